@@ -1,0 +1,75 @@
+"""Checking a user's arrays, and bringing their values into a tensor's type."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .errors import JobError, located
+from .formats import Array, DType, convert, largest
+from .job import Job
+from .layouts import TensorSpec
+from .pooling import check_mask
+
+
+def checked_inputs(job: Job, inputs: Mapping[str, Array]) -> dict[str, Array]:
+    """The job's inputs in their holder types. Arrays that are in those types already are taken as they are."""
+    checked = {}
+    for name, spec in job.inputs.items():
+        with located(f"array '{name}'"):
+            if name not in inputs:
+                raise JobError(f"is missing; the job reads {', '.join(job.inputs)}")
+            values = np.asarray(inputs[name])
+            check_form(values.shape, values.dtype, spec)
+            checked[name] = values if values.dtype == spec.dtype.holder else fitted(values, spec.dtype)[0]
+            if name == "mask":
+                check_mask(job, checked[name])
+    return checked
+
+
+def check_form(shape: tuple[int, ...], dtype: np.dtype[Any], spec: TensorSpec) -> None:
+    """Refuse an array of the wrong shape, or one that holds no plain numbers."""
+    if not issubclass(dtype.type, np.integer | np.floating) or dtype.kind == "m":
+        hint = "; if it comes from ml_dtypes, save as float32" if dtype.kind in "Vf" else ""
+        raise JobError(f"holds {dtype}, not NumPy integers or floats{hint}")
+    if shape != spec.shape:
+        axes = ", ".join(spec.axes)
+        raise JobError(f"has shape {list(shape)}, but the job needs {list(spec.shape)}, in the order [{axes}]")
+
+
+@np.errstate(all="ignore")
+def fitted(values: Array, dtype: DType) -> tuple[Array, Array]:
+    """Values in `dtype`, and which of them had to be rounded. Integer types must fit exactly."""
+    if values.dtype.kind != "f" and (dtype.is_float or values.dtype != dtype.holder):
+        values = values.astype({1: np.float32, 2: np.float32, 4: np.float64}.get(values.itemsize, np.longdouble))
+    if not dtype.is_float:
+        held = values.astype(dtype.holder, order="C", copy=False)
+        limit = np.float64(largest(dtype))
+        if (wrong := (held != values) | (values > limit)).any():
+            raise JobError(
+                f"{first_of(values, wrong)} is not an {dtype}: a whole number, {-limit - 1:.0f} to {limit:.0f}"
+            )
+        return held, wrong
+    if dtype is DType.FLOAT32:
+        held = values.astype(np.float32, order="C", copy=False)
+    else:
+        held = convert(_rounded_to_odd(values), dtype)
+        if dtype is DType.E5M2:  # it has infinities, though a conversion never produces one
+            np.copyto(held, values, where=np.isinf(values))
+    return held, (held != values) & ~np.isnan(values)
+
+
+def first_of(values: Array, chosen: Array) -> str:
+    """The first chosen element and its index, for a message."""
+    index = [int(i) for i in np.unravel_index(chosen.argmax(), values.shape)]
+    return f"{str(values[*index]).removesuffix('.0')} at {index}"
+
+
+def _rounded_to_odd(values: Array) -> Array:
+    """float32 with a sticky last bit, so that rounding it to a narrower type is like rounding once."""
+    narrow = values.astype(np.float32, order="C")
+    if values.itemsize > narrow.itemsize:
+        move = (narrow != values) & (narrow.view(np.uint32) & 1 == 0)
+        toward = np.where(values > narrow, np.float32(np.inf), np.float32(-np.inf))
+        np.nextafter(narrow, toward, out=narrow, where=move)
+    return narrow

@@ -1,0 +1,51 @@
+"""Working through large arrays a block at a time, without changing the order of a sum."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from .formats import Array
+
+BLOCK_TERMS = 1 << 17
+"""Terms formed at once: enough to hide Python's overhead, few enough to stay in the cache."""
+
+BLOCK_SUMS = 1 << 12
+"""Running sums advanced at once."""
+
+_NARROW = 8
+
+
+def chunks(span: range, length: int) -> list[slice]:
+    """Cut a range into consecutive slices of `length`, or of one element if that is 0."""
+    length = max(1, length)
+    return [slice(start, min(start + length, span.stop)) for start in span[::length]]
+
+
+def boxes(shape: Sequence[int], volume: int) -> Iterator[tuple[slice, ...]]:
+    """Tile an array in C order with boxes of at most `volume` elements."""
+    cuts = [chunks(range(size), volume // math.prod(shape[axis + 1 :])) for axis, size in enumerate(shape)]
+    return itertools.product(*cuts)
+
+
+def as_rows(values: Array, index_axes: int, filler: float = 0) -> Array:
+    """Copy an array with its leading axes flattened into one, and a last row of `filler` for skipped taps."""
+    rows = np.empty((math.prod(values.shape[:index_axes]) + 1, *values.shape[index_axes:]), values.dtype)
+    rows[:-1].reshape(values.shape)[...] = values
+    rows[-1] = filler
+    return rows
+
+
+def add_in_order(sums: Array, terms: Array) -> None:
+    """Add `terms[0]`, `terms[1]`, ... to `sums`, rounding after each. Overwrites `terms`.
+
+    A skipped tap may be passed as 0: a sum that starts at +0 is never -0, so adding 0 changes no bit.
+    """
+    terms = np.ascontiguousarray(terms)
+    terms[0] += sums
+    # NumPy's reduce goes row by row, except along the fastest axis in memory, where it adds pairwise.
+    if sums.size < _NARROW:
+        sums[...] = np.add.accumulate(terms, axis=0, dtype=sums.dtype)[-1]
+    else:
+        sums[...] = np.add.reduce(terms, axis=0, dtype=sums.dtype)

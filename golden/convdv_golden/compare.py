@@ -1,0 +1,83 @@
+"""Comparing results: bit for bit, in last places, by norms, and against a bound."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .formats import Array, DType, encode
+
+
+@dataclass(frozen=True)
+class ErrorNorms:
+    """LIBXSMM's norms of d = |expected - actual|, worked out in float64."""
+
+    l1_ref: float  # sum |expected|
+    l1_tst: float  # sum |actual|
+    l2_abs: float  # sqrt(sum d^2)
+    l2_rel: float  # the same of d / |expected|, where expected is not 0
+    linf_abs: float  # max d
+    linf_rel: float  # the same of d / |expected|, where expected is not 0
+    normf_rel: float  # sqrt(sum d^2 / sum expected^2)
+
+
+@np.errstate(all="ignore")
+def mismatches(expected: Array, actual: Array) -> NDArray[np.bool_]:
+    """Where two arrays differ bit for bit: -0 differs from +0, and any NaN equals any other."""
+    _check_shapes(expected, actual)
+    differs = expected != actual
+    if expected.dtype.kind == "f" or actual.dtype.kind == "f":
+        differs = (differs | (np.signbit(expected) != np.signbit(actual))) & ~(np.isnan(expected) & np.isnan(actual))
+    return np.asarray(differs)
+
+
+def ulp_distance(expected: Array, actual: Array, dtype: DType) -> NDArray[np.float64]:
+    """How many steps of `dtype` lie between the values. The zeros are 0 apart; NaN and a number, infinitely far."""
+    _check_shapes(expected, actual)
+    distance = np.abs(_rank(expected, dtype) - _rank(actual, dtype))
+    one_is_nan, both_are_nan = np.isnan(expected) ^ np.isnan(actual), np.isnan(expected) & np.isnan(actual)
+    return np.where(one_is_nan, np.inf, np.where(both_are_nan, 0, distance))
+
+
+@np.errstate(all="ignore")
+def error_norms(expected: Array, actual: Array) -> ErrorNorms:
+    """The norms of the error. Infinities and NaNs that agree are left out; any other makes the errors infinite."""
+    _check_shapes(expected, actual)
+    finite = np.isfinite(expected) & np.isfinite(actual)
+    l1_ref, l1_tst = (float(np.abs(side[np.isfinite(side)], dtype=np.float64).sum()) for side in (expected, actual))
+    if mismatches(expected[~finite], actual[~finite]).any():
+        return ErrorNorms(l1_ref, l1_tst, math.inf, math.inf, math.inf, math.inf, math.inf)
+    reference = expected[finite].astype(np.float64)
+    error = np.abs(reference - actual[finite])
+    relative = error[reference != 0] / np.abs(reference[reference != 0])
+    l2_abs, l2_rel, l2_ref = (np.linalg.norm(values) for values in (error, relative, reference))
+    return ErrorNorms(
+        l1_ref=l1_ref,
+        l1_tst=l1_tst,
+        l2_abs=float(l2_abs),
+        l2_rel=float(l2_rel),
+        linf_abs=float(error.max(initial=0)),
+        linf_rel=float(relative.max(initial=0)),
+        normf_rel=float(l2_abs / l2_ref) if l2_abs else 0.0,
+    )
+
+
+@np.errstate(all="ignore")
+def outside_bound(expected: Array, actual: Array, bound: Array) -> NDArray[np.bool_]:
+    """Where two arrays lie further apart than `bound`. The zeros are equal, and an infinite bound allows anything."""
+    within = np.abs(np.subtract(expected, actual, dtype=np.float64)) <= bound
+    return np.asarray(mismatches(expected, actual) & ~within & ~np.isinf(bound))
+
+
+def _check_shapes(expected: Array, actual: Array) -> None:
+    if expected.shape != actual.shape:
+        raise ValueError(f"cannot compare shape {expected.shape} with shape {actual.shape}")
+
+
+def _rank(values: Array, dtype: DType) -> Array:
+    """Each value's place among all values of the type, counted from zero."""
+    if not dtype.is_float:
+        return np.asarray(values, np.float64)
+    magnitude = encode(np.abs(values), dtype).astype(np.float64)
+    return np.where(np.signbit(values), -magnitude, magnitude)

@@ -1,0 +1,62 @@
+"""int8 convolution as one matrix product a tap. A wrapping integer sum is the same in any order."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from .blocks import boxes, chunks
+from .formats import Array
+from .windows import Axis, tap_slices
+
+# A product is at most 2**14, so no partial sum of this many passes 2**24, up to which float32 is exact.
+_EXACT_TERMS = 1 << 10
+_BLOCK_ELEMENTS = 1 << 18
+_FEWEST_COLUMNS = 256
+
+
+def image_sums(source: Array, w: Array, axes: Sequence[Axis], backward: bool) -> Array:
+    """fprop or dgrad: [N, G, in, *space] and [G, out, in, *taps] give [N, G, out, *space]."""
+    size = [axis.size if backward else axis.out for axis in axes]
+    sums = np.zeros((len(source), *w.shape[:2], *size), np.int32)
+    x, y = (sums, source) if backward else (source, sums)
+    for tap, x_block, y_block in _blocks(x, y, axes):
+        read, written = (y_block, x_block) if backward else (x_block, y_block)
+        written += _exact_product(w[:, :, :, *tap], _columns(read)).reshape(written.shape)
+    return sums
+
+
+def filter_sums(dy: Array, x: Array, axes: Sequence[Axis], part: range) -> Array:
+    """wgrad over a range of the flattened positions: [N, G, K, ...] and [N, G, C, ...] give [G, K, C, *taps]."""
+    in_part = np.zeros((len(dy), 1, 1, *dy.shape[3:]), np.int8)
+    in_part.reshape(-1)[part.start : part.stop] = 1
+    sums = np.zeros((*dy.shape[1:3], x.shape[2], *(axis.filter for axis in axes)), np.int32)
+    for tap, x_block, dy_block in _blocks(x, dy * in_part, axes):
+        sums[:, :, :, *tap] += _exact_product(_columns(dy_block), _columns(x_block).swapaxes(1, 2))
+    return sums
+
+
+def _blocks(x: Array, y: Array, axes: Sequence[Axis]) -> Iterator[tuple[tuple[int, ...], Array, Array]]:
+    """Each tap with views [G, channels, N, *space] of the positions of x and y that it joins, in blocks."""
+    columns = max(_FEWEST_COLUMNS, _BLOCK_ELEMENTS // (x.shape[1] * max(x.shape[2], y.shape[2])))
+    x, y = np.moveaxis(x, 0, 2), np.moveaxis(y, 0, 2)
+    for slices in itertools.product(*map(tap_slices, axes)):
+        tap, inputs, outputs = zip(*slices, strict=True)
+        x_view, y_view = x[..., *inputs], y[..., *outputs]
+        for box in boxes(x_view.shape[2:], columns):
+            yield tap, x_view[:, :, *box], y_view[:, :, *box]
+
+
+def _columns(block: Array) -> Array:
+    return block.reshape(*block.shape[:2], -1)
+
+
+def _exact_product(left: Array, right: Array) -> Array:
+    """The wrapping int32 product of two stacks of int8 matrices."""
+    # With one term to a sum, as in depthwise layers, matmul would leave BLAS for a slow loop.
+    if left.shape[2] == 1:
+        return np.multiply(left, right, dtype=np.int32)
+    total = np.zeros((*left.shape[:2], right.shape[2]), np.int32)
+    for terms in chunks(range(left.shape[2]), _EXACT_TERMS):
+        total += (left[:, :, terms].astype(np.float32) @ right[:, terms].astype(np.float32)).astype(np.int32)
+    return total

@@ -1,0 +1,49 @@
+"""The epilogue: from raw sums to stored results."""
+
+import numpy as np
+
+from .formats import Array, DType, convert
+
+
+@np.errstate(all="ignore")
+def blend(values: Array, alpha: float, beta: float, prior: Array | None, working: DType) -> Array:
+    """`alpha * values + beta * prior` in int32 or float32, rounding after each operation."""
+    number = working.holder.type
+    blended = values.astype(number)
+    blended *= number(alpha)
+    if beta == 0:
+        blended += number(0)  # turns -0 into +0, as the absent prior does
+    elif prior is None:
+        raise ValueError("prior is needed when beta is not 0")
+    else:
+        blended += number(beta) * prior.astype(number, copy=False)
+    return blended
+
+
+@np.errstate(all="ignore")
+def epilogue(
+    sums: Array,
+    out_dtype: DType,
+    *,
+    alpha: float = 1,
+    beta: float = 0,
+    prior: Array | None = None,
+    bias: Array | None = None,
+    relu: bool = False,
+) -> Array:
+    """Scale, blend with `prior`, add a bias along axis 1, clamp at zero, and convert to `out_dtype`.
+
+    For an int32 result all of it wraps in int32; otherwise it is float32.
+    """
+    working = DType.INT32 if out_dtype == DType.INT32 else DType.FLOAT32
+    values = blend(sums, alpha, beta, prior, working)
+    if bias is not None:
+        values += along_channels(bias.astype(values.dtype), values.ndim)
+    if relu:
+        values[values <= 0] = 0
+    return values if out_dtype == working else convert(values, out_dtype)
+
+
+def along_channels(bias: Array, ndim: int) -> Array:
+    """A vector shaped to broadcast along axis 1."""
+    return bias.reshape(-1, *[1] * (ndim - 2))

@@ -1,0 +1,165 @@
+"""Random inputs, in styles that aim at the places where arithmetic goes wrong."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .errors import JobError, did_you_mean
+from .formats import Array, DType, convert, float_info, largest
+from .job import Job, spatial_axes, sum_length
+from .layouts import TensorSpec
+from .windows import taps_inside
+
+
+class _Draw(NamedTuple):
+    """One float operand to be drawn."""
+
+    job: Job
+    spec: TensorSpec
+    rng: np.random.Generator
+    leads: bool  # true for exactly one of a job's operands
+
+    def normal(self, scale: float = 1) -> Array:
+        return self.rng.standard_normal(self.spec.shape, np.float32) * np.float32(scale)
+
+    def signed(self, *magnitudes: float) -> Array:
+        return _pick(self.rng, np.array([*magnitudes, *(-m for m in magnitudes)], np.float32), self.spec.shape)
+
+    def chance(self, rate: float) -> Array:
+        return self.rng.random(self.spec.shape, np.float32) < rate
+
+    @property
+    def step(self) -> float:
+        """The distance from 1 to the next value."""
+        return float(float_info(self.spec.dtype).eps)
+
+
+def _normal(draw: _Draw) -> Array:
+    return draw.normal()
+
+
+def _extreme(draw: _Draw) -> Array:
+    """Results on both sides of the result type's limit, and a few operands at their own."""
+    job, limit, terms = draw.job, largest(draw.spec.dtype), sum_length(draw.job)
+    scale = limit
+    if job.is_conv:
+        reach = largest(job.out_dtype) / max(abs(job.alpha), 1)
+        scale = min(limit, 1.25 * math.sqrt(reach / math.sqrt(terms)))
+    values = draw.signed(scale) * (1 - draw.rng.random(draw.spec.shape, np.float32) / 2)
+    return np.where(draw.chance(0.05 / terms), draw.signed(limit), values)
+
+
+def _ties(draw: _Draw) -> Array:
+    """Few distinct values, whose sums often end exactly half a last place from a result."""
+    if not draw.job.is_conv:
+        return draw.signed(1, 1 + draw.step, 1 + 2 * draw.step)
+    # Two small operands multiply to half a last place of 1, in the result or in the float32 sum.
+    places = [float_info(dtype).nmant + 1 for dtype in (draw.job.out_dtype, DType.FLOAT32)]
+    smallest = float(float_info(draw.spec.dtype).smallest_subnormal)
+    small = [max(smallest, 2.0 ** -((place + draw.leads) // 2)) for place in places]
+    return draw.signed(1, 1, *small, 3 * small[0] if draw.leads else small[0])
+
+
+def _cancel(draw: _Draw) -> Array:
+    """Nearly equal terms of both signs, among small ones that survive only in the right order."""
+    return np.where(draw.chance(0.25), draw.normal(2**-8), draw.signed(4, 4, 4 + 4 * draw.step))
+
+
+def _subnormal(draw: _Draw) -> Array:
+    """One operand near the bottom of its own or the result's range; the other keeps the sums there."""
+    own, result = (float(float_info(dtype).smallest_normal) for dtype in (draw.spec.dtype, draw.job.out_dtype))
+    return draw.normal(max(own, result if draw.leads else sum_length(draw.job) ** -0.5))
+
+
+def _special(draw: _Draw) -> Array:
+    """Signed zeros, and so few infinities and NaNs that most sums meet none."""
+    values = np.where(draw.chance(0.2), draw.signed(0.0), draw.normal())
+    rate = 0.2 / (len(draw.job.operands) * sum_length(draw.job))
+    return np.where(draw.chance(rate), draw.signed(np.inf, np.inf, np.nan), values)
+
+
+class _Style(NamedTuple):
+    floats: Callable[[_Draw], Array]
+    int8: tuple[int, ...]
+
+
+_EVERY_INT8 = tuple(range(-128, 128))
+_STYLES = {
+    "normal": _Style(_normal, _EVERY_INT8),
+    "extreme": _Style(_extreme, (-128, -128, 127, 127, -1, 0)),
+    "ties": _Style(_ties, (-2, -1, 0, 1, 2, 3)),
+    "cancel": _Style(_cancel, (-127, -126, 126, 127)),
+    "subnormal": _Style(_subnormal, (-1, 0, 1)),
+    "special": _Style(_special, _EVERY_INT8 + (-128, 0, 0, 127) * 32),
+}
+DATA_STYLES = tuple(_STYLES)
+
+
+@np.errstate(all="ignore")
+def random_inputs(job: Job, rng: np.random.Generator, style: str = "normal") -> dict[str, Array]:
+    """An array for each of `job.inputs`, exact in its type, in one of the `DATA_STYLES`."""
+    if style not in _STYLES:
+        raise JobError(f"style: must be one of {', '.join(_STYLES)}, not {style!r}{did_you_mean(style, _STYLES)}")
+    inputs = {}
+    leader = rng.integers(len(job.operands))
+    for place, spec in enumerate(job.operands):
+        if spec.dtype.is_float:
+            inputs[spec.name] = _exact(_STYLES[style].floats(_Draw(job, spec, rng, bool(place == leader))), spec.dtype)
+        else:
+            inputs[spec.name] = _pick(rng, np.array(_STYLES[style].int8, np.int8), spec.shape)
+    operands = list(inputs.values())
+    for name, spec in job.inputs.items():
+        if name == "mask":
+            inputs[name] = _mask(job, spec, rng)
+        elif name in ("bias", "prior"):
+            inputs[name] = _addend(_Draw(job, spec, rng, False), style, operands)
+    return inputs
+
+
+def _pick(rng: np.random.Generator, choices: Array, shape: tuple[int, ...]) -> Array:
+    picked: Array = choices[rng.integers(len(choices), size=shape, dtype=np.uint16)]
+    return picked
+
+
+def _exact(values: Array, dtype: DType) -> Array:
+    """Rounded to the type, keeping the infinities that conversion to e5m2 would saturate."""
+    exact = convert(values, dtype)
+    return np.where(np.isinf(values), values, exact) if dtype is DType.E5M2 else exact
+
+
+def _typical(values: Array) -> float:
+    """The mean finite magnitude of a sample."""
+    sample = np.abs(values.ravel()[:4096], dtype=np.float64)
+    return float(sample.sum(where=np.isfinite(sample))) / len(sample)
+
+
+def _addend(draw: _Draw, style: str, operands: list[Array]) -> Array:
+    """A bias or prior about as large as the scaled sums, so that neither hides the other."""
+    job, spec, rng, _ = draw
+    scale = abs(job.alpha) * math.sqrt(sum_length(job)) * math.prod(map(_typical, operands)) or 1
+    if spec.name == "prior":
+        scale /= abs(job.beta)
+    scale = min(scale, largest(job.out_dtype) / 2)
+    if spec.dtype is DType.INT32 and style == "extreme":
+        return _pick(rng, np.array([-(2**31), 2**31 - 1, -1, 0], np.int32), spec.shape)
+    if not spec.dtype.is_float:
+        scale = max(scale, 2)
+    if style == "ties":  # a few bits, so that ties in the sums stay ties
+        values = draw.signed(0, 0.5, 1, 1.5) * np.float32(2.0 ** math.floor(math.log2(scale)))
+    else:
+        values = np.clip(draw.normal(scale), -largest(spec.dtype), largest(spec.dtype))
+    if style == "special":
+        values = np.where(draw.chance(0.1), draw.signed(0.0, 0.0, np.inf, np.nan), values)
+    return _exact(values, spec.dtype)
+
+
+def _mask(job: Job, spec: TensorSpec, rng: np.random.Generator) -> Array:
+    """For each output, any input of its window."""
+    mask = np.zeros(spec.shape, np.int32)
+    for place, axis in enumerate(spatial_axes(job), start=1):
+        first, count = (column.reshape(-1, *[1] * (len(job.size) - place)) for column in taps_inside(axis))
+        mask *= axis.size
+        mask += first.astype(np.int32) + axis.dilation * rng.integers(count, size=spec.shape, dtype=np.int32)
+    return mask

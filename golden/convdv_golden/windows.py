@@ -1,0 +1,136 @@
+"""Which elements meet in a sliding window.
+
+Along one axis, output `p` and tap `r` meet input `p * stride - pad + r * dilation`. Fixing any one
+of the three leaves the other two on a straight line, which is what a `Walk` describes.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .formats import Array
+
+SKIPPED = -1
+"""The index that stands for no element. It selects the filler row that `blocks.as_rows` appends."""
+
+
+class Axis(NamedTuple):
+    """A window along one spatial axis."""
+
+    size: int
+    filter: int
+    stride: int
+    dilation: int
+    pad: int
+    pad_end: int
+
+    @property
+    def span(self) -> int:
+        return (self.filter - 1) * self.dilation + 1
+
+    @property
+    def out(self) -> int:
+        return (self.size + self.pad + self.pad_end - self.span) // self.stride + 1
+
+    @property
+    def most_taps(self) -> int:
+        """An upper limit to the taps of one window that lie inside the input."""
+        return min(self.filter, -(-self.size // self.dilation))
+
+    @property
+    def most_windows(self) -> int:
+        """An upper limit to the windows that hold one input."""
+        return min(self.out, -(-self.filter * math.gcd(self.stride, self.dilation) // self.stride))
+
+
+class Track(NamedTuple):
+    """At step `j`, result position `i` reads index `first[i] + j * step` of an axis of `extent` elements."""
+
+    first: Array
+    step: int
+    extent: int
+
+
+class Walk(NamedTuple):
+    """The terms of each result position along one axis. Steps that leave either track are skipped."""
+
+    source: Track
+    partner: Track
+    steps: int
+
+    @property
+    def positions(self) -> int:
+        return len(self.source.first)
+
+    def reversed(self) -> "Walk":
+        """The same terms, last one first."""
+        source, partner = (
+            Track(track.first + (self.steps - 1) * track.step, -track.step, track.extent)
+            for track in (self.source, self.partner)
+        )
+        return Walk(source, partner, self.steps)
+
+
+def taps_inside(axis: Axis) -> tuple[Array, Array]:
+    """For each output, the first input in its window, and how many inputs the window holds."""
+    origin = np.arange(axis.out) * axis.stride - axis.pad
+    first_tap = np.maximum(0, -(origin // axis.dilation))
+    last_tap = np.minimum(axis.filter - 1, (axis.size - 1 - origin) // axis.dilation)
+    return origin + first_tap * axis.dilation, np.maximum(0, last_tap - first_tap + 1)
+
+
+def forward_walk(axis: Axis) -> Walk:
+    """For each output, its inputs (source) and their taps (partner), by rising tap."""
+    first, _ = taps_inside(axis)
+    tap = (first + axis.pad - np.arange(axis.out) * axis.stride) // axis.dilation
+    return Walk(Track(first, axis.dilation, axis.size), Track(tap, 1, axis.filter), axis.most_taps)
+
+
+def backward_walk(axis: Axis) -> Walk:
+    """For each input, the outputs that read it (source) and their taps (partner), by rising tap."""
+    common = math.gcd(axis.stride, axis.dilation)
+    tap_step, output_step = axis.stride // common, axis.dilation // common
+    padded = np.arange(axis.size) + axis.pad
+    # Solve tap * dilation = padded (mod stride), from the first tap whose output exists.
+    lowest = np.maximum(0, -(((axis.out - 1) * axis.stride - padded) // axis.dilation))
+    tap = lowest + (padded // common * pow(output_step, -1, tap_step) - lowest) % tap_step
+    tap[padded % common != 0] = axis.filter
+    output = (padded - tap * axis.dilation) // axis.stride
+    return Walk(Track(output, -output_step, axis.out), Track(tap, tap_step, axis.filter), axis.most_windows)
+
+
+def filter_walk(axis: Axis) -> Walk:
+    """For each tap, the inputs under it (source) at every output (partner), by rising output."""
+    first = np.arange(axis.filter) * axis.dilation - axis.pad
+    return Walk(Track(first, axis.stride, axis.size), Track(np.zeros_like(first), 1, axis.out), axis.out)
+
+
+def walk_indices(walks: Sequence[Walk], steps: slice, positions: slice) -> tuple[Array, Array]:
+    """The flat source and partner indices [steps, positions] of a walk along several axes, last axis fastest."""
+    step_of = np.unravel_index(np.arange(steps.start, steps.stop), [walk.steps for walk in walks])
+    position_of = np.unravel_index(np.arange(positions.start, positions.stop), [walk.positions for walk in walks])
+    flat = np.zeros((2, len(step_of[0]), len(position_of[0])), np.intp)
+    outside = np.zeros(flat.shape[1:], bool)
+    for walk, step, position in zip(walks, step_of, position_of, strict=True):
+        for total, track in zip(flat, (walk.source, walk.partner), strict=True):
+            index = track.first[position] + track.step * step[:, None]
+            outside |= (index < 0) | (index >= track.extent)
+            total *= track.extent
+            total += index
+    np.copyto(flat, SKIPPED, where=outside)
+    return flat[0], flat[1]
+
+
+def tap_slices(axis: Axis) -> list[tuple[int, slice, slice]]:
+    """Each tap that meets the input at all, with the inputs and the outputs that it joins."""
+    slices = []
+    for tap in range(axis.filter):
+        origin = tap * axis.dilation - axis.pad
+        start = max(0, -(origin // axis.stride))
+        stop = min(axis.out, (axis.size - 1 - origin) // axis.stride + 1)
+        if start < stop:
+            inputs = slice(origin + start * axis.stride, origin + (stop - 1) * axis.stride + 1, axis.stride)
+            slices.append((tap, inputs, slice(start, stop)))
+    return slices
