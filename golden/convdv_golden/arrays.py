@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .errors import JobError, located
-from .formats import Array, DType, convert, largest
+from .formats import Array, DType, convert
 from .job import Job
 from .layouts import TensorSpec
 from .pooling import check_mask
@@ -40,16 +40,14 @@ def check_form(shape: tuple[int, ...], dtype: np.dtype[Any], spec: TensorSpec) -
 @np.errstate(all="ignore")
 def fitted(values: Array, dtype: DType) -> tuple[Array, Array]:
     """Values in `dtype`, and which of them had to be rounded. Integer types must fit exactly."""
-    if values.dtype.kind != "f" and (dtype.is_float or values.dtype != dtype.holder):
-        values = values.astype({1: np.float32, 2: np.float32, 4: np.float64}.get(values.itemsize, np.longdouble))
     if not dtype.is_float:
         held = values.astype(dtype.holder, order="C", copy=False)
-        limit = np.float64(largest(dtype))
-        if (wrong := (held != values) | (values > limit)).any():
-            raise JobError(
-                f"{first_of(values, wrong)} is not an {dtype}: a whole number, {-limit - 1:.0f} to {limit:.0f}"
-            )
+        if (wrong := held != values).any():
+            limits = np.iinfo(dtype.holder)
+            raise JobError(f"{first_of(values, wrong)} is not an {dtype}: a whole number, {limits.min} to {limits.max}")
         return held, wrong
+    if values.dtype.kind != "f":  # to a float type that holds every integer of this width
+        values = values.astype({1: np.float32, 2: np.float32, 4: np.float64}.get(values.itemsize, np.longdouble))
     if dtype is DType.FLOAT32:
         held = values.astype(np.float32, order="C", copy=False)
     else:

@@ -49,10 +49,10 @@ def error_bound(job: Job, inputs: Mapping[str, Array], accumulator: DType = DTyp
     if job.is_conv:
         interval = _conv_interval(job, wide, sizes, accumulator)
     else:
-        exact = pool_sums(job, wide)
-        interval = _stored(job, exact, exact, pool_sums(job, sizes), accumulator)
+        exact, size = pool_sums(job, wide), pool_sums(job, sizes)
+        interval = _stored(job, exact, exact, size, accumulator)
         if job.op is Op.POOL_FWD:  # the sum may overflow before it is divided
-            undivided = pool_sums(job, sizes) * math.prod(job.filter) * (1 + _growth(job, accumulator))
+            undivided = size * math.prod(job.filter) * (1 + _growth(job, accumulator))
             interval = interval._replace(unbounded=interval.unbounded | (undivided > largest(accumulator)))
     low, high = (np.maximum(end, 0) if job.relu else end for end in (interval.low, interval.high))
     # Ends that are the same infinity, or NaN, leave no freedom.

@@ -9,7 +9,7 @@ from . import conv_blas
 from .blocks import BLOCK_SUMS, BLOCK_TERMS, add_in_order, as_rows, boxes, chunks
 from .formats import Array
 from .job import Job, Op, spatial_axes
-from .windows import Track, Walk, backward_walk, filter_walk, forward_walk, walk_indices
+from .windows import Axis, Track, Walk, backward_walk, filter_walk, forward_walk, walk_indices
 
 # Below this, a BLAS call for each tap costs more than it saves.
 _BLAS_MACS_PER_TAP = 2048
@@ -22,7 +22,8 @@ def conv_sums(job: Job, inputs: Mapping[str, Array], part: range) -> Array:
     axes = spatial_axes(job)
     spatial = tuple(range(-len(axes), 0))
     flipped = job.mode == "conv"
-    use_blas = first.dtype == np.int8 and job.macs >= _BLAS_MACS_PER_TAP * math.prod(job.filter)
+    macs_per_tap = job.n * job.k * job.c // job.groups * math.prod(axis.most_outputs for axis in axes)
+    use_blas = first.dtype == np.int8 and macs_per_tap >= _BLAS_MACS_PER_TAP
 
     if job.op is Op.CONV_WGRAD:
         # Only the images that the part touches are read.
@@ -30,10 +31,7 @@ def conv_sums(job: Job, inputs: Mapping[str, Array], part: range) -> Array:
         images = slice(part.start // positions, -(-part.stop // positions))
         part = range(part.start - images.start * positions, part.stop - images.start * positions)
         dy, x = (_split_groups(operand[images], job.groups) for operand in (first, second))
-        if use_blas:
-            dw = conv_blas.filter_sums(dy, x, axes, part)
-        else:
-            dw = _filter_sums(dy, x, [filter_walk(axis) for axis in axes], part)
+        dw = (conv_blas.filter_sums if use_blas else _filter_sums)(dy, x, axes, part)
         return np.ascontiguousarray(np.flip(dw, spatial) if flipped else dw).reshape(job.result.shape)
 
     # dgrad is fprop with the filter's two channel axes swapped, and the windows walked from the other side.
@@ -63,13 +61,17 @@ def _image_sums(source: Array, w: Array, walks: Sequence[Walk]) -> Array:
     return _sums_of_products(source_rows, filter_rows, walks, steps).transpose(2, 1, 3, 0)
 
 
-def _filter_sums(dy: Array, x: Array, walks: Sequence[Walk], part: range) -> Array:
+def _filter_sums(dy: Array, x: Array, axes: Sequence[Axis], part: range) -> Array:
     """[N, G, K, *outputs] and [N, G, C, *inputs] give [G, K, C, *taps]."""
     spatial = range(3, x.ndim)
     x_rows, dy_rows = (as_rows(operand.transpose(0, *spatial, 1, 2), 1 + len(spatial))[:, None] for operand in (x, dy))
     image = Track(np.zeros(1, np.intp), 1, len(x))
-    sums = _sums_of_products(x_rows, dy_rows, [Walk(image, image, len(x)), *walks], part).transpose(1, 3, 2, 0)
-    return sums.reshape(*sums.shape[:3], *(walk.positions for walk in walks))
+    # A part counts positions, so a walk that it cuts short must take a step for every one, even on padding.
+    is_cut = len(part) < len(dy_rows) - 1
+    walks = [Walk(image, image, len(x)), *(filter_walk(axis, every_output=is_cut) for axis in axes)]
+    steps = part if is_cut else range(math.prod(walk.steps for walk in walks))
+    sums = _sums_of_products(x_rows, dy_rows, walks, steps).transpose(1, 3, 2, 0)
+    return sums.reshape(*sums.shape[:3], *(axis.filter for axis in axes))
 
 
 def _sums_of_products(source: Array, partner: Array, walks: Sequence[Walk], steps: range) -> Array:

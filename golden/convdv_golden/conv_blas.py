@@ -1,6 +1,7 @@
 """int8 convolution as one matrix product a tap. A wrapping integer sum is the same in any order."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -19,10 +20,11 @@ def image_sums(source: Array, w: Array, axes: Sequence[Axis], backward: bool) ->
     """fprop or dgrad: [N, G, in, *space] and [G, out, in, *taps] give [N, G, out, *space]."""
     size = [axis.size if backward else axis.out for axis in axes]
     sums = np.zeros((len(source), *w.shape[:2], *size), np.int32)
+    w = w.reshape(*w.shape[:3], -1)
     x, y = (sums, source) if backward else (source, sums)
     for tap, x_block, y_block in _blocks(x, y, axes):
         read, written = (y_block, x_block) if backward else (x_block, y_block)
-        written += _exact_product(w[:, :, :, *tap], _columns(read)).reshape(written.shape)
+        written += _exact_product(w[..., tap], _columns(read)).reshape(written.shape)
     return sums
 
 
@@ -30,18 +32,20 @@ def filter_sums(dy: Array, x: Array, axes: Sequence[Axis], part: range) -> Array
     """wgrad over a range of the flattened positions: [N, G, K, ...] and [N, G, C, ...] give [G, K, C, *taps]."""
     in_part = np.zeros((len(dy), 1, 1, *dy.shape[3:]), np.int8)
     in_part.reshape(-1)[part.start : part.stop] = 1
-    sums = np.zeros((*dy.shape[1:3], x.shape[2], *(axis.filter for axis in axes)), np.int32)
+    taps = [axis.filter for axis in axes]
+    sums = np.zeros((*dy.shape[1:3], x.shape[2], math.prod(taps)), np.int32)
     for tap, x_block, dy_block in _blocks(x, dy * in_part, axes):
-        sums[:, :, :, *tap] += _exact_product(_columns(dy_block), _columns(x_block).swapaxes(1, 2))
-    return sums
+        sums[..., tap] += _exact_product(_columns(dy_block), _columns(x_block).swapaxes(1, 2))
+    return sums.reshape(*sums.shape[:3], *taps)
 
 
-def _blocks(x: Array, y: Array, axes: Sequence[Axis]) -> Iterator[tuple[tuple[int, ...], Array, Array]]:
-    """Each tap with views [G, channels, N, *space] of the positions of x and y that it joins, in blocks."""
+def _blocks(x: Array, y: Array, axes: Sequence[Axis]) -> Iterator[tuple[int, Array, Array]]:
+    """Each tap's flat index, with views [G, channels, N, *space] of the parts of x and y that it joins, in blocks."""
     columns = max(_FEWEST_COLUMNS, _BLOCK_ELEMENTS // (x.shape[1] * max(x.shape[2], y.shape[2])))
     x, y = np.moveaxis(x, 0, 2), np.moveaxis(y, 0, 2)
     for slices in itertools.product(*map(tap_slices, axes)):
-        tap, inputs, outputs = zip(*slices, strict=True)
+        index, inputs, outputs = zip(*slices, strict=True)
+        tap = int(np.ravel_multi_index(index, [axis.filter for axis in axes]))
         x_view, y_view = x[..., *inputs], y[..., *outputs]
         for box in boxes(x_view.shape[2:], columns):
             yield tap, x_view[:, :, *box], y_view[:, :, *box]

@@ -44,7 +44,7 @@ def read_job(path: str | PathLike[str]) -> tuple[Job, Path | None]:
         keys = _read_toml(path)
         tensors = keys.pop("tensors", None)
         job = make_job(**keys)
-        if tensors is not None and not (isinstance(tensors, str) and tensors and tensors.isprintable()):
+        if tensors is not None and not (isinstance(tensors, str) and tensors and "\0" not in tensors):
             raise JobError(f"tensors: must be the path of an .npz file, not {shown(tensors)}")
     return job, None if tensors is None else path.parent / tensors
 

@@ -65,7 +65,6 @@ def _required(op: Op) -> tuple[str, ...]:
 
 
 def _read_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
-    given = {}
     for name, value in keys.items():
         if name == "tensors":
             raise JobError("tensors: belongs to a job file, which load_job reads")
@@ -74,16 +73,18 @@ def _read_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
             if isinstance(value, dict):
                 hint = "; keys go at the top of the file, with no [table] above them"
             raise JobError(f"unknown key {shown(name)}{hint}")
-        with located(name):
-            given[name] = KEYS[name].read(value)
-    if "op" not in given:
+    if "op" not in keys:
         raise JobError(f"missing key 'op', one of {', '.join(Op)}")
-    op = given["op"]
-    for name in given:
+    with located("op"):
+        op = KEYS["op"].read(keys["op"])
+    given = {}
+    for name, value in keys.items():
         if op not in KEYS[name].ops:
             other = _COUNTERPARTS.get(name)
             hint = f"; did you mean '{other}'?" if other and op in KEYS[other].ops else ""
             raise JobError(f"key '{name}' is for {', '.join(KEYS[name].ops)}, not for {op}{hint}")
+        with located(name):
+            given[name] = KEYS[name].read(value)
     if missing := [f"'{name}'" for name in _required(op) if name not in given]:
         raise JobError(f"missing key{'s' * (len(missing) > 1)} {', '.join(missing)}, which {op} needs")
     return given

@@ -40,6 +40,11 @@ class Axis(NamedTuple):
         return min(self.filter, -(-self.size // self.dilation))
 
     @property
+    def most_outputs(self) -> int:
+        """An upper limit to the outputs at which one tap lies inside the input."""
+        return min(self.out, -(-self.size // self.stride))
+
+    @property
     def most_windows(self) -> int:
         """An upper limit to the windows that hold one input."""
         return min(self.out, -(-self.filter * math.gcd(self.stride, self.dilation) // self.stride))
@@ -101,10 +106,15 @@ def backward_walk(axis: Axis) -> Walk:
     return Walk(Track(output, -output_step, axis.out), Track(tap, tap_step, axis.filter), axis.most_windows)
 
 
-def filter_walk(axis: Axis) -> Walk:
-    """For each tap, the inputs under it (source) at every output (partner), by rising output."""
-    first = np.arange(axis.filter) * axis.dilation - axis.pad
-    return Walk(Track(first, axis.stride, axis.size), Track(np.zeros_like(first), 1, axis.out), axis.out)
+def filter_walk(axis: Axis, every_output: bool) -> Walk:
+    """For each tap, the inputs under it (source) and their outputs (partner), by rising output.
+
+    With `every_output`, step `j` is output `j`; otherwise each tap starts where it leaves the padding.
+    """
+    origin = np.arange(axis.filter) * axis.dilation - axis.pad
+    output = np.zeros_like(origin) if every_output else np.maximum(0, -(origin // axis.stride))
+    steps = axis.out if every_output else axis.most_outputs
+    return Walk(Track(origin + output * axis.stride, axis.stride, axis.size), Track(output, 1, axis.out), steps)
 
 
 def walk_indices(walks: Sequence[Walk], steps: slice, positions: slice) -> tuple[Array, Array]:
