@@ -1,0 +1,46 @@
+// Four int8 multiply-adds or one float multiply-add a cycle, into a sum that stays here.
+// Terms and the last flag move on to the neighbours; two cycles after `last`, result_o holds the sum.
+module processing_element
+  import conv_pkg::*;
+  import float_pkg::*;
+#(
+    parameter bit FloatMacs = 1'b1
+) (
+    input  logic  clk_i,
+    input  logic  rst_ni,
+    input  logic  is_float_i,
+    input  term_t row_i,
+    input  term_t col_i,
+    input  logic  last_i,
+    output term_t row_o,
+    output term_t col_o,
+    output logic  last_o,
+    output word_t result_o
+);
+  word_t product_q, sum_q;
+
+  function automatic word_t dot4(word_t a, word_t b);
+    word_t total = '0;
+    for (int i = 0; i < 4; i++) total += word_t'(32'($signed(a[8*i+:8])) * 32'($signed(b[8*i+:8])));
+    return total;
+  endfunction
+
+  always_ff @(posedge clk_i) begin : multiply_add
+    automatic word_t sum = sum_q;
+    // Padding is skipped, not multiplied by zero, since 0 * infinity is NaN.
+    if (row_o.present && col_o.present) begin
+      if (FloatMacs && is_float_i) sum = float_add(sum_q, product_q);
+      else sum = sum_q + product_q;
+    end
+    if (last_o) result_o <= sum;
+    sum_q <= last_o || !rst_ni ? '0 : sum;
+
+    if (row_i.present && col_i.present) begin
+      if (FloatMacs && is_float_i) product_q <= float_mul(row_i.value, col_i.value);
+      else product_q <= dot4(row_i.value, col_i.value);
+    end
+    row_o  <= '{present: row_i.present && rst_ni, value: row_i.value};
+    col_o  <= col_i;
+    last_o <= last_i && rst_ni;
+  end
+endmodule

@@ -1,0 +1,87 @@
+// An output-stationary array: row terms move right, column terms move down, and each PE keeps one sum.
+// The next tile follows without a gap. Only its last step waits, until the tile before it has been taken.
+module systolic_array
+  import conv_pkg::*;
+#(
+    parameter int unsigned Rows      = 8,
+    parameter int unsigned Cols      = 8,
+    parameter bit          FloatMacs = 1'b1
+) (
+    input  logic  clk_i,
+    input  logic  rst_ni,
+    input  logic  is_float_i,
+    input  logic  valid_i,
+    output logic  ready_o,
+    input  logic  last_i,
+    input  term_t row_terms_i[Rows],
+    input  term_t col_terms_i[Cols],
+    output logic  tile_valid_o,
+    input  logic  tile_take_i,
+    output word_t tile_o     [Rows*Cols]
+);
+  logic step, results_claimed_q;
+
+  assign ready_o = !last_i || !results_claimed_q || tile_take_i;
+  assign step = valid_i && ready_o;
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) begin
+      results_claimed_q <= 1'b0;
+      tile_valid_o <= 1'b0;
+    end else begin
+      results_claimed_q <= (step && last_i) || (results_claimed_q && !tile_take_i);
+      tile_valid_o <= gen_row[Rows-1].gen_col[Cols-1].last_out || (tile_valid_o && !tile_take_i);
+    end
+  end
+
+  for (genvar r = 0; r < Rows; r++) begin : gen_row
+    for (genvar c = 0; c < Cols; c++) begin : gen_col
+      term_t row_in, row_out, col_in, col_out;
+      logic last_in, last_out;
+
+      if (c == 0) begin : gen_left_edge
+        delay_line #(.Width($bits(term_t) + 1), .Cycles(r)) u_skew (
+            .clk_i,
+            .rst_ni,
+            .data_i({step && last_i, step && row_terms_i[r].present, row_terms_i[r].value}),
+            .data_o({last_in, row_in})
+        );
+      end else begin : gen_from_left
+        assign row_in  = gen_col[c-1].row_out;
+        assign last_in = gen_col[c-1].last_out;
+      end
+
+      if (r == 0) begin : gen_top_edge
+        delay_line #(.Width($bits(term_t)), .Cycles(c)) u_skew (
+            .clk_i,
+            .rst_ni(1'b1),
+            .data_i(col_terms_i[c]),
+            .data_o(col_in)
+        );
+      end else begin : gen_from_above
+        assign col_in = gen_row[r-1].gen_col[c].col_out;
+      end
+
+      processing_element #(.FloatMacs(FloatMacs)) u_pe (
+          .clk_i,
+          .rst_ni,
+          .is_float_i,
+          .row_i(row_in),
+          .col_i(col_in),
+          .last_i(last_in),
+          .row_o(row_out),
+          .col_o(col_out),
+          .last_o(last_out),
+          .result_o(tile_o[r*Cols+c])
+      );
+
+      logic unused_at_far_edges;
+      assign unused_at_far_edges = ^{row_out, col_out, last_out};
+    end
+  end
+
+`ifndef SYNTHESIS
+  last_step_waits : cover property (@(posedge clk_i) disable iff (!rst_ni) valid_i && !ready_o);
+  tiles_back_to_back : cover property (@(posedge clk_i) disable iff (!rst_ni) step && last_i && tile_take_i);
+`endif
+endmodule

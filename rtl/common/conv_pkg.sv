@@ -1,0 +1,196 @@
+// Types shared across the device. control/conv_accel_regs.rdl describes each set-up field.
+package conv_pkg;
+  typedef logic [31:0] word_t;
+  typedef logic [31:0] addr_t;
+  typedef logic [17:0] coord_t;  // two's complement, so one unsigned compare finds padding on both sides
+  typedef logic [16:0] trips_t;
+  typedef logic [5:0] lane_t;
+  typedef logic [5:0] amount_t;  // elements in a piece, or lines in a panel
+  typedef logic [15:0] buffer_addr_t;
+
+  typedef enum logic [2:0] {Int8, Int32, E4M3, E5M2, Float16, BFloat16, Float32, NoType} dtype_e;
+  typedef enum logic [2:0] {OpMatmul, OpCopy, OpPack, OpSum, OpMax, OpAvg, OpMaxBwd, OpAvgBwd} op_e;
+  typedef enum logic [1:0] {EpilogueRaw, EpilogueConvert, EpilogueWrap, EpilogueScale} epilogue_e;
+
+  typedef struct packed {
+    addr_t      jump;
+    lane_t      lane;
+    logic [8:0] step;
+    trips_t     count;
+  } loop_t;
+
+  typedef struct packed {
+    addr_t       outer_jump;
+    loop_t [2:0] loops;
+  } pixel_nest_t;
+
+  typedef struct packed {lane_t mask, first, outer, group;} lanes_t;
+
+  typedef struct packed {
+    lanes_t      lanes;
+    addr_t       wrap;
+    addr_t       group_jump;
+    addr_t       outer_jump;
+    loop_t [3:0] loops;
+  } channel_nest_t;
+
+  typedef struct packed {
+    dtype_e     dtype;
+    logic       transposed;
+    logic       pixels_inner;
+    logic [2:0] piece_log;
+    amount_t    piece_pixels;
+    logic [1:0] panels_log;
+  } operand_format_t;
+
+  typedef struct packed {
+    operand_format_t format;
+    coord_t [2:0]    origin;
+    trips_t [2:0]    extent;
+    trips_t [2:0]    first;
+    channel_nest_t   channels;
+    pixel_nest_t     pixels;
+    addr_t           base;
+  } operand_t;
+
+  typedef struct packed {
+    op_e         op;
+    logic [2:0]  interleave_log;
+    logic [15:0] groups;
+    logic [15:0] chunk;
+    logic [15:0] block;
+    word_t       rows, cols, depth, window, divisor;
+  } schedule_t;
+
+  typedef struct packed {
+    dtype_e    dtype;
+    dtype_e    sum_dtype;
+    epilogue_e mode;
+    logic      prior, bias, relu, truncate;
+    word_t     alpha, beta;
+  } epilogue_t;
+
+  typedef struct packed {
+    logic          channel_rows;
+    logic          zero_tail;
+    logic [2:0]    run_log;
+    channel_nest_t rows, cols;
+    word_t         live_cols;
+    addr_t         base, mask_base, bias_base;
+  } result_t;
+
+  typedef struct packed {
+    pixel_nest_t rows, taps;
+    word_t       base;
+  } plane_index_t;
+
+  // The order in which a loader fills slots: groups, sweeps over all lines, slots, repeats of a slot, chunks.
+  // A loop of `total` and `step` runs ceil(total / step) times.
+  typedef struct packed {
+    logic        enable;
+    logic [15:0] slot_lines;
+    word_t       lines;
+    word_t       sweep_total, sweep_step;
+    word_t       repeat_total, repeat_step;
+  } load_order_t;
+
+  typedef enum logic [2:0] {
+    WalkHold,
+    WalkAdvance,
+    WalkAdvanceAndMark,
+    WalkRewind,  // to the mark
+    WalkRestart,  // to the group's start
+    WalkNextGroup,
+    WalkFirstGroup
+  } walk_e;
+
+  // A patch of pixels by channels that lies in one bus beat, or is all padding.
+  typedef struct packed {
+    logic        padding;
+    logic        new_beat;
+    logic        closes_slot;
+    logic [4:0]  offset;
+    amount_t     pixels;
+    amount_t     channels;
+    logic [6:0]  line;
+    logic [15:0] depth;
+  } piece_t;
+
+  typedef struct packed {
+    logic       present;  // low for padding
+    logic [7:0] data;
+  } cell_t;
+
+  typedef struct packed {
+    buffer_addr_t slot;
+    logic [2:0]   panel;
+    logic [17:0]  byte_pos;
+  } buffer_read_t;
+
+  typedef enum logic [1:0] {CursorStay, CursorNext, CursorNextAndFree, CursorRewind} cursor_e;
+
+  // Where the walk over result tiles stands.
+  typedef struct packed {
+    logic        ends_sweep;  // last tile of the block for this row panel
+    logic        last_rows;
+    logic        last_block;
+    logic        last_group;
+    amount_t     rows;
+    amount_t     cols;
+    logic [15:0] group;
+    word_t       row;
+    word_t       col;
+  } tile_t;
+
+  // One line's share of a step: four int8 values, or one element widened to float32.
+  typedef struct packed {
+    logic  present;
+    word_t value;
+  } term_t;
+
+  typedef struct packed {
+    logic      enable;
+    logic      zero;
+    logic [15:0] channel;
+    addr_t     addr;
+    word_t     data;
+  } store_lane_t;
+
+  typedef struct packed {
+    logic is_mask;
+    logic ends_launch;
+  } store_tag_t;
+
+  typedef struct packed {
+    addr_t      addr;
+    logic [7:0] len;
+  } burst_t;
+
+  typedef struct packed {logic stepping, waiting_rows, waiting_cols, waiting_store;} feed_state_t;
+
+  function automatic logic [1:0] size_log(dtype_e dtype);
+    case (dtype)
+      Int8, E4M3, E5M2: return 2'd0;
+      Float16, BFloat16: return 2'd1;
+      default: return 2'd2;
+    endcase
+  endfunction
+
+  // log2 of the elements that the feed takes from a line in one step.
+  function automatic logic [1:0] step_log(op_e op, dtype_e dtype);
+    return op == OpPack || (op == OpMatmul && dtype == Int8) ? 2'd2 - size_log(dtype) : 2'd0;
+  endfunction
+
+  function automatic word_t smaller(word_t a, word_t b);
+    return a < b ? a : b;
+  endfunction
+
+  function automatic word_t panel_words(logic [15:0] chunk, dtype_e dtype);
+    return ((word_t'(chunk) << size_log(dtype)) + 3) >> 2;
+  endfunction
+
+  // Slots form a ring; the words that a whole slot would not fit in stay unused.
+  function automatic buffer_addr_t next_slot(buffer_addr_t slot, buffer_addr_t slot_words, int unsigned words);
+    return 32'(slot) + 2 * 32'(slot_words) > words ? '0 : slot + slot_words;
+  endfunction
+endpackage

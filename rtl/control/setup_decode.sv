@@ -1,0 +1,98 @@
+// Works out each loader's order of slots, and whether the set-up is one that the device can run to its end.
+// The outputs follow one cycle after decode_i.
+module setup_decode
+  import conv_pkg::*;
+#(
+    parameter int unsigned Rows      = 8,
+    parameter int unsigned Cols      = 8,
+    parameter int unsigned RowWords  = 256,
+    parameter int unsigned ColWords  = 256,
+    parameter int unsigned BusBytes  = 16,
+    parameter bit          FloatMacs = 1'b1
+) (
+    input  logic         clk_i,
+    input  logic         decode_i,
+    input  schedule_t    schedule_i,
+    input  operand_t     row_operand_i,
+    input  operand_t     col_operand_i,
+    input  result_t      result_i,
+    input  epilogue_t    epilogue_i,
+    output logic         legal_o,
+    output load_order_t  row_order_o,
+    output load_order_t  col_order_o,
+    output buffer_addr_t row_slot_words_o,
+    output buffer_addr_t col_slot_words_o
+);
+  function automatic logic aligned(logic [1:0] addr, dtype_e dtype);
+    return dtype != NoType && addr >> size_log(dtype) << size_log(dtype) == addr;
+  endfunction
+
+  function automatic logic operand_legal(operand_t operand, word_t slot_words, int unsigned words, logic chunked);
+    logic unused_fields = ^operand;
+    logic legal = aligned(operand.base[1:0], operand.format.dtype) && slot_words <= words;
+    legal &= operand.format.piece_log >= 3'(size_log(operand.format.dtype)) && operand.format.piece_pixels != 0;
+    legal &= 32'(operand.format.piece_pixels) << operand.format.piece_log <= BusBytes;
+    legal &= !chunked || operand.format.panels_log == 0;
+    for (int l = 0; l < 3; l++) legal &= operand.first[l] < operand.pixels.loops[l].count;
+    for (int l = 0; l < 4; l++) legal &= operand.channels.loops[l].count != 0;
+    return legal;
+  endfunction
+
+  always_ff @(posedge clk_i) begin
+    if (decode_i) begin : decode
+      automatic operand_format_t row = row_operand_i.format;
+      automatic operand_format_t col = col_operand_i.format;
+      automatic logic matmul = schedule_i.op == OpMatmul;
+      automatic logic chunked = schedule_i.depth > 32'(schedule_i.chunk);
+      automatic logic uses_cols =
+          matmul || schedule_i.op == OpMaxBwd || (schedule_i.op == OpAvgBwd && schedule_i.divisor == 0);
+      automatic word_t row_words = panel_words(schedule_i.chunk, row.dtype) << row.panels_log;
+      automatic word_t col_words = panel_words(schedule_i.chunk, col.dtype) << col.panels_log;
+      automatic logic [15:0] col_lines = 16'(Cols) << col.panels_log;
+      automatic logic [15:0] block_slots = schedule_i.block >> $clog2(Cols) >> col.panels_log;
+      automatic logic [15:0] step_mask = (16'd1 << step_log(schedule_i.op, row.dtype)) - 1;
+      automatic logic legal = schedule_i.groups != 0 && schedule_i.rows != 0 && schedule_i.cols != 0;
+      automatic logic unused_fields = ^{row, col, result_i, epilogue_i};
+
+      legal &= schedule_i.depth != 0 && schedule_i.chunk != 0 && (schedule_i.chunk & step_mask) == 0;
+      legal &= operand_legal(row_operand_i, row_words, RowWords, chunked);
+      legal &= !uses_cols || operand_legal(col_operand_i, col_words, ColWords, chunked || !matmul);
+      legal &= aligned(result_i.base[1:0], epilogue_i.dtype) && epilogue_i.sum_dtype != NoType;
+      legal &= result_i.mask_base[1:0] == 0 && result_i.bias_base[1:0] == 0;
+      for (int l = 0; l < 4; l++) legal &= result_i.rows.loops[l].count != 0 && result_i.cols.loops[l].count != 0;
+      if (matmul) begin
+        legal &= row.dtype != Int32 && col.dtype != Int32 && (row.dtype == Int8) == (col.dtype == Int8);
+        legal &= (FloatMacs || row.dtype == Int8) && schedule_i.interleave_log == 0;
+        legal &= block_slots != 0 && (schedule_i.block & (col_lines - 1)) == 0;
+        legal &= 32'(block_slots) * 32'(col_words[15:0]) <= ColWords && (!chunked || block_slots == 1);
+      end else begin
+        // The feed and the store must agree on how many results a row panel has.
+        legal &= 64'(schedule_i.cols) * 64'(schedule_i.window) ==
+            (64'(schedule_i.depth) + 64'(step_mask)) >> step_log(schedule_i.op, row.dtype);
+        legal &= !uses_cols || row.panels_log == 0;
+      end
+      legal_o <= legal;
+
+      row_slot_words_o <= buffer_addr_t'(row_words);
+      col_slot_words_o <= buffer_addr_t'(col_words);
+      // The rows stream past once for each block of columns.
+      row_order_o <= '{
+          enable: 1'b1,
+          slot_lines: 16'(Rows) << row.panels_log,
+          lines: schedule_i.rows,
+          sweep_total: matmul ? schedule_i.cols : '0,
+          sweep_step: 32'(schedule_i.block),
+          default: '0
+      };
+      // Columns load once, unless the depth is cut into chunks. In pooling they run beside the rows.
+      col_order_o <= '{
+          enable: uses_cols,
+          slot_lines: matmul ? col_lines : 16'(Rows),
+          lines: matmul ? schedule_i.cols : schedule_i.rows,
+          repeat_total: matmul && chunked ? schedule_i.rows : '0,
+          repeat_step: Rows,
+          default: '0
+      };
+    end
+  end
+endmodule

@@ -1,0 +1,186 @@
+// The datapath: two operand loaders, the feed, the array beside the pooling lanes, and the store. Only wires.
+module conv_engine
+  import conv_pkg::*;
+#(
+    parameter int unsigned Rows       = 8,
+    parameter int unsigned Cols       = 8,
+    parameter int unsigned RowWords   = 256,
+    parameter int unsigned ColWords   = 256,
+    parameter int unsigned BusBytes   = 16,
+    parameter int unsigned BurstBeats = 16,
+    parameter bit          FloatMacs  = 1'b1
+) (
+    input  logic                          clk_i,
+    input  logic                          rst_ni,
+    input  logic                          start_i,
+    input  schedule_t                     schedule_i,
+    input  operand_t                      row_operand_i,
+    input  operand_t                      col_operand_i,
+    input  load_order_t                   row_order_i,
+    input  load_order_t                   col_order_i,
+    input  buffer_addr_t                  row_slot_words_i,
+    input  buffer_addr_t                  col_slot_words_i,
+    input  result_t                       result_i,
+    input  epilogue_t                     epilogue_i,
+    input  plane_index_t                  plane_index_i,
+    output feed_state_t                   feed_state_o,
+    output logic                          flushed_o,
+    output logic                          idle_o,
+    output logic                          ar_valid_o,
+    input  logic                          ar_ready_i,
+    output burst_t                        ar_o,
+    output logic         [           1:0] ar_id_o,
+    input  logic                          r_valid_i,
+    output logic                          r_ready_o,
+    input  logic         [           1:0] r_id_i,
+    input  logic         [8*BusBytes-1:0] r_data_i,
+    output logic                          aw_valid_o,
+    input  logic                          aw_ready_i,
+    output burst_t                        aw_o,
+    output logic                          w_valid_o,
+    input  logic                          w_ready_i,
+    output logic         [8*BusBytes-1:0] w_data_o,
+    output logic         [  BusBytes-1:0] w_strobe_o,
+    output logic                          w_last_o,
+    input  logic                          b_valid_i
+);
+  // Read clients: the row operand, the column operand, the epilogue's addends.
+  logic [2:0] burst_valid, burst_ready, bus_valid, bus_ready;
+  burst_t bursts[3];
+
+  buffer_addr_t filled[2];
+  buffer_read_t read_at[2];
+  logic [1:0] free;
+  logic read;
+  word_t row_words[Rows], col_words[Cols], row_raw[Rows];
+  logic [Rows-1:0] row_present;
+  logic [Cols-1:0] col_present;
+  term_t row_terms[Rows], col_terms[Cols];
+  logic matmul, step_valid, array_ready, pool_ready, ends_result, ends_depth;
+  logic array_tile_valid, pool_tile_valid, tile_take;
+  word_t array_tile[Rows*Cols], pool_tile[Rows*Cols], pool_mask[Rows*Cols];
+
+  assign matmul = schedule_i.op == OpMatmul;
+  assign bus_valid = 3'(r_valid_i) << r_id_i;
+  assign r_ready_o = |(bus_valid & bus_ready);
+
+  read_arbiter u_arbiter (
+      .clk_i,
+      .rst_ni,
+      .valid_i(burst_valid),
+      .ready_o(burst_ready),
+      .burst_i(bursts),
+      .valid_o(ar_valid_o),
+      .ready_i(ar_ready_i),
+      .burst_o(ar_o),
+      .id_o(ar_id_o)
+  );
+
+  operand_loader #(.Lines(Rows), .Words(RowWords), .BusBytes(BusBytes), .BurstBeats(BurstBeats)) u_row_loader (
+      .*,
+      .order_i(row_order_i),
+      .operand_i(row_operand_i),
+      .slot_words_i(row_slot_words_i),
+      .burst_valid_o(burst_valid[0]),
+      .burst_ready_i(burst_ready[0]),
+      .burst_o(bursts[0]),
+      .bus_valid_i(bus_valid[0]),
+      .bus_ready_o(bus_ready[0]),
+      .bus_data_i(r_data_i),
+      .filled_o(filled[0]),
+      .free_i(free[0]),
+      .read_i(read),
+      .read_at_i(read_at[0]),
+      .words_o(row_words),
+      .present_o(row_present)
+  );
+
+  operand_loader #(.Lines(Cols), .Words(ColWords), .BusBytes(BusBytes), .BurstBeats(BurstBeats)) u_col_loader (
+      .*,
+      .order_i(col_order_i),
+      .operand_i(col_operand_i),
+      .slot_words_i(col_slot_words_i),
+      .burst_valid_o(burst_valid[1]),
+      .burst_ready_i(burst_ready[1]),
+      .burst_o(bursts[1]),
+      .bus_valid_i(bus_valid[1]),
+      .bus_ready_o(bus_ready[1]),
+      .bus_data_i(r_data_i),
+      .filled_o(filled[1]),
+      .free_i(free[1]),
+      .read_i(read && col_order_i.enable),
+      .read_at_i(read_at[1]),
+      .words_o(col_words),
+      .present_o(col_present)
+  );
+
+  operand_feed #(.Rows(Rows), .Cols(Cols), .RowWords(RowWords), .ColWords(ColWords)) u_feed (
+      .*,
+      .format_i('{row_operand_i.format, col_operand_i.format}),
+      .slot_words_i('{row_slot_words_i, col_slot_words_i}),
+      .uses_cols_i(col_order_i.enable),
+      .filled_i(filled),
+      .free_o(free),
+      .read_o(read),
+      .read_at_o(read_at),
+      .row_words_i(row_words),
+      .row_present_i(row_present),
+      .col_words_i(col_words),
+      .col_present_i(col_present),
+      .valid_o(step_valid),
+      .ready_i(matmul ? array_ready : pool_ready),
+      .row_terms_o(row_terms),
+      .row_raw_o(row_raw),
+      .col_terms_o(col_terms),
+      .ends_result_o(ends_result),
+      .ends_depth_o(ends_depth),
+      .state_o(feed_state_o)
+  );
+
+  systolic_array #(.Rows(Rows), .Cols(Cols), .FloatMacs(FloatMacs)) u_array (
+      .clk_i,
+      .rst_ni,
+      .is_float_i(row_operand_i.format.dtype != Int8),
+      .valid_i(step_valid && matmul),
+      .ready_o(array_ready),
+      .last_i(ends_result),
+      .row_terms_i(row_terms),
+      .col_terms_i(col_terms),
+      .tile_valid_o(array_tile_valid),
+      .tile_take_i(tile_take),
+      .tile_o(array_tile)
+  );
+
+  pool_unit #(.Rows(Rows), .Cols(Cols)) u_pool (
+      .*,
+      .op_i(schedule_i.op),
+      .is_int32_i(row_operand_i.format.dtype == Int32),
+      .divisor_i(schedule_i.divisor[23:0]),
+      .valid_i(step_valid && !matmul),
+      .ready_o(pool_ready),
+      .ends_window_i(ends_result),
+      .ends_panel_i(ends_depth),
+      .row_terms_i(row_terms),
+      .row_raw_i(row_raw),
+      .col_terms_i(col_terms),
+      .tile_valid_o(pool_tile_valid),
+      .tile_take_i(tile_take),
+      .tile_o(pool_tile),
+      .mask_o(pool_mask)
+  );
+
+  store_path #(.Rows(Rows), .Cols(Cols), .BusBytes(BusBytes), .BurstBeats(BurstBeats)) u_store (
+      .*,
+      .tile_valid_i(array_tile_valid || pool_tile_valid),
+      .tile_take_o(tile_take),
+      .array_tile_i(array_tile),
+      .pool_tile_i(pool_tile),
+      .pool_mask_i(pool_mask),
+      .burst_valid_o(burst_valid[2]),
+      .burst_ready_i(burst_ready[2]),
+      .burst_o(bursts[2]),
+      .bus_valid_i(bus_valid[2]),
+      .bus_ready_o(bus_ready[2]),
+      .bus_data_i(r_data_i)
+  );
+endmodule

@@ -1,0 +1,44 @@
+// Shares the AXI read address channel among the clients, in rotation. A client's number is its AXI ID.
+module read_arbiter
+  import conv_pkg::*;
+#(
+    localparam int unsigned Clients = 3
+) (
+    input  logic                 clk_i,
+    input  logic                 rst_ni,
+    input  logic   [Clients-1:0] valid_i,
+    output logic   [Clients-1:0] ready_o,
+    input  burst_t               burst_i[Clients],
+    output logic                 valid_o,
+    input  logic                 ready_i,
+    output burst_t               burst_o,
+    output logic   [        1:0] id_o
+);
+  logic [1:0] winner;
+  logic free;
+
+  assign free = !valid_o || ready_i;
+  assign ready_o = free ? Clients'(1) << winner : '0;
+
+  always_comb begin
+    winner = '0;
+    for (int c = Clients - 1; c >= 0; c--) if (valid_i[c]) winner = 2'(c);
+    for (int c = Clients - 1; c > 0; c--) if (valid_i[c] && 2'(c) > id_o) winner = 2'(c);
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) begin
+      valid_o <= 1'b0;
+      id_o <= '0;
+    end else if (free) begin
+      valid_o <= |valid_i;
+      // With no request the turn goes back to client 0, so that a launch's timing never depends on the one before.
+      id_o <= winner;
+      burst_o <= burst_i[winner];
+    end
+  end
+
+`ifndef SYNTHESIS
+  all_clients_compete : cover property (@(posedge clk_i) disable iff (!rst_ni) &valid_i);
+`endif
+endmodule

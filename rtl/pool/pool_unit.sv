@@ -1,0 +1,121 @@
+// Everything that is not a matmul: a lane for each row, whose results fill a tile one column at a time.
+// It takes the same steps and offers the same tiles as the systolic array.
+module pool_unit
+  import conv_pkg::*;
+#(
+    parameter int unsigned Rows = 8,
+    parameter int unsigned Cols = 8
+) (
+    input  logic         clk_i,
+    input  logic         rst_ni,
+    input  logic         start_i,
+    input  op_e          op_i,
+    input  logic         is_int32_i,
+    input  logic  [23:0] divisor_i,
+    input  plane_index_t plane_index_i,
+    input  logic         valid_i,
+    output logic         ready_o,
+    input  logic         ends_window_i,
+    input  logic         ends_panel_i,
+    input  term_t        row_terms_i  [     Rows],
+    input  word_t        row_raw_i    [     Rows],
+    input  term_t        col_terms_i  [     Cols],
+    output logic         tile_valid_o,
+    input  logic         tile_take_i,
+    output word_t        tile_o       [Rows*Cols],
+    output word_t        mask_o       [Rows*Cols]
+);
+  logic indexed, indexes_valid, step, first_q, finished_q, ends_panel_q, collect;
+  logic [$clog2(Cols)-1:0] col_q;
+  logic [Rows-1:0] missing;
+  logic [23:0] counts[Rows];
+  word_t indexes[Rows], results[Rows], winners[Rows];
+  logic reciprocal_valid;
+  logic [23:0] missing_count, reciprocal_count;
+  word_t reciprocal_value;
+
+  assign indexed = op_i inside {OpMax, OpMaxBwd};
+  assign collect = finished_q && (!tile_valid_o || tile_take_i) && !(op_i == OpAvg && missing != 0);
+  assign ready_o = (!finished_q || collect) && missing == 0 && (indexes_valid || !indexed);
+  assign step = valid_i && ready_o;
+
+  always_comb begin
+    missing_count = '0;
+    for (int r = Rows - 1; r >= 0; r--) if (missing[r]) missing_count = counts[r];
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) begin
+      first_q <= 1'b1;
+      finished_q <= 1'b0;
+      col_q <= '0;
+      tile_valid_o <= 1'b0;
+    end else begin
+      if (step) first_q <= ends_window_i;
+      if (step) ends_panel_q <= ends_panel_i;
+      finished_q <= (step && ends_window_i) || (finished_q && !collect);
+      if (collect) col_q <= ends_panel_q ? '0 : col_q + 1;
+      tile_valid_o <= (collect && (ends_panel_q || &col_q)) || (tile_valid_o && !tile_take_i);
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (collect) begin
+      for (int r = 0; r < Rows; r++) begin
+        tile_o[r*Cols+32'(col_q)] <= results[r];
+        mask_o[r*Cols+32'(col_q)] <= winners[r];
+      end
+    end
+  end
+
+  for (genvar r = 0; r < Rows; r++) begin : gen_lane
+    pool_lane u_lane (
+        .clk_i,
+        .start_i,
+        .op_i,
+        .is_int32_i,
+        .divisor_i,
+        .offered_i(valid_i),
+        .step_i(step),
+        .first_i(first_q),
+        .term_i(row_terms_i[r]),
+        .raw_i(row_raw_i[r]),
+        .side_i(col_terms_i[r].value),
+        .index_i(indexes[r]),
+        .finished_i(finished_q),
+        .result_o(results[r]),
+        .index_o(winners[r]),
+        .missing_o(missing[r]),
+        .count_o(counts[r]),
+        .reciprocal_valid_i(reciprocal_valid),
+        .reciprocal_count_i(reciprocal_count),
+        .reciprocal_i(reciprocal_value)
+    );
+  end
+
+  plane_indexer #(.Rows(Rows)) u_indexer (
+      .clk_i,
+      .start_i,
+      .setup_i(plane_index_i),
+      .step_i(step && indexed),
+      .ends_panel_i,
+      .valid_o(indexes_valid),
+      .index_o(indexes)
+  );
+
+  reciprocal u_reciprocal (
+      .clk_i,
+      .rst_ni,
+      .start_i(missing != 0),
+      .count_i(missing_count),
+      .done_o(reciprocal_valid),
+      .count_o(reciprocal_count),
+      .value_o(reciprocal_value)
+  );
+
+`ifndef SYNTHESIS
+  waits_for_the_store : cover property (@(posedge clk_i) disable iff (!rst_ni) finished_q && tile_valid_o && !collect);
+  lanes_need_different_counts :
+  cover property (@(posedge clk_i) disable iff (!rst_ni) reciprocal_valid ##1 missing != 0);
+`endif
+endmodule

@@ -1,0 +1,80 @@
+// Joins consecutive beats into AXI write bursts. A burst's data is held back until its length is known.
+// idle_o means that every burst has had its response.
+module burst_writer
+  import conv_pkg::*;
+#(
+    parameter int unsigned BusBytes   = 16,
+    parameter int unsigned BurstBeats = 16
+) (
+    input  logic                    clk_i,
+    input  logic                    rst_ni,
+    input  logic                    push_i,
+    output logic                    ready_o,
+    input  addr_t                   addr_i,
+    input  logic   [8*BusBytes-1:0] data_i,
+    input  logic   [  BusBytes-1:0] strobe_i,
+    input  logic                    continues_i,
+    output logic                    aw_valid_o,
+    input  logic                    aw_ready_i,
+    output burst_t                  aw_o,
+    output logic                    w_valid_o,
+    input  logic                    w_ready_i,
+    output logic   [8*BusBytes-1:0] w_data_o,
+    output logic   [  BusBytes-1:0] w_strobe_o,
+    output logic                    w_last_o,
+    input  logic                    b_valid_i,
+    output logic                    idle_o
+);
+  localparam int unsigned MostUnanswered = 31;
+
+  logic [7:0] len_q;
+  logic [4:0] unsent_q, unanswered_q;
+  addr_t start_q;
+  logic bursts_ready, beats_ready, beats_valid, last, close;
+
+  assign ready_o = bursts_ready && beats_ready && unanswered_q != 5'(MostUnanswered);
+  assign last = !continues_i || len_q == 8'(BurstBeats - 1) || &addr_i[11:$clog2(BusBytes)];
+  assign close = push_i && last;
+  assign w_valid_o = beats_valid && unsent_q != 0;
+  assign idle_o = unanswered_q == 0;
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) begin
+      len_q <= '0;
+      unsent_q <= '0;
+      unanswered_q <= '0;
+    end else begin
+      if (push_i) len_q <= last ? '0 : len_q + 1;
+      unsent_q <= unsent_q + 5'(close) - 5'(w_valid_o && w_ready_i && w_last_o);
+      unanswered_q <= unanswered_q + 5'(close) - 5'(b_valid_i);
+    end
+    if (push_i && len_q == 0) start_q <= addr_i;
+  end
+
+  fifo #(.Width($bits(burst_t)), .Depth(BurstBeats)) u_bursts (
+      .clk_i,
+      .rst_ni,
+      .push_i(close),
+      .ready_o(bursts_ready),
+      .data_i({len_q == 0 ? addr_i : start_q, len_q}),
+      .valid_o(aw_valid_o),
+      .pop_i(aw_valid_o && aw_ready_i),
+      .data_o(aw_o)
+  );
+
+  fifo #(.Width(9 * BusBytes + 1), .Depth(2 * BurstBeats)) u_beats (
+      .clk_i,
+      .rst_ni,
+      .push_i,
+      .ready_o(beats_ready),
+      .data_i({last, strobe_i, data_i}),
+      .valid_o(beats_valid),
+      .pop_i(w_valid_o && w_ready_i),
+      .data_o({w_last_o, w_strobe_o, w_data_o})
+  );
+
+`ifndef SYNTHESIS
+  splits_at_4k : cover property (@(posedge clk_i) disable iff (!rst_ni) close && continues_i && addr_i[11:5] == '1);
+  longest_burst : cover property (@(posedge clk_i) disable iff (!rst_ni) close && len_q == 8'(BurstBeats - 1));
+`endif
+endmodule

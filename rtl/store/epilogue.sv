@@ -1,0 +1,69 @@
+// The epilogue lanes, with each element's address travelling beside it. All stages stall together.
+module epilogue
+  import conv_pkg::*;
+#(
+    parameter int unsigned Lanes = 4
+) (
+    input  logic                   clk_i,
+    input  logic                   rst_ni,
+    input  epilogue_t              setup_i,
+    input  logic                   valid_i,
+    output logic                   ready_o,
+    input  store_lane_t [Lanes-1:0] lanes_i,
+    input  store_tag_t             tag_i,
+    input  word_t                  prior_i [Lanes],
+    input  word_t                  bias_i  [Lanes],
+    output logic                   valid_o,
+    input  logic                   ready_i,
+    output logic        [Lanes-1:0] enable_o,
+    output addr_t                  addr_o  [Lanes],
+    output word_t                  data_o  [Lanes],
+    output store_tag_t             tag_o
+);
+  localparam int unsigned Stages = 5;
+
+  logic [Stages-1:0] valid_q, load;
+  store_tag_t [Stages-1:0] tag_q;
+
+  assign valid_o = valid_q[Stages-1];
+  assign tag_o = tag_q[Stages-1];
+  assign ready_o = !valid_o || ready_i;
+  assign load = ready_o ? {valid_q[Stages-2:0], valid_i} : '0;
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) valid_q <= '0;
+    else if (ready_o) valid_q <= load;
+    if (ready_o) tag_q <= {tag_q[Stages-2:0], tag_i};
+  end
+
+  for (genvar l = 0; l < Lanes; l++) begin : gen_lane
+    logic [Stages-1:0] enable_q, zero_q;
+    addr_t [Stages-1:0] addr_q;
+    word_t result;
+
+    always_ff @(posedge clk_i) begin
+      if (load != 0) begin
+        enable_q <= {enable_q[Stages-2:0], lanes_i[l].enable};
+        zero_q   <= {zero_q[Stages-2:0], lanes_i[l].zero};
+        addr_q   <= {addr_q[Stages-2:0], lanes_i[l].addr};
+      end
+    end
+
+    assign enable_o[l] = enable_q[Stages-1];
+    assign addr_o[l]   = addr_q[Stages-1];
+    assign data_o[l]   = zero_q[Stages-1] ? '0 : result;
+
+    epilogue_lane u_lane (
+        .clk_i,
+        .setup_i,
+        .load_i(load & {enable_q[Stages-2:0], lanes_i[l].enable}),
+        .sum_i(lanes_i[l].data),
+        .prior_i(prior_i[l]),
+        .bias_i(bias_i[l]),
+        .result_o(result)
+    );
+  end
+
+  logic unused_channels;
+  assign unused_channels = ^lanes_i;
+endmodule
