@@ -58,14 +58,14 @@ package float_pkg;
   function automatic word_t float_add(word_t a, word_t b);
     /* verilator no_inline_task */
     word_t major = a[30:0] < b[30:0] ? b : a;
-    word_t minor = a[30:0] < b[30:0] ? a : b;
+    logic [30:0] minor = a[30:0] < b[30:0] ? a[30:0] : b[30:0];
     logic [7:0] gap = scale(major[30:23]) - scale(minor[30:23]);
-    logic [51:0] aligned = {significand(minor[30:0]), 28'd0} >> (gap > 26 ? 5'd26 : gap[4:0]);
+    logic [51:0] aligned = {significand(minor), 28'd0} >> (gap > 26 ? 5'd26 : gap[4:0]);
     logic [27:0] addend = {1'b0, aligned[51:26], aligned[25:0] != 0};
     logic [27:0] augend = {1'b0, significand(major[30:0]), 3'd0};
     logic [27:0] sum = a[31] == b[31] ? augend + addend : augend - addend;
     if (is_nan(major)) return QuietNan;
-    if (major[30:0] == Infinity) return minor[30:0] == Infinity && a[31] != b[31] ? QuietNan : major;
+    if (major[30:0] == Infinity) return minor == Infinity && a[31] != b[31] ? QuietNan : major;
     return round_to_float(sum == 0 ? a[31] && b[31] : major[31], 10'(scale(major[30:23])) + 10'd1, {sum, 20'd0});
   endfunction
 

@@ -74,7 +74,7 @@ module burst_writer
   );
 
 `ifndef SYNTHESIS
-  splits_at_4k : cover property (@(posedge clk_i) disable iff (!rst_ni) close && continues_i && addr_i[11:5] == '1);
+  splits_at_4k : cover property (@(posedge clk_i) disable iff (!rst_ni) close && continues_i && &addr_i[11:$clog2(BusBytes)]);
   longest_burst : cover property (@(posedge clk_i) disable iff (!rst_ni) close && len_q == 8'(BurstBeats - 1));
 `endif
 endmodule
