@@ -49,6 +49,7 @@ class TensorSpec:
     layout: Layout = Layout.NCHW
     halo: tuple[int, ...] = ()
     is_filter: bool = False
+    lanes: int | None = None  # channels in a block, if not as many as the layout has
 
     @property
     def nbytes(self) -> int:
@@ -106,6 +107,8 @@ def _halo(spec: TensorSpec) -> tuple[int, ...]:
 
 
 def _lanes(spec: TensorSpec) -> int:
+    if spec.lanes:
+        return spec.lanes
     if spec.layout is Layout.NHWC:
         return _channels(spec)
     if spec.layout is Layout.NCHW_VECT_C:

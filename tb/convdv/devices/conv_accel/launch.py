@@ -1,0 +1,67 @@
+"""One launch of the device, as the planner describes it."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from convdv_golden import DType
+
+from .loading import Loader
+from .nests import Access, Loops
+
+
+class EngineOp(IntEnum):
+    MATMUL = 0
+    COPY = 1
+    PACK = 2
+    SUM = 3
+    MAX = 4
+    AVG = 5
+    MAX_BWD = 6
+    AVG_BWD = 7
+
+
+class Arithmetic(IntEnum):
+    RAW = 0
+    CONVERT = 1
+    WRAP = 2
+    SCALE = 3
+
+
+class Epilogue(NamedTuple):
+    arithmetic: Arithmetic = Arithmetic.RAW
+    sum_dtype: DType = DType.FLOAT32
+    alpha: float = 1
+    beta: float = 0
+    bias_address: int | None = None
+    relu: bool = False
+    truncate: bool = False
+
+
+class PlaneIndex(NamedTuple):
+    base: int
+    rows: Loops
+    taps: Loops
+
+
+class Launch(NamedTuple):
+    """`result.pixels` goes with the rows and `result.channels` with the columns, or the other way if transposed."""
+
+    op: EngineOp
+    row_operand: Loader
+    col_operand: Loader | None
+    result: Access
+    epilogue: Epilogue
+    rows: int
+    cols: int
+    depth: int
+    chunk: int
+    cycles: float  # estimated
+    is_tiled: bool  # an operand is larger than its buffer, or is loaded in several passes
+    block: int = 0
+    window: int = 1
+    interleave: int = 1
+    divisor: int = 0
+    live_cols: int | None = None
+    zero_tail: bool = False
+    mask_address: int = 0
+    plane_index: PlaneIndex | None = None

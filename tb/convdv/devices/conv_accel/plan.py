@@ -1,0 +1,19 @@
+"""From a job to the launches that compute it. The host only describes: strides, trip counts and tile sizes."""
+
+from collections.abc import Iterator, Mapping
+
+from convdv_golden import Job
+
+from .configs import Geometry
+from .launch import Launch
+from .plan_conv import conv_launches
+from .plan_lanes import pool_launches, transpose_launch
+
+
+def plan(job: Job, addresses: Mapping[str, int], geometry: Geometry) -> Iterator[Launch]:
+    """The choices depend on the job and the geometry alone, so a job runs the same way at any address."""
+    if job.is_conv:
+        return conv_launches(job, addresses, geometry)
+    if job.is_pool:
+        return pool_launches(job, addresses, geometry)
+    return iter([transpose_launch(job, addresses, geometry)])
