@@ -1,0 +1,1 @@
+"""Getting the tools, building a simulator with them, and launching it."""

@@ -1,0 +1,173 @@
+"""Compiles a design into a simulator, and caches the result by what went into it."""
+
+import hashlib
+import logging
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+
+import cocotb_tools.config
+from filelock import FileLock, Timeout
+
+from convdv.errors import SetupError
+from convdv.sim.snapshot import Snapshot, take_snapshot
+from convdv.sim.toolchain import Tool, cache_folder, verilator
+
+log = logging.getLogger("convdv")
+
+KEPT_BUILDS = 60
+_EXECUTABLE = "Vtop"
+_ERROR_LINES = 12
+_VERILATE = (
+    "--cc --exe --prefix Vtop --Mdir . --timing --assert --x-initial unique --x-assign unique -O3 "
+    "--timescale 1ns/1ps -Wno-fatal -LDFLAGS -rdynamic"
+)
+_WAVES = "--trace-fst --trace-structs --trace-max-array 256"
+_COVERAGE = "--coverage --coverage-per-instance"
+_MAKE = "-f Vtop.mk OPT_FAST=-O2 OPT_SLOW=-O0"
+# What a calling make or the user's shell has set would change the build without changing its key.
+_AMBIENT = re.compile(r"MAKE\w+|MFLAGS|(USER_)?(CPPFLAGS|CXXFLAGS|LDFLAGS|LDLIBS)|OPT|VERILATOR_TEST_FLAGS")
+
+
+@dataclass(frozen=True)
+class BuildSpec:
+    """What to compile.
+
+    `sources` are HDL, `.vlt` and C++ files, in order. A header that they include is listed there too, or lies in a
+    folder that `flags` names with `+incdir+` or `-I`. `main` is a C++ main program; without it, cocotb drives.
+    """
+
+    top: str
+    sources: tuple[Path, ...]
+    parameters: Mapping[str, int] = field(default_factory=dict)
+    flags: tuple[str, ...] = ()
+    waves: bool = False
+    coverage: bool = False
+    main: Path | None = None
+
+
+def read_file_list(path: Path) -> tuple[Path, ...]:
+    """The files that a `.f` list names, one a line, relative to the list. Comments start with `//` or `#`."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    except OSError as error:
+        raise SetupError(f"cannot read the file list {path}: {error.strerror}") from error
+    names = [re.sub(r"(^|\s)(//|#).*", "", line).strip() for line in lines]
+    files = tuple(path.parent / name for name in names if name)
+    for file in files:
+        if not file.is_file():
+            raise SetupError(f"{path} names {file}, which is not a file")
+    return files
+
+
+def build(spec: BuildSpec) -> Path:
+    """The simulator's executable, compiled unless the cache has it. `build.log` lies beside it."""
+    tool = verilator()
+    main = spec.main or cocotb_tools.config.share_dir / "lib/verilator/verilator.cpp"
+    snapshot = take_snapshot((*spec.sources, main), spec.flags)
+    arguments = [*_options(spec), *snapshot.arguments]
+    libraries = _libraries(spec)
+    cocotb_version = None if spec.main else version("cocotb")
+    recipe = repr((arguments, libraries, _MAKE, str(tool.path), tool.version, cocotb_version, snapshot.digest))
+    folder = cache_folder() / "builds" / hashlib.sha256(recipe.encode()).hexdigest()[:20]
+    try:
+        folder.parent.mkdir(exist_ok=True)
+        with _lock(folder):
+            folder.mkdir(exist_ok=True)
+            os.utime(folder)  # marks it as recently used
+            if not (folder / _EXECUTABLE).exists():
+                log.info("Building %s with Verilator %s", spec.top, tool.version)
+                start = time.monotonic()
+                _compile(tool, snapshot, arguments, libraries, folder)
+                log.info("Built %s in %.0f s", spec.top, time.monotonic() - start)
+                _prune(folder.parent)
+    except OSError as error:
+        raise SetupError(f"cannot build {spec.top} in {folder}: {error}") from error
+    return folder / _EXECUTABLE
+
+
+def _options(spec: BuildSpec) -> list[str]:
+    return [
+        *_VERILATE.split(),
+        *("--top-module", spec.top),
+        *(f"-G{name}={value}" for name, value in sorted(spec.parameters.items())),
+        *(_WAVES.split() if spec.waves else ()),
+        *(_COVERAGE.split() if spec.coverage else ()),
+        *(() if spec.main else ("--vpi",)),
+    ]
+
+
+def _libraries(spec: BuildSpec) -> list[str]:
+    if spec.main:
+        return []
+    folder = cocotb_tools.config.libs_dir
+    return ["-Xlinker", "-rpath", "-Xlinker", str(folder), f"-L{folder}", "-lcocotbvpi_verilator"]
+
+
+def _lock(folder: Path) -> FileLock:
+    # Deleting a lock file is a race, so builds share a fixed set of them.
+    return FileLock(folder.parent / f"{folder.name[:2]}.lock")
+
+
+def _compile(tool: Tool, snapshot: Snapshot, arguments: list[str], libraries: list[str], folder: Path) -> None:
+    for abandoned in folder.glob("work-*"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    environment = _environment(tool)
+    log_path = folder / "build.log"
+    with tempfile.TemporaryDirectory(prefix="work-", dir=folder) as name, log_path.open("w") as output:
+        work = Path(name)
+        snapshot.write(work)
+        # The compiler reads this file itself, so a path with spaces gets past make.
+        (work / "libraries.txt").write_text(shlex.join(libraries))
+        make = ["make", *_MAKE.split(), f"-j{_cores()}", "USER_LDLIBS=@libraries.txt"]
+        for command in ([str(tool.path), *arguments], make):
+            print(shlex.join(command), file=output, flush=True)
+            done = subprocess.run(command, cwd=work, env=environment, stdout=output, stderr=output, check=False)
+            if done.returncode:
+                errors = snapshot.with_original_names(_first_errors(log_path))
+                raise SetupError(f"Verilator could not build the design:\n{errors}\nThe full log is {log_path}")
+        (work / _EXECUTABLE).replace(folder / _EXECUTABLE)  # atomic, so half a build is never found
+
+
+def _environment(tool: Tool) -> dict[str, str]:
+    environment = {name: value for name, value in tool.environment.items() if not _AMBIENT.fullmatch(name)}
+    prefix = tool.path.resolve().parent.parent
+    if (prefix / "conda-meta").is_dir():  # conda's compiler does not look for zlib and lz4 in its own prefix
+        environment |= {"CPATH": str(prefix / "include"), "LIBRARY_PATH": str(prefix / "lib")}
+    return environment | {
+        "OBJCACHE": "ccache" if shutil.which("ccache", path=environment.get("PATH")) else "",
+        "CCACHE_DIR": str(cache_folder() / "ccache"),
+        "CCACHE_MAXSIZE": "2G",
+        # Lets ccache take precompiled headers, and files that Verilator wrote a moment ago.
+        "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_mtime,include_file_ctime",
+    }
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _first_errors(log_path: Path) -> str:
+    lines = log_path.read_text(errors="replace").splitlines()
+    starts = (index for index, line in enumerate(lines) if re.search(r"^%Error|\berror:|undefined reference", line))
+    start = next(starts, max(len(lines) - _ERROR_LINES, 0))
+    return "\n".join(f"  {line}" for line in lines[start : start + _ERROR_LINES])
+
+
+def _prune(builds: Path) -> None:
+    last_used = {}
+    for folder in builds.glob("*/"):
+        with suppress(FileNotFoundError):  # another process is pruning too
+            last_used[folder] = folder.stat().st_mtime
+    for folder in sorted(last_used, key=last_used.__getitem__)[:-KEPT_BUILDS]:
+        with suppress(Timeout), _lock(folder).acquire(blocking=False):
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,37 @@
+"""The environment in which a built simulator runs a cocotb test module."""
+
+import os
+import sys
+
+from cocotb_tools.config import pygpi_entry_point
+from find_libpython import find_libpython
+
+from convdv.errors import SetupError
+
+# Left over from another bench, these would skip tests or change how they run.
+_FOREIGN = ("COCOTB_TEST_FILTER", "COCOTB_TESTCASE", "COCOTB_LIST_TESTS", "COCOTB_RESULTS_FILE", "TESTCASE", "MODULE")
+
+
+def cocotb_environment(top: str, module: str) -> dict[str, str]:
+    """A whole environment, in which `module` is imported as this process would import it."""
+    libpython = find_libpython()
+    if libpython is None:
+        raise SetupError(
+            f"cocotb needs libpython, and {sys.executable} has none: "
+            "install your system's libpython3 package, or use a Python built with --enable-shared"
+        )
+    return {name: value for name, value in os.environ.items() if name not in _FOREIGN} | {
+        "GPI_USERS": f"{libpython};{pygpi_entry_point()}",
+        "PYGPI_PYTHON_BIN": sys.executable,
+        # Absolute, since the simulator runs in another folder.
+        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+        "COCOTB_TOPLEVEL": top,
+        "COCOTB_TEST_MODULES": module,
+        "TOPLEVEL_LANG": "verilog",
+        "COCOTB_TRUST_INERTIAL_WRITES": "1",
+        # Otherwise pytest parses and rewrites every module that the bench imports, NumPy included.
+        "COCOTB_REWRITE_ASSERTION_FILES": "",
+        # Simulators run one to a core.
+        "OPENBLAS_NUM_THREADS": "1",
+        "OMP_NUM_THREADS": "1",
+    }

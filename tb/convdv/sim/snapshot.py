@@ -1,0 +1,78 @@
+"""A build's input files, read once and renamed to short relative paths.
+
+Compiling the copy means that an edit during a build cannot end up under the old key, that make never sees a space,
+and that nothing in the result depends on where the tree lies.
+"""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from convdv.errors import SetupError
+
+_HEADERS = (".h", ".hpp", ".svh", ".vh")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`contents` and `origins` go by the name in the copy. `arguments` are Verilator's flags and files for it."""
+
+    contents: dict[str, bytes]
+    origins: dict[str, Path]
+    arguments: tuple[str, ...]
+
+    @property
+    def digest(self) -> str:
+        hashes = [(name, hashlib.sha256(data).hexdigest()) for name, data in self.contents.items()]
+        return hashlib.sha256(repr(hashes).encode()).hexdigest()
+
+    def write(self, folder: Path) -> None:
+        for name, data in self.contents.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(data)
+
+    def with_original_names(self, text: str) -> str:
+        return re.sub(r"\b(src|include)\d*/[\w./-]+", lambda name: str(self.origins.get(name[0], name[0])), text)
+
+
+def take_snapshot(sources: Sequence[Path], flags: Sequence[str]) -> Snapshot:
+    """Sources become `src/NAME`, and the include folders in `flags` become `include0`, `include1` and so on."""
+    origins: dict[str, Path] = {}
+    for source in dict.fromkeys(sources):
+        name = re.sub(r"[^\w.-]", "_", source.name)
+        origins[f"src{len(origins)}/{name}" if f"src/{name}" in origins else f"src/{name}"] = source
+    compiled = [name for name in origins if not name.endswith(_HEADERS)]
+
+    folders: list[Path] = []
+    renamed_flags = []
+    for flag in flags:
+        if include := re.fullmatch(r"(\+incdir\+|-I)(.+)", flag):
+            for folder in _include_folders(include[1], include[2]):
+                renamed_flags.append(f"{include[1]}include{len(folders)}")
+                folders.append(folder)
+        else:
+            renamed_flags.append(flag)
+    for index, folder in enumerate(folders):
+        files = sorted(file for file in folder.rglob("*") if file.is_file())
+        origins |= {f"include{index}/{file.relative_to(folder)}": file for file in files}
+
+    contents = {name: _read(file) for name, file in origins.items()}
+    return Snapshot(contents, origins, (*renamed_flags, "+incdir+src", *compiled))
+
+
+def _include_folders(option: str, value: str) -> list[Path]:
+    # `+incdir+` takes a list joined by "+", but a folder's own name may hold one too.
+    names = [value] if option == "-I" or Path(value).is_dir() else value.strip("+").split("+")
+    for name in names:
+        if not Path(name).is_dir():
+            raise SetupError(f"the include folder {name} does not exist")
+    return [Path(name) for name in names]
+
+
+def _read(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError as error:
+        raise SetupError(f"cannot read the source {file}: {error.strerror}") from error

@@ -1,0 +1,129 @@
+"""Finds Verilator and Yosys on PATH, or installs them from conda-forge into the user's cache, without root."""
+
+import hashlib
+import logging
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from convdv.errors import SetupError
+
+log = logging.getLogger("convdv")
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A program, and the whole environment to run it in."""
+
+    path: Path
+    version: str
+    environment: dict[str, str] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class _Package:
+    """`version` is both the one installed and the oldest accepted from PATH."""
+
+    name: str
+    version: str
+    companions: tuple[str, ...] = ()
+
+    @property
+    def specs(self) -> list[str]:
+        return [f"{self.name}=={self.version}", *self.companions]
+
+
+# Verilator's package brings a compiler and make. FST waves need zlib and lz4.
+_VERILATOR = _Package("verilator", "5.052", ("zlib", "lz4-c", "ccache"))
+_YOSYS = _Package("yosys", "0.69")
+
+
+def cache_folder() -> Path:
+    """Where tools and builds are kept: `CONVDV_CACHE`, or the platform's cache folder for this user."""
+    folder = Path(os.environ.get("CONVDV_CACHE") or platformdirs.user_cache_dir("convdv")).expanduser().resolve()
+    if re.search(r"\s", str(folder)):
+        raise SetupError(f"Verilator cannot build in {folder}, which has a space; set CONVDV_CACHE to another folder")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SetupError(f"cannot make the cache {folder}: {error.strerror}; set CONVDV_CACHE to move it") from error
+    return folder
+
+
+def verilator() -> Tool:
+    """Verilator, installed on first use unless PATH has one that is new enough."""
+    return _on_path(_VERILATOR) or _in_cache(_VERILATOR)
+
+
+def yosys() -> Tool:
+    """Yosys with `read_slang`, installed on first use unless PATH has one that is new enough."""
+    return _on_path(_YOSYS) or _in_cache(_YOSYS)
+
+
+def _on_path(package: _Package) -> Tool | None:
+    path = shutil.which(package.name)
+    if path is None:
+        return None
+    try:
+        banner = subprocess.run([path, "--version"], capture_output=True, text=True, check=False).stdout
+    except OSError:
+        return None
+    version = re.search(r"\d+\.\d+", banner)
+    if version is None or _numbers(version[0]) < _numbers(package.version):
+        return None
+    return Tool(Path(path).absolute(), version[0], dict(os.environ))
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
+
+
+def _in_cache(package: _Package) -> Tool:
+    digest = hashlib.sha256(" ".join(package.specs).encode()).hexdigest()[:8]
+    prefix = cache_folder() / "tools" / f"{package.name}-{package.version}-{digest}"
+    # A conda prefix cannot be renamed into place, so a marker, written last, says that it is whole.
+    marker = prefix / ".complete"
+    if not marker.exists():
+        try:
+            prefix.parent.mkdir(exist_ok=True)
+            with FileLock(f"{prefix}.lock"):
+                if not marker.exists():
+                    log.info("Installing %s %s from conda-forge into %s", package.name, package.version, prefix)
+                    shutil.rmtree(prefix, ignore_errors=True)
+                    _install(package, prefix)
+                    marker.touch()
+        except Exception as error:  # rattler's exceptions share no base class
+            cause = " ".join(str(error).split())
+            raise SetupError(f"cannot install {package.name} {package.version} from conda-forge: {cause}") from error
+    # The system's own Verilator may have left these set, and they would point this one at the wrong files.
+    environment = {name: value for name, value in os.environ.items() if name not in ("VERILATOR_ROOT", "VERILATOR_BIN")}
+    environment["PATH"] = os.pathsep.join([str(prefix / "bin"), *os.get_exec_path()])
+    return Tool(prefix / "bin" / package.name, package.version, environment)
+
+
+def _install(package: _Package, prefix: Path) -> None:
+    # Imported here to keep them out of a warm start.
+    import asyncio
+
+    import rattler
+
+    async def solve_and_install(downloads: Path) -> None:
+        records = await rattler.solve(
+            ["conda-forge"],
+            package.specs,
+            gateway=rattler.Gateway(cache_dir=downloads / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
+
+    # The prefix holds hard links or copies, so the downloads can go, along with what an interruption left there.
+    downloads = Path(f"{prefix}.downloads")
+    shutil.rmtree(downloads, ignore_errors=True)
+    asyncio.run(solve_and_install(downloads))
+    shutil.rmtree(downloads)

@@ -1,0 +1,170 @@
+"""Cached builds, on a module that prints one number."""
+
+import logging
+import os
+import shutil
+import subprocess
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from uuid import uuid4
+
+import pytest
+
+from convdv.errors import SetupError
+from convdv.sim import build as builder
+from convdv.sim.build import BuildSpec, build, read_file_list
+from convdv.sim.cocotb_env import cocotb_environment
+from convdv.sim.toolchain import verilator
+
+MODULE = """\
+`include "offset.svh"
+module answer #(parameter int Value = 1) (output int value_o);
+  assign value_o = Value + `OFFSET;
+endmodule
+"""
+MAIN = """\
+#include <cstdio>
+#include "Vtop.h"
+int main() { Vtop top; top.eval(); std::printf("%d", top.value_o); }
+"""
+BENCH = """\
+import ctypes, pathlib, cocotb
+from cocotb.triggers import Timer
+
+@cocotb.test()
+async def read(dut):
+    await Timer(1, "ns")
+    pathlib.Path("seen").write_text(f"{int(dut.value_o.value)} {ctypes.CDLL(None).seven()}")
+"""
+
+
+def write_design(folder: Path) -> BuildSpec:
+    (folder / "headers").mkdir(parents=True)
+    (folder / "headers/offset.svh").write_text("`define OFFSET 40\n")
+    (folder / "the answer.sv").write_text(MODULE)
+    (folder / "main.cpp").write_text(MAIN)
+    flags = (f"+incdir+{folder / 'headers'}",)
+    return BuildSpec("answer", (folder / "the answer.sv",), {"Value": 2}, flags, main=folder / "main.cpp")
+
+
+def append(path: Path, text: str) -> None:
+    path.write_text(path.read_text() + text)
+
+
+@pytest.fixture
+def spec(tmp_path):
+    return write_design(tmp_path / "with a space")
+
+
+@pytest.fixture
+def compiled(tmp_path, monkeypatch):
+    """Gives builds an empty cache and no compiler, and lists the folders that they were compiled into."""
+    folders = []
+
+    def compile_nothing(*arguments):
+        folders.append(arguments[-1])
+        (arguments[-1] / "Vtop").touch()
+
+    monkeypatch.setattr(builder, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(builder, "_compile", compile_nothing)
+    return folders
+
+
+def test_two_processes_share_one_build_from_a_path_with_spaces(spec, capfd):
+    append(spec.sources[0], f"// {uuid4()}\n")
+    announce = partial(logging.basicConfig, level="INFO")
+    with ProcessPoolExecutor(2, get_context("spawn"), announce) as pool:
+        first, second = pool.map(build, [spec, spec])
+    assert first == second
+    assert capfd.readouterr().err.count("Building answer") == 1
+    assert subprocess.check_output([first], text=True) == "42"
+    assert {path.name for path in first.parent.iterdir()} == {"Vtop", "build.log"}
+    shutil.rmtree(first.parent)
+
+
+def test_cocotb_drives_a_build_with_waves_and_coverage(spec, tmp_path, monkeypatch):
+    (tmp_path / "seven.cpp").write_text('extern "C" int seven() { return 7; }\n')
+    (tmp_path / "answer_bench.py").write_text(BENCH)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("COCOTB_TEST_FILTER", "left_over")
+    sources, flags = (*spec.sources, tmp_path / "seven.cpp"), (*spec.flags, "--public-flat-rw")
+    executable = build(replace(spec, sources=sources, flags=flags, main=None, waves=True, coverage=True))
+    subprocess.run([executable, "--trace"], cwd=tmp_path, env=cocotb_environment("answer", "answer_bench"), check=True)
+    assert (tmp_path / "seen").read_text() == "42 7"
+    assert (tmp_path / "dump.fst").stat().st_size
+    assert (tmp_path / "coverage.dat").stat().st_size
+
+
+def test_a_copy_of_the_tree_hits_the_cache(spec, compiled, tmp_path):
+    assert build(spec) == build(spec) == build(write_design(tmp_path / "copy"))
+    assert len(compiled) == 1
+
+
+def test_every_ingredient_changes_the_key(spec, compiled, monkeypatch):
+    source = spec.sources[0]
+    build(spec)
+    changes = [
+        {"top": "other"},
+        {"sources": (Path(shutil.copy(source, source.with_name("renamed.sv"))),)},
+        {"parameters": {"Value": 3}},
+        {"flags": (*spec.flags, "-DMORE")},
+        {"waves": True},
+        {"coverage": True},
+        {"main": None},
+    ]
+    for change in changes:
+        build(replace(spec, **change))
+    for file in (source, spec.main, source.parent / "headers/offset.svh"):
+        append(file, "// edited\n")
+        build(spec)
+    monkeypatch.setattr(builder, "verilator", lambda: replace(verilator(), version="9.000"))
+    build(spec)
+    build(replace(spec, main=None))
+    monkeypatch.setattr(builder, "version", lambda _: "9.0")
+    build(replace(spec, main=None))
+    assert len(set(compiled)) == 1 + len(changes) + 3 + 3
+
+
+def test_the_least_recently_used_build_is_pruned(spec, compiled, monkeypatch):
+    monkeypatch.setattr(builder, "KEPT_BUILDS", 2)
+    oldest, unused = build(spec), build(replace(spec, waves=True))
+    os.utime(oldest.parent, (1, 1))
+    os.utime(unused.parent, (2, 2))
+    build(spec)
+    build(replace(spec, coverage=True))
+    assert oldest.exists()
+    assert not unused.parent.exists()
+
+
+@pytest.mark.parametrize("broken", ["the answer.sv", "main.cpp"])
+def test_a_compile_error_names_the_original_file_and_the_log(spec, broken):
+    file = spec.main.with_name(broken)
+    file.write_text("nonsense here;;(\n" + file.read_text())
+    with pytest.raises(SetupError) as raised:
+        build(spec)
+    assert f"{file}:1:" in str(raised.value)
+    log = Path(str(raised.value).split()[-1])
+    assert list(log.parent.iterdir()) == [log]
+
+
+def test_a_missing_source_or_include_folder_is_named(spec):
+    with pytest.raises(SetupError, match=r"absent\.sv"):
+        build(replace(spec, sources=(Path("absent.sv"),)))
+    with pytest.raises(SetupError, match="include folder absent"):
+        build(replace(spec, flags=("-Iabsent",)))
+
+
+def test_file_lists(tmp_path):
+    files = (tmp_path / "b.sv", tmp_path / "a a.sv")
+    for file in files:
+        file.touch()
+    (tmp_path / "all.f").write_bytes(b"// first\r\nb.sv  // why\r\n\r\n# second\r\n  a a.sv\r\n")
+    assert read_file_list(tmp_path / "all.f") == files
+    files[0].unlink()
+    with pytest.raises(SetupError, match=r"all\.f names .*b\.sv"):
+        read_file_list(tmp_path / "all.f")
+    with pytest.raises(SetupError, match=r"none\.f"):
+        read_file_list(tmp_path / "none.f")
