@@ -1,0 +1,37 @@
+"""The harness's SystemVerilog and DPI sources, for any device with one AXI4 manager port."""
+
+from pathlib import Path
+
+__all__ = ["CLOCK_PERIOD_PS", "HARNESS_SOURCES", "JOB_START_PREFIX"]
+
+CLOCK_PERIOD_PS = 10_000
+"""Rising edge number n, counted from 1, comes at n times this."""
+
+JOB_START_PREFIX = "convdv: job starts at "
+"""Starts the line that the simulator prints in cycle 0 of each job. The time in ps follows."""
+
+HARNESS_SOURCES: tuple[Path, ...] = tuple(
+    Path(__file__).parent / name
+    for name in (
+        "convdv_pkg.sv",
+        "convdv_clock.sv",
+        "convdv_waves.sv",
+        "convdv_job.sv",
+        "convdv_staller.sv",
+        "convdv_read_port.sv",
+        "convdv_write_port.sv",
+        "convdv_python_port.sv",
+        "convdv_memory.sv",
+        "convdv_handshake_checker.sv",
+        "convdv_request_checker.sv",
+        "convdv_response_checker.sv",
+        "convdv_axi_checker.sv",
+        "convdv_write_monitor.sv",
+        "convdv_counters.sv",
+        "convdv_watchdog.sv",
+        "convdv_harness.sv",
+        "convdv_axil_checker.sv",
+        "convdv_axil_host.sv",
+        "convdv_regions.cpp",
+    )
+)

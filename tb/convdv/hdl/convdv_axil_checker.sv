@@ -1,0 +1,80 @@
+// The handshake rules of an AXI4-Lite port. Only watches.
+// verilator coverage_off
+module convdv_axil_checker #(
+    parameter int unsigned AddrBits = 12
+) (
+    input logic                clk_i,
+    input logic                rst_ni,
+    input logic                awvalid_i,
+    input logic                awready_i,
+    input logic [AddrBits-1:0] awaddr_i,
+    input logic                wvalid_i,
+    input logic                wready_i,
+    input logic [        31:0] wdata_i,
+    input logic [         3:0] wstrb_i,
+    input logic                bvalid_i,
+    input logic                bready_i,
+    input logic [         1:0] bresp_i,
+    input logic                arvalid_i,
+    input logic                arready_i,
+    input logic [AddrBits-1:0] araddr_i,
+    input logic                rvalid_i,
+    input logic                rready_i,
+    input logic [        31:0] rdata_i,
+    input logic [         1:0] rresp_i
+);
+  int addresses_q, data_q, reads_q;  // taken, and not yet answered
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) {addresses_q, data_q, reads_q} <= '0;
+    else begin
+      addresses_q <= addresses_q + int'(awvalid_i && awready_i) - int'(bvalid_i && bready_i);
+      data_q <= data_q + int'(wvalid_i && wready_i) - int'(bvalid_i && bready_i);
+      reads_q <= reads_q + int'(arvalid_i && arready_i) - int'(rvalid_i && rready_i);
+    end
+  end
+
+  convdv_handshake_checker #("AXI4-Lite AW", AddrBits) u_aw (
+      .clk_i,
+      .rst_ni,
+      .valid_i  (awvalid_i),
+      .ready_i  (awready_i),
+      .payload_i(awaddr_i)
+  );
+  convdv_handshake_checker #("AXI4-Lite W", 36) u_w (
+      .clk_i,
+      .rst_ni,
+      .valid_i  (wvalid_i),
+      .ready_i  (wready_i),
+      .payload_i({wdata_i, wstrb_i})
+  );
+  convdv_handshake_checker #("AXI4-Lite B", 2) u_b (
+      .clk_i,
+      .rst_ni,
+      .valid_i  (bvalid_i),
+      .ready_i  (bready_i),
+      .payload_i(bresp_i)
+  );
+  convdv_handshake_checker #("AXI4-Lite AR", AddrBits) u_ar (
+      .clk_i,
+      .rst_ni,
+      .valid_i  (arvalid_i),
+      .ready_i  (arready_i),
+      .payload_i(araddr_i)
+  );
+  convdv_handshake_checker #("AXI4-Lite R", 34) u_r (
+      .clk_i,
+      .rst_ni,
+      .valid_i  (rvalid_i),
+      .ready_i  (rready_i),
+      .payload_i({rdata_i, rresp_i})
+  );
+
+  b_answers_a_write :
+  assert property (@(posedge clk_i) disable iff (!rst_ni) bvalid_i |-> addresses_q > 0 && data_q > 0)
+  else $error("AXI4-Lite B is valid before a write's address and data were both taken");
+
+  r_answers_a_read :
+  assert property (@(posedge clk_i) disable iff (!rst_ni) rvalid_i |-> reads_q > 0)
+  else $error("AXI4-Lite R is valid though no read is in flight");
+endmodule

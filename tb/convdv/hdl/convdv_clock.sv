@@ -1,0 +1,36 @@
+// The clock and the reset. Rising edge n comes at n * 10 ns.
+//
+// What Python writes here passes through a register. Verilator evaluates all logic behind a writable signal in
+// every time step, and that must not reach into the device.
+// verilator coverage_off
+module convdv_clock (
+    output logic clk_o,
+    output logic rst_no,
+    output logic python_memory_o,
+    output logic python_clk_o      // runs only for the Python memory: rises 1 ns after clk_o, and falls with it
+);
+  logic reset_request  /*verilator public_flat_rw*/;
+  logic python_memory  /*verilator public_flat_rw*/;
+  convdv_pkg::count_t edges  /*verilator public_flat_rd*/;
+
+  initial begin
+    {clk_o, python_clk_o} = '0;
+    #5ns;
+    forever begin
+      #5ns clk_o = 1'b1;
+      if (python_memory) begin
+        #1ns python_clk_o = 1'b1;
+        #4ns python_clk_o = 1'b0;
+      end else #5ns;
+      clk_o = 1'b0;
+    end
+  end
+
+  initial {reset_request, python_memory, rst_no, python_memory_o, edges} = {1'b1, 67'b0};
+
+  always @(posedge clk_o) begin
+    rst_no <= !reset_request;
+    python_memory_o <= python_memory;
+    edges <= edges + 1;
+  end
+endmodule

@@ -1,0 +1,37 @@
+// The rules that every valid/ready channel keeps. Only watches.
+// verilator coverage_off
+module convdv_handshake_checker #(
+    parameter string       Name  = "",
+    parameter int unsigned Width = 1
+) (
+    input logic             clk_i,
+    input logic             rst_ni,
+    input logic             valid_i,
+    input logic             ready_i,
+    input logic [Width-1:0] payload_i
+);
+  logic was_reset_q, stalled_q;
+  logic [Width-1:0] payload_q;
+
+  initial was_reset_q = 1'b0;
+
+  // Cheaper than $past and $stable, which copy the payload in every cycle.
+  always @(posedge clk_i) begin
+    was_reset_q <= !rst_ni;
+    stalled_q   <= rst_ni && valid_i && !ready_i;
+    if (valid_i && !ready_i) payload_q <= payload_i;
+  end
+
+  valid_is_held :
+  assert property (@(posedge clk_i) rst_ni && stalled_q |-> valid_i)
+  else $error("%s dropped valid before it was accepted", Name);
+
+  payload_is_stable :
+  assert property (@(posedge clk_i) rst_ni && stalled_q && valid_i |-> payload_i == payload_q)
+  else $error("%s changed its payload while it waited to be accepted", Name);
+
+  // A synchronous reset needs one edge to take effect.
+  quiet_in_reset :
+  assert property (@(posedge clk_i) !rst_ni && was_reset_q |-> !valid_i)
+  else $error("%s is valid during reset", Name);
+endmodule

@@ -1,0 +1,83 @@
+// Types and random numbers that the harness's modules share.
+// verilator coverage_off
+package convdv_pkg;
+  typedef logic [15:0] id_t;  // wide enough for any device; the harness pads and trims at its ports
+  typedef logic [63:0] count_t;
+
+  // One bit for each AXI4 channel. uvm/faults.py relies on the order.
+  typedef struct packed {logic ar, r, aw, w, b;} channels_t;
+
+  typedef struct packed {
+    id_t         id;
+    logic [31:0] addr;
+    logic [7:0]  len;
+    logic [2:0]  size;
+    logic [1:0]  burst;
+  } request_t;
+
+  typedef struct packed {
+    id_t        id;
+    logic [1:0] resp;
+  } response_t;
+
+  // Everything that a memory drives, apart from read data.
+  typedef struct packed {
+    logic      arready, rvalid, awready, wready, bvalid, rlast;
+    response_t r, b;
+  } reply_t;
+
+  // Bursts that have begun and are not yet answered in full.
+  typedef struct packed {
+    logic [15:0] reads, writes;
+    logic [15:0] without_data;  // those of the writes whose last beat has not come
+    logic        early_data;    // write data has come ahead of its address
+  } flight_t;
+
+  typedef struct packed {
+    logic first;    // this cycle starts the job's first launch
+    logic running;  // from the cycle of a start to the cycle before the interrupt rises
+    logic finish;   // the interrupt has just risen, and ends a launch
+  } phase_t;
+
+  typedef struct packed {
+    logic [15:0] chance;   // that a run of stalls follows a free cycle, in 32,768ths
+    logic [15:0] longest;
+  } stall_t;
+
+  // Python's BusTiming. uvm/harness.py packs it in this order, 16 bits a field.
+  typedef struct packed {
+    stall_t      ar, r, aw, w, b;
+    logic [15:0] min_latency, max_latency, in_flight;
+    logic [15:0] reorder, ready_waits, junk;
+  } timing_t;
+
+  // Gives `resp` to read beat or write burst number `index` of the job. OKAY injects nothing.
+  typedef struct packed {
+    logic [1:0]  resp;
+    logic [31:0] index;
+  } injection_t;
+
+  // Each use of randomness has a stream of its own.
+  typedef enum int unsigned {StallAr, StallR, StallAw, StallW, StallB, Latency, Reorder, JunkB, JunkR, JunkData} stream_e;
+
+  // SplitMix64's output function.
+  function automatic count_t mix(count_t value);
+    count_t z = (value ^ (value >> 30)) * 64'hbf58476d1ce4e5b9;
+    z = (z ^ (z >> 27)) * 64'h94d049bb133111eb;
+    return z ^ (z >> 31);
+  endfunction
+
+  // A random number that depends only on the cycle's noise and the stream, so no draw disturbs another.
+  function automatic int unsigned draw(count_t noise, int unsigned stream);
+    return 32'(mix(noise + 64'(stream) * 64'hd1342543de82ef95));
+  endfunction
+
+  // The address of the first and of the last byte that a beat of an INCR burst may carry.
+  function automatic logic [31:0] first_byte(logic [31:0] addr, logic [2:0] size, logic [7:0] beat);
+    return beat == 0 ? addr : ((addr >> size) + 32'(beat)) << size;
+  endfunction
+
+  function automatic logic [31:0] last_byte(logic [31:0] addr, logic [2:0] size, logic [7:0] beat);
+    return (((addr >> size) + 32'(beat) + 1) << size) - 1;
+  endfunction
+endpackage

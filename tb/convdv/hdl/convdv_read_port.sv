@@ -1,0 +1,132 @@
+// The AR and R channels of the memory. Every output comes from a register.
+// With a latency of n, the first beat can be taken n cycles after its address was.
+// verilator coverage_off
+module convdv_read_port
+  import convdv_pkg::*;
+#(
+    parameter int unsigned BusBytes = 16
+) (
+    input  logic                  clk_i,
+    input  logic                  rst_ni,
+    // verilator lint_off UNUSEDSIGNAL
+    input  phase_t                phase_i,    // each port needs only some fields of these three
+    input  timing_t               timing_i,
+    input  request_t              ar_i,
+    // verilator lint_on UNUSEDSIGNAL
+    input  count_t                noise_i,
+    input  injection_t            error_i,
+    input  logic                  arvalid_i,
+    output logic                  arready_o,
+    output logic                  rvalid_o,
+    input  logic                  rready_i,
+    output response_t             r_o,
+    output logic                  rlast_o,
+    output logic [8*BusBytes-1:0] rdata_o
+);
+  // Fills `count` lanes, from the lane of `address` up.
+  import "DPI-C" function void convdv_read(
+    int unsigned address, int unsigned count, int unsigned lane, inout bit [8*BusBytes-1:0] data
+  );
+
+  typedef struct {
+    id_t         id;
+    logic [31:0] addr;
+    logic [7:0]  len, beat;
+    logic [2:0]  size;
+    count_t      due;
+  } burst_t;
+
+  burst_t bursts[$];  // those with beats still to offer, oldest first
+  count_t now;
+  int unsigned beats_offered;
+  logic stall_ar, stall_r;
+
+  convdv_staller #(StallAr) u_stall_ar (
+      .clk_i,
+      .running_i(phase_i.running),
+      .noise_i,
+      .setting_i(timing_i.ar),
+      .stall_o  (stall_ar)
+  );
+  convdv_staller #(StallR) u_stall_r (
+      .clk_i,
+      .running_i(phase_i.running),
+      .noise_i,
+      .setting_i(timing_i.r),
+      .stall_o  (stall_r)
+  );
+
+  // A behavioural model: only the process below touches its state.
+  // verilator lint_off BLKSEQ
+  function automatic bit [8*BusBytes-1:0] junk();
+    bit [8*BusBytes-1:0] data;
+    for (int unsigned i = 0; i < BusBytes / 4; i++) data[32*i+:32] = draw(noise_i, JunkData + i);
+    return data;
+  endfunction
+
+  function automatic void accept();
+    int unsigned choices = 32'(timing_i.max_latency) - 32'(timing_i.min_latency) + 1;
+    int unsigned latency = 32'(timing_i.min_latency) + draw(noise_i, Latency) % choices;
+    bursts.push_back('{id: ar_i.id, addr: ar_i.addr, len: ar_i.len, beat: 0, size: ar_i.size, due: now + 64'(latency) - 1});
+  endfunction
+
+  // The burst that gives the next beat, or -1. Bursts of one ID keep their order.
+  function automatic int choose();
+    if (bursts.size() == 0) return -1;
+    if (timing_i.reorder != 0) begin
+      int pick = draw(noise_i, Reorder) % bursts.size();
+      int oldest = 0;
+      while (bursts[oldest].id != bursts[pick].id) oldest++;
+      if (bursts[oldest].due <= now) return oldest;
+    end
+    return bursts[0].due <= now ? 0 : -1;
+  endfunction
+
+  function automatic bit [8*BusBytes-1:0] fetch(logic [31:0] addr, logic [2:0] size, logic [7:0] beat);
+    bit [8*BusBytes-1:0] data = '0;
+    int unsigned first = first_byte(addr, size, beat);
+    int unsigned lane = first % BusBytes;
+    int unsigned count = last_byte(addr, size, beat) - first + 1;
+    if (timing_i.junk != 0 && count < BusBytes) begin
+      data = junk();
+      convdv_read(first, count, lane, data);
+    end else convdv_read(first - lane, BusBytes, 0, data);
+    return data;
+  endfunction
+
+  always @(posedge clk_i) begin
+    automatic logic held = rvalid_o && !rready_i;
+    automatic logic last_on_bus = held && rlast_o;  // its burst has left the queue, and is still in flight
+    if (phase_i.first) beats_offered = 0;
+    if (!rst_ni) begin
+      bursts.delete();
+      now = 0;
+      {arready_o, rvalid_o, r_o, rlast_o, rdata_o} <= '0;
+    end else begin
+      now++;
+      if (arvalid_i && arready_o) accept();
+      if (!held) begin
+        automatic int index = stall_r ? -1 : choose();
+        rvalid_o <= index >= 0;
+        if (index >= 0) begin
+          automatic burst_t burst = bursts[index];
+          automatic logic fails = error_i.resp != 0 && beats_offered == error_i.index;
+          last_on_bus = burst.beat == burst.len;
+          r_o <= '{id: burst.id, resp: fails ? error_i.resp : 2'b00};
+          rlast_o <= last_on_bus;
+          if (fails) rdata_o <= junk();
+          else rdata_o <= fetch(burst.addr, burst.size, burst.beat);
+          beats_offered++;
+          if (last_on_bus) bursts.delete(index);
+          else bursts[index].beat = burst.beat + 1;
+        end else if (timing_i.junk != 0 && phase_i.running) begin
+          {r_o, rlast_o} <= ($bits(r_o) + 1)'(draw(noise_i, JunkR));
+          rdata_o <= junk();
+        end else {r_o, rlast_o, rdata_o} <= '0;
+      end
+      arready_o <= !stall_ar && bursts.size() + int'(last_on_bus) < int'(timing_i.in_flight) &&
+          (timing_i.ready_waits == 0 || (arvalid_i && !arready_o));
+    end
+  end
+  // verilator lint_on BLKSEQ
+endmodule

@@ -1,0 +1,27 @@
+// Stalls one channel for random runs of cycles. A free cycle follows each run, so none outlasts `longest`.
+// It rests between launches, and so carries nothing from one to the next.
+// verilator coverage_off
+module convdv_staller
+  import convdv_pkg::*;
+#(
+    parameter stream_e Stream = StallAr
+) (
+    input  logic   clk_i,
+    input  logic   running_i,
+    input  count_t noise_i,
+    input  stall_t setting_i,
+    output logic   stall_o
+);
+  logic [15:0] left_q;
+
+  assign stall_o = running_i && left_q != 0;
+
+  always_ff @(posedge clk_i) begin
+    if (!running_i) left_q <= '0;
+    else if (left_q != 0) left_q <= left_q - 1;
+    else if (setting_i.chance != 0) begin
+      automatic int unsigned dice = draw(noise_i, Stream);
+      if (16'(dice[14:0]) < setting_i.chance) left_q <= 16'(1 + 32'(dice[31:15]) % 32'(setting_i.longest));
+    end
+  end
+endmodule

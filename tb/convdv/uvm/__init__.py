@@ -1,0 +1,1 @@
+"""The bench that runs inside the simulator."""
