@@ -1,0 +1,30 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from convdv.hdl import HARNESS_SOURCES
+from convdv.sim.build import BuildSpec, build
+from convdv.sim.cocotb_env import cocotb_environment
+
+TOP = "scripted_top"
+
+
+@pytest.fixture(scope="session")
+def simulate():
+    """Runs a module of cocotb tests in a folder, from random initial state."""
+    executable = build(BuildSpec(TOP, (*HARNESS_SOURCES, Path(__file__).with_name(f"{TOP}.sv")), waves=True))
+
+    def run(folder, module, *plusargs, only=""):
+        return subprocess.run(
+            [executable, "+verilator+rand+reset+2", "+verilator+seed+11", *plusargs],
+            cwd=folder,
+            env=cocotb_environment(TOP, f"harness.{module}") | {"COCOTB_TEST_FILTER": only},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=300,
+            check=False,
+        )
+
+    return run

@@ -1,0 +1,48 @@
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+from convdv.timing import CHANNELS, BusError, BusTiming, Stall, back_pressure, random_timing
+
+
+def test_timings_survive_json():
+    rng = np.random.default_rng(0)
+    for timing in [BusTiming(), back_pressure("w", rng), *(random_timing(rng) for _ in range(50))]:
+        assert BusTiming.from_dict(json.loads(json.dumps(asdict(timing)))) == timing
+
+
+def test_random_timings_vary_and_are_mostly_mild():
+    rng = np.random.default_rng(0)
+    timings = [random_timing(rng) for _ in range(500)]
+    for channel in CHANNELS:
+        means = [getattr(timing, channel).mean for timing in timings]
+        assert min(means) == 0 < np.median(means) < 0.3 < 1 < max(means) < 2.1
+    assert {timing.min_latency for timing in timings} >= {1, 32}
+    assert min(timing.slowdown for timing in timings) >= BusTiming().slowdown == 1
+
+
+@pytest.mark.parametrize("channel", CHANNELS)
+def test_back_pressure_stalls_one_channel_for_long(channel):
+    timing = back_pressure(channel, np.random.default_rng(0))
+    assert [name for name in CHANNELS if getattr(timing, name).chance] == [channel]
+    assert 200 <= getattr(timing, channel).longest < timing.longest_wait
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Stall(1.5, 1),
+        lambda: Stall(0.5, 0),
+        lambda: BusTiming(min_latency=0),
+        lambda: BusTiming(min_latency=33),
+        lambda: BusTiming(in_flight=0),
+        lambda: BusError("read", -1),
+        lambda: BusError("read", 0, "OKAY"),
+        lambda: back_pressure("x", np.random.default_rng(0)),
+    ],
+)
+def test_settings_that_the_harness_cannot_hold_are_refused(make):
+    with pytest.raises(ValueError, match="not"):
+        make()
