@@ -45,6 +45,10 @@ module convdv_axil_host #(
   logic [31:0] bus_rdata  /*verilator public_flat_rd*/;
   logic [1:0] bus_rresp  /*verilator public_flat_rd*/;
 
+  // All that can wake an idle model, in one signal.
+  logic [2:0] news  /*verilator public_flat_rd*/;
+  assign news = {rst_ni, bus_bvalid, bus_rvalid};
+
   initial {bus_awvalid, bus_wvalid, bus_bready, bus_arvalid, bus_rready, bus_bvalid, bus_rvalid} = '0;
 
   assign {axil_awvalid_o, axil_awaddr_o} = {bus_awvalid, bus_awaddr};

@@ -58,7 +58,10 @@ package convdv_pkg;
   } injection_t;
 
   // Each use of randomness has a stream of its own.
-  typedef enum int unsigned {StallAr, StallR, StallAw, StallW, StallB, Latency, Reorder, JunkB, JunkR, JunkData} stream_e;
+  typedef enum int unsigned {
+    StallAr, StallR, StallAw, StallW, StallB, Latency, Reorder, JunkB, JunkR,
+    JunkData  // and those after it, one for each word
+  } stream_e;
 
   // SplitMix64's output function.
   function automatic count_t mix(count_t value);

@@ -23,7 +23,7 @@ module convdv_read_port
     output logic                  rlast_o,
     output logic [8*BusBytes-1:0] rdata_o
 );
-  // Fills `count` lanes, from the lane of `address` up.
+  // Fills `count` lanes, from `lane` up.
   import "DPI-C" function void convdv_read(
     int unsigned address, int unsigned count, int unsigned lane, inout bit [8*BusBytes-1:0] data
   );
@@ -67,7 +67,8 @@ module convdv_read_port
   function automatic void accept();
     int unsigned choices = 32'(timing_i.max_latency) - 32'(timing_i.min_latency) + 1;
     int unsigned latency = 32'(timing_i.min_latency) + draw(noise_i, Latency) % choices;
-    bursts.push_back('{id: ar_i.id, addr: ar_i.addr, len: ar_i.len, beat: 0, size: ar_i.size, due: now + 64'(latency) - 1});
+    count_t due = now + 64'(latency) - 1;
+    bursts.push_back('{id: ar_i.id, addr: ar_i.addr, len: ar_i.len, beat: 0, size: ar_i.size, due: due});
   endfunction
 
   // The burst that gives the next beat, or -1. Bursts of one ID keep their order.

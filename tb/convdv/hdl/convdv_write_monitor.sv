@@ -47,7 +47,8 @@ module convdv_write_monitor
     int unsigned first = first_byte(addr, size, index);
     int unsigned word = first - first % BusBytes;
     int unsigned last_lane = last_byte(addr, size, index) % BusBytes;
-    logic [BusBytes-1:0] lanes = ({BusBytes{1'b1}} << first % BusBytes) & ({BusBytes{1'b1}} >> BusBytes - 1 - last_lane);
+    logic [BusBytes-1:0] all = '1;
+    logic [BusBytes-1:0] lanes = (all << (first % BusBytes)) & (all >> (BusBytes - 1 - last_lane));
     int stray_lane;
 
     wlast_ends_the_burst :

@@ -4,9 +4,12 @@ import logging
 import warnings
 from collections.abc import Iterator
 from typing import Any
+from unittest.mock import patch
 
+import cocotb
 import numpy as np
 from cocotbext.axi import AxiBus, AxiLiteBus, AxiLiteMaster, AxiSlave  # type: ignore[import-untyped]
+from cocotbext.axi.stream import StreamMonitor  # type: ignore[import-untyped]
 
 from convdv.timing import BusError, BusTiming, Stall
 from convdv.uvm.regions import RegionTable
@@ -17,7 +20,29 @@ _JUNK = 0xA5
 def axil_master(handle: Any) -> AxiLiteMaster:
     """A manager on a `convdv_axil_host`. It sleeps when idle. A transfer that a reset cuts short returns None."""
     _quieten(handle)
-    return AxiLiteMaster(AxiLiteBus.from_prefix(handle, "bus"), handle.clk_i, handle.rst_ni, reset_active_level=False)
+    # Verilator polls each signal that Python waits on, several times a cycle. The five on which an idle master waits
+    # cost more than the whole harness, so one watcher of one signal does their work.
+    with patch.multiple(StreamMonitor, _run_valid_monitor=_nothing, _run_ready_monitor=_nothing):
+        master = AxiLiteMaster(AxiLiteBus.from_prefix(handle, "bus"), handle.clk_i)
+    cocotb.start_soon(_watch(handle, master))
+    return master
+
+
+async def _nothing(_: object) -> None:
+    pass
+
+
+async def _watch(handle: Any, master: AxiLiteMaster) -> None:
+    """Passes the reset on to the master, and wakes it for responses."""
+    read, write = master.read_if, master.write_if
+    parts = (read.ar_channel, read.r_channel, read, write.aw_channel, write.w_channel, write.b_channel, write)
+    while True:
+        await handle.news.value_change
+        in_reset = not handle.rst_ni.value
+        for part in parts:
+            part.assert_reset(in_reset)
+        read.r_channel.wake_event.set()
+        write.b_channel.wake_event.set()
 
 
 class PythonMemory:

@@ -106,7 +106,7 @@ class Harness:
         return self._report_fault()
 
     async def interrupt(self) -> None:
-        """Waits until `done_i` is high, and the checks and counters have seen it."""
+        """Waits until `done_i` is high with no launch running, and the checks and counters have seen it."""
         if not self._job.interrupt_seen.value:
             await RisingEdge(self._job.interrupt_seen)
         await self._leave_edge()
