@@ -1,5 +1,8 @@
 """The two ways in which a command can go wrong, besides a bad job."""
 
+import difflib
+from collections.abc import Iterable
+
 
 class SetupError(Exception):
     """The input or the set-up is wrong, so nothing was checked. The message names the cause; the exit status is 2."""
@@ -12,3 +15,10 @@ class CheckError(AssertionError):
         super().__init__(message)
         self.kind = kind
         self.cycle = cycle
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest choice, or else all of them."""
+    names = list(choices)
+    nearest = difflib.get_close_matches(word.lower(), names, n=1)
+    return f"; did you mean '{nearest[0]}'?" if nearest else f"; choose from {', '.join(names)}"

@@ -169,7 +169,7 @@ class conv_accel_regs__cycles(uvm_reg_block):
         self.waiting_store = counter_desc_46de0596("waiting_store")
 
     def build(self) -> None:
-        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_NO_ENDIAN)
+        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_LITTLE_ENDIAN)
         self.set_default_map(reg_map)
         self.stepping = counter_desc_9f43be98("stepping")
         self.stepping.configure(self, None, "")
@@ -289,7 +289,7 @@ class conv_accel_regs__schedule(uvm_reg_block):
         self.tiling = conv_accel_regs__schedule__tiling("tiling")
 
     def build(self) -> None:
-        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_NO_ENDIAN)
+        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_LITTLE_ENDIAN)
         self.set_default_map(reg_map)
         self.operation = conv_accel_regs__schedule__operation("operation")
         self.operation.configure(self, None, "")
@@ -402,7 +402,7 @@ class operand__axes(uvm_reg_block):
         self.first = operand__axes__first("first")
 
     def build(self) -> None:
-        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_NO_ENDIAN)
+        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_LITTLE_ENDIAN)
         self.set_default_map(reg_map)
         self.origin = operand__axes__origin("origin")
         self.origin.configure(self, None, "")
@@ -455,7 +455,7 @@ class loop_level(uvm_reg_block):
         self.jump = word_desc_be5bb452("jump")
 
     def build(self) -> None:
-        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_NO_ENDIAN)
+        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_LITTLE_ENDIAN)
         self.set_default_map(reg_map)
         self.shape = loop_level__shape("shape")
         self.shape.configure(self, None, "")
@@ -488,7 +488,7 @@ class pixel_nest(uvm_reg_block):
         self.outer_jump = word_desc_5e8a0deb("outer_jump")
 
     def build(self) -> None:
-        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_NO_ENDIAN)
+        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_LITTLE_ENDIAN)
         self.set_default_map(reg_map)
         for i, block in enumerate(self.loops.flatten()):
             block.configure(self)
@@ -551,7 +551,7 @@ class channel_nest(uvm_reg_block):
         self.lanes = channel_nest__lanes("lanes")
 
     def build(self) -> None:
-        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_NO_ENDIAN)
+        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_LITTLE_ENDIAN)
         self.set_default_map(reg_map)
         for i, block in enumerate(self.loops.flatten()):
             block.configure(self)
@@ -590,7 +590,7 @@ class operand(uvm_reg_block):
         self.channels = channel_nest("channels")
 
     def build(self) -> None:
-        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_NO_ENDIAN)
+        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_LITTLE_ENDIAN)
         self.set_default_map(reg_map)
         self.base = word_desc_378228ab("base")
         self.base.configure(self, None, "")
@@ -724,7 +724,7 @@ class conv_accel_regs__result(uvm_reg_block):
         self.cols = channel_nest("cols")
 
     def build(self) -> None:
-        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_NO_ENDIAN)
+        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_LITTLE_ENDIAN)
         self.set_default_map(reg_map)
         self.base = word_desc_b312bcc8("base")
         self.base.configure(self, None, "")
@@ -789,7 +789,7 @@ class conv_accel_regs__plane_index(uvm_reg_block):
         self.taps = pixel_nest("taps")
 
     def build(self) -> None:
-        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_NO_ENDIAN)
+        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_LITTLE_ENDIAN)
         self.set_default_map(reg_map)
         self.base = word_desc_8821c77c("base")
         self.base.configure(self, None, "")
@@ -821,7 +821,7 @@ class conv_accel_regs(uvm_reg_block):
         self.plane_index = conv_accel_regs__plane_index("plane_index")
 
     def build(self) -> None:
-        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_NO_ENDIAN)
+        reg_map = self.create_map("reg_map", 0, 4, uvm_endianness_e.UVM_LITTLE_ENDIAN)
         self.set_default_map(reg_map)
         self.geometry = conv_accel_regs__geometry("geometry")
         self.geometry.configure(self, None, "")

@@ -56,7 +56,7 @@ class Launch(NamedTuple):
     depth: int
     chunk: int
     cycles: float  # estimated
-    is_tiled: bool  # an operand is larger than its buffer, or is loaded in several passes
+    fill: float  # the larger operand's size, as a share of its buffer
     block: int = 0
     window: int = 1
     interleave: int = 1

@@ -25,7 +25,8 @@ def conv_launches(job: Job, addresses: Mapping[str, int], geometry: Geometry) ->
     first, second = (view_of(spec, addresses[spec.name]) for spec in job.operands)
     result, partial, parts = view_of(job.result, addresses["out"]), partial_sums(job), job.parts
     arithmetic = Arithmetic.WRAP if job.out_dtype is DType.INT32 else Arithmetic.SCALE
-    whole = Epilogue(arithmetic, _sum_dtype(job), job.alpha, job.beta, addresses.get("bias"), job.relu)
+    bias = addresses["bias"] if job.bias else None
+    whole = Epilogue(arithmetic, _sum_dtype(job), job.alpha, job.beta, bias, job.relu)
 
     for number, part in enumerate(parts):
         if partial:

@@ -186,7 +186,7 @@ def _launches(
             depth,
             chunk,
             cycles=cycles + load + START_CYCLES,
-            is_tiled=row_panels * ceil_div(depth, per_word) > geometry.row_words,
+            fill=row_panels * ceil_div(depth, per_word) / geometry.row_words,
             window=window,
             interleave=interleave,
         )

@@ -66,6 +66,8 @@ def _tilings(
         words = min(words, 64)  # both operands stream anyway, and a short chunk starts sooner
         chunks = ceil_div(depth, words * per_word)
     steps = ceil_div(depth, per_word) if dtype is DType.INT8 else depth
+    shares = (groups * row_panels / geometry.row_words, groups * col_panels / geometry.col_words)
+    fill = ceil_div(depth, per_word) * max(*shares, 2 / geometry.row_words, 2 / geometry.col_words)
     tile = max(steps, geometry.rows + geometry.cols, store_cycles(result, epilogue, geometry))
 
     def loaders(forms: Forms, banks: int, lines: int, capacity: int) -> list[Loader]:
@@ -86,12 +88,6 @@ def _tilings(
                     cycles = groups * row_panels * col_panels * max(tile, chunks * load) + load
                 else:
                     cycles = _resident_cycles(row, col, row_panels, col_panels, block, ring, tile, groups)
-                is_tiled = (
-                    chunks > 1
-                    or row_panels * words > geometry.row_words
-                    or col_panels * words > geometry.col_words
-                    or block < col_slots
-                )
                 yield Launch(
                     EngineOp.MATMUL,
                     row,
@@ -104,7 +100,7 @@ def _tilings(
                     chunk=words * per_word,
                     block=block * col.panels * geometry.cols,
                     cycles=cycles + START_CYCLES,
-                    is_tiled=is_tiled,
+                    fill=fill,
                 )
 
 

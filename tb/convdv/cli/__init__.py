@@ -1,0 +1,39 @@
+"""The `convdv` command. Exit status: 0 all passed, 1 a check failed, 2 the input or the set-up is wrong."""
+
+import argparse
+import io
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+
+from convdv_golden import JobError
+
+from ..errors import SetupError
+from . import listing, run, setup, sim
+
+_COMMANDS = {"sim": sim, "run": run, "list": listing, "setup": setup}
+_INTERRUPTED = 128 + signal.SIGINT
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="convdv", description=__doc__, allow_abbrev=False)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        summary = (module.__doc__ or "").splitlines()[0]
+        module.add_arguments(commands.add_parser(name, help=summary, description=module.__doc__, allow_abbrev=False))
+    args = parser.parse_args(arguments)
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("convdv").setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a CI time-out also stops the simulators
+    try:
+        return int(_COMMANDS[args.command].main(args))
+    except (SetupError, JobError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return _INTERRUPTED

@@ -1,0 +1,150 @@
+"""Run job files, or every *.toml below a folder."""
+
+import argparse
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from convdv_golden import JobError, compute, load_job, read_job
+
+from ..cases import Case, Conditions
+from ..debug.keep import clear_failures, keep
+from ..errors import SetupError
+from ..job_files import FileRecipe, find_job_files, stalled
+from ..mismatch import against_expect
+from ..replay import read_replay
+from ..result_files import write_results
+from ..results import Result, exit_status
+from ..sim.bench import Bench, state_seed
+from ..sim.build import build
+from ..sim.launch import simulate
+from .options import add_device_options, make_folder, whole_number
+from .progress import print_problem, progress, tally
+
+
+class _Run(NamedTuple):
+    """A job file that can run, and the simulator that it needs."""
+
+    recipe: FileRecipe
+    bench: Bench
+    after: tuple[FileRecipe, ...] | None  # for a replay, which gets a simulator of its own
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("jobs", nargs="+", type=Path, metavar="JOB", help="a job file, or a folder of them")
+    parser.add_argument("--out", type=Path, default=Path("out/run"), metavar="DIR", help="default: out/run")
+    parser.add_argument("--on", type=str.lower, choices=("rtl", "golden"), default="rtl", help="what computes")
+    add_device_options(parser)
+    parser.add_argument("--stalls", type=whole_number, metavar="SEED", help="random bus timing and addresses")
+    parser.add_argument("--waves", action="store_true", help="write waves.fst")
+
+
+def main(args: argparse.Namespace) -> int:
+    files = find_job_files(args.jobs, args.out)
+    _refuse_to_overwrite(files, args.out)
+    Bench(args.config or "default", args.rtl).build_spec()  # a wrong flag is one error, and not one a job
+    results: dict[str, Result] = {}
+    runs = []
+    for name, path in files.items():
+        try:
+            runs.append(_prepared(name, path, args))
+        except (JobError, SetupError) as error:
+            results[name] = Result(name, invalid=str(error))
+            print_problem(name, results[name])
+    if args.on == "rtl":
+        for bench in {run.bench for run in runs}:
+            build(bench.build_spec())
+    make_folder(args.out)
+    clear_failures(args.out)
+
+    try:
+        with progress("run", len(runs)) as advance:
+            for run, result in _on_rtl(runs, args.out) if args.on == "rtl" else _on_golden(runs):
+                _save_arrays(run.recipe, result, args.out)
+                print_problem(result.name, result)
+                if not result.failure:
+                    print(f"PASS {result.name}" + (f": {result.figures['cycles']:,} cycles" if result.figures else ""))
+                results[result.name] = replace(result, outputs={})
+                advance()
+    finally:
+        ordered = [results[name] for name in files if name in results]
+        write_results(args.out, "run", ordered)
+    if runs:
+        print(f"{tally(ordered)}; results in {args.out}")
+    return exit_status(ordered)
+
+
+def _refuse_to_overwrite(files: Mapping[str, Path], out: Path) -> None:
+    written = {(out / f"{name}.npz").resolve() for name in files} | {(out / "results.json").resolve()}
+    for path in files.values():
+        try:
+            tensors = read_job(path)[1]
+        except JobError:  # reported later; its tensors most likely have its own name
+            tensors = path.with_suffix(".npz") if path.with_suffix(".npz").exists() else None
+        for source in filter(None, (path, tensors)):
+            if source.resolve() in written or source.resolve().is_relative_to((out / "failures").resolve()):
+                raise SetupError(f"{source} is an input, and the run would overwrite it; choose another --out than {out}")
+
+
+def _prepared(name: str, path: Path, args: argparse.Namespace) -> _Run:
+    """Everything that can be wrong with a job shows here, before a simulator starts."""
+    loaded, replay = load_job(path), read_replay(path)
+    for notice in loaded.notices:
+        print(f"note: {notice}", file=sys.stderr)
+    bench, conditions, after = Bench(), Conditions(), None
+    if replay:
+        bench, conditions, after = replay.bench, replay.conditions, tuple(map(_earlier, replay.after))
+    if args.stalls is not None:
+        bench, conditions = replace(bench, state_seed=state_seed(args.stalls)), stalled(name, args.stalls)
+    bench = replace(bench, config=args.config or bench.config, rtl=args.rtl, waves=args.waves)
+    if args.on == "rtl" and (refusal := bench.load_device().refusal(loaded.job)):
+        raise JobError(f"{path}: {refusal}")
+    return _Run(FileRecipe(name, path.resolve(), conditions), bench, after)
+
+
+def _earlier(path: Path) -> FileRecipe:
+    load_job(path)
+    replay = read_replay(path)
+    return FileRecipe(path.stem, path.resolve(), replay.conditions if replay else Conditions())
+
+
+def _on_golden(runs: list[_Run]) -> Iterator[tuple[_Run, Result]]:
+    for run in runs:
+        start, loaded = time.perf_counter(), load_job(run.recipe.path)
+        outputs = compute(loaded.job, loaded.inputs)
+        failure = against_expect(Case(run.recipe.name, loaded.job, loaded.inputs, loaded.expect), outputs)
+        yield run, Result(run.recipe.name, failure, seconds=time.perf_counter() - start, outputs=outputs)
+
+
+def _on_rtl(runs: list[_Run], out: Path) -> Iterator[tuple[_Run, Result]]:
+    for _, members in groupby(runs, key=lambda run: None if run.after is None else run.recipe.name):
+        group = list(members)
+        bench, earlier = group[0].bench, group[0].after or ()
+        results = simulate(bench, [*earlier, *(run.recipe for run in group)], out, keeps_outputs=True)
+        for place, result in enumerate(results, start=-len(earlier)):
+            if place < 0 and not result.failure:
+                continue
+            run = group[max(place, 0)]
+            recipe = run.recipe if place >= 0 else earlier[place]
+            if result.failure:
+                result = keep(replace(result, name=run.recipe.name), recipe.load(bench.load_device()), bench, out)
+            yield run, result if place >= 0 else replace(result, outputs={})
+            if place < 0:
+                break
+
+
+def _save_arrays(recipe: FileRecipe, result: Result, out: Path) -> None:
+    path = out / f"{recipe.name}.npz"
+    path.unlink(missing_ok=True)
+    if result.outputs:
+        arrays: dict[str, Any] = dict(result.outputs)
+        if read_job(recipe.path)[1] is None:  # a seed's values may change between releases
+            arrays = load_job(recipe.path).inputs | arrays
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(path, **arrays)

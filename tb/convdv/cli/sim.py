@@ -1,0 +1,68 @@
+"""Run one named test: random jobs back to back, each checked against the golden model."""
+
+import argparse
+import time
+from contextlib import closing
+from pathlib import Path
+
+from ..debug.keep import clear_failures, keep
+from ..result_files import write_results
+from ..results import Result, exit_status
+from ..sim.bench import Bench, state_seed
+from ..sim.build import build
+from ..sim.launch import simulate
+from ..stimulus.tests import RandomRecipe
+from ..suites import find_test
+from .options import add_device_options, make_folder, whole_number
+from .progress import print_problem, progress, tally
+
+_MOST_FAILURES = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("test", help="a name from `convdv list`")
+    parser.add_argument("--seed", type=whole_number, default=1, help="reproduces the whole run (default: 1)")
+    parser.add_argument("--count", type=whole_number, help="how many jobs (default: the test's own number)")
+    add_device_options(parser)
+    parser.add_argument("--memory", type=str.lower, choices=("hdl", "python"), default="hdl", help="the AXI memory")
+    parser.add_argument("--waves", action="store_true", help="write waves.fst")
+    parser.add_argument("--cov", action="store_true", help="write Verilator's coverage.dat")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: out/TEST-SEED")
+
+
+def main(args: argparse.Namespace) -> int:
+    test = find_test(args.test)
+    name, count = test.name(), test.count if args.count is None else args.count
+    bench = Bench(args.config or "default", args.rtl, args.memory, state_seed(args.seed), args.waves, args.cov)
+    device, out = bench.load_device(), args.out or Path("out") / f"{name}-{args.seed}"
+    recipes = [RandomRecipe(test, args.seed, number) for number in range(1, count + 1)]
+    for recipe in recipes[:1]:  # a test that does not suit the device is refused before a build
+        recipe.load(device)
+    build(bench.build_spec())
+    make_folder(out)
+    clear_failures(out)
+
+    print(f"{name}: {count:,} jobs on {bench.config}, seed {args.seed}")
+    results: list[Result] = []
+    start = time.monotonic()
+    try:
+        with progress(name, count) as advance, closing(simulate(bench, recipes, out)) as running:
+            for recipe, result in zip(recipes, running, strict=True):
+                if result.failure:
+                    result = keep(result, recipe.load(device), bench, out)
+                print_problem(f"{name} job {recipe.number} of {count}", result)
+                results.append(result)
+                advance()
+                if result.failure and sum(bool(one.failure) for one in results) == _MOST_FAILURES:
+                    break
+    finally:
+        write_results(out, name, results, test=name, seed=args.seed, config=bench.config)
+
+    status = exit_status(results)
+    cycles = sum(result.figures.get("cycles", 0) for result in results)
+    skipped = f", {count - len(results):,} not run" if len(results) < count else ""
+    print(
+        f"{'FAIL' if status else 'PASS'} {name}: {tally(results)}{skipped}; "
+        f"{cycles:,} cycles in {time.monotonic() - start:.1f} s; results in {out}"
+    )
+    return status

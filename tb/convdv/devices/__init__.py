@@ -1,0 +1,5 @@
+"""What is particular to one device: its files, its registers, and how a job starts."""
+
+from .base import Device, Estimate, MemoryMappedDevice
+
+__all__ = ["Device", "Estimate", "MemoryMappedDevice"]

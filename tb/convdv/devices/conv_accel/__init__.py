@@ -1,0 +1,1 @@
+"""The adapter of conv_accel, the accelerator in `rtl/`."""

@@ -1,0 +1,83 @@
+"""conv_accel as the bench sees it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from convdv_golden import Job, TensorSpec
+
+from ...cases import Arrays
+from ...hdl import HARNESS_SOURCES
+from ...sim.build import read_file_list
+from ..base import Estimate, MemoryMappedDevice
+from .configs import CONFIGS, Geometry
+from .plan import plan
+from .plan_conv import partial_sums
+from .plan_lanes import needs_counts, stored_mask, window_counts
+
+if TYPE_CHECKING:
+    from pyuvm import uvm_component
+
+_HERE = Path(__file__).parent
+_SETUP_CYCLES = 500  # to write one launch's registers
+_LONGEST_DEPTH = (1 << 32) - 1
+
+
+def own_rtl() -> Path:
+    """A checkout runs its own `rtl`, and not the copy that installing it has frozen."""
+    packages = _HERE.parents[2]
+    return packages.parent / "rtl" if packages.name == "tb" else packages / "convdv_rtl"
+
+
+class ConvAccel(MemoryMappedDevice):
+    top = "conv_accel_bench"
+    configs: ClassVar = {name: geometry.parameters for name, geometry in CONFIGS.items()}
+
+    def __init__(self, config: str, rtl: Path) -> None:
+        super().__init__(config, rtl)
+        self.geometry = CONFIGS[config]
+        self.edges = (4, self.geometry.rows, self.geometry.cols, self.geometry.bus_bytes)
+
+    def source_files(self) -> tuple[Path, ...]:
+        return (*read_file_list(self.rtl / "conv_accel.f"), *HARNESS_SOURCES, _HERE / "conv_accel_bench.sv")
+
+    def refusal(self, job: Job) -> str | None:
+        if job.is_conv and job.dtype.is_float and not self.geometry.float_macs:
+            return f"dtype: the {self.config} configuration has no float multiply-add, so it cannot convolve {job.dtype}"
+        if job.is_pool and job.c * math.prod(job.filter) > _LONGEST_DEPTH:
+            return "filter: the window's taps times the channels must stay below 2^32"
+        return None
+
+    def estimate(self, job: Job) -> Estimate:
+        return _estimate(job, self.geometry)
+
+    def stored(self, job: Job) -> dict[str, TensorSpec]:
+        specs = super().stored(job)
+        return specs | {"mask": stored_mask(job)} if "mask" in specs else specs
+
+    def workspace(self, job: Job) -> int:
+        partial = partial_sums(job)
+        return len(job.parts) * partial.nbytes if partial else 0
+
+    def tables(self, job: Job) -> Arrays:
+        return {"counts": window_counts(job)} if needs_counts(job) else {}
+
+    def connect(self, dut: Any, parent: "uvm_component") -> None:
+        from .host import Host  # only a simulator needs cocotb
+
+        self.host = Host(dut, parent)
+
+    async def launch(self, job: Job, addresses: Mapping[str, int]) -> None:
+        await self.host.run(plan(job, addresses, self.geometry))
+
+
+@lru_cache(maxsize=16)
+def _estimate(job: Job, geometry: Geometry) -> Estimate:
+    cycles = fill = 0.0
+    for launch in plan(job, defaultdict(int), geometry):
+        cycles += launch.cycles + _SETUP_CYCLES
+        fill = max(fill, launch.fill)
+    return Estimate(cycles, fill)

@@ -1,0 +1,79 @@
+"""Compares a job's results with what they should be, and puts a difference into words."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from convdv_golden import Job, TensorSpec, encode, error_bound, error_norms, mismatches, outside_bound, ulp_distance
+
+from .cases import Arrays, Case
+from .patterns import describe
+from .results import Failure
+
+Locate = Callable[[str, tuple[int, ...]], tuple[int, int]]
+_NOTHING: Mapping[str, Any] = {}
+
+
+def against_expect(case: Case, actual: Arrays, locate: Locate | None = None) -> Failure | None:
+    """Hold results to the `expect` of a job file."""
+    bound = error_bound(case.job, case.inputs) if case.job.compare == "bound" and "out" in case.expect else None
+    return compare(case.job, case.expect, actual, bound, locate=locate, reference=" from the job's expect")
+
+
+def compare(
+    job: Job,
+    expected: Arrays,
+    actual: Arrays,
+    bound: NDArray[np.float64] | None = None,
+    unwritten: Arrays = _NOTHING,
+    locate: Locate | None = None,
+    reference: str = "",
+) -> Failure | None:
+    """Bit for bit, unless there is a bound for `out`. An element never written is wrong whatever it holds."""
+    for key, wanted in expected.items():
+        spec, got = job.results[key], actual[key]
+        limited = bound if key == "out" else None
+        wrong = mismatches(wanted, got) if limited is None else outside_bound(wanted, got, limited)
+        missing = unwritten.get(key, np.zeros((), bool))
+        wrong |= missing
+        if not wrong.any():
+            continue
+        count = np.count_nonzero(wrong)
+        phrases = describe(spec, wrong, wanted, got)
+        if np.count_nonzero(missing) == count:
+            phrases = ["never written", *(phrase for phrase in phrases if phrase.startswith(("with", "on", "in")))]
+        what = "outputs" if key == "out" else "mask entries"
+        summary = f"{count:,} of {wrong.size:,} {what} differ{reference}"
+        if phrases:
+            summary += f", {'all ' if count > 1 else ''}{', '.join(phrases)}"
+
+        index = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
+        values = f"expected {_shown(wanted[index], spec)}  got {_shown(got[index], spec)}"
+        details, cycle = [("first", f"{element_name(spec, index)}  {values}")], None
+        if locate:
+            address, written = locate(key, index)
+            cycle = written if written >= 0 else None
+            when = f"written to {address:#010x} at cycle {written:,}"
+            details.append(("", when if written >= 0 else f"nothing was written to {address:#010x}"))
+        if limited is not None:
+            details.append(("bound", f"{limited[index]:.3g} for this element"))
+        if spec.dtype.is_float:
+            details.append(("error", _float_errors(spec, wanted, got, index)))
+        return Failure("mismatch", summary, tuple(details), cycle)
+    return None
+
+
+def element_name(spec: TensorSpec, index: tuple[int, ...]) -> str:
+    return f"{spec.name}[{', '.join(f'{axis}={i}' for axis, i in zip(spec.axes, index, strict=True))}]"
+
+
+def _shown(value: np.generic, spec: TensorSpec) -> str:
+    return f"{value!s} ({int(encode(value, spec.dtype)):#0{2 + 2 * spec.dtype.size}x})"
+
+
+def _float_errors(spec: TensorSpec, expected: NDArray[Any], actual: NDArray[Any], index: tuple[int, ...]) -> str:
+    ulps, norms = ulp_distance(expected, actual, spec.dtype), error_norms(expected, actual)
+    named = "  ".join(f"{name} {value:.3g}" for name, value in vars(norms).items())
+    return f"{ulps[index]:,.0f} ULP here, {ulps.max():,.0f} at most;  {named}"

@@ -1,0 +1,57 @@
+"""`NAME.replay.json`, beside a job file `NAME.toml`: all that a run depends on besides the job and its tensors."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from convdv_golden import save_job
+
+from .cases import Case, Conditions
+from .errors import SetupError
+from .sim.bench import Bench
+from .timing import BusTiming
+
+FORMAT_VERSION = 1
+
+
+class Replay(NamedTuple):
+    bench: Bench
+    conditions: Conditions
+    after: tuple[Path, ...]  # job files that must run first, in the same simulator
+
+
+def replay_path(job_file: Path) -> Path:
+    return job_file.with_suffix(".replay.json")
+
+
+def save_case(path: Path, case: Case, bench: Bench, comment: str = "", after: tuple[Path, ...] = ()) -> None:
+    expect = {"expect" if key == "out" else f"expect_{key}": values for key, values in case.expect.items()}
+    save_job(path, case.job, {**case.inputs, **expect}, comment)
+    document = {
+        "version": FORMAT_VERSION,
+        "config": bench.config,
+        "memory": bench.memory,
+        "state_seed": bench.state_seed,
+        "after": [earlier.relative_to(path.parent).as_posix() for earlier in after],
+        **asdict(case.conditions),
+    }
+    replay_path(path).write_text(json.dumps(document, indent=1) + "\n")
+
+
+def read_replay(job_file: Path) -> Replay | None:
+    path = replay_path(job_file)
+    if not path.exists():
+        return None
+    try:
+        fields = json.loads(path.read_bytes())
+        if (version := fields.pop("version")) != FORMAT_VERSION:
+            raise SetupError(f"{path}: this release reads version {FORMAT_VERSION} of the format, not {version}")
+        bench = Bench(str(fields.pop("config")), memory=fields.pop("memory"), state_seed=int(fields.pop("state_seed")))
+        after = tuple(path.parent / name for name in fields.pop("after"))
+        conditions = Conditions(**fields)
+        return Replay(bench, replace(conditions, timing=BusTiming.from_dict(fields["timing"])), after)
+    except KeyError as error:
+        raise SetupError(f"{path}: lacks the key {error}") from None
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        raise SetupError(f"{path}: cannot be read: {error}") from None

@@ -1,0 +1,61 @@
+"""results.json and results.xml."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from junitparser import Error, JUnitXml, TestCase, TestSuite
+from junitparser import Failure as JUnitFailure
+
+from .results import Failure, Result
+
+FORMAT_VERSION = 1
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+def failure_lines(failure: Failure) -> list[str]:
+    return [f"  {label:<7} {text}" for label, text in failure.details]
+
+
+def result_entry(result: Result) -> dict[str, Any]:
+    entry: dict[str, Any] = {"job": result.name, "status": result.status, **result.figures}
+    if result.failure:
+        entry |= {"kind": result.failure.kind, "message": result.failure.summary}
+    elif result.invalid:
+        entry["message"] = result.invalid
+    return entry
+
+
+def write_results(folder: Path, title: str, results: Sequence[Result], **run: Any) -> None:
+    """`run` holds facts about the whole run, such as its seed."""
+    document = {"version": FORMAT_VERSION, **run, "jobs": [result_entry(result) for result in results]}
+    (folder / "results.json").write_text(json.dumps(document, indent=1) + "\n")
+    write_junit(folder / "results.xml", [(title, results)])
+
+
+def write_junit(path: Path, suites: Iterable[tuple[str, Sequence[Result]]]) -> None:
+    report = JUnitXml()
+    for title, results in suites:
+        suite = TestSuite(_text(title))
+        nothing = Result(title, Failure("check", "the run compared nothing"))
+        suite.add_testcases(_test_case(title, result) for result in results or [nothing])
+        report.add_testsuite(suite)
+    report.write(str(path))
+
+
+def _test_case(title: str, result: Result) -> TestCase:
+    case = TestCase(_text(result.name), _text(title), round(result.seconds, 3))
+    if result.failure:
+        verdict = JUnitFailure(_text(result.failure.summary), result.failure.kind)
+        verdict.text = _text("\n".join(failure_lines(result.failure)))
+        case.result = [verdict]
+    elif result.invalid:
+        case.result = [Error(_text(result.invalid), "invalid")]
+    return case
+
+
+def _text(text: str) -> str:
+    """XML cannot hold most control characters, even escaped."""
+    return _NOT_XML.sub("\ufffd", text)

@@ -1,0 +1,43 @@
+"""What became of a case."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from .cases import Arrays
+
+Status = Literal["passed", "failed", "invalid"]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """`kind` is mismatch, stray_write, hang, assertion, crash, timeout, device_error or check."""
+
+    kind: str
+    summary: str
+    details: tuple[tuple[str, str], ...] = ()  # label and text
+    cycle: int | None = None  # counted from the job's first start
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    failure: Failure | None = None
+    invalid: str | None = None  # why the job could not run
+    figures: Mapping[str, float] = field(default_factory=dict)  # cycles, bytes_read and the like
+    seconds: float = 0
+    outputs: Arrays = field(default_factory=dict)  # what the device wrote, if it was asked for
+    addresses: Mapping[str, int] = field(default_factory=dict)
+    earlier: int = 0  # how many cases ran before it in the same simulator
+    folder: Path | None = None  # where a failure was saved
+
+    @property
+    def status(self) -> Status:
+        return "failed" if self.failure else "invalid" if self.invalid else "passed"
+
+
+def exit_status(results: list[Result]) -> int:
+    """A run that checked nothing has not passed."""
+    statuses = {result.status for result in results}
+    return 1 if "failed" in statuses or not statuses else 2 if "invalid" in statuses else 0

@@ -1,0 +1,39 @@
+"""The socket between a simulator and the process that started it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+
+from ..cases import Recipe
+from ..results import Result
+from .bench import Bench
+
+DESCRIPTOR_VARIABLE = "CONVDV_CHANNEL"
+
+
+class Order(NamedTuple):
+    bench: Bench
+    recipes: Sequence[Recipe]
+    keeps_outputs: bool
+
+
+class Placed(NamedTuple):
+    """Sent before a job starts, so that its addresses are known even if the simulator dies."""
+
+    addresses: Mapping[str, int]
+
+
+class Link(NamedTuple):
+    """The simulator's end."""
+
+    order: Order
+    connection: "Connection[Any, Any]"
+
+    def send(self, message: Placed | Result) -> None:
+        self.connection.send(message)
+
+
+def connect() -> Link:
+    connection: Connection[Any, Any] = Connection(int(os.environ[DESCRIPTOR_VARIABLE]))
+    return Link(connection.recv(), connection)

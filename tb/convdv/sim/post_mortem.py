@@ -1,0 +1,36 @@
+"""Reads from a simulator's log why it ended in the middle of a job."""
+
+import re
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..hdl import CLOCK_PERIOD_PS, JOB_START_PREFIX
+from ..results import Failure
+
+_ASSERTION = re.compile(
+    r"\[(?P<time>\d+)\] %(?:Error|Fatal): (?P<file>[^:\n]+):(?P<line>\d+): Assertion failed in (?P<scope>\S+): (?P<text>.*)"
+)
+_JOB_START = re.compile(rf"{JOB_START_PREFIX}(\d+)")
+_EXCEPTION = re.compile(r"^\s*(?:[\w.]+\.)?(\w*(?:Error|Exception)\b.*)$", re.MULTILINE)
+
+
+def cause_of_death(status: int, log: Path, sources: Sequence[Path]) -> Failure:
+    text = log.read_text(errors="replace")
+    see_log = ("log", str(log))
+    if found := _ASSERTION.search(text):
+        starts = _JOB_START.findall(text, endpos=found.start())
+        cycle = (int(found["time"]) - int(starts[-1])) // CLOCK_PERIOD_PS if starts else None
+        name = Path(found["file"]).name
+        source = next((path for path in sources if path.name == name), name)
+        summary = f"assertion {found['scope'].rpartition('.')[2]} failed"
+        if cycle is not None:
+            summary += f" at cycle {cycle:,}"
+        if "'assert' failed" not in found["text"]:
+            summary += f": {found['text']}"
+        return Failure("assertion", summary, (("in", found["scope"]), ("source", f"{source}:{found['line']}")), cycle)
+    if exceptions := _EXCEPTION.findall(text):
+        return Failure("crash", f"the bench raised {exceptions[-1]}", (see_log,))
+    how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
+    errors = [("said", line) for line in text.splitlines() if "%Error" in line or "%Fatal" in line]
+    return Failure("crash", f"the simulator {how} before the job was checked", (*errors[:2], see_log))

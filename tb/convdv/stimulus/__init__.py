@@ -1,0 +1,1 @@
+"""Random jobs that seek out the edges, drawn constructively and kept within a device's limits."""

@@ -1,0 +1,66 @@
+"""Draws one job key at a time, from the usual values, a test's own, and what the device allows."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..devices import Device
+
+T = TypeVar("T")
+Keys = dict[str, Any]
+
+
+class Unlucky(Exception):
+    """These draws lead to no job that the device takes. Another try may."""
+
+
+def around(*widths: int) -> list[int]:
+    """Each width, and the numbers on either side of it."""
+    return [width + offset for width in widths for offset in (-1, 0, 1) if width + offset > 0]
+
+
+@dataclass(frozen=True)
+class Dice:
+    """In `wanted`, a list or range holds a key's choices, and anything else is its one value."""
+
+    rng: np.random.Generator
+    device: Device
+    wanted: Mapping[str, Any]
+
+    def chance(self, rate: float) -> bool:
+        return bool(self.rng.random() < rate)
+
+    def one_of(self, choices: Sequence[T]) -> T:
+        return choices[int(self.rng.integers(len(choices)))]
+
+    def key(self, name: str, usual: Sequence[T]) -> T:
+        """Repeat a value in `usual` to make it likelier."""
+        choices: Sequence[T] = usual
+        if name in self.wanted:
+            choices = self.wanted[name] if isinstance(self.wanted[name], list | range) else [self.wanted[name]]
+        if (allowed := self.device.limits.get(name)) is not None:
+            choices = [value for value in choices if value in allowed]
+            if name not in self.wanted and (not choices or isinstance(allowed, range)):
+                choices += _ends(allowed)
+        if not choices:
+            raise Unlucky(f"{name}: the device allows none of the test's values")
+        return self.one_of(choices)
+
+    def count(self, name: str) -> int:
+        """1, a few, or either side of one of the device's widths."""
+        edges = around(*self.device.edges, 2 * max(self.device.edges))
+        return self.key(name, self.one_of([[1], range(2, 8), edges, edges, range(8, 40)]))
+
+
+def _ends(allowed: Collection[Any]) -> list[Any]:
+    return [*allowed[:1], *allowed[-2:]] if isinstance(allowed, range) else list(allowed)
+
+
+@dataclass(frozen=True)
+class Jobs:
+    """A kind of random job."""
+
+    draw: Callable[[Dice], Keys]
+    wanted: Mapping[str, Any]

@@ -1,0 +1,62 @@
+"""What a named test is: a recipe for any number of cases, each of which follows from the seed and its number."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from convdv_golden import DATA_STYLES, random_inputs
+
+from ..cases import Case, Conditions
+from ..devices import Device
+from ..timing import BusTiming, random_timing
+from .dice import Jobs
+from .sizing import draw_job
+
+
+class RandomJobsTest:
+    """Subclass this in a module of `convdv.suites`. `ConvFprop` is the test `conv_fprop`."""
+
+    jobs: ClassVar[Jobs | Sequence[Jobs]]
+    count: ClassVar[int] = 200  # jobs, unless the command says otherwise
+    data: ClassVar[Sequence[str]] = ("normal", "normal", *DATA_STYLES)
+
+    @classmethod
+    def name(cls) -> str:
+        return re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
+
+    def timing(self, rng: np.random.Generator) -> BusTiming:
+        """The memory's behaviour during one job."""
+        return random_timing(rng) if rng.random() < 0.75 else BusTiming()
+
+    def case(self, seed: int, number: int, device: Device) -> Case:
+        rng = self._stream(seed, number)
+        kinds = [self.jobs] if isinstance(self.jobs, Jobs) else self.jobs
+        job = draw_job(kinds[int(rng.integers(len(kinds)))], rng, device)
+        inputs = random_inputs(job, rng, str(rng.choice(self.data)))
+        return Case(case_name(number), job, inputs, conditions=self._conditions(rng))
+
+    def _stream(self, seed: int, number: int) -> np.random.Generator:
+        return np.random.default_rng([seed, zlib.crc32(self.name().encode()), number])
+
+    def _conditions(self, rng: np.random.Generator) -> Conditions:
+        return Conditions(int(rng.integers(1 << 32)), self.timing(rng), alignment=int(rng.choice([4, 4, 4, 64])))
+
+
+def case_name(number: int) -> str:
+    return f"job-{number}"
+
+
+class RandomRecipe(NamedTuple):
+    test: type[RandomJobsTest]
+    seed: int
+    number: int  # from 1
+
+    @property
+    def name(self) -> str:
+        return case_name(self.number)
+
+    def load(self, device: Device) -> Case:
+        return self.test().case(self.seed, self.number, device)

@@ -1,0 +1,68 @@
+"""The UVM environment and the one cocotb test, which runs whatever cases the parent process has ordered."""
+
+from dataclasses import replace
+from typing import Any
+
+import cocotb
+from cocotb.triggers import select
+from pyuvm import ConfigDB, uvm_env, uvm_root, uvm_sequence, uvm_test
+
+from ..devices import MemoryMappedDevice
+from ..results import Result
+from ..sim.channel import Link, Placed, connect
+from .items import CaseItem
+from .memory_agent import MemoryAgent
+from .scoreboard import Scoreboard
+
+
+class Env(uvm_env):
+    def build_phase(self) -> None:
+        self.link: Link = ConfigDB().get(self, "", "link")
+        bench = self.link.order.bench
+        self.device = bench.load_device()
+        assert isinstance(self.device, MemoryMappedDevice)
+        self.agent = MemoryAgent(
+            "agent", self, cocotb.top, self.device, bench.memory == "python", lambda at: self.link.send(Placed(at))
+        )
+        self.scoreboard = Scoreboard("scoreboard", self, self._report)
+
+    def connect_phase(self) -> None:
+        self.agent.monitor.observed.connect(self.scoreboard.observations)
+
+    def _report(self, result: Result) -> None:
+        wanted = result.failure or self.link.order.keeps_outputs
+        self.link.send(result if wanted else replace(result, outputs={}))
+
+
+class CaseSequence(uvm_sequence):
+    """Makes each case when its turn comes, so that memory does not grow with their number."""
+
+    def __init__(self, env: Env) -> None:
+        super().__init__("cases")
+        self._env = env
+
+    async def body(self) -> None:
+        for recipe in self._env.link.order.recipes:
+            if self._env.scoreboard.failed.is_set():
+                return
+            item = CaseItem(recipe.load(self._env.device))
+            await self.start_item(item)
+            self._env.scoreboard.expect(item.case)
+            await self.finish_item(item)
+
+
+class CasesTest(uvm_test):
+    def build_phase(self) -> None:
+        self.env = Env("env", self)
+
+    async def run_phase(self) -> None:
+        self.raise_objection()
+        sequence = CaseSequence(self.env).start(self.env.agent.sequencer)
+        await select(sequence, self.env.scoreboard.failed.wait())
+        self.drop_objection()
+
+
+@cocotb.test()
+async def cases(dut: Any) -> None:
+    ConfigDB().set(None, "*", "link", connect())
+    await uvm_root().run_test(CasesTest, keep_singletons=True)

@@ -1,0 +1,94 @@
+"""The agent of a memory-mapped device. Python works before and after a job, and sleeps while it runs."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from pyuvm import uvm_agent, uvm_analysis_port, uvm_component, uvm_driver, uvm_sequencer, uvm_subscriber
+
+from ..cases import Case
+from ..devices import MemoryMappedDevice
+from ..errors import CheckError
+from ..results import Failure
+from .harness import Harness
+from .items import Observation
+from .tensors import Tensors
+from .watchdog import cycle_budget, idle_limit
+
+
+class MemoryDriver(uvm_driver):
+    """Places a job's tensors, and has the device's adapter launch it."""
+
+    def __init__(self, name: str, parent: "MemoryAgent") -> None:
+        super().__init__(name, parent)
+        self._agent = parent
+        self.ended = uvm_analysis_port("ended", self)
+
+    async def run_phase(self) -> None:
+        await self._agent.harness.reset()
+        while True:
+            item = await self.seq_item_port.get_next_item()
+            try:
+                self.ended.write(await self._drive(item.case))
+            except CheckError as error:
+                self.ended.write(error)
+            self.seq_item_port.item_done()
+
+    async def _drive(self, case: Case) -> Tensors:
+        device, harness, conditions = self._agent.device, self._agent.harness, case.conditions
+        tensors = Tensors(case, device, harness.memory)
+        self._agent.on_placed(tensors.addresses)
+        harness.begin_job(conditions.timing, conditions.seed, cycle_budget(device, case), idle_limit(device, case))
+        await device.launch(case.job, tensors.addresses)
+        harness.end_job()
+        return tensors
+
+
+class MemoryMonitor(uvm_subscriber):
+    """Drives nothing. It reports the harness's faults, and what memory and the bus counters show when a job ends."""
+
+    def __init__(self, name: str, parent: "MemoryAgent") -> None:
+        super().__init__(name, parent)
+        self._harness = parent.harness
+        self.observed = uvm_analysis_port("observed", self)
+
+    async def run_phase(self) -> None:
+        self.write(await self._harness.fault())
+
+    def write(self, ending: Tensors | CheckError) -> None:
+        figures = asdict(self._harness.counters())
+        if isinstance(ending, CheckError):
+            cycle = self._harness.cycle if ending.cycle is None else ending.cycle
+            self.observed.write(Observation(figures=figures, failure=Failure(ending.kind, str(ending), cycle=cycle)))
+            return
+        failure = None
+        if spoilt := next(ending.spoilt_lanes(), None):
+            address, cycle = spoilt
+            summary = f"a write to {address:#010x} at cycle {cycle:,} left an unused lane neither as it was nor zero"
+            failure = Failure("stray_write", summary, cycle=cycle)
+        self.observed.write(Observation(ending.outputs(), figures, failure, ending.unwritten(), ending.locate))
+
+
+class MemoryAgent(uvm_agent):
+    def __init__(
+        self,
+        name: str,
+        parent: uvm_component,
+        dut: Any,
+        device: MemoryMappedDevice,
+        python_memory: bool,
+        on_placed: Callable[[Mapping[str, int]], None],
+    ) -> None:
+        super().__init__(name, parent)
+        self.device, self.on_placed = device, on_placed
+        self.harness = Harness(dut.u_harness, python_memory)
+        device.connect(dut, self)
+
+    def build_phase(self) -> None:
+        self.sequencer = uvm_sequencer("sequencer", self)
+        self.driver = MemoryDriver("driver", self)
+        self.monitor = MemoryMonitor("monitor", self)
+
+    def connect_phase(self) -> None:
+        self.driver.seq_item_port.connect(self.sequencer.seq_item_export)
+        self.driver.ended.connect(self.monitor.analysis_export)
