@@ -1,0 +1,57 @@
+# Sets up, then calls convdv. `make help` lists the targets.
+
+.DEFAULT_GOAL := help
+.PHONY: help setup sim list test lint registers requirements clean
+.NOTPARALLEL:
+
+PYTHON ?= python3
+BIN := .venv/bin
+PINS := pyproject.toml requirements.txt
+
+# Only the command line sets these, since names such as TEST and CONFIG are common in the environment.
+# Their text is quoted for the shell, and kept from make's own expansion.
+unexport TEST SEED COUNT WAVES COV CONFIG MEMORY RTL OUT
+given = $(if $(filter command line,$(origin $1)),$(value $1))
+quote = '$(subst ','\'',$1)'
+option = $(if $(call given,$1),$2=$(call quote,$(call given,$1)))
+switch = $(if $(filter-out 0 no false off,$(call given,$1)),$2)
+
+help: ## Show this list
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
+
+setup: .venv/.installed ## Make .venv and get the simulator; other targets do this when needed
+	@$(BIN)/convdv setup
+
+sim: .venv/.installed ## Run one test: TEST=name [SEED= COUNT= WAVES=1 COV=1 CONFIG= MEMORY=hdl|python RTL= OUT=]
+	@$(BIN)/convdv sim $(if $(call given,TEST),$(call quote,$(call given,TEST))) \
+		$(call option,SEED,--seed) $(call option,COUNT,--count) $(call switch,WAVES,--waves) $(call switch,COV,--cov) \
+		$(call option,CONFIG,--config) $(call option,MEMORY,--memory) $(call option,RTL,--rtl) $(call option,OUT,--out)
+
+list: .venv/.installed ## List the tests that `make sim` takes
+	@$(BIN)/convdv list
+
+test: .venv/.installed-dev ## Run the project's own tests, but for those marked slow
+	$(BIN)/pytest -n 2 -m 'not slow'
+
+lint: .venv/.installed-dev ## Check the Python with ruff and mypy, and the RTL with Verilator
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python scripts/lint_rtl.py
+
+registers: .venv/.installed-dev ## Regenerate the register RTL, model and page from the SystemRDL file
+	$(BIN)/python scripts/generate_registers.py
+
+requirements: .venv/.installed-dev ## Pin the dependencies of pyproject.toml in requirements.txt
+	$(BIN)/uv pip compile --quiet --extra dev --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --output-file requirements.txt
+
+clean: ## Remove results and Python's caches; .venv and the cached simulators stay
+	rm -rf out dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
+	find golden tb tests scripts -name __pycache__ -prune -exec rm -rf {} +
+
+.venv/.installed: $(PINS)
+	@$(PYTHON) scripts/make_venv.py $@
+
+.venv/.installed-dev: $(PINS)
+	@$(PYTHON) scripts/make_venv.py $@ dev

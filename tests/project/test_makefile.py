@@ -1,0 +1,48 @@
+"""What `make sim` hands to convdv, seen by a stand-in that prints its arguments."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture
+def make(tmp_path):
+    for name in ("Makefile", "pyproject.toml", "requirements.txt"):
+        shutil.copy(CHECKOUT / name, tmp_path)
+    convdv = tmp_path / ".venv/bin/convdv"
+    convdv.parent.mkdir(parents=True)
+    convdv.write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    convdv.chmod(0o755)
+    (tmp_path / ".venv/.installed").touch()
+
+    def run(*arguments, **ambient):
+        environment = {"PATH": os.environ["PATH"], **ambient}
+        return subprocess.check_output(["make", *arguments], cwd=tmp_path, env=environment, text=True).splitlines()
+
+    return run
+
+
+def test_variables_become_flags(make):
+    variables = "TEST=t SEED=0 COUNT=2 WAVES=1 COV=1 CONFIG=tiny MEMORY=python RTL=r OUT=o"
+    flags = "t --seed=0 --count=2 --waves --cov --config=tiny --memory=python --rtl=r --out=o"
+    assert make("sim", *variables.split()) == ["sim", *flags.split()]
+    assert make("sim", "TEST=t", "WAVES=0", "COV=", "SEED=") == ["sim", "t"]
+
+
+def test_values_stay_text(make, tmp_path):
+    text = """it's "a", b; $HOME `echo c` $(shell touch expanded) * #d"""
+    assert make("sim", f"TEST={text}", f"OUT={text}") == ["sim", text, f"--out={text}"]
+    assert not (tmp_path / "expanded").exists()
+
+
+def test_the_environment_sets_nothing(make):
+    assert make("sim", "TEST=t", CONFIG="/etc/other", WAVES="1", TEST="other") == ["sim", "t"]
+
+
+def test_help_is_the_default(make):
+    assert {"setup", "sim", "test", "lint", "list", "help", "clean"} <= {line.split()[1] for line in make()}
