@@ -1,0 +1,66 @@
+"""Yosys accepts each configuration as buildable hardware, within its memory budget."""
+
+import json
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from convdv.devices.conv_accel.configs import CONFIGS, Geometry
+from convdv.devices.conv_accel.netlist import read_command
+from convdv.sim.toolchain import yosys
+
+RTL = Path(__file__).resolve().parents[2] / "rtl"
+BUDGET_KIB = {"default": 320, "large": 1024, "tiny": 4}
+
+
+def examine(rtl: Path, geometry: Geometry, budget_kib: int, wiring: bool = True) -> None:
+    # The design is flattened, so that a loop through several modules shows.
+    script = [read_command(rtl, geometry), "proc", *(["check -assert"] if wiring else [])]
+    script.append("tee -q -o /dev/stdout stat -json")
+    tool = yosys()
+    command = [tool.path, "-q", "-p", "; ".join(script)]
+    done = subprocess.run(command, cwd=rtl, env=tool.environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    design = json.loads(done.stdout[done.stdout.index("{\n") :])["design"]
+    assert not [cell for cell in design["num_cells_by_type"] if "latch" in cell], "the design has latches"
+    assert 0 < design["num_memory_bits"] <= budget_kib * 8192, "the memory is over budget"
+
+
+@pytest.mark.parametrize(
+    ("config", "wiring"),
+    [
+        ("tiny", True),
+        ("default", True),
+        ("large", False),
+        # Looking for loops takes over a minute at this size.
+        pytest.param("large", True, marks=pytest.mark.slow),
+    ],
+)
+def test_configuration_is_buildable(config, wiring):
+    examine(RTL, CONFIGS[config], BUDGET_KIB[config], wiring)
+
+
+def test_too_much_memory_is_caught():
+    with pytest.raises(AssertionError, match="over budget"):
+        examine(RTL, replace(CONFIGS["tiny_int8"], row_words=512), BUDGET_KIB["tiny"], wiring=False)
+
+
+@pytest.mark.parametrize(
+    ("planted", "complaint"),
+    [
+        ("always_latch if (write_i) fault = read_i;", "has latches"),
+        ("assign fault = fault ^ write_i;", "logic loop"),
+        ("assign fault = !read_i; assign fault = !write_i;", "conflicting drivers"),
+    ],
+)
+def test_a_planted_fault_is_caught(tmp_path, planted, complaint):
+    rtl = shutil.copytree(RTL, tmp_path / "rtl copy")
+    sram = rtl / "common/sram.sv"
+    kind = "logic" if "latch" in planted else "wire"
+    source = sram.read_text().replace("  always_ff", f"  {kind} fault;\n  {planted}\n  always_ff")
+    sram.write_text(source.replace("if (read_i)", "if (fault)"))
+    with pytest.raises(AssertionError, match=complaint):
+        examine(rtl, CONFIGS["tiny_int8"], BUDGET_KIB["tiny"])
