@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from cocotb.triggers import Event
 from pyuvm import uvm_agent, uvm_analysis_port, uvm_component, uvm_driver, uvm_sequencer, uvm_subscriber
 
 from ..cases import Case
@@ -26,6 +27,7 @@ class MemoryDriver(uvm_driver):
 
     async def run_phase(self) -> None:
         await self._agent.harness.reset()
+        self._agent.was_reset.set()
         while True:
             item = await self.seq_item_port.get_next_item()
             try:
@@ -49,10 +51,11 @@ class MemoryMonitor(uvm_subscriber):
 
     def __init__(self, name: str, parent: "MemoryAgent") -> None:
         super().__init__(name, parent)
-        self._harness = parent.harness
+        self._harness, self._was_reset = parent.harness, parent.was_reset
         self.observed = uvm_analysis_port("observed", self)
 
     async def run_phase(self) -> None:
+        await self._was_reset.wait()  # until then even the harness holds random values
         self.write(await self._harness.fault())
 
     def write(self, ending: Tensors | CheckError) -> None:
@@ -82,6 +85,7 @@ class MemoryAgent(uvm_agent):
         super().__init__(name, parent)
         self.device, self.on_placed = device, on_placed
         self.harness = Harness(dut.u_harness, python_memory)
+        self.was_reset = Event()
         device.connect(dut, self)
 
     def build_phase(self) -> None:

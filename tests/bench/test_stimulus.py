@@ -1,0 +1,43 @@
+from functools import cache
+
+import pytest
+
+from convdv.sim.bench import Bench
+from convdv.suites import find_test
+from convdv_golden import Layout
+
+
+@cache
+def drawn(config):
+    device, test = Bench(config).load_device(), find_test("conv_fprop")
+    return device, [test().case(1, number, device).job for number in range(1, test.count + 1)]
+
+
+@pytest.mark.parametrize("config", ["default", "large", "tiny"])
+def test_a_fifth_of_the_jobs_need_several_tiles(config):
+    device, jobs = drawn(config)
+    assert len(jobs) >= 200
+    assert sum(device.estimate(job).fill > 1 for job in jobs) >= len(jobs) / 5
+
+
+def test_the_jobs_reach_the_edges():
+    device, jobs = drawn("default")
+    for key in ("c", "k"):
+        assert {1, 3, 4, 5, 7, 8, 9} <= {getattr(job, key) for job in jobs}
+    edges = {
+        "one pixel": lambda job: job.out_size == (1, 1),
+        "padding past the filter": lambda job: job.pad[0] > job.filter[0],
+        "stride past the filter": lambda job: job.stride[1] > job.filter[1],
+        "cropping": lambda job: min(job.pad_end) < 0,
+        "a flipped, dilated filter": lambda job: job.mode == "conv" and job.dilation[0] > 1 < job.filter[0],
+        "the whole epilogue": lambda job: job.beta and job.bias and job.relu,
+        "mixed layouts": lambda job: (job.layout, job.filter_layout) == (Layout.NCHW, Layout.NCHW_VECT_C),
+        "just inside the buffers": lambda job: 0.9 < device.estimate(job).fill <= 1,
+        "just past the buffers": lambda job: 1 < device.estimate(job).fill < 1.1,
+    }
+    assert [name for name, holds in edges.items() if not any(map(holds, jobs))] == []
+
+
+def test_a_job_follows_from_its_seed_and_number_alone():
+    device, jobs = drawn("tiny")
+    assert find_test("conv_fprop")().case(1, 131, device).job == jobs[130]

@@ -1,0 +1,34 @@
+import numpy as np
+
+from convdv.cases import Case
+from convdv.sim.bench import Bench
+from convdv.uvm.address_space import AddressSpace
+from convdv.uvm.tensors import Tensors
+from convdv_golden import make_job, random_inputs
+
+
+def placed(**keys):
+    job = make_job(n=1, c=3, size=[2, 2], filter=1, dtype="int8", layout="nchw_vect_c", **keys)
+    memory, case = AddressSpace(), Case("job", job, random_inputs(job, np.random.default_rng(0)))
+    return Tensors(case, Bench("tiny").load_device(), memory), memory
+
+
+def test_an_unused_lane_may_be_zeroed_and_nothing_else():
+    tensors, memory = placed(op="conv_fprop", k=3, out_dtype="int8")
+    result = memory.view("y")
+    result[3] = 0
+    assert not list(tensors.spoilt_lanes())
+    result[7] = 1 + (result[7] == 1)
+    assert [address for address, _ in tensors.spoilt_lanes()] == [tensors.addresses["out"] + 7]
+
+
+def test_before_the_device_runs_every_element_is_unwritten():
+    tensors, _ = placed(op="conv_fprop", k=3, out_dtype="int8")
+    assert tensors.unwritten()["out"].all()
+
+
+def test_only_the_results_are_open_to_writes_and_not_their_halos():
+    _, memory = placed(op="pool_fwd", pool="avg", stride=1, halo_out=1)
+    assert not memory.regions["x"].writable
+    y = memory.regions["y"]
+    assert np.count_nonzero(y.shadow) == np.count_nonzero(y.shadow[y.tensor].reshape(4, 4, 4)[1:3, 1:3]) == 16

@@ -1,0 +1,25 @@
+"""Cycle counts are exact, so these hold the device to its targets."""
+
+import pytest
+from commands import convdv, entries
+
+from convdv_golden import make_job, save_job
+
+INT8 = {"op": "conv_fprop", "n": 1, "dtype": "int8", "out_dtype": "int8", "alpha": 2**-10, "layout": "nchw_vect_c"}
+TARGETS = {
+    "3x3": (INT8 | {"c": 128, "k": 128, "size": [28, 28], "filter": 3, "pad": 1}, 502_000),
+    "1x1": (INT8 | {"c": 64, "k": 256, "size": [56, 56], "filter": 1}, 251_000),
+    "1x1_nchw": (INT8 | {"c": 256, "k": 64, "size": [56, 56], "filter": 1, "layout": "nchw"}, 287_000),
+    "first_layer": (
+        INT8 | {"c": 3, "k": 64, "size": [224, 224], "filter": 7, "stride": 2, "pad": 3, "layout": "nchw"},
+        512_000,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_a_real_layer_passes_within_its_cycles(name, tmp_path):
+    keys, most_cycles = TARGETS[name]
+    save_job(tmp_path / "job.toml", make_job(**keys))
+    assert convdv("run", tmp_path / "job.toml", "--out", tmp_path / "out").status == 0
+    assert entries(tmp_path / "out")[0]["cycles"] <= most_cycles

@@ -1,0 +1,51 @@
+"""Bugs to plant in a copy of the RTL."""
+
+import shutil
+from typing import NamedTuple
+
+from commands import CHECKOUT
+
+
+class Bug(NamedTuple):
+    file: str
+    right: str
+    wrong: str
+    says: str  # a pattern that the failure's first line must match
+    test: str = "conv_fprop"
+
+
+BUGS = {
+    "sign_extension": Bug(
+        "array/processing_element.sv",
+        "32'($signed(b[8*i+:8]))",
+        "32'(b[8*i+:8])",
+        r"[\d,]+ of [\d,]+ outputs differ",
+    ),
+    "swapped_lanes": Bug(
+        "transpose/transposer.sv",
+        "pixel * pixel_stride_i + within_pixel;",
+        "pixel * pixel_stride_i + (piece_i.channels >= 4 && within_pixel inside {1, 2} ? 3 - within_pixel : within_pixel);",
+        r"[\d,]+ of [\d,]+ outputs differ",
+    ),
+    "stray_write": Bug(
+        "store/beat_packer.sv",
+        "strobe_o <= strobe;",
+        "strobe_o <= tag_i.ends_launch ? strobe | strobe << 1 : strobe;",
+        r"stray write to 0x[0-9a-f]{8} \(1 byte past the end of y\) at cycle \d",
+    ),
+    "hang": Bug(
+        "store/burst_writer.sv",
+        "beats_valid && unsent_q != 0;",
+        "beats_valid && unsent_q > 1;",
+        r"hang.*waits? for data",
+    ),
+}
+
+
+def plant(name, folder):
+    bug, rtl = BUGS[name], folder / "rtl"
+    shutil.copytree(CHECKOUT / "rtl", rtl)
+    source = (rtl / bug.file).read_text()
+    assert source.count(bug.right) == 1, f"{bug.file} no longer holds the line that {name} replaces"
+    (rtl / bug.file).write_text(source.replace(bug.right, bug.wrong))
+    return rtl
