@@ -27,6 +27,7 @@ log = logging.getLogger("convdv")
 KEPT_BUILDS = 60
 _EXECUTABLE = "Vtop"
 _ERROR_LINES = 12
+_HEADER_TIME = 1_000_000_000
 _VERILATE = (
     "--cc --exe --prefix Vtop --Mdir . --timing --assert --x-initial unique --x-assign unique -O3 "
     "--timescale 1ns/1ps -Wno-fatal -LDFLAGS -rdynamic"
@@ -121,20 +122,24 @@ def _lock(folder: Path) -> FileLock:
 def _compile(tool: Tool, snapshot: Snapshot, arguments: list[str], libraries: list[str], folder: Path) -> None:
     for abandoned in folder.glob("work-*"):
         shutil.rmtree(abandoned, ignore_errors=True)
-    environment = _environment(tool)
     log_path = folder / "build.log"
     with tempfile.TemporaryDirectory(prefix="work-", dir=folder) as name, log_path.open("w") as output:
         work = Path(name)
-        snapshot.write(work)
-        # The compiler reads this file itself, so a path with spaces gets past make.
-        (work / "libraries.txt").write_text(shlex.join(libraries))
-        make = ["make", *_MAKE.split(), f"-j{_cores()}", "USER_LDLIBS=@libraries.txt"]
-        for command in ([str(tool.path), *arguments], make):
+
+        def run(*command: str) -> None:
             print(shlex.join(command), file=output, flush=True)
-            done = subprocess.run(command, cwd=work, env=environment, stdout=output, stderr=output, check=False)
-            if done.returncode:
+            if subprocess.call(command, cwd=work, env=_environment(tool), stdout=output, stderr=output):
                 errors = snapshot.with_original_names(_first_errors(log_path))
                 raise SetupError(f"Verilator could not build the design:\n{errors}\nThe full log is {log_path}")
+
+        snapshot.write(work)
+        run(str(tool.path), *arguments)
+        # ccache reuses a precompiled header, and the objects made with it, only if its inputs' times match too.
+        for header in work.glob("*.h"):
+            os.utime(header, (_HEADER_TIME, _HEADER_TIME))
+        # The compiler reads this file itself, so a path with spaces gets past make.
+        (work / "libraries.txt").write_text(shlex.join(libraries))
+        run("make", *_MAKE.split(), f"-j{_cores()}", "USER_LDLIBS=@libraries.txt")
         (work / _EXECUTABLE).replace(folder / _EXECUTABLE)  # atomic, so half a build is never found
 
 
