@@ -23,8 +23,8 @@ BUGS = {
     ),
     "swapped_lanes": Bug(
         "transpose/transposer.sv",
-        "pixel * pixel_stride_i + within_pixel;",
-        "pixel * pixel_stride_i + (piece_i.channels >= 4 && within_pixel inside {1, 2} ? 3 - within_pixel : within_pixel);",
+        "+ within_pixel;",
+        "+ (piece_i.channels >= 4 && within_pixel inside {1, 2} ? 3 - within_pixel : within_pixel);",
         r"[\d,]+ of [\d,]+ outputs differ",
     ),
     "stray_write": Bug(

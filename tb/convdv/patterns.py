@@ -18,7 +18,7 @@ def describe(spec: TensorSpec, wrong: NDArray[np.bool_], expected: NDArray[Any],
 
 
 def _by_place(spec: TensorSpec, wrong: NDArray[np.bool_]) -> Iterator[str]:
-    count = np.count_nonzero(wrong)
+    count = int(np.count_nonzero(wrong))
 
     def telling(share: float) -> bool:
         return share < 1 and share**count < 1 / _LEAST_EVIDENCE
@@ -53,7 +53,10 @@ def _rules(name: str, size: int, hit: Sequence[int] | NDArray[np.intp]) -> Itera
     for period in _PERIODS:
         lanes = np.unique(np.asarray(hit) % period)
         if len(lanes) == 2 < period and len(hit) > 3:
-            yield f"{name} % {period} in ({lanes[0]}, {lanes[1]})", float(np.isin(np.arange(size) % period, lanes).mean())
+            yield (
+                f"{name} % {period} in ({lanes[0]}, {lanes[1]})",
+                float(np.isin(np.arange(size) % period, lanes).mean()),
+            )
     span = f"{name} >= {low}" if high == size - 1 else f"{name} <= {high}" if low == 0 else f"{low} <= {name} <= {high}"
     yield span, (high - low + 1) / size
 

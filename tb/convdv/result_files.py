@@ -40,7 +40,7 @@ def write_junit(path: Path, suites: Iterable[tuple[str, Sequence[Result]]]) -> N
     for title, results in suites:
         suite = TestSuite(_text(title))
         nothing = Result(title, Failure("check", "the run compared nothing"))
-        suite.add_testcases(_test_case(title, result) for result in results or [nothing])
+        suite.add_testcases([_test_case(title, result) for result in results or [nothing]])
         report.add_testsuite(suite)
     report.write(str(path))
 

@@ -1,8 +1,9 @@
 import re
 
 import pytest
-from commands import convdv, entries
 from junitparser import JUnitXml
+
+from commands import convdv, entries
 from planted import BUGS, plant
 
 

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 import pywellen
-from commands import CONVDV, convdv, entries
 
+from commands import CONVDV, convdv, entries
 from convdv.suites import all_tests
 
 

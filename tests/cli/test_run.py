@@ -3,8 +3,8 @@ import xml.etree.ElementTree as ElementTree
 
 import numpy as np
 import pytest
-from commands import convdv, entries
 
+from commands import convdv, entries
 from convdv_golden import compute, make_job, random_inputs, save_job
 
 KEYS = {"op": "conv_fprop", "n": 1, "c": 3, "k": 5, "size": [6, 7], "filter": 3, "pad": 1, "dtype": "int8"}

@@ -1,8 +1,8 @@
 """Cycle counts are exact, so these hold the device to its targets."""
 
 import pytest
-from commands import convdv, entries
 
+from commands import convdv, entries
 from convdv_golden import make_job, save_job
 
 INT8 = {"op": "conv_fprop", "n": 1, "dtype": "int8", "out_dtype": "int8", "alpha": 2**-10, "layout": "nchw_vect_c"}

@@ -89,7 +89,9 @@ def _refuse_to_overwrite(files: Mapping[str, Path], out: Path) -> None:
             tensors = path.with_suffix(".npz") if path.with_suffix(".npz").exists() else None
         for source in filter(None, (path, tensors)):
             if source.resolve() in written or source.resolve().is_relative_to((out / "failures").resolve()):
-                raise SetupError(f"{source} is an input, and the run would overwrite it; choose another --out than {out}")
+                raise SetupError(
+                    f"{source} is an input, and the run would overwrite it; choose another --out than {out}"
+                )
 
 
 def _prepared(name: str, path: Path, args: argparse.Namespace) -> _Run:

@@ -40,8 +40,9 @@ class Device:
         """Why the device cannot run a job, if it cannot."""
         for key, allowed in self.limits.items():
             value = getattr(job, key)
-            if any(entry not in allowed for entry in (value if isinstance(value, tuple) else (value,))):
-                return f"{key}: the device takes {_shown(allowed)}, not {list(value) if isinstance(value, tuple) else value}"
+            entries = value if isinstance(value, tuple) else (value,)
+            if any(entry not in allowed for entry in entries):
+                return f"{key}: the device takes {_shown(allowed)}, not {', '.join(map(str, entries))}"
         return None
 
     def estimate(self, job: Job) -> Estimate:

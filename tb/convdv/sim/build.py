@@ -34,7 +34,7 @@ _VERILATE = (
 )
 _WAVES = "--trace-fst --trace-structs --trace-max-array 256"
 _COVERAGE = "--coverage --coverage-per-instance"
-_MAKE = "-f Vtop.mk OPT_FAST=-O2 OPT_SLOW=-O0"
+_MAKE = "-f Vtop.mk OPT_FAST=-O2 OPT_GLOBAL=-O2 OPT_SLOW=-O0"
 # What a calling make or the user's shell has set would change the build without changing its key.
 _AMBIENT = re.compile(r"MAKE\w+|MFLAGS|(USER_)?(CPPFLAGS|CXXFLAGS|LDFLAGS|LDLIBS)|OPT|VERILATOR_TEST_FLAGS")
 

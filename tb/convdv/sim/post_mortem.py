@@ -9,7 +9,8 @@ from ..hdl import CLOCK_PERIOD_PS, JOB_START_PREFIX
 from ..results import Failure
 
 _ASSERTION = re.compile(
-    r"\[(?P<time>\d+)\] %(?:Error|Fatal): (?P<file>[^:\n]+):(?P<line>\d+): Assertion failed in (?P<scope>\S+): (?P<text>.*)"
+    r"\[(?P<time>\d+)\] %(?:Error|Fatal): (?P<file>[^:\n]+):(?P<line>\d+): "
+    r"Assertion failed in (?P<scope>\S+): (?P<text>.*)"
 )
 _JOB_START = re.compile(rf"{JOB_START_PREFIX}(\d+)")
 _EXCEPTION = re.compile(r"^\s*(?:[\w.]+\.)?(\w*(?:Error|Exception)\b.*)$", re.MULTILINE)

@@ -121,7 +121,9 @@ def _axis(dice: Dice, pointwise: bool, extreme: bool, dims: int, in_padding: boo
     pads = [0] if pointwise and dice.chance(0.8) else [min(pad, _LARGEST) for pad in pads]
     pad = dice.key("pad", pads)
     pad_end = dice.key("pad_end", [pad] if dice.chance(0.6) else [*pads, -1, -2, -min(span, _LARGEST)])
-    outputs = [1, 2, 3, 4, 5] if dims == 3 or extreme else [1, 2, 3, 4, 5, 6, 7, 8, 9, *[15, 16, 17][: 3 * dice.chance(0.5)]]
+    outputs = (
+        [1, 2, 3, 4, 5] if dims == 3 or extreme else [1, 2, 3, 4, 5, 6, 7, 8, 9, *[15, 16, 17][: 3 * dice.chance(0.5)]]
+    )
     # Any remainder below the stride gives the same number of outputs.
     sizes = [max(1, (out - 1) * stride + span - pad - pad_end + dice.one_of(range(stride))) for out in outputs]
     extent = dice.key("size", sizes)

@@ -48,7 +48,10 @@ def _checked(keys: Keys, device: Device, most_cycles: float, most_bytes: int) ->
 
 def _stretched(keys: Keys, dice: Dice) -> Keys:
     """Grow one or two sizes to just before or after the point where the job fills the buffers a number of times."""
-    fixed = {*dice.wanted, *(name for name, key in (("c", "channels"), ("k", "filters")) if f"{key}_per_group" in dice.wanted)}
+    fixed = {
+        *dice.wanted,
+        *(name for name, key in (("c", "channels"), ("k", "filters")) if f"{key}_per_group" in dice.wanted),
+    }
     free = [name for name in ("n", "c", "c", "k", "size", "size") if name in keys and name not in fixed]
     if not free:
         return keys
@@ -66,7 +69,10 @@ def _grown(keys: Keys, name: str, fill: float, dice: Dice) -> Keys:
         return keys | {name: [*keys[name][:axis], value, *keys[name][axis + 1 :]] if name == "size" else value}
 
     def overflows(value: int) -> bool:
-        return dice.device.estimate(_checked(with_value(value), dice.device, 4 * _LARGE_CYCLES, 4 * _MOST_BYTES)).fill > fill
+        return (
+            dice.device.estimate(_checked(with_value(value), dice.device, 4 * _LARGE_CYCLES, 4 * _MOST_BYTES)).fill
+            > fill
+        )
 
     high = 1
     while not overflows(values[high - 1]):

@@ -8,8 +8,8 @@ from unittest.mock import patch
 
 import cocotb
 import numpy as np
-from cocotbext.axi import AxiBus, AxiLiteBus, AxiLiteMaster, AxiSlave  # type: ignore[import-untyped]
-from cocotbext.axi.stream import StreamMonitor  # type: ignore[import-untyped]
+from cocotbext.axi import AxiBus, AxiLiteBus, AxiLiteMaster, AxiSlave
+from cocotbext.axi.stream import StreamMonitor
 
 from convdv.timing import BusError, BusTiming, Stall
 from convdv.uvm.regions import RegionTable

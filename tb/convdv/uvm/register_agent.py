@@ -10,7 +10,6 @@ from pyuvm import (
     uvm_driver,
     uvm_reg,
     uvm_reg_adapter,
-    uvm_reg_block,
     uvm_reg_bus_op,
     uvm_sequence_item,
     uvm_sequencer,
@@ -18,7 +17,7 @@ from pyuvm import (
 )
 
 from ..errors import CheckError
-from .flat_model import flattened
+from .register_model import RegisterTable, register_model
 
 Fields = Mapping[str, int]
 
@@ -60,9 +59,9 @@ class RegisterDriver(uvm_driver):
 class RegisterAgent(uvm_agent):
     """Registers go by their path in the model, such as `schedule.rows`, and their values by field."""
 
-    def __init__(self, name: str, parent: uvm_component, model: uvm_reg_block, bus: AxiLiteMaster) -> None:
+    def __init__(self, name: str, parent: uvm_component, table: RegisterTable, bus: AxiLiteMaster) -> None:
         super().__init__(name, parent)
-        self.model, self.bus = flattened(model), bus
+        self.model, self.bus = register_model(table), bus
         self.by_path: dict[str, uvm_reg] = {register.get_name(): register for register in self.model.get_registers()}
         self._fields = {
             path: {field.get_name(): (field.get_lsb_pos(), 1 << field.get_n_bits()) for field in register.get_fields()}

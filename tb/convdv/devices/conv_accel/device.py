@@ -46,7 +46,9 @@ class ConvAccel(MemoryMappedDevice):
 
     def refusal(self, job: Job) -> str | None:
         if job.is_conv and job.dtype.is_float and not self.geometry.float_macs:
-            return f"dtype: the {self.config} configuration has no float multiply-add, so it cannot convolve {job.dtype}"
+            return (
+                f"dtype: the {self.config} configuration has no float multiply-add, so it cannot convolve {job.dtype}"
+            )
         if job.is_pool and job.c * math.prod(job.filter) > _LONGEST_DEPTH:
             return "filter: the window's taps times the channels must stay below 2^32"
         return None

@@ -9,15 +9,15 @@ from pyuvm import uvm_component
 from ...errors import CheckError
 from ...uvm.bus_models import axil_master
 from ...uvm.register_agent import RegisterAgent
-from ._register_model import conv_accel_regs
 from .encode import encode
 from .launch import Launch
+from .register_table import REGISTERS
 
 
 class Host:
     def __init__(self, dut: Any, parent: uvm_component) -> None:
         self._irq = dut.irq
-        self.registers = RegisterAgent("registers", parent, conv_accel_regs(), axil_master(dut.u_host))
+        self.registers = RegisterAgent("registers", parent, REGISTERS, axil_master(dut.u_host))
 
     async def run(self, launches: Iterable[Launch]) -> None:
         """Each launch is written while the one before it runs."""

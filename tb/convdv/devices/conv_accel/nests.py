@@ -15,7 +15,7 @@ CHANNEL_AXES = (None, 0, 1, 2)
 class Loop(NamedTuple):
     """Each trip moves by `stride` bytes, by `channels` channels, and by `step` along the coordinate `axis`."""
 
-    count: int
+    count: int  # type: ignore[assignment]  # hides tuple.count
     stride: int = 0
     channels: int = 0
     axis: int | None = None

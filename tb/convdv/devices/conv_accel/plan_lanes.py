@@ -105,9 +105,11 @@ def transpose_launch(job: Job, addresses: Mapping[str, int], geometry: Geometry)
     block, forward = WORD_BYTES // element, job.direction == "forward"
     outer, channels = (job.n, job.c) if job.vector == "c" else (job.c, job.n)
     blocks, plane = ceil_div(channels, block), height * width
-    strides = (job.c * plane * element, plane * element)[:: 1 if job.vector == "c" else -1]
-    plain = View(addresses["x" if forward else "out"], job.dtype, *strides)
-    packed = View(addresses["out" if forward else "x"], job.dtype, blocks * plane * WORD_BYTES, plane * WORD_BYTES, block)
+    outer_stride, channel_stride = (job.c * plane * element, plane * element)[:: 1 if job.vector == "c" else -1]
+    plain = View(addresses["x" if forward else "out"], job.dtype, outer_stride, channel_stride)
+    packed = View(
+        addresses["out" if forward else "x"], job.dtype, blocks * plane * WORD_BYTES, plane * WORD_BYTES, block
+    )
 
     def by_pixel(view: View, count: int) -> Access:
         pixel = view.block * view.dtype.size
