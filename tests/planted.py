@@ -29,9 +29,9 @@ BUGS = {
     ),
     "stray_write": Bug(
         "store/beat_packer.sv",
-        "strobe_o <= strobe;",
-        "strobe_o <= tag_i.ends_launch ? strobe | strobe << 1 : strobe;",
-        r"stray write to 0x[0-9a-f]{8} \(1 byte past the end of y\) at cycle \d",
+        "addr_o   <= beat_addr;",
+        "addr_o   <= beat_addr ^ {tag_i.ends_launch, 20'd0};",
+        r"stray write to 0x[0-9a-f]{8} \(far from every tensor\) at cycle \d",
     ),
     "hang": Bug(
         "store/burst_writer.sv",

@@ -101,13 +101,15 @@ def _transpose(dice: Dice) -> Keys:
 
 def _windows(dice: Dice, dims: int, in_padding: bool) -> Keys:
     """With `in_padding`, a window may lie wholly in the padding."""
-    pointwise, extreme_axis = dice.chance(0.12), dice.one_of(range(dims)) if dice.chance(0.08) else None
-    axes = [_axis(dice, pointwise, axis == extreme_axis, dims, in_padding) for axis in range(dims)]
+    shape = dice.one_of(["pointwise"] * 3 + ["one output"] + ["any"] * 20)
+    extreme_axis = dice.one_of(range(dims)) if dice.chance(0.08) else None
+    axes = [_axis(dice, shape, axis == extreme_axis, dims, in_padding) for axis in range(dims)]
     return {name: [axis[name] for axis in axes] for name in axes[0]}
 
 
-def _axis(dice: Dice, pointwise: bool, extreme: bool, dims: int, in_padding: bool) -> dict[str, int]:
+def _axis(dice: Dice, shape: str, extreme: bool, dims: int, in_padding: bool) -> dict[str, int]:
     taps, strides, dilations = [1, 2, 3, 3, 3, *[4, 5, 7][: 3 * (dims == 2)]], [1, 1, 1, 2, 2, 3, 5], [1, 1, 1, 1, 2, 3]
+    pointwise = shape == "pointwise"
     far = [17, 64, 129, _LARGEST]
     if pointwise:
         taps, strides = [1], [1, 1, 1, 2]
@@ -121,9 +123,9 @@ def _axis(dice: Dice, pointwise: bool, extreme: bool, dims: int, in_padding: boo
     pads = [0] if pointwise and dice.chance(0.8) else [min(pad, _LARGEST) for pad in pads]
     pad = dice.key("pad", pads)
     pad_end = dice.key("pad_end", [pad] if dice.chance(0.6) else [*pads, -1, -2, -min(span, _LARGEST)])
-    outputs = (
-        [1, 2, 3, 4, 5] if dims == 3 or extreme else [1, 2, 3, 4, 5, 6, 7, 8, 9, *[15, 16, 17][: 3 * dice.chance(0.5)]]
-    )
+    outputs = [1] if shape == "one output" else [1, 2, 3, 4, 5]
+    if shape != "one output" and dims == 2 and not extreme:
+        outputs += [6, 7, 8, 9, *([15, 16, 17] if dice.chance(0.5) else ())]
     # Any remainder below the stride gives the same number of outputs.
     sizes = [max(1, (out - 1) * stride + span - pad - pad_end + dice.one_of(range(stride))) for out in outputs]
     extent = dice.key("size", sizes)

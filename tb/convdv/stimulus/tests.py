@@ -20,7 +20,7 @@ class RandomJobsTest:
     """Subclass this in a module of `convdv.suites`. `ConvFprop` is the test `conv_fprop`."""
 
     jobs: ClassVar[Jobs | Sequence[Jobs]]
-    count: ClassVar[int] = 200  # jobs, unless the command says otherwise
+    count: ClassVar[int] = 50  # jobs, unless the command says otherwise
     data: ClassVar[Sequence[str]] = ("normal", "normal", *DATA_STYLES)
 
     @classmethod

@@ -1,9 +1,91 @@
 """Convolution tests."""
 
-from convdv import RandomJobsTest, conv_jobs
+from convdv import RandomJobsTest, around, conv_jobs
+from convdv_golden import Layout
+
+_DIRECTIONS = ["conv_fprop", "conv_dgrad", "conv_wgrad"]
+_MOSTLY_INT8 = ["int8", "int8", "int8", "int8", "e4m3", "float16", "bfloat16", "float32"]
 
 
 class ConvFprop(RandomJobsTest):
     """int8 forward convolution of every shape, with the whole epilogue."""
 
     jobs = conv_jobs()
+    count = 200
+
+
+class ConvDgrad(RandomJobsTest):
+    """int8 input gradients, with stride phases that meet many taps, one or none."""
+
+    jobs = conv_jobs(op="conv_dgrad")
+
+
+class ConvWgrad(RandomJobsTest):
+    """int8 filter gradients, reduced over the batch and the positions."""
+
+    jobs = conv_jobs(op="conv_wgrad")
+
+
+class ConvDepthwise(RandomJobsTest):
+    """Depthwise convolution in all three directions, with and without a channel multiplier."""
+
+    jobs = conv_jobs(
+        op=_DIRECTIONS,
+        dtype=_MOSTLY_INT8,
+        groups=[2, 6, 12, *around(4, 8, 16)],
+        channels_per_group=1,
+        filters_per_group=[1, 1, 1, 2, 3, 4],
+    )
+
+
+class ConvGrouped(RandomJobsTest):
+    """Groups in all three directions, whose channels start anywhere in a block."""
+
+    jobs = conv_jobs(op=_DIRECTIONS, dtype=_MOSTLY_INT8, groups=[2, 2, 3, 4, 5, 8])
+
+
+class Conv3d(RandomJobsTest):
+    """3-D convolution in all three directions."""
+
+    jobs = conv_jobs(op=_DIRECTIONS, dtype=_MOSTLY_INT8, dims=3, groups=[1, 1, 1, 2, 3])
+
+
+class ConvSplitK(RandomJobsTest):
+    """Serial and parallel split-K in all three directions, with more slices than the axis holds too."""
+
+    jobs = conv_jobs(op=_DIRECTIONS, dtype=_MOSTLY_INT8, groups=[1, 1, 1, 2], split_k=[2, 2, 3, 4, 7, 64])
+
+
+class _FloatConv(RandomJobsTest):
+    def __init_subclass__(cls, dtypes: list[str]) -> None:
+        cls.jobs = conv_jobs(op=_DIRECTIONS, dtype=dtypes, dims=[2, 2, 2, 3], groups=[1, 1, 1, 2, 3])
+
+
+class ConvFp8(_FloatConv, dtypes=["e4m3", "e5m2"]):
+    """e4m3 and e5m2, and e5m2 gradients beside e4m3, on ties, cancellation, subnormals and overflow."""
+
+
+class ConvBf16(_FloatConv, dtypes=["bfloat16"]):
+    """bfloat16 in all three directions, on ties, cancellation, subnormals and overflow."""
+
+
+class ConvFp16(_FloatConv, dtypes=["float16"]):
+    """float16 in all three directions, on ties, cancellation, subnormals and overflow."""
+
+
+class ConvFp32(_FloatConv, dtypes=["float32"]):
+    """float32 in all three directions, on ties, cancellation, subnormals and overflow."""
+
+
+class ConvLayouts(RandomJobsTest):
+    """Every layout for inputs, filters and results, with channel counts around each block size."""
+
+    jobs = conv_jobs(
+        op=_DIRECTIONS,
+        dtype=_MOSTLY_INT8,
+        c=[1, 2, *around(4, 32, 64)],
+        k=[1, 2, *around(4, 32, 64)],
+        layout=list(Layout),
+        filter_layout=list(Layout),
+        out_layout=list(Layout),
+    )
