@@ -14,6 +14,13 @@ TARGETS = {
         INT8 | {"c": 3, "k": 64, "size": [224, 224], "filter": 7, "stride": 2, "pad": 3, "layout": "nchw"},
         512_000,
     ),
+    # 75% and 40% of the limit that reading x once at 16 bytes a cycle sets.
+    "pack": ({"op": "transpose", "n": 8, "c": 64, "size": [56, 56], "dtype": "int8"}, 8 * 64 * 56 * 56 / 16 / 0.75),
+    "max_pool": (
+        {"op": "pool_fwd", "pool": "max", "n": 1, "c": 64, "size": [112, 112], "filter": 3, "stride": 2, "pad": 1}
+        | {"dtype": "bfloat16", "layout": "nc32hw32"},
+        64 * 112 * 112 * 2 / 16 / 0.4,
+    ),
 }
 
 

@@ -1,6 +1,7 @@
 """Turns drawn keys into a job of the right size: quick to simulate, or at and past the size of the buffers."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,40 +9,47 @@ from convdv_golden import Job, JobError, make_job
 
 from ..devices import Device
 from ..errors import SetupError
-from .dice import Dice, Jobs, Keys, Unlucky
+from .dice import Dice, Jobs, Keys, T, Unlucky
 
 _TRIES = 400
 _LARGEST = 65_535
 _SMALL_CYCLES = 6_000
-_LARGE_CYCLES = 40_000
-_MOST_BYTES = 1 << 21
+_SMALL_BYTES = 1 << 21
+_STRETCHED_SCALE = 7
 _STRETCHED_SHARE = 0.3
+
+
+def first_usable(attempt: Callable[[int], T]) -> T:
+    """`attempt` gets its number, and raises if what it drew is no job, or none for this device."""
+    for number in range(_TRIES):
+        try:
+            return attempt(number)
+        except (JobError, Unlucky) as error:
+            reason = str(error)
+    raise SetupError(f"the test drew {_TRIES} jobs and could use none; the last because {reason}")
 
 
 def draw_job(jobs: Jobs, rng: np.random.Generator, device: Device) -> Job:
     dice = Dice(rng, device, jobs.wanted)
-    stretches, reason = dice.chance(_STRETCHED_SHARE), ""
-    for attempt in range(_TRIES):
+    stretches = dice.chance(_STRETCHED_SHARE)
+
+    def attempt(number: int) -> Job:
         # A test that asks for large sizes gets them in the end, and so does one whose sizes cannot stretch.
-        patience = 2 ** (attempt // 20)
-        try:
-            keys = jobs.draw(dice)
-            job = _checked(keys, device, _SMALL_CYCLES * patience, _MOST_BYTES * patience)
-            if stretches and attempt < 40 and 0 < device.estimate(job).fill <= 1:
-                job = _checked(_stretched(keys, dice), device, _LARGE_CYCLES, _MOST_BYTES)
-        except (JobError, Unlucky) as error:
-            reason = str(error)
-        else:
-            return job
-    raise SetupError(f"the test drew {_TRIES} jobs and could use none; the last because {reason}")
+        keys, patience = jobs.draw(dice), 2 ** (number // 20)
+        job = checked(make_job(**keys), device, patience)
+        if stretches and number < 40 and 0 < device.estimate(job).fill <= 1:
+            return checked(make_job(**_stretched(keys, dice)), device, _STRETCHED_SCALE)
+        return job
+
+    return first_usable(attempt)
 
 
-def _checked(keys: Keys, device: Device, most_cycles: float, most_bytes: int) -> Job:
-    job = make_job(**keys)
+def checked(job: Job, device: Device, scale: float = 1) -> Job:
+    """The job, if the device takes it and it is at most `scale` times the size of a small one."""
     if refusal := device.refusal(job):
         raise Unlucky(refusal)
-    too_large = max(spec.nbytes for spec in (*job.operands, job.result)) > most_bytes
-    if too_large or device.estimate(job).cycles > most_cycles:
+    too_large = max(spec.nbytes for spec in (*job.operands, job.result)) > scale * _SMALL_BYTES
+    if too_large or device.estimate(job).cycles > scale * _SMALL_CYCLES:
         raise Unlucky("it would take too long")
     return job
 
@@ -69,10 +77,8 @@ def _grown(keys: Keys, name: str, fill: float, dice: Dice) -> Keys:
         return keys | {name: [*keys[name][:axis], value, *keys[name][axis + 1 :]] if name == "size" else value}
 
     def overflows(value: int) -> bool:
-        return (
-            dice.device.estimate(_checked(with_value(value), dice.device, 4 * _LARGE_CYCLES, 4 * _MOST_BYTES)).fill
-            > fill
-        )
+        job = checked(make_job(**with_value(value)), dice.device, 4 * _STRETCHED_SCALE)
+        return dice.device.estimate(job).fill > fill
 
     high = 1
     while not overflows(values[high - 1]):

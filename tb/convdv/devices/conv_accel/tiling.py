@@ -1,6 +1,8 @@
 """Cuts a matrix product into slots and blocks that fit the buffers, choosing by a rough count of cycles."""
 
 from collections.abc import Iterator
+from itertools import chain
+from itertools import product as pairs
 from typing import NamedTuple
 
 from convdv_golden import DType
@@ -12,6 +14,7 @@ from .nests import Access, contiguous_channels, fitted, trips
 from .views import WORD_BYTES
 
 PANELS = (1, 2, 4, 8)
+_CHUNK_WORDS = 64  # short, so that the first tile starts soon
 START_CYCLES = 100  # the memory's latency and the pipelines
 
 
@@ -46,62 +49,53 @@ def store_cycles(result: Access, epilogue: Epilogue, geometry: Geometry) -> floa
 def matmul_launches(product: Product, epilogue: Epilogue, geometry: Geometry) -> Iterator[Launch]:
     """The best launch with each operand as the rows; none if the nests do not fit the walkers."""
     by_pixel, by_channel, result = forms_of(product.by_pixel), forms_of(product.by_channel), fitted(product.result)
-    if by_pixel and by_channel and result:
-        for rows, cols, swapped in ((by_pixel, by_channel, False), (by_channel, by_pixel, True)):
-            tilings = _tilings(rows, cols, product.depth, result._replace(transposed=swapped), epilogue, geometry)
-            yield min(tilings, key=lambda launch: launch.cycles)
+    if not (by_pixel and by_channel and result):
+        return
+    line = ceil_div(product.depth * by_pixel.merged.view.dtype.size, WORD_BYTES)
+    room = min(geometry.row_words, geometry.col_words)
+    # In chunks, both operands stream for every tile. That is slow, so a whole line is tried even if it fits only once.
+    slot_sizes = [line] * (line <= room) + [min(room // 2, _CHUNK_WORDS)] * (2 * line > room)
+    for rows, cols, swapped in ((by_pixel, by_channel, False), (by_channel, by_pixel, True)):
+        target = result._replace(transposed=swapped)
+        tilings = (_tilings(rows, cols, product.depth, words, target, epilogue, geometry) for words in slot_sizes)
+        yield min(chain.from_iterable(tilings), key=lambda launch: launch.cycles)
 
 
 def _tilings(
-    row_forms: Forms, col_forms: Forms, depth: int, result: Access, epilogue: Epilogue, geometry: Geometry
+    row_forms: Forms, col_forms: Forms, depth: int, words: int, result: Access, epilogue: Epilogue, geometry: Geometry
 ) -> Iterator[Launch]:
+    """Launches whose slots hold `words` of each line."""
     dtype = row_forms.merged.view.dtype
     per_word = WORD_BYTES // dtype.size
+    line, chunk = ceil_div(depth, per_word), words * per_word
     rows, cols, groups = row_forms.merged.lines, col_forms.merged.lines, result.group.count
     row_panels, col_panels = ceil_div(rows, geometry.rows), ceil_div(cols, geometry.cols)
-    # Each ring holds two slots, so that one loads while the other is read.
-    words = min(ceil_div(depth, per_word), geometry.row_words // 2, geometry.col_words // 2)
-    chunks = ceil_div(depth, words * per_word)
-    if chunks > 1:
-        words = min(words, 64)  # both operands stream anyway, and a short chunk starts sooner
-        chunks = ceil_div(depth, words * per_word)
-    steps = ceil_div(depth, per_word) if dtype is DType.INT8 else depth
-    shares = (groups * row_panels / geometry.row_words, groups * col_panels / geometry.col_words)
-    fill = ceil_div(depth, per_word) * max(*shares, 2 / geometry.row_words, 2 / geometry.col_words)
+    fill = line * groups * max(row_panels / geometry.row_words, col_panels / geometry.col_words)
+    steps = line if dtype is DType.INT8 else depth
     tile = max(steps, geometry.rows + geometry.cols, store_cycles(result, epilogue, geometry))
 
     def loaders(forms: Forms, banks: int, lines: int, capacity: int) -> list[Loader]:
         return [
-            cheapest_loader(forms, geometry, banks, panels, min(lines, panels * banks), min(depth, words * per_word))
+            cheapest_loader(forms, geometry, banks, panels, min(lines, panels * banks), min(depth, chunk))
             for panels in PANELS
-            if panels == 1 or (chunks == 1 and lines > banks * panels // 2 and 2 * panels * words <= capacity)
+            if panels == 1 or (words == line and lines > banks * panels // 2 and 2 * panels * words <= capacity)
         ]
 
-    col_loaders = loaders(col_forms, geometry.cols, cols, geometry.col_words)
-    for row in loaders(row_forms, geometry.rows, rows, geometry.row_words):
-        for col in col_loaders:
-            ring = geometry.col_words // (words * col.panels)
-            col_slots = ceil_div(col_panels, col.panels)
-            for block in _block_sizes(col_slots, 1 if chunks > 1 else ring):
-                if chunks > 1:
-                    load = max(row.cycles, col.cycles, row.bus_cycles + col.bus_cycles)
-                    cycles = groups * row_panels * col_panels * max(tile, chunks * load) + load
-                else:
-                    cycles = _resident_cycles(row, col, row_panels, col_panels, block, ring, tile, groups)
-                yield Launch(
-                    EngineOp.MATMUL,
-                    row,
-                    col,
-                    result,
-                    epilogue,
-                    rows,
-                    cols,
-                    depth,
-                    chunk=words * per_word,
-                    block=block * col.panels * geometry.cols,
-                    cycles=cycles + START_CYCLES,
-                    fill=fill,
-                )
+    def estimates(row: Loader, col: Loader) -> Iterator[tuple[float, int]]:
+        """The cycles for each number of slots in a block."""
+        if words < line:
+            load = max(row.cycles, col.cycles, row.bus_cycles + col.bus_cycles)
+            yield groups * row_panels * col_panels * max(tile, load * line / words) + load, 1
+            return
+        ring, overlaps = geometry.col_words // (words * col.panels), 2 * words <= geometry.row_words
+        for block in _block_sizes(ceil_div(col_panels, col.panels), ring):
+            yield _resident_cycles(row, col, row_panels, col_panels, block, ring, tile, groups, overlaps), block
+
+    row_loaders = loaders(row_forms, geometry.rows, rows, geometry.row_words)
+    for row, col in pairs(row_loaders, loaders(col_forms, geometry.cols, cols, geometry.col_words)):
+        cycles, block = min(estimates(row, col))
+        shape = (rows, cols, depth, chunk, cycles + START_CYCLES, fill, block * col.panels * geometry.cols)
+        yield Launch(EngineOp.MATMUL, row, col, result, epilogue, *shape)
 
 
 def _block_sizes(slots: int, ring: int) -> set[int]:
@@ -112,14 +106,22 @@ def _block_sizes(slots: int, ring: int) -> set[int]:
 
 
 def _resident_cycles(
-    row: Loader, col: Loader, row_panels: int, col_panels: int, block: int, ring: int, tile: float, groups: int
+    row: Loader,
+    col: Loader,
+    row_panels: int,
+    col_panels: int,
+    block: int,
+    ring: int,
+    tile: float,
+    groups: int,
+    rows_overlap: bool,
 ) -> float:
     """A block of column slots stays on chip while the rows stream past it."""
     row_slots, col_slots = row_panels / min(row.panels, row_panels), col_panels / min(col.panels, col_panels)
     row_load, col_load = max(row.cycles, row.bus_cycles), max(col.cycles, col.bus_cycles)
     passes = groups * ceil_div(ceil_div(col_panels, col.panels), block)
     busy = (
-        groups * row_panels * col_panels * tile,
+        groups * row_panels * col_panels * tile + (0 if rows_overlap else passes * row_slots * row_load),
         passes * row_slots * row.cycles,
         groups * col_slots * col.cycles,
         passes * row_slots * row.bus_cycles + groups * col_slots * col.bus_cycles,

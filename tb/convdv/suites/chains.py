@@ -1,0 +1,63 @@
+"""Small networks, run layer by layer in device memory."""
+
+from convdv import conv_jobs, pool_jobs
+from convdv.stimulus.chains import ChainTest, Step, drawn
+from convdv.stimulus.dice import Dice
+from convdv_golden import Job, Layout, job_keys, make_job
+
+_SMALL_WINDOWS = {"filter": [1, 2, 3], "stride": [1, 1, 2], "dilation": 1, "pad": [0, 1], "dims": 2}
+
+
+def _after(job: Job) -> dict[str, object]:
+    return {"n": job.n, "c": job.k, "size": job.out_size}
+
+
+def _with_mask(pool: Job, **labels: str) -> dict[str, str]:
+    return labels | ({"mask": "winners"} if pool.pool == "max" else {})
+
+
+class InferenceChain(ChainTest):
+    """Transpose, convolve with ReLU, pool, convolve and unpack, in int8, each on what the last left in memory."""
+
+    length = 5
+
+    def steps(self, dice: Dice) -> list[Step]:
+        packed = {"dtype": "int8", "layout": "nchw_vect_c", "out_layout": "nchw_vect_c", **_SMALL_WINDOWS}
+        convs = conv_jobs(**packed, out_dtype="int8", alpha=2**-9, beta=0, size=range(6, 15))
+        first = drawn(convs, dice, relu=True)
+        pool = drawn(pool_jobs(**packed, halo_in=0, halo_out=0), dice, **_after(first))
+        second = drawn(convs, dice, **_after(pool))
+        pack = make_job(op="transpose", dtype="int8", n=first.n, c=first.c, size=first.size)
+        unpack = make_job(op="transpose", dtype="int8", direction="backward", **_after(second))
+        return [
+            Step(pack, {"out": "image"}),
+            Step(first, {"x": "image", "out": "features"}),
+            Step(pool, {"x": "features", "out": "pooled"}),
+            Step(second, {"x": "pooled", "out": "scores"}),
+            Step(unpack, {"x": "scores"}),
+        ]
+
+
+class TrainingStep(ChainTest):
+    """Convolve, pool, and go back through both to dx and dw, in bfloat16, each on what is left in memory."""
+
+    length = 5
+
+    def steps(self, dice: Dice) -> list[Step]:
+        layout = dice.one_of(list(Layout))
+        same = {"dtype": "bfloat16", "layout": layout, "out_layout": layout, **_SMALL_WINDOWS}
+        plain = conv_jobs(**same, out_dtype="bfloat16", alpha=1, beta=0, bias=False, relu=False, size=range(5, 12))
+        conv = drawn(plain, dice)
+        pool = drawn(pool_jobs(**same, halo_in=0, halo_out=0), dice, **_after(conv))
+
+        def backward(job: Job, op: str) -> Job:
+            return make_job(**job_keys(job) | {"op": op})
+
+        # The loss is half the sum of squares of the pooled values, so they are their own gradient.
+        return [
+            Step(conv, {"x": "image", "w": "filters", "out": "features"}),
+            Step(pool, _with_mask(pool, x="features", out="pooled")),
+            Step(backward(pool, "pool_bwd"), _with_mask(pool, dy="pooled", out="gradient")),
+            Step(backward(conv, "conv_dgrad"), {"dy": "gradient", "w": "filters"}),
+            Step(backward(conv, "conv_wgrad"), {"dy": "gradient", "x": "image"}),
+        ]
