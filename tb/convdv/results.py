@@ -27,6 +27,7 @@ class Result:
     invalid: str | None = None  # why the job could not run
     figures: Mapping[str, float] = field(default_factory=dict)  # cycles, bytes_read and the like
     seconds: float = 0
+    device_seconds: float = 0  # the rest went to placing tensors, the golden model and comparing
     outputs: Arrays = field(default_factory=dict)  # what the device wrote, if it was asked for
     addresses: Mapping[str, int] = field(default_factory=dict)
     earlier: int = 0  # how many cases ran before it in the same simulator

@@ -3,9 +3,9 @@
 import argparse
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
+from contextlib import closing
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,8 +22,8 @@ from ..replay import read_replay
 from ..result_files import write_results
 from ..results import Result, exit_status
 from ..sim.bench import Bench, state_seed
-from ..sim.build import build
-from ..sim.launch import simulate
+from ..sim.channel import Order
+from ..sim.executor import Batch, grouped_by_cycles, run_batches
 from .options import add_device_options, make_folder, whole_number
 from .progress import print_problem, progress, tally
 
@@ -34,6 +34,7 @@ class _Run(NamedTuple):
     recipe: FileRecipe
     bench: Bench
     after: tuple[FileRecipe, ...] | None  # for a replay, which gets a simulator of its own
+    cycles: float  # estimated
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,15 +58,13 @@ def main(args: argparse.Namespace) -> int:
         except (JobError, SetupError) as error:
             results[name] = Result(name, invalid=str(error))
             print_problem(name, results[name])
-    if args.on == "rtl":
-        for bench in {run.bench for run in runs}:
-            build(bench.build_spec())
     make_folder(args.out)
     clear_failures(args.out)
 
     try:
-        with progress("run", len(runs)) as advance:
-            for run, result in _on_rtl(runs, args.out) if args.on == "rtl" else _on_golden(runs):
+        ended = _on_rtl(runs, args.out) if args.on == "rtl" else _on_golden(runs)
+        with progress("run", len(runs)) as advance, closing(ended):
+            for run, result in ended:
                 _save_arrays(run.recipe, result, args.out)
                 print_problem(result.name, result)
                 if not result.failure:
@@ -105,9 +104,13 @@ def _prepared(name: str, path: Path, args: argparse.Namespace) -> _Run:
     if args.stalls is not None:
         bench, conditions = replace(bench, state_seed=state_seed(args.stalls)), stalled(name, args.stalls)
     bench = replace(bench, config=args.config or bench.config, rtl=args.rtl, waves=args.waves)
-    if args.on == "rtl" and (refusal := bench.load_device().refusal(loaded.job)):
-        raise JobError(f"{path}: {refusal}")
-    return _Run(FileRecipe(name, path.resolve(), conditions), bench, after)
+    cycles = 0.0
+    if args.on == "rtl":
+        device = bench.load_device()
+        if refusal := device.refusal(loaded.job):
+            raise JobError(f"{path}: {refusal}")
+        cycles = device.estimate(loaded.job).cycles
+    return _Run(FileRecipe(name, path.resolve(), conditions), bench, after, cycles)
 
 
 def _earlier(path: Path) -> FileRecipe:
@@ -116,7 +119,7 @@ def _earlier(path: Path) -> FileRecipe:
     return FileRecipe(path.stem, path.resolve(), replay.conditions if replay else Conditions())
 
 
-def _on_golden(runs: list[_Run]) -> Iterator[tuple[_Run, Result]]:
+def _on_golden(runs: list[_Run]) -> Generator[tuple[_Run, Result], None, None]:
     for run in runs:
         start, loaded = time.perf_counter(), load_job(run.recipe.path)
         outputs = compute(loaded.job, loaded.inputs)
@@ -124,21 +127,30 @@ def _on_golden(runs: list[_Run]) -> Iterator[tuple[_Run, Result]]:
         yield run, Result(run.recipe.name, failure, seconds=time.perf_counter() - start, outputs=outputs)
 
 
-def _on_rtl(runs: list[_Run], out: Path) -> Iterator[tuple[_Run, Result]]:
-    for _, members in groupby(runs, key=lambda run: None if run.after is None else run.recipe.name):
-        group = list(members)
-        bench, earlier = group[0].bench, group[0].after or ()
-        results = simulate(bench, [*earlier, *(run.recipe for run in group)], out, keeps_outputs=True)
-        for place, result in enumerate(results, start=-len(earlier)):
-            if place < 0 and not result.failure:
-                continue
-            run = group[max(place, 0)]
-            recipe = run.recipe if place >= 0 else earlier[place]
-            if result.failure:
-                result = keep(replace(result, name=run.recipe.name), recipe.load(bench.load_device()), bench, out)
-            yield run, result if place >= 0 else replace(result, outputs={})
-            if place < 0:
-                break
+def _on_rtl(runs: list[_Run], out: Path) -> Generator[tuple[_Run, Result], None, None]:
+    """Jobs share simulators, but for replays. With waves they all share one, so that there is one file."""
+    shared = [run for run in runs if run.after is None]
+    cycles = [0 if run.bench.waves else run.cycles for run in shared]
+    groups = [[shared[place] for place in places] for places in grouped_by_cycles(cycles)]
+    groups += [[run] for run in runs if run.after is not None]
+    groups.sort(key=lambda group: -sum(run.cycles for run in group))
+    by_folder = {"" if len(groups) == 1 else f"sim/{number}": group for number, group in enumerate(groups, start=1)}
+    batches = [Batch(folder, _order(group)) for folder, group in by_folder.items()]
+    with closing(run_batches(batches, out)) as ended:
+        for batch, results in ended:
+            group = by_folder[batch.name]
+            # A replay has one verdict: its own, or that of the job before it that failed.
+            for run, place in zip(group, range(len(results))[-len(group) :], strict=True):
+                result = replace(results[place], name=run.recipe.name)
+                if result.failure:
+                    result = keep(result, batch.order, place, out)
+                yield run, result if batch.order.recipes[place] == run.recipe else replace(result, outputs={})
+
+
+def _order(group: list[_Run]) -> Order:
+    earlier = group[0].after or ()
+    recipes = [*earlier, *(run.recipe for run in group)]
+    return Order(group[0].bench, recipes, keeps_outputs=True, most_failures=1 if earlier else None)
 
 
 def _save_arrays(recipe: FileRecipe, result: Result, out: Path) -> None:

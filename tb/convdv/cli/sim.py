@@ -10,6 +10,7 @@ from ..result_files import write_results
 from ..results import Result, exit_status
 from ..sim.bench import Bench, state_seed
 from ..sim.build import build
+from ..sim.channel import Order
 from ..sim.launch import simulate
 from ..stimulus.tests import RandomRecipe
 from ..suites import find_test
@@ -44,17 +45,16 @@ def main(args: argparse.Namespace) -> int:
 
     print(f"{name}: {count:,} jobs on {bench.config}, seed {args.seed}")
     results: list[Result] = []
+    order = Order(bench, recipes, most_failures=_MOST_FAILURES)
     start = time.monotonic()
     try:
-        with progress(name, count) as advance, closing(simulate(bench, recipes, out)) as running:
-            for recipe, result in zip(recipes, running, strict=True):
+        with progress(name, count) as advance, closing(simulate(order, out)) as running:
+            for recipe, result in zip(recipes, running, strict=False):
                 if result.failure:
-                    result = keep(result, recipe.load(device), bench, out)
+                    result = keep(result, order, recipe.number - 1, out)
                 print_problem(f"{name} job {recipe.number} of {count}", result)
                 results.append(result)
                 advance()
-                if result.failure and sum(bool(one.failure) for one in results) == _MOST_FAILURES:
-                    break
     finally:
         write_results(out, name, results, test=name, seed=args.seed, config=bench.config)
 

@@ -5,14 +5,17 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from ..cases import Case
 from ..replay import save_case
 from ..results import Result
 from ..sim.bench import Bench
+from ..sim.channel import Order
 
 
-def keep(result: Result, case: Case, bench: Bench, out: Path) -> Result:
+def keep(result: Result, order: Order, place: int, out: Path) -> Result:
+    """`result` is the failure of the order's recipe number `place`, from 0."""
     assert result.failure
+    bench = order.bench
+    case = order.recipes[place].load(bench.load_device())
     folder = out / "failures" / result.name
     case = replace(case, conditions=replace(case.conditions, addresses=dict(result.addresses)))
     save_case(folder / "job.toml", case, bench, result.failure.summary)

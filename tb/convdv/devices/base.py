@@ -68,8 +68,8 @@ class MemoryMappedDevice(Device):
         """Arrays of the driver's own that the device reads. `launch` gets their addresses under the same names."""
         return {}
 
-    async def launch(self, job: Job, addresses: Mapping[str, int]) -> None:
-        """Start the device on tensors that are in place, and return when it has finished."""
+    async def launch(self, job: Job, addresses: Mapping[str, int]) -> Mapping[str, float] | None:
+        """Start the device on tensors that are in place, and return when it has finished, with any figures."""
         raise NotImplementedError
 
     async def play(self, scenario: str, case: Case, addresses: Mapping[str, int]) -> None:

@@ -1,6 +1,6 @@
 """Which device is simulated, and how."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +20,11 @@ class Bench:
     state_seed: int = 1  # of the registers' and memories' values at power-up
     waves: bool = False
     coverage: bool = False
+
+    @property
+    def build_key(self) -> "Bench":
+        """Equal for benches that share a build."""
+        return replace(self, memory="hdl", state_seed=1)
 
     def load_device(self) -> Device:
         if self.config not in ConvAccel.configs:

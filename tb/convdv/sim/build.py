@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 
 from convdv.errors import SetupError
 from convdv.sim.snapshot import Snapshot, take_snapshot
-from convdv.sim.toolchain import Tool, cache_folder, verilator
+from convdv.sim.toolchain import Tool, cache_folder, cores, verilator
 
 log = logging.getLogger("convdv")
 
@@ -139,7 +139,7 @@ def _compile(tool: Tool, snapshot: Snapshot, arguments: list[str], libraries: li
             os.utime(header, (_HEADER_TIME, _HEADER_TIME))
         # The compiler reads this file itself, so a path with spaces gets past make.
         (work / "libraries.txt").write_text(shlex.join(libraries))
-        run("make", *_MAKE.split(), f"-j{_cores()}", "USER_LDLIBS=@libraries.txt")
+        run("make", *_MAKE.split(), f"-j{cores()}", "USER_LDLIBS=@libraries.txt")
         (work / _EXECUTABLE).replace(folder / _EXECUTABLE)  # atomic, so half a build is never found
 
 
@@ -155,10 +155,6 @@ def _environment(tool: Tool) -> dict[str, str]:
         # Lets ccache take precompiled headers, and files that Verilator wrote a moment ago.
         "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_mtime,include_file_ctime",
     }
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _first_errors(log_path: Path) -> str:

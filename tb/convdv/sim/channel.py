@@ -15,7 +15,11 @@ DESCRIPTOR_VARIABLE = "CONVDV_CHANNEL"
 class Order(NamedTuple):
     bench: Bench
     recipes: Sequence[Recipe]
-    keeps_outputs: bool
+    keeps_outputs: bool = False  # those of a failure are always kept
+    measures_errors: bool = False  # adds the error norms to each result's figures
+    most_failures: int | None = None
+    time_limit: float | None = None  # seconds
+    plusargs: tuple[str, ...] = ()
 
 
 class Placed(NamedTuple):

@@ -1,55 +1,71 @@
 """Runs cases in simulator processes. The verdict comes from the scoreboard's messages, never from an exit status."""
 
+import math
 import subprocess
-from collections.abc import Generator, Mapping, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Generator, Iterator, Mapping
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from pathlib import Path
+from threading import Event
+from typing import Any, NamedTuple
 
-from ..cases import Recipe
-from ..results import Result
-from .bench import Bench
+from ..results import Failure, Result
 from .build import BuildSpec, build
 from .channel import DESCRIPTOR_VARIABLE, Order, Placed
 from .cocotb_env import cocotb_environment
 from .post_mortem import cause_of_death
 
 _TEST_MODULE = "convdv.uvm.env"
+_POLL_SECONDS = 0.2
 
 
-def simulate(
-    bench: Bench, recipes: Sequence[Recipe], folder: Path, keeps_outputs: bool = False
-) -> Generator[Result, None, None]:
-    """A result for each recipe, in order. A failure ends its simulator, and the next case gets a new one."""
-    spec = bench.build_spec()
-    executable, done = build(spec), 0
+class _Simulator(NamedTuple):
+    process: "subprocess.Popen[bytes]"
+    connection: "Connection[Any, Any]"
+    log: Path
+
+
+def simulate(order: Order, folder: Path, stop: Event | None = None) -> Generator[Result, None, None]:
+    """A result for each recipe, in order, up to the last failure allowed. Logs and waves go to `folder`.
+
+    A failure ends its simulator, and the next case gets a new one.
+    """
+    spec = order.bench.build_spec()
+    executable, deadline = build(spec), time.monotonic() + (order.time_limit or math.inf)
     for number in count(1):
-        if done == len(recipes):
+        if not order.recipes or number > (order.most_failures or math.inf):
             return
-        suffix = "" if number == 1 else f"-{number}"
-        order = Order(bench, recipes[done:], keeps_outputs)
-        for result in _one_simulator(executable, spec, order, folder.resolve(), suffix):
-            done += 1
-            yield result
+        with _started(executable, spec, order, folder.resolve(), "" if number == 1 else f"-{number}") as simulator:
+            for earlier, recipe in enumerate(order.recipes):
+                result = _next_result(simulator, recipe.name, spec, deadline, stop or Event())
+                if result.failure or earlier == len(order.recipes) - 1:
+                    simulator.process.wait()  # it still has waves and coverage to write
+                yield replace(result, earlier=earlier)
+                if result.failure:
+                    break
+        if result.failure and result.failure.kind == "timeout":
+            return
+        order = order._replace(recipes=order.recipes[earlier + 1 :])
 
 
-def _one_simulator(
-    executable: Path, spec: BuildSpec, order: Order, folder: Path, suffix: str
-) -> Generator[Result, None, None]:
-    bench = order.bench
-    command = [str(executable), "+verilator+rand+reset+2", f"+verilator+seed+{bench.state_seed}"]
+@contextmanager
+def _started(executable: Path, spec: BuildSpec, order: Order, folder: Path, suffix: str) -> Iterator[_Simulator]:
+    bench, log = order.bench, folder / f"sim{suffix}.log"
+    command = [str(executable), "+verilator+rand+reset+2", f"+verilator+seed+{bench.state_seed}", *order.plusargs]
     if bench.waves:
         command.append(f"+convdv_waves={folder / f'waves{suffix}.fst'}")
     if bench.coverage:
-        command.append(f"+verilator+coverage+file+{folder / f'coverage{suffix}.dat'}")
+        command += ["--coverage-per-instance", f"+verilator+coverage+file+{folder / f'coverage{suffix}.dat'}"]
     ours, theirs = Pipe()
     environment = cocotb_environment(spec.top, _TEST_MODULE) | {
         DESCRIPTOR_VARIABLE: str(theirs.fileno()),
         "COCOTB_RESULTS_FILE": "/dev/null",
     }
-    log = folder / f"sim{suffix}.log"
     with log.open("w") as output, theirs:
         process = subprocess.Popen(
             command,
@@ -59,23 +75,31 @@ def _one_simulator(
             stdout=output,
             stderr=output,
             pass_fds=[theirs.fileno()],
+            process_group=0,  # Ctrl-C goes to us alone, or a simulator that it ends would look like a crash
         )
     try:
         with suppress(OSError):  # if it has died already, its log says why
             ours.send(order)
-        for earlier, recipe in enumerate(order.recipes):
-            addresses: Mapping[str, int] = {}
-            try:
-                while isinstance(result := ours.recv(), Placed):
-                    addresses = result.addresses
-            except (EOFError, OSError):
-                result = Result(recipe.name, cause_of_death(process.wait(), log, spec.sources))
-            if result.failure or earlier == len(order.recipes) - 1:
-                process.wait()  # it still has waves and coverage to write
-            yield replace(result, addresses=addresses, earlier=earlier)
-            if result.failure:
-                return
+        yield _Simulator(process, ours, log)
     finally:
         ours.close()
         process.kill()
         process.wait()
+
+
+def _next_result(simulator: _Simulator, name: str, spec: BuildSpec, deadline: float, stop: Event) -> Result:
+    addresses: Mapping[str, int] = {}
+    while not stop.is_set():
+        if time.monotonic() > deadline:
+            simulator.process.kill()
+            failure = Failure("timeout", "the run passed its time limit", (("log", str(simulator.log)),))
+            return Result(name, failure, addresses=addresses)
+        try:
+            message = simulator.connection.recv() if simulator.connection.poll(_POLL_SECONDS) else None
+        except (EOFError, OSError):
+            message = Result(name, cause_of_death(simulator.process.wait(), simulator.log, spec.sources))
+        if isinstance(message, Placed):
+            addresses = message.addresses
+        elif isinstance(message, Result):
+            return replace(message, addresses=addresses)
+    raise CancelledError

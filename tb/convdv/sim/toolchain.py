@@ -44,6 +44,10 @@ _VERILATOR = _Package("verilator", "5.052", ("zlib", "lz4-c", "ccache"))
 _YOSYS = _Package("yosys", "0.69")
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def cache_folder() -> Path:
     """Where tools and builds are kept: `CONVDV_CACHE`, or the platform's cache folder for this user."""
     folder = Path(os.environ.get("CONVDV_CACHE") or platformdirs.user_cache_dir("convdv")).expanduser().resolve()

@@ -1,6 +1,5 @@
 """The UVM environment and the one cocotb test, which runs whatever cases the parent process has ordered."""
 
-from dataclasses import replace
 from typing import Any
 
 import cocotb
@@ -8,7 +7,6 @@ from cocotb.triggers import select
 from pyuvm import ConfigDB, uvm_env, uvm_root, uvm_sequence, uvm_test
 
 from ..devices import MemoryMappedDevice
-from ..results import Result
 from ..sim.channel import Link, Placed, connect
 from .items import CaseItem
 from .memory_agent import MemoryAgent
@@ -24,14 +22,10 @@ class Env(uvm_env):
         self.agent = MemoryAgent(
             "agent", self, cocotb.top, self.device, bench.memory == "python", lambda at: self.link.send(Placed(at))
         )
-        self.scoreboard = Scoreboard("scoreboard", self, self._report)
+        self.scoreboard = Scoreboard("scoreboard", self, self.link)
 
     def connect_phase(self) -> None:
         self.agent.monitor.observed.connect(self.scoreboard.observations)
-
-    def _report(self, result: Result) -> None:
-        wanted = result.failure or self.link.order.keeps_outputs
-        self.link.send(result if wanted else replace(result, outputs={}))
 
 
 class CaseSequence(uvm_sequence):

@@ -24,3 +24,4 @@ class Observation:
     failure: Failure | None = None  # found before any comparison
     unwritten: Arrays = field(default_factory=dict)  # true where an element was never written
     locate: Callable[[str, tuple[int, ...]], tuple[int, int]] | None = None  # an element's address and write cycle
+    seconds: float = 0  # that the device took

@@ -1,8 +1,9 @@
 """The agent of a memory-mapped device. Python works before and after a job, and sleeps while it runs."""
 
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from cocotb.triggers import Event
 from pyuvm import uvm_agent, uvm_analysis_port, uvm_component, uvm_driver, uvm_sequencer, uvm_subscriber
@@ -15,6 +16,12 @@ from .harness import Harness
 from .items import Observation
 from .tensors import Tensors
 from .watchdog import cycle_budget, idle_limit
+
+
+class Finished(NamedTuple):
+    tensors: Tensors
+    figures: Mapping[str, float]  # the device's own
+    seconds: float
 
 
 class MemoryDriver(uvm_driver):
@@ -36,14 +43,15 @@ class MemoryDriver(uvm_driver):
                 self.ended.write(error)
             self.seq_item_port.item_done()
 
-    async def _drive(self, case: Case) -> Tensors:
+    async def _drive(self, case: Case) -> Finished:
         device, harness, conditions = self._agent.device, self._agent.harness, case.conditions
         tensors = Tensors(case, device, harness.memory)
         self._agent.on_placed(tensors.addresses)
         harness.begin_job(conditions.timing, conditions.seed, cycle_budget(device, case), idle_limit(device, case))
-        await device.launch(case.job, tensors.addresses)
+        start = time.perf_counter()
+        figures = await device.launch(case.job, tensors.addresses)
         harness.end_job()
-        return tensors
+        return Finished(tensors, figures or {}, time.perf_counter() - start)
 
 
 class MemoryMonitor(uvm_subscriber):
@@ -58,18 +66,21 @@ class MemoryMonitor(uvm_subscriber):
         await self._was_reset.wait()  # until then even the harness holds random values
         self.write(await self._harness.fault())
 
-    def write(self, ending: Tensors | CheckError) -> None:
+    def write(self, ending: Finished | CheckError) -> None:
         figures = asdict(self._harness.counters())
         if isinstance(ending, CheckError):
             cycle = self._harness.cycle if ending.cycle is None else ending.cycle
             self.observed.write(Observation(figures=figures, failure=Failure(ending.kind, str(ending), cycle=cycle)))
             return
-        failure = None
-        if spoilt := next(ending.spoilt_lanes(), None):
+        tensors, failure = ending.tensors, None
+        if spoilt := next(tensors.spoilt_lanes(), None):
             address, cycle = spoilt
             summary = f"a write to {address:#010x} at cycle {cycle:,} left an unused lane neither as it was nor zero"
             failure = Failure("stray_write", summary, cycle=cycle)
-        self.observed.write(Observation(ending.outputs(), figures, failure, ending.unwritten(), ending.locate))
+        figures |= ending.figures
+        self.observed.write(
+            Observation(tensors.outputs(), figures, failure, tensors.unwritten(), tensors.locate, ending.seconds)
+        )
 
 
 class MemoryAgent(uvm_agent):

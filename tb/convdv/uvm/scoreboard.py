@@ -1,25 +1,26 @@
 """Checks each job as it ends against the golden model."""
 
 import time
-from collections.abc import Callable
+from dataclasses import asdict
 
 from cocotb.triggers import Event
 from pyuvm import uvm_component, uvm_scoreboard, uvm_subscriber
 
-from convdv_golden import compute
+from convdv_golden import compute, error_norms
 
 from ..cases import Case
 from ..mismatch import against_expect, compare
-from ..results import Failure, Result
+from ..results import Result
+from ..sim.channel import Link
 from .items import Observation
 
 
 class Scoreboard(uvm_scoreboard):
     """`failed` is set at the first failure. Nothing after it counts, since the device's state is then unknown."""
 
-    def __init__(self, name: str, parent: uvm_component, report: Callable[[Result], None]) -> None:
+    def __init__(self, name: str, parent: uvm_component, link: Link) -> None:
         super().__init__(name, parent)
-        self._report = report
+        self._link, self._order = link, link.order
         self._pending: tuple[Case, float] | None = None
         self.failed = Event()
         self.observations = uvm_subscriber.uvm_AnalysisImp("observations", self, self._check)
@@ -33,14 +34,14 @@ class Scoreboard(uvm_scoreboard):
             return
         assert self._pending, f"the monitor reported between jobs: {seen.failure}"
         (case, start), self._pending = self._pending, None
-        failure = seen.failure or _mismatch(case, seen)
-        seconds = time.perf_counter() - start
-        self._report(Result(case.name, failure, figures=seen.figures, seconds=seconds, outputs=seen.outputs))
+        failure, figures = seen.failure, dict(seen.figures)
+        if not failure:
+            golden = compute(case.job, case.inputs)
+            failure = compare(case.job, golden, seen.outputs, unwritten=seen.unwritten, locate=seen.locate)
+            failure = failure or against_expect(case, seen.outputs, seen.locate)
+            if self._order.measures_errors:
+                figures |= asdict(error_norms(golden["out"], seen.outputs["out"]))
+        outputs = seen.outputs if failure or self._order.keeps_outputs else {}
+        self._link.send(Result(case.name, failure, None, figures, time.perf_counter() - start, seen.seconds, outputs))
         if failure:
             self.failed.set()
-
-
-def _mismatch(case: Case, seen: Observation) -> Failure | None:
-    golden = compute(case.job, case.inputs)
-    found = compare(case.job, golden, seen.outputs, unwritten=seen.unwritten, locate=seen.locate)
-    return found or against_expect(case, seen.outputs, seen.locate)

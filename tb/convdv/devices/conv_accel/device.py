@@ -72,8 +72,8 @@ class ConvAccel(MemoryMappedDevice):
 
         self.host = Host(dut, parent)
 
-    async def launch(self, job: Job, addresses: Mapping[str, int]) -> None:
-        await self.host.run(plan(job, addresses, self.geometry))
+    async def launch(self, job: Job, addresses: Mapping[str, int]) -> Mapping[str, float]:
+        return await self.host.run(plan(job, addresses, self.geometry))
 
 
 @lru_cache(maxsize=16)

@@ -1,5 +1,6 @@
 """The software's side of conv_accel: writes each launch's registers, starts it, and waits for the interrupt."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,22 +14,34 @@ from .encode import encode
 from .launch import Launch
 from .register_table import REGISTERS
 
+_FEED_STATES = ("stepping", "waiting_rows", "waiting_cols", "waiting_store")
+
 
 class Host:
     def __init__(self, dut: Any, parent: uvm_component) -> None:
         self._irq = dut.irq
         self.registers = RegisterAgent("registers", parent, REGISTERS, axil_master(dut.u_host))
 
-    async def run(self, launches: Iterable[Launch]) -> None:
-        """Each launch is written while the one before it runs."""
-        running = False
+    async def run(self, launches: Iterable[Launch]) -> Counter[str]:
+        """Each launch is written while the one before it runs. Returns what the feed did with its cycles."""
+        spent: Counter[str] = Counter()
+        running = None
         for launch in launches:
             await self.set_up(launch)
             if running:
-                await self.finish()
+                spent.update(await self._account(running))
             await self.start()
-            running = True
+            running = launch
+        assert running
+        spent.update(await self._account(running))
+        return spent
+
+    async def _account(self, launch: Launch) -> dict[str, int]:
         await self.finish()
+        spent = {name: await self.registers.read_word(f"cycles.{name}") for name in _FEED_STATES}
+        if spent["stepping"] != launch.steps % (1 << 32):
+            raise CheckError(f"cycles.stepping is {spent['stepping']:,}, and not {launch.steps:,}", "device_error")
+        return spent
 
     async def set_up(self, launch: Launch) -> None:
         await self.registers.update({"interrupt": {"enable": 1}} | encode(launch))

@@ -55,6 +55,7 @@ class Launch(NamedTuple):
     cols: int
     depth: int
     chunk: int
+    steps: int  # of the feed
     cycles: float  # estimated
     fill: float  # the larger operand's size, as a share of its buffer
     block: int = 0

@@ -187,6 +187,7 @@ def _launches(
             cols,
             depth,
             chunk,
+            steps=row_panels * cols * window,
             cycles=cycles + load + START_CYCLES,
             fill=row_panels * ceil_div(depth, per_word) / geometry.row_words,
             window=window,

@@ -91,11 +91,12 @@ def _tilings(
         for block in _block_sizes(ceil_div(col_panels, col.panels), ring):
             yield _resident_cycles(row, col, row_panels, col_panels, block, ring, tile, groups, overlaps), block
 
+    shape = (rows, cols, depth, chunk, groups * row_panels * col_panels * steps)
     row_loaders = loaders(row_forms, geometry.rows, rows, geometry.row_words)
     for row, col in pairs(row_loaders, loaders(col_forms, geometry.cols, cols, geometry.col_words)):
         cycles, block = min(estimates(row, col))
-        shape = (rows, cols, depth, chunk, cycles + START_CYCLES, fill, block * col.panels * geometry.cols)
-        yield Launch(EngineOp.MATMUL, row, col, result, epilogue, *shape)
+        launch = Launch(EngineOp.MATMUL, row, col, result, epilogue, *shape, cycles + START_CYCLES, fill)
+        yield launch._replace(block=block * col.panels * geometry.cols)
 
 
 def _block_sizes(slots: int, ring: int) -> set[int]:
