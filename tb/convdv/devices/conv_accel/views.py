@@ -53,6 +53,6 @@ def view_of(spec: TensorSpec, address: int) -> View:
     plane = pixel * width * height * depth
     outer_stride = block_bytes if filters_inside else plane * -(-channels // block)
     view = View(address, spec.dtype, outer_stride, plane, block, (pixel, pixel * width, pixel * width * height))
-    if spec.layout is Layout.NHWC:
+    if spec.layout is Layout.NHWC or plane == block_bytes:  # the blocks follow each other without a gap
         view = view._replace(block=1, block_stride=spec.dtype.size)
     return view.moved(halo)
