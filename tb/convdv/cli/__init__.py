@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from convdv_golden import JobError
 
 from ..errors import SetupError
-from . import listing, run, setup, sim
+from . import listing, profile, run, setup, sim
 
-_COMMANDS = {"sim": sim, "run": run, "list": listing, "setup": setup}
+_COMMANDS = {"sim": sim, "run": run, "profile": profile, "list": listing, "setup": setup}
 _INTERRUPTED = 128 + signal.SIGINT
 
 

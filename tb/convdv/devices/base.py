@@ -49,6 +49,14 @@ class Device:
         elements = sum(math.prod(spec.shape) for spec in (*job.inputs.values(), *job.results.values()))
         return Estimate(elements + job.macs / 4)
 
+    def peak_macs(self, job: Job) -> float | None:
+        """The most multiply-adds a cycle for the job's type, if that is known."""
+        return None
+
+    def bus_bytes(self) -> float | None:
+        """The most bytes that the device reads from memory in a cycle, or writes to it, if that is known."""
+        return None
+
     def connect(self, dut: Any, parent: "uvm_component") -> None:
         """Called once in the simulator, in the build phase: make bus models and UVM components here."""
 

@@ -56,6 +56,12 @@ class ConvAccel(MemoryMappedDevice):
     def estimate(self, job: Job) -> Estimate:
         return _estimate(job, self.geometry)
 
+    def peak_macs(self, job: Job) -> float:
+        return self.geometry.rows * self.geometry.cols * (1 if job.dtype.is_float else 4)
+
+    def bus_bytes(self) -> float:
+        return self.geometry.bus_bytes
+
     def stored(self, job: Job) -> dict[str, TensorSpec]:
         specs = super().stored(job)
         return specs | {"mask": stored_mask(job)} if "mask" in specs else specs

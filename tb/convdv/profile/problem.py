@@ -1,0 +1,83 @@
+"""A problem on its way: a draft as its source gave it, and then a job or a refusal."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from convdv_golden import DType, Job, Layout
+
+MOST_PROBLEMS = 100_000
+_LONGEST_STEM = 80
+
+Family = Literal["conv", "pool", "transpose"]
+Kind = Literal["fprop", "dgrad", "wgrad"]
+
+# CUTLASS names a tensor by its place in the forward pass, whatever the direction: x or dx, y or dy, w or dw.
+ACTIVATION, OUTPUT, FILTER = ROLES = ("Activation", "Output", "Filter")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All but a problem's shape. What is empty was not said. `types` and `layouts` go by role."""
+
+    kinds: tuple[Kind, ...] = ()
+    types: Mapping[str, DType] = field(default_factory=dict)
+    layouts: Mapping[str, Layout] = field(default_factory=dict)
+    keys: Mapping[str, Any] = field(default_factory=dict)  # of a job file
+
+    def over(self, other: "Settings") -> "Settings":
+        """Types go as a set, and so do layouts, since naming one tensor's sets those of the others."""
+        keys = {**other.keys, **self.keys}
+        return Settings(self.kinds or other.kinds, self.types or other.types, self.layouts or other.layouts, keys)
+
+
+@dataclass(frozen=True)
+class Draft:
+    name: str
+    origin: str  # such as a file and a line
+    family: Family
+    shape: Mapping[str, Any]  # keys of a job file
+    settings: Settings = field(default_factory=Settings)
+    repeats: int = 1
+    transposed: bool = False  # `shape` is that of the convolution whose dgrad is this one's forward pass
+    requantised: bool = False  # an int8 forward pass gives int8, as in inference
+
+
+class Problem(NamedTuple):
+    name: str
+    origin: str
+    job: Job
+    repeats: int = 1
+    file: Path | None = None  # a job file that brings its own tensors
+
+
+class Refused(NamedTuple):
+    name: str
+    origin: str
+    cause: str
+
+    @property
+    def message(self) -> str:
+        return printable(f"{self.origin}: {self.cause}")
+
+
+def printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def numbered(entries: Sequence[Problem | Refused]) -> dict[str, Problem | Refused]:
+    """Each entry under a unique name that is safe for a file, and that sorts in input order."""
+    digits = max(3, len(str(len(entries))))
+    return {f"{number:0{digits}}-{_stem(entry.name)}": entry for number, entry in enumerate(entries, start=1)}
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]+", "-", name)[:_LONGEST_STEM].strip("-") or "problem"
+
+
+def end_padding(size: int, span: int, stride: int, pad: int, out: int) -> int:
+    """The `pad_end` that gives `out` outputs. It is `pad` where that does, so that equal layers make equal jobs."""
+    least = (out - 1) * stride + span - size - pad
+    return pad if least <= pad < least + stride else least
