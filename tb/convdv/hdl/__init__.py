@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
-__all__ = ["CLOCK_PERIOD_PS", "HARNESS_SOURCES", "JOB_START_PREFIX"]
+__all__ = ["CLOCK_PERIOD_PS", "COCOTB_MAIN", "HARNESS_SOURCES", "JOB_START_PREFIX"]
 
 CLOCK_PERIOD_PS = 10_000
 """Rising edge number n, counted from 1, comes at n times this."""
 
 JOB_START_PREFIX = "convdv: job starts at "
 """Starts the line that the simulator prints in cycle 0 of each job. The time in ps follows."""
+
+COCOTB_MAIN = Path(__file__).parent / "convdv_main.cpp"
+"""The main program of a simulator that cocotb drives."""
 
 HARNESS_SOURCES: tuple[Path, ...] = tuple(
     Path(__file__).parent / name

@@ -19,6 +19,7 @@ import cocotb_tools.config
 from filelock import FileLock, Timeout
 
 from convdv.errors import SetupError
+from convdv.hdl import COCOTB_MAIN
 from convdv.sim.snapshot import Snapshot, take_snapshot
 from convdv.sim.toolchain import Tool, cache_folder, cores, verilator
 
@@ -29,12 +30,13 @@ _EXECUTABLE = "Vtop"
 _ERROR_LINES = 12
 _HEADER_TIME = 1_000_000_000
 _VERILATE = (
-    "--cc --exe --prefix Vtop --Mdir . --timing --assert --x-initial unique --x-assign unique -O3 "
+    "--cc --exe --prefix Vtop --Mdir . --timing --assert --x-initial unique --x-assign unique "
     "--timescale 1ns/1ps -Wno-fatal -LDFLAGS -rdynamic"
 )
 _WAVES = "--trace-fst --trace-structs --trace-max-array 256"
 _COVERAGE = "--coverage --coverage-per-instance"
-_MAKE = "-f Vtop.mk OPT_FAST=-O2 OPT_GLOBAL=-O2 OPT_SLOW=-O0"
+_OPTIMISATION = ("OPT_FAST=-O2", "OPT_GLOBAL=-O2", "OPT_SLOW=-O0")
+_STOCK_MAIN = cocotb_tools.config.share_dir / "lib/verilator/verilator.cpp"
 # What a calling make or the user's shell has set would change the build without changing its key.
 _AMBIENT = re.compile(r"MAKE\w+|MFLAGS|(USER_)?(CPPFLAGS|CXXFLAGS|LDFLAGS|LDLIBS)|OPT|VERILATOR_TEST_FLAGS")
 
@@ -45,6 +47,7 @@ class BuildSpec:
 
     `sources` are HDL, `.vlt` and C++ files, in order. A header that they include is listed there too, or lies in a
     folder that `flags` names with `+incdir+` or `-I`. `main` is a C++ main program; without it, cocotb drives.
+    `stock` builds as cocotb's own runner does, for comparison: its main loop, every signal public, and `-Os`.
     """
 
     top: str
@@ -54,6 +57,7 @@ class BuildSpec:
     waves: bool = False
     coverage: bool = False
     main: Path | None = None
+    stock: bool = False
 
 
 def read_file_list(path: Path) -> tuple[Path, ...]:
@@ -73,12 +77,12 @@ def read_file_list(path: Path) -> tuple[Path, ...]:
 def build(spec: BuildSpec) -> Path:
     """The simulator's executable, compiled unless the cache has it. `build.log` lies beside it."""
     tool = verilator()
-    main = spec.main or cocotb_tools.config.share_dir / "lib/verilator/verilator.cpp"
+    main = spec.main or (_STOCK_MAIN if spec.stock or spec.waves else COCOTB_MAIN)
     snapshot = take_snapshot((*spec.sources, main), spec.flags)
     arguments = [*_options(spec), *snapshot.arguments]
-    libraries = _libraries(spec)
+    libraries, variables = _libraries(spec), () if spec.stock else _OPTIMISATION
     cocotb_version = None if spec.main else version("cocotb")
-    recipe = repr((arguments, libraries, _MAKE, str(tool.path), tool.version, cocotb_version, snapshot.digest))
+    recipe = repr((arguments, libraries, variables, str(tool.path), tool.version, cocotb_version, snapshot.digest))
     folder = cache_folder() / "builds" / hashlib.sha256(recipe.encode()).hexdigest()[:20]
     try:
         folder.parent.mkdir(exist_ok=True)
@@ -88,7 +92,7 @@ def build(spec: BuildSpec) -> Path:
             if not (folder / _EXECUTABLE).exists():
                 log.info("Building %s with Verilator %s", spec.top, tool.version)
                 start = time.monotonic()
-                _compile(tool, snapshot, arguments, libraries, folder)
+                _compile(tool, snapshot, arguments, libraries, variables, folder)
                 log.info("Built %s in %.0f s", spec.top, time.monotonic() - start)
                 _prune(folder.parent)
     except OSError as error:
@@ -99,6 +103,7 @@ def build(spec: BuildSpec) -> Path:
 def _options(spec: BuildSpec) -> list[str]:
     return [
         *_VERILATE.split(),
+        "--public-flat-rw" if spec.stock else "-O3",
         *("--top-module", spec.top),
         *(f"-G{name}={value}" for name, value in sorted(spec.parameters.items())),
         *(_WAVES.split() if spec.waves else ()),
@@ -119,7 +124,9 @@ def _lock(folder: Path) -> FileLock:
     return FileLock(folder.parent / f"{folder.name[:2]}.lock")
 
 
-def _compile(tool: Tool, snapshot: Snapshot, arguments: list[str], libraries: list[str], folder: Path) -> None:
+def _compile(
+    tool: Tool, snapshot: Snapshot, arguments: list[str], libraries: list[str], variables: tuple[str, ...], folder: Path
+) -> None:
     for abandoned in folder.glob("work-*"):
         shutil.rmtree(abandoned, ignore_errors=True)
     log_path = folder / "build.log"
@@ -139,7 +146,7 @@ def _compile(tool: Tool, snapshot: Snapshot, arguments: list[str], libraries: li
             os.utime(header, (_HEADER_TIME, _HEADER_TIME))
         # The compiler reads this file itself, so a path with spaces gets past make.
         (work / "libraries.txt").write_text(shlex.join(libraries))
-        run("make", *_MAKE.split(), f"-j{cores()}", "USER_LDLIBS=@libraries.txt")
+        run("make", "-f", "Vtop.mk", *variables, f"-j{cores()}", "USER_LDLIBS=@libraries.txt")
         (work / _EXECUTABLE).replace(folder / _EXECUTABLE)  # atomic, so half a build is never found
 
 

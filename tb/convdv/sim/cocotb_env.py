@@ -1,5 +1,6 @@
 """The environment in which a built simulator runs a cocotb test module."""
 
+import gc
 import os
 import sys
 
@@ -23,6 +24,8 @@ def cocotb_environment(top: str, module: str) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _FOREIGN} | {
         "GPI_USERS": f"{libpython};{pygpi_entry_point()}",
         "PYGPI_PYTHON_BIN": sys.executable,
+        # What imports make lives for ever, so collecting garbage among it is wasted time.
+        "PYGPI_USERS": f"gc:disable,{__name__}:{_start.__name__}",
         # Absolute, since the simulator runs in another folder.
         "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
         "COCOTB_TOPLEVEL": top,
@@ -35,3 +38,13 @@ def cocotb_environment(top: str, module: str) -> dict[str, str]:
         "OPENBLAS_NUM_THREADS": "1",
         "OMP_NUM_THREADS": "1",
     }
+
+
+def _start() -> None:
+    """Runs in the simulator: cocotb's own start, which imports the tests, and then the collector for what follows."""
+    from pygpi.entry import load_entry
+
+    del os.environ["PYGPI_USERS"]
+    load_entry()
+    gc.freeze()
+    gc.enable()

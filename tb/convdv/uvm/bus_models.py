@@ -36,13 +36,18 @@ async def _watch(handle: Any, master: AxiLiteMaster) -> None:
     """Passes the reset on to the master, and wakes it for responses."""
     read, write = master.read_if, master.write_if
     parts = (read.ar_channel, read.r_channel, read, write.aw_channel, write.w_channel, write.b_channel, write)
+    signal, out_of_reset = handle.news, None
     while True:
-        await handle.news.value_change
-        in_reset = not handle.rst_ni.value
-        for part in parts:
-            part.assert_reset(in_reset)
-        read.r_channel.wake_event.set()
-        write.b_channel.wake_event.set()
+        await signal.value_change
+        running, bvalid, rvalid = (bit == "1" for bit in str(signal.value))
+        if running != out_of_reset:
+            out_of_reset = running
+            for part in parts:
+                part.assert_reset(not running)
+        if rvalid:
+            read.r_channel.wake_event.set()
+        if bvalid:
+            write.b_channel.wake_event.set()
 
 
 class PythonMemory:
