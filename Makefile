@@ -1,7 +1,7 @@
 # Sets up, then calls convdv. `make help` lists the targets.
 
 .DEFAULT_GOAL := help
-.PHONY: help setup sim list test lint registers requirements clean
+.PHONY: help setup sim waves list test bugs lint registers requirements clean
 .NOTPARALLEL:
 
 PYTHON ?= python3
@@ -27,11 +27,17 @@ sim: .venv/.installed ## Run one test: TEST=name [SEED= COUNT= WAVES=1 COV=1 CON
 		$(call option,SEED,--seed) $(call option,COUNT,--count) $(call switch,WAVES,--waves) $(call switch,COV,--cov) \
 		$(call option,CONFIG,--config) $(call option,MEMORY,--memory) $(call option,RTL,--rtl) $(call option,OUT,--out)
 
+waves: .venv/.installed ## Open the latest failure below out/ (or OUT=) in GTKWave or Surfer
+	@$(BIN)/convdv waves $(if $(call given,OUT),$(call quote,$(call given,OUT)))
+
 list: .venv/.installed ## List the tests that `make sim` takes
 	@$(BIN)/convdv list
 
 test: .venv/.installed-dev ## Run the project's own tests, but for those marked slow
 	$(BIN)/pytest -n 2 -m 'not slow'
+
+bugs: .venv/.installed-dev ## Plant every known bug, and check that each is caught, replayed, shrunk and placed
+	$(BIN)/pytest -n 2 tests/debug
 
 lint: .venv/.installed-dev ## Check the Python with ruff and mypy, and the RTL with Verilator
 	$(BIN)/ruff check

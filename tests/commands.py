@@ -26,8 +26,8 @@ class Outcome(NamedTuple):
         return shlex.split(self.line("replay"))[1:]
 
 
-def convdv(*arguments, cwd=None):
-    done = subprocess.run([CONVDV, *map(str, arguments)], capture_output=True, text=True, cwd=cwd, check=False)
+def convdv(*arguments, cwd=None, env=None):
+    done = subprocess.run([CONVDV, *map(str, arguments)], capture_output=True, text=True, cwd=cwd, env=env, check=False)
     assert "Traceback" not in done.stderr, done.stderr
     return Outcome(done.returncode, done.stdout, done.stderr)
 

@@ -1,51 +1,120 @@
-"""Bugs to plant in a copy of the RTL."""
+"""Bugs to plant in a copy of the RTL. One copy holds them all, to save builds, and PLANTED_BUG switches one on."""
 
+import os
 import shutil
 from typing import NamedTuple
 
 from commands import CHECKOUT
 
+DIFFER = r"[\d,]+ of [\d,]+ (outputs|mask entries) differ"
+
 
 class Bug(NamedTuple):
+    stage: str
     file: str
-    right: str
+    right: str  # an expression, marked inside enough of its line to be unique
     wrong: str
-    says: str  # a pattern that the failure's first line must match
+    says: str = DIFFER  # a pattern that the failure's first line must match
     test: str = "conv_fprop"
+    needs: str = ""  # "stalls", "history" or "tiles"
 
 
 BUGS = {
-    "sign_extension": Bug(
-        "array/processing_element.sv",
-        "32'($signed(b[8*i+:8]))",
-        "32'(b[8*i+:8])",
-        r"[\d,]+ of [\d,]+ outputs differ",
-    ),
+    "sign_extension": Bug("array", "array/processing_element.sv", "* «32'($signed(b[8*i+:8]))»", "32'(b[8*i+:8])"),
     "swapped_lanes": Bug(
+        "transposer",
         "transpose/transposer.sv",
-        "+ within_pixel;",
-        "+ (piece_i.channels >= 4 && within_pixel inside {1, 2} ? 3 - within_pixel : within_pixel);",
-        r"[\d,]+ of [\d,]+ outputs differ",
+        "pixel_stride_i + «within_pixel»",
+        "piece_i.channels >= 4 && within_pixel inside {1, 2} ? 3 - within_pixel : within_pixel",
     ),
     "stray_write": Bug(
+        "store",
         "store/beat_packer.sv",
-        "addr_o   <= beat_addr;",
-        "addr_o   <= beat_addr ^ {tag_i.ends_launch, 20'd0};",
+        "addr_o   <= «beat_addr»",
+        "beat_addr ^ {tag_i.ends_launch, 20'd0}",
         r"stray write to 0x[0-9a-f]{8} \(far from every tensor\) at cycle \d",
     ),
     "hang": Bug(
+        "store", "store/burst_writer.sv", "beats_valid && «unsent_q != 0»", "unsent_q > 1", r"hang.*waits? for data"
+    ),
+    "one_weak_pe": Bug(
+        "array", "array/systolic_array.sv", ".row_i(«row_in»)", "r == 1 && c == 3 ? row_in & ~33'h100 : row_in"
+    ),
+    "unmasked_tail": Bug("operand feed", "array/feed_edge.sv", "<< {«bytes_i», 3'd0}", "bytes_i & 3'd6"),
+    "feed_ignores_stalls": Bug(
+        "operand feed", "array/operand_feed.sv", ".load_i(«advance && fetched_q»),", "fetched_q"
+    ),
+    "last_maximum_wins": Bug(
+        "pooling",
+        "pool/pool_lane.sv",
+        "«float_greater(term_i.value, value)»",
+        "!float_greater(value, term_i.value)",
+        test="pool_max",
+    ),
+    "relu_before_bias": Bug(
+        "epilogue",
+        "store/epilogue_lane.sv",
+        "add(«blended_q», bias_2_q)",
+        "setup_i.relu && blended_q[31] ? '0 : blended_q",
+    ),
+    "data_slips_under_back_pressure": Bug(
+        "store",
         "store/burst_writer.sv",
-        "beats_valid && unsent_q != 0;",
-        "beats_valid && unsent_q > 1;",
-        r"hang.*waits? for data",
+        "{last, strobe_i, «data_i»}",
+        "data_i ^ {w_valid_o && !w_ready_i, 3'd0}",
+        needs="stalls",
+    ),
+    "stale_bias_channel": Bug(
+        "epilogue", "store/tile_drain.sv", "if («start_i») group_channel_q", "!rst_ni", needs="history"
+    ),
+    "ring_overrun": Bug(
+        "operand feed",
+        "memory/operand_loader.sv",
+        "«32'(claimed_q) + 32'(slot_words_i)» <= Words",
+        "32'(claimed_q)",
+        needs="tiles",
+    ),
+    "queue_overflow": Bug(
+        "epilogue",
+        "store/addend_fetch.sv",
+        "valid_i && «queue_ready» &&",
+        "1'b1",
+        r"assertion never_overflows failed at cycle \d",
+        needs="stalls",
+    ),
+    # Only the last elements of a job with very many rows are wrong.
+    "very_long_job": Bug(
+        "epilogue",
+        "store/epilogue.sv",
+        "'0 : «result»;",
+        "result ^ 32'(tag_o.ends_launch && u_engine.u_feed.u_sequencer.schedule_i.rows > 60000)",
+        test="",
     ),
 }
 
+_PACKAGE = """package planted_pkg;
+  import "DPI-C" function int planted_bug();
+  int bug = planted_bug();
+endpackage
+"""
+_SWITCH = '#include <cstdlib>\nextern "C" int planted_bug() { return std::atoi(std::getenv("PLANTED_BUG")); }\n'
 
-def plant(name, folder):
-    bug, rtl = BUGS[name], folder / "rtl"
+
+def plant_all(folder):
+    rtl = folder / "rtl"
     shutil.copytree(CHECKOUT / "rtl", rtl)
-    source = (rtl / bug.file).read_text()
-    assert source.count(bug.right) == 1, f"{bug.file} no longer holds the line that {name} replaces"
-    (rtl / bug.file).write_text(source.replace(bug.right, bug.wrong))
+    for number, (name, bug) in enumerate(BUGS.items(), start=1):
+        before, right, after = bug.right.replace("»", "«").split("«")
+        source = (rtl / bug.file).read_text()
+        assert source.count(before + right + after) == 1, f"{bug.file} no longer holds the line that {name} changes"
+        chosen = f"(planted_pkg::bug == {number} ? ({bug.wrong}) : ({right}))"
+        (rtl / bug.file).write_text(source.replace(before + right + after, before + chosen + after))
+    (rtl / "planted_pkg.sv").write_text(_PACKAGE)
+    (rtl / "planted.cpp").write_text(_SWITCH)
+    (rtl / "conv_accel.f").write_text("planted_pkg.sv\nplanted.cpp\n" + (rtl / "conv_accel.f").read_text())
     return rtl
+
+
+def switched_on(name):
+    """The environment for one bug, or for none."""
+    return os.environ | {"PLANTED_BUG": str(list(BUGS).index(name) + 1 if name else 0)}

@@ -1,6 +1,7 @@
 """Compares a job's results with what they should be, and puts a difference into words."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,10 @@ _NOTHING: Mapping[str, Any] = {}
 def against_expect(case: Case, actual: Arrays, locate: Locate | None = None) -> Failure | None:
     """Hold results to the `expect` of a job file."""
     bound = error_bound(case.job, case.inputs) if case.job.compare == "bound" and "out" in case.expect else None
-    return compare(case.job, case.expect, actual, bound, locate=locate, reference=" from the job's expect")
+    found = compare(case.job, case.expect, actual, bound, locate=locate)
+    return found and replace(
+        found, kind="expect", summary=found.summary.replace("differ", "differ from the job's expect")
+    )
 
 
 def compare(
@@ -29,7 +33,6 @@ def compare(
     bound: NDArray[np.float64] | None = None,
     unwritten: Arrays = _NOTHING,
     locate: Locate | None = None,
-    reference: str = "",
 ) -> Failure | None:
     """Bit for bit, unless there is a bound for `out`. An element never written is wrong whatever it holds."""
     for key, wanted in expected.items():
@@ -45,12 +48,12 @@ def compare(
         if np.count_nonzero(missing) == count:
             phrases = ["never written", *(phrase for phrase in phrases if phrase.startswith(("with", "on", "in")))]
         what = "outputs" if key == "out" else "mask entries"
-        summary = f"{count:,} of {wrong.size:,} {what} differ{reference}"
+        summary = f"{count:,} of {wrong.size:,} {what} differ"
         if phrases:
             summary += f", {'all ' if count > 1 else ''}{', '.join(phrases)}"
 
         index = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
-        values = f"expected {_shown(wanted[index], spec)}  got {_shown(got[index], spec)}"
+        values = f"expected {shown_value(wanted[index], spec)}  got {shown_value(got[index], spec)}"
         details, cycle = [("first", f"{element_name(spec, index)}  {values}")], None
         if locate:
             address, written = locate(key, index)
@@ -61,7 +64,7 @@ def compare(
             details.append(("bound", f"{limited[index]:.3g} for this element"))
         if spec.dtype.is_float:
             details.append(("error", _float_errors(spec, wanted, got, index)))
-        return Failure("mismatch", summary, tuple(details), cycle)
+        return Failure("mismatch", summary, tuple(details), cycle, (key, index))
     return None
 
 
@@ -69,7 +72,7 @@ def element_name(spec: TensorSpec, index: tuple[int, ...]) -> str:
     return f"{spec.name}[{', '.join(f'{axis}={i}' for axis, i in zip(spec.axes, index, strict=True))}]"
 
 
-def _shown(value: np.generic, spec: TensorSpec) -> str:
+def shown_value(value: np.generic, spec: TensorSpec) -> str:
     return f"{value!s} ({int(encode(value, spec.dtype)):#0{2 + 2 * spec.dtype.size}x})"
 
 

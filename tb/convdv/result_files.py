@@ -15,8 +15,8 @@ FORMAT_VERSION = 1
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
-def failure_lines(failure: Failure) -> list[str]:
-    return [f"  {label:<7} {text}" for label, text in failure.details]
+def labelled(lines: Iterable[tuple[str, str]]) -> list[str]:
+    return [f"  {label:<7} {text}" for label, text in lines]
 
 
 def result_entry(result: Result) -> dict[str, Any]:
@@ -49,7 +49,7 @@ def _test_case(title: str, result: Result) -> TestCase:
     case = TestCase(_text(result.name), _text(title), round(result.seconds, 3))
     if result.failure:
         verdict = JUnitFailure(_text(result.failure.summary), result.failure.kind)
-        verdict.text = _text("\n".join(failure_lines(result.failure)))
+        verdict.text = _text("\n".join(labelled(result.failure.details)))
         case.result = [verdict]
     elif result.invalid:
         case.result = [Error(_text(result.invalid), "invalid")]

@@ -1,5 +1,6 @@
 """What became of a case."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,12 +13,20 @@ Status = Literal["passed", "failed", "invalid"]
 
 @dataclass(frozen=True)
 class Failure:
-    """`kind` is mismatch, stray_write, hang, assertion, crash, timeout, device_error or check."""
+    """`kind` is mismatch, expect, stray_write, hang, assertion, crash, timeout, device_error or check."""
 
     kind: str
     summary: str
     details: tuple[tuple[str, str], ...] = ()  # label and text
     cycle: int | None = None  # counted from the job's first start
+    element: tuple[str, tuple[int, ...]] | None = None  # the result's key and the index of the first wrong value
+
+    @property
+    def signature(self) -> str:
+        """Equal for failures that are likely to be one fault."""
+        if self.kind in ("mismatch", "expect", "stray_write", "hang", "timeout"):
+            return self.kind
+        return re.sub(r"\b(0x[0-9a-f]+|\d[\d,]*)\b", "#", re.sub(r" at cycle -?[\d,]+", "", self.summary))
 
 
 @dataclass(frozen=True)

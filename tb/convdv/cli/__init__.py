@@ -10,9 +10,17 @@ from collections.abc import Sequence
 from convdv_golden import JobError
 
 from ..errors import SetupError
-from . import listing, profile, run, setup, sim
+from . import debug, listing, profile, run, setup, sim, waves
 
-_COMMANDS = {"sim": sim, "run": run, "profile": profile, "list": listing, "setup": setup}
+_COMMANDS = {
+    "sim": sim,
+    "run": run,
+    "profile": profile,
+    "debug": debug,
+    "waves": waves,
+    "list": listing,
+    "setup": setup,
+}
 _INTERRUPTED = 128 + signal.SIGINT
 
 

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..errors import SetupError
+from ..sim.bench import Bench
 
 _LARGEST_SEED = 2**63 - 1
 
@@ -14,9 +15,25 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
-def add_device_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--config", type=str.lower, help="default, large, tiny, or tiny_int8 (no float multiply-add)")
+def add_source_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rtl", type=Path, metavar="DIR", help="another copy of rtl/")
+
+
+def add_shrink_option(parser: argparse.ArgumentParser) -> None:
+    help = "the most time to spend on shrinking a failure (default: 30)"
+    parser.add_argument("--shrink-seconds", type=whole_number, default=30, metavar="S", help=help)
+
+
+def add_device_options(parser: argparse.ArgumentParser) -> None:
+    """For a command that checks a device."""
+    parser.add_argument("--config", type=str.lower, help="default, large, tiny, or tiny_int8 (no float multiply-add)")
+    add_source_options(parser)
+    parser.add_argument("--no-debug", action="store_true", help="save failures, but do not shrink, place or show them")
+    add_shrink_option(parser)
+
+
+def bench_from(args: argparse.Namespace) -> Bench:
+    return Bench(getattr(args, "config", None) or "default", args.rtl)
 
 
 def make_folder(out: Path) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
-from ..result_files import failure_lines
+from ..result_files import labelled
 from ..results import Result
 
 _SECONDS_BETWEEN_LINES = 10
@@ -50,7 +50,7 @@ def _plain(title: str, total: float, unit: str) -> Advance:
 
 def print_problem(title: str, result: Result) -> None:
     if result.failure:
-        print("\n".join([f"FAIL {title}: {result.failure.summary}", *failure_lines(result.failure)]))
+        print("\n".join([f"FAIL {title}: {result.failure.summary}", *labelled(result.failure.details)]))
     elif result.invalid:
         print(f"error: {result.invalid}", file=sys.stderr)
 

@@ -24,7 +24,8 @@ from ..results import Result, exit_status
 from ..sim.bench import Bench, state_seed
 from ..sim.channel import Order
 from ..sim.executor import Batch, grouped_by_cycles, run_batches
-from .options import add_device_options, make_folder, whole_number
+from .debug import debug_failures
+from .options import add_device_options, bench_from, make_folder, whole_number
 from .progress import print_problem, progress, tally
 
 
@@ -49,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     files = find_job_files(args.jobs, args.out)
     _refuse_to_overwrite(files, args.out)
-    Bench(args.config or "default", args.rtl).build_spec()  # a wrong flag is one error, and not one a job
+    bench_from(args).build_spec()  # a wrong flag is one error, and not one a job
     results: dict[str, Result] = {}
     runs = []
     for name, path in files.items():
@@ -74,6 +75,7 @@ def main(args: argparse.Namespace) -> int:
     finally:
         ordered = [results[name] for name in files if name in results]
         write_results(args.out, "run", ordered)
+    debug_failures(ordered, args)
     if runs:
         print(f"{tally(ordered)}; results in {args.out}")
     return exit_status(ordered)
@@ -103,7 +105,7 @@ def _prepared(name: str, path: Path, args: argparse.Namespace) -> _Run:
         bench, conditions, after = replay.bench, replay.conditions, tuple(map(_earlier, replay.after))
     if args.stalls is not None:
         bench, conditions = replace(bench, state_seed=state_seed(args.stalls)), stalled(name, args.stalls)
-    bench = replace(bench, config=args.config or bench.config, rtl=args.rtl, waves=args.waves)
+    bench = replace(bench.with_sources_of(bench_from(args)), config=args.config or bench.config, waves=args.waves)
     cycles = 0.0
     if args.on == "rtl":
         device = bench.load_device()

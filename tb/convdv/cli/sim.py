@@ -3,18 +3,20 @@
 import argparse
 import time
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from ..debug.keep import clear_failures, keep
 from ..result_files import write_results
 from ..results import Result, exit_status
-from ..sim.bench import Bench, state_seed
+from ..sim.bench import state_seed
 from ..sim.build import build
 from ..sim.channel import Order
 from ..sim.launch import simulate
 from ..stimulus.tests import RandomRecipe
 from ..suites import find_test
-from .options import add_device_options, make_folder, whole_number
+from .debug import debug_failures
+from .options import add_device_options, bench_from, make_folder, whole_number
 from .progress import print_problem, progress, tally
 
 _MOST_FAILURES = 3
@@ -34,7 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     test = find_test(args.test)
     name, count = test.name(), test.count if args.count is None else args.count
-    bench = Bench(args.config or "default", args.rtl, args.memory, state_seed(args.seed), args.waves, args.cov)
+    bench = replace(
+        bench_from(args), memory=args.memory, state_seed=state_seed(args.seed), waves=args.waves, coverage=args.cov
+    )
     device, out = bench.load_device(), args.out or Path("out") / f"{name}-{args.seed}"
     recipes = [RandomRecipe(test, args.seed, number) for number in range(1, count + 1)]
     for recipe in recipes[:1]:  # a test that does not suit the device is refused before a build
@@ -58,6 +62,7 @@ def main(args: argparse.Namespace) -> int:
     finally:
         write_results(out, name, results, test=name, seed=args.seed, config=bench.config)
 
+    debug_failures(results, args)
     status = exit_status(results)
     cycles = sum(result.figures.get("cycles", 0) for result in results)
     skipped = f", {count - len(results):,} not run" if len(results) < count else ""

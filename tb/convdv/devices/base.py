@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from convdv_golden import Job, TensorSpec
 
 from ..cases import Arrays, Case
+from .inspector import Inspector
 
 if TYPE_CHECKING:
     from pyuvm import uvm_component
@@ -56,6 +57,9 @@ class Device:
     def bus_bytes(self) -> float | None:
         """The most bytes that the device reads from memory in a cycle, or writes to it, if that is known."""
         return None
+
+    def inspector(self) -> Inspector:
+        return Inspector()
 
     def connect(self, dut: Any, parent: "uvm_component") -> None:
         """Called once in the simulator, in the build phase: make bus models and UVM components here."""

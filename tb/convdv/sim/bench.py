@@ -20,6 +20,15 @@ class Bench:
     state_seed: int = 1  # of the registers' and memories' values at power-up
     waves: bool = False
     coverage: bool = False
+    probes: bool = False
+
+    @property
+    def source_flags(self) -> list[str]:
+        """The flags that name the same design on a command line."""
+        return ["--rtl", str(self.rtl)] if self.rtl else []
+
+    def with_sources_of(self, other: "Bench") -> "Bench":
+        return replace(self, rtl=other.rtl)
 
     @property
     def build_key(self) -> "Bench":
@@ -33,8 +42,9 @@ class Bench:
 
     def build_spec(self) -> BuildSpec:
         device = self.load_device()
+        sources = (*device.source_files(), *(device.inspector().probe_sources if self.probes else ()))
         parameters = device.configs[self.config]
-        return BuildSpec(device.top, device.source_files(), parameters, tuple(device.flags), self.waves, self.coverage)
+        return BuildSpec(device.top, sources, parameters, tuple(device.flags), self.waves, self.coverage)
 
 
 def state_seed(seed: int) -> int:

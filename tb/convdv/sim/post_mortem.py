@@ -16,6 +16,11 @@ _JOB_START = re.compile(rf"{JOB_START_PREFIX}(\d+)")
 _EXCEPTION = re.compile(r"^\s*(?:[\w.]+\.)?(\w*(?:Error|Exception)\b.*)$", re.MULTILINE)
 
 
+def last_job_start(log: Path) -> int:
+    """In ps; 0 if no job has started."""
+    return int(["0", *_JOB_START.findall(log.read_text(errors="replace"))][-1])
+
+
 def cause_of_death(status: int, log: Path, sources: Sequence[Path]) -> Failure:
     text = log.read_text(errors="replace")
     see_log = ("log", str(log))

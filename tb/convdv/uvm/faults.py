@@ -19,7 +19,8 @@ def read_fault(harness: Any, memory: AddressSpace) -> CheckError:
         cause = f"no bus handshake for {int(watchdog.idle_limit.value):,} cycles"
     else:
         cause = f"the job is over its budget of {int(watchdog.budget.value):,} cycles"
-    return CheckError(f"hang at cycle {cycle:,}: {cause}; {_bus_state(watchdog)}", "hang", cycle)
+    last_handshake = max(0, cycle - int(watchdog.quiet.value))
+    return CheckError(f"hang at cycle {cycle:,}: {cause}; {_bus_state(watchdog)}", "hang", last_handshake)
 
 
 def _bus_state(watchdog: Any) -> str:

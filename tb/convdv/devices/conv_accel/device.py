@@ -13,7 +13,9 @@ from ...cases import Arrays
 from ...hdl import HARNESS_SOURCES
 from ...sim.build import read_file_list
 from ..base import Estimate, MemoryMappedDevice
+from ..inspector import Inspector
 from .configs import CONFIGS, Geometry
+from .inspector import ConvAccelInspector
 from .plan import plan
 from .plan_conv import partial_sums
 from .plan_lanes import needs_counts, stored_mask, window_counts
@@ -72,6 +74,9 @@ class ConvAccel(MemoryMappedDevice):
 
     def tables(self, job: Job) -> Arrays:
         return {"counts": window_counts(job)} if needs_counts(job) else {}
+
+    def inspector(self) -> Inspector:
+        return ConvAccelInspector(self)
 
     def connect(self, dut: Any, parent: "uvm_component") -> None:
         from .host import Host  # only a simulator needs cocotb

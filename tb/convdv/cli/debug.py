@@ -1,0 +1,40 @@
+"""Shrink, place and show a saved failure."""
+
+import argparse
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..result_files import labelled
+from ..results import Result
+from ..sim.bench import Bench
+from .options import add_shrink_option, add_source_options, bench_from
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, help="a folder below failures/")
+    add_source_options(parser)
+    add_shrink_option(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    return 1 if _show(args.folder, bench_from(args), args.shrink_seconds) else 0
+
+
+def debug_failures(results: Iterable[Result], args: argparse.Namespace) -> None:
+    """What every command that checks something does last."""
+    failures = [result for result in results if result.folder]
+    if failures and not args.no_debug:
+        from ..debug.investigate import first_of_each_kind  # slow to import
+
+        for result in first_of_each_kind(failures):
+            assert result.folder
+            _show(result.folder, bench_from(args), args.shrink_seconds)
+
+
+def _show(folder: Path, sources: Bench, shrink_seconds: float) -> bool:
+    from ..debug.investigate import investigate
+
+    print(f"DEBUG {folder}")
+    lines = investigate(folder, sources, shrink_seconds)
+    print("\n".join(labelled(lines or [("note", "the job passes now")])))
+    return bool(lines)

@@ -1,0 +1,28 @@
+"""Open a failure's waves in GTKWave or Surfer."""
+
+import argparse
+import shutil
+import subprocess
+from pathlib import Path
+
+from ..errors import SetupError
+
+_VIEWERS = {"gtkwave": ["waves.fst", "waves.gtkw"], "surfer": ["waves.fst", "--command-file", "waves.sucl"]}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", type=Path, default=Path("out"), help="the latest failure below it opens")
+    parser.add_argument("--viewer", type=str.lower, choices=_VIEWERS, help="default: the first that is installed")
+
+
+def main(args: argparse.Namespace) -> int:
+    latest = max(args.folder.rglob("waves.gtkw"), key=lambda path: path.stat().st_mtime, default=None)
+    if not latest:
+        raise SetupError(f"{args.folder}: holds no failure with waves; `convdv debug FOLDER` makes them")
+    wanted = [args.viewer] if args.viewer else list(_VIEWERS)
+    if not (viewer := next(filter(shutil.which, wanted), None)):
+        raise SetupError(f"cannot open {latest.with_suffix('.fst')}: {' or '.join(wanted)} must be on PATH")
+    print(f"Opening {latest.parent} in {viewer}")
+    if status := subprocess.run([viewer, *_VIEWERS[viewer]], cwd=latest.parent, check=False).returncode:
+        raise SetupError(f"{viewer} ended with status {status}")
+    return 0

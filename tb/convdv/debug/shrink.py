@@ -1,0 +1,45 @@
+"""Shrinks a failing case for as long as it fails in the same way. No new build is needed."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..cases import Case, Recipe
+from ..results import Result
+from ..sim.channel import Order
+from ..sim.launch import simulate
+from .simpler import simpler_cases
+from .trial import Trial
+
+
+def shrink(trial: Trial, result: Result, seconds: float, work: Path) -> tuple[Trial, Result]:
+    """The smallest trial found in the time, with its result. It has been run by itself."""
+    assert result.failure
+    signature, deadline = result.failure.signature, time.monotonic() + seconds
+    device, steps = trial.bench.load_device(), [trial.case]
+    while time.monotonic() < deadline:
+        proposals = [case for case in simpler_cases(steps[-1]) if not device.refusal(case.job)]
+        if not (found := _first_failing(trial, proposals, signature, deadline, work)):
+            break
+        steps.append(found)
+
+    # A proposal may have failed only because of those that ran before it.
+    for case in reversed(steps[1:]):
+        smaller = trial._replace(case=case)
+        results = smaller.run(work)
+        if smaller.failed(results) and results[-1].failure and results[-1].failure.signature == signature:
+            return smaller.pinned(results), results[-1]
+    return trial, result
+
+
+def _first_failing(trial: Trial, proposals: Sequence[Case], signature: str, deadline: float, work: Path) -> Case | None:
+    """Proposals that pass share a simulator, so they cost little."""
+    stride = len(trial.earlier) + 1
+    while proposals and (seconds := deadline - time.monotonic()) > 0:
+        recipes: list[Recipe] = [case for proposal in proposals for case in (*trial.earlier, proposal)]
+        results = list(simulate(Order(trial.bench, recipes, most_failures=1, time_limit=seconds), work))
+        place, failure = (len(results) - 1) // stride, results[-1].failure
+        if failure and failure.signature == signature and len(results) % stride == 0:
+            return proposals[place]
+        proposals = proposals[place + 1 :]
+    return None

@@ -1,0 +1,139 @@
+"""Proposes simpler versions of a case."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from convdv_golden import Job, JobError, job_keys, make_job, random_inputs
+
+from ..cases import Arrays, Case, Conditions
+from ..timing import CHANNELS, BusTiming, Stall
+
+_SIZES = ("n", "c", "k", "size")
+_REQUIRED = ("op", *_SIZES, "dtype", "filter", "pool")
+_CAPS = (1, 2, 3, 4, 5, 8, 9, 17, 33)
+Keys = dict[str, Any]
+
+
+def complexity(case: Case) -> tuple[int, ...]:
+    """Every proposal has less of this than the case that it comes from, so shrinking ends."""
+    job, conditions = case.job, case.conditions
+    outputs, inputs = math.prod(job.result.shape), sum(math.prod(spec.shape) for spec in job.operands)
+    options = len(job_keys(job)) + sum(job.stride) + sum(job.dilation) + sum(job.pad) + job.split_k + job.groups
+    bus = sum(value != getattr(BusTiming(), name) for name, value in vars(conditions.timing).items())
+    varied = sum(bool((values != 1).any()) for values in case.inputs.values())
+    return (
+        outputs,
+        inputs,
+        options,
+        bus + bool(conditions.scenario) + (conditions.alignment != Conditions().alignment),
+        varied,
+    )
+
+
+def simpler_cases(case: Case) -> list[Case]:
+    """The simplest come first, so the first that fails is a long step."""
+    proposals = [*_with_other_conditions(case), *_with_other_data(case)]
+    for job in dict.fromkeys(_jobs(case.job)):
+        conditions = replace(case.conditions, addresses={})
+        proposals += [Case(case.name, job, inputs, conditions=conditions) for inputs in _cut_inputs(job, case)]
+    ranked = [(complexity(proposal), place) for place, proposal in enumerate(proposals)]
+    limit = complexity(case)
+    return [proposals[place] for rank, place in sorted(ranked) if rank < limit]
+
+
+def _jobs(job: Job) -> Iterator[Job]:
+    keys = job_keys(job)
+    bare = {name: keys[name] for name in keys if name in _REQUIRED} | ({"stride": 1} if job.is_pool else {})
+    proposals = [bare, *_fewer_options(keys), *_smaller_sizes(keys, job.groups)]
+    for base in (keys, bare):
+        for cap in _CAPS:
+            small = _capped(base, _SIZES, cap, base.get("groups", 1))
+            proposals += [small, _capped(small, ("filter", "stride", "dilation"), 1, 1) | _unpadded(job)]
+    for proposal in proposals:
+        try:
+            yield make_job(**proposal)
+        except JobError:
+            continue
+
+
+def _unpadded(job: Job) -> Keys:
+    return {"pad": 0, "pad_end": 0} if job.is_conv or job.is_pool else {}
+
+
+def _capped(keys: Keys, names: tuple[str, ...], cap: int, groups: int) -> Keys:
+    def capped(name: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [min(entry, cap) for entry in value]
+        return min(value, cap * groups if name in ("c", "k") else cap)
+
+    return {name: capped(name, value) if name in names else value for name, value in keys.items()}
+
+
+def _fewer_options(keys: Keys) -> Iterator[Keys]:
+    for name in keys.keys() - {*_REQUIRED}:
+        yield {other: value for other, value in keys.items() if other != name}
+    if (groups := keys.get("groups", 1)) > 1:
+        for fewer in {1, 2, groups // 2, groups - 1}:
+            yield keys | {"groups": fewer, "c": keys["c"] // groups * fewer, "k": keys["k"] // groups * fewer}
+    if len(keys["size"]) == 3:
+        yield {name: value[1:] if isinstance(value, list) else value for name, value in keys.items()}
+
+
+def _smaller_sizes(keys: Keys, groups: int) -> Iterator[Keys]:
+    def smaller(value: int) -> set[int]:
+        return {0, 1, value // 4, value // 2, value * 3 // 4, value * 7 // 8, value - 1}
+
+    for name, value in keys.items():
+        if name in ("n", "c", "k", "split_k"):
+            unit = groups if name in ("c", "k") else 1
+            yield from (keys | {name: less * unit} for less in smaller(value // unit))
+        elif isinstance(value, list):
+            for axis, entry in enumerate(value):
+                yield from (keys | {name: [*value[:axis], less, *value[axis + 1 :]]} for less in smaller(entry))
+    for axis, (size, taps) in enumerate(zip(keys["size"], keys.get("filter", ()), strict=False)):
+        if min(size, taps) > 1:  # a window that fills the input can only shrink together with it
+            cut = min(size, taps) // 2
+            yield keys | {
+                name: [n - cut * (at == axis) for at, n in enumerate(keys[name])] for name in ("size", "filter")
+            }
+
+
+def _cut_inputs(job: Job, case: Case) -> Iterator[Arrays]:
+    """The old values from each tensor's start, and from its end, since one of them may be what it takes."""
+    fresh = random_inputs(job, np.random.default_rng(0))
+    for from_end in (False, True)[: 1 + (job.result.shape != case.job.result.shape)]:
+        inputs = dict(fresh)
+        for name, spec in job.inputs.items():
+            old = case.inputs.get(name)
+            if (
+                old is None
+                or name == "mask"
+                or spec.dtype != case.job.inputs[name].dtype
+                or old.ndim != len(spec.shape)
+            ):
+                continue
+            shared = [min(sizes) for sizes in zip(old.shape, spec.shape, strict=True)]
+            part = tuple(slice(-size, None) if from_end else slice(size) for size in shared)
+            inputs[name] = fresh[name].copy()
+            inputs[name][part] = old[part]
+        yield inputs
+
+
+def _with_other_conditions(case: Case) -> Iterator[Case]:
+    conditions, timing = case.conditions, case.conditions.timing
+    timings = [BusTiming(), *(replace(BusTiming(), **{channel: getattr(timing, channel)}) for channel in CHANNELS)]
+    timings += [replace(timing, **{channel: Stall()}) for channel in CHANNELS]  # type: ignore[arg-type]
+    for simpler in timings:
+        yield replace(case, conditions=replace(conditions, timing=simpler))
+    yield replace(case, conditions=replace(conditions, scenario=None))
+    yield replace(case, conditions=replace(conditions, alignment=Conditions().alignment, addresses={}))
+
+
+def _with_other_data(case: Case) -> Iterator[Case]:
+    for name, values in case.inputs.items():
+        if name != "mask":
+            yield replace(case, inputs={**case.inputs, name: np.ones_like(values)}, expect={})

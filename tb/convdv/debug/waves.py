@@ -1,0 +1,43 @@
+"""Reads the FST of a failure."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pywellen
+
+from ..hdl import CLOCK_PERIOD_PS
+
+
+class Waves:
+    """Signals go by their path below the top module, and times by the job's cycle."""
+
+    def __init__(self, path: Path, top: str, start_ps: int) -> None:
+        self.top, self._start_ps = top, start_ps
+        self._file = pywellen.Waveform(str(path))
+        prefix = f"{top}."
+        self._variables: dict[str, Any] = {
+            variable.full_name.removeprefix(prefix): variable
+            for variable in self._file.all_vars()
+            if variable.full_name.startswith(prefix) and variable.var_type != "Parameter"
+        }
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._variables
+
+    def time_ps(self, cycle: int) -> int:
+        """The middle of a cycle."""
+        return self._start_ps + cycle * CLOCK_PERIOD_PS - CLOCK_PERIOD_PS // 2
+
+    def width(self, name: str) -> int:
+        return int(self._variables[name].bitwidth)
+
+    def value(self, name: str, cycle: int) -> int | None:
+        value = self._variables[name].signal.value_at(max(0, self.time_ps(cycle)))
+        return int(value) if isinstance(value, int) else int(value, 2) if value else None
+
+    def groups(self, wanted: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+        """Those of the wanted signals that the design has; or else the top module's own."""
+        groups = {stage: [name for name in names if name in self] for stage, names in wanted.items()}
+        groups = {stage: names for stage, names in groups.items() if names}
+        return groups or {"ports": [name for name in self._variables if "." not in name]}

@@ -1,0 +1,18 @@
+"""Renders HTML pages that work offline. Whatever goes into them stays text."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+
+def write_page(path: Path, template: str, **values: Any) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["number"] = "{:,}".format
+    path.write_text(environment.get_template(template).render(values), encoding="utf-8", errors="replace")

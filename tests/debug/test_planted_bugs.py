@@ -1,0 +1,109 @@
+import json
+import math
+import re
+import shutil
+
+import pytest
+import pywellen
+from commands import convdv, entries
+from junitparser import JUnitXml
+from planted import BUGS, switched_on
+
+from convdv.replay import read_replay
+from convdv.timing import BusTiming
+from convdv_golden import make_job, read_job, save_job
+
+IN_MAKE_TEST = ("sign_extension", "swapped_lanes", "stray_write", "hang", "stale_bias_channel", "queue_overflow")
+CAUGHT_BY_A_TEST = [
+    pytest.param(name, marks=() if name in IN_MAKE_TEST else pytest.mark.slow) for name, bug in BUGS.items() if bug.test
+]
+
+
+def test_the_copy_passes_with_no_bug_switched_on(planted_rtl, tmp_path):
+    flags = ("--config=tiny", "--rtl", planted_rtl, "--count=20", "--out", tmp_path)
+    assert convdv("sim", "conv_fprop", *flags, env=switched_on(None)).status == 0
+
+
+@pytest.mark.parametrize("name", CAUGHT_BY_A_TEST)
+def test_a_planted_bug_is_caught_replayed_shrunk_placed_and_shown(name, planted_rtl, tmp_path):
+    bug, environment = BUGS[name], switched_on(name)
+    flags = ("--config=tiny", "--rtl", planted_rtl, "--count=200", "--shrink-seconds=300", "--out", tmp_path / "out")
+    failed = convdv("sim", bug.test, *flags, env=environment)
+    print(failed.out)
+    assert failed.status == 1
+    failures = [entry for entry in entries(tmp_path / "out") if entry["status"] == "failed"]
+    assert re.search(bug.says, failures[0]["message"])
+    assert JUnitXml.fromfile(str(tmp_path / "out/results.xml")).failures == len(failures)
+
+    folder = tmp_path / "copied out of CI"
+    shutil.move(tmp_path / "out/failures" / failures[0]["job"], folder)
+    command, _, *flags = failed.replay_arguments
+    flags.remove("--waves")
+    replayed = convdv(command, folder / "job.toml", *flags, "--no-debug", "--out", tmp_path / "again", env=environment)
+    assert replayed.status == 1
+    assert entries(tmp_path / "again")[0] == failures[0] | {"job": "job"}
+    assert len(read_replay(folder / "job.toml").after) == (bug.needs == "history")
+
+    smallest, replay = read_job(folder / "min.toml")[0], read_replay(folder / "min.toml")
+    assert math.prod(smallest.result.shape) <= 64 or bug.needs == "tiles"
+    assert (replay.conditions.timing != BusTiming()) == (bug.needs == "stalls")
+
+    findings = json.loads((folder / "findings.json").read_text())
+    assert findings["stage"] == bug.stage
+    check_waves(folder, findings)
+    page = (folder / "report.html").read_text()
+    assert f"Around cycle {findings['cycle']:,}" in page
+    assert not re.search(r"https?:|src=|<link|<script", page)
+
+
+def check_waves(folder, findings):
+    waves = pywellen.Waveform(str(folder / "waves.fst"))
+    signals = {variable.full_name: variable for variable in waves.all_vars()}
+    gtkwave, surfer = (folder / "waves.gtkw").read_text(), (folder / "waves.sucl").read_text()
+    shown = re.findall(r"^\+\{.*\} (\S+?)(?:\[\d+:0\])?$", gtkwave, re.MULTILINE)
+    assert shown == re.findall(r"^variable_add (.*)$", surfer, re.MULTILINE)
+    assert len(shown) > 60
+    assert set(shown) <= signals.keys()
+    assert f" {findings['time_ps']} " in gtkwave
+    assert f"cursor_set {findings['time_ps']}\n" in surfer
+    assert signals["conv_accel_bench.u_harness.u_job.cycle"].signal.value_at(findings["time_ps"]) == findings["cycle"]
+    if findings["value"] is not None:
+        assert shown[0] == findings["signal"]
+        assert signals[findings["signal"]].signal.value_at(findings["time_ps"]) == findings["value"]
+
+
+def test_a_hang_names_the_stuck_handshakes_when_debugged_later(planted_rtl, tmp_path):
+    save_job(tmp_path / "a.toml", make_job(op="conv_fprop", n=1, c=1, k=1, size=[1, 1], filter=1, dtype="int8"))
+    flags, folder = ("--rtl", planted_rtl), tmp_path / "out/failures/a"
+    failed = convdv(
+        "run",
+        tmp_path / "a.toml",
+        "--config=tiny",
+        *flags,
+        "--no-debug",
+        "--out",
+        tmp_path / "out",
+        env=switched_on("hang"),
+    )
+    assert failed.status == 1
+    assert sorted(path.name for path in folder.iterdir()) == ["job.npz", "job.replay.json", "job.toml"]
+
+    debugged = convdv("debug", folder, *flags, env=switched_on("hang"))
+    assert debugged.status == 1
+    assert "offered and never taken: beat queue to AXI W" in debugged.line("stage")
+    mended = convdv("debug", folder, *flags, env=switched_on(None))
+    assert (mended.status, mended.line("note")) == (0, "the job passes now")
+
+
+@pytest.mark.slow
+def test_a_fault_at_the_end_of_a_million_cycles_gives_small_waves(planted_rtl, tmp_path):
+    save_job(
+        tmp_path / "long.toml", make_job(op="conv_fprop", n=1, c=4, k=4, size=[250, 250], filter=5, pad=2, dtype="int8")
+    )
+    flags = ("--config=tiny", "--rtl", planted_rtl, "--shrink-seconds=0", "--out", tmp_path)
+    assert convdv("run", tmp_path / "long.toml", *flags, env=switched_on("very_long_job")).status == 1
+    findings = json.loads((tmp_path / "failures/long/findings.json").read_text())
+    assert findings["cycle"] > 1_000_000
+    assert findings["stage"] == "epilogue"
+    assert (tmp_path / "failures/long/waves.fst").stat().st_size < 20e6
+    check_waves(tmp_path / "failures/long", findings)

@@ -1,0 +1,58 @@
+import os
+from dataclasses import replace
+
+import numpy as np
+from commands import convdv
+
+from convdv.cases import Case
+from convdv.debug.report import Drawing, write_report
+from convdv.debug.simpler import complexity, simpler_cases
+from convdv.mismatch import compare
+from convdv.results import Result
+from convdv.sim.bench import Bench
+from convdv.suites import all_tests
+from convdv_golden import compute, make_job, random_inputs
+
+
+def test_a_report_draws_a_large_result_small_and_keeps_text_as_text(tmp_path):
+    job = make_job(op="conv_fprop", n=1, c=1, k=200, size=[50, 50], filter=1, dtype="int8")
+    case = Case("job", job, random_inputs(job, np.random.default_rng(0)))
+    golden = compute(job, case.inputs)
+    actual = {"out": golden["out"] + 1}
+    failure = replace(compare(job, golden, actual), summary="<script>alert(1)</script>")
+    write_report(tmp_path, {"The job": (case, Result("job", failure, outputs=actual))}, [("log", "<b>")], Drawing())
+    page = (tmp_path / "report.html").read_text()
+    assert "&lt;script&gt;" in page
+    assert "<script>" not in page
+    assert "<b>" not in page
+    assert "A cell is 4 by 20 elements" in page
+
+
+def test_every_kind_of_job_has_valid_simpler_forms():
+    device = Bench("tiny").load_device()
+    for test in all_tests().values():
+        case = test().case(1, 2, device)
+        proposals = simpler_cases(case)
+        assert complexity(proposals[0])[0] <= 4
+        assert all(complexity(proposal) < complexity(case) for proposal in proposals)
+        for proposal in proposals[::7]:
+            assert compute(proposal.job, proposal.inputs).keys() == proposal.job.results.keys()
+
+
+def test_waves_opens_the_latest_failure(tmp_path):
+    for age, name in enumerate(("old", "new")):
+        (tmp_path / "out" / name).mkdir(parents=True)
+        (tmp_path / "out" / name / "waves.gtkw").touch()
+        os.utime(tmp_path / "out" / name / "waves.gtkw", (age, age))
+    environment = os.environ | {"PATH": str(tmp_path)}
+    missing = convdv("waves", cwd=tmp_path, env=environment)
+    assert (missing.status, "gtkwave or surfer must be on PATH" in missing.err) == (2, True)
+
+    (tmp_path / "gtkwave").write_text('#!/bin/sh\necho "$PWD" "$@"')
+    (tmp_path / "gtkwave").chmod(0o755)
+    assert convdv("waves", cwd=tmp_path, env=environment).out.endswith("out/new waves.fst waves.gtkw\n")
+
+
+def test_debug_names_a_folder_that_is_no_failure(tmp_path):
+    outcome = convdv("debug", tmp_path)
+    assert (outcome.status, "is no failure folder" in outcome.err) == (2, True)
