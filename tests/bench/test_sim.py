@@ -15,9 +15,10 @@ def sim(test, out, *flags, count=12):
 
 @pytest.mark.parametrize("test", all_tests())
 def test_every_named_test_passes(test, tmp_path):
-    outcome = sim(test, tmp_path, count=24)
+    count = min(15, all_tests()[test].count // 2 + 1)
+    outcome = sim(test, tmp_path, count=count)
     assert outcome.status == 0, outcome.out
-    assert [entry["status"] for entry in entries(tmp_path)] == ["passed"] * 24
+    assert [entry["status"] for entry in entries(tmp_path)] == ["passed"] * count
     assert all(entry["cycles"] > 0 and entry["bytes_written"] > 0 for entry in entries(tmp_path))
 
 

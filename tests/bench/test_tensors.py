@@ -10,7 +10,9 @@ from convdv_golden import make_job, random_inputs
 def placed(**keys):
     job = make_job(n=1, c=3, size=[2, 2], filter=1, dtype="int8", layout="nchw_vect_c", **keys)
     memory, case = AddressSpace(), Case("job", job, random_inputs(job, np.random.default_rng(0)))
-    return Tensors(case, Bench("tiny").load_device(), memory), memory
+    tensors = Tensors(case, Bench("tiny").load_device(), memory)
+    tensors.restore()
+    return tensors, memory
 
 
 def test_an_unused_lane_may_be_zeroed_and_nothing_else():

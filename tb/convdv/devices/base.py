@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from convdv_golden import Job, TensorSpec
 
-from ..cases import Arrays, Case
+from ..cases import Arrays
 from .inspector import Inspector
 
 if TYPE_CHECKING:
     from pyuvm import uvm_component
+
+    from ..uvm.stage import Stage
 
 
 class Estimate(NamedTuple):
@@ -28,6 +30,7 @@ class Device:
     configs: ClassVar[Mapping[str, Mapping[str, int]]] = {"default": {}}  # the top module's parameters
     flags: ClassVar[Sequence[str]] = ()  # for Verilator
     limits: Mapping[str, Collection[Any]] = {}  # the values that each job key may have
+    scenarios: Collection[str] = ()  # what tests may do to it besides running jobs
     edges: Sequence[int] = (4,)  # widths that random sizes should fall on either side of
 
     def __init__(self, config: str, rtl: Path) -> None:
@@ -84,8 +87,8 @@ class MemoryMappedDevice(Device):
         """Start the device on tensors that are in place, and return when it has finished, with any figures."""
         raise NotImplementedError
 
-    async def play(self, scenario: str, case: Case, addresses: Mapping[str, int]) -> None:
-        """Do something out of the ordinary with a job that is in place. The job then runs afresh, and must pass."""
+    async def play(self, scenario: str, stage: "Stage") -> None:
+        """Instead of `launch`: do one of `scenarios` to the device, and leave the job's right result in memory."""
         raise NotImplementedError
 
 

@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from convdv_golden import DATA_STYLES, random_inputs
 
 from ..cases import Case, Conditions
 from ..devices import Device
+from ..errors import SetupError
 from ..timing import BusTiming, random_timing
 from .dice import Jobs
 from .sizing import draw_job
@@ -21,6 +23,7 @@ class RandomJobsTest:
 
     jobs: ClassVar[Jobs | Sequence[Jobs]]
     count: ClassVar[int] = 50  # jobs, unless the command says otherwise
+    scenarios: ClassVar[Sequence[str | None]] = (None,)  # of the device; None is a plain run
     data: ClassVar[Sequence[str]] = ("normal", "normal", *DATA_STYLES)
 
     @classmethod
@@ -36,7 +39,11 @@ class RandomJobsTest:
         kinds = [self.jobs] if isinstance(self.jobs, Jobs) else self.jobs
         job = draw_job(kinds[int(rng.integers(len(kinds)))], rng, device)
         inputs = random_inputs(job, rng, str(rng.choice(self.data)))
-        return Case(case_name(number), job, inputs, conditions=self._conditions(rng))
+        conditions = self._conditions(rng)
+        if not (scenarios := [name for name in self.scenarios if name is None or name in device.scenarios]):
+            raise SetupError(f"{self.name()} needs the scenario '{self.scenarios[0]}', which the device lacks")
+        conditions = replace(conditions, scenario=scenarios[int(rng.integers(len(scenarios)))])
+        return Case(case_name(number), job, inputs, conditions=conditions)
 
     def _stream(self, seed: int, number: int) -> np.random.Generator:
         return np.random.default_rng([seed, zlib.crc32(self.name().encode()), number])

@@ -1,6 +1,6 @@
 """What travels between the environment's components."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from pyuvm import uvm_sequence_item
@@ -25,3 +25,4 @@ class Observation:
     unwritten: Arrays = field(default_factory=dict)  # true where an element was never written
     locate: Callable[[str, tuple[int, ...]], tuple[int, int]] | None = None  # an element's address and write cycle
     seconds: float = 0  # that the device took
+    events: Collection[str] = ()  # that a scenario brought about

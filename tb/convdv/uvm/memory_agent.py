@@ -14,12 +14,11 @@ from ..errors import CheckError
 from ..results import Failure
 from .harness import Harness
 from .items import Observation
-from .tensors import Tensors
-from .watchdog import cycle_budget, idle_limit
+from .stage import Stage
 
 
 class Finished(NamedTuple):
-    tensors: Tensors
+    stage: Stage
     figures: Mapping[str, float]  # the device's own
     seconds: float
 
@@ -44,14 +43,17 @@ class MemoryDriver(uvm_driver):
             self.seq_item_port.item_done()
 
     async def _drive(self, case: Case) -> Finished:
-        device, harness, conditions = self._agent.device, self._agent.harness, case.conditions
-        tensors = Tensors(case, device, harness.memory)
-        self._agent.on_placed(tensors.addresses)
-        harness.begin_job(conditions.timing, conditions.seed, cycle_budget(device, case), idle_limit(device, case))
-        start = time.perf_counter()
-        figures = await device.launch(case.job, tensors.addresses)
-        harness.end_job()
-        return Finished(tensors, figures or {}, time.perf_counter() - start)
+        device, scenario = self._agent.device, case.conditions.scenario
+        stage = Stage(case, device, self._agent.harness)
+        self._agent.on_placed(stage.tensors.addresses)
+        stage.begin()
+        start, figures = time.perf_counter(), None
+        if scenario:
+            await device.play(scenario, stage)
+        else:
+            figures = await device.launch(case.job, stage.tensors.addresses)
+        stage.harness.end_job()
+        return Finished(stage, figures or {}, time.perf_counter() - start)
 
 
 class MemoryMonitor(uvm_subscriber):
@@ -72,14 +74,22 @@ class MemoryMonitor(uvm_subscriber):
             cycle = self._harness.cycle if ending.cycle is None else ending.cycle
             self.observed.write(Observation(figures=figures, failure=Failure(ending.kind, str(ending), cycle=cycle)))
             return
-        tensors, failure = ending.tensors, None
+        tensors, failure = ending.stage.tensors, None
         if spoilt := next(tensors.spoilt_lanes(), None):
             address, cycle = spoilt
             summary = f"a write to {address:#010x} at cycle {cycle:,} left an unused lane neither as it was nor zero"
             failure = Failure("stray_write", summary, cycle=cycle)
         figures |= ending.figures
         self.observed.write(
-            Observation(tensors.outputs(), figures, failure, tensors.unwritten(), tensors.locate, ending.seconds)
+            Observation(
+                tensors.outputs(),
+                figures,
+                failure,
+                tensors.unwritten(),
+                tensors.locate,
+                ending.seconds,
+                ending.stage.events,
+            )
         )
 
 

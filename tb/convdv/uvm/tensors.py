@@ -40,10 +40,9 @@ class Tensors:
             self._bytes(key)[:] = np.frombuffer(table.tobytes(), np.uint8)
         self._roles = {key: byte_roles(self._specs[key]) for key in job.results}
         self._old = {key: self._bytes(key).copy() for key in job.results}
-        self.restore()
 
     def restore(self) -> None:
-        """Make the results' memory as it was before the device ran, and open to writes."""
+        """Make the results' memory as it was before the device ran, and open it to writes."""
         for key, roles in self._roles.items():
             self._bytes(key)[:] = self._old[key]
             self._memory.allow_writes(self._labels[key], roles != Role.HALO)

@@ -23,6 +23,8 @@ from .plan_lanes import needs_counts, stored_mask, window_counts
 if TYPE_CHECKING:
     from pyuvm import uvm_component
 
+    from ...uvm.stage import Stage
+
 _HERE = Path(__file__).parent
 _SETUP_CYCLES = 500  # to write one launch's registers
 _LONGEST_DEPTH = (1 << 32) - 1
@@ -36,6 +38,7 @@ def own_rtl() -> Path:
 
 class ConvAccel(MemoryMappedDevice):
     top = "conv_accel_bench"
+    scenarios = ("registers", "bit_bash", "reset_mid_job", "bus_error", "illegal_setup", "start_while_busy")
     configs: ClassVar = {name: geometry.parameters for name, geometry in CONFIGS.items()}
 
     def __init__(self, config: str, rtl: Path) -> None:
@@ -85,6 +88,12 @@ class ConvAccel(MemoryMappedDevice):
 
     async def launch(self, job: Job, addresses: Mapping[str, int]) -> Mapping[str, float]:
         return await self.host.run(plan(job, addresses, self.geometry))
+
+    async def play(self, scenario: str, stage: "Stage") -> None:
+        from .scenarios import SCENARIOS, Scene
+
+        launches = list(plan(stage.case.job, stage.tensors.addresses, self.geometry))
+        await SCENARIOS[scenario](Scene(stage, self.host, launches, self.geometry))
 
 
 @lru_cache(maxsize=16)

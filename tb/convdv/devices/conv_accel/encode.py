@@ -15,7 +15,7 @@ Fields = dict[str, int]
 Setup = dict[str, Fields]
 _Registers = Iterator[tuple[str, Fields]]
 
-_DTYPES = (DType.INT8, DType.INT32, DType.E4M3, DType.E5M2, DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32)
+DTYPES = (DType.INT8, DType.INT32, DType.E4M3, DType.E5M2, DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32)
 _NO_BLOCKS = 63  # the lane stays at 0, and so never limits a piece
 _LONGEST_RUN = 16
 
@@ -70,7 +70,7 @@ def _operand(loader: Loader) -> _Registers:
     yield (
         "format",
         {
-            "dtype": _DTYPES.index(access.view.dtype),
+            "dtype": DTYPES.index(access.view.dtype),
             "transposed": access.transposed,
             "pixels_inner": loader.pixels_inner,
             "piece_log": _log2(loader.piece_bytes),
@@ -134,8 +134,8 @@ def _result(launch: Launch) -> _Registers:
     yield (
         "format",
         {
-            "dtype": _DTYPES.index(result.view.dtype),
-            "sum_dtype": _DTYPES.index(epilogue.sum_dtype),
+            "dtype": DTYPES.index(result.view.dtype),
+            "sum_dtype": DTYPES.index(epilogue.sum_dtype),
             "mode": epilogue.arithmetic,
             "prior": epilogue.beta != 0,
             "bias": epilogue.bias_address is not None,

@@ -22,6 +22,10 @@ class Host:
         self._irq = dut.irq
         self.registers = RegisterAgent("registers", parent, REGISTERS, axil_master(dut.u_host))
 
+    @property
+    def interrupts(self) -> bool:
+        return bool(self._irq.value)
+
     async def run(self, launches: Iterable[Launch]) -> Counter[str]:
         """Each launch is written while the one before it runs. Returns what the feed did with its cycles."""
         spent: Counter[str] = Counter()

@@ -1,0 +1,97 @@
+"""Tests of the registers, of errors and resets, and of a difficult bus. Each ends with a job that must be right."""
+
+import numpy as np
+
+from convdv import RandomJobsTest, conv_jobs, pool_jobs, transpose_jobs
+from convdv.timing import CHANNELS, BusTiming, back_pressure
+
+_CONVOLUTIONS = {
+    "op": ["conv_fprop", "conv_dgrad", "conv_wgrad"],
+    "dtype": ["int8", "int8", "int8", "e4m3", "e5m2", "float16", "bfloat16", "float32"],
+    "dims": [2, 2, 2, 3],
+    "groups": [1, 1, 1, 1, 2, 3, 8],
+    "split_k": [1, 1, 1, 1, 2, 3],
+}
+_EVERY_KIND = (
+    *[conv_jobs(**_CONVOLUTIONS)] * 4,
+    pool_jobs(),
+    pool_jobs(op="pool_bwd"),
+    transpose_jobs(),
+)
+
+
+class Registers(RandomJobsTest):
+    """Reset values, access rights, byte strobes, unmapped addresses and the interrupt's mask."""
+
+    jobs = conv_jobs()
+    scenarios = ("registers",)
+    count = 8
+
+
+class BitBash(RandomJobsTest):
+    """Walks a one through every bit of every register."""
+
+    jobs = conv_jobs()
+    scenarios = ("bit_bash",)
+    count = 1
+
+
+class ResetMidJob(RandomJobsTest):
+    """A reset at a random cycle of a job, which then runs again."""
+
+    jobs = _EVERY_KIND
+    scenarios = ("reset_mid_job",)
+
+
+class BusErrors(RandomJobsTest):
+    """SLVERR and DECERR on reads and writes: the launch ends and says so, and the next one is right."""
+
+    jobs = _EVERY_KIND
+    scenarios = ("bus_error",)
+
+
+class IllegalSetup(RandomJobsTest):
+    """Each rule of a set-up broken in turn: the device refuses, and touches no memory."""
+
+    jobs = _EVERY_KIND
+    scenarios = ("illegal_setup",)
+    count = 20
+
+
+class StartWhileBusy(RandomJobsTest):
+    """A second start, and new register values, while a launch runs: it is flagged, and changes nothing."""
+
+    jobs = _EVERY_KIND
+    scenarios = ("start_while_busy",)
+
+
+class BurstsAt4k(RandomJobsTest):
+    """Tensors that are read and written in long runs across 4 KiB boundaries."""
+
+    jobs = (
+        conv_jobs(n=1, c=range(40, 80), k=range(1, 5), filter=1, stride=1, pad=0, size=range(11, 14), layout="nhwc"),
+        conv_jobs(n=1, c=range(1, 5), k=1, filter=1, stride=1, pad=0, size=range(33, 48), out_dtype="int32"),
+        transpose_jobs(n=1, c=range(1, 5), size=range(33, 70), vector="c"),
+    )
+
+    @classmethod
+    def name(cls) -> str:
+        return "bursts_at_4k"
+
+
+class BackPressure(RandomJobsTest):
+    """Stalls of hundreds of cycles on one AXI channel at a time, which fill every queue behind it."""
+
+    jobs = _EVERY_KIND
+    count = 25
+
+    def timing(self, rng: np.random.Generator) -> BusTiming:
+        return back_pressure(str(rng.choice(CHANNELS)), rng)
+
+
+class Stress(RandomJobsTest):
+    """Every kind of job back to back, with resets, bus errors and stray starts among them."""
+
+    jobs = _EVERY_KIND
+    scenarios = (*[None] * 12, "reset_mid_job", "bus_error", "start_while_busy")
+    count = 200
