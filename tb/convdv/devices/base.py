@@ -31,6 +31,7 @@ class Device:
     flags: ClassVar[Sequence[str]] = ()  # for Verilator
     limits: Mapping[str, Collection[Any]] = {}  # the values that each job key may have
     scenarios: Collection[str] = ()  # what tests may do to it besides running jobs
+    waivers: ClassVar[Path | None] = None  # of coverage
     edges: Sequence[int] = (4,)  # widths that random sizes should fall on either side of
 
     def __init__(self, config: str, rtl: Path) -> None:

@@ -34,7 +34,7 @@ _VERILATE = (
     "--timescale 1ns/1ps -Wno-fatal -LDFLAGS -rdynamic"
 )
 _WAVES = "--trace-fst --trace-structs --trace-max-array 256"
-_COVERAGE = "--coverage --coverage-per-instance"
+_COVERAGE = "--coverage-line --coverage-toggle --coverage-user --coverage-per-instance"
 _OPTIMISATION = ("OPT_FAST=-O2", "OPT_GLOBAL=-O2", "OPT_SLOW=-O0")
 _STOCK_MAIN = cocotb_tools.config.share_dir / "lib/verilator/verilator.cpp"
 # What a calling make or the user's shell has set would change the build without changing its key.

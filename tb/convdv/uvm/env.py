@@ -22,7 +22,7 @@ class Env(uvm_env):
         self.agent = MemoryAgent(
             "agent", self, cocotb.top, self.device, bench.memory == "python", lambda at: self.link.send(Placed(at))
         )
-        self.scoreboard = Scoreboard("scoreboard", self, self.link)
+        self.scoreboard = Scoreboard("scoreboard", self, self.link, self.device)
 
     def connect_phase(self) -> None:
         self.agent.monitor.observed.connect(self.scoreboard.observations)

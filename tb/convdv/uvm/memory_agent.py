@@ -50,6 +50,7 @@ class MemoryDriver(uvm_driver):
         start, figures = time.perf_counter(), None
         if scenario:
             await device.play(scenario, stage)
+            stage.note(scenario)
         else:
             figures = await device.launch(case.job, stage.tensors.addresses)
         stage.harness.end_job()

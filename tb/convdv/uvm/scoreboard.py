@@ -9,6 +9,9 @@ from pyuvm import uvm_component, uvm_scoreboard, uvm_subscriber
 from convdv_golden import compute, error_norms
 
 from ..cases import Case
+from ..coverage.axes import Sample
+from ..coverage.functional import bins_hit
+from ..devices import Device
 from ..mismatch import against_expect, compare
 from ..results import Result
 from ..sim.channel import Link
@@ -18,9 +21,10 @@ from .items import Observation
 class Scoreboard(uvm_scoreboard):
     """`failed` is set at the first failure. Nothing after it counts, since the device's state is then unknown."""
 
-    def __init__(self, name: str, parent: uvm_component, link: Link) -> None:
+    def __init__(self, name: str, parent: uvm_component, link: Link, device: Device) -> None:
         super().__init__(name, parent)
         self._link, self._order = link, link.order
+        self._device = device
         self._pending: tuple[Case, float] | None = None
         self.failed = Event()
         self.observations = uvm_subscriber.uvm_AnalysisImp("observations", self, self._check)
@@ -34,7 +38,7 @@ class Scoreboard(uvm_scoreboard):
             return
         assert self._pending, f"the monitor reported between jobs: {seen.failure}"
         (case, start), self._pending = self._pending, None
-        failure, figures = seen.failure, dict(seen.figures)
+        failure, figures = seen.failure, {**seen.figures, "fill": self._device.estimate(case.job).fill}
         if not failure:
             golden = compute(case.job, case.inputs)
             failure = compare(case.job, golden, seen.outputs, unwritten=seen.unwritten, locate=seen.locate)
@@ -42,6 +46,8 @@ class Scoreboard(uvm_scoreboard):
             if self._order.measures_errors:
                 figures |= asdict(error_norms(golden["out"], seen.outputs["out"]))
         outputs = seen.outputs if failure or self._order.keeps_outputs else {}
-        self._link.send(Result(case.name, failure, None, figures, time.perf_counter() - start, seen.seconds, outputs))
+        bins = frozenset() if failure else bins_hit(Sample(case.job, seen.outputs, figures, seen.events))
+        seconds = time.perf_counter() - start
+        self._link.send(Result(case.name, failure, None, figures, seconds, seen.seconds, outputs, bins=bins))
         if failure:
             self.failed.set()

@@ -38,6 +38,7 @@ def own_rtl() -> Path:
 
 class ConvAccel(MemoryMappedDevice):
     top = "conv_accel_bench"
+    waivers = _HERE / "waivers.toml"
     scenarios = ("registers", "bit_bash", "reset_mid_job", "bus_error", "illegal_setup", "start_while_busy")
     configs: ClassVar = {name: geometry.parameters for name, geometry in CONFIGS.items()}
 

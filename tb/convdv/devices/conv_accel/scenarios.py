@@ -90,7 +90,7 @@ async def _bus_error(scene: Scene) -> None:
     stage.begin(error)
     await scene.host.start()
     await scene.host.finish(f"{error.channel}_error")
-    stage.note(f"{error.channel} {error.response}")
+    stage.note(f"{error.channel}_{error.response}")
     await scene.run_afresh()
 
 

@@ -1,0 +1,60 @@
+"""Aims new jobs at the bins that are still empty."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from convdv_golden import Op, compute, random_inputs
+
+from ..cases import Case, Conditions, Recipe
+from ..devices import Device
+from ..stimulus.dice import Jobs
+from ..stimulus.kinds import CONVOLUTIONS, FLOATS, conv_jobs, pool_jobs, transpose_jobs
+from ..stimulus.sizing import draw_job
+from ..timing import back_pressure, random_timing
+from .axes import BURST, FEED, SCENARIO, STALL, Sample
+from .functional import aim_of, values_of
+
+_TRIES = 60
+_ONLY_A_RUN_TELLS = [value for axis in (BURST, FEED, SCENARIO, STALL) for value in axis.values()]
+
+
+class AimedRecipe(NamedTuple):
+    target: str
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return self.target.replace("/", "-").replace(",", "-")
+
+    def load(self, device: Device) -> Case:
+        """The first draw that should hit the bin, or else the last. Only the monitor's sample counts."""
+        rng, aim = np.random.default_rng([self.seed, zlib.crc32(self.target.encode())]), aim_of(self.target)
+        data, stall, scenario = aim.pop("data", None), aim.pop("stall", None), aim.pop("scenario", None)
+        foreseeable = [value for value in values_of(self.target) if value not in _ONLY_A_RUN_TELLS]
+        for _ in range(_TRIES):
+            job = draw_job(_jobs(aim, floats=bool(data)), rng, device)
+            inputs = random_inputs(job, rng, str(rng.choice([data, data, "special"])) if data else "normal")
+            expected = Sample(job, compute(job, inputs) if data else {}, {"fill": device.estimate(job).fill})
+            if all(value.holds(expected) for value in foreseeable):
+                break
+        timing = back_pressure(stall, rng) if stall else random_timing(rng)
+        conditions = Conditions(int(rng.integers(1 << 32)), timing, alignment=4, scenario=scenario)
+        return Case(self.name, job, inputs, conditions=conditions)
+
+
+def _jobs(aim: dict[str, Any], floats: bool) -> Jobs:
+    op = aim.get("op", CONVOLUTIONS)
+    if op == Op.TRANSPOSE:
+        return transpose_jobs(**aim)
+    if op in (Op.POOL_FWD, Op.POOL_BWD):
+        return pool_jobs(**({"dtype": FLOATS} if floats else {}) | aim)
+    from_int8 = aim.get("out_dtype", "int32") in ("int8", "int32")
+    return conv_jobs(**{"op": op, "dtype": "int8" if from_int8 else FLOATS} | aim)
+
+
+def closure_recipes(missing_bins: Sequence[str], seed: int, device: Device) -> list[Recipe]:
+    playable = {None, *device.scenarios}
+    return [AimedRecipe(name, seed) for name in missing_bins if aim_of(name).get("scenario") in playable]

@@ -1,0 +1,98 @@
+"""Merges coverage across runs. Everything is a raw count of bins, never a mean of percentages."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from ..devices import Device
+from ..sim.bench import Bench
+from .code import METRICS, merged_counts, point_of, write_lcov
+from .functional import CROSSES, all_bins
+from .waivers import read_waivers, reason_for
+
+FUNCTIONAL = "functional"
+_COVER = re.compile(r"(\w+)\s*:\s*cover\s+property")
+
+
+class Metric(NamedTuple):
+    name: str
+    total: int
+    hit: int
+    waived: int  # and not hit
+
+
+class Hole(NamedTuple):
+    metric: str
+    where: str
+    waiver: str | None
+
+
+class _Counted(NamedTuple):
+    metric: str
+    point: str | None  # its name in the test plan
+    where: str
+    hit: bool
+    waiver: str | None = None
+
+
+@dataclass(frozen=True)
+class Coverage:
+    metrics: list[Metric]
+    points: dict[str, Metric]
+    holes: list[Hole]
+    _bins: Mapping[str, int]
+    _code: Mapping[str, int]
+    _device: Device
+
+    @property
+    def missing_bins(self) -> list[str]:
+        return [name for name, count in self._bins.items() if not count]
+
+    def export(self, folder: Path) -> None:
+        """functional.xml in UCIS; and with code coverage, code.info for lcov and Verilator's merged code.dat."""
+        from .ucis_export import write_ucis  # slow to import
+
+        folder.mkdir(parents=True, exist_ok=True)
+        write_ucis(folder / "functional.xml", self._bins, self._device.top)
+        if self._code:
+            write_lcov(folder / "code.info", self._code, self._device.source_files())
+
+
+def cover_points(device: Device) -> list[str]:
+    labels = (label for file in device.source_files() for label in _COVER.findall(file.read_text(errors="replace")))
+    return [*CROSSES, *dict.fromkeys(labels)]
+
+
+def merge(bins: Mapping[str, int], code_files: Mapping[Bench, Sequence[Path]], device: Device) -> Coverage:
+    """Of passed runs only. An instance that several configurations have counts once."""
+    functional = {name: bins.get(name, 0) for name in all_bins()}
+    code = merged_counts(file for files in code_files.values() for file in files)
+    waivers = read_waivers(device.waivers) if device.waivers else []
+
+    counted = [_Counted(FUNCTIONAL, name.partition("/")[0], name, count > 0) for name, count in functional.items()]
+    for key, count in code.items():
+        if point := point_of(key):
+            label = point.name if point.metric == METRICS["v_user"] else None
+            counted.append(_Counted(point.metric, label, point.where, count > 0))
+    counted = [one if one.hit else one._replace(waiver=reason_for(waivers, one.metric, one.where)) for one in counted]
+
+    by_metric, by_point = defaultdict(list), defaultdict(list)
+    for one in counted:
+        by_metric[one.metric].append(one)
+        by_point[one.point].append(one)
+    return Coverage(
+        [_metric(name, by_metric[name]) for name in (FUNCTIONAL, *METRICS.values()) if name in by_metric],
+        {name: _metric(name, members) for name, members in by_point.items() if name},
+        [Hole(one.metric, one.where, one.waiver) for one in counted if not one.hit],
+        functional,
+        code,
+        device,
+    )
+
+
+def _metric(name: str, members: Iterable[_Counted]) -> Metric:
+    states = Counter("hit" if one.hit else "waived" if one.waiver else "open" for one in members)
+    return Metric(name, states.total(), states["hit"], states["waived"])
