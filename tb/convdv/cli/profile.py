@@ -1,32 +1,38 @@
 """Run problems on the RTL, check each against the golden model, and report how the hardware did."""
 
 import argparse
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from convdv_golden import JobError
+from convdv_golden import JobError, read_job
 
 from ..debug.keep import clear_failures
 from ..devices import Device
 from ..errors import SetupError
 from ..profile.arguments import OPERATIONS, SETTINGS, SHAPE, real
+from ..profile.emit import emit, emitted_paths
 from ..profile.figures import Row, totals
 from ..profile.flags import Space, choices, flag_drafts, read_flags
 from ..profile.measure import distinct_runs, measure
 from ..profile.networks import NETWORKS
 from ..profile.problem import Problem, Refused, numbered, printable
+from ..profile.report_csv import write_csv
 from ..profile.selection import Entry, limited, picked, settled
 from ..profile.settle import Overrides
+from ..profile.sources import read_source
 from ..profile.table import summary, table_lines
 from ..result_files import write_results
 from ..results import Result, exit_status
 from ..sim.bench import Bench
-from .options import add_device_options, make_folder
+from .debug import debug_failures
+from .options import add_device_options, bench_from, make_folder
 from .progress import print_problem, progress, tally
 
 _LARGEST_BATCH = 65_535
+_PLOT = "profile.png"
+_RESULT_FILES = ("results.json", "results.xml", _PLOT)
 _SETTINGS_HELP = {
     "conv_kind": "fprop (default), dgrad or wgrad",
     "Activation": "type[:layout] of x or dx; default: s8:nchw_vect_c",
@@ -45,10 +51,22 @@ _SETTINGS_HELP = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [--network NAME | --from FILE... | shape flags] [options]"
     parser.add_argument("--network", type=str.lower, choices=NETWORKS, action="append", default=[])
+    parser.add_argument(
+        "--from",
+        dest="files",
+        type=Path,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="FILE",
+        help="a log with MIOpenDriver lines, benchdnn shapes, a CSV with CUTLASS's columns, or job files",
+    )
     parser.add_argument("--batch", type=_batch, metavar="N", help="replaces the batch of every problem")
     for flag, does in (("--only", "keep"), ("--skip", "leave out")):
         parser.add_argument(flag, action="append", default=[], metavar="PATTERN", help=f"{does} names such as '*_dw'")
     parser.add_argument("--out", type=Path, default=Path("out/profile"), metavar="DIR", help="default: out/profile")
+    parser.add_argument("--output", type=Path, metavar="FILE", help="the CSV; default: profile.csv in --out")
+    parser.add_argument("--emit", type=Path, metavar="DIR", help="write the problems as job files, and run nothing")
     parser.add_argument("--clock", type=_clock, default=1000.0, metavar="MHZ", help="for run times; default: 1000")
     add_device_options(parser)
     settings = parser.add_argument_group("settings", "For any source. All but --operation take a comma list.")
@@ -66,25 +84,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    bench = Bench(args.config or "default", args.rtl)
+    bench = bench_from(args)
     device = bench.load_device()
     entries = numbered([_runnable(entry, device) for entry in _problems(args)])
     problems = {name: entry for name, entry in entries.items() if isinstance(entry, Problem)}
     results = {name: Result(name, invalid=it.message) for name, it in entries.items() if isinstance(it, Refused)}
     for name, result in results.items():
         print_problem(name, result)
+    if args.emit:
+        _emit(problems, args)
+        return 2 if results else 0
 
-    bench.build_spec()  # a wrong --rtl shows before anything is written
-    make_folder(args.out)
-    clear_failures(args.out)
+    table = args.output or args.out / "profile.csv"
+    _refuse_to_overwrite([table, *(args.out / name for name in _RESULT_FILES)], problems.values(), args)
+    _prepare(bench, table, args.out)
     try:
         for result in _measured(problems, bench, args.out):
             results[result.name] = result
-    finally:
+    finally:  # an interrupted run keeps what it has measured
         ordered = [results[name] for name in entries if name in results]
         write_results(args.out, "profile", ordered, config=bench.config, clock_mhz=args.clock)
-    _report([Row(it, results[name], device.peak_macs(it.job)) for name, it in problems.items()], args)
+        rows = [_row(entries[result.name], result, device) for result in ordered]
+        write_csv(table, rows, bench.config, args.clock)
+    debug_failures(ordered, args)
     if problems:
+        _report([row for row in rows if isinstance(row, Row)], device, args)
         print(f"{tally(ordered)}; results in {args.out}")
     return exit_status(ordered)
 
@@ -96,7 +120,7 @@ def _problems(args: argparse.Namespace) -> list[Problem | Refused]:
 
 
 def _entries(args: argparse.Namespace, space: Space) -> Iterator[Entry]:
-    if not args.network:
+    if not (args.network or args.files):
         if not (space or args.operation):
             raise SetupError("give --network NAME, --from FILE, or flags such as --operation=conv2d --h=8:32:8")
         yield from flag_drafts(space, args.operation)
@@ -105,11 +129,43 @@ def _entries(args: argparse.Namespace, space: Space) -> Iterator[Entry]:
         raise SetupError(f"--{shape[0]}: --network and --from bring their own shapes{hint}")
     for name in args.network:
         yield from NETWORKS[name]()
+    for path in args.files:
+        yield from read_source(path, args.operation, args.out)
 
 
 def _runnable(entry: Problem | Refused, device: Device) -> Problem | Refused:
     cause = device.refusal(entry.job) if isinstance(entry, Problem) else None
     return Refused(entry.name, entry.origin, cause) if cause else entry
+
+
+def _emit(problems: Mapping[str, Problem], args: argparse.Namespace) -> None:
+    if problems:
+        _refuse_to_overwrite(emitted_paths(problems, args.emit), problems.values(), args)
+        make_folder(args.emit)
+        emit(problems, args.emit)
+        print(f"job files written to {args.emit}: {len(problems):,}")
+
+
+def _refuse_to_overwrite(written: Sequence[Path], problems: Iterable[Problem], args: argparse.Namespace) -> None:
+    targets, failures = {path.resolve() for path in written}, (args.out / "failures").resolve()
+    tensors = [read_job(problem.file)[1] for problem in problems if problem.file]
+    below = [path for folder in args.files if folder.is_dir() for path in folder.rglob("*.toml")]
+    for source in filter(None, (*args.files, *tensors)):
+        if source.resolve().is_relative_to(failures) and not args.emit:
+            raise SetupError(f"{source} is an input, and the run would remove it; choose another --out")
+    for source in filter(None, (*args.files, *tensors, *below)):
+        if source.resolve() in targets:
+            raise SetupError(f"{source} is an input, and the run would overwrite it; write elsewhere")
+
+
+def _prepare(bench: Bench, table: Path, out: Path) -> None:
+    """A wrong path shows now, and not after a long run."""
+    bench.build_spec()
+    make_folder(table.parent)
+    table.write_text("")
+    make_folder(out)
+    clear_failures(out)
+    (out / _PLOT).unlink(missing_ok=True)
 
 
 def _measured(problems: Mapping[str, Problem], bench: Bench, out: Path) -> Iterator[Result]:
@@ -121,14 +177,22 @@ def _measured(problems: Mapping[str, Problem], bench: Bench, out: Path) -> Itera
         for run, result in ended:
             print_problem(printable(problems[run.names[0]].name), result)
             advance(run.cycles)
-            yield from (replace(result, name=name) for name in run.names)
+            yield result
+            yield from (replace(result, name=name, folder=None) for name in run.names[1:])
 
 
-def _report(rows: Sequence[Row], args: argparse.Namespace) -> None:
-    if rows:
-        print("\n".join(table_lines(rows)))
+def _row(entry: Problem | Refused, result: Result, device: Device) -> Row | Refused:
+    return Row(entry, result, device.peak_macs(entry.job)) if isinstance(entry, Problem) else entry
+
+
+def _report(rows: Sequence[Row], device: Device, args: argparse.Namespace) -> None:
+    print("\n".join(table_lines(rows)))
     if any(row.passed for row in rows):
-        print(f"total of what passed: {summary(totals(rows), args.clock)}")
+        total = summary(totals(rows), args.clock)
+        print(f"total of what passed: {total}")
+        from ..profile.plots import plot  # matplotlib is slow to import
+
+        plot(args.out / _PLOT, rows, device.bus_bytes(), f"{device.config}: {total}")
 
 
 def _batch(text: str) -> int:

@@ -118,7 +118,7 @@ def settings_of(values: Mapping[str, Any]) -> Settings:
     )
 
 
-def draft_of(name: str, origin: str, operation: str | None, values: Mapping[str, Any]) -> Draft:
+def draft_of(name: str, origin: str, operation: str | None, values: Mapping[str, Any], repeats: int = 1) -> Draft:
     """With cutlass_profiler's defaults. Without an operation, a depth makes the problem 3-D."""
     deep = [key for key in AXES[0] if key in values]
     family = OPERATIONS[operation or "conv2d"]
@@ -135,7 +135,7 @@ def draft_of(name: str, origin: str, operation: str | None, values: Mapping[str,
         shape |= {key: tuple(window[key] for window in windows) for key in windows[0]}
     if family == "conv":
         shape |= {"k": sizes["k"], "groups": sizes["g"]}
-    return Draft(name, origin, family, shape, settings_of(values))
+    return Draft(name, origin, family, shape, settings_of(values), repeats)
 
 
 def _window(axis: AxisNames, values: Mapping[str, int]) -> dict[str, int]:

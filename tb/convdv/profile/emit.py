@@ -1,0 +1,29 @@
+"""Writes problems as job files."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from convdv_golden import load_job, save_job
+
+from .problem import Problem, printable
+
+_log = logging.getLogger(__name__)
+
+
+def emitted_paths(names: Iterable[str], folder: Path) -> list[Path]:
+    return [folder / f"{name}{suffix}" for name in names for suffix in (".toml", ".npz")]
+
+
+def emit(problems: Mapping[str, Problem], folder: Path) -> None:
+    for name, problem in problems.items():
+        lines = dict.fromkeys(printable(text) for text in (problem.name, problem.origin))
+        repeats = [f"occurs {problem.repeats} times"] if problem.repeats > 1 else []
+        arrays = None
+        if problem.file:
+            loaded = load_job(problem.file)
+            expected = {"expect" if key == "out" else f"expect_{key}": it for key, it in loaded.expect.items()}
+            arrays = loaded.inputs | expected
+        save_job(folder / f"{name}.toml", problem.job, arrays, "\n".join([*lines, *repeats]))
+    if others := sum(path.stem not in problems for path in folder.glob("*.toml")):
+        _log.warning("note: %s also holds %d job files from before", folder, others)

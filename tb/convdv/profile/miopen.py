@@ -1,0 +1,161 @@
+"""MIOpenDriver commands, wherever they stand in a log or a script."""
+
+import logging
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from convdv_golden import DType, JobError, Layout
+from convdv_golden.errors import located
+from convdv_golden.keys import shown
+
+from .arguments import POOLS, named, read_layout, whole
+from .miopen_flags import CONV_FLAGS, POOL_FLAGS, given_flags
+from .problem import ACTIVATION, FILTER, OUTPUT, ROLES, Draft, Kind, Refused, Settings, end_padding, printable
+
+_log = logging.getLogger(__name__)
+
+_DRIVER = re.compile(r"MIOpenDriver(?:\.exe)?[\"']?:?(?=\s|$)")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_SHELL = re.compile(r"\s#|\s[12]>|[|;&<>`]")  # where a command ends
+_SUFFIXES = {"": DType.FLOAT32, "fp16": DType.FLOAT16, "bfp16": DType.BFLOAT16, "int8": DType.INT8}
+_COMMANDS = {family + suffix: (family, dtype) for family in ("conv", "pool") for suffix, dtype in _SUFFIXES.items()}
+_KINDS: tuple[Kind, ...] = ("fprop", "dgrad", "wgrad")
+_LAYOUT_FLAGS = {ACTIVATION: "in_layout", OUTPUT: "out_layout", FILTER: "fil_layout"}
+
+
+def has_commands(lines: Sequence[str]) -> bool:
+    return any(_commands(line) for line in lines if not _is_comment(line))
+
+
+def read_log(path: Path, lines: Sequence[str]) -> Iterator[Draft | Refused]:
+    for number, line in _joined(lines):
+        name, origin = f"{path.name}:{number}", f"{path}:{number}"
+        for command, *words in _commands(line):
+            if _is_comment(line):
+                _log.warning("note: %s: left out, since the line starts with #", printable(origin))
+                continue
+            try:
+                with located("the MIOpenDriver command"):
+                    family, dtype = named(_COMMANDS, command)
+                yield (_conv if family == "conv" else _pool)(name, origin, dtype, words)
+            except JobError as error:
+                yield Refused(name, origin, str(error))
+
+
+def _is_comment(line: str) -> bool:
+    return re.match(r"\s*#(?![0-9])", line) is not None  # Docker numbers its lines as #12
+
+
+def _joined(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """Lines that end in a backslash go on, under the first one's number."""
+    pieces: list[str] = []
+    for number, line in enumerate(lines, start=1):
+        pieces.append(line.rstrip().removesuffix("\\"))
+        if not line.rstrip().endswith("\\") or _is_comment(line) or number == len(lines):
+            yield number - len(pieces) + 1, " ".join(pieces)
+            pieces = []
+
+
+def _commands(line: str) -> list[list[str]]:
+    """The words of each command. A sentence that only mentions the driver has none."""
+    tails = _DRIVER.split(_COLOUR.sub("", line))[1:]
+    found = [[word.strip("\"'") for word in _SHELL.split(tail, maxsplit=1)[0].split()] for tail in tails]
+    return [
+        words
+        for words in found
+        if words and not words[0].startswith("-")
+        if words[0] in _COMMANDS or any(re.match(r"--?[A-Za-z]", word) for word in words[1:3])
+    ]
+
+
+def _number(flags: Mapping[str, str], name: str) -> int:
+    with located(f"--{name}"):
+        return whole(flags[name])
+
+
+def _per_axis(flags: Mapping[str, str], prefix: str, axes: int) -> tuple[int, ...]:
+    return tuple(_number(flags, f"{prefix}_{letter}") for letter in "dhw"[-axes:])
+
+
+def _kinds(flags: Mapping[str, str], possible: Sequence[Kind]) -> tuple[Kind, ...]:
+    mask, every = _number(flags, "forw"), (1 << len(possible)) - 1
+    if not 0 <= mask <= every:
+        raise JobError(f"--forw: must be from 0 to {every}, not {mask}")
+    return tuple(kind for bit, kind in enumerate(possible) if (mask or every) >> bit & 1)
+
+
+def _conv(name: str, origin: str, dtype: DType, words: Sequence[str]) -> Draft:
+    flags = {key: flag.default for key, flag in CONV_FLAGS.items()} | given_flags(words, CONV_FLAGS)
+    if (axes := _number(flags, "spatial_dim")) not in (2, 3):
+        raise JobError(f"--spatial_dim: must be 2 or 3, not {axes}")
+    counts = {"n": "batchsize", "c": "in_channels", "k": "out_channels", "groups": "group_count"}
+    window = {"size": "in", "filter": "fil", "stride": "conv_stride", "dilation": "dilation", "pad": "pad"}
+    shape: dict[str, Any] = {key: _number(flags, flag) for key, flag in counts.items()}
+    shape |= {key: _per_axis(flags, prefix, axes) for key, prefix in window.items()}
+    with located("--mode"):
+        transposed = named({"conv": False, "trans": True}, flags["mode"])
+    if transposed:
+        shape = _untransposed(shape, _per_axis(flags, "trans_output_pad", axes))
+    layouts = {}
+    for role, flag in _LAYOUT_FLAGS.items():
+        with located(f"--{flag}"):
+            layouts[role] = read_layout(flags[flag])
+    types = dict.fromkeys(ROLES, dtype) if dtype.is_float else {}  # int8 to int32 is every direction's default
+    settings = Settings(_kinds(flags, _KINDS), types, layouts, {"bias": True} if _number(flags, "bias") else {})
+    return Draft(name, origin, "conv", shape, settings, transposed=transposed)
+
+
+def _untransposed(shape: Mapping[str, Any], extra: Sequence[int]) -> dict[str, Any]:
+    """The convolution that leads from a transposed one's output back to its input."""
+    sizes, ends = [], []
+    for place, letter in enumerate("DHW"[-len(extra) :]):
+        given, taps, stride, dilation, pad = (
+            shape[key][place] for key in ("size", "filter", "stride", "dilation", "pad")
+        )
+        span = (taps - 1) * dilation + 1
+        if given < 1 or extra[place] < 0:
+            raise JobError(f"along {letter}, the input's size must be at least 1, and the output padding at least 0")
+        if (size := (given - 1) * stride + span - 2 * pad + extra[place]) < 1:
+            raise JobError(f"the transposed convolution's output is empty: its size along {letter} is {size}")
+        sizes.append(size)
+        ends.append(end_padding(size, span, stride, pad, given))
+    return {**shape, "c": shape["k"], "k": shape["c"], "size": tuple(sizes), "pad_end": tuple(ends)}
+
+
+def _pool(name: str, origin: str, dtype: DType, words: Sequence[str]) -> Draft:
+    given = given_flags(words, POOL_FLAGS)
+    flags = {key: flag.default for key, flag in POOL_FLAGS.items()} | given
+    older = ("batchsize", "in_channels", "in_h", "in_w")
+    if "input" not in given:
+        sizes, layout = [_number(flags, key) for key in older], Layout.NCHW
+    elif given.keys() & older:
+        raise JobError("the input's size is given both by --input and by -n, -c, -H or -W")
+    else:
+        with located("--input"):
+            sizes, layout = _tensor(given["input"])
+    n, c, *size = sizes
+    window = {"filter": "win", "stride": "pool_stride", "pad": "pad"}
+    shape = {"n": n, "c": c, "size": tuple(size)} | {key: _per_axis(flags, it, len(size)) for key, it in window.items()}
+    with located("--mode"):
+        keys = named(POOLS, flags["mode"])
+    settings = Settings(_kinds(flags, _KINDS[:2]), {ACTIVATION: dtype}, {ACTIVATION: layout}, keys)
+    return Draft(name, origin, "pool", shape, settings)
+
+
+def _tensor(text: str) -> tuple[list[int], Layout]:
+    """Sizes such as `1x3x8x8`, then perhaps a comma and a layout's name or the strides."""
+    lengths, _, order = text.partition(",")
+    sizes = [whole(part) for part in lengths.split("x")]
+    if len(sizes) not in (4, 5):
+        raise JobError(f"must be NxCxHxW or NxCxDxHxW, not {shown(lengths)}")
+    if not order[:1].isdigit():
+        return sizes, read_layout(order or "nchw")
+    strides, axes = [whole(part) for part in order.split("x")], range(len(sizes))
+    for layout, nesting in ((Layout.NCHW, list(axes)), (Layout.NHWC, [0, *axes[2:], 1])):
+        packed = {axis: math.prod(sizes[inner] for inner in nesting[place + 1 :]) for place, axis in enumerate(nesting)}
+        if len(strides) == len(sizes) and all(sizes[axis] == 1 or strides[axis] == packed[axis] for axis in axes):
+            return sizes, layout
+    raise JobError(f"the strides {shown(order)} are those of neither packed NCHW nor packed NHWC")

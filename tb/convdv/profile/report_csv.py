@@ -1,0 +1,120 @@
+"""The results as CSV: cutlass_profiler's columns, and then what only a simulation knows."""
+
+import csv
+import math
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from convdv_golden import ErrorNorms, Job, Op, TensorSpec
+
+from .arguments import AXES, POOLS, SETTINGS, SHAPE, TYPE_NAMES
+from .figures import STALLS, Row, once
+from .problem import ACTIVATION, FILTER, OUTPUT, Refused, printable
+from .settle import operation_name
+
+_BUS_STALLS = tuple(f"stalled_{channel}" for channel in ("ar", "r", "aw", "w", "b"))
+_NORMS = tuple(field.name for field in fields(ErrorNorms))
+_FIGURES = ("bytes_read", "bytes_written", "stepping", *STALLS, *_BUS_STALLS, *_NORMS)
+COLUMNS = (
+    *("Problem", "Provider", "OperationKind", "Operation", "Disposition", "Status"),
+    *SHAPE,
+    *SETTINGS,
+    *("Bytes", "Flops", "Flops/Byte", "Runtime", "GB/s", "GFLOPs"),
+    *("name", "source", "repeats", "config", "clock_mhz", "cycles", "macs", "macs_per_cycle", "utilisation"),
+    *_FIGURES,
+    "message",
+)
+_ROLE = {"x": ACTIVATION, "dx": ACTIVATION, "y": OUTPUT, "dy": OUTPUT, "w": FILTER, "dw": FILTER}
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_csv(path: Path, rows: Sequence[Row | Refused], config: str, clock_mhz: float) -> None:
+    with path.open("w", newline="", encoding="utf-8") as stream:
+        writer = csv.DictWriter(stream, COLUMNS)
+        writer.writeheader()
+        for number, row in enumerate(rows, start=1):
+            cells = {"Problem": number, "Provider": "convdv", "config": config, "clock_mhz": clock_mhz}
+            cells |= _refused(row) if isinstance(row, Refused) else _ran(row, clock_mhz)
+            writer.writerow({column: _cell(value) for column, value in cells.items()})
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run text that looks like a formula."""
+    if isinstance(value, str):
+        text = printable(value)
+        return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+    return f"{value:.9g}" if isinstance(value, float) and not value.is_integer() else _whole(value)
+
+
+def _whole(value: object) -> object:
+    return int(value) if isinstance(value, float | bool) else value
+
+
+def _refused(entry: Refused) -> dict[str, Any]:
+    verdict = {"Disposition": "invalid_problem", "Status": "invalid_problem"}
+    return verdict | {"name": entry.name, "source": entry.origin, "message": entry.cause}
+
+
+def _ran(row: Row, clock_mhz: float) -> dict[str, Any]:
+    problem, job, failure = row.problem, row.problem.job, row.result.failure
+    moved, flops = _gemm_work(job)
+    cells = _arguments(job) | {name: row.result.figures.get(name) for name in ("cycles", *_FIGURES)}
+    cells |= {"name": problem.name, "source": problem.origin, "repeats": problem.repeats, "macs": job.macs}
+    cells |= {"Bytes": moved, "Flops": flops, "Flops/Byte": flops / moved}
+    if failure:
+        finished = failure.kind == "mismatch"
+        verdict = {
+            "Disposition": "incorrect" if finished else "failed",
+            "Status": "success" if finished else "internal",
+        }
+        return cells | verdict | {"message": failure.summary}
+    figures = once(row)
+    seconds = figures.cycles / clock_mhz / 1e6
+    cells |= {"Runtime": seconds * 1e3, "GB/s": moved / 2**30 / seconds, "GFLOPs": flops / 1e9 / seconds}
+    cells |= {"macs_per_cycle": figures.macs_a_cycle, "utilisation": figures.utilisation}
+    return cells | {"Disposition": "passed", "Status": "success"}
+
+
+def _arguments(job: Job) -> dict[str, Any]:
+    """Those that read back as this job, but for a pooling's halos."""
+    family = "conv" if job.is_conv else "pool" if job.is_pool else "transpose"
+    backward = job.op in (Op.CONV_DGRAD, Op.POOL_BWD) or job.direction == "backward"
+    cells: dict[str, Any] = {"OperationKind": operation_name(family, len(job.size)), "Operation": str(job.op)}
+    cells |= {"conv_kind": "wgrad" if job.op is Op.CONV_WGRAD else "dgrad" if backward else "fprop"}
+    cells |= {"n": job.n, "c": job.c}
+    scales = {"alpha": job.alpha, "beta": job.beta}
+    if family == "transpose":
+        return cells | scales | dict(zip("hw", job.size, strict=True)) | _transposer_arguments(job)
+    per_axis = zip(job.size, job.filter, job.out_size, job.pad, job.pad_end, job.stride, job.dilation, strict=True)
+    for names, values in zip(AXES[-len(job.size) :], per_axis, strict=True):
+        cells |= dict(zip(names, values, strict=True))
+    cells |= {_ROLE[spec.name]: _tensor(spec) for spec in (*job.operands, job.result)}
+    if family == "pool":
+        return cells | {"pool": next(name for name, keys in POOLS.items() if keys.items() <= vars(job).items())}
+    cells |= {"k": job.k, "g": job.groups, "conv_mode": job.mode, "bias": job.bias, "relu": job.relu}
+    return cells | scales | {"split_k_mode": job.split_k_mode, "split_k_slices": job.split_k}
+
+
+def _transposer_arguments(job: Job) -> dict[str, str]:
+    return {ACTIVATION: TYPE_NAMES[job.dtype], "vector": job.vector}
+
+
+def _tensor(spec: TensorSpec) -> str:
+    return f"{TYPE_NAMES[spec.dtype]}:{spec.layout}"
+
+
+def _gemm_work(job: Job) -> tuple[int, int]:
+    """Bytes and Flops as CUTLASS counts them: those of the equivalent GEMM, and not what is really moved."""
+    if not job.is_conv:
+        return sum(math.prod(spec.shape) * spec.dtype.size for spec in (*job.inputs.values(), job.result)), 0
+    outputs, taps = job.n * math.prod(job.out_size), math.prod(job.filter)
+    m, n, k = {
+        Op.CONV_FPROP: (outputs, job.k, taps * job.c // job.groups),
+        Op.CONV_DGRAD: (job.n * math.prod(job.size), job.c, taps * job.k),
+        Op.CONV_WGRAD: (job.k, taps * job.c, outputs),
+    }[job.op]
+    a, b = (spec.dtype.size for spec in job.operands)
+    moved = a * m * k + b * n * k + job.out_dtype.size * m * n * (2 if job.beta else 1)
+    return moved, 2 * m * n * k // (math.prod(job.stride) if job.op is Op.CONV_DGRAD else 1) + 2 * m * n
