@@ -3,8 +3,9 @@
 import gc
 import os
 import sys
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 
-from cocotb_tools.config import pygpi_entry_point
 from find_libpython import find_libpython
 
 from convdv.errors import SetupError
@@ -22,7 +23,7 @@ def cocotb_environment(top: str, module: str) -> dict[str, str]:
             "install your system's libpython3 package, or use a Python built with --enable-shared"
         )
     return {name: value for name, value in os.environ.items() if name not in _FOREIGN} | {
-        "GPI_USERS": f"{libpython};{pygpi_entry_point()}",
+        "GPI_USERS": f"{libpython};{_pygpi_library()},initialize",
         "PYGPI_PYTHON_BIN": sys.executable,
         # What imports make lives for ever, so collecting garbage among it is wasted time.
         "PYGPI_USERS": f"gc:disable,{__name__}:{_start.__name__}",
@@ -38,6 +39,15 @@ def cocotb_environment(top: str, module: str) -> dict[str, str]:
         "OPENBLAS_NUM_THREADS": "1",
         "OMP_NUM_THREADS": "1",
     }
+
+
+def _pygpi_library() -> str:
+    """cocotb_tools finds it by importing cocotb, and so pytest, which takes a quarter of a second."""
+    package = find_spec("cocotb")
+    library = package and PathFinder.find_spec("cocotb.simulator", package.submodule_search_locations)
+    if library is None or library.origin is None:
+        raise SetupError(f"{sys.executable} has no cocotb.simulator; install cocotb again")
+    return os.path.realpath(library.origin)
 
 
 def _start() -> None:
