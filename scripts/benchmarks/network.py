@@ -1,0 +1,39 @@
+"""All 53 convolutions of ResNet-50 in one simulator, and the share of that which is not simulation."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+
+from convdv.cases import Case
+from convdv.profile.networks import NETWORKS
+from convdv.profile.problem import Problem
+from convdv.profile.settle import Overrides, settle
+from convdv.sim.bench import Bench
+from convdv_golden import random_inputs
+
+from .measure import one_simulator
+from .report import at_most, heading, row
+
+
+def resnet50(folder: Path, rounds: int) -> None:
+    """It is long enough to run once, whatever `rounds` is. Equal layers are not skipped."""
+    heading("ResNet-50 fprop, int8, on one core, once")
+    start, start_cpu = time.perf_counter(), time.process_time()
+    cases = _cases()
+    inputs, inputs_cpu = time.perf_counter() - start, time.process_time() - start_cpu
+    cost, results = one_simulator(folder, Bench(), cases)
+    cost = cost._replace(cpu=cost.cpu + inputs_cpu, wall=cost.wall + inputs)
+    row(f"{len(cases)} layers", cost)
+    checking = inputs + sum(result.seconds - result.device_seconds for result in results)
+    at_most("inputs, packing, golden model and comparing, % of wall time", 100 * checking / cost.wall, 10)
+    at_most("CPU seconds", cost.cpu, 180)
+
+
+def _cases() -> list[Case]:
+    cases = []
+    for draft in NETWORKS["resnet50"]():
+        (layer,) = settle(draft, Overrides())
+        assert isinstance(layer, Problem)
+        cases.append(Case(layer.name, layer.job, random_inputs(layer.job, np.random.default_rng(layer.job.seed))))
+    return cases

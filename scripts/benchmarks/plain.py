@@ -1,0 +1,55 @@
+"""Runs a job of one launch in a plain C++ loop: the speed that the RTL and the memory allow."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+
+from convdv.devices.conv_accel.configs import CONFIGS
+from convdv.devices.conv_accel.encode import encode
+from convdv.devices.conv_accel.launch import Launch
+from convdv.devices.conv_accel.plan import plan
+from convdv.devices.conv_accel.register_table import REGISTERS
+from convdv.errors import SetupError
+from convdv.sim.bench import Bench
+from convdv.sim.build import build
+from convdv_golden import Job, compute, pack, random_inputs, unpack
+
+from .measure import Cost, metered
+
+_HERE = Path(__file__).parent
+_ALIGNMENT = 64  # as in `convdv run`
+
+
+def build_plain() -> Path:
+    spec = Bench().build_spec()
+    sources = (*spec.sources, _HERE / "plain_top.sv")
+    return build(replace(spec, top="plain_top", sources=sources, main=_HERE / "plain_main.cpp"))
+
+
+def run_plain(folder: Path, job: Job) -> Cost:
+    """Only the C++ program is timed. Its result must be the golden model's."""
+    specs, inputs = job.inputs | job.results, random_inputs(job, np.random.default_rng(job.seed))
+    *starts, end = accumulate((-(-spec.nbytes // _ALIGNMENT) * _ALIGNMENT for spec in specs.values()), initial=0)
+    addresses = dict(zip(specs, starts, strict=True))
+    places = {key: slice(start, start + specs[key].nbytes) for key, start in addresses.items()}
+    memory = np.zeros(end, np.uint8)
+    for key, values in inputs.items():
+        pack(values, specs[key], memory[places[key]])
+    memory.tofile(folder / "memory.bin")
+    (launch,) = plan(job, addresses, CONFIGS[Bench().config])
+    (folder / "registers.txt").write_text("".join(_register_writes(launch)))
+
+    cost = metered([build_plain(), "+verilator+rand+reset+2", "+verilator+seed+1"], folder)
+    result = unpack(np.fromfile(folder / "result.bin", np.uint8)[places["out"]], specs["out"])
+    if not np.array_equal(result, compute(job, inputs)["out"]):
+        raise SetupError("the plain loop's result is not the golden model's")
+    return cost._replace(cycles=int((folder / "cycles.txt").read_text()))
+
+
+def _register_writes(launch: Launch) -> Iterator[str]:
+    for path, values in ({"interrupt": {"enable": 1}} | encode(launch) | {"control": {"start": 1}}).items():
+        address, fields = REGISTERS[path]
+        yield f"{address} {sum(int(values.get(name, 0)) << position for name, _, position, *_ in fields)}\n"
