@@ -7,6 +7,7 @@ from ..errors import SetupError
 from ..sim.bench import Bench
 
 _LARGEST_SEED = 2**63 - 1
+_MOST_WORKERS = 100_000
 
 
 def whole_number(text: str) -> int:
@@ -28,8 +29,25 @@ def add_device_options(parser: argparse.ArgumentParser) -> None:
     """For a command that checks a device."""
     parser.add_argument("--config", type=str.lower, help="default, large, tiny, or tiny_int8 (no float multiply-add)")
     add_source_options(parser)
+    add_debug_options(parser)
+
+
+def add_debug_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-debug", action="store_true", help="save failures, but do not shrink, place or show them")
     add_shrink_option(parser)
+
+
+def add_worker_options(parser: argparse.ArgumentParser) -> None:
+    """For a command that uses `run_batches`."""
+    help = "the most simulators at a time (default: one a core, or all that the cluster takes)"
+    parser.add_argument("--workers", type=_worker_count, metavar="N", help=help)
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="simulate on this Dask cluster, such as tcp://head:8786")
+
+
+def _worker_count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= _MOST_WORKERS:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 to {_MOST_WORKERS:,}, not '{text}'")
+    return int(text)
 
 
 def bench_from(args: argparse.Namespace) -> Bench:

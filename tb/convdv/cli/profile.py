@@ -27,7 +27,7 @@ from ..result_files import write_results
 from ..results import Result, exit_status
 from ..sim.bench import Bench
 from .debug import debug_failures
-from .options import add_device_options, bench_from, make_folder
+from .options import add_device_options, add_worker_options, bench_from, make_folder
 from .progress import print_problem, progress, tally
 
 _LARGEST_BATCH = 65_535
@@ -69,6 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--emit", type=Path, metavar="DIR", help="write the problems as job files, and run nothing")
     parser.add_argument("--clock", type=_clock, default=1000.0, metavar="MHZ", help="for run times; default: 1000")
     add_device_options(parser)
+    add_worker_options(parser)
     settings = parser.add_argument_group("settings", "For any source. All but --operation take a comma list.")
     settings.add_argument("--operation", type=str.lower, choices=OPERATIONS)
     for name in SETTINGS:
@@ -99,7 +100,7 @@ def main(args: argparse.Namespace) -> int:
     _refuse_to_overwrite([table, *(args.out / name for name in _RESULT_FILES)], problems.values(), args)
     _prepare(bench, table, args.out)
     try:
-        for result in _measured(problems, bench, args.out):
+        for result in _measured(problems, bench, args):
             results[result.name] = result
     finally:  # an interrupted run keeps what it has measured
         ordered = [results[name] for name in entries if name in results]
@@ -168,12 +169,13 @@ def _prepare(bench: Bench, table: Path, out: Path) -> None:
     (out / _PLOT).unlink(missing_ok=True)
 
 
-def _measured(problems: Mapping[str, Problem], bench: Bench, out: Path) -> Iterator[Result]:
+def _measured(problems: Mapping[str, Problem], bench: Bench, args: argparse.Namespace) -> Iterator[Result]:
     if not (runs := distinct_runs(problems, bench.load_device())):
         return
     cycles = sum(run.cycles for run in runs)
     print(f"profile on {bench.config}: {len(runs):,} distinct of {len(problems):,}, an estimated {cycles:,.0f} cycles")
-    with progress("profile", cycles, "cycles") as advance, closing(measure(runs, bench, out)) as ended:
+    ended = measure(runs, bench, args.out, args.workers, args.scheduler)
+    with progress("profile", cycles, "cycles") as advance, closing(ended):
         for run, result in ended:
             print_problem(printable(problems[run.names[0]].name), result)
             advance(run.cycles)

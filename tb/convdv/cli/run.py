@@ -25,7 +25,7 @@ from ..sim.bench import Bench, state_seed
 from ..sim.channel import Order
 from ..sim.executor import Batch, grouped_by_cycles, run_batches
 from .debug import debug_failures
-from .options import add_device_options, bench_from, make_folder, whole_number
+from .options import add_device_options, add_worker_options, bench_from, make_folder, whole_number
 from .progress import print_problem, progress, tally
 
 
@@ -45,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_device_options(parser)
     parser.add_argument("--stalls", type=whole_number, metavar="SEED", help="random bus timing and addresses")
     parser.add_argument("--waves", action="store_true", help="write waves.fst")
+    add_worker_options(parser)
 
 
 def main(args: argparse.Namespace) -> int:
@@ -63,7 +64,7 @@ def main(args: argparse.Namespace) -> int:
     clear_failures(args.out)
 
     try:
-        ended = _on_rtl(runs, args.out) if args.on == "rtl" else _on_golden(runs)
+        ended = _on_rtl(runs, args) if args.on == "rtl" else _on_golden(runs)
         with progress("run", len(runs)) as advance, closing(ended):
             for run, result in ended:
                 _save_arrays(run.recipe, result, args.out)
@@ -129,7 +130,7 @@ def _on_golden(runs: list[_Run]) -> Generator[tuple[_Run, Result], None, None]:
         yield run, Result(run.recipe.name, failure, seconds=time.perf_counter() - start, outputs=outputs)
 
 
-def _on_rtl(runs: list[_Run], out: Path) -> Generator[tuple[_Run, Result], None, None]:
+def _on_rtl(runs: list[_Run], args: argparse.Namespace) -> Generator[tuple[_Run, Result], None, None]:
     """Jobs share simulators, but for replays. With waves they all share one, so that there is one file."""
     shared = [run for run in runs if run.after is None]
     cycles = [0 if run.bench.waves else run.cycles for run in shared]
@@ -138,14 +139,14 @@ def _on_rtl(runs: list[_Run], out: Path) -> Generator[tuple[_Run, Result], None,
     groups.sort(key=lambda group: -sum(run.cycles for run in group))
     by_folder = {"" if len(groups) == 1 else f"sim/{number}": group for number, group in enumerate(groups, start=1)}
     batches = [Batch(folder, _order(group)) for folder, group in by_folder.items()]
-    with closing(run_batches(batches, out)) as ended:
+    with closing(run_batches(batches, args.out, args.workers, args.scheduler)) as ended:
         for batch, results in ended:
             group = by_folder[batch.name]
             # A replay has one verdict: its own, or that of the job before it that failed.
             for run, place in zip(group, range(len(results))[-len(group) :], strict=True):
                 result = replace(results[place], name=run.recipe.name)
                 if result.failure:
-                    result = keep(result, batch.order, place, out)
+                    result = keep(result, batch.order, place, args.out)
                 yield run, result if batch.order.recipes[place] == run.recipe else replace(result, outputs={})
 
 

@@ -49,7 +49,9 @@ def distinct_runs(problems: Mapping[str, Problem], device: Device) -> list[Run]:
     return sorted(runs, key=lambda run: -run.cycles)
 
 
-def measure(runs: Sequence[Run], bench: Bench, out: Path) -> Generator[tuple[Run, Result], None, None]:
+def measure(
+    runs: Sequence[Run], bench: Bench, out: Path, workers: int | None = None, scheduler: str | None = None
+) -> Generator[tuple[Run, Result], None, None]:
     """Each run with its result, as it ends."""
     stretches = grouped_by_cycles([run.cycles for run in runs])
     groups = {f"sim/{number}": runs[places.start : places.stop] for number, places in enumerate(stretches, start=1)}
@@ -57,7 +59,7 @@ def measure(runs: Sequence[Run], bench: Bench, out: Path) -> Generator[tuple[Run
         Batch(folder, Order(bench, [run.recipe for run in group], measures_errors=True))
         for folder, group in groups.items()
     ]
-    with closing(run_batches(batches, out)) as ended:
+    with closing(run_batches(batches, out, workers, scheduler)) as ended:
         for batch, results in ended:
             for place, (run, result) in enumerate(zip(groups[batch.name], results, strict=True)):
                 yield run, replace(keep(result, batch.order, place, out) if result.failure else result, outputs={})

@@ -1,12 +1,14 @@
-"""Runs batches of cases side by side, each in a simulator process of its own."""
+"""Runs batches of cases side by side, each in a simulator process of its own, here or on a cluster."""
 
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
+from importlib.util import find_spec
 from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
+from ..errors import SetupError
 from ..results import Result
 from .build import build
 from .channel import Order
@@ -22,9 +24,30 @@ class Batch(NamedTuple):
 
 
 def run_batches(
-    batches: Sequence[Batch], out: Path, workers: int | None = None
+    batches: Sequence[Batch], out: Path, workers: int | None = None, scheduler: str | None = None
 ) -> Generator[tuple[Batch, list[Result]], None, None]:
-    """Each batch with its results, as it ends. Closing the generator stops every simulator."""
+    """Each batch with its results, as it ends. Closing the generator stops every simulator.
+
+    At most `workers` run at a time. With the address of a Dask `scheduler`, its workers build and simulate.
+    """
+    return _on_cluster(batches, out, workers, scheduler) if scheduler else _here(batches, out, workers)
+
+
+def _on_cluster(
+    batches: Sequence[Batch], out: Path, workers: int | None, scheduler: str
+) -> Generator[tuple[Batch, list[Result]], None, None]:
+    if not find_spec("distributed"):
+        raise SetupError("--scheduler needs Dask: run `pip install '.[dask]'` in convdv's checkout")
+    from .cluster import run_on_cluster
+
+    with closing(run_on_cluster([(batch.order, out / batch.name) for batch in batches], scheduler, workers)) as ended:
+        for place, results in ended:
+            yield batches[place], results
+
+
+def _here(
+    batches: Sequence[Batch], out: Path, workers: int | None
+) -> Generator[tuple[Batch, list[Result]], None, None]:
     for bench in dict.fromkeys(batch.order.bench.build_key for batch in batches):
         build(bench.build_spec())
     stop = Event()

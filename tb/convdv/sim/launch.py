@@ -22,6 +22,7 @@ from .post_mortem import cause_of_death
 
 _TEST_MODULE = "convdv.uvm.env"
 _POLL_SECONDS = 0.2
+_FINISH_SECONDS = 300
 
 
 class _Simulator(NamedTuple):
@@ -44,7 +45,7 @@ def simulate(order: Order, folder: Path, stop: Event | None = None) -> Generator
             for earlier, recipe in enumerate(order.recipes):
                 result = _next_result(simulator, recipe.name, spec, deadline, stop or Event())
                 if result.failure or earlier == len(order.recipes) - 1:
-                    simulator.process.wait()  # it still has waves and coverage to write
+                    _let_finish(simulator.process, stop or Event())
                 yield replace(result, earlier=earlier)
                 if result.failure:
                     break
@@ -85,6 +86,16 @@ def _started(executable: Path, spec: BuildSpec, order: Order, folder: Path, suff
         ours.close()
         process.kill()
         process.wait()
+
+
+def _let_finish(process: "subprocess.Popen[bytes]", stop: Event) -> None:
+    """After its last verdict it still has waves and coverage to write. One that hangs there must not hold us."""
+    deadline = time.monotonic() + _FINISH_SECONDS
+    while process.returncode is None and time.monotonic() < deadline:
+        if stop.is_set():
+            raise CancelledError
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_POLL_SECONDS)
 
 
 def _next_result(simulator: _Simulator, name: str, spec: BuildSpec, deadline: float, stop: Event) -> Result:

@@ -1,0 +1,81 @@
+"""Runs orders on the workers of a Dask cluster. Dask gives a dead worker's order to another."""
+
+import logging
+import uuid
+import warnings
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from distributed import Client, KilledWorker, as_completed
+
+from ..errors import SetupError
+from ..results import Failure, Result
+from .channel import Order
+from .digests import bench_digest
+from .parcel import Reply, stop_work, work, wrapped, write_files
+
+log = logging.getLogger("convdv")
+
+_CONNECT_SECONDS = 10
+_BACKLOG = 32  # orders beyond the cluster's threads: enough to make an adaptive cluster grow, and few to hold in memory
+
+
+def run_on_cluster(
+    orders: Sequence[tuple[Order, Path]], address: str, most: int | None
+) -> Generator[tuple[int, list[Result]], None, None]:
+    """Each order's place with its results, once, as it ends. Its files go to the folder beside it."""
+    digest, command = bench_digest(), uuid.uuid4().hex
+    waiting, places = enumerate(orders), dict[str, int]()
+    with _connected(address, command) as client:
+        running = as_completed(loop=client.loop)
+        for _ in orders:
+            room = (most or sum(client.nthreads().values()) + _BACKLOG) - len(places)
+            for place, (order, folder) in islice(waiting, max(room, 0)):
+                key = f"convdv-{command}-{place}"
+                places[key] = place
+                running.add(client.submit(work, digest, command, wrapped(order, folder), key=key))
+            future = next(running)
+            place = places.pop(future.key)
+            order, folder = orders[place]
+            reply = _reply(future, order, address)
+            future.release()
+            folder.mkdir(parents=True, exist_ok=True)
+            write_files(reply.files, folder)
+            yield place, reply.results
+
+
+@contextmanager
+def _connected(address: str, command: str) -> Iterator[Any]:
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters also comes as an exception
+    warnings.filterwarnings("ignore", "Sending large graph")  # tensors have no other way to a worker
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise SetupError(f"--scheduler: cannot connect to {address}: {error}") from None
+    with client:
+        if not client.nthreads():
+            log.info("Waiting for workers to join %s", address)
+        try:
+            yield client
+        finally:
+            with suppress(Exception):  # the scheduler may be what went wrong
+                client.run(stop_work, command, on_error="ignore", callback_timeout=_CONNECT_SECONDS)
+
+
+def _reply(future: Any, order: Order, address: str) -> Reply:
+    try:
+        reply: Reply = future.result()
+    except KilledWorker:
+        lost = Failure("crash", "the run was lost, since every worker that took it died")
+        return Reply([Result(recipe.name, lost) for recipe in order.recipes[: order.most_failures]], {})
+    except SetupError:
+        raise
+    except CancelledError:
+        raise SetupError(f"--scheduler: lost the connection to {address}") from None
+    except Exception as error:
+        raise SetupError(f"--scheduler: the cluster at {address} could not run convdv: {error!r}") from None
+    return reply

@@ -1,0 +1,29 @@
+"""Hashes that tell whether two processes would simulate the same thing."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+
+import convdv_golden
+
+from .bench import Bench
+from .snapshot import take_snapshot
+
+PACKAGE = Path(__file__).resolve().parent.parent
+_CODE = (".py", ".sv", ".svh", ".cpp", ".h", ".vlt")
+
+
+def design_digest(bench: Bench) -> str:
+    """Of the files that are compiled, wherever they lie."""
+    spec = bench.build_spec()
+    return take_snapshot(spec.sources, spec.flags).digest
+
+
+def bench_digest() -> str:
+    """Of convdv's own code. NumPy's version counts too, since a seed's values may change with it."""
+    digest = hashlib.sha256(np.__version__.encode())
+    for package in (PACKAGE, Path(convdv_golden.__file__).parent):
+        for path in sorted(path for path in package.rglob("*") if path.suffix in _CODE and path.is_file()):
+            digest.update(path.relative_to(package).as_posix().encode() + hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()

@@ -1,0 +1,99 @@
+"""An order with every file that it needs, for a worker that shares no disk with us, and what comes back."""
+
+import os
+import pickle
+import socket
+import zlib
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+from typing import NamedTuple
+
+from ..errors import SetupError
+from ..job_files import FileRecipe
+from ..results import Result
+from .channel import Order
+from .digests import PACKAGE, bench_digest, design_digest
+from .launch import simulate
+from .snapshot import take_snapshot
+
+Files = Mapping[str, bytes]  # compressed, by relative path
+
+
+class _Parcel(NamedTuple):
+    order: Order
+    root: Path  # where `sources` lie at home
+    sources: Files
+    rtl: Path  # below `root`
+    design: str  # digest
+    folder: Path  # at home, for the logs
+
+
+class Reply(NamedTuple):
+    results: list[Result]
+    files: Files  # logs, waves and coverage
+
+
+def wrapped(order: Order, folder: Path) -> bytes:
+    """Bytes, so that a worker can see that its convdv differs before it tries to read them."""
+    device, spec = order.bench.load_device(), order.bench.build_spec()
+    compiled = take_snapshot(spec.sources, spec.flags).origins.values()
+    # Not resolved: a file list names a link by the link's own path.
+    rtl, *paths = (Path(os.path.abspath(path)) for path in (device.rtl, *device.rtl.glob("*.f"), *compiled))  # noqa: PTH100
+    paths = [path for path in paths if not path.resolve().is_relative_to(PACKAGE)]
+    root = Path(os.path.commonpath([rtl, *paths]))
+    recipes = [recipe.load(device) if isinstance(recipe, FileRecipe) else recipe for recipe in order.recipes]
+    order, design = order._replace(recipes=recipes), design_digest(order.bench)
+    return pickle.dumps(_Parcel(order, root, _read(paths, root), rtl.relative_to(root), design, folder.resolve()))
+
+
+def work(digest: str, command: str, payload: bytes) -> Reply:
+    """Runs on a worker. `digest` is of the sender's convdv, and `command` names the sender."""
+    worker = f"the worker on {socket.gethostname()}"
+    if bench_digest() != digest:
+        raise SetupError(f"{worker} has other convdv sources ({PACKAGE}) or another NumPy; install the same ones there")
+    parcel: _Parcel = pickle.loads(payload)
+    with TemporaryDirectory(prefix="convdv-") as name:
+        root, folder = Path(name).resolve() / "sources", Path(name).resolve() / "run"
+        write_files(parcel.sources, root)
+        folder.mkdir()
+        bench = replace(parcel.order.bench, rtl=root / parcel.rtl)
+        if design_digest(bench) != parcel.design:
+            raise SetupError(f"{worker} would compile files of its own; give relative paths in the RTL's file list")
+        with closing(simulate(parcel.order._replace(bench=bench), folder, _stop(command))) as running:
+            results = [_at_home(result, {root: parcel.root, folder: parcel.folder}) for result in running]
+        return Reply(results, _read(folder.rglob("*"), folder))
+
+
+def stop_work(command: str) -> None:
+    """Runs on a worker. Dask cannot interrupt a task that has started."""
+    _stop(command).set()
+
+
+def write_files(files: Files, folder: Path) -> None:
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(zlib.decompress(data))
+
+
+@cache
+def _stop(command: str) -> Event:
+    return Event()
+
+
+def _read(paths: Iterable[Path], root: Path) -> Files:
+    return {path.relative_to(root).as_posix(): zlib.compress(path.read_bytes(), 1) for path in paths if path.is_file()}
+
+
+def _at_home(result: Result, homes: Mapping[Path, Path]) -> Result:
+    """A failure names its log and its source line by the paths that the user has."""
+    if not result.failure:
+        return result
+    details = result.failure.details
+    for here, home in homes.items():
+        details = tuple((label, text.replace(str(here), str(home))) for label, text in details)
+    return replace(result, failure=replace(result.failure, details=details))
