@@ -1,7 +1,7 @@
 # Sets up, then calls convdv. `make help` lists the targets.
 
 .DEFAULT_GOAL := help
-.PHONY: help setup sim waves list test bugs lint registers requirements clean
+.PHONY: help setup sim regress waves list test bugs lint registers requirements clean
 .NOTPARALLEL:
 
 PYTHON ?= python3
@@ -10,7 +10,7 @@ PINS := pyproject.toml requirements.txt
 
 # Only the command line sets these, since names such as TEST and CONFIG are common in the environment.
 # Their text is quoted for the shell, and kept from make's own expansion.
-unexport TEST SEED COUNT WAVES COV CONFIG MEMORY RTL OUT
+unexport TEST SEED COUNT WAVES COV CONFIG MEMORY RTL OUT SUITE PLAN RESUME CLOSE WORKERS SCHEDULER
 given = $(if $(filter command line,$(origin $1)),$(value $1))
 quote = '$(subst ','\'',$1)'
 option = $(if $(call given,$1),$2=$(call quote,$(call given,$1)))
@@ -26,6 +26,12 @@ sim: .venv/.installed ## Run one test: TEST=name [SEED= COUNT= WAVES=1 COV=1 CON
 	@$(BIN)/convdv sim $(if $(call given,TEST),$(call quote,$(call given,TEST))) \
 		$(call option,SEED,--seed) $(call option,COUNT,--count) $(call switch,WAVES,--waves) $(call switch,COV,--cov) \
 		$(call option,CONFIG,--config) $(call option,MEMORY,--memory) $(call option,RTL,--rtl) $(call option,OUT,--out)
+
+regress: .venv/.installed ## Run a suite: [SUITE=smoke|nightly SEED= RESUME=1 CLOSE=1 WORKERS= SCHEDULER= PLAN= RTL= OUT=]
+	@$(BIN)/convdv regress $(call option,SUITE,--suite) $(call option,SEED,--seed) \
+		$(call switch,RESUME,--resume) $(call switch,CLOSE,--close) \
+		$(call option,WORKERS,--workers) $(call option,SCHEDULER,--scheduler) \
+		$(call option,PLAN,--plan) $(call option,RTL,--rtl) $(call option,OUT,--out)
 
 waves: .venv/.installed ## Open the latest failure below out/ (or OUT=) in GTKWave or Surfer
 	@$(BIN)/convdv waves $(if $(call given,OUT),$(call quote,$(call given,OUT)))

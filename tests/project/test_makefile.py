@@ -34,6 +34,13 @@ def test_variables_become_flags(make):
     assert make("sim", "TEST=t", "WAVES=0", "COV=", "SEED=") == ["sim", "t"]
 
 
+def test_a_regression_takes_variables_too(make):
+    variables = "SUITE=nightly SEED=2 RESUME=1 CLOSE=1 WORKERS=3 SCHEDULER=s PLAN=p RTL=r OUT=o"
+    flags = "--suite=nightly --seed=2 --resume --close --workers=3 --scheduler=s --plan=p --rtl=r --out=o"
+    assert make("regress", *variables.split()) == ["regress", *flags.split()]
+    assert make("regress", SUITE="nightly") == ["regress"]
+
+
 def test_values_stay_text(make, tmp_path):
     text = """it's "a", b; $HOME `echo c` $(shell touch expanded) * #d"""
     assert make("sim", f"TEST={text}", f"OUT={text}") == ["sim", text, f"--out={text}"]

@@ -10,11 +10,12 @@ from collections.abc import Sequence
 from convdv_golden import JobError
 
 from ..errors import SetupError
-from . import debug, listing, profile, run, setup, sim, waves
+from . import debug, listing, profile, regress, run, setup, sim, waves
 
 _COMMANDS = {
     "sim": sim,
     "run": run,
+    "regress": regress,
     "profile": profile,
     "debug": debug,
     "waves": waves,

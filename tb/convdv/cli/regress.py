@@ -1,0 +1,106 @@
+"""Run a suite of the test plan over tests, seeds and configurations, and report on failures and coverage."""
+
+import argparse
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from ..errors import SetupError
+from ..regress.plan import OWN_PLAN
+from ..regress.runs import Run, status
+from ..result_files import labelled
+from .debug import debug_failures
+from .options import add_debug_options, add_source_options, add_worker_options, bench_from, make_folder, whole_number
+from .progress import print_problem, progress, tally
+
+if TYPE_CHECKING:
+    from ..regress.campaign import Campaign
+    from ..regress.summary import Facts
+
+_VERDICTS = {"passed": "PASS", "failed": "FAIL", "incomplete": "INCOMPLETE"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--suite", default="smoke", help="smoke (default), nightly, or another of the plan's")
+    parser.add_argument("--seed", type=whole_number, default=1, help="every run's seed follows from it (default: 1)")
+    parser.add_argument("--plan", type=Path, default=OWN_PLAN, metavar="FILE", help="another test plan")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: out/regress-SUITE")
+    parser.add_argument("--resume", action="store_true", help="run only what an interrupted regression left")
+    parser.add_argument("--close", action="store_true", help="afterwards, aim more jobs at the empty bins")
+    add_source_options(parser)
+    add_debug_options(parser)
+    add_worker_options(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    # Coverage is slow to import, and the other commands do not need it.
+    from ..regress.campaign import Campaign
+    from ..regress.regression import prepare
+
+    regression = prepare(args.plan, args.suite, args.seed, args.close, bench_from(args))
+    out = args.out or Path("out") / f"regress-{args.suite}"
+    make_folder(out)
+    try:
+        lock = FileLock(out / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise SetupError(f"{out}: another regression is running there; choose another --out") from None
+    with lock:
+        return _regress(Campaign(regression, out, args.resume), args)
+
+
+def _regress(campaign: "Campaign", args: argparse.Namespace) -> int:
+    from ..regress.reports import write_reports
+
+    start = time.monotonic()
+    write_reports(campaign, campaign.coverage(with_code=False))  # or a kill would leave an earlier verdict standing
+    try:
+        for title, runs in campaign.rounds():
+            _run_round(campaign, title, runs, args)
+    finally:  # without code coverage, which takes longer to merge than an interrupted command may
+        summary = write_reports(campaign, campaign.coverage(with_code=False))
+        if not campaign.complete:
+            print(f"{_last_line(summary)}; --resume runs the rest; see {campaign.out / 'report.html'}")
+
+    firsts = [group[0] for group in campaign.failures.values()]
+    debug_failures([first for first in firsts if first.folder and not (first.folder / "report.html").exists()], args)
+    coverage = campaign.coverage(with_code=True)
+    summary = write_reports(campaign, coverage)
+    coverage.export(campaign.out / "coverage")
+    _print_evidence(summary)
+    print(f"{_last_line(summary)}; {time.monotonic() - start:,.0f} s; see {campaign.out / 'report.html'}")
+    return 0 if summary["verdict"] == "passed" else 1
+
+
+def _run_round(campaign: "Campaign", title: str, runs: Sequence[Run], args: argparse.Namespace) -> None:
+    if not runs:
+        return
+    jobs = sum(len(run.recipes) for run in runs)
+    print(f"{title}: {jobs:,} jobs in {len(runs):,} runs, seed {args.seed}")
+    with progress(title, jobs) as advance, closing(campaign.execute(runs, args.workers, args.scheduler)) as ended:
+        for run, record in ended:
+            advance(len(run.recipes))
+            if status(run, record) == "failed":
+                print(f"FAIL {run.name}: {tally(record.results)}")
+                for first, *_ in campaign.failures.values():
+                    if any(first is result for result in record.results):
+                        print_problem(first.name, first)
+
+
+def _print_evidence(summary: "Facts") -> None:
+    for metric in summary["coverage"]:
+        waived = f", {metric['waived']:,} waived" if metric["waived"] else ""
+        print(f"COVER {metric['name']}: {metric['hit']:,} of {metric['total']:,}{waived}")
+    for group in summary["failures"]:
+        print(f"GROUP {group['signature']}: {group['count']:,} failed")
+        print("\n".join(labelled([("replay", group["replay"] or "none")])))
+
+
+def _last_line(summary: "Facts") -> str:
+    totals = summary["totals"]
+    counts = [f"{totals[key]:,} {key.replace('_', ' ')}" for key in ("failed", "not_run") if totals[key]]
+    passed = f"{totals['passed']:,} passed ({totals['several_tiles']:,} in several tiles)"
+    return f"{_VERDICTS[summary['verdict']]} {summary['suite']}: {', '.join([passed, *counts])}"

@@ -1,0 +1,85 @@
+"""A run is one test on one configuration with one seed. A record is what became of it."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Literal, NamedTuple
+
+from ..cases import Recipe
+from ..results import Result
+from ..sim.bench import Bench, state_seed
+from ..sim.channel import Order
+from ..sim.executor import Batch
+from ..stimulus.tests import RandomRecipe
+from ..suites import all_tests
+from .plan import Suite
+
+CLOSURE = "closure"
+_MOST_FAILURES = 3
+# Far above a busy machine's times. The watchdog catches a device that hangs; this is for a simulator that does.
+_SECONDS_A_RUN, _SECONDS_A_JOB = 300, 10
+
+
+class Run(NamedTuple):
+    test: str
+    seed: int
+    bench: Bench
+    recipes: Sequence[Recipe]
+    time_limit: int | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.test}-{self.bench.config}-{self.seed}"
+
+    @property
+    def batch(self) -> Batch:
+        seconds = self.time_limit or _SECONDS_A_RUN + _SECONDS_A_JOB * len(self.recipes)
+        return Batch(
+            f"runs/{self.name}", Order(self.bench, self.recipes, most_failures=_MOST_FAILURES, time_limit=seconds)
+        )
+
+    def command(self, jobs: int) -> str | None:
+        """Repeats the run's first jobs."""
+        flags = ["--config", self.bench.config, "--seed", str(self.seed), "--count", str(jobs)]
+        flags += ["--memory", self.bench.memory] if self.bench.memory != "hdl" else []
+        return (
+            None if self.test == CLOSURE else shlex.join(["convdv", "sim", self.test, *flags, *self.bench.source_flags])
+        )
+
+
+class Record(NamedTuple):
+    results: Sequence[Result]
+    bins: Mapping[str, int]  # how many of its jobs hit each
+
+
+RunStatus = Literal["passed", "failed", "not run"]
+
+
+def status(run: Run, record: Record | None) -> RunStatus:
+    """Only a run that checked every one of its jobs has passed."""
+    if record is None:
+        return "not run"
+    passed = sum(result.status == "passed" for result in record.results)
+    return "passed" if 0 < passed == len(run.recipes) == len(record.results) else "failed"
+
+
+def run_seed(seed: int, number: int) -> int:
+    """Spread out, so that the regression with the next seed does not repeat this one's runs."""
+    return (1000 * seed + number) % 2**63
+
+
+def planned_runs(suite: Suite, seed: int, sources: Bench) -> Iterator[Run]:
+    tests, seeds_used = all_tests(), Counter[str]()
+    for entry in suite.entries:
+        for config, _, name in product(entry.configs, range(entry.seeds), entry.tests):
+            seeds_used[name] += 1
+            own = run_seed(seed, seeds_used[name])
+            bench = replace(
+                sources, config=config, memory=entry.memory, state_seed=state_seed(own), coverage=entry.code_coverage
+            )
+            numbers = range(1, (entry.jobs or tests[name].count) + 1)
+            yield Run(
+                name, own, bench, [RandomRecipe(tests[name], own, number) for number in numbers], entry.time_limit
+            )

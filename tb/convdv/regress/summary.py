@@ -1,0 +1,109 @@
+"""A regression's state as plain values: what results.json holds, and what the page shows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..coverage import Coverage, Metric
+from ..results import Result
+from .campaign import Campaign
+from .plan import Feature
+from .runs import Record, Run, status
+
+Facts = dict[str, Any]
+
+
+def summarise(campaign: Campaign, coverage: Coverage) -> Facts:
+    regression = campaign.regression
+    runs = [_run(run, campaign.records.get(run.name)) for run in campaign.runs]
+    failed = any(run["status"] == "failed" for run in runs)
+    configs = dict.fromkeys(run["config"] for run in runs)
+    return {
+        "suite": regression.suite,
+        "seed": regression.seed,
+        "rtl_digest": regression.design_digest,
+        "verdict": "failed" if failed else "passed" if campaign.complete else "incomplete",
+        "complete": campaign.complete,
+        "totals": _totals(runs),
+        "configs": {config: _totals([run for run in runs if run["config"] == config]) for config in configs},
+        "features": [_feature(feature, runs, coverage) for feature in regression.features],
+        "coverage": [_metric(metric) for metric in coverage.metrics],
+        "holes": [{"metric": hole.metric, "where": hole.where, "waiver": hole.waiver} for hole in coverage.holes],
+        "failures": [_group(*group, campaign.out) for group in campaign.failures.items()],
+        "runs": runs,
+    }
+
+
+def _run(run: Run, record: Record | None) -> Facts:
+    results = record.results if record else ()
+    passed = [result for result in results if result.status == "passed"]
+    return {
+        "run": run.name,
+        "test": run.test,
+        "config": run.bench.config,
+        "seed": run.seed,
+        "memory": run.bench.memory,
+        "code_coverage": run.bench.coverage,
+        "status": status(run, record),
+        "passed": len(passed),
+        "failed": len(results) - len(passed),
+        "not_run": len(run.recipes) - len(results),
+        "several_tiles": sum(result.figures.get("fill", 0) > 1 for result in passed),
+        "cycles": int(sum(result.figures.get("cycles", 0) for result in passed)),
+        "command": run.command(len(run.recipes)),
+    }
+
+
+def _totals(runs: Sequence[Facts]) -> Facts:
+    """All but `runs` and `cycles` count jobs."""
+    keys = ("passed", "failed", "not_run", "several_tiles", "cycles")
+    return {"runs": len(runs), **{key: sum(run[key] for run in runs) for key in keys}}
+
+
+def _feature(feature: Feature, runs: Sequence[Facts], coverage: Coverage) -> Facts:
+    own = [run for run in runs if run["test"] in feature.tests]
+    states = Counter(run["status"] for run in own)
+    measured = [coverage.points[name] for name in feature.cover if name in coverage.points]
+    unmeasured = [name for name in feature.cover if name not in coverage.points]
+    if states["failed"]:
+        state = "failed"
+    elif not states["passed"]:
+        state = "not run"
+    elif states["not run"] or {run["test"] for run in own} != set(feature.tests):
+        state = "incomplete"
+    elif unmeasured or any(point.hit + point.waived < point.total for point in measured):
+        state = "passed"
+    else:
+        state = "covered" if measured else "passed"
+    return {
+        "name": feature.name,
+        "status": state,
+        "tests": feature.tests,
+        **_totals(own),
+        "cover": [_metric(point) for point in measured],
+        "unmeasured": unmeasured,
+    }
+
+
+def _metric(metric: Metric) -> Facts:
+    return {"name": metric.name, "total": metric.total, "hit": metric.hit, "waived": metric.waived}
+
+
+def _group(signature: str, results: Sequence[Result], out: Path) -> Facts:
+    """The first failure stands for the group."""
+    failures = [_failure(result, out) for result in results]
+    return {"signature": signature, "count": len(results), "replay": failures[0]["replay"], "jobs": failures}
+
+
+def _failure(result: Result, out: Path) -> Facts:
+    assert result.failure
+    folder = result.folder and result.folder.relative_to(out).as_posix()
+    return {
+        "job": result.name,
+        "message": result.failure.summary,
+        "details": result.failure.details,
+        "replay": dict(result.failure.details).get("replay"),
+        "folder": folder,
+        "report": f"{folder}/report.html" if result.folder and (result.folder / "report.html").exists() else None,
+    }

@@ -1,0 +1,77 @@
+"""The plan's checks, and the runs that a suite stands for."""
+
+import pytest
+
+from commands import convdv
+from convdv.errors import SetupError
+from convdv.regress.plan import OWN_PLAN, Known, read_plan
+from convdv.regress.regression import prepare
+from convdv.sim.bench import Bench
+from convdv.suites import all_tests
+
+KNOWN = Known(["conv_a", "conv_b", "pool"], ["default", "tiny"], ["op", "op_by_type"])
+PLAN = """version = 1
+[[feature]]
+name = "Everything"
+tests = ["conv_*", "pool"]
+cover = ["op*"]
+[[suite.smoke.runs]]
+tests = ["*"]
+skip = ["conv_b"]
+configs = ["tiny"]
+jobs = 5
+"""
+
+
+def test_patterns_become_names(tmp_path):
+    (tmp_path / "plan.toml").write_text(PLAN, encoding="utf-8-sig")
+    plan = read_plan(tmp_path / "plan.toml", KNOWN)
+    assert plan.features == (("Everything", ("conv_a", "conv_b", "pool"), ("op", "op_by_type")),)
+    assert plan.suites["smoke"].entries[0].tests == ("conv_a", "pool")
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "says"),
+    [
+        ('"pool"]', '"pol"]', "feature 1: tests: 'pol' matches nothing; did you mean 'pool'"),
+        (', "pool"]', "]", "no feature claims the test pool"),
+        ('"op*"', '"stall*"', r"cover: 'stall\*' matches nothing"),
+        ('["tiny"]', '["huge"]', "suite smoke: runs 1: configs: 'huge' matches nothing"),
+        ('["tiny"]', '"tiny"', "configs: must be a list"),
+        ('["tiny"]', "[]", "configs: must name at least one"),
+        ('["conv_b"]', '["*"]', "skip: leaves no test"),
+        ("jobs = 5", "job = 5", "job: unknown key; did you mean 'jobs'"),
+        ("jobs = 5", "jobs = 0", "jobs: must be from 1"),
+        ("jobs = 5", "seeds = true", "seeds: must be a whole number"),
+        ("jobs = 5", 'memory = "c"', "memory: 'c' is unknown"),
+        ("version = 1", "version = 2", "reads version 1"),
+        ("version = 1", "", "version: is missing"),
+        ("version = 1", "version =", "is not TOML"),
+    ],
+)
+def test_a_wrong_plan_is_refused(tmp_path, right, wrong, says):
+    (tmp_path / "plan.toml").write_text(PLAN.replace(right, wrong))
+    with pytest.raises(SetupError, match=f"plan.toml: .*{says}"):
+        read_plan(tmp_path / "plan.toml", KNOWN)
+
+
+@pytest.mark.parametrize(("suite", "fewest_jobs"), [("smoke", 100), ("nightly", 20_000)])
+def test_the_suites_run_every_test(suite, fewest_jobs):
+    runs = prepare(OWN_PLAN, suite, 1, False, Bench()).runs
+    assert {run.test for run in runs} == set(all_tests())
+    assert len({run.name for run in runs}) == len(runs)
+    assert sum(len(run.recipes) for run in runs) >= fewest_jobs
+
+
+def test_a_refusal_writes_nothing(regress):
+    outcome = convdv("regress", "--suite", "nightyl", cwd=regress.folder)
+    assert outcome.status == 2
+    assert "did you mean 'nightly'" in outcome.err
+
+    regress.plan('tests = ["conv_fp16"]')
+    plan = regress.folder / "plan.toml"
+    plan.write_text(plan.read_text().replace('["tiny"]', '["tiny_int8"]'))
+    outcome = regress()
+    assert outcome.status == 2
+    assert "conv_fp16 cannot run on tiny_int8" in outcome.err
+    assert not (regress.folder / "out").exists()
