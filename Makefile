@@ -1,7 +1,7 @@
 # Sets up, then calls convdv. `make help` lists the targets.
 
 .DEFAULT_GOAL := help
-.PHONY: help setup sim regress waves list test bugs lint registers requirements clean
+.PHONY: help setup sim regress waves list test bugs lint bench synth registers requirements clean
 .NOTPARALLEL:
 
 PYTHON ?= python3
@@ -10,7 +10,7 @@ PINS := pyproject.toml requirements.txt
 
 # Only the command line sets these, since names such as TEST and CONFIG are common in the environment.
 # Their text is quoted for the shell, and kept from make's own expansion.
-unexport TEST SEED COUNT WAVES COV CONFIG MEMORY RTL OUT SUITE PLAN RESUME CLOSE WORKERS SCHEDULER
+unexport TEST SEED COUNT WAVES COV CONFIG MEMORY RTL OUT ONLY SUITE PLAN RESUME CLOSE WORKERS SCHEDULER
 given = $(if $(filter command line,$(origin $1)),$(value $1))
 quote = '$(subst ','\'',$1)'
 option = $(if $(call given,$1),$2=$(call quote,$(call given,$1)))
@@ -50,6 +50,12 @@ lint: .venv/.installed-dev ## Check the Python with ruff and mypy, and the RTL w
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/python scripts/lint_rtl.py
+
+bench: .venv/.installed ## Measure the bench's speed against its targets: [ONLY=speed|resnet50|size|count]
+	@$(BIN)/python scripts/bench.py $(if $(call given,ONLY),$(call quote,$(call given,ONLY)))
+
+synth: .venv/.installed ## Count each module's gates, SRAM bits and longest path with Yosys: [CONFIG=]
+	@$(BIN)/python scripts/synth.py $(call option,CONFIG,--config)
 
 registers: .venv/.installed-dev ## Regenerate the register RTL, model and page from the SystemRDL file
 	$(BIN)/python scripts/generate_registers.py
