@@ -98,7 +98,7 @@ def test_interruption_and_loss_never_pass(regress, start_cluster):
             (simulator,) = regress.wait_for(lambda: simulators(worker), process)
             action(process)
             errors = process.communicate(timeout=120)[1]
-        assert "Traceback" not in errors
+        assert len(errors.splitlines()) <= 1, errors
         regress.wait_for(lambda: not simulator.is_running() or simulator.status() == "zombie")
         return process.returncode, json.loads((regress.folder / "out/results.json").read_text())["verdict"]
 

@@ -4,7 +4,6 @@ import logging
 import uuid
 import warnings
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -50,7 +49,8 @@ def run_on_cluster(
 
 @contextmanager
 def _connected(address: str, command: str) -> Iterator[Any]:
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters also comes as an exception
+    dask_log = logging.getLogger("distributed")  # it prints tracebacks, and what matters also comes as an exception
+    dask_log.handlers, dask_log.propagate = [logging.NullHandler()], False
     warnings.filterwarnings("ignore", "Sending large graph")  # tensors have no other way to a worker
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -61,6 +61,10 @@ def _connected(address: str, command: str) -> Iterator[Any]:
             log.info("Waiting for workers to join %s", address)
         try:
             yield client
+        except Exception:
+            if client.status == "running":
+                raise
+            raise SetupError(f"--scheduler: lost the connection to {address}") from None
         finally:
             with suppress(Exception):  # the scheduler may be what went wrong
                 client.run(stop_work, command, on_error="ignore", callback_timeout=_CONNECT_SECONDS)
@@ -74,8 +78,6 @@ def _reply(future: Any, order: Order, address: str) -> Reply:
         return Reply([Result(recipe.name, lost) for recipe in order.recipes[: order.most_failures]], {})
     except SetupError:
         raise
-    except CancelledError:
-        raise SetupError(f"--scheduler: lost the connection to {address}") from None
     except Exception as error:
         raise SetupError(f"--scheduler: the cluster at {address} could not run convdv: {error!r}") from None
     return reply
