@@ -80,7 +80,6 @@ BUGS = {
         "valid_i && «queue_ready» &&",
         "1'b1",
         r"assertion never_overflows failed at cycle \d",
-        needs="stalls",
     ),
     # Only the last elements of a job with very many rows are wrong.
     "very_long_job": Bug(

@@ -5,13 +5,13 @@ import shutil
 
 import pytest
 import pywellen
-from commands import convdv, entries
 from junitparser import JUnitXml
-from planted import BUGS, switched_on
 
+from commands import convdv, entries
 from convdv.replay import read_replay
 from convdv.timing import BusTiming
 from convdv_golden import make_job, read_job, save_job
+from planted import BUGS, switched_on
 
 IN_MAKE_TEST = ("sign_extension", "swapped_lanes", "stray_write", "hang", "stale_bias_channel", "queue_overflow")
 CAUGHT_BY_A_TEST = [
@@ -41,7 +41,11 @@ def test_a_planted_bug_is_caught_replayed_shrunk_placed_and_shown(name, planted_
     flags.remove("--waves")
     replayed = convdv(command, folder / "job.toml", *flags, "--no-debug", "--out", tmp_path / "again", env=environment)
     assert replayed.status == 1
-    assert entries(tmp_path / "again")[0] == failures[0] | {"job": "job"}
+    # With fewer jobs before it, stale state may be other state. The run and the folder then say what the replay gives.
+    foretold = (folder / "job.toml").read_text().splitlines()[0].removeprefix("# ")
+    assert foretold in failed.out
+    assert foretold == failures[0]["message"] or bug.needs == "history"
+    assert entries(tmp_path / "again")[0] == failures[0] | {"job": "job", "message": foretold}
     assert len(read_replay(folder / "job.toml").after) == (bug.needs == "history")
 
     smallest, replay = read_job(folder / "min.toml")[0], read_replay(folder / "min.toml")

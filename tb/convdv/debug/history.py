@@ -12,8 +12,8 @@ from .trial import Trial
 _SECONDS = 60
 
 
-def with_history(alone: Trial, before: Sequence[Recipe], failure: Failure, work: Path) -> Trial | None:
-    """A trial that fails as `failure` did, in the same cycle; None if not even the whole run does that again."""
+def with_history(alone: Trial, before: Sequence[Recipe], failure: Failure, work: Path) -> tuple[Trial, Failure] | None:
+    """A trial that fails as `failure` did, in the same cycle, and how; None if not even the whole run does that again."""
     device, confirmed = alone.bench.load_device(), {}
     load = cache(lambda place: before[place].load(device))
 
@@ -22,7 +22,7 @@ def with_history(alone: Trial, before: Sequence[Recipe], failure: Failure, work:
         results = trial.run(work)
         again = results[-1].failure if trial.failed(results) else None
         if again and (again.signature, again.cycle) == (failure.signature, failure.cycle):
-            confirmed[places] = trial.pinned(results)
+            confirmed[places] = trial.pinned(results), again
         return places in confirmed
 
     # The cause is most often the job just before, so try the last 0, 1, 4, 16 and so on.

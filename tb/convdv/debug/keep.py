@@ -28,10 +28,16 @@ def keep(result: Result, order: Order, place: int, out: Path) -> Result:
             found = with_history(trial._replace(bench=order.bench), before, failure, Path(work))
         if not found:
             notes.append(("note", "it did not fail the same way again, even after the same jobs"))
-        elif found.earlier:
-            needs = f"{', '.join(case.name for case in found.earlier)} to run first, which the replay does"
-            notes.append(("needs", needs))
-            save_trial(folder / "job.toml", found, f"{failure.summary}\nThis needs {needs}.")
+        else:
+            trial, again = found
+            if trial.earlier:
+                notes.append(
+                    ("needs", f"{', '.join(case.name for case in trial.earlier)} to run first, as the replay does")
+                )
+            if again.summary != failure.summary:
+                notes.append(("note", f"without the other jobs before it, {again.summary}"))
+            needs = "".join(f"\nIt needs {text}." for label, text in notes if label == "needs")
+            save_trial(folder / "job.toml", trial, again.summary + needs)
     details = (*failure.details, *notes, ("replay", replay_command(folder / "job.toml", bench)))
     return replace(result, failure=replace(failure, details=details), folder=folder)
 
