@@ -10,11 +10,12 @@ PINS := pyproject.toml requirements.txt
 
 # Only the command line sets these, since names such as TEST and CONFIG are common in the environment.
 # Their text is quoted for the shell, and kept from make's own expansion.
-unexport TEST SEED COUNT WAVES COV CONFIG MEMORY RTL OUT ONLY SUITE PLAN RESUME CLOSE WORKERS SCHEDULER
+unexport TEST SEED COUNT WAVES COV CONFIG MEMORY DEVICE RTL OUT ONLY SUITE PLAN RESUME CLOSE WORKERS SCHEDULER
 given = $(if $(filter command line,$(origin $1)),$(value $1))
 quote = '$(subst ','\'',$1)'
 option = $(if $(call given,$1),$2=$(call quote,$(call given,$1)))
 switch = $(if $(filter-out 0 no false off,$(call given,$1)),$2)
+SOURCES = $(call option,DEVICE,--device) $(call option,RTL,--rtl)
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -22,22 +23,22 @@ help: ## Show this list
 setup: .venv/.installed ## Make .venv and get the simulator; other targets do this when needed
 	@$(BIN)/convdv setup
 
-sim: .venv/.installed ## Run one test: TEST=name [SEED= COUNT= WAVES=1 COV=1 CONFIG= MEMORY=hdl|python RTL= OUT=]
+sim: .venv/.installed ## Run one test: TEST=name [SEED= COUNT= WAVES=1 COV=1 CONFIG= MEMORY=hdl|python DEVICE= RTL= OUT=]
 	@$(BIN)/convdv sim $(if $(call given,TEST),$(call quote,$(call given,TEST))) \
 		$(call option,SEED,--seed) $(call option,COUNT,--count) $(call switch,WAVES,--waves) $(call switch,COV,--cov) \
-		$(call option,CONFIG,--config) $(call option,MEMORY,--memory) $(call option,RTL,--rtl) $(call option,OUT,--out)
+		$(call option,CONFIG,--config) $(call option,MEMORY,--memory) $(SOURCES) $(call option,OUT,--out)
 
-regress: .venv/.installed ## Run a suite: [SUITE=smoke|nightly SEED= RESUME=1 CLOSE=1 WORKERS= SCHEDULER= PLAN= RTL= OUT=]
+regress: .venv/.installed ## Run a suite: [SUITE=smoke|nightly SEED= RESUME=1 CLOSE=1 WORKERS= SCHEDULER= PLAN= DEVICE= RTL= OUT=]
 	@$(BIN)/convdv regress $(call option,SUITE,--suite) $(call option,SEED,--seed) \
 		$(call switch,RESUME,--resume) $(call switch,CLOSE,--close) \
 		$(call option,WORKERS,--workers) $(call option,SCHEDULER,--scheduler) \
-		$(call option,PLAN,--plan) $(call option,RTL,--rtl) $(call option,OUT,--out)
+		$(call option,PLAN,--plan) $(SOURCES) $(call option,OUT,--out)
 
 waves: .venv/.installed ## Open the latest failure below out/ (or OUT=) in GTKWave or Surfer
 	@$(BIN)/convdv waves $(if $(call given,OUT),$(call quote,$(call given,OUT)))
 
 list: .venv/.installed ## List the tests that `make sim` takes
-	@$(BIN)/convdv list
+	@$(BIN)/convdv list $(call option,DEVICE,--device)
 
 test: .venv/.installed-dev ## Run the project's own tests, but for those marked slow
 	$(BIN)/pytest -n 2 -m 'not slow'

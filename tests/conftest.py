@@ -1,4 +1,5 @@
 import pytest
+
 from planted import plant_all
 
 

@@ -7,14 +7,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from convdv_golden import Job, TensorSpec, encode, error_bound, error_norms, mismatches, outside_bound, ulp_distance
+from convdv_golden import (
+    DType,
+    Job,
+    Op,
+    TensorSpec,
+    encode,
+    error_bound,
+    error_norms,
+    mismatches,
+    outside_bound,
+    ulp_distance,
+)
 
 from .cases import Arrays, Case
+from .devices import Device
 from .patterns import describe
 from .results import Failure
 
 Locate = Callable[[str, tuple[int, ...]], tuple[int, int]]
 _NOTHING: Mapping[str, Any] = {}
+
+
+def tolerance(device: Device, case: Case) -> NDArray[np.float64] | None:
+    """For each output, how far a device that adds floats in another order may be from the golden model."""
+    sums_floats = case.job.dtype.is_float and case.job.op is not Op.TRANSPOSE and "mask" not in case.job.results
+    return error_bound(case.job, case.inputs, DType(device.accumulator)) if device.accumulator and sums_floats else None
 
 
 def against_expect(case: Case, actual: Arrays, locate: Locate | None = None) -> Failure | None:

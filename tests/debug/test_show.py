@@ -2,8 +2,8 @@ import os
 from dataclasses import replace
 
 import numpy as np
-from commands import convdv
 
+from commands import convdv
 from convdv.cases import Case
 from convdv.debug.report import Drawing, write_report
 from convdv.debug.simpler import complexity, simpler_cases
@@ -20,7 +20,8 @@ def test_a_report_draws_a_large_result_small_and_keeps_text_as_text(tmp_path):
     golden = compute(job, case.inputs)
     actual = {"out": golden["out"] + 1}
     failure = replace(compare(job, golden, actual), summary="<script>alert(1)</script>")
-    write_report(tmp_path, {"The job": (case, Result("job", failure, outputs=actual))}, [("log", "<b>")], Drawing())
+    runs = {"The job": (case, Result("job", failure, outputs=actual))}
+    write_report(tmp_path, runs, Bench().load_device(), [("log", "<b>")], Drawing())
     page = (tmp_path / "report.html").read_text()
     assert "&lt;script&gt;" in page
     assert "<script>" not in page

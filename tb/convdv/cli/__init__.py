@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from convdv_golden import JobError
 
 from ..errors import SetupError
-from . import debug, listing, profile, regress, run, setup, sim, waves
+from . import debug, listing, profile, regress, run, setup, sim, vectors, waves
 
 _COMMANDS = {
     "sim": sim,
@@ -19,6 +19,7 @@ _COMMANDS = {
     "profile": profile,
     "debug": debug,
     "waves": waves,
+    "vectors": vectors,
     "list": listing,
     "setup": setup,
 }

@@ -1,18 +1,19 @@
 """List the tests."""
 
 import argparse
-import inspect
+from pathlib import Path
 
 from ..suites import all_tests
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    pass
+    parser.add_argument("--device", type=Path, metavar="FILE", help="also the tests in this adapter")
 
 
 def main(args: argparse.Namespace) -> int:
-    tests = all_tests()
+    tests = all_tests(args.device)
     width = max(map(len, tests))
     for name, test in tests.items():
-        print(f"{name:<{width}}  {(inspect.getdoc(test) or '').splitlines()[0]}")
+        summary = (test.__doc__ or "").strip().partition("\n")[0]
+        print(f"{name:<{width}}  {summary}")
     return 0

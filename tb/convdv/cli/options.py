@@ -17,7 +17,8 @@ def whole_number(text: str) -> int:
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--rtl", type=Path, metavar="DIR", help="another copy of rtl/")
+    parser.add_argument("--device", type=Path, metavar="FILE", help="the adapter of a device of your own")
+    parser.add_argument("--rtl", type=Path, metavar="DIR", help="another copy of the device's sources")
 
 
 def add_shrink_option(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +28,7 @@ def add_shrink_option(parser: argparse.ArgumentParser) -> None:
 
 def add_device_options(parser: argparse.ArgumentParser) -> None:
     """For a command that checks a device."""
-    parser.add_argument("--config", type=str.lower, help="default, large, tiny, or tiny_int8 (no float multiply-add)")
+    parser.add_argument("--config", type=str.lower, help="for conv_accel: default, large, tiny or tiny_int8")
     add_source_options(parser)
     add_debug_options(parser)
 
@@ -51,7 +52,7 @@ def _worker_count(text: str) -> int:
 
 
 def bench_from(args: argparse.Namespace) -> Bench:
-    return Bench(getattr(args, "config", None) or "default", args.rtl)
+    return Bench(getattr(args, "config", None) or "default", args.rtl, device=args.device)
 
 
 def make_folder(out: Path) -> None:

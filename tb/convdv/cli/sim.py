@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    test = find_test(args.test)
+    test = find_test(args.test, args.device)
     name, count = test.name(), test.count if args.count is None else args.count
     bench = replace(
         bench_from(args), memory=args.memory, state_seed=state_seed(args.seed), waves=args.waves, coverage=args.cov

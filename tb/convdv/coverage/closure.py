@@ -2,20 +2,22 @@
 
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from convdv_golden import Op, compute, random_inputs
+from convdv_golden import JobError, Op, compute, make_job, random_inputs
 
 from ..cases import Case, Conditions, Recipe
-from ..devices import Device
-from ..stimulus.dice import Jobs
+from ..devices import Device, MemoryMappedDevice
+from ..stimulus.dice import Dice, Jobs, Unlucky
 from ..stimulus.kinds import CONVOLUTIONS, FLOATS, conv_jobs, pool_jobs, transpose_jobs
 from ..stimulus.sizing import draw_job
 from ..timing import back_pressure, random_timing
-from .axes import BURST, FEED, SCENARIO, STALL, Sample
-from .functional import aim_of, values_of
+from .axes import BURST, FEED, SCENARIO, STALL, TILING, Sample
+from .functional import aim_of, all_bins, values_of
 
 _TRIES = 60
 _ONLY_A_RUN_TELLS = [value for axis in (BURST, FEED, SCENARIO, STALL) for value in axis.values()]
@@ -55,6 +57,34 @@ def _jobs(aim: dict[str, Any], floats: bool) -> Jobs:
     return conv_jobs(**{"op": op, "dtype": "int8" if from_int8 else FLOATS} | aim)
 
 
+@cache
+def bins_of(device: Device) -> Sequence[str]:
+    """The bins that lie within a device's limits."""
+    return all_bins() if device.limits is None else [name for name in all_bins() if _within_limits(name, device)]
+
+
+def _within_limits(name: str, device: Device) -> bool:
+    aim, values = aim_of(name), values_of(name)
+    data, _, scenario = (aim.pop(key, None) for key in ("data", "stall", "scenario"))
+    unseen = [*FEED.values(), *(() if isinstance(device, MemoryMappedDevice) else (*BURST.values(), *STALL.values()))]
+    jobs = _jobs(aim, floats=bool(data))
+    if (
+        scenario not in (None, *device.scenarios)
+        or any(value in unseen for value in values)
+        or not jobs.has_op_of(device)
+    ):
+        return False
+    foreseeable = [value for value in values if value not in _ONLY_A_RUN_TELLS and "data" not in value.aim]
+    dice = Dice(np.random.default_rng(0), device, {})
+    for _ in range(_TRIES):
+        with suppress(JobError, Unlucky):
+            job = make_job(**jobs.draw(dice))
+            expected = Sample(job, {}, {"fill": device.estimate(job).fill})
+            tiles = TILING["several_tiles"] in values and expected.figures["fill"] > 0  # a larger job would
+            if not device.refusal(job) and all(value.holds(expected) for value in foreseeable[: -1 if tiles else None]):
+                return True
+    return False
+
+
 def closure_recipes(missing_bins: Sequence[str], seed: int, device: Device) -> list[Recipe]:
-    playable = {None, *device.scenarios}
-    return [AimedRecipe(name, seed) for name in missing_bins if aim_of(name).get("scenario") in playable]
+    return [AimedRecipe(name, seed) for name in missing_bins]

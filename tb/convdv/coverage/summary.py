@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from ..devices import Device
 from ..sim.bench import Bench
+from ..sim.sources import own_sources
+from .closure import bins_of
 from .code import METRICS, merged_counts, point_of, write_lcov
-from .functional import CROSSES, all_bins
+from .functional import CROSSES
 from .waivers import read_waivers, reason_for
 
 FUNCTIONAL = "functional"
@@ -58,17 +60,17 @@ class Coverage:
         folder.mkdir(parents=True, exist_ok=True)
         write_ucis(folder / "functional.xml", self._bins, self._device.top)
         if self._code:
-            write_lcov(folder / "code.info", self._code, self._device.source_files())
+            write_lcov(folder / "code.info", self._code, own_sources(self._device))
 
 
 def cover_points(device: Device) -> list[str]:
-    labels = (label for file in device.source_files() for label in _COVER.findall(file.read_text(errors="replace")))
+    labels = (label for file in own_sources(device) for label in _COVER.findall(file.read_text(errors="replace")))
     return [*CROSSES, *dict.fromkeys(labels)]
 
 
 def merge(bins: Mapping[str, int], code_files: Mapping[Bench, Sequence[Path]], device: Device) -> Coverage:
     """Of passed runs only. An instance that several configurations have counts once."""
-    functional = {name: bins.get(name, 0) for name in all_bins()}
+    functional = {name: bins.get(name, 0) for name in bins_of(device)}
     code = merged_counts(file for files in code_files.values() for file in files)
     waivers = read_waivers(device.waivers) if device.waivers else []
 

@@ -65,7 +65,7 @@ def investigate(folder: Path, sources: Bench, shrink_seconds: float) -> Lines | 
 
     details = [(label, str(folder / "sim.log") if label == "log" else text) for label, text in failure.details]
     replay = ("replay", replay_command(folder / "job.toml", sources))
-    write_report(folder, runs, [*details, *lines, replay], drawing)
+    write_report(folder, runs, trial.bench.load_device(), [*details, *lines, replay], drawing)
     return [*lines, ("report", str(folder / "report.html"))]
 
 

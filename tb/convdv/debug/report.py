@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convdv_golden import compute, job_keys, mismatches
+from convdv_golden import compute, job_keys, mismatches, outside_bound
 
 from ..cases import Case
-from ..mismatch import element_name, shown_value
+from ..devices import Device
+from ..mismatch import element_name, shown_value, tolerance
 from ..pages import write_page
 from ..results import Result
 from .drawings import ErrorMap, Trace, error_map
@@ -32,23 +33,28 @@ class Drawing(NamedTuple):
 
 
 def write_report(
-    folder: Path, runs: Mapping[str, tuple[Case, Result]], lines: Sequence[tuple[str, str]], drawing: Drawing
+    folder: Path,
+    runs: Mapping[str, tuple[Case, Result]],
+    device: Device,
+    lines: Sequence[tuple[str, str]],
+    drawing: Drawing,
 ) -> None:
     """`runs` holds the job and its smallest form by title, and `lines` the findings."""
-    views = [_view(title, *run) for title, run in runs.items()]
+    views = [_view(title, *run, device) for title, run in runs.items()]
     failure = next(iter(runs.values()))[1].failure
     values = {"name": folder.name, "failure": failure, "lines": lines, "views": views, **drawing._asdict()}
     write_page(folder / "report.html", "failure.html", **values)
 
 
-def _view(title: str, case: Case, result: Result) -> _View:
+def _view(title: str, case: Case, result: Result, device: Device) -> _View:
     view = _View(title, ", ".join(f"{name} = {value}" for name, value in job_keys(case.job).items()))
     if not (result.failure and result.failure.element):
         return view
     key, first = result.failure.element
     expected = (case.expect if result.failure.kind == "expect" else compute(case.job, case.inputs))[key]
     spec, actual = case.job.results[key], result.outputs[key]
-    wrong = mismatches(expected, actual)
+    bound = tolerance(device, case)
+    wrong = mismatches(expected, actual) if bound is None else outside_bound(expected, actual, bound)
     wrong[first] = True  # it may hold the right value without having been written
     indices = [tuple(map(int, np.unravel_index(flat, spec.shape))) for flat in np.flatnonzero(wrong)[:_MOST_ROWS]]
     rows = [(element_name(spec, at), shown_value(expected[at], spec), shown_value(actual[at], spec)) for at in indices]

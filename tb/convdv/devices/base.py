@@ -1,18 +1,21 @@
-"""What the bench needs to know of a device."""
+"""What the bench needs to know of a device. docs/devices.md is the manual of these classes."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from convdv_golden import Job, TensorSpec
+from convdv_golden import DType, Job, TensorSpec
 
 from ..cases import Arrays
 from .inspector import Inspector
+from .limits import Limits, refusal
 
 if TYPE_CHECKING:
+    from cocotbext.axi import AxiLiteMaster
     from pyuvm import uvm_component
 
+    from ..uvm.harness import Harness
     from ..uvm.stage import Stage
 
 
@@ -23,32 +26,35 @@ class Estimate(NamedTuple):
     fill: float = 0  # its size as a share of the on-chip buffers; above 1 it needs several tiles
 
 
+class Pauses(NamedTuple):
+    """For each cycle, whether to hold back the device's input, and whether to refuse its output."""
+
+    inputs: Iterator[bool]
+    outputs: Iterator[bool]
+
+
 class Device:
     """A design, and how to run a job on it. One instance lives in each process."""
 
     top: ClassVar[str]
+    sources: ClassVar[Sequence[str]]  # HDL files and .f lists, relative to the adapter or to --rtl
     configs: ClassVar[Mapping[str, Mapping[str, int]]] = {"default": {}}  # the top module's parameters
     flags: ClassVar[Sequence[str]] = ()  # for Verilator
-    limits: Mapping[str, Collection[Any]] = {}  # the values that each job key may have
-    scenarios: Collection[str] = ()  # what tests may do to it besides running jobs
+    limits: ClassVar[Limits | None] = None  # None takes every job
+    accumulator: ClassVar[DType | str | None] = None  # if it adds floats in another order: the type that it adds in
     waivers: ClassVar[Path | None] = None  # of coverage
     edges: Sequence[int] = (4,)  # widths that random sizes should fall on either side of
+    scenarios: Collection[str] = ()  # what tests may do to it besides running jobs
+
+    dut: Any  # the top module, in the simulator
 
     def __init__(self, config: str, rtl: Path) -> None:
         self.config = config
         self.rtl = rtl
 
-    def source_files(self) -> tuple[Path, ...]:
-        raise NotImplementedError
-
     def refusal(self, job: Job) -> str | None:
         """Why the device cannot run a job, if it cannot."""
-        for key, allowed in self.limits.items():
-            value = getattr(job, key)
-            entries = value if isinstance(value, tuple) else (value,)
-            if any(entry not in allowed for entry in entries):
-                return f"{key}: the device takes {_shown(allowed)}, not {', '.join(map(str, entries))}"
-        return None
+        return None if self.limits is None else refusal(self.limits, job)
 
     def estimate(self, job: Job) -> Estimate:
         elements = sum(math.prod(spec.shape) for spec in (*job.inputs.values(), *job.results.values()))
@@ -65,12 +71,27 @@ class Device:
     def inspector(self) -> Inspector:
         return Inspector()
 
-    def connect(self, dut: Any, parent: "uvm_component") -> None:
+    def connect(self, parent: "uvm_component") -> None:
         """Called once in the simulator, in the build phase: make bus models and UVM components here."""
+
+
+class StreamingDevice(Device):
+    """A device whose ports the adapter drives with ordinary cocotb."""
+
+    clock: ClassVar[str] = "clk"  # the port, which the bench drives
+
+    async def reset(self) -> None:
+        raise NotImplementedError
+
+    async def run(self, job: Job, inputs: Arrays, pauses: Pauses) -> Arrays:
+        """What the device gave out, by the keys of `job.results`."""
+        raise NotImplementedError
 
 
 class MemoryMappedDevice(Device):
     """A device that reads and writes tensors in memory. Its top module holds a `convdv_harness` named `u_harness`."""
+
+    harness: "Harness"
 
     def stored(self, job: Job) -> dict[str, TensorSpec]:
         """How each input and result lies in memory. `prior` lies in `out`."""
@@ -84,6 +105,12 @@ class MemoryMappedDevice(Device):
         """Arrays of the driver's own that the device reads. `launch` gets their addresses under the same names."""
         return {}
 
+    def axil_master(self, host: Any) -> "AxiLiteMaster":
+        """cocotbext-axi's manager on an instance of `convdv_axil_host`."""
+        from ..uvm.bus_models import axil_master  # only a simulator needs cocotb
+
+        return axil_master(host)
+
     async def launch(self, job: Job, addresses: Mapping[str, int]) -> Mapping[str, float] | None:
         """Start the device on tensors that are in place, and return when it has finished, with any figures."""
         raise NotImplementedError
@@ -91,9 +118,3 @@ class MemoryMappedDevice(Device):
     async def play(self, scenario: str, stage: "Stage") -> None:
         """Instead of `launch`: do one of `scenarios` to the device, and leave the job's right result in memory."""
         raise NotImplementedError
-
-
-def _shown(allowed: Collection[Any]) -> str:
-    if isinstance(allowed, range) and allowed.step == 1:
-        return f"{allowed.start} to {allowed.stop - 1}"
-    return ", ".join(map(str, allowed))

@@ -121,6 +121,16 @@ def read_plan(path: Path, known: Known) -> Plan:
     return Plan(features, suites, top.choice("closure_config", known.configs, next(iter(known.configs))))
 
 
+def plain_plan(known: Known) -> Plan:
+    """For a device that has no plan yet: every test that suits it is a feature."""
+    if not (tests := tuple(known.tests)):
+        raise SetupError("no test draws jobs within the device's limits; define one in its adapter")
+    smoke = Entry(tests, ("default",), 1, None, "hdl", False, None)
+    nightly = smoke._replace(configs=tuple(known.configs), seeds=10, code_coverage=True)
+    features = tuple(Feature(test, (test,), ()) for test in tests)
+    return Plan(features, {"smoke": Suite((smoke,), False), "nightly": Suite((nightly,), True)}, "default")
+
+
 def _feature(table: _Table, known: Known) -> Feature:
     table.allow("name", "tests", "cover")
     tests = table.names("tests", known.tests, needed=True)

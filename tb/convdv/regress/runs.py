@@ -71,7 +71,7 @@ def run_seed(seed: int, number: int) -> int:
 
 
 def planned_runs(suite: Suite, seed: int, sources: Bench) -> Iterator[Run]:
-    tests, seeds_used = all_tests(), Counter[str]()
+    tests, seeds_used = all_tests(sources.device), Counter[str]()
     for entry in suite.entries:
         for config, _, name in product(entry.configs, range(entry.seeds), entry.tests):
             seeds_used[name] += 1

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Literal
 
 from ..devices import Device
+from ..devices.adapter import device_class
 from ..devices.conv_accel.device import ConvAccel, own_rtl
 from ..errors import SetupError, suggest
 from .build import BuildSpec
+from .sources import all_flags, all_sources
 
 Memory = Literal["hdl", "python"]
 
@@ -21,14 +23,20 @@ class Bench:
     waves: bool = False
     coverage: bool = False
     probes: bool = False
+    device: Path | None = None  # an adapter file; None is conv_accel
 
     @property
     def source_flags(self) -> list[str]:
         """The flags that name the same design on a command line."""
-        return ["--rtl", str(self.rtl)] if self.rtl else []
+        given = {"--device": self.device, "--rtl": self.rtl}
+        return [word for flag, path in given.items() if path for word in (flag, str(path))]
 
     def with_sources_of(self, other: "Bench") -> "Bench":
-        return replace(self, rtl=other.rtl)
+        return replace(self, rtl=other.rtl, device=other.device)
+
+    def resolved(self) -> "Bench":
+        """For a process in another folder."""
+        return replace(self, rtl=self.rtl and self.rtl.absolute(), device=self.device and self.device.absolute())
 
     @property
     def build_key(self) -> "Bench":
@@ -36,15 +44,15 @@ class Bench:
         return replace(self, memory="hdl", state_seed=1)
 
     def load_device(self) -> Device:
-        if self.config not in ConvAccel.configs:
-            raise SetupError(f"unknown configuration '{self.config}'{suggest(self.config, ConvAccel.configs)}")
-        return ConvAccel(self.config, self.rtl or own_rtl())
+        kind = device_class(self.device.absolute()) if self.device else ConvAccel
+        if self.config not in kind.configs:
+            raise SetupError(f"unknown configuration '{self.config}'{suggest(self.config, kind.configs)}")
+        return kind(self.config, self.rtl or (self.device.parent if self.device else own_rtl()))
 
     def build_spec(self) -> BuildSpec:
         device = self.load_device()
-        sources = (*device.source_files(), *(device.inspector().probe_sources if self.probes else ()))
-        parameters = device.configs[self.config]
-        return BuildSpec(device.top, sources, parameters, tuple(device.flags), self.waves, self.coverage)
+        sources = (*all_sources(device), *(device.inspector().probe_sources if self.probes else ()))
+        return BuildSpec(device.top, sources, device.configs[self.config], all_flags(device), self.waves, self.coverage)
 
 
 def state_seed(seed: int) -> int:

@@ -40,4 +40,5 @@ class Link(NamedTuple):
 
 def connect() -> Link:
     connection: Connection[Any, Any] = Connection(int(os.environ[DESCRIPTOR_VARIABLE]))
+    connection.recv().load_device()  # first, since the order may name a test of the device's adapter
     return Link(connection.recv(), connection)

@@ -15,9 +15,9 @@ _CODE = (".py", ".sv", ".svh", ".cpp", ".h", ".vlt")
 
 
 def design_digest(bench: Bench) -> str:
-    """Of the files that are compiled, wherever they lie."""
+    """Of the files that are compiled and of the adapter, wherever they lie."""
     spec = bench.build_spec()
-    return take_snapshot(spec.sources, spec.flags).digest
+    return take_snapshot((*spec.sources, *filter(None, [bench.device])), spec.flags).digest
 
 
 def bench_digest() -> str:

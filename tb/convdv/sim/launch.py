@@ -80,7 +80,8 @@ def _started(executable: Path, spec: BuildSpec, order: Order, folder: Path, suff
         )
     try:
         with suppress(OSError):  # if it has died already, its log says why
-            ours.send(order)
+            ours.send(bench.resolved())
+            ours.send(order._replace(bench=bench.resolved()))
         yield _Simulator(process, ours, log)
     finally:
         ours.close()

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from ..errors import SetupError
 from ..job_files import FileRecipe
 from ..results import Result
+from .bench import Bench
 from .channel import Order
 from .digests import PACKAGE, bench_digest, design_digest
 from .launch import simulate
@@ -25,7 +26,9 @@ Files = Mapping[str, bytes]  # compressed, by relative path
 
 
 class _Parcel(NamedTuple):
-    order: Order
+    bench: Bench
+    order: bytes  # pickled, since it may name a test of the adapter, which has to be loaded first
+    adapter: Path | None  # below `root`
     root: Path  # where `sources` lie at home
     sources: Files
     rtl: Path  # below `root`
@@ -42,13 +45,17 @@ def wrapped(order: Order, folder: Path) -> bytes:
     """Bytes, so that a worker can see that its convdv differs before it tries to read them."""
     device, spec = order.bench.load_device(), order.bench.build_spec()
     compiled = take_snapshot(spec.sources, spec.flags).origins.values()
+    lists, adapter = [device.rtl / name for name in device.sources], order.bench.device
+    beside = adapter.parent.glob("*.py") if adapter else ()
     # Not resolved: a file list names a link by the link's own path.
-    rtl, *paths = (Path(os.path.abspath(path)) for path in (device.rtl, *device.rtl.glob("*.f"), *compiled))  # noqa: PTH100
+    rtl, *paths = (Path(os.path.abspath(path)) for path in (device.rtl, *lists, *beside, *compiled))  # noqa: PTH100
     paths = [path for path in paths if not path.resolve().is_relative_to(PACKAGE)]
     root = Path(os.path.commonpath([rtl, *paths]))
     recipes = [recipe.load(device) if isinstance(recipe, FileRecipe) else recipe for recipe in order.recipes]
     order, design = order._replace(recipes=recipes), design_digest(order.bench)
-    return pickle.dumps(_Parcel(order, root, _read(paths, root), rtl.relative_to(root), design, folder.resolve()))
+    adapter = adapter and Path(os.path.abspath(adapter)).relative_to(root)  # noqa: PTH100
+    places = (adapter, root, _read(paths, root), rtl.relative_to(root))
+    return pickle.dumps(_Parcel(order.bench, pickle.dumps(order), *places, design, folder.resolve()))
 
 
 def work(digest: str, command: str, payload: bytes) -> Reply:
@@ -61,10 +68,10 @@ def work(digest: str, command: str, payload: bytes) -> Reply:
         root, folder = Path(name).resolve() / "sources", Path(name).resolve() / "run"
         write_files(parcel.sources, root)
         folder.mkdir()
-        bench = replace(parcel.order.bench, rtl=root / parcel.rtl)
+        bench = replace(parcel.bench, rtl=root / parcel.rtl, device=parcel.adapter and root / parcel.adapter)
         if design_digest(bench) != parcel.design:
             raise SetupError(f"{worker} would compile files of its own; give relative paths in the RTL's file list")
-        with closing(simulate(parcel.order._replace(bench=bench), folder, _stop(command))) as running:
+        with closing(simulate(pickle.loads(parcel.order)._replace(bench=bench), folder, _stop(command))) as running:
             results = [_at_home(result, {root: parcel.root, folder: parcel.folder}) for result in running]
         return Reply(results, _read(folder.rglob("*"), folder))
 

@@ -23,7 +23,7 @@ class Step(NamedTuple):
 
 def drawn(jobs: Jobs, dice: Dice, **fixed: Any) -> Job:
     """A random job, some of whose keys the step before it has decided."""
-    return make_job(**jobs.draw(replace(dice, wanted=jobs.wanted)) | fixed)
+    return make_job(**jobs.draw(dice) | fixed)
 
 
 class ChainTest(RandomJobsTest):

@@ -1,12 +1,13 @@
 """Draws one job key at a time, from the usual values, a test's own, and what the device allows."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ..devices import Device
+from ..devices.limits import without_unlisted
 
 T = TypeVar("T")
 Keys = dict[str, Any]
@@ -40,7 +41,9 @@ class Dice:
         choices: Sequence[T] = usual
         if name in self.wanted:
             choices = self.wanted[name] if isinstance(self.wanted[name], list | range) else [self.wanted[name]]
-        if (allowed := self.device.limits.get(name)) is not None:
+        if name == "dims" and self.device.limits is not None and name not in {*self.wanted, *self.device.limits}:
+            choices = [value for value in choices if value == 2]
+        if (allowed := (self.device.limits or {}).get(name)) is not None:
             choices = [value for value in choices if value in allowed]
             if name not in self.wanted and (not choices or isinstance(allowed, range)):
                 choices += _ends(allowed)
@@ -62,5 +65,13 @@ def _ends(allowed: Collection[Any]) -> list[Any]:
 class Jobs:
     """A kind of random job."""
 
-    draw: Callable[[Dice], Keys]
+    keys: Callable[[Dice], Keys]
     wanted: Mapping[str, Any]
+
+    def has_op_of(self, device: Device) -> bool:
+        wanted, allowed = self.wanted["op"], (device.limits or {}).get("op")
+        return allowed is None or any(op in allowed for op in (wanted if isinstance(wanted, list) else [wanted]))
+
+    def draw(self, dice: Dice) -> Keys:
+        keys, limits = self.keys(replace(dice, wanted=self.wanted)), dice.device.limits
+        return keys if limits is None else without_unlisted(limits, keys, self.wanted)

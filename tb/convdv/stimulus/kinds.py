@@ -18,21 +18,21 @@ def conv_jobs(**wanted: Any) -> Jobs:
     Give any job key a value or a list of choices. Besides those there are `dims` (2 or 3), `channels_per_group` and
     `filters_per_group`. The choices of a per-axis key hold for each axis.
     """
-    return Jobs(_conv, wanted)
+    return Jobs(_conv, {"op": Op.CONV_FPROP} | wanted)
 
 
 def pool_jobs(**wanted: Any) -> Jobs:
     """Random poolings, forward unless `op` says otherwise. The keys are as for `conv_jobs`."""
-    return Jobs(_pool, wanted)
+    return Jobs(_pool, {"op": Op.POOL_FWD} | wanted)
 
 
 def transpose_jobs(**wanted: Any) -> Jobs:
     """Random runs of the transposer. The keys are as for `conv_jobs`."""
-    return Jobs(_transpose, wanted)
+    return Jobs(_transpose, {"op": Op.TRANSPOSE} | wanted)
 
 
 def _conv(dice: Dice) -> Keys:
-    op, dtype, groups = dice.key("op", [Op.CONV_FPROP]), dice.key("dtype", [DType.INT8]), dice.key("groups", [1])
+    op, dtype, groups = dice.key("op", list(Op)), dice.key("dtype", [DType.INT8]), dice.key("groups", [1])
     out_dtype = dice.key("out_dtype", [DType.INT32, DType.INT8, DType.FLOAT32] if dtype == DType.INT8 else FLOATS)
     layout = dice.key("layout", _LAYOUTS)
     keys: Keys = {
@@ -66,7 +66,7 @@ def _channels(dice: Dice, name: str, per_group: str, groups: int) -> int:
 
 
 def _pool(dice: Dice) -> Keys:
-    op, dims, layout = dice.key("op", [Op.POOL_FWD]), dice.key("dims", [2, 2, 3]), dice.key("layout", list(Layout))
+    op, dims, layout = dice.key("op", list(Op)), dice.key("dims", [2, 2, 3]), dice.key("layout", list(Layout))
     types = [*FLOATS, DType.BFLOAT16, DType.BFLOAT16, *[DType.INT8] * (2 if op == Op.POOL_FWD else 0)]
     halos = [0, 1, 2] if dice.chance(0.3) else [0]
     return {
@@ -88,7 +88,7 @@ def _transpose(dice: Dice) -> Keys:
     dtype = dice.key("dtype", [DType.INT8, DType.INT8, *FLOATS[:-1]])
     blends = dice.chance(0.5) or "alpha" in dice.wanted or "beta" in dice.wanted
     return {
-        "op": dice.key("op", [Op.TRANSPOSE]),
+        "op": dice.key("op", list(Op)),
         "n": dice.key("n", [1, 1, 2, 3, 4, 5, 8, 9]),
         "c": dice.count("c"),
         "size": [dice.count("size"), dice.count("size")],

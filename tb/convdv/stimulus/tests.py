@@ -37,6 +37,7 @@ class RandomJobsTest:
     def case(self, seed: int, number: int, device: Device) -> Case:
         rng = self._stream(seed, number)
         kinds = [self.jobs] if isinstance(self.jobs, Jobs) else self.jobs
+        kinds = [kind for kind in kinds if kind.has_op_of(device)] or kinds
         job = draw_job(kinds[int(rng.integers(len(kinds)))], rng, device)
         inputs = random_inputs(job, rng, str(rng.choice(self.data)))
         conditions = self._conditions(rng)

@@ -1,25 +1,23 @@
-"""The named tests. Every `RandomJobsTest` in a module of this package is found by itself."""
+"""The named tests. Every `RandomJobsTest` in a module of this package, or in a device's adapter, is found by itself."""
 
 import importlib
 import pkgutil
+from pathlib import Path
 
+from ..devices.adapter import adapter_module, defined_in
 from ..errors import SetupError, suggest
 from ..stimulus.tests import RandomJobsTest
 
 
-def all_tests() -> dict[str, type[RandomJobsTest]]:
+def all_tests(adapter: Path | None = None) -> dict[str, type[RandomJobsTest]]:
     modules = [importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)]
-    return {
-        member.name(): member
-        for module in modules
-        for name, member in vars(module).items()
-        if isinstance(member, type) and issubclass(member, RandomJobsTest) and member.__module__ == module.__name__
-        if not name.startswith("_")
-    }
+    modules += [adapter_module(adapter.absolute())] if adapter else []
+    tests = (test for module in modules for test in defined_in(module) if issubclass(test, RandomJobsTest))
+    return {test.name(): test for test in tests if not test.__name__.startswith("_")}
 
 
-def find_test(name: str) -> type[RandomJobsTest]:
-    tests = all_tests()
+def find_test(name: str, adapter: Path | None = None) -> type[RandomJobsTest]:
+    tests = all_tests(adapter)
     if name.lower() not in tests:
         raise SetupError(f"unknown test '{name}'{suggest(name, tests)}")
     return tests[name.lower()]

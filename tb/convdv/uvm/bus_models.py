@@ -70,7 +70,7 @@ class PythonMemory:
         self._sent = {"read": 0, "write": 0}
         for number, (channel, stall) in enumerate(zip(self._channels, timing.stalls, strict=True)):
             if stall.chance:
-                channel.set_pause_generator(_pauses(stall, np.random.default_rng([seed, number])))
+                channel.set_pause_generator(pauses(stall, np.random.default_rng([seed, number])))
 
     def end_job(self) -> None:
         for channel in self._channels:
@@ -94,7 +94,7 @@ class PythonMemory:
         channel.send = send_or_fail
 
 
-def _pauses(stall: Stall, rng: np.random.Generator) -> Iterator[bool]:
+def pauses(stall: Stall, rng: np.random.Generator) -> Iterator[bool]:
     while True:
         yield False
         if rng.random() < stall.chance:

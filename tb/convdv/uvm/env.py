@@ -6,11 +6,13 @@ import cocotb
 from cocotb.triggers import select
 from pyuvm import ConfigDB, uvm_env, uvm_root, uvm_sequence, uvm_test
 
-from ..devices import MemoryMappedDevice
+from ..devices import MemoryMappedDevice, StreamingDevice
 from ..sim.channel import Link, Placed, connect
+from .agent import JobAgent
 from .items import CaseItem
 from .memory_agent import MemoryAgent
 from .scoreboard import Scoreboard
+from .stream_agent import StreamAgent
 
 
 class Env(uvm_env):
@@ -18,10 +20,14 @@ class Env(uvm_env):
         self.link: Link = ConfigDB().get(self, "", "link")
         bench = self.link.order.bench
         self.device = bench.load_device()
-        assert isinstance(self.device, MemoryMappedDevice)
-        self.agent = MemoryAgent(
-            "agent", self, cocotb.top, self.device, bench.memory == "python", lambda at: self.link.send(Placed(at))
-        )
+        self.device.dut = cocotb.top
+        self.agent: JobAgent
+        if isinstance(self.device, MemoryMappedDevice):
+            in_python = bench.memory == "python"
+            self.agent = MemoryAgent("agent", self, self.device, in_python, lambda at: self.link.send(Placed(at)))
+        else:
+            assert isinstance(self.device, StreamingDevice)
+            self.agent = StreamAgent("agent", self, self.device)
         self.scoreboard = Scoreboard("scoreboard", self, self.link, self.device)
 
     def connect_phase(self) -> None:

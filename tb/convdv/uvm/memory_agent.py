@@ -3,15 +3,16 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cocotb.triggers import Event
-from pyuvm import uvm_agent, uvm_analysis_port, uvm_component, uvm_driver, uvm_sequencer, uvm_subscriber
+from pyuvm import uvm_analysis_port, uvm_component, uvm_driver, uvm_subscriber
 
 from ..cases import Case
 from ..devices import MemoryMappedDevice
 from ..errors import CheckError
 from ..results import Failure
+from .agent import JobAgent
 from .harness import Harness
 from .items import Observation
 from .stage import Stage
@@ -40,6 +41,8 @@ class MemoryDriver(uvm_driver):
                 self.ended.write(await self._drive(item.case))
             except CheckError as error:
                 self.ended.write(error)
+            except AssertionError as error:
+                self.ended.write(CheckError(f"a check in the adapter failed: {error}"))
             self.seq_item_port.item_done()
 
     async def _drive(self, case: Case) -> Finished:
@@ -94,27 +97,17 @@ class MemoryMonitor(uvm_subscriber):
         )
 
 
-class MemoryAgent(uvm_agent):
+class MemoryAgent(JobAgent):
     def __init__(
         self,
         name: str,
         parent: uvm_component,
-        dut: Any,
         device: MemoryMappedDevice,
         python_memory: bool,
         on_placed: Callable[[Mapping[str, int]], None],
     ) -> None:
-        super().__init__(name, parent)
-        self.device, self.on_placed = device, on_placed
-        self.harness = Harness(dut.u_harness, python_memory)
-        self.was_reset = Event()
-        device.connect(dut, self)
-
-    def build_phase(self) -> None:
-        self.sequencer = uvm_sequencer("sequencer", self)
+        self.harness = device.harness = Harness(device.dut.u_harness, python_memory)
+        super().__init__(name, parent, device)
+        self.device, self.on_placed, self.was_reset = device, on_placed, Event()
         self.driver = MemoryDriver("driver", self)
         self.monitor = MemoryMonitor("monitor", self)
-
-    def connect_phase(self) -> None:
-        self.driver.seq_item_port.connect(self.sequencer.seq_item_export)
-        self.driver.ended.connect(self.monitor.analysis_export)

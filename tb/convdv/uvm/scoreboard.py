@@ -12,7 +12,7 @@ from ..cases import Case
 from ..coverage.axes import Sample
 from ..coverage.functional import bins_hit
 from ..devices import Device
-from ..mismatch import against_expect, compare
+from ..mismatch import against_expect, compare, tolerance
 from ..results import Result
 from ..sim.channel import Link
 from .items import Observation
@@ -41,7 +41,9 @@ class Scoreboard(uvm_scoreboard):
         failure, figures = seen.failure, {**seen.figures, "fill": self._device.estimate(case.job).fill}
         if not failure:
             golden = compute(case.job, case.inputs)
-            failure = compare(case.job, golden, seen.outputs, unwritten=seen.unwritten, locate=seen.locate)
+            failure = compare(
+                case.job, golden, seen.outputs, tolerance(self._device, case), seen.unwritten, seen.locate
+            )
             failure = failure or against_expect(case, seen.outputs, seen.locate)
             if self._order.measures_errors:
                 figures |= asdict(error_norms(golden["out"], seen.outputs["out"]))

@@ -5,13 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from convdv_golden import Job, TensorSpec
 
 from ...cases import Arrays
-from ...hdl import HARNESS_SOURCES
-from ...sim.build import read_file_list
 from ..base import Estimate, MemoryMappedDevice
 from ..inspector import Inspector
 from .configs import CONFIGS, Geometry
@@ -38,6 +36,7 @@ def own_rtl() -> Path:
 
 class ConvAccel(MemoryMappedDevice):
     top = "conv_accel_bench"
+    sources = ("conv_accel.f", str(_HERE / "conv_accel_bench.sv"))
     waivers = _HERE / "waivers.toml"
     scenarios = ("registers", "bit_bash", "reset_mid_job", "bus_error", "illegal_setup", "start_while_busy")
     configs: ClassVar = {name: geometry.parameters for name, geometry in CONFIGS.items()}
@@ -46,9 +45,6 @@ class ConvAccel(MemoryMappedDevice):
         super().__init__(config, rtl)
         self.geometry = CONFIGS[config]
         self.edges = (4, self.geometry.rows, self.geometry.cols, self.geometry.bus_bytes)
-
-    def source_files(self) -> tuple[Path, ...]:
-        return (*read_file_list(self.rtl / "conv_accel.f"), *HARNESS_SOURCES, _HERE / "conv_accel_bench.sv")
 
     def refusal(self, job: Job) -> str | None:
         if job.is_conv and job.dtype.is_float and not self.geometry.float_macs:
@@ -82,10 +78,10 @@ class ConvAccel(MemoryMappedDevice):
     def inspector(self) -> Inspector:
         return ConvAccelInspector(self)
 
-    def connect(self, dut: Any, parent: "uvm_component") -> None:
+    def connect(self, parent: "uvm_component") -> None:
         from .host import Host  # only a simulator needs cocotb
 
-        self.host = Host(dut, parent)
+        self.host = Host(self.dut.irq, self.axil_master(self.dut.u_host), parent)
 
     async def launch(self, job: Job, addresses: Mapping[str, int]) -> Mapping[str, float]:
         return await self.host.run(plan(job, addresses, self.geometry))

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from cocotb.triggers import RisingEdge
+from cocotbext.axi import AxiLiteMaster
 from pyuvm import uvm_component
 
 from ...errors import CheckError
-from ...uvm.bus_models import axil_master
 from ...uvm.register_agent import RegisterAgent
 from .encode import encode
 from .launch import Launch
@@ -18,9 +18,9 @@ _FEED_STATES = ("stepping", "waiting_rows", "waiting_cols", "waiting_store")
 
 
 class Host:
-    def __init__(self, dut: Any, parent: uvm_component) -> None:
-        self._irq = dut.irq
-        self.registers = RegisterAgent("registers", parent, REGISTERS, axil_master(dut.u_host))
+    def __init__(self, irq: Any, bus: AxiLiteMaster, parent: uvm_component) -> None:
+        self._irq = irq
+        self.registers = RegisterAgent("registers", parent, REGISTERS, bus)
 
     @property
     def interrupts(self) -> bool:

@@ -86,7 +86,7 @@ def _window_products(
             positions(target, sweeps, job.n, together * kept)._replace(group=Loop(passes, channels=together * kept)),
         )
 
-    # Floats add up in the order of the contract alone.
+    # The order in which floats are added is fixed.
     for inside in [len(part)] if job.dtype.is_float else sorted(_channel_cuts(job, len(part), trips(taps))):
         if forward:
             depth = around_taps(taps, inside, len(part), channels=1)

@@ -1,0 +1,69 @@
+"""Loads a user's adapter file, and checks what it declares."""
+
+import importlib.util
+import sys
+import traceback
+from collections.abc import Collection
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from convdv_golden import DType
+
+from ..errors import SetupError, suggest
+from .base import Device, MemoryMappedDevice, StreamingDevice
+from .limits import KEYS
+
+
+@cache
+def adapter_module(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"convdv_adapter_{path.stem}", path)
+    if not (path.is_file() and spec and spec.loader):
+        raise SetupError(f"{path}: --device needs a Python file, and this is none")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    sys.path.append(str(path.parent))  # for the modules beside it
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        raise SetupError(f"{path}{f':{lines[-1]}' if lines else ''}: {type(error).__name__}: {error}") from None
+    return module
+
+
+def defined_in(module: ModuleType) -> list[type]:
+    return [
+        member for member in vars(module).values() if isinstance(member, type) and member.__module__ == module.__name__
+    ]
+
+
+@cache
+def device_class(path: Path) -> type[Device]:
+    classes = defined_in(adapter_module(path))
+    found = [member for member in classes if issubclass(member, StreamingDevice | MemoryMappedDevice)]
+    if len(found) != 1:
+        raise SetupError(f"{path}: must define one StreamingDevice or MemoryMappedDevice, and has {len(found)}")
+    if fault := _fault(found[0]):
+        raise SetupError(f"{path}: {found[0].__name__}{fault}")
+    return found[0]
+
+
+def _fault(device: type[Device]) -> str | None:
+    for name in ("top", "sources"):
+        if not hasattr(device, name):
+            return f" must set `{name}`"
+    base = StreamingDevice if issubclass(device, StreamingDevice) else MemoryMappedDevice
+    for name in ("reset", "run") if base is StreamingDevice else ("launch",):
+        if getattr(device, name) is getattr(base, name):
+            return f" must define `async def {name}`"
+    if isinstance(device.sources, str):
+        return ".sources: must be a list of files"
+    if "default" not in device.configs:
+        return ".configs: must have one named 'default'"
+    if device.accumulator not in (None, *(dtype for dtype in DType if dtype.is_float)):
+        return f".accumulator: must be a float type, not {device.accumulator!r}"
+    for key, allowed in (device.limits or {}).items():
+        if key not in KEYS:
+            return f".limits: unknown key '{key}'{suggest(key, KEYS)}"
+        if allowed is not None and (isinstance(allowed, str) or not isinstance(allowed, Collection) or not allowed):
+            return f".limits: {key} must be a list or range of values, or None for any, not {allowed!r}"
+    return None

@@ -1,0 +1,108 @@
+import json
+import math
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from commands import CHECKOUT, convdv, entries
+from convdv.sim.bench import Bench
+from convdv.suites import find_test
+from convdv_golden import make_job, read_job, save_job
+
+EXAMPLE = CHECKOUT / "examples/line_buffer/device.py"
+REVERSED = Path(__file__).with_name("reversed_sum.py")
+
+
+def test_the_example_passes_with_a_short_adapter(tmp_path):
+    assert len(EXAMPLE.read_text().splitlines()) < 80
+    outcome = convdv("sim", "conv_fprop", "--device", EXAMPLE, "--count=30", "--out", tmp_path)
+    assert outcome.status == 0, outcome.out
+    assert [entry["status"] for entry in entries(tmp_path)] == ["passed"] * 30
+
+
+def test_random_jobs_keep_within_the_limits_and_reach_their_ends():
+    device = Bench(device=EXAMPLE).load_device()
+    jobs = [find_test("conv_fprop")().case(1, number, device).job for number in range(200)]
+    assert not any(map(device.refusal, jobs))
+    assert {job.c for job in jobs} == {1, 2, 3, 4}
+    assert {3, 32} <= {job.size[1] for job in jobs}
+    assert {job.relu for job in jobs} == {False, True}
+
+
+def test_a_bug_planted_in_the_example_is_caught_shrunk_and_shown(tmp_path):
+    copy = shutil.copytree(EXAMPLE.parent, tmp_path / "my block")
+    source = (copy / "line_buffer_conv.v").read_text()
+    (copy / "line_buffer_conv.v").write_text(source.replace("i < 36", "i < 35"))
+    failed = convdv("sim", "conv_fprop", "--device", "my block/device.py", "--shrink-seconds=300", cwd=tmp_path)
+    assert failed.status == 1
+    folder = tmp_path / Path(failed.line("report")).parent
+    smallest = read_job(folder / "min.toml")[0]
+    assert (math.prod(smallest.result.shape), smallest.c) == (1, 4)
+    assert "line_buffer_conv.m_axis_tdata" in (folder / "waves.gtkw").read_text()
+    assert convdv(*failed.replay_arguments, "--no-debug", cwd=tmp_path).status == 1
+
+
+def test_regress_and_profile_take_the_example(tmp_path):
+    plan = 'version = 1\n[[feature]]\nname = "all"\ntests = ["*"]\n[[suite.smoke.runs]]\ntests = ["conv_fprop"]\n'
+    (tmp_path / "plan.toml").write_text(plan + 'configs = ["default"]\njobs = 5\n')
+    regressed = convdv("regress", "--device", EXAMPLE, "--plan", "plan.toml", "--close", cwd=tmp_path)
+    assert regressed.status == 0, regressed.out + regressed.err
+    functional = json.loads((tmp_path / "out/regress-smoke/results.json").read_text())["coverage"][0]
+    assert 5 < functional["hit"] == functional["total"] < 50
+
+    shape = (
+        "--c=3",
+        "--k=2",
+        "--pad_h=0",
+        "--pad_w=0",
+        "--Activation=s8:nchw",
+        "--Filter=s8:nchw",
+        "--Output=s32:nchw",
+    )
+    profiled = convdv("profile", "--device", EXAMPLE, *shape, "--out", "profile", cwd=tmp_path)
+    assert profiled.status == 0, profiled.out + profiled.err
+    assert entries(tmp_path / "profile")[0]["cycles"] > 2 * 16 * 16
+
+
+def test_what_lies_outside_the_limits_is_refused_by_key(tmp_path):
+    keys = {"op": "conv_fprop", "n": 1, "c": 3, "k": 1, "size": [8, 8], "filter": 3, "dtype": "int8"}
+    save_job(tmp_path / "jobs/wide.toml", make_job(**keys | {"c": 5}))
+    save_job(tmp_path / "jobs/strided.toml", make_job(**keys | {"stride": 2}))
+    outcome = convdv("run", "jobs", "--device", EXAMPLE, cwd=tmp_path)
+    assert outcome.status == 2
+    assert "wide.toml: c: the device takes 1 to 4, not 5" in outcome.err
+    assert "strided.toml: stride: the device takes only the default, not [2, 2]" in outcome.err
+    outcome = convdv("sim", "pool_max", "--device", EXAMPLE, cwd=tmp_path)
+    assert (outcome.status, "op: the device allows none of the test's values" in outcome.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "status", "cause"),
+    [
+        ('"filter": [3]', '"kernel": [3]', 2, "limits: unknown key 'kernel'"),
+        ('"filter": [3]', '"filter": 3', 2, "filter must be a list or range"),
+        ("    top =", "    pot =", 2, "must set `top`"),
+        ("import numpy", "import nonesuch", 2, "device.py:5: ModuleNotFoundError"),
+        ("conv.v", "conv.sv", 2, "line_buffer_conv.sv"),
+        ("np.reshape(rows, job.result.shape)", "np.ravel(rows)", 1, "the adapter gave int32"),
+        ('{"out": np', '{"y": np', 1, "must return a dict with the key 'out'"),
+        ("job.k * height)", "job.k * height + 1)", 1, "hang: the job is over its budget"),
+        ("len(row) == width", "len(row) < width", 1, "a check in the adapter failed: a row"),
+        ("job.relu", "job.rule", 1, "the bench raised AttributeError"),
+    ],
+)
+def test_a_faulty_adapter_never_passes(right, wrong, status, cause, tmp_path):
+    copy = shutil.copytree(EXAMPLE.parent, tmp_path / "block")
+    (copy / "device.py").write_text(EXAMPLE.read_text().replace(right, wrong))
+    outcome = convdv("sim", "conv_fprop", "--device", copy / "device.py", "--count=1", "--no-debug", cwd=tmp_path)
+    assert (outcome.status, cause in outcome.out + outcome.err) == (status, True), outcome
+
+
+@pytest.mark.parametrize(("accumulator", "dropped", "status"), [("float32", 0, 0), ("", 0, 1), ("float32", 1, 1)])
+def test_a_tolerance_passes_a_reordered_sum_and_fails_a_dropped_tap(accumulator, dropped, status, tmp_path):
+    environment = os.environ | {"ACCUMULATOR": accumulator, "DROPPED_TAPS": str(dropped)}
+    outcome = convdv("sim", "long_sums", "--device", REVERSED, "--no-debug", cwd=tmp_path, env=environment)
+    assert outcome.status == status, outcome
+    assert ("outputs differ" in outcome.out) == bool(status)
