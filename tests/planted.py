@@ -91,6 +91,49 @@ BUGS = {
     ),
 }
 
+# What the tests of registers, resets and errors must notice. No result is wrong, so there is no stage to name.
+CONTROL_BUGS = {
+    "lost_read_error": Bug(
+        "", "conv_accel.sv", "&& «m_axi_rresp_i[1]»", "m_axi_rresp_i == 2", "and not done, read_error", "bus_errors"
+    ),
+    "busy_survives_reset": Bug(
+        "",
+        "control/launch_control.sv",
+        "if («!rst_ni» || done_o)",
+        "!rst_ni && state_q != Run",
+        "a reset leaves status flags set",
+        "reset_mid_job",
+    ),
+    "unchecked_bias_base": Bug(
+        "",
+        "control/setup_decode.sv",
+        "«result_i.bias_base[1:0] == 0»",
+        "1'b1",
+        r"bias_base.value = 1|stray write",
+        "illegal_setup",
+    ),
+    "unflagged_start": Bug(
+        "",
+        "conv_accel.sv",
+        "start_ignored.hwset = «regs.control.start.value && busy»",
+        "1'b0",
+        "and not done, start_ignored",
+        "start_while_busy",
+    ),
+    "wrong_geometry": Bug(
+        "", "conv_accel.sv", "rows.next = «8'(Rows)»", "8'(Cols)", "after a reset, geometry reads", "registers"
+    ),
+    "stuck_register_bit": Bug(
+        "",
+        "conv_accel.sv",
+        ".s_axil_wdata(«s_axil_wdata_i»)",
+        "s_axil_wdata_i & ~32'h2000",
+        "after a write of 0x2000",
+        "bit_bash",
+    ),
+}
+_ALL = BUGS | CONTROL_BUGS
+
 _PACKAGE = """package planted_pkg;
   import "DPI-C" function int planted_bug();
   int bug = planted_bug();
@@ -102,7 +145,7 @@ _SWITCH = '#include <cstdlib>\nextern "C" int planted_bug() { return std::atoi(s
 def plant_all(folder):
     rtl = folder / "rtl"
     shutil.copytree(CHECKOUT / "rtl", rtl)
-    for number, (name, bug) in enumerate(BUGS.items(), start=1):
+    for number, (name, bug) in enumerate(_ALL.items(), start=1):
         before, right, after = bug.right.replace("»", "«").split("«")
         source = (rtl / bug.file).read_text()
         assert source.count(before + right + after) == 1, f"{bug.file} no longer holds the line that {name} changes"
@@ -116,4 +159,4 @@ def plant_all(folder):
 
 def switched_on(name):
     """The environment for one bug, or for none."""
-    return os.environ | {"PLANTED_BUG": str(list(BUGS).index(name) + 1 if name else 0)}
+    return os.environ | {"PLANTED_BUG": str(list(_ALL).index(name) + 1 if name else 0)}

@@ -1,7 +1,9 @@
 import numpy as np
+import pytest
 
 from convdv.cases import Case
 from convdv.sim.bench import Bench
+from convdv.suites import find_test
 from convdv.uvm.address_space import AddressSpace
 from convdv.uvm.tensors import Tensors
 from convdv_golden import make_job, random_inputs
@@ -34,3 +36,14 @@ def test_only_the_results_are_open_to_writes_and_not_their_halos():
     assert not memory.regions["x"].writable
     y = memory.regions["y"]
     assert np.count_nonzero(y.shadow) == np.count_nonzero(y.shadow[y.tensor].reshape(4, 4, 4)[1:3, 1:3]) == 16
+
+
+@pytest.mark.parametrize("test", ["inference_chain", "training_step"])
+def test_a_chain_reads_what_memory_holds_and_not_what_the_golden_model_gave(test):
+    device, memory = Bench("tiny").load_device(), AddressSpace()
+    first, second = (find_test(test)().case(1, number, device) for number in (1, 2))
+    written_to = Tensors(first, device, memory).addresses["out"]
+    left = memory.view(first.conditions.labels["out"])
+    left[:] = 0x5A
+    assert Tensors(second, device, memory).addresses["x"] == written_to
+    assert (memory.view(second.conditions.labels["x"]) == 0x5A).all()

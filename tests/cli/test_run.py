@@ -111,3 +111,18 @@ def test_a_damaged_replay_file_is_named(tmp_path):
     (tmp_path / "job.replay.json").write_text('{"version": 1}')
     outcome = run(tmp_path / "job.toml", "--out", tmp_path / "out")
     assert (outcome.status, "job.replay.json: lacks the key 'config'" in outcome.err) == (2, True)
+
+
+def test_the_printed_replay_of_a_run_in_the_default_folder_works_and_keeps_its_failure(tmp_path):
+    save_job(tmp_path / "a.toml", JOB, INPUTS | {"expect": RESULT + 1})
+    failed = convdv("run", "a.toml", "--config=tiny", cwd=tmp_path)
+    assert failed.line("note") == "the device agrees with the golden model"
+    assert convdv(*failed.replay_arguments, "--no-debug", cwd=tmp_path).status == 1
+    assert (tmp_path / "out/run/failures/a/report.html").exists()
+    assert (tmp_path / "out/run-2/waves.fst").exists()
+
+
+def test_a_device_without_float_macs_refuses_a_float_convolution(tmp_path):
+    save_job(tmp_path / "a.toml", make_job(**KEYS | {"dtype": "bfloat16"}))
+    outcome = convdv("run", "a.toml", "--config=tiny_int8", cwd=tmp_path)
+    assert (outcome.status, "a.toml: dtype: the tiny_int8 configuration has no float" in outcome.err) == (2, True)

@@ -11,7 +11,7 @@ from commands import convdv, entries
 from convdv.replay import read_replay
 from convdv.timing import BusTiming
 from convdv_golden import make_job, read_job, save_job
-from planted import BUGS, switched_on
+from planted import BUGS, CONTROL_BUGS, switched_on
 
 IN_MAKE_TEST = ("sign_extension", "swapped_lanes", "stray_write", "hang", "stale_bias_channel", "queue_overflow")
 CAUGHT_BY_A_TEST = [
@@ -58,6 +58,14 @@ def test_a_planted_bug_is_caught_replayed_shrunk_placed_and_shown(name, planted_
     page = (folder / "report.html").read_text()
     assert f"Around cycle {findings['cycle']:,}" in page
     assert not re.search(r"https?:|src=|<link|<script", page)
+
+
+@pytest.mark.parametrize("name", CONTROL_BUGS)
+def test_a_planted_bug_in_the_control_is_caught(name, planted_rtl, tmp_path):
+    flags = ("--config=tiny", "--rtl", planted_rtl, "--no-debug", "--out", tmp_path)
+    failed = convdv("sim", CONTROL_BUGS[name].test, *flags, env=switched_on(name))
+    assert failed.status == 1
+    assert re.search(CONTROL_BUGS[name].says, failed.out), failed.out
 
 
 def check_waves(folder, findings):

@@ -30,3 +30,10 @@ def test_a_real_layer_passes_within_its_cycles(name, tmp_path):
     save_job(tmp_path / "job.toml", make_job(**keys))
     assert convdv("run", tmp_path / "job.toml", "--out", tmp_path / "out").status == 0
     assert entries(tmp_path / "out")[0]["cycles"] <= most_cycles
+
+
+def test_strided_dgrad_spends_no_step_on_the_taps_that_the_stride_skips(tmp_path):
+    job = make_job(op="conv_dgrad", n=1, c=16, k=32, size=[16, 16], filter=4, stride=2, pad=1, dtype="int8")
+    save_job(tmp_path / "job.toml", job)
+    assert convdv("run", tmp_path / "job.toml", "--out", tmp_path / "out").status == 0
+    assert entries(tmp_path / "out")[0]["stepping"] == job.macs / 256

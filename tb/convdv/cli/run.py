@@ -6,6 +6,7 @@ import time
 from collections.abc import Generator, Mapping
 from contextlib import closing
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,7 +41,7 @@ class _Run(NamedTuple):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("jobs", nargs="+", type=Path, metavar="JOB", help="a job file, or a folder of them")
-    parser.add_argument("--out", type=Path, default=Path("out/run"), metavar="DIR", help="default: out/run")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: out/run")
     parser.add_argument("--on", type=str.lower, choices=("rtl", "golden"), default="rtl", help="what computes")
     add_device_options(parser)
     parser.add_argument("--stalls", type=whole_number, metavar="SEED", help="random bus timing and addresses")
@@ -49,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    args.out = args.out or _default_out(args.jobs)
     files = find_job_files(args.jobs, args.out)
     _refuse_to_overwrite(files, args.out)
     bench_from(args).build_spec()  # a wrong flag is one error, and not one a job
@@ -80,6 +82,12 @@ def main(args: argparse.Namespace) -> int:
     if runs:
         print(f"{tally(ordered)}; results in {args.out}")
     return exit_status(ordered)
+
+
+def _default_out(jobs: list[Path]) -> Path:
+    """A replay must not clear the failure that it replays."""
+    folders = (Path("out/run" if number == 1 else f"out/run-{number}") for number in count(1))
+    return next(out for out in folders if not any(job.resolve().is_relative_to(out.resolve()) for job in jobs))
 
 
 def _refuse_to_overwrite(files: Mapping[str, Path], out: Path) -> None:

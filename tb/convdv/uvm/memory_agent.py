@@ -17,6 +17,8 @@ from .harness import Harness
 from .items import Observation
 from .stage import Stage
 
+_CYCLES_AFTER = 100  # so that a request which comes late fails its own job, even the last of a run
+
 
 class Finished(NamedTuple):
     stage: Stage
@@ -56,6 +58,7 @@ class MemoryDriver(uvm_driver):
             stage.note(scenario)
         else:
             figures = await device.launch(case.job, stage.tensors.addresses)
+        await stage.harness.wait_cycles(_CYCLES_AFTER)
         stage.harness.end_job()
         return Finished(stage, figures or {}, time.perf_counter() - start)
 

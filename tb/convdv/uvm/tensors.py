@@ -15,7 +15,7 @@ class Tensors:
     def __init__(self, case: Case, device: MemoryMappedDevice, memory: AddressSpace) -> None:
         """Lay the tensors out and fill in the inputs, but for those that an earlier job has left in memory."""
         job, conditions = case.job, case.conditions
-        self._case, self._memory, self._specs = case, memory, device.stored(job)
+        self._memory, self._specs = memory, device.stored(job)
         tables = device.tables(job)
         sizes = {key: tensor.nbytes for key, tensor in (self._specs | dict(tables)).items()}
         if workspace := device.workspace(job):
