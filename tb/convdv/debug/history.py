@@ -13,7 +13,7 @@ _SECONDS = 60
 
 
 def with_history(alone: Trial, before: Sequence[Recipe], failure: Failure, work: Path) -> tuple[Trial, Failure] | None:
-    """A trial that fails as `failure` did, in the same cycle, and how; None if not even the whole run does that again."""
+    """A trial that fails as `failure` did, in the same cycle, and its failure; None if even the whole run does not."""
     device, confirmed = alone.bench.load_device(), {}
     load = cache(lambda place: before[place].load(device))
 
