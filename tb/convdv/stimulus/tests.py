@@ -8,9 +8,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from convdv_golden import DATA_STYLES, random_inputs
+from convdv_golden import DATA_STYLES, Job, random_inputs
 
-from ..cases import Case, Conditions
+from ..cases import Arrays, Case, Conditions
 from ..devices import Device
 from ..errors import SetupError
 from ..timing import BusTiming, random_timing
@@ -38,13 +38,19 @@ class RandomJobsTest:
         rng = self._stream(seed, number)
         kinds = [self.jobs] if isinstance(self.jobs, Jobs) else self.jobs
         kinds = [kind for kind in kinds if kind.has_op_of(device)] or kinds
-        job = draw_job(kinds[int(rng.integers(len(kinds)))], rng, device)
-        inputs = random_inputs(job, rng, str(rng.choice(self.data)))
+        job = self._job(kinds[int(rng.integers(len(kinds)))], rng, device)
+        inputs = self._inputs(job, rng)
         conditions = self._conditions(rng)
         if not (scenarios := [name for name in self.scenarios if name is None or name in device.scenarios]):
             raise SetupError(f"{self.name()} needs the scenario '{self.scenarios[0]}', which the device lacks")
         conditions = replace(conditions, scenario=scenarios[int(rng.integers(len(scenarios)))])
         return Case(case_name(number), job, inputs, conditions=conditions)
+
+    def _job(self, kind: Jobs, rng: np.random.Generator, device: Device) -> Job:
+        return draw_job(kind, rng, device)
+
+    def _inputs(self, job: Job, rng: np.random.Generator) -> Arrays:
+        return random_inputs(job, rng, str(rng.choice(self.data)))
 
     def _stream(self, seed: int, number: int) -> np.random.Generator:
         return np.random.default_rng([seed, zlib.crc32(self.name().encode()), number])
