@@ -7,7 +7,7 @@ from cocotb.triggers import ClockCycles
 from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
 from numpy.typing import NDArray
 
-from convdv import Arrays, Pauses, StreamingDevice
+from convdv import Arrays, Estimate, Pauses, StreamingDevice
 from convdv_golden import Job
 
 
@@ -24,6 +24,9 @@ class LineBuffer(StreamingDevice):
         "filter": [3],
         "relu": [False, True],
     }
+
+    def estimate(self, job: Job) -> Estimate:
+        return Estimate(cycles=job.n * job.k * (9 + job.size[0] * job.size[1]))
 
     async def reset(self) -> None:
         dut = self.dut

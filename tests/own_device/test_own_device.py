@@ -75,7 +75,7 @@ def test_what_lies_outside_the_limits_is_refused_by_key(tmp_path):
     assert "wide.toml: c: the device takes 1 to 4, not 5" in outcome.err
     assert "strided.toml: stride: the device takes only the default, not [2, 2]" in outcome.err
     outcome = convdv("sim", "pool_max", "--device", EXAMPLE, cwd=tmp_path)
-    assert (outcome.status, "op: the device allows none of the test's values" in outcome.err) == (2, True)
+    assert (outcome.status, "op: the test wants pool_fwd, which the device does not take" in outcome.err) == (2, True)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_what_lies_outside_the_limits_is_refused_by_key(tmp_path):
         ('{"out": np', '{"y": np', 1, "must return a dict with the key 'out'"),
         ("job.k * height)", "job.k * height + 1)", 1, "hang: the job is over its budget"),
         ("len(row) == width", "len(row) < width", 1, "a check in the adapter failed: a row"),
-        ("job.relu", "job.rule", 1, "the bench raised AttributeError"),
+        ("job.relu", "job.rule", 1, "Python raised AttributeError: 'Job' object has no attribute 'rule'"),
     ],
 )
 def test_a_faulty_adapter_never_passes(right, wrong, status, cause, tmp_path):

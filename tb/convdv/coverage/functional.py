@@ -80,5 +80,5 @@ def values_of(name: str) -> list[a.Value]:
     return [axis[value] for axis, value in zip(CROSSES[point], values.split(","), strict=True)]
 
 
-def aim_of(name: str) -> dict[str, Any]:
-    return {key: wanted for value in values_of(name) for key, wanted in value.aim.items()}
+def joint_aim(values: Iterable[a.Value]) -> dict[str, Any]:
+    return {key: wanted for value in values for key, wanted in value.aim.items()}

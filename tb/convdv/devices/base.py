@@ -24,6 +24,7 @@ class Estimate(NamedTuple):
 
     cycles: float
     fill: float = 0  # its size as a share of the on-chip buffers; above 1 it needs several tiles
+    margin: float = 6  # after so many times `cycles`, the job counts as hung
 
 
 class Pauses(NamedTuple):
@@ -58,7 +59,7 @@ class Device:
 
     def estimate(self, job: Job) -> Estimate:
         elements = sum(math.prod(spec.shape) for spec in (*job.inputs.values(), *job.results.values()))
-        return Estimate(elements + job.macs / 4)
+        return Estimate(elements + job.macs / 4, margin=200)  # enough for a read from memory before each multiply
 
     def peak_macs(self, job: Job) -> float | None:
         """The most multiply-adds a cycle for the job's type, if that is known."""

@@ -28,6 +28,7 @@ class Campaign:
 
     def __init__(self, regression: Regression, out: Path, resume: bool) -> None:
         self.regression, self.out = regression, out
+        self._device = regression.bench.load_device()
         self.runs = list(regression.runs)
         self.records = resume_journal(out, regression.identity) if resume else {}
         self._has_more_rounds = regression.closes
@@ -82,7 +83,7 @@ class Campaign:
             if with_code and run.bench.coverage:
                 files = sorted((self.out / run.batch.name).glob("coverage*.dat"))
                 code_files.setdefault(run.bench.build_key, []).extend(files)
-        return merge(bins, code_files, self.regression.bench.load_device())
+        return merge(bins, code_files, self._device)
 
     def _left(self) -> list[Run]:
         return [run for run in self.runs if run.name not in self.records]
@@ -93,9 +94,7 @@ class Campaign:
     def _closure_runs(self) -> list[Run]:
         bench, first = self.regression.bench, 1 + len(self.runs) - len(self.regression.runs)
         missing = sorted(self.coverage(with_code=False).missing_bins)
-        recipes = (
-            closure_recipes(missing, run_seed(self.regression.seed, first), bench.load_device()) if missing else []
-        )
+        recipes = closure_recipes(missing, run_seed(self.regression.seed, first), self._device) if missing else []
         runs = []
         for number, start in enumerate(range(0, len(recipes), _JOBS_A_CLOSURE_RUN), start=first):
             seed, share = run_seed(self.regression.seed, number), recipes[start : start + _JOBS_A_CLOSURE_RUN]

@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..coverage import cover_points
-from ..devices import Device
 from ..errors import SetupError, suggest
 from ..sim.bench import Bench
 from ..sim.digests import bench_digest, design_digest
-from ..stimulus.tests import RandomJobsTest
-from ..suites import all_tests
+from ..suites import tests_for
 from .journal import Identity
 from .plan import OWN_PLAN, Feature, Known, plain_plan, read_plan
 from .runs import Run, planned_runs
@@ -41,8 +39,7 @@ class Regression(NamedTuple):
 
 def prepare(plan_file: Path, suite: str, seed: int, close: bool, sources: Bench) -> Regression:
     device = sources.load_device()
-    tests = [name for name, test in all_tests(sources.device).items() if not sources.device or _suits(test, device)]
-    known = Known(tests, device.configs, cover_points(device))
+    known = Known(tests_for(sources), device.configs, cover_points(device))
     plan = plain_plan(known) if sources.device and plan_file == OWN_PLAN else read_plan(plan_file, known)
     if suite not in plan.suites:
         raise SetupError(f"{plan_file}: has no suite '{suite}'{suggest(suite, plan.suites)}")
@@ -55,11 +52,3 @@ def prepare(plan_file: Path, suite: str, seed: int, close: bool, sources: Bench)
     bench, closes = replace(sources, config=plan.closure_config), close or plan.suites[suite].close
     plan_digest = hashlib.sha256(plan_file.read_bytes()).hexdigest()
     return Regression(suite, seed, plan.features, runs, closes, bench, plan_digest, design_digest(bench))
-
-
-def _suits(test: type[RandomJobsTest], device: Device) -> bool:
-    try:
-        test().case(1, 1, device)
-    except SetupError:
-        return False
-    return True

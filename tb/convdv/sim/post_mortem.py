@@ -12,6 +12,7 @@ _ASSERTION = re.compile(
     r"\[(?P<time>\d+)\] %(?:Error|Fatal): (?P<file>[^:\n]+):(?P<line>\d+): "
     r"Assertion failed in (?P<scope>\S+): (?P<text>.*)"
 )
+_FRAME = re.compile(r'File "(.*)", line (\d+)')
 _JOB_START = re.compile(rf"{JOB_START_PREFIX}(\d+)")
 _EXCEPTION = re.compile(r"^\s*(?:[\w.]+\.)?(\w*(?:Error|Exception)\b.*)$", re.MULTILINE)
 
@@ -36,7 +37,8 @@ def cause_of_death(status: int, log: Path, sources: Sequence[Path]) -> Failure:
             summary += f": {found['text']}"
         return Failure("assertion", summary, (("in", found["scope"]), ("source", f"{source}:{found['line']}")), cycle)
     if exceptions := _EXCEPTION.findall(text):
-        return Failure("crash", f"the bench raised {exceptions[-1]}", (see_log,))
+        frames = [f"{file}:{line}" for file, line in _FRAME.findall(text) if "site-packages" not in file]
+        return Failure("crash", f"Python raised {exceptions[-1]}", (*(("at", last) for last in frames[-1:]), see_log))
     how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
     errors = [("said", line) for line in text.splitlines() if "%Error" in line or "%Fatal" in line]
     return Failure("crash", f"the simulator {how} before the job was checked", (*errors[:2], see_log))

@@ -11,6 +11,8 @@ from ..devices.limits import without_unlisted
 
 T = TypeVar("T")
 Keys = dict[str, Any]
+# What a device that does not list one of these keys takes, where a test offers it among others.
+_DEFAULTS = {"dims": 2, "groups": 1, "split_k": 1, "layout": "nchw", "filter_layout": "nchw", "out_layout": "nchw"}
 
 
 class Unlucky(Exception):
@@ -41,14 +43,20 @@ class Dice:
         choices: Sequence[T] = usual
         if name in self.wanted:
             choices = self.wanted[name] if isinstance(self.wanted[name], list | range) else [self.wanted[name]]
-        if name == "dims" and self.device.limits is not None and name not in {*self.wanted, *self.device.limits}:
-            choices = [value for value in choices if value == 2]
+        if (
+            self.device.limits is not None
+            and name not in self.device.limits
+            and (name in self.wanted or name == "dims")
+        ):
+            choices = [value for value in choices if value == _DEFAULTS.get(name)] or choices
         if (allowed := (self.device.limits or {}).get(name)) is not None:
-            choices = [value for value in choices if value in allowed]
+            wanted, choices = choices, [value for value in choices if value in allowed]
             if name not in self.wanted and (not choices or isinstance(allowed, range)):
                 choices += _ends(allowed)
         if not choices:
-            raise Unlucky(f"{name}: the device allows none of the test's values")
+            raise Unlucky(
+                f"{name}: the test wants {', '.join(map(str, dict.fromkeys(wanted)))}, which the device does not take"
+            )
         return self.one_of(choices)
 
     def count(self, name: str) -> int:

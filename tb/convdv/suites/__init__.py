@@ -4,8 +4,10 @@ import importlib
 import pkgutil
 from pathlib import Path
 
+from ..devices import Device
 from ..devices.adapter import adapter_module, defined_in
 from ..errors import SetupError, suggest
+from ..sim.bench import Bench
 from ..stimulus.tests import RandomJobsTest
 
 
@@ -21,3 +23,18 @@ def find_test(name: str, adapter: Path | None = None) -> type[RandomJobsTest]:
     if name.lower() not in tests:
         raise SetupError(f"unknown test '{name}'{suggest(name, tests)}")
     return tests[name.lower()]
+
+
+def tests_for(bench: Bench) -> dict[str, type[RandomJobsTest]]:
+    """Those that can draw jobs within the device's limits."""
+    device, tests = bench.load_device(), all_tests(bench.device)
+    return {name: test for name, test in tests.items() if not bench.device or _suits(test, device)}
+
+
+def _suits(test: type[RandomJobsTest], device: Device) -> bool:
+    try:
+        for number in range(1, 6):
+            test().case(1, number, device)
+    except SetupError:
+        return False
+    return True

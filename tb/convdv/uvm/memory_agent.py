@@ -60,6 +60,9 @@ class MemoryDriver(uvm_driver):
             figures = await device.launch(case.job, stage.tensors.addresses)
         await stage.harness.wait_cycles(_CYCLES_AFTER)
         stage.harness.end_job()
+        if not (seen := stage.harness.counters()).cycles:
+            missed = "done_i has not risen since start_i" if seen.launches else "start_i has not been high"
+            raise CheckError(f"the adapter's launch has returned, and {missed}")
         return Finished(stage, figures or {}, time.perf_counter() - start)
 
 
