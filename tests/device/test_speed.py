@@ -37,3 +37,12 @@ def test_strided_dgrad_spends_no_step_on_the_taps_that_the_stride_skips(tmp_path
     save_job(tmp_path / "job.toml", job)
     assert convdv("run", tmp_path / "job.toml", "--out", tmp_path / "out").status == 0
     assert entries(tmp_path / "out")[0]["stepping"] == job.macs / 256
+
+
+def test_an_average_whose_count_changes_at_every_step_is_slow_and_not_hung(tmp_path):
+    window = {"filter": [1, 4], "stride": 1, "dilation": [1, 2], "pad": [0, 3], "count_pad": False}
+    save_job(
+        tmp_path / "job.toml", make_job(op="pool_bwd", pool="avg", n=145, c=1, size=[8, 8], dtype="bf16", **window)
+    )
+    assert convdv("run", tmp_path / "job.toml", "--out", tmp_path / "out", "--no-debug").status == 0
+    assert entries(tmp_path / "out")[0]["cycles"] > 20 * entries(tmp_path / "out")[0]["stepping"]

@@ -95,8 +95,10 @@ class ConvAccel(MemoryMappedDevice):
 
 @lru_cache(maxsize=16)
 def _estimate(job: Job, geometry: Geometry) -> Estimate:
-    cycles = fill = 0.0
+    cycles = fill = waits = 0.0
     for launch in plan(job, defaultdict(int), geometry):
         cycles += launch.cycles + _SETUP_CYCLES
         fill = max(fill, launch.fill)
-    return Estimate(cycles, fill)
+        waits += launch.worst_wait
+    usual = Estimate(cycles, fill)
+    return usual._replace(margin=usual.margin + waits / cycles)

@@ -58,6 +58,7 @@ class Launch(NamedTuple):
     steps: int  # of the feed
     cycles: float  # estimated
     fill: float  # the larger operand's size, as a share of its buffer
+    worst_wait: int = 0  # cycles that may come on top of the estimate, for reciprocals
     block: int = 0
     window: int = 1
     interleave: int = 1

@@ -17,6 +17,8 @@ from .sweeps import Sweeps, all_padding, backward_phases, forward_sweeps, is_unr
 from .tiling import PANELS, START_CYCLES, ceil_div, store_cycles
 from .views import WORD_BYTES, View, lanes, view_of, whd
 
+_RECIPROCAL_CYCLES = 52  # at most
+
 
 def stored_mask(job: Job) -> TensorSpec:
     """The mask lies as y or dy does, with 4-byte elements."""
@@ -38,9 +40,14 @@ def window_counts(job: Job) -> NDArray[np.int32]:
 
 
 def pool_launches(job: Job, addresses: Mapping[str, int], geometry: Geometry) -> Iterator[Launch]:
+    # A lane keeps one reciprocal. Where the counts differ, each lane may need a new one whenever it scales.
+    counts = len(np.unique(window_counts(job))) if job.pool == "avg" and not job.count_pad else 1
+    reciprocals = min(counts, geometry.rows) if counts > 1 else 0
     # Reversed taps meet the output positions in ascending order, which is the order of the sum.
     for sweeps in [forward_sweeps(job)] if job.op is Op.POOL_FWD else backward_phases(job, reverse_taps=True):
-        yield min(_pool_choices(job, sweeps, addresses, geometry), key=lambda launch: launch.cycles)
+        launch = min(_pool_choices(job, sweeps, addresses, geometry), key=lambda launch: launch.cycles)
+        scalings = launch.steps if job.op is Op.POOL_BWD else launch.steps // launch.window
+        yield launch._replace(worst_wait=scalings * reciprocals * _RECIPROCAL_CYCLES)
 
 
 def _pool_choices(job: Job, sweeps: Sweeps, addresses: Mapping[str, int], geometry: Geometry) -> Iterator[Launch]:
