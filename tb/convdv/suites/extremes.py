@@ -64,4 +64,24 @@ class LargeStrides(LargeJobsTest):
     """Channels that lie a power of two apart, from 4 to 256 KiB, so that one address bit tells them apart."""
 
     jobs = aliased_jobs()
-    count = 20
+
+
+class LargeWindows(LargeJobsTest):
+    """Backward averages over windows of up to 255 cubed, nearly all padding, for the high bits of the reciprocal."""
+
+    jobs = pool_jobs(
+        op="pool_bwd",
+        pool="avg",
+        count_pad=True,
+        dtype="float32",
+        dims=3,
+        n=1,
+        c=[2, 3],
+        size=[1, 1, 2],
+        filter=range(20, 256),
+        stride=255,
+        dilation=1,
+        pad=range(10),
+        pad_end=255,
+    )
+    count = 10
