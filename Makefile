@@ -1,7 +1,7 @@
 # Sets up, then calls convdv. `make help` lists the targets.
 
 .DEFAULT_GOAL := help
-.PHONY: help setup sim regress waves list test bugs lint bench synth registers requirements clean
+.PHONY: help setup sim regress waves list test bugs mutate lint bench synth registers requirements clean
 .NOTPARALLEL:
 
 PYTHON ?= python3
@@ -10,7 +10,7 @@ PINS := pyproject.toml requirements.txt
 
 # Only the command line sets these, since names such as TEST and CONFIG are common in the environment.
 # Their text is quoted for the shell, and kept from make's own expansion.
-unexport TEST SEED COUNT WAVES COV CONFIG MEMORY DEVICE RTL OUT ONLY SUITE PLAN RESUME CLOSE WORKERS SCHEDULER
+unexport TEST SEED COUNT WAVES COV CONFIG MEMORY DEVICE RTL OUT ONLY SUITE PLAN RESUME CLOSE WORKERS SCHEDULER CYCLES
 given = $(if $(filter command line,$(origin $1)),$(value $1))
 quote = '$(subst ','\'',$1)'
 option = $(if $(call given,$1),$2=$(call quote,$(call given,$1)))
@@ -45,6 +45,10 @@ test: .venv/.installed-dev ## Run the project's own tests, but for those marked 
 
 bugs: .venv/.installed-dev ## Plant every known bug, and check that each is caught, replayed, shrunk and placed
 	$(BIN)/pytest -n 2 tests/debug
+
+mutate: .venv/.installed ## Count the machine-planted faults that the bench catches: [COUNT= SEED= CYCLES= WORKERS= OUT=]
+	@$(BIN)/python scripts/mutate.py $(call option,COUNT,--count) $(call option,SEED,--seed) \
+		$(call option,CYCLES,--cycles) $(call option,WORKERS,--workers) $(call option,RTL,--rtl) $(call option,OUT,--out)
 
 lint: .venv/.installed-dev ## Check the Python with ruff and mypy, and the RTL with Verilator
 	$(BIN)/ruff check
