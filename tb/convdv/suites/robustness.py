@@ -25,7 +25,7 @@ class Registers(RandomJobsTest):
 
     jobs = conv_jobs()
     scenarios = ("registers",)
-    count = 8
+    count = 4
 
 
 class BitBash(RandomJobsTest):

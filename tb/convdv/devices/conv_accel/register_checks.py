@@ -35,14 +35,17 @@ async def check_access(registers: RegisterAgent, geometry: Geometry, rng: np.ran
         await _expect(registers, held, "after a write")
 
     # Several transfers at once, one byte each, against a host that is slow to take responses.
-    bus, lane = registers.bus, int(rng.integers(4))
-    for channel in (bus.write_if.aw_channel, bus.write_if.w_channel, bus.write_if.b_channel, bus.read_if.r_channel):
-        channel.set_pause_generator(iter([*(rng.random(400) < 0.5), False]))
-    for done in [bus.init_write(REGISTERS[path][0] + lane, bytes([noise[path] & 0xFF])) for path in _WRITABLE]:
-        await done.wait()
-    for path, mask in _WRITABLE.items():
-        byte = mask & 0xFF << 8 * lane
-        held[path] = held[path] & ~byte | (noise[path] & 0xFF) << 8 * lane & byte
+    bus, channels = registers.bus, registers.bus.write_if
+    for lane in range(4):
+        for channel in (channels.aw_channel, channels.w_channel, channels.b_channel, bus.read_if.r_channel):
+            channel.set_pause_generator(iter([*(rng.random(400) < 0.5), False]))
+        bytes_ = {path: int(rng.integers(256)) for path in _WRITABLE}
+        for done in [bus.init_write(REGISTERS[path][0] + lane, bytes([byte])) for path, byte in bytes_.items()]:
+            await done.wait()
+        for path, mask in _WRITABLE.items():
+            strobed = mask & 0xFF << 8 * lane
+            held[path] = held[path] & ~strobed | bytes_[path] << 8 * lane & strobed
+        await _expect(registers, held, f"after a write to byte {lane}")
 
     unmapped = sorted(set(range(0, _ADDRESS_SPACE, 4)) - {address for address, _ in REGISTERS.values()})
     for address in map(int, rng.choice(unmapped, 48, replace=False)):
@@ -50,7 +53,7 @@ async def check_access(registers: RegisterAgent, geometry: Geometry, rng: np.ran
             await access.wait()
             if access.data.resp != AxiResp.SLVERR:
                 raise CheckError(f"the unmapped address {address:#x} answers {access.data.resp.name}", "device_error")
-    await _expect(registers, held, "after byte writes and unmapped writes")
+    await _expect(registers, held, "after writes to unmapped addresses")
 
 
 async def bash_bits(registers: RegisterAgent, geometry: Geometry) -> None:

@@ -40,6 +40,7 @@ def _require(holds: bool, otherwise: str) -> None:
 
 async def _registers(scene: Scene) -> None:
     await scene.reset()
+    scene.stage.begin(extra_cycles=20_000)
     await expect_reset_values(scene.host.registers, scene.geometry)
     await check_access(scene.host.registers, scene.geometry, scene.stage.rng)
     await _masked_interrupt(scene)
