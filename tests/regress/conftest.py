@@ -1,4 +1,5 @@
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -42,7 +43,15 @@ class Regress(NamedTuple):
 
     def start(self, *flags, bug=None):
         command = [CONVDV, *self.arguments(*flags)]
-        return subprocess.Popen(command, cwd=self.folder, env=self.environment(bug), stderr=subprocess.PIPE, text=True)
+        # A shell ignores SIGINT in what it runs in the background, and children inherit that.
+        return subprocess.Popen(
+            command,
+            cwd=self.folder,
+            env=self.environment(bug),
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
 
     def saved_runs(self):
         journal = self.folder / "out/journal.jsonl"
