@@ -10,7 +10,7 @@ PINS := pyproject.toml requirements.txt
 
 # Only the command line sets these, since names such as TEST and CONFIG are common in the environment.
 # Their text is quoted for the shell, and kept from make's own expansion.
-unexport TEST SEED COUNT WAVES COV CONFIG MEMORY DEVICE RTL OUT ONLY SUITE PLAN RESUME CLOSE WORKERS SCHEDULER CYCLES
+unexport TEST SEED COUNT WAVES COV ZERO_STATE CONFIG MEMORY DEVICE RTL OUT ONLY SUITE PLAN RESUME CLOSE WORKERS SCHEDULER CYCLES
 given = $(if $(filter command line,$(origin $1)),$(value $1))
 quote = '$(subst ','\'',$1)'
 option = $(if $(call given,$1),$2=$(call quote,$(call given,$1)))
@@ -23,9 +23,10 @@ help: ## Show this list
 setup: .venv/.installed ## Make .venv and get the simulator; other targets do this when needed
 	@$(BIN)/convdv setup
 
-sim: .venv/.installed ## Run one test: TEST=name [SEED= COUNT= WAVES=1 COV=1 CONFIG= MEMORY=hdl|python DEVICE= RTL= OUT=]
+sim: .venv/.installed ## Run one test: TEST=name [SEED= COUNT= WAVES=1 COV=1 ZERO_STATE=1 CONFIG= MEMORY=hdl|python DEVICE= RTL= OUT=]
 	@$(BIN)/convdv sim $(if $(call given,TEST),$(call quote,$(call given,TEST))) \
 		$(call option,SEED,--seed) $(call option,COUNT,--count) $(call switch,WAVES,--waves) $(call switch,COV,--cov) \
+		$(call switch,ZERO_STATE,--zero-state) \
 		$(call option,CONFIG,--config) $(call option,MEMORY,--memory) $(SOURCES) $(call option,OUT,--out)
 
 regress: .venv/.installed ## Run a suite: [SUITE=smoke|nightly SEED= RESUME=1 CLOSE=1 WORKERS= SCHEDULER= PLAN= DEVICE= RTL= OUT=]

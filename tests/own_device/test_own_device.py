@@ -1,12 +1,14 @@
 import json
 import math
 import os
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
 from commands import CHECKOUT, convdv, entries
+from convdv.coverage.code import merged_counts, point_of
 from convdv.sim.bench import Bench
 from convdv.suites import find_test
 from convdv_golden import make_job, read_job, save_job
@@ -42,6 +44,37 @@ def test_a_bug_planted_in_the_example_is_caught_shrunk_and_shown(tmp_path):
     assert (math.prod(smallest.result.shape), smallest.c) == (1, 4)
     assert "line_buffer_conv.m_axis_tdata" in (folder / "waves.gtkw").read_text()
     assert convdv(*failed.replay_arguments, "--no-debug", cwd=tmp_path).status == 1
+
+
+def test_zero_state_counts_only_the_toggles_that_jobs_cause(tmp_path):
+    copy = shutil.copytree(EXAMPLE.parent, tmp_path / "block")
+    source = copy / "line_buffer_conv.v"
+    idle = "  integer i;\n  reg [63:0] idle;\n  always @(posedge clk) if (rst) idle <= 0;"
+    source.write_text(source.read_text().replace("  integer i;", idle))
+
+    def idle_toggles(*flags):
+        outcome = convdv("sim", "conv_fprop", "--device", copy / "device.py", "--count=1", "--cov", *flags, cwd=copy)
+        assert outcome.status == 0, outcome
+        counts = merged_counts([copy / "out/conv_fprop-1/coverage.dat"])
+        return sum(count for key, count in counts.items() if point_of(key).name.startswith("idle["))
+
+    assert idle_toggles("--zero-state") == 0 < idle_toggles()
+
+
+def test_a_failure_that_needs_zero_state_replays_from_it(tmp_path):
+    copy = shutil.copytree(EXAMPLE.parent, tmp_path / "block")
+    source = copy / "line_buffer_conv.v"
+    stale = "  integer i;\n  reg [63:0] stale;\n  always @(posedge clk) if (stale[0]) stale <= {stale[62:1], 2'b11};"
+    source.write_text(source.read_text().replace("  integer i;", stale).replace("sum = 0;", "sum = {31'd0, ~|stale};"))
+    plan = 'version = 1\n[[feature]]\nname = "all"\ntests = ["*"]\n[[suite.smoke.runs]]\ntests = ["conv_fprop"]\n'
+    (tmp_path / "plan.toml").write_text(plan + 'configs = ["default"]\njobs = 1\nzero_state = true\n')
+    device = ("--device", copy / "device.py", "--no-debug")
+    assert convdv("sim", "conv_fprop", "--seed=1001", "--count=1", *device, cwd=tmp_path).status == 0
+
+    failed = convdv("regress", "--plan", "plan.toml", *device, cwd=tmp_path)
+    assert failed.status == 1
+    assert convdv(*failed.replay_arguments, "--no-debug", cwd=tmp_path).status == 1
+    assert convdv(*shlex.split(failed.line("rerun"))[1:], "--no-debug", cwd=tmp_path).status == 1
 
 
 def test_regress_and_profile_take_the_example(tmp_path):

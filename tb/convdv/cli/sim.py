@@ -30,15 +30,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--memory", type=str.lower, choices=("hdl", "python"), default="hdl", help="the AXI memory")
     parser.add_argument("--waves", action="store_true", help="write waves.fst")
     parser.add_argument("--cov", action="store_true", help="write Verilator's coverage.dat")
+    parser.add_argument("--zero-state", action="store_true", help="power up with all zeros, and not at random")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: out/TEST-SEED")
 
 
 def main(args: argparse.Namespace) -> int:
     test = find_test(args.test, args.device)
     name, count = test.name(), test.count if args.count is None else args.count
-    bench = replace(
-        bench_from(args), memory=args.memory, state_seed=state_seed(args.seed), waves=args.waves, coverage=args.cov
-    )
+    state = state_seed(args.seed, args.zero_state)
+    bench = replace(bench_from(args), memory=args.memory, state_seed=state, waves=args.waves, coverage=args.cov)
     device, out = bench.load_device(), args.out or Path("out") / f"{name}-{args.seed}"
     recipes = [RandomRecipe(test, args.seed, number) for number in range(1, count + 1)]
     for recipe in recipes[:1]:  # a test that does not suit the device is refused before a build

@@ -40,6 +40,7 @@ class Entry(NamedTuple):
     memory: Memory
     code_coverage: bool
     time_limit: int | None  # seconds a run
+    zero_state: bool = False
 
 
 class Suite(NamedTuple):
@@ -126,9 +127,10 @@ def plain_plan(known: Known) -> Plan:
     if not (tests := tuple(known.tests)):
         raise SetupError("no test draws jobs within the device's limits; define one in its adapter")
     smoke = Entry(tests, ("default",), 1, None, "hdl", False, None)
-    nightly = smoke._replace(configs=tuple(known.configs), seeds=10, code_coverage=True)
+    nightly = smoke._replace(configs=tuple(known.configs), seeds=10)
+    measured = nightly._replace(seeds=5, code_coverage=True, zero_state=True)
     features = tuple(Feature(test, (test,), ()) for test in tests)
-    return Plan(features, {"smoke": Suite((smoke,), False), "nightly": Suite((nightly,), True)}, "default")
+    return Plan(features, {"smoke": Suite((smoke,), False), "nightly": Suite((nightly, measured), True)}, "default")
 
 
 def _feature(table: _Table, known: Known) -> Feature:
@@ -156,4 +158,5 @@ def _entry(table: _Table, known: Known) -> Entry:
         table.choice("memory", get_args(Memory), "hdl"),
         table.get("code_coverage", bool, False),
         table.number("time_limit"),
+        table.get("zero_state", bool, False),
     )

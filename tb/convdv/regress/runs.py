@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from ..cases import Recipe
 from ..results import Result
-from ..sim.bench import Bench, state_seed
+from ..sim.bench import ZERO_STATE, Bench, state_seed
 from ..sim.channel import Order
 from ..sim.executor import Batch
 from ..stimulus.tests import RandomRecipe
@@ -44,6 +44,7 @@ class Run(NamedTuple):
         """Repeats the run's first jobs."""
         flags = ["--config", self.bench.config, "--seed", str(self.seed), "--count", str(jobs)]
         flags += ["--memory", self.bench.memory] if self.bench.memory != "hdl" else []
+        flags += ["--zero-state"] if self.bench.state_seed == ZERO_STATE else []
         return (
             None if self.test == CLOSURE else shlex.join(["convdv", "sim", self.test, *flags, *self.bench.source_flags])
         )
@@ -76,9 +77,8 @@ def planned_runs(suite: Suite, seed: int, sources: Bench) -> Iterator[Run]:
         for config, _, name in product(entry.configs, range(entry.seeds), entry.tests):
             seeds_used[name] += 1
             own = run_seed(seed, seeds_used[name])
-            bench = replace(
-                sources, config=config, memory=entry.memory, state_seed=state_seed(own), coverage=entry.code_coverage
-            )
+            state = state_seed(own, entry.zero_state)
+            bench = replace(sources, config=config, memory=entry.memory, state_seed=state, coverage=entry.code_coverage)
             numbers = range(1, (entry.jobs or tests[name].count) + 1)
             yield Run(
                 name, own, bench, [RandomRecipe(tests[name], own, number) for number in numbers], entry.time_limit

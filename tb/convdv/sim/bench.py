@@ -12,6 +12,7 @@ from .build import BuildSpec
 from .sources import all_flags, all_sources
 
 Memory = Literal["hdl", "python"]
+ZERO_STATE = 0  # in place of a seed
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class Bench:
         """The flags that name the same design on a command line."""
         given = {"--device": self.device, "--rtl": self.rtl}
         return [word for flag, path in given.items() if path for word in (flag, str(path))]
+
+    @property
+    def state_plusargs(self) -> list[str]:
+        if self.state_seed == ZERO_STATE:
+            return ["+verilator+rand+reset+0", "+verilator+seed+1"]
+        return ["+verilator+rand+reset+2", f"+verilator+seed+{self.state_seed}"]
 
     def with_sources_of(self, other: "Bench") -> "Bench":
         return replace(self, rtl=other.rtl, device=other.device)
@@ -55,6 +62,6 @@ class Bench:
         return BuildSpec(device.top, sources, device.configs[self.config], all_flags(device), self.waves, self.coverage)
 
 
-def state_seed(seed: int) -> int:
+def state_seed(seed: int, zero_state: bool = False) -> int:
     """Verilator takes seeds from 1 to 2^31 - 1, and draws its own for 0."""
-    return (seed - 1) % (2**31 - 1) + 1
+    return ZERO_STATE if zero_state else (seed - 1) % (2**31 - 1) + 1

@@ -57,7 +57,7 @@ def simulate(order: Order, folder: Path, stop: Event | None = None) -> Generator
 @contextmanager
 def _started(executable: Path, spec: BuildSpec, order: Order, folder: Path, suffix: str) -> Iterator[_Simulator]:
     bench, log = order.bench, folder / f"sim{suffix}.log"
-    command = [str(executable), "+verilator+rand+reset+2", f"+verilator+seed+{bench.state_seed}", *order.plusargs]
+    command = [str(executable), *bench.state_plusargs, *order.plusargs]
     if bench.waves:
         command.append(f"+convdv_waves={folder / f'waves{suffix}.fst'}")
     if bench.coverage:
