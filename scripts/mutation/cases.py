@@ -22,7 +22,9 @@ _OPENERS = ("conv_fp32", "conv_fprop", "registers", "pool_avg", "pool_max", "con
 _SHARES = {
     "corners_array": 4,
     "corners_epilogue": 6,
+    "corners_padding": 2,
     "corners_pooling": 3,
+    "large_blocks": 2,
     "large_counts": 4,
     "large_planes": 3,
     "large_strides": 10,

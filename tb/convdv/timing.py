@@ -80,6 +80,9 @@ class BusTiming:
         return round_trip + waits + 3 * self.ready_waits
 
 
+PROMPT = BusTiming(min_latency=1, max_latency=4)  # for tests in which stalls would only add cycles
+
+
 @dataclass(frozen=True)
 class BusError:
     """An error response for one read beat or one write burst of a job. `index` counts from 0."""

@@ -1,7 +1,9 @@
+from collections import defaultdict
 from functools import cache
 
 import pytest
 
+from convdv.devices.conv_accel.plan import plan
 from convdv.sim.bench import Bench
 from convdv.suites import find_test
 from convdv_golden import Layout
@@ -41,3 +43,11 @@ def test_the_jobs_reach_the_edges():
 def test_a_job_follows_from_its_seed_and_number_alone():
     device, jobs = drawn("tiny")
     assert find_test("conv_fprop")().case(1, 131, device).job == jobs[130]
+
+
+def test_no_result_nest_uses_its_endless_loop():
+    """An equivalent mutant rests on this. wgrad in 3-D has the most loops."""
+    device = Bench("tiny").load_device()
+    jobs = (find_test("conv3d")().case(1, number, device).job for number in range(60))
+    launches = [launch for job in jobs for launch in plan(job, defaultdict(int), device.geometry)]
+    assert {launch.result.channels[-1].count for launch in launches} == {1}

@@ -7,7 +7,7 @@ from convdv_golden import DType, Job, decode, random_inputs
 from convdv_golden.formats import Array, float_info
 
 from ..cases import Arrays
-from ..timing import BusTiming
+from ..timing import PROMPT, BusTiming
 from .tests import RandomJobsTest
 
 _Shape = tuple[int, ...]
@@ -49,7 +49,7 @@ class CornersTest(RandomJobsTest):
     """Keep the sums short, or one large term hides all the others."""
 
     def timing(self, rng: np.random.Generator) -> BusTiming:
-        return BusTiming(min_latency=1, max_latency=4)  # stalls would only add cycles
+        return PROMPT
 
     def _inputs(self, job: Job, rng: np.random.Generator) -> Arrays:
         floats = {name: spec for name, spec in job.inputs.items() if spec.dtype.is_float}

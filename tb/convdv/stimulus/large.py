@@ -1,30 +1,32 @@
 """Jobs that are large in one respect and small in all others, so that they reach high bits in few cycles."""
 
+from typing import Any, ClassVar
+
 import numpy as np
 
 from convdv_golden import DType, Job, make_job
 
 from ..devices import Device
-from ..timing import BusTiming
+from ..timing import PROMPT, BusTiming
 from .dice import Dice, Jobs, Keys
 from .kinds import CONVOLUTIONS, conv_jobs, pool_jobs
 from .sizing import checked, first_usable
 from .tests import RandomJobsTest
 
-_SCALE = 4  # of an ordinary job's limits
 _PLAIN = {"dims": 2, "n": 1, "dilation": 1, "layout": ["nchw", "nhwc"], "out_layout": ["nchw", "nhwc"]}
 _POINTWISE = {**_PLAIN, "filter": 1, "stride": 1, "pad": 0, "pad_end": 0}
 
 
 class LargeJobsTest(RandomJobsTest):
     data = ("normal",)
+    scale: ClassVar[float] = 4  # of an ordinary job's limits
 
     def timing(self, rng: np.random.Generator) -> BusTiming:
-        return BusTiming(min_latency=1, max_latency=4)  # stalls would only add cycles
+        return PROMPT
 
     def _job(self, kind: Jobs, rng: np.random.Generator, device: Device) -> Job:
         dice = Dice(rng, device, kind.wanted)
-        return first_usable(lambda _: checked(make_job(**kind.draw(dice)), device, _SCALE))
+        return first_usable(lambda _: checked(make_job(**kind.draw(dice)), device, self.scale))
 
 
 def far_jobs() -> tuple[Jobs, ...]:
@@ -56,15 +58,38 @@ def long_jobs() -> Jobs:
     return Jobs(draw, kind.wanted)
 
 
-def aliased_jobs() -> Jobs:
+def aliased_jobs(dims: int, plane_bits: range, **wanted: Any) -> Jobs:
     """Halos make each plane a power of two bytes, so that addresses in two channels differ in one bit."""
-    kind = pool_jobs(**_POINTWISE | {"layout": "nchw", "out_layout": "nchw"}, c=2, size=[4, 6, 8])
+    kind = pool_jobs(**_POINTWISE | {"dims": dims, "layout": "nchw", "out_layout": "nchw", "c": 2} | wanted)
 
     def draw(dice: Dice) -> Keys:
         keys = kind.draw(dice)
-        bits = dice.one_of(range(12, 19)) - DType(keys["dtype"]).size.bit_length() + 1
-        sides = (1 << bits // 2, 1 << (bits + 1) // 2)
+        bits = dice.one_of(plane_bits) - DType(keys["dtype"]).size.bit_length() + 1
+        sides = [1 << (bits + axis) // dims for axis in range(dims)]
         halo = [(side - size) // 2 for side, size in zip(sides, keys["size"], strict=True)]
         return keys | {"halo_in": halo, "halo_out": halo}
+
+    return Jobs(draw, kind.wanted)
+
+
+def dilated_jobs() -> Jobs:
+    """One large slice, which a window reaches from up to 255 slices away, in the padding."""
+    kind = pool_jobs(**_POINTWISE | {"dims": 3, "stride": 255}, pool="max", c=1, size=range(700, 1500), dtype="int8")
+
+    def draw(dice: Dice) -> Keys:
+        keys, far = kind.draw(dice), dice.one_of([127, 254, 255])
+        depth = {"size": 1, "filter": 2, "dilation": far, "pad": far}
+        return keys | {name: [value, *keys[name][1:]] for name, value in depth.items()}
+
+    return Jobs(draw, kind.wanted)
+
+
+def global_jobs() -> Jobs:
+    """One window an image, which covers the plane."""
+    kind = pool_jobs(**_POINTWISE | {"n": 2}, c=1, size=range(12, 101))
+
+    def draw(dice: Dice) -> Keys:
+        keys = kind.draw(dice)
+        return keys | {"filter": keys["size"]}
 
     return Jobs(draw, kind.wanted)

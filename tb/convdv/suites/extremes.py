@@ -1,13 +1,17 @@
 """Values and sizes that ordinary jobs seldom or never have."""
 
-from convdv import conv_jobs, pool_jobs, transpose_jobs
+import numpy as np
+
+from convdv import RandomJobsTest, conv_jobs, pool_jobs, transpose_jobs
 from convdv.stimulus.corners import CornersTest
-from convdv.stimulus.large import LargeJobsTest, aliased_jobs, far_jobs, long_jobs
+from convdv.stimulus.large import LargeJobsTest, aliased_jobs, dilated_jobs, far_jobs, global_jobs, long_jobs
+from convdv.timing import BusTiming, back_pressure
 
 _FLOATS = ["float32", "float32", "float32", "float32", "bfloat16", "float16", "e4m3", "e5m2"]
 _POINTWISE = {"n": 1, "filter": 1, "stride": 1, "dilation": 1, "pad": 0, "pad_end": 0}
 # Channels last, so that nearly every cycle gives two results.
 _OUTER_PRODUCT = {**_POINTWISE, "k": [16, 32], "size": range(11, 17), "layout": "nhwc", "out_layout": "nhwc"}
+_GRADIENT = {"op": "conv_wgrad", "size": 2, "layout": "nchw", "out_dtype": "int32", "beta": 0}
 _SCALES = [1, -1, 1 + 2**-23, 2**-24 - 1, 0.3, -1.7, 1.5, 2**-20, 3 * 2**20, 1.1 * 2**-126, 5 * 2**-149, 1.9 * 2**127]
 
 
@@ -46,6 +50,24 @@ class CornersPooling(CornersTest):
     )
 
 
+class CornersPadding(RandomJobsTest):
+    """Padding of every width up to two bus beats beside rows that are read a beat at a time."""
+
+    jobs = conv_jobs(
+        op=["conv_fprop", "conv_wgrad"],
+        n=1,
+        c=[1, 2, 3],
+        k=[1, 4],
+        size=[1, 2, 9],
+        filter=[1, 2],
+        stride=1,
+        dilation=1,
+        pad=range(17),
+        pad_end=[0, 1, 5],
+        layout="nchw",
+    )
+
+
 class LargePlanes(LargeJobsTest):
     """Axes of up to 65,535 under long strides, for the high bits of coordinates and of the mask."""
 
@@ -63,7 +85,67 @@ class LargeCounts(LargeJobsTest):
 class LargeStrides(LargeJobsTest):
     """Channels that lie a power of two apart, from 4 to 256 KiB, so that one address bit tells them apart."""
 
-    jobs = aliased_jobs()
+    jobs = aliased_jobs(2, range(12, 19), size=[4, 6, 8])
+
+
+class LargeVolumes(LargeJobsTest):
+    """The same in 3-D, up to 4 MiB apart, and with a second image, so that the outermost loops take long jumps."""
+
+    jobs = aliased_jobs(3, range(16, 23), n=2, size=[2, 4])
+    count = 10
+    scale = 8
+
+
+class LargeIndices(LargeJobsTest):
+    """Max pooling whose taps lie up to 2^29 elements from the window's start, for the high bits of the mask's sum."""
+
+    jobs = dilated_jobs()
+    count = 10
+
+
+class LargeFilters(LargeJobsTest):
+    """Gradients of thousands of padded channels, or of groups of thousands of filters in blocked layouts."""
+
+    jobs = (
+        conv_jobs(
+            **_POINTWISE | {"filter": 2, "pad": 1}, **_GRADIENT, c=range(2_400, 4_096), k=[1, 2], filter_layout="nchw"
+        ),
+        conv_jobs(
+            **_POINTWISE,
+            **_GRADIENT,
+            groups=6,
+            channels_per_group=[1, 4],
+            filters_per_group=range(2_100, 2_800),
+            filter_layout="nc64hw64",
+        ),
+    )
+    count = 4
+    scale = 20
+
+
+class LargeDepth(LargeJobsTest):
+    """One gradient summed over more than 2^19 positions, as a first layer's is over a batch."""
+
+    jobs = conv_jobs(**_POINTWISE, **_GRADIENT | {"size": range(725, 760)}, c=1, k=1)
+    count = 2
+    scale = 100
+
+
+class LargeBlocks(RandomJobsTest):
+    """So many short filters that they fill the column buffer with slots, under reads that the array must wait for."""
+
+    jobs = conv_jobs(**_POINTWISE, c=range(1, 13), k=range(130, 400), size=[2, 3], beta=0, bias=False)
+    count = 10
+
+    def timing(self, rng: np.random.Generator) -> BusTiming:
+        return back_pressure("r", rng)
+
+
+class LargeSums(LargeJobsTest):
+    """Global pooling of planes of up to 100 by 100, for the high bits of the count of taps."""
+
+    jobs = global_jobs()
+    count = 10
 
 
 class LargeWindows(LargeJobsTest):
