@@ -74,7 +74,7 @@ def _capped(keys: Keys, names: tuple[str, ...], cap: int, groups: int) -> Keys:
 
 
 def _fewer_options(keys: Keys) -> Iterator[Keys]:
-    for name in keys.keys() - {*_REQUIRED}:
+    for name in sorted(keys.keys() - {*_REQUIRED}):
         yield {other: value for other, value in keys.items() if other != name}
     if (groups := keys.get("groups", 1)) > 1:
         for fewer in {1, 2, groups // 2, groups - 1}:
