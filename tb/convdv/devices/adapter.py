@@ -3,16 +3,21 @@
 import importlib.util
 import sys
 import traceback
-from collections.abc import Collection
-from functools import cache
+from collections.abc import Callable, Collection
+from functools import cache, wraps
+from inspect import getattr_static
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
-from convdv_golden import DType
+from convdv_golden import DType, JobError
 
 from ..errors import SetupError, suggest
-from .base import Device, MemoryMappedDevice, StreamingDevice
+from .base import Device, Estimate, MemoryMappedDevice, StreamingDevice
 from .limits import KEYS
+
+# The command calls these itself. What runs only in the simulator fails its job instead.
+_PLANNING_HOOKS = ("__init__", "refusal", "estimate", "peak_macs", "bus_bytes", "inspector")
 
 
 @cache
@@ -25,9 +30,14 @@ def adapter_module(path: Path) -> ModuleType:
     try:
         spec.loader.exec_module(module)
     except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        raise SetupError(f"{path}{f':{lines[-1]}' if lines else ''}: {type(error).__name__}: {error}") from None
+        raise adapter_error(path, error) from None
     return module
+
+
+def adapter_error(path: Path, error: Exception) -> SetupError:
+    """Names the adapter's last line on the way to the error."""
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+    return SetupError(f"{path}{f':{lines[-1]}' if lines else ''}: {type(error).__name__}: {error}")
 
 
 def defined_in(module: ModuleType) -> list[type]:
@@ -44,7 +54,27 @@ def device_class(path: Path) -> type[Device]:
         raise SetupError(f"{path}: must define one StreamingDevice or MemoryMappedDevice, and has {len(found)}")
     if fault := _fault(found[0]):
         raise SetupError(f"{path}: {found[0].__name__}{fault}")
+    for name in _PLANNING_HOOKS:
+        setattr(found[0], name, _reporting(getattr_static(found[0], name), name, path))
     return found[0]
+
+
+def _reporting(hook: Any, name: str, path: Path) -> Callable[..., Any]:
+    """A fault in the hook is one of the set-up, and gets a message in place of a traceback."""
+
+    @wraps(hook)
+    def call(device: Device, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            value = hook.__get__(device, type(device))(*arguments, **keywords)
+        except (JobError, SetupError):
+            raise
+        except Exception as error:
+            raise adapter_error(path, error) from None
+        if name == "estimate" and not isinstance(value, Estimate):
+            raise SetupError(f"{path}: estimate must return Estimate(cycles), not {value!r}")
+        return value
+
+    return call
 
 
 def _fault(device: type[Device]) -> str | None:

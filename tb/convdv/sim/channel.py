@@ -6,6 +6,7 @@ from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 from ..cases import Recipe
+from ..errors import SetupError
 from ..results import Result
 from .bench import Bench
 
@@ -34,7 +35,7 @@ class Link(NamedTuple):
     order: Order
     connection: "Connection[Any, Any]"
 
-    def send(self, message: Placed | Result) -> None:
+    def send(self, message: Placed | Result | SetupError) -> None:
         self.connection.send(message)
 
 

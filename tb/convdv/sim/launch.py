@@ -14,6 +14,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
 
+from ..errors import SetupError
 from ..results import Failure, Result
 from .build import BuildSpec, build
 from .channel import DESCRIPTOR_VARIABLE, Order, Placed
@@ -110,6 +111,8 @@ def _next_result(simulator: _Simulator, name: str, spec: BuildSpec, deadline: fl
             message = simulator.connection.recv() if simulator.connection.poll(_POLL_SECONDS) else None
         except (EOFError, OSError):
             message = Result(name, cause_of_death(simulator.process.wait(), simulator.log, spec.sources))
+        if isinstance(message, SetupError):
+            raise message
         if isinstance(message, Placed):
             addresses = message.addresses
         elif isinstance(message, Result):

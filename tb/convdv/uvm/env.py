@@ -7,6 +7,7 @@ from cocotb.triggers import select
 from pyuvm import ConfigDB, uvm_env, uvm_root, uvm_sequence, uvm_test
 
 from ..devices import MemoryMappedDevice, StreamingDevice
+from ..devices.adapter import adapter_error
 from ..sim.channel import Link, Placed, connect
 from .agent import JobAgent
 from .items import CaseItem
@@ -21,14 +22,20 @@ class Env(uvm_env):
         bench = self.link.order.bench
         self.device = bench.load_device()
         self.device.dut = cocotb.top
-        self.agent: JobAgent
-        if isinstance(self.device, MemoryMappedDevice):
-            in_python = bench.memory == "python"
-            self.agent = MemoryAgent("agent", self, self.device, in_python, lambda at: self.link.send(Placed(at)))
-        else:
-            assert isinstance(self.device, StreamingDevice)
-            self.agent = StreamAgent("agent", self, self.device)
+        try:
+            self.agent = self._agent()
+        except Exception as error:  # such as a name that the top module lacks, which no job could get past
+            if bench.device:
+                self.link.send(adapter_error(bench.device, error))
+            raise
         self.scoreboard = Scoreboard("scoreboard", self, self.link, self.device)
+
+    def _agent(self) -> JobAgent:
+        if isinstance(self.device, MemoryMappedDevice):
+            in_python = self.link.order.bench.memory == "python"
+            return MemoryAgent("agent", self, self.device, in_python, lambda at: self.link.send(Placed(at)))
+        assert isinstance(self.device, StreamingDevice)
+        return StreamAgent("agent", self, self.device)
 
     def connect_phase(self) -> None:
         self.agent.monitor.observed.connect(self.scoreboard.observations)

@@ -35,16 +35,15 @@ class Ended(NamedTuple):
 class StreamDriver(uvm_driver):
     def __init__(self, name: str, parent: uvm_component, device: StreamingDevice) -> None:
         super().__init__(name, parent)
-        self._device = device
+        self._device, self._clock = device, getattr(device.dut, device.clock)
         self.ended = uvm_analysis_port("ended", self)
 
     async def run_phase(self) -> None:
-        clock = getattr(self._device.dut, self._device.clock)
-        Clock(clock, CLOCK_PERIOD_PS, "ps").start()
+        Clock(self._clock, CLOCK_PERIOD_PS, "ps").start()
         await with_timeout(self._device.reset(), _RESET_CYCLES * CLOCK_PERIOD_PS, "ps")
         while True:
             item = await self.seq_item_port.get_next_item()
-            await RisingEdge(clock)
+            await RisingEdge(self._clock)
             self.ended.write(await self._drive(item.case))
             self.seq_item_port.item_done()
 
