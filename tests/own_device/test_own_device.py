@@ -15,6 +15,7 @@ from convdv_golden import make_job, read_job, save_job
 
 EXAMPLE = CHECKOUT / "examples/line_buffer/device.py"
 REVERSED = Path(__file__).with_name("reversed_sum.py")
+CONNECTS_WRONGLY = "    def connect(self, parent):\n        self.dut.u_host\n\n"
 
 
 def test_the_example_passes_with_a_short_adapter(tmp_path):
@@ -85,15 +86,7 @@ def test_regress_and_profile_take_the_example(tmp_path):
     functional = json.loads((tmp_path / "out/regress-smoke/results.json").read_text())["coverage"][0]
     assert 5 < functional["hit"] == functional["total"] < 50
 
-    shape = (
-        "--c=3",
-        "--k=2",
-        "--pad_h=0",
-        "--pad_w=0",
-        "--Activation=s8:nchw",
-        "--Filter=s8:nchw",
-        "--Output=s32:nchw",
-    )
+    shape = ("--c=3", "--k=2", "--pad_h=0", "--pad_w=0")
     profiled = convdv("profile", "--device", EXAMPLE, *shape, "--out", "profile", cwd=tmp_path)
     assert profiled.status == 0, profiled.out + profiled.err
     assert entries(tmp_path / "profile")[0]["cycles"] > 2 * 16 * 16
@@ -119,6 +112,10 @@ def test_what_lies_outside_the_limits_is_refused_by_key(tmp_path):
         ("    top =", "    pot =", 2, "must set `top`"),
         ("import numpy", "import nonesuch", 2, "device.py:5: ModuleNotFoundError"),
         ("conv.v", "conv.sv", 2, "line_buffer_conv.sv"),
+        ("return Estimate(cycles=", "return (", 2, "estimate must return Estimate(cycles), not "),
+        ("(9 + job.size[0]", "(9 + job.height", 2, "device.py:29: AttributeError: 'Job' object has no"),
+        ("    top =", '    clock = "aclk"\n    top =', 2, "line_buffer_conv contains no child object named aclk"),
+        ("    async def reset", CONNECTS_WRONGLY + "    async def reset", 2, "device.py:32: AttributeError"),
         ("np.reshape(rows, job.result.shape)", "np.ravel(rows)", 1, "the adapter gave int32"),
         ('{"out": np', '{"y": np', 1, "must return a dict with the key 'out'"),
         ("job.k * height)", "job.k * height + 1)", 1, "hang: the job is over its budget"),

@@ -20,7 +20,7 @@ from ..profile.networks import NETWORKS
 from ..profile.problem import Problem, Refused, numbered, printable
 from ..profile.report_csv import write_csv
 from ..profile.selection import Entry, limited, picked, settled
-from ..profile.settle import Overrides
+from ..profile.settle import Overrides, usual_layout
 from ..profile.sources import read_source
 from ..profile.table import summary, table_lines
 from ..result_files import write_results
@@ -87,7 +87,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     bench = bench_from(args)
     device = bench.load_device()
-    entries = numbered([_runnable(entry, device) for entry in _problems(args)])
+    entries = numbered([_runnable(entry, device) for entry in _problems(args, device)])
     problems = {name: entry for name, entry in entries.items() if isinstance(entry, Problem)}
     results = {name: Result(name, invalid=it.message) for name, it in entries.items() if isinstance(it, Refused)}
     for name, result in results.items():
@@ -114,10 +114,10 @@ def main(args: argparse.Namespace) -> int:
     return exit_status(ordered)
 
 
-def _problems(args: argparse.Namespace) -> list[Problem | Refused]:
+def _problems(args: argparse.Namespace, device: Device) -> list[Problem | Refused]:
     space = read_flags({name: ",".join(given) for name in (*SHAPE, *SETTINGS) if (given := getattr(args, name))})
     entries = picked(limited(_entries(args, space)), args.only, args.skip)
-    return list(settled(entries, Overrides(choices(space), args.operation, args.batch)))
+    return list(settled(entries, Overrides(choices(space), args.operation, args.batch, usual_layout(device))))
 
 
 def _entries(args: argparse.Namespace, space: Space) -> Iterator[Entry]:

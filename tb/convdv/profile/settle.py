@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from convdv_golden import DType, Job, JobError, Layout, Op, make_job
 from convdv_golden.job import sum_length
 
+from ..devices import Device
 from .problem import ACTIVATION, FILTER, OUTPUT, ROLES, Draft, Kind, Problem, Refused, Settings
 
 _T = TypeVar("_T")
@@ -26,6 +27,13 @@ class Overrides(NamedTuple):
     choices: Sequence[Settings] = (Settings(),)  # a problem is run once with each
     operation: str | None = None
     batch: int | None = None
+    layout: Layout = _LAYOUT  # where none is named
+
+
+def usual_layout(device: Device) -> Layout:
+    """The device's first, if it does not take VECT_C."""
+    allowed = None if device.limits is None else device.limits.get("layout", [Layout.NCHW])
+    return _LAYOUT if allowed is None or _LAYOUT in allowed else Layout(next(iter(allowed)))
 
 
 def settle(draft: Draft, overrides: Overrides) -> Iterator[Problem | Refused]:
@@ -33,6 +41,8 @@ def settle(draft: Draft, overrides: Overrides) -> Iterator[Problem | Refused]:
         draft = replace(draft, shape={**draft.shape, "n": overrides.batch})
     for choice in overrides.choices:
         settings = choice.over(draft.settings)
+        if draft.family != "transpose" and not settings.layouts:
+            settings = replace(settings, layouts={ACTIVATION: overrides.layout})
         kinds = settings.kinds or ("fprop",)
         for kind in kinds:
             try:

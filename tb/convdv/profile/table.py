@@ -27,7 +27,7 @@ def table_lines(rows: Sequence[Row]) -> list[str]:
 def summary(whole: Totals, clock_mhz: float) -> str:
     parts = [f"{whole.cycles:,.0f} cycles ({whole.cycles / clock_mhz / 1e3:,.3f} ms at {clock_mhz:g} MHz)"]
     if whole.macs_a_cycle is not None:
-        parts += [f"{whole.macs:,} MACs", f"{whole.macs_a_cycle:,.1f} MACs a cycle"]
+        parts += [f"{whole.macs:,} MACs", f"{_rate(whole.macs_a_cycle)} MACs a cycle"]
     if whole.utilisation is not None:
         parts.append(f"utilisation {whole.utilisation:.2%}")
     return ", ".join(parts)
@@ -46,8 +46,12 @@ def _cells(row: Row) -> tuple[str, ...]:
 
 def _figures(of: Totals) -> tuple[str, ...]:
     stalls = (_shown(of.stalls.get(name), ".1%") for name in STALLS)
-    rates = _shown(of.utilisation, ".1%"), _shown(of.macs_a_cycle, ",.1f")
+    rates = _shown(of.utilisation, ".1%"), _rate(of.macs_a_cycle)
     return f"{of.cycles:,.0f}", *rates, f"{of.moved:,.0f}", *stalls
+
+
+def _rate(value: float | None) -> str:
+    return _shown(value, ".2g" if value and value < 1 else ",.1f")
 
 
 def _shown(value: float | None, form: str) -> str:
