@@ -63,6 +63,14 @@ def check_reads(log, reads, x):
         assert [data[address % BUS_BYTES] for address in addresses] == [x[address - X] for address in addresses]
 
 
+def clock_edges(dut):
+    return int(dut.u_harness.u_clock.edges.value)
+
+
+def start_ps(dut):
+    return int(dut.u_harness.u_job.start_ps.value)
+
+
 @case
 async def default_timing_is_exact(dut):
     harness = await set_up(dut)
@@ -85,7 +93,7 @@ async def default_timing_is_exact(dut):
         writes_ending_at_4k=1,
     )
     assert list(harness.memory.written_at("y")[4096 - 112 : 4096 + 16 : 16]) == [-1, 5, 6, 3, 4, 1, 2, -1]
-    assert harness.start_ps == (harness.clock_edges - 45) * CLOCK_PERIOD_PS
+    assert start_ps(dut) == (clock_edges(dut) - 45) * CLOCK_PERIOD_PS
 
 
 @case
@@ -167,7 +175,7 @@ async def launches_share_a_job(dut):
     logs = []
     for gap in (5, 50):
         harness.begin_job(HEAVY, 3, 10_000, 200)
-        assert (harness.counters(), harness.cycle, harness.start_ps) == (BusCounters(), 0, None)
+        assert (harness.counters(), harness.cycle, start_ps(dut)) == (BusCounters(), 0, 0)
         for _ in range(2):
             await harness.wait_cycles(gap)
             logs.append((await launch(dut, reads=[Burst(X, 8)] * 4)).cycles)
@@ -272,6 +280,17 @@ async def a_hang_names_what_is_stuck(dut):
 
 
 @case
+async def a_hang_names_an_interrupt_that_was_never_cleared(dut):
+    harness = await set_up(dut)
+    await job(dut, harness, reads=[Burst(X)])
+    harness.begin_job(DEFAULT, 0, 10_000, 100)
+    drive(dut, start=1)
+    await RisingEdge(dut.clk)
+    drive(dut, start=0)
+    assert "the interrupt is still high from before this launch" in str(await harness.fault())
+
+
+@case
 async def the_budget_runs_from_begin_job_to_end_job(dut):
     harness = await set_up(dut)
     harness.begin_job(DEFAULT, 0, 50, 10)
@@ -279,9 +298,9 @@ async def the_budget_runs_from_begin_job_to_end_job(dut):
     harness.end_job()
     await harness.wait_cycles(200)
     harness.begin_job(DEFAULT, 0, 50, 10)
-    edges = harness.clock_edges
+    edges = clock_edges(dut)
     assert "budget of 50 cycles; no launch is running" in str(await harness.fault())
-    assert harness.clock_edges == edges + 51
+    assert clock_edges(dut) == edges + 51
 
 
 @case

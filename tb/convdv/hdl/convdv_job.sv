@@ -30,7 +30,8 @@ module convdv_job
   // Rises an edge after done_i, when the checks and the counters have seen the launch end. A level that is left
   // over from the launch before does not count.
   logic interrupt_seen  /*verilator public_flat_rd*/;
-  logic launch, busy_q, done_q;
+  logic done_q  /*verilator public_flat_rd*/;
+  logic launch, busy_q;
   count_t noise_q;
 
   initial {timing, read_error, write_error, seed, launches, cycle, cycles, start_ps, busy_q, done_q} = '0;

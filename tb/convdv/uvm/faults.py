@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from convdv.errors import CheckError
-from convdv.timing import CHANNELS
-from convdv.uvm.address_space import AddressSpace
+from ..errors import CheckError
+from ..timing import CHANNELS
+from .address_space import AddressSpace
 
 
 def read_fault(harness: Any, memory: AddressSpace) -> CheckError:
@@ -18,17 +18,24 @@ def read_fault(harness: Any, memory: AddressSpace) -> CheckError:
     if watchdog.was_idle.value:
         cause = f"no bus handshake for {int(watchdog.idle_limit.value):,} cycles"
     else:
-        cause = f"the job is over its budget of {int(watchdog.budget.value):,} cycles"
+        cause = f"the job and its set-up are over their budget of {int(watchdog.budget.value):,} cycles"
     last_handshake = max(0, cycle - int(watchdog.quiet.value))
-    return CheckError(f"hang at cycle {cycle:,}: {cause}; {_bus_state(watchdog)}", "hang", last_handshake)
+    state = _bus_state(watchdog, _interrupt(harness))
+    return CheckError(f"hang at cycle {cycle:,}: {cause}; {state}", "hang", last_handshake)
 
 
-def _bus_state(watchdog: Any) -> str:
+def _interrupt(harness: Any) -> str:
+    if harness.u_job.done_q.value:
+        return "the interrupt is still high from before this launch; it must fall before it can end another"
+    return "the interrupt has not come"
+
+
+def _bus_state(watchdog: Any, interrupt: str) -> str:
     if not watchdog.was_running.value:
         return "no launch is running, so the host is stuck, or the device's registers do not answer"
     quiet = int(watchdog.quiet.value)
     if not watchdog.was_idle.value and quiet < min(1000, int(watchdog.budget.value) // 2):
-        return "the device still uses the bus, and the interrupt has not come"
+        return f"the device still uses the bus, and {interrupt}"
     stuck = f"{int(watchdog.stuck.value):05b}"
     found = [
         f"{name.upper()} is valid and never accepted" for name, bit in zip(CHANNELS, stuck, strict=True) if int(bit)
@@ -43,4 +50,4 @@ def _bus_state(watchdog: Any) -> str:
             found.append(f"{count} {kind} {'burst waits' if count == 1 else 'bursts wait'} for {what}")
     if watchdog.early_data.value:
         found.append("write data waits for its address")
-    return "; ".join(found) or "no handshake is pending, and the interrupt has not come"
+    return "; ".join(found) or f"no handshake is pending, and {interrupt}"

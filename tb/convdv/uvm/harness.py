@@ -7,13 +7,13 @@ from cocotb.handle import Immediate
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import RisingEdge, Timer
 
-from convdv.errors import CheckError
-from convdv.hdl import CLOCK_PERIOD_PS
-from convdv.timing import BusCounters, BusError, BusTiming
-from convdv.uvm.address_space import AddressSpace
-from convdv.uvm.bus_models import PythonMemory
-from convdv.uvm.faults import read_fault
-from convdv.uvm.regions import RegionTable
+from ..errors import CheckError
+from ..hdl import CLOCK_PERIOD_PS
+from ..timing import BusCounters, BusError, BusTiming
+from .address_space import AddressSpace
+from .bus_models import PythonMemory
+from .faults import read_fault
+from .regions import RegionTable
 
 _MAX_COUNT = (1 << 64) - 1
 _CERTAIN = 1 << 15  # a chance of 1 in stall_t
@@ -47,16 +47,6 @@ class Harness:
     def cycle(self) -> int:
         """The job's cycle: 0 until and at its first start."""
         return int(self._job.cycle.value)
-
-    @property
-    def clock_edges(self) -> int:
-        """Rising edges since time 0, as `+convdv_waves_from` counts them."""
-        return int(self._handle.u_clock.edges.value)
-
-    @property
-    def start_ps(self) -> int | None:
-        """The time of the edge that ends the job's cycle 0, once it has come."""
-        return int(self._job.start_ps.value) or None
 
     async def reset(self, cycles: int = 4) -> None:
         """Resets the device and the bus, at any time. Clears a fault, and leaves memory and counters as they are."""
