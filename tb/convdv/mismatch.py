@@ -35,10 +35,14 @@ def tolerance(device: Device, case: Case) -> NDArray[np.float64] | None:
     return error_bound(case.job, case.inputs, DType(device.accumulator)) if device.accumulator and sums_floats else None
 
 
+def expect_tolerance(case: Case) -> NDArray[np.float64] | None:
+    """The same for a job file's `expect`."""
+    return error_bound(case.job, case.inputs) if case.job.compare == "bound" and "out" in case.expect else None
+
+
 def against_expect(case: Case, actual: Arrays, locate: Locate | None = None) -> Failure | None:
     """Hold results to the `expect` of a job file."""
-    bound = error_bound(case.job, case.inputs) if case.job.compare == "bound" and "out" in case.expect else None
-    found = compare(case.job, case.expect, actual, bound, locate=locate)
+    found = compare(case.job, case.expect, actual, expect_tolerance(case), locate=locate)
     return found and replace(
         found, kind="expect", summary=found.summary.replace("differ", "differ from the job's expect")
     )
@@ -56,7 +60,7 @@ def compare(
     for key, wanted in expected.items():
         spec, got = job.results[key], actual[key]
         limited = bound if key == "out" else None
-        wrong = mismatches(wanted, got) if limited is None else outside_bound(wanted, got, limited)
+        wrong = wrong_elements(wanted, got, limited)
         missing = unwritten.get(key, np.zeros((), bool))
         wrong |= missing
         if not wrong.any():
@@ -84,6 +88,10 @@ def compare(
             details.append(("error", _float_errors(spec, wanted, got, index)))
         return Failure("mismatch", summary, tuple(details), cycle, (key, index))
     return None
+
+
+def wrong_elements(wanted: NDArray[Any], got: NDArray[Any], bound: NDArray[np.float64] | None) -> NDArray[np.bool_]:
+    return mismatches(wanted, got) if bound is None else outside_bound(wanted, got, bound)
 
 
 def element_name(spec: TensorSpec, index: tuple[int, ...]) -> str:

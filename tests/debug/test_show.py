@@ -1,4 +1,7 @@
 import os
+import re
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +10,7 @@ from commands import convdv
 from convdv.cases import Case
 from convdv.debug.report import Drawing, write_report
 from convdv.debug.simpler import complexity, simpler_cases
-from convdv.mismatch import compare
+from convdv.mismatch import against_expect, compare
 from convdv.results import Result
 from convdv.sim.bench import Bench
 from convdv.suites import all_tests
@@ -29,6 +32,28 @@ def test_a_report_draws_a_large_result_small_and_keeps_text_as_text(tmp_path):
     assert "A cell is 4 by 20 elements" in page
 
 
+def test_a_report_marks_only_what_lies_outside_the_bound_of_expect(tmp_path):
+    job = make_job(op="conv_fprop", n=1, c=16, k=1, size=[1, 4], filter=1, dtype="float32", compare="bound")
+    inputs = random_inputs(job, np.random.default_rng(0))
+    actual = compute(job, inputs)
+    expect = np.nextafter(actual["out"], np.float32(np.inf))
+    expect[0, 0, 0, 2] += 1
+    case = Case("job", job, inputs, {"out": expect})
+    runs = {"The job": (case, Result("job", against_expect(case, actual), outputs=actual))}
+    write_report(tmp_path, runs, Bench().load_device(), [], Drawing())
+    assert set(re.findall(r"q=(\d)", (tmp_path / "report.html").read_text())) == {"2"}
+
+
+def test_proposals_come_in_the_same_order_in_every_process():
+    program = (
+        "from convdv.debug.simpler import simpler_cases; from convdv.sim.bench import Bench;"
+        "from convdv.suites import find_test;"
+        "print([one.job for one in simpler_cases(find_test('conv_fprop')().case(1, 2, Bench('tiny').load_device()))])"
+    )
+    environments = (os.environ | {"PYTHONHASHSEED": seed} for seed in "123")
+    assert len({subprocess.check_output([sys.executable, "-c", program], env=one) for one in environments}) == 1
+
+
 def test_every_kind_of_job_has_valid_simpler_forms():
     device = Bench("tiny").load_device()
     for test in all_tests().values():
@@ -45,13 +70,15 @@ def test_waves_opens_the_latest_failure(tmp_path):
         (tmp_path / "out" / name).mkdir(parents=True)
         (tmp_path / "out" / name / "waves.gtkw").touch()
         os.utime(tmp_path / "out" / name / "waves.gtkw", (age, age))
-    environment = os.environ | {"PATH": str(tmp_path)}
+    environment = os.environ | {"PATH": str(tmp_path), "DISPLAY": ":0", "WAYLAND_DISPLAY": ""}
     missing = convdv("waves", cwd=tmp_path, env=environment)
     assert (missing.status, "gtkwave or surfer must be on PATH" in missing.err) == (2, True)
 
     (tmp_path / "gtkwave").write_text('#!/bin/sh\necho "$PWD" "$@"')
     (tmp_path / "gtkwave").chmod(0o755)
     assert convdv("waves", cwd=tmp_path, env=environment).out.endswith("out/new waves.fst waves.gtkw\n")
+    headless = convdv("waves", cwd=tmp_path, env=environment | {"DISPLAY": ""})
+    assert (headless.status, "gtkwave needs a display" in headless.err) == (2, True)
 
 
 def test_debug_names_a_folder_that_is_no_failure(tmp_path):

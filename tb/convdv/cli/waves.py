@@ -1,8 +1,10 @@
 """Open a failure's waves in GTKWave or Surfer."""
 
 import argparse
+import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from ..errors import SetupError
@@ -22,6 +24,9 @@ def main(args: argparse.Namespace) -> int:
     wanted = [args.viewer] if args.viewer else list(_VIEWERS)
     if not (viewer := next(filter(shutil.which, wanted), None)):
         raise SetupError(f"cannot open {latest.with_suffix('.fst')}: {' or '.join(wanted)} must be on PATH")
+    # Without a display, GTKWave ends with status 0.
+    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise SetupError(f"{viewer} needs a display, and DISPLAY is not set; {latest.parent} also has report.html")
     print(f"Opening {latest.parent} in {viewer}")
     if status := subprocess.run([viewer, *_VIEWERS[viewer]], cwd=latest.parent, check=False).returncode:
         raise SetupError(f"{viewer} ended with status {status}")

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convdv_golden import compute, job_keys, mismatches, outside_bound
+from convdv_golden import compute, job_keys
 
 from ..cases import Case
 from ..devices import Device
-from ..mismatch import element_name, shown_value, tolerance
+from ..mismatch import element_name, expect_tolerance, shown_value, tolerance, wrong_elements
 from ..pages import write_page
 from ..results import Result
 from .drawings import ErrorMap, Trace, error_map
@@ -51,10 +51,12 @@ def _view(title: str, case: Case, result: Result, device: Device) -> _View:
     if not (result.failure and result.failure.element):
         return view
     key, first = result.failure.element
-    expected = (case.expect if result.failure.kind == "expect" else compute(case.job, case.inputs))[key]
+    if result.failure.kind == "expect":
+        expected, bound = case.expect[key], expect_tolerance(case)
+    else:
+        expected, bound = compute(case.job, case.inputs)[key], tolerance(device, case)
     spec, actual = case.job.results[key], result.outputs[key]
-    bound = tolerance(device, case)
-    wrong = mismatches(expected, actual) if bound is None else outside_bound(expected, actual, bound)
+    wrong = wrong_elements(expected, actual, bound if key == "out" else None)
     wrong[first] = True  # it may hold the right value without having been written
     indices = [tuple(map(int, np.unravel_index(flat, spec.shape))) for flat in np.flatnonzero(wrong)[:_MOST_ROWS]]
     rows = [(element_name(spec, at), shown_value(expected[at], spec), shown_value(actual[at], spec)) for at in indices]
