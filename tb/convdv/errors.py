@@ -1,7 +1,8 @@
 """The two ways in which a command can go wrong, besides a bad job."""
 
-import difflib
 from collections.abc import Iterable
+
+from convdv_golden.errors import did_you_mean
 
 
 class SetupError(Exception):
@@ -20,5 +21,4 @@ class CheckError(AssertionError):
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest choice, or else all of them."""
     names = list(choices)
-    nearest = difflib.get_close_matches(word.lower(), names, n=1)
-    return f"; did you mean '{nearest[0]}'?" if nearest else f"; choose from {', '.join(names)}"
+    return did_you_mean(word, names) or f"; choose from {', '.join(names)}"

@@ -1,7 +1,7 @@
 """What became of a case."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -46,6 +46,17 @@ class Result:
     @property
     def status(self) -> Status:
         return "failed" if self.failure else "invalid" if self.invalid else "passed"
+
+
+Groups = Mapping[str, Sequence[Result]]  # by signature, in the order of their arrival
+
+
+def grouped(results: Iterable[Result]) -> Groups:
+    groups: dict[str, list[Result]] = {}
+    for result in results:
+        if result.failure:
+            groups.setdefault(result.failure.signature, []).append(result)
+    return groups
 
 
 def exit_status(results: list[Result]) -> int:

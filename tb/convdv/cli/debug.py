@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..result_files import labelled
-from ..results import Result
+from ..results import Result, grouped
 from ..sim.bench import Bench
 from .options import add_shrink_option, add_source_options, bench_from
 
@@ -22,17 +22,13 @@ def main(args: argparse.Namespace) -> int:
 
 def debug_failures(results: Iterable[Result], args: argparse.Namespace) -> None:
     """What every command that checks something does last."""
-    failures = [result for result in results if result.folder]
-    if failures and not args.no_debug:
-        from ..debug.investigate import first_of_each_kind  # slow to import
-
-        for result in first_of_each_kind(failures):
-            assert result.folder
-            _show(result.folder, bench_from(args), args.shrink_seconds)
+    for signature, (first, *_) in grouped(result for result in results if result.folder).items():
+        if first.folder and signature != "timeout" and not args.no_debug:
+            _show(first.folder, bench_from(args), args.shrink_seconds)
 
 
 def _show(folder: Path, sources: Bench, shrink_seconds: float) -> bool:
-    from ..debug.investigate import investigate
+    from ..debug.investigate import investigate  # slow to import
 
     print(f"DEBUG {folder}")
     lines = investigate(folder, sources, shrink_seconds)

@@ -3,15 +3,15 @@
 import json
 import math
 import shlex
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ..cases import Case
 from ..devices.inspector import Finding
 from ..errors import SetupError
 from ..job_files import FileRecipe
-from ..replay import read_replay
+from ..replay import Replay, read_replay
 from ..results import Result
 from ..sim.bench import Bench
 from ..sim.build import build
@@ -27,14 +27,6 @@ from .waves import Waves
 
 FORMAT_VERSION = 1
 Lines = list[tuple[str, str]]
-
-
-def first_of_each_kind(results: Iterable[Result]) -> list[Result]:
-    firsts: dict[str, Result] = {}
-    for result in results:
-        if result.failure and result.folder and result.failure.kind != "timeout":
-            firsts.setdefault(result.failure.signature, result)
-    return list(firsts.values())
 
 
 def investigate(folder: Path, sources: Bench, shrink_seconds: float) -> Lines | None:
@@ -70,16 +62,20 @@ def investigate(folder: Path, sources: Bench, shrink_seconds: float) -> Lines | 
 
 
 def _saved_trial(job_file: Path, sources: Bench) -> Trial:
-    def saved(path: Path) -> FileRecipe:
-        if not (replay := read_replay(path)):
-            raise SetupError(f"{path.parent}: is no failure folder, since {path.stem}.replay.json is missing")
-        return FileRecipe(path.stem, path, replay.conditions)
-
-    recipe, replay = saved(job_file), read_replay(job_file)
-    assert replay
+    replay = _replay_of(job_file)
     bench = replay.bench.with_sources_of(sources)
     device = bench.load_device()
-    return Trial(bench, [saved(path).load(device) for path in replay.after], recipe.load(device))
+
+    def case(path: Path, saved: Replay) -> Case:
+        return FileRecipe(path.stem, path, saved.conditions).load(device)
+
+    return Trial(bench, [case(path, _replay_of(path)) for path in replay.after], case(job_file, replay))
+
+
+def _replay_of(job_file: Path) -> Replay:
+    if not (replay := read_replay(job_file)):
+        raise SetupError(f"{job_file.parent}: is no failure folder, since {job_file.stem}.replay.json is missing")
+    return replay
 
 
 def _place_and_show(folder: Path, trial: Trial, result: Result, work: Path, lines: Lines) -> Drawing:

@@ -30,14 +30,14 @@ def keep(result: Result, order: Order, place: int, out: Path) -> Result:
             notes.append(("note", "it did not fail the same way again, even after the same jobs"))
         else:
             trial, again = found
+            comment = again.summary
             if trial.earlier:
-                notes.append(
-                    ("needs", f"{', '.join(case.name for case in trial.earlier)} to run first, as the replay does")
-                )
+                needs = f"{', '.join(case.name for case in trial.earlier)} to run first, as the replay does"
+                notes.append(("needs", needs))
+                comment += f"\nIt needs {needs}."
             if again.summary != failure.summary:
                 notes.append(("note", f"without the other jobs before it, {again.summary}"))
-            needs = "".join(f"\nIt needs {text}." for label, text in notes if label == "needs")
-            save_trial(folder / "job.toml", trial, again.summary + needs)
+            save_trial(folder / "job.toml", trial, comment)
     details = (*failure.details, *notes, ("replay", replay_command(folder / "job.toml", bench)))
     return replace(result, failure=replace(failure, details=details), folder=folder)
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from ..coverage import Coverage, closure_recipes, merge
 from ..debug.keep import clear_failures
 from ..errors import SetupError
-from ..results import Result
+from ..results import Groups, Result, grouped
 from ..sim.bench import Bench, state_seed
 from ..sim.digests import design_digest
 from ..sim.executor import run_batches
-from .failures import Groups, grouped, saved
+from .failures import saved
 from .journal import JOURNAL, append, resume_journal, start_journal
 from .regression import Regression
 from .runs import CLOSURE, Record, Run, run_seed, status

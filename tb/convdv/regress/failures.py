@@ -1,24 +1,14 @@
-"""Saves failures without letting a broken device take for ever, and groups those that look like one fault."""
+"""Saves failures without letting a broken device take for ever."""
 
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ..debug.keep import keep
-from ..results import Result
+from ..results import Groups, Result
 from .runs import Run
 
 _SEARCHED_KINDS = 5  # the search for the earlier jobs that a failure needs can take a minute
 FOLDERS_A_KIND = 10
-Groups = Mapping[str, Sequence[Result]]  # by signature, in the order of their arrival
-
-
-def grouped(results: Iterable[Result]) -> Groups:
-    groups: dict[str, list[Result]] = {}
-    for result in results:
-        if result.failure:
-            groups.setdefault(result.failure.signature, []).append(result)
-    return groups
 
 
 def saved(result: Result, run: Run, place: int, so_far: Groups, out: Path) -> Result:

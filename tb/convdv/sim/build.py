@@ -18,10 +18,10 @@ from pathlib import Path
 import cocotb_tools.config
 from filelock import FileLock, Timeout
 
-from convdv.errors import SetupError
-from convdv.hdl import COCOTB_MAIN
-from convdv.sim.snapshot import Snapshot, take_snapshot
-from convdv.sim.toolchain import Tool, cache_folder, cores, verilator
+from ..errors import SetupError
+from ..hdl import COCOTB_MAIN
+from .snapshot import Snapshot, take_snapshot
+from .toolchain import Tool, cache_folder, cores, verilator
 
 log = logging.getLogger("convdv")
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from convdv.errors import SetupError
+from ..errors import SetupError
 
 _HEADERS = (".h", ".hpp", ".svh", ".vh")
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from convdv.errors import SetupError
+from ..errors import SetupError
 
 log = logging.getLogger("convdv")
 

@@ -7,8 +7,8 @@ from types import MappingProxyType
 import numpy as np
 from numpy.typing import NDArray
 
-from convdv.errors import SetupError
-from convdv.uvm.address_picker import BLOCK, SPACE, Span, place, span_of
+from ..errors import SetupError
+from .address_picker import BLOCK, SPACE, Span, place, span_of
 
 MAX_BYTES = 3 << 30
 _FIRST_CYCLE = 2  # a shadow entry is 0 for forbidden, 1 for allowed, and this plus the cycle once written

@@ -11,8 +11,8 @@ import numpy as np
 from cocotbext.axi import AxiBus, AxiLiteBus, AxiLiteMaster, AxiSlave
 from cocotbext.axi.stream import StreamMonitor
 
-from convdv.timing import BusError, BusTiming, Stall
-from convdv.uvm.regions import RegionTable
+from ..timing import BusError, BusTiming, Stall
+from .regions import RegionTable
 
 _JUNK = 0xA5
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from convdv.errors import SetupError
-from convdv.uvm.address_space import Region
+from ..errors import SetupError
+from .address_space import Region
 
 
 class RegionTable:

@@ -38,6 +38,7 @@ class ConvAccel(MemoryMappedDevice):
     top = "conv_accel_bench"
     sources = ("conv_accel.f", str(_HERE / "conv_accel_bench.sv"))
     waivers = _HERE / "waivers.toml"
+    # The keys of SCENARIOS, whose module only a simulator can import.
     scenarios = ("registers", "bit_bash", "reset_mid_job", "bus_error", "illegal_setup", "start_while_busy")
     configs: ClassVar = {name: geometry.parameters for name, geometry in CONFIGS.items()}
 

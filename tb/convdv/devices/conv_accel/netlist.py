@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from convdv.devices.conv_accel.configs import Geometry
-from convdv.sim.build import read_file_list
+from ...sim.build import read_file_list
+from .configs import Geometry
 
 
 def read_command(rtl: Path, geometry: Geometry, keep_hierarchy: bool = False) -> str:
