@@ -4,7 +4,6 @@ import argparse
 import json
 import logging
 import re
-import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple
 from convdv.devices.conv_accel.configs import CONFIGS
 from convdv.devices.conv_accel.netlist import read_command
 from convdv.errors import SetupError
-from convdv.sim.toolchain import yosys
+from convdv.sim.toolchain import run_yosys, yosys
 
 RTL = Path(__file__).resolve().parent.parent / "rtl"
 # Two-input gates, 2:1 multiplexers and flip-flops. Only the SRAM module stays a memory.
@@ -43,14 +42,6 @@ class Block(NamedTuple):
     flip_flops: int
     sram_bits: int
     path: int
-
-
-def run_yosys(script: str, folder: Path) -> None:
-    tool = yosys()
-    command = [str(tool.path), "-q", "-p", script]
-    done = subprocess.run(command, cwd=folder, env=tool.environment, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise SetupError(f"Yosys failed:\n{done.stdout}{done.stderr}")
 
 
 def elaborate(config: str, folder: Path) -> str:

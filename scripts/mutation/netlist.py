@@ -3,15 +3,13 @@
 import hashlib
 import logging
 import re
-import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
 from convdv.devices.conv_accel.configs import CONFIGS
 from convdv.devices.conv_accel.netlist import read_command
-from convdv.errors import SetupError
 from convdv.sim.build import read_file_list
-from convdv.sim.toolchain import yosys
+from convdv.sim.toolchain import run_yosys, yosys
 
 from .mutants import Mutant, parse_mutants
 
@@ -42,10 +40,7 @@ def make_netlist(rtl: Path, count: int, seed: int, parent: Path) -> Path:
     for name, content in sources.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
-    command = [str(tool.path), "-q", "-p", script]
-    done = subprocess.run(command, cwd=folder, env=tool.environment, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise SetupError(f"Yosys could not plant the mutants:\n{done.stdout}{done.stderr}")
+    run_yosys(script, folder)
     (folder / "wrapper.sv").write_text(wrapper((folder / "mutants.v").read_text(), CONFIGS[CONFIG].parameters))
     (folder / "conv_accel.f").write_text("mutants.v\nwrapper.sv\n")  # last, since it marks the folder as whole
     return folder

@@ -70,6 +70,14 @@ def yosys() -> Tool:
     return _on_path(_YOSYS) or _in_cache(_YOSYS)
 
 
+def run_yosys(script: str, folder: Path) -> None:
+    tool = yosys()
+    command = [str(tool.path), "-q", "-p", script]
+    done = subprocess.run(command, cwd=folder, env=tool.environment, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise SetupError(f"Yosys failed:\n{done.stdout}{done.stderr}")
+
+
 def _on_path(package: _Package) -> Tool | None:
     path = shutil.which(package.name)
     if path is None:
