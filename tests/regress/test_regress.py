@@ -16,7 +16,7 @@ from convdv.regress import failures
 from convdv.regress.campaign import Campaign
 from convdv.regress.regression import prepare
 from convdv.regress.runs import Record, Run, status
-from convdv.results import Failure, Result
+from convdv.results import Failure, Result, grouped
 from convdv.sim.bench import Bench
 
 
@@ -128,6 +128,6 @@ def test_a_broken_device_costs_one_search_and_a_few_folders(monkeypatch, tmp_pat
     monkeypatch.setattr(failures, "keep", lambda result, *_: searched.append(bool(result.earlier)) or result)
     run, failure, seen = Run("test", 7, Bench(), [None] * 5), Result("job-5", Failure("hang", "hang"), earlier=4), []
     for _ in range(30):
-        seen.append(failures.saved(failure, run, 4, failures.grouped(seen), tmp_path))
+        seen.append(failures.saved(failure, run, 4, grouped(seen), tmp_path))
     assert searched == [True] + [False] * (failures.FOLDERS_A_KIND - 1)
     assert seen[-1].failure.details == (("replay", "convdv sim test --config default --seed 7 --count 5"),)
