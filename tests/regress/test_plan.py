@@ -30,6 +30,13 @@ def test_patterns_become_names(tmp_path):
     assert plan.suites["smoke"].entries[0].tests == ("conv_a", "pool")
 
 
+def test_a_plan_still_opens_beside_a_test_that_is_newer(tmp_path, caplog):
+    (tmp_path / "plan.toml").write_text(PLAN)
+    plan = read_plan(tmp_path / "plan.toml", KNOWN._replace(tests=[*KNOWN.tests, "large_sums"]))
+    assert plan.features[0].tests == ("conv_a", "conv_b", "pool")
+    assert "no feature claims the newer tests large_sums" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("right", "wrong", "says"),
     [

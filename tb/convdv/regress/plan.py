@@ -1,5 +1,6 @@
 """Reads the test plan: the features to verify, and the suites that do it."""
 
+import logging
 import tomllib
 from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
@@ -9,10 +10,22 @@ from typing import Any, NamedTuple, TypeVar, get_args
 from ..errors import SetupError, suggest
 from ..sim.bench import Memory
 
+log = logging.getLogger("convdv")
+
 FORMAT_VERSION = 1
 OWN_PLAN = Path(__file__).with_name("plan.toml")
 _LARGEST_NUMBER = 1_000_000
 _KINDS = {int: "a whole number", str: "a string", bool: "true or false", list: "a list", dict: "a table"}
+# Tests that are younger than the format. A plan that was written before them must keep working.
+_LATER_TESTS = (
+    "corners_padding",
+    "large_blocks",
+    "large_depth",
+    "large_filters",
+    "large_indices",
+    "large_sums",
+    "large_volumes",
+)
 T = TypeVar("T")
 
 
@@ -115,8 +128,7 @@ def read_plan(path: Path, known: Known) -> Plan:
         raise top.error("version", f"this release reads version {FORMAT_VERSION} of the format, not {version}")
     top.allow("version", "closure_config", "feature", "suite")
     features = tuple(_feature(table, known) for table in top.tables("feature"))
-    if unclaimed := [test for test in known.tests if not any(test in feature.tests for feature in features)]:
-        raise SetupError(f"{path}: no feature claims the test {', '.join(unclaimed)}; add it to a feature's tests")
+    _check_claims(path, features, known.tests)
     named = _Table(f"{path}: suite", top.get("suite", dict))
     suites = {name: _suite(_Table(f"{path}: suite {name}", named.get(name, dict)), known) for name in named.keys}
     return Plan(features, suites, top.choice("closure_config", known.configs, next(iter(known.configs))))
@@ -131,6 +143,14 @@ def plain_plan(known: Known) -> Plan:
     measured = nightly._replace(seeds=5, code_coverage=True, zero_state=True)
     features = tuple(Feature(test, (test,), ()) for test in tests)
     return Plan(features, {"smoke": Suite((smoke,), False), "nightly": Suite((nightly, measured), True)}, "default")
+
+
+def _check_claims(path: Path, features: Collection[Feature], tests: Collection[str]) -> None:
+    unclaimed = [test for test in tests if not any(test in feature.tests for feature in features)]
+    if refused := [test for test in unclaimed if test not in _LATER_TESTS or path == OWN_PLAN]:
+        raise SetupError(f"{path}: no feature claims the test {', '.join(refused)}; add it to a feature's tests")
+    if unclaimed:
+        log.warning("note: %s: no feature claims the newer tests %s", path, ", ".join(unclaimed))
 
 
 def _feature(table: _Table, known: Known) -> Feature:
