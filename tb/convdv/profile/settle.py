@@ -41,13 +41,11 @@ def settle(draft: Draft, overrides: Overrides) -> Iterator[Problem | Refused]:
         draft = replace(draft, shape={**draft.shape, "n": overrides.batch})
     for choice in overrides.choices:
         settings = choice.over(draft.settings)
-        if draft.family != "transpose" and not settings.layouts:
-            settings = replace(settings, layouts={ACTIVATION: overrides.layout})
         kinds = settings.kinds or ("fprop",)
         for kind in kinds:
             try:
                 _check_operation(draft, overrides.operation)
-                yield Problem(draft.name, draft.origin, _job(draft, settings, kind), draft.repeats)
+                yield Problem(draft.name, draft.origin, _job(draft, settings, kind, overrides.layout), draft.repeats)
             except JobError as error:
                 yield Refused(draft.name, draft.origin, f"{kind}: {error}" if len(kinds) > 1 else str(error))
 
@@ -62,16 +60,18 @@ def _check_operation(draft: Draft, wanted: str | None) -> None:
         raise JobError(f"is a {found} problem, and --operation is {wanted}")
 
 
-def _job(draft: Draft, settings: Settings, kind: Kind) -> Job:
+def _job(draft: Draft, settings: Settings, kind: Kind, layout: Layout) -> Job:
     keys = {**draft.shape, **settings.keys}
-    if draft.family != "conv":
-        return make_job(**(_pool_keys if draft.family == "pool" else _transpose_keys)(settings, kind) | keys)
+    if draft.family == "pool":
+        return make_job(**_pool_keys(settings, kind, layout) | keys)
+    if draft.family == "transpose":
+        return make_job(**_transpose_keys(settings, kind) | keys)
     if kind != "fprop":  # a layer's bias is no part of its gradients
         keys.pop("bias", None)
     if draft.transposed:
         kind = _MIRRORED_KIND[kind]
         settings = replace(settings, types=_mirrored(settings.types), layouts=_mirrored(settings.layouts))
-    keys |= {"op": f"conv_{kind}"} | _conv_types(settings.types, kind) | _conv_layouts(settings.layouts, kind)
+    keys |= {"op": f"conv_{kind}"} | _conv_types(settings.types, kind) | _conv_layouts(settings.layouts, kind, layout)
     if draft.requantised and kind == "fprop" and keys["dtype"] is DType.INT8:
         keys.setdefault("out_dtype", DType.INT8)
     job = make_job(**keys)
@@ -105,8 +105,8 @@ def _conv_types(types: Mapping[str, DType], kind: Kind) -> dict[str, Any]:
     return keys | {"dtype": dtype}
 
 
-def _conv_layouts(layouts: Mapping[str, Layout], kind: Kind) -> dict[str, Layout]:
-    x, y, w = (layouts.get(role, _first(layouts, ROLES, _LAYOUT)) for role in ROLES)
+def _conv_layouts(layouts: Mapping[str, Layout], kind: Kind, default: Layout) -> dict[str, Layout]:
+    x, y, w = (layouts.get(role, _first(layouts, ROLES, default)) for role in ROLES)
     if kind == "wgrad" and x is not y:
         raise JobError(f"wgrad reads x and dy in one layout, not in {x} and {y}")
     read, written = (y, x) if kind == "dgrad" else (x, y)
@@ -121,8 +121,8 @@ def _one_type(settings: Settings, kind: Kind, family: str) -> DType:
     return types[0] if types else DType.INT8
 
 
-def _pool_keys(settings: Settings, kind: Kind) -> dict[str, Any]:
-    layouts = _conv_layouts(settings.layouts, "fprop" if kind == "fprop" else "dgrad")
+def _pool_keys(settings: Settings, kind: Kind, layout: Layout) -> dict[str, Any]:
+    layouts = _conv_layouts(settings.layouts, "fprop" if kind == "fprop" else "dgrad", layout)
     del layouts["filter_layout"]
     op = Op.POOL_FWD if kind == "fprop" else Op.POOL_BWD
     return {"op": op, "pool": "max", "dtype": _one_type(settings, kind, "pooling"), **layouts}
