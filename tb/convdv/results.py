@@ -40,6 +40,7 @@ class Result:
     outputs: Arrays = field(default_factory=dict)  # what the device wrote, if it was asked for
     addresses: Mapping[str, int] = field(default_factory=dict)
     earlier: int = 0  # how many cases ran before it in the same simulator
+    failed_at_end: bool = False  # only when the simulator ended, so a job after it would have hidden the failure
     bins: frozenset[str] = frozenset()  # of functional coverage
     folder: Path | None = None  # where a failure was saved
 

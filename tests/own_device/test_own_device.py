@@ -16,6 +16,17 @@ from convdv_golden import make_job, read_job, save_job
 EXAMPLE = CHECKOUT / "examples/line_buffer/device.py"
 REVERSED = Path(__file__).with_name("reversed_sum.py")
 CONNECTS_WRONGLY = "    def connect(self, parent):\n        self.dut.u_host\n\n"
+CHECKS_AT_THE_END = """\
+    def connect(self, parent):
+        from pyuvm import uvm_component
+
+        class Credits(uvm_component):
+            def check_phase(self):
+                assert False, "credits leaked"
+
+        Credits("credits", parent)
+
+"""
 
 
 def test_the_example_passes_with_a_short_adapter(tmp_path):
@@ -45,6 +56,19 @@ def test_a_bug_planted_in_the_example_is_caught_shrunk_and_shown(tmp_path):
     assert (math.prod(smallest.result.shape), smallest.c) == (1, 4)
     assert "line_buffer_conv.m_axis_tdata" in (folder / "waves.gtkw").read_text()
     assert convdv(*failed.replay_arguments, "--no-debug", cwd=tmp_path).status == 1
+
+
+def test_an_assertion_in_a_final_block_fails_the_last_job_replays_and_shrinks(tmp_path):
+    copy = shutil.copytree(EXAMPLE.parent, tmp_path / "block")
+    source = copy / "line_buffer_conv.v"
+    check = '  final assert (full_rows == 0) else $error("rows are left");\nendmodule'
+    source.write_text(source.read_text().replace("endmodule", check))
+    failed = convdv("sim", "conv_fprop", "--device", copy / "device.py", "--count=3", "--no-debug", cwd=tmp_path)
+    assert (failed.status, "rows are left" in failed.out) == (1, True), failed
+    assert [entry["status"] for entry in entries(tmp_path / "out/conv_fprop-1")] == ["passed", "passed", "failed"]
+    replayed = convdv(*failed.replay_arguments, "--shrink-seconds=300", cwd=tmp_path)
+    assert (replayed.status, "rows are left" in replayed.out) == (1, True), replayed
+    assert "min.toml: 1 of " in replayed.line("min")
 
 
 def test_zero_state_counts_only_the_toggles_that_jobs_cause(tmp_path):
@@ -116,6 +140,7 @@ def test_what_lies_outside_the_limits_is_refused_by_key(tmp_path):
         ("(9 + job.size[0]", "(9 + job.height", 2, "device.py:29: AttributeError: 'Job' object has no"),
         ("    top =", '    clock = "aclk"\n    top =', 2, "line_buffer_conv contains no child object named aclk"),
         ("    async def reset", CONNECTS_WRONGLY + "    async def reset", 2, "device.py:32: AttributeError"),
+        ("    async def reset", CHECKS_AT_THE_END + "    async def reset", 1, "AssertionError: credits leaked"),
         ("np.reshape(rows, job.result.shape)", "np.ravel(rows)", 1, "the adapter gave int32"),
         ('{"out": np', '{"y": np', 1, "must return a dict with the key 'out'"),
         ("job.k * height)", "job.k * height + 1)", 1, "hang: the job is over its budget"),

@@ -19,7 +19,9 @@ def shrink(trial: Trial, result: Result, seconds: float, work: Path) -> tuple[Tr
     device, steps = trial.bench.load_device(), [trial.case]
     while time.monotonic() < deadline:
         proposals = [case for case in simpler_cases(steps[-1]) if not device.refusal(case.job)]
-        if not (found := _first_failing(trial, proposals, signature, deadline, work)):
+        groups = [[case] for case in proposals] if result.failed_at_end else [proposals]
+        failing = (_first_failing(trial, group, signature, deadline, work) for group in groups)
+        if not (found := next(filter(None, failing), None)):
             break
         steps.append(found)
 

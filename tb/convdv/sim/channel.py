@@ -29,13 +29,17 @@ class Placed(NamedTuple):
     addresses: Mapping[str, int]
 
 
+class Finished:
+    """Sent after the last UVM phase, in which an adapter's own components may still find a fault."""
+
+
 class Link(NamedTuple):
     """The simulator's end."""
 
     order: Order
     connection: "Connection[Any, Any]"
 
-    def send(self, message: Placed | Result | SetupError) -> None:
+    def send(self, message: Placed | Result | Finished | SetupError) -> None:
         self.connection.send(message)
 
 

@@ -1,4 +1,4 @@
-"""Runs cases in simulator processes. The verdict comes from the scoreboard's messages, never from an exit status."""
+"""Runs cases in simulator processes. A pass needs the scoreboard's word, and a simulator that ends well."""
 
 import math
 import subprocess
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from ..errors import SetupError
 from ..results import Failure, Result
 from .build import BuildSpec, build
-from .channel import DESCRIPTOR_VARIABLE, Order, Placed
+from .channel import DESCRIPTOR_VARIABLE, Finished, Order, Placed
 from .cocotb_env import cocotb_environment
 from .post_mortem import cause_of_death
 
@@ -47,6 +47,8 @@ def simulate(order: Order, folder: Path, stop: Event | None = None) -> Generator
                 result = _next_result(simulator, recipe.name, spec, deadline, stop or Event())
                 if result.failure or earlier == len(order.recipes) - 1:
                     _let_finish(simulator.process, stop or Event())
+                    if not result.failure and (late := _failure_at_the_end(simulator, spec)):
+                        result = replace(result, failure=late, failed_at_end=True)
                 yield replace(result, earlier=earlier)
                 if result.failure:
                     break
@@ -100,6 +102,18 @@ def _let_finish(process: "subprocess.Popen[bytes]", stop: Event) -> None:
             process.wait(_POLL_SECONDS)
 
 
+def _failure_at_the_end(simulator: _Simulator, spec: BuildSpec) -> Failure | None:
+    """Such as an assertion in a `final` block. It counts against the last job, so that a replay meets it again."""
+    if (status := simulator.process.returncode) is None:
+        return Failure("timeout", "the simulator did not end after its last job", (("log", str(simulator.log)),))
+    with suppress(EOFError, OSError):
+        if status == 0 and simulator.connection.poll() and isinstance(simulator.connection.recv(), Finished):
+            return None
+    cause = cause_of_death(status, simulator.log, spec.sources, "after its last job")
+    note = ("note", "the job's results were right; this came when the simulation ended")
+    return replace(cause, details=(*cause.details, note))
+
+
 def _next_result(simulator: _Simulator, name: str, spec: BuildSpec, deadline: float, stop: Event) -> Result:
     addresses: Mapping[str, int] = {}
     while not stop.is_set():
@@ -110,7 +124,8 @@ def _next_result(simulator: _Simulator, name: str, spec: BuildSpec, deadline: fl
         try:
             message = simulator.connection.recv() if simulator.connection.poll(_POLL_SECONDS) else None
         except (EOFError, OSError):
-            message = Result(name, cause_of_death(simulator.process.wait(), simulator.log, spec.sources))
+            status = simulator.process.wait()
+            message = Result(name, cause_of_death(status, simulator.log, spec.sources, "before the job was checked"))
         if isinstance(message, SetupError):
             raise message
         if isinstance(message, Placed):

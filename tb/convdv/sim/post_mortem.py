@@ -1,4 +1,4 @@
-"""Reads from a simulator's log why it ended in the middle of a job."""
+"""Reads from a simulator's log why it did not end well."""
 
 import re
 import signal
@@ -22,7 +22,7 @@ def last_job_start(log: Path) -> int:
     return int(["0", *_JOB_START.findall(log.read_text(errors="replace"))][-1])
 
 
-def cause_of_death(status: int, log: Path, sources: Sequence[Path]) -> Failure:
+def cause_of_death(status: int, log: Path, sources: Sequence[Path], when: str) -> Failure:
     text = log.read_text(errors="replace")
     see_log = ("log", str(log))
     if found := _ASSERTION.search(text):
@@ -41,4 +41,4 @@ def cause_of_death(status: int, log: Path, sources: Sequence[Path]) -> Failure:
         return Failure("crash", f"Python raised {exceptions[-1]}", (*(("at", last) for last in frames[-1:]), see_log))
     how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
     errors = [("said", line) for line in text.splitlines() if "%Error" in line or "%Fatal" in line]
-    return Failure("crash", f"the simulator {how} before the job was checked", (*errors[:2], see_log))
+    return Failure("crash", f"the simulator {how} {when}", (*errors[:2], see_log))
