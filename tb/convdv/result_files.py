@@ -28,11 +28,22 @@ def result_entry(result: Result) -> dict[str, Any]:
     return entry
 
 
-def write_results(folder: Path, title: str, results: Sequence[Result], **run: Any) -> None:
-    """`run` holds facts about the whole run, such as its seed."""
+def write_results(folder: Path, title: str, results: Sequence[Result], planned: int, **run: Any) -> None:
+    """Of `planned` jobs, so many have run. `run` holds facts about the whole run, such as its seed.
+
+    Call it before the first job too, or a kill would leave an earlier run's verdict standing.
+    """
+    run |= {"not_run": planned - len(results)} if len(results) < planned else {}
     document = {"version": FORMAT_VERSION, **run, "jobs": [result_entry(result) for result in results]}
     (folder / "results.json").write_text(json.dumps(document, indent=1) + "\n")
-    write_junit(folder / "results.xml", [(title, results)])
+    write_junit(folder / "results.xml", [(title, with_the_rest(title, results, planned))])
+
+
+def with_the_rest(title: str, results: Sequence[Result], planned: int) -> Sequence[Result]:
+    """What did not run is an error, or a reader of results.xml alone would take the others for a pass."""
+    if (left := planned - len(results)) and not any(result.failure for result in results):
+        return [*results, Result(title, invalid=f"{left:,} of {planned:,} jobs did not run")]
+    return results
 
 
 def write_junit(path: Path, suites: Iterable[tuple[str, Sequence[Result]]]) -> None:

@@ -99,12 +99,14 @@ def main(args: argparse.Namespace) -> int:
     table = args.output or args.out / "profile.csv"
     _refuse_to_overwrite([table, *(args.out / name for name in _RESULT_FILES)], problems.values(), args)
     _prepare(bench, table, args.out)
+    facts = {"config": bench.config, "clock_mhz": args.clock}
+    write_results(args.out, "profile", [], len(entries), **facts)
     try:
         for result in _measured(problems, bench, args):
             results[result.name] = result
     finally:  # an interrupted run keeps what it has measured
         ordered = [results[name] for name in entries if name in results]
-        write_results(args.out, "profile", ordered, config=bench.config, clock_mhz=args.clock)
+        write_results(args.out, "profile", ordered, len(entries), **facts)
         rows = [_row(entries[result.name], result, device) for result in ordered]
         write_csv(table, rows, bench.config, args.clock)
     debug_failures(ordered, args)

@@ -64,6 +64,7 @@ def main(args: argparse.Namespace) -> int:
             print_problem(name, results[name])
     make_folder(args.out)
     clear_failures(args.out)
+    write_results(args.out, "run", [], len(files))
 
     try:
         ended = _on_rtl(runs, args) if args.on == "rtl" else _on_golden(runs)
@@ -77,7 +78,7 @@ def main(args: argparse.Namespace) -> int:
                 advance()
     finally:
         ordered = [results[name] for name in files if name in results]
-        write_results(args.out, "run", ordered)
+        write_results(args.out, "run", ordered, len(files))
     debug_failures(ordered, args)
     if runs:
         print(f"{tally(ordered)}; results in {args.out}")

@@ -46,6 +46,8 @@ def main(args: argparse.Namespace) -> int:
     build(bench.build_spec())
     make_folder(out)
     clear_failures(out)
+    facts = {"test": name, "seed": args.seed, "config": bench.config}
+    write_results(out, name, [], count, **facts)
 
     print(f"{name}: {count:,} jobs on {bench.config}, seed {args.seed}")
     results: list[Result] = []
@@ -60,7 +62,7 @@ def main(args: argparse.Namespace) -> int:
                 results.append(result)
                 advance()
     finally:
-        write_results(out, name, results, test=name, seed=args.seed, config=bench.config)
+        write_results(out, name, results, count, **facts)
 
     debug_failures(results, args)
     status = exit_status(results)

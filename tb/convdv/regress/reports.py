@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ..coverage import Coverage
 from ..pages import write_page
-from ..result_files import FORMAT_VERSION, result_entry, write_junit
+from ..result_files import FORMAT_VERSION, result_entry, with_the_rest, write_junit
 from ..results import Result
 from .campaign import Campaign
 from .summary import Facts, summarise
@@ -28,11 +28,8 @@ def write_reports(campaign: Campaign, coverage: Coverage) -> Facts:
 
 
 def _junit_suites(campaign: Campaign) -> Iterator[tuple[str, Sequence[Result]]]:
-    """What did not run is an error, or a reader of this file alone would take the rest for a pass."""
     for run in campaign.runs:
-        results = list(campaign.records[run.name].results) if run.name in campaign.records else []
-        if (left := len(run.recipes) - len(results)) and not any(result.failure for result in results):
-            results.append(Result(run.name, invalid=f"{left:,} of {len(run.recipes):,} jobs did not run"))
-        yield run.name, results
+        results = campaign.records[run.name].results if run.name in campaign.records else []
+        yield run.name, with_the_rest(run.name, results, len(run.recipes))
     if not campaign.complete:
         yield campaign.regression.suite, [Result("complete", invalid="the regression did not run to its end")]
