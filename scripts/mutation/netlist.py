@@ -8,7 +8,7 @@ from pathlib import Path
 
 from convdv.devices.conv_accel.configs import CONFIGS
 from convdv.devices.conv_accel.netlist import read_command
-from convdv.sim.build import read_file_list
+from convdv.sim.file_lists import read_file_list
 from convdv.sim.toolchain import run_yosys, yosys
 
 from .mutants import Mutant, parse_mutants

@@ -71,6 +71,21 @@ def test_an_assertion_in_a_final_block_fails_the_last_job_replays_and_shrinks(tm
     assert "min.toml: 1 of " in replayed.line("min")
 
 
+def test_a_project_with_a_file_list_and_a_library_regresses_in_its_own_folder(tmp_path):
+    source = (EXAMPLE.parent / "line_buffer_conv.v").read_text().replace("i < 36", "i < `BYTES")
+    source = source.replace("endmodule", "  marker u_marker ();\nendmodule")
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/marker.vl").write_text("module marker;\nendmodule\n")
+    (tmp_path / "lib/line_buffer_conv.v").write_text(f'`include "sizes.def"\n{source}')
+    (tmp_path / "sizes.def").write_text("`define BYTES (`TAPS * 4)\n")
+    (tmp_path / "all.f").write_text("+incdir+.\n+define+TAPS=9\n-v lib/line_buffer_conv.v\n-y lib +libext+.vl\n")
+    (tmp_path / "device.py").write_text(EXAMPLE.read_text().replace('("line_buffer_conv.v",)', '["all.f"]'))
+    plan = 'version = 1\n[[feature]]\nname = "all"\ntests = ["*"]\n[[suite.smoke.runs]]\ntests = ["conv_fprop"]\n'
+    (tmp_path / "plan.toml").write_text(plan + 'configs = ["default"]\njobs = 2\n')
+    outcome = convdv("regress", "--device", "device.py", "--plan", "plan.toml", cwd=tmp_path)
+    assert outcome.status == 0, outcome
+
+
 def test_zero_state_counts_only_the_toggles_that_jobs_cause(tmp_path):
     copy = shutil.copytree(EXAMPLE.parent, tmp_path / "block")
     source = copy / "line_buffer_conv.v"

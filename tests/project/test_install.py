@@ -5,7 +5,7 @@ import yaml
 
 from commands import CHECKOUT
 from convdv.devices.conv_accel.configs import CONFIGS
-from convdv.sim.build import read_file_list
+from convdv.sim.file_lists import read_file_list
 
 
 def test_the_wheel_runs_from_an_empty_folder_with_a_space(tmp_path):

@@ -15,7 +15,7 @@ import pytest
 
 from convdv.errors import SetupError
 from convdv.sim import build as builder
-from convdv.sim.build import BuildSpec, build, read_file_list
+from convdv.sim.build import BuildSpec, build
 from convdv.sim.cocotb_env import cocotb_environment
 from convdv.sim.toolchain import verilator
 
@@ -67,6 +67,7 @@ def compiled(tmp_path, monkeypatch):
     def compile_nothing(*arguments):
         folders.append(arguments[-1])
         (arguments[-1] / "Vtop").touch()
+        (arguments[-1] / "outside.json").write_text("{}")
 
     monkeypatch.setattr(builder, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(builder, "_compile", compile_nothing)
@@ -81,7 +82,7 @@ def test_two_processes_share_one_build_from_a_path_with_spaces(spec, capfd):
     assert first == second
     assert capfd.readouterr().err.count("Building answer") == 1
     assert subprocess.check_output([first], text=True) == "42"
-    assert {path.name for path in first.parent.iterdir()} == {"Vtop", "build.log"}
+    assert {path.name for path in first.parent.iterdir()} == {"Vtop", "build.log", "outside.json"}
     shutil.rmtree(first.parent)
 
 
@@ -157,14 +158,34 @@ def test_a_missing_source_or_include_folder_is_named(spec):
         build(replace(spec, flags=("-Iabsent",)))
 
 
-def test_file_lists(tmp_path):
-    files = (tmp_path / "b.sv", tmp_path / "a a.sv")
-    for file in files:
-        file.touch()
-    (tmp_path / "all.f").write_bytes(b"// first\r\nb.sv  // why\r\n\r\n# second\r\n  a a.sv\r\n")
-    assert read_file_list(tmp_path / "all.f") == files
-    files[0].unlink()
-    with pytest.raises(SetupError, match=r"all\.f names .*b\.sv"):
-        read_file_list(tmp_path / "all.f")
-    with pytest.raises(SetupError, match=r"none\.f"):
-        read_file_list(tmp_path / "none.f")
+def test_an_edit_to_a_file_that_is_read_by_its_absolute_path_is_seen(spec, tmp_path):
+    header, c_header = (tmp_path / "else where" / name for name in ("offset.svh", "more.h"))
+    header.parent.mkdir()
+    header.write_text("`define OFFSET 40\n")
+    c_header.write_text("#define MORE 0\n")
+    spec.sources[0].write_text(MODULE.replace("offset.svh", str(header)))
+    spec.main.write_text(f'#include "{c_header}"\n' + MAIN.replace("top.value_o", "top.value_o + MORE"))
+
+    executable = build(spec)
+    built = executable.stat().st_mtime_ns
+    assert build(spec).stat().st_mtime_ns == built
+    header.write_text("`define OFFSET 50\n")
+    assert subprocess.check_output([build(spec)], text=True) == "52"
+    c_header.write_text("#define MORE 100\n")
+    assert subprocess.check_output([build(spec)], text=True) == "152"
+    shutil.rmtree(executable.parent)
+
+
+def test_only_what_a_source_can_use_of_an_include_folder_changes_the_key(spec, compiled):
+    folder = spec.main.parent / "headers"
+    append(folder / "offset.svh", '`include "more/first.def"\n')
+    (folder / "more").mkdir()
+    (folder / "more/first.def").write_text('`include "second.txt"\n')
+    (folder / "second.txt").touch()
+    build(spec)
+    (folder / "sim.log").write_text("a run's log")
+    build(spec)
+    assert len(compiled) == 1
+    append(folder / "second.txt", "// edited\n")
+    build(spec)
+    assert len(compiled) == 2

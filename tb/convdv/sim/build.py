@@ -20,6 +20,7 @@ from filelock import FileLock, Timeout
 
 from ..errors import SetupError
 from ..hdl import COCOTB_MAIN
+from .outside_inputs import outside_inputs_changed, record_outside_inputs
 from .snapshot import Snapshot, take_snapshot
 from .toolchain import Tool, cache_folder, cores, verilator
 
@@ -31,7 +32,7 @@ _ERROR_LINES = 12
 _HEADER_TIME = 1_000_000_000
 _VERILATE = (
     "--cc --exe --prefix Vtop --Mdir . --timing --assert --x-initial unique --x-assign unique "
-    "--timescale 1ns/1ps -Wno-fatal -LDFLAGS -rdynamic"
+    "--timescale 1ns/1ps -Wno-fatal --no-MMD -LDFLAGS -rdynamic"
 )
 _WAVES = "--trace-fst --trace-structs --trace-max-array 256"
 _COVERAGE = "--coverage-line --coverage-toggle --coverage-user --coverage-per-instance"
@@ -46,7 +47,7 @@ class BuildSpec:
     """What to compile.
 
     `sources` are HDL, `.vlt` and C++ files, in order. A header that they include is listed there too, or lies in a
-    folder that `flags` names with `+incdir+` or `-I`. `main` is a C++ main program; without it, cocotb drives.
+    folder that `flags` names with `+incdir+`, `-I` or `-y`. `main` is a C++ main program; without it, cocotb drives.
     `stock` builds as cocotb's own runner does, for comparison: its main loop, every signal public, and `-Os`.
     """
 
@@ -58,20 +59,6 @@ class BuildSpec:
     coverage: bool = False
     main: Path | None = None
     stock: bool = False
-
-
-def read_file_list(path: Path) -> tuple[Path, ...]:
-    """The files that a `.f` list names, one a line, relative to the list. Comments start with `//` or `#`."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    except OSError as error:
-        raise SetupError(f"cannot read the file list {path}: {error.strerror}") from error
-    names = [re.sub(r"(^|\s)(//|#).*", "", line).strip() for line in lines]
-    files = tuple(path.parent / name for name in names if name)
-    for file in files:
-        if not file.is_file():
-            raise SetupError(f"{path} names {file}, which is not a file")
-    return files
 
 
 def build(spec: BuildSpec) -> Path:
@@ -89,7 +76,7 @@ def build(spec: BuildSpec) -> Path:
         with _lock(folder):
             folder.mkdir(exist_ok=True)
             os.utime(folder)  # marks it as recently used
-            if not (folder / _EXECUTABLE).exists():
+            if not (folder / _EXECUTABLE).exists() or outside_inputs_changed(folder):
                 log.info("Building %s with Verilator %s", spec.top, tool.version)
                 start = time.monotonic()
                 _compile(tool, snapshot, arguments, libraries, variables, folder)
@@ -129,7 +116,7 @@ def _compile(
 ) -> None:
     for abandoned in folder.glob("work-*"):
         shutil.rmtree(abandoned, ignore_errors=True)
-    log_path = folder / "build.log"
+    log_path, started_ns = folder / "build.log", time.time_ns()
     with tempfile.TemporaryDirectory(prefix="work-", dir=folder) as name, log_path.open("w") as output:
         work = Path(name)
 
@@ -148,6 +135,7 @@ def _compile(
         (work / "libraries.txt").write_text(shlex.join(libraries))
         run("make", "-f", "Vtop.mk", *variables, f"-j{cores()}", "USER_LDLIBS=@libraries.txt")
         (work / _EXECUTABLE).replace(folder / _EXECUTABLE)  # atomic, so half a build is never found
+        record_outside_inputs(work, folder, started_ns)
 
 
 def _environment(tool: Tool) -> dict[str, str]:

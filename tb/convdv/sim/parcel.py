@@ -21,6 +21,7 @@ from .channel import Order
 from .digests import PACKAGE, bench_digest, design_digest
 from .launch import simulate
 from .snapshot import take_snapshot
+from .sources import file_lists
 
 Files = Mapping[str, bytes]  # compressed, by relative path
 
@@ -45,7 +46,7 @@ def wrapped(order: Order, folder: Path) -> bytes:
     """Bytes, so that a worker can see that its convdv differs before it tries to read them."""
     device, spec = order.bench.load_device(), order.bench.build_spec()
     compiled = take_snapshot(spec.sources, spec.flags).origins.values()
-    lists, adapter = [device.rtl / name for name in device.sources], order.bench.device
+    lists, adapter = file_lists(device), order.bench.device
     beside = adapter.parent.glob("*.py") if adapter else ()
     # Not resolved: a file list names a link by the link's own path.
     rtl, *paths = (Path(os.path.abspath(path)) for path in (device.rtl, *lists, *beside, *compiled))  # noqa: PTH100

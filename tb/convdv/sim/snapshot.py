@@ -5,14 +5,18 @@ and that nothing in the result depends on where the tree lies.
 """
 
 import hashlib
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from ..errors import SetupError
 
 _HEADERS = (".h", ".hpp", ".svh", ".vh")
+_SOURCES = (*_HEADERS, ".c", ".cc", ".cpp", ".inc", ".sv", ".v", ".vlt")
+_QUOTED_NAME = re.compile(rb'(?<=["</])[^"<>/`\n]+(?=`?[">])')
 
 
 @dataclass(frozen=True)
@@ -47,28 +51,47 @@ def take_snapshot(sources: Sequence[Path], flags: Sequence[str]) -> Snapshot:
 
     folders: list[Path] = []
     renamed_flags = []
-    for flag in flags:
-        if include := re.fullmatch(r"(\+incdir\+|-I)(.+)", flag):
-            for folder in _include_folders(include[1], include[2]):
+    for before, flag in pairwise(("", *flags)):
+        if include := re.fullmatch(r"(\+incdir\+|-I)(.+)" if before != "-y" else "()(.+)", flag):
+            for folder in include_folders(include[1], include[2]):
                 renamed_flags.append(f"{include[1]}include{len(folders)}")
                 folders.append(folder)
         else:
             renamed_flags.append(flag)
-    for index, folder in enumerate(folders):
-        files = sorted(file for file in folder.rglob("*") if file.is_file())
-        origins |= {f"include{index}/{file.relative_to(folder)}": file for file in files}
 
     contents = {name: _read(file) for name, file in origins.items()}
+    for name, file, data in _usable_files(folders, flags, contents.values()):
+        origins[name], contents[name] = file, data
     return Snapshot(contents, origins, (*renamed_flags, "+incdir+src", *compiled))
 
 
-def _include_folders(option: str, value: str) -> list[Path]:
+def include_folders(option: str, value: str, start: Path = Path()) -> list[Path]:
     # `+incdir+` takes a list joined by "+", but a folder's own name may hold one too.
-    names = [value] if option == "-I" or Path(value).is_dir() else value.strip("+").split("+")
+    names = [value] if option != "+incdir+" or (start / value).is_dir() else value.strip("+").split("+")
     for name in names:
-        if not Path(name).is_dir():
-            raise SetupError(f"the include folder {name} does not exist")
-    return [Path(name) for name in names]
+        if not (start / name).is_dir():
+            raise SetupError(f"the include folder {start / name} does not exist")
+    return [start / name for name in names]
+
+
+def _usable_files(
+    folders: Sequence[Path], flags: Sequence[str], sources: Iterable[bytes]
+) -> list[tuple[str, Path, bytes]]:
+    """Those with a source's suffix, or whose name a source quotes. Logs and results there would change every key."""
+    left = {
+        f"include{index}/{file.relative_to(folder)}": file
+        for index, folder in enumerate(folders)
+        for file in sorted(folder.rglob("*"))
+        if file.is_file()
+    }
+    more = (suffix for flag in flags if flag.startswith("+libext+") for suffix in flag.split("+")[2:] if suffix)
+    suffixes, texts, usable = (*_SOURCES, *more), [*sources, *map(os.fsencode, flags)], []
+    while left and texts:
+        quoted = {os.fsdecode(name) for text in texts for name in _QUOTED_NAME.findall(text)}
+        names = [name for name, file in left.items() if name.endswith(suffixes) or file.name in quoted]
+        texts = [_read(left[name]) for name in names]
+        usable += [(name, left.pop(name), text) for name, text in zip(names, texts, strict=True)]
+    return usable
 
 
 def _read(file: Path) -> bytes:

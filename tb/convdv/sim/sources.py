@@ -4,12 +4,15 @@ from pathlib import Path
 
 from ..devices import Device, MemoryMappedDevice
 from ..hdl import HARNESS_SOURCES, WAVES_SOURCES
-from .build import read_file_list
+from .file_lists import Entry, files_of, flag_entries, list_entries
 
 
 def own_sources(device: Device) -> tuple[Path, ...]:
-    paths = [device.rtl / name for name in device.sources]
-    return tuple(file for path in paths for file in (read_file_list(path) if path.suffix == ".f" else (path,)))
+    return files_of(_entries(device))
+
+
+def file_lists(device: Device) -> list[Path]:
+    return [Path(entry.text) for entry in _entries(device) if entry.kind == "list"]
 
 
 def all_sources(device: Device) -> tuple[Path, ...]:
@@ -17,8 +20,17 @@ def all_sources(device: Device) -> tuple[Path, ...]:
 
 
 def all_flags(device: Device) -> tuple[str, ...]:
-    """An adapter that drives ports itself may reach any signal. An include folder lies where the sources do."""
-    flags = [f"+incdir+{device.rtl / flag[8:]}" if flag.startswith("+incdir+") else flag for flag in device.flags]
+    """An adapter that drives ports itself may reach any signal."""
+    flags = [entry.text for entry in _entries(device) if entry.kind == "flag"]
     if not isinstance(device, MemoryMappedDevice):
         flags += ["--public-flat-rw", f"-DCONVDV_TOP={device.top}"]
     return tuple(flags)
+
+
+def _entries(device: Device) -> list[Entry]:
+    """Paths start where the sources lie. As for a compiler, `-I` tries the current folder first."""
+    flags = [f"-I{Path(it[2:]).absolute()}" if it[:2] == "-I" and Path(it[2:]).is_dir() else it for it in device.flags]
+    entries = list(flag_entries(flags, device.rtl, f"{type(device).__name__}.flags"))
+    for path in (device.rtl / name for name in device.sources):
+        entries += list_entries(path) if path.suffix == ".f" else [Entry("source", str(path))]
+    return entries

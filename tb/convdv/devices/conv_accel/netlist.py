@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ...sim.build import read_file_list
+from ...sim.file_lists import read_file_list
 from .configs import Geometry
 
 
