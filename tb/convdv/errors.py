@@ -1,6 +1,8 @@
 """The two ways in which a command can go wrong, besides a bad job."""
 
+import logging
 from collections.abc import Iterable
+from functools import cache
 
 from convdv_golden.errors import did_you_mean
 
@@ -16,6 +18,12 @@ class CheckError(AssertionError):
         super().__init__(message)
         self.kind = kind
         self.cycle = cycle
+
+
+@cache
+def note(text: str) -> None:
+    """Tells the user, once, of input that is taken but is unlikely to do what was meant."""
+    logging.getLogger("convdv").warning("note: %s", text)
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

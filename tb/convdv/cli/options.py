@@ -1,6 +1,7 @@
 """Flags that several commands share."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import SetupError
@@ -28,7 +29,7 @@ def add_shrink_option(parser: argparse.ArgumentParser) -> None:
 
 def add_device_options(parser: argparse.ArgumentParser) -> None:
     """For a command that checks a device."""
-    parser.add_argument("--config", type=str.lower, help="for conv_accel: default, large, tiny or tiny_int8")
+    parser.add_argument("--config", help="for conv_accel: default, large, tiny or tiny_int8")
     add_source_options(parser)
     add_debug_options(parser)
 
@@ -52,7 +53,9 @@ def _worker_count(text: str) -> int:
 
 
 def bench_from(args: argparse.Namespace) -> Bench:
-    return Bench(getattr(args, "config", None) or "default", args.rtl, device=args.device)
+    bench = Bench(getattr(args, "config", None) or "default", args.rtl, device=args.device)
+    in_any_case = [name for name in bench.config_names if name.lower() == bench.config.lower()]
+    return replace(bench, config=in_any_case[0]) if len(in_any_case) == 1 else bench
 
 
 def make_folder(out: Path) -> None:

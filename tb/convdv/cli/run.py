@@ -115,7 +115,8 @@ def _prepared(name: str, path: Path, args: argparse.Namespace) -> _Run:
         bench, conditions, after = replay.bench, replay.conditions, tuple(map(_earlier, replay.after))
     if args.stalls is not None:
         bench, conditions = replace(bench, state_seed=state_seed(args.stalls)), stalled(name, args.stalls)
-    bench = replace(bench.with_sources_of(bench_from(args)), config=args.config or bench.config, waves=args.waves)
+    given = bench_from(args)
+    bench = replace(bench.with_sources_of(given), config=(given if args.config else bench).config, waves=args.waves)
     cycles = 0.0
     if args.on == "rtl":
         device = bench.load_device()

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..debug.keep import clear_failures, keep
+from ..errors import SetupError
 from ..result_files import write_results
 from ..results import Result, exit_status
 from ..sim.bench import state_seed
@@ -20,6 +21,7 @@ from .options import add_device_options, bench_from, make_folder, whole_number
 from .progress import print_problem, progress, tally
 
 _MOST_FAILURES = 3
+_MOST_JOBS = 10_000_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     test = find_test(args.test, args.device)
     name, count = test.name(), test.count if args.count is None else args.count
+    if count > _MOST_JOBS:
+        raise SetupError(f"--count: must be at most {_MOST_JOBS:,}, not {count:,}")
     state = state_seed(args.seed, args.zero_state)
     bench = replace(bench_from(args), memory=args.memory, state_seed=state, waves=args.waves, coverage=args.cov)
     device, out = bench.load_device(), args.out or Path("out") / f"{name}-{args.seed}"

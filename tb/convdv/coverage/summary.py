@@ -13,9 +13,8 @@ from ..sim.sources import own_sources
 from .closure import bins_of
 from .code import METRICS, merged_counts, point_of, write_lcov
 from .functional import CROSSES
-from .waivers import read_waivers, reason_for
+from .waivers import FUNCTIONAL, read_waivers, reason_for
 
-FUNCTIONAL = "functional"
 _COVER = re.compile(r"(\w+)\s*:\s*cover\s+property")
 
 

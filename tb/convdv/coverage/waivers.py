@@ -3,11 +3,14 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..errors import SetupError
+from ..errors import SetupError, note, suggest
+from .code import METRICS
 
 FORMAT_VERSION = 1
+FUNCTIONAL = "functional"
+_METRICS = (FUNCTIONAL, *METRICS.values())
 
 
 class Waiver(NamedTuple):
@@ -21,17 +24,26 @@ def read_waivers(path: Path) -> list[Waiver]:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if document["version"] != FORMAT_VERSION:
             raise ValueError(f"this release reads version {FORMAT_VERSION}, not {document['version']}")
-        waivers = [
-            Waiver(tuple(entry["metrics"]), re.compile(entry["where"]), " ".join(entry["reason"].split()))
-            for entry in document.get("waiver", [])
-        ]
+        waivers = [_waiver(entry) for entry in document.get("waiver", [])]
     except KeyError as error:
         raise SetupError(f"{path}: the key {error} is missing") from None
     except (OSError, ValueError, re.error) as error:
         raise SetupError(f"{path}: {error}") from None
     if unexplained := [waiver.where.pattern for waiver in waivers if not waiver.reason]:
         raise SetupError(f"{path}: the waiver of '{unexplained[0]}' has no reason")
+    for metric in (metric for waiver in waivers for metric in waiver.metrics if metric not in _METRICS):
+        note(f"{path}: the metric '{metric}' is unknown, and waives nothing{suggest(metric, _METRICS)}")
     return waivers
+
+
+def _waiver(entry: Any) -> Waiver:
+    if not isinstance(entry, dict):
+        raise ValueError("each waiver must be a [[waiver]] table")
+    metrics = entry["metrics"] if isinstance(entry["metrics"], list) else [entry["metrics"]]
+    where, reason = entry["where"], entry["reason"]
+    if wrong := [value for value in (*metrics, where, reason) if not isinstance(value, str)]:
+        raise ValueError(f"a waiver's metrics, where and reason must be text, not {wrong[0]!r}")
+    return Waiver(tuple(metric.lower() for metric in metrics), re.compile(where), " ".join(reason.split()))
 
 
 def reason_for(waivers: list[Waiver], metric: str, where: str) -> str | None:

@@ -14,7 +14,7 @@ from convdv_golden import DType, JobError
 
 from ..errors import SetupError, suggest
 from .base import Device, Estimate, MemoryMappedDevice, StreamingDevice
-from .limits import KEYS
+from .limits import KEYS, usual_spelling
 
 # The command calls these itself. What runs only in the simulator fails its job instead.
 _PLANNING_HOOKS = ("__init__", "refusal", "estimate", "peak_macs", "bus_bytes", "inspector")
@@ -59,6 +59,19 @@ def device_class(path: Path) -> type[Device]:
     return found[0]
 
 
+def adapted_device(path: Path, config: str, rtl: Path) -> Device:
+    """An instance, with its declarations in the one form that the bench reads."""
+    device = device_class(path)(config, rtl)
+    if device.limits:
+        where = f"{path}: limits"
+        limits = {key: usual_spelling(key, it, where) for key, it in device.limits.items() if it is not None}
+        vars(device)["limits"] = {**device.limits, **limits}
+    if device.waivers:
+        given = Path(device.waivers)
+        vars(device)["waivers"] = given if given.exists() else path.parent / given
+    return device
+
+
 def _reporting(hook: Any, name: str, path: Path) -> Callable[..., Any]:
     """A fault in the hook is one of the set-up, and gets a message in place of a traceback."""
 
@@ -87,6 +100,8 @@ def _fault(device: type[Device]) -> str | None:
             return f" must define `async def {name}`"
     if isinstance(device.sources, str):
         return ".sources: must be a list of files"
+    if isinstance(device.flags, str):
+        return ".flags: must be a list of flags"
     if "default" not in device.configs:
         return ".configs: must have one named 'default'"
     if device.accumulator not in (None, *(dtype for dtype in DType if dtype.is_float)):

@@ -1,14 +1,34 @@
 """Which jobs a device takes. A key that its limits leave out must keep its default, if it has one."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 from dataclasses import fields
 from typing import Any
 
 from convdv_golden import Job, JobError, Op, job_keys, make_job
+from convdv_golden.keys import KEYS as JOB_KEYS
+
+from ..errors import note
 
 Limits = Mapping[str, Collection[Any] | None]  # None allows any value
 KEYS = (*(field.name for field in fields(Job) if field.name not in ("seed", "compare")), "dims")
 _NO_DEFAULT = ("op", "dtype", "n", "c", "k", "size", "filter", "pool", "seed", "compare")
+
+
+def usual_spelling(key: str, values: Collection[Any], where: str) -> Collection[Any]:
+    """Names are read as in a job file, so that `fp16` or `NHWC` does not silently match nothing."""
+    if isinstance(values, range):
+        return values
+
+    def read(value: Any) -> Any:
+        try:
+            return JOB_KEYS[key].read(value) if isinstance(value, str) and key in JOB_KEYS else value
+        except JobError as error:
+            note(f"{where}: {key} {error}")
+            return value
+
+    if isinstance(values, Set) and any(isinstance(value, str) for value in values):
+        values = sorted(values, key=str)  # their order differs from process to process, and so would a seed's jobs
+    return [read(value) for value in values]
 
 
 def _has_default(key: str, op: Any) -> bool:

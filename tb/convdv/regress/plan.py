@@ -1,16 +1,13 @@
 """Reads the test plan: the features to verify, and the suites that do it."""
 
-import logging
 import tomllib
 from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, get_args
 
-from ..errors import SetupError, suggest
+from ..errors import SetupError, note, suggest
 from ..sim.bench import Memory
-
-log = logging.getLogger("convdv")
 
 FORMAT_VERSION = 1
 OWN_PLAN = Path(__file__).with_name("plan.toml")
@@ -150,7 +147,7 @@ def _check_claims(path: Path, features: Collection[Feature], tests: Collection[s
     if refused := [test for test in unclaimed if test not in _LATER_TESTS or path == OWN_PLAN]:
         raise SetupError(f"{path}: no feature claims the test {', '.join(refused)}; add it to a feature's tests")
     if unclaimed:
-        log.warning("note: %s: no feature claims the newer tests %s", path, ", ".join(unclaimed))
+        note(f"{path}: no feature claims the newer tests {', '.join(unclaimed)}")
 
 
 def _feature(table: _Table, known: Known) -> Feature:

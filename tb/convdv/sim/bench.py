@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..devices import Device
-from ..devices.adapter import device_class
+from ..devices.adapter import adapted_device, device_class
 from ..devices.conv_accel.device import ConvAccel, own_rtl
 from ..errors import SetupError, suggest
 from .build import BuildSpec
@@ -50,11 +50,16 @@ class Bench:
         """Equal for benches that share a build."""
         return replace(self, memory="hdl", state_seed=1)
 
+    @property
+    def config_names(self) -> list[str]:
+        return list((device_class(self.device.absolute()) if self.device else ConvAccel).configs)
+
     def load_device(self) -> Device:
-        kind = device_class(self.device.absolute()) if self.device else ConvAccel
-        if self.config not in kind.configs:
-            raise SetupError(f"unknown configuration '{self.config}'{suggest(self.config, kind.configs)}")
-        return kind(self.config, self.rtl or (self.device.parent if self.device else own_rtl()))
+        if self.config not in self.config_names:
+            raise SetupError(f"unknown configuration '{self.config}'{suggest(self.config, self.config_names)}")
+        if self.device:
+            return adapted_device(self.device.absolute(), self.config, self.rtl or self.device.parent)
+        return ConvAccel(self.config, self.rtl or own_rtl())
 
     def build_spec(self) -> BuildSpec:
         device = self.load_device()

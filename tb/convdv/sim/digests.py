@@ -8,16 +8,21 @@ import numpy as np
 import convdv_golden
 
 from .bench import Bench
-from .snapshot import take_snapshot
+from .snapshot import Snapshot, take_snapshot
 
 PACKAGE = Path(__file__).resolve().parent.parent
 _CODE = (".py", ".sv", ".svh", ".cpp", ".h", ".vlt")
 
 
-def design_digest(bench: Bench) -> str:
-    """Of the files that are compiled and of the adapter, wherever they lie."""
+def design_snapshot(bench: Bench) -> Snapshot:
+    """The files that are compiled, and the adapter."""
     spec = bench.build_spec()
-    return take_snapshot((*spec.sources, *filter(None, [bench.device])), spec.flags).digest
+    return take_snapshot((*spec.sources, *filter(None, [bench.device])), spec.flags)
+
+
+def design_digest(bench: Bench) -> str:
+    """The same wherever those files lie."""
+    return design_snapshot(bench).digest
 
 
 def bench_digest() -> str:

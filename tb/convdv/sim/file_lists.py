@@ -61,6 +61,7 @@ def flag_entries(words: Iterable[str], folder: Path, origin: str, within: tuple[
     """Words of a command line that is read in `folder`."""
     remaining, before = iter(words), ""
     for word in remaining:
+        is_value = before.startswith("-") and not word.endswith((".v", ".sv"))  # of the flag before it
         if word in _TAKE_A_PATH:
             if (name := next(remaining, None)) is None:
                 raise SetupError(f"{origin}: {word} needs a path after it")
@@ -71,14 +72,9 @@ def flag_entries(words: Iterable[str], folder: Path, origin: str, within: tuple[
             else:
                 yield from list_entries(folder / name, within)
         elif include := re.fullmatch(r"(\+incdir\+|-I)(.+)", word):
-            yield from (
-                Entry("flag", f"{include[1]}{path}") for path in include_folders(include[1], include[2], folder)
-            )
-        elif (
-            word.startswith(("-", "+"))
-            or word.endswith(_LINKED)
-            or (before.startswith("-") and not word.endswith((".v", ".sv")))
-        ):
+            folders = include_folders(include[1], include[2], folder)
+            yield from (Entry("flag", f"{include[1]}{path}") for path in folders)
+        elif is_value or word.startswith(("-", "+")) or word.endswith(_LINKED):
             yield Entry("flag", word)
         elif word.endswith(".f"):
             yield from list_entries(folder / word, within)

@@ -18,9 +18,8 @@ from ..job_files import FileRecipe
 from ..results import Result
 from .bench import Bench
 from .channel import Order
-from .digests import PACKAGE, bench_digest, design_digest
+from .digests import PACKAGE, bench_digest, design_digest, design_snapshot
 from .launch import simulate
-from .snapshot import take_snapshot
 from .sources import file_lists
 
 Files = Mapping[str, bytes]  # compressed, by relative path
@@ -44,8 +43,7 @@ class Reply(NamedTuple):
 
 def wrapped(order: Order, folder: Path) -> bytes:
     """Bytes, so that a worker can see that its convdv differs before it tries to read them."""
-    device, spec = order.bench.load_device(), order.bench.build_spec()
-    compiled = take_snapshot(spec.sources, spec.flags).origins.values()
+    device, compiled = order.bench.load_device(), design_snapshot(order.bench).origins.values()
     lists, adapter = file_lists(device), order.bench.device
     beside = adapter.parent.glob("*.py") if adapter else ()
     # Not resolved: a file list names a link by the link's own path.

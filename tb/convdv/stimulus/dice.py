@@ -6,8 +6,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from convdv_golden.keys import KEYS as JOB_KEYS
+from convdv_golden.keys import suggestion
+
 from ..devices import Device
-from ..devices.limits import without_unlisted
+from ..devices.limits import usual_spelling, without_unlisted
+from ..errors import note
 
 T = TypeVar("T")
 Keys = dict[str, Any]
@@ -75,6 +79,18 @@ class Jobs:
 
     keys: Callable[[Dice], Keys]
     wanted: Mapping[str, Any]
+
+    def as_typed(self, where: str) -> "Jobs":
+        """For a user's test: names may be spelt as in a job file, and a key that would be ignored gets a note."""
+        wanted = {
+            key: usual_spelling(key, value if isinstance(value, list | range) else [value], where)
+            for key, value in self.wanted.items()
+        }
+        ops = wanted["op"]
+        known = [key for key, about in JOB_KEYS.items() if set(about.ops) & set(ops) and key not in ("seed", "compare")]
+        for key in sorted(wanted.keys() - {*known, "dims", "channels_per_group", "filters_per_group"}):
+            note(f"{where}: '{key}' is no key of {', '.join(ops)}, and is ignored{suggestion(key, known)}")
+        return replace(self, wanted=wanted)
 
     def has_op_of(self, device: Device) -> bool:
         wanted, allowed = self.wanted["op"], (device.limits or {}).get("op")

@@ -26,6 +26,15 @@ class RandomJobsTest:
     scenarios: ClassVar[Sequence[str | None]] = (None,)  # of the device; None is a plain run
     data: ClassVar[Sequence[str]] = ("normal", "normal", *DATA_STYLES)
 
+    def __init_subclass__(cls) -> None:
+        if "jobs" in vars(cls) and not cls.__module__.startswith("convdv."):
+            if isinstance(cls.jobs, Jobs):
+                cls.jobs = cls.jobs.as_typed(cls.name())
+            elif isinstance(cls.jobs, Sequence):
+                cls.jobs = [kind.as_typed(cls.name()) for kind in cls.jobs]
+        if isinstance(cls.data, str):
+            cls.data = (cls.data,)
+
     @classmethod
     def name(cls) -> str:
         return re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
@@ -35,6 +44,8 @@ class RandomJobsTest:
         return random_timing(rng) if rng.random() < 0.75 else BusTiming()
 
     def case(self, seed: int, number: int, device: Device) -> Case:
+        if not hasattr(self, "jobs"):
+            raise SetupError(f"the test {self.name()} must set `jobs`")
         rng = self._stream(seed, number)
         kinds = [self.jobs] if isinstance(self.jobs, Jobs) else self.jobs
         kinds = [kind for kind in kinds if kind.has_op_of(device)] or kinds

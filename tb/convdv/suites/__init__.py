@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..devices import Device
 from ..devices.adapter import adapter_module, defined_in
-from ..errors import SetupError, suggest
+from ..errors import SetupError, note, suggest
 from ..sim.bench import Bench
 from ..stimulus.tests import RandomJobsTest
 
@@ -35,6 +35,8 @@ def _suits(test: type[RandomJobsTest], device: Device) -> bool:
     try:
         for number in range(1, 6):
             test().case(1, number, device)
-    except SetupError:
+    except SetupError as error:
+        if not test.__module__.startswith(__name__):  # the adapter's own was meant to run
+            note(f"the test {test.name()} is left out: {error}")
         return False
     return True
