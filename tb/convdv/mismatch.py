@@ -35,6 +35,14 @@ def tolerance(device: Device, case: Case) -> NDArray[np.float64] | None:
     return error_bound(case.job, case.inputs, DType(device.accumulator)) if device.accumulator and sums_floats else None
 
 
+def unchecked_outputs(case: Case, bound: NDArray[np.float64] | None) -> dict[str, int]:
+    """Figures for a job in which an infinite tolerance lets any value pass."""
+    if bound is None or ("out" in case.expect and case.job.compare == "exact"):
+        return {}
+    unchecked = int(np.count_nonzero(np.isinf(bound)))
+    return {"checked": bound.size - unchecked, "unchecked": unchecked} if unchecked else {}
+
+
 def expect_tolerance(case: Case) -> NDArray[np.float64] | None:
     """The same for a job file's `expect`."""
     return error_bound(case.job, case.inputs) if case.job.compare == "bound" and "out" in case.expect else None

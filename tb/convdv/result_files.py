@@ -9,7 +9,7 @@ from typing import Any
 from junitparser import Error, JUnitXml, TestCase, TestSuite
 from junitparser import Failure as JUnitFailure
 
-from .results import Failure, Result
+from .results import Failure, Result, compared_nothing
 
 FORMAT_VERSION = 1
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -36,13 +36,15 @@ def write_results(folder: Path, title: str, results: Sequence[Result], planned: 
     run |= {"not_run": planned - len(results)} if len(results) < planned else {}
     document = {"version": FORMAT_VERSION, **run, "jobs": [result_entry(result) for result in results]}
     (folder / "results.json").write_text(json.dumps(document, indent=1) + "\n")
-    write_junit(folder / "results.xml", [(title, with_the_rest(title, results, planned))])
+    write_junit(folder / "results.xml", [(title, with_verdict(title, results, planned))])
 
 
-def with_the_rest(title: str, results: Sequence[Result], planned: int) -> Sequence[Result]:
-    """What did not run is an error, or a reader of results.xml alone would take the others for a pass."""
+def with_verdict(title: str, results: Sequence[Result], planned: int) -> Sequence[Result]:
+    """What is wrong with a run as a whole is one more case, or a reader of results.xml alone would see a pass."""
     if (left := planned - len(results)) and not any(result.failure for result in results):
         return [*results, Result(title, invalid=f"{left:,} of {planned:,} jobs did not run")]
+    if compared_nothing(results):
+        return [*results, Result(title, Failure("check", "the run compared nothing"))]
     return results
 
 
@@ -50,8 +52,7 @@ def write_junit(path: Path, suites: Iterable[tuple[str, Sequence[Result]]]) -> N
     report = JUnitXml()
     for title, results in suites:
         suite = TestSuite(_text(title))
-        nothing = Result(title, Failure("check", "the run compared nothing"))
-        suite.add_testcases([_test_case(title, result) for result in results or [nothing]])
+        suite.add_testcases([_test_case(title, result) for result in results])
         report.add_testsuite(suite)
     report.write(str(path))
 

@@ -60,7 +60,12 @@ def grouped(results: Iterable[Result]) -> Groups:
     return groups
 
 
+def compared_nothing(results: Iterable[Result]) -> bool:
+    """There was no job, or every output of every job was free to have any value."""
+    return all(result.status == "passed" and result.figures.get("checked") == 0 for result in results)
+
+
 def exit_status(results: list[Result]) -> int:
     """A run that checked nothing has not passed."""
     statuses = {result.status for result in results}
-    return 1 if "failed" in statuses or not statuses else 2 if "invalid" in statuses else 0
+    return 1 if "failed" in statuses or compared_nothing(results) else 2 if "invalid" in statuses else 0

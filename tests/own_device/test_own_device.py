@@ -5,6 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from commands import CHECKOUT, convdv, entries
@@ -176,3 +177,21 @@ def test_a_tolerance_passes_a_reordered_sum_and_fails_a_dropped_tap(accumulator,
     outcome = convdv("sim", "long_sums", "--device", REVERSED, "--no-debug", cwd=tmp_path, env=environment)
     assert outcome.status == status, outcome
     assert ("outputs differ" in outcome.out) == bool(status)
+
+
+def test_outputs_that_a_tolerance_leaves_free_are_counted_and_are_no_pass_by_themselves(tmp_path):
+    job = make_job(op="conv_fprop", n=1, c=4, k=1, size=[1, 2], filter=1, dtype="float32")
+    w, x = np.ones((1, 4, 1, 1), np.float32), np.full((1, 4, 1, 2), 3e38, np.float32)
+    save_job(tmp_path / "all.toml", job, {"x": x, "w": w})
+    x[..., 0] = 1
+    save_job(tmp_path / "half.toml", job, {"x": x, "w": w})
+
+    def run(name):
+        environment = os.environ | {"ACCUMULATOR": "float32", "DROPPED_TAPS": "0"}
+        outcome = convdv("run", name, "--device", REVERSED, cwd=tmp_path, env=environment)
+        is_red = "compared nothing" in (tmp_path / "out/run/results.xml").read_text()
+        return outcome.status, is_red, outcome.out.splitlines()[-1].partition(";")[0]
+
+    free = "outputs unchecked since their sums may overflow"
+    assert run("half.toml") == (0, False, f"1 passed, 1 {free}")
+    assert run("all.toml") == (1, True, f"1 passed, 2 {free}, nothing was compared")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from ..result_files import labelled
-from ..results import Result
+from ..results import Result, compared_nothing
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -57,4 +57,7 @@ def print_problem(title: str, result: Result) -> None:
 
 def tally(results: Sequence[Result]) -> str:
     counts = {status: sum(result.status == status for result in results) for status in ("passed", "failed", "invalid")}
-    return ", ".join(f"{count:,} {status}" for status, count in counts.items() if count) or "nothing was compared"
+    parts = [f"{count:,} {status}" for status, count in counts.items() if count]
+    if unchecked := sum(result.figures.get("unchecked", 0) for result in results):
+        parts.append(f"{unchecked:,} outputs unchecked since their sums may overflow")
+    return ", ".join([*parts, "nothing was compared"] if compared_nothing(results) else parts)

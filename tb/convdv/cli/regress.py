@@ -101,6 +101,7 @@ def _print_evidence(summary: "Facts") -> None:
 
 def _last_line(summary: "Facts") -> str:
     totals = summary["totals"]
-    counts = [f"{totals[key]:,} {key.replace('_', ' ')}" for key in ("failed", "not_run") if totals[key]]
+    worries = ("failed", "not_run", "unchecked_outputs")
+    counts = [f"{totals[key]:,} {key.replace('_', ' ')}" for key in worries if totals[key]]
     passed = f"{totals['passed']:,} passed ({totals['several_tiles']:,} in several tiles)"
     return f"{_VERDICTS[summary['verdict']]} {summary['suite']}: {', '.join([passed, *counts])}"

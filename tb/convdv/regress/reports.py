@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from ..coverage import Coverage
 from ..pages import write_page
-from ..result_files import FORMAT_VERSION, result_entry, with_the_rest, write_junit
+from ..result_files import FORMAT_VERSION, result_entry, with_verdict, write_junit
 from ..results import Result
 from .campaign import Campaign
+from .runs import status
 from .summary import Facts, summarise
 
 
@@ -29,7 +30,8 @@ def write_reports(campaign: Campaign, coverage: Coverage) -> Facts:
 
 def _junit_suites(campaign: Campaign) -> Iterator[tuple[str, Sequence[Result]]]:
     for run in campaign.runs:
-        results = campaign.records[run.name].results if run.name in campaign.records else []
-        yield run.name, with_the_rest(run.name, results, len(run.recipes))
+        record = campaign.records.get(run.name)
+        results, passed = record.results if record else [], status(run, record) == "passed"
+        yield run.name, results if passed else with_verdict(run.name, results, len(run.recipes))
     if not campaign.complete:
         yield campaign.regression.suite, [Result("complete", invalid="the regression did not run to its end")]

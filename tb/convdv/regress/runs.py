@@ -8,7 +8,7 @@ from itertools import product
 from typing import Literal, NamedTuple
 
 from ..cases import Recipe
-from ..results import Result
+from ..results import Result, compared_nothing
 from ..sim.bench import ZERO_STATE, Bench, state_seed
 from ..sim.channel import Order
 from ..sim.executor import Batch
@@ -62,6 +62,8 @@ def status(run: Run, record: Record | None) -> RunStatus:
     """Only a run that checked every one of its jobs has passed."""
     if record is None:
         return "not run"
+    if run.test != CLOSURE and compared_nothing(record.results):  # closure may aim at nothing but overflow
+        return "failed"
     passed = sum(result.status == "passed" for result in record.results)
     return "passed" if 0 < passed == len(run.recipes) == len(record.results) else "failed"
 

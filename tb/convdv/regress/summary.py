@@ -50,14 +50,15 @@ def _run(run: Run, record: Record | None) -> Facts:
         "failed": len(results) - len(passed),
         "not_run": len(run.recipes) - len(results),
         "several_tiles": sum(result.figures.get("fill", 0) > 1 for result in passed),
+        "unchecked_outputs": int(sum(result.figures.get("unchecked", 0) for result in passed)),
         "cycles": int(sum(result.figures.get("cycles", 0) for result in passed)),
         "command": run.command(len(run.recipes)),
     }
 
 
 def _totals(runs: Sequence[Facts]) -> Facts:
-    """All but `runs` and `cycles` count jobs."""
-    keys = ("passed", "failed", "not_run", "several_tiles", "cycles")
+    """All but `runs`, `unchecked_outputs` and `cycles` count jobs."""
+    keys = ("passed", "failed", "not_run", "several_tiles", "unchecked_outputs", "cycles")
     return {"runs": len(runs), **{key: sum(run[key] for run in runs) for key in keys}}
 
 

@@ -12,7 +12,7 @@ from ..cases import Case
 from ..coverage.axes import Sample
 from ..coverage.functional import bins_hit
 from ..devices import Device
-from ..mismatch import against_expect, compare, tolerance
+from ..mismatch import against_expect, compare, tolerance, unchecked_outputs
 from ..results import Result
 from ..sim.channel import Link
 from .items import Observation
@@ -41,9 +41,9 @@ class Scoreboard(uvm_scoreboard):
         failure, figures = seen.failure, {**seen.figures, "fill": self._device.estimate(case.job).fill}
         if not failure:
             golden = compute(case.job, case.inputs)
-            failure = compare(
-                case.job, golden, seen.outputs, tolerance(self._device, case), seen.unwritten, seen.locate
-            )
+            bound = tolerance(self._device, case)
+            figures |= unchecked_outputs(case, bound)
+            failure = compare(case.job, golden, seen.outputs, bound, seen.unwritten, seen.locate)
             failure = failure or against_expect(case, seen.outputs, seen.locate)
             if self._order.measures_errors:
                 figures |= asdict(error_norms(golden["out"], seen.outputs["out"]))
