@@ -17,6 +17,7 @@ from convdv.errors import SetupError
 from convdv.sim import build as builder
 from convdv.sim.build import BuildSpec, build
 from convdv.sim.cocotb_env import cocotb_environment
+from convdv.sim.snapshot import take_snapshot
 from convdv.sim.toolchain import verilator
 
 MODULE = """\
@@ -189,3 +190,9 @@ def test_only_what_a_source_can_use_of_an_include_folder_changes_the_key(spec, c
     append(folder / "second.txt", "// edited\n")
     build(spec)
     assert len(compiled) == 2
+
+
+def test_a_header_whose_name_a_macro_builds_is_taken(spec):
+    (spec.main.parent / "headers/sizes.def").touch()
+    append(spec.sources[0], '`define NAME(stem) `"stem.def`"\n`include `NAME(sizes)\n')
+    assert "include0/sizes.def" in take_snapshot(spec.sources, spec.flags).contents

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ..errors import SetupError
+from ..errors import SetupError, note
 from .snapshot import include_folders
 
-_COMMENT = re.compile(r"(?<!\S)(/\*(?s:.*?)\*/|(//|#).*)")
+_COMMENT = re.compile(r"(?<!\S)(/\*(?s:.*?)\*/|(//|#).*)|// .*")  # a path may hold "//"
 _LINKED = (".a", ".o", ".so")
 _TAKE_A_PATH = ("-f", "-F", "-v", "-y")
 
@@ -39,8 +39,9 @@ def list_entries(path: Path, within: tuple[Path, ...] = ()) -> Iterator[Entry]:
     except OSError as error:
         raise SetupError(f"cannot read the file list {path}: {error.strerror}") from error
     yield Entry("list", str(path))
-    for line in _COMMENT.sub("", text).splitlines():
-        yield from flag_entries(_words(line.strip(), path), path.parent, str(path), (*within, path.resolve()))
+    lines = (line.strip().removesuffix("\\").strip() for line in _COMMENT.sub("", text).splitlines())
+    words = [word for line in lines for word in _words(line, path)]
+    yield from flag_entries(words, path.parent, str(path), (*within, path.resolve()))
 
 
 def _words(line: str, path: Path) -> list[str]:
@@ -61,11 +62,12 @@ def flag_entries(words: Iterable[str], folder: Path, origin: str, within: tuple[
     """Words of a command line that is read in `folder`."""
     remaining, before = iter(words), ""
     for word in remaining:
-        is_value = before.startswith("-") and not word.endswith((".v", ".sv"))  # of the flag before it
         if word in _TAKE_A_PATH:
             if (name := next(remaining, None)) is None:
                 raise SetupError(f"{origin}: {word} needs a path after it")
-            if word == "-y":
+            if word == "-y" and not (folder / name).is_dir():
+                note(f"{origin}: the library folder {folder / name} does not exist")
+            elif word == "-y":
                 yield from (Entry("flag", word), Entry("flag", str(folder / name)))
             elif word == "-v":
                 yield Entry("library", _existing(folder / name, origin))
@@ -74,13 +76,19 @@ def flag_entries(words: Iterable[str], folder: Path, origin: str, within: tuple[
         elif include := re.fullmatch(r"(\+incdir\+|-I)(.+)", word):
             folders = include_folders(include[1], include[2], folder)
             yield from (Entry("flag", f"{include[1]}{path}") for path in folders)
-        elif is_value or word.startswith(("-", "+")) or word.endswith(_LINKED):
+        elif _is_value(word, before, folder) or word.startswith(("-", "+")) or word.endswith(_LINKED):
             yield Entry("flag", word)
         elif word.endswith(".f"):
             yield from list_entries(folder / word, within)
         else:
             yield Entry("source", _existing(folder / word, origin))
         before = "" if word in _TAKE_A_PATH else word
+
+
+def _is_value(word: str, flag: str, folder: Path) -> bool:
+    """Whether a word belongs to the flag before it. Few flags take a file that exists."""
+    is_file = word.endswith((".v", ".sv", ".f")) or os.path.isfile(folder / word)  # noqa: PTH113
+    return flag.startswith("-") and (not is_file or flag.lstrip("-") in ("FI", "compiler-include", "pipe-filter"))
 
 
 def _existing(file: Path, origin: str) -> str:

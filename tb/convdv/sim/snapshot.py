@@ -7,7 +7,7 @@ and that nothing in the result depends on where the tree lies.
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -16,6 +16,7 @@ from ..errors import SetupError
 
 _HEADERS = (".h", ".hpp", ".svh", ".vh")
 _SOURCES = (*_HEADERS, ".c", ".cc", ".cpp", ".inc", ".sv", ".v", ".vlt")
+_MACRO_INCLUDE = re.compile(rb"`include\s+`")
 _QUOTED_NAME = re.compile(rb'(?<=["</])[^"<>/`\n]+(?=`?[">])')
 
 
@@ -30,7 +31,7 @@ class Snapshot:
     @property
     def digest(self) -> str:
         hashes = [(name, hashlib.sha256(data).hexdigest()) for name, data in self.contents.items()]
-        return hashlib.sha256(repr(hashes).encode()).hexdigest()
+        return hashlib.sha256(repr((hashes, self.arguments)).encode()).hexdigest()
 
     def write(self, folder: Path) -> None:
         for name, data in self.contents.items():
@@ -84,14 +85,20 @@ def _usable_files(
         for file in sorted(folder.rglob("*"))
         if file.is_file()
     }
-    more = (suffix for flag in flags if flag.startswith("+libext+") for suffix in flag.split("+")[2:] if suffix)
-    suffixes, texts, usable = (*_SOURCES, *more), [*sources, *map(os.fsencode, flags)], []
-    while left and texts:
-        quoted = {os.fsdecode(name) for text in texts for name in _QUOTED_NAME.findall(text)}
-        names = [name for name, file in left.items() if name.endswith(suffixes) or file.name in quoted]
-        texts = [_read(left[name]) for name in names]
-        usable += [(name, left.pop(name), text) for name, text in zip(names, texts, strict=True)]
+    more = [suffix for flag in flags if flag.startswith("+libext+") for suffix in flag.split("+")[2:] if suffix]
+    texts, usable = [*sources, *map(os.fsencode, flags)], []
+    while left and (names := _named_in(b"\n".join(texts), left, (*_SOURCES, *more))):
+        for name in names:
+            texts.append(_read(left[name]))
+            usable.append((name, left.pop(name), texts[-1]))
     return usable
+
+
+def _named_in(text: bytes, files: Mapping[str, Path], suffixes: tuple[str, ...]) -> list[str]:
+    quoted = {os.fsdecode(name) for name in _QUOTED_NAME.findall(text)}
+    if _MACRO_INCLUDE.search(text):  # of a name that a macro builds, only the suffix can be read
+        suffixes += tuple({Path(name).suffix for name in quoted} - {""})
+    return [name for name, file in files.items() if name.endswith(suffixes) or file.name in quoted]
 
 
 def _read(file: Path) -> bytes:
