@@ -35,12 +35,12 @@ def tolerance(device: Device, case: Case) -> NDArray[np.float64] | None:
     return error_bound(case.job, case.inputs, DType(device.accumulator)) if device.accumulator and sums_floats else None
 
 
-def unchecked_outputs(case: Case, bound: NDArray[np.float64] | None) -> dict[str, int]:
-    """Figures for a job in which an infinite tolerance lets any value pass."""
+def unchecked_outputs(case: Case, expected: NDArray[Any], bound: NDArray[np.float64] | None) -> dict[str, int]:
+    """Figures that say how many outputs a tolerance can tell from zero, and how many it is too wide for."""
     if bound is None or ("out" in case.expect and case.job.compare == "exact"):
         return {}
-    unchecked = int(np.count_nonzero(np.isinf(bound)))
-    return {"checked": bound.size - unchecked, "unchecked": unchecked} if unchecked else {}
+    loose = np.isinf(bound) | ((bound >= np.abs(expected)) & (expected != 0))
+    return {"checked": int(np.count_nonzero(~loose & (expected != 0))), "unchecked": int(np.count_nonzero(loose))}
 
 
 def expect_tolerance(case: Case) -> NDArray[np.float64] | None:

@@ -33,7 +33,10 @@ def write_results(folder: Path, title: str, results: Sequence[Result], planned: 
 
     Call it before the first job too, or a kill would leave an earlier run's verdict standing.
     """
-    run |= {"not_run": planned - len(results)} if len(results) < planned else {}
+    if len(results) < planned:
+        run["not_run"] = planned - len(results)
+    elif compared_nothing(results):
+        run["compared_nothing"] = True
     document = {"version": FORMAT_VERSION, **run, "jobs": [result_entry(result) for result in results]}
     (folder / "results.json").write_text(json.dumps(document, indent=1) + "\n")
     write_junit(folder / "results.xml", [(title, with_verdict(title, results, planned))])

@@ -60,9 +60,10 @@ def grouped(results: Iterable[Result]) -> Groups:
     return groups
 
 
-def compared_nothing(results: Iterable[Result]) -> bool:
-    """There was no job, or every output of every job was free to have any value."""
-    return all(result.status == "passed" and result.figures.get("checked") == 0 for result in results)
+def compared_nothing(results: Sequence[Result]) -> bool:
+    """There was no job, or the tolerances were so wide that a device which gives only zeros would have passed."""
+    is_blind = all(result.status == "passed" and result.figures.get("checked") == 0 for result in results)
+    return not results or (is_blind and any(result.figures.get("unchecked") for result in results))
 
 
 def exit_status(results: list[Result]) -> int:

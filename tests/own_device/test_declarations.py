@@ -7,7 +7,9 @@ import sys
 import pytest
 
 from commands import convdv
+from convdv.errors import SetupError
 from convdv.sim.bench import Bench
+from convdv.stimulus.tests import RandomRecipe
 from convdv.suites import find_test
 from convdv_golden import make_job, save_job
 
@@ -36,7 +38,7 @@ def adapter(tmp_path):
 
 def drawn(path):
     device = Bench(device=path).load_device()
-    return [find_test("mine", path)().case(1, number, device).job for number in range(40)]
+    return [RandomRecipe(find_test("mine", path), 1, number).load(device).job for number in range(40)]
 
 
 def test_names_may_be_spelt_as_in_a_job_file(adapter):
@@ -63,6 +65,7 @@ def test_a_set_of_names_draws_the_same_jobs_in_every_process(adapter):
         ('limits = {"layout": ["nchw", "nhcw"]}', "jobs = conv_jobs()", "limits: layout must be one of nchw, "),
         ("", "jobs = conv_jobs(padding=2)", "'padding' is no key of conv_fprop, and is ignored; did you mean"),
         ('limits = {"c": [4]}', "jobs = conv_jobs(c=5)", "the test mine is left out: the test drew 400 jobs"),
+        ('limits = {"c": range(1, 5)}', "jobs = conv_jobs(c={2, 64})", "mine: the device's limits leave out c = 64"),
         ("", "count = 3", "the test mine is left out: the test mine must set `jobs`"),
     ],
 )
@@ -85,3 +88,35 @@ def test_waivers_may_be_named_relative_to_the_adapter(adapter, tmp_path):
 def test_a_count_past_the_limit_is_refused_at_once(adapter):
     outcome = convdv("sim", "mine", "--device", adapter(), "--count", 10**12)
     assert (outcome.status, outcome.err) == (2, "error: --count: must be at most 10,000,000, not 1,000,000,000,000\n")
+
+
+def test_every_number_that_a_limit_lists_is_drawn(adapter):
+    path = adapter('limits = {"n": {1, 4}, "c": __import__("numpy").array([2, 77]), "filter": [1, 9], "k": [1]}')
+    jobs = drawn(path)
+    assert ({job.n for job in jobs}, {job.c for job in jobs}) == ({1, 4}, {2, 77})
+    assert {taps for job in jobs for taps in job.filter} == {1, 9}
+
+
+@pytest.mark.parametrize(
+    ("declarations", "test", "cause"),
+    [
+        ("edges = 8", "", "edges: must be a list of one or more widths, not 8"),
+        ("edges = ()", "", "edges: must be"),
+        ("flags = None", "", "flags: must be a list of flags"),
+        ('sources = __import__("pathlib").Path("a.v")', "", "sources: must be a list of files"),
+        ('configs = {"default": None}', "", "configs: must be a dict of dicts"),
+        ('waivers = ["w.toml"]', "", "waivers: must be the path of one file"),
+        ('accumulator = "int8"', "", "accumulator: must be a float type"),
+        ('limits = {"filter": [(1, 1)]}', "", "filter must be a list or range of values"),
+        ("async def connect(self, parent): ...", "", "connect: must be a plain def"),
+        ('def estimate(self, job): return __import__("convdv").Estimate(None)', "", "estimate must return"),
+        ("", "jobs = conv_jobs", "must set `jobs`"),
+        ("", "jobs = []", "must set `jobs`"),
+        ("", "jobs = conv_jobs(stride=[])", "stride: the test gives no value"),
+        ("", "jobs = conv_jobs(filter=None)", "the test mine cannot draw a job: TypeError"),
+        ("", "count = 1e1", "the count of mine must be a whole number"),
+    ],
+)
+def test_a_wrong_declaration_is_named(adapter, declarations, test, cause):
+    with pytest.raises(SetupError, match=cause):
+        drawn(adapter(declarations, test or "jobs = conv_jobs()"))

@@ -28,6 +28,7 @@ CHECKS_AT_THE_END = """\
         Credits("credits", parent)
 
 """
+LOGS_AN_ERROR = CHECKS_AT_THE_END.replace('assert False, "credits leaked"', 'self.logger.error("credits leaked")')
 
 
 def test_the_example_passes_with_a_short_adapter(tmp_path):
@@ -72,6 +73,26 @@ def test_an_assertion_in_a_final_block_fails_the_last_job_replays_and_shrinks(tm
     assert "min.toml: 1 of " in replayed.line("min")
 
 
+def test_a_finish_in_the_design_is_named(tmp_path):
+    copy = shutil.copytree(EXAMPLE.parent, tmp_path / "block")
+    source = copy / "line_buffer_conv.v"
+    source.write_text(
+        source.read_text().replace("endmodule", "  always @(posedge clk) if ($time > 100) $finish;\nendmodule")
+    )
+    failed = convdv("sim", "conv_fprop", "--device", copy / "device.py", "--count=1", "--no-debug", cwd=tmp_path)
+    assert (failed.status, "the design called $finish" in failed.out) == (1, True), failed
+    assert failed.line("source") == f"{source}:63"
+
+
+def test_a_failed_build_leaves_no_earlier_pass_standing(tmp_path):
+    copy = shutil.copytree(EXAMPLE.parent, tmp_path / "block")
+    sim = ("sim", "conv_fprop", "--device", copy / "device.py", "--count=1", "--out", tmp_path)
+    assert convdv(*sim).status == 0
+    (copy / "line_buffer_conv.v").write_text("module")
+    assert convdv(*sim).status == 2
+    assert "1 of 1 jobs did not run" in (tmp_path / "results.xml").read_text()
+
+
 def test_a_project_with_a_file_list_and_a_library_regresses_in_its_own_folder(tmp_path):
     source = (EXAMPLE.parent / "line_buffer_conv.v").read_text().replace("i < 36", "i < `BYTES")
     source = source.replace("endmodule", "  marker u_marker ();\nendmodule")
@@ -83,8 +104,11 @@ def test_a_project_with_a_file_list_and_a_library_regresses_in_its_own_folder(tm
     (tmp_path / "device.py").write_text(EXAMPLE.read_text().replace('("line_buffer_conv.v",)', '["all.f"]'))
     plan = 'version = 1\n[[feature]]\nname = "all"\ntests = ["*"]\n[[suite.smoke.runs]]\ntests = ["conv_fprop"]\n'
     (tmp_path / "plan.toml").write_text(plan + 'configs = ["default"]\njobs = 2\n')
-    outcome = convdv("regress", "--device", "device.py", "--plan", "plan.toml", cwd=tmp_path)
+    regress = ("regress", "--device", "device.py", "--plan", "plan.toml")
+    outcome = convdv(*regress, cwd=tmp_path)
     assert outcome.status == 0, outcome
+    (tmp_path / "all.f").write_text((tmp_path / "all.f").read_text().replace("TAPS=9", "TAPS=8"))
+    assert "the RTL changed" in convdv(*regress, "--resume", cwd=tmp_path).err
 
 
 def test_zero_state_counts_only_the_toggles_that_jobs_cause(tmp_path):
@@ -157,6 +181,9 @@ def test_what_lies_outside_the_limits_is_refused_by_key(tmp_path):
         ("    top =", '    clock = "aclk"\n    top =', 2, "line_buffer_conv contains no child object named aclk"),
         ("    async def reset", CONNECTS_WRONGLY + "    async def reset", 2, "device.py:32: AttributeError"),
         ("    async def reset", CHECKS_AT_THE_END + "    async def reset", 1, "AssertionError: credits leaked"),
+        ("    async def reset", LOGS_AN_ERROR + "    async def reset", 1, "logged an error: credits leaked"),
+        ("ClockCycles(dut.clk, 2)", "ClockCycles(dut.clk, 10**6)", 1, "reset did not return in 100,000 cycles"),
+        ("def beats(", "LineBuffer.run = lambda *_: {}\ndef beats(", 1, "its run must be an `async def`"),
         ("np.reshape(rows, job.result.shape)", "np.ravel(rows)", 1, "the adapter gave int32"),
         ('{"out": np', '{"y": np', 1, "must return a dict with the key 'out'"),
         ("job.k * height)", "job.k * height + 1)", 1, "hang: the job is over its budget"),
@@ -190,8 +217,16 @@ def test_outputs_that_a_tolerance_leaves_free_are_counted_and_are_no_pass_by_the
         environment = os.environ | {"ACCUMULATOR": "float32", "DROPPED_TAPS": "0"}
         outcome = convdv("run", name, "--device", REVERSED, cwd=tmp_path, env=environment)
         is_red = "compared nothing" in (tmp_path / "out/run/results.xml").read_text()
+        assert ("compared_nothing" in json.loads((tmp_path / "out/run/results.json").read_text())) == is_red
         return outcome.status, is_red, outcome.out.splitlines()[-1].partition(";")[0]
 
-    free = "outputs unchecked since their sums may overflow"
+    free = "outputs unchecked since their tolerance is too wide"
     assert run("half.toml") == (0, False, f"1 passed, 1 {free}")
     assert run("all.toml") == (1, True, f"1 passed, 2 {free}, nothing was compared")
+
+
+def test_a_tolerance_that_is_wider_than_the_results_is_no_pass(tmp_path):
+    save_job(tmp_path / "a.toml", make_job(op="conv_fprop", n=1, c=140, k=2, size=[2, 2], filter=1, dtype="float32"))
+    environment = os.environ | {"ACCUMULATOR": "bf16", "DROPPED_TAPS": "139"}
+    outcome = convdv("run", "a.toml", "--device", REVERSED, cwd=tmp_path, env=environment)
+    assert (outcome.status, "8 outputs unchecked" in outcome.out) == (1, True), outcome

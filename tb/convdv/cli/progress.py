@@ -59,5 +59,5 @@ def tally(results: Sequence[Result]) -> str:
     counts = {status: sum(result.status == status for result in results) for status in ("passed", "failed", "invalid")}
     parts = [f"{count:,} {status}" for status, count in counts.items() if count]
     if unchecked := sum(result.figures.get("unchecked", 0) for result in results):
-        parts.append(f"{unchecked:,} outputs unchecked since their sums may overflow")
+        parts.append(f"{unchecked:,} outputs unchecked since their tolerance is too wide")
     return ", ".join([*parts, "nothing was compared"] if compared_nothing(results) else parts)

@@ -47,11 +47,12 @@ def main(args: argparse.Namespace) -> int:
     recipes = [RandomRecipe(test, args.seed, number) for number in range(1, count + 1)]
     for recipe in recipes[:1]:  # a test that does not suit the device is refused before a build
         recipe.load(device)
-    build(bench.build_spec())
+    spec = bench.build_spec()
     make_folder(out)
-    clear_failures(out)
     facts = {"test": name, "seed": args.seed, "config": bench.config}
     write_results(out, name, [], count, **facts)
+    build(spec)
+    clear_failures(out)
 
     print(f"{name}: {count:,} jobs on {bench.config}, seed {args.seed}")
     results: list[Result] = []

@@ -1,20 +1,21 @@
-"""Loads a user's adapter file, and checks what it declares."""
+"""Loads a user's adapter file."""
 
 import importlib.util
 import sys
 import traceback
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import cache, wraps
 from inspect import getattr_static
+from numbers import Real
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from convdv_golden import DType, JobError
+from convdv_golden import JobError
 
-from ..errors import SetupError, suggest
+from ..errors import SetupError
 from .base import Device, Estimate, MemoryMappedDevice, StreamingDevice
-from .limits import KEYS, usual_spelling
+from .declarations import declaration_fault, in_usual_form
 
 # The command calls these itself. What runs only in the simulator fails its job instead.
 _PLANNING_HOOKS = ("__init__", "refusal", "estimate", "peak_macs", "bus_bytes", "inspector")
@@ -52,7 +53,7 @@ def device_class(path: Path) -> type[Device]:
     found = [member for member in classes if issubclass(member, StreamingDevice | MemoryMappedDevice)]
     if len(found) != 1:
         raise SetupError(f"{path}: must define one StreamingDevice or MemoryMappedDevice, and has {len(found)}")
-    if fault := _fault(found[0]):
+    if fault := declaration_fault(found[0]):
         raise SetupError(f"{path}: {found[0].__name__}{fault}")
     for name in _PLANNING_HOOKS:
         setattr(found[0], name, _reporting(getattr_static(found[0], name), name, path))
@@ -62,13 +63,7 @@ def device_class(path: Path) -> type[Device]:
 def adapted_device(path: Path, config: str, rtl: Path) -> Device:
     """An instance, with its declarations in the one form that the bench reads."""
     device = device_class(path)(config, rtl)
-    if device.limits:
-        where = f"{path}: limits"
-        limits = {key: usual_spelling(key, it, where) for key, it in device.limits.items() if it is not None}
-        vars(device)["limits"] = {**device.limits, **limits}
-    if device.waivers:
-        given = Path(device.waivers)
-        vars(device)["waivers"] = given if given.exists() else path.parent / given
+    vars(device).update(in_usual_form(device, path))
     return device
 
 
@@ -83,32 +78,8 @@ def _reporting(hook: Any, name: str, path: Path) -> Callable[..., Any]:
             raise
         except Exception as error:
             raise adapter_error(path, error) from None
-        if name == "estimate" and not isinstance(value, Estimate):
+        if name == "estimate" and not (isinstance(value, Estimate) and all(isinstance(it, Real) for it in value)):
             raise SetupError(f"{path}: estimate must return Estimate(cycles), not {value!r}")
         return value
 
     return call
-
-
-def _fault(device: type[Device]) -> str | None:
-    for name in ("top", "sources"):
-        if not hasattr(device, name):
-            return f" must set `{name}`"
-    base = StreamingDevice if issubclass(device, StreamingDevice) else MemoryMappedDevice
-    for name in ("reset", "run") if base is StreamingDevice else ("launch",):
-        if getattr(device, name) is getattr(base, name):
-            return f" must define `async def {name}`"
-    if isinstance(device.sources, str):
-        return ".sources: must be a list of files"
-    if isinstance(device.flags, str):
-        return ".flags: must be a list of flags"
-    if "default" not in device.configs:
-        return ".configs: must have one named 'default'"
-    if device.accumulator not in (None, *(dtype for dtype in DType if dtype.is_float)):
-        return f".accumulator: must be a float type, not {device.accumulator!r}"
-    for key, allowed in (device.limits or {}).items():
-        if key not in KEYS:
-            return f".limits: unknown key '{key}'{suggest(key, KEYS)}"
-        if allowed is not None and (isinstance(allowed, str) or not isinstance(allowed, Collection) or not allowed):
-            return f".limits: {key} must be a list or range of values, or None for any, not {allowed!r}"
-    return None

@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping, Set
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
+
 from convdv_golden import Job, JobError, Op, job_keys, make_job
 from convdv_golden.keys import KEYS as JOB_KEYS
 
@@ -26,6 +28,8 @@ def usual_spelling(key: str, values: Collection[Any], where: str) -> Collection[
             note(f"{where}: {key} {error}")
             return value
 
+    if isinstance(values, np.ndarray):
+        values = values.tolist()
     if isinstance(values, Set) and any(isinstance(value, str) for value in values):
         values = sorted(values, key=str)  # their order differs from process to process, and so would a seed's jobs
     return [read(value) for value in values]

@@ -1,6 +1,6 @@
 """Draws one job key at a time, from the usual values, a test's own, and what the device allows."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -47,6 +47,8 @@ class Dice:
         choices: Sequence[T] = usual
         if name in self.wanted:
             choices = self.wanted[name] if isinstance(self.wanted[name], list | range) else [self.wanted[name]]
+        if not choices:
+            raise Unlucky(f"{name}: the test gives no value")
         if (
             self.device.limits is not None
             and name not in self.device.limits
@@ -55,12 +57,11 @@ class Dice:
             choices = [value for value in choices if value == _DEFAULTS.get(name)] or choices
         if (allowed := (self.device.limits or {}).get(name)) is not None:
             wanted, choices = choices, [value for value in choices if value in allowed]
-            if name not in self.wanted and (not choices or isinstance(allowed, range)):
-                choices += _ends(allowed)
+            if name not in self.wanted:
+                choices += _also_worth_drawing(name, allowed, choices)
         if not choices:
-            raise Unlucky(
-                f"{name}: the test wants {', '.join(map(str, dict.fromkeys(wanted)))}, which the device does not take"
-            )
+            listed = ", ".join(map(str, dict.fromkeys(wanted)))
+            raise Unlucky(f"{name}: the test wants {listed}, which the device does not take")
         return self.one_of(choices)
 
     def count(self, name: str) -> int:
@@ -69,8 +70,12 @@ class Dice:
         return self.key(name, self.one_of([[1], range(2, 8), edges, edges, range(8, 40)]))
 
 
-def _ends(allowed: Collection[Any]) -> list[Any]:
-    return [*allowed[:1], *allowed[-2:]] if isinstance(allowed, range) else list(allowed)
+def _also_worth_drawing(name: str, allowed: Collection[Any], usual: Collection[Any]) -> list[Any]:
+    """A range's ends, and every number of a list. Other types, operations and ranks have tests of their own."""
+    if isinstance(allowed, range):
+        return [*allowed[:1], *allowed[-2:]]
+    others = [value for value in allowed if value not in usual]
+    return [value for value in others if not usual or (name != "dims" and not isinstance(value, str | bool))]
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,7 @@ class Jobs:
     def as_typed(self, where: str) -> "Jobs":
         """For a user's test: names may be spelt as in a job file, and a key that would be ignored gets a note."""
         wanted = {
-            key: usual_spelling(key, value if isinstance(value, list | range) else [value], where)
+            key: usual_spelling(key, value if isinstance(value, list | range | Set | np.ndarray) else [value], where)
             for key, value in self.wanted.items()
         }
         ops = wanted["op"]
@@ -91,6 +96,13 @@ class Jobs:
         for key in sorted(wanted.keys() - {*known, "dims", "channels_per_group", "filters_per_group"}):
             note(f"{where}: '{key}' is no key of {', '.join(ops)}, and is ignored{suggestion(key, known)}")
         return replace(self, wanted=wanted)
+
+    def note_what_is_refused(self, device: Device, where: str) -> None:
+        for key, allowed in (device.limits or {}).items():
+            if allowed is not None and isinstance(values := self.wanted.get(key), list):
+                refused = [str(value) for value in dict.fromkeys(values) if value not in allowed]
+                if 0 < len(refused) < len(set(values)):
+                    note(f"{where}: the device's limits leave out {key} = {', '.join(refused)}")
 
     def has_op_of(self, device: Device) -> bool:
         wanted, allowed = self.wanted["op"], (device.limits or {}).get("op")

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -27,11 +28,13 @@ class RandomJobsTest:
     data: ClassVar[Sequence[str]] = ("normal", "normal", *DATA_STYLES)
 
     def __init_subclass__(cls) -> None:
-        if "jobs" in vars(cls) and not cls.__module__.startswith("convdv."):
+        if "jobs" in vars(cls) and is_users(cls):
             if isinstance(cls.jobs, Jobs):
                 cls.jobs = cls.jobs.as_typed(cls.name())
             elif isinstance(cls.jobs, Sequence):
                 cls.jobs = [kind.as_typed(cls.name()) for kind in cls.jobs]
+        if not isinstance(cls.count, Integral):
+            raise TypeError(f"the count of {cls.name()} must be a whole number, not {cls.count!r}")
         if isinstance(cls.data, str):
             cls.data = (cls.data,)
 
@@ -44,11 +47,13 @@ class RandomJobsTest:
         return random_timing(rng) if rng.random() < 0.75 else BusTiming()
 
     def case(self, seed: int, number: int, device: Device) -> Case:
-        if not hasattr(self, "jobs"):
-            raise SetupError(f"the test {self.name()} must set `jobs`")
+        if not (jobs := getattr(self, "jobs", None)) or not isinstance(jobs, Jobs | Sequence):
+            raise SetupError(f"the test {self.name()} must set `jobs`, for example to conv_jobs()")
         rng = self._stream(seed, number)
         kinds = [self.jobs] if isinstance(self.jobs, Jobs) else self.jobs
         kinds = [kind for kind in kinds if kind.has_op_of(device)] or kinds
+        for kind in kinds if is_users(type(self)) else ():
+            kind.note_what_is_refused(device, self.name())
         job = self._job(kinds[int(rng.integers(len(kinds)))], rng, device)
         inputs = self._inputs(job, rng)
         conditions = self._conditions(rng)
@@ -70,6 +75,10 @@ class RandomJobsTest:
         return Conditions(int(rng.integers(1 << 32)), self.timing(rng), alignment=int(rng.choice([4, 4, 4, 64])))
 
 
+def is_users(test: type[RandomJobsTest]) -> bool:
+    return not test.__module__.startswith("convdv.")
+
+
 def case_name(number: int) -> str:
     return f"job-{number}"
 
@@ -84,4 +93,9 @@ class RandomRecipe(NamedTuple):
         return case_name(self.number)
 
     def load(self, device: Device) -> Case:
-        return self.test().case(self.seed, self.number, device)
+        try:
+            return self.test().case(self.seed, self.number, device)
+        except Exception as error:
+            if isinstance(error, SetupError) or not is_users(self.test):
+                raise
+            raise SetupError(f"the test {self.test.name()} cannot draw a job: {error!r}") from error

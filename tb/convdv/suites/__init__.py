@@ -8,7 +8,7 @@ from ..devices import Device
 from ..devices.adapter import adapter_module, defined_in
 from ..errors import SetupError, note, suggest
 from ..sim.bench import Bench
-from ..stimulus.tests import RandomJobsTest
+from ..stimulus.tests import RandomJobsTest, RandomRecipe, is_users
 
 
 def all_tests(adapter: Path | None = None) -> dict[str, type[RandomJobsTest]]:
@@ -34,9 +34,9 @@ def tests_for(bench: Bench) -> dict[str, type[RandomJobsTest]]:
 def _suits(test: type[RandomJobsTest], device: Device) -> bool:
     try:
         for number in range(1, 6):
-            test().case(1, number, device)
+            RandomRecipe(test, 1, number).load(device)
     except SetupError as error:
-        if not test.__module__.startswith(__name__):  # the adapter's own was meant to run
+        if is_users(test):  # it was meant to run
             note(f"the test {test.name()} is left out: {error}")
         return False
     return True

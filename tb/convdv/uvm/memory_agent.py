@@ -3,9 +3,11 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from cocotb.triggers import Event
+from cocotb.types import Logic, LogicArray
 from pyuvm import uvm_analysis_port, uvm_component, uvm_driver, uvm_subscriber
 
 from ..cases import Case
@@ -63,7 +65,15 @@ class MemoryDriver(uvm_driver):
         if not (seen := stage.harness.counters()).cycles:
             missed = "done_i has not risen since start_i" if seen.launches else "start_i has not been high"
             raise CheckError(f"the adapter's launch has returned, and {missed}")
-        return Finished(stage, figures or {}, time.perf_counter() - start)
+        plain = {name: _plain(it) for name, it in (figures or {}).items()}
+        return Finished(stage, plain, time.perf_counter() - start)
+
+
+def _plain(figure: Any) -> Any:
+    """results.json can hold neither a NumPy scalar nor a signal's value."""
+    if isinstance(figure, np.generic):
+        return figure.item()
+    return int(figure) if isinstance(figure, Logic | LogicArray) else figure
 
 
 class MemoryMonitor(uvm_subscriber):

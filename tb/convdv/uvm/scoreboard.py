@@ -42,7 +42,7 @@ class Scoreboard(uvm_scoreboard):
         if not failure:
             golden = compute(case.job, case.inputs)
             bound = tolerance(self._device, case)
-            figures |= unchecked_outputs(case, bound)
+            figures |= unchecked_outputs(case, golden["out"], bound)
             failure = compare(case.job, golden, seen.outputs, bound, seen.unwritten, seen.locate)
             failure = failure or against_expect(case, seen.outputs, seen.locate)
             if self._order.measures_errors:

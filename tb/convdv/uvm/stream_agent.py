@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from inspect import isawaitable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +41,10 @@ class StreamDriver(uvm_driver):
 
     async def run_phase(self) -> None:
         Clock(self._clock, CLOCK_PERIOD_PS, "ps").start()
-        await with_timeout(self._device.reset(), _RESET_CYCLES * CLOCK_PERIOD_PS, "ps")
+        try:
+            await with_timeout(self._device.reset(), _RESET_CYCLES * CLOCK_PERIOD_PS, "ps")
+        except SimTimeoutError:
+            raise TimeoutError(f"the adapter's reset did not return in {_RESET_CYCLES:,} cycles") from None
         while True:
             item = await self.seq_item_port.get_next_item()
             await RisingEdge(self._clock)
@@ -56,7 +60,9 @@ class StreamDriver(uvm_driver):
         print(f"{JOB_START_PREFIX}{start_ps}", flush=True)
         outputs, problem = None, None
         try:
-            outputs = await with_timeout(self._device.run(case.job, inputs, stalls), budget * CLOCK_PERIOD_PS, "ps")
+            running = self._device.run(case.job, inputs, stalls)
+            assert isawaitable(running), "its run must be an `async def`"
+            outputs = await with_timeout(running, budget * CLOCK_PERIOD_PS, "ps")
         except SimTimeoutError:
             problem = "hang", f"hang: the job is over its budget of {budget:,} cycles"
         except AssertionError as error:

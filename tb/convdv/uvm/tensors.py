@@ -8,6 +8,7 @@ from convdv_golden import Role, byte_roles, element_offset, pack, unpack
 
 from ..cases import Arrays, Case
 from ..devices import MemoryMappedDevice
+from ..errors import CheckError
 from .address_space import AddressSpace
 
 
@@ -17,6 +18,8 @@ class Tensors:
         job, conditions = case.job, case.conditions
         self._memory, self._specs = memory, device.stored(job)
         tables = device.tables(job)
+        if clashes := sorted(tables.keys() & self._specs.keys()):
+            raise CheckError(f"the adapter's table '{clashes[0]}' has the name of a tensor")
         sizes = {key: tensor.nbytes for key, tensor in (self._specs | dict(tables)).items()}
         if workspace := device.workspace(job):
             sizes["workspace"] = workspace
