@@ -1,4 +1,4 @@
-"""The two ways in which a command can go wrong, besides a bad job."""
+"""The two ways in which a command can go wrong, besides a bad job, and how to word them."""
 
 import logging
 from collections.abc import Iterable

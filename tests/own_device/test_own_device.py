@@ -16,6 +16,7 @@ from convdv_golden import make_job, read_job, save_job
 
 EXAMPLE = CHECKOUT / "examples/line_buffer/device.py"
 REVERSED = Path(__file__).with_name("reversed_sum.py")
+PLAN = 'version = 1\n[[feature]]\nname = "all"\ntests = ["*"]\n[[suite.smoke.runs]]\ntests = ["conv_fprop"]\n'
 CONNECTS_WRONGLY = "    def connect(self, parent):\n        self.dut.u_host\n\n"
 CHECKS_AT_THE_END = """\
     def connect(self, parent):
@@ -102,8 +103,7 @@ def test_a_project_with_a_file_list_and_a_library_regresses_in_its_own_folder(tm
     (tmp_path / "sizes.def").write_text("`define BYTES (`TAPS * 4)\n")
     (tmp_path / "all.f").write_text("+incdir+.\n+define+TAPS=9\n-v lib/line_buffer_conv.v\n-y lib +libext+.vl\n")
     (tmp_path / "device.py").write_text(EXAMPLE.read_text().replace('("line_buffer_conv.v",)', '["all.f"]'))
-    plan = 'version = 1\n[[feature]]\nname = "all"\ntests = ["*"]\n[[suite.smoke.runs]]\ntests = ["conv_fprop"]\n'
-    (tmp_path / "plan.toml").write_text(plan + 'configs = ["default"]\njobs = 2\n')
+    (tmp_path / "plan.toml").write_text(PLAN + 'configs = ["default"]\njobs = 2\n')
     regress = ("regress", "--device", "device.py", "--plan", "plan.toml")
     outcome = convdv(*regress, cwd=tmp_path)
     assert outcome.status == 0, outcome
@@ -131,8 +131,7 @@ def test_a_failure_that_needs_zero_state_replays_from_it(tmp_path):
     source = copy / "line_buffer_conv.v"
     stale = "  integer i;\n  reg [63:0] stale;\n  always @(posedge clk) if (stale[0]) stale <= {stale[62:1], 2'b11};"
     source.write_text(source.read_text().replace("  integer i;", stale).replace("sum = 0;", "sum = {31'd0, ~|stale};"))
-    plan = 'version = 1\n[[feature]]\nname = "all"\ntests = ["*"]\n[[suite.smoke.runs]]\ntests = ["conv_fprop"]\n'
-    (tmp_path / "plan.toml").write_text(plan + 'configs = ["default"]\njobs = 1\nzero_state = true\n')
+    (tmp_path / "plan.toml").write_text(PLAN + 'configs = ["default"]\njobs = 1\nzero_state = true\n')
     device = ("--device", copy / "device.py", "--no-debug")
     assert convdv("sim", "conv_fprop", "--seed=1001", "--count=1", *device, cwd=tmp_path).status == 0
 
@@ -143,8 +142,7 @@ def test_a_failure_that_needs_zero_state_replays_from_it(tmp_path):
 
 
 def test_regress_and_profile_take_the_example(tmp_path):
-    plan = 'version = 1\n[[feature]]\nname = "all"\ntests = ["*"]\n[[suite.smoke.runs]]\ntests = ["conv_fprop"]\n'
-    (tmp_path / "plan.toml").write_text(plan + 'configs = ["default"]\njobs = 5\n')
+    (tmp_path / "plan.toml").write_text(PLAN + 'configs = ["default"]\njobs = 5\n')
     regressed = convdv("regress", "--device", EXAMPLE, "--plan", "plan.toml", "--close", cwd=tmp_path)
     assert regressed.status == 0, regressed.out + regressed.err
     functional = json.loads((tmp_path / "out/regress-smoke/results.json").read_text())["coverage"][0]

@@ -1,14 +1,12 @@
 """Writes problems as job files."""
 
-import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from convdv_golden import load_job, save_job
 
+from ..errors import note
 from .problem import Problem, printable
-
-_log = logging.getLogger(__name__)
 
 
 def emitted_paths(names: Iterable[str], folder: Path) -> list[Path]:
@@ -26,4 +24,4 @@ def emit(problems: Mapping[str, Problem], folder: Path) -> None:
             arrays = loaded.inputs | expected
         save_job(folder / f"{name}.toml", problem.job, arrays, "\n".join([*lines, *repeats]))
     if others := sum(path.stem not in problems for path in folder.glob("*.toml")):
-        _log.warning("note: %s also holds %d job files from before", folder, others)
+        note(f"{folder} also holds {others} job files from before")

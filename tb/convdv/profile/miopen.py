@@ -1,6 +1,5 @@
 """MIOpenDriver commands, wherever they stand in a log or a script."""
 
-import logging
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,11 +10,10 @@ from convdv_golden import DType, JobError, Layout
 from convdv_golden.errors import located
 from convdv_golden.keys import shown
 
+from ..errors import note
 from .arguments import POOLS, named, read_layout, whole
 from .miopen_flags import CONV_FLAGS, POOL_FLAGS, given_flags
 from .problem import ACTIVATION, FILTER, OUTPUT, ROLES, Draft, Kind, Refused, Settings, end_padding, printable
-
-_log = logging.getLogger(__name__)
 
 _DRIVER = re.compile(r"MIOpenDriver(?:\.exe)?[\"']?:?(?=\s|$)")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -35,7 +33,7 @@ def read_log(path: Path, lines: Sequence[str]) -> Iterator[Draft | Refused]:
         name, origin = f"{path.name}:{number}", f"{path}:{number}"
         for command, *words in _commands(line):
             if _is_comment(line):
-                _log.warning("note: %s: left out, since the line starts with #", printable(origin))
+                note(f"{printable(origin)}: left out, since the line starts with #")
                 continue
             try:
                 with located("the MIOpenDriver command"):

@@ -2,7 +2,6 @@
 
 import csv
 import difflib
-import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,11 +11,10 @@ from convdv_golden import JobError
 from convdv_golden.errors import located
 from convdv_golden.keys import shown
 
+from ..errors import note
 from .arguments import AXES, OPERATIONS, SETTINGS, SHAPE, draft_of, named, real, whole
 from .problem import Draft, Refused, printable
 from .report_csv import COLUMNS
-
-_log = logging.getLogger(__name__)
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 100
@@ -121,11 +119,11 @@ def _check_header(header: Header, operation: str | None) -> None:
 
 def _note_columns(path: Path, header: Header, operation: str | None) -> None:
     if ignored := _ignored(header):
-        _log.warning("note: %s", printable(f"{path}: columns that are not used: {', '.join(ignored)}"))
+        note(printable(f"{path}: columns that are not used: {', '.join(ignored)}"))
     defaults = {"r": 3, "s": 3, "pad_h": 1, "pad_w": 1} | ({"t": 3, "pad_d": 1} if "d" in header.columns else {})
     absent = [f"{name} = {value}" for name, value in defaults.items() if name not in header.columns]
     if absent and operation != "transpose":
-        _log.warning("note: %s", printable(f"{path}: for lack of columns, {', '.join(absent)}, as in CUTLASS"))
+        note(printable(f"{path}: for lack of columns, {', '.join(absent)}, as in CUTLASS"))
 
 
 def _by_column(columns: Sequence[str | None], cells: Sequence[str]) -> dict[str, str]:

@@ -29,7 +29,7 @@ class Placed(NamedTuple):
     addresses: Mapping[str, int]
 
 
-class Finished:
+class PhasesDone:
     """Sent after the last UVM phase, in which an adapter's own components may still find a fault."""
 
 
@@ -39,7 +39,7 @@ class Link(NamedTuple):
     order: Order
     connection: "Connection[Any, Any]"
 
-    def send(self, message: Placed | Result | Finished | SetupError) -> None:
+    def send(self, message: Placed | Result | PhasesDone | SetupError) -> None:
         self.connection.send(message)
 
 

@@ -73,10 +73,9 @@ def flag_entries(words: Iterable[str], folder: Path, origin: str, within: tuple[
                 yield Entry("library", _existing(folder / name, origin))
             else:
                 yield from list_entries(folder / name, within)
-        elif include := re.fullmatch(r"(\+incdir\+|-I)(.+)", word):
-            folders = include_folders(include[1], include[2], folder)
-            yield from (Entry("flag", f"{include[1]}{path}") for path in folders)
-        elif _is_value(word, before, folder) or word.startswith(("-", "+")) or word.endswith(_LINKED):
+        elif included := include_folders(word, folder):
+            yield from (Entry("flag", f"{option}{path}") for option, path in included)
+        elif word.startswith(("-", "+")) or word.endswith(_LINKED) or _is_value(word, before, folder):
             yield Entry("flag", word)
         elif word.endswith(".f"):
             yield from list_entries(folder / word, within)
@@ -87,8 +86,10 @@ def flag_entries(words: Iterable[str], folder: Path, origin: str, within: tuple[
 
 def _is_value(word: str, flag: str, folder: Path) -> bool:
     """Whether a word belongs to the flag before it. Few flags take a file that exists."""
+    if not flag.startswith("-"):
+        return False
     is_file = word.endswith((".v", ".sv", ".f")) or os.path.isfile(folder / word)  # noqa: PTH113
-    return flag.startswith("-") and (not is_file or flag.lstrip("-") in ("FI", "compiler-include", "pipe-filter"))
+    return not is_file or flag.lstrip("-") in ("FI", "compiler-include", "pipe-filter")
 
 
 def _existing(file: Path, origin: str) -> str:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from ..errors import SetupError
 from ..results import Failure, Result
 from .build import BuildSpec, build
-from .channel import DESCRIPTOR_VARIABLE, Finished, Order, Placed
+from .channel import DESCRIPTOR_VARIABLE, Order, PhasesDone, Placed
 from .cocotb_env import cocotb_environment
 from .post_mortem import cause_of_death
 
@@ -107,7 +107,7 @@ def _failure_at_the_end(simulator: _Simulator, spec: BuildSpec) -> Failure | Non
     if (status := simulator.process.returncode) is None:
         return Failure("timeout", "the simulator did not end after its last job", (("log", str(simulator.log)),))
     with suppress(EOFError, OSError):
-        if status == 0 and simulator.connection.poll() and isinstance(simulator.connection.recv(), Finished):
+        if status == 0 and simulator.connection.poll() and isinstance(simulator.connection.recv(), PhasesDone):
             return None
     cause = cause_of_death(status, simulator.log, spec.sources, "after its last job")
     note = ("note", "the job's results were right; this came when the simulation ended")

@@ -53,9 +53,9 @@ def take_snapshot(sources: Sequence[Path], flags: Sequence[str]) -> Snapshot:
     folders: list[Path] = []
     renamed_flags = []
     for before, flag in pairwise(("", *flags)):
-        if include := re.fullmatch(r"(\+incdir\+|-I)(.+)" if before != "-y" else "()(.+)", flag):
-            for folder in include_folders(include[1], include[2]):
-                renamed_flags.append(f"{include[1]}include{len(folders)}")
+        if included := [("", Path(flag))] if before == "-y" else include_folders(flag):
+            for option, folder in included:
+                renamed_flags.append(f"{option}include{len(folders)}")
                 folders.append(folder)
         else:
             renamed_flags.append(flag)
@@ -66,13 +66,17 @@ def take_snapshot(sources: Sequence[Path], flags: Sequence[str]) -> Snapshot:
     return Snapshot(contents, origins, (*renamed_flags, "+incdir+src", *compiled))
 
 
-def include_folders(option: str, value: str, start: Path = Path()) -> list[Path]:
+def include_folders(flag: str, start: Path = Path()) -> list[tuple[str, Path]]:
+    """Each folder that a `+incdir+` or `-I` flag names, with that option. Any other word names none."""
+    if not (found := re.fullmatch(r"(\+incdir\+|-I)(.+)", flag)):
+        return []
+    option, value = found.groups()
     # `+incdir+` takes a list joined by "+", but a folder's own name may hold one too.
-    names = [value] if option != "+incdir+" or (start / value).is_dir() else value.strip("+").split("+")
+    names = [value] if option == "-I" or (start / value).is_dir() else value.strip("+").split("+")
     for name in names:
         if not (start / name).is_dir():
             raise SetupError(f"the include folder {start / name} does not exist")
-    return [start / name for name in names]
+    return [(option, start / name) for name in names]
 
 
 def _usable_files(

@@ -8,7 +8,7 @@ from pyuvm import ConfigDB, uvm_env, uvm_root, uvm_sequence, uvm_test
 
 from ..devices import MemoryMappedDevice, StreamingDevice
 from ..devices.adapter import adapter_error
-from ..sim.channel import Finished, Link, Placed, connect
+from ..sim.channel import Link, PhasesDone, Placed, connect
 from .agent import JobAgent
 from .items import CaseItem
 from .memory_agent import MemoryAgent
@@ -74,4 +74,4 @@ async def cases(dut: Any) -> None:
     link = connect()
     ConfigDB().set(None, "*", "link", link)
     await uvm_root().run_test(CasesTest, keep_singletons=True)
-    link.send(Finished())
+    link.send(PhasesDone())
