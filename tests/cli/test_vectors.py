@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 
 from commands import convdv
 from convdv_golden import make_job, save_job
@@ -20,3 +21,21 @@ def test_the_images_hold_the_layout_little_endian(tmp_path):
         "care_out.hex": "000000ff000000ff\n00000000000000ff\n",
     }
     assert json.loads((tmp_path / "hex/a/index.json").read_text())["files"]["x.hex"]["words"] == 2
+
+
+@pytest.mark.parametrize(
+    ("compare", "expect", "status", "says"),
+    [
+        ("exact", 11, 0, ""),
+        ("exact", 11 + 2**-20, 1, "differ from the job's expect"),
+        ("bound", 11 + 2**-20, 0, "agrees only within the bound"),
+        ("bound", 12, 1, "differ from the job's expect"),
+    ],
+)
+def test_the_golden_model_is_held_to_the_jobs_expect(tmp_path, compare, expect, status, says):
+    job = make_job(op="conv_fprop", n=1, c=2, k=1, size=[1, 1], filter=1, dtype="float32", compare=compare)
+    tensors = {"x": [[[[1]], [[2]]]], "w": [[[[3]], [[4]]]], "expect": [[[[expect]]]]}
+    save_job(tmp_path / "a.toml", job, {key: np.array(values, np.float32) for key, values in tensors.items()})
+    outcome = convdv("vectors", "a.toml", "--out", "hex", cwd=tmp_path)
+    assert (outcome.status, says in outcome.err, bool(outcome.err)) == (status, True, bool(says))
+    assert [path.read_text() for path in tmp_path.glob("hex/a/expect_out.hex")] == ([] if status else ["41300000\n"])

@@ -7,7 +7,7 @@ from pathlib import Path
 from convdv_golden import JobError, load_job
 
 from ..job_files import find_job_files
-from ..memory_images import write_images
+from ..memory_images import against_own_expect, write_images
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +28,10 @@ def main(args: argparse.Namespace) -> int:
             continue
         for notice in loaded.notices:
             print(f"note: {notice}", file=sys.stderr)
+        if failure := against_own_expect(path, loaded.job, loaded.inputs, loaded.expect):
+            print(f"FAIL {failure}", file=sys.stderr)
+            status = max(status, 1)
+            continue
         write_images(args.out / name, loaded.job, loaded.inputs, args.word_bytes)
         print(args.out / name)
     return status
