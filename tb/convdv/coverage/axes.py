@@ -21,10 +21,12 @@ class Sample(NamedTuple):
 
 
 class Value(NamedTuple):
-    """`aim` holds keys for a job drawer, and also `data`, `stall` and `scenario`."""
+    """`aim` holds keys for a job drawer, and also `data`, `stall` and `scenario`. It is one way there, of many."""
 
     holds: Callable[[Sample], Any]
     aim: Mapping[str, Any] = {}
+    may_hold: Callable[[Sample], Any] | None = None  # before the run, where `holds` cannot tell yet
+    is_exact: bool = False  # the aim is the only way
 
 
 Axis = Mapping[str, Value]
@@ -38,7 +40,9 @@ _FORMATS = {
 
 
 def _keys(**keys: Any) -> Value:
-    return Value(lambda seen: all(getattr(seen.job, name) == value for name, value in keys.items()), keys)
+    return Value(
+        lambda seen: all(getattr(seen.job, name) == value for name, value in keys.items()), keys, is_exact=True
+    )
 
 
 def _by_key(name: str, values: Iterable[Any]) -> Axis:
@@ -49,8 +53,12 @@ def _job(holds: Callable[[Job], Any], **aim: Any) -> Value:
     return Value(lambda seen: holds(seen.job), aim)
 
 
+def _always(seen: Sample) -> bool:
+    return True
+
+
 def _figure(name: str, least: int = 1, **aim: Any) -> Value:
-    return Value(lambda seen: seen.figures.get(name, 0) >= least, aim)
+    return Value(lambda seen: seen.figures.get(name, 0) >= least, aim, _always)
 
 
 def _results(holds: Callable[[Any, Any], Any], data: str) -> Value:
@@ -58,7 +66,10 @@ def _results(holds: Callable[[Any, Any], Any], data: str) -> Value:
         native = _FORMATS.get(seen.job.out_dtype)
         return bool(native and holds(seen.outputs["out"], ml_dtypes.finfo(native)).any())  # type: ignore[no-untyped-call]
 
-    return Value(among_outputs, {"data": data})
+    def takes_and_gives_floats(seen: Sample) -> bool:
+        return seen.job.out_dtype.is_float and bool(seen.job.dtype.is_float or seen.job.beta or seen.job.bias)
+
+    return Value(among_outputs, {"data": data}, takes_and_gives_floats)
 
 
 def _split(mode: str) -> Value:
@@ -66,7 +77,7 @@ def _split(mode: str) -> Value:
 
 
 def _event(name: str, scenario: str) -> Value:
-    return Value(lambda seen: name in seen.events, {"scenario": scenario})
+    return Value(lambda seen: name in seen.events, {"scenario": scenario}, _always)
 
 
 def _spans(job: Job) -> list[int]:
@@ -121,7 +132,7 @@ TAIL = {
 }
 TILING = {
     "one_tile": Value(lambda seen: seen.figures["fill"] <= 1),
-    "several_tiles": Value(lambda seen: seen.figures["fill"] > 1),
+    "several_tiles": Value(lambda seen: seen.figures["fill"] > 1, may_hold=lambda seen: seen.figures["fill"] > 0),
 }
 GROUPS = {
     "one_group": _keys(groups=1),

@@ -1,24 +1,25 @@
 """Aims new jobs at the bins that are still empty."""
 
-import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from convdv_golden import JobError, Op, compute, make_job, random_inputs
+from convdv_golden import Job, Op, compute, random_inputs
 
 from ..cases import Case, Conditions, Recipe
 from ..devices import Device, MemoryMappedDevice
-from ..stimulus.dice import Dice, Jobs, Unlucky
+from ..errors import SetupError
+from ..stimulus.dice import Jobs
 from ..stimulus.kinds import CONVOLUTIONS, FLOATS, conv_jobs, pool_jobs, transpose_jobs
 from ..stimulus.sizing import draw_job
 from ..timing import back_pressure, random_timing
-from .axes import BURST, FEED, SCENARIO, STALL, TILING, Sample, Value
+from .axes import BURST, FEED, SCENARIO, STALL, Sample, Value
 from .functional import all_bins, joint_aim, values_of
+from .reach import is_reachable, small_job_for
 
 _TRIES = 60
 _ONLY_A_RUN_TELLS = [value for axis in (BURST, FEED, SCENARIO, STALL) for value in axis.values()]
@@ -40,8 +41,7 @@ class AimedRecipe(NamedTuple):
         )
         data, stall, scenario = aim.pop("data", None), aim.pop("stall", None), aim.pop("scenario", None)
         foreseeable = [value for value in values_of(self.target) if value not in _ONLY_A_RUN_TELLS]
-        for _ in range(_TRIES):
-            job = draw_job(_jobs(aim, floats=bool(data)), rng, device)
+        for job in self._candidates(_jobs(aim, floats=bool(data)), rng, device):
             inputs = random_inputs(job, rng, str(rng.choice([data, data, "special"])) if data else "normal")
             expected = Sample(job, compute(job, inputs) if data else {}, {"fill": device.estimate(job).fill})
             if all(value.holds(expected) for value in foreseeable):
@@ -49,6 +49,22 @@ class AimedRecipe(NamedTuple):
         timing = back_pressure(stall, rng) if stall else random_timing(rng)
         conditions = Conditions(int(rng.integers(1 << 32)), timing, alignment=4, scenario=scenario)
         return Case(self.name, job, inputs, conditions=conditions)
+
+    def _candidates(self, aimed: Jobs, rng: np.random.Generator, device: Device) -> Iterator[Job]:
+        """One or more. A device's limits may shut the aim's way to the bin, and leave another."""
+        if device.limits is None:
+            yield from (draw_job(aimed, rng, device) for _ in range(_TRIES))
+            return
+        job = None
+        with suppress(SetupError):
+            for _ in range(_TRIES):
+                yield (job := draw_job(aimed, rng, device))
+        for _ in range(_TRIES):
+            if not (other := small_job_for(values_of(self.target), device, int(rng.integers(1 << 32)))):
+                break
+            yield (job := other)
+        if job is None:
+            raise SetupError(f"no job within the device's limits hits the bin {self.target}")
 
 
 def _jobs(aim: dict[str, Any], floats: bool) -> Jobs:
@@ -61,46 +77,19 @@ def _jobs(aim: dict[str, Any], floats: bool) -> Jobs:
     return conv_jobs(**{"op": op, "dtype": "int8" if from_int8 else FLOATS} | aim)
 
 
-def bins_of(device: Device) -> Sequence[str]:
-    """The bins that lie within a device's limits."""
-    return all_bins() if device.limits is None else _limited_bins(device)
-
-
 @cache
-def _limited_bins(device: Device) -> list[str]:
-    known = dict[tuple[int, ...], bool]()
-
-    def possible(*values: Value) -> bool:
-        if (key := tuple(map(id, values))) not in known:
-            known[key] = _within_limits(values, device)
-        return known[key]
-
-    # Most bins are ruled out by one value beside their operation, which is quick to find.
-    crosses = {name: values_of(name) for name in all_bins()}
-    return [
-        name
-        for name, (first, *rest) in crosses.items()
-        if all(possible(first, one) for one in rest) and possible(first, *rest)
-    ]
+def bins_of(device: Device) -> Sequence[str]:
+    """The bins that the bench can see on a device, and that lie within its limits."""
+    seen = [name for name in all_bins() if all(_can_be_seen(value, device) for value in values_of(name))]
+    return seen if device.limits is None else [name for name in seen if is_reachable(values_of(name), device)]
 
 
-def _within_limits(values: Sequence[Value], device: Device) -> bool:
-    aim = joint_aim(values)
-    data, _, scenario = (aim.pop(key, None) for key in ("data", "stall", "scenario"))
-    unseen = [*FEED.values(), *(() if isinstance(device, MemoryMappedDevice) else (*BURST.values(), *STALL.values()))]
-    if scenario not in (None, *device.scenarios) or any(value in unseen for value in values):
-        return False
-    jobs, dice = _jobs(aim, floats=bool(data)), Dice(np.random.default_rng(0), device, {})
-    foreseeable = [value for value in values if value not in _ONLY_A_RUN_TELLS and "data" not in value.aim]
-    for _ in range(_TRIES if jobs.has_op_of(device) else 0):
-        with suppress(JobError, Unlucky):
-            job = make_job(**jobs.draw(dice))
-            fill = device.estimate(job).fill
-            if fill and TILING["several_tiles"] in values:
-                fill = math.inf  # as for a larger job
-            if not device.refusal(job) and all(value.holds(Sample(job, {}, {"fill": fill})) for value in foreseeable):
-                return True
-    return False
+def _can_be_seen(value: Value, device: Device) -> bool:
+    if not isinstance(device, MemoryMappedDevice):
+        return value not in _ONLY_A_RUN_TELLS
+    if value in FEED.values():
+        return device.limits is None
+    return value.aim.get("scenario") in (None, *device.scenarios)
 
 
 def closure_recipes(missing_bins: Sequence[str], seed: int, device: Device) -> list[Recipe]:

@@ -12,7 +12,7 @@ from ..sim.bench import Bench
 from ..sim.sources import own_sources
 from .closure import bins_of
 from .code import METRICS, merged_counts, point_of, write_lcov
-from .functional import CROSSES
+from .functional import CROSSES, all_bins
 from .waivers import FUNCTIONAL, read_waivers, reason_for
 
 _COVER = re.compile(r"(\w+)\s*:\s*cover\s+property")
@@ -69,7 +69,8 @@ def cover_points(device: Device) -> list[str]:
 
 def merge(bins: Mapping[str, int], code_files: Mapping[Bench, Sequence[Path]], device: Device) -> Coverage:
     """Of passed runs only. An instance that several configurations have counts once."""
-    functional = {name: bins.get(name, 0) for name in bins_of(device)}
+    reachable = set(bins_of(device))  # a bin that was hit counts, whatever the search has found
+    functional = {name: bins.get(name, 0) for name in all_bins() if name in reachable or bins.get(name)}
     code = merged_counts(file for files in code_files.values() for file in files)
     waivers = read_waivers(device.waivers) if device.waivers else []
 

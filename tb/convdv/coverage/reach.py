@@ -1,0 +1,178 @@
+"""Finds, within a device's limits, a job for a bin.
+
+It breeds jobs from the limits themselves, so it depends neither on a bin's aim nor on what the tests usually draw.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from random import Random
+from typing import Any, NamedTuple
+
+from convdv_golden import DType, Job, JobError, Layout, Op, make_job
+from convdv_golden.keys import KEYS as JOB_KEYS
+
+from ..devices import Device
+from ..devices.limits import without_unlisted
+from ..stimulus.dice import Keys
+from .axes import TILING, Sample, Value
+from .functional import CROSSES
+
+_POOL_TRIES = 1_200
+_CROSS_TRIES = 200
+_COUNTS = ("n", "c", "k", "size")
+_PER_AXIS = ("size", "filter", "stride", "dilation", "pad", "pad_end", "halo_in", "halo_out")
+# For a key that may have any value.
+_ANY: dict[str, Sequence[Any]] = {
+    **dict.fromkeys(("c", "k", "size"), range(1, 65)),
+    **dict.fromkeys(("n", "filter", "stride", "dilation", "groups", "split_k"), range(1, 8)),
+    **dict.fromkeys(("pad", "halo_in", "halo_out"), range(8)),
+    **dict.fromkeys(("dtype", "out_dtype", "dy_dtype"), tuple(DType)),
+    **dict.fromkeys(("layout", "filter_layout", "out_layout"), tuple(Layout)),
+    **dict.fromkeys(("bias", "relu", "count_pad"), (False, True)),
+    **dict.fromkeys(("alpha", "beta"), (-1, 0, 1, 2)),
+    "dims": (2, 3),
+    "pad_end": range(-2, 8),
+    "pool": ("max", "avg"),
+    "mode": ("cross", "conv"),
+    "split_k_mode": ("serial", "parallel"),
+    "vector": ("c", "n"),
+    "direction": ("forward", "backward"),
+}
+_VALUES = {id(value): value for axes in CROSSES.values() for axis in axes for value in axis.values()}
+
+
+class _Found(NamedTuple):
+    keys: Keys  # None stands for a key's default
+    sample: Sample
+
+
+def is_reachable(values: Sequence[Value], device: Device) -> bool:
+    return next(_crossings(values, device, Random(0)), None) is not None
+
+
+def small_job_for(values: Sequence[Value], device: Device, seed: int) -> Job | None:
+    """Where the seed finds none, the job that showed the bin to be reachable."""
+    found = next((it for start in (seed, 0) for it in _crossings(values, device, Random(start))), None)
+    if not found:
+        return None
+    for name in (name for name in _COUNTS if name in found.keys):
+        now = max(found.keys[name]) if name == "size" else found.keys[name]
+        choices = _choices(device, name)
+        for less in (it for it in (*choices[:24], *choices[24 :: 1 + len(choices) // 64]) if 8 <= it < now):
+            value = [min(less, it) for it in found.keys[name]] if name == "size" else less
+            smaller = _legal(found.keys | {name: value}, device)
+            if smaller and all(
+                it.holds(smaller.sample) if it is TILING["several_tiles"] else _may_hold(it, smaller) for it in values
+            ):
+                found = smaller
+                break
+    return found.sample.job
+
+
+def _may_hold(value: Value, found: _Found) -> bool:
+    return bool((value.may_hold or value.holds)(found.sample))
+
+
+def _crossings(values: Sequence[Value], device: Device, rng: Random) -> Iterator[_Found]:
+    """Mixes the keys of jobs that each have one of the values."""
+    fixed = {key: wanted for value in values if value.is_exact for key, wanted in value.aim.items()}
+    for op in map(Op, [fixed["op"]] if "op" in fixed else Op):
+        parents = [_pool(device, op).get(id(value), []) for value in values]
+        for number in range(_CROSS_TRIES if all(parents) else 0):
+            first, *others = (rng.choice(some).keys for some in rng.sample(parents, len(parents)))
+            keys = first
+            for other in others if number % 3 else ():
+                keys = _mixed(keys, other, 0.4, rng)
+            if number % 3 == 2:
+                keys = _mixed(keys, _fresh(device, op, rng, len(keys["size"])), 0.2, rng)
+            if (found := _legal(keys | fixed, device)) and all(_may_hold(value, found) for value in values):
+                yield found
+
+
+@cache
+def _pool(device: Device, op: Op) -> dict[int, list[_Found]]:
+    """Legal jobs, by the id of each value that they have. Those with rare values are bred from most."""
+    pool, rng = defaultdict[int, list[_Found]](list), Random(0)
+    ops = (device.limits or {}).get("op")
+    tries = _POOL_TRIES if ops is None or op in ops else 0
+    for number in range(4 * tries):
+        if pool and number >= tries:
+            break
+        if pool and number % 3:
+            parent = rng.choice(min(rng.choices(list(pool.values()), k=3), key=len)).keys
+            keys = _mixed(parent, _fresh(device, op, rng, len(parent["size"])), 0.25, rng)
+        else:
+            keys = _fresh(device, op, rng, 2 if op is Op.TRANSPOSE else rng.choice(_choices(device, "dims")))
+        if found := _legal(keys, device):
+            for place, value in _VALUES.items():
+                if _may_hold(value, found):
+                    pool[place].append(found)
+    return pool
+
+
+def _mixed(keys: Keys, other: Keys, share: float, rng: Random) -> Keys:
+    same_rank = len(keys["size"]) == len(other["size"])
+    return keys | {key: it for key, it in other.items() if rng.random() < share and (same_rank or key not in _PER_AXIS)}
+
+
+def _legal(keys: Keys, device: Device) -> _Found | None:
+    try:
+        job = make_job(**{key: value for key, value in keys.items() if value is not None})
+        return None if device.refusal(job) else _Found(keys, Sample(job, {}, {"fill": device.estimate(job).fill}))
+    except JobError:
+        return None
+
+
+def _fresh(device: Device, op: Op, rng: Random, dims: int) -> Keys:
+    keys: Keys = {"op": op}
+    for name in _free_keys(device, op):
+        choices = _choices(device, name)
+        if name not in (*_COUNTS, "filter", "pool") and rng.random() < 0.25:
+            keys[name] = None
+        elif name in _PER_AXIS:
+            keys[name] = (
+                [_pick(choices, rng)] * dims if rng.random() < 0.6 else [_pick(choices, rng) for _ in range(dims)]
+            )
+        else:
+            keys[name] = _pick(choices, rng)
+    if keys.get("groups"):
+        _fit_groups(keys, device, rng)
+    return keys
+
+
+def _fit_groups(keys: Keys, device: Device, rng: Random) -> None:
+    """Chance alone seldom gives counts that the groups divide."""
+    if rng.random() < 0.3 and keys["c"] in _choices(device, "groups"):
+        keys["groups"] = keys["c"]
+    for name in ("c", "k"):
+        step = math.lcm(keys["groups"], rng.choice([1, 1, 4]))
+        near = [keys["groups"], 2 * keys["groups"], keys[name] + -keys[name] % step]
+        keys[name] = rng.choice([it for it in near if it in _choices(device, name)] or [keys[name]])
+
+
+def _pick(choices: Sequence[Any], rng: Random) -> Any:
+    """Most bins lie at an end of a range of numbers, or among its small values."""
+    if isinstance(choices[0], str):
+        return rng.choice(choices)
+    return rng.choice(rng.choice([choices[:1], choices[:3], choices[:8], choices, choices[-1:]]))
+
+
+@cache
+def _free_keys(device: Device, op: Op) -> list[str]:
+    limits = device.limits or {}
+    names = [name for name, key in JOB_KEYS.items() if op in key.ops and name != "op"]
+    keys = {"op": op} | {name: None for name in names if name in _ANY or limits.get(name) is not None}
+    return [name for name in without_unlisted(limits, keys, ()) if name != "op"]
+
+
+@cache
+def _choices(device: Device, name: str) -> Sequence[Any]:
+    """In rising order."""
+    limits = device.limits or {}
+    if (allowed := limits.get(name)) is None:
+        return [2] if name == "dims" and name not in limits else _ANY[name]
+    if isinstance(allowed, range):
+        return allowed if allowed.step > 0 else allowed[::-1]
+    return sorted(allowed, key=lambda value: (isinstance(value, str), value))

@@ -1,0 +1,69 @@
+"""The functional bins of a device with limits: none that a legal job hits is missing, and closure reaches them."""
+
+import random
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from convdv import StreamingDevice
+from convdv.coverage import closure_recipes, merge
+from convdv.coverage.axes import Sample
+from convdv.coverage.closure import bins_of
+from convdv.coverage.functional import all_bins, bins_hit
+from convdv_golden import JobError, make_job
+
+SMALL = {"op": ["conv_fprop"], "dtype": ["int8"], "n": [1], "c": range(1, 9), "k": range(1, 9), "size": range(5, 20)}
+SMALL |= {"filter": [3]}
+LIMITS = {
+    "filter 5": SMALL | {"filter": [5], "pad": [0, 2], "stride": [1, 2]},
+    "odd windows": SMALL | {"filter": [2, 7], "pad": [0, 3], "pad_end": [-2, 0, 3], "stride": [4], "dilation": [1, 3]},
+    "wide groups": SMALL | {"c": [16, 64, 70], "k": [16, 64], "groups": [1, 16], "layout": ["nchw", "nhwc"]},
+    "epilogue": SMALL | {"alpha": [1, 0.25], "beta": [0, 3], "relu": [False, True], "out_dtype": ["int8", "float32"]},
+    "split": SMALL | {"op": ["conv_dgrad", "conv_wgrad"], "split_k": [1, 4], "dtype": ["float16"], "dims": [2, 3]},
+    "pooling": {"op": ["pool_fwd", "pool_bwd"], "pool": ["max", "avg"], "dtype": ["int8", "bfloat16"], "n": [2]}
+    | {"c": [6, 16], "size": [12, 30], "filter": [4, 5], "stride": [4, 6], "pad": [0, 2], "halo_in": [0, 2]},
+    "transposer": {"op": ["transpose"], "dtype": ["e4m3"], "n": [4], "c": [2, 32], "size": [7], "beta": [0, 2]},
+}
+PER_AXIS = ("size", "filter", "stride", "dilation", "pad", "pad_end", "halo_in")
+
+
+def device_with(limits):
+    return type("Block", (StreamingDevice,), {"top": "block", "limits": limits})("default", Path())
+
+
+def hit_by(job):
+    return bins_hit(Sample(job, {"out": np.ones(1)}, {"fill": 0}))
+
+
+def legal_jobs(device, rng, tries):
+    for _ in range(tries):
+        keys = {key: rng.choice(values) for key, values in device.limits.items()}
+        dims = keys.pop("dims", 2)
+        keys |= {key: [rng.choice(device.limits[key]) for _ in range(dims)] for key in PER_AXIS if key in keys}
+        with suppress(JobError):
+            if not device.refusal(job := make_job(**keys)):
+                yield job
+
+
+@pytest.mark.parametrize("limits", LIMITS.values(), ids=LIMITS)
+def test_the_totals_are_the_bins_that_legal_jobs_hit_and_closure_reaches_them(limits):
+    device = device_with(limits)
+    hit = {name for job in legal_jobs(device, random.Random(1), 1500) for name in hit_by(job)}
+    totals = [name for name in bins_of(device) if "float_corners" not in name]  # those depend on the data
+    assert hit == set(totals) != set()
+    for recipe in closure_recipes(random.Random(2).sample(totals, min(12, len(totals))), 1, device):
+        job = recipe.load(device).job
+        assert (device.refusal(job), recipe.target in hit_by(job)) == (None, True), recipe
+
+
+def test_a_bin_that_was_hit_is_in_the_totals():
+    device, name = device_with(SMALL), "feed_waits/conv_fprop,waiting_rows"
+    assert name not in bins_of(device)
+    assert tuple(merge({name: 1}, {}, device).metrics[0])[1:3] == (len(bins_of(device)) + 1, 1)
+
+
+def test_a_streaming_device_without_limits_has_no_bins_of_the_bus():
+    missing = set(all_bins()) - set(bins_of(device_with(None)))
+    assert {name.partition("/")[0] for name in missing} == {"bus_stalls", "bus_bursts", "feed_waits", "scenarios"}
