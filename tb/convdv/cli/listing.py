@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from ..sim.bench import Bench
-from ..suites import tests_for
+from ..stimulus.suitability import note_left_out, select
+from ..suites import all_tests
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,7 +13,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    tests = tests_for(Bench(device=args.device))
+    device, tests = Bench(device=args.device).load_device(), all_tests(args.device)
+    if args.device:
+        suited, hollow, impossible = select(tests, device)
+        note_left_out(tests, hollow, impossible)
+        tests = suited
     width = max(map(len, tests), default=0)
     for name, test in tests.items():
         summary = (test.__doc__ or "").strip().partition("\n")[0]

@@ -47,12 +47,25 @@ def defined_in(module: ModuleType) -> list[type]:
     ]
 
 
+def imported_by(module: ModuleType) -> list[type]:
+    """The user's classes among them. One that is imported as `_Name` is the module's private matter."""
+    classes = (it for name, it in vars(module).items() if isinstance(it, type) and not name.startswith("_"))
+    others = (it for it in classes if it.__module__ != module.__name__ and not it.__module__.startswith("convdv."))
+    return list(dict.fromkeys(others))
+
+
+def _devices(classes: list[type]) -> list[type[Device]]:
+    return [member for member in classes if issubclass(member, StreamingDevice | MemoryMappedDevice)]
+
+
 @cache
 def device_class(path: Path) -> type[Device]:
-    classes = defined_in(adapter_module(path))
-    found = [member for member in classes if issubclass(member, StreamingDevice | MemoryMappedDevice)]
+    module = adapter_module(path)
+    found = _devices(defined_in(module)) or _devices(imported_by(module))
     if len(found) != 1:
-        raise SetupError(f"{path}: must define one StreamingDevice or MemoryMappedDevice, and has {len(found)}")
+        raise SetupError(
+            f"{path}: must define or import one StreamingDevice or MemoryMappedDevice, and has {len(found)}"
+        )
     if fault := declaration_fault(found[0]):
         raise SetupError(f"{path}: {found[0].__name__}{fault}")
     for name in _PLANNING_HOOKS:

@@ -32,6 +32,8 @@ class Known(NamedTuple):
     tests: Collection[str]
     configs: Collection[str]
     cover_points: Collection[str]
+    hollow: Collection[str] = ()  # tests that an earlier release ran, and that are now left out
+    imported: Collection[str] = ()  # tests that an earlier release did not find
 
 
 class Feature(NamedTuple):
@@ -125,7 +127,7 @@ def read_plan(path: Path, known: Known) -> Plan:
         raise top.error("version", f"this release reads version {FORMAT_VERSION} of the format, not {version}")
     top.allow("version", "closure_config", "feature", "suite")
     features = tuple(_feature(table, known) for table in top.tables("feature"))
-    _check_claims(path, features, known.tests)
+    _check_claims(path, features, known)
     named = _Table(f"{path}: suite", top.get("suite", dict))
     suites = {name: _suite(_Table(f"{path}: suite {name}", named.get(name, dict)), known) for name in named.keys}
     return Plan(features, suites, top.choice("closure_config", known.configs, next(iter(known.configs))))
@@ -142,9 +144,10 @@ def plain_plan(known: Known) -> Plan:
     return Plan(features, {"smoke": Suite((smoke,), False), "nightly": Suite((nightly, measured), True)}, "default")
 
 
-def _check_claims(path: Path, features: Collection[Feature], tests: Collection[str]) -> None:
-    unclaimed = [test for test in tests if not any(test in feature.tests for feature in features)]
-    if refused := [test for test in unclaimed if test not in _LATER_TESTS or path == OWN_PLAN]:
+def _check_claims(path: Path, features: Collection[Feature], known: Known) -> None:
+    unclaimed = [test for test in known.tests if not any(test in feature.tests for feature in features)]
+    excused = () if path == OWN_PLAN else (*_LATER_TESTS, *known.imported)
+    if refused := [test for test in unclaimed if test not in excused]:
         raise SetupError(f"{path}: no feature claims the test {', '.join(refused)}; add it to a feature's tests")
     if unclaimed:
         note(f"{path}: no feature claims the newer tests {', '.join(unclaimed)}")
@@ -152,8 +155,17 @@ def _check_claims(path: Path, features: Collection[Feature], tests: Collection[s
 
 def _feature(table: _Table, known: Known) -> Feature:
     table.allow("name", "tests", "cover")
-    tests = table.names("tests", known.tests, needed=True)
+    named = _named_tests(table, known)
+    # A feature that has only tests that are left out keeps them, and is reported as not run.
+    tests = tuple(test for test in named if test in known.tests) or named
     return Feature(table.get("name", str), tests, table.names("cover", known.cover_points))
+
+
+def _named_tests(table: _Table, known: Known) -> tuple[str, ...]:
+    tests = table.names("tests", [*known.tests, *known.hollow], needed=True)
+    if hollow := [test for test in table.get("tests", list) if test in known.hollow]:
+        note(f"{table.where}: names {', '.join(hollow)}, which this device leaves out")
+    return tests
 
 
 def _suite(table: _Table, known: Known) -> Suite:
@@ -163,12 +175,12 @@ def _suite(table: _Table, known: Known) -> Suite:
 
 def _entry(table: _Table, known: Known) -> Entry:
     table.allow("skip", *Entry._fields)
-    skipped = table.names("skip", known.tests)
-    tests = tuple(test for test in table.names("tests", known.tests, needed=True) if test not in skipped)
+    skipped = table.names("skip", [*known.tests, *known.hollow])
+    tests = tuple(test for test in _named_tests(table, known) if test not in skipped)
     if not tests:
         raise table.error("skip", "leaves no test")
     return Entry(
-        tests,
+        tuple(test for test in tests if test in known.tests),
         table.names("configs", known.configs, needed=True),
         table.number("seeds") or 1,
         table.number("jobs"),

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..coverage import cover_points
-from ..errors import SetupError, suggest
+from ..errors import SetupError, note, suggest
 from ..sim.bench import Bench
 from ..sim.digests import bench_digest, design_digest
-from ..suites import tests_for
+from ..stimulus.suitability import note_left_out, select, shortfall
+from ..suites import all_tests, imported_tests
 from .journal import Identity
 from .plan import OWN_PLAN, Feature, Known, plain_plan, read_plan
 from .runs import Run, planned_runs
@@ -38,17 +39,45 @@ class Regression(NamedTuple):
 
 
 def prepare(plan_file: Path, suite: str, seed: int, close: bool, sources: Bench) -> Regression:
-    device = sources.load_device()
-    known = Known(tests_for(sources), device.configs, cover_points(device))
-    plan = plain_plan(known) if sources.device and plan_file == OWN_PLAN else read_plan(plan_file, known)
+    known, has_no_plan = _known(sources), bool(sources.device) and plan_file == OWN_PLAN
+    plan = plain_plan(known) if has_no_plan else read_plan(plan_file, known)
     if suite not in plan.suites:
         raise SetupError(f"{plan_file}: has no suite '{suite}'{suggest(suite, plan.suites)}")
-    runs = tuple(planned_runs(plan.suites[suite], seed, sources))
-    for (test, config), run in {(run.test, run.bench.config): run for run in runs}.items():
-        try:
-            run.recipes[0].load(run.bench.load_device())
-        except SetupError as error:
-            raise SetupError(f"{plan_file}: suite {suite}: {test} cannot run on {config}: {error}") from None
+    runs = _suited(tuple(planned_runs(plan.suites[suite], seed, sources)), f"{plan_file}: suite {suite}", has_no_plan)
     bench, closes = replace(sources, config=plan.closure_config), close or plan.suites[suite].close
     plan_digest = hashlib.sha256(plan_file.read_bytes()).hexdigest()
     return Regression(suite, seed, plan.features, runs, closes, bench, plan_digest, design_digest(bench))
+
+
+def _known(sources: Bench) -> Known:
+    device, tests = sources.load_device(), all_tests(sources.device)
+    if not sources.device:
+        return Known(tests, device.configs, cover_points(device))
+    _, hollow, impossible = select(tests, device)
+    for config in (config for config in device.configs if config != sources.config):
+        suited = select({name: tests[name] for name in hollow}, replace(sources, config=config).load_device()).suited
+        hollow = {name: reason for name, reason in hollow.items() if name not in suited}
+    note_left_out(tests, hollow, impossible)
+    usable = [name for name in tests if name not in hollow and name not in impossible]
+    imported = [test.name() for test in imported_tests(sources.device) if tests[test.name()] is test]
+    return Known(usable, device.configs, cover_points(device), hollow, imported)
+
+
+def _suited(runs: tuple[Run, ...], where: str, has_no_plan: bool) -> tuple[Run, ...]:
+    """Limits may differ between configurations, so each test is tried on each of its own."""
+    tests, left_out = all_tests(runs[0].bench.device) if runs else {}, set()
+    for (test, config), run in {(run.test, run.bench.config): run for run in runs}.items():
+        device = run.bench.load_device()
+        try:
+            run.recipes[0].load(device)
+            reason = shortfall(tests[test], device) if run.bench.device else None
+        except SetupError as error:
+            if not has_no_plan:
+                raise SetupError(f"{where}: {test} cannot run on {config}: {error}") from None
+            reason = str(error)
+        if reason:
+            note(f"{test} is left out on {config}: {reason}")
+            left_out.add((test, config))
+    if not (kept := tuple(run for run in runs if (run.test, run.bench.config) not in left_out)):
+        raise SetupError(f"{where}: every test of it is left out on this device, so it would check nothing")
+    return kept

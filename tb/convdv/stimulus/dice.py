@@ -110,4 +110,12 @@ class Jobs:
 
     def draw(self, dice: Dice) -> Keys:
         keys, limits = self.keys(replace(dice, wanted=self.wanted)), dice.device.limits
-        return keys if limits is None else without_unlisted(limits, keys, self.wanted)
+        if limits is None:
+            return keys
+        # Where the device does not list these, they follow `layout`, if the test allows that.
+        following = {
+            name
+            for name in ("filter_layout", "out_layout")
+            if isinstance(self.wanted.get(name), list) and keys.get("layout") in self.wanted[name]
+        }
+        return without_unlisted(limits, keys, self.wanted.keys() - following)

@@ -16,6 +16,7 @@ from ..devices import Device
 from ..errors import SetupError
 from ..timing import BusTiming, random_timing
 from .dice import Jobs
+from .needs import Need
 from .sizing import draw_job
 
 
@@ -26,6 +27,7 @@ class RandomJobsTest:
     count: ClassVar[int] = 50  # jobs, unless the command says otherwise
     scenarios: ClassVar[Sequence[str | None]] = (None,)  # of the device; None is a plain run
     data: ClassVar[Sequence[str]] = ("normal", "normal", *DATA_STYLES)
+    _needs: ClassVar[Sequence[Need]] = ()  # where one is not met, the test is left out
 
     def __init_subclass__(cls) -> None:
         if "jobs" in vars(cls) and is_users(cls):

@@ -1,6 +1,7 @@
 """Small networks, run layer by layer in device memory."""
 
 from convdv import conv_jobs, pool_jobs
+from convdv.stimulus import needs
 from convdv.stimulus.chains import ChainTest, Step, drawn
 from convdv.stimulus.dice import Dice
 from convdv_golden import Job, Layout, job_keys, make_job
@@ -20,6 +21,7 @@ class InferenceChain(ChainTest):
     """Transpose, convolve with ReLU, pool, convolve and unpack, in int8, each on what the last left in memory."""
 
     length = 5
+    _needs = (needs.memory,)
 
     def steps(self, dice: Dice) -> list[Step]:
         packed = {"dtype": "int8", "layout": "nchw_vect_c", "out_layout": "nchw_vect_c", **_SMALL_WINDOWS}
@@ -42,6 +44,7 @@ class TrainingStep(ChainTest):
     """Convolve, pool, and go back through both to dx and dw, in bfloat16, each on what is left in memory."""
 
     length = 5
+    _needs = (needs.memory,)
 
     def steps(self, dice: Dice) -> list[Step]:
         layout = dice.one_of(list(Layout))

@@ -1,6 +1,7 @@
 """Convolution tests."""
 
 from convdv import RandomJobsTest, around, conv_jobs
+from convdv.stimulus import needs
 from convdv_golden import Layout
 
 _DIRECTIONS = ["conv_fprop", "conv_dgrad", "conv_wgrad"]
@@ -42,6 +43,7 @@ class ConvGrouped(RandomJobsTest):
     """Groups in all three directions, whose channels start anywhere in a block."""
 
     jobs = conv_jobs(op=_DIRECTIONS, dtype=_MOSTLY_INT8, groups=[2, 2, 3, 4, 5, 8])
+    _needs = (needs.a_job_with("second group", lambda job: job.groups > 1),)
 
 
 class Conv3d(RandomJobsTest):
@@ -54,6 +56,7 @@ class ConvSplitK(RandomJobsTest):
     """Serial and parallel split-K in all three directions, with more slices than the axis holds too."""
 
     jobs = conv_jobs(op=_DIRECTIONS, dtype=_MOSTLY_INT8, groups=[1, 1, 1, 2], split_k=[2, 2, 3, 4, 7, 64])
+    _needs = (needs.a_job_with("sum in several parts", lambda job: len(job.parts) > 1),)
 
 
 class _FloatConv(RandomJobsTest):
@@ -89,3 +92,4 @@ class ConvLayouts(RandomJobsTest):
         filter_layout=list(Layout),
         out_layout=list(Layout),
     )
+    _needs = (needs.several("layouts", lambda job: (job.layout, job.filter_layout, job.out_layout)),)

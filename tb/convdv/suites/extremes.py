@@ -1,8 +1,11 @@
 """Values and sizes that ordinary jobs seldom or never have."""
 
+import math
+
 import numpy as np
 
 from convdv import RandomJobsTest, conv_jobs, pool_jobs, transpose_jobs
+from convdv.stimulus import needs
 from convdv.stimulus.corners import CornersTest
 from convdv.stimulus.large import LargeJobsTest, aliased_jobs, dilated_jobs, far_jobs, global_jobs, long_jobs
 from convdv.timing import BusTiming, back_pressure
@@ -30,6 +33,11 @@ class CornersEpilogue(CornersTest):
         *[conv_jobs(**_OUTER_PRODUCT, c=1, dtype="float32", out_dtype=_FLOATS, alpha=_SCALES, beta=[0, *_SCALES])] * 3,
         conv_jobs(**_OUTER_PRODUCT, c=1, out_dtype=["int8", "float32"], alpha=_SCALES, beta=[0, *_SCALES]),
         *[transpose_jobs(n=1, c=8, size=range(11, 17), alpha=_SCALES, beta=[0, *_SCALES])] * 2,
+    )
+    _needs = (
+        needs.a_job_with(
+            "floats that are scaled or blended", lambda job: job.dtype.is_float and (job.alpha != 1 or job.beta)
+        ),
     )
 
 
@@ -66,6 +74,7 @@ class CornersPadding(RandomJobsTest):
         pad_end=[0, 1, 5],
         layout="nchw",
     )
+    _needs = (needs.a_job_with("padding wider than 1", lambda job: max(job.pad + job.pad_end) > 1),)
 
 
 class LargePlanes(LargeJobsTest):
@@ -86,6 +95,7 @@ class LargeStrides(LargeJobsTest):
     """Channels that lie a power of two apart, from 4 to 256 KiB, so that one address bit tells them apart."""
 
     jobs = aliased_jobs(2, range(12, 19), size=[4, 6, 8])
+    _needs = (needs.memory,)
 
 
 class LargeVolumes(LargeJobsTest):
@@ -94,6 +104,7 @@ class LargeVolumes(LargeJobsTest):
     jobs = aliased_jobs(3, range(16, 23), n=2, size=[2, 4])
     count = 10
     scale = 8
+    _needs = (needs.memory,)
 
 
 class LargeIndices(LargeJobsTest):
@@ -145,6 +156,7 @@ class LargeSums(LargeJobsTest):
     """Global pooling of planes of up to 100 by 100, for the high bits of the count of taps."""
 
     jobs = global_jobs()
+    _needs = (needs.a_job_with("window of 256 taps", lambda job: math.prod(job.filter) >= 256),)
     count = 10
 
 

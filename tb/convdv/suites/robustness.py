@@ -1,8 +1,13 @@
 """Tests of the registers, of errors and resets, and of a difficult bus. Each ends with a job that must be right."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from convdv import RandomJobsTest, conv_jobs, pool_jobs, transpose_jobs
+from convdv.cases import Case
+from convdv.devices import Device, StreamingDevice
+from convdv.stimulus import needs
 from convdv.timing import CHANNELS, BusTiming, back_pressure
 
 _CONVOLUTIONS = {
@@ -73,6 +78,12 @@ class BurstsAt4k(RandomJobsTest):
         conv_jobs(n=1, c=range(1, 5), k=1, filter=1, stride=1, pad=0, size=range(33, 48), out_dtype="int32"),
         transpose_jobs(n=1, c=range(1, 5), size=range(33, 70), vector="c"),
     )
+    _needs = (
+        needs.memory,
+        needs.a_job_with(
+            "tensor of over 4 KiB", lambda job: any(it.nbytes > 4096 for it in (*job.operands, job.result))
+        ),
+    )
 
     @classmethod
     def name(cls) -> str:
@@ -80,7 +91,7 @@ class BurstsAt4k(RandomJobsTest):
 
 
 class BackPressure(RandomJobsTest):
-    """Stalls of hundreds of cycles on one AXI channel at a time, which fill every queue behind it."""
+    """Stalls of hundreds of cycles on one AXI channel or stream at a time, which fill every queue behind it."""
 
     jobs = _EVERY_KIND
     count = 25
@@ -88,10 +99,20 @@ class BackPressure(RandomJobsTest):
     def timing(self, rng: np.random.Generator) -> BusTiming:
         return back_pressure(str(rng.choice(CHANNELS)), rng)
 
+    def case(self, seed: int, number: int, device: Device) -> Case:
+        case = super().case(seed, number, device)
+        if not isinstance(device, StreamingDevice):
+            return case
+        # Its pauses follow R and W alone, so these take the stalls of the other channels of their direction.
+        drawn = case.conditions.timing
+        r, w = (max(side, key=lambda it: it.mean) for side in ((drawn.r, drawn.ar), (drawn.w, drawn.aw, drawn.b)))
+        return replace(case, conditions=replace(case.conditions, timing=BusTiming(r=r, w=w)))
+
 
 class Stress(RandomJobsTest):
     """Every kind of job back to back, with resets, bus errors and stray starts among them."""
 
     jobs = _EVERY_KIND
     scenarios = (*[None] * 12, "reset_mid_job", "bus_error", "start_while_busy")
+    _needs = (needs.scenarios("reset_mid_job", "bus_error", "start_while_busy"),)
     count = 200
