@@ -14,6 +14,7 @@ from ..sim.bench import state_seed
 from ..sim.build import build
 from ..sim.channel import Order
 from ..sim.launch import simulate
+from ..stimulus.suitability import require_suited
 from ..stimulus.tests import RandomRecipe
 from ..suites import find_test
 from .debug import debug_failures
@@ -47,6 +48,7 @@ def main(args: argparse.Namespace) -> int:
     recipes = [RandomRecipe(test, args.seed, number) for number in range(1, count + 1)]
     for recipe in recipes[:1]:  # a test that does not suit the device is refused before a build
         recipe.load(device)
+    require_suited(test, device)
     spec = bench.build_spec()
     make_folder(out)
     facts = {"test": name, "seed": args.seed, "config": bench.config}
