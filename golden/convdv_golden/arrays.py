@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .blocks import blockwise
 from .errors import JobError, located
 from .formats import Array, DType, convert
 from .job import Job
@@ -46,15 +47,27 @@ def fitted(values: Array, dtype: DType) -> tuple[Array, Array]:
             limits = np.iinfo(dtype.holder)
             raise JobError(f"{first_of(values, wrong)} is not an {dtype}: a whole number, {limits.min} to {limits.max}")
         return held, wrong
-    if values.dtype.kind != "f":  # to a float type that holds every integer of this width
-        values = values.astype({1: np.float32, 2: np.float32, 4: np.float64}.get(values.itemsize, np.longdouble))
-    if dtype is DType.FLOAT32:
+    if dtype is DType.FLOAT32 and values.dtype.kind == "f":
         held = values.astype(np.float32, order="C", copy=False)
     else:
-        held = convert(_rounded_to_odd(values), dtype)
-        if dtype is DType.E5M2:  # it has infinities, though a conversion never produces one
-            np.copyto(held, values, where=np.isinf(values))
-    return held, (held != values) & ~np.isnan(values)
+        held = blockwise(lambda block: _rounded(_as_floats(block), dtype), values)
+    return held, blockwise(lambda block, kept: (kept != _as_floats(block)) & ~np.isnan(block), values, held)
+
+
+def _as_floats(values: Array) -> Array:
+    """Integers go to a float type that holds every one of their width."""
+    if values.dtype.kind == "f":
+        return values
+    return values.astype({1: np.float32, 2: np.float32, 4: np.float64}.get(values.itemsize, np.longdouble))
+
+
+def _rounded(values: Array, dtype: DType) -> Array:
+    if dtype is DType.FLOAT32:
+        return values.astype(np.float32, order="C", copy=False)
+    held = convert(_rounded_to_odd(values), dtype)
+    if dtype is DType.E5M2:  # it has infinities, though a conversion never produces one
+        np.copyto(held, values, where=np.isinf(values))
+    return held
 
 
 def first_of(values: Array, chosen: Array) -> str:

@@ -2,17 +2,22 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .formats import Array
+Array = NDArray[Any]
 
 BLOCK_TERMS = 1 << 17
 """Terms formed at once: enough to hide Python's overhead, few enough to stay in the cache."""
 
 BLOCK_SUMS = 1 << 12
 """Running sums advanced at once."""
+
+BLOCK_ELEMENTS = 1 << 16
+"""Elements that go through a chain of element-wise steps at once."""
 
 _NARROW = 8
 
@@ -27,6 +32,23 @@ def boxes(shape: Sequence[int], volume: int) -> Iterator[tuple[slice, ...]]:
     """Tile an array in C order with boxes of at most `volume` elements."""
     cuts = [chunks(range(size), volume // math.prod(shape[axis + 1 :])) for axis, size in enumerate(shape)]
     return itertools.product(*cuts)
+
+
+def blockwise(function: Callable[..., Array], first: Array, *others: Array | None, out: Array | None = None) -> Array:
+    """An element-wise function of arrays, with temporaries of only a block's size.
+
+    The others are broadcast to the shape of the first, or are None. `out` is memory that may be used for the result.
+    """
+    if first.size <= BLOCK_ELEMENTS:
+        return function(first, *others)
+    arrays = [first, *(None if other is None else np.broadcast_to(other, first.shape) for other in others)]
+    for box in boxes(first.shape, BLOCK_ELEMENTS):
+        block = function(*(None if array is None else array[box] for array in arrays))
+        if out is None:
+            out = np.empty(first.shape, block.dtype)
+        out[box] = block
+    assert out is not None
+    return out
 
 
 def as_rows(values: Array, index_axes: int, filler: float = 0) -> Array:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from .blocks import BLOCK_ELEMENTS, blockwise, boxes
 from .formats import Array, DType, encode
 
 
@@ -26,6 +27,10 @@ class ErrorNorms:
 def mismatches(expected: Array, actual: Array) -> NDArray[np.bool_]:
     """Where two arrays differ bit for bit: -0 differs from +0, and any NaN equals any other."""
     _check_shapes(expected, actual)
+    return blockwise(_differs, expected, actual)
+
+
+def _differs(expected: Array, actual: Array) -> Array:
     differs = expected != actual
     if expected.dtype.kind == "f" or actual.dtype.kind == "f":
         differs = (differs | (np.signbit(expected) != np.signbit(actual))) & ~(np.isnan(expected) & np.isnan(actual))
@@ -35,6 +40,10 @@ def mismatches(expected: Array, actual: Array) -> NDArray[np.bool_]:
 def ulp_distance(expected: Array, actual: Array, dtype: DType) -> NDArray[np.float64]:
     """How many steps of `dtype` lie between the values. The zeros are 0 apart; NaN and a number, infinitely far."""
     _check_shapes(expected, actual)
+    return blockwise(lambda *blocks: _steps_between(dtype, *blocks), expected, actual)
+
+
+def _steps_between(dtype: DType, expected: Array, actual: Array) -> Array:
     distance = np.abs(_rank(expected, dtype) - _rank(actual, dtype))
     one_is_nan, both_are_nan = np.isnan(expected) ^ np.isnan(actual), np.isnan(expected) & np.isnan(actual)
     return np.where(one_is_nan, np.inf, np.where(both_are_nan, 0, distance))
@@ -44,21 +53,28 @@ def ulp_distance(expected: Array, actual: Array, dtype: DType) -> NDArray[np.flo
 def error_norms(expected: Array, actual: Array) -> ErrorNorms:
     """The norms of the error. Infinities and NaNs that agree are left out; any other makes the errors infinite."""
     _check_shapes(expected, actual)
-    finite = np.isfinite(expected) & np.isfinite(actual)
-    l1_ref, l1_tst = (float(np.abs(side[np.isfinite(side)], dtype=np.float64).sum()) for side in (expected, actual))
-    if mismatches(expected[~finite], actual[~finite]).any():
+    l1, squares, most, agree = np.zeros(2), np.zeros(3), np.zeros(2), True
+    for box in boxes(expected.shape, BLOCK_ELEMENTS) if expected.size else ():
+        wanted, got = expected[*box, ...], actual[*box, ...]
+        l1 += [np.abs(side[np.isfinite(side)], dtype=np.float64).sum() for side in (wanted, got)]
+        finite = np.isfinite(wanted) & np.isfinite(got)
+        agree = agree and not _differs(wanted[~finite], got[~finite]).any()
+        reference = wanted[finite].astype(np.float64)
+        error = np.abs(reference - got[finite])
+        relative = error[reference != 0] / np.abs(reference[reference != 0])
+        squares += [values.dot(values) for values in (error, relative, reference)]
+        most = np.maximum(most, [error.max(initial=0), relative.max(initial=0)])
+    l1_ref, l1_tst = map(float, l1)
+    if not agree:
         return ErrorNorms(l1_ref, l1_tst, math.inf, math.inf, math.inf, math.inf, math.inf)
-    reference = expected[finite].astype(np.float64)
-    error = np.abs(reference - actual[finite])
-    relative = error[reference != 0] / np.abs(reference[reference != 0])
-    l2_abs, l2_rel, l2_ref = (np.linalg.norm(values) for values in (error, relative, reference))
+    l2_abs, l2_rel, l2_ref = np.sqrt(squares)
     return ErrorNorms(
         l1_ref=l1_ref,
         l1_tst=l1_tst,
         l2_abs=float(l2_abs),
         l2_rel=float(l2_rel),
-        linf_abs=float(error.max(initial=0)),
-        linf_rel=float(relative.max(initial=0)),
+        linf_abs=float(most[0]),
+        linf_rel=float(most[1]),
         normf_rel=float(l2_abs / l2_ref) if l2_abs else 0.0,
     )
 
@@ -66,8 +82,13 @@ def error_norms(expected: Array, actual: Array) -> ErrorNorms:
 @np.errstate(all="ignore")
 def outside_bound(expected: Array, actual: Array, bound: Array) -> NDArray[np.bool_]:
     """Where two arrays lie further apart than `bound`. The zeros are equal, and an infinite bound allows anything."""
+    _check_shapes(expected, actual)
+    return blockwise(_outside, expected, actual, bound)
+
+
+def _outside(expected: Array, actual: Array, bound: Array) -> Array:
     within = np.abs(np.subtract(expected, actual, dtype=np.float64)) <= bound
-    return np.asarray(mismatches(expected, actual) & ~within & ~np.isinf(bound))
+    return np.asarray(_differs(expected, actual) & ~within & ~np.isinf(bound))
 
 
 def _check_shapes(expected: Array, actual: Array) -> None:

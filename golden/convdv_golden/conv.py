@@ -16,8 +16,8 @@ _BLAS_MACS_PER_TAP = 2048
 
 
 @np.errstate(all="ignore")
-def conv_sums(job: Job, inputs: Mapping[str, Array], part: range) -> Array:
-    """The sums over one split-K part, in the result's shape: int32 from int8, otherwise of the operands' type."""
+def conv_sums(job: Job, inputs: Mapping[str, Array], part: range, wide: bool = False) -> Array:
+    """The sums over one split-K part, in the result's shape: int32 from int8, else float32 or, if `wide`, float64."""
     first, second = (inputs[spec.name] for spec in job.operands)
     axes = spatial_axes(job)
     spatial = tuple(range(-len(axes), 0))
@@ -31,7 +31,7 @@ def conv_sums(job: Job, inputs: Mapping[str, Array], part: range) -> Array:
         images = slice(part.start // positions, -(-part.stop // positions))
         part = range(part.start - images.start * positions, part.stop - images.start * positions)
         dy, x = (_split_groups(operand[images], job.groups) for operand in (first, second))
-        dw = (conv_blas.filter_sums if use_blas else _filter_sums)(dy, x, axes, part)
+        dw = conv_blas.filter_sums(dy, x, axes, part) if use_blas else _filter_sums(dy, x, axes, part, wide)
         return np.ascontiguousarray(np.flip(dw, spatial) if flipped else dw).reshape(job.result.shape)
 
     # dgrad is fprop with the filter's two channel axes swapped, and the windows walked from the other side.
@@ -44,7 +44,7 @@ def conv_sums(job: Job, inputs: Mapping[str, Array], part: range) -> Array:
         sums = conv_blas.image_sums(source, w, axes, backward)
     else:
         walks = [backward_walk(axis) if backward else forward_walk(axis) for axis in axes]
-        sums = _image_sums(source, w, [walk.reversed() for walk in walks] if flipped else walks)
+        sums = _image_sums(source, w, [walk.reversed() for walk in walks] if flipped else walks, wide)
     return np.ascontiguousarray(sums).reshape(job.result.shape)
 
 
@@ -52,16 +52,16 @@ def _split_groups(images: Array, groups: int) -> Array:
     return images.reshape(len(images), groups, -1, *images.shape[2:])
 
 
-def _image_sums(source: Array, w: Array, walks: Sequence[Walk]) -> Array:
+def _image_sums(source: Array, w: Array, walks: Sequence[Walk], wide: bool) -> Array:
     """[N, G, in, *space] and [G, out, in, *taps] give [N, G, out, positions]."""
     spatial = range(3, source.ndim)
     source_rows = as_rows(source.transpose(*spatial, 2, 1, 0), len(spatial))
     filter_rows = as_rows(w.transpose(*spatial, 2, 0, 1), len(spatial))
     steps = range(math.prod(walk.steps for walk in walks))
-    return _sums_of_products(source_rows, filter_rows, walks, steps).transpose(2, 1, 3, 0)
+    return _sums_of_products(source_rows, filter_rows, walks, steps, wide).transpose(2, 1, 3, 0)
 
 
-def _filter_sums(dy: Array, x: Array, axes: Sequence[Axis], part: range) -> Array:
+def _filter_sums(dy: Array, x: Array, axes: Sequence[Axis], part: range, wide: bool) -> Array:
     """[N, G, K, *outputs] and [N, G, C, *inputs] give [G, K, C, *taps]."""
     spatial = range(3, x.ndim)
     x_rows, dy_rows = (as_rows(operand.transpose(0, *spatial, 1, 2), 1 + len(spatial))[:, None] for operand in (x, dy))
@@ -70,11 +70,11 @@ def _filter_sums(dy: Array, x: Array, axes: Sequence[Axis], part: range) -> Arra
     is_cut = len(part) < len(dy_rows) - 1
     walks = [Walk(image, image, len(x)), *(filter_walk(axis, every_output=is_cut) for axis in axes)]
     steps = part if is_cut else range(math.prod(walk.steps for walk in walks))
-    sums = _sums_of_products(x_rows, dy_rows, walks, steps).transpose(1, 3, 2, 0)
+    sums = _sums_of_products(x_rows, dy_rows, walks, steps, wide).transpose(1, 3, 2, 0)
     return sums.reshape(*sums.shape[:3], *(axis.filter for axis in axes))
 
 
-def _sums_of_products(source: Array, partner: Array, walks: Sequence[Walk], steps: range) -> Array:
+def _sums_of_products(source: Array, partner: Array, walks: Sequence[Walk], steps: range, wide: bool) -> Array:
     """[rows, channels, G, A] and [rows, channels, G, B] give [positions, G, A, B].
 
     Each sum runs over the steps of the walks, and within a step over the channels. A skipped step reads
@@ -82,7 +82,7 @@ def _sums_of_products(source: Array, partner: Array, walks: Sequence[Walk], step
     """
     _, channels, groups, width = source.shape
     shape = (math.prod(walk.positions for walk in walks), groups, width, partner.shape[3])
-    sums = np.zeros(shape, np.int32 if source.dtype == np.int8 else source.dtype)
+    sums = np.zeros(shape, np.int32 if source.dtype == np.int8 else np.float64 if wide else source.dtype)
     for positions, group, a, b in boxes(shape, BLOCK_SUMS):
         block = sums[positions, group, a, b]
         depth = BLOCK_TERMS // block.size

@@ -5,9 +5,10 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Array = NDArray[Any]
+from .blocks import Array as Array
+from .blocks import blockwise
 
 
 class DType(StrEnum):
@@ -63,6 +64,10 @@ def convert(values: ArrayLike, dtype: DType) -> Array:
 
     Integers and 8-bit floats saturate, and NaN gives an integer 0. 16-bit floats overflow to infinity.
     """
+    return blockwise(lambda block: _converted(block, dtype), np.asarray(values))
+
+
+def _converted(values: Array, dtype: DType) -> Array:
     floats = np.asarray(values, np.float32)
     limit = largest(dtype)
     if not dtype.is_float:

@@ -12,6 +12,7 @@ from enum import IntEnum, StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from .blocks import blockwise
 from .formats import Array, DType, decode, encode
 
 VECTOR_BYTES = 4
@@ -70,7 +71,7 @@ def unpack(memory: NDArray[np.uint8], spec: TensorSpec) -> Array:
     bits = np.empty(spec.shape, f"u{spec.dtype.size}")
     for stored, logical in _matching_views(_words(memory, spec), bits, spec):
         logical[...] = stored
-    return decode(bits, spec.dtype)
+    return blockwise(lambda block: decode(block, spec.dtype), bits)
 
 
 def byte_roles(spec: TensorSpec) -> NDArray[np.uint8]:

@@ -8,16 +8,19 @@ from .arrays import checked_inputs
 from .conv import conv_sums
 from .formats import Array, convert
 from .job import Job, Op, split_axis_length
+from .pieces import in_pieces
 from .pooling import max_and_mask, pool_sums
 from .scaling import epilogue
 from .transposer import transposed
+
+_PIECE_ELEMENTS = 1 << 20
 
 
 def compute(job: Job, inputs: Mapping[str, Array]) -> dict[str, Array]:
     """What the device must write, keyed like `job.results`, from arrays keyed like `job.inputs`."""
     inputs = checked_inputs(job, inputs)
     if job.is_conv:
-        return {"out": _serial(job, inputs) if job.split_k_mode == "serial" else _parallel(job, inputs)}
+        return {"out": in_pieces(_serial if job.split_k_mode == "serial" else _parallel, job, inputs, _PIECE_ELEMENTS)}
     if job.op is Op.TRANSPOSE:
         return {"out": transposed(job, inputs["x"], inputs.get("prior"))}
     if "mask" in job.results:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from .blocks import BLOCK_SUMS, BLOCK_TERMS, add_in_order, as_rows, boxes, chunks
+from .blocks import BLOCK_SUMS, BLOCK_TERMS, add_in_order, as_rows, blockwise, boxes, chunks
 from .errors import JobError
 from .formats import Array
 from .job import Job, Op, spatial_axes
@@ -33,58 +33,72 @@ def max_and_mask(job: Job, x: Array) -> tuple[Array, Array]:
 
 
 @np.errstate(all="ignore")
-def pool_sums(job: Job, inputs: Mapping[str, Array]) -> Array:
-    """The result, before conversion, of every kind of pooling that adds. int8 is added as float32."""
+def pool_sums(job: Job, inputs: Mapping[str, Array], dtype: type = np.float32) -> Array:
+    """The result, before conversion, of every kind of pooling that adds. int8 is added as `dtype` too."""
     values = inputs[job.operands[0].name]
     if job.pool == "max":
-        return _scattered(job, values, inputs["mask"])
+        return _scattered(job, values, inputs["mask"], dtype)
     axes = spatial_axes(job)
-    reciprocal = 1 / _divisors(job).astype(np.result_type(values, np.float32))
+    reciprocal = _divisors(job, dtype)
+    np.divide(1, reciprocal, out=reciprocal)
     if job.op is Op.POOL_FWD:
-        sums = _window_sums(job, values, [forward_walk(axis) for axis in axes])
+        sums = _window_sums(job, _plane_rows(values, 0), [forward_walk(axis) for axis in axes], dtype)
         sums *= reciprocal
         return sums
+    shares = _plane_rows(values, 0).astype(dtype, copy=False)
+    shares[:-1] *= reciprocal.reshape(-1, 1)
     # Rising output position is falling tap.
-    return _window_sums(job, values * reciprocal, [backward_walk(axis).reversed() for axis in axes])
+    return _window_sums(job, shares, [backward_walk(axis).reversed() for axis in axes], dtype)
 
 
 def check_mask(job: Job, mask: Array) -> None:
     """Refuse a mask with an index outside its own window."""
-    wrong = np.zeros(mask.shape, bool)
-    rest = mask
-    for trailing, axis in enumerate(reversed(spatial_axes(job))):
-        rest, coordinate = np.divmod(rest, axis.size)
-        origin = np.arange(axis.out, dtype=np.int32).reshape(-1, *[1] * trailing) * axis.stride - axis.pad
-        coordinate -= origin
-        wrong |= (coordinate < 0) | (coordinate >= axis.span) | (coordinate % axis.dilation != 0)
-    wrong |= rest != 0
-    if wrong.any():
+    axes = spatial_axes(job)[::-1]
+    origins = [
+        np.arange(axis.out, dtype=np.int32).reshape(-1, *[1] * trailing) * axis.stride - axis.pad
+        for trailing, axis in enumerate(axes)
+    ]
+
+    def outside(rest: Array, *origins: Array) -> Array:
+        wrong = np.zeros(rest.shape, bool)
+        for axis, origin in zip(axes, origins, strict=True):
+            rest, coordinate = np.divmod(rest, axis.size)
+            coordinate -= origin
+            wrong |= (coordinate < 0) | (coordinate >= axis.span) | (coordinate % axis.dilation != 0)
+        wrong |= rest != 0
+        return wrong
+
+    if (wrong := blockwise(outside, mask, *origins)).any():
         index = [int(i) for i in np.unravel_index(wrong.argmax(), mask.shape)]
         raise JobError(f"index {mask[*index]} at {index} is outside its own window")
 
 
-def _divisors(job: Job) -> Array:
+def _divisors(job: Job, dtype: type) -> Array:
     if job.count_pad:
-        return np.array([math.prod(job.filter)])
-    counts: list[Array] = [taps_inside(axis)[1] for axis in spatial_axes(job)]
-    return functools.reduce(np.multiply.outer, counts)
+        return np.array([math.prod(job.filter)]).astype(dtype)
+    *outer, last = (taps_inside(axis)[1] for axis in spatial_axes(job))
+    divisors: Array = np.empty(job.out_size, dtype)
+    np.multiply(functools.reduce(np.multiply.outer, outer)[..., None], last, out=divisors, casting="unsafe")
+    return divisors
 
 
-def _window_sums(job: Job, values: Array, walks: Sequence[Walk]) -> Array:
-    rows = _plane_rows(values, filler=0)
-    sums = np.zeros((math.prod(job.result.shape[2:]), job.n * job.c), np.result_type(values, np.float32))
-    for box, _, index in _tap_blocks(walks, job.n * job.c):
-        add_in_order(sums[box], rows[index, box[1]].astype(sums.dtype, copy=False))
-    return _logical(sums, job)
+def _window_sums(job: Job, rows: Array, walks: Sequence[Walk], dtype: type) -> Array:
+    sums: Array = np.zeros((job.n * job.c, math.prod(job.result.shape[2:])), dtype)
+    for box, is_first, index in _tap_blocks(walks, job.n * job.c):
+        stored = sums.T[box]
+        block = np.zeros(stored.shape, dtype) if is_first else np.ascontiguousarray(stored)
+        add_in_order(block, rows[index, box[1]].astype(dtype, copy=False))
+        stored[...] = block
+    return sums.reshape(job.result.shape)
 
 
-def _scattered(job: Job, dy: Array, mask: Array) -> Array:
+def _scattered(job: Job, dy: Array, mask: Array, dtype: type) -> Array:
     planes, plane_size = job.n * job.c, math.prod(job.size)
     dy, mask = dy.reshape(planes, -1), mask.reshape(planes, -1)
-    dx = np.zeros(planes * plane_size, dy.dtype)
+    dx: Array = np.zeros(planes * plane_size, dtype)
     for box in boxes(dy.shape, BLOCK_TERMS):
         index = np.arange(box[0].start, box[0].stop)[:, None] * plane_size + mask[box]
-        np.add.at(dx, index.ravel(), dy[box].ravel())  # unbuffered, so one addition after another
+        np.add.at(dx, index.ravel(), dy[box].astype(dtype).ravel())  # unbuffered, so one addition after another
     return dx.reshape(job.result.shape)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .blocks import blockwise
 from .formats import Array, DType, convert
 
 
@@ -36,12 +37,16 @@ def epilogue(
     For an int32 result all of it wraps in int32; otherwise it is float32.
     """
     working = DType.INT32 if out_dtype == DType.INT32 else DType.FLOAT32
-    values = blend(sums, alpha, beta, prior, working)
-    if bias is not None:
-        values += along_channels(bias.astype(values.dtype), values.ndim)
-    if relu:
-        values[values <= 0] = 0
-    return values if out_dtype == working else convert(values, out_dtype)
+
+    def finish(sums: Array, prior: Array | None, bias: Array | None) -> Array:
+        values = blend(sums, alpha, beta, prior, working)
+        if bias is not None:
+            values += bias.astype(values.dtype)
+        if relu:
+            values[values <= 0] = 0
+        return values if out_dtype == working else convert(values, out_dtype)
+
+    return blockwise(finish, sums, prior, None if bias is None else along_channels(bias, sums.ndim))
 
 
 def along_channels(bias: Array, ndim: int) -> Array:

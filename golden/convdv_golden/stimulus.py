@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from .blocks import BLOCK_ELEMENTS, blockwise, chunks
 from .errors import JobError, did_you_mean
 from .formats import Array, DType, convert, float_info, largest
 from .job import Job, spatial_axes, sum_length
@@ -21,14 +23,15 @@ class _Draw(NamedTuple):
     rng: np.random.Generator
     leads: bool  # true for exactly one of a job's operands
 
-    def normal(self, scale: float = 1) -> Array:
-        return self.rng.standard_normal(self.spec.shape, np.float32) * np.float32(scale)
+    def normal(self, scale: float = 1, finish: Callable[[Array], Array] = np.asarray) -> Array:
+        return _drawn(lambda n: finish(self.rng.standard_normal(n, np.float32) * np.float32(scale)), self.spec.shape)
 
-    def signed(self, *magnitudes: float) -> Array:
-        return _pick(self.rng, np.array([*magnitudes, *(-m for m in magnitudes)], np.float32), self.spec.shape)
+    def signed(self, *magnitudes: float, finish: Callable[[Array], Array] = np.asarray) -> Array:
+        choices = np.array([*magnitudes, *(-m for m in magnitudes)], np.float32)
+        return _pick(self.rng, finish(choices), self.spec.shape)
 
     def chance(self, rate: float) -> Array:
-        return self.rng.random(self.spec.shape, np.float32) < rate
+        return _drawn(lambda n: self.rng.random(n, np.float32) < rate, self.spec.shape)
 
     @property
     def step(self) -> float:
@@ -47,8 +50,9 @@ def _extreme(draw: _Draw) -> Array:
     if job.is_conv:
         reach = largest(job.out_dtype) / max(abs(job.alpha), 1)
         scale = min(limit, 1.25 * math.sqrt(reach / math.sqrt(terms)))
-    values = draw.signed(scale) * (1 - draw.rng.random(draw.spec.shape, np.float32) / 2)
-    return np.where(draw.chance(0.05 / terms), draw.signed(limit), values)
+    values = draw.signed(scale)
+    values *= _drawn(lambda n: 1 - draw.rng.random(n, np.float32) / 2, values.shape)
+    return _where(draw.chance(0.05 / terms), draw.signed(limit), values)
 
 
 def _ties(draw: _Draw) -> Array:
@@ -64,7 +68,7 @@ def _ties(draw: _Draw) -> Array:
 
 def _cancel(draw: _Draw) -> Array:
     """Nearly equal terms of both signs, among small ones that survive only in the right order."""
-    return np.where(draw.chance(0.25), draw.normal(2**-8), draw.signed(4, 4, 4 + 4 * draw.step))
+    return _where(draw.chance(0.25), draw.normal(2**-8), draw.signed(4, 4, 4 + 4 * draw.step))
 
 
 def _subnormal(draw: _Draw) -> Array:
@@ -75,9 +79,9 @@ def _subnormal(draw: _Draw) -> Array:
 
 def _special(draw: _Draw) -> Array:
     """Signed zeros, and so few infinities and NaNs that most sums meet none."""
-    values = np.where(draw.chance(0.2), draw.signed(0.0), draw.normal())
+    values = _where(draw.chance(0.2), draw.signed(0.0), draw.normal())
     rate = 0.2 / (len(draw.job.operands) * sum_length(draw.job))
-    return np.where(draw.chance(rate), draw.signed(np.inf, np.inf, np.nan), values)
+    return _where(draw.chance(rate), draw.signed(np.inf, np.inf, np.nan), values)
 
 
 class _Style(NamedTuple):
@@ -106,7 +110,8 @@ def random_inputs(job: Job, rng: np.random.Generator, style: str = "normal") -> 
     leader = rng.integers(len(job.operands))
     for place, spec in enumerate(job.operands):
         if spec.dtype.is_float:
-            inputs[spec.name] = _exact(_STYLES[style].floats(_Draw(job, spec, rng, bool(place == leader))), spec.dtype)
+            values = _STYLES[style].floats(_Draw(job, spec, rng, bool(place == leader)))
+            inputs[spec.name] = blockwise(partial(_exact, dtype=spec.dtype), values, out=values)
         else:
             inputs[spec.name] = _pick(rng, np.array(_STYLES[style].int8, np.int8), spec.shape)
     operands = list(inputs.values())
@@ -118,9 +123,30 @@ def random_inputs(job: Job, rng: np.random.Generator, style: str = "normal") -> 
     return inputs
 
 
+def _drawn(draw: Callable[[int], Array], shape: tuple[int, ...]) -> Array:
+    """An array of what `draw` gives for a block of elements at a time."""
+    size = math.prod(shape)
+    first = draw(min(size, BLOCK_ELEMENTS))
+    if len(first) == size:
+        return first.reshape(shape)
+    values = np.empty(size, first.dtype)
+    values[: len(first)] = first
+    for block in chunks(range(len(first), size), BLOCK_ELEMENTS):
+        values[block] = draw(block.stop - block.start)
+    return values.reshape(shape)
+
+
 def _pick(rng: np.random.Generator, choices: Array, shape: tuple[int, ...]) -> Array:
-    picked: Array = choices[rng.integers(len(choices), size=shape, dtype=np.uint16)]
-    return picked
+    # Two draws share a random word. Unless the choices are a power of two, some draws are rejected, so a block could
+    # end inside a word and change all that follows.
+    if len(choices).bit_count() == 1:
+        return _drawn(lambda n: choices.take(rng.integers(len(choices), size=n, dtype=np.uint16)), shape)
+    return blockwise(choices.take, rng.integers(len(choices), size=shape, dtype=np.uint16))
+
+
+def _where(chosen: Array, these: Array, others: Array) -> Array:
+    """Overwrites `others`."""
+    return blockwise(np.where, chosen, these, others, out=others)
 
 
 def _exact(values: Array, dtype: DType) -> Array:
@@ -146,13 +172,14 @@ def _addend(draw: _Draw, style: str, operands: list[Array]) -> Array:
         return _pick(rng, np.array([-(2**31), 2**31 - 1, -1, 0], np.int32), spec.shape)
     if not spec.dtype.is_float:
         scale = max(scale, 2)
+    exact, limit = partial(_exact, dtype=spec.dtype), largest(spec.dtype)
     if style == "ties":  # a few bits, so that ties in the sums stay ties
-        values = draw.signed(0, 0.5, 1, 1.5) * np.float32(2.0 ** math.floor(math.log2(scale)))
-    else:
-        values = np.clip(draw.normal(scale), -largest(spec.dtype), largest(spec.dtype))
+        unit = np.float32(2.0 ** math.floor(math.log2(scale)))
+        return draw.signed(0, 0.5, 1, 1.5, finish=lambda choices: exact(choices * unit))
+    values = draw.normal(scale, finish=lambda block: exact(np.clip(block, -limit, limit)))
     if style == "special":
-        values = np.where(draw.chance(0.1), draw.signed(0.0, 0.0, np.inf, np.nan), values)
-    return _exact(values, spec.dtype)
+        values = _where(draw.chance(0.1), draw.signed(0.0, 0.0, np.inf, np.nan, finish=exact), values)
+    return values
 
 
 def _mask(job: Job, spec: TensorSpec, rng: np.random.Generator) -> Array:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .blocks import blockwise
 from .formats import Array, DType, convert
 from .job import Job
 from .scaling import blend
@@ -33,5 +34,9 @@ def _unpacked(job: Job, packed: Array) -> Array:
 def _scaled(job: Job, values: Array, prior: Array | None) -> Array:
     if job.alpha == 1 and job.beta == 0:
         return values
-    blended = blend(values, job.alpha, job.beta, prior, DType.FLOAT32)
-    return convert(blended if job.dtype.is_float else np.trunc(blended), job.dtype)
+
+    def scale(values: Array, prior: Array | None) -> Array:
+        blended = blend(values, job.alpha, job.beta, prior, DType.FLOAT32)
+        return convert(blended if job.dtype.is_float else np.trunc(blended), job.dtype)
+
+    return blockwise(scale, values, prior)
