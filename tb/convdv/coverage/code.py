@@ -2,7 +2,7 @@
 
 import subprocess
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,4 +55,23 @@ def write_lcov(path: Path, counts: Mapping[str, int], sources: Iterable[Path]) -
     tool = verilator()
     command = [str(tool.path.with_name("verilator_coverage")), "--write-info", str(path), str(merged)]
     subprocess.run(command, env=tool.environment, check=True)
+    path.write_bytes(b"".join(_with_numbered_branches(path.read_bytes().splitlines(keepends=True))))
     merged.write_text(_HEADER + text)
+
+
+def _with_numbered_branches(records: Iterable[bytes]) -> Iterator[bytes]:
+    """Verilator names a branch, such as `else`, where lcov before 2.0 wants a number. Its total of hits is off too."""
+    branches: Counter[bytes] = Counter()
+    hit = 0
+    for record in records:
+        kind, _, fields = record.partition(b":")
+        if kind == b"SF":
+            branches, hit = Counter(), 0
+        elif kind == b"BRDA":
+            line, block, *_, taken = fields.rstrip().split(b",")
+            record = b"BRDA:%s,%s,%d,%s\n" % (line, block, branches[line], taken)
+            branches[line] += 1
+            hit += taken not in (b"0", b"-")
+        elif kind == b"BRH":
+            record = b"BRH:%d\n" % hit
+        yield record
