@@ -2,8 +2,10 @@
 
 import logging
 import os
+import pickle
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -67,7 +69,7 @@ def compiled(tmp_path, monkeypatch):
 
     def compile_nothing(*arguments):
         folders.append(arguments[-1])
-        (arguments[-1] / "Vtop").touch()
+        (arguments[-1] / "Vtop").touch(0o755)
         (arguments[-1] / "outside.json").write_text("{}")
 
     monkeypatch.setattr(builder, "cache_folder", lambda: tmp_path)
@@ -83,7 +85,7 @@ def test_two_processes_share_one_build_from_a_path_with_spaces(spec, capfd):
     assert first == second
     assert capfd.readouterr().err.count("Building answer") == 1
     assert subprocess.check_output([first], text=True) == "42"
-    assert {path.name for path in first.parent.iterdir()} == {"Vtop", "build.log", "outside.json"}
+    assert {path.name for path in first.parent.iterdir()} == {"Vtop", "Vtop.sha256", "build.log", "outside.json"}
     shutil.rmtree(first.parent)
 
 
@@ -196,3 +198,50 @@ def test_a_header_whose_name_a_macro_builds_is_taken(spec):
     (spec.main.parent / "headers/sizes.def").touch()
     append(spec.sources[0], '`define NAME(stem) `"stem.def`"\n`include `NAME(sizes)\n')
     assert "include0/sizes.def" in take_snapshot(spec.sources, spec.flags).contents
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda file: file.write_bytes(b"\0"),
+        lambda file: file.chmod(0o644),
+        lambda file: file.with_name("outside.json").write_text("[]"),
+    ],
+    ids=["contents", "mode", "record"],
+)
+def test_a_damaged_build_is_compiled_again(spec, compiled, damage):
+    executable = build(spec)
+    damage(executable)
+    build(spec)
+    assert len(compiled) == 2
+
+
+def test_a_build_of_an_earlier_release_serves_until_it_is_written_to(spec, compiled):
+    executable = build(spec)
+    executable.with_name("Vtop.sha256").unlink()
+    os.utime(executable.with_name("outside.json"), (2, 2))
+    os.utime(executable, (1, 1))
+    build(spec)
+    assert len(compiled) == 1
+    executable.write_bytes(b"\0")
+    build(spec)
+    assert len(compiled) == 2
+
+
+def test_a_read_only_cache_serves_what_it_has_and_says_what_to_do_about_the_rest(spec, compiled, tmp_path):
+    executable = build(spec)
+    code = f"""
+import pickle, sys
+from convdv.sim import build as builder
+builder.cache_folder = lambda: builder.Path({str(tmp_path)!r})
+for spec in pickle.load(sys.stdin.buffer):
+    print(builder.build(spec))
+"""
+    # Permission bits bind root only once it has given up its capabilities.
+    bound = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    subprocess.run(["chmod", "-R", "a-w", tmp_path / "builds"], check=True)
+    specs = pickle.dumps([spec, replace(spec, waves=True)])
+    done = subprocess.run([*bound, sys.executable, "-c", code], input=specs, capture_output=True, check=False)
+    subprocess.run(["chmod", "-R", "u+w", tmp_path / "builds"], check=True)
+    assert done.stdout.decode() == f"{executable}\n", done.stderr
+    assert b"set CONVDV_CACHE to a folder that you can write" in done.stderr

@@ -59,3 +59,22 @@ def test_a_cache_that_make_cannot_use_is_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("CONVDV_CACHE", str(tmp_path / "a b"))
     with pytest.raises(SetupError, match="CONVDV_CACHE"):
         toolchain.cache_folder()
+
+
+def test_a_mirror_is_used_and_a_failed_download_names_the_ways_out(tmp_path, monkeypatch):
+    mirror = tmp_path / "mirror"
+    (mirror / "noarch").mkdir(parents=True)
+    (mirror / "noarch/repodata.json").write_text('{"packages": {}}')
+    monkeypatch.setenv("CONVDV_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("CONVDV_CONDA_CHANNEL", str(mirror))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(SetupError, match=f"from {mirror}: .*No candidates") as raised:
+        toolchain.yosys()
+    assert all(way in str(raised.value) for way in ("PATH", "CONVDV_CONDA_CHANNEL", "HTTPS_PROXY", "CONVDV_CACHE"))
+
+
+def test_a_password_in_the_channel_is_not_printed(installs, monkeypatch, caplog):
+    monkeypatch.setenv("CONVDV_CONDA_CHANNEL", "https://me:secret@mirror.invalid/t/secret/forge")
+    with caplog.at_level("INFO", "convdv"):
+        toolchain.yosys()
+    assert "from https://***@mirror.invalid/t/***/forge into" in caplog.text

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from convdv_golden import JobError
 
 from ..errors import SetupError
-from . import debug, listing, profile, regress, run, setup, sim, vectors, waves
+from . import cache, debug, listing, profile, regress, run, setup, sim, vectors, waves
 
 _COMMANDS = {
     "sim": sim,
@@ -22,6 +22,7 @@ _COMMANDS = {
     "vectors": vectors,
     "list": listing,
     "setup": setup,
+    "cache": cache,
 }
 _INTERRUPTED = 128 + signal.SIGINT
 

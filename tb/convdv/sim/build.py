@@ -1,33 +1,37 @@
 """Compiles a design into a simulator, and caches the result by what went into it."""
 
+import errno
 import hashlib
 import logging
 import os
 import re
 import shlex
 import shutil
-import subprocess
 import tempfile
 import time
 from collections.abc import Mapping
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
+from threading import Event
 
 import cocotb_tools.config
-from filelock import FileLock, Timeout
+from filelock import AcquireReturnProxy, Timeout
 
 from ..errors import SetupError
 from ..hdl import COCOTB_MAIN
+from .cache import EXECUTABLE, is_whole, last_uses, lock, remove, seal
 from .outside_inputs import outside_inputs_changed, record_outside_inputs
 from .snapshot import Snapshot, take_snapshot
+from .tether import POLL_SECONDS, call
 from .toolchain import Tool, cache_folder, cores, verilator
 
 log = logging.getLogger("convdv")
 
 KEPT_BUILDS = 60
-_EXECUTABLE = "Vtop"
+_READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 _ERROR_LINES = 12
 _HEADER_TIME = 1_000_000_000
 _VERILATE = (
@@ -61,9 +65,9 @@ class BuildSpec:
     stock: bool = False
 
 
-def build(spec: BuildSpec) -> Path:
+def build(spec: BuildSpec, stop: Event | None = None) -> Path:
     """The simulator's executable, compiled unless the cache has it. `build.log` lies beside it."""
-    tool = verilator()
+    tool, stop = verilator(), stop or Event()
     main = spec.main or (_STOCK_MAIN if spec.stock or spec.waves else COCOTB_MAIN)
     snapshot = take_snapshot((*spec.sources, main), spec.flags)
     arguments = [*_options(spec), *snapshot.arguments]
@@ -71,20 +75,26 @@ def build(spec: BuildSpec) -> Path:
     cocotb_version = None if spec.main else version("cocotb")
     recipe = repr((arguments, libraries, variables, str(tool.path), tool.version, cocotb_version, snapshot.digest))
     folder = cache_folder() / "builds" / hashlib.sha256(recipe.encode()).hexdigest()[:20]
+    with suppress(OSError):  # the cache may be read-only
+        os.utime(folder)  # marks it as recently used
     try:
-        folder.parent.mkdir(exist_ok=True)
-        with _lock(folder):
-            folder.mkdir(exist_ok=True)
-            os.utime(folder)  # marks it as recently used
-            if not (folder / _EXECUTABLE).exists() or outside_inputs_changed(folder):
-                log.info("Building %s with Verilator %s", spec.top, tool.version)
-                start = time.monotonic()
-                _compile(tool, snapshot, arguments, libraries, variables, folder)
-                log.info("Built %s in %.0f s", spec.top, time.monotonic() - start)
-                _prune(folder.parent)
+        if not _serves(folder):
+            folder.parent.mkdir(exist_ok=True)
+            with _locked(folder, stop):
+                if not _serves(folder):
+                    if (folder / EXECUTABLE).exists() and not is_whole(folder):
+                        log.info("The cached simulator in %s is damaged", folder)
+                    folder.mkdir(exist_ok=True)
+                    log.info("Building %s with Verilator %s", spec.top, tool.version)
+                    start = time.monotonic()
+                    _compile(stop, tool, snapshot, arguments, libraries, variables, folder)
+                    seal(folder)
+                    log.info("Built %s in %.0f s", spec.top, time.monotonic() - start)
+                    _prune(folder.parent)
     except OSError as error:
-        raise SetupError(f"cannot build {spec.top} in {folder}: {error}") from error
-    return folder / _EXECUTABLE
+        hint = "; set CONVDV_CACHE to a folder that you can write" * (error.errno in _READ_ONLY)
+        raise SetupError(f"cannot build {spec.top} in {folder}: {error}{hint}") from error
+    return folder / EXECUTABLE
 
 
 def _options(spec: BuildSpec) -> list[str]:
@@ -106,23 +116,39 @@ def _libraries(spec: BuildSpec) -> list[str]:
     return ["-Xlinker", "-rpath", "-Xlinker", str(folder), f"-L{folder}", "-lcocotbvpi_verilator"]
 
 
-def _lock(folder: Path) -> FileLock:
-    # Deleting a lock file is a race, so builds share a fixed set of them.
-    return FileLock(folder.parent / f"{folder.name[:2]}.lock")
+def _serves(folder: Path) -> bool:
+    return is_whole(folder) and not outside_inputs_changed(folder)
+
+
+def _locked(folder: Path, stop: Event) -> AcquireReturnProxy:
+    while not stop.is_set():
+        with suppress(Timeout):
+            return lock(folder).acquire(POLL_SECONDS)
+    raise CancelledError
 
 
 def _compile(
-    tool: Tool, snapshot: Snapshot, arguments: list[str], libraries: list[str], variables: tuple[str, ...], folder: Path
+    stop: Event,
+    tool: Tool,
+    snapshot: Snapshot,
+    arguments: list[str],
+    libraries: list[str],
+    variables: tuple[str, ...],
+    folder: Path,
 ) -> None:
     for abandoned in folder.glob("work-*"):
         shutil.rmtree(abandoned, ignore_errors=True)
     log_path, started_ns = folder / "build.log", time.time_ns()
-    with tempfile.TemporaryDirectory(prefix="work-", dir=folder) as name, log_path.open("w") as output:
+    with (
+        tempfile.TemporaryDirectory(prefix="work-", dir=folder, ignore_cleanup_errors=True) as name,
+        log_path.open("w") as output,
+    ):
         work = Path(name)
+        environment = _environment(tool) | {"TMPDIR": name}  # a compiler that is killed leaves its files behind
 
         def run(*command: str) -> None:
             print(shlex.join(command), file=output, flush=True)
-            if subprocess.call(command, cwd=work, env=_environment(tool), stdout=output, stderr=output):
+            if call(command, stop, cwd=work, env=environment, stdout=output, stderr=output):
                 errors = snapshot.with_original_names(_first_errors(log_path))
                 raise SetupError(f"Verilator could not build the design:\n{errors}\nThe full log is {log_path}")
 
@@ -134,7 +160,7 @@ def _compile(
         # The compiler reads this file itself, so a path with spaces gets past make.
         (work / "libraries.txt").write_text(shlex.join(libraries))
         run("make", "-f", "Vtop.mk", *variables, f"-j{cores()}", "USER_LDLIBS=@libraries.txt")
-        (work / _EXECUTABLE).replace(folder / _EXECUTABLE)  # atomic, so half a build is never found
+        (work / EXECUTABLE).replace(folder / EXECUTABLE)  # atomic, so half a build is never found
         record_outside_inputs(work, folder, started_ns)
 
 
@@ -160,10 +186,6 @@ def _first_errors(log_path: Path) -> str:
 
 
 def _prune(builds: Path) -> None:
-    last_used = {}
-    for folder in builds.glob("*/"):
-        with suppress(FileNotFoundError):  # another process is pruning too
-            last_used[folder] = folder.stat().st_mtime
-    for folder in sorted(last_used, key=last_used.__getitem__)[:-KEPT_BUILDS]:
-        with suppress(Timeout), _lock(folder).acquire(blocking=False):
-            shutil.rmtree(folder, ignore_errors=True)
+    for folder in list(last_uses(builds))[:-KEPT_BUILDS]:
+        with suppress(OSError):  # it may be another user's
+            remove(folder)

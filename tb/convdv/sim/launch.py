@@ -5,7 +5,7 @@ import subprocess
 import time
 from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from multiprocessing import Pipe
@@ -20,6 +20,7 @@ from .build import BuildSpec, build
 from .channel import DESCRIPTOR_VARIABLE, Order, PhasesDone, Placed
 from .cocotb_env import cocotb_environment
 from .post_mortem import cause_of_death
+from .tether import tethered
 
 _TEST_MODULE = "convdv.uvm.env"
 _POLL_SECONDS = 0.2
@@ -38,7 +39,7 @@ def simulate(order: Order, folder: Path, stop: Event | None = None) -> Generator
     A failure ends its simulator, and the next case gets a new one.
     """
     spec = order.bench.build_spec()
-    executable, deadline = build(spec), time.monotonic() + (order.time_limit or math.inf)
+    executable, deadline = build(spec, stop), time.monotonic() + (order.time_limit or math.inf)
     for number in count(1):
         if not order.recipes or number > (order.most_failures or math.inf):
             return
@@ -70,26 +71,16 @@ def _started(executable: Path, spec: BuildSpec, order: Order, folder: Path, suff
         DESCRIPTOR_VARIABLE: str(theirs.fileno()),
         "COCOTB_RESULTS_FILE": "/dev/null",
     }
-    with log.open("w") as output, theirs:
-        process = subprocess.Popen(
-            command,
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            pass_fds=[theirs.fileno()],
-            process_group=0,  # Ctrl-C goes to us alone, or a simulator that it ends would look like a crash
-        )
-    try:
+    with ExitStack() as stack:
+        stack.enter_context(ours)
+        with log.open("w") as output, theirs:
+            process = stack.enter_context(
+                tethered(command, cwd=folder, env=environment, stdout=output, stderr=output, pass_fds=[theirs.fileno()])
+            )
         with suppress(OSError):  # if it has died already, its log says why
             ours.send(bench.resolved())
             ours.send(order._replace(bench=bench.resolved()))
         yield _Simulator(process, ours, log)
-    finally:
-        ours.close()
-        process.kill()
-        process.wait()
 
 
 def _let_finish(process: "subprocess.Popen[bytes]", stop: Event) -> None:

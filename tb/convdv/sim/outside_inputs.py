@@ -25,7 +25,7 @@ def record_outside_inputs(work: Path, folder: Path, started_ns: int) -> None:
 def outside_inputs_changed(folder: Path) -> bool:
     try:
         return any(_digest(Path(name)) != digest for name, digest in json.loads((folder / _RECORD).read_text()).items())
-    except (OSError, ValueError):
+    except (OSError, ValueError, AttributeError):  # the record may be damaged too
         return True
 
 

@@ -13,6 +13,7 @@ import platformdirs
 from filelock import FileLock
 
 from ..errors import SetupError
+from .tether import tethered
 
 log = logging.getLogger("convdv")
 
@@ -73,9 +74,12 @@ def yosys() -> Tool:
 def run_yosys(script: str, folder: Path) -> None:
     tool = yosys()
     command = [str(tool.path), "-q", "-p", script]
-    done = subprocess.run(command, cwd=folder, env=tool.environment, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise SetupError(f"Yosys failed:\n{done.stdout}{done.stderr}")
+    with tethered(
+        command, cwd=folder, env=tool.environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
+        said, _ = process.communicate()
+    if process.returncode:
+        raise SetupError(f"Yosys failed:\n{said}")
 
 
 def _on_path(package: _Package) -> Tool | None:
@@ -102,21 +106,38 @@ def _in_cache(package: _Package) -> Tool:
     # A conda prefix cannot be renamed into place, so a marker, written last, says that it is whole.
     marker = prefix / ".complete"
     if not marker.exists():
+        source = _without_secrets(_channel())
         try:
             prefix.parent.mkdir(exist_ok=True)
             with FileLock(f"{prefix}.lock"):
                 if not marker.exists():
-                    log.info("Installing %s %s from conda-forge into %s", package.name, package.version, prefix)
+                    log.info("Installing %s %s from %s into %s", package.name, package.version, source, prefix)
                     shutil.rmtree(prefix, ignore_errors=True)
                     _install(package, prefix)
                     marker.touch()
         except Exception as error:  # rattler's exceptions share no base class
-            cause = " ".join(str(error).split())
-            raise SetupError(f"cannot install {package.name} {package.version} from conda-forge: {cause}") from error
+            cause = _without_secrets(" ".join(str(error).split()))
+            raise SetupError(
+                f"cannot install {package.name} {package.version} from {source}: {cause}\n"
+                "Any one of these gets past it:\n"
+                f"  put {package.name} {package.version} or newer on PATH\n"
+                "  set CONVDV_CONDA_CHANNEL to the URL or folder of a mirror of conda-forge\n"
+                "  set HTTPS_PROXY, if this machine needs a proxy\n"
+                "  set CONVDV_CACHE to a folder that you can write, or one that another machine has filled"
+            ) from error
     # The system's own Verilator may have left these set, and they would point this one at the wrong files.
     environment = {name: value for name, value in os.environ.items() if name not in ("VERILATOR_ROOT", "VERILATOR_BIN")}
     environment["PATH"] = os.pathsep.join([str(prefix / "bin"), *os.get_exec_path()])
     return Tool(prefix / "bin" / package.name, package.version, environment)
+
+
+def _channel() -> str:
+    return os.environ.get("CONVDV_CONDA_CHANNEL") or "conda-forge"
+
+
+def _without_secrets(text: str) -> str:
+    """A mirror's URL may hold a password or a conda token, and messages end up in CI logs."""
+    return re.sub(r"(://[^/\s]+)/t/[^/\s]+", r"\1/t/***", re.sub(r"://[^/\s]+@", "://***@", text))
 
 
 def _install(package: _Package, prefix: Path) -> None:
@@ -127,7 +148,7 @@ def _install(package: _Package, prefix: Path) -> None:
 
     async def solve_and_install(downloads: Path) -> None:
         records = await rattler.solve(
-            ["conda-forge"],
+            [_channel()],
             package.specs,
             gateway=rattler.Gateway(cache_dir=downloads / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),

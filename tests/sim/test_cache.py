@@ -1,0 +1,29 @@
+"""The `cache` command."""
+
+import os
+import time
+
+from commands import convdv
+from convdv.sim.cache import lock
+
+
+def test_pruning_deletes_only_what_is_ours_idle_and_old_enough(tmp_path):
+    old, new, busy = (f"builds/{digit * 20}/Vtop" for digit in "abc")
+    others = {"builds/mine/notes", "tools/verilator/bin", "ccache/ccache.conf"}
+    days = {old: 8, new: 6, busy: 8, "ccache/0/1/old": 8, "ccache/0/2/new": 6} | dict.fromkeys(others, 99)
+    for name, age in days.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(bytes(10**6))
+        for path in (tmp_path / name, (tmp_path / name).parent):
+            os.utime(path, (0, time.time() - age * 24 * 3600))
+
+    def cache(*arguments):
+        outcome = convdv("cache", *arguments, env=os.environ | {"CONVDV_CACHE": str(tmp_path)})
+        return outcome.status, " ".join(outcome.out.split()), {name for name in days if (tmp_path / name).exists()}
+
+    assert cache() == (0, f"{tmp_path} simulators (3) 4 MB compiled objects 3 MB tools 1 MB", set(days))
+    assert cache("--prune=-1") == (2, "", set(days))
+    with lock((tmp_path / busy).parent):
+        assert cache("--prune")[2] == {new, busy, "ccache/0/2/new", *others}
+    status, said, left = cache("--prune", 0)
+    assert (status, said.startswith("Deleted 2 simulators"), left) == (0, True, others)
