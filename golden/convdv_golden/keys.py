@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 import reprlib
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -23,27 +24,27 @@ _ALIASES = {"fp16": "float16", "bf16": "bfloat16", "fp32": "float32", "ncdhw": "
 
 # What other tools call our keys and values, where the spelling is too far off for a fuzzy match.
 _OTHER_NAMES = {
-    "filter": ("kernel_size", "kernel", "kernel_shape", "ksize", "window", "pool_size", "r", "s", "t"),
+    "filter": ("kernel_size", "kernel", "kernel_shape", "ksize", "window", "pool_size", "r", "t"),
     "pad": ("padding", "pads", "pad_h", "pad_w", "pad_d"),
     "n": ("batch", "batch_size", "mb"),
     "c": ("channels", "in_channels", "ic"),
     "k": ("out_channels", "filters", "oc"),
-    "size": ("shape", "input_size", "h", "w", "d", "height", "width", "depth"),
+    "size": ("shape", "input_size", "h", "w", "height", "width", "depth"),
     "groups": ("g",),
     "op": ("operation", "conv_kind"),
     "count_pad": ("count_include_pad",),
     "split_k": ("split_k_slices",),
-    "relu": ("activation",),
     "tensors": ("npz", "data", "inputs"),
     "avg": ("average", "mean"),
     "float16": ("half", "f16"),
     "float32": ("float", "f32"),
     "int8": ("s8", "i8"),
-    "e4m3": ("fp8", "float8_e4m3fn"),
+    "e4m3": ("float8_e4m3fn",),
     "e5m2": ("bf8", "float8_e5m2"),
     "nhwc": ("channels_last",),
     "conv_fprop": ("conv", "conv2d", "conv3d"),
 }
+_TRANSPOSED = re.compile(r"deconv.*|conv.*transpose.*|transpose.*conv.*")
 
 
 def shown(value: object) -> str:
@@ -59,6 +60,8 @@ def shown(value: object) -> str:
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The end of a message that proposes the key or value that was probably meant."""
     choices = list(choices)
+    if Op.CONV_DGRAD in choices and _TRANSPOSED.fullmatch(word.lower()):
+        return "; a transposed convolution is a conv_dgrad whose c and size are those of its output"
     known = [choice for choice in choices if word.lower() in _OTHER_NAMES.get(choice, ())]
     return did_you_mean(known[0] if known else word, choices)
 

@@ -15,9 +15,6 @@ from .windows import taps_inside
 FORMAT_VERSION = 1
 MAX_DEVICE_BYTES = 2 << 30
 
-# For a key of another operation, the key that does the like in this one.
-_COUNTERPARTS = {"mode": "pool", "out_dtype": "dtype", "dy_dtype": "dtype", "k": "c", "direction": "op", "pool": "op"}
-
 
 def make_job(**keys: Any) -> Job:
     """Make a job from the keys of a job file, or raise JobError. Arrays, and so `tensors`, are no part of a job."""
@@ -80,8 +77,8 @@ def _read_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
     given = {}
     for name, value in keys.items():
         if op not in KEYS[name].ops:
-            other = _COUNTERPARTS.get(name)
-            hint = f"; did you mean '{other}'?" if other and op in KEYS[other].ops else ""
+            names_a_pooling = name == "mode" and op in POOL_OPS and isinstance(value, str) and value in ("max", "avg")
+            hint = "; did you mean 'pool'?" if names_a_pooling else ""
             raise JobError(f"key '{name}' is for {', '.join(KEYS[name].ops)}, not for {op}{hint}")
         with located(name):
             given[name] = KEYS[name].read(value)

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 
 from convdv_golden import DType, JobError, Layout, compute, job_keys, make_job
+from convdv_golden.errors import did_you_mean
 from convdv_golden.keys import KEYS
 from golden.strategies import any_job, seeded
 
@@ -128,3 +129,29 @@ def test_compute_checks_its_arrays():
         compute(job, {"dy": dy[0]})
     with pytest.raises(JobError, match=r"index 0 at \[0, 0, 0, 1\] is outside its own window"):
         compute(job, {"dy": dy, "mask": dy.astype(np.int32)})
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        *(CONV | {"dtype": name} for name in ("uint32", "int64", "float64", "bfloat32", "e3m4", "fp8")),
+        *(CONV | {"layout": name} for name in ("ncwh", "chwn", "nchw_vect_n", "nc16hw16")),
+        *(CONV | {"op": name} for name in ("conv_transpose", "deconv", "conv_bgrad", "unpool_fwd")),
+        *(CONV | {name: 1} for name in ("padding_mode", "round_mode", "gelu", "relu6", "bits", "dx_dtype", "out_pad")),
+        POOL | {"pool": "min"},
+        POOL | {"out_dtype": "int32"},
+        POOL | {"mode": "conv"},
+    ],
+)
+def test_no_hint_changes_the_meaning(keys):
+    with pytest.raises(JobError) as refusal:
+        make_job(**keys)
+    assert "did you mean" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("word", "meant"),
+    [("uint8", None), ("ceil_mode", None), ("strdie", "stride"), ("strides", "stride"), ("Split-K", "split_k")],
+)
+def test_hints_mend_only_spelling(word, meant):
+    assert did_you_mean(word, ["int8", "mode", "stride", "split_k"]) == (f"; did you mean '{meant}'?" if meant else "")
