@@ -1,35 +1,9 @@
 """What each source means, seen through the job files that `--emit` writes."""
 
-import shlex
-from typing import NamedTuple
-
 import numpy as np
 import pytest
 
-from convdv.cli import main
-from convdv_golden import compute, load_job, make_job, random_inputs, read_job, save_job
-
-
-class Read(NamedTuple):
-    status: int
-    jobs: list
-    err: str
-
-
-@pytest.fixture
-def read(tmp_path, capsys, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def emit(flags="", text=None, encoding="utf-8"):
-        if text is not None:
-            (tmp_path / "list").write_bytes(text.encode(encoding))
-            flags += " --from list"
-        status = main(["profile", *shlex.split(flags), "--emit", "jobs"])
-        return Read(
-            status, [read_job(path)[0] for path in sorted(tmp_path.glob("jobs/*.toml"))], capsys.readouterr().err
-        )
-
-    return emit
+from convdv_golden import compute, load_job, make_job, random_inputs, save_job
 
 
 def has(job, **fields):
@@ -177,7 +151,7 @@ SHEET = "name,h,w,c,k\na,4,4,4,4\n{}\nb,5,5,5,5"
     [
         (SHAPES, "ic4oc4ih4", "kh is missing"),
         (SHAPES, "ic4oc4ih4kh1xy2", "at 'xy2'"),
-        (SHAPES, "--dir=BWD_D ic4oc4ih4kh1", "is an option"),
+        (SHAPES, "--match=res.* ic4oc4ih4kh1", "is an option"),
         (SHAPES, "g3ic4oc4ih4kh1", "must divide"),
         (SHAPES, "ic4ih4kh2ph2", "only padding"),
         (LOG, "bnorm -n 4", "not 'bnorm'"),

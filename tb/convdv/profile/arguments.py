@@ -26,6 +26,7 @@ TYPE_NAMES = {
 }
 _TYPE_ALIASES = {str(dtype): dtype for dtype in DType} | {"fp16": DType.FLOAT16, "fp32": DType.FLOAT32}
 _LAYOUT_ALIASES = {"ncdhw": Layout.NCHW, "ndhwc": Layout.NHWC}
+_LAYOUT_ALIASES |= {"c32rsk32": Layout("nc32hw32"), "c64rsk64": Layout("nc64hw64")}  # CUTLASS's names for the filters
 POOLS: dict[str, dict[str, Any]] = {  # as MIOpen names them
     "max": {"pool": "max"},
     "avg": {"pool": "avg", "count_pad": False},
@@ -48,6 +49,11 @@ AXES = tuple(
     for size, taps, out in ("dtz", "hrp", "wsq")
 )
 SHAPE = ("n", "c", "k", "g", *(name for names in zip(*AXES, strict=True) for name in names))
+# cutlass_profiler's other spellings of a flag.
+SPELLINGS = {"g": "groups"} | {
+    name: name.replace("_", "::") for axis in AXES for name in (axis.pad, axis.stride, axis.dilation)
+}
+ACCUMULATORS = ("s32", "f32")  # the operands' type decides which one a job has
 _DEFAULTS = {2: {"h": 16, "w": 16, "c": 64, "k": 64}, 3: {"d": 8, "h": 14, "w": 14, "c": 32, "k": 32}}
 
 

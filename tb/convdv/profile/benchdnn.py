@@ -1,106 +1,140 @@
-"""benchdnn's shapes files: descriptors such as `mb1ic64ih56oc64kh3ph1n"layer*3"`."""
+"""benchdnn's input files: descriptors, the options that hold for those after them, and `--batch=` of other files."""
 
-import math
+import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from convdv_golden import JobError
+from convdv_golden import DType, JobError
+from convdv_golden.errors import located
 from convdv_golden.keys import shown
 
-from .problem import Draft, Refused, end_padding
+from ..errors import note
+from .arguments import named, whole
+from .commands import joined
+from .descriptor import is_descriptor, read_descriptor
+from .onednn_types import POOLINGS, forward_bias, read_type
+from .problem import ACTIVATION, FILTER, OUTPUT, Draft, Kind, Refused, Settings, printable
+from .text import read_lines
 
-_ENTRY = re.compile(r"_*(mb|ic|oc|g|[iokspd][dhw])(-?[0-9]{1,18})(?![0-9])_*")
 _WORD = re.compile(r'#.*|(?:"[^"]*"|[^\s#])+')
-_LETTERS = "iokspd"
-_UNUSED_AXIS = {"i": 1, "k": 1}
+_DEEPEST = 20
+_DRIVERS = ("--conv", "--deconv", "--pool")
+_DIRECTIONS: dict[str, Kind] = {
+    **dict.fromkeys(("fwd_b", "fwd_d", "fwd_i"), "fprop"),
+    "bwd_d": "dgrad",
+    **dict.fromkeys(("bwd_w", "bwd_wb"), "wgrad"),
+}
+_READ = ("--mb", "--dir", "--dt", "--cfg", "--alg")
+_NO_MATTER = re.compile(
+    r"--([swd]?tag|attr-.*|bia[-_]dt|(skip-)?impl|engine|mode.*|fast-ref.*|allow-.*|max-ms-per-prb)|-v[0-9]+"
+)
+
+_Options = Mapping[str, str]
 
 
 def has_descriptors(lines: Sequence[str]) -> bool:
-    return any(_ENTRY.match(word) for line in lines for word in _words(line))
+    words = (words for line in lines if (words := _words(line)))
+    return any(any(map(is_descriptor, it)) or (it[0][0] == "-" and any(map(_included, it))) for it in words)
 
 
 def read_shapes(path: Path, lines: Sequence[str]) -> Iterator[Draft | Refused]:
-    for number, line in enumerate(lines, start=1):
-        name, origin, words = f"{path.name}:{number}", f"{path}:{number}", _words(line)
+    """oneDNN keeps its deconvolutions apart by the name of the file or its folder."""
+    transposed = "deconv" in path.name.lower() or path.resolve().parent.name == "deconv"
+    yield from _read([path], lines, {"driver": "deconv"} if transposed else {})
+
+
+def _read(paths: Sequence[Path], lines: Sequence[str], options: _Options) -> Generator[Draft | Refused, None, _Options]:
+    """Reads the last of `paths`, which the others include. Its options stay in force after it."""
+    for number, line in joined(lines):
+        name, origin = f"{paths[-1].name}:{number}", f"{paths[-1]}:{number}"
         try:
-            yield from [_draft(word, name, origin) for word in words]
+            for word in _words(re.sub(r",\s+", ",", line) if lines[number - 1].rstrip().endswith("\\") else line):
+                if included := _included(word):
+                    path = _find(included, paths)
+                    with located(word):
+                        inner = read_lines(path)
+                    if "deconv" in path.name.lower() and "driver" not in options:
+                        yield from _read([*paths, path], inner, {**options, "driver": "deconv"})
+                    else:
+                        options = yield from _read([*paths, path], inner, options)
+                elif word.startswith("-"):
+                    options = _with_option(options, word)
+                else:
+                    yield from _variants(read_descriptor(word, name, origin, options.get("driver")), origin, options)
         except JobError as error:
             yield Refused(name, origin, str(error))
+    return options
 
 
 def _words(line: str) -> list[str]:
     return [word for word in _WORD.findall(line) if not word.startswith("#")]
 
 
-def _draft(word: str, fallback: str, origin: str) -> Draft:
-    values, label = _entries(word)
-    if "ic" not in values:
-        raise JobError("ic is missing")
-    if "g" in values and "oc" not in values:
-        raise JobError("oc is missing")
-    windows = [_window(letter, axis) for letter, axis in _axes(values).items()]
-    shape = {key: tuple(window[key] for window in windows) for key in windows[0]}
-    counts = {"n": values.get("mb", 2), "c": values["ic"]}
-    if "oc" in values:
-        counts |= {"k": values["oc"], "groups": values.get("g", 1)}
-    name, repeats = _name(label)
-    return Draft(name or fallback, origin, "conv" if "oc" in values else "pool", counts | shape, repeats=repeats)
+def _included(word: str) -> str:
+    return word.removeprefix("--batch=").strip('"') if word.startswith("--batch=") else ""
 
 
-def _entries(word: str) -> tuple[dict[str, int], str]:
-    """The numbers of a descriptor, and the text after its `n`."""
-    if word.startswith("-"):
-        raise JobError(f"{shown(word)} is an option, and only shapes are read; give types and directions as flags")
-    values: dict[str, int] = {}
-    place = 0
-    while entry := _ENTRY.match(word, place):
-        if values.setdefault(entry[1], int(entry[2])) != int(entry[2]):
-            raise JobError(f"{entry[1]} is given as both {values[entry[1]]} and {entry[2]}")
-        place = entry.end()
-    if not values or word[place : place + 1] not in ("", "n"):
-        raise JobError(f"expected an entry such as ic64 or kh3, or n and a name, at {shown(word[place:])}")
-    return values, word[place + 1 :]
+def _find(name: str, paths: Sequence[Path]) -> Path:
+    """Beside the files that lead here, then from benchdnn's own folder or the current one."""
+    folders = [*(path.parent for path in reversed(paths)), *paths[0].resolve().parents[1:3], Path()]
+    try:
+        found = next((folder / name for folder in folders if (folder / name).is_file()), None)
+    except OSError as error:
+        raise JobError(f"--batch: {shown(name)} cannot be read: {error.strerror}") from None
+    if found is None:
+        raise JobError(f"--batch: there is no file {shown(name)} in {paths[-1].parent} or the current folder")
+    if len(paths) > _DEEPEST or any(found.samefile(path) for path in paths):
+        raise JobError(f"--batch: {shown(name)} includes itself, or lies more than {_DEEPEST} files deep")
+    return found
 
 
-def _name(label: str) -> tuple[str, int]:
-    if label.count('"') % 2:
-        raise JobError(f"the name {shown(label)} lacks a quote")
-    name = label.replace('"', "")
-    if not (repeated := re.fullmatch(r"(.*)\*([0-9]+)", name)):
-        return name, 1
-    if not re.fullmatch(r"0*[1-9][0-9]{0,8}", repeated[2][:20]):
-        raise JobError(f"the repeat count must be from 1 to 999,999,999, not {shown(repeated[2])}")
-    return repeated[1], int(repeated[2])
+def _with_option(options: _Options, word: str) -> _Options:
+    flag, _, value = word.partition("=")
+    if flag in _DRIVERS:
+        return {"driver": flag[2:]}
+    if flag == "--reset":
+        return {key: it for key, it in options.items() if key == "driver"}
+    if flag in _READ:
+        return {**options, flag.replace("cfg", "dt"): value}
+    if not _NO_MATTER.fullmatch(flag):
+        read = ", ".join(("--batch", "--reset", *_DRIVERS, *_READ))
+        raise JobError(f"{shown(word)} is an option that is not read; these are: {read}")
+    note(printable(f"benchdnn's option {flag} is not used"))
+    return options
 
 
-def _axes(values: Mapping[str, int]) -> dict[str, Mapping[str, int]]:
-    """Each axis's entries by their first letter. An axis that is left out copies the one before it."""
-    d, h, w = ({key: values[key + axis] for key in _LETTERS if key + axis in values} for axis in "dhw")
-    d, h, w = (axis if _is_used(axis) else {} for axis in (d, h, w))
-    if not (d or h or w):
-        raise JobError("there is no size, such as ih")
-    if d and w and not h:
-        raise JobError("there are entries for d and w, but none for h")
-    if d:
-        return {"d": d, "h": h or d, "w": w or h or d}
-    return {"h": h or _UNUSED_AXIS, "w": w or h}
+def _variants(draft: Draft, origin: str, options: _Options) -> Iterator[Draft | Refused]:
+    """Each option may be a list, and benchdnn runs their product."""
+    flags = ["--mb", "--dir", "--dt", *(["--alg"] if draft.family == "pool" else [])]
+    for point in itertools.product(*(dict.fromkeys(options.get(flag, "").split(",")) for flag in flags)):
+        try:
+            yield _variant(draft, {flag: text for flag, text in zip(flags, point, strict=True) if text})
+        except JobError as error:
+            yield Refused(draft.name, origin, str(error))
 
 
-def _is_used(axis: Mapping[str, int]) -> bool:
-    return any(value != (1 if key == "s" else 0) for key, value in axis.items())
+def _variant(draft: Draft, options: _Options) -> Draft:
+    keys: dict[str, Any] = {}
+    with located("--mb"):
+        batch = whole(options.get("--mb", "0")) or draft.shape["n"]
+    with located("--dir"):
+        kinds = (named(_DIRECTIONS, options["--dir"]),) if "--dir" in options else ()
+    if options.get("--dir", "").lower() == "fwd_b" and draft.family == "conv":
+        keys |= forward_bias(draft)
+    with located("--alg"):
+        keys |= named(POOLINGS, options["--alg"]) if "--alg" in options else {}
+    with located("--dt"):
+        types = _types(options["--dt"], draft.family == "pool") if "--dt" in options else {}
+    return replace(draft, shape={**draft.shape, "n": batch}, settings=Settings(kinds, types, {}, keys))
 
 
-def _window(letter: str, axis: Mapping[str, int]) -> dict[str, int]:
-    if missing := [key + letter for key in "ik" if key not in axis]:
-        raise JobError(f"{missing[0]} is missing")
-    for key, least in (("o", 1), ("d", 0)):
-        if axis.get(key, least) < least:
-            raise JobError(f"{key}{letter} must be at least {least}, not {axis[key]}")
-    size, stride, dilation = axis["i"], axis.get("s", 1), axis.get("d", 0) + 1
-    span = (axis["k"] - 1) * dilation + 1
-    pad = pad_end = axis.get("p", 0)
-    if "o" in axis:
-        pad = axis.get("p", math.trunc(((axis["o"] - 1) * stride - size + span) / 2))
-        pad_end = end_padding(size, span, stride, pad, axis["o"])
-    return {"size": size, "filter": axis["k"], "stride": stride, "dilation": dilation, "pad": pad, "pad_end": pad_end}
+def _types(text: str, pooling: bool) -> dict[str, DType]:
+    """One type for all, or one a tensor: `s8:s8:s32`, which older releases write as `s8s8s32`."""
+    roles = (ACTIVATION, OUTPUT) if pooling else (ACTIVATION, FILTER, OUTPUT)
+    types = [read_type(name) for name in re.split(r":|(?<=[0-9])(?=[suf][0-9]|bf)", text)]
+    if len(types) not in (1, len(roles)):
+        raise JobError(f"must be one type or {len(roles)}, not {shown(text)}")
+    return dict(zip(roles, itertools.cycle(types)))

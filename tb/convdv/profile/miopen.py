@@ -1,5 +1,6 @@
 """MIOpenDriver commands, wherever they stand in a log or a script."""
 
+import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,58 +13,63 @@ from convdv_golden.keys import shown
 
 from ..errors import note
 from .arguments import POOLS, named, read_layout, whole
+from .commands import command_lines, is_comment, words_of
 from .miopen_flags import CONV_FLAGS, POOL_FLAGS, given_flags
 from .problem import ACTIVATION, FILTER, OUTPUT, ROLES, Draft, Kind, Refused, Settings, end_padding, printable
 
 _DRIVER = re.compile(r"MIOpenDriver(?:\.exe)?[\"']?:?(?=\s|$)")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_SHELL = re.compile(r"\s#|\s[12]>|[|;&<>`]")  # where a command ends
 _SUFFIXES = {"": DType.FLOAT32, "fp16": DType.FLOAT16, "bfp16": DType.BFLOAT16, "int8": DType.INT8}
 _COMMANDS = {family + suffix: (family, dtype) for family in ("conv", "pool") for suffix, dtype in _SUFFIXES.items()}
 _KINDS: tuple[Kind, ...] = ("fprop", "dgrad", "wgrad")
 _LAYOUT_FLAGS = {ACTIVATION: "in_layout", OUTPUT: "out_layout", FILTER: "fil_layout"}
+_FLAG = "|".join(
+    re.escape(word)
+    for flags in (CONV_FLAGS, POOL_FLAGS)
+    for name, flag in flags.items()
+    for word in (f"--{name}", f"-{flag.letter or '-' + name}")
+)
+_GOES_ON = re.compile(rf"\s*(?:(?:{_FLAG})(?:\s|$)|(?:{'|'.join(_COMMANDS)})\s+-)")
+# Flags after a log's prefix or the end of a number, with no command before them.
+_STRAY = re.compile(rf"(?:\[[^]]*\]|[^A-Za-z[])*?(?<!\S)(?:{_FLAG})\s+\w")
+_LIBRARY = re.compile(r"MIOpen(\(\w+\))?: Command|Pooling_logging_cmd")
 
 
 def has_commands(lines: Sequence[str]) -> bool:
-    return any(_commands(line) for line in lines if not _is_comment(line))
+    return any(_commands(line) for _, line in command_lines(lines, _DRIVER, _GOES_ON) if not is_comment(line))
 
 
 def read_log(path: Path, lines: Sequence[str]) -> Iterator[Draft | Refused]:
-    for number, line in _joined(lines):
+    joined = list(command_lines(lines, _DRIVER, _GOES_ON))
+    for (number, line), (_, following) in itertools.pairwise([*joined, (0, "")]):
         name, origin = f"{path.name}:{number}", f"{path}:{number}"
+        if _is_stray(line):
+            yield Refused(name, origin, "holds flags but no command; put each command on one line")
         for command, *words in _commands(line):
-            if _is_comment(line):
+            if is_comment(line):
                 note(f"{printable(origin)}: left out, since the line starts with #")
                 continue
             try:
+                if _is_stray(following):
+                    raise JobError("the command seems to go on in the next line; put it on one line")
                 with located("the MIOpenDriver command"):
                     family, dtype = named(_COMMANDS, command)
-                yield (_conv if family == "conv" else _pool)(name, origin, dtype, words)
+                if family == "conv":
+                    yield _conv(name, origin, dtype, words)
+                else:
+                    yield _pool(name, origin, dtype, words, logged=bool(_LIBRARY.search(line)))
             except JobError as error:
                 yield Refused(name, origin, str(error))
 
 
-def _is_comment(line: str) -> bool:
-    return re.match(r"\s*#(?![0-9])", line) is not None  # Docker numbers its lines as #12
-
-
-def _joined(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """Lines that end in a backslash go on, under the first one's number."""
-    pieces: list[str] = []
-    for number, line in enumerate(lines, start=1):
-        pieces.append(line.rstrip().removesuffix("\\"))
-        if not line.rstrip().endswith("\\") or _is_comment(line) or number == len(lines):
-            yield number - len(pieces) + 1, " ".join(pieces)
-            pieces = []
+def _is_stray(line: str) -> bool:
+    return not (is_comment(line) or _DRIVER.search(line)) and _STRAY.match(line) is not None
 
 
 def _commands(line: str) -> list[list[str]]:
     """The words of each command. A sentence that only mentions the driver has none."""
-    tails = _DRIVER.split(_COLOUR.sub("", line))[1:]
-    found = [[word.strip("\"'") for word in _SHELL.split(tail, maxsplit=1)[0].split()] for tail in tails]
     return [
         words
-        for words in found
+        for words in map(words_of, _DRIVER.split(line)[1:])
         if words and not words[0].startswith("-")
         if words[0] in _COMMANDS or any(re.match(r"--?[A-Za-z]", word) for word in words[1:3])
     ]
@@ -93,6 +99,7 @@ def _conv(name: str, origin: str, dtype: DType, words: Sequence[str]) -> Draft:
     window = {"size": "in", "filter": "fil", "stride": "conv_stride", "dilation": "dilation", "pad": "pad"}
     shape: dict[str, Any] = {key: _number(flags, flag) for key, flag in counts.items()}
     shape |= {key: _per_axis(flags, prefix, axes) for key, prefix in window.items()}
+    shape["groups"] = shape["groups"] or 1  # as the driver takes -g 0
     with located("--mode"):
         transposed = named({"conv": False, "trans": True}, flags["mode"])
     if transposed:
@@ -103,7 +110,7 @@ def _conv(name: str, origin: str, dtype: DType, words: Sequence[str]) -> Draft:
             layouts[role] = read_layout(flags[flag])
     types = dict.fromkeys(ROLES, dtype) if dtype.is_float else {}  # int8 to int32 is every direction's default
     settings = Settings(_kinds(flags, _KINDS), types, layouts, {"bias": True} if _number(flags, "bias") else {})
-    return Draft(name, origin, "conv", shape, settings, transposed=transposed)
+    return Draft(name, origin, "conv", shape, settings, transposed=transposed, repacked=True)
 
 
 def _untransposed(shape: Mapping[str, Any], extra: Sequence[int]) -> dict[str, Any]:
@@ -123,8 +130,12 @@ def _untransposed(shape: Mapping[str, Any], extra: Sequence[int]) -> dict[str, A
     return {**shape, "c": shape["k"], "k": shape["c"], "size": tuple(sizes), "pad_end": tuple(ends)}
 
 
-def _pool(name: str, origin: str, dtype: DType, words: Sequence[str]) -> Draft:
+def _pool(name: str, origin: str, dtype: DType, words: Sequence[str], logged: bool) -> Draft:
     given = given_flags(words, POOL_FLAGS)
+    if "x" in given.get("in_w", "") and "input" not in given:  # -W has become the short form of --input
+        given["input"] = given.pop("in_w")
+    if logged and given.get("forw") == "0":  # the library's way to log a backward call
+        given["forw"] = "2"
     flags = {key: flag.default for key, flag in POOL_FLAGS.items()} | given
     older = ("batchsize", "in_channels", "in_h", "in_w")
     if "input" not in given:

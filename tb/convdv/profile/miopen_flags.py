@@ -29,7 +29,7 @@ _COMMON = {
     "pad_w": Flag("q", "0"),
     "pad_val": Flag("r", "0", fixed=True),
     "pad_mode": Flag("z", "default", fixed=True),
-    **_no_matter(iter="i", verify="V", time="t", wall="w", gpualloc="G"),
+    **_no_matter(iter="i", verify="V", time="t", wall="w", gpualloc="G", tuning_policy=""),
 }
 CONV_FLAGS = _COMMON | {
     "spatial_dim": Flag("_", "2"),
@@ -60,7 +60,7 @@ CONV_FLAGS = _COMMON | {
     "out_cast_type": Flag("T", "-1", fixed=True),
     "wei_cast_type": Flag("R", "-1", fixed=True),
     **_no_matter(search="s", solution="S", printconv="P", verification_cache="C", dump_output="o"),
-    **_no_matter(in_data="d", weights="e", in_bias="a", dout_data="D"),
+    **_no_matter(in_data="d", weights="e", in_bias="a", dout_data="D", math_type="M", init_output_nan="N"),
 }
 POOL_FLAGS = _COMMON | {
     "input": Flag(""),
@@ -72,7 +72,7 @@ POOL_FLAGS = _COMMON | {
     "pool_stride_h": Flag("v", "1"),  # the other way round than for a convolution
     "pool_stride_w": Flag("u", "1"),
     "mode": Flag("m", "max"),
-    **_no_matter(index_position="M", index_type="I", print="P"),
+    **_no_matter(index_position="M", index_type="I", print="P", in_data="", out_data="", dump_root=""),
 }
 
 

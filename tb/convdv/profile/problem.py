@@ -43,6 +43,7 @@ class Draft:
     repeats: int = 1
     transposed: bool = False  # `shape` is that of the convolution whose dgrad is this one's forward pass
     requantised: bool = False  # an int8 forward pass gives int8, as in inference
+    repacked: bool = False  # the source's tool converts dy to x's layout for wgrad
 
 
 class Problem(NamedTuple):
@@ -75,6 +76,11 @@ def numbered(entries: Sequence[Problem | Refused]) -> dict[str, Problem | Refuse
 
 def _stem(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]+", "-", name)[:_LONGEST_STEM].strip("-") or "problem"
+
+
+def is_usual_end(pad_end: int, span: int, stride: int, pad: int) -> bool:
+    """Whether a layer could end so: it drops no window that fits the input, and adds none of padding alone."""
+    return -stride < pad_end <= max(pad, span - 1)
 
 
 def end_padding(size: int, span: int, stride: int, pad: int, out: int) -> int:

@@ -9,6 +9,7 @@ from convdv_golden import DType, Job, JobError, Layout, Op, make_job
 from convdv_golden.job import sum_length
 
 from ..devices import Device
+from ..errors import note
 from .problem import ACTIVATION, FILTER, OUTPUT, ROLES, Draft, Kind, Problem, Refused, Settings
 
 _T = TypeVar("_T")
@@ -41,11 +42,12 @@ def settle(draft: Draft, overrides: Overrides) -> Iterator[Problem | Refused]:
         draft = replace(draft, shape={**draft.shape, "n": overrides.batch})
     for choice in overrides.choices:
         settings = choice.over(draft.settings)
+        source = replace(draft, repacked=False) if choice.layouts else draft  # flags are taken at their word
         kinds = settings.kinds or ("fprop",)
         for kind in kinds:
             try:
                 _check_operation(draft, overrides.operation)
-                yield Problem(draft.name, draft.origin, _job(draft, settings, kind, overrides.layout), draft.repeats)
+                yield Problem(draft.name, draft.origin, _job(source, settings, kind, overrides.layout), draft.repeats)
             except JobError as error:
                 yield Refused(draft.name, draft.origin, f"{kind}: {error}" if len(kinds) > 1 else str(error))
 
@@ -71,6 +73,9 @@ def _job(draft: Draft, settings: Settings, kind: Kind, layout: Layout) -> Job:
     if draft.transposed:
         kind = _MIRRORED_KIND[kind]
         settings = replace(settings, types=_mirrored(settings.types), layouts=_mirrored(settings.layouts))
+    if kind == "wgrad" and draft.repacked and settings.layouts[ACTIVATION] is not settings.layouts[OUTPUT]:
+        note("a wgrad whose x and dy have different layouts runs with both in the layout of x")
+        settings = replace(settings, layouts={**settings.layouts, OUTPUT: settings.layouts[ACTIVATION]})
     keys |= {"op": f"conv_{kind}"} | _conv_types(settings.types, kind) | _conv_layouts(settings.layouts, kind, layout)
     if draft.requantised and kind == "fprop" and keys["dtype"] is DType.INT8:
         keys.setdefault("out_dtype", DType.INT8)

@@ -1,11 +1,10 @@
-"""CSV files with cutlass_profiler's column names, as it or a spreadsheet saves them."""
+"""Tables of problems, as cutlass_profiler, SCALE-Sim or a spreadsheet saves them."""
 
 import csv
-import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from convdv_golden import JobError
 from convdv_golden.errors import located
@@ -13,71 +12,58 @@ from convdv_golden.keys import shown
 
 from ..errors import note
 from .arguments import AXES, OPERATIONS, SETTINGS, SHAPE, draft_of, named, real, whole
-from .problem import Draft, Refused, printable
-from .report_csv import COLUMNS
+from .columns import Header, check_header, defaults
+from .problem import Draft, Refused, is_usual_end, printable
 
-_DELIMITERS = ",;\t|"
-_TITLE_LINES = 100
 _MOST_REPEATS = 999_999_999
-_KNOWN = {name.lower(): name for name in (*SHAPE, *SETTINGS, "name", "repeats", "OperationKind")}
-_KNOWN |= {"groups": "g", "layer": "name"}
-_WRITTEN = {name.lower() for name in COLUMNS}
-_SHAPE_WORDS = re.compile(r"pad|strid|dilat|group|kernel|filter|batch|channel|depth")
 _DERIVED = {name for axis in AXES for name in (axis.out, axis.pad_end)}
+_NUMBERS = re.compile(r"[0-9]([,;|\s]+[0-9]+){2}")
 
 
-class Header(NamedTuple):
-    line: int  # from 1
-    delimiter: str
-    cells: Sequence[str]
-
-    @property
-    def columns(self) -> list[str | None]:
-        return [_KNOWN.get(_plain(cell)) for cell in self.cells]
-
-
-def find_header(lines: Sequence[str]) -> Header | None:
-    """The first line with several known names, under any title. It shows the delimiter."""
-    for number, line in enumerate(lines[:_TITLE_LINES], start=1):
-        for delimiter in _DELIMITERS:
-            header = Header(number, delimiter, [cell.strip().strip('"') for cell in _first_row(line, delimiter)])
-            if len(set(header.columns) & set(SHAPE)) >= 3 and not line.lstrip().startswith("#"):
-                return header
-    return None
+def read_sheets(
+    path: Path, lines: Sequence[str], headers: Sequence[Header], operation: str | None
+) -> Iterator[Draft | Refused]:
+    """Each header holds until the next one."""
+    first = headers[0]
+    for number, line in enumerate(lines[: first.line - 1], start=1):
+        cells = [cell.strip() for cell in line.split(first.delimiter)]
+        if len(cells) == len(first.cells) and sum(map(str.isdigit, cells)) >= 3 and not line.startswith("#"):
+            yield Refused(
+                f"{path.name}:{number}", f"{path}:{number}", f"is a row above the header in line {first.line}"
+            )
+    for header, end in zip(headers, [*(later.line - 1 for later in headers[1:]), len(lines)], strict=True):
+        yield from _table(path, header, list(_rows(lines, header, end)), operation)
 
 
-def read_sheet(path: Path, lines: Sequence[str], header: Header, operation: str | None) -> Iterator[Draft | Refused]:
-    with located(f"{path}:{header.line}"):
-        _check_header(header, operation)
+def _table(
+    path: Path, header: Header, rows: Sequence[tuple[int, list[str] | str]], operation: str | None
+) -> Iterator[Draft | Refused]:
+    rows = [(number, cells) for number, cells in rows if any(cells) and not _is_comment(cells)]
+    prose = {number for number, cells in rows if _is_prose(cells, header)}
+    rows = [(number, cells) for number, cells in rows if number not in prose]
+    try:
+        check_header(header, [cells for _, cells in rows if isinstance(cells, list)], operation)
+    except JobError as error:
+        yield Refused(path.name, f"{path}:{header.line}", str(error))
+        return
     _note_columns(path, header, operation)
-    columns = header.columns
-    for number, cells in _rows(lines, header):
+    if prose:
+        note(printable(f"{path}:{min(prose)}: left out as text, not a row; such lines in this table: {len(prose):,}"))
+    for number, cells in rows:
         name, origin = f"{path.name}:{number}", f"{path}:{number}"
         try:
             if isinstance(cells, str):
                 raise JobError(cells)
-            if any(cells) and cells[: len(columns)] != header.cells and not _is_comment(cells):
-                yield _draft(name, origin, _by_column(columns, cells), header.delimiter, operation)
+            yield _draft(name, origin, _by_column(header.columns, cells), header, operation)
         except JobError as error:
             yield Refused(name, origin, str(error))
 
 
-def _plain(cell: str) -> str:
-    return re.sub(r"[\s-]+", "_", cell.strip().lower())
-
-
-def _first_row(line: str, delimiter: str) -> list[str]:
-    try:
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:
-        return []
-
-
-def _rows(lines: Sequence[str], header: Header) -> Iterator[tuple[int, list[str] | str]]:
+def _rows(lines: Sequence[str], header: Header, end: int) -> Iterator[tuple[int, list[str] | str]]:
     """Each row's first line, and its cells or why it has none. A stray quote costs its own line alone."""
     place = header.line
-    while place < len(lines):
-        rest = (lines[later] + "\n" for later in range(place, len(lines)))
+    while place < end:
+        rest = (lines[later] + "\n" for later in range(place, end))
         reader = csv.reader(rest, delimiter=header.delimiter, skipinitialspace=True)
         try:
             cells = [cell.strip() for cell in next(reader)]
@@ -95,35 +81,19 @@ def _is_comment(cells: Sequence[str]) -> bool:
     return cells[0].startswith("#") and not any(cell.isdigit() for cell in cells[1:])
 
 
-def _ignored(header: Header) -> list[str]:
-    return [cell for cell in header.cells if cell and _plain(cell) not in _KNOWN and _plain(cell) not in _WRITTEN]
-
-
-def _check_header(header: Header, operation: str | None) -> None:
-    columns = [column for column in header.columns if column]
-    if twice := [column for column in columns if columns.count(column) > 1]:
-        raise JobError(f"there are two columns for {twice[0]}")
-    for cell in _ignored(header):
-        misspelt = difflib.get_close_matches(_plain(cell), _KNOWN, n=1, cutoff=0.8)
-        if misspelt or _SHAPE_WORDS.match(_plain(cell)):  # a default would silently stand in for it
-            hint = f"did you mean '{_KNOWN[misspelt[0]]}'?" if misspelt else f"the shape's are {', '.join(SHAPE)}"
-            raise JobError(f"unknown column {shown(cell)}; {hint}")
-    if missing := [column for column in "hwc" if column not in columns]:
-        raise JobError(f"there is no column {', '.join(missing)}")
-    if not operation and not {"k", "OperationKind"} & set(columns):
-        raise JobError(
-            "there is no column k, so the operation is unknown; give --operation=transpose for the shapes of "
-            "tensors to pack, or pool, conv2d or conv3d"
-        )
+def _is_prose(cells: list[str] | str, header: Header) -> bool:
+    """Such as the title of the next table, or the log that goes on below this one."""
+    if isinstance(cells, str) or 2 * len(cells) > len(header.cells):
+        return False
+    return not any(cell.isdigit() or _NUMBERS.search(cell) for cell in cells)
 
 
 def _note_columns(path: Path, header: Header, operation: str | None) -> None:
-    if ignored := _ignored(header):
-        note(printable(f"{path}: columns that are not used: {', '.join(ignored)}"))
-    defaults = {"r": 3, "s": 3, "pad_h": 1, "pad_w": 1} | ({"t": 3, "pad_d": 1} if "d" in header.columns else {})
-    absent = [f"{name} = {value}" for name, value in defaults.items() if name not in header.columns]
-    if absent and operation != "transpose":
-        note(printable(f"{path}: for lack of columns, {', '.join(absent)}, as in CUTLASS"))
+    if header.ignored:
+        note(printable(f"{path}: columns that are not used: {', '.join(header.ignored)}"))
+    absent = defaults(header, operation)
+    if unusual := [f"{name} = {it}" for name, it in absent.items() if it != 1 or name.startswith(("pad", "stride"))]:
+        note(printable(f"{path}: for lack of columns, {', '.join(unusual)}, as in CUTLASS"))
 
 
 def _by_column(columns: Sequence[str | None], cells: Sequence[str]) -> dict[str, str]:
@@ -133,7 +103,7 @@ def _by_column(columns: Sequence[str | None], cells: Sequence[str]) -> dict[str,
     return {column: cells[place] if place < len(cells) else "" for place, column in enumerate(columns) if column}
 
 
-def _draft(name: str, origin: str, cells: Mapping[str, str], delimiter: str, operation: str | None) -> Draft:
+def _draft(name: str, origin: str, cells: Mapping[str, str], header: Header, operation: str | None) -> Draft:
     if re.fullmatch(r"(grand |sub)?totals?:?", cells.get("name", "").lower()):
         raise JobError("is a row of totals, not a problem")
     if cells.get("OperationKind"):
@@ -143,15 +113,45 @@ def _draft(name: str, origin: str, cells: Mapping[str, str], delimiter: str, ope
     for column, text in cells.items():
         if column not in ("name", "OperationKind") and (text or _is_needed(column, cells, operation)):
             with located(column):
-                values[column] = _value(column, text, delimiter)
+                values[column] = _value(column, text, header.delimiter)
     if not 1 <= (repeats := values.pop("repeats", 1)) <= _MOST_REPEATS:
         raise JobError(f"repeats: must be from 1 to {_MOST_REPEATS:,}, not {repeats}")
-    return draft_of(cells.get("name") or name, origin, operation, values, repeats)
+    if header.is_scale_sim:
+        values = _scale_sim_layer(cells.get("name", ""), values)
+    draft = draft_of(cells.get("name") or name, origin, operation, values, repeats)
+    if not header.may_crop:
+        _check_ends(draft, values)
+    return draft
+
+
+def _scale_sim_layer(name: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Its sizes include any padding, and DP in a name means that each channel has its own filters."""
+    layer = {"pad_h": 0, "pad_w": 0, **values}
+    if "stride" in layer:
+        layer["stride_h"] = layer["stride_w"] = layer.pop("stride")
+    if "DP" in name and "g" not in layer and "k" in layer:
+        layer |= {"g": layer["c"], "k": layer["c"] * layer["k"]}
+    return layer
+
+
+def _check_ends(draft: Draft, values: Mapping[str, Any]) -> None:
+    """An output size that the rest of the row cannot explain shows that some column means something else."""
+    for place, axis in enumerate(reversed(AXES), start=1):
+        if axis.out in values:
+            taps, dilation, stride, pad, end = (
+                draft.shape[key][-place] for key in ("filter", "dilation", "stride", "pad", "pad_end")
+            )
+            if stride > 0 and not is_usual_end(end, (taps - 1) * dilation + 1, stride, pad):
+                raise JobError(
+                    f"{axis.out} = {values[axis.out]} is the output's size, and with {axis.stride} = {stride} and "
+                    f"{axis.pad} = {pad} it needs an end padding of {end}, which no real layer has; "
+                    f"if that is meant, add a column {axis.pad_end}"
+                )
 
 
 def _is_needed(column: str, cells: Mapping[str, str], operation: str | None) -> bool:
     """Whether an empty cell is a mistake, and not something that this problem lacks or implies."""
-    if column not in SHAPE or column in _DERIVED:
+    if column not in (*SHAPE, "stride") or column in _DERIVED:
         return False
     if column in AXES[0]:
         return operation == "conv3d" or any(cells.get(other) for other in AXES[0])

@@ -1,22 +1,29 @@
 """Tells what kind of list a file holds, and hands it to its reader."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-
-import webencodings
 
 from convdv_golden import JobError, load_job, read_job
 
 from ..errors import SetupError
 from ..job_files import find_job_files
 from .benchdnn import has_descriptors, read_shapes
+from .columns import find_headers
+from .cutlass import has_profiler_commands, read_profiler_commands
 from .miopen import has_commands, read_log
+from .onednn import has_primitives, read_verbose
 from .problem import Problem, Refused
 from .selection import Entry, limited
-from .sheet import find_header, read_sheet
+from .sheet import read_sheets
+from .text import read_lines
 
-_MOST_BYTES = 64 << 20
+_LOG_READERS = (
+    (has_commands, read_log),
+    (has_profiler_commands, read_profiler_commands),
+    (has_primitives, read_verbose),
+)
 
 
 def read_source(path: Path, operation: str | None, out: Path) -> Iterator[Entry]:
@@ -25,7 +32,7 @@ def read_source(path: Path, operation: str | None, out: Path) -> Iterator[Entry]
         if path.is_dir() or path.suffix.lower() == ".toml":
             yield from (_job_file(name, file) for name, file in find_job_files([path], out).items())
         else:
-            yield from _listed(path, _lines(path), operation)
+            yield from _listed(path, read_lines(path), operation)
     except (JobError, SetupError) as error:
         yield _refusal(path.name, path, error)
 
@@ -46,30 +53,23 @@ def _refusal(name: str, path: Path, error: Exception) -> Refused:
     return Refused(name, where[1], str(error)[where.end() :]) if where else Refused(name, str(path), str(error))
 
 
-def _lines(path: Path) -> list[str]:
-    try:
-        with path.open("rb") as stream:
-            data = stream.read(_MOST_BYTES + 1)
-    except OSError as error:
-        raise JobError(f"cannot be read: {error.strerror}") from None
-    if len(data) > _MOST_BYTES:
-        raise JobError("is larger than 64 MiB, the limit for a list; grep the commands out of it")
-    text, _ = webencodings.decode(data, "utf-8")  # or what a BOM says; a stray byte spoils only its own letter
-    return re.split(r"\r*\n|\r", text)
-
-
 def _listed(path: Path, lines: Sequence[str], operation: str | None) -> Iterable[Entry]:
     """A log may hold a table, as the driver's own statistics do, and a table may quote a command."""
-    header = find_header(lines)
-    if has_commands(lines) and not (header and path.suffix.lower() in (".csv", ".tsv")):
-        return read_log(path, lines)
-    if header:
-        if entries := limited(read_sheet(path, lines, header, operation)):
+    headers = find_headers(lines)
+    readers = [read for holds, read in _LOG_READERS if holds(lines)]
+    tables = [header for header in headers if header.has_sizes]
+    is_report = tables and readers == [read_profiler_commands]  # its rows are what those commands ran
+    if readers and not is_report and not (headers and path.suffix.lower() in (".csv", ".tsv")):
+        cause = "starts a table among commands; put it in a file of its own"
+        unread = [Refused(path.name, f"{path}:{header.line}", cause) for header in tables]
+        return itertools.chain(*(read(path, lines) for read in readers), unread)
+    if headers:
+        if entries := limited(read_sheets(path, lines, headers, operation)):
             return entries
         raise JobError("has no rows below its header")
-    if has_descriptors(lines):
-        return read_shapes(path, lines)
+    if has_descriptors(lines) and (entries := limited(read_shapes(path, lines))):
+        return entries
     raise JobError(
-        "holds no MIOpenDriver command, no CSV header with columns such as n, h, w, c and k, "
-        "and no benchdnn descriptor such as ic8ih8oc8kh3; a workbook must be saved as CSV"
+        "holds no MIOpenDriver or cutlass_profiler command, no convolution or pooling that oneDNN ran, "
+        "no CSV header with columns such as n, h, w, c and k, and no benchdnn descriptor such as ic8ih8oc8kh3"
     )
