@@ -115,6 +115,13 @@ def test_is_refused(read, text, causes):
     assert [cause for cause in causes if cause not in err] == []
 
 
+def test_flags_are_spelt_as_in_cutlass_profilers_manual(read):
+    (job,) = read(PROFILER_FLAGS).jobs
+    assert (job.stride, job.out_dtype, job.out_layout) == ((2, 1), "float16", "nhwc")
+    with pytest.raises(SystemExit):
+        read("--h=4 --accumulator-type=f16")
+
+
 def test_a_table_among_commands_is_not_dropped(read):
     status, jobs, err = read(text=f"{CONV}\nh,w,c,k\n4,4,4,4")
     assert (status, len(jobs)) == (2, 1)

@@ -11,7 +11,7 @@ from convdv_golden import JobError, read_job
 from ..debug.keep import clear_failures
 from ..devices import Device
 from ..errors import SetupError
-from ..profile.arguments import OPERATIONS, SETTINGS, SHAPE, real
+from ..profile.arguments import ACCUMULATORS, OPERATIONS, SETTINGS, SHAPE, SPELLINGS, real
 from ..profile.emit import emit, emitted_paths
 from ..profile.figures import Row, totals
 from ..profile.flags import Space, choices, flag_drafts, read_flags
@@ -59,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="extend",
         default=[],
         metavar="FILE",
-        help="a log with MIOpenDriver lines, benchdnn shapes, a CSV with CUTLASS's columns, or job files",
+        help="MIOpenDriver or cutlass_profiler commands, a oneDNN log, benchdnn shapes, a CSV, or job files",
     )
     parser.add_argument("--batch", type=_batch, metavar="N", help="replaces the batch of every problem")
     for flag, does in (("--only", "keep"), ("--skip", "leave out")):
@@ -72,6 +72,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_worker_options(parser)
     settings = parser.add_argument_group("settings", "For any source. All but --operation take a comma list.")
     settings.add_argument("--operation", type=str.lower, choices=OPERATIONS)
+    settings.add_argument("--accumulator-type", "--accum", choices=ACCUMULATORS, help=argparse.SUPPRESS)
     for name in SETTINGS:
         settings.add_argument(f"--{name}", action="append", metavar="LIST", help=_SETTINGS_HELP.get(name))
     shape = parser.add_argument_group(
@@ -80,7 +81,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "Each is a comma list of a, a:b, a:b:step or rand:min:max:count[:multiple].",
     )
     for name in SHAPE:
-        spellings = ["--g", "--groups"] if name == "g" else [f"--{name}"]
+        spellings = [f"--{it}" for it in (name, SPELLINGS.get(name)) if it]
         shape.add_argument(*spellings, action="append", help=argparse.SUPPRESS)
 
 
