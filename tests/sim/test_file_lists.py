@@ -44,7 +44,7 @@ def test_a_list_may_hold_flags_variables_and_other_lists(tmp_path, monkeypatch):
         ("${NOT_SET_ANYWHERE}/a.v", "the environment variable NOT_SET_ANYWHERE is not set"),
         ("-y", "-y needs a path"),
         ("-v cells.v", "cells.v, which is not a file"),
-        ("+incdir+absent", "absent does not exist"),
+        ("+incdir+$NOT_SET_ANYWHERE", "NOT_SET_ANYWHERE is not set"),
         ('"a.v', "No closing quotation"),
     ],
 )
@@ -52,3 +52,47 @@ def test_a_wrong_line_is_named(line, cause, tmp_path):
     (tmp_path / "all.f").write_text(line)
     with pytest.raises(SetupError, match=cause):
         read_file_list(tmp_path / "all.f")
+
+
+def tree(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+
+
+def flags_of(path):
+    return [entry.text for entry in list_entries(path) if entry.kind == "flag"]
+
+
+def test_paths_may_start_at_the_root_of_the_project(tmp_path):
+    tree(tmp_path, "rtl/a.v", "rtl/inc/x.vh", "ip/b.v", "sim/lists/all.f")
+    (tmp_path / "sim/lists/all.f").write_text("rtl/a.v -f ip/ip.f -f sim/flags.f")
+    (tmp_path / "ip/ip.f").write_text("ip/b.v")
+    (tmp_path / "sim/flags.f").write_text("+incdir+rtl/inc")
+    assert read_file_list(tmp_path / "sim/lists/all.f") == (tmp_path / "rtl/a.v", tmp_path / "ip/b.v")
+    assert flags_of(tmp_path / "sim/lists/all.f") == [f"+incdir+{tmp_path}/rtl/inc"]
+
+
+def test_the_current_folder_serves_last_and_fills_no_gaps(tmp_path, monkeypatch):
+    tree(tmp_path, "here/a.v", "here/b.v", "copy/all.f")
+    monkeypatch.chdir(tmp_path / "here")
+    (tmp_path / "copy/all.f").write_text("a.v b.v")
+    assert read_file_list(tmp_path / "copy/all.f") == (tmp_path / "here/a.v", tmp_path / "here/b.v")
+    tree(tmp_path, "copy/a.v")
+    with pytest.raises(SetupError, match=r"copy/b\.v, which is not a file"):
+        read_file_list(tmp_path / "copy/all.f")
+    tree(tmp_path, "copy/b.v")
+    assert read_file_list(tmp_path / "copy/all.f") == (tmp_path / "copy/a.v", tmp_path / "copy/b.v")
+
+
+def test_a_name_may_lie_in_a_library_or_include_folder(tmp_path):
+    names = ("lib/a.v", "inc/b.sv", "lib/c.vlib")
+    tree(tmp_path, *names)
+    (tmp_path / "all.f").write_text("a.v b c\n-y lib +incdir+inc +libext+.vlib")
+    assert read_file_list(tmp_path / "all.f") == tuple(tmp_path / name for name in names)
+
+
+def test_a_missing_include_folder_gets_a_note_and_a_define_may_call_a_function(tmp_path, caplog):
+    (tmp_path / "all.f").write_text("+incdir+absent +define+BITS=$clog2(8) -DSIZE=$bits(int)")
+    assert flags_of(tmp_path / "all.f") == ["+define+BITS=$clog2(8)", "-DSIZE=$bits(int)"]
+    assert "absent does not exist" in caplog.text

@@ -15,7 +15,7 @@ from convdv_golden import JobError
 
 from ..errors import SetupError
 from .base import Device, Estimate, MemoryMappedDevice, StreamingDevice
-from .declarations import declaration_fault, in_usual_form
+from .declarations import declaration_fault, in_usual_form, let_properties_give_way
 
 # The command calls these itself. What runs only in the simulator fails its job instead.
 _PLANNING_HOOKS = ("__init__", "refusal", "estimate", "peak_macs", "bus_bytes", "inspector")
@@ -68,6 +68,7 @@ def device_class(path: Path) -> type[Device]:
         )
     if fault := declaration_fault(found[0]):
         raise SetupError(f"{path}: {found[0].__name__}{fault}")
+    let_properties_give_way(found[0])
     for name in _PLANNING_HOOKS:
         setattr(found[0], name, _reporting(getattr_static(found[0], name), name, path))
     return found[0]
@@ -76,7 +77,7 @@ def device_class(path: Path) -> type[Device]:
 def adapted_device(path: Path, config: str, rtl: Path) -> Device:
     """An instance, with its declarations in the one form that the bench reads."""
     device = device_class(path)(config, rtl)
-    vars(device).update(in_usual_form(device, path))
+    vars(device).update(_reporting(in_usual_form, "declarations", path)(device, path))
     return device
 
 

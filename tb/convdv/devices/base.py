@@ -39,7 +39,7 @@ class Device:
 
     top: ClassVar[str]
     sources: ClassVar[Sequence[str]]  # HDL files and .f lists, relative to the adapter or to --rtl
-    configs: ClassVar[Mapping[str, Mapping[str, int]]] = {"default": {}}  # the top module's parameters
+    configs: ClassVar[Mapping[str, Mapping[str, float | str]]] = {"default": {}}  # the top module's parameters
     flags: ClassVar[Sequence[str]] = ()  # for Verilator
     limits: ClassVar[Limits | None] = None  # None takes every job
     accumulator: ClassVar[DType | str | None] = None  # if it adds floats in another order: the type that it adds in

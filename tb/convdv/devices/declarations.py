@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from inspect import iscoroutinefunction
 from numbers import Integral, Real
 from pathlib import Path
@@ -12,11 +13,12 @@ import numpy as np
 from convdv_golden import DType, JobError
 from convdv_golden.keys import KEYS as JOB_KEYS
 
-from ..errors import suggest
+from ..errors import SetupError, suggest
 from .base import Device, MemoryMappedDevice, StreamingDevice
 from .limits import KEYS, usual_spelling
 
 _TEXT = (str, os.PathLike)
+_COMPUTED = (property, cached_property)
 
 
 def declaration_fault(device: type[Device]) -> str | None:
@@ -30,6 +32,10 @@ def declaration_fault(device: type[Device]) -> str | None:
             return f" must define `async def {name}`"
     if iscoroutinefunction(device.connect):
         return ".connect: must be a plain def, since nothing would await it"
+    if not isinstance(device.configs, Mapping):
+        return (
+            ".configs: must be a dict of dicts of parameters on the class, since it is read before an instance exists"
+        )
     if "default" not in device.configs:
         return ".configs: must have one named 'default'"
     needs = {
@@ -41,9 +47,15 @@ def declaration_fault(device: type[Device]) -> str | None:
         "accumulator": (device.accumulator is None or _float_type(device.accumulator), "a float type"),
     }
     for name, (is_right, need) in needs.items():
-        if not is_right and not isinstance(getattr(device, name), property):
+        if not is_right and not isinstance(getattr(device, name), _COMPUTED):
             return f".{name}: must be {need}, not {getattr(device, name)!r}"
-    for key, allowed in (device.limits or {}).items():
+    return None if isinstance(device.limits, _COMPUTED) else _limits_fault(device.limits)
+
+
+def _limits_fault(limits: object) -> str | None:
+    if not isinstance(limits, Mapping):
+        return f".limits: must be a dict, or a property that gives one, not {limits!r}" if limits else None
+    for key, allowed in limits.items():
         if key not in KEYS:
             return f".limits: unknown key '{key}'{suggest(key, KEYS)}"
         if allowed is not None and not (_holds(allowed, (str, Real, np.bool_)) and len(allowed)):
@@ -51,8 +63,19 @@ def declaration_fault(device: type[Device]) -> str | None:
     return None
 
 
+def let_properties_give_way(device: type[Device]) -> None:
+    """A plain property would hide what `in_usual_form` puts in its place."""
+    for name in ("flags", "limits", "accumulator", "waivers"):
+        if isinstance(declared := getattr(device, name), property) and declared.fget and not declared.fset:
+            cached = cached_property(declared.fget)
+            cached.__set_name__(device, name)
+            setattr(device, name, cached)
+
+
 def in_usual_form(device: Device, adapter: Path) -> dict[str, Any]:
     """Attributes to put in place of an instance's own."""
+    if fault := _limits_fault(device.limits):
+        raise SetupError(f"{adapter}: {type(device).__name__}{fault}")
     usual: dict[str, Any] = {"flags": [os.fspath(flag) for flag in device.flags]}
     if device.limits:
         where = f"{adapter}: limits"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-__all__ = ["CLOCK_PERIOD_PS", "COCOTB_MAIN", "HARNESS_SOURCES", "JOB_START_PREFIX", "WAVES_SOURCES"]
+__all__ = ["CLOCK_PERIOD_PS", "COCOTB_MAIN", "DATA_FILE_FINDER", "HARNESS_SOURCES", "JOB_START_PREFIX", "WAVES_SOURCES"]
 
 CLOCK_PERIOD_PS = 10_000
 """Rising edge number n, counted from 1, comes at n times this."""
@@ -12,6 +12,9 @@ JOB_START_PREFIX = "convdv: job starts at "
 
 COCOTB_MAIN = Path(__file__).parent / "convdv_main.cpp"
 """The main program of a simulator that cocotb drives."""
+
+DATA_FILE_FINDER = Path(__file__).parent / "convdv_data_files.cpp"
+"""For a design that reads files."""
 
 WAVES_SOURCES = tuple(Path(__file__).parent / name for name in ("convdv_waves.sv", "convdv_bind_waves.sv"))
 """For a device without the harness."""

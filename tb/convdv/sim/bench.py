@@ -9,7 +9,9 @@ from ..devices.adapter import adapted_device, device_class
 from ..devices.conv_accel.device import ConvAccel, own_rtl
 from ..errors import SetupError, suggest
 from .build import BuildSpec
-from .sources import all_flags, all_sources
+from .file_lists import Entry
+from .parameters import literal
+from .sources import all_flags, all_sources, entries_of, source_folders
 
 Memory = Literal["hdl", "python"]
 ZERO_STATE = 0  # in place of a seed
@@ -25,6 +27,7 @@ class Bench:
     coverage: bool = False
     probes: bool = False
     device: Path | None = None  # an adapter file; None is conv_accel
+    started_in: Path | None = None  # on a worker, what stands for the command's current folder
 
     @property
     def source_flags(self) -> list[str]:
@@ -61,10 +64,20 @@ class Bench:
             return adapted_device(self.device.absolute(), self.config, self.rtl or self.device.parent)
         return ConvAccel(self.config, self.rtl or own_rtl())
 
+    def entries(self) -> list[Entry]:
+        return entries_of(self.load_device(), self.started_in or Path.cwd())
+
     def build_spec(self) -> BuildSpec:
-        device = self.load_device()
-        sources = (*all_sources(device), *(device.inspector().probe_sources if self.probes else ()))
-        return BuildSpec(device.top, sources, device.configs[self.config], all_flags(device), self.waves, self.coverage)
+        device, entries = self.load_device(), self.entries()
+        sources = (*all_sources(device, entries), *(device.inspector().probe_sources if self.probes else ()))
+        parameters = {name: literal(name, value) for name, value in device.configs[self.config].items()}
+        return BuildSpec(device.top, sources, parameters, all_flags(device, entries), self.waves, self.coverage)
+
+    def data_folders(self) -> list[Path]:
+        """Where a file that the design reads by a relative path is looked for, in order."""
+        adapter = [self.device.parent] if self.device else []
+        folders = (self.load_device().rtl, *source_folders(self.entries()), *adapter, self.started_in or Path.cwd())
+        return list(dict.fromkeys(folder.absolute() for folder in folders))
 
 
 def state_seed(seed: int, zero_state: bool = False) -> int:

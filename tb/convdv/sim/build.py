@@ -23,6 +23,7 @@ from filelock import AcquireReturnProxy, Timeout
 from ..errors import SetupError
 from ..hdl import COCOTB_MAIN
 from .cache import EXECUTABLE, is_whole, last_uses, lock, remove, seal
+from .diagnostics import advice, check_elaboration
 from .outside_inputs import outside_inputs_changed, record_outside_inputs
 from .snapshot import Snapshot, take_snapshot
 from .tether import POLL_SECONDS, call
@@ -57,7 +58,7 @@ class BuildSpec:
 
     top: str
     sources: tuple[Path, ...]
-    parameters: Mapping[str, int] = field(default_factory=dict)
+    parameters: Mapping[str, int | str] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
     waves: bool = False
     coverage: bool = False
@@ -94,6 +95,7 @@ def build(spec: BuildSpec, stop: Event | None = None) -> Path:
     except OSError as error:
         hint = "; set CONVDV_CACHE to a folder that you can write" * (error.errno in _READ_ONLY)
         raise SetupError(f"cannot build {spec.top} in {folder}: {error}{hint}") from error
+    check_elaboration(folder / "build.log", snapshot)  # a cached build has its notes too
     return folder / EXECUTABLE
 
 
@@ -149,11 +151,14 @@ def _compile(
         def run(*command: str) -> None:
             print(shlex.join(command), file=output, flush=True)
             if call(command, stop, cwd=work, env=environment, stdout=output, stderr=output):
+                check_elaboration(log_path, snapshot)
                 errors = snapshot.with_original_names(_first_errors(log_path))
+                errors += advice(errors)
                 raise SetupError(f"Verilator could not build the design:\n{errors}\nThe full log is {log_path}")
 
         snapshot.write(work)
         run(str(tool.path), *arguments)
+        check_elaboration(log_path, snapshot)
         # ccache reuses a precompiled header, and the objects made with it, only if its inputs' times match too.
         for header in work.glob("*.h"):
             os.utime(header, (_HEADER_TIME, _HEADER_TIME))

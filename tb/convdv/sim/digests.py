@@ -1,6 +1,7 @@
 """Hashes that tell whether two processes would simulate the same thing."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 import convdv_golden
 
 from .bench import Bench
-from .snapshot import Snapshot, take_snapshot
+from .data_files import data_files
+from .parameters import literal
+from .snapshot import Snapshot, read_source, take_snapshot
 
 PACKAGE = Path(__file__).resolve().parent.parent
 _CODE = (".py", ".sv", ".svh", ".cpp", ".h", ".vlt")
@@ -20,9 +23,17 @@ def design_snapshot(bench: Bench) -> Snapshot:
     return take_snapshot((*spec.sources, *filter(None, [bench.device])), spec.flags)
 
 
+def design_data(bench: Bench, snapshot: Snapshot) -> dict[str, Path]:
+    """The files that the design may read as it runs, in any configuration."""
+    values = [literal(*item) for config in bench.load_device().configs.values() for item in config.items()]
+    return data_files(snapshot, values, bench.data_folders())
+
+
 def design_digest(bench: Bench) -> str:
-    """The same wherever those files lie."""
-    return design_snapshot(bench).digest
+    """Of the sources and their data. The same wherever those files lie."""
+    snapshot = design_snapshot(bench)
+    data = {f"data/{name}": read_source(path) for name, path in design_data(bench, snapshot).items()}
+    return replace(snapshot, contents=snapshot.contents | data).digest
 
 
 def bench_digest() -> str:

@@ -19,6 +19,7 @@ from ..results import Failure, Result
 from .build import BuildSpec, build
 from .channel import DESCRIPTOR_VARIABLE, Order, PhasesDone, Placed
 from .cocotb_env import cocotb_environment
+from .data_files import check_data_was_read, data_environment
 from .post_mortem import cause_of_death
 from .tether import tethered
 
@@ -50,6 +51,8 @@ def simulate(order: Order, folder: Path, stop: Event | None = None) -> Generator
                     _let_finish(simulator.process, stop or Event())
                     if not result.failure and (late := _failure_at_the_end(simulator, spec)):
                         result = replace(result, failure=late, failed_at_end=True)
+                if result.failure or earlier in (0, len(order.recipes) - 1):
+                    check_data_was_read(simulator.log, order.bench.data_folders())
                 yield replace(result, earlier=earlier)
                 if result.failure:
                     break
@@ -70,6 +73,7 @@ def _started(executable: Path, spec: BuildSpec, order: Order, folder: Path, suff
     environment = cocotb_environment(spec.top, _TEST_MODULE) | {
         DESCRIPTOR_VARIABLE: str(theirs.fileno()),
         "COCOTB_RESULTS_FILE": "/dev/null",
+        **data_environment(bench.data_folders()),
     }
     with ExitStack() as stack:
         stack.enter_context(ours)

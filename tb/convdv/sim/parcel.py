@@ -18,9 +18,8 @@ from ..job_files import FileRecipe
 from ..results import Result
 from .bench import Bench
 from .channel import Order
-from .digests import PACKAGE, bench_digest, design_digest, design_snapshot
+from .digests import PACKAGE, bench_digest, design_data, design_digest, design_snapshot
 from .launch import simulate
-from .sources import file_lists
 
 Files = Mapping[str, bytes]  # compressed, by relative path
 
@@ -32,6 +31,8 @@ class _Parcel(NamedTuple):
     root: Path  # where `sources` lie at home
     sources: Files
     rtl: Path  # below `root`
+    current: Path  # the command's folder, below `root`
+    folders: list[Path]  # below `root`; one that is searched must exist, even if nothing in it is sent
     design: str  # digest
     folder: Path  # at home, for the logs
 
@@ -43,18 +44,21 @@ class Reply(NamedTuple):
 
 def wrapped(order: Order, folder: Path) -> bytes:
     """Bytes, so that a worker can see that its convdv differs before it tries to read them."""
-    device, compiled = order.bench.load_device(), design_snapshot(order.bench).origins.values()
-    lists, adapter = file_lists(device), order.bench.device
+    device, snapshot, adapter = order.bench.load_device(), design_snapshot(order.bench), order.bench.device
+    lists = [Path(entry.text) for entry in order.bench.entries() if entry.kind == "list"]
+    compiled = (*snapshot.origins.values(), *design_data(order.bench, snapshot).values())
+    folders = [Path(os.path.abspath(folder)) for folder in order.bench.data_folders()]  # noqa: PTH100
     beside = adapter.parent.glob("*.py") if adapter else ()
     # Not resolved: a file list names a link by the link's own path.
     rtl, *paths = (Path(os.path.abspath(path)) for path in (device.rtl, *lists, *beside, *compiled))  # noqa: PTH100
     paths = [path for path in paths if not path.resolve().is_relative_to(PACKAGE)]
-    root = Path(os.path.commonpath([rtl, *paths]))
+    root = Path(os.path.commonpath([rtl, *paths, *folders]))
     recipes = [recipe.load(device) if isinstance(recipe, FileRecipe) else recipe for recipe in order.recipes]
     order, design = order._replace(recipes=recipes), design_digest(order.bench)
     adapter = adapter and Path(os.path.abspath(adapter)).relative_to(root)  # noqa: PTH100
-    places = (adapter, root, _read(paths, root), rtl.relative_to(root))
-    return pickle.dumps(_Parcel(order.bench, pickle.dumps(order), *places, design, folder.resolve()))
+    places = (adapter, root, _read(paths, root), rtl.relative_to(root), Path.cwd().relative_to(root))
+    below = [folder.relative_to(root) for folder in folders]
+    return pickle.dumps(_Parcel(order.bench, pickle.dumps(order), *places, below, design, folder.resolve()))
 
 
 def work(digest: str, command: str, payload: bytes) -> Reply:
@@ -66,8 +70,10 @@ def work(digest: str, command: str, payload: bytes) -> Reply:
     with TemporaryDirectory(prefix="convdv-") as name:
         root, folder = Path(name).resolve() / "sources", Path(name).resolve() / "run"
         write_files(parcel.sources, root)
-        folder.mkdir()
+        for needed in (folder, *(root / below for below in parcel.folders)):
+            needed.mkdir(parents=True, exist_ok=True)
         bench = replace(parcel.bench, rtl=root / parcel.rtl, device=parcel.adapter and root / parcel.adapter)
+        bench = replace(bench, started_in=root / parcel.current)
         if design_digest(bench) != parcel.design:
             raise SetupError(f"{worker} would compile files of its own; give relative paths in the RTL's file list")
         with closing(simulate(pickle.loads(parcel.order)._replace(bench=bench), folder, _stop(command))) as running:

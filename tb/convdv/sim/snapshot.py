@@ -13,10 +13,13 @@ from itertools import pairwise
 from pathlib import Path
 
 from ..errors import SetupError
+from ..hdl import DATA_FILE_FINDER
+from .hdl_text import holds_only_macros, without_comments
 
-_HEADERS = (".h", ".hpp", ".svh", ".vh")
-_SOURCES = (*_HEADERS, ".c", ".cc", ".cpp", ".inc", ".sv", ".v", ".vlt")
+_C_HEADERS, _HDL_HEADERS = (".h", ".hpp"), (".svh", ".vh")
+_SOURCES = (*_C_HEADERS, *_HDL_HEADERS, ".c", ".cc", ".cpp", ".inc", ".sv", ".v", ".vlt")
 _MACRO_INCLUDE = re.compile(rb"`include\s+`")
+_READS_FILES = re.compile(rb"\$(readmem[hb]|fopen)\b")
 _QUOTED_NAME = re.compile(rb'(?<=["</])[^"<>/`\n]+(?=`?[">])')
 
 
@@ -33,6 +36,10 @@ class Snapshot:
         hashes = [(name, hashlib.sha256(data).hexdigest()) for name, data in self.contents.items()]
         return hashlib.sha256(repr((hashes, self.arguments)).encode()).hexdigest()
 
+    @property
+    def reads_files(self) -> bool:
+        return DATA_FILE_FINDER in self.origins.values()
+
     def write(self, folder: Path) -> None:
         for name, data in self.contents.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -48,7 +55,7 @@ def take_snapshot(sources: Sequence[Path], flags: Sequence[str]) -> Snapshot:
     for source in dict.fromkeys(sources):
         name = re.sub(r"[^\w.-]", "_", source.name)
         origins[f"src{len(origins)}/{name}" if f"src/{name}" in origins else f"src/{name}"] = source
-    compiled = [name for name in origins if not name.endswith(_HEADERS)]
+    listed = [name for name in origins if not name.endswith(_C_HEADERS)]
 
     folders: list[Path] = []
     renamed_flags = []
@@ -60,23 +67,44 @@ def take_snapshot(sources: Sequence[Path], flags: Sequence[str]) -> Snapshot:
         else:
             renamed_flags.append(flag)
 
-    contents = {name: _read(file) for name, file in origins.items()}
+    contents = {name: read_source(file) for name, file in origins.items()}
     for name, file, data in _usable_files(folders, flags, contents.values()):
         origins[name], contents[name] = file, data
+    compiled = [name for name in listed if not _is_left_to_includes(name, contents, flags)]
+    if any(_READS_FILES.search(data) for data in contents.values()):
+        name = f"src/{DATA_FILE_FINDER.name}"
+        origins[name], contents[name] = DATA_FILE_FINDER, read_source(DATA_FILE_FINDER)
+        compiled += ["-LDFLAGS", "-Wl,--wrap=fopen", name]
     return Snapshot(contents, origins, (*renamed_flags, "+incdir+src", *compiled))
 
 
-def include_folders(flag: str, start: Path = Path()) -> list[tuple[str, Path]]:
+def _is_left_to_includes(name: str, contents: Mapping[str, bytes], flags: Sequence[str]) -> bool:
+    """A header that a source includes may be part of a module, or declare what must not be declared twice."""
+    if not name.endswith(_HDL_HEADERS) or holds_only_macros(contents[name]):
+        return False
+    others = [without_comments(data) for other, data in contents.items() if other != name and other[-3:] != ".py"]
+    text = b"\n".join([*others, *map(os.fsencode, flags)])
+    if _MACRO_INCLUDE.search(text):
+        return os.fsencode(Path(name).stem) in text
+    return os.fsencode(Path(name).name) in _QUOTED_NAME.findall(text)
+
+
+def include_folders(flag: str) -> list[tuple[str, Path]]:
     """Each folder that a `+incdir+` or `-I` flag names, with that option. Any other word names none."""
+    named = include_names(flag, [Path()])
+    for _, name in named:
+        if not Path(name).is_dir():
+            raise SetupError(f"the include folder {name} does not exist")
+    return [(option, Path(name)) for option, name in named]
+
+
+def include_names(flag: str, starts: Sequence[Path]) -> list[tuple[str, str]]:
     if not (found := re.fullmatch(r"(\+incdir\+|-I)(.+)", flag)):
         return []
     option, value = found.groups()
     # `+incdir+` takes a list joined by "+", but a folder's own name may hold one too.
-    names = [value] if option == "-I" or (start / value).is_dir() else value.strip("+").split("+")
-    for name in names:
-        if not (start / name).is_dir():
-            raise SetupError(f"the include folder {start / name} does not exist")
-    return [(option, start / name) for name in names]
+    is_one = option == "-I" or any((start / value).is_dir() for start in starts)
+    return [(option, name) for name in ([value] if is_one else value.strip("+").split("+"))]
 
 
 def _usable_files(
@@ -93,7 +121,7 @@ def _usable_files(
     texts, usable = [*sources, *map(os.fsencode, flags)], []
     while left and (names := _named_in(b"\n".join(texts), left, (*_SOURCES, *more))):
         for name in names:
-            texts.append(_read(left[name]))
+            texts.append(read_source(left[name]))
             usable.append((name, left.pop(name), texts[-1]))
     return usable
 
@@ -105,7 +133,7 @@ def _named_in(text: bytes, files: Mapping[str, Path], suffixes: tuple[str, ...])
     return [name for name, file in files.items() if name.endswith(suffixes) or file.name in quoted]
 
 
-def _read(file: Path) -> bytes:
+def read_source(file: Path) -> bytes:
     try:
         return file.read_bytes()
     except OSError as error:

@@ -1,36 +1,39 @@
 """The files and flags that a device is built from."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..devices import Device, MemoryMappedDevice
 from ..hdl import HARNESS_SOURCES, WAVES_SOURCES
-from .file_lists import Entry, files_of, flag_entries, list_entries
+from .file_lists import Entry, design_entries, files_of, search_folders
+
+_WIRING_WARNINGS = ("-Wwarn-WIDTHEXPAND", "-Wwarn-WIDTHTRUNC", "-Wwarn-PINMISSING")
 
 
 def own_sources(device: Device) -> tuple[Path, ...]:
-    return files_of(_entries(device))
+    return files_of(entries_of(device, Path.cwd()))
 
 
-def file_lists(device: Device) -> list[Path]:
-    return [Path(entry.text) for entry in _entries(device) if entry.kind == "list"]
+def all_sources(device: Device, entries: Sequence[Entry]) -> tuple[Path, ...]:
+    return (*files_of(entries), *(HARNESS_SOURCES if isinstance(device, MemoryMappedDevice) else WAVES_SOURCES))
 
 
-def all_sources(device: Device) -> tuple[Path, ...]:
-    return (*own_sources(device), *(HARNESS_SOURCES if isinstance(device, MemoryMappedDevice) else WAVES_SOURCES))
-
-
-def all_flags(device: Device) -> tuple[str, ...]:
+def all_flags(device: Device, entries: Sequence[Entry]) -> tuple[str, ...]:
     """An adapter that drives ports itself may reach any signal."""
-    flags = [entry.text for entry in _entries(device) if entry.kind == "flag"]
+    flags = [entry.text for entry in entries if entry.kind == "flag"]
     if not isinstance(device, MemoryMappedDevice):
         flags += ["--public-flat-rw", f"-DCONVDV_TOP={device.top}"]
+    elif any(flag.lstrip("-").startswith("Wno-") for flag in flags):
+        flags += _WIRING_WARNINGS  # the harness's ports are checked through them
     return tuple(flags)
 
 
-def _entries(device: Device) -> list[Entry]:
-    """Paths start where the sources lie. As for a compiler, `-I` tries the current folder first."""
-    flags = [f"-I{Path(it[2:]).absolute()}" if it[:2] == "-I" and Path(it[2:]).is_dir() else it for it in device.flags]
-    entries = list(flag_entries(flags, device.rtl, f"{type(device).__name__}.flags"))
-    for path in (device.rtl / name for name in device.sources):
-        entries += list_entries(path) if path.suffix == ".f" else [Entry("source", str(path))]
-    return entries
+def source_folders(entries: Sequence[Entry]) -> list[Path]:
+    return [*(Path(entry.text).parent for entry in entries if entry.kind != "flag"), *search_folders(entries)]
+
+
+def entries_of(device: Device, current: Path) -> list[Entry]:
+    """Paths start where the sources lie. As for a compiler, `-I` tries the `current` folder first."""
+    flags = [f"-I{current / it[2:]}" if it[:2] == "-I" and (current / it[2:]).is_dir() else it for it in device.flags]
+    sources = (device.rtl / name for name in device.sources)
+    return design_entries(flags, sources, device.rtl, current, f"{type(device).__name__}.flags")

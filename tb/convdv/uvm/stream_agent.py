@@ -18,8 +18,8 @@ from ..devices import Pauses, StreamingDevice
 from ..hdl import CLOCK_PERIOD_PS, JOB_START_PREFIX
 from ..results import Failure
 from .agent import JobAgent
-from .bus_models import pauses
 from .items import Observation
+from .shared_pauses import shared_pauses
 from .watchdog import cycle_budget
 
 _RESET_CYCLES = 100_000
@@ -31,6 +31,10 @@ class Ended(NamedTuple):
     failure: Failure | None
     cycles: int
     seconds: float
+
+
+def _now() -> float:
+    return get_sim_time("ps")
 
 
 class StreamDriver(uvm_driver):
@@ -54,7 +58,7 @@ class StreamDriver(uvm_driver):
     async def _drive(self, case: Case) -> Ended:
         timing, budget = case.conditions.timing, cycle_budget(self._device, case)
         streams = np.random.default_rng(case.conditions.seed).spawn(2)
-        stalls = Pauses(pauses(timing.r, streams[0]), pauses(timing.w, streams[1]))
+        stalls = Pauses(shared_pauses(timing.r, streams[0], _now), shared_pauses(timing.w, streams[1], _now))
         inputs = {name: values.copy() for name, values in case.inputs.items()}  # the golden model needs them unspoilt
         start_ps, start = int(get_sim_time("ps")), time.perf_counter()
         print(f"{JOB_START_PREFIX}{start_ps}", flush=True)

@@ -1,0 +1,63 @@
+"""Files that a design reads while it runs, as with `$readmemh`. They are read where they lie, so an edit counts."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ..errors import SetupError, note
+from .hdl_text import strings, without_comments
+from .snapshot import Snapshot
+
+_WARNING = re.compile(r"%Warning: (.*):\d+: (\$readmem .*)")
+_NOT_DATA = re.compile(
+    rb'(?:`include|\$(?:writemem[hb]|dumpfile|f?display|f?write|info|warning|error|fatal)\s*\()[^"\n;]*"[^"\n]*"'
+    rb'|\$fopen\s*\((?:[^;]*?,\s*"[wa][b+]*"|\s*"[^"\n]*")\s*\)'
+)
+_FORMAT = re.compile(r"%\d*[a-zA-Z]")
+_SUFFIX = re.compile(r"\.\w+$")
+
+
+def data_environment(folders: Sequence[Path]) -> dict[str, str]:
+    """Tells convdv_data_files.cpp where to look."""
+    return {"CONVDV_DATA_FOLDERS": "\n".join(map(str, folders))}
+
+
+def check_data_was_read(log: Path, folders: Sequence[Path]) -> None:
+    """Verilator only warns of a missing file, and goes on with whatever the memory held."""
+    with log.open(errors="replace") as lines:
+        warnings = [found.groups() for line in lines if (found := _WARNING.search(line))]
+    for name, warning in warnings:
+        if "not found" not in warning:
+            note(f"{name}: {warning}")
+        elif name.strip():  # an empty name is the usual way to ask for no file
+            where = "" if Path(name).is_absolute() else f" in {', '.join(map(str, folders))}"
+            raise SetupError(f"$readmem cannot open {name}: there is no readable file of that name{where}")
+
+
+def data_files(snapshot: Snapshot, parameters: Iterable[object], folders: Sequence[Path]) -> dict[str, Path]:
+    """Those that the design's strings could name, by that name."""
+    if not snapshot.reads_files:
+        return {}
+    texts = [data for name, data in snapshot.contents.items() if not name.endswith((".py", ".cpp", ".h"))]
+    texts += [os.fsencode(str(word)) for word in (*snapshot.arguments, *parameters)]
+    quoted = {os.fsdecode(it) for text in texts for it in strings(_NOT_DATA.sub(b"", without_comments(text)))}
+    names = sorted(name for name in quoted if name.isprintable() and name.strip("/"))
+    below = ["", *(f"{name.rstrip('/')}/" for name in names if _matches(glob.escape(f"{name}/"), folders))]
+    files: dict[str, Path] = {}
+    for name in names:
+        pattern = _FORMAT.sub("*", glob.escape(name)) if _SUFFIX.search(name) else glob.escape(name)
+        whole = _matches(pattern, folders)
+        if not whole and _SUFFIX.search(name):  # the end of a name that is put together
+            for start in below:
+                whole |= _matches(f"{glob.escape(start)}*{pattern.rpartition('/')[2]}", folders)
+        files |= {found: path for found, path in whole.items() if path.is_file()}
+    return dict(sorted(files.items()))
+
+
+def _matches(pattern: str, folders: Sequence[Path]) -> dict[str, Path]:
+    """The first folder that has a name wins, as in the simulator."""
+    if pattern.startswith("/"):
+        return {}
+    return {name: it / name for it in reversed(folders) for name in glob.glob(pattern, root_dir=it)}  # noqa: PTH207

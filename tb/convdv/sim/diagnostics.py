@@ -1,0 +1,62 @@
+"""Finds, among Verilator's many warnings, those that make a simulation meaningless, and explains some errors."""
+
+import re
+from pathlib import Path
+
+from ..errors import SetupError, note
+from .hdl_text import without_comments
+from .snapshot import Snapshot
+
+_WARNING = re.compile(r"^%Warning-(?P<code>\w+): (?P<file>[^:\n]+):(?P<line>\d+):(?P<column>\d+): (?P<text>.*)", re.M)
+_WIDTH = re.compile(r"port connection '(\w+)' expects (\d+) bits .* connection's (\w+).* generates (\d+)")
+_MISSING_INPUT = re.compile(r"missing pin: '(\w+_n?i)'")
+_BENCH_MODULE = re.compile(rb"\bconvdv_(?:harness|axil_host)\b")
+_DATA_PORTS = ("axi_wdata_i", "axi_wstrb_i", "axi_rdata_o")
+_ADDRESS_PORTS = ("axi_awaddr_i", "axi_araddr_i")
+
+
+def check_elaboration(log: Path, snapshot: Snapshot) -> None:
+    """Raises for a design that refuses its parameters, or that cannot work with the harness as it is wired."""
+    faults = []
+    for warning in _WARNING.finditer(log.read_text(errors="replace") if log.is_file() else ""):
+        where = f"{snapshot.with_original_names(warning['file'])}:{warning['line']}"
+        if warning["code"] in ("USERERROR", "USERFATAL"):
+            faults.append(f"{where}: ${warning['code'].removeprefix('USER').lower()}: {warning['text']}")
+        elif warning["code"] == "USERWARN":
+            note(f"{where}: $warning: {warning['text']}")
+        elif (missing := _MISSING_INPUT.search(warning["text"])) and (module := _bench_module(warning, snapshot)):
+            note(f"{where}: the input {missing[1]} of {module} is not connected")
+        elif (width := _WIDTH.search(warning["text"])) and (module := _bench_module(warning, snapshot)):
+            port, wanted, is_constant, given = width[1], int(width[2]), width[3] == "CONST", int(width[4])
+            text = f"{where}: the port {port} of {module} has {wanted} bits, and is connected to {given}"
+            if port in _DATA_PORTS and not is_constant:
+                faults.append(f"{text}; BusBytes must be the width of the device's bus")
+            elif port in _ADDRESS_PORTS and given < wanted and not is_constant:
+                faults.append(f"{text}; tensors may lie at any 32-bit address")
+            elif not is_constant:
+                note(text)
+    if faults:
+        listed = "".join(f"\n  {fault}" for fault in dict.fromkeys(faults))
+        raise SetupError(f"the design cannot be simulated as it is:{listed}\nThe full log is {log}")
+
+
+def advice(errors: str) -> str:
+    """A line to put after Verilator's errors, if it is known what the design needs."""
+    if "Interfaced port on top level module" in errors:
+        return (
+            "\nVerilator takes no top module with an interface port. Write a wrapper module that has plain ports and"
+            " holds the interface and your module, add it to `sources`, and name it in `top`."
+        )
+    if re.search(r"Can't find definition of .*'glbl[.']", errors):
+        return (
+            "\nXilinx's glbl is a second top module, and Verilator runs only one. List glbl.v in `sources`, and put"
+            " the instance `glbl glbl ();` into your top module or into a wrapper around it."
+        )
+    return ""
+
+
+def _bench_module(warning: re.Match[str], snapshot: Snapshot) -> str | None:
+    """Which of convdv's modules is instantiated there. The user's own may have ports of the same names."""
+    lines = without_comments(snapshot.contents.get(warning["file"], b"")).split(b"\n")[: int(warning["line"])]
+    statement = b"\n".join([*lines[:-1], lines[-1][: int(warning["column"])]]).rpartition(b";")[2]
+    return found[0].decode() if (found := _BENCH_MODULE.search(statement)) else None

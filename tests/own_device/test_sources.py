@@ -1,0 +1,157 @@
+"""Designs as users bring them: data files, headers, string parameters, and tops that Verilator cannot take."""
+
+import shutil
+
+import pytest
+
+from commands import convdv
+from convdv.errors import SetupError
+from convdv.sim.bench import Bench
+from convdv.sim.channel import Order
+from convdv.sim.digests import bench_digest, design_digest
+from convdv.sim.parameters import literal
+from convdv.sim.parcel import work, wrapped
+from convdv.sim.snapshot import take_snapshot
+from convdv.stimulus.tests import RandomRecipe
+from convdv.suites import find_test
+
+DESIGN = """\
+module wire_through #(parameter string Tables = "none", parameter longint Big = 0) (
+    input clk, input [7:0] value, output [7:0] result);
+  reg [7:0] flip[1], more[1], unused[1];
+  initial begin
+    $readmemh("flip.hex", flip);
+    $readmemh($sformatf("%s/bank%0d.hex", Tables, 0), more);
+    $readmemh("", unused);
+  end
+  assign result = Big == 64'd5000000000 ? `FLIPPED(value) : 0;
+endmodule
+"""
+ADAPTER = """\
+import numpy as np
+from cocotb.triggers import FallingEdge
+from convdv import StreamingDevice
+
+class WireThrough(StreamingDevice):
+    top, sources = "wire_through", ["lists/all.f"]
+    configs = {"default": {"Tables": "my tables", "Big": 5_000_000_000}}
+
+    @property
+    def limits(self):
+        return {"op": ["conv_fprop"], "dtype": ["INT8"], "n": [1], "c": [1], "k": [1], "size": [2], "filter": [1]}
+
+    async def reset(self): ...
+
+    async def run(self, job, inputs, pauses):
+        out = np.zeros(job.result.shape, np.int32)
+        for place in np.ndindex(out.shape):
+            self.dut.value.value = int(inputs["x"][place]) % 256
+            await FallingEdge(self.dut.clk)
+            await FallingEdge(self.dut.clk)
+            out[place] = self.dut.result.value.to_signed()
+        return {"out": out * inputs["w"]}
+"""
+JOB = 'op = "conv_fprop"\nn = 1\nk = 1\nfilter = [1, 1]\nc = 1\nsize = [2, 2]\ndtype = "int8"\n'
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+@pytest.fixture
+def project(tmp_path):
+    files = {
+        "device.py": ADAPTER,
+        "lists/all.f": "+incdir+absent\nrtl/macros.svh\nrtl/top.sv\n",
+        "rtl/macros.svh": "`define FLIPPED(x) x ^ flip[0] ^ more[0]\n",
+        "rtl/top.sv": DESIGN,
+        "rtl/flip.hex": "5a\n",
+        "my tables/bank0.hex": "5a\n",
+    }
+    return write(tmp_path, {"job.toml": JOB}) and write(tmp_path / "project", files)
+
+
+def run(project):
+    return convdv("run", "job.toml", "--device", project / "device.py", "--out=out", cwd=project.parent)
+
+
+def test_data_files_are_read_where_they_lie(project):
+    theirs = write(project.parent / "out", {"flip.hex": "ff\n"}) / "flip.hex"
+    outcome = run(project)
+    assert outcome.status == 0, outcome
+    (project / "rtl/flip.hex").write_text("5b\n")
+    outcome = run(project)
+    assert outcome.status == 1, outcome
+    assert "readmem" not in outcome.out + outcome.err
+    replay = convdv(*outcome.replay_arguments, "--no-debug", cwd=project.parent)
+    assert replay.status == 1, replay
+    assert theirs.read_text() == "ff\n"
+
+
+def test_a_missing_data_file_stops_the_command(project):
+    for name in ("rtl/flip.hex", "my tables/bank0.hex"):
+        (project / name).unlink()
+    outcome = run(project)
+    assert outcome.status == 2, outcome
+    assert "$readmem cannot open flip.hex" in outcome.err
+
+
+def test_a_worker_gets_the_data_files(project, monkeypatch):
+    monkeypatch.chdir(project.parent)
+    (project / "rtl/flip.hex").rename("flip.hex")
+    order = Order(Bench(device=project / "device.py"), [RandomRecipe(find_test("conv_fprop"), 1, 0)])
+    parcel = wrapped(order, project)
+    shutil.rmtree(project)
+    (project.parent / "flip.hex").unlink()
+    assert [result.failure for result in work(bench_digest(), "command", parcel).results] == [None]
+
+
+def test_the_digest_follows_the_data_and_nothing_else_there(project):
+    bench = Bench(device=project / "device.py")
+    digests = [design_digest(bench)]
+    for name in ("rtl/notes.txt", "rtl/flip.hex", "my tables/bank0.hex"):
+        (project / name).write_text("00\n")
+        digests.append(design_digest(bench))
+    assert digests[0] == digests[1]
+    assert len(set(digests)) == 3
+
+
+def test_a_header_is_compiled_unless_it_is_part_of_another_file(tmp_path):
+    files = {
+        "macros.svh": "`ifndef A\n`define A 1 + \\\n 2\n`endif // A\n",
+        "types.svh": "typedef int count_t;",
+        "body.vh": "assign a = b;",
+        "top.sv": '`include "macros.svh"\n// `include "types.svh"\nmodule top;\n`include "body.vh"\nendmodule',
+    }
+    arguments = take_snapshot([write(tmp_path, files) / name for name in files], []).arguments
+    assert arguments == ("+incdir+src", "src/macros.svh", "src/types.svh", "src/top.sv")
+
+
+@pytest.mark.parametrize(
+    ("value", "written"),
+    [
+        *((same, same) for same in (3, "8'hff", '"quoted"', "12", "0x1f", "1.5e3")),
+        *(("fast", '"fast"'), ("", '""'), ("1.hex", '"1.hex"'), (True, 1), (0.5, "0.5")),
+        *((2**31, "32'd2147483648"), (-(2**32), "64'shffffffff00000000")),
+    ],
+)
+def test_parameters_are_written_as_verilog(value, written):
+    assert str(literal("P", value)) == str(written)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"n": [1]', '"m": [1]', "limits: unknown key 'm'"),
+        ('"n": [1]', '"n": self.absent', r"device\.py:11: AttributeError"),
+        ("    @property\n", "", "limits: must be a dict, or a property"),
+        ("configs = {", "configs = property(len); other = {", "configs: must be a dict"),
+    ],
+)
+def test_a_wrong_property_is_named(project, old, new, cause):
+    (project / "device.py").write_text(ADAPTER.replace(old, new))
+    with pytest.raises(SetupError, match=cause):
+        Bench(device=project / "device.py").load_device()

@@ -1,0 +1,89 @@
+"""What Verilator only warns of, or words obscurely. Nothing here gets as far as the C++ compiler."""
+
+import subprocess
+from uuid import uuid4
+
+import pytest
+
+from convdv.errors import SetupError
+from convdv.sim.bench import Bench
+from convdv.sim.build import BuildSpec, build
+from convdv.sim.diagnostics import check_elaboration
+from convdv.sim.snapshot import take_snapshot
+from convdv.sim.toolchain import verilator
+
+ADAPTER = """\
+from convdv import MemoryMappedDevice
+
+class Wrapped(MemoryMappedDevice):
+    top, sources, flags = "top", ["top.sv"], {flags}
+    async def launch(self, job, addresses): ...
+"""
+WRAPPER = """\
+module mine (input [7:0] axi_wdata_i); endmodule
+module top;
+  wire [63:0] wide;
+  wire [15:0] narrow;
+  // Not a convdv_harness, so its ports are not our business.
+  mine u_mine (.axi_wdata_i(wide));
+  convdv_harness #(.BusBytes(4), .IdBits(2)) u_harness (  // the ports; some of them
+      {ports});
+endmodule
+"""
+
+
+def wrapper(folder, ports, flags=()):
+    (folder / "device.py").write_text(ADAPTER.format(flags=flags))
+    (folder / "top.sv").write_text(WRAPPER.format(ports=ports))
+    return Bench(device=folder / "device.py").build_spec()
+
+
+def design(folder, text):
+    (folder / "top.sv").write_text(text)
+    return BuildSpec("top", (folder / "top.sv",))
+
+
+def lint(spec, folder):
+    snapshot, tool, log = take_snapshot(spec.sources, spec.flags), verilator(), folder / "build.log"
+    snapshot.write(folder)
+    command = [tool.path, "--lint-only", "--timing", "-Wno-fatal", "--top-module", "top", *snapshot.arguments]
+    with log.open("w") as output:
+        subprocess.run(command, cwd=folder, env=tool.environment, stderr=output, check=True)
+    check_elaboration(log, snapshot)
+
+
+@pytest.mark.parametrize("call", ['$error("too wide")', '$fatal(1, "too wide")'])
+def test_an_error_at_elaboration_stops_every_build(tmp_path, call):
+    spec = design(tmp_path, f"module top;\n  if (1) {call};\nendmodule // {uuid4()}")
+    for _ in range(2):
+        with pytest.raises(SetupError, match=rf"{tmp_path}/top\.sv:2: \{call[:6]}: too wide"):
+            build(spec)
+
+
+@pytest.mark.parametrize("flags", [(), ("-Wno-WIDTH",), ("-Wno-lint",)])
+def test_a_bus_of_the_wrong_width_stops_the_build(tmp_path, flags):
+    with pytest.raises(SetupError) as raised:
+        build(wrapper(tmp_path, ".axi_wdata_i(wide), .axi_rdata_o(narrow), .axi_araddr_i(narrow)", flags))
+    for port, bits in (("axi_wdata_i", 64), ("axi_rdata_o", 16), ("axi_araddr_i", 16)):
+        assert f"top.sv:8: the port {port} of convdv_harness has 32 bits, and is connected to {bits}" in str(
+            raised.value
+        )
+
+
+def test_wiring_that_can_work_gets_only_a_note(tmp_path, caplog):
+    lint(wrapper(tmp_path, ".axi_araddr_i(wide), .axi_awid_i(1'b0), .axi_wdata_i(1'b0)"), tmp_path)
+    assert "axi_araddr_i of convdv_harness has 32 bits, and is connected to 64" in caplog.text
+    assert "the input axi_arid_i of convdv_harness is not connected" in caplog.text
+    assert not any(port in caplog.text for port in ("axi_awid_i", "axi_wdata_i", "clk_o"))
+
+
+def test_a_top_with_an_interface_port_is_told_to_get_a_wrapper(tmp_path):
+    with pytest.raises(SetupError, match="Write a wrapper module that has plain ports"):
+        build(design(tmp_path, "interface link; logic a; endinterface\nmodule top (link port); endmodule"))
+
+
+def test_the_advice_on_glbl_works(tmp_path):
+    text = "module glbl; wire GSR = 0; endmodule\nmodule flop; wire clear = glbl.GSR; endmodule\n"
+    with pytest.raises(SetupError, match=r"`glbl glbl \(\);`"):
+        build(design(tmp_path, text + "module top; flop u (); endmodule"))
+    lint(design(tmp_path, text + "module top; flop u (); glbl glbl (); endmodule"), tmp_path)
