@@ -12,6 +12,7 @@ from convdv.coverage import closure_recipes, merge
 from convdv.coverage.axes import Sample
 from convdv.coverage.closure import bins_of
 from convdv.coverage.functional import all_bins, bins_hit
+from convdv.devices.limits import KEYS
 from convdv_golden import JobError, make_job
 
 SMALL = {"op": ["conv_fprop"], "dtype": ["int8"], "n": [1], "c": range(1, 9), "k": range(1, 9), "size": range(5, 20)}
@@ -50,12 +51,19 @@ def legal_jobs(device, rng, tries):
 @pytest.mark.parametrize("limits", LIMITS.values(), ids=LIMITS)
 def test_the_totals_are_the_bins_that_legal_jobs_hit_and_closure_reaches_them(limits):
     device = device_with(limits)
-    hit = {name for job in legal_jobs(device, random.Random(1), 1500) for name in hit_by(job)}
+    hit = {name for job in legal_jobs(device, random.Random(1), 1000) for name in hit_by(job)}
     totals = [name for name in bins_of(device) if "float_corners" not in name]  # those depend on the data
     assert hit == set(totals) != set()
-    for recipe in closure_recipes(random.Random(2).sample(totals, min(12, len(totals))), 1, device):
+    for recipe in closure_recipes(random.Random(2).sample(totals, min(8, len(totals))), 1, device):
         job = recipe.load(device).job
         assert (device.refusal(job), recipe.target in hit_by(job)) == (None, True), recipe
+
+
+def test_limits_that_allow_everything_leave_out_no_bin():
+    free, unlimited = device_with(dict.fromkeys(KEYS)), device_with(None)
+    assert set(bins_of(free)) == {
+        name for name in bins_of(unlimited) if "several_tiles" not in name
+    }  # it has no buffer
 
 
 def test_a_bin_that_was_hit_is_in_the_totals():

@@ -5,7 +5,7 @@ It breeds jobs from the limits themselves, so it depends neither on a bin's aim 
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from random import Random
 from typing import Any, NamedTuple
@@ -17,10 +17,11 @@ from ..devices import Device
 from ..devices.limits import without_unlisted
 from ..stimulus.dice import Keys
 from .axes import TILING, Sample, Value
-from .functional import CROSSES
+from .functional import CROSSES, joint_aim
 
-_POOL_TRIES = 1_200
-_CROSS_TRIES = 200
+_POOL_TRIES = 5_000
+_PATIENCE = 500  # tries without a new value, after which a pool is complete
+_CROSS_TRIES = 150
 _COUNTS = ("n", "c", "k", "size")
 _PER_AXIS = ("size", "filter", "stride", "dilation", "pad", "pad_end", "halo_in", "halo_out")
 # For a key that may have any value.
@@ -78,38 +79,65 @@ def _may_hold(value: Value, found: _Found) -> bool:
 def _crossings(values: Sequence[Value], device: Device, rng: Random) -> Iterator[_Found]:
     """Mixes the keys of jobs that each have one of the values."""
     fixed = {key: wanted for value in values if value.is_exact for key, wanted in value.aim.items()}
+    loose = [value for value in values if not value.is_exact]
     for op in map(Op, [fixed["op"]] if "op" in fixed else Op):
         parents = [_pool(device, op).get(id(value), []) for value in values]
-        for number in range(_CROSS_TRIES if all(parents) else 0):
-            first, *others = (rng.choice(some).keys for some in rng.sample(parents, len(parents)))
-            keys = first
-            for other in others if number % 3 else ():
-                keys = _mixed(keys, other, 0.4, rng)
-            if number % 3 == 2:
-                keys = _mixed(keys, _fresh(device, op, rng, len(keys["size"])), 0.2, rng)
+        if not all(parents):
+            continue
+        rarest = min(parents, key=len)
+        yield from (it for it in rng.sample(rarest, len(rarest)) if all(_may_hold(value, it) for value in values))
+        for number in range(_CROSS_TRIES * max(1, len(loose)) ** 2):
+            keys, *others = (rng.choice(some).keys for some in rng.sample(parents, len(parents)))
+            if number % 2 and loose:
+                keys = _steered(keys, joint_aim(loose), device, rng)
+            elif number:
+                for other in (*others, *[_fresh(device, op, rng, len(keys["size"]))] * (number % 4 == 0)):
+                    keys = _mixed(keys, other, 0.3, rng)
             if (found := _legal(keys | fixed, device)) and all(_may_hold(value, found) for value in values):
                 yield found
+
+
+def _steered(keys: Keys, aim: Mapping[str, Any], device: Device, rng: Random) -> Keys:
+    """Draws again only the keys that an aim is about, with the aim's own values where the limits have them."""
+    names = [*aim, *(("size", "filter", "dilation") if aim.keys() & set(_PER_AXIS) else ())]
+    keys = dict(keys)
+    for name in (name for name in dict.fromkeys(names) if name in keys and rng.random() < 0.8):
+        choices, wanted = _choices(device, name), aim.get(name, [])
+        aimed = [it for it in (wanted if isinstance(wanted, list) else [wanted]) if it in choices]
+        value = rng.choice(aimed) if aimed and rng.random() < 0.5 else _pick(choices, rng)
+        keys[name] = [value] * len(keys["size"]) if name in _PER_AXIS else value
+    if "pad_end" in keys and rng.random() < 0.3:
+        keys["pad_end"] = None
+    return keys
 
 
 @cache
 def _pool(device: Device, op: Op) -> dict[int, list[_Found]]:
     """Legal jobs, by the id of each value that they have. Those with rare values are bred from most."""
     pool, rng = defaultdict[int, list[_Found]](list), Random(0)
-    ops = (device.limits or {}).get("op")
-    tries = _POOL_TRIES if ops is None or op in ops else 0
-    for number in range(4 * tries):
-        if pool and number >= tries:
+    if (ops := (device.limits or {}).get("op")) is not None and op not in ops:
+        return pool
+    listed = [value for value in _VALUES.values() if value.is_exact and _is_listed(value.aim, device, op)]
+    last_news = 0
+    for number in range(_POOL_TRIES):
+        if pool and number > last_news + _PATIENCE:
             break
         if pool and number % 3:
             parent = rng.choice(min(rng.choices(list(pool.values()), k=3), key=len)).keys
             keys = _mixed(parent, _fresh(device, op, rng, len(parent["size"])), 0.25, rng)
         else:
             keys = _fresh(device, op, rng, 2 if op is Op.TRANSPOSE else rng.choice(_choices(device, "dims")))
+        if number % 2 and (missing := [value for value in listed if id(value) not in pool]):
+            keys |= rng.choice(missing).aim
         if found := _legal(keys, device):
-            for place, value in _VALUES.items():
-                if _may_hold(value, found):
-                    pool[place].append(found)
+            for place in (place for place, value in _VALUES.items() if _may_hold(value, found)):
+                last_news = last_news if place in pool else number
+                pool[place].append(found)
     return pool
+
+
+def _is_listed(aim: Mapping[str, Any], device: Device, op: Op) -> bool:
+    return all(key in _free_keys(device, op) and it in _choices(device, key) for key, it in aim.items())
 
 
 def _mixed(keys: Keys, other: Keys, share: float, rng: Random) -> Keys:
@@ -137,6 +165,10 @@ def _fresh(device: Device, op: Op, rng: Random, dims: int) -> Keys:
             )
         else:
             keys[name] = _pick(choices, rng)
+    if rng.random() < 0.7:  # few mixes of types and scales are legal
+        keys |= {
+            name: None for name in ("out_dtype", "dy_dtype", "alpha", "beta") if name in keys and rng.random() < 0.6
+        }
     if keys.get("groups"):
         _fit_groups(keys, device, rng)
     return keys
