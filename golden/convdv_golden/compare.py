@@ -55,7 +55,7 @@ def error_norms(expected: Array, actual: Array) -> ErrorNorms:
     _check_shapes(expected, actual)
     l1, squares, most, agree = np.zeros(2), np.zeros(3), np.zeros(2), True
     for box in boxes(expected.shape, BLOCK_ELEMENTS) if expected.size else ():
-        wanted, got = expected[*box, ...], actual[*box, ...]
+        wanted, got = np.asarray(expected[box]), np.asarray(actual[box])
         l1 += [np.abs(side[np.isfinite(side)], dtype=np.float64).sum() for side in (wanted, got)]
         finite = np.isfinite(wanted) & np.isfinite(got)
         agree = agree and not _differs(wanted[~finite], got[~finite]).any()

@@ -45,7 +45,7 @@ def pool_sums(job: Job, inputs: Mapping[str, Array], dtype: type = np.float32) -
         sums = _window_sums(job, _plane_rows(values, 0), [forward_walk(axis) for axis in axes], dtype)
         sums *= reciprocal
         return sums
-    shares = _plane_rows(values, 0).astype(dtype, copy=False)
+    shares: Array = _plane_rows(values, 0).astype(dtype, copy=False)
     shares[:-1] *= reciprocal.reshape(-1, 1)
     # Rising output position is falling tap.
     return _window_sums(job, shares, [backward_walk(axis).reversed() for axis in axes], dtype)

@@ -11,14 +11,14 @@ import tempfile
 import time
 from collections.abc import Mapping
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from threading import Event
 
 import cocotb_tools.config
-from filelock import AcquireReturnProxy, Timeout
+from filelock import Timeout
 
 from ..errors import SetupError
 from ..hdl import COCOTB_MAIN
@@ -122,7 +122,7 @@ def _serves(folder: Path) -> bool:
     return is_whole(folder) and not outside_inputs_changed(folder)
 
 
-def _locked(folder: Path, stop: Event) -> AcquireReturnProxy:
+def _locked(folder: Path, stop: Event) -> AbstractContextManager[object]:
     while not stop.is_set():
         with suppress(Timeout):
             return lock(folder).acquire(POLL_SECONDS)
