@@ -8,6 +8,7 @@ import pywellen
 from junitparser import JUnitXml
 
 from commands import convdv, entries
+from convdv.debug.fst_names import gtkwave_names
 from convdv.replay import read_replay
 from convdv.timing import BusTiming
 from convdv_golden import make_job, read_job, save_job
@@ -72,8 +73,10 @@ def check_waves(folder, findings):
     waves = pywellen.Waveform(str(folder / "waves.fst"))
     signals = {variable.full_name: variable for variable in waves.all_vars()}
     gtkwave, surfer = (folder / "waves.gtkw").read_text(), (folder / "waves.sucl").read_text()
-    shown = re.findall(r"^\+\{.*\} (\S+?)(?:\[\d+:0\])?$", gtkwave, re.MULTILINE)
-    assert shown == re.findall(r"^variable_add (.*)$", surfer, re.MULTILINE)
+    shown = re.findall(r"^variable_add (.*)$", surfer, re.MULTILINE)
+    traced = re.findall(r"^\+\{.*\} (\S+)$", gtkwave, re.MULTILINE)
+    known = gtkwave_names(folder / "waves.fst")
+    assert traced == [known[name] for name in shown]
     assert len(shown) > 60
     assert set(shown) <= signals.keys()
     assert f" {findings['time_ps']} " in gtkwave

@@ -25,9 +25,8 @@ def write_viewer_files(folder: Path, waves: Waves, groups: Mapping[str, Sequence
         for stage, names in groups.items():
             with save.group(stage):
                 for name in names:
-                    bits = f"[{waves.width(name) - 1}:0]" if waves.width(name) > 1 else ""
                     alias = short_name(name).replace(".", "/")  # GTKWave hides all before the last dot
-                    save.trace(f"{waves.top}.{name}{bits}", alias, datafmt="dec" if name.endswith("cycle") else "hex")
+                    save.trace(waves.gtkwave_name(name), alias, datafmt="dec" if name.endswith("cycle") else "hex")
 
     commands = []
     for stage, names in groups.items():

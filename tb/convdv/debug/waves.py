@@ -7,6 +7,7 @@ from typing import Any
 import pywellen
 
 from ..hdl import CLOCK_PERIOD_PS
+from .fst_names import gtkwave_names
 
 
 class Waves:
@@ -15,11 +16,12 @@ class Waves:
     def __init__(self, path: Path, top: str, start_ps: int) -> None:
         self.top, self._start_ps = top, start_ps
         self._file = pywellen.Waveform(str(path))
+        self._gtkwave_names = gtkwave_names(path)
         prefix = f"{top}."
         self._variables: dict[str, Any] = {
             variable.full_name.removeprefix(prefix): variable
             for variable in self._file.all_vars()
-            if variable.full_name.startswith(prefix) and variable.var_type != "Parameter"
+            if variable.full_name.startswith(prefix) and variable.var_type not in ("Parameter", "Real", "String")
         }
 
     def __contains__(self, name: str) -> bool:
@@ -31,6 +33,10 @@ class Waves:
 
     def width(self, name: str) -> int:
         return int(self._variables[name].bitwidth)
+
+    def gtkwave_name(self, name: str) -> str:
+        path, width = f"{self.top}.{name}", self.width(name)
+        return self._gtkwave_names.get(path, f"{path}[{width - 1}:0]" if width > 1 else path)
 
     def value(self, name: str, cycle: int) -> int | None:
         value = self._variables[name].signal.value_at(max(0, self.time_ps(cycle)))

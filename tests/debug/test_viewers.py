@@ -1,0 +1,56 @@
+"""The names in waves.gtkw, against those that GTKWave 3.3.118 gives the same signals."""
+
+import re
+import subprocess
+
+from convdv.debug.viewers import write_viewer_files
+from convdv.debug.waves import Waves
+from convdv.sim.build import BuildSpec, build
+
+DESIGN = """\
+module inner (input logic [5:2] port); endmodule
+module t;
+  typedef struct packed {logic [7:0] data; logic valid;} beat_t;
+  typedef enum logic [1:0] {Idle, Busy} state_t;
+  logic [31:0] words[2]; logic bits[2]; beat_t beats[2]; logic [1:0][3:0] nibbles; logic [3:0] grid[2][2];
+  logic [7:4] high; logic [0:3] rising; logic [3:3] one; logic [1:-2] fixed; state_t state;
+  int i; integer n; byte b; shortint s; longint l; real r;
+  inner u (.port(high));
+  initial begin $dumpfile("waves.fst"); $dumpvars; high = 4'($random); end
+endmodule
+"""
+MAIN = """\
+#include "Vtop.h"
+int main() { Verilated::traceEverOn(true); Vtop top{""}; top.eval(); top.final(); }
+"""
+NAMES = {
+    "words.[1]": "words.words[1][31:0]",
+    "bits.[0]": "bits.bits[0]",
+    "beats.[1].data": "beats.[1].data[7:0]",
+    "beats.[0].valid": "beats.[0].valid",
+    "nibbles.[0]": "nibbles.nibbles[0][3:0]",
+    "grid.[1].[0]": "grid.[1].grid[1][0][3:0]",
+    "u.port": "u.port[5:2]",
+    "high": "high[7:4]",
+    "rising": "rising[0:3]",
+    "one": "one[3]",
+    "fixed": "fixed[1:-2]",
+    "state": "state[1:0]",
+    "i": "i",
+    "n": "n",
+    "b": "b[7:0]",
+    "s": "s",
+    "l": "l",
+}
+
+
+def test_every_kind_of_signal_has_the_name_that_gtkwave_knows(tmp_path):
+    (tmp_path / "t.sv").write_text(DESIGN)
+    (tmp_path / "main.cpp").write_text(MAIN)
+    executable = build(BuildSpec("t", (tmp_path / "t.sv",), waves=True, main=tmp_path / "main.cpp"))
+    subprocess.run([executable], cwd=tmp_path, check=True)
+    waves = Waves(tmp_path / "waves.fst", "t", 0)
+    write_viewer_files(tmp_path, waves, {"all": list(NAMES)}, 1)
+    traced = re.findall(r"^\+\{.*\} t\.(\S+)$", (tmp_path / "waves.gtkw").read_text(), re.MULTILINE)
+    assert traced == list(NAMES.values())
+    assert all(waves.width(name) for name in waves.groups({})["ports"])  # a real has none
