@@ -50,6 +50,8 @@ def read_descriptor(word: str, fallback: str, origin: str, driver: str | None) -
     if "oc" in values and driver == "pool":
         raise JobError("a pooling has no oc")
     axes, (name, repeats) = _axes(values), _name(label)
+    if driver is None and "oc" in values and re.match(r"deconv\w*:", name):  # as oneDNN names its own
+        driver = "deconv"
     transposed = driver == "deconv"
     if driver is None and "oc" in values and _only_transposed(axes):
         note(printable(f"{origin}: read as a deconvolution; if the whole file holds those, put --deconv at its top"))

@@ -170,7 +170,11 @@ def _value(column: str, text: str, delimiter: str) -> Any:
 
 
 def _whole_cell(text: str, delimiter: str) -> int:
-    """A spreadsheet may group the thousands, or add decimals that are zero."""
+    """A spreadsheet may group the thousands, add decimals that are zero, or use an exponent."""
+    if scientific := re.fullmatch(r"([0-9])(?:[.,]([0-9]+))?[eE]\+?0?([0-9])", text):
+        first, decimals, power = scientific[1], scientific[2] or "", int(scientific[3])
+        if len(decimals) >= power and not decimals[power:].strip("0"):  # with fewer digits it may be rounded
+            return int(first + decimals[:power])
     marks = r"[\s'\u2019,]" if delimiter == "," else r"[\s'\u2019]"
     if re.fullmatch(rf"[1-9][0-9]{{0,2}}({marks}[0-9]{{3}})+(\.0+)?", text):
         text = re.sub(marks, "", text)
