@@ -1,8 +1,8 @@
 """A case: one job with its data, and everything else that its run depends on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
@@ -48,3 +48,21 @@ class Recipe(Protocol):
     def name(self) -> str: ...
 
     def load(self, device: "Device") -> Case: ...
+
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class LazySequence(Sequence[T]):
+    """Makes each item from its number when it is asked for, so that a million recipes take no memory."""
+
+    make: Callable[[int], T]
+    numbers: range
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = self.numbers[index]
+        return LazySequence(self.make, chosen) if isinstance(chosen, range) else self.make(chosen)

@@ -1,6 +1,7 @@
 """A job's tensors as $readmemh files, in the job's layouts."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from convdv_golden import Job, Role, byte_roles, compute, job_keys, pack
 
 from .cases import Arrays, Case
-from .errors import note
+from .errors import SetupError, note
 from .mismatch import against_expect, compare
 
 FORMAT_VERSION = 1
@@ -26,7 +27,20 @@ def against_own_expect(path: Path, job: Job, inputs: Arrays, expect: Arrays) -> 
     return None
 
 
+def remove_images(folder: Path) -> None:
+    """Those that the folder's index.json names."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        index = json.loads((folder / "index.json").read_bytes())
+        if index["version"] == FORMAT_VERSION and index["job"] and index["word_bytes"]:
+            for name in (*index["files"], "index.json"):
+                (folder / Path(name).name).unlink(missing_ok=True)
+
+
 def write_images(folder: Path, job: Job, inputs: Arrays, word_bytes: int) -> None:
+    stems = [*job.inputs, *(f"{kind}_{key}" for key in job.results for kind in ("expect", "care"))]
+    for path in (folder / "index.json", *(folder / f"{stem}.hex" for stem in stems)):
+        if path.exists():
+            raise SetupError(f"{path}: would be overwritten, and convdv did not write it; choose another --out")
     folder.mkdir(parents=True, exist_ok=True)
     arrays, files = {**inputs, **compute(job, inputs)}, {}
     for key, spec in (job.inputs | job.results).items():

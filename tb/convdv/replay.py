@@ -1,6 +1,8 @@
 """`NAME.replay.json`, beside a job file `NAME.toml`: all that a run depends on besides the job and its tensors."""
 
 import json
+import shlex
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +21,20 @@ class Replay(NamedTuple):
     bench: Bench
     conditions: Conditions
     after: tuple[Path, ...]  # job files that must run first, in the same simulator
+    sources: Mapping[str, str | None] | None  # `top`, `device` and `rtl` of the run that failed, if the file says
+
+    def check_sources(self, given: Bench, job_file: Path) -> str | None:
+        """A pass on another design says nothing of the failure. Refuses a missing `--device`, and words any doubt."""
+        if self.sources is None:
+            return None if given.device else f"{job_file} does not say which device failed; this run is on conv_accel"
+        top, device, rtl = (self.sources[key] for key in ("top", "device", "rtl"))
+        if device and not given.device:
+            raise SetupError(f"{job_file}: this is a failure of {top}; add --device {shlex.quote(device)}")
+        if top != (now := given.load_device().top):
+            return f"{job_file} is a failure of {top}, and this run is on {now}"
+        return (
+            f"{job_file} failed with --rtl {shlex.quote(rtl)}, which this run lacks" if rtl and not given.rtl else None
+        )
 
 
 def replay_path(job_file: Path) -> Path:
@@ -30,6 +46,11 @@ def save_case(path: Path, case: Case, bench: Bench, comment: str = "", after: tu
     save_job(path, case.job, {**case.inputs, **expect}, comment)
     document = {
         "version": FORMAT_VERSION,
+        "sources": {
+            "top": bench.load_device().top,
+            "device": bench.device and str(bench.device),
+            "rtl": bench.rtl and str(bench.rtl),
+        },
         "config": bench.config,
         "memory": bench.memory,
         "state_seed": bench.state_seed,
@@ -49,8 +70,10 @@ def read_replay(job_file: Path) -> Replay | None:
             raise SetupError(f"{path}: this release reads version {FORMAT_VERSION} of the format, not {version}")
         bench = Bench(str(fields.pop("config")), memory=fields.pop("memory"), state_seed=int(fields.pop("state_seed")))
         after = tuple(path.parent / name for name in fields.pop("after"))
+        recorded = fields.pop("sources", None)
+        sources = recorded and {key: recorded[key] and str(recorded[key]) for key in ("top", "device", "rtl")}
         conditions = Conditions(**fields)
-        return Replay(bench, replace(conditions, timing=BusTiming.from_dict(fields["timing"])), after)
+        return Replay(bench, replace(conditions, timing=BusTiming.from_dict(fields["timing"])), after, sources)
     except KeyError as error:
         raise SetupError(f"{path}: lacks the key {error}") from None
     except (OSError, ValueError, TypeError, AttributeError) as error:

@@ -2,16 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from xml.sax.saxutils import quoteattr
 
 from junitparser import Error, JUnitXml, TestCase, TestSuite
 from junitparser import Failure as JUnitFailure
 
-from .results import Failure, Result, compared_nothing
+from .output_folder import replacing
+from .results import Failure, Result, Tally
 
 FORMAT_VERSION = 1
+
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
@@ -28,27 +32,55 @@ def result_entry(result: Result) -> dict[str, Any]:
     return entry
 
 
-def write_results(folder: Path, title: str, results: Sequence[Result], planned: int, **run: Any) -> None:
-    """Of `planned` jobs, so many have run. `run` holds facts about the whole run, such as its seed.
+class ResultFiles:
+    """The results of `planned` jobs, held on disk so that memory stays flat. `facts` are of the whole run."""
 
-    Call it before the first job too, or a kill would leave an earlier run's verdict standing.
-    """
-    if len(results) < planned:
-        run["not_run"] = planned - len(results)
-    elif compared_nothing(results):
-        run["compared_nothing"] = True
-    document = {"version": FORMAT_VERSION, **run, "jobs": [result_entry(result) for result in results]}
-    (folder / "results.json").write_text(json.dumps(document, indent=1) + "\n")
-    write_junit(folder / "results.xml", [(title, with_verdict(title, results, planned))])
+    def __init__(self, folder: Path, title: str, planned: int, **facts: Any) -> None:
+        self.tally = Tally()
+        self._folder, self._title, self._planned, self._facts = folder, title, planned, facts
+        self._rows = sqlite3.connect("")
+        self._rows.execute("create table results (position integer primary key, json, xml)")
+
+    def add(self, position: int, result: Result) -> None:
+        self.update(position, result)
+        self.tally.add(result)
+
+    def update(self, position: int, result: Result) -> None:
+        """For a failure that has gained details."""
+        row = position, json.dumps(result_entry(result)), _test_case(self._title, result).tostring()
+        self._rows.execute("replace into results values (?, ?, ?)", row)
+
+    def write(self) -> None:
+        tally, facts = self.tally, dict(self._facts)
+        if tally.total < self._planned:
+            facts["not_run"] = self._planned - tally.total
+        elif tally.compared_nothing:
+            facts["compared_nothing"] = True
+        with replacing(self._folder / "results.json") as draft, draft.open("w") as file:
+            file.write(json.dumps({"version": FORMAT_VERSION, **facts}, indent=1).removesuffix("\n}") + ',\n "jobs": [')
+            file.writelines(f"{',' * bool(number)}\n  {entry}" for number, entry in enumerate(self._column("json")))
+            file.write("\n ]\n}\n")
+
+        whole = verdict_cases(self._title, tally, self._planned)
+        counts = tally.counts + Tally(whole).counts
+        totals = f'tests="{counts.total()}" failures="{counts["failed"]}" errors="{counts["invalid"]}" skipped="0"'
+        totals += f' time="{tally.seconds:.3f}"'
+        with replacing(self._folder / "results.xml") as draft, draft.open("wb") as xml:
+            head = f"<testsuites {totals}><testsuite name={quoteattr(_text(self._title))} {totals}>"
+            xml.write(f'<?xml version="1.0" encoding="utf-8"?>\n{head}'.encode())
+            xml.writelines(self._column("xml"))
+            xml.writelines(_test_case(self._title, result).tostring() for result in whole)
+            xml.write(b"</testsuite></testsuites>\n")
+
+    def _column(self, name: str) -> Iterator[Any]:
+        return (value for (value,) in self._rows.execute(f"select {name} from results order by position"))
 
 
-def with_verdict(title: str, results: Sequence[Result], planned: int) -> Sequence[Result]:
+def verdict_cases(title: str, tally: Tally, planned: int) -> list[Result]:
     """What is wrong with a run as a whole is one more case, or a reader of results.xml alone would see a pass."""
-    if (left := planned - len(results)) and not any(result.failure for result in results):
-        return [*results, Result(title, invalid=f"{left:,} of {planned:,} jobs did not run")]
-    if compared_nothing(results):
-        return [*results, Result(title, Failure("check", "the run compared nothing"))]
-    return results
+    if (left := planned - tally.total) and not tally.counts["failed"]:
+        return [Result(title, invalid=f"{left:,} of {planned:,} jobs did not run")]
+    return [Result(title, Failure("check", "the run compared nothing"))] if tally.compared_nothing else []
 
 
 def write_junit(path: Path, suites: Iterable[tuple[str, Sequence[Result]]]) -> None:

@@ -1,10 +1,11 @@
 """What became of a case."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from .cases import Arrays
 
@@ -48,6 +49,10 @@ class Result:
     def status(self) -> Status:
         return "failed" if self.failure else "invalid" if self.invalid else "passed"
 
+    def with_details(self, *details: tuple[str, str]) -> "Result":
+        assert self.failure
+        return replace(self, failure=replace(self.failure, details=(*self.failure.details, *details)))
+
 
 Groups = Mapping[str, Sequence[Result]]  # by signature, in the order of their arrival
 
@@ -60,13 +65,39 @@ def grouped(results: Iterable[Result]) -> Groups:
     return groups
 
 
-def compared_nothing(results: Sequence[Result]) -> bool:
-    """There was no job, or the tolerances were so wide that a device which gives only zeros would have passed."""
-    is_blind = all(result.status == "passed" and result.figures.get("checked") == 0 for result in results)
-    return not results or (is_blind and any(result.figures.get("unchecked") for result in results))
+class Tally:
+    """What a run's results add up to."""
 
+    def __init__(self, results: Iterable[Result] = ()) -> None:
+        self.counts = Counter[Status]()
+        self.cycles = self.unchecked = 0
+        self.seconds = 0.0
+        self._is_blind = True
+        for result in results:
+            self.add(result)
 
-def exit_status(results: list[Result]) -> int:
-    """A run that checked nothing has not passed."""
-    statuses = {result.status for result in results}
-    return 1 if "failed" in statuses or compared_nothing(results) else 2 if "invalid" in statuses else 0
+    def add(self, result: Result) -> None:
+        self.counts[result.status] += 1
+        self.cycles += int(result.figures.get("cycles", 0))
+        self.unchecked += int(result.figures.get("unchecked", 0))
+        self.seconds += result.seconds
+        self._is_blind &= result.status == "passed" and result.figures.get("checked") == 0
+
+    @property
+    def total(self) -> int:
+        return self.counts.total()
+
+    @property
+    def compared_nothing(self) -> bool:
+        """There was no job, or the tolerances were so wide that a device which gives only zeros would have passed."""
+        return not self.total or (self._is_blind and self.unchecked > 0)
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if self.counts["failed"] or self.compared_nothing else 2 if self.counts["invalid"] else 0
+
+    def __str__(self) -> str:
+        parts = [f"{self.counts[status]:,} {status}" for status in get_args(Status) if self.counts[status]]
+        if self.unchecked:
+            parts.append(f"{self.unchecked:,} outputs unchecked since their tolerance is too wide")
+        return ", ".join([*parts, "nothing was compared"] if self.compared_nothing else parts)

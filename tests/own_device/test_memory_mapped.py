@@ -20,11 +20,14 @@ def test_figures_may_be_numpy_numbers_or_values_of_signals(tmp_path):
     launch = """\
     async def launch(self, job, addresses):
         await super().launch(job, addresses)
-        return {"stalls": np.int64(3), "not_in_reset": self.dut.u_harness.rst_no.value}
+        return {"stalls": np.int64(3), "not_in_reset": self.dut.u_harness.rst_no.value, "status": "x", "cycles": 0}
 """
     outcome = simulated(launch, tmp_path)
     assert outcome.status == 0, outcome
     assert entries(tmp_path / "out")[0].items() >= {"stalls": 3, "not_in_reset": 1}.items()
+    (entry,) = entries(tmp_path / "out")
+    assert (entry["status"], entry["device_status"], entry["device_cycles"]) == ("passed", "x", 0)
+    assert entry["cycles"] > 0
 
 
 def test_a_table_may_not_replace_a_tensor(tmp_path):

@@ -12,6 +12,7 @@ from junitparser import JUnitXml
 
 from commands import convdv
 from convdv.coverage import closure_recipes
+from convdv.output_folder import output_folder
 from convdv.regress import failures
 from convdv.regress.campaign import Campaign
 from convdv.regress.regression import prepare
@@ -101,16 +102,18 @@ def test_closure_fills_bins_round_by_round_and_resumes(regress, monkeypatch):
     monkeypatch.setattr("convdv.regress.regression.bench_digest", str)  # the checkout may be edited meanwhile
     regress.plan('tests = ["transpose"]\njobs = 1')
     regression = prepare(regress.folder / "plan.toml", "smoke", 1, True, Bench(rtl=regress.rtl))
-    campaign, missing = Campaign(regression, regress.folder, resume=False), []
-    for _, runs in campaign.rounds():
-        assert not campaign.complete
-        assert [status(*ended) for ended in campaign.execute(runs, 1, None)] == ["passed"]
-        missing.append(len(campaign.coverage(with_code=False).missing_bins))
+    with output_folder(regress.folder) as out:
+        campaign, missing = Campaign(regression, out, resume=False), []
+        for _, runs in campaign.rounds():
+            assert not campaign.complete
+            assert [status(*ended) for ended in campaign.execute(runs, 1, None)] == ["passed"]
+            missing.append(len(campaign.coverage(with_code=False).missing_bins))
     assert campaign.complete
     assert [run.test for run in campaign.runs] == ["transpose", *["closure"] * 4]
     assert missing[0] > missing[1] > missing[-1]
 
-    resumed = Campaign(regression, regress.folder, resume=True)
+    with output_folder(regress.folder) as out:
+        resumed = Campaign(regression, out, resume=True)
     assert not any(runs for _, runs in resumed.rounds())
     assert resumed.runs == campaign.runs
 
@@ -124,10 +127,12 @@ def test_only_a_run_that_checked_every_job_has_passed():
 
 
 def test_a_broken_device_costs_one_search_and_a_few_folders(monkeypatch, tmp_path):
-    searched = []
-    monkeypatch.setattr(failures, "keep", lambda result, *_: searched.append(bool(result.earlier)) or result)
-    run, failure, seen = Run("test", 7, Bench(), [None] * 5), Result("job-5", Failure("hang", "hang"), earlier=4), []
-    for _ in range(30):
-        seen.append(failures.saved(failure, run, 4, grouped(seen), tmp_path))
-    assert searched == [True] + [False] * (failures.FOLDERS_A_KIND - 1)
+    kept, searched = [], []
+    monkeypatch.setattr(failures, "keep", lambda result, *_: kept.append(result.name) or result)
+    monkeypatch.setattr(failures, "add_history", lambda result, *_: searched.append(result.name) or result)
+    run, seen = Run("test", 7, Bench(), [None] * 5), []
+    for number in range(30):
+        seen.append(Result(f"job-{number}", Failure("hang", "hang"), earlier=4))
+        seen[-1] = failures.searched(failures.saved(seen[-1], run, 4, grouped(seen), None), run, 4, grouped(seen))
+    assert (len(kept), searched) == (failures.FOLDERS_A_KIND, ["job-0"])
     assert seen[-1].failure.details == (("replay", "convdv sim test --config default --seed 7 --count 5"),)

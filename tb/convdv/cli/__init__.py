@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from convdv_golden import JobError
 
 from ..errors import SetupError
+from ..memory_need import TOO_LARGE
 from . import cache, debug, listing, profile, regress, run, setup, sim, vectors, waves
 
 _COMMANDS = {
@@ -40,10 +41,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("convdv").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a CI time-out also stops the simulators
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         return int(_COMMANDS[args.command].main(args))
     except (SetupError, JobError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print(f"error: {TOO_LARGE}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..errors import SetupError
 from ..result_files import labelled
 from ..results import Result, grouped
 from ..sim.bench import Bench
@@ -24,7 +25,10 @@ def debug_failures(results: Iterable[Result], args: argparse.Namespace) -> None:
     """What every command that checks something does last."""
     for signature, (first, *_) in grouped(result for result in results if result.folder).items():
         if first.folder and signature != "timeout" and not args.no_debug:
-            _show(first.folder, bench_from(args), args.shrink_seconds)
+            try:
+                _show(first.folder, bench_from(args), args.shrink_seconds)
+            except (OSError, MemoryError, SetupError) as error:  # the failure stands all the same
+                print("\n".join(labelled([("note", f"it could not be investigated: {error}")])))
 
 
 def _show(folder: Path, sources: Bench, shrink_seconds: float) -> bool:

@@ -2,37 +2,35 @@
 
 import argparse
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from convdv_golden import JobError, read_job
 
-from ..debug.keep import clear_failures
 from ..devices import Device
 from ..errors import SetupError
+from ..memory_need import check_memory
+from ..output_folder import OutputFolder, output_folder
 from ..profile.arguments import ACCUMULATORS, OPERATIONS, SETTINGS, SHAPE, SPELLINGS, real
 from ..profile.emit import emit, emitted_paths
 from ..profile.figures import Row, totals
 from ..profile.flags import Space, choices, flag_drafts, read_flags
-from ..profile.measure import distinct_runs, measure
+from ..profile.measure import batches, distinct_runs
 from ..profile.networks import NETWORKS
 from ..profile.problem import Problem, Refused, numbered, printable
-from ..profile.report_csv import write_csv
+from ..profile.report_csv import is_profile_csv, write_csv
 from ..profile.selection import Entry, limited, picked, settled
 from ..profile.settle import Overrides, usual_layout
 from ..profile.sources import read_source
 from ..profile.table import summary, table_lines
-from ..result_files import write_results
-from ..results import Result, exit_status
+from ..results import Result
 from ..sim.bench import Bench
-from .debug import debug_failures
 from .options import add_device_options, add_worker_options, bench_from, make_folder
-from .progress import print_problem, progress, tally
+from .progress import print_problem, progress
+from .session import Session, session
 
 _LARGEST_BATCH = 65_535
 _PLOT = "profile.png"
-_RESULT_FILES = ("results.json", "results.xml", _PLOT)
 _SETTINGS_HELP = {
     "conv_kind": "fprop (default), dgrad or wgrad",
     "Activation": "type[:layout] of x or dx; default: s8:nchw_vect_c",
@@ -86,35 +84,43 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    bench = bench_from(args)
-    device = bench.load_device()
-    entries = numbered([_runnable(entry, device) for entry in _problems(args, device)])
+    if args.emit:
+        return _emit(_entries_by_name(args), args)
+    with output_folder(args.out) as out:
+        return _profile(_entries_by_name(args), out, args)
+
+
+def _entries_by_name(args: argparse.Namespace) -> dict[str, Problem | Refused]:
+    device = bench_from(args).load_device()
+    return numbered([_runnable(entry, device, not args.emit) for entry in _problems(args, device)])
+
+
+def _profile(entries: Mapping[str, Problem | Refused], out: OutputFolder, args: argparse.Namespace) -> int:
+    bench, table = bench_from(args), args.output or args.out / "profile.csv"
+    device, positions = bench.load_device(), {name: position for position, name in enumerate(entries)}
     problems = {name: entry for name, entry in entries.items() if isinstance(entry, Problem)}
     results = {name: Result(name, invalid=it.message) for name, it in entries.items() if isinstance(it, Refused)}
-    for name, result in results.items():
-        print_problem(name, result)
-    if args.emit:
-        _emit(problems, args)
-        return 2 if results else 0
+    _refuse_to_overwrite([table, *out.failures], problems.values(), args)
+    if table.is_file() and table.stat().st_size and not is_profile_csv(table):
+        raise SetupError(f"{table}: the run would overwrite it, and convdv did not write it; choose another --output")
+    bench.build_spec()
+    out.begin([_PLOT])
+    make_folder(table.parent)
+    table.write_text("")  # a wrong path shows now, and not after a long run
 
-    table = args.output or args.out / "profile.csv"
-    _refuse_to_overwrite([table, *(args.out / name for name in _RESULT_FILES)], problems.values(), args)
-    _prepare(bench, table, args.out)
-    facts = {"config": bench.config, "clock_mhz": args.clock}
-    write_results(args.out, "profile", [], len(entries), **facts)
-    try:
-        for result in _measured(problems, bench, args):
-            results[result.name] = result
-    finally:  # an interrupted run keeps what it has measured
-        ordered = [results[name] for name in entries if name in results]
-        write_results(args.out, "profile", ordered, len(entries), **facts)
-        rows = [_row(entries[result.name], result, device) for result in ordered]
-        write_csv(table, rows, bench.config, args.clock)
-    debug_failures(ordered, args)
+    with session(out, "profile", len(entries), args, config=bench.config, clock_mhz=args.clock) as running:
+        try:
+            for name, result in results.items():
+                running.record(positions[name], result)
+            for result in _measured(problems, positions, bench, running):
+                results[result.name] = result
+        finally:  # an interrupted run keeps what it has measured
+            rows = [_row(entries[name], results[name], device) for name in entries if name in results]
+            write_csv(table, rows, bench.config, args.clock)
     if problems:
         _report([row for row in rows if isinstance(row, Row)], device, args)
-        print(f"{tally(ordered)}; results in {args.out}")
-    return exit_status(ordered)
+        print(f"{running.tally}; results in {args.out}")
+    return running.tally.exit_status
 
 
 def _problems(args: argparse.Namespace, device: Device) -> list[Problem | Refused]:
@@ -137,57 +143,62 @@ def _entries(args: argparse.Namespace, space: Space) -> Iterator[Entry]:
         yield from read_source(path, args.operation, args.out)
 
 
-def _runnable(entry: Problem | Refused, device: Device) -> Problem | Refused:
-    cause = device.refusal(entry.job) if isinstance(entry, Problem) else None
+def _runnable(entry: Problem | Refused, device: Device, simulated: bool) -> Problem | Refused:
+    if isinstance(entry, Refused):
+        return entry
+    cause = device.refusal(entry.job)
+    try:
+        if simulated:
+            check_memory(entry.job, simulated)
+    except JobError as error:
+        cause = cause or str(error)
     return Refused(entry.name, entry.origin, cause) if cause else entry
 
 
-def _emit(problems: Mapping[str, Problem], args: argparse.Namespace) -> None:
+def _emit(entries: Mapping[str, Problem | Refused], args: argparse.Namespace) -> int:
+    problems = {name: entry for name, entry in entries.items() if isinstance(entry, Problem)}
+    for name, entry in entries.items():
+        if isinstance(entry, Refused):
+            print_problem(name, Result(name, invalid=entry.message))
     if problems:
         _refuse_to_overwrite(emitted_paths(problems, args.emit), problems.values(), args)
         make_folder(args.emit)
         emit(problems, args.emit)
         print(f"job files written to {args.emit}: {len(problems):,}")
+    return 2 if len(problems) < len(entries) else 0
 
 
 def _refuse_to_overwrite(written: Sequence[Path], problems: Iterable[Problem], args: argparse.Namespace) -> None:
-    targets, failures = {path.resolve() for path in written}, (args.out / "failures").resolve()
+    targets = {path.resolve() for path in written}
     tensors = [read_job(problem.file)[1] for problem in problems if problem.file]
-    below = [path for folder in args.files if folder.is_dir() for path in folder.rglob("*.toml")]
-    for source in filter(None, (*args.files, *tensors)):
-        if source.resolve().is_relative_to(failures) and not args.emit:
-            raise SetupError(f"{source} is an input, and the run would remove it; choose another --out")
+    below = [Path(problem.origin) for problem in problems if problem.origin.lower().endswith(".toml")]
     for source in filter(None, (*args.files, *tensors, *below)):
-        if source.resolve() in targets:
+        if targets.intersection([source.resolve(), *source.resolve().parents]):
             raise SetupError(f"{source} is an input, and the run would overwrite it; write elsewhere")
 
 
-def _prepare(bench: Bench, table: Path, out: Path) -> None:
-    """A wrong path shows now, and not after a long run."""
-    bench.build_spec()
-    make_folder(table.parent)
-    table.write_text("")
-    make_folder(out)
-    clear_failures(out)
-    (out / _PLOT).unlink(missing_ok=True)
-
-
-def _measured(problems: Mapping[str, Problem], bench: Bench, args: argparse.Namespace) -> Iterator[Result]:
+def _measured(
+    problems: Mapping[str, Problem], positions: Mapping[str, int], bench: Bench, running: Session
+) -> Iterator[Result]:
     if not (runs := distinct_runs(problems, bench.load_device())):
         return
-    cycles = sum(run.cycles for run in runs)
+    cycles, by_folder = sum(run.cycles for run in runs), batches(runs, bench)
     print(f"profile on {bench.config}: {len(runs):,} distinct of {len(problems):,}, an estimated {cycles:,.0f} cycles")
-    ended = measure(runs, bench, args.out, args.workers, args.scheduler)
-    with progress("profile", cycles, "cycles") as advance, closing(ended):
-        for run, result in ended:
-            print_problem(printable(problems[run.names[0]].name), result)
+    with progress("profile", cycles, "cycles") as advance:
+        for batch, place, result in running.simulate([batch for batch, _ in by_folder.values()]):
+            run = by_folder[batch.name][1][place]
+            for name in run.names:
+                alike = replace(result, name=name, outputs={})
+                running.record(positions[name], alike, printable(problems[name].name), quiet=name != result.name)
+                yield alike
+            running.keep(positions[result.name], result, batch.order, place)
             advance(run.cycles)
-            yield result
-            yield from (replace(result, name=name, folder=None) for name in run.names[1:])
 
 
 def _row(entry: Problem | Refused, result: Result, device: Device) -> Row | Refused:
-    return Row(entry, result, device.peak_macs(entry.job)) if isinstance(entry, Problem) else entry
+    if isinstance(entry, Problem) and not result.invalid:
+        return Row(entry, result, device.peak_macs(entry.job))
+    return entry if isinstance(entry, Refused) else Refused(entry.name, entry.origin, str(result.invalid))
 
 
 def _report(rows: Sequence[Row], device: Device, args: argparse.Namespace) -> None:

@@ -2,12 +2,12 @@
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
 from ..result_files import labelled
-from ..results import Result, compared_nothing
+from ..results import Result
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -53,11 +53,3 @@ def print_problem(title: str, result: Result) -> None:
         print("\n".join([f"FAIL {title}: {result.failure.summary}", *labelled(result.failure.details)]))
     elif result.invalid:
         print(f"error: {result.invalid}", file=sys.stderr)
-
-
-def tally(results: Sequence[Result]) -> str:
-    counts = {status: sum(result.status == status for result in results) for status in ("passed", "failed", "invalid")}
-    parts = [f"{count:,} {status}" for status, count in counts.items() if count]
-    if unchecked := sum(result.figures.get("unchecked", 0) for result in results):
-        parts.append(f"{unchecked:,} outputs unchecked since their tolerance is too wide")
-    return ", ".join([*parts, "nothing was compared"] if compared_nothing(results) else parts)

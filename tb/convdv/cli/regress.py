@@ -1,21 +1,21 @@
 """Run a suite of the test plan over tests, seeds and configurations, and report on failures and coverage."""
 
 import argparse
+import sys
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
-
-from ..errors import SetupError
+from ..output_folder import output_folder
 from ..regress.plan import OWN_PLAN
 from ..regress.runs import Run, status
 from ..result_files import labelled
+from ..results import Result, Tally
 from .debug import debug_failures
-from .options import add_debug_options, add_source_options, add_worker_options, bench_from, make_folder, whole_number
-from .progress import print_problem, progress, tally
+from .options import add_debug_options, add_source_options, add_worker_options, bench_from, whole_number
+from .progress import print_problem, progress
 
 if TYPE_CHECKING:
     from ..regress.campaign import Campaign
@@ -41,15 +41,16 @@ def main(args: argparse.Namespace) -> int:
     from ..regress.campaign import Campaign
     from ..regress.regression import prepare
 
-    regression = prepare(args.plan, args.suite, args.seed, args.close, bench_from(args))
-    out = args.out or Path("out") / f"regress-{args.suite}"
-    make_folder(out)
-    try:
-        lock = FileLock(out / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise SetupError(f"{out}: another regression is running there; choose another --out") from None
-    with lock:
-        return _regress(Campaign(regression, out, args.resume), args)
+    with output_folder(args.out or Path("out") / f"regress-{args.suite}") as out:
+        regression = prepare(args.plan, args.suite, args.seed, args.close, bench_from(args))
+        campaign = Campaign(regression, out, args.resume)
+        try:
+            return _regress(campaign, args)
+        except OSError as error:
+            if not campaign.failures:
+                raise
+            print(f"error: {error}", file=sys.stderr)  # a full disk does not outrank a failure
+            return 1
 
 
 def _regress(campaign: "Campaign", args: argparse.Namespace) -> int:
@@ -76,18 +77,30 @@ def _regress(campaign: "Campaign", args: argparse.Namespace) -> int:
 
 
 def _run_round(campaign: "Campaign", title: str, runs: Sequence[Run], args: argparse.Namespace) -> None:
+    from ..regress.reports import write_reports
+
+    def on_failure(result: Result) -> None:
+        if any(group[0] is result for group in campaign.failures.values()):
+            print_problem(result.name, result)
+            shown[result.name] = len(result.failure.details) if result.failure else 0
+            with suppress(OSError):  # the last write says so
+                write_reports(campaign, campaign.coverage(with_code=False))
+
     if not runs:
         return
-    jobs = sum(len(run.recipes) for run in runs)
+    jobs, shown = sum(len(run.recipes) for run in runs), dict[str, int]()
     print(f"{title}: {jobs:,} jobs in {len(runs):,} runs, seed {args.seed}")
-    with progress(title, jobs) as advance, closing(campaign.execute(runs, args.workers, args.scheduler)) as ended:
+    ended = campaign.execute(runs, args.workers, args.scheduler, on_failure)
+    with progress(title, jobs) as advance, closing(ended):
         for run, record in ended:
             advance(len(run.recipes))
             if status(run, record) == "failed":
-                print(f"FAIL {run.name}: {tally(record.results)}")
-                for first, *_ in campaign.failures.values():
-                    if any(first is result for result in record.results):
-                        print_problem(first.name, first)
+                print(f"FAIL {run.name}: {Tally(record.results)}")
+            for result in record.results:
+                if result.failure and result.name in shown:
+                    print("\n".join(labelled(result.failure.details[shown[result.name] :])))
+                elif result.invalid:
+                    print_problem(result.name, result)
 
 
 def _print_evidence(summary: "Facts") -> None:

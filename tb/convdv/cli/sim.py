@@ -2,24 +2,23 @@
 
 import argparse
 import time
-from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from ..debug.keep import clear_failures, keep
+from ..cases import LazySequence
 from ..errors import SetupError
-from ..result_files import write_results
-from ..results import Result, exit_status
+from ..output_folder import OutputFolder, output_folder, simulator_files
 from ..sim.bench import state_seed
 from ..sim.build import build
 from ..sim.channel import Order
-from ..sim.launch import simulate
+from ..sim.executor import Batch
 from ..stimulus.suitability import require_suited
 from ..stimulus.tests import RandomRecipe
 from ..suites import find_test
-from .debug import debug_failures
-from .options import add_device_options, bench_from, make_folder, whole_number
-from .progress import print_problem, progress, tally
+from .options import add_device_options, bench_from, whole_number
+from .progress import progress
+from .session import session
 
 _MOST_FAILURES = 3
 _MOST_JOBS = 10_000_000
@@ -38,45 +37,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    with output_folder(args.out or Path("out") / f"{args.test.lower()}-{args.seed}") as out:
+        return _simulate(args, out)
+
+
+def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
     test = find_test(args.test, args.device)
     name, count = test.name(), test.count if args.count is None else args.count
     if count > _MOST_JOBS:
         raise SetupError(f"--count: must be at most {_MOST_JOBS:,}, not {count:,}")
     state = state_seed(args.seed, args.zero_state)
     bench = replace(bench_from(args), memory=args.memory, state_seed=state, waves=args.waves, coverage=args.cov)
-    device, out = bench.load_device(), args.out or Path("out") / f"{name}-{args.seed}"
-    recipes = [RandomRecipe(test, args.seed, number) for number in range(1, count + 1)]
+    device, recipes = bench.load_device(), LazySequence(partial(RandomRecipe, test, args.seed), range(1, count + 1))
     for recipe in recipes[:1]:  # a test that does not suit the device is refused before a build
         recipe.load(device)
     require_suited(test, device)
     spec = bench.build_spec()
-    make_folder(out)
-    facts = {"test": name, "seed": args.seed, "config": bench.config}
-    write_results(out, name, [], count, **facts)
-    build(spec)
-    clear_failures(out)
+    out.begin(simulator_files())
 
-    print(f"{name}: {count:,} jobs on {bench.config}, seed {args.seed}")
-    results: list[Result] = []
-    order = Order(bench, recipes, most_failures=_MOST_FAILURES)
-    start = time.monotonic()
-    try:
-        with progress(name, count) as advance, closing(simulate(order, out)) as running:
-            for recipe, result in zip(recipes, running, strict=False):
-                if result.failure:
-                    result = keep(result, order, recipe.number - 1, out)
-                print_problem(f"{name} job {recipe.number} of {count}", result)
-                results.append(result)
+    with session(out, name, count, args, test=name, seed=args.seed, config=bench.config) as run:
+        build(spec)
+        print(f"{name}: {count:,} jobs on {bench.config}, seed {args.seed}")
+        order, start = Order(bench, recipes, most_failures=_MOST_FAILURES), time.monotonic()
+        with progress(name, count) as advance:
+            for _, place, result in run.simulate([Batch("", order)]):
+                run.record(place, result, f"{name} job {place + 1} of {count}")
+                run.keep(place, result, order, place)
                 advance()
-    finally:
-        write_results(out, name, results, count, **facts)
-
-    debug_failures(results, args)
-    status = exit_status(results)
-    cycles = sum(result.figures.get("cycles", 0) for result in results)
-    skipped = f", {count - len(results):,} not run" if len(results) < count else ""
+    tally = run.tally
+    skipped = f", {count - tally.total:,} not run" if tally.total < count else ""
     print(
-        f"{'FAIL' if status else 'PASS'} {name}: {tally(results)}{skipped}; "
-        f"{cycles:,} cycles in {time.monotonic() - start:.1f} s; results in {out}"
+        f"{'FAIL' if tally.exit_status else 'PASS'} {name}: {tally}{skipped}; "
+        f"{tally.cycles:,} cycles in {time.monotonic() - start:.1f} s; results in {out.path}"
     )
-    return status
+    return tally.exit_status

@@ -4,10 +4,13 @@ import argparse
 import sys
 from pathlib import Path
 
-from convdv_golden import JobError, load_job
+from convdv_golden import JobError, load_job, read_job
+from convdv_golden.errors import located
 
+from ..errors import SetupError
 from ..job_files import find_job_files
-from ..memory_images import against_own_expect, write_images
+from ..memory_images import against_own_expect, remove_images, write_images
+from ..memory_need import TOO_LARGE, check_memory
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,20 +21,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    status = 0
-    for name, path in find_job_files(args.jobs, args.out).items():
-        try:
-            loaded = load_job(path)
-        except JobError as error:
-            print(f"error: {error}", file=sys.stderr)
-            status = 2
-            continue
+    statuses = {_write(path, args.out / name, args) for name, path in find_job_files(args.jobs, args.out).items()}
+    return 1 if 1 in statuses else max(statuses)
+
+
+def _write(path: Path, folder: Path, args: argparse.Namespace) -> int:
+    try:
+        remove_images(folder)  # or a job that is now wrong would leave its old ones standing
+        job, _ = read_job(path)
+        with located(path):
+            check_memory(job, simulated=False)
+        loaded = load_job(path)
         for notice in loaded.notices:
             print(f"note: {notice}", file=sys.stderr)
-        if failure := against_own_expect(path, loaded.job, loaded.inputs, loaded.expect):
+        if failure := against_own_expect(path, job, loaded.inputs, loaded.expect):
             print(f"FAIL {failure}", file=sys.stderr)
-            status = max(status, 1)
-            continue
-        write_images(args.out / name, loaded.job, loaded.inputs, args.word_bytes)
-        print(args.out / name)
-    return status
+            return 1
+        write_images(folder, job, loaded.inputs, args.word_bytes)
+    except (JobError, SetupError, MemoryError) as error:
+        print(f"error: {path}: {TOO_LARGE}" if isinstance(error, MemoryError) else f"error: {error}", file=sys.stderr)
+        return 2
+    print(folder)
+    return 0

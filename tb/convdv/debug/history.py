@@ -9,6 +9,8 @@ from ..cases import Recipe
 from ..results import Failure
 from .trial import Trial
 
+MOST_EARLIER = 4096  # they are held in memory
+
 _SECONDS = 60
 
 

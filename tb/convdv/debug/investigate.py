@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from ..cases import Case
 from ..devices.inspector import Finding
-from ..errors import SetupError
+from ..errors import SetupError, note
 from ..job_files import FileRecipe
 from ..replay import Replay, read_replay
 from ..results import Result
@@ -63,6 +63,8 @@ def investigate(folder: Path, sources: Bench, shrink_seconds: float) -> Lines | 
 
 def _saved_trial(job_file: Path, sources: Bench) -> Trial:
     replay = _replay_of(job_file)
+    if doubt := replay.check_sources(sources, job_file):
+        note(doubt)
     bench = replay.bench.with_sources_of(sources)
     device = bench.load_device()
 

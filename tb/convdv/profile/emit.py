@@ -1,11 +1,12 @@
 """Writes problems as job files."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from convdv_golden import load_job, save_job
 
-from ..errors import note
+from ..errors import SetupError, note
 from .problem import Problem, printable
 
 
@@ -14,6 +15,9 @@ def emitted_paths(names: Iterable[str], folder: Path) -> list[Path]:
 
 
 def emit(problems: Mapping[str, Problem], folder: Path) -> None:
+    for path in emitted_paths(problems, folder):
+        if path.exists() and not _was_emitted(path):
+            raise SetupError(f"{path}: --emit would overwrite it, and convdv did not write it; choose another folder")
     for name, problem in problems.items():
         lines = dict.fromkeys(printable(text) for text in (problem.name, problem.origin))
         repeats = [f"occurs {problem.repeats} times"] if problem.repeats > 1 else []
@@ -25,3 +29,9 @@ def emit(problems: Mapping[str, Problem], folder: Path) -> None:
         save_job(folder / f"{name}.toml", problem.job, arrays, "\n".join([*lines, *repeats]))
     if others := sum(path.stem not in problems for path in folder.glob("*.toml")):
         note(f"{folder} also holds {others} job files from before")
+
+
+def _was_emitted(path: Path) -> bool:
+    job_file = path.with_suffix(".toml")
+    text = job_file.read_text(errors="replace") if job_file.is_file() else ""
+    return bool(re.match(r"(#.*\n)+version = 1\nop = ", text)) and (path == job_file or f'"{path.name}"' in text)

@@ -1,8 +1,6 @@
 """Runs problems on the RTL, each distinct one once."""
 
-from collections.abc import Generator, Mapping, Sequence
-from contextlib import closing
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,13 +9,11 @@ import numpy as np
 from convdv_golden import Job, random_inputs
 
 from ..cases import Case, Conditions, Recipe
-from ..debug.keep import keep
 from ..devices import Device
 from ..job_files import FileRecipe
-from ..results import Result
 from ..sim.bench import Bench
 from ..sim.channel import Order
-from ..sim.executor import Batch, grouped_by_cycles, run_batches
+from ..sim.executor import Batch, grouped_by_cycles
 from .problem import Problem
 
 
@@ -49,17 +45,11 @@ def distinct_runs(problems: Mapping[str, Problem], device: Device) -> list[Run]:
     return sorted(runs, key=lambda run: -run.cycles)
 
 
-def measure(
-    runs: Sequence[Run], bench: Bench, out: Path, workers: int | None = None, scheduler: str | None = None
-) -> Generator[tuple[Run, Result], None, None]:
-    """Each run with its result, as it ends."""
+def batches(runs: Sequence[Run], bench: Bench) -> dict[str, tuple[Batch, Sequence[Run]]]:
+    """By folder, each with the runs that it holds."""
     stretches = grouped_by_cycles([run.cycles for run in runs])
     groups = {f"sim/{number}": runs[places.start : places.stop] for number, places in enumerate(stretches, start=1)}
-    batches = [
-        Batch(folder, Order(bench, [run.recipe for run in group], measures_errors=True))
+    return {
+        folder: (Batch(folder, Order(bench, [run.recipe for run in group], measures_errors=True)), group)
         for folder, group in groups.items()
-    ]
-    with closing(run_batches(batches, out, workers, scheduler)) as ended:
-        for batch, results in ended:
-            for place, (run, result) in enumerate(zip(groups[batch.name], results, strict=True)):
-                yield run, replace(keep(result, batch.order, place, out) if result.failure else result, outputs={})
+    }

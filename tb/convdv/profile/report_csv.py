@@ -40,6 +40,12 @@ def write_csv(path: Path, rows: Sequence[Row | Refused], config: str, clock_mhz:
             writer.writerow({column: _cell(value) for column, value in cells.items()})
 
 
+def is_profile_csv(path: Path) -> bool:
+    """cutlass_profiler's own files start with the same columns, and lack the later ones."""
+    with path.open(errors="replace") as stream:
+        return {"Problem", "clock_mhz", "macs_per_cycle"} <= {*stream.readline(1 << 16).split(",")}
+
+
 def _cell(value: object) -> object:
     """A spreadsheet would run text that looks like a formula."""
     if isinstance(value, str):

@@ -1,20 +1,19 @@
 """A regression under way in its output folder."""
 
-import shutil
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from ..coverage import Coverage, closure_recipes, merge
-from ..debug.keep import clear_failures
 from ..errors import SetupError
+from ..output_folder import COVERAGE_FILES, OutputFolder, simulator_files
 from ..results import Groups, Result, grouped
 from ..sim.bench import Bench, state_seed
 from ..sim.digests import design_digest
-from ..sim.executor import run_batches
-from .failures import saved
+from ..sim.executor import results_as_found
+from .failures import saved, searched
 from .journal import JOURNAL, append, resume_journal, start_journal
 from .regression import Regression
 from .runs import CLOSURE, Record, Run, run_seed, status
@@ -26,18 +25,22 @@ _JOBS_A_CLOSURE_RUN = 50
 class Campaign:
     """`runs` grows with each round of closure. `records` go by a run's name, in the order of their arrival."""
 
-    def __init__(self, regression: Regression, out: Path, resume: bool) -> None:
-        self.regression, self.out = regression, out
+    def __init__(self, regression: Regression, folder: OutputFolder, resume: bool) -> None:
+        self.regression, self.out, self._folder = regression, folder.path, folder
         self._device = regression.bench.load_device()
         self.runs = list(regression.runs)
-        self.records = resume_journal(out, regression.identity) if resume else {}
+        self.records = resume_journal(self.out, regression.identity) if resume else {}
+        self._under_way: dict[str, list[Result]] = {}
         self._has_more_rounds = regression.closes
+        folder.begin([JOURNAL, "report.html", *COVERAGE_FILES], afresh=not resume)
         if not resume:
-            clear_failures(out)
-            if (out / JOURNAL).exists():  # so these folders are an earlier regression's, and not the user's
-                for folder in ("runs", "coverage"):
-                    shutil.rmtree(out / folder, ignore_errors=True)
-            start_journal(out, regression.identity)
+            start_journal(self.out, regression.identity)
+
+    @property
+    def known(self) -> dict[str, Record]:
+        """The records, and what is known of the runs that have failed and not yet ended."""
+        failing = {name: found for name, found in self._under_way.items() if any(result.failure for result in found)}
+        return self.records | {name: Record(results, {}) for name, results in failing.items()}
 
     @property
     def complete(self) -> bool:
@@ -45,7 +48,7 @@ class Campaign:
 
     @property
     def failures(self) -> Groups:
-        return grouped(result for record in self.records.values() for result in record.results)
+        return grouped(result for record in self.known.values() for result in record.results)
 
     def rounds(self) -> Iterator[tuple[str, list[Run]]]:
         """A title and the runs that are left of it. Each round follows from the results of those before it."""
@@ -59,21 +62,27 @@ class Campaign:
         self._has_more_rounds = False
 
     def execute(
-        self, runs: Sequence[Run], workers: int | None, scheduler: str | None
+        self,
+        runs: Sequence[Run],
+        workers: int | None,
+        scheduler: str | None,
+        on_failure: Callable[[Result], None] = lambda _: None,
     ) -> Generator[tuple[Run, Record], None, None]:
-        """Each run as it ends, once it is in the journal."""
+        """Each run as it ends, once it is in the journal. `on_failure` hears of a failure before it is saved."""
         by_folder = {run.batch.name: run for run in runs}
-        for folder in by_folder:  # an interrupted try may have left coverage there
-            shutil.rmtree(self.out / folder, ignore_errors=True)
-        with closing(run_batches([run.batch for run in runs], self.out, workers, scheduler)) as ended:
-            for batch, results in ended:
-                if design_digest(self.regression.bench) != self.regression.design_digest:
-                    raise SetupError("the RTL changed during the regression; give a copy of it with --rtl")
+        # This also removes the coverage that an interrupted try may have left.
+        self._folder.claim(pattern for name in by_folder for pattern in simulator_files(name))
+        with closing(results_as_found([run.batch for run in runs], self.out, workers, scheduler)) as found:
+            for batch, place, result in found:
                 run = by_folder[batch.name]
-                record = self._record(run, results)
-                append(self.out, run.name, record)
-                self.records[run.name] = record
-                yield run, record
+                results = self._under_way.setdefault(run.name, [])
+                if not result:
+                    yield run, self._record(run, results)
+                    continue
+                results.append(replace(result, name=f"{run.name}/{result.name}", outputs={}))
+                if result.failure:
+                    on_failure(results[-1])
+                    results[-1] = saved(results[-1], run, place, self.failures, self._folder)
 
     def coverage(self, with_code: bool) -> Coverage:
         """Of the runs that passed."""
@@ -101,12 +110,15 @@ class Campaign:
             runs.append(Run(CLOSURE, seed, replace(bench, state_seed=state_seed(seed)), share))
         return runs
 
-    def _record(self, run: Run, results: Sequence[Result]) -> Record:
-        kept: list[Result] = []
+    def _record(self, run: Run, results: list[Result]) -> Record:
+        if design_digest(self.regression.bench) != self.regression.design_digest:
+            raise SetupError("the RTL changed during the regression; give a copy of it with --rtl")
         for place, result in enumerate(results):
-            result = replace(result, name=f"{run.name}/{result.name}")
             if result.failure:
-                earlier = [failed for group in self.failures.values() for failed in group]
-                result = saved(result, run, place, grouped([*earlier, *kept]), self.out)
-            kept.append(replace(result, outputs={}, addresses={}, bins=frozenset()))
-        return Record(kept, Counter(name for result in results for name in result.bins))
+                results[place] = searched(result, run, place, self.failures)
+        bins = Counter(name for result in results for name in result.bins)
+        record = Record([replace(result, addresses={}, bins=frozenset()) for result in results], bins)
+        append(self.out, run.name, record)
+        self.records[run.name] = record
+        del self._under_way[run.name]
+        return record

@@ -4,11 +4,12 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Literal, NamedTuple
 
-from ..cases import Recipe
-from ..results import Result, compared_nothing
+from ..cases import LazySequence, Recipe
+from ..results import Result, Tally
 from ..sim.bench import ZERO_STATE, Bench, state_seed
 from ..sim.channel import Order
 from ..sim.executor import Batch
@@ -62,7 +63,7 @@ def status(run: Run, record: Record | None) -> RunStatus:
     """Only a run that checked every one of its jobs has passed."""
     if record is None:
         return "not run"
-    if run.test != CLOSURE and compared_nothing(record.results):  # closure may aim at nothing but overflow
+    if run.test != CLOSURE and Tally(record.results).compared_nothing:  # closure may aim at nothing but overflow
         return "failed"
     passed = sum(result.status == "passed" for result in record.results)
     return "passed" if 0 < passed == len(run.recipes) == len(record.results) else "failed"
@@ -83,5 +84,5 @@ def planned_runs(suite: Suite, seed: int, sources: Bench) -> Iterator[Run]:
             bench = replace(sources, config=config, memory=entry.memory, state_seed=state, coverage=entry.code_coverage)
             numbers = range(1, (entry.jobs or tests[name].count) + 1)
             yield Run(
-                name, own, bench, [RandomRecipe(tests[name], own, number) for number in numbers], entry.time_limit
+                name, own, bench, LazySequence(partial(RandomRecipe, tests[name], own), numbers), entry.time_limit
             )

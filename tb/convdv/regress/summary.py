@@ -15,8 +15,8 @@ Facts = dict[str, Any]
 
 
 def summarise(campaign: Campaign, coverage: Coverage) -> Facts:
-    regression = campaign.regression
-    runs = [_run(run, campaign.records.get(run.name)) for run in campaign.runs]
+    regression, records = campaign.regression, campaign.known
+    runs = [_run(run, records.get(run.name)) for run in campaign.runs]
     failed = any(run["status"] == "failed" for run in runs)
     configs = dict.fromkeys(run["config"] for run in runs)
     return {

@@ -1,14 +1,17 @@
 """Runs batches of cases side by side, each in a simulator process of its own, here or on a cluster."""
 
+from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
+from queue import SimpleQueue
 from threading import Event
 from typing import NamedTuple
 
 from ..errors import SetupError
+from ..memory_need import unless_out_of_memory
 from ..results import Result
 from .build import build
 from .channel import Order
@@ -23,48 +26,71 @@ class Batch(NamedTuple):
     order: Order
 
 
-def run_batches(
+Found = tuple[Batch, int, Result | None]  # a result and its place in the batch; None follows a batch's last
+
+
+def results_as_found(
     batches: Sequence[Batch], out: Path, workers: int | None = None, scheduler: str | None = None
-) -> Generator[tuple[Batch, list[Result]], None, None]:
-    """Each batch with its results, as it ends. Closing the generator stops every simulator.
+) -> Generator[Found, None, None]:
+    """Closing the generator stops every simulator.
 
     At most `workers` run at a time. With the address of a Dask `scheduler`, its workers build and simulate.
     """
-    return _on_cluster(batches, out, workers, scheduler) if scheduler else _here(batches, out, workers)
+    with closing(_on_cluster(batches, out, workers, scheduler) if scheduler else _here(batches, out, workers)) as found:
+        for batch, place, result in found:
+            yield batch, place, result and unless_out_of_memory(result)
+
+
+def run_batches(
+    batches: Sequence[Batch], out: Path, workers: int | None = None, scheduler: str | None = None
+) -> Generator[tuple[Batch, list[Result]], None, None]:
+    """Each batch with its results, as it ends."""
+    results = defaultdict[str, list[Result]](list)
+    with closing(results_as_found(batches, out, workers, scheduler)) as found:
+        for batch, _, result in found:
+            if result:
+                results[batch.name].append(result)
+            else:
+                yield batch, results.pop(batch.name, [])
 
 
 def _on_cluster(
     batches: Sequence[Batch], out: Path, workers: int | None, scheduler: str
-) -> Generator[tuple[Batch, list[Result]], None, None]:
+) -> Generator[Found, None, None]:
     if not find_spec("distributed"):
         raise SetupError("--scheduler needs Dask: run `pip install '.[dask]'` in convdv's checkout")
     from .cluster import run_on_cluster
 
     with closing(run_on_cluster([(batch.order, out / batch.name) for batch in batches], scheduler, workers)) as ended:
-        for place, results in ended:
-            yield batches[place], results
+        for number, results in ended:
+            yield from ((batches[number], place, result) for place, result in enumerate([*results, None]))
 
 
-def _here(
-    batches: Sequence[Batch], out: Path, workers: int | None
-) -> Generator[tuple[Batch, list[Result]], None, None]:
+def _here(batches: Sequence[Batch], out: Path, workers: int | None) -> Generator[Found, None, None]:
     for bench in dict.fromkeys(batch.order.bench.build_key for batch in batches):
         build(bench.build_spec())
-    stop = Event()
+    stop, found = Event(), SimpleQueue[Found]()
     with ThreadPoolExecutor(workers or cores()) as pool:
         try:
-            running = {pool.submit(_run, batch, out, stop): batch for batch in batches}
-            for future in as_completed(running):
-                yield running.pop(future), future.result()
+            running = {batch.name: pool.submit(_run, batch, out, stop, found) for batch in batches}
+            while running:
+                batch, place, result = found.get()
+                if not result:
+                    running.pop(batch.name).result()  # raises what the thread did
+                yield batch, place, result
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
 
 
-def _run(batch: Batch, out: Path, stop: Event) -> list[Result]:
-    (out / batch.name).mkdir(parents=True, exist_ok=True)
-    with closing(simulate(batch.order, out / batch.name, stop)) as results:
-        return list(results)
+def _run(batch: Batch, out: Path, stop: Event, found: SimpleQueue[Found]) -> None:
+    try:
+        (out / batch.name).mkdir(parents=True, exist_ok=True)
+        with closing(simulate(batch.order, out / batch.name, stop)) as results:
+            for place, result in enumerate(results):
+                found.put((batch, place, result))
+    finally:
+        found.put((batch, len(batch.order.recipes), None))
 
 
 def grouped_by_cycles(cycles: Sequence[float]) -> Iterator[range]:

@@ -1,17 +1,8 @@
 """An agent: a sequencer, a driver that says when a job has ended, and a monitor that reports what came of it."""
 
-import logging
-
 from pyuvm import uvm_agent, uvm_component, uvm_driver, uvm_sequencer, uvm_subscriber
 
 from ..devices import Device
-
-
-class _FailsOnError(logging.Handler):
-    """In UVM a reported error fails the test. pyuvm would only print it."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        raise AssertionError(f"a component logged an error: {record.getMessage()}")
 
 
 class JobAgent(uvm_agent):
@@ -26,4 +17,3 @@ class JobAgent(uvm_agent):
     def connect_phase(self) -> None:
         self.driver.seq_item_port.connect(self.sequencer.seq_item_export)
         self.driver.ended.connect(self.monitor.analysis_export)
-        self.add_logging_handler_hier(_FailsOnError(logging.ERROR))

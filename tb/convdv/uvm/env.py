@@ -11,6 +11,7 @@ from ..devices.adapter import adapter_error
 from ..sim.channel import Link, PhasesDone, Placed, connect
 from .agent import JobAgent
 from .items import CaseItem
+from .logged_errors import watch_for_errors
 from .memory_agent import MemoryAgent
 from .scoreboard import Scoreboard
 from .stream_agent import StreamAgent
@@ -71,7 +72,13 @@ class CasesTest(uvm_test):
 
 @cocotb.test()
 async def cases(dut: Any) -> None:
-    link = connect()
+    logged_errors, link = watch_for_errors(), connect()
+    ConfigDB().set(None, "*", "logged_errors", logged_errors)
     ConfigDB().set(None, "*", "link", link)
     await uvm_root().run_test(CasesTest, keep_singletons=True)
+    # Or the log would end in cocotb's PASS.
+    if failure := uvm_root().uvm_test_top.env.scoreboard.failure:
+        raise AssertionError(failure.summary)
+    if logged_errors:
+        raise AssertionError(logged_errors[0])
     link.send(PhasesDone())

@@ -1,8 +1,9 @@
 """The agent of a memory-mapped device. Python works before and after a job, and sleeps while it runs."""
 
+import json
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,15 +11,21 @@ from cocotb.triggers import Event
 from cocotb.types import Logic, LogicArray
 from pyuvm import uvm_analysis_port, uvm_component, uvm_driver, uvm_subscriber
 
+from convdv_golden import ErrorNorms
+
 from ..cases import Case
 from ..devices import MemoryMappedDevice
 from ..errors import CheckError
 from ..results import Failure
+from ..timing import BusCounters
 from .agent import JobAgent
 from .harness import Harness
 from .items import Observation
 from .stage import Stage
 
+_RESERVED = {"job", "status", "kind", "message", "fill", "checked", "unchecked"} | {
+    field.name for counted in (BusCounters, ErrorNorms) for field in fields(counted)
+}
 _CYCLES_AFTER = 100  # so that a request which comes late fails its own job, even the last of a run
 
 
@@ -65,15 +72,22 @@ class MemoryDriver(uvm_driver):
         if not (seen := stage.harness.counters()).cycles:
             missed = "done_i has not risen since start_i" if seen.launches else "start_i has not been high"
             raise CheckError(f"the adapter's launch has returned, and {missed}")
-        plain = {name: _plain(it) for name, it in (figures or {}).items()}
+        plain = {_own_name(str(name)): _plain(it) for name, it in (figures or {}).items()}
         return Finished(stage, plain, time.perf_counter() - start)
 
 
+def _own_name(name: str) -> str:
+    """An adapter's figure never replaces the verdict, or what the bench has counted."""
+    return f"device_{name}" if name in _RESERVED else name
+
+
 def _plain(figure: Any) -> Any:
-    """results.json can hold neither a NumPy scalar nor a signal's value."""
-    if isinstance(figure, np.generic):
-        return figure.item()
-    return int(figure) if isinstance(figure, Logic | LogicArray) else figure
+    """results.json can hold neither NumPy's types nor a signal's value."""
+    if isinstance(figure, np.generic | np.ndarray):
+        return figure.tolist()
+    if isinstance(figure, Logic | LogicArray):
+        return int(figure)
+    return json.loads(json.dumps(figure, default=str))
 
 
 class MemoryMonitor(uvm_subscriber):

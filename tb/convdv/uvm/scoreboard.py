@@ -4,7 +4,7 @@ import time
 from dataclasses import asdict
 
 from cocotb.triggers import Event
-from pyuvm import uvm_component, uvm_scoreboard, uvm_subscriber
+from pyuvm import ConfigDB, uvm_component, uvm_scoreboard, uvm_subscriber
 
 from convdv_golden import compute, error_norms
 
@@ -13,7 +13,7 @@ from ..coverage.axes import Sample
 from ..coverage.functional import bins_hit
 from ..devices import Device
 from ..mismatch import against_expect, compare, tolerance, unchecked_outputs
-from ..results import Result
+from ..results import Failure, Result
 from ..sim.channel import Link
 from .items import Observation
 
@@ -27,6 +27,8 @@ class Scoreboard(uvm_scoreboard):
         self._device = device
         self._pending: tuple[Case, float] | None = None
         self.failed = Event()
+        self.failure: Failure | None = None
+        self._logged_errors: list[str] = ConfigDB().get(self, "", "logged_errors")
         self.observations = uvm_subscriber.uvm_AnalysisImp("observations", self, self._check)
 
     def expect(self, case: Case) -> None:
@@ -39,6 +41,8 @@ class Scoreboard(uvm_scoreboard):
         assert self._pending, f"the monitor reported between jobs: {seen.failure}"
         (case, start), self._pending = self._pending, None
         failure, figures = seen.failure, {**seen.figures, "fill": self._device.estimate(case.job).fill}
+        if self._logged_errors:
+            failure = Failure("check", self._logged_errors[0])
         if not failure:
             golden = compute(case.job, case.inputs)
             bound = tolerance(self._device, case)
@@ -52,4 +56,5 @@ class Scoreboard(uvm_scoreboard):
         seconds = time.perf_counter() - start
         self._link.send(Result(case.name, failure, None, figures, seconds, seen.seconds, outputs, bins=bins))
         if failure:
+            self.failure = failure
             self.failed.set()

@@ -1,0 +1,94 @@
+"""How `sim`, `run` and `profile` run their jobs, keep their failures and write their results."""
+
+import argparse
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ..debug.keep import add_history, keep
+from ..output_folder import OutputFolder, simulator_files
+from ..result_files import ResultFiles, labelled
+from ..results import Result
+from ..sim.channel import Order
+from ..sim.executor import Batch, results_as_found
+from .debug import debug_failures
+from .progress import print_problem
+
+
+class _Kept(NamedTuple):
+    result: Result
+    order: Order
+    place: int
+
+
+class Session:
+    """A job's `position` is its place in the result files."""
+
+    def __init__(self, out: OutputFolder, files: ResultFiles, args: argparse.Namespace) -> None:
+        self.tally = files.tally
+        self._out, self._files, self._args = out, files, args
+        self._kept: dict[int, _Kept] = {}
+        self._next_write = 0.0
+
+    def simulate(self, batches: Sequence[Batch]) -> Iterator[tuple[Batch, int, Result]]:
+        """Each result as it is found, with its batch and its place there."""
+        self._out.claim(pattern for batch in batches for pattern in simulator_files(batch.name))
+        workers, scheduler = getattr(self._args, "workers", None), getattr(self._args, "scheduler", None)
+        with closing(results_as_found(batches, self._out.path, workers, scheduler)) as found:
+            yield from ((batch, place, result) for batch, place, result in found if result)
+
+    def record(self, position: int, result: Result, title: str = "", quiet: bool = False) -> None:
+        """A failure is on the console and on disk before anything slow is done with it."""
+        self._files.add(position, result)
+        if not quiet:
+            print_problem(title or result.name, result)
+        if result.failure and time.monotonic() >= self._next_write:
+            start = time.monotonic()
+            with suppress(OSError):  # the last write says so
+                self._files.write()
+            # Thousands of failures among thousands of results must not spend their time here.
+            self._next_write = start + 10 * (time.monotonic() - start) * (self.tally.counts["failed"] > 20)
+
+    def keep(self, position: int, result: Result, order: Order, place: int) -> None:
+        if result.failure:
+            self._amend(
+                position, result, _Kept(keep(replace(result, outputs={}), order, place, self._out), order, place)
+            )
+
+    def investigate(self) -> None:
+        for position, kept in self._kept.items():
+            searched = kept._replace(result=add_history(*kept))
+            if searched.result != kept.result:
+                print(f"HISTORY {kept.result.name}")
+            self._amend(position, kept.result, searched)
+        if self._kept:
+            self._files.write()
+        debug_failures((self._kept[position].result for position in sorted(self._kept)), self._args)
+
+    def _amend(self, position: int, before: Result, kept: _Kept) -> None:
+        assert before.failure and kept.result.failure
+        self._kept[position] = kept
+        self._files.update(position, kept.result)
+        for line in labelled(kept.result.failure.details[len(before.failure.details) :]):
+            print(line)
+
+
+@contextmanager
+def session(out: OutputFolder, title: str, planned: int, args: argparse.Namespace, **facts: Any) -> Iterator[Session]:
+    """The result files are never green before every job has passed. Failures are investigated at the end."""
+    files = ResultFiles(out.path, title, planned, **facts)
+    files.write()
+    running = Session(out, files, args)
+    try:
+        try:
+            yield running
+        finally:
+            files.write()
+        running.investigate()
+    except OSError as error:
+        if not files.tally.counts["failed"]:
+            raise
+        print(f"error: {error}", file=sys.stderr)  # a full disk does not outrank a failure

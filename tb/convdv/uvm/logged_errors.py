@@ -1,0 +1,20 @@
+"""In UVM a reported error fails the test. pyuvm would only print it."""
+
+import logging
+from typing import Any
+
+
+def watch_for_errors() -> list[str]:
+    """The list gains each error that a pyuvm object logs from now on, in any phase and wherever the object hangs."""
+    errors: list[str] = []
+    make_record = logging.getLogRecordFactory()
+
+    # pyuvm's loggers do not propagate, so no handler would see them all.
+    def watched(*arguments: Any, **keywords: Any) -> logging.LogRecord:
+        record = make_record(*arguments, **keywords)
+        if record.levelno >= logging.ERROR and str(record.name).partition(".")[0] == "uvm":
+            errors.append(f"a component logged an error: {record.getMessage()}")
+        return record
+
+    logging.setLogRecordFactory(watched)
+    return errors
