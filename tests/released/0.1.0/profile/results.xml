@@ -1,0 +1,2 @@
+<?xml version='1.0' encoding='UTF-8'?>
+<testsuites><testsuite name="profile" tests="1" errors="0" failures="0" skipped="0" time="0.078"><testcase name="001-right" classname="profile" time="0.078"/></testsuite></testsuites>

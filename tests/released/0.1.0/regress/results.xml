@@ -1,0 +1,2 @@
+<?xml version='1.0' encoding='UTF-8'?>
+<testsuites><testsuite name="conv_fprop-default-1001" tests="1" errors="0" failures="0" skipped="0" time="0.02"><testcase name="conv_fprop-default-1001/job-1" classname="conv_fprop-default-1001" time="0.02"/></testsuite></testsuites>

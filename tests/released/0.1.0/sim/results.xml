@@ -1,0 +1,3 @@
+<?xml version='1.0' encoding='UTF-8'?>
+<testsuites><testsuite name="conv_fprop" tests="4" errors="0" failures="1" skipped="0" time="0.449"><testcase name="job-1" classname="conv_fprop" time="0.091"/><testcase name="job-2" classname="conv_fprop" time="0.166"/><testcase name="job-3" classname="conv_fprop" time="0.139"><failure message="49 of 87 outputs differ" type="mismatch">  first   y[n=0, k=0, p=0, q=0]  expected 23709 (0x00005c9d)  got 25549 (0x000063cd)
+  replay  convdv run sim/failures/job-3/job.toml --device buggy/device.py --waves</failure></testcase><testcase name="job-4" classname="conv_fprop" time="0.053"/></testsuite></testsuites>

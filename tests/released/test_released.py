@@ -1,0 +1,67 @@
+"""Files that release 0.1.0 (commit 28bc918) wrote still open. Its logs are cut to one line, and its plot is left out."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from commands import CHECKOUT, convdv, entries
+from convdv.coverage.waivers import read_waivers
+from convdv.regress.regression import prepare
+from convdv.sim.bench import Bench
+from convdv_golden import compute, read_job
+
+DEVICE = ("--device=adapter.py", "--rtl=block", "--no-debug")
+
+
+@pytest.fixture
+def stored(tmp_path):
+    shutil.copytree(Path(__file__).with_name("0.1.0"), tmp_path, dirs_exist_ok=True)
+    shutil.copytree(CHECKOUT / "examples/line_buffer", tmp_path / "block")
+    (tmp_path / "adapter.py.txt").rename(tmp_path / "adapter.py")
+    return tmp_path
+
+
+def test_a_failure_of_conv_accel_replays_to_the_same_cycle(stored):
+    outcome = convdv("run", "run/failures/wrong/job.toml", "--out=again", "--no-debug", cwd=stored)
+    assert (outcome.status, "written to 0x848bffe4 at cycle 100" in outcome.out) == (1, True)
+    assert entries(stored / "again")[0]["cycles"] == entries(stored / "run")[1]["cycles"]
+
+
+def test_a_failure_of_a_users_device_replays_with_their_adapter(stored):
+    replay = ("run", "sim/failures/job-3/job.toml", "sim/failures/job-3/min.toml", *DEVICE)
+    assert convdv(*replay, cwd=stored).status == 0
+    source = stored / "block/line_buffer_conv.v"
+    source.write_text(source.read_text().replace("i < 36", "i < 35"))
+    outcome = convdv(*replay, cwd=stored)
+    assert (outcome.status, "49 of 87 outputs differ" in outcome.out) == (1, True)
+
+
+def test_output_folders_are_taken_over(stored):
+    for arguments in (
+        ("run", "jobs/right.toml", "--out=run", *DEVICE),
+        ("sim", "conv_fprop", "--count=1", "--out=sim", *DEVICE),
+        ("regress", "--plan=plan.toml", "--out=regress", *DEVICE),
+        ("profile", "--from=profile/profile.csv", "--emit=emitted"),
+        ("profile", "--from=jobs/right.toml", "--out=profile", *DEVICE),
+        ("vectors", "jobs/right.toml", "--out=vectors"),
+    ):
+        outcome = convdv(*arguments, cwd=stored)
+        assert outcome.status == 0, outcome
+    assert not [*stored.glob("*/failures"), *stored.glob("sim/sim-2.log")]
+    assert read_job(next(stored.glob("emitted/*.toml")))[0] == read_job(stored / "jobs/right.toml")[0]
+
+
+def test_results_and_vectors_mean_the_same(stored):
+    job, arrays = read_job(stored / "jobs/right.toml")[0], dict(np.load(stored / "run/right.npz"))
+    assert np.array_equal(arrays.pop("out"), compute(job, arrays)["out"])
+    assert convdv("vectors", "jobs/right.toml", "--out=again", cwd=stored).status == 0
+    old, new = (json.loads((stored / folder / "right/index.json").read_text()) for folder in ("vectors", "again"))
+    assert old == new
+
+
+def test_the_plan_and_the_waivers_open(stored):
+    assert len(prepare(stored / "conv_accel_plan.toml", "smoke", 1, False, Bench()).runs) >= 45
+    assert len(read_waivers(stored / "waivers.toml")) == 10
