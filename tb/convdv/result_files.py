@@ -47,7 +47,7 @@ class ResultFiles:
 
     def update(self, position: int, result: Result) -> None:
         """For a failure that has gained details."""
-        row = position, json.dumps(result_entry(result)), _test_case(self._title, result).tostring()
+        row = position, json.dumps(result_entry(result)), _xml(self._title, result)
         self._rows.execute("replace into results values (?, ?, ?)", row)
 
     def write(self) -> None:
@@ -69,7 +69,7 @@ class ResultFiles:
             head = f"<testsuites {totals}><testsuite name={quoteattr(_text(self._title))} {totals}>"
             xml.write(f'<?xml version="1.0" encoding="utf-8"?>\n{head}'.encode())
             xml.writelines(self._column("xml"))
-            xml.writelines(_test_case(self._title, result).tostring() for result in whole)
+            xml.writelines(_xml(self._title, result) for result in whole)
             xml.write(b"</testsuite></testsuites>\n")
 
     def _column(self, name: str) -> Iterator[Any]:
@@ -101,6 +101,10 @@ def _test_case(title: str, result: Result) -> TestCase:
     elif result.invalid:
         case.result = [Error(_text(result.invalid), "invalid")]
     return case
+
+
+def _xml(title: str, result: Result) -> bytes:
+    return bytes(_test_case(title, result).tostring())  # type: ignore[no-untyped-call]
 
 
 def _text(text: str) -> str:

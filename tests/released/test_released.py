@@ -1,4 +1,4 @@
-"""Files that release 0.1.0 (commit 28bc918) wrote still open. Its logs are cut to one line, and its plot is left out."""
+"""Files that release 0.1.0 (commit 28bc918) wrote still open. Its logs are cut short, and its plot is left out."""
 
 import json
 import shutil
