@@ -13,7 +13,7 @@ from benchmarks.network import resnet50
 from benchmarks.report import print_machine
 from benchmarks.speed import speed
 
-from convdv.errors import SetupError
+from convdv.core.errors import SetupError
 
 SECTIONS = {"speed": speed, "resnet50": resnet50, "size": job_size, "count": job_count}
 

@@ -101,7 +101,7 @@ def register_page(top: AddrmapNode) -> str:
 
 
 def register_table(top: AddrmapNode) -> str:
-    """The input of convdv.uvm.register_model."""
+    """The input of convdv.agents.registers.model."""
 
     def described(field: FieldNode) -> tuple[object, ...]:
         access = "W1C" if field.get_property("onwrite") else "RW" if field.is_sw_writable else "RO"
@@ -118,7 +118,7 @@ def register_table(top: AddrmapNode) -> str:
 
 def main(root: Path) -> None:
     top = compile_map()
-    model = root / "tb/convdv/devices/conv_accel/register_table.py"
+    model = root / "tb/conv_accel_dv/register_table.py"
     page = root / "docs/registers.md"
     for folder in (model.parent, page.parent):
         folder.mkdir(parents=True, exist_ok=True)

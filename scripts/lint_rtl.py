@@ -5,8 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from convdv.devices.conv_accel.configs import CONFIGS
-from convdv.errors import SetupError
+from conv_accel_dv.configs import CONFIGS
+from convdv.core.errors import SetupError
 from convdv.sim.toolchain import verilator
 
 CHECKOUT = Path(__file__).resolve().parent.parent

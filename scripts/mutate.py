@@ -16,12 +16,12 @@ from mutation.verdicts import Verdict, status, still_to_run, updated
 
 import convdv
 import convdv_golden
-from convdv.errors import SetupError
-from convdv.sim.bench import Bench
-from convdv.sim.channel import Order
+from convdv.config.channel import SimRequest
+from convdv.config.sim_config import SimConfig
+from convdv.core.errors import SetupError
 from convdv.sim.executor import Batch, run_batches
 from convdv.sim.toolchain import cores
-from convdv.suites import all_tests
+from convdv.testlib.discovery import all_tests
 
 log = logging.getLogger("convdv")
 
@@ -57,13 +57,15 @@ def bench_digest() -> str:
     return digest(file.read_bytes() for file in sorted(files))
 
 
-def run(numbers: Iterable[int], groups: Sequence[Group], bench: Bench, saved: Path, workers: int) -> dict[int, Verdict]:
+def run(
+    numbers: Iterable[int], groups: Sequence[Group], sim_config: SimConfig, saved: Path, workers: int
+) -> dict[int, Verdict]:
     """Runs each mutant on the cases that it has not met yet. Returns all verdicts so far."""
     known = verdicts.load(saved)
     work = {number: cases for number in numbers if (cases := still_to_run(known.get(number, Verdict()), groups))}
-    order = Order(bench, (), most_failures=1, time_limit=_SECONDS_A_MUTANT)
+    request = SimRequest(sim_config, (), most_failures=1, time_limit=_SECONDS_A_MUTANT)
     batches = [
-        Batch(str(number), order._replace(recipes=cases, plusargs=(f"+{PLUSARG}={number}",)))
+        Batch(str(number), request._replace(cases=cases, plusargs=(f"+{PLUSARG}={number}",)))
         for number, cases in work.items()
     ]
     with closing(run_batches(batches, saved.parent / "logs", workers)) as finished:
@@ -79,17 +81,17 @@ def run(numbers: Iterable[int], groups: Sequence[Group], bench: Bench, saved: Pa
 
 
 def outcomes_of(mutants: Sequence[Mutant], groups: Sequence[Group], netlist: Path, workers: int) -> list[Outcome]:
-    bench, saved = Bench(CONFIG, netlist), netlist / f"verdicts-{bench_digest()}.json"
+    sim_config, saved = SimConfig(CONFIG, netlist), netlist / f"verdicts-{bench_digest()}.json"
     log.info("Running %d cases with no fault selected", sum(len(group.cases) for group in groups))
-    sound = run([_NO_FAULT], groups, bench, saved, workers)[_NO_FAULT]
+    sound = run([_NO_FAULT], groups, sim_config, saved, workers)[_NO_FAULT]
     if status(sound, groups) != "survived":
         raise SetupError(f"the netlist fails with no fault selected, in {sound.remark}")
-    known = run([mutant.number for mutant in mutants], groups, bench, saved, workers)
+    known = run([mutant.number for mutant in mutants], groups, sim_config, saved, workers)
     return [Outcome(mutant, status(known[mutant.number], groups), known[mutant.number].remark) for mutant in mutants]
 
 
 def measure(arguments: argparse.Namespace, equivalents: Mapping[str, str]) -> list[Outcome]:
-    out, device = arguments.out.resolve(), Bench(CONFIG).load_device()
+    out, device = arguments.out.resolve(), SimConfig(CONFIG).load_device()
     netlist = make_netlist(arguments.rtl, arguments.count, arguments.seed, out)
     groups = in_running_order(
         group

@@ -10,9 +10,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from convdv.devices.conv_accel.configs import CONFIGS
-from convdv.devices.conv_accel.netlist import read_command
-from convdv.errors import SetupError
+from conv_accel_dv.configs import CONFIGS
+from conv_accel_dv.netlist import read_command
+from convdv.core.errors import SetupError
 from convdv.sim.toolchain import run_yosys, yosys
 
 RTL = Path(__file__).resolve().parent.parent / "rtl"

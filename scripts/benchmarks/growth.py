@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from .measure import Cost, convdv, convdv_run, int8_layer, medians
-from .report import at_most, figure, heading, row
+from .report import at_most, heading, metric, row
 
 _FEW_JOBS = 20
 
@@ -20,7 +20,7 @@ def job_count(folder: Path, rounds: int) -> None:
     counts = (_FEW_JOBS, 10 * _FEW_JOBS)
     costs = medians({f"{n} jobs": partial(convdv, folder, "sim", "conv_fprop", f"--count={n}") for n in counts}, rounds)
     _compare(costs)
-    figure("small random jobs a CPU second", counts[1] / costs[f"{counts[1]} jobs"].cpu)
+    metric("small random jobs a CPU second", counts[1] / costs[f"{counts[1]} jobs"].cpu)
 
 
 def _compare(costs: dict[str, Cost]) -> None:

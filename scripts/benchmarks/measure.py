@@ -11,12 +11,12 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple, TypeVar
 
-from convdv.cases import Recipe
-from convdv.errors import SetupError
-from convdv.results import Result
-from convdv.sim.bench import Bench
+from convdv.config.channel import SimRequest
+from convdv.config.sim_config import SimConfig
+from convdv.core.cases import CaseSpec
+from convdv.core.errors import SetupError
+from convdv.core.results import Result
 from convdv.sim.build import build
-from convdv.sim.channel import Order
 from convdv.sim.launch import simulate
 from convdv_golden import Job, make_job, save_job
 
@@ -57,7 +57,7 @@ def warm_up(folder: Path) -> None:
     """Builds the simulator and compiles the Python, as a user's first run does, even if the shell forbids `.pyc`."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
-    build(Bench().build_spec())
+    build(SimConfig().build_spec())
     convdv(folder, "sim", "conv_fprop", "--count=1")
 
 
@@ -66,13 +66,13 @@ def convdv_run(folder: Path, job: Job) -> Cost:
     return convdv(folder, "run", "job.toml")
 
 
-def one_simulator(folder: Path, bench: Bench, recipes: Sequence[Recipe]) -> tuple[Cost, list[Result]]:
+def one_simulator(folder: Path, sim_config: SimConfig, cases: Sequence[CaseSpec]) -> tuple[Cost, list[Result]]:
     cpu, wall = sum(os.times()[:4]), time.perf_counter()
-    results = list(simulate(Order(bench, recipes, most_failures=1), folder))
+    results = list(simulate(SimRequest(sim_config, cases, most_failures=1), folder))
     cpu, wall = sum(os.times()[:4]) - cpu, time.perf_counter() - wall
     if failure := results[-1].failure:
         raise SetupError(f"{results[-1].name} failed: {failure.summary}")
-    return Cost(sum(result.figures["cycles"] for result in results), cpu, wall), results
+    return Cost(sum(result.metrics["cycles"] for result in results), cpu, wall), results
 
 
 def medians(runs: Mapping[Key, Callable[[], Cost]], rounds: int) -> dict[Key, Cost]:

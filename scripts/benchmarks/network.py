@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from convdv.cases import Case
+from convdv.config.sim_config import SimConfig
+from convdv.core.cases import Case
 from convdv.profile.networks import NETWORKS
 from convdv.profile.problem import Problem
-from convdv.profile.settle import Overrides, settle
-from convdv.sim.bench import Bench
+from convdv.profile.resolve import Overrides, resolve
 from convdv_golden import random_inputs
 
 from .measure import one_simulator
@@ -22,7 +22,7 @@ def resnet50(folder: Path, rounds: int) -> None:
     start, start_cpu = time.perf_counter(), time.process_time()
     cases = _cases()
     inputs, inputs_cpu = time.perf_counter() - start, time.process_time() - start_cpu
-    cost, results = one_simulator(folder, Bench(), cases)
+    cost, results = one_simulator(folder, SimConfig(), cases)
     cost = cost._replace(cpu=cost.cpu + inputs_cpu, wall=cost.wall + inputs)
     row(f"{len(cases)} layers", cost)
     checking = inputs + sum(result.seconds - result.device_seconds for result in results)
@@ -33,7 +33,7 @@ def resnet50(folder: Path, rounds: int) -> None:
 def _cases() -> list[Case]:
     cases = []
     for draft in NETWORKS["resnet50"]():
-        (layer,) = settle(draft, Overrides())
+        (layer,) = resolve(draft, Overrides())
         assert isinstance(layer, Problem)
         cases.append(Case(layer.name, layer.job, random_inputs(layer.job, np.random.default_rng(layer.job.seed))))
     return cases

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from convdv.devices.conv_accel.configs import CONFIGS
-from convdv.devices.conv_accel.encode import encode
-from convdv.devices.conv_accel.launch import Launch
-from convdv.devices.conv_accel.plan import plan
-from convdv.devices.conv_accel.register_table import REGISTERS
-from convdv.errors import SetupError
-from convdv.sim.bench import Bench
+from conv_accel_dv.configs import CONFIGS
+from conv_accel_dv.encode import encode
+from conv_accel_dv.launch import Launch
+from conv_accel_dv.plan import plan
+from conv_accel_dv.register_table import REGISTERS
+from convdv.config.sim_config import SimConfig
+from convdv.core.errors import SetupError
 from convdv.sim.build import build
 from convdv_golden import Job, compute, pack, random_inputs, unpack
 
@@ -24,7 +24,7 @@ _ALIGNMENT = 64  # as in `convdv run`
 
 
 def build_plain() -> Path:
-    spec = Bench().build_spec()
+    spec = SimConfig().build_spec()
     sources = (*spec.sources, _HERE / "plain_top.sv")
     return build(replace(spec, top="plain_top", sources=sources, main=_HERE / "plain_main.cpp"))
 
@@ -34,16 +34,16 @@ def run_plain(folder: Path, job: Job) -> Cost:
     specs, inputs = job.inputs | job.results, random_inputs(job, np.random.default_rng(job.seed))
     *starts, end = accumulate((-(-spec.nbytes // _ALIGNMENT) * _ALIGNMENT for spec in specs.values()), initial=0)
     addresses = dict(zip(specs, starts, strict=True))
-    places = {key: slice(start, start + specs[key].nbytes) for key, start in addresses.items()}
+    indices = {key: slice(start, start + specs[key].nbytes) for key, start in addresses.items()}
     memory = np.zeros(end, np.uint8)
     for key, values in inputs.items():
-        pack(values, specs[key], memory[places[key]])
+        pack(values, specs[key], memory[indices[key]])
     memory.tofile(folder / "memory.bin")
-    (launch,) = plan(job, addresses, CONFIGS[Bench().config])
+    (launch,) = plan(job, addresses, CONFIGS[SimConfig().config])
     (folder / "registers.txt").write_text("".join(_register_writes(launch)))
 
     cost = metered([build_plain(), "+verilator+rand+reset+2", "+verilator+seed+1"], folder)
-    result = unpack(np.fromfile(folder / "result.bin", np.uint8)[places["out"]], specs["out"])
+    result = unpack(np.fromfile(folder / "result.bin", np.uint8)[indices["out"]], specs["out"])
     if not np.array_equal(result, compute(job, inputs)["out"]):
         raise SetupError("the plain loop's result is not the golden model's")
     return cost._replace(cycles=int((folder / "cycles.txt").read_text()))

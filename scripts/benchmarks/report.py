@@ -45,7 +45,7 @@ def at_most(name: str, value: float, target: float) -> None:
     _verdict(name, value, f"at most {target:.3g}", value <= target)
 
 
-def figure(name: str, value: float) -> None:
+def metric(name: str, value: float) -> None:
     print(f"  {name}: {value:.3g}", flush=True)
 
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from convdv.cases import Case
-from convdv.errors import SetupError
-from convdv.sim.bench import Bench
+from convdv.config.sim_config import SimConfig
+from convdv.core.cases import Case
+from convdv.core.errors import SetupError
 from convdv.sim.build import BuildSpec, build
 from convdv_golden import Job, random_inputs
 
 from .measure import Cost, convdv_run, int8_layer, medians, one_simulator
 from .plain import build_plain, run_plain
-from .report import at_least, figure, heading, row
+from .report import at_least, heading, metric, row
 
 _LARGE = 8
 _BATCHES = (1, _LARGE)
@@ -23,7 +23,7 @@ _USUAL, _USUAL_START = "usual cocotb bench, 8 x 8", "its start, on a job of one 
 _CYCLES_TOLERANCE = 1e-4
 
 
-class StockBench(Bench):
+class StockBench(SimConfig):
     def build_spec(self) -> BuildSpec:
         return replace(super().build_spec(), stock=True)
 
@@ -53,8 +53,8 @@ def speed(folder: Path, rounds: int) -> None:
         raise SetupError("the plain loop and convdv run take different numbers of cycles")
     (small_plain, small_ours), (plain, ours) = pairs
     at_least(f"convdv run over the plain loop, batch {_LARGE}", plain.cpu / ours.cpu, 0.8)
-    figure("the same at batch 1", small_plain.cpu / small_ours.cpu)
-    figure("the same without start-up", _rate(ours, small_ours) / _rate(plain, small_plain))
+    metric("the same at batch 1", small_plain.cpu / small_ours.cpu)
+    metric("the same without start-up", _rate(ours, small_ours) / _rate(plain, small_plain))
     usual = _rate(costs[_USUAL], costs[_USUAL_START])
     at_least("convdv run over the usual bench without its start", ours.cycles / ours.cpu / usual, 10)
 

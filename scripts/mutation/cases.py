@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from convdv.cases import Case
-from convdv.devices import Device
-from convdv.stimulus.tests import RandomJobsTest
+from convdv.core.cases import Case
+from convdv.core.device import Device
+from convdv.testlib.random_test import RandomJobsTest
 
 from .netlist import digest
 from .stored import StoredCase

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from convdv.devices.conv_accel.configs import CONFIGS
-from convdv.devices.conv_accel.netlist import read_command
+from conv_accel_dv.configs import CONFIGS
+from conv_accel_dv.netlist import read_command
 from convdv.sim.file_lists import read_file_list
 from convdv.sim.toolchain import run_yosys, yosys
 

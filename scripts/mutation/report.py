@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from convdv.errors import SetupError
+from convdv.core.errors import SetupError
 
 from .mutants import Mutant
 from .verdicts import Status

@@ -4,8 +4,8 @@ import pickle
 from pathlib import Path
 from typing import NamedTuple
 
-from convdv.cases import Case
-from convdv.devices import Device
+from convdv.core.cases import Case
+from convdv.core.device import Device
 
 
 class StoredCase(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from convdv.results import Result
+from convdv.core.results import Result
 
 from .cases import Group
 from .stored import StoredCase

@@ -1,10 +1,10 @@
 """Verify a convolution accelerator bit for bit. These names are the public API; every module below is private."""
 
-from .cases import Arrays
-from .devices import Estimate, MemoryMappedDevice, Pauses, StreamingDevice
-from .stimulus.dice import around
+from .core.cases import Arrays
+from .core.device import Estimate, MemoryMappedDevice, Pauses, StreamingDevice
 from .stimulus.kinds import conv_jobs, pool_jobs, transpose_jobs
-from .stimulus.tests import RandomJobsTest
+from .stimulus.randomizer import around
+from .testlib.random_test import RandomJobsTest
 
 __all__ = [
     "Arrays",

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from convdv.cases import Case
-from convdv.mismatch import against_expect, compare
+from convdv.check.mismatch import against_expect, compare
+from convdv.core.cases import Case
 from convdv_golden import compute, make_job, random_inputs
 
 

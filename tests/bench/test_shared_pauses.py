@@ -5,10 +5,10 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from convdv.agents.bus_models import pauses
+from convdv.agents.stream.shared_pauses import shared_pauses
+from convdv.core.timing import Stall
 from convdv.hdl import CLOCK_PERIOD_PS
-from convdv.timing import Stall
-from convdv.uvm.bus_models import pauses
-from convdv.uvm.shared_pauses import shared_pauses
 
 
 def drawn(stall, streams):

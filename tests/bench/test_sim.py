@@ -6,7 +6,7 @@ import pytest
 import pywellen
 
 from commands import CONVDV, convdv, entries
-from convdv.suites import all_tests
+from convdv.testlib.discovery import all_tests
 
 
 def sim(test, out, *flags, count=12):

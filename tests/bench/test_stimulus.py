@@ -3,15 +3,15 @@ from functools import cache
 
 import pytest
 
-from convdv.devices.conv_accel.plan import plan
-from convdv.sim.bench import Bench
-from convdv.suites import find_test
+from conv_accel_dv.plan import plan
+from convdv.config.sim_config import SimConfig
+from convdv.testlib.discovery import find_test
 from convdv_golden import Layout
 
 
 @cache
 def drawn(config):
-    device, test = Bench(config).load_device(), find_test("conv_fprop")
+    device, test = SimConfig(config).load_device(), find_test("conv_fprop")
     return device, [test().case(1, number, device).job for number in range(1, test.count + 1)]
 
 
@@ -47,7 +47,7 @@ def test_a_job_follows_from_its_seed_and_number_alone():
 
 def test_no_result_nest_uses_its_endless_loop():
     """An equivalent mutant rests on this. wgrad in 3-D has the most loops."""
-    device = Bench("tiny").load_device()
+    device = SimConfig("tiny").load_device()
     jobs = (find_test("conv3d")().case(1, number, device).job for number in range(60))
     launches = [launch for job in jobs for launch in plan(job, defaultdict(int), device.geometry)]
     assert {launch.result.channels[-1].count for launch in launches} == {1}

@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
 
-from convdv.cases import Case
-from convdv.sim.bench import Bench
-from convdv.suites import find_test
-from convdv.uvm.address_space import AddressSpace
-from convdv.uvm.tensors import Tensors
+from convdv.agents.memory.address_space import AddressSpace
+from convdv.agents.memory.tensors import Tensors
+from convdv.config.sim_config import SimConfig
+from convdv.core.cases import Case
+from convdv.testlib.discovery import find_test
 from convdv_golden import make_job, random_inputs
 
 
 def placed(**keys):
     job = make_job(n=1, c=3, size=[2, 2], filter=1, dtype="int8", layout="nchw_vect_c", **keys)
     memory, case = AddressSpace(), Case("job", job, random_inputs(job, np.random.default_rng(0)))
-    tensors = Tensors(case, Bench("tiny").load_device(), memory)
+    tensors = Tensors(case, SimConfig("tiny").load_device(), memory)
     tensors.restore()
     return tensors, memory
 
@@ -40,7 +40,7 @@ def test_only_the_results_are_open_to_writes_and_not_their_halos():
 
 @pytest.mark.parametrize("test", ["inference_chain", "training_step"])
 def test_a_chain_reads_what_memory_holds_and_not_what_the_golden_model_gave(test):
-    device, memory = Bench("tiny").load_device(), AddressSpace()
+    device, memory = SimConfig("tiny").load_device(), AddressSpace()
     first, second = (find_test(test)().case(1, number, device) for number in (1, 2))
     written_to = Tensors(first, device, memory).addresses["out"]
     left = memory.view(first.conditions.labels["out"])

@@ -16,11 +16,11 @@ import pytest
 from junitparser import JUnitXml
 
 from commands import CHECKOUT, CONVDV, convdv, entries
-from convdv.cases import LazySequence
-from convdv.job_files import find_job_files
-from convdv.output_folder import output_folder
-from convdv.result_files import ResultFiles
-from convdv.results import Result
+from convdv.core.cases import LazySequence
+from convdv.core.results import Result
+from convdv.io.job_files import find_job_files
+from convdv.io.output_folder import output_folder
+from convdv.io.result_files import ResultFiles
 from convdv_golden import compute, make_job, random_inputs, save_job
 
 EXAMPLE = CHECKOUT / "examples/line_buffer"
@@ -235,7 +235,7 @@ def test_results_and_recipes_take_no_memory(tmp_path):
     tracemalloc.start()
     names, files = LazySequence("job-{}".format, range(10**7)), ResultFiles(tmp_path, "many", 3000)
     for position, name in enumerate(names[5:3005]):
-        files.add(position, Result(name, figures=dict.fromkeys(map(str, range(20)), position)))
+        files.add(position, Result(name, metrics=dict.fromkeys(map(str, range(20)), position)))
     files.write()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

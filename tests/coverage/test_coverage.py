@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 from ucis.xml import validate_ucis_xml
 
-from convdv.coverage import closure_recipes, cover_points, merge
+from convdv.config.channel import SimRequest
+from convdv.config.sim_config import SimConfig
+from convdv.core.errors import SetupError
+from convdv.coverage import closure_cases, cover_points, merge
 from convdv.coverage.axes import Sample
 from convdv.coverage.functional import all_bins, bins_hit
 from convdv.coverage.waivers import read_waivers
-from convdv.errors import SetupError
-from convdv.sim.bench import Bench
-from convdv.sim.channel import Order
 from convdv.sim.launch import simulate
 from convdv_golden import make_job
 
-BENCH = Bench("tiny")
+BENCH = SimConfig("tiny")
 DEVICE = BENCH.load_device()
 
 
@@ -43,7 +43,7 @@ def test_closure_hits_the_bins_that_it_aims_at(tmp_path):
         "conv_float_corners/conv_wgrad,float16,subnormal",
         "conv_split_k/conv_dgrad,parallel,e4m3",
     ]
-    results = simulate(Order(BENCH, closure_recipes(wanted, 1, DEVICE)), tmp_path)
+    results = simulate(SimRequest(BENCH, closure_cases(wanted, 1, DEVICE)), tmp_path)
     assert [name in result.bins for name, result in zip(wanted, results, strict=True)] == [True] * 4
 
 

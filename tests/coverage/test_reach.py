@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from convdv import StreamingDevice
-from convdv.coverage import closure_recipes, merge
+from convdv.core.limits import KEYS
+from convdv.coverage import closure_cases, merge
 from convdv.coverage.axes import Sample
 from convdv.coverage.closure import bins_of
 from convdv.coverage.functional import all_bins, bins_hit
-from convdv.devices.limits import KEYS
 from convdv_golden import JobError, make_job
 
 SMALL = {"op": ["conv_fprop"], "dtype": ["int8"], "n": [1], "c": range(1, 9), "k": range(1, 9), "size": range(5, 20)}
@@ -54,9 +54,9 @@ def test_the_totals_are_the_bins_that_legal_jobs_hit_and_closure_reaches_them(li
     hit = {name for job in legal_jobs(device, random.Random(1), 1000) for name in hit_by(job)}
     totals = [name for name in bins_of(device) if "float_corners" not in name]  # those depend on the data
     assert hit == set(totals) != set()
-    for recipe in closure_recipes(random.Random(2).sample(totals, min(8, len(totals))), 1, device):
-        job = recipe.load(device).job
-        assert (device.refusal(job), recipe.target in hit_by(job)) == (None, True), recipe
+    for case_spec in closure_cases(random.Random(2).sample(totals, min(8, len(totals))), 1, device):
+        job = case_spec.load(device).job
+        assert (device.refusal(job), case_spec.target in hit_by(job)) == (None, True), case_spec
 
 
 def test_limits_that_allow_everything_leave_out_no_bin():

@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from commands import convdv
-from convdv.cases import Case
+from convdv.check.mismatch import against_expect, compare
+from convdv.config.sim_config import SimConfig
+from convdv.core.cases import Case
+from convdv.core.results import Result
 from convdv.debug.report import Drawing, write_report
 from convdv.debug.simpler import complexity, simpler_cases
-from convdv.mismatch import against_expect, compare
-from convdv.results import Result
-from convdv.sim.bench import Bench
-from convdv.suites import all_tests
+from convdv.testlib.discovery import all_tests
 from convdv_golden import compute, make_job, random_inputs
 
 
@@ -24,7 +24,7 @@ def test_a_report_draws_a_large_result_small_and_keeps_text_as_text(tmp_path):
     actual = {"out": golden["out"] + 1}
     failure = replace(compare(job, golden, actual), summary="<script>alert(1)</script>")
     runs = {"The job": (case, Result("job", failure, outputs=actual))}
-    write_report(tmp_path, runs, Bench().load_device(), [("log", "<b>")], Drawing())
+    write_report(tmp_path, runs, SimConfig().load_device(), [("log", "<b>")], Drawing())
     page = (tmp_path / "report.html").read_text()
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
@@ -40,22 +40,22 @@ def test_a_report_marks_only_what_lies_outside_the_bound_of_expect(tmp_path):
     expect[0, 0, 0, 2] += 1
     case = Case("job", job, inputs, {"out": expect})
     runs = {"The job": (case, Result("job", against_expect(case, actual), outputs=actual))}
-    write_report(tmp_path, runs, Bench().load_device(), [], Drawing())
+    write_report(tmp_path, runs, SimConfig().load_device(), [], Drawing())
     assert set(re.findall(r"q=(\d)", (tmp_path / "report.html").read_text())) == {"2"}
 
 
 def test_proposals_come_in_the_same_order_in_every_process():
     program = (
-        "from convdv.debug.simpler import simpler_cases; from convdv.sim.bench import Bench;"
-        "from convdv.suites import find_test;"
-        "print([one.job for one in simpler_cases(find_test('conv_fprop')().case(1, 2, Bench('tiny').load_device()))])"
+        "from convdv.debug.simpler import simpler_cases; from convdv.config.sim_config import SimConfig;"
+        "from convdv.testlib.discovery import find_test;"
+        "print([one.job for one in simpler_cases(find_test('conv_fprop')().case(1, 2, SimConfig('tiny').load_device()))])"
     )
     environments = (os.environ | {"PYTHONHASHSEED": seed} for seed in "123")
     assert len({subprocess.check_output([sys.executable, "-c", program], env=one) for one in environments}) == 1
 
 
 def test_every_kind_of_job_has_valid_simpler_forms():
-    device = Bench("tiny").load_device()
+    device = SimConfig("tiny").load_device()
     for test in all_tests().values():
         case = test().case(1, 2, device)
         proposals = simpler_cases(case)

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from cocotb.triggers import RisingEdge, with_timeout
 
-from convdv.errors import CheckError
+from convdv.agents.bus_models import axil_master
+from convdv.agents.memory.harness import Harness
+from convdv.core.errors import CheckError
+from convdv.core.timing import CHANNELS, BusCounters, BusError, BusTiming, Stall, random_timing
 from convdv.hdl import CLOCK_PERIOD_PS
-from convdv.timing import CHANNELS, BusCounters, BusError, BusTiming, Stall, random_timing
-from convdv.uvm.bus_models import axil_master
-from convdv.uvm.harness import Harness
 from harness.manager import BUS_BYTES, Burst, drive, launch, pattern, pulse_start, rest
 
 X, Y, SIZE = 0x1_0000, 0xFFFF_C000, 0x4000

@@ -3,9 +3,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from convdv.errors import SetupError
-from convdv.uvm.address_picker import SPACE, place, span_of
-from convdv.uvm.address_space import AddressSpace
+from convdv.agents.memory.address_picker import SPACE, allocate, span_of
+from convdv.agents.memory.address_space import AddressSpace
+from convdv.core.errors import SetupError
 
 GIB = 1 << 30
 SIZES = {"x": 1001, "w": 64, "y": 70_000, "empty": 0}
@@ -42,7 +42,7 @@ def test_addresses_seek_out_the_edges():
 def test_three_gibibytes_always_fit(sizes):
     named = {str(number): size for number, size in enumerate(sizes)}
     for seed in range(100):
-        addresses = place(named, [], 4, np.random.default_rng(seed))
+        addresses = allocate(named, [], 4, np.random.default_rng(seed))
         assert_apart(span_of(addresses[name], size) for name, size in named.items())
 
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from convdv.timing import CHANNELS, BusError, BusTiming, Stall, back_pressure, random_timing
+from convdv.core.timing import CHANNELS, BusError, BusTiming, Stall, back_pressure, random_timing
 
 
 def test_timings_survive_json():

@@ -10,8 +10,8 @@ from pathlib import Path
 import cocotb
 from cocotb.simtime import get_sim_time
 
-from convdv.timing import BusTiming
-from convdv.uvm.harness import Harness
+from convdv.agents.memory.harness import Harness
+from convdv.core.timing import BusTiming
 from harness.manager import Burst, drive, rest
 
 Y = 0x1000

@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from commands import convdv
-from convdv.errors import SetupError
-from convdv.sim.bench import Bench
-from convdv.stimulus.tests import RandomRecipe
-from convdv.suites import find_test
+from convdv.config.sim_config import SimConfig
+from convdv.core.errors import SetupError
+from convdv.testlib.discovery import find_test
+from convdv.testlib.random_test import RandomCase
 from convdv_golden import make_job, save_job
 
 ADAPTER = """\
@@ -37,8 +37,8 @@ def adapter(tmp_path):
 
 
 def drawn(path):
-    device = Bench(device=path).load_device()
-    return [RandomRecipe(find_test("mine", path), 1, number).load(device).job for number in range(40)]
+    device = SimConfig(device=path).load_device()
+    return [RandomCase(find_test("mine", path), 1, number).load(device).job for number in range(40)]
 
 
 def test_names_may_be_spelt_as_in_a_job_file(adapter):
@@ -51,8 +51,8 @@ def test_names_may_be_spelt_as_in_a_job_file(adapter):
 def test_a_set_of_names_draws_the_same_jobs_in_every_process(adapter):
     path = adapter('limits = {"dtype": {"float16", "bfloat16", "float32", "e4m3"}}')
     script = (
-        "import sys, pathlib; from convdv.sim.bench import Bench; from convdv.suites import find_test;"
-        "device = Bench(device=pathlib.Path(sys.argv[1])).load_device();"
+        "import sys, pathlib; from convdv.config.sim_config import SimConfig; from convdv.testlib.discovery import find_test;"
+        "device = SimConfig(device=pathlib.Path(sys.argv[1])).load_device();"
         "print([find_test('conv_fprop')().case(1, number, device).job for number in range(9)])"
     )
     environments = (os.environ | {"PYTHONHASHSEED": str(seed)} for seed in range(3))
@@ -82,7 +82,7 @@ def test_a_configuration_is_found_in_any_case(adapter, tmp_path):
 
 
 def test_waivers_may_be_named_relative_to_the_adapter(adapter, tmp_path):
-    assert Bench(device=adapter('waivers = "mine.toml"')).load_device().waivers == tmp_path / "mine.toml"
+    assert SimConfig(device=adapter('waivers = "mine.toml"')).load_device().waivers == tmp_path / "mine.toml"
 
 
 def test_a_count_past_the_limit_is_refused_at_once(adapter):

@@ -4,7 +4,7 @@ from commands import CHECKOUT, convdv, entries
 
 ADAPTER = """\
 import numpy as np
-from convdv.devices.conv_accel.device import ConvAccel
+from conv_accel_dv.device import ConvAccel
 
 class Mine(ConvAccel):
 """

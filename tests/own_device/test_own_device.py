@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from commands import CHECKOUT, convdv, entries
+from convdv.config.sim_config import SimConfig
 from convdv.coverage.code import merged_counts, point_of
-from convdv.sim.bench import Bench
-from convdv.suites import find_test
+from convdv.testlib.discovery import find_test
 from convdv_golden import make_job, read_job, save_job
 
 EXAMPLE = CHECKOUT / "examples/line_buffer/device.py"
@@ -40,7 +40,7 @@ def test_the_example_passes_with_a_short_adapter(tmp_path):
 
 
 def test_random_jobs_keep_within_the_limits_and_reach_their_ends():
-    device = Bench(device=EXAMPLE).load_device()
+    device = SimConfig(device=EXAMPLE).load_device()
     jobs = [find_test("conv_fprop")().case(1, number, device).job for number in range(200)]
     assert not any(map(device.refusal, jobs))
     assert {job.c for job in jobs} == {1, 2, 3, 4}

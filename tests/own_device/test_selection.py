@@ -5,12 +5,12 @@ import sys
 import pytest
 
 from commands import convdv
-from convdv.errors import SetupError, note
+from convdv.config.sim_config import SimConfig
+from convdv.core.errors import SetupError, note
 from convdv.regress.plan import OWN_PLAN
 from convdv.regress.regression import prepare
-from convdv.sim.bench import Bench
-from convdv.stimulus.suitability import select, shortfall
-from convdv.suites import all_tests, find_test
+from convdv.testlib.discovery import all_tests, find_test
+from convdv.testlib.suitability import select, shortfall
 
 IMPORTS = "from convdv import MemoryMappedDevice, RandomJobsTest, StreamingDevice, conv_jobs\n"
 DEVICE = """
@@ -46,7 +46,7 @@ def adapter(tmp_path, monkeypatch):
 
 def planned(path, claims, runs):
     path.with_name("plan.toml").write_text(PLAN.format(claims, runs))
-    return prepare(path.with_name("plan.toml"), "smoke", 1, False, Bench(device=path))
+    return prepare(path.with_name("plan.toml"), "smoke", 1, False, SimConfig(device=path))
 
 
 @pytest.mark.parametrize("line", ["from library import Base, Shared", "from library import *", "import library"])
@@ -69,7 +69,7 @@ def test_a_test_that_hides_another_gets_a_note(adapter, caplog, text, name, said
 def test_the_device_may_be_imported(adapter):
     path = adapter(library=DEVICE.format(base="StreamingDevice", limits={}, more=""))
     path.write_text(IMPORTS + "from library import Block")
-    assert Bench(device=path).load_device().top == "block"
+    assert SimConfig(device=path).load_device().top == "block"
 
 
 @pytest.mark.parametrize(
@@ -87,23 +87,25 @@ def test_the_device_may_be_imported(adapter):
     ],
 )
 def test_a_test_that_would_not_do_what_it_says_is_left_out(adapter, test, declared, reason):
-    selection = select({test: find_test(test)}, Bench(device=adapter(**declared)).load_device())
+    selection = select({test: find_test(test)}, SimConfig(device=adapter(**declared)).load_device())
     assert reason in selection.hollow[test]
 
 
 def test_a_test_whose_needs_are_met_stays(adapter):
-    assert not shortfall(find_test("conv_layouts"), Bench(device=adapter(limits={"out_layout": None})).load_device())
-    device = Bench("tiny").load_device()
+    assert not shortfall(
+        find_test("conv_layouts"), SimConfig(device=adapter(limits={"out_layout": None})).load_device()
+    )
+    device = SimConfig("tiny").load_device()
     assert not any(shortfall(test, device) for test in all_tests().values())
 
 
 def test_conv_layouts_draws_each_layout_of_a_device_that_lists_only_its_inputs(adapter):
-    device = Bench(device=adapter(limits={"layout": ["nchw", "nhwc"]})).load_device()
+    device = SimConfig(device=adapter(limits={"layout": ["nchw", "nhwc"]})).load_device()
     assert {find_test("conv_layouts")().case(1, number, device).job.layout for number in range(20)} == {"nchw", "nhwc"}
 
 
 def test_back_pressure_stalls_a_stream_in_every_job(adapter):
-    device = Bench(device=adapter()).load_device()
+    device = SimConfig(device=adapter()).load_device()
     timings = [find_test("back_pressure")().case(1, number, device).conditions.timing for number in range(20)]
     assert {(timing.r.longest >= 200, timing.w.longest >= 200) for timing in timings} == {(True, False), (False, True)}
 
@@ -133,5 +135,5 @@ def test_a_test_runs_on_the_configurations_that_it_suits(adapter):
     def __init__(self, config, rtl):
         super().__init__(config, rtl)
         self.limits = self.limits | ({"layout": None} if config == "wide" else {})"""
-    runs = prepare(OWN_PLAN, "nightly", 1, False, Bench(device=adapter(more=more))).runs
-    assert {run.bench.config for run in runs if run.test == "conv_layouts"} == {"wide"}
+    runs = prepare(OWN_PLAN, "nightly", 1, False, SimConfig(device=adapter(more=more))).runs
+    assert {run.sim_config.config for run in runs if run.test == "conv_layouts"} == {"wide"}

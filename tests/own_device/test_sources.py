@@ -5,15 +5,15 @@ import shutil
 import pytest
 
 from commands import convdv
-from convdv.errors import SetupError
-from convdv.sim.bench import Bench
-from convdv.sim.channel import Order
+from convdv.config.channel import SimRequest
+from convdv.config.sim_config import SimConfig
+from convdv.core.errors import SetupError
 from convdv.sim.digests import bench_digest, design_digest
 from convdv.sim.parameters import literal
-from convdv.sim.parcel import work, wrapped
+from convdv.sim.remote_task import work, wrapped
 from convdv.sim.snapshot import take_snapshot
-from convdv.stimulus.tests import RandomRecipe
-from convdv.suites import find_test
+from convdv.testlib.discovery import find_test
+from convdv.testlib.random_test import RandomCase
 
 DESIGN = """\
 module wire_through #(parameter string Tables = "none", parameter longint Big = 0) (
@@ -102,19 +102,19 @@ def test_a_missing_data_file_stops_the_command(project):
 def test_a_worker_gets_the_data_files(project, monkeypatch):
     monkeypatch.chdir(project.parent)
     (project / "rtl/flip.hex").rename("flip.hex")
-    order = Order(Bench(device=project / "device.py"), [RandomRecipe(find_test("conv_fprop"), 1, 0)])
-    parcel = wrapped(order, project)
+    request = SimRequest(SimConfig(device=project / "device.py"), [RandomCase(find_test("conv_fprop"), 1, 0)])
+    task = wrapped(request, project)
     shutil.rmtree(project)
     (project.parent / "flip.hex").unlink()
-    assert [result.failure for result in work(bench_digest(), "command", parcel).results] == [None]
+    assert [result.failure for result in work(bench_digest(), "command", task).results] == [None]
 
 
 def test_the_digest_follows_the_data_and_nothing_else_there(project):
-    bench = Bench(device=project / "device.py")
-    digests = [design_digest(bench)]
+    sim_config = SimConfig(device=project / "device.py")
+    digests = [design_digest(sim_config)]
     for name in ("rtl/notes.txt", "rtl/flip.hex", "my tables/bank0.hex"):
         (project / name).write_text("00\n")
-        digests.append(design_digest(bench))
+        digests.append(design_digest(sim_config))
     assert digests[0] == digests[1]
     assert len(set(digests)) == 3
 
@@ -154,4 +154,4 @@ def test_parameters_are_written_as_verilog(value, written):
 def test_a_wrong_property_is_named(project, old, new, cause):
     (project / "device.py").write_text(ADAPTER.replace(old, new))
     with pytest.raises(SetupError, match=cause):
-        Bench(device=project / "device.py").load_device()
+        SimConfig(device=project / "device.py").load_device()

@@ -7,11 +7,11 @@ from dataclasses import replace
 import pytest
 
 from commands import convdv, entries
-from convdv.profile.figures import Row, totals
+from convdv.core.results import Failure, Result
+from convdv.profile.metrics import Row, totals
 from convdv.profile.problem import Problem
 from convdv.profile.report_csv import write_csv
 from convdv.profile.table import table_lines
-from convdv.results import Failure, Result
 from convdv_golden import make_job, read_job
 
 SHAPES = """\
@@ -68,7 +68,7 @@ def test_the_csv_reads_back_and_is_not_overwritten(run, tmp_path):
 
 def test_a_failure_shows_and_adds_nothing_to_the_totals(tmp_path):
     job = make_job(op="conv_fprop", n=1, c=4, k=4, size=[2, 2], filter=1, dtype="int8")
-    good = Result("a", figures={"cycles": 8})  # of a device with no known peak and no stall counters
+    good = Result("a", metrics={"cycles": 8})  # of a device with no known peak and no stall counters
     rows = [
         Row(Problem("a", "a", job), good, None),
         Row(Problem("b", "b", replace(job, n=2)), replace(good, failure=Failure("mismatch", "1 differs")), None),

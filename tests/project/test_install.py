@@ -4,7 +4,7 @@ import sys
 import yaml
 
 from commands import CHECKOUT
-from convdv.devices.conv_accel.configs import CONFIGS
+from conv_accel_dv.configs import CONFIGS
 from convdv.sim.file_lists import read_file_list
 
 
@@ -24,7 +24,9 @@ def test_the_wheel_runs_from_an_empty_folder_with_a_space(tmp_path):
         environment / "bin/convdv", "sim", "conv_fprop", "--config=tiny", "--count=5", cwd=empty
     )
     where = run(
-        environment / "bin/python", "-c", "from convdv.sim.bench import Bench; print(Bench().load_device().rtl)"
+        environment / "bin/python",
+        "-c",
+        "from convdv.config.sim_config import SimConfig; print(SimConfig().load_device().rtl)",
     )
     assert where.startswith(str(environment))
 

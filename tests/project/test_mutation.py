@@ -14,10 +14,10 @@ from mutation.report import Outcome, read_equivalents, report
 from mutation.stored import StoredCase
 from mutation.verdicts import Verdict, status, still_to_run, updated
 
-from convdv.errors import SetupError
-from convdv.results import Failure, Result
-from convdv.sim.bench import Bench
-from convdv.suites import find_test
+from convdv.config.sim_config import SimConfig
+from convdv.core.errors import SetupError
+from convdv.core.results import Failure, Result
+from convdv.testlib.discovery import find_test
 
 A, B, C, D = (StoredCase(f"job-{key}", Path(f"{key}.pickle")) for key in "abcd")
 GROUPS = [Group("one", (A,), 1), Group("chain", (B, C), 2)]
@@ -82,7 +82,7 @@ def test_verdicts_come_back_only_in_their_own_version(tmp_path):
 
 
 def test_a_larger_share_only_adds_cases(tmp_path):
-    device, test = Bench("tiny").load_device(), find_test("conv_fprop")
+    device, test = SimConfig("tiny").load_device(), find_test("conv_fprop")
     few, more = (list(draw_groups(test, 1, share, device, tmp_path)) for share in (1, 20_000))
     assert few == more[:1]
     assert more[-2].spent < 20_000 <= more[-1].spent
@@ -92,7 +92,7 @@ def test_a_larger_share_only_adds_cases(tmp_path):
 
 
 def test_a_chain_is_one_group(tmp_path):
-    groups = draw_groups(find_test("training_step"), 1, 1, Bench("tiny").load_device(), tmp_path)
+    groups = draw_groups(find_test("training_step"), 1, 1, SimConfig("tiny").load_device(), tmp_path)
     assert [len(group.cases) for group in groups] == [5]
 
 

@@ -11,13 +11,13 @@ import psutil
 import pytest
 
 from commands import convdv, entries
-from convdv.cases import Conditions
-from convdv.errors import SetupError
-from convdv.job_files import FileRecipe
-from convdv.sim.bench import Bench
-from convdv.sim.channel import Order
+from convdv.config.channel import SimRequest
+from convdv.config.sim_config import SimConfig
+from convdv.core.cases import Conditions
+from convdv.core.errors import SetupError
+from convdv.io.job_files import FileCase
 from convdv.sim.digests import bench_digest
-from convdv.sim.parcel import work, wrapped
+from convdv.sim.remote_task import work, wrapped
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 JOB = 'op = "transpose"\nn = 1\nc = 5\nsize = [3, 4]\ndtype = "int8"\n'
@@ -122,11 +122,13 @@ def test_a_parcel_needs_no_shared_disk(regress, monkeypatch):
     monkeypatch.setenv("PLANTED_BUG", "0")
     home = shutil.copytree(regress.rtl, regress.folder / "home/rtl").parent
     (home / "job.toml").write_text(JOB)
-    parcel = wrapped(Order(Bench("tiny", home / "rtl"), [FileRecipe("job", home / "job.toml", Conditions())]), home)
+    task = wrapped(
+        SimRequest(SimConfig("tiny", home / "rtl"), [FileCase("job", home / "job.toml", Conditions())]), home
+    )
     shutil.rmtree(home)
     with pytest.raises(SetupError, match="other convdv sources"):
-        work("another digest", "command", parcel)
-    reply = work(bench_digest(), "command", parcel)
+        work("another digest", "command", task)
+    reply = work(bench_digest(), "command", task)
     assert [result.status for result in reply.results] == ["passed"]
     assert "sim.log" in reply.files
 
@@ -135,7 +137,7 @@ def test_a_worker_does_not_compile_its_own_copy(regress):
     rtl = shutil.copytree(regress.rtl, regress.folder / "rtl")
     listed = (rtl / "conv_accel.f").read_text()
     (rtl / "conv_accel.f").write_text(listed.replace("planted_pkg.sv", str(rtl / "planted_pkg.sv")))
-    parcel = wrapped(Order(Bench("tiny", rtl), []), regress.folder)
+    task = wrapped(SimRequest(SimConfig("tiny", rtl), []), regress.folder)
     (rtl / "planted_pkg.sv").write_text("// the worker's own")
     with pytest.raises(SetupError, match="files of its own"):
-        work(bench_digest(), "command", parcel)
+        work(bench_digest(), "command", task)

@@ -3,11 +3,11 @@
 import pytest
 
 from commands import convdv
-from convdv.errors import SetupError
+from convdv.config.sim_config import SimConfig
+from convdv.core.errors import SetupError
 from convdv.regress.plan import OWN_PLAN, Known, read_plan
 from convdv.regress.regression import prepare
-from convdv.sim.bench import Bench
-from convdv.suites import all_tests
+from convdv.testlib.discovery import all_tests
 
 KNOWN = Known(["conv_a", "conv_b", "pool"], ["default", "tiny"], ["op", "op_by_type"])
 PLAN = """version = 1
@@ -64,10 +64,10 @@ def test_a_wrong_plan_is_refused(tmp_path, right, wrong, says):
 
 @pytest.mark.parametrize(("suite", "fewest_jobs"), [("smoke", 100), ("nightly", 20_000)])
 def test_the_suites_run_every_test(suite, fewest_jobs):
-    runs = prepare(OWN_PLAN, suite, 1, False, Bench()).runs
+    runs = prepare(OWN_PLAN, suite, 1, False, SimConfig()).runs
     assert {run.test for run in runs} == set(all_tests())
     assert len({run.name for run in runs}) == len(runs)
-    assert sum(len(run.recipes) for run in runs) >= fewest_jobs
+    assert sum(len(run.cases) for run in runs) >= fewest_jobs
 
 
 def test_a_refusal_writes_nothing(regress):

@@ -11,14 +11,14 @@ import pytest
 from junitparser import JUnitXml
 
 from commands import convdv
-from convdv.coverage import closure_recipes
-from convdv.output_folder import output_folder
+from convdv.config.sim_config import SimConfig
+from convdv.core.results import Failure, Result, grouped
+from convdv.coverage import closure_cases
+from convdv.io.output_folder import output_folder
 from convdv.regress import failures
 from convdv.regress.campaign import Campaign
 from convdv.regress.regression import prepare
 from convdv.regress.runs import Record, Run, status
-from convdv.results import Failure, Result, grouped
-from convdv.sim.bench import Bench
 
 
 def report(regress):
@@ -98,10 +98,10 @@ def test_resume_refuses_another_regression(regress):
 
 def test_closure_fills_bins_round_by_round_and_resumes(regress, monkeypatch):
     monkeypatch.setenv("PLANTED_BUG", "0")
-    monkeypatch.setattr("convdv.regress.campaign.closure_recipes", lambda *aim: closure_recipes(*aim)[:2])
+    monkeypatch.setattr("convdv.regress.campaign.closure_cases", lambda *aim: closure_cases(*aim)[:2])
     monkeypatch.setattr("convdv.regress.regression.bench_digest", str)  # the checkout may be edited meanwhile
     regress.plan('tests = ["transpose"]\njobs = 1')
-    regression = prepare(regress.folder / "plan.toml", "smoke", 1, True, Bench(rtl=regress.rtl))
+    regression = prepare(regress.folder / "plan.toml", "smoke", 1, True, SimConfig(rtl=regress.rtl))
     with output_folder(regress.folder) as out:
         campaign, missing = Campaign(regression, out, resume=False), []
         for _, runs in campaign.rounds():
@@ -119,18 +119,18 @@ def test_closure_fills_bins_round_by_round_and_resumes(regress, monkeypatch):
 
 
 def test_only_a_run_that_checked_every_job_has_passed():
-    run = Run("test", 1, Bench(), [None, None])
+    run = Run("test", 1, SimConfig(), [None, None])
     assert status(run, Record([Result("a"), Result("b")], {})) == "passed"
     for results in ([], [Result("a")], [Result("a"), Result("b", invalid="no")]):
         assert status(run, Record(results, {})) == "failed"
-    assert status(run._replace(recipes=[]), Record([], {})) == "failed"
+    assert status(run._replace(cases=[]), Record([], {})) == "failed"
 
 
 def test_a_broken_device_costs_one_search_and_a_few_folders(monkeypatch, tmp_path):
     kept, searched = [], []
     monkeypatch.setattr(failures, "keep", lambda result, *_: kept.append(result.name) or result)
     monkeypatch.setattr(failures, "add_history", lambda result, *_: searched.append(result.name) or result)
-    run, seen = Run("test", 7, Bench(), [None] * 5), []
+    run, seen = Run("test", 7, SimConfig(), [None] * 5), []
     for number in range(30):
         seen.append(Result(f"job-{number}", Failure("hang", "hang"), earlier=4))
         seen[-1] = failures.searched(failures.saved(seen[-1], run, 4, grouped(seen), None), run, 4, grouped(seen))

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from commands import CHECKOUT, convdv, entries
+from convdv.config.sim_config import SimConfig
 from convdv.coverage.waivers import read_waivers
 from convdv.regress.regression import prepare
-from convdv.sim.bench import Bench
 from convdv_golden import compute, read_job
 
 DEVICE = ("--device=adapter.py", "--rtl=block", "--no-debug")
@@ -63,5 +63,5 @@ def test_results_and_vectors_mean_the_same(stored):
 
 
 def test_the_plan_and_the_waivers_open(stored):
-    assert len(prepare(stored / "conv_accel_plan.toml", "smoke", 1, False, Bench()).runs) >= 45
+    assert len(prepare(stored / "conv_accel_plan.toml", "smoke", 1, False, SimConfig()).runs) >= 45
     assert len(read_waivers(stored / "waivers.toml")) == 10

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from convdv.devices.conv_accel.configs import CONFIGS, Geometry
-from convdv.devices.conv_accel.netlist import read_command
+from conv_accel_dv.configs import CONFIGS, Geometry
+from conv_accel_dv.netlist import read_command
 from convdv.sim.toolchain import yosys
 
 RTL = Path(__file__).resolve().parents[2] / "rtl"

@@ -15,7 +15,7 @@ from uuid import uuid4
 
 import pytest
 
-from convdv.errors import SetupError
+from convdv.core.errors import SetupError
 from convdv.sim import build as builder
 from convdv.sim.build import BuildSpec, build
 from convdv.sim.cocotb_env import cocotb_environment

@@ -5,8 +5,8 @@ from uuid import uuid4
 
 import pytest
 
-from convdv.errors import SetupError
-from convdv.sim.bench import Bench
+from convdv.config.sim_config import SimConfig
+from convdv.core.errors import SetupError
 from convdv.sim.build import BuildSpec, build
 from convdv.sim.diagnostics import check_elaboration
 from convdv.sim.snapshot import take_snapshot
@@ -35,7 +35,7 @@ endmodule
 def wrapper(folder, ports, flags=()):
     (folder / "device.py").write_text(ADAPTER.format(flags=flags))
     (folder / "top.sv").write_text(WRAPPER.format(ports=ports))
-    return Bench(device=folder / "device.py").build_spec()
+    return SimConfig(device=folder / "device.py").build_spec()
 
 
 def design(folder, text):

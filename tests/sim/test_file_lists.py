@@ -2,7 +2,7 @@
 
 import pytest
 
-from convdv.errors import SetupError
+from convdv.core.errors import SetupError
 from convdv.sim.file_lists import files_of, list_entries, read_file_list
 
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from convdv.errors import SetupError
+from convdv.core.errors import SetupError
 from convdv.sim import toolchain
 
 

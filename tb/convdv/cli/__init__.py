@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from convdv_golden import JobError
 
-from ..errors import SetupError
-from ..memory_need import TOO_LARGE
+from ..core.errors import SetupError
+from ..core.memory_need import TOO_LARGE
 from . import cache, debug, listing, profile, regress, run, setup, sim, vectors, waves
 
 _COMMANDS = {

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from ..errors import SetupError
+from ..core.errors import SetupError
 from ..sim.cache import last_uses, prune
 from ..sim.toolchain import cache_folder
 

@@ -4,11 +4,11 @@ import argparse
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..errors import SetupError
-from ..result_files import labelled
-from ..results import Result, grouped
-from ..sim.bench import Bench
-from .options import add_shrink_option, add_source_options, bench_from
+from ..config.sim_config import SimConfig
+from ..core.errors import SetupError
+from ..core.results import Result, grouped
+from ..io.result_files import labelled
+from .options import add_shrink_option, add_source_options, sim_config_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    return 1 if _show(args.folder, bench_from(args), args.shrink_seconds) else 0
+    return 1 if _show(args.folder, sim_config_from(args), args.shrink_seconds) else 0
 
 
 def debug_failures(results: Iterable[Result], args: argparse.Namespace) -> None:
@@ -26,12 +26,12 @@ def debug_failures(results: Iterable[Result], args: argparse.Namespace) -> None:
     for signature, (first, *_) in grouped(result for result in results if result.folder).items():
         if first.folder and signature != "timeout" and not args.no_debug:
             try:
-                _show(first.folder, bench_from(args), args.shrink_seconds)
+                _show(first.folder, sim_config_from(args), args.shrink_seconds)
             except (OSError, MemoryError, SetupError) as error:  # the failure stands all the same
                 print("\n".join(labelled([("note", f"it could not be investigated: {error}")])))
 
 
-def _show(folder: Path, sources: Bench, shrink_seconds: float) -> bool:
+def _show(folder: Path, sources: SimConfig, shrink_seconds: float) -> bool:
     from ..debug.investigate import investigate  # slow to import
 
     print(f"DEBUG {folder}")

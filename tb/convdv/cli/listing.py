@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from ..sim.bench import Bench
-from ..stimulus.suitability import note_left_out, select
-from ..suites import all_tests
+from ..config.sim_config import SimConfig
+from ..testlib.discovery import all_tests
+from ..testlib.suitability import note_left_out, select
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    device, tests = Bench(device=args.device).load_device(), all_tests(args.device)
+    device, tests = SimConfig(device=args.device).load_device(), all_tests(args.device)
     if args.device:
         suited, hollow, impossible = select(tests, device)
         note_left_out(tests, hollow, impossible)

@@ -4,8 +4,8 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import SetupError
-from ..sim.bench import Bench
+from ..config.sim_config import SimConfig
+from ..core.errors import SetupError
 
 _LARGEST_SEED = 2**63 - 1
 _MOST_WORKERS = 100_000
@@ -52,10 +52,10 @@ def _worker_count(text: str) -> int:
     return int(text)
 
 
-def bench_from(args: argparse.Namespace) -> Bench:
-    bench = Bench(getattr(args, "config", None) or "default", args.rtl, device=args.device)
-    in_any_case = [name for name in bench.config_names if name.lower() == bench.config.lower()]
-    return replace(bench, config=in_any_case[0]) if len(in_any_case) == 1 else bench
+def sim_config_from(args: argparse.Namespace) -> SimConfig:
+    sim_config = SimConfig(getattr(args, "config", None) or "default", args.rtl, device=args.device)
+    in_any_case = [name for name in sim_config.config_names if name.lower() == sim_config.config.lower()]
+    return replace(sim_config, config=in_any_case[0]) if len(in_any_case) == 1 else sim_config
 
 
 def make_folder(out: Path) -> None:

@@ -7,25 +7,25 @@ from pathlib import Path
 
 from convdv_golden import JobError, read_job
 
-from ..devices import Device
-from ..errors import SetupError
-from ..memory_need import check_memory
-from ..output_folder import OutputFolder, output_folder
+from ..config.sim_config import SimConfig
+from ..core.device import Device
+from ..core.errors import SetupError
+from ..core.memory_need import check_memory
+from ..core.results import Result
+from ..io.output_folder import OutputFolder, output_folder
 from ..profile.arguments import ACCUMULATORS, OPERATIONS, SETTINGS, SHAPE, SPELLINGS, real
 from ..profile.emit import emit, emitted_paths
-from ..profile.figures import Row, totals
 from ..profile.flags import Space, choices, flag_drafts, read_flags
 from ..profile.measure import batches, distinct_runs
+from ..profile.metrics import Row, totals
 from ..profile.networks import NETWORKS
 from ..profile.problem import Problem, Refused, numbered, printable
 from ..profile.report_csv import is_profile_csv, write_csv
-from ..profile.selection import Entry, limited, picked, settled
-from ..profile.settle import Overrides, usual_layout
+from ..profile.resolve import Overrides, usual_layout
+from ..profile.selection import Entry, limited, picked, resolved
 from ..profile.sources import read_source
 from ..profile.table import summary, table_lines
-from ..results import Result
-from ..sim.bench import Bench
-from .options import add_device_options, add_worker_options, bench_from, make_folder
+from .options import add_device_options, add_worker_options, make_folder, sim_config_from
 from .progress import print_problem, progress
 from .session import Session, session
 
@@ -91,32 +91,32 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _entries_by_name(args: argparse.Namespace) -> dict[str, Problem | Refused]:
-    device = bench_from(args).load_device()
+    device = sim_config_from(args).load_device()
     return numbered([_runnable(entry, device, not args.emit) for entry in _problems(args, device)])
 
 
 def _profile(entries: Mapping[str, Problem | Refused], out: OutputFolder, args: argparse.Namespace) -> int:
-    bench, table = bench_from(args), args.output or args.out / "profile.csv"
-    device, positions = bench.load_device(), {name: position for position, name in enumerate(entries)}
+    sim_config, table = sim_config_from(args), args.output or args.out / "profile.csv"
+    device, positions = sim_config.load_device(), {name: position for position, name in enumerate(entries)}
     problems = {name: entry for name, entry in entries.items() if isinstance(entry, Problem)}
     results = {name: Result(name, invalid=it.message) for name, it in entries.items() if isinstance(it, Refused)}
     _refuse_to_overwrite([table, *out.failures], problems.values(), args)
     if table.is_file() and table.stat().st_size and not is_profile_csv(table):
         raise SetupError(f"{table}: the run would overwrite it, and convdv did not write it; choose another --output")
-    bench.build_spec()
+    sim_config.build_spec()
     out.begin([_PLOT])
     make_folder(table.parent)
     table.write_text("")  # a wrong path shows now, and not after a long run
 
-    with session(out, "profile", len(entries), args, config=bench.config, clock_mhz=args.clock) as running:
+    with session(out, "profile", len(entries), args, config=sim_config.config, clock_mhz=args.clock) as running:
         try:
             for name, result in results.items():
                 running.record(positions[name], result)
-            for result in _measured(problems, positions, bench, running):
+            for result in _measured(problems, positions, sim_config, running):
                 results[result.name] = result
         finally:  # an interrupted run keeps what it has measured
             rows = [_row(entries[name], results[name], device) for name in entries if name in results]
-            write_csv(table, rows, bench.config, args.clock)
+            write_csv(table, rows, sim_config.config, args.clock)
     if problems:
         _report([row for row in rows if isinstance(row, Row)], device, args)
         print(f"{running.tally}; results in {args.out}")
@@ -126,7 +126,7 @@ def _profile(entries: Mapping[str, Problem | Refused], out: OutputFolder, args: 
 def _problems(args: argparse.Namespace, device: Device) -> list[Problem | Refused]:
     space = read_flags({name: ",".join(given) for name in (*SHAPE, *SETTINGS) if (given := getattr(args, name))})
     entries = picked(limited(_entries(args, space)), args.only, args.skip)
-    return list(settled(entries, Overrides(choices(space), args.operation, args.batch, usual_layout(device))))
+    return list(resolved(entries, Overrides(choices(space), args.operation, args.batch, usual_layout(device))))
 
 
 def _entries(args: argparse.Namespace, space: Space) -> Iterator[Entry]:
@@ -178,20 +178,22 @@ def _refuse_to_overwrite(written: Sequence[Path], problems: Iterable[Problem], a
 
 
 def _measured(
-    problems: Mapping[str, Problem], positions: Mapping[str, int], bench: Bench, running: Session
+    problems: Mapping[str, Problem], positions: Mapping[str, int], sim_config: SimConfig, running: Session
 ) -> Iterator[Result]:
-    if not (runs := distinct_runs(problems, bench.load_device())):
+    if not (runs := distinct_runs(problems, sim_config.load_device())):
         return
-    cycles, by_folder = sum(run.cycles for run in runs), batches(runs, bench)
-    print(f"profile on {bench.config}: {len(runs):,} distinct of {len(problems):,}, an estimated {cycles:,.0f} cycles")
+    cycles, by_folder = sum(run.cycles for run in runs), batches(runs, sim_config)
+    print(
+        f"profile on {sim_config.config}: {len(runs):,} distinct of {len(problems):,}, an estimated {cycles:,.0f} cycles"
+    )
     with progress("profile", cycles, "cycles") as advance:
-        for batch, place, result in running.simulate([batch for batch, _ in by_folder.values()]):
-            run = by_folder[batch.name][1][place]
+        for batch, index, result in running.simulate([batch for batch, _ in by_folder.values()]):
+            run = by_folder[batch.name][1][index]
             for name in run.names:
                 alike = replace(result, name=name, outputs={})
                 running.record(positions[name], alike, printable(problems[name].name), quiet=name != result.name)
                 yield alike
-            running.keep(positions[result.name], result, batch.order, place)
+            running.keep(positions[result.name], result, batch.request, index)
             advance(run.cycles)
 
 

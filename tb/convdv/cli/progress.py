@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-from ..result_files import labelled
-from ..results import Result
+from ..core.results import Result
+from ..io.result_files import labelled
 
 _SECONDS_BETWEEN_LINES = 10
 

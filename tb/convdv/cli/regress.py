@@ -8,13 +8,13 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..output_folder import output_folder
+from ..core.results import Result, Tally
+from ..io.output_folder import output_folder
+from ..io.result_files import labelled
 from ..regress.plan import OWN_PLAN
 from ..regress.runs import Run, status
-from ..result_files import labelled
-from ..results import Result, Tally
 from .debug import debug_failures
-from .options import add_debug_options, add_source_options, add_worker_options, bench_from, whole_number
+from .options import add_debug_options, add_source_options, add_worker_options, sim_config_from, whole_number
 from .progress import print_problem, progress
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def main(args: argparse.Namespace) -> int:
     from ..regress.regression import prepare
 
     with output_folder(args.out or Path("out") / f"regress-{args.suite}") as out:
-        regression = prepare(args.plan, args.suite, args.seed, args.close, bench_from(args))
+        regression = prepare(args.plan, args.suite, args.seed, args.close, sim_config_from(args))
         campaign = Campaign(regression, out, args.resume)
         try:
             return _regress(campaign, args)
@@ -88,12 +88,12 @@ def _run_round(campaign: "Campaign", title: str, runs: Sequence[Run], args: argp
 
     if not runs:
         return
-    jobs, shown = sum(len(run.recipes) for run in runs), dict[str, int]()
+    jobs, shown = sum(len(run.cases) for run in runs), dict[str, int]()
     print(f"{title}: {jobs:,} jobs in {len(runs):,} runs, seed {args.seed}")
     ended = campaign.execute(runs, args.workers, args.scheduler, on_failure)
     with progress(title, jobs) as advance, closing(ended):
         for run, record in ended:
-            advance(len(run.recipes))
+            advance(len(run.cases))
             if status(run, record) == "failed":
                 print(f"FAIL {run.name}: {Tally(record.results)}")
             for result in record.results:

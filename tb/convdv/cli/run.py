@@ -15,18 +15,18 @@ import numpy as np
 from convdv_golden import JobError, compute, load_job, read_job
 from convdv_golden.errors import located
 
-from ..cases import Case, Conditions
-from ..errors import SetupError, note
-from ..job_files import FileRecipe, find_job_files, stalled
-from ..memory_need import TOO_LARGE, check_memory
-from ..mismatch import against_expect
-from ..output_folder import OutputFolder, output_folder, replacing, simulator_files
-from ..replay import read_replay
-from ..results import Result
-from ..sim.bench import Bench, state_seed
-from ..sim.channel import Order
+from ..check.mismatch import against_expect
+from ..config.channel import SimRequest
+from ..config.sim_config import SimConfig, state_seed
+from ..core.cases import Case, Conditions
+from ..core.errors import SetupError, note
+from ..core.memory_need import TOO_LARGE, check_memory
+from ..core.results import Result
+from ..io.job_files import FileCase, find_job_files, stalled
+from ..io.output_folder import OutputFolder, output_folder, replacing, simulator_files
+from ..io.replay import read_replay
 from ..sim.executor import Batch, grouped_by_cycles
-from .options import add_device_options, add_worker_options, bench_from, whole_number
+from .options import add_device_options, add_worker_options, sim_config_from, whole_number
 from .progress import progress
 from .session import Session, session
 
@@ -35,9 +35,9 @@ class _Run(NamedTuple):
     """A job file that can run, and the simulator that it needs."""
 
     position: int
-    recipe: FileRecipe
-    bench: Bench
-    after: tuple[FileRecipe, ...] | None  # for a replay, which gets a simulator of its own
+    case_spec: FileCase
+    sim_config: SimConfig
+    after: tuple[FileCase, ...] | None  # for a replay, which gets a simulator of its own
     cycles: float  # estimated
 
 
@@ -55,15 +55,15 @@ def main(args: argparse.Namespace) -> int:
     with output_folder(args.out or _default_out(args.jobs)) as out:
         files = find_job_files(args.jobs, out.path)
         _refuse_to_overwrite(files, out)
-        bench_from(args).build_spec()  # a wrong flag is one error, and not one a job
+        sim_config_from(args).build_spec()  # a wrong flag is one error, and not one a job
         out.begin([*(f"{glob.escape(name)}.npz" for name in files), *simulator_files() * (args.on == "rtl")])
         with session(out, "run", len(files), args) as running:
             runs = list(_runnable(files, args, running))
             with progress("run", len(runs)) as advance:
                 for run, result in _on_rtl(runs, running) if args.on == "rtl" else _on_golden(runs, running):
-                    _save_arrays(run.recipe, result, out.path)
+                    _save_arrays(run.case_spec, result, out.path)
                     if result.status == "passed":
-                        cycles = f": {result.figures['cycles']:,} cycles" if result.figures else ""
+                        cycles = f": {result.metrics['cycles']:,} cycles" if result.metrics else ""
                         print(f"PASS {result.name}{cycles}")
                     advance()
     if runs:
@@ -110,79 +110,87 @@ def _prepared(position: int, name: str, path: Path, args: argparse.Namespace) ->
         check_memory(job, simulated=args.on == "rtl")
     for notice in load_job(path).notices if tensors else ():
         print(f"note: {notice}", file=sys.stderr)
-    bench, conditions, after, replay, given = Bench(), Conditions(), None, read_replay(path), bench_from(args)
+    sim_config, conditions, after, replay, given = (
+        SimConfig(),
+        Conditions(),
+        None,
+        read_replay(path),
+        sim_config_from(args),
+    )
     if replay:
-        bench, conditions, after = replay.bench, replay.conditions, tuple(map(_earlier, replay.after))
+        sim_config, conditions, after = replay.sim_config, replay.conditions, tuple(map(_earlier, replay.after))
     if args.stalls is not None:
-        bench, conditions = replace(bench, state_seed=state_seed(args.stalls)), stalled(name, args.stalls)
-    bench = replace(bench.with_sources_of(given), config=(given if args.config else bench).config, waves=args.waves)
+        sim_config, conditions = replace(sim_config, state_seed=state_seed(args.stalls)), stalled(name, args.stalls)
+    sim_config = replace(
+        sim_config.with_sources_of(given), config=(given if args.config else sim_config).config, waves=args.waves
+    )
     cycles = 0.0
     if args.on == "rtl":
         if replay and (doubt := replay.check_sources(given, path)):
             note(doubt)
-        device = bench.load_device()
+        device = sim_config.load_device()
         if refusal := device.refusal(job):
             raise JobError(f"{path}: {refusal}")
         cycles = device.estimate(job).cycles
-    return _Run(position, FileRecipe(name, path.resolve(), conditions), bench, after, cycles)
+    return _Run(position, FileCase(name, path.resolve(), conditions), sim_config, after, cycles)
 
 
-def _earlier(path: Path) -> FileRecipe:
+def _earlier(path: Path) -> FileCase:
     load_job(path)
     replay = read_replay(path)
-    return FileRecipe(path.stem, path.resolve(), replay.conditions if replay else Conditions())
+    return FileCase(path.stem, path.resolve(), replay.conditions if replay else Conditions())
 
 
 def _on_golden(runs: list[_Run], running: Session) -> Iterator[tuple[_Run, Result]]:
     for run in runs:
         try:
-            result = _computed(run.recipe)
+            result = _computed(run.case_spec)
         except MemoryError:
-            result = Result(run.recipe.name, invalid=f"{run.recipe.path}: {TOO_LARGE}")
+            result = Result(run.case_spec.name, invalid=f"{run.case_spec.path}: {TOO_LARGE}")
         running.record(run.position, result)
         yield run, result
 
 
-def _computed(recipe: FileRecipe) -> Result:
-    start, loaded = time.perf_counter(), load_job(recipe.path)
+def _computed(case_spec: FileCase) -> Result:
+    start, loaded = time.perf_counter(), load_job(case_spec.path)
     outputs = compute(loaded.job, loaded.inputs)
-    failure = against_expect(Case(recipe.name, loaded.job, loaded.inputs, loaded.expect), outputs)
-    return Result(recipe.name, failure, seconds=time.perf_counter() - start, outputs=outputs)
+    failure = against_expect(Case(case_spec.name, loaded.job, loaded.inputs, loaded.expect), outputs)
+    return Result(case_spec.name, failure, seconds=time.perf_counter() - start, outputs=outputs)
 
 
 def _on_rtl(runs: list[_Run], running: Session) -> Iterator[tuple[_Run, Result]]:
     """Jobs share simulators, but for replays. With waves they all share one, so that there is one file."""
     shared = [run for run in runs if run.after is None]
-    cycles = [0 if run.bench.waves else run.cycles for run in shared]
-    groups = [[shared[place] for place in places] for places in grouped_by_cycles(cycles)]
+    cycles = [0 if run.sim_config.waves else run.cycles for run in shared]
+    groups = [[shared[index] for index in indices] for indices in grouped_by_cycles(cycles)]
     groups += [[run] for run in runs if run.after is not None]
     groups.sort(key=lambda group: -sum(run.cycles for run in group))
     by_folder = {"" if len(groups) == 1 else f"sim/{number}": group for number, group in enumerate(groups, start=1)}
-    for batch, place, result in running.simulate([Batch(name, _order(group)) for name, group in by_folder.items()]):
+    for batch, index, result in running.simulate([Batch(name, _request(group)) for name, group in by_folder.items()]):
         group = by_folder[batch.name]
         # A replay has one verdict: its own, or that of the job before it that failed.
-        is_earlier = place < len(group[0].after or ())
+        is_earlier = index < len(group[0].after or ())
         if is_earlier and result.status == "passed":
             continue
-        run = group[0 if group[0].after else place]
-        result = replace(result, name=run.recipe.name, outputs={} if is_earlier else result.outputs)
+        run = group[0 if group[0].after else index]
+        result = replace(result, name=run.case_spec.name, outputs={} if is_earlier else result.outputs)
         running.record(run.position, result)
-        running.keep(run.position, result, batch.order, place)
+        running.keep(run.position, result, batch.request, index)
         yield run, result
 
 
-def _order(group: list[_Run]) -> Order:
+def _request(group: list[_Run]) -> SimRequest:
     earlier = group[0].after or ()
-    recipes = [*earlier, *(run.recipe for run in group)]
-    return Order(group[0].bench, recipes, keeps_outputs=True, most_failures=1 if earlier else None)
+    cases = [*earlier, *(run.case_spec for run in group)]
+    return SimRequest(group[0].sim_config, cases, keeps_outputs=True, most_failures=1 if earlier else None)
 
 
-def _save_arrays(recipe: FileRecipe, result: Result, out: Path) -> None:
+def _save_arrays(case_spec: FileCase, result: Result, out: Path) -> None:
     if result.outputs:
-        path = out / f"{recipe.name}.npz"
+        path = out / f"{case_spec.name}.npz"
         arrays: dict[str, Any] = dict(result.outputs)
-        if read_job(recipe.path)[1] is None:  # a seed's values may change between releases
-            arrays = load_job(recipe.path).inputs | arrays
+        if read_job(case_spec.path)[1] is None:  # a seed's values may change between releases
+            arrays = load_job(case_spec.path).inputs | arrays
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft, draft.open("wb") as file:
             np.savez(file, **arrays)

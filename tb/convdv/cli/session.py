@@ -8,11 +8,11 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from ..config.channel import SimRequest
+from ..core.results import Result
 from ..debug.keep import add_history, keep
-from ..output_folder import OutputFolder, simulator_files
-from ..result_files import ResultFiles, labelled
-from ..results import Result
-from ..sim.channel import Order
+from ..io.output_folder import OutputFolder, simulator_files
+from ..io.result_files import ResultFiles, labelled
 from ..sim.executor import Batch, results_as_found
 from .debug import debug_failures
 from .progress import print_problem
@@ -20,7 +20,7 @@ from .progress import print_problem
 
 class _Kept(NamedTuple):
     result: Result
-    order: Order
+    request: SimRequest
     place: int
 
 
@@ -52,10 +52,10 @@ class Session:
             # Thousands of failures among thousands of results must not spend their time here.
             self._next_write = start + 10 * (time.monotonic() - start) * (self.tally.counts["failed"] > 20)
 
-    def keep(self, position: int, result: Result, order: Order, place: int) -> None:
+    def keep(self, position: int, result: Result, request: SimRequest, place: int) -> None:
         if result.failure:
             self._amend(
-                position, result, _Kept(keep(replace(result, outputs={}), order, place, self._out), order, place)
+                position, result, _Kept(keep(replace(result, outputs={}), request, place, self._out), request, place)
             )
 
     def investigate(self) -> None:

@@ -6,17 +6,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ..cases import LazySequence
-from ..errors import SetupError
-from ..output_folder import OutputFolder, output_folder, simulator_files
-from ..sim.bench import state_seed
+from ..config.channel import SimRequest
+from ..config.sim_config import state_seed
+from ..core.cases import LazySequence
+from ..core.errors import SetupError
+from ..io.output_folder import OutputFolder, output_folder, simulator_files
 from ..sim.build import build
-from ..sim.channel import Order
 from ..sim.executor import Batch
-from ..stimulus.suitability import require_suited
-from ..stimulus.tests import RandomRecipe
-from ..suites import find_test
-from .options import add_device_options, bench_from, whole_number
+from ..testlib.discovery import find_test
+from ..testlib.random_test import RandomCase
+from ..testlib.suitability import require_suited
+from .options import add_device_options, sim_config_from, whole_number
 from .progress import progress
 from .session import session
 
@@ -47,22 +47,24 @@ def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
     if count > _MOST_JOBS:
         raise SetupError(f"--count: must be at most {_MOST_JOBS:,}, not {count:,}")
     state = state_seed(args.seed, args.zero_state)
-    bench = replace(bench_from(args), memory=args.memory, state_seed=state, waves=args.waves, coverage=args.cov)
-    device, recipes = bench.load_device(), LazySequence(partial(RandomRecipe, test, args.seed), range(1, count + 1))
-    for recipe in recipes[:1]:  # a test that does not suit the device is refused before a build
-        recipe.load(device)
+    sim_config = replace(
+        sim_config_from(args), memory=args.memory, state_seed=state, waves=args.waves, coverage=args.cov
+    )
+    device, cases = sim_config.load_device(), LazySequence(partial(RandomCase, test, args.seed), range(1, count + 1))
+    for case_spec in cases[:1]:  # a test that does not suit the device is refused before a build
+        case_spec.load(device)
     require_suited(test, device)
-    spec = bench.build_spec()
+    spec = sim_config.build_spec()
     out.begin(simulator_files())
 
-    with session(out, name, count, args, test=name, seed=args.seed, config=bench.config) as run:
+    with session(out, name, count, args, test=name, seed=args.seed, config=sim_config.config) as run:
         build(spec)
-        print(f"{name}: {count:,} jobs on {bench.config}, seed {args.seed}")
-        order, start = Order(bench, recipes, most_failures=_MOST_FAILURES), time.monotonic()
+        print(f"{name}: {count:,} jobs on {sim_config.config}, seed {args.seed}")
+        request, start = SimRequest(sim_config, cases, most_failures=_MOST_FAILURES), time.monotonic()
         with progress(name, count) as advance:
-            for _, place, result in run.simulate([Batch("", order)]):
-                run.record(place, result, f"{name} job {place + 1} of {count}")
-                run.keep(place, result, order, place)
+            for _, index, result in run.simulate([Batch("", request)]):
+                run.record(index, result, f"{name} job {index + 1} of {count}")
+                run.keep(index, result, request, index)
                 advance()
     tally = run.tally
     skipped = f", {count - tally.total:,} not run" if tally.total < count else ""

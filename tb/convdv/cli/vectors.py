@@ -7,10 +7,10 @@ from pathlib import Path
 from convdv_golden import JobError, load_job, read_job
 from convdv_golden.errors import located
 
-from ..errors import SetupError
-from ..job_files import find_job_files
-from ..memory_images import against_own_expect, remove_images, write_images
-from ..memory_need import TOO_LARGE, check_memory
+from ..core.errors import SetupError
+from ..core.memory_need import TOO_LARGE, check_memory
+from ..io.job_files import find_job_files
+from ..io.memory_images import against_own_expect, remove_images, write_images
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

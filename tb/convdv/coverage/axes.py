@@ -8,7 +8,7 @@ import numpy as np
 
 from convdv_golden import DType, Job, Layout, Op
 
-from ..cases import Arrays
+from ..core.cases import Arrays
 
 
 class Sample(NamedTuple):
@@ -16,7 +16,7 @@ class Sample(NamedTuple):
 
     job: Job
     outputs: Arrays
-    figures: Mapping[str, float]
+    metrics: Mapping[str, float]
     events: Collection[str] = ()
 
 
@@ -57,8 +57,8 @@ def _always(seen: Sample) -> bool:
     return True
 
 
-def _figure(name: str, least: int = 1, **aim: Any) -> Value:
-    return Value(lambda seen: seen.figures.get(name, 0) >= least, aim, _always)
+def _metric(name: str, least: int = 1, **aim: Any) -> Value:
+    return Value(lambda seen: seen.metrics.get(name, 0) >= least, aim, _always)
 
 
 def _results(holds: Callable[[Any, Any], Any], data: str) -> Value:
@@ -131,8 +131,8 @@ TAIL = {
     "tail": _job(lambda job: job.c % 4, c=[1, 3, 5, 9]),
 }
 TILING = {
-    "one_tile": Value(lambda seen: seen.figures["fill"] <= 1),
-    "several_tiles": Value(lambda seen: seen.figures["fill"] > 1, may_hold=lambda seen: seen.figures["fill"] > 0),
+    "one_tile": Value(lambda seen: seen.metrics["fill"] <= 1),
+    "several_tiles": Value(lambda seen: seen.metrics["fill"] > 1, may_hold=lambda seen: seen.metrics["fill"] > 0),
 }
 GROUPS = {
     "one_group": _keys(groups=1),
@@ -161,16 +161,16 @@ FLOAT_CORNER = {
     "top_binade": _results(lambda y, info: np.isfinite(y) & (np.abs(y) > float(info.max) / 2), "extreme"),
     "negative_zero": _results(lambda y, info: (y == 0) & np.signbit(y), "subnormal"),
 }
-STALL = {f"{channel}_stalled": _figure(f"stalled_{channel}", stall=channel) for channel in ("ar", "aw", "w")}
-FEED = {name: _figure(name) for name in ("waiting_rows", "waiting_cols", "waiting_store")}
+STALL = {f"{channel}_stalled": _metric(f"stalled_{channel}", stall=channel) for channel in ("ar", "aw", "w")}
+FEED = {name: _metric(name) for name in ("waiting_rows", "waiting_cols", "waiting_store")}
 BURST = {
-    "read_stalled_by_device": _figure("stalled_r"),
-    "read_ends_at_4k": _figure("reads_ending_at_4k"),
-    "write_ends_at_4k": _figure("writes_ending_at_4k"),
-    "read_of_4_beats": _figure("longest_read", 4),
-    "write_of_4_beats": _figure("longest_write", 4),
-    "16_reads_in_flight": _figure("most_reads", 16),
-    "16_writes_in_flight": _figure("most_writes", 16, stall="b"),
+    "read_stalled_by_device": _metric("stalled_r"),
+    "read_ends_at_4k": _metric("reads_ending_at_4k"),
+    "write_ends_at_4k": _metric("writes_ending_at_4k"),
+    "read_of_4_beats": _metric("longest_read", 4),
+    "write_of_4_beats": _metric("longest_write", 4),
+    "16_reads_in_flight": _metric("most_reads", 16),
+    "16_writes_in_flight": _metric("most_writes", 16, stall="b"),
 }
 SCENARIO = {
     **{name: _event(name, name) for name in ("reset_mid_job", "illegal_setup", "start_while_busy")},

@@ -10,13 +10,13 @@ import numpy as np
 
 from convdv_golden import Job, Op, compute, random_inputs
 
-from ..cases import Case, Conditions, Recipe
-from ..devices import Device, MemoryMappedDevice
-from ..errors import SetupError
-from ..stimulus.dice import Jobs
+from ..core.cases import Case, CaseSpec, Conditions
+from ..core.device import Device, MemoryMappedDevice
+from ..core.errors import SetupError
+from ..core.timing import back_pressure, random_timing
 from ..stimulus.kinds import CONVOLUTIONS, FLOATS, conv_jobs, pool_jobs, transpose_jobs
+from ..stimulus.randomizer import Jobs
 from ..stimulus.sizing import draw_job
-from ..timing import back_pressure, random_timing
 from .axes import BURST, FEED, SCENARIO, STALL, Sample, Value
 from .functional import all_bins, joint_aim, values_of
 from .reach import is_reachable, small_job_for
@@ -25,7 +25,7 @@ _TRIES = 60
 _ONLY_A_RUN_TELLS = [value for axis in (BURST, FEED, SCENARIO, STALL) for value in axis.values()]
 
 
-class AimedRecipe(NamedTuple):
+class AimedCase(NamedTuple):
     target: str
     seed: int
 
@@ -92,5 +92,5 @@ def _can_be_seen(value: Value, device: Device) -> bool:
     return value.aim.get("scenario") in (None, *device.scenarios)
 
 
-def closure_recipes(missing_bins: Sequence[str], seed: int, device: Device) -> list[Recipe]:
-    return [AimedRecipe(name, seed) for name in missing_bins]
+def closure_cases(missing_bins: Sequence[str], seed: int, device: Device) -> list[CaseSpec]:
+    return [AimedCase(name, seed) for name in missing_bins]

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from convdv_golden import DType, Job, JobError, Layout, Op, make_job
 from convdv_golden.keys import KEYS as JOB_KEYS
 
-from ..devices import Device
-from ..devices.limits import without_unlisted
-from ..stimulus.dice import Keys
+from ..core.device import Device
+from ..core.limits import without_unlisted
+from ..stimulus.randomizer import Keys
 from .axes import TILING, Sample, Value
 from .functional import CROSSES, joint_aim
 
@@ -130,9 +130,9 @@ def _pool(device: Device, op: Op) -> dict[int, list[_Found]]:
         if number % 2 and (missing := [value for value in listed if id(value) not in pool]):
             keys |= rng.choice(missing).aim
         if found := _legal(keys, device):
-            for place in (place for place, value in _VALUES.items() if _may_hold(value, found)):
-                last_news = last_news if place in pool else number
-                pool[place].append(found)
+            for index in (index for index, value in _VALUES.items() if _may_hold(value, found)):
+                last_news = last_news if index in pool else number
+                pool[index].append(found)
     return pool
 
 

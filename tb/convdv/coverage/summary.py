@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ..devices import Device
-from ..sim.bench import Bench
+from ..config.sim_config import SimConfig
+from ..core.device import Device
 from ..sim.sources import own_sources
 from .closure import bins_of
 from .code import METRICS, merged_counts, point_of, write_lcov
@@ -67,7 +67,7 @@ def cover_points(device: Device) -> list[str]:
     return [*CROSSES, *dict.fromkeys(labels)]
 
 
-def merge(bins: Mapping[str, int], code_files: Mapping[Bench, Sequence[Path]], device: Device) -> Coverage:
+def merge(bins: Mapping[str, int], code_files: Mapping[SimConfig, Sequence[Path]], device: Device) -> Coverage:
     """Of passed runs only. An instance that several configurations have counts once."""
     reachable = set(bins_of(device))  # a bin that was hit counts, whatever the search has found
     functional = {name: bins.get(name, 0) for name in all_bins() if name in reachable or bins.get(name)}

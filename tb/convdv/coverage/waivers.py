@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import SetupError, note, suggest
+from ..core.errors import SetupError, note, suggest
 from .code import METRICS
 
 FORMAT_VERSION = 1

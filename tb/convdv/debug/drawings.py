@@ -33,7 +33,7 @@ def error_map(spec: TensorSpec, wrong: NDArray[np.bool_]) -> ErrorMap:
     counts = np.add.reduceat(flat, range(0, flat.shape[0], down), axis=0, dtype=np.int32)
     counts = np.add.reduceat(counts, range(0, flat.shape[1], across), axis=1)
     cells = [(int(row), int(col), float(counts[row, col] / (down * across))) for row, col in np.argwhere(counts)]
-    others = ", ".join(axis for place, axis in enumerate(spec.axes) if place != 1)
+    others = ", ".join(axis for index, axis in enumerate(spec.axes) if index != 1)
     return ErrorMap(spec.axes[1], others, (len(counts), counts.shape[1]), (down, across), cells)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
-from ..cases import Recipe
-from ..results import Failure
+from ..core.cases import CaseSpec
+from ..core.results import Failure
 from .trial import Trial
 
 MOST_EARLIER = 4096  # they are held in memory
@@ -14,37 +14,39 @@ MOST_EARLIER = 4096  # they are held in memory
 _SECONDS = 60
 
 
-def with_history(alone: Trial, before: Sequence[Recipe], failure: Failure, work: Path) -> tuple[Trial, Failure] | None:
+def with_history(
+    alone: Trial, before: Sequence[CaseSpec], failure: Failure, work: Path
+) -> tuple[Trial, Failure] | None:
     """A trial that fails as `failure` did, in the same cycle, and its failure; None if even the whole run does not."""
-    device, confirmed = alone.bench.load_device(), {}
-    load = cache(lambda place: before[place].load(device))
+    device, confirmed = alone.sim_config.load_device(), {}
+    load = cache(lambda index: before[index].load(device))
 
-    def repeats(places: tuple[int, ...]) -> bool:
-        trial = alone._replace(earlier=[load(place) for place in places])
+    def repeats(indices: tuple[int, ...]) -> bool:
+        trial = alone._replace(earlier=[load(index) for index in indices])
         results = trial.run(work)
         again = results[-1].failure if trial.failed(results) else None
         if again and (again.signature, again.cycle) == (failure.signature, failure.cycle):
-            confirmed[places] = trial.pinned(results), again
-        return places in confirmed
+            confirmed[indices] = trial.pinned(results), again
+        return indices in confirmed
 
     # The cause is most often the job just before, so try the last 0, 1, 4, 16 and so on.
     everything, count = tuple(range(len(before))), 0
-    while not repeats(places := everything[len(everything) - count :]):
+    while not repeats(indices := everything[len(everything) - count :]):
         if count == len(everything):
             return None
         count = min(max(1, 4 * count), len(everything))
-    return confirmed[_thinned(places, repeats, time.monotonic() + _SECONDS)]
+    return confirmed[_thinned(indices, repeats, time.monotonic() + _SECONDS)]
 
 
-def _thinned(places: tuple[int, ...], repeats: Callable[[tuple[int, ...]], bool], deadline: float) -> tuple[int, ...]:
+def _thinned(indices: tuple[int, ...], repeats: Callable[[tuple[int, ...]], bool], deadline: float) -> tuple[int, ...]:
     """Drop ever shorter stretches, for as long as the failure stays."""
-    stretch = len(places) // 2
+    stretch = len(indices) // 2
     while stretch:
         start = 0
-        while start < len(places) > 1 and time.monotonic() < deadline:
-            if (rest := places[:start] + places[start + stretch :]) and repeats(rest):
-                places = rest
+        while start < len(indices) > 1 and time.monotonic() < deadline:
+            if (rest := indices[:start] + indices[start + stretch :]) and repeats(rest):
+                indices = rest
             else:
                 start += stretch
         stretch //= 2
-    return places
+    return indices

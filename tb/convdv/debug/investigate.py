@@ -7,18 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..cases import Case
-from ..devices.inspector import Finding
-from ..errors import SetupError, note
-from ..job_files import FileRecipe
-from ..replay import Replay, read_replay
-from ..results import Result
-from ..sim.bench import Bench
+from ..config.sim_config import SimConfig
+from ..core.cases import Case
+from ..core.debug_hooks import Finding
+from ..core.errors import SetupError, note
+from ..core.results import Result
+from ..io.job_files import FileCase
+from ..io.replay import Replay, read_replay
 from ..sim.build import build
 from ..sim.post_mortem import last_job_start
 from .drawings import CYCLES_AFTER, CYCLES_BEFORE, traces
 from .keep import replay_command, save_trial
-from .place import probe, record_waves, stuck_handshakes
+from .localise import probe, record_waves, stuck_handshakes
 from .report import Drawing, write_report
 from .shrink import shrink
 from .trial import Trial
@@ -29,7 +29,7 @@ FORMAT_VERSION = 1
 Lines = list[tuple[str, str]]
 
 
-def investigate(folder: Path, sources: Bench, shrink_seconds: float) -> Lines | None:
+def investigate(folder: Path, sources: SimConfig, shrink_seconds: float) -> Lines | None:
     """What was found, by label; None if the job passes. `sources` says which device and RTL to use."""
     trial = _saved_trial(folder / "job.toml", sources)
     with TemporaryDirectory() as name:
@@ -38,7 +38,7 @@ def investigate(folder: Path, sources: Bench, shrink_seconds: float) -> Lines | 
         if not (failure := results[-1].failure):
             return None
         if not trial.failed(results):  # one of the jobs before it fails first
-            trial = Trial(trial.bench, trial.earlier[: len(results) - 1], trial.earlier[len(results) - 1])
+            trial = Trial(trial.sim_config, trial.earlier[: len(results) - 1], trial.earlier[len(results) - 1])
         trial = trial.pinned(results)
         runs = {"The job": (trial.case, results[-1])}
         (folder / "sim.log").write_bytes((work / "sim.log").read_bytes())
@@ -53,25 +53,25 @@ def investigate(folder: Path, sources: Bench, shrink_seconds: float) -> Lines | 
             outputs = [math.prod(case.job.result.shape) for case in (trial.case, runs["The job"][0])]
             lines.append(("min", f"{folder / 'min.toml'}: {outputs[0]:,} of {outputs[1]:,} outputs are left"))
             runs["Shrunk to min.toml"] = trial.case, result
-            drawing = _place_and_show(folder, trial, result, work, lines)
+            drawing = _localise_and_show(folder, trial, result, work, lines)
 
     details = [(label, str(folder / "sim.log") if label == "log" else text) for label, text in failure.details]
     replay = ("replay", replay_command(folder / "job.toml", sources))
-    write_report(folder, runs, trial.bench.load_device(), [*details, *lines, replay], drawing)
+    write_report(folder, runs, trial.sim_config.load_device(), [*details, *lines, replay], drawing)
     return [*lines, ("report", str(folder / "report.html"))]
 
 
-def _saved_trial(job_file: Path, sources: Bench) -> Trial:
+def _saved_trial(job_file: Path, sources: SimConfig) -> Trial:
     replay = _replay_of(job_file)
     if doubt := replay.check_sources(sources, job_file):
         note(doubt)
-    bench = replay.bench.with_sources_of(sources)
-    device = bench.load_device()
+    sim_config = replay.sim_config.with_sources_of(sources)
+    device = sim_config.load_device()
 
     def case(path: Path, saved: Replay) -> Case:
-        return FileRecipe(path.stem, path, saved.conditions).load(device)
+        return FileCase(path.stem, path, saved.conditions).load(device)
 
-    return Trial(bench, [case(path, _replay_of(path)) for path in replay.after], case(job_file, replay))
+    return Trial(sim_config, [case(path, _replay_of(path)) for path in replay.after], case(job_file, replay))
 
 
 def _replay_of(job_file: Path) -> Replay:
@@ -80,30 +80,30 @@ def _replay_of(job_file: Path) -> Replay:
     return replay
 
 
-def _place_and_show(folder: Path, trial: Trial, result: Result, work: Path, lines: Lines) -> Drawing:
-    device, failure = trial.bench.load_device(), result.failure
+def _localise_and_show(folder: Path, trial: Trial, result: Result, work: Path, lines: Lines) -> Drawing:
+    device, failure = trial.sim_config.load_device(), result.failure
     assert failure
-    inspector = device.inspector()
+    debug_hooks = device.debug_hooks()
     trial.run(work)
     start_ps = last_job_start(work / "sim.log")
-    trial = trial._replace(bench=replace(trial.bench, waves=True, probes=bool(inspector.probe_sources)))
+    trial = trial._replace(sim_config=replace(trial.sim_config, waves=True, probes=bool(debug_hooks.probe_sources)))
     try:
-        build(trial.bench.build_spec())
+        build(trial.sim_config.build_spec())
     except SetupError:  # the probes name signals, which this copy of the RTL may have renamed
         lines.append(("note", "the probes do not compile with this RTL, so the fault is not placed"))
-        trial = trial._replace(bench=replace(trial.bench, probes=False))
+        trial = trial._replace(sim_config=replace(trial.sim_config, probes=False))
 
-    finding = probe(trial, failure, start_ps, inspector, work)
-    known = (finding and finding.cycle, failure.cycle, int(result.figures.get("cycles", 0)))
+    finding = probe(trial, failure, start_ps, debug_hooks, work)
+    known = (finding and finding.cycle, failure.cycle, int(result.metrics.get("cycles", 0)))
     cycle = next(cycle for cycle in known if cycle is not None)
     if not record_waves(trial, start_ps, cycle, failure.kind == "hang", work, folder / "waves.fst"):
         lines.append(("note", "the simulator ended before it wrote any waves"))
         return Drawing()
     waves = Waves(folder / "waves.fst", device.top, start_ps)
     if failure.kind == "hang":
-        finding = stuck_handshakes(waves, inspector, cycle)
+        finding = stuck_handshakes(waves, debug_hooks, cycle)
 
-    groups = waves.groups(inspector.signals)
+    groups = waves.groups(debug_hooks.signals)
     if finding and finding.signal and finding.signal in waves:
         groups = {"fault": [finding.signal]} | groups
     if finding:

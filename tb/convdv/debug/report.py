@@ -8,11 +8,11 @@ import numpy as np
 
 from convdv_golden import compute, job_keys
 
-from ..cases import Case
-from ..devices import Device
-from ..mismatch import element_name, expect_tolerance, shown_value, tolerance, wrong_elements
-from ..pages import write_page
-from ..results import Result
+from ..check.mismatch import element_name, expect_tolerance, shown_value, tolerance, wrong_elements
+from ..core.cases import Case
+from ..core.device import Device
+from ..core.results import Result
+from ..io.pages import write_page
 from .drawings import ErrorMap, Trace, error_map
 
 _MOST_ROWS = 8

@@ -4,9 +4,9 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..cases import Case, Recipe
-from ..results import Result
-from ..sim.channel import Order
+from ..config.channel import SimRequest
+from ..core.cases import Case, CaseSpec
+from ..core.results import Result
 from ..sim.launch import simulate
 from .simpler import simpler_cases
 from .trial import Trial
@@ -16,7 +16,7 @@ def shrink(trial: Trial, result: Result, seconds: float, work: Path) -> tuple[Tr
     """The smallest trial found in the time, with its result. It has been run by itself."""
     assert result.failure
     signature, deadline = result.failure.signature, time.monotonic() + seconds
-    device, steps = trial.bench.load_device(), [trial.case]
+    device, steps = trial.sim_config.load_device(), [trial.case]
     while time.monotonic() < deadline:
         proposals = [case for case in simpler_cases(steps[-1]) if not device.refusal(case.job)]
         groups = [[case] for case in proposals] if result.failed_at_end else [proposals]
@@ -38,10 +38,10 @@ def _first_failing(trial: Trial, proposals: Sequence[Case], signature: str, dead
     """Proposals that pass share a simulator, so they cost little."""
     stride = len(trial.earlier) + 1
     while proposals and (seconds := deadline - time.monotonic()) > 0:
-        recipes: list[Recipe] = [case for proposal in proposals for case in (*trial.earlier, proposal)]
-        results = list(simulate(Order(trial.bench, recipes, most_failures=1, time_limit=seconds), work))
-        place, failure = (len(results) - 1) // stride, results[-1].failure
+        cases: list[CaseSpec] = [case for proposal in proposals for case in (*trial.earlier, proposal)]
+        results = list(simulate(SimRequest(trial.sim_config, cases, most_failures=1, time_limit=seconds), work))
+        index, failure = (len(results) - 1) // stride, results[-1].failure
         if failure and failure.signature == signature and len(results) % stride == 0:
-            return proposals[place]
-        proposals = proposals[place + 1 :]
+            return proposals[index]
+        proposals = proposals[index + 1 :]
     return None

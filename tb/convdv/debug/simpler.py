@@ -9,8 +9,8 @@ import numpy as np
 
 from convdv_golden import Job, JobError, job_keys, make_job, random_inputs
 
-from ..cases import Arrays, Case, Conditions
-from ..timing import CHANNELS, BusTiming, Stall
+from ..core.cases import Arrays, Case, Conditions
+from ..core.timing import CHANNELS, BusTiming, Stall
 
 _SIZES = ("n", "c", "k", "size")
 _REQUIRED = ("op", *_SIZES, "dtype", "filter", "pool")
@@ -40,9 +40,9 @@ def simpler_cases(case: Case) -> list[Case]:
     for job in dict.fromkeys(_jobs(case.job)):
         conditions = replace(case.conditions, addresses={})
         proposals += [Case(case.name, job, inputs, conditions=conditions) for inputs in _cut_inputs(job, case)]
-    ranked = [(complexity(proposal), place) for place, proposal in enumerate(proposals)]
+    ranked = [(complexity(proposal), index) for index, proposal in enumerate(proposals)]
     limit = complexity(case)
-    return [proposals[place] for rank, place in sorted(ranked) if rank < limit]
+    return [proposals[index] for rank, index in sorted(ranked) if rank < limit]
 
 
 def _jobs(job: Job) -> Iterator[Job]:

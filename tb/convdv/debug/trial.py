@@ -5,23 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..cases import Case, Recipe
-from ..results import Result
-from ..sim.bench import Bench
-from ..sim.channel import Order
+from ..config.channel import SimRequest
+from ..config.sim_config import SimConfig
+from ..core.cases import Case, CaseSpec
+from ..core.results import Result
 from ..sim.launch import simulate
 
 
 class Trial(NamedTuple):
-    bench: Bench
+    sim_config: SimConfig
     earlier: Sequence[Case]
     case: Case
 
     def run(self, work: Path, seconds: float | None = None, plusargs: Sequence[str] = ()) -> list[Result]:
         """The results up to the first failure."""
-        recipes: list[Recipe] = [*self.earlier, self.case]
-        order = Order(self.bench, recipes, most_failures=1, time_limit=seconds, plusargs=tuple(plusargs))
-        return list(simulate(order, work))
+        cases: list[CaseSpec] = [*self.earlier, self.case]
+        request = SimRequest(self.sim_config, cases, most_failures=1, time_limit=seconds, plusargs=tuple(plusargs))
+        return list(simulate(request, work))
 
     def failed(self, results: Sequence[Result]) -> bool:
         """Whether it was the case itself that failed."""
@@ -30,7 +30,7 @@ class Trial(NamedTuple):
     def pinned(self, results: Sequence[Result]) -> "Trial":
         """With the addresses of a run, so that a later release places the tensors the same way."""
         *earlier, case = (pinned(*pair) for pair in zip([*self.earlier, self.case], results, strict=True))
-        return Trial(self.bench, earlier, case)
+        return Trial(self.sim_config, earlier, case)
 
 
 def pinned(case: Case, result: Result) -> Case:

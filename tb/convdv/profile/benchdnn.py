@@ -11,7 +11,7 @@ from convdv_golden import DType, JobError
 from convdv_golden.errors import located
 from convdv_golden.keys import shown
 
-from ..errors import note
+from ..core.errors import note
 from .arguments import named, whole
 from .commands import joined
 from .descriptor import is_descriptor, read_descriptor

@@ -9,7 +9,7 @@ from convdv_golden import JobError
 from convdv_golden.errors import did_you_mean, located
 from convdv_golden.keys import shown
 
-from ..errors import note
+from ..core.errors import note
 from .arguments import ACCUMULATORS, SETTINGS, SHAPE, SPELLINGS, named
 from .commands import command_lines, is_comment, words_of
 from .flags import choices, flag_drafts, read_flags

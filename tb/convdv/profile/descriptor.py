@@ -8,7 +8,7 @@ from typing import NamedTuple
 from convdv_golden import JobError
 from convdv_golden.keys import shown
 
-from ..errors import note
+from ..core.errors import note
 from .problem import Draft, end_padding, is_usual_end, printable
 
 _ENTRY = re.compile(r"_*(mb|ic|oc|g|[iokspd][dhw])(-?[0-9]{1,18})(?![0-9])_*")
@@ -72,14 +72,14 @@ def read_descriptor(word: str, fallback: str, origin: str, driver: str | None) -
 def _entries(word: str) -> tuple[dict[str, int], str]:
     """The numbers of a descriptor, and the text after its `n`."""
     values: dict[str, int] = {}
-    place = 0
-    while entry := _ENTRY.match(word, place):
+    index = 0
+    while entry := _ENTRY.match(word, index):
         if values.setdefault(entry[1], int(entry[2])) != int(entry[2]):
             raise JobError(f"{entry[1]} is given as both {values[entry[1]]} and {entry[2]}")
-        place = entry.end()
-    if not values or word[place : place + 1] not in ("", "n"):
-        raise JobError(f"expected an entry such as ic64 or kh3, or n and a name, at {shown(word[place:])}")
-    return values, word[place + 1 :]
+        index = entry.end()
+    if not values or word[index : index + 1] not in ("", "n"):
+        raise JobError(f"expected an entry such as ic64 or kh3, or n and a name, at {shown(word[index:])}")
+    return values, word[index + 1 :]
 
 
 def _name(label: str) -> tuple[str, int]:

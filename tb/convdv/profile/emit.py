@@ -6,7 +6,7 @@ from pathlib import Path
 
 from convdv_golden import load_job, save_job
 
-from ..errors import SetupError, note
+from ..core.errors import SetupError, note
 from .problem import Problem, printable
 
 

@@ -8,16 +8,16 @@ import numpy as np
 
 from convdv_golden import Job, random_inputs
 
-from ..cases import Case, Conditions, Recipe
-from ..devices import Device
-from ..job_files import FileRecipe
-from ..sim.bench import Bench
-from ..sim.channel import Order
+from ..config.channel import SimRequest
+from ..config.sim_config import SimConfig
+from ..core.cases import Case, CaseSpec, Conditions
+from ..core.device import Device
+from ..io.job_files import FileCase
 from ..sim.executor import Batch, grouped_by_cycles
 from .problem import Problem
 
 
-class _RandomRecipe(NamedTuple):
+class _RandomCase(NamedTuple):
     """Has the inputs that the job's file would have."""
 
     name: str
@@ -28,7 +28,7 @@ class _RandomRecipe(NamedTuple):
 
 
 class Run(NamedTuple):
-    recipe: Recipe
+    case_spec: CaseSpec
     names: Sequence[str]  # of the identical problems that it stands for
     cycles: float  # estimated
 
@@ -40,16 +40,16 @@ def distinct_runs(problems: Mapping[str, Problem], device: Device) -> list[Run]:
         alike.setdefault((problem.job, problem.file), []).append(name)
     runs = []
     for (job, file), names in alike.items():
-        recipe = FileRecipe(names[0], file.resolve(), Conditions()) if file else _RandomRecipe(names[0], job)
-        runs.append(Run(recipe, names, device.estimate(job).cycles))
+        case_spec = FileCase(names[0], file.resolve(), Conditions()) if file else _RandomCase(names[0], job)
+        runs.append(Run(case_spec, names, device.estimate(job).cycles))
     return sorted(runs, key=lambda run: -run.cycles)
 
 
-def batches(runs: Sequence[Run], bench: Bench) -> dict[str, tuple[Batch, Sequence[Run]]]:
+def batches(runs: Sequence[Run], sim_config: SimConfig) -> dict[str, tuple[Batch, Sequence[Run]]]:
     """By folder, each with the runs that it holds."""
     stretches = grouped_by_cycles([run.cycles for run in runs])
-    groups = {f"sim/{number}": runs[places.start : places.stop] for number, places in enumerate(stretches, start=1)}
+    groups = {f"sim/{number}": runs[indices.start : indices.stop] for number, indices in enumerate(stretches, start=1)}
     return {
-        folder: (Batch(folder, Order(bench, [run.recipe for run in group], measures_errors=True)), group)
+        folder: (Batch(folder, SimRequest(sim_config, [run.case_spec for run in group], measures_errors=True)), group)
         for folder, group in groups.items()
     }

@@ -11,7 +11,7 @@ from convdv_golden import DType, JobError, Layout
 from convdv_golden.errors import located
 from convdv_golden.keys import shown
 
-from ..errors import note
+from ..core.errors import note
 from .arguments import POOLS, named, read_layout, whole
 from .commands import command_lines, is_comment, words_of
 from .miopen_flags import CONV_FLAGS, POOL_FLAGS, given_flags
@@ -116,14 +116,14 @@ def _conv(name: str, origin: str, dtype: DType, words: Sequence[str]) -> Draft:
 def _untransposed(shape: Mapping[str, Any], extra: Sequence[int]) -> dict[str, Any]:
     """The convolution that leads from a transposed one's output back to its input."""
     sizes, ends = [], []
-    for place, letter in enumerate("DHW"[-len(extra) :]):
+    for index, letter in enumerate("DHW"[-len(extra) :]):
         given, taps, stride, dilation, pad = (
-            shape[key][place] for key in ("size", "filter", "stride", "dilation", "pad")
+            shape[key][index] for key in ("size", "filter", "stride", "dilation", "pad")
         )
         span = (taps - 1) * dilation + 1
-        if given < 1 or extra[place] < 0:
+        if given < 1 or extra[index] < 0:
             raise JobError(f"along {letter}, the input's size must be at least 1, and the output padding at least 0")
-        if (size := (given - 1) * stride + span - 2 * pad + extra[place]) < 1:
+        if (size := (given - 1) * stride + span - 2 * pad + extra[index]) < 1:
             raise JobError(f"the transposed convolution's output is empty: its size along {letter} is {size}")
         sizes.append(size)
         ends.append(end_padding(size, span, stride, pad, given))
@@ -156,15 +156,15 @@ def _pool(name: str, origin: str, dtype: DType, words: Sequence[str], logged: bo
 
 def _tensor(text: str) -> tuple[list[int], Layout]:
     """Sizes such as `1x3x8x8`, then perhaps a comma and a layout's name or the strides."""
-    lengths, _, order = text.partition(",")
+    lengths, _, request = text.partition(",")
     sizes = [whole(part) for part in lengths.split("x")]
     if len(sizes) not in (4, 5):
         raise JobError(f"must be NxCxHxW or NxCxDxHxW, not {shown(lengths)}")
-    if not order[:1].isdigit():
-        return sizes, read_layout(order or "nchw")
-    strides, axes = [whole(part) for part in order.split("x")], range(len(sizes))
+    if not request[:1].isdigit():
+        return sizes, read_layout(request or "nchw")
+    strides, axes = [whole(part) for part in request.split("x")], range(len(sizes))
     for layout, nesting in ((Layout.NCHW, list(axes)), (Layout.NHWC, [0, *axes[2:], 1])):
-        packed = {axis: math.prod(sizes[inner] for inner in nesting[place + 1 :]) for place, axis in enumerate(nesting)}
+        packed = {axis: math.prod(sizes[inner] for inner in nesting[index + 1 :]) for index, axis in enumerate(nesting)}
         if len(strides) == len(sizes) and all(sizes[axis] == 1 or strides[axis] == packed[axis] for axis in axes):
             return sizes, layout
-    raise JobError(f"the strides {shown(order)} are those of neither packed NCHW nor packed NHWC")
+    raise JobError(f"the strides {shown(request)} are those of neither packed NCHW nor packed NHWC")

@@ -80,8 +80,8 @@ def given_flags(words: Sequence[str], flags: Mapping[str, Flag]) -> dict[str, st
     """Values by long name. As in the driver, the last of a repeated flag counts."""
     names = {f"--{name}": name for name in flags} | {f"-{it.letter}": name for name, it in flags.items() if it.letter}
     given = {}
-    for place in range(0, len(words), 2):
-        word, value = words[place], words[place + 1 : place + 2]
+    for index in range(0, len(words), 2):
+        word, value = words[index], words[index + 1 : index + 2]
         if not word.startswith("-"):
             raise JobError(f"expected a flag, not {shown(word)}")
         if word not in names:

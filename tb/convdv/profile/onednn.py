@@ -9,7 +9,7 @@ from typing import Any
 from convdv_golden import JobError, Layout
 from convdv_golden.errors import located
 
-from ..errors import note
+from ..core.errors import note
 from .arguments import named
 from .commands import is_comment
 from .descriptor import is_descriptor, read_descriptor

@@ -3,7 +3,7 @@
 from convdv_golden import DType
 from convdv_golden.errors import located
 
-from ..errors import note
+from ..core.errors import note
 from .arguments import POOLS, named
 from .problem import Draft
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from .figures import STALLS, Row, merged, once, totals
+from .metrics import STALLS, Row, merged, once, totals
 from .problem import printable
 from .table import short_op
 
@@ -24,8 +24,8 @@ _PARTS = {
 
 def plot(path: Path, rows: Sequence[Row], bus_bytes: float | None, title: str) -> None:
     passed = merged(row for row in rows if row.passed)
-    longest = sorted(range(len(passed)), key=lambda place: -totals([passed[place]]).cycles)[:_MOST_BARS]
-    barred = [passed[place] for place in sorted(longest)]
+    longest = sorted(range(len(passed)), key=lambda index: -totals([passed[index]]).cycles)[:_MOST_BARS]
+    barred = [passed[index] for index in sorted(longest)]
     figure = Figure(figsize=(14, max(5, 1.6 + 0.22 * len(barred))), layout="constrained")
     figure.suptitle(title)
     left, right = figure.subplots(1, 2)
@@ -61,7 +61,7 @@ def _roofline(axes: Axes, rows: Sequence[Row], bus_bytes: float | None) -> None:
 
 
 def _busier(row: Row) -> float:
-    return max(row.result.figures.get(name, 0) for name in ("bytes_read", "bytes_written"))
+    return max(row.result.metrics.get(name, 0) for name in ("bytes_read", "bytes_written"))
 
 
 def _layers(axes: Axes, rows: Sequence[Row]) -> None:

@@ -10,20 +10,20 @@ from typing import Any
 from convdv_golden import ErrorNorms, Job, Op, TensorSpec
 
 from .arguments import AXES, POOLS, SETTINGS, SHAPE, TYPE_NAMES
-from .figures import STALLS, Row, once
+from .metrics import STALLS, Row, once
 from .problem import ACTIVATION, FILTER, OUTPUT, Refused, printable
-from .settle import operation_name
+from .resolve import operation_name
 
 _BUS_STALLS = tuple(f"stalled_{channel}" for channel in ("ar", "r", "aw", "w", "b"))
 _NORMS = tuple(field.name for field in fields(ErrorNorms))
-_FIGURES = ("bytes_read", "bytes_written", "stepping", *STALLS, *_BUS_STALLS, *_NORMS)
+_METRICS = ("bytes_read", "bytes_written", "stepping", *STALLS, *_BUS_STALLS, *_NORMS)
 COLUMNS = (
     *("Problem", "Provider", "OperationKind", "Operation", "Disposition", "Status"),
     *SHAPE,
     *SETTINGS,
     *("Bytes", "Flops", "Flops/Byte", "Runtime", "GB/s", "GFLOPs"),
     *("name", "source", "repeats", "config", "clock_mhz", "cycles", "macs", "macs_per_cycle", "utilisation"),
-    *_FIGURES,
+    *_METRICS,
     "message",
 )
 _ROLE = {"x": ACTIVATION, "dx": ACTIVATION, "y": OUTPUT, "dy": OUTPUT, "w": FILTER, "dw": FILTER}
@@ -66,7 +66,7 @@ def _refused(entry: Refused) -> dict[str, Any]:
 def _ran(row: Row, clock_mhz: float) -> dict[str, Any]:
     problem, job, failure = row.problem, row.problem.job, row.result.failure
     moved, flops = _gemm_work(job)
-    cells = _arguments(job) | {name: row.result.figures.get(name) for name in ("cycles", *_FIGURES)}
+    cells = _arguments(job) | {name: row.result.metrics.get(name) for name in ("cycles", *_METRICS)}
     cells |= {"name": problem.name, "source": problem.origin, "repeats": problem.repeats, "macs": job.macs}
     cells |= {"Bytes": moved, "Flops": flops, "Flops/Byte": flops / moved}
     if failure:
@@ -76,10 +76,10 @@ def _ran(row: Row, clock_mhz: float) -> dict[str, Any]:
             "Status": "success" if finished else "internal",
         }
         return cells | verdict | {"message": failure.summary}
-    figures = once(row)
-    seconds = figures.cycles / clock_mhz / 1e6
+    metrics = once(row)
+    seconds = metrics.cycles / clock_mhz / 1e6
     cells |= {"Runtime": seconds * 1e3, "GB/s": moved / 2**30 / seconds, "GFLOPs": flops / 1e9 / seconds}
-    cells |= {"macs_per_cycle": figures.macs_a_cycle, "utilisation": figures.utilisation}
+    cells |= {"macs_per_cycle": metrics.macs_a_cycle, "utilisation": metrics.utilisation}
     return cells | {"Disposition": "passed", "Status": "success"}
 
 

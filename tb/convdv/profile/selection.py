@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 
 from convdv_golden import JobError, job_keys, make_job
 
-from ..errors import SetupError
+from ..core.errors import SetupError
 from .problem import MOST_PROBLEMS, Draft, Problem, Refused, Settings
-from .settle import Overrides, settle
+from .resolve import Overrides, resolve
 
 Entry = Draft | Problem | Refused
 
@@ -32,11 +32,11 @@ def picked(entries: Sequence[Entry], only: Sequence[str], skip: Sequence[str]) -
     return [entry for entry in entries if isinstance(entry, Refused) or entry.name in kept]
 
 
-def settled(entries: Sequence[Entry], overrides: Overrides) -> Iterator[Problem | Refused]:
+def resolved(entries: Sequence[Entry], overrides: Overrides) -> Iterator[Problem | Refused]:
     _check_count(len(entries) * len(overrides.choices))
     for entry in entries:
         if isinstance(entry, Draft):
-            yield from settle(entry, overrides)
+            yield from resolve(entry, overrides)
         else:
             yield _overridden(entry, overrides) if isinstance(entry, Problem) else entry
 

@@ -10,7 +10,7 @@ from convdv_golden import JobError
 from convdv_golden.errors import located
 from convdv_golden.keys import shown
 
-from ..errors import note
+from ..core.errors import note
 from .arguments import AXES, OPERATIONS, SETTINGS, SHAPE, draft_of, named, real, whole
 from .columns import Header, check_header, defaults
 from .problem import Draft, Refused, is_usual_end, printable
@@ -61,9 +61,9 @@ def _table(
 
 def _rows(lines: Sequence[str], header: Header, end: int) -> Iterator[tuple[int, list[str] | str]]:
     """Each row's first line, and its cells or why it has none. A stray quote costs its own line alone."""
-    place = header.line
-    while place < end:
-        rest = (lines[later] + "\n" for later in range(place, end))
+    index = header.line
+    while index < end:
+        rest = (lines[later] + "\n" for later in range(index, end))
         reader = csv.reader(rest, delimiter=header.delimiter, skipinitialspace=True)
         try:
             cells = [cell.strip() for cell in next(reader)]
@@ -72,8 +72,8 @@ def _rows(lines: Sequence[str], header: Header, end: int) -> Iterator[tuple[int,
         else:
             swallowed = any(cell.count(header.delimiter) >= 3 for cell in cells if "\n" in cell)
             cause = "a quote is not closed" if swallowed else ""
-        yield place + 1, cause or cells
-        place += 1 if cause else reader.line_num
+        yield index + 1, cause or cells
+        index += 1 if cause else reader.line_num
 
 
 def _is_comment(cells: Sequence[str]) -> bool:
@@ -100,7 +100,7 @@ def _by_column(columns: Sequence[str | None], cells: Sequence[str]) -> dict[str,
     """Spreadsheets may leave off the empty cells at a row's end."""
     if any(cells[len(columns) :]):
         raise JobError(f"has {len(cells)} cells, but the header has {len(columns)}")
-    return {column: cells[place] if place < len(cells) else "" for place, column in enumerate(columns) if column}
+    return {column: cells[index] if index < len(cells) else "" for index, column in enumerate(columns) if column}
 
 
 def _draft(name: str, origin: str, cells: Mapping[str, str], header: Header, operation: str | None) -> Draft:
@@ -136,10 +136,10 @@ def _scale_sim_layer(name: str, values: Mapping[str, Any]) -> dict[str, Any]:
 
 def _check_ends(draft: Draft, values: Mapping[str, Any]) -> None:
     """An output size that the rest of the row cannot explain shows that some column means something else."""
-    for place, axis in enumerate(reversed(AXES), start=1):
+    for index, axis in enumerate(reversed(AXES), start=1):
         if axis.out in values:
             taps, dilation, stride, pad, end = (
-                draft.shape[key][-place] for key in ("filter", "dilation", "stride", "pad", "pad_end")
+                draft.shape[key][-index] for key in ("filter", "dilation", "stride", "pad", "pad_end")
             )
             if stride > 0 and not is_usual_end(end, (taps - 1) * dilation + 1, stride, pad):
                 raise JobError(

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from convdv_golden import JobError, load_job, read_job
 
-from ..errors import SetupError
-from ..job_files import find_job_files
+from ..core.errors import SetupError
+from ..io.job_files import find_job_files
 from .benchdnn import has_descriptors, read_shapes
 from .columns import find_headers
 from .cutlass import has_profiler_commands, read_profiler_commands

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from convdv_golden import Job
 
 from .arguments import TYPE_NAMES
-from .figures import STALLS, Row, Totals, merged, once, totals
+from .metrics import STALLS, Row, Totals, merged, once, totals
 from .problem import printable
 
 _TEXT_COLUMNS = ("problem", "op", "types", "shape")
@@ -15,7 +15,7 @@ _HEADER = (*_TEXT_COLUMNS, "times", "cycles", "util", "MAC/cycle", "bytes", "row
 def table_lines(rows: Sequence[Row]) -> list[str]:
     """Plain text that never wraps or cuts a cell, so that a log holds what a terminal does."""
     whole = totals(rows)
-    cells = [_HEADER, *map(_cells, merged(rows)), ("total", "", "", "", f"{whole.problems:,}", *_figures(whole))]
+    cells = [_HEADER, *map(_cells, merged(rows)), ("total", "", "", "", f"{whole.problems:,}", *_metrics(whole))]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     aligns = "<" * len(_TEXT_COLUMNS) + ">" * (len(_HEADER) - len(_TEXT_COLUMNS))
     return [
@@ -39,12 +39,12 @@ def short_op(job: Job) -> str:
 
 def _cells(row: Row) -> tuple[str, ...]:
     problem, job = row.problem, row.problem.job
-    figures = _figures(once(row)) if row.passed else ("FAILED", *[""] * (3 + len(STALLS)))
+    metrics = _metrics(once(row)) if row.passed else ("FAILED", *[""] * (3 + len(STALLS)))
     types = f"{TYPE_NAMES[job.dtype]}>{TYPE_NAMES[job.out_dtype]}"
-    return printable(problem.name), short_op(job), types, _shape(job), f"{problem.repeats:,}", *figures
+    return printable(problem.name), short_op(job), types, _shape(job), f"{problem.repeats:,}", *metrics
 
 
-def _figures(of: Totals) -> tuple[str, ...]:
+def _metrics(of: Totals) -> tuple[str, ...]:
     stalls = (_shown(of.stalls.get(name), ".1%") for name in STALLS)
     rates = _shown(of.utilisation, ".1%"), _rate(of.macs_a_cycle)
     return f"{of.cycles:,.0f}", *rates, f"{of.moved:,.0f}", *stalls

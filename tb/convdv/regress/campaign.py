@@ -6,11 +6,11 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from ..coverage import Coverage, closure_recipes, merge
-from ..errors import SetupError
-from ..output_folder import COVERAGE_FILES, OutputFolder, simulator_files
-from ..results import Groups, Result, grouped
-from ..sim.bench import Bench, state_seed
+from ..config.sim_config import SimConfig, state_seed
+from ..core.errors import SetupError
+from ..core.results import Groups, Result, grouped
+from ..coverage import Coverage, closure_cases, merge
+from ..io.output_folder import COVERAGE_FILES, OutputFolder, simulator_files
 from ..sim.digests import design_digest
 from ..sim.executor import results_as_found
 from .failures import saved, searched
@@ -27,7 +27,7 @@ class Campaign:
 
     def __init__(self, regression: Regression, folder: OutputFolder, resume: bool) -> None:
         self.regression, self.out, self._folder = regression, folder.path, folder
-        self._device = regression.bench.load_device()
+        self._device = regression.sim_config.load_device()
         self.runs = list(regression.runs)
         self.records = resume_journal(self.out, regression.identity) if resume else {}
         self._under_way: dict[str, list[Result]] = {}
@@ -73,7 +73,7 @@ class Campaign:
         # This also removes the coverage that an interrupted try may have left.
         self._folder.claim(pattern for name in by_folder for pattern in simulator_files(name))
         with closing(results_as_found([run.batch for run in runs], self.out, workers, scheduler)) as found:
-            for batch, place, result in found:
+            for batch, index, result in found:
                 run = by_folder[batch.name]
                 results = self._under_way.setdefault(run.name, [])
                 if not result:
@@ -82,16 +82,16 @@ class Campaign:
                 results.append(replace(result, name=f"{run.name}/{result.name}", outputs={}))
                 if result.failure:
                     on_failure(results[-1])
-                    results[-1] = saved(results[-1], run, place, self.failures, self._folder)
+                    results[-1] = saved(results[-1], run, index, self.failures, self._folder)
 
     def coverage(self, with_code: bool) -> Coverage:
         """Of the runs that passed."""
-        bins, code_files = Counter[str](), dict[Bench, list[Path]]()
+        bins, code_files = Counter[str](), dict[SimConfig, list[Path]]()
         for run in self._passed():
             bins.update(self.records[run.name].bins)
-            if with_code and run.bench.coverage:
+            if with_code and run.sim_config.coverage:
                 files = sorted((self.out / run.batch.name).glob("coverage*.dat"))
-                code_files.setdefault(run.bench.build_key, []).extend(files)
+                code_files.setdefault(run.sim_config.build_key, []).extend(files)
         return merge(bins, code_files, self._device)
 
     def _left(self) -> list[Run]:
@@ -101,21 +101,21 @@ class Campaign:
         return [run for run in self.runs if status(run, self.records.get(run.name)) == "passed"]
 
     def _closure_runs(self) -> list[Run]:
-        bench, first = self.regression.bench, 1 + len(self.runs) - len(self.regression.runs)
+        sim_config, first = self.regression.sim_config, 1 + len(self.runs) - len(self.regression.runs)
         missing = sorted(self.coverage(with_code=False).missing_bins)
-        recipes = closure_recipes(missing, run_seed(self.regression.seed, first), self._device) if missing else []
+        cases = closure_cases(missing, run_seed(self.regression.seed, first), self._device) if missing else []
         runs = []
-        for number, start in enumerate(range(0, len(recipes), _JOBS_A_CLOSURE_RUN), start=first):
-            seed, share = run_seed(self.regression.seed, number), recipes[start : start + _JOBS_A_CLOSURE_RUN]
-            runs.append(Run(CLOSURE, seed, replace(bench, state_seed=state_seed(seed)), share))
+        for number, start in enumerate(range(0, len(cases), _JOBS_A_CLOSURE_RUN), start=first):
+            seed, share = run_seed(self.regression.seed, number), cases[start : start + _JOBS_A_CLOSURE_RUN]
+            runs.append(Run(CLOSURE, seed, replace(sim_config, state_seed=state_seed(seed)), share))
         return runs
 
     def _record(self, run: Run, results: list[Result]) -> Record:
-        if design_digest(self.regression.bench) != self.regression.design_digest:
+        if design_digest(self.regression.sim_config) != self.regression.design_digest:
             raise SetupError("the RTL changed during the regression; give a copy of it with --rtl")
-        for place, result in enumerate(results):
+        for index, result in enumerate(results):
             if result.failure:
-                results[place] = searched(result, run, place, self.failures)
+                results[index] = searched(result, run, index, self.failures)
         bins = Counter(name for result in results for name in result.bins)
         record = Record([replace(result, addresses={}, bins=frozenset()) for result in results], bins)
         append(self.out, run.name, record)

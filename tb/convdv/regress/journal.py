@@ -7,8 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..errors import SetupError
-from ..results import Failure, Result
+from ..core.errors import SetupError
+from ..core.results import Failure, Result
 from .runs import Record
 
 FORMAT_VERSION = 1
@@ -46,7 +46,7 @@ def resume_journal(out: Path, identity: Identity) -> dict[str, Record]:
 
 
 def _encoded(result: Result, out: Path) -> dict[str, Any]:
-    fields: dict[str, Any] = {"name": result.name, "figures": result.figures, "seconds": round(result.seconds, 3)}
+    fields: dict[str, Any] = {"name": result.name, "metrics": result.metrics, "seconds": round(result.seconds, 3)}
     if result.invalid:
         fields["invalid"] = result.invalid
     if result.failure:

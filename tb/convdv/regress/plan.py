@@ -6,11 +6,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, get_args
 
-from ..errors import SetupError, note, suggest
-from ..sim.bench import Memory
+from ..config.sim_config import Memory
+from ..core.errors import SetupError, note, suggest
 
 FORMAT_VERSION = 1
-OWN_PLAN = Path(__file__).with_name("plan.toml")
+OWN_PLAN = Path(__file__).parents[2] / "conv_accel_dv/plan.toml"
 _LARGEST_NUMBER = 1_000_000
 _KINDS = {int: "a whole number", str: "a string", bool: "true or false", list: "a list", dict: "a table"}
 # Tests that are younger than the format. A plan that was written before them must keep working.

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ..config.sim_config import SimConfig
+from ..core.errors import SetupError, note, suggest
 from ..coverage import cover_points
-from ..errors import SetupError, note, suggest
-from ..sim.bench import Bench
 from ..sim.digests import bench_digest, design_digest
-from ..stimulus.suitability import note_left_out, select, shortfall
-from ..suites import all_tests, imported_tests
+from ..testlib.discovery import all_tests, imported_tests
+from ..testlib.suitability import note_left_out, select, shortfall
 from .journal import Identity
 from .plan import OWN_PLAN, Feature, Known, plain_plan, read_plan
 from .runs import Run, planned_runs
@@ -22,7 +22,7 @@ class Regression(NamedTuple):
     features: tuple[Feature, ...]
     runs: tuple[Run, ...]
     closes: bool
-    bench: Bench  # for closure, and for the device that coverage is read for
+    sim_config: SimConfig  # for closure, and for the device that coverage is read for
     plan_digest: str
     design_digest: str
 
@@ -38,18 +38,18 @@ class Regression(NamedTuple):
         }
 
 
-def prepare(plan_file: Path, suite: str, seed: int, close: bool, sources: Bench) -> Regression:
+def prepare(plan_file: Path, suite: str, seed: int, close: bool, sources: SimConfig) -> Regression:
     known, has_no_plan = _known(sources), bool(sources.device) and plan_file == OWN_PLAN
     plan = plain_plan(known) if has_no_plan else read_plan(plan_file, known)
     if suite not in plan.suites:
         raise SetupError(f"{plan_file}: has no suite '{suite}'{suggest(suite, plan.suites)}")
     runs = _suited(tuple(planned_runs(plan.suites[suite], seed, sources)), f"{plan_file}: suite {suite}", has_no_plan)
-    bench, closes = replace(sources, config=plan.closure_config), close or plan.suites[suite].close
+    sim_config, closes = replace(sources, config=plan.closure_config), close or plan.suites[suite].close
     plan_digest = hashlib.sha256(plan_file.read_bytes()).hexdigest()
-    return Regression(suite, seed, plan.features, runs, closes, bench, plan_digest, design_digest(bench))
+    return Regression(suite, seed, plan.features, runs, closes, sim_config, plan_digest, design_digest(sim_config))
 
 
-def _known(sources: Bench) -> Known:
+def _known(sources: SimConfig) -> Known:
     device, tests = sources.load_device(), all_tests(sources.device)
     if not sources.device:
         return Known(tests, device.configs, cover_points(device))
@@ -65,12 +65,12 @@ def _known(sources: Bench) -> Known:
 
 def _suited(runs: tuple[Run, ...], where: str, has_no_plan: bool) -> tuple[Run, ...]:
     """Limits may differ between configurations, so each test is tried on each of its own."""
-    tests, left_out = all_tests(runs[0].bench.device) if runs else {}, set()
-    for (test, config), run in {(run.test, run.bench.config): run for run in runs}.items():
-        device = run.bench.load_device()
+    tests, left_out = all_tests(runs[0].sim_config.device) if runs else {}, set()
+    for (test, config), run in {(run.test, run.sim_config.config): run for run in runs}.items():
+        device = run.sim_config.load_device()
         try:
-            run.recipes[0].load(device)
-            reason = shortfall(tests[test], device) if run.bench.device else None
+            run.cases[0].load(device)
+            reason = shortfall(tests[test], device) if run.sim_config.device else None
         except SetupError as error:
             if not has_no_plan:
                 raise SetupError(f"{where}: {test} cannot run on {config}: {error}") from None
@@ -78,6 +78,6 @@ def _suited(runs: tuple[Run, ...], where: str, has_no_plan: bool) -> tuple[Run, 
         if reason:
             note(f"{test} is left out on {config}: {reason}")
             left_out.add((test, config))
-    if not (kept := tuple(run for run in runs if (run.test, run.bench.config) not in left_out)):
+    if not (kept := tuple(run for run in runs if (run.test, run.sim_config.config) not in left_out)):
         raise SetupError(f"{where}: every test of it is left out on this device, so it would check nothing")
     return kept

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from ..core.results import Result, Tally
 from ..coverage import Coverage
-from ..output_folder import replacing
-from ..pages import write_page
-from ..result_files import FORMAT_VERSION, result_entry, verdict_cases, write_junit
-from ..results import Result, Tally
+from ..io.output_folder import replacing
+from ..io.pages import write_page
+from ..io.result_files import FORMAT_VERSION, result_entry, verdict_cases, write_junit
 from .campaign import Campaign
 from .runs import status
 from .summary import Facts, summarise
@@ -32,6 +32,6 @@ def _junit_suites(campaign: Campaign) -> Iterator[tuple[str, Sequence[Result]]]:
     for run in campaign.runs:
         record = records.get(run.name)
         results, passed = record.results if record else [], status(run, record) == "passed"
-        yield run.name, results if passed else [*results, *verdict_cases(run.name, Tally(results), len(run.recipes))]
+        yield run.name, results if passed else [*results, *verdict_cases(run.name, Tally(results), len(run.cases))]
     if not campaign.complete:
         yield campaign.regression.suite, [Result("complete", invalid="the regression did not run to its end")]

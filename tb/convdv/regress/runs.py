@@ -8,13 +8,13 @@ from functools import partial
 from itertools import product
 from typing import Literal, NamedTuple
 
-from ..cases import LazySequence, Recipe
-from ..results import Result, Tally
-from ..sim.bench import ZERO_STATE, Bench, state_seed
-from ..sim.channel import Order
+from ..config.channel import SimRequest
+from ..config.sim_config import ZERO_STATE, SimConfig, state_seed
+from ..core.cases import CaseSpec, LazySequence
+from ..core.results import Result, Tally
 from ..sim.executor import Batch
-from ..stimulus.tests import RandomRecipe
-from ..suites import all_tests
+from ..testlib.discovery import all_tests
+from ..testlib.random_test import RandomCase
 from .plan import Suite
 
 CLOSURE = "closure"
@@ -26,28 +26,31 @@ _SECONDS_A_RUN, _SECONDS_A_JOB = 300, 10
 class Run(NamedTuple):
     test: str
     seed: int
-    bench: Bench
-    recipes: Sequence[Recipe]
+    sim_config: SimConfig
+    cases: Sequence[CaseSpec]
     time_limit: int | None = None
 
     @property
     def name(self) -> str:
-        return f"{self.test}-{self.bench.config}-{self.seed}"
+        return f"{self.test}-{self.sim_config.config}-{self.seed}"
 
     @property
     def batch(self) -> Batch:
-        seconds = self.time_limit or _SECONDS_A_RUN + _SECONDS_A_JOB * len(self.recipes)
+        seconds = self.time_limit or _SECONDS_A_RUN + _SECONDS_A_JOB * len(self.cases)
         return Batch(
-            f"runs/{self.name}", Order(self.bench, self.recipes, most_failures=_MOST_FAILURES, time_limit=seconds)
+            f"runs/{self.name}",
+            SimRequest(self.sim_config, self.cases, most_failures=_MOST_FAILURES, time_limit=seconds),
         )
 
     def command(self, jobs: int) -> str | None:
         """Repeats the run's first jobs."""
-        flags = ["--config", self.bench.config, "--seed", str(self.seed), "--count", str(jobs)]
-        flags += ["--memory", self.bench.memory] if self.bench.memory != "hdl" else []
-        flags += ["--zero-state"] if self.bench.state_seed == ZERO_STATE else []
+        flags = ["--config", self.sim_config.config, "--seed", str(self.seed), "--count", str(jobs)]
+        flags += ["--memory", self.sim_config.memory] if self.sim_config.memory != "hdl" else []
+        flags += ["--zero-state"] if self.sim_config.state_seed == ZERO_STATE else []
         return (
-            None if self.test == CLOSURE else shlex.join(["convdv", "sim", self.test, *flags, *self.bench.source_flags])
+            None
+            if self.test == CLOSURE
+            else shlex.join(["convdv", "sim", self.test, *flags, *self.sim_config.source_flags])
         )
 
 
@@ -66,7 +69,7 @@ def status(run: Run, record: Record | None) -> RunStatus:
     if run.test != CLOSURE and Tally(record.results).compared_nothing:  # closure may aim at nothing but overflow
         return "failed"
     passed = sum(result.status == "passed" for result in record.results)
-    return "passed" if 0 < passed == len(run.recipes) == len(record.results) else "failed"
+    return "passed" if 0 < passed == len(run.cases) == len(record.results) else "failed"
 
 
 def run_seed(seed: int, number: int) -> int:
@@ -74,15 +77,17 @@ def run_seed(seed: int, number: int) -> int:
     return (1000 * seed + number) % 2**63
 
 
-def planned_runs(suite: Suite, seed: int, sources: Bench) -> Iterator[Run]:
+def planned_runs(suite: Suite, seed: int, sources: SimConfig) -> Iterator[Run]:
     tests, seeds_used = all_tests(sources.device), Counter[str]()
     for entry in suite.entries:
         for config, _, name in product(entry.configs, range(entry.seeds), entry.tests):
             seeds_used[name] += 1
             own = run_seed(seed, seeds_used[name])
             state = state_seed(own, entry.zero_state)
-            bench = replace(sources, config=config, memory=entry.memory, state_seed=state, coverage=entry.code_coverage)
+            sim_config = replace(
+                sources, config=config, memory=entry.memory, state_seed=state, coverage=entry.code_coverage
+            )
             numbers = range(1, (entry.jobs or tests[name].count) + 1)
             yield Run(
-                name, own, bench, LazySequence(partial(RandomRecipe, tests[name], own), numbers), entry.time_limit
+                name, own, sim_config, LazySequence(partial(RandomCase, tests[name], own), numbers), entry.time_limit
             )

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..core.results import Result
 from ..coverage import Coverage, Metric
-from ..results import Result
 from .campaign import Campaign
 from .plan import Feature
 from .runs import Record, Run, status
@@ -41,18 +41,18 @@ def _run(run: Run, record: Record | None) -> Facts:
     return {
         "run": run.name,
         "test": run.test,
-        "config": run.bench.config,
+        "config": run.sim_config.config,
         "seed": run.seed,
-        "memory": run.bench.memory,
-        "code_coverage": run.bench.coverage,
+        "memory": run.sim_config.memory,
+        "code_coverage": run.sim_config.coverage,
         "status": status(run, record),
         "passed": len(passed),
         "failed": len(results) - len(passed),
-        "not_run": len(run.recipes) - len(results),
-        "several_tiles": sum(result.figures.get("fill", 0) > 1 for result in passed),
-        "unchecked_outputs": int(sum(result.figures.get("unchecked", 0) for result in passed)),
-        "cycles": int(sum(result.figures.get("cycles", 0) for result in passed)),
-        "command": run.command(len(run.recipes)),
+        "not_run": len(run.cases) - len(results),
+        "several_tiles": sum(result.metrics.get("fill", 0) > 1 for result in passed),
+        "unchecked_outputs": int(sum(result.metrics.get("unchecked", 0) for result in passed)),
+        "cycles": int(sum(result.metrics.get("cycles", 0) for result in passed)),
+        "command": run.command(len(run.cases)),
     }
 
 

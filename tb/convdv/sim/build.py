@@ -20,7 +20,7 @@ from threading import Event
 import cocotb_tools.config
 from filelock import Timeout
 
-from ..errors import SetupError
+from ..core.errors import SetupError
 from ..hdl import COCOTB_MAIN
 from .cache import EXECUTABLE, is_whole, last_uses, lock, remove, seal
 from .diagnostics import advice, check_elaboration

@@ -11,11 +11,11 @@ from typing import Any
 
 from distributed import Client, KilledWorker, as_completed
 
-from ..errors import SetupError
-from ..results import Failure, Result
-from .channel import Order
+from ..config.channel import SimRequest
+from ..core.errors import SetupError
+from ..core.results import Failure, Result
 from .digests import bench_digest
-from .parcel import Reply, stop_work, work, wrapped, write_files
+from .remote_task import Reply, stop_work, work, wrapped, write_files
 
 log = logging.getLogger("convdv")
 
@@ -24,27 +24,27 @@ _BACKLOG = 32  # orders beyond the cluster's threads: enough to make an adaptive
 
 
 def run_on_cluster(
-    orders: Sequence[tuple[Order, Path]], address: str, most: int | None
+    requests: Sequence[tuple[SimRequest, Path]], address: str, most: int | None
 ) -> Generator[tuple[int, list[Result]], None, None]:
     """Each order's place with its results, once, as it ends. Its files go to the folder beside it."""
     digest, command = bench_digest(), uuid.uuid4().hex
-    waiting, places = enumerate(orders), dict[str, int]()
+    waiting, indices = enumerate(requests), dict[str, int]()
     with _connected(address, command) as client:
         running = as_completed(loop=client.loop)
-        for _ in orders:
-            room = (most or sum(client.nthreads().values()) + _BACKLOG) - len(places)
-            for place, (order, folder) in islice(waiting, max(room, 0)):
-                key = f"convdv-{command}-{place}"
-                places[key] = place
-                running.add(client.submit(work, digest, command, wrapped(order, folder), key=key))
+        for _ in requests:
+            room = (most or sum(client.nthreads().values()) + _BACKLOG) - len(indices)
+            for index, (request, folder) in islice(waiting, max(room, 0)):
+                key = f"convdv-{command}-{index}"
+                indices[key] = index
+                running.add(client.submit(work, digest, command, wrapped(request, folder), key=key))
             future = next(running)
-            place = places.pop(future.key)
-            order, folder = orders[place]
-            reply = _reply(future, order, address)
+            index = indices.pop(future.key)
+            request, folder = requests[index]
+            reply = _reply(future, request, address)
             future.release()
             folder.mkdir(parents=True, exist_ok=True)
             write_files(reply.files, folder)
-            yield place, reply.results
+            yield index, reply.results
 
 
 @contextmanager
@@ -70,12 +70,12 @@ def _connected(address: str, command: str) -> Iterator[Any]:
                 client.run(stop_work, command, on_error="ignore", callback_timeout=_CONNECT_SECONDS)
 
 
-def _reply(future: Any, order: Order, address: str) -> Reply:
+def _reply(future: Any, request: SimRequest, address: str) -> Reply:
     try:
         reply: Reply = future.result()
     except KilledWorker:
         lost = Failure("crash", "the run was lost, since every worker that took it died")
-        return Reply([Result(recipe.name, lost) for recipe in order.recipes[: order.most_failures]], {})
+        return Reply([Result(case_spec.name, lost) for case_spec in request.cases[: request.most_failures]], {})
     except SetupError:
         raise
     except Exception as error:

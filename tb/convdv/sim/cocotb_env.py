@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 from find_libpython import find_libpython
 
-from ..errors import SetupError
+from ..core.errors import SetupError
 
 # Left over from another bench, these would skip tests or change how they run.
 _FOREIGN = ("COCOTB_TEST_FILTER", "COCOTB_TESTCASE", "COCOTB_LIST_TESTS", "COCOTB_RESULTS_FILE", "TESTCASE", "MODULE")

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ..errors import SetupError, note
+from ..core.errors import SetupError, note
 from .hdl_text import without_comments
 from .snapshot import Snapshot
 

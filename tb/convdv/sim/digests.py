@@ -8,7 +8,7 @@ import numpy as np
 
 import convdv_golden
 
-from .bench import Bench
+from ..config.sim_config import SimConfig
 from .data_files import data_files
 from .parameters import literal
 from .snapshot import Snapshot, read_source, take_snapshot
@@ -17,29 +17,29 @@ PACKAGE = Path(__file__).resolve().parent.parent
 _CODE = (".py", ".sv", ".svh", ".cpp", ".h", ".vlt")
 
 
-def design_snapshot(bench: Bench) -> Snapshot:
+def design_snapshot(sim_config: SimConfig) -> Snapshot:
     """The files that are compiled, and the adapter."""
-    spec = bench.build_spec()
-    return take_snapshot((*spec.sources, *filter(None, [bench.device])), spec.flags)
+    spec = sim_config.build_spec()
+    return take_snapshot((*spec.sources, *filter(None, [sim_config.device])), spec.flags)
 
 
-def design_data(bench: Bench, snapshot: Snapshot) -> dict[str, Path]:
+def design_data(sim_config: SimConfig, snapshot: Snapshot) -> dict[str, Path]:
     """The files that the design may read as it runs, in any configuration."""
-    values = [literal(*item) for config in bench.load_device().configs.values() for item in config.items()]
-    return data_files(snapshot, values, bench.data_folders())
+    values = [literal(*item) for config in sim_config.load_device().configs.values() for item in config.items()]
+    return data_files(snapshot, values, sim_config.data_folders())
 
 
-def design_digest(bench: Bench) -> str:
+def design_digest(sim_config: SimConfig) -> str:
     """Of the sources and their data. The same wherever those files lie."""
-    snapshot = design_snapshot(bench)
-    data = {f"data/{name}": read_source(path) for name, path in design_data(bench, snapshot).items()}
+    snapshot = design_snapshot(sim_config)
+    data = {f"data/{name}": read_source(path) for name, path in design_data(sim_config, snapshot).items()}
     return replace(snapshot, contents=snapshot.contents | data).digest
 
 
 def bench_digest() -> str:
     """Of convdv's own code. NumPy's version counts too, since a seed's values may change with it."""
     digest = hashlib.sha256(np.__version__.encode())
-    for package in (PACKAGE, Path(convdv_golden.__file__).parent):
+    for package in (PACKAGE, PACKAGE.with_name("conv_accel_dv"), Path(convdv_golden.__file__).parent):
         for path in sorted(path for path in package.rglob("*") if path.suffix in _CODE and path.is_file()):
             digest.update(path.relative_to(package).as_posix().encode() + hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()

@@ -10,11 +10,11 @@ from queue import SimpleQueue
 from threading import Event
 from typing import NamedTuple
 
-from ..errors import SetupError
-from ..memory_need import unless_out_of_memory
-from ..results import Result
+from ..config.channel import SimRequest
+from ..core.errors import SetupError
+from ..core.memory_need import unless_out_of_memory
+from ..core.results import Result
 from .build import build
-from .channel import Order
 from .launch import simulate
 from .toolchain import cores
 
@@ -23,7 +23,7 @@ _CYCLES_A_BATCH = 300_000  # about as long as two simulators take to start
 
 class Batch(NamedTuple):
     name: str  # of the folder, below the run's own, for its logs and waves
-    order: Order
+    request: SimRequest
 
 
 Found = tuple[Batch, int, Result | None]  # a result and its place in the batch; None follows a batch's last
@@ -37,8 +37,8 @@ def results_as_found(
     At most `workers` run at a time. With the address of a Dask `scheduler`, its workers build and simulate.
     """
     with closing(_on_cluster(batches, out, workers, scheduler) if scheduler else _here(batches, out, workers)) as found:
-        for batch, place, result in found:
-            yield batch, place, result and unless_out_of_memory(result)
+        for batch, index, result in found:
+            yield batch, index, result and unless_out_of_memory(result)
 
 
 def run_batches(
@@ -61,23 +61,23 @@ def _on_cluster(
         raise SetupError("--scheduler needs Dask: run `pip install '.[dask]'` in convdv's checkout")
     from .cluster import run_on_cluster
 
-    with closing(run_on_cluster([(batch.order, out / batch.name) for batch in batches], scheduler, workers)) as ended:
+    with closing(run_on_cluster([(batch.request, out / batch.name) for batch in batches], scheduler, workers)) as ended:
         for number, results in ended:
-            yield from ((batches[number], place, result) for place, result in enumerate([*results, None]))
+            yield from ((batches[number], index, result) for index, result in enumerate([*results, None]))
 
 
 def _here(batches: Sequence[Batch], out: Path, workers: int | None) -> Generator[Found, None, None]:
-    for bench in dict.fromkeys(batch.order.bench.build_key for batch in batches):
-        build(bench.build_spec())
+    for sim_config in dict.fromkeys(batch.request.sim_config.build_key for batch in batches):
+        build(sim_config.build_spec())
     stop, found = Event(), SimpleQueue[Found]()
     with ThreadPoolExecutor(workers or cores()) as pool:
         try:
             running = {batch.name: pool.submit(_run, batch, out, stop, found) for batch in batches}
             while running:
-                batch, place, result = found.get()
+                batch, index, result = found.get()
                 if not result:
                     running.pop(batch.name).result()  # raises what the thread did
-                yield batch, place, result
+                yield batch, index, result
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
@@ -86,18 +86,18 @@ def _here(batches: Sequence[Batch], out: Path, workers: int | None) -> Generator
 def _run(batch: Batch, out: Path, stop: Event, found: SimpleQueue[Found]) -> None:
     try:
         (out / batch.name).mkdir(parents=True, exist_ok=True)
-        with closing(simulate(batch.order, out / batch.name, stop)) as results:
-            for place, result in enumerate(results):
-                found.put((batch, place, result))
+        with closing(simulate(batch.request, out / batch.name, stop)) as results:
+            for index, result in enumerate(results):
+                found.put((batch, index, result))
     finally:
-        found.put((batch, len(batch.order.recipes), None))
+        found.put((batch, len(batch.request.cases), None))
 
 
 def grouped_by_cycles(cycles: Sequence[float]) -> Iterator[range]:
     """Cuts a list of jobs into stretches that are each worth a simulator's start."""
     first, total = 0, 0.0
-    for place, more in enumerate(cycles, start=1):
+    for index, more in enumerate(cycles, start=1):
         total += more
-        if total >= _CYCLES_A_BATCH or place == len(cycles):
-            yield range(first, place)
-            first, total = place, 0.0
+        if total >= _CYCLES_A_BATCH or index == len(cycles):
+            yield range(first, index)
+            first, total = index, 0.0

@@ -14,10 +14,10 @@ from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
 
-from ..errors import SetupError
-from ..results import Failure, Result
+from ..config.channel import DESCRIPTOR_VARIABLE, Allocated, PhasesDone, SimRequest
+from ..core.errors import SetupError
+from ..core.results import Failure, Result
 from .build import BuildSpec, build
-from .channel import DESCRIPTOR_VARIABLE, Order, PhasesDone, Placed
 from .cocotb_env import cocotb_environment
 from .data_files import check_data_was_read, data_environment
 from .post_mortem import cause_of_death
@@ -34,46 +34,46 @@ class _Simulator(NamedTuple):
     log: Path
 
 
-def simulate(order: Order, folder: Path, stop: Event | None = None) -> Generator[Result, None, None]:
+def simulate(request: SimRequest, folder: Path, stop: Event | None = None) -> Generator[Result, None, None]:
     """A result for each recipe, in order, up to the last failure allowed. Logs and waves go to `folder`.
 
     A failure ends its simulator, and the next case gets a new one.
     """
-    spec = order.bench.build_spec()
-    executable, deadline = build(spec, stop), time.monotonic() + (order.time_limit or math.inf)
+    spec = request.sim_config.build_spec()
+    executable, deadline = build(spec, stop), time.monotonic() + (request.time_limit or math.inf)
     for number in count(1):
-        if not order.recipes or number > (order.most_failures or math.inf):
+        if not request.cases or number > (request.most_failures or math.inf):
             return
-        with _started(executable, spec, order, folder.resolve(), "" if number == 1 else f"-{number}") as simulator:
-            for earlier, recipe in enumerate(order.recipes):
-                result = _next_result(simulator, recipe.name, spec, deadline, stop or Event())
-                if result.failure or earlier == len(order.recipes) - 1:
+        with _started(executable, spec, request, folder.resolve(), "" if number == 1 else f"-{number}") as simulator:
+            for earlier, case_spec in enumerate(request.cases):
+                result = _next_result(simulator, case_spec.name, spec, deadline, stop or Event())
+                if result.failure or earlier == len(request.cases) - 1:
                     _let_finish(simulator.process, stop or Event())
                     if not result.failure and (late := _failure_at_the_end(simulator, spec)):
                         result = replace(result, failure=late, failed_at_end=True)
-                if result.failure or earlier in (0, len(order.recipes) - 1):
-                    check_data_was_read(simulator.log, order.bench.data_folders())
+                if result.failure or earlier in (0, len(request.cases) - 1):
+                    check_data_was_read(simulator.log, request.sim_config.data_folders())
                 yield replace(result, earlier=earlier)
                 if result.failure:
                     break
         if result.failure and result.failure.kind == "timeout":
             return
-        order = order._replace(recipes=order.recipes[earlier + 1 :])
+        request = request._replace(cases=request.cases[earlier + 1 :])
 
 
 @contextmanager
-def _started(executable: Path, spec: BuildSpec, order: Order, folder: Path, suffix: str) -> Iterator[_Simulator]:
-    bench, log = order.bench, folder / f"sim{suffix}.log"
-    command = [str(executable), *bench.state_plusargs, *order.plusargs]
-    if bench.waves:
+def _started(executable: Path, spec: BuildSpec, request: SimRequest, folder: Path, suffix: str) -> Iterator[_Simulator]:
+    sim_config, log = request.sim_config, folder / f"sim{suffix}.log"
+    command = [str(executable), *sim_config.state_plusargs, *request.plusargs]
+    if sim_config.waves:
         command.append(f"+convdv_waves={folder / f'waves{suffix}.fst'}")
-    if bench.coverage:
+    if sim_config.coverage:
         command += ["--coverage-per-instance", f"+verilator+coverage+file+{folder / f'coverage{suffix}.dat'}"]
     ours, theirs = Pipe()
     environment = cocotb_environment(spec.top, _TEST_MODULE) | {
         DESCRIPTOR_VARIABLE: str(theirs.fileno()),
         "COCOTB_RESULTS_FILE": "/dev/null",
-        **data_environment(bench.data_folders()),
+        **data_environment(sim_config.data_folders()),
     }
     with ExitStack() as stack:
         stack.enter_context(ours)
@@ -82,8 +82,8 @@ def _started(executable: Path, spec: BuildSpec, order: Order, folder: Path, suff
                 tethered(command, cwd=folder, env=environment, stdout=output, stderr=output, pass_fds=[theirs.fileno()])
             )
         with suppress(OSError):  # if it has died already, its log says why
-            ours.send(bench.resolved())
-            ours.send(order._replace(bench=bench.resolved()))
+            ours.send(sim_config.resolved())
+            ours.send(request._replace(sim_config=sim_config.resolved()))
         yield _Simulator(process, ours, log)
 
 
@@ -123,7 +123,7 @@ def _next_result(simulator: _Simulator, name: str, spec: BuildSpec, deadline: fl
             message = Result(name, cause_of_death(status, simulator.log, spec.sources, "before the job was checked"))
         if isinstance(message, SetupError):
             raise message
-        if isinstance(message, Placed):
+        if isinstance(message, Allocated):
             addresses = message.addresses
         elif isinstance(message, Result):
             return replace(message, addresses=addresses)

@@ -5,8 +5,8 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..core.results import Failure
 from ..hdl import CLOCK_PERIOD_PS, JOB_START_PREFIX
-from ..results import Failure
 
 _ASSERTION = re.compile(
     r"\[(?P<time>\d+)\] %(?:Error|Fatal): (?P<file>[^:\n]+):(?P<line>\d+): "

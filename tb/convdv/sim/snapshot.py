@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from ..errors import SetupError
+from ..core.errors import SetupError
 from ..hdl import DATA_FILE_FINDER
 from .hdl_text import holds_only_macros, without_comments
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..devices import Device, MemoryMappedDevice
+from ..core.device import Device, MemoryMappedDevice
 from ..hdl import HARNESS_SOURCES, WAVES_SOURCES
 from .file_lists import Entry, design_entries, files_of, search_folders
 

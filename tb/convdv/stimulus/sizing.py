@@ -7,9 +7,9 @@ import numpy as np
 
 from convdv_golden import Job, JobError, make_job
 
-from ..devices import Device
-from ..errors import SetupError
-from .dice import Dice, Jobs, Keys, T, Unlucky
+from ..core.device import Device
+from ..core.errors import SetupError
+from .randomizer import ConstraintError, Jobs, Keys, Randomizer, T
 
 _TRIES = 400
 _LARGEST = 65_535
@@ -24,21 +24,21 @@ def first_usable(attempt: Callable[[int], T]) -> T:
     for number in range(_TRIES):
         try:
             return attempt(number)
-        except (JobError, Unlucky) as error:
+        except (JobError, ConstraintError) as error:
             reason = str(error)
     raise SetupError(f"the test drew {_TRIES} jobs and could use none; the last because {reason}")
 
 
 def draw_job(jobs: Jobs, rng: np.random.Generator, device: Device) -> Job:
-    dice = Dice(rng, device, jobs.wanted)
-    stretches = dice.chance(_STRETCHED_SHARE)
+    rand = Randomizer(rng, device, jobs.constraints)
+    stretches = rand.chance(_STRETCHED_SHARE)
 
     def attempt(number: int) -> Job:
         # A test that asks for large sizes gets them in the end, and so does one whose sizes cannot stretch.
-        keys, patience = jobs.draw(dice), 2 ** (number // 20)
+        keys, patience = jobs.draw(rand), 2 ** (number // 20)
         job = checked(make_job(**keys), device, patience)
         if stretches and number < 40 and 0 < device.estimate(job).fill <= 1:
-            return checked(make_job(**_stretched(keys, dice)), device, _STRETCHED_SCALE)
+            return checked(make_job(**_stretched(keys, rand)), device, _STRETCHED_SCALE)
         return job
 
     return first_usable(attempt)
@@ -47,43 +47,43 @@ def draw_job(jobs: Jobs, rng: np.random.Generator, device: Device) -> Job:
 def checked(job: Job, device: Device, scale: float = 1) -> Job:
     """The job, if the device takes it and it is at most `scale` times the size of a small one."""
     if refusal := device.refusal(job):
-        raise Unlucky(refusal)
+        raise ConstraintError(refusal)
     too_large = max(spec.nbytes for spec in (*job.operands, job.result)) > scale * _SMALL_BYTES
     if too_large or device.estimate(job).cycles > scale * _SMALL_CYCLES:
-        raise Unlucky("it would take too long")
+        raise ConstraintError("it would take too long")
     return job
 
 
-def _stretched(keys: Keys, dice: Dice) -> Keys:
+def _stretched(keys: Keys, rand: Randomizer) -> Keys:
     """Grow one or two sizes to just before or after the point where the job fills the buffers a number of times."""
     fixed = {
-        *dice.wanted,
-        *(name for name, key in (("c", "channels"), ("k", "filters")) if f"{key}_per_group" in dice.wanted),
+        *rand.constraints,
+        *(name for name, key in (("c", "channels"), ("k", "filters")) if f"{key}_per_group" in rand.constraints),
     }
     free = [name for name in ("n", "c", "c", "k", "size", "size") if name in keys and name not in fixed]
     if not free:
         return keys
-    target = dice.one_of([1, 1, 1.5, 2, 3])
-    if dice.chance(0.4):
-        keys = _grown(keys, dice.one_of(free), target / dice.one_of([2, 4, 8]), dice)
-    return _grown(keys, dice.one_of(free), target, dice)
+    target = rand.one_of([1, 1, 1.5, 2, 3])
+    if rand.chance(0.4):
+        keys = _grown(keys, rand.one_of(free), target / rand.one_of([2, 4, 8]), rand)
+    return _grown(keys, rand.one_of(free), target, rand)
 
 
-def _grown(keys: Keys, name: str, fill: float, dice: Dice) -> Keys:
-    axis, unit = dice.one_of(range(len(keys["size"]))), keys.get("groups", 1) if name in ("c", "k") else 1
+def _grown(keys: Keys, name: str, fill: float, rand: Randomizer) -> Keys:
+    axis, unit = rand.one_of(range(len(keys["size"]))), keys.get("groups", 1) if name in ("c", "k") else 1
     values = range(keys[name][axis] if name == "size" else keys[name], _LARGEST + 1, unit)
 
     def with_value(value: int) -> Keys:
         return keys | {name: [*keys[name][:axis], value, *keys[name][axis + 1 :]] if name == "size" else value}
 
     def overflows(value: int) -> bool:
-        job = checked(make_job(**with_value(value)), dice.device, 4 * _STRETCHED_SCALE)
-        return dice.device.estimate(job).fill > fill
+        job = checked(make_job(**with_value(value)), rand.device, 4 * _STRETCHED_SCALE)
+        return rand.device.estimate(job).fill > fill
 
     high = 1
     while not overflows(values[high - 1]):
         if high == len(values):
-            raise Unlucky(f"{name} cannot fill the buffers")
+            raise ConstraintError(f"{name} cannot fill the buffers")
         high = min(4 * high, len(values))
     first = bisect_left(values, True, high // 4, high - 1, key=overflows)
-    return with_value(values[max(0, first - dice.chance(0.15))])
+    return with_value(values[max(0, first - rand.chance(0.15))])

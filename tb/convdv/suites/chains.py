@@ -1,9 +1,9 @@
 """Small networks, run layer by layer in device memory."""
 
 from convdv import conv_jobs, pool_jobs
-from convdv.stimulus import needs
-from convdv.stimulus.chains import ChainTest, Step, drawn
-from convdv.stimulus.dice import Dice
+from convdv.stimulus.randomizer import Randomizer
+from convdv.testlib import needs
+from convdv.testlib.chains import ChainTest, Step, drawn
 from convdv_golden import Job, Layout, job_keys, make_job
 
 _SMALL_WINDOWS = {"filter": [1, 2, 3], "stride": [1, 1, 2], "dilation": 1, "pad": [0, 1], "dims": 2}
@@ -23,12 +23,12 @@ class InferenceChain(ChainTest):
     length = 5
     _needs = (needs.memory,)
 
-    def steps(self, dice: Dice) -> list[Step]:
+    def steps(self, rand: Randomizer) -> list[Step]:
         packed = {"dtype": "int8", "layout": "nchw_vect_c", "out_layout": "nchw_vect_c", **_SMALL_WINDOWS}
         convs = conv_jobs(**packed, out_dtype="int8", alpha=2**-9, beta=0, size=range(6, 15))
-        first = drawn(convs, dice, relu=True)
-        pool = drawn(pool_jobs(**packed, halo_in=0, halo_out=0), dice, **_after(first))
-        second = drawn(convs, dice, **_after(pool))
+        first = drawn(convs, rand, relu=True)
+        pool = drawn(pool_jobs(**packed, halo_in=0, halo_out=0), rand, **_after(first))
+        second = drawn(convs, rand, **_after(pool))
         pack = make_job(op="transpose", dtype="int8", n=first.n, c=first.c, size=first.size)
         unpack = make_job(op="transpose", dtype="int8", direction="backward", **_after(second))
         return [
@@ -46,12 +46,12 @@ class TrainingStep(ChainTest):
     length = 5
     _needs = (needs.memory,)
 
-    def steps(self, dice: Dice) -> list[Step]:
-        layout = dice.one_of(list(Layout))
+    def steps(self, rand: Randomizer) -> list[Step]:
+        layout = rand.one_of(list(Layout))
         same = {"dtype": "bfloat16", "layout": layout, "out_layout": layout, **_SMALL_WINDOWS}
         plain = conv_jobs(**same, out_dtype="bfloat16", alpha=1, beta=0, bias=False, relu=False, size=range(5, 12))
-        conv = drawn(plain, dice)
-        pool = drawn(pool_jobs(**same, halo_in=0, halo_out=0), dice, **_after(conv))
+        conv = drawn(plain, rand)
+        pool = drawn(pool_jobs(**same, halo_in=0, halo_out=0), rand, **_after(conv))
 
         def backward(job: Job, op: str) -> Job:
             return make_job(**job_keys(job) | {"op": op})

@@ -1,7 +1,7 @@
 """Convolution tests."""
 
 from convdv import RandomJobsTest, around, conv_jobs
-from convdv.stimulus import needs
+from convdv.testlib import needs
 from convdv_golden import Layout
 
 _DIRECTIONS = ["conv_fprop", "conv_dgrad", "conv_wgrad"]

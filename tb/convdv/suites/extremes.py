@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from convdv import RandomJobsTest, conv_jobs, pool_jobs, transpose_jobs
-from convdv.stimulus import needs
-from convdv.stimulus.corners import CornersTest
-from convdv.stimulus.large import LargeJobsTest, aliased_jobs, dilated_jobs, far_jobs, global_jobs, long_jobs
-from convdv.timing import BusTiming, back_pressure
+from convdv.core.timing import BusTiming, back_pressure
+from convdv.testlib import needs
+from convdv.testlib.corners import CornersTest
+from convdv.testlib.large import LargeJobsTest, aliased_jobs, dilated_jobs, far_jobs, global_jobs, long_jobs
 
 _FLOATS = ["float32", "float32", "float32", "float32", "bfloat16", "float16", "e4m3", "e5m2"]
 _POINTWISE = {"n": 1, "filter": 1, "stride": 1, "dilation": 1, "pad": 0, "pad_end": 0}

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from convdv import RandomJobsTest, conv_jobs, pool_jobs, transpose_jobs
-from convdv.cases import Case
-from convdv.devices import Device, StreamingDevice
-from convdv.stimulus import needs
-from convdv.timing import CHANNELS, BusTiming, back_pressure
+from convdv.core.cases import Case
+from convdv.core.device import Device, StreamingDevice
+from convdv.core.timing import CHANNELS, BusTiming, back_pressure
+from convdv.testlib import needs
 
 _CONVOLUTIONS = {
     "op": ["conv_fprop", "conv_dgrad", "conv_wgrad"],

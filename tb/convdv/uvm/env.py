@@ -6,35 +6,35 @@ import cocotb
 from cocotb.triggers import select
 from pyuvm import ConfigDB, uvm_env, uvm_root, uvm_sequence, uvm_test
 
-from ..devices import MemoryMappedDevice, StreamingDevice
-from ..devices.adapter import adapter_error
-from ..sim.channel import Link, PhasesDone, Placed, connect
-from .agent import JobAgent
-from .items import CaseItem
+from ..agents.base import JobAgent
+from ..agents.items import CaseItem
+from ..agents.memory.agent import MemoryAgent
+from ..agents.stream.agent import StreamAgent
+from ..config.adapter import adapter_error
+from ..config.channel import Allocated, Link, PhasesDone, connect
+from ..core.device import MemoryMappedDevice, StreamingDevice
 from .logged_errors import watch_for_errors
-from .memory_agent import MemoryAgent
 from .scoreboard import Scoreboard
-from .stream_agent import StreamAgent
 
 
 class Env(uvm_env):
     def build_phase(self) -> None:
         self.link: Link = ConfigDB().get(self, "", "link")
-        bench = self.link.order.bench
-        self.device = bench.load_device()
+        sim_config = self.link.request.sim_config
+        self.device = sim_config.load_device()
         self.device.dut = cocotb.top
         try:
             self.agent = self._agent()
         except Exception as error:  # such as a name that the top module lacks, which no job could get past
-            if bench.device:
-                self.link.send(adapter_error(bench.device, error))
+            if sim_config.device:
+                self.link.send(adapter_error(sim_config.device, error))
             raise
         self.scoreboard = Scoreboard("scoreboard", self, self.link, self.device)
 
     def _agent(self) -> JobAgent:
         if isinstance(self.device, MemoryMappedDevice):
-            in_python = self.link.order.bench.memory == "python"
-            return MemoryAgent("agent", self, self.device, in_python, lambda at: self.link.send(Placed(at)))
+            in_python = self.link.request.sim_config.memory == "python"
+            return MemoryAgent("agent", self, self.device, in_python, lambda at: self.link.send(Allocated(at)))
         assert isinstance(self.device, StreamingDevice)
         return StreamAgent("agent", self, self.device)
 
@@ -50,10 +50,10 @@ class CaseSequence(uvm_sequence):
         self._env = env
 
     async def body(self) -> None:
-        for recipe in self._env.link.order.recipes:
+        for case_spec in self._env.link.request.cases:
             if self._env.scoreboard.failed.is_set():
                 return
-            item = CaseItem(recipe.load(self._env.device))
+            item = CaseItem(case_spec.load(self._env.device))
             await self.start_item(item)
             self._env.scoreboard.expect(item.case)
             await self.finish_item(item)

@@ -8,14 +8,14 @@ from pyuvm import ConfigDB, uvm_component, uvm_scoreboard, uvm_subscriber
 
 from convdv_golden import compute, error_norms
 
-from ..cases import Case
+from ..agents.items import Observation
+from ..check.mismatch import against_expect, compare, tolerance, unchecked_outputs
+from ..config.channel import Link
+from ..core.cases import Case
+from ..core.device import Device
+from ..core.results import Failure, Result
 from ..coverage.axes import Sample
 from ..coverage.functional import bins_hit
-from ..devices import Device
-from ..mismatch import against_expect, compare, tolerance, unchecked_outputs
-from ..results import Failure, Result
-from ..sim.channel import Link
-from .items import Observation
 
 
 class Scoreboard(uvm_scoreboard):
@@ -23,7 +23,7 @@ class Scoreboard(uvm_scoreboard):
 
     def __init__(self, name: str, parent: uvm_component, link: Link, device: Device) -> None:
         super().__init__(name, parent)
-        self._link, self._order = link, link.order
+        self._link, self._request = link, link.request
         self._device = device
         self._pending: tuple[Case, float] | None = None
         self.failed = Event()
@@ -40,21 +40,21 @@ class Scoreboard(uvm_scoreboard):
             return
         assert self._pending, f"the monitor reported between jobs: {seen.failure}"
         (case, start), self._pending = self._pending, None
-        failure, figures = seen.failure, {**seen.figures, "fill": self._device.estimate(case.job).fill}
+        failure, metrics = seen.failure, {**seen.metrics, "fill": self._device.estimate(case.job).fill}
         if self._logged_errors:
             failure = Failure("check", self._logged_errors[0])
         if not failure:
             golden = compute(case.job, case.inputs)
             bound = tolerance(self._device, case)
-            figures |= unchecked_outputs(case, golden["out"], bound)
+            metrics |= unchecked_outputs(case, golden["out"], bound)
             failure = compare(case.job, golden, seen.outputs, bound, seen.unwritten, seen.locate)
             failure = failure or against_expect(case, seen.outputs, seen.locate)
-            if self._order.measures_errors:
-                figures |= asdict(error_norms(golden["out"], seen.outputs["out"]))
-        outputs = seen.outputs if failure or self._order.keeps_outputs else {}
-        bins = frozenset() if failure else bins_hit(Sample(case.job, seen.outputs, figures, seen.events))
+            if self._request.measures_errors:
+                metrics |= asdict(error_norms(golden["out"], seen.outputs["out"]))
+        outputs = seen.outputs if failure or self._request.keeps_outputs else {}
+        bins = frozenset() if failure else bins_hit(Sample(case.job, seen.outputs, metrics, seen.events))
         seconds = time.perf_counter() - start
-        self._link.send(Result(case.name, failure, None, figures, seconds, seen.seconds, outputs, bins=bins))
+        self._link.send(Result(case.name, failure, None, metrics, seconds, seen.seconds, outputs, bins=bins))
         if failure:
             self.failure = failure
             self.failed.set()

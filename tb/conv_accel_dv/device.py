@@ -1,0 +1,106 @@
+"""conv_accel as the bench sees it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from convdv.core.cases import Arrays
+from convdv.core.debug_hooks import DebugHooks
+from convdv.core.device import Estimate, MemoryMappedDevice
+from convdv_golden import Job, TensorSpec
+
+from .configs import CONFIGS, Geometry
+from .debug_hooks import ConvAccelDebugHooks
+from .plan import plan
+from .plan_conv import partial_sums
+from .plan_lanes import needs_counts, stored_mask, window_counts
+
+if TYPE_CHECKING:
+    from pyuvm import uvm_component
+
+    from convdv.agents.memory.context import JobContext
+
+_HERE = Path(__file__).parent
+_SETUP_CYCLES = 500  # to write one launch's registers
+_LONGEST_DEPTH = (1 << 32) - 1
+
+
+def own_rtl() -> Path:
+    """A checkout runs its own `rtl`, and not the copy that installing it has frozen."""
+    packages = _HERE.parent
+    return packages.parent / "rtl" if packages.name == "tb" else packages / "convdv_rtl"
+
+
+class ConvAccel(MemoryMappedDevice):
+    top = "conv_accel_bench"
+    sources = ("conv_accel.f", str(_HERE / "conv_accel_bench.sv"))
+    rtl_folder = own_rtl()
+    waivers = _HERE / "waivers.toml"
+    # The keys of SCENARIOS, whose module only a simulator can import.
+    scenarios = ("registers", "bit_bash", "reset_mid_job", "bus_error", "illegal_setup", "start_while_busy")
+    configs: ClassVar = {name: geometry.parameters for name, geometry in CONFIGS.items()}
+
+    def __init__(self, config: str, rtl: Path) -> None:
+        super().__init__(config, rtl)
+        self.geometry = CONFIGS[config]
+        self.edges = (4, self.geometry.rows, self.geometry.cols, self.geometry.bus_bytes)
+
+    def refusal(self, job: Job) -> str | None:
+        if job.is_conv and job.dtype.is_float and not self.geometry.float_macs:
+            return (
+                f"dtype: the {self.config} configuration has no float multiply-add, so it cannot convolve {job.dtype}"
+            )
+        if job.is_pool and job.c * math.prod(job.filter) > _LONGEST_DEPTH:
+            return "filter: the window's taps times the channels must stay below 2^32"
+        return None
+
+    def estimate(self, job: Job) -> Estimate:
+        return _estimate(job, self.geometry)
+
+    def peak_macs(self, job: Job) -> float:
+        return self.geometry.rows * self.geometry.cols * (1 if job.dtype.is_float else 4)
+
+    def bus_bytes(self) -> float:
+        return self.geometry.bus_bytes
+
+    def stored(self, job: Job) -> dict[str, TensorSpec]:
+        specs = super().stored(job)
+        return specs | {"mask": stored_mask(job)} if "mask" in specs else specs
+
+    def workspace(self, job: Job) -> int:
+        partial = partial_sums(job)
+        return len(job.parts) * partial.nbytes if partial else 0
+
+    def tables(self, job: Job) -> Arrays:
+        return {"counts": window_counts(job)} if needs_counts(job) else {}
+
+    def debug_hooks(self) -> DebugHooks:
+        return ConvAccelDebugHooks(self)
+
+    def connect(self, parent: "uvm_component") -> None:
+        from .host import Host  # only a simulator needs cocotb
+
+        self.host = Host(self.dut.irq, self.axil_master(self.dut.u_host), parent)
+
+    async def launch(self, job: Job, addresses: Mapping[str, int]) -> Mapping[str, float]:
+        return await self.host.run(plan(job, addresses, self.geometry))
+
+    async def play(self, scenario: str, context: "JobContext") -> None:
+        from .scenarios import SCENARIOS, Scene
+
+        launches = list(plan(context.case.job, context.tensors.addresses, self.geometry))
+        await SCENARIOS[scenario](Scene(context, self.host, launches, self.geometry))
+
+
+@lru_cache(maxsize=16)
+def _estimate(job: Job, geometry: Geometry) -> Estimate:
+    cycles = fill = waits = 0.0
+    for launch in plan(job, defaultdict(int), geometry):
+        cycles += launch.cycles + _SETUP_CYCLES
+        fill = max(fill, launch.fill)
+        waits += launch.worst_wait
+    usual = Estimate(cycles, fill)
+    return usual._replace(margin=usual.margin + waits / cycles)

@@ -1,0 +1,1 @@
+"""The agent of a device that reads and writes tensors in memory."""

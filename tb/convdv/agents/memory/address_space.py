@@ -1,0 +1,142 @@
+"""The device's 32-bit memory: named tensors at random addresses, and which of their bytes it may write."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from types import MappingProxyType
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.errors import SetupError
+from .address_picker import BLOCK, SPACE, Span, allocate, span_of
+
+MAX_BYTES = 3 << 30
+_FIRST_CYCLE = 2  # a shadow entry is 0 for forbidden, 1 for allowed, and this plus the cycle once written
+_NEARBY = 1 << 16  # further from a tensor than this, an address has nothing to do with it
+
+
+@dataclass(frozen=True)
+class Region:
+    """A tensor, and the old bytes around it up to whole blocks."""
+
+    address: int
+    size: int
+    data: NDArray[np.uint8]
+    shadow: NDArray[np.uint32] | None = None  # an entry for each byte of `data`
+    writable: bool = False
+
+    @property
+    def span(self) -> Span:
+        return span_of(self.address, self.size)
+
+    @property
+    def tensor(self) -> slice:
+        """Where the tensor lies in `data` and in `shadow`."""
+        start = self.address % BLOCK
+        return slice(start, start + self.size)
+
+
+class AddressSpace:
+    """Holds the regions. `on_change` is called whenever the simulator's table of them has gone stale."""
+
+    def __init__(self, on_change: Callable[[], None] = lambda: None) -> None:
+        self._regions: dict[str, Region] = {}
+        self._on_change = on_change
+
+    @property
+    def regions(self) -> Mapping[str, Region]:
+        return MappingProxyType(self._regions)
+
+    def lay_out(
+        self, sizes: Mapping[str, int], seed: int, pinned: Mapping[str, int] = MappingProxyType({}), alignment: int = 4
+    ) -> dict[str, int]:
+        """Adds read-only tensors full of old bytes, and returns their addresses. `pinned` fixes some, for a replay."""
+        self._check_request(sizes, alignment)
+        addresses = {name: pinned[name] for name in sizes if name in pinned}
+        taken = {name: region.span for name, region in self._regions.items()}
+        for name, address in addresses.items():
+            taken[name] = _pinned_span(name, address, sizes[name], taken)
+        free = {name: size for name, size in sizes.items() if name not in pinned}
+        addresses |= allocate(free, taken.values(), alignment, np.random.default_rng(seed))
+        for name, size in sizes.items():
+            self._regions[name] = Region(addresses[name], size, _old_bytes(name, addresses[name], size, seed))
+        self._on_change()
+        return {name: addresses[name] for name in sizes}
+
+    def release(self, keep: Collection[str] = ()) -> None:
+        """Drops every tensor but those named. Views of them stay valid."""
+        self._regions = {name: region for name, region in self._regions.items() if name in keep}
+        self._on_change()
+
+    def address(self, name: str) -> int:
+        return self._regions[name].address
+
+    def view(self, name: str) -> NDArray[np.uint8]:
+        """The tensor's bytes, shared with the simulator."""
+        region = self._regions[name]
+        return region.data[region.tensor]
+
+    def allow_writes(self, name: str, allowed: NDArray[np.bool_] | None = None) -> None:
+        """Lets the device write the tensor, or the bytes of it that `allowed` marks, and forgets earlier writes."""
+        region = self._regions[name]
+        if allowed is not None and allowed.size != region.size:
+            raise ValueError(f"{name} has {region.size} bytes, but its mask has {allowed.size} entries")
+        shadow = np.zeros(region.data.size, np.uint32)
+        shadow[region.tensor] = True if allowed is None else allowed.ravel().astype(bool, copy=False)
+        self._regions[name] = replace(region, shadow=shadow, writable=True)
+        self._on_change()
+
+    def forbid_writes(self) -> None:
+        """Makes every tensor read-only. `written_at` still tells of the writes so far."""
+        self._regions = {name: replace(region, writable=False) for name, region in self._regions.items()}
+        self._on_change()
+
+    def written_at(self, name: str) -> NDArray[np.int64]:
+        """For each byte, the job's cycle of its last write since `allow_writes`, or -1."""
+        region = self._regions[name]
+        if region.shadow is None:
+            return np.full(region.size, -1, np.int64)
+        cycles = np.subtract(region.shadow[region.tensor], _FIRST_CYCLE, dtype=np.int64)
+        return np.maximum(cycles, -1, out=cycles)
+
+    def describe(self, address: int) -> str:
+        """Where an address lies from the nearest tensor. The byte right after one is 1 byte past its end."""
+        places = [_relate(address, name, region) for name, region in self._regions.items()]
+        distance, words = min(places, default=(SPACE, ""))
+        return words if distance <= _NEARBY else "far from every tensor"
+
+    def _check_request(self, sizes: Mapping[str, int], alignment: int) -> None:
+        if alignment < 1 or alignment & (alignment - 1):
+            raise SetupError(f"the alignment must be a power of two, not {alignment}")
+        if held := sizes.keys() & self._regions.keys():
+            raise ValueError(f"already laid out and not released: {', '.join(sorted(held))}")
+        total = sum(sizes.values()) + sum(region.size for region in self._regions.values())
+        if total > MAX_BYTES:
+            raise SetupError(f"the tensors need {total:,} bytes of device memory, and the limit is {MAX_BYTES:,}")
+
+
+def _pinned_span(name: str, address: int, size: int, taken: Mapping[str, Span]) -> Span:
+    start, end = span_of(address, size)
+    if start < 0 or end > SPACE:
+        raise SetupError(f"{name} ({size:,} bytes) at {address:#x} does not fit in the 32-bit address space")
+    for other, (other_start, other_end) in taken.items():
+        if start < other_end and other_start < end:
+            raise SetupError(f"{name} at {address:#x} overlaps {other}, or shares a block of {BLOCK} bytes with it")
+    return start, end
+
+
+def _old_bytes(name: str, address: int, size: int, seed: int) -> NDArray[np.uint8]:
+    """Cut so that the bytes in and around the tensor are the same at any address."""
+    source = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=tuple(name.encode())))
+    noise = np.asarray(source.random_raw((size + 2 * BLOCK) // 8 + 1)).view(np.uint8)
+    start, end = span_of(address, size)
+    first = BLOCK - (address - start)
+    return noise[first : first + end - start]
+
+
+def _relate(address: int, name: str, region: Region) -> tuple[int, str]:
+    offset = address - region.address
+    if 0 <= offset < region.size:
+        return 0, f"byte {offset:,} of {name}"
+    distance, side = (-offset, "before the start") if offset < 0 else (offset - region.size + 1, "past the end")
+    return distance, f"{distance:,} byte{'s' * (distance != 1)} {side} of {name}"

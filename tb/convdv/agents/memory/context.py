@@ -1,0 +1,32 @@
+"""A job that is in place in memory, and the harness around it."""
+
+import numpy as np
+
+from ...core.cases import Case
+from ...core.device import MemoryMappedDevice
+from ...core.timing import BusError
+from ..watchdog import cycle_budget, idle_limit
+from .harness import Harness
+from .tensors import Tensors
+
+_SCENARIO_CYCLES = 10_000  # for a scenario's own register accesses
+
+
+class JobContext:
+    def __init__(self, case: Case, device: MemoryMappedDevice, harness: Harness) -> None:
+        self.case, self.harness = case, harness
+        self.tensors = Tensors(case, device, harness.memory)
+        self.rng = np.random.default_rng(case.conditions.seed)
+        self.events: set[str] = set()  # for coverage
+        self._budget = cycle_budget(device, case) + _SCENARIO_CYCLES * bool(case.conditions.scenario)
+        self._idle_limit = idle_limit(device, case)
+
+    def begin(self, error: BusError | None = None, extra_cycles: int = 0) -> None:
+        """Put the results' memory back as it was, clear the counters and arm the watchdog."""
+        self.harness.end_job()
+        self.tensors.restore()
+        conditions = self.case.conditions
+        self.harness.begin_job(conditions.timing, conditions.seed, self._budget + extra_cycles, self._idle_limit, error)
+
+    def note(self, event: str) -> None:
+        self.events.add(event)

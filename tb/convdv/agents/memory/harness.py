@@ -1,0 +1,146 @@
+"""Python's side of `convdv_harness`. It works once a job, and sleeps while the job runs."""
+
+from dataclasses import fields
+from typing import Any
+
+from cocotb.handle import Immediate
+from cocotb.simtime import get_sim_time
+from cocotb.triggers import RisingEdge, Timer
+from cocotbext.axi import AxiLiteMaster
+
+from ...core.errors import CheckError
+from ...core.timing import BusCounters, BusError, BusTiming
+from ...hdl import CLOCK_PERIOD_PS
+from ..bus_models import PythonMemory, axil_master
+from .address_space import AddressSpace
+from .faults import read_fault
+from .regions import RegionTable
+
+_MAX_COUNT = (1 << 64) - 1
+_CERTAIN = 1 << 15  # a chance of 1 in stall_t
+
+
+class Harness:
+    """Drives the `convdv_harness` instance `handle`. Await `reset` before anything else.
+
+    `reset`, `interrupt` and `wait_cycles` return between two rising edges, where nothing can race with the clock.
+    """
+
+    def __init__(self, handle: Any, python_memory: bool = False) -> None:
+        self.memory = AddressSpace(on_change=self._publish)
+        self.clock = handle.clk_o
+        self._handle = handle
+        self._job = handle.u_job
+        self._watchdog = handle.u_watchdog
+        self._counters = {field.name: self._find_counter(field.name) for field in fields(BusCounters)}
+        self._table = RegionTable()
+        self._seed = 0
+        self._fault_reported = False
+        self._model = None
+        if python_memory:
+            self._model = PythonMemory(handle.u_memory.u_python, self.clock, handle.rst_no, self._table)
+        handle.u_clock.python_memory.value = python_memory
+        self._job.timing.value = _pack_timing(BusTiming())
+        self._watchdog.armed.value = False
+        self._publish()
+
+    @property
+    def cycle(self) -> int:
+        """The job's cycle: 0 until and at its first start."""
+        return int(self._job.cycle.value)
+
+    async def reset(self, cycles: int = 4) -> None:
+        """Resets the device and the bus, at any time. Clears a fault, and leaves memory and counters as they are."""
+        if cycles < 1:
+            raise ValueError(f"a reset takes at least one cycle, not {cycles}")
+        await self._leave_edge()
+        self._handle.u_clock.reset_request.value = True
+        await self.wait_cycles(cycles)
+        self._handle.u_clock.reset_request.value = False
+        await self.wait_cycles(2)  # one for the request to pass its register, and one out of reset
+        self._fault_reported = False
+
+    def begin_job(
+        self, timing: BusTiming, seed: int, cycle_budget: int, idle_limit: int, error: BusError | None = None
+    ) -> None:
+        """Clears the counters and arms the watchdog. The budget counts from now."""
+        if min(cycle_budget, idle_limit) < 1:
+            raise ValueError(f"the cycle budget and the idle limit must be positive, not {cycle_budget}, {idle_limit}")
+        self._seed = seed & _MAX_COUNT
+        self._fault_reported = False
+        self._publish()
+        # At once, so that no one reads the last job's values.
+        for signal in (*self._counters.values(), self._job.cycle, self._job.start_ps, self._watchdog.age):
+            signal.value = Immediate(0)
+        self._job.seed.value = self._seed
+        self._job.timing.value = _pack_timing(timing)
+        self._job.read_error.value = _pack_error(error, "read")
+        self._job.write_error.value = _pack_error(error, "write")
+        self._watchdog.budget.value = min(int(cycle_budget), _MAX_COUNT)
+        self._watchdog.idle_limit.value = min(int(idle_limit), _MAX_COUNT)
+        self._watchdog.armed.value = True
+        if self._model:
+            self._model.begin_job(timing, self._seed, error)
+
+    def end_job(self) -> None:
+        """Disarms the watchdog. Raises a fault that `fault` has not returned, so that none goes unnoticed."""
+        self._watchdog.armed.value = False
+        if self._model:
+            self._model.end_job()
+        if self._watchdog.fault.value and not self._fault_reported:
+            raise self._report_fault()
+
+    async def fault(self) -> CheckError:
+        """Waits for a stray write or a hang. The fault stands until a reset."""
+        while not self._watchdog.fault.value:
+            await RisingEdge(self._watchdog.fault)
+        return self._report_fault()
+
+    async def interrupt(self) -> None:
+        """Waits until `done_i` is high with no launch running, and the checks and counters have seen it."""
+        if not self._job.interrupt_seen.value:
+            await RisingEdge(self._job.interrupt_seen)
+        await self._leave_edge()
+
+    async def wait_cycles(self, cycles: int) -> None:
+        """Lets that many rising edges pass, with one timer."""
+        if cycles > 0:
+            phase = _now_ps() % CLOCK_PERIOD_PS
+            await Timer(cycles * CLOCK_PERIOD_PS - phase + CLOCK_PERIOD_PS // 4, "ps")
+
+    def axil_master(self, host: Any) -> AxiLiteMaster:
+        return axil_master(host)
+
+    def counters(self) -> BusCounters:
+        return BusCounters(**{name: int(signal.value) for name, signal in self._counters.items()})
+
+    async def _leave_edge(self) -> None:
+        if _now_ps() % CLOCK_PERIOD_PS == 0:
+            await Timer(CLOCK_PERIOD_PS // 4, "ps")
+
+    def _find_counter(self, name: str) -> Any:
+        return getattr(self._job if name in ("cycles", "launches") else self._handle.u_counters, name)
+
+    def _publish(self) -> None:
+        self._table.publish(self.memory.regions.values(), self._seed)
+
+    def _report_fault(self) -> CheckError:
+        self._fault_reported = True
+        return read_fault(self._handle, self.memory)
+
+
+def _now_ps() -> int:
+    return round(get_sim_time("ps"))
+
+
+def _pack_timing(timing: BusTiming) -> int:
+    """As convdv_pkg::timing_t."""
+    values = [value for stall in timing.stalls for value in (round(stall.chance * _CERTAIN), stall.longest)]
+    values += [timing.min_latency, timing.max_latency, timing.in_flight]
+    values += [timing.reorder, timing.ready_waits, timing.junk]
+    return int.from_bytes(b"".join(int(value).to_bytes(2) for value in values))
+
+
+def _pack_error(error: BusError | None, channel: str) -> int:
+    """As convdv_pkg::injection_t."""
+    return error.code << 32 | int(error.index) if error and error.channel == channel else 0

@@ -1,0 +1,45 @@
+"""Python's end of hdl/convdv_regions.cpp, which is linked into the running simulator."""
+
+import ctypes
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...core.errors import SetupError
+from .address_space import Region
+
+
+class RegionTable:
+    """The simulator's table of regions. `read` and `write` make it a target for cocotbext-axi's AxiSlave."""
+
+    def __init__(self) -> None:
+        self._library = ctypes.CDLL(None)
+        if not hasattr(self._library, "convdv_set_regions"):
+            raise SetupError("the simulator must be built with all of HARNESS_SOURCES, and linked with -rdynamic")
+        word, pointer = ctypes.c_uint32, ctypes.c_void_p
+        self._library.convdv_set_regions.argtypes = [pointer, word, ctypes.c_uint64]
+        self._library.convdv_read.argtypes = [word, word, word, pointer]
+        self._library.convdv_store.argtypes = [word, word, pointer]
+
+    def publish(self, regions: Iterable[Region], seed: int) -> None:
+        """Replaces the table. `seed` gives the bytes outside every region."""
+        _published[:] = regions
+        table = np.array([_row(region) for region in _published], np.uint64)
+        self._library.convdv_set_regions(table.ctypes.data, len(_published), seed)
+
+    async def read(self, address: int, length: int) -> bytes:
+        data = ctypes.create_string_buffer(length)
+        self._library.convdv_read(address, length, 0, data)
+        return data.raw
+
+    async def write(self, address: int, data: bytes) -> None:
+        self._library.convdv_store(address, len(data), data)
+
+
+# The C++ table is global and holds bare pointers, so its arrays have to outlive whoever published them.
+_published: list[Region] = []
+
+
+def _row(region: Region) -> tuple[int, int, int, int]:
+    shadow = region.shadow.ctypes.data if region.writable and region.shadow is not None else 0
+    return region.span[0], region.data.size, region.data.ctypes.data, shadow

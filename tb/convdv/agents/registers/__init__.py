@@ -1,0 +1,1 @@
+"""A register model, and the agent that drives it."""

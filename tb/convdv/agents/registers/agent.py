@@ -1,0 +1,113 @@
+"""Drives a pyuvm register model over cocotbext-axi's AXI4-Lite manager."""
+
+from collections.abc import Mapping
+
+from cocotbext.axi import AxiLiteMaster, AxiResp
+from pyuvm import (
+    uvm_access_e,
+    uvm_agent,
+    uvm_component,
+    uvm_driver,
+    uvm_reg,
+    uvm_reg_adapter,
+    uvm_reg_bus_op,
+    uvm_sequence_item,
+    uvm_sequencer,
+    uvm_status_e,
+)
+
+from ...core.errors import CheckError
+from .model import RegisterTable, register_model
+
+Fields = Mapping[str, int]
+
+
+class RegisterItem(uvm_sequence_item):
+    def __init__(self, address: int, data: int | None) -> None:
+        """`data` is None for a read, until the driver fills it in."""
+        super().__init__("access")
+        self.address, self.data = address, data
+        self.okay = False
+
+
+class RegisterAdapter(uvm_reg_adapter):
+    def reg2bus(self, rw: uvm_reg_bus_op) -> RegisterItem:
+        return RegisterItem(rw.addr, rw.data if rw.kind == uvm_access_e.UVM_WRITE else None)
+
+    def bus2reg(self, bus_item: RegisterItem, rw: uvm_reg_bus_op) -> None:
+        rw.data = bus_item.data
+        rw.status = uvm_status_e.UVM_IS_OK if bus_item.okay else uvm_status_e.UVM_NOT_OK
+
+
+class RegisterDriver(uvm_driver):
+    def __init__(self, name: str, parent: uvm_component, bus: AxiLiteMaster) -> None:
+        super().__init__(name, parent)
+        self._bus = bus
+
+    async def run_phase(self) -> None:
+        while True:
+            item = await self.seq_item_port.get_next_item()
+            if item.data is None:
+                response = await self._bus.read(item.address, 4)
+                item.data = int.from_bytes(response.data, "little")
+            else:
+                response = await self._bus.write(item.address, item.data.to_bytes(4, "little"))
+            item.okay = response.resp == AxiResp.OKAY
+            self.seq_item_port.item_done()
+
+
+class RegisterAgent(uvm_agent):
+    """Registers go by their path in the model, such as `schedule.rows`, and their values by field."""
+
+    def __init__(self, name: str, parent: uvm_component, table: RegisterTable, bus: AxiLiteMaster) -> None:
+        super().__init__(name, parent)
+        self.model, self.bus = register_model(table), bus
+        self.by_path: dict[str, uvm_reg] = {register.get_name(): register for register in self.model.get_registers()}
+        self._fields = {
+            path: {field.get_name(): (field.get_lsb_pos(), 1 << field.get_n_bits()) for field in register.get_fields()}
+            for path, register in self.by_path.items()
+        }
+
+    def build_phase(self) -> None:
+        self.sequencer = uvm_sequencer("sequencer", self)
+        self.driver = RegisterDriver("driver", self, self.bus)
+
+    def connect_phase(self) -> None:
+        self.driver.seq_item_port.connect(self.sequencer.seq_item_export)
+        self.model.get_default_map().set_sequencer(self.sequencer, RegisterAdapter("adapter"))
+        self.model.get_default_map().set_auto_predict(True)
+
+    async def write(self, path: str, fields: Fields) -> None:
+        await self.write_word(path, self._word(path, fields))
+
+    async def read(self, path: str) -> dict[str, int]:
+        word = await self.read_word(path)
+        return {name: (word >> position) % limit for name, (position, limit) in self._fields[path].items()}
+
+    async def update(self, values: Mapping[str, Fields]) -> None:
+        """Write the registers that do not hold these values yet."""
+        for path, fields in values.items():
+            if (word := self._word(path, fields)) != self.by_path[path].get_mirrored_value():
+                await self.write_word(path, word)
+
+    async def write_word(self, path: str, word: int) -> None:
+        _check(await self.by_path[path].write(word), f"writing {path}")
+
+    async def read_word(self, path: str) -> int:
+        status, word = await self.by_path[path].read()
+        _check(status, f"reading {path}")
+        return int(word)
+
+    def _word(self, path: str, fields: Fields) -> int:
+        word = 0
+        for name, value in fields.items():
+            position, limit = self._fields[path][name]
+            if not 0 <= value < limit:
+                raise ValueError(f"{value} does not fit in {path}.{name}")
+            word |= value << position
+        return word
+
+
+def _check(status: uvm_status_e, access: str) -> None:
+    if status != uvm_status_e.UVM_IS_OK:
+        raise CheckError(f"{access} got an error response", "device_error")

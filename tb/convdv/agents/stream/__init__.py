@@ -1,0 +1,1 @@
+"""The agent of a device whose ports its adapter drives."""

@@ -1,0 +1,1 @@
+"""Comparing results, and describing a mismatch."""

@@ -1,0 +1,49 @@
+"""The socket between a simulator and the process that started it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+
+from ..core.cases import CaseSpec
+from ..core.errors import SetupError
+from ..core.results import Result
+from .sim_config import SimConfig
+
+DESCRIPTOR_VARIABLE = "CONVDV_CHANNEL"
+
+
+class SimRequest(NamedTuple):
+    sim_config: SimConfig
+    cases: Sequence[CaseSpec]
+    keeps_outputs: bool = False  # those of a failure are always kept
+    measures_errors: bool = False  # adds the error norms to each result's figures
+    most_failures: int | None = None
+    time_limit: float | None = None  # seconds
+    plusargs: tuple[str, ...] = ()
+
+
+class Allocated(NamedTuple):
+    """Sent before a job starts, so that its addresses are known even if the simulator dies."""
+
+    addresses: Mapping[str, int]
+
+
+class PhasesDone:
+    """Sent after the last UVM phase, in which an adapter's own components may still find a fault."""
+
+
+class Link(NamedTuple):
+    """The simulator's end."""
+
+    request: SimRequest
+    connection: "Connection[Any, Any]"
+
+    def send(self, message: Allocated | Result | PhasesDone | SetupError) -> None:
+        self.connection.send(message)
+
+
+def connect() -> Link:
+    connection: Connection[Any, Any] = Connection(int(os.environ[DESCRIPTOR_VARIABLE]))
+    connection.recv().load_device()  # first, since the order may name a test of the device's adapter
+    return Link(connection.recv(), connection)

@@ -1,0 +1,107 @@
+"""Checks what an adapter's class declares, and puts it into the one form that the bench reads."""
+
+import os
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from inspect import iscoroutinefunction
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from convdv_golden import DType, JobError
+from convdv_golden.keys import KEYS as JOB_KEYS
+
+from ..core.device import Device, MemoryMappedDevice, StreamingDevice
+from ..core.errors import SetupError, suggest
+from ..core.limits import KEYS, usual_spelling
+
+_TEXT = (str, os.PathLike)
+_COMPUTED = (property, cached_property)
+
+
+def declaration_fault(device: type[Device]) -> str | None:
+    """The end of a sentence that starts with the class's name."""
+    for name in ("top", "sources"):
+        if not hasattr(device, name):
+            return f" must set `{name}`"
+    base = StreamingDevice if issubclass(device, StreamingDevice) else MemoryMappedDevice
+    for name in ("reset", "run") if base is StreamingDevice else ("launch",):
+        if getattr(device, name) is getattr(base, name):
+            return f" must define `async def {name}`"
+    if iscoroutinefunction(device.connect):
+        return ".connect: must be a plain def, since nothing would await it"
+    if not isinstance(device.configs, Mapping):
+        return (
+            ".configs: must be a dict of dicts of parameters on the class, since it is read before an instance exists"
+        )
+    if "default" not in device.configs:
+        return ".configs: must have one named 'default'"
+    needs = {
+        "sources": (_holds(device.sources, _TEXT), "a list of files"),
+        "flags": (_holds(device.flags, _TEXT), "a list of flags"),
+        "edges": (_holds(device.edges, Integral) and len(device.edges) > 0, "a list of one or more widths"),
+        "configs": (_are_configs(device.configs), "a dict of dicts of parameters"),
+        "waivers": (not device.waivers or isinstance(device.waivers, _TEXT), "the path of one file"),
+        "accumulator": (device.accumulator is None or _float_type(device.accumulator), "a float type"),
+    }
+    for name, (is_right, need) in needs.items():
+        if not is_right and not isinstance(getattr(device, name), _COMPUTED):
+            return f".{name}: must be {need}, not {getattr(device, name)!r}"
+    return None if isinstance(device.limits, _COMPUTED) else _limits_fault(device.limits)
+
+
+def _limits_fault(limits: object) -> str | None:
+    if not isinstance(limits, Mapping):
+        return f".limits: must be a dict, or a property that gives one, not {limits!r}" if limits else None
+    for key, allowed in limits.items():
+        if key not in KEYS:
+            return f".limits: unknown key '{key}'{suggest(key, KEYS)}"
+        if allowed is not None and not (_holds(allowed, (str, Real, np.bool_)) and len(allowed)):
+            return f".limits: {key} must be a list or range of values, or None for any, not {allowed!r}"
+    return None
+
+
+def let_properties_give_way(device: type[Device]) -> None:
+    """A plain property would hide what `in_usual_form` puts in its place."""
+    for name in ("flags", "limits", "accumulator", "waivers"):
+        if isinstance(declared := getattr(device, name), property) and declared.fget and not declared.fset:
+            cached = cached_property(declared.fget)
+            cached.__set_name__(device, name)
+            setattr(device, name, cached)
+
+
+def in_usual_form(device: Device, adapter: Path) -> dict[str, Any]:
+    """Attributes to put in place of an instance's own."""
+    if fault := _limits_fault(device.limits):
+        raise SetupError(f"{adapter}: {type(device).__name__}{fault}")
+    usual: dict[str, Any] = {"flags": [os.fspath(flag) for flag in device.flags]}
+    if device.limits:
+        where = f"{adapter}: limits"
+        listed = {key: usual_spelling(key, it, where) for key, it in device.limits.items() if it is not None}
+        usual["limits"] = {**device.limits, **listed}
+    if device.accumulator:
+        usual["accumulator"] = _float_type(device.accumulator) or device.accumulator
+    if device.waivers:
+        given = Path(device.waivers)
+        usual["waivers"] = given if given.exists() else adapter.parent / given
+    return usual
+
+
+def _holds(values: object, kind: type | tuple[type, ...]) -> bool:
+    if isinstance(values, str) or not isinstance(values, Collection):
+        return False
+    return all(isinstance(value, kind) for value in (values[:1] if isinstance(values, range) else values))
+
+
+def _are_configs(configs: object) -> bool:
+    return isinstance(configs, Mapping) and _holds(configs.values(), Mapping)
+
+
+def _float_type(name: object) -> DType | None:
+    try:
+        dtype = DType(JOB_KEYS["dtype"].read(name))
+    except JobError:
+        return None
+    return dtype if dtype.is_float else None

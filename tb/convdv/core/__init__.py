@@ -1,0 +1,1 @@
+"""Cases, results, errors and the device interface. It imports nothing above it."""

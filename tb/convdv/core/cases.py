@@ -1,0 +1,68 @@
+"""A case: one job with its data, and everything else that its run depends on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from numpy.typing import NDArray
+
+from convdv_golden import Job
+
+from .timing import BusTiming
+
+if TYPE_CHECKING:
+    from .device import Device
+
+Arrays = Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Tensors go by the keys of `job.inputs` and `job.results`."""
+
+    seed: int = 0  # of the addresses, of what memory held before, and of a scenario's choices
+    timing: BusTiming = field(default_factory=BusTiming)
+    alignment: int = 64
+    addresses: Mapping[str, int] = field(default_factory=dict)  # fixed, for a replay
+    labels: Mapping[str, str] = field(default_factory=dict)  # names under which tensors outlive this job
+    keep: tuple[str, ...] = ()  # labels that earlier jobs left in memory
+    scenario: str | None = None  # what is done to the device before the job proper
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    job: Job
+    inputs: Arrays
+    expect: Arrays = field(default_factory=dict)
+    conditions: Conditions = field(default_factory=Conditions)
+
+    def load(self, device: "Device") -> "Case":
+        return self
+
+
+class CaseSpec(Protocol):
+    """A small picklable value that makes the same case in any process."""
+
+    @property
+    def name(self) -> str: ...
+
+    def load(self, device: "Device") -> Case: ...
+
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class LazySequence(Sequence[T]):
+    """Makes each item from its number when it is asked for, so that a million recipes take no memory."""
+
+    make: Callable[[int], T]
+    numbers: range
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = self.numbers[index]
+        return LazySequence(self.make, chosen) if isinstance(chosen, range) else self.make(chosen)

@@ -1,0 +1,41 @@
+"""What a device can tell the debugger about its inside. Everything here is optional."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from .cases import Case
+from .results import Failure
+
+
+class Finding(NamedTuple):
+    """The first stage that went wrong."""
+
+    stage: str
+    text: str
+    cycle: int | None = None
+    signal: str | None = None  # holds the wrong value in that cycle
+    value: int | None = None
+
+
+class Handshake(NamedTuple):
+    stage: str  # that should take what is offered
+    name: str
+    valid: str
+    ready: str
+
+
+class DebugHooks:
+    """Signals go by their path below the top module."""
+
+    probe_sources: Sequence[Path] = ()  # added to the debugger's build
+    signals: ClassVar[Mapping[str, Sequence[str]]] = {}  # to show for each stage, in the order that data flows
+    handshakes: Sequence[Handshake] = ()  # in the same order
+
+    def probe(self, case: Case, failure: Failure, run: Callable[[Sequence[str]], None], work: Path) -> Finding | None:
+        """Place a mismatch. `run` simulates the case in the folder `work`, with the probes and the given plusargs."""
+        return None
+
+    def stage_of(self, scope: str) -> str | None:
+        """The stage that holds an assertion."""
+        return None

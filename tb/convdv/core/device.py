@@ -1,0 +1,118 @@
+"""What the bench needs to know of a device. docs/devices.md is the manual of these classes."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from convdv_golden import DType, Job, TensorSpec, compute
+
+from .cases import Arrays
+from .debug_hooks import DebugHooks
+from .limits import Limits, refusal
+
+
+class Estimate(NamedTuple):
+    """A rough idea of a job's run, for sizing random jobs and for the watchdog."""
+
+    cycles: float
+    fill: float = 0  # its size as a share of the on-chip buffers; above 1 it needs several tiles
+    margin: float = 6  # after so many times `cycles`, the job counts as hung
+
+
+class Pauses(NamedTuple):
+    """For each cycle, whether to hold back the device's input, and whether to refuse its output."""
+
+    inputs: Iterator[bool]
+    outputs: Iterator[bool]
+
+
+class Device:
+    """A design, and how to run a job on it. One instance lives in each process."""
+
+    top: ClassVar[str]
+    sources: ClassVar[Sequence[str]]  # HDL files and .f lists, relative to the adapter or to --rtl
+    rtl_folder: ClassVar[Path | None] = None  # where `sources` start without --rtl; None is the adapter's folder
+    configs: ClassVar[Mapping[str, Mapping[str, float | str]]] = {"default": {}}  # the top module's parameters
+    flags: ClassVar[Sequence[str]] = ()  # for Verilator
+    limits: ClassVar[Limits | None] = None  # None takes every job
+    accumulator: ClassVar[DType | str | None] = None  # if it adds floats in another order: the type that it adds in
+    waivers: ClassVar[Path | None] = None  # of coverage
+    edges: Sequence[int] = (4,)  # widths that random sizes should fall on either side of
+    scenarios: Collection[str] = ()  # what tests may do to it besides running jobs
+
+    dut: Any  # the top module, in the simulator
+
+    def __init__(self, config: str, rtl: Path) -> None:
+        self.config = config
+        self.rtl = rtl
+
+    def refusal(self, job: Job) -> str | None:
+        """Why the device cannot run a job, if it cannot."""
+        return None if self.limits is None else refusal(self.limits, job)
+
+    def estimate(self, job: Job) -> Estimate:
+        elements = sum(math.prod(spec.shape) for spec in (*job.inputs.values(), *job.results.values()))
+        return Estimate(elements + job.macs / 4, margin=200)  # enough for a read from memory before each multiply
+
+    def reference(self, job: Job, inputs: Arrays) -> Arrays:
+        """What the device must give, by the keys of `job.results`."""
+        return compute(job, inputs)
+
+    def peak_macs(self, job: Job) -> float | None:
+        """The most multiply-adds a cycle for the job's type, if that is known."""
+        return None
+
+    def bus_bytes(self) -> float | None:
+        """The most bytes that the device reads from memory in a cycle, or writes to it, if that is known."""
+        return None
+
+    def debug_hooks(self) -> DebugHooks:
+        hooks: DebugHooks = getattr(self, "inspector", DebugHooks)()  # this method's first name
+        return hooks
+
+    def connect(self, parent: Any) -> None:
+        """Called once in the simulator, in the build phase: make bus models and UVM components here."""
+
+
+class StreamingDevice(Device):
+    """A device whose ports the adapter drives with ordinary cocotb."""
+
+    clock: ClassVar[str] = "clk"  # the port, which the bench drives
+
+    async def reset(self) -> None:
+        raise NotImplementedError
+
+    async def run(self, job: Job, inputs: Arrays, pauses: Pauses) -> Arrays:
+        """What the device gave out, by the keys of `job.results`."""
+        raise NotImplementedError
+
+
+class MemoryMappedDevice(Device):
+    """A device that reads and writes tensors in memory. Its top module holds a `convdv_harness` named `u_harness`."""
+
+    harness: Any  # Python's side of it, in the simulator
+
+    def stored(self, job: Job) -> dict[str, TensorSpec]:
+        """How each input and result lies in memory. `prior` lies in `out`."""
+        return {key: spec for key, spec in (job.inputs | job.results).items() if key != "prior"}
+
+    def workspace(self, job: Job) -> int:
+        """Bytes that the device may write besides the results. `launch` gets their address as `workspace`."""
+        return 0
+
+    def tables(self, job: Job) -> Arrays:
+        """Arrays of the driver's own that the device reads. `launch` gets their addresses under the same names."""
+        return {}
+
+    def axil_master(self, host: Any) -> Any:
+        """cocotbext-axi's manager on an instance of `convdv_axil_host`."""
+        return self.harness.axil_master(host)
+
+    async def launch(self, job: Job, addresses: Mapping[str, int]) -> Mapping[str, float] | None:
+        """Start the device on tensors that are in place, and return when it has finished, with any figures."""
+        raise NotImplementedError
+
+    async def play(self, scenario: str, context: Any) -> None:
+        """Instead of `launch`: do one of `scenarios` to the device, and leave the job's right result in memory."""
+        raise NotImplementedError

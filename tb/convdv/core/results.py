@@ -1,0 +1,103 @@
+"""What became of a case."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, get_args
+
+from .cases import Arrays
+
+Status = Literal["passed", "failed", "invalid"]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """`kind` is mismatch, expect, stray_write, hang, assertion, crash, timeout, device_error or check."""
+
+    kind: str
+    summary: str
+    details: tuple[tuple[str, str], ...] = ()  # label and text
+    cycle: int | None = None  # counted from the job's first start
+    element: tuple[str, tuple[int, ...]] | None = None  # the result's key and the index of the first wrong value
+
+    @property
+    def signature(self) -> str:
+        """Equal for failures that are likely to be one fault."""
+        if self.kind in ("mismatch", "expect", "stray_write", "hang", "timeout"):
+            return self.kind
+        return re.sub(r"\b(0x[0-9a-f]+|\d[\d,]*)\b", "#", re.sub(r" at cycle -?[\d,]+", "", self.summary))
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    failure: Failure | None = None
+    invalid: str | None = None  # why the job could not run
+    metrics: Mapping[str, float] = field(default_factory=dict)  # cycles, bytes_read and the like
+    seconds: float = 0
+    device_seconds: float = 0  # the rest went to placing tensors, the golden model and comparing
+    outputs: Arrays = field(default_factory=dict)  # what the device wrote, if it was asked for
+    addresses: Mapping[str, int] = field(default_factory=dict)
+    earlier: int = 0  # how many cases ran before it in the same simulator
+    failed_at_end: bool = False  # only when the simulator ended, so a job after it would have hidden the failure
+    bins: frozenset[str] = frozenset()  # of functional coverage
+    folder: Path | None = None  # where a failure was saved
+
+    @property
+    def status(self) -> Status:
+        return "failed" if self.failure else "invalid" if self.invalid else "passed"
+
+    def with_details(self, *details: tuple[str, str]) -> "Result":
+        assert self.failure
+        return replace(self, failure=replace(self.failure, details=(*self.failure.details, *details)))
+
+
+Groups = Mapping[str, Sequence[Result]]  # by signature, in the order of their arrival
+
+
+def grouped(results: Iterable[Result]) -> Groups:
+    groups: dict[str, list[Result]] = {}
+    for result in results:
+        if result.failure:
+            groups.setdefault(result.failure.signature, []).append(result)
+    return groups
+
+
+class Tally:
+    """What a run's results add up to."""
+
+    def __init__(self, results: Iterable[Result] = ()) -> None:
+        self.counts = Counter[Status]()
+        self.cycles = self.unchecked = 0
+        self.seconds = 0.0
+        self._is_blind = True
+        for result in results:
+            self.add(result)
+
+    def add(self, result: Result) -> None:
+        self.counts[result.status] += 1
+        self.cycles += int(result.metrics.get("cycles", 0))
+        self.unchecked += int(result.metrics.get("unchecked", 0))
+        self.seconds += result.seconds
+        self._is_blind &= result.status == "passed" and result.metrics.get("checked") == 0
+
+    @property
+    def total(self) -> int:
+        return self.counts.total()
+
+    @property
+    def compared_nothing(self) -> bool:
+        """There was no job, or the tolerances were so wide that a device which gives only zeros would have passed."""
+        return not self.total or (self._is_blind and self.unchecked > 0)
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if self.counts["failed"] or self.compared_nothing else 2 if self.counts["invalid"] else 0
+
+    def __str__(self) -> str:
+        parts = [f"{self.counts[status]:,} {status}" for status in get_args(Status) if self.counts[status]]
+        if self.unchecked:
+            parts.append(f"{self.unchecked:,} outputs unchecked since their tolerance is too wide")
+        return ", ".join([*parts, "nothing was compared"] if self.compared_nothing else parts)

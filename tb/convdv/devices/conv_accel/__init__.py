@@ -1,1 +1,0 @@
-"""The adapter of conv_accel, the accelerator in `rtl/`."""

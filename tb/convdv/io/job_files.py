@@ -1,0 +1,75 @@
+"""Job files as cases: finding them, naming them, and the conditions under which they run."""
+
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from convdv_golden import load_job
+
+from ..core.cases import Case, Conditions
+from ..core.device import Device
+from ..core.errors import SetupError, note
+from ..core.timing import random_timing
+from .output_folder import failed_jobs
+
+
+class FileCase(NamedTuple):
+    name: str
+    path: Path
+    conditions: Conditions
+
+    def load(self, device: Device) -> Case:
+        loaded = load_job(self.path)
+        return Case(self.name, loaded.job, loaded.inputs, loaded.expect, self.conditions)
+
+
+def find_job_files(arguments: Sequence[Path], out: Path) -> dict[str, Path]:
+    """Each job's name and file. A folder that cannot be listed is a job that cannot be read."""
+    found: dict[str, Path] = {}
+    for argument in arguments:
+        pairs = [(argument.stem, argument)]
+        if argument.is_dir():
+            if not (below := sorted(_job_files_below(argument))):
+                raise SetupError(f"{argument}: holds no job files (*.toml)")
+            pairs = [(path.relative_to(argument).with_suffix("").as_posix(), path) for path in below]
+        for name, path in pairs:
+            if name in found:
+                raise SetupError(f"two jobs are named '{name}', {found[name]} and {path}; their results would collide")
+            found[name] = path
+    return _without_copies(found, out, {argument.resolve() for argument in arguments})
+
+
+def _job_files_below(folder: Path, around: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Links are followed, but not round in a circle."""
+    try:
+        for path in list(folder.iterdir()) if folder.resolve() not in around else ():
+            if path.is_dir() or (path.is_symlink() and not path.exists() and not path.suffix):
+                yield from _job_files_below(path, (*around, folder.resolve()))
+            elif path.suffix.lower() == ".toml":
+                yield path
+    except (OSError, RuntimeError):  # the second is for a link that leads to itself
+        yield folder / "*.toml"
+
+
+def _without_copies(found: dict[str, Path], out: Path, arguments: Collection[Path]) -> dict[str, Path]:
+    """The failure that an earlier run into `out` saved of one of these very jobs is not one more job."""
+    failed = failed_jobs(out)
+    copies = {(out / "failures" / name).resolve() for name in found if name in failed}
+    copies -= {folder for argument in arguments for folder in (argument, *argument.parents)}
+    kept = (
+        {name: path for name, path in found.items() if copies.isdisjoint(path.absolute().resolve().parents)}
+        if copies
+        else found
+    )
+    if len(kept) < len(found):
+        note(f"{out / 'failures'} holds an earlier run's copies of these jobs, which are not run a second time")
+    return kept
+
+
+def stalled(name: str, seed: int) -> Conditions:
+    """Random bus timing and addresses, which do not depend on the other jobs of the run."""
+    rng = np.random.default_rng([seed, zlib.crc32(name.encode(errors="surrogateescape"))])
+    return Conditions(int(rng.integers(1 << 32)), random_timing(rng), alignment=4)

@@ -1,0 +1,71 @@
+"""What follows from the measurements, for one problem and in total."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from convdv_golden import Job
+
+from ..core.results import Result
+from .problem import Problem
+
+STALLS = ("waiting_rows", "waiting_cols", "waiting_store")
+
+
+class Row(NamedTuple):
+    problem: Problem
+    result: Result
+    peak: float | None  # MACs a cycle
+
+    @property
+    def passed(self) -> bool:
+        return self.result.status == "passed"
+
+
+class Totals(NamedTuple):
+    """Of problems that passed, each as often as it repeats."""
+
+    problems: int
+    cycles: float
+    macs: int
+    moved: float  # bytes
+    macs_a_cycle: float | None  # this and the next leave out operations that multiply nothing
+    utilisation: float | None
+    stalls: dict[str, float]  # shares of the cycles
+
+
+def totals(rows: Iterable[Row]) -> Totals:
+    passed = [row for row in rows if row.passed]
+    convolutions = [row for row in passed if row.problem.job.macs]
+    cycles, busy = _sum(passed, "cycles"), _sum(convolutions, "cycles")
+    macs = [row.problem.job.macs * row.problem.repeats for row in convolutions]
+    ideal = [count / row.peak for count, row in zip(macs, convolutions, strict=True) if row.peak]
+    counted = [name for name in STALLS if cycles and all(name in row.result.metrics for row in passed)]
+    return Totals(
+        problems=sum(row.problem.repeats for row in passed),
+        cycles=cycles,
+        macs=sum(macs),
+        moved=_sum(passed, "bytes_read") + _sum(passed, "bytes_written"),
+        macs_a_cycle=sum(macs) / busy if busy else None,
+        utilisation=sum(ideal) / busy if busy and len(ideal) == len(macs) else None,
+        stalls={name: _sum(passed, name) / cycles for name in counted},
+    )
+
+
+def once(row: Row) -> Totals:
+    """The figures of one run of a problem."""
+    return totals([row._replace(problem=row.problem._replace(repeats=1))])
+
+
+def merged(rows: Iterable[Row]) -> list[Row]:
+    """Identical problems as one row, under the first one's name."""
+    first: dict[tuple[Job, object], Row] = {}
+    for row in rows:
+        key = row.problem.job, row.problem.file
+        if known := first.get(key):
+            row = known._replace(problem=known.problem._replace(repeats=known.problem.repeats + row.problem.repeats))
+        first[key] = row
+    return list(first.values())
+
+
+def _sum(rows: Sequence[Row], metric: str) -> float:
+    return sum(row.result.metrics.get(metric, 0) * row.problem.repeats for row in rows)

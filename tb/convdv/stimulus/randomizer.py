@@ -1,0 +1,125 @@
+"""Draws one job key at a time, from the usual values, a test's own, and what the device allows."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from convdv_golden.keys import KEYS as JOB_KEYS
+from convdv_golden.keys import suggestion
+
+from ..core.device import Device
+from ..core.errors import note
+from ..core.limits import usual_spelling, without_unlisted
+
+T = TypeVar("T")
+Keys = dict[str, Any]
+# What a device that does not list one of these keys takes, where a test offers it among others.
+_DEFAULTS = {"dims": 2, "groups": 1, "split_k": 1, "layout": "nchw", "filter_layout": "nchw", "out_layout": "nchw"}
+
+
+class ConstraintError(Exception):
+    """These draws lead to no job that the device takes. Another try may."""
+
+
+def around(*widths: int) -> list[int]:
+    """Each width, and the numbers on either side of it."""
+    return [width + offset for width in widths for offset in (-1, 0, 1) if width + offset > 0]
+
+
+@dataclass(frozen=True)
+class Randomizer:
+    """In `constraints`, a list or range holds a key's choices, and anything else is its one value."""
+
+    rng: np.random.Generator
+    device: Device
+    constraints: Mapping[str, Any]
+
+    def chance(self, rate: float) -> bool:
+        return bool(self.rng.random() < rate)
+
+    def one_of(self, choices: Sequence[T]) -> T:
+        return choices[int(self.rng.integers(len(choices)))]
+
+    def key(self, name: str, usual: Sequence[T]) -> T:
+        """Repeat a value in `usual` to make it likelier."""
+        choices: Sequence[T] = usual
+        if name in self.constraints:
+            choices = (
+                self.constraints[name] if isinstance(self.constraints[name], list | range) else [self.constraints[name]]
+            )
+        if not choices:
+            raise ConstraintError(f"{name}: the test gives no value")
+        if (
+            self.device.limits is not None
+            and name not in self.device.limits
+            and (name in self.constraints or name == "dims")
+        ):
+            choices = [value for value in choices if value == _DEFAULTS.get(name)] or choices
+        if (allowed := (self.device.limits or {}).get(name)) is not None:
+            constraints, choices = choices, [value for value in choices if value in allowed]
+            if name not in self.constraints:
+                choices += _also_worth_drawing(name, allowed, choices)
+        if not choices:
+            listed = ", ".join(map(str, dict.fromkeys(constraints)))
+            raise ConstraintError(f"{name}: the test wants {listed}, which the device does not take")
+        return self.one_of(choices)
+
+    def count(self, name: str) -> int:
+        """1, a few, or either side of one of the device's widths."""
+        edges = around(*self.device.edges, 2 * max(self.device.edges))
+        return self.key(name, self.one_of([[1], range(2, 8), edges, edges, range(8, 40)]))
+
+
+def _also_worth_drawing(name: str, allowed: Collection[Any], usual: Collection[Any]) -> list[Any]:
+    """A range's ends, and every number of a list. Other types, operations and ranks have tests of their own."""
+    if isinstance(allowed, range):
+        return [*allowed[:1], *allowed[-2:]]
+    others = [value for value in allowed if value not in usual]
+    return [value for value in others if not usual or (name != "dims" and not isinstance(value, str | bool))]
+
+
+@dataclass(frozen=True)
+class Jobs:
+    """A kind of random job."""
+
+    keys: Callable[[Randomizer], Keys]
+    constraints: Mapping[str, Any]
+
+    def as_typed(self, where: str) -> "Jobs":
+        """For a user's test: names may be spelt as in a job file, and a key that would be ignored gets a note."""
+        constraints = {
+            key: usual_spelling(key, value if isinstance(value, list | range | Set | np.ndarray) else [value], where)
+            for key, value in self.constraints.items()
+        }
+        ops = constraints["op"]
+        known = [key for key, about in JOB_KEYS.items() if set(about.ops) & set(ops) and key not in ("seed", "compare")]
+        for key in sorted(constraints.keys() - {*known, "dims", "channels_per_group", "filters_per_group"}):
+            note(f"{where}: '{key}' is no key of {', '.join(ops)}, and is ignored{suggestion(key, known)}")
+        return replace(self, constraints=constraints)
+
+    def note_what_is_refused(self, device: Device, where: str) -> None:
+        for key, allowed in (device.limits or {}).items():
+            if allowed is not None and isinstance(values := self.constraints.get(key), list):
+                refused = [str(value) for value in dict.fromkeys(values) if value not in allowed]
+                if 0 < len(refused) < len(set(values)):
+                    note(f"{where}: the device's limits leave out {key} = {', '.join(refused)}")
+
+    def has_op_of(self, device: Device) -> bool:
+        constraints, allowed = self.constraints["op"], (device.limits or {}).get("op")
+        return allowed is None or any(
+            op in allowed for op in (constraints if isinstance(constraints, list) else [constraints])
+        )
+
+    def draw(self, rand: Randomizer) -> Keys:
+        keys, limits = self.keys(replace(rand, constraints=self.constraints)), rand.device.limits
+        if limits is None:
+            return keys
+        # Where the device does not list these, they follow `layout`, if the test allows that.
+        following = {
+            name
+            for name in ("filter_layout", "out_layout")
+            if isinstance(self.constraints.get(name), list) and keys.get("layout") in self.constraints[name]
+        }
+        return without_unlisted(limits, keys, self.constraints.keys() - following)

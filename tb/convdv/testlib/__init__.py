@@ -1,0 +1,1 @@
+"""The base classes of named tests, and how tests are found."""

@@ -1,0 +1,36 @@
+"""What a test needs of a device, and of the jobs that it draws there, to do what its name says."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from convdv_golden import Job
+
+from ..core.device import Device, MemoryMappedDevice
+
+# Gives the reason if it is not met. The jobs are drawn as they are asked for, so it should stop when it can.
+Need = Callable[[Device, Iterable[Job]], str | None]
+
+
+def memory(device: Device, jobs: Iterable[Job]) -> str | None:
+    return None if isinstance(device, MemoryMappedDevice) else "a streaming device has no memory"
+
+
+def scenarios(*names: str) -> Need:
+    def need(device: Device, jobs: Iterable[Job]) -> str | None:
+        lacking = [name for name in names if name not in device.scenarios]
+        return f"the device's scenarios lack {', '.join(lacking)}" if lacking else None
+
+    return need
+
+
+def a_job_with(what: str, holds: Callable[[Job], Any]) -> Need:
+    return lambda device, jobs: None if any(map(holds, jobs)) else f"within the device's limits it draws no {what}"
+
+
+def several(what: str, value: Callable[[Job], Any]) -> Need:
+    def need(device: Device, jobs: Iterable[Job]) -> str | None:
+        values = map(value, jobs)
+        first = next(values)
+        return None if any(other != first for other in values) else f"the device's limits leave no choice of {what}"
+
+    return need

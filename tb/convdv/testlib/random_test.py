@@ -1,0 +1,103 @@
+"""What a named test is: a recipe for any number of cases, each of which follows from the seed and its number."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from convdv_golden import DATA_STYLES, Job, random_inputs
+
+from ..core.cases import Arrays, Case, Conditions
+from ..core.device import Device
+from ..core.errors import SetupError
+from ..core.timing import BusTiming, random_timing
+from ..stimulus.randomizer import Jobs
+from ..stimulus.sizing import draw_job
+from .needs import Need
+
+
+class RandomJobsTest:
+    """Subclass this in a module of `convdv.suites`. `ConvFprop` is the test `conv_fprop`."""
+
+    jobs: ClassVar[Jobs | Sequence[Jobs]]
+    count: ClassVar[int] = 50  # jobs, unless the command says otherwise
+    scenarios: ClassVar[Sequence[str | None]] = (None,)  # of the device; None is a plain run
+    data: ClassVar[Sequence[str]] = ("normal", "normal", *DATA_STYLES)
+    _needs: ClassVar[Sequence[Need]] = ()  # where one is not met, the test is left out
+
+    def __init_subclass__(cls) -> None:
+        if "jobs" in vars(cls) and is_users(cls):
+            if isinstance(cls.jobs, Jobs):
+                cls.jobs = cls.jobs.as_typed(cls.name())
+            elif isinstance(cls.jobs, Sequence):
+                cls.jobs = [kind.as_typed(cls.name()) for kind in cls.jobs]
+        if not isinstance(cls.count, Integral):
+            raise TypeError(f"the count of {cls.name()} must be a whole number, not {cls.count!r}")
+        if isinstance(cls.data, str):
+            cls.data = (cls.data,)
+
+    @classmethod
+    def name(cls) -> str:
+        return re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
+
+    def timing(self, rng: np.random.Generator) -> BusTiming:
+        """The memory's behaviour during one job."""
+        return random_timing(rng) if rng.random() < 0.75 else BusTiming()
+
+    def case(self, seed: int, number: int, device: Device) -> Case:
+        if not (jobs := getattr(self, "jobs", None)) or not isinstance(jobs, Jobs | Sequence):
+            raise SetupError(f"the test {self.name()} must set `jobs`, for example to conv_jobs()")
+        rng = self._stream(seed, number)
+        kinds = [self.jobs] if isinstance(self.jobs, Jobs) else self.jobs
+        kinds = [kind for kind in kinds if kind.has_op_of(device)] or kinds
+        for kind in kinds if is_users(type(self)) else ():
+            kind.note_what_is_refused(device, self.name())
+        job = self._job(kinds[int(rng.integers(len(kinds)))], rng, device)
+        inputs = self._inputs(job, rng)
+        conditions = self._conditions(rng)
+        if not (scenarios := [name for name in self.scenarios if name is None or name in device.scenarios]):
+            raise SetupError(f"{self.name()} needs the scenario '{self.scenarios[0]}', which the device lacks")
+        conditions = replace(conditions, scenario=scenarios[int(rng.integers(len(scenarios)))])
+        return Case(case_name(number), job, inputs, conditions=conditions)
+
+    def _job(self, kind: Jobs, rng: np.random.Generator, device: Device) -> Job:
+        return draw_job(kind, rng, device)
+
+    def _inputs(self, job: Job, rng: np.random.Generator) -> Arrays:
+        return random_inputs(job, rng, str(rng.choice(self.data)))
+
+    def _stream(self, seed: int, number: int) -> np.random.Generator:
+        return np.random.default_rng([seed, zlib.crc32(self.name().encode()), number])
+
+    def _conditions(self, rng: np.random.Generator) -> Conditions:
+        return Conditions(int(rng.integers(1 << 32)), self.timing(rng), alignment=int(rng.choice([4, 4, 4, 64])))
+
+
+def is_users(test: type[RandomJobsTest]) -> bool:
+    return not test.__module__.startswith("convdv.")
+
+
+def case_name(number: int) -> str:
+    return f"job-{number}"
+
+
+class RandomCase(NamedTuple):
+    test: type[RandomJobsTest]
+    seed: int
+    number: int  # from 1
+
+    @property
+    def name(self) -> str:
+        return case_name(self.number)
+
+    def load(self, device: Device) -> Case:
+        try:
+            return self.test().case(self.seed, self.number, device)
+        except Exception as error:
+            if isinstance(error, SetupError) or not is_users(self.test):
+                raise
+            raise SetupError(f"the test {self.test.name()} cannot draw a job: {error!r}") from error

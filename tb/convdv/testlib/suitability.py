@@ -1,0 +1,77 @@
+"""Which tests suit a device, and why the others are left out."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ..core.device import Device, MemoryMappedDevice
+from ..core.errors import SetupError, note
+from .random_test import RandomCase, RandomJobsTest, is_users
+
+_FIRST_JOBS = 5  # that a test must be able to draw
+_SAMPLE = 60  # jobs, among which its needs must be met
+
+
+class Selection(NamedTuple):
+    """The reasons go by a test's name."""
+
+    suited: dict[str, type[RandomJobsTest]]
+    hollow: dict[str, str]  # they would run, without doing what their names say
+    impossible: dict[str, str]  # they cannot draw their jobs
+
+
+def select(tests: Mapping[str, type[RandomJobsTest]], device: Device) -> Selection:
+    selection = Selection({}, {}, {})
+    for name, test in tests.items():
+        try:
+            for number in range(1, _FIRST_JOBS + 1):
+                RandomCase(test, 1, number).load(device)
+        except SetupError as error:
+            selection.impossible[name] = str(error)
+            continue
+        if reason := shortfall(test, device):
+            selection.hollow[name] = reason
+        else:
+            selection.suited[name] = test
+    return selection
+
+
+def shortfall(test: type[RandomJobsTest], device: Device) -> str | None:
+    """Why the test would not do what its name says. The answer is the same for every seed."""
+    named = [name for name in dict.fromkeys(test.scenarios) if name]
+    if not isinstance(device, MemoryMappedDevice) and any(name in device.scenarios for name in named):
+        return "a streaming device plays no scenarios"
+    if is_users(test):  # what it inherits from one of ours is about that test's name and jobs
+        if lacking := [name for name in named if name not in device.scenarios]:
+            note(f"{test.name()}: the device's scenarios lack {', '.join(lacking)}")
+        return None
+    for need in test._needs:
+        try:
+            if reason := need(device, (RandomCase(test, 1, 1 + it).load(device).job for it in range(_SAMPLE))):
+                return reason
+        except SetupError as error:
+            return str(error)
+    return None
+
+
+def require_suited(test: type[RandomJobsTest], device: Device) -> None:
+    if reason := shortfall(test, device):
+        raise SetupError(f"the test {test.name()} would not do what its name says: {reason}")
+
+
+def note_left_out(
+    tests: Mapping[str, type[RandomJobsTest]], hollow: Mapping[str, str], impossible: Mapping[str, str]
+) -> None:
+    """A line for each reason. A user's own test was meant to run, so it gets the whole cause."""
+    by_reason = defaultdict(list)
+    for name, reason in {**hollow, **impossible}.items():
+        if is_users(tests[name]):
+            note(f"the test {name} is left out: {reason}")
+        elif name in hollow:
+            by_reason[reason].append(name)
+        elif reason.startswith(f"{name} needs the scenario"):
+            by_reason["the device lacks the scenario"].append(name)
+        else:
+            by_reason["the device does not take the jobs"].append(name)
+    for reason, names in by_reason.items():
+        note(f"left out, as {reason}: {', '.join(names)}")
