@@ -1,17 +1,29 @@
 """Verify a convolution accelerator bit for bit. These names are the public API; every module below is private."""
 
-from .core.cases import Arrays
+from .core.cases import Arrays, Case
+from .core.coverpoints import Bin, Coverpoint, Cross, Sample
+from .core.debug_hooks import DebugHooks, Finding, Handshake
 from .core.device import Estimate, MemoryMappedDevice, Pauses, StreamingDevice
+from .core.results import Failure
 from .stimulus.kinds import conv_jobs, pool_jobs, transpose_jobs
 from .stimulus.randomizer import around
 from .testlib.random_test import RandomJobsTest
 
 __all__ = [
     "Arrays",
+    "Bin",
+    "Case",
+    "Coverpoint",
+    "Cross",
+    "DebugHooks",
     "Estimate",
+    "Failure",
+    "Finding",
+    "Handshake",
     "MemoryMappedDevice",
     "Pauses",
     "RandomJobsTest",
+    "Sample",
     "StreamingDevice",
     "around",
     "conv_jobs",

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 from convdv_golden import DType, Job, TensorSpec, compute
 
 from .cases import Arrays
+from .coverpoints import Coverpoint, Cross
 from .debug_hooks import DebugHooks
 from .limits import Limits, refusal
 
@@ -38,6 +39,9 @@ class Device:
     limits: ClassVar[Limits | None] = None  # None takes every job
     accumulator: ClassVar[DType | str | None] = None  # if it adds floats in another order: the type that it adds in
     waivers: ClassVar[Path | None] = None  # of coverage
+    plan: ClassVar[Path | str | None] = None  # the test plan; a subclass does not inherit it
+    coverpoints: Sequence[Coverpoint | Cross] = ()  # besides the framework's
+    counters: ClassVar[Mapping[str, str | None]] = {}  # for the profiler; one of stalled cycles has a column's heading
     edges: Sequence[int] = (4,)  # widths that random sizes should fall on either side of
     scenarios: Collection[str] = ()  # what tests may do to it besides running jobs
 
@@ -46,6 +50,16 @@ class Device:
     def __init__(self, config: str, rtl: Path) -> None:
         self.config = config
         self.rtl = rtl
+
+    @property
+    def parameters(self) -> Mapping[str, float | str]:
+        """The top module's, in the chosen configuration."""
+        given: Mapping[str, float | str] = vars(self).get("parameters", self.configs[self.config])
+        return given
+
+    @parameters.setter
+    def parameters(self, value: Any) -> None:
+        vars(self)["parameters"] = value  # an adapter may have an attribute of this name
 
     def refusal(self, job: Job) -> str | None:
         """Why the device cannot run a job, if it cannot."""

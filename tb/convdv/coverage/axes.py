@@ -1,6 +1,6 @@
 """The axes of functional coverage: what each value means, and how to aim a random job at it."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import ml_dtypes
@@ -8,16 +8,7 @@ import numpy as np
 
 from convdv_golden import DType, Job, Layout, Op
 
-from ..core.cases import Arrays
-
-
-class Sample(NamedTuple):
-    """A job, and what the monitor saw of it."""
-
-    job: Job
-    outputs: Arrays
-    metrics: Mapping[str, float]
-    events: Collection[str] = ()
+from ..core.coverpoints import Sample as Sample
 
 
 class Value(NamedTuple):

@@ -68,7 +68,7 @@ def all_bins() -> tuple[str, ...]:
     return tuple(name for point, axes in CROSSES.items() for name in _bins(point, axes))
 
 
-def bins_hit(seen: Sample) -> frozenset[str]:
+def bins_hit(seen: Sample, device: object = None) -> frozenset[str]:
     held: dict[int, list[str]] = {}
     for axis in (axis for axes in CROSSES.values() for axis in axes if id(axis) not in held):
         held[id(axis)] = [name for name, value in axis.items() if value.holds(seen)]
