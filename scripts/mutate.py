@@ -20,7 +20,7 @@ from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
 from convdv.sim.executor import Batch, run_batches
-from convdv.sim.toolchain import cores
+from convdv.sim.tools.toolchain import cores
 from convdv.testlib.discovery import all_tests
 
 log = logging.getLogger("convdv")

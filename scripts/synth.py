@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from conv_accel_dv.configs import CONFIGS
 from conv_accel_dv.netlist import read_command
 from convdv.core.errors import SetupError
-from convdv.sim.toolchain import run_yosys, yosys
+from convdv.sim.tools.toolchain import run_yosys, yosys
 
 RTL = Path(__file__).resolve().parent.parent / "rtl"
 # Two-input gates, 2:1 multiplexers and flip-flops. Only the SRAM module stays a memory.

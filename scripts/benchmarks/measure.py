@@ -16,8 +16,9 @@ from convdv.config.sim_config import SimConfig
 from convdv.core.cases import CaseSpec
 from convdv.core.errors import SetupError
 from convdv.core.results import Result
-from convdv.sim.build import build
 from convdv.sim.launch import simulate
+from convdv.sim.simulators import build_spec
+from convdv.sim.verilator.build import build
 from convdv_golden import Job, make_job, save_job
 
 Key = TypeVar("Key")
@@ -57,7 +58,7 @@ def warm_up(folder: Path) -> None:
     """Builds the simulator and compiles the Python, as a user's first run does, even if the shell forbids `.pyc`."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
-    build(SimConfig().build_spec())
+    build(build_spec(SimConfig()))
     convdv(folder, "sim", "conv_fprop", "--count=1")
 
 

@@ -14,7 +14,8 @@ from conv_accel_dv.plan import plan
 from conv_accel_dv.register_table import REGISTERS
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.sim.build import build
+from convdv.sim.simulators import build_spec
+from convdv.sim.verilator.build import build
 from convdv_golden import Job, compute, pack, random_inputs, unpack
 
 from .measure import Cost, metered
@@ -24,7 +25,7 @@ _ALIGNMENT = 64  # as in `convdv run`
 
 
 def build_plain() -> Path:
-    spec = SimConfig().build_spec()
+    spec = build_spec(SimConfig())
     sources = (*spec.sources, _HERE / "plain_top.sv")
     return build(replace(spec, top="plain_top", sources=sources, main=_HERE / "plain_main.cpp"))
 

@@ -6,7 +6,7 @@ import subprocess
 from importlib.metadata import version
 from pathlib import Path
 
-from convdv.sim.toolchain import cores, verilator
+from convdv.sim.tools.toolchain import cores, verilator
 
 from .measure import Cost
 

@@ -9,7 +9,8 @@ import numpy as np
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case
 from convdv.core.errors import SetupError
-from convdv.sim.build import BuildSpec, build
+from convdv.sim.interface import BuildSpec
+from convdv.sim.verilator.build import build
 from convdv_golden import Job, random_inputs
 
 from .measure import Cost, convdv_run, int8_layer, medians, one_simulator

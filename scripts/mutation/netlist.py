@@ -8,8 +8,8 @@ from pathlib import Path
 
 from conv_accel_dv.configs import CONFIGS
 from conv_accel_dv.netlist import read_command
-from convdv.sim.file_lists import read_file_list
-from convdv.sim.toolchain import run_yosys, yosys
+from convdv.sim.design.file_lists import read_file_list
+from convdv.sim.tools.toolchain import run_yosys, yosys
 
 from .mutants import Mutant, parse_mutants
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from convdv.sim.file_lists import read_file_list
+from convdv.sim.design.file_lists import read_file_list
 
 from .configs import Geometry
 

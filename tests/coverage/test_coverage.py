@@ -7,10 +7,11 @@ from ucis.xml import validate_ucis_xml
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.coverage import closure_cases, cover_points, merge
 from convdv.coverage.axes import Sample
+from convdv.coverage.closure import closure_cases
 from convdv.coverage.functional import all_bins, bins_hit
 from convdv.coverage.waivers import read_waivers
+from convdv.regress.coverage import cover_points, merge
 from convdv.sim.launch import simulate
 from convdv_golden import make_job
 

@@ -9,10 +9,10 @@ import pytest
 
 from convdv import StreamingDevice
 from convdv.core.limits import KEYS
-from convdv.coverage import closure_cases, merge
 from convdv.coverage.axes import Sample
-from convdv.coverage.closure import bins_of
+from convdv.coverage.closure import bins_of, closure_cases
 from convdv.coverage.functional import all_bins, bins_hit
+from convdv.regress.coverage import merge
 from convdv_golden import JobError, make_job
 
 SMALL = {"op": ["conv_fprop"], "dtype": ["int8"], "n": [1], "c": range(1, 9), "k": range(1, 9), "size": range(5, 20)}

@@ -5,7 +5,8 @@ import subprocess
 
 from convdv.debug.viewers import write_viewer_files
 from convdv.debug.waves import Waves
-from convdv.sim.build import BuildSpec, build
+from convdv.sim.interface import BuildSpec
+from convdv.sim.verilator.build import build
 
 DESIGN = """\
 module inner (input logic [5:2] port); endmodule

@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from convdv.hdl import HARNESS_SOURCES
-from convdv.sim.build import BuildSpec, build
 from convdv.sim.cocotb_env import cocotb_environment
+from convdv.sim.interface import BuildSpec
+from convdv.sim.verilator.build import build
 
 TOP = "scripted_top"
 

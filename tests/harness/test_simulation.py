@@ -9,7 +9,7 @@ import pytest
 import pywellen
 
 from convdv.hdl import CLOCK_PERIOD_PS, HARNESS_SOURCES, JOB_START_PREFIX
-from convdv.sim.toolchain import verilator
+from convdv.sim.tools.toolchain import verilator
 from harness.violations import VIOLATIONS
 
 ERROR = re.compile(r"^\[(\d+)\] %Error: .*?Assertion failed in ([\w.]+): (.*)$", re.MULTILINE)

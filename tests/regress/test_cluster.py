@@ -17,7 +17,7 @@ from convdv.core.cases import Conditions
 from convdv.core.errors import SetupError
 from convdv.io.job_files import FileCase
 from convdv.sim.digests import bench_digest
-from convdv.sim.remote_task import work, wrapped
+from convdv.sim.remote.task import work, wrapped
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 JOB = 'op = "transpose"\nn = 1\nc = 5\nsize = [3, 4]\ndtype = "int8"\n'

@@ -13,7 +13,7 @@ from junitparser import JUnitXml
 from commands import convdv
 from convdv.config.sim_config import SimConfig
 from convdv.core.results import Failure, Result, grouped
-from convdv.coverage import closure_cases
+from convdv.coverage.closure import closure_cases
 from convdv.io.output_folder import output_folder
 from convdv.regress import failures
 from convdv.regress.campaign import Campaign

@@ -9,7 +9,8 @@ from tempfile import TemporaryFile
 import numpy as np
 import pytest
 
-from convdv.sim.build import BuildSpec, build
+from convdv.sim.interface import BuildSpec
+from convdv.sim.verilator.build import build
 from convdv_golden import DType, convert, decode, encode, mismatches
 
 HERE = Path(__file__).resolve().parent

@@ -4,7 +4,7 @@ import os
 import time
 
 from commands import convdv
-from convdv.sim.cache import lock
+from convdv.sim.tools.cache import lock
 
 
 def test_pruning_deletes_only_what_is_ours_idle_and_old_enough(tmp_path):

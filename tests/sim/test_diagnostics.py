@@ -7,10 +7,12 @@ import pytest
 
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.sim.build import BuildSpec, build
-from convdv.sim.diagnostics import check_elaboration
-from convdv.sim.snapshot import take_snapshot
-from convdv.sim.toolchain import verilator
+from convdv.sim.design.snapshot import take_snapshot
+from convdv.sim.interface import BuildSpec
+from convdv.sim.simulators import build_spec
+from convdv.sim.tools.toolchain import verilator
+from convdv.sim.verilator.build import build
+from convdv.sim.verilator.diagnostics import check_elaboration
 
 ADAPTER = """\
 from convdv import MemoryMappedDevice
@@ -35,7 +37,7 @@ endmodule
 def wrapper(folder, ports, flags=()):
     (folder / "device.py").write_text(ADAPTER.format(flags=flags))
     (folder / "top.sv").write_text(WRAPPER.format(ports=ports))
-    return SimConfig(device=folder / "device.py").build_spec()
+    return build_spec(SimConfig(device=folder / "device.py"))
 
 
 def design(folder, text):

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from commands import CHECKOUT, CONVDV
-from convdv.sim.tether import call, tethered
+from convdv.sim.tools.tether import call, tethered
 
 EXAMPLE = CHECKOUT / "examples/line_buffer"
 STUCK = """

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..core.errors import SetupError
-from ..sim.cache import last_uses, prune
-from ..sim.toolchain import cache_folder
+from ..sim.tools.cache import last_uses, prune
+from ..sim.tools.toolchain import cache_folder
 
 _DAYS = 7
 

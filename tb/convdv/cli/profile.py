@@ -25,6 +25,7 @@ from ..profile.resolve import Overrides, usual_layout
 from ..profile.selection import Entry, limited, picked, resolved
 from ..profile.sources import read_source
 from ..profile.table import summary, table_lines
+from ..sim.simulators import build_spec
 from .options import add_device_options, add_worker_options, make_folder, sim_config_from
 from .progress import print_problem, progress
 from .session import Session, session
@@ -103,7 +104,7 @@ def _profile(entries: Mapping[str, Problem | Refused], out: OutputFolder, args: 
     _refuse_to_overwrite([table, *out.failures], problems.values(), args)
     if table.is_file() and table.stat().st_size and not is_profile_csv(table):
         raise SetupError(f"{table}: the run would overwrite it, and convdv did not write it; choose another --output")
-    sim_config.build_spec()
+    build_spec(sim_config)
     out.begin([_PLOT])
     make_folder(table.parent)
     table.write_text("")  # a wrong path shows now, and not after a long run

@@ -26,6 +26,7 @@ from ..io.job_files import FileCase, find_job_files, stalled
 from ..io.output_folder import OutputFolder, output_folder, replacing, simulator_files
 from ..io.replay import read_replay
 from ..sim.executor import Batch, grouped_by_cycles
+from ..sim.simulators import build_spec
 from .options import add_device_options, add_worker_options, sim_config_from, whole_number
 from .progress import progress
 from .session import Session, session
@@ -55,7 +56,7 @@ def main(args: argparse.Namespace) -> int:
     with output_folder(args.out or _default_out(args.jobs)) as out:
         files = find_job_files(args.jobs, out.path)
         _refuse_to_overwrite(files, out)
-        sim_config_from(args).build_spec()  # a wrong flag is one error, and not one a job
+        build_spec(sim_config_from(args))  # a wrong flag is one error, and not one a job
         out.begin([*(f"{glob.escape(name)}.npz" for name in files), *simulator_files() * (args.on == "rtl")])
         with session(out, "run", len(files), args) as running:
             runs = list(_runnable(files, args, running))

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..sim.toolchain import verilator
+from ..sim.tools.toolchain import verilator
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,8 +11,8 @@ from ..config.sim_config import state_seed
 from ..core.cases import LazySequence
 from ..core.errors import SetupError
 from ..io.output_folder import OutputFolder, output_folder, simulator_files
-from ..sim.build import build
 from ..sim.executor import Batch
+from ..sim.simulators import build_design, build_spec
 from ..testlib.discovery import find_test
 from ..testlib.random_test import RandomCase
 from ..testlib.suitability import require_suited
@@ -54,11 +54,11 @@ def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
     for case_spec in cases[:1]:  # a test that does not suit the device is refused before a build
         case_spec.load(device)
     require_suited(test, device)
-    spec = sim_config.build_spec()
+    build_spec(sim_config)  # a wrong flag is refused before earlier results are cleared
     out.begin(simulator_files())
 
     with session(out, name, count, args, test=name, seed=args.seed, config=sim_config.config) as run:
-        build(spec)
+        build_design(sim_config)
         print(f"{name}: {count:,} jobs on {sim_config.config}, seed {args.seed}")
         request, start = SimRequest(sim_config, cases, most_failures=_MOST_FAILURES), time.monotonic()
         with progress(name, count) as advance:

@@ -6,10 +6,6 @@ from typing import Literal
 
 from ..core.device import Device
 from ..core.errors import SetupError, suggest
-from ..sim.build import BuildSpec
-from ..sim.file_lists import Entry
-from ..sim.parameters import literal
-from ..sim.sources import all_flags, all_sources, entries_of, source_folders
 from .adapter import adapted_device, default_device, device_class
 
 Memory = Literal["hdl", "python"]
@@ -34,12 +30,6 @@ class SimConfig:
         given = {"--device": self.device, "--rtl": self.rtl}
         return [word for flag, path in given.items() if path for word in (flag, str(path))]
 
-    @property
-    def state_plusargs(self) -> list[str]:
-        if self.state_seed == ZERO_STATE:
-            return ["+verilator+rand+reset+0", "+verilator+seed+1"]
-        return ["+verilator+rand+reset+2", f"+verilator+seed+{self.state_seed}"]
-
     def with_sources_of(self, other: "SimConfig") -> "SimConfig":
         return replace(self, rtl=other.rtl, device=other.device)
 
@@ -62,21 +52,6 @@ class SimConfig:
         if self.device:
             return adapted_device(self.device.absolute(), self.config, self.rtl)
         return default_device()(self.config, self.rtl or default_device().rtl_folder or Path())
-
-    def entries(self) -> list[Entry]:
-        return entries_of(self.load_device(), self.started_in or Path.cwd())
-
-    def build_spec(self) -> BuildSpec:
-        device, entries = self.load_device(), self.entries()
-        sources = (*all_sources(device, entries), *(device.debug_hooks().probe_sources if self.probes else ()))
-        parameters = {name: literal(name, value) for name, value in device.configs[self.config].items()}
-        return BuildSpec(device.top, sources, parameters, all_flags(device, entries), self.waves, self.coverage)
-
-    def data_folders(self) -> list[Path]:
-        """Where a file that the design reads by a relative path is looked for, in order."""
-        adapter = [self.device.parent] if self.device else []
-        folders = (self.load_device().rtl, *source_folders(self.entries()), *adapter, self.started_in or Path.cwd())
-        return list(dict.fromkeys(folder.absolute() for folder in folders))
 
 
 def state_seed(seed: int, zero_state: bool = False) -> int:

@@ -10,7 +10,7 @@ from .code import METRICS
 
 FORMAT_VERSION = 1
 FUNCTIONAL = "functional"
-_METRICS = (FUNCTIONAL, *METRICS.values())
+_METRICS = (FUNCTIONAL, *METRICS)
 
 
 class Waiver(NamedTuple):

@@ -14,8 +14,8 @@ from ..core.errors import SetupError, note
 from ..core.results import Result
 from ..io.job_files import FileCase
 from ..io.replay import Replay, read_replay
-from ..sim.build import build
 from ..sim.post_mortem import last_job_start
+from ..sim.simulators import build_design
 from .drawings import CYCLES_AFTER, CYCLES_BEFORE, traces
 from .keep import replay_command, save_trial
 from .localise import probe, record_waves, stuck_handshakes
@@ -88,7 +88,7 @@ def _localise_and_show(folder: Path, trial: Trial, result: Result, work: Path, l
     start_ps = last_job_start(work / "sim.log")
     trial = trial._replace(sim_config=replace(trial.sim_config, waves=True, probes=bool(debug_hooks.probe_sources)))
     try:
-        build(trial.sim_config.build_spec())
+        build_design(trial.sim_config)
     except SetupError:  # the probes name signals, which this copy of the RTL may have renamed
         lines.append(("note", "the probes do not compile with this RTL, so the fault is not placed"))
         trial = trial._replace(sim_config=replace(trial.sim_config, probes=False))

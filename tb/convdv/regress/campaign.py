@@ -9,10 +9,11 @@ from pathlib import Path
 from ..config.sim_config import SimConfig, state_seed
 from ..core.errors import SetupError
 from ..core.results import Groups, Result, grouped
-from ..coverage import Coverage, closure_cases, merge
+from ..coverage.closure import closure_cases
 from ..io.output_folder import COVERAGE_FILES, OutputFolder, simulator_files
 from ..sim.digests import design_digest
 from ..sim.executor import results_as_found
+from .coverage import Coverage, merge
 from .failures import saved, searched
 from .journal import JOURNAL, append, resume_journal, start_journal
 from .regression import Regression

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from ..config.sim_config import SimConfig
 from ..core.errors import SetupError, note, suggest
-from ..coverage import cover_points
 from ..sim.digests import bench_digest, design_digest
 from ..testlib.discovery import all_tests, imported_tests
 from ..testlib.suitability import note_left_out, select, shortfall
+from .coverage import cover_points
 from .journal import Identity
 from .plan import OWN_PLAN, Feature, Known, plain_plan, read_plan
 from .runs import Run, planned_runs

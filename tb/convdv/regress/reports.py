@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator, Sequence
 
 from ..core.results import Result, Tally
-from ..coverage import Coverage
 from ..io.output_folder import replacing
 from ..io.pages import write_page
 from ..io.result_files import FORMAT_VERSION, result_entry, verdict_cases, write_junit
 from .campaign import Campaign
+from .coverage import Coverage
 from .runs import status
 from .summary import Facts, summarise
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..core.results import Result
-from ..coverage import Coverage, Metric
 from .campaign import Campaign
+from .coverage import Coverage, Metric
 from .plan import Feature
 from .runs import Record, Run, status
 

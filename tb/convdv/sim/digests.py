@@ -9,9 +9,11 @@ import numpy as np
 import convdv_golden
 
 from ..config.sim_config import SimConfig
-from .data_files import data_files
-from .parameters import literal
-from .snapshot import Snapshot, read_source, take_snapshot
+from .design.data_files import data_files
+from .design.snapshot import Snapshot, read_source, take_snapshot
+from .design.sources import data_folders
+from .simulators import build_spec
+from .verilator.parameters import literal
 
 PACKAGE = Path(__file__).resolve().parent.parent
 _CODE = (".py", ".sv", ".svh", ".cpp", ".h", ".vlt")
@@ -19,14 +21,14 @@ _CODE = (".py", ".sv", ".svh", ".cpp", ".h", ".vlt")
 
 def design_snapshot(sim_config: SimConfig) -> Snapshot:
     """The files that are compiled, and the adapter."""
-    spec = sim_config.build_spec()
+    spec = build_spec(sim_config)
     return take_snapshot((*spec.sources, *filter(None, [sim_config.device])), spec.flags)
 
 
 def design_data(sim_config: SimConfig, snapshot: Snapshot) -> dict[str, Path]:
     """The files that the design may read as it runs, in any configuration."""
     values = [literal(*item) for config in sim_config.load_device().configs.values() for item in config.items()]
-    return data_files(snapshot, values, sim_config.data_folders())
+    return data_files(snapshot, values, data_folders(sim_config))
 
 
 def design_digest(sim_config: SimConfig) -> str:

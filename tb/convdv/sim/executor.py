@@ -14,9 +14,9 @@ from ..config.channel import SimRequest
 from ..core.errors import SetupError
 from ..core.memory_need import unless_out_of_memory
 from ..core.results import Result
-from .build import build
 from .launch import simulate
-from .toolchain import cores
+from .simulators import build_design
+from .tools.toolchain import cores
 
 _CYCLES_A_BATCH = 300_000  # about as long as two simulators take to start
 
@@ -59,7 +59,7 @@ def _on_cluster(
 ) -> Generator[Found, None, None]:
     if not find_spec("distributed"):
         raise SetupError("--scheduler needs Dask: run `pip install '.[dask]'` in convdv's checkout")
-    from .cluster import run_on_cluster
+    from .remote.cluster import run_on_cluster
 
     with closing(run_on_cluster([(batch.request, out / batch.name) for batch in batches], scheduler, workers)) as ended:
         for number, results in ended:
@@ -68,7 +68,7 @@ def _on_cluster(
 
 def _here(batches: Sequence[Batch], out: Path, workers: int | None) -> Generator[Found, None, None]:
     for sim_config in dict.fromkeys(batch.request.sim_config.build_key for batch in batches):
-        build(sim_config.build_spec())
+        build_design(sim_config)
     stop, found = Event(), SimpleQueue[Found]()
     with ThreadPoolExecutor(workers or cores()) as pool:
         try:

@@ -17,11 +17,15 @@ from typing import Any, NamedTuple
 from ..config.channel import DESCRIPTOR_VARIABLE, Allocated, PhasesDone, SimRequest
 from ..core.errors import SetupError
 from ..core.results import Failure, Result
-from .build import BuildSpec, build
 from .cocotb_env import cocotb_environment
-from .data_files import check_data_was_read, data_environment
+from .design.data_files import check_data_was_read, data_environment
+from .design.sources import data_folders
+from .interface import BuildSpec
 from .post_mortem import cause_of_death
-from .tether import tethered
+from .simulators import build_spec
+from .tools.tether import tethered
+from .verilator.build import build
+from .verilator.simulator import state_plusargs
 
 _TEST_MODULE = "convdv.uvm.env"
 _POLL_SECONDS = 0.2
@@ -39,7 +43,7 @@ def simulate(request: SimRequest, folder: Path, stop: Event | None = None) -> Ge
 
     A failure ends its simulator, and the next case gets a new one.
     """
-    spec = request.sim_config.build_spec()
+    spec = build_spec(request.sim_config)
     executable, deadline = build(spec, stop), time.monotonic() + (request.time_limit or math.inf)
     for number in count(1):
         if not request.cases or number > (request.most_failures or math.inf):
@@ -52,7 +56,7 @@ def simulate(request: SimRequest, folder: Path, stop: Event | None = None) -> Ge
                     if not result.failure and (late := _failure_at_the_end(simulator, spec)):
                         result = replace(result, failure=late, failed_at_end=True)
                 if result.failure or earlier in (0, len(request.cases) - 1):
-                    check_data_was_read(simulator.log, request.sim_config.data_folders())
+                    check_data_was_read(simulator.log, data_folders(request.sim_config))
                 yield replace(result, earlier=earlier)
                 if result.failure:
                     break
@@ -64,7 +68,7 @@ def simulate(request: SimRequest, folder: Path, stop: Event | None = None) -> Ge
 @contextmanager
 def _started(executable: Path, spec: BuildSpec, request: SimRequest, folder: Path, suffix: str) -> Iterator[_Simulator]:
     sim_config, log = request.sim_config, folder / f"sim{suffix}.log"
-    command = [str(executable), *sim_config.state_plusargs, *request.plusargs]
+    command = [str(executable), *state_plusargs(sim_config.state_seed), *request.plusargs]
     if sim_config.waves:
         command.append(f"+convdv_waves={folder / f'waves{suffix}.fst'}")
     if sim_config.coverage:
@@ -73,7 +77,7 @@ def _started(executable: Path, spec: BuildSpec, request: SimRequest, folder: Pat
     environment = cocotb_environment(spec.top, _TEST_MODULE) | {
         DESCRIPTOR_VARIABLE: str(theirs.fileno()),
         "COCOTB_RESULTS_FILE": "/dev/null",
-        **data_environment(sim_config.data_folders()),
+        **data_environment(data_folders(sim_config)),
     }
     with ExitStack() as stack:
         stack.enter_context(ours)

@@ -3,11 +3,24 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..core.device import Device, MemoryMappedDevice
-from ..hdl import HARNESS_SOURCES, WAVES_SOURCES
+from ...config.sim_config import SimConfig
+from ...core.device import Device, MemoryMappedDevice
+from ...hdl import HARNESS_SOURCES, WAVES_SOURCES
 from .file_lists import Entry, design_entries, files_of, search_folders
 
 _WIRING_WARNINGS = ("-Wwarn-WIDTHEXPAND", "-Wwarn-WIDTHTRUNC", "-Wwarn-PINMISSING")
+
+
+def entries(sim_config: SimConfig) -> list[Entry]:
+    return entries_of(sim_config.load_device(), sim_config.started_in or Path.cwd())
+
+
+def data_folders(sim_config: SimConfig) -> list[Path]:
+    """Where a file that the design reads by a relative path is looked for, in order."""
+    adapter = [sim_config.device.parent] if sim_config.device else []
+    current = sim_config.started_in or Path.cwd()
+    folders = (sim_config.load_device().rtl, *source_folders(entries(sim_config)), *adapter, current)
+    return list(dict.fromkeys(folder.absolute() for folder in folders))
 
 
 def own_sources(device: Device) -> tuple[Path, ...]:

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from ..core.errors import SetupError
-from ..hdl import DATA_FILE_FINDER
+from ...core.errors import SetupError
+from ...hdl import DATA_FILE_FINDER
 from .hdl_text import holds_only_macros, without_comments
 
 _C_HEADERS, _HDL_HEADERS = (".h", ".hpp"), (".svh", ".vh")

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from ..core.errors import SetupError, note
-from .hdl_text import without_comments
-from .snapshot import Snapshot
+from ...core.errors import SetupError, note
+from ..design.hdl_text import without_comments
+from ..design.snapshot import Snapshot
 
 _WARNING = re.compile(r"^%Warning-(?P<code>\w+): (?P<file>[^:\n]+):(?P<line>\d+):(?P<column>\d+): (?P<text>.*)", re.M)
 _WIDTH = re.compile(r"port connection '(\w+)' expects (\d+) bits .* connection's (\w+).* generates (\d+)")

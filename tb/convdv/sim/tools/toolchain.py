@@ -12,7 +12,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from ..core.errors import SetupError
+from ...core.errors import SetupError
 from .tether import tethered
 
 log = logging.getLogger("convdv")

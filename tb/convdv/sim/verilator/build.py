@@ -9,10 +9,8 @@ import shlex
 import shutil
 import tempfile
 import time
-from collections.abc import Mapping
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from threading import Event
@@ -20,14 +18,15 @@ from threading import Event
 import cocotb_tools.config
 from filelock import Timeout
 
-from ..core.errors import SetupError
-from ..hdl import COCOTB_MAIN
-from .cache import EXECUTABLE, is_whole, last_uses, lock, remove, seal
+from ...core.errors import SetupError
+from ...hdl import COCOTB_MAIN
+from ..design.snapshot import Snapshot, take_snapshot
+from ..interface import BuildSpec
+from ..tools.cache import EXECUTABLE, is_whole, last_uses, lock, remove, seal
+from ..tools.tether import POLL_SECONDS, call
+from ..tools.toolchain import Tool, cache_folder, cores, verilator
 from .diagnostics import advice, check_elaboration
 from .outside_inputs import outside_inputs_changed, record_outside_inputs
-from .snapshot import Snapshot, take_snapshot
-from .tether import POLL_SECONDS, call
-from .toolchain import Tool, cache_folder, cores, verilator
 
 log = logging.getLogger("convdv")
 
@@ -45,25 +44,6 @@ _OPTIMISATION = ("OPT_FAST=-O2", "OPT_GLOBAL=-O2", "OPT_SLOW=-O0")
 _STOCK_MAIN = cocotb_tools.config.share_dir / "lib/verilator/verilator.cpp"
 # What a calling make or the user's shell has set would change the build without changing its key.
 _AMBIENT = re.compile(r"MAKE\w+|MFLAGS|(USER_)?(CPPFLAGS|CXXFLAGS|LDFLAGS|LDLIBS)|OPT|VERILATOR_TEST_FLAGS")
-
-
-@dataclass(frozen=True)
-class BuildSpec:
-    """What to compile.
-
-    `sources` are HDL, `.vlt` and C++ files, in order. A header that they include is listed there too, or lies in a
-    folder that `flags` names with `+incdir+`, `-I` or `-y`. `main` is a C++ main program; without it, cocotb drives.
-    `stock` builds as cocotb's own runner does, for comparison: its main loop, every signal public, and `-Os`.
-    """
-
-    top: str
-    sources: tuple[Path, ...]
-    parameters: Mapping[str, int | str] = field(default_factory=dict)
-    flags: tuple[str, ...] = ()
-    waves: bool = False
-    coverage: bool = False
-    main: Path | None = None
-    stock: bool = False
 
 
 def build(spec: BuildSpec, stop: Event | None = None) -> Path:

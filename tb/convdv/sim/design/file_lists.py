@@ -8,7 +8,7 @@ from itertools import pairwise, product
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ..core.errors import SetupError, note
+from ...core.errors import SetupError, note
 from .snapshot import include_names
 
 _COMMENT = re.compile(r"(?<!\S)(/\*(?s:.*?)\*/|(//|#).*)|// .*")  # a path may hold "//"

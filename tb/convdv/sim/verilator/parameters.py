@@ -6,7 +6,7 @@ from numbers import Integral
 
 import numpy as np
 
-from ..core.errors import SetupError
+from ...core.errors import SetupError
 
 _LITERAL = re.compile(
     r"""".*"|[-+]?(\d[\d_]*(\.\d*)?|\.\d+)([eE][-+]?\d+)?|0[xX][\da-fA-F]+(\.?[\da-fA-F]*[pP][-+]?\d+)?"""

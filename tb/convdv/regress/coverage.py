@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from ..config.sim_config import SimConfig
 from ..core.device import Device
-from ..sim.sources import own_sources
-from .closure import bins_of
-from .code import METRICS, merged_counts, point_of, write_lcov
-from .functional import CROSSES, all_bins
-from .waivers import FUNCTIONAL, read_waivers, reason_for
+from ..coverage.closure import bins_of
+from ..coverage.code import COVERS, METRICS
+from ..coverage.functional import CROSSES, all_bins
+from ..coverage.waivers import FUNCTIONAL, read_waivers, reason_for
+from ..sim.design.sources import own_sources
+from ..sim.verilator.coverage import merged_counts, point_of, write_lcov
 
 _COVER = re.compile(r"(\w+)\s*:\s*cover\s+property")
 
@@ -54,7 +55,7 @@ class Coverage:
 
     def export(self, folder: Path) -> None:
         """functional.xml in UCIS; and with code coverage, code.info for lcov and Verilator's merged code.dat."""
-        from .ucis_export import write_ucis  # slow to import
+        from ..coverage.ucis_export import write_ucis  # slow to import
 
         folder.mkdir(parents=True, exist_ok=True)
         write_ucis(folder / "functional.xml", self._bins, self._device.top)
@@ -77,7 +78,7 @@ def merge(bins: Mapping[str, int], code_files: Mapping[SimConfig, Sequence[Path]
     counted = [_Counted(FUNCTIONAL, name.partition("/")[0], name, count > 0) for name, count in functional.items()]
     for key, count in code.items():
         if point := point_of(key):
-            label = point.name if point.metric == METRICS["v_user"] else None
+            label = point.name if point.metric == COVERS else None
             counted.append(_Counted(point.metric, label, point.where, count > 0))
     counted = [one if one.hit else one._replace(waiver=reason_for(waivers, one.metric, one.where)) for one in counted]
 
@@ -86,7 +87,7 @@ def merge(bins: Mapping[str, int], code_files: Mapping[SimConfig, Sequence[Path]
         by_metric[one.metric].append(one)
         by_point[one.point].append(one)
     return Coverage(
-        [_metric(name, by_metric[name]) for name in (FUNCTIONAL, *METRICS.values()) if name in by_metric],
+        [_metric(name, by_metric[name]) for name in (FUNCTIONAL, *METRICS) if name in by_metric],
         {name: _metric(name, members) for name, members in by_point.items() if name},
         [Hole(one.metric, one.where, one.waiver) for one in counted if not one.hit],
         functional,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ..core.errors import SetupError, note
+from ...core.errors import SetupError, note
 from .hdl_text import strings, without_comments
 from .snapshot import Snapshot
 

@@ -13,13 +13,14 @@ from tempfile import TemporaryDirectory
 from threading import Event
 from typing import NamedTuple
 
-from ..config.channel import SimRequest
-from ..config.sim_config import SimConfig
-from ..core.errors import SetupError
-from ..core.results import Result
-from ..io.job_files import FileCase
-from .digests import PACKAGE, bench_digest, design_data, design_digest, design_snapshot
-from .launch import simulate
+from ...config.channel import SimRequest
+from ...config.sim_config import SimConfig
+from ...core.errors import SetupError
+from ...core.results import Result
+from ...io.job_files import FileCase
+from ..design.sources import data_folders, entries
+from ..digests import PACKAGE, bench_digest, design_data, design_digest, design_snapshot
+from ..launch import simulate
 
 Files = Mapping[str, bytes]  # compressed, by relative path
 
@@ -49,9 +50,9 @@ def wrapped(request: SimRequest, folder: Path) -> bytes:
         design_snapshot(request.sim_config),
         request.sim_config.device,
     )
-    lists = [Path(entry.text) for entry in request.sim_config.entries() if entry.kind == "list"]
+    lists = [Path(entry.text) for entry in entries(request.sim_config) if entry.kind == "list"]
     compiled = (*snapshot.origins.values(), *design_data(request.sim_config, snapshot).values())
-    folders = [Path(os.path.abspath(folder)) for folder in request.sim_config.data_folders()]  # noqa: PTH100
+    folders = [Path(os.path.abspath(folder)) for folder in data_folders(request.sim_config)]  # noqa: PTH100
     beside = adapter.parent.glob("*.py") if adapter else ()
     # Not resolved: a file list names a link by the link's own path.
     rtl, *paths = (Path(os.path.abspath(path)) for path in (device.rtl, *lists, *beside, *compiled))  # noqa: PTH100

@@ -11,11 +11,11 @@ from typing import Any
 
 from distributed import Client, KilledWorker, as_completed
 
-from ..config.channel import SimRequest
-from ..core.errors import SetupError
-from ..core.results import Failure, Result
-from .digests import bench_digest
-from .remote_task import Reply, stop_work, work, wrapped, write_files
+from ...config.channel import SimRequest
+from ...core.errors import SetupError
+from ...core.results import Failure, Result
+from ..digests import bench_digest
+from .task import Reply, stop_work, work, wrapped, write_files
 
 log = logging.getLogger("convdv")
 

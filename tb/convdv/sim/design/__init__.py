@@ -1,0 +1,1 @@
+"""A design's files and flags, as every simulator takes them."""

@@ -1,0 +1,1 @@
+"""Installing tools, caching what they build, and running them."""
