@@ -1,13 +1,15 @@
 """A bit-exact NumPy model of convolution, pooling and transposition, with its job files and layouts."""
 
-from .bound import error_bound
+from . import ops as ops  # registers the built-in operations
 from .compare import ErrorNorms, error_norms, mismatches, outside_bound, ulp_distance
-from .errors import JobError
+from .errors import JobError, did_you_mean, located
 from .files import JobFile, load_job, read_job, save_job
-from .formats import DType, convert, decode, encode
-from .job import Job, Op
+from .formats import DType, FloatFormat, IntFormat, convert, decode, encode, register_format
+from .graph import Graph, Node
+from .job import Job, Op, Operation, register_operation
+from .keys import Key, shown, suggestion
 from .layouts import Layout, Role, TensorSpec, byte_roles, element_offset, pack, unpack
-from .model import compute
+from .model import compute, error_bound
 from .operations import (
     avg_pool,
     avg_pool_backward,
@@ -21,17 +23,23 @@ from .operations import (
 )
 from .scaling import epilogue
 from .stimulus import DATA_STYLES, random_inputs
-from .validate import job_keys, make_job
+from .validate import job_keys, known_keys, make_job
 
 __all__ = [
     "DATA_STYLES",
     "DType",
     "ErrorNorms",
+    "FloatFormat",
+    "Graph",
+    "IntFormat",
     "Job",
     "JobError",
     "JobFile",
+    "Key",
     "Layout",
+    "Node",
     "Op",
+    "Operation",
     "Role",
     "TensorSpec",
     "avg_pool",
@@ -43,13 +51,16 @@ __all__ = [
     "conv_wgrad",
     "convert",
     "decode",
+    "did_you_mean",
     "element_offset",
     "encode",
     "epilogue",
     "error_bound",
     "error_norms",
     "job_keys",
+    "known_keys",
     "load_job",
+    "located",
     "make_job",
     "max_pool",
     "max_pool_backward",
@@ -58,7 +69,11 @@ __all__ = [
     "pack",
     "random_inputs",
     "read_job",
+    "register_format",
+    "register_operation",
     "save_job",
+    "shown",
+    "suggestion",
     "transpose_backward",
     "transpose_forward",
     "ulp_distance",

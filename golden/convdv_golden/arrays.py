@@ -7,10 +7,9 @@ import numpy as np
 
 from .blocks import blockwise
 from .errors import JobError, located
-from .formats import Array, DType, convert
+from .formats import Array, DType, as_input
 from .job import Job
 from .layouts import TensorSpec
-from .pooling import check_mask
 
 
 def checked_inputs(job: Job, inputs: Mapping[str, Array]) -> dict[str, Array]:
@@ -20,12 +19,25 @@ def checked_inputs(job: Job, inputs: Mapping[str, Array]) -> dict[str, Array]:
         with located(f"array '{name}'"):
             if name not in inputs:
                 raise JobError(f"is missing; the job reads {', '.join(job.inputs)}")
-            values = np.asarray(inputs[name])
-            check_form(values.shape, values.dtype, spec)
-            checked[name] = values if values.dtype == spec.dtype.holder else fitted(values, spec.dtype)[0]
-            if name == "mask":
-                check_mask(job, checked[name])
+            checked[name] = _checked(inputs[name], spec)
+            if name in job.operation.constrained:
+                job.operation.check_input(job, name, checked[name])
     return checked
+
+
+def checked_results(job: Job, results: Mapping[str, Array]) -> dict[str, Array]:
+    """The job's results in their holder types."""
+    specs = job.results
+    if not isinstance(results, Mapping) or results.keys() != specs.keys():
+        raise JobError(f"must be a dict of {', '.join(specs)}")
+    return {name: _checked(results[name], spec) for name, spec in specs.items()}
+
+
+def _checked(values: Array, spec: TensorSpec) -> Array:
+    values, dtype = np.asarray(values), spec.dtype
+    check_form(values.shape, values.dtype, spec)
+    fills_holder = dtype.is_float or dtype.number_format.bits == 8 * dtype.size
+    return values if values.dtype == dtype.holder and fills_holder else fitted(values, dtype)[0]
 
 
 def check_form(shape: tuple[int, ...], dtype: np.dtype[Any], spec: TensorSpec) -> None:
@@ -43,9 +55,12 @@ def fitted(values: Array, dtype: DType) -> tuple[Array, Array]:
     """Values in `dtype`, and which of them had to be rounded. Integer types must fit exactly."""
     if not dtype.is_float:
         held = values.astype(dtype.holder, order="C", copy=False)
-        if (wrong := held != values).any():
-            limits = np.iinfo(dtype.holder)
-            raise JobError(f"{first_of(values, wrong)} is not an {dtype}: a whole number, {limits.min} to {limits.max}")
+        wrong, form = held != values, dtype.number_format
+        if form.bits < 8 * form.size:
+            wrong |= (held < form.low) | (held > form.high)
+        if wrong.any():
+            a = "an" if dtype[0] in "aeio" else "a"
+            raise JobError(f"{first_of(values, wrong)} is not {a} {dtype}: a whole number, {form.low} to {form.high}")
         return held, wrong
     if dtype is DType.FLOAT32 and values.dtype.kind == "f":
         held = values.astype(np.float32, order="C", copy=False)
@@ -64,10 +79,7 @@ def _as_floats(values: Array) -> Array:
 def _rounded(values: Array, dtype: DType) -> Array:
     if dtype is DType.FLOAT32:
         return values.astype(np.float32, order="C", copy=False)
-    held = convert(_rounded_to_odd(values), dtype)
-    if dtype is DType.E5M2:  # it has infinities, though a conversion never produces one
-        np.copyto(held, values, where=np.isinf(values))
-    return held
+    return as_input(_rounded_to_odd(values), dtype)
 
 
 def first_of(values: Array, chosen: Array) -> str:

@@ -17,13 +17,10 @@ from .formats import Array
 from .job import Job
 from .keys import shown
 from .npz import read_arrays
-from .pooling import check_mask
 from .stimulus import random_inputs
 from .validate import FORMAT_VERSION, job_keys, make_job
 
 MAX_FILE_BYTES = 1 << 20
-
-_EXPECT_NAMES = {"out": "expect", "mask": "expect_mask"}
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,8 @@ def load_job(path: str | PathLike[str]) -> JobFile:
     job, tensors = read_job(path)
     if tensors is None:
         return JobFile(job, random_inputs(job, np.random.default_rng(job.seed)), {}, None, ())
-    expected = {_EXPECT_NAMES[key]: spec for key, spec in job.results.items()}
+    names = {key: "expect" if key == "out" else f"expect_{key}" for key in job.results}
+    expected = {names[key]: spec for key, spec in job.results.items()}
     arrays, rounded = {}, []
     with located(f"{Path(path)}: tensors: {tensors}"):
         _check_is_file(tensors)
@@ -65,8 +63,8 @@ def load_job(path: str | PathLike[str]) -> JobFile:
             with located(f"array '{name}'"):
                 values = saved.pop(name)
                 arrays[name], inexact = fitted(values, spec.dtype)
-                if name == "mask":
-                    check_mask(job, arrays[name])
+                if name in job.operation.constrained:
+                    job.operation.check_input(job, name, arrays[name])
                 if inexact.any():
                     if name in expected:
                         raise JobError(f"{first_of(values, inexact)} is not exact in {spec.dtype}, the result's type")
@@ -74,7 +72,7 @@ def load_job(path: str | PathLike[str]) -> JobFile:
                         f"{np.count_nonzero(inexact):,} of {inexact.size:,} values of {name} to {spec.dtype}"
                     )
     inputs = {name: arrays[name] for name in job.inputs}
-    expect = {key: arrays[name] for key, name in _EXPECT_NAMES.items() if name in arrays}
+    expect = {key: arrays[name] for key, name in names.items() if name in arrays}
     notices = (f"{tensors}: rounded {', '.join(rounded)}",) if rounded else ()
     return JobFile(job, inputs, expect, tensors, notices)
 

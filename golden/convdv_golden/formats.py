@@ -1,17 +1,132 @@
-"""Number formats: rounding values to them, and turning values into raw bits and back."""
+"""Number formats. A `DType` is the name of one, and its `number_format` is the value that says what it is."""
 
-from enum import StrEnum
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any
 
 import ml_dtypes
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from .blocks import Array as Array
 from .blocks import blockwise
+from .errors import JobError
+from .names import OpenEnum
+
+_WIDEST_OPERAND = 16
 
 
-class DType(StrEnum):
+@dataclass(frozen=True)
+class IntFormat:
+    """Unsigned or two's complement integers. In memory they are extended to 1, 2, 4 or 8 bytes."""
+
+    name: str
+    bits: int
+    signed: bool = True
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.bits, int) or not 1 + self.signed <= self.bits <= 64:
+            raise JobError(f"format {self.name}: bits must be from {1 + self.signed} to 64, not {self.bits!r}")
+
+    @cached_property
+    def size(self) -> int:
+        return next(size for size in (1, 2, 4, 8) if self.bits <= 8 * size)
+
+    @cached_property
+    def holder(self) -> np.dtype[Any]:
+        return np.dtype(f"{'i' if self.signed else 'u'}{self.size}")
+
+    @property
+    def low(self) -> int:
+        return -(1 << self.bits - 1) if self.signed else 0
+
+    @property
+    def high(self) -> int:
+        return (1 << self.bits - self.signed) - 1
+
+    def round(self, floats: Array) -> Array:
+        """To nearest even, saturating. NaN gives 0."""
+        whole = np.rint(floats, dtype=np.float32 if self.bits <= 24 else np.float64)
+        over = whole >= float(self.high + 1)  # a power of two, and so exact where `high` is not
+        inside = np.where(np.isnan(whole) | over, 0, np.maximum(whole, self.low)).astype(self.holder)
+        return np.where(over, self.holder.type(self.high), inside)
+
+    def encode(self, values: Array) -> Array:
+        return values.astype(self.holder).view(f"u{self.size}")
+
+    def decode(self, bits: Array) -> Array:
+        """Every bit counts, so a wrong extension shows as a wrong value."""
+        return bits.view(self.holder)
+
+
+@dataclass(frozen=True)
+class FloatFormat:
+    """Floats as a type of NumPy or ml_dtypes stores them. Their values are held as float32."""
+
+    name: str
+    native: DTypeLike
+    _: KW_ONLY
+    saturates: bool = False  # a result past the range becomes the largest value, and not infinity
+
+    def __post_init__(self) -> None:
+        try:
+            fits = self.size <= 4 and self.low < 0
+        except (TypeError, ValueError):
+            fits = False
+        if not fits:
+            raise JobError(f"format {self.name}: needs a signed float type of up to 32 bits, not {self.native!r}")
+
+    @cached_property
+    def info(self) -> Any:
+        """The type's `finfo`: `nexp`, `nmant`, `eps`, `smallest_subnormal` and so on."""
+        return ml_dtypes.finfo(np.dtype(self.native))  # type: ignore[no-untyped-call]
+
+    @cached_property
+    def size(self) -> int:
+        return np.dtype(self.native).itemsize
+
+    @property
+    def bits(self) -> int:
+        return int(self.info.bits)
+
+    @property
+    def signed(self) -> bool:
+        return True
+
+    @property
+    def holder(self) -> np.dtype[Any]:
+        return np.dtype(np.float32)
+
+    @property
+    def low(self) -> float:
+        return float(self.info.min)
+
+    @property
+    def high(self) -> float:
+        return float(self.info.max)
+
+    @cached_property
+    def has_infinity(self) -> bool:
+        with np.errstate(all="ignore"):
+            return bool(np.isinf(np.float32(np.inf).astype(self.native).astype(np.float32)))
+
+    def round(self, floats: Array) -> Array:
+        """To nearest even."""
+        if self.saturates:
+            floats = np.asarray(np.clip(floats, self.low, self.high))
+        return floats.astype(self.native).astype(np.float32, copy=False)
+
+    def encode(self, values: Array) -> Array:
+        return values.astype(self.native).view(f"u{self.size}")
+
+    def decode(self, bits: Array) -> Array:
+        return bits.view(self.native).astype(np.float32, copy=False)
+
+
+Format = IntFormat | FloatFormat
+
+
+class DType(OpenEnum):
     """The type of a tensor's elements."""
 
     INT8 = "int8"
@@ -23,39 +138,65 @@ class DType(StrEnum):
     FLOAT32 = "float32"
 
     @property
+    def number_format(self) -> Format:
+        definition: Format = self._definition
+        return definition
+
+    @property
     def size(self) -> int:
         """Bytes an element in device memory."""
-        return _NATIVE[self].itemsize
+        return self.number_format.size
 
     @property
     def is_float(self) -> bool:
-        return self not in (DType.INT8, DType.INT32)
+        return isinstance(self.number_format, FloatFormat)
 
     @property
     def holder(self) -> np.dtype[Any]:
         """The NumPy type that holds values of this type: float32 for every float type."""
-        return np.dtype(np.float32) if self.is_float else _NATIVE[self]
+        return self.number_format.holder
+
+    @property
+    def is_operand(self) -> bool:
+        """Whether it can be a job's `dtype`. Wide integers are only for sums and indices."""
+        return self.is_float or self.number_format.bits <= _WIDEST_OPERAND
+
+    @property
+    def sum_type(self) -> "DType":
+        """The type in which products of this type are added."""
+        return DType.FLOAT32 if self.is_float else DType.INT32
+
+    @property
+    def epilogue_type(self) -> "DType":
+        """The type in which a result of this type is scaled, and which its bias has."""
+        return self if self is self.sum_type else DType.FLOAT32
 
 
-_NATIVE: dict[DType, np.dtype[Any]] = {
-    DType.INT8: np.dtype(np.int8),
-    DType.INT32: np.dtype(np.int32),
-    DType.E4M3: np.dtype(ml_dtypes.float8_e4m3fn),
-    DType.E5M2: np.dtype(ml_dtypes.float8_e5m2),
-    DType.FLOAT16: np.dtype(np.float16),
-    DType.BFLOAT16: np.dtype(ml_dtypes.bfloat16),
-    DType.FLOAT32: np.dtype(np.float32),
-}
+def register_format(definition: Format) -> DType:
+    """Make a format's name a type that jobs, job files and limits take."""
+    if not isinstance(definition, Format):
+        raise JobError(f"register_format takes an IntFormat or a FloatFormat, not {definition!r}")
+    return DType._define(definition.name, definition)
+
+
+register_format(IntFormat("int8", 8))
+register_format(IntFormat("int32", 32))
+register_format(FloatFormat("e4m3", ml_dtypes.float8_e4m3fn, saturates=True))
+register_format(FloatFormat("e5m2", ml_dtypes.float8_e5m2, saturates=True))
+register_format(FloatFormat("float16", np.float16))
+register_format(FloatFormat("bfloat16", ml_dtypes.bfloat16))
+register_format(FloatFormat("float32", np.float32))
 
 
 def float_info(dtype: DType) -> Any:
     """The `finfo` of a float type."""
-    return ml_dtypes.finfo(_NATIVE[dtype])  # type: ignore[no-untyped-call]
+    assert isinstance(dtype.number_format, FloatFormat)
+    return dtype.number_format.info
 
 
 def largest(dtype: DType) -> float:
     """The largest finite value of a type."""
-    return float(float_info(dtype).max if dtype.is_float else np.iinfo(dtype.holder).max)
+    return float(dtype.number_format.high)
 
 
 @np.errstate(all="ignore")
@@ -64,28 +205,23 @@ def convert(values: ArrayLike, dtype: DType) -> Array:
 
     Integers and 8-bit floats saturate, and NaN gives an integer 0. 16-bit floats overflow to infinity.
     """
-    return blockwise(lambda block: _converted(block, dtype), np.asarray(values))
+    return blockwise(lambda block: dtype.number_format.round(np.asarray(block, np.float32)), np.asarray(values))
 
 
-def _converted(values: Array, dtype: DType) -> Array:
-    floats = np.asarray(values, np.float32)
-    limit = largest(dtype)
-    if not dtype.is_float:
-        # float32 cannot hold the upper limit of int32.
-        whole = np.rint(floats, dtype=np.float64 if dtype is DType.INT32 else np.float32)
-        return np.where(np.isnan(whole), 0, np.clip(whole, -limit - 1, limit)).astype(dtype.holder)
-    if dtype.size == 1:
-        floats = np.asarray(np.clip(floats, -limit, limit))
-    return floats.astype(_NATIVE[dtype]).astype(np.float32, copy=False)
+def as_input(values: Array, dtype: DType) -> Array:
+    """Like `convert`, but infinities stay in a type that has them, even if its results saturate."""
+    held, form = convert(values, dtype), dtype.number_format
+    keeps = isinstance(form, FloatFormat) and form.saturates and form.has_infinity
+    return np.where(np.isinf(values), values, held) if keeps else held
 
 
 @np.errstate(all="ignore")
 def encode(values: ArrayLike, dtype: DType) -> Array:
     """The raw bits, as unsigned integers, of values that are exact in `dtype`."""
-    return np.asarray(values, dtype.holder).astype(_NATIVE[dtype]).view(f"u{dtype.size}")
+    return dtype.number_format.encode(np.asarray(values, dtype.holder))
 
 
 @np.errstate(all="ignore")
 def decode(bits: ArrayLike, dtype: DType) -> Array:
     """The values that raw bits stand for."""
-    return np.asarray(bits).astype(f"u{dtype.size}").view(_NATIVE[dtype]).astype(dtype.holder, copy=False)
+    return dtype.number_format.decode(np.asarray(bits).astype(f"u{dtype.size}"))

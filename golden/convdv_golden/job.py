@@ -1,14 +1,19 @@
-"""A job, and the shapes that follow from it."""
+"""A job, and the interface of the operation that gives it its meaning."""
 
-import math
-from dataclasses import dataclass, replace
-from enum import StrEnum
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
-from .formats import DType
-from .layouts import VECTOR_BYTES, Layout, TensorSpec
+import numpy as np
+
+from .errors import JobError
+from .formats import Array, DType
+from .keys import DTYPE, MAX_EXTENT, SEED, SIZE, Key
+from .layouts import Layout, TensorSpec
+from .names import OpenEnum
 from .windows import Axis
 
+Arrays = Mapping[str, Array]
 Mode = Literal["cross", "conv"]
 Pool = Literal["max", "avg"]
 SplitKMode = Literal["serial", "parallel"]
@@ -19,7 +24,7 @@ Compare = Literal["exact", "bound"]
 _PART_MULTIPLE = 4
 
 
-class Op(StrEnum):
+class Op(OpenEnum):
     """What a job computes."""
 
     CONV_FPROP = "conv_fprop"
@@ -29,16 +34,22 @@ class Op(StrEnum):
     POOL_BWD = "pool_bwd"
     TRANSPOSE = "transpose"
 
+    @property
+    def operation(self) -> "Operation":
+        definition: Operation = self._definition
+        return definition
+
 
 CONV_OPS = (Op.CONV_FPROP, Op.CONV_DGRAD, Op.CONV_WGRAD)
 POOL_OPS = (Op.POOL_FWD, Op.POOL_BWD)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Job:
     """A valid job with every default filled in. Make one with `make_job`.
 
-    The fields are the keys of a job file. Those of other operations hold values that change nothing.
+    Each key of its operation is an attribute. The built-in keys of other operations also read, for adapters that
+    program every register for every job, but they are no part of the job: see `operation.keys`.
     """
 
     op: Op
@@ -54,25 +65,41 @@ class Job:
     dilation: tuple[int, ...]
     pad: tuple[int, ...]
     pad_end: tuple[int, ...]
-    groups: int
-    mode: Mode
+    groups: int = 1
+    mode: Mode = "cross"
     layout: Layout
     filter_layout: Layout
     out_layout: Layout
-    alpha: float
-    beta: float
-    bias: bool
-    relu: bool
-    split_k: int
-    split_k_mode: SplitKMode
-    pool: Pool
-    count_pad: bool
+    alpha: float = 1.0
+    beta: float = 0.0
+    bias: bool = False
+    relu: bool = False
+    split_k: int = 1
+    split_k_mode: SplitKMode = "serial"
+    pool: Pool = "avg"
+    count_pad: bool = True
     halo_in: tuple[int, ...]
     halo_out: tuple[int, ...]
-    vector: Vector
-    direction: Direction
-    seed: int
-    compare: Compare
+    vector: Vector = "c"
+    direction: Direction = "forward"
+    seed: int = 0
+    compare: Compare = "exact"
+    extra: tuple[tuple[str, Any], ...] = ()  # the keys that have no field, with their values
+
+    if not TYPE_CHECKING:  # or a misspelt attribute would pass the type checker
+
+        def __getattr__(self, name):
+            for key, value in vars(self).get("extra", ()):
+                if key == name:
+                    return value
+            raise AttributeError(f"'Job' object has no attribute '{name}'", name=name, obj=self)
+
+    def __repr__(self) -> str:
+        return f"Job({', '.join(f'{name}={getattr(self, name)!r}' for name in self.operation.keys)})"
+
+    @property
+    def operation(self) -> "Operation":
+        return self.op.operation
 
     @property
     def is_conv(self) -> bool:
@@ -90,64 +117,38 @@ class Job:
     @property
     def operands(self) -> tuple[TensorSpec, ...]:
         """The tensors that are multiplied, pooled or moved."""
-        match self.op:
-            case Op.CONV_FPROP:
-                return _input_side(self, "x"), _filter(self, "w")
-            case Op.CONV_DGRAD:
-                return _output_side(self, "dy", self.dy_dtype), _filter(self, "w")
-            case Op.CONV_WGRAD:
-                return _output_side(self, "dy", self.dy_dtype), _input_side(self, "x")
-            case Op.POOL_BWD:
-                return (_output_side(self, "dy", self.dtype),)
-            case Op.TRANSPOSE if self.direction == "backward":
-                return (_packed(self, "x"),)
-            case _:
-                return (_input_side(self, "x"),)
+        return self.operation.operands(self)
 
     @property
     def inputs(self) -> dict[str, TensorSpec]:
         """Every array that the job reads, by name. `prior` shares the result's memory."""
-        specs = list(self.operands)
-        if self.bias:
-            dtype = DType.INT32 if self.out_dtype is DType.INT32 else DType.FLOAT32
-            specs.append(TensorSpec("bias", (self.k,), ("k",), dtype))
-        if self.op is Op.POOL_BWD and self.pool == "max":
-            specs.append(_mask(self))
-        if self.beta != 0:
-            specs.append(replace(self.result, name="prior"))
-        return {spec.name: spec for spec in specs}
+        prior = [replace(self.result, name="prior")] if self.beta != 0 else []
+        return {spec.name: spec for spec in (*self.operands, *self.operation.parameters(self), *prior)}
 
     @property
     def result(self) -> TensorSpec:
         """The main tensor that the job writes."""
-        match self.op:
-            case Op.CONV_FPROP | Op.POOL_FWD:
-                return replace(_output_side(self, "y", self.out_dtype), layout=self.out_layout)
-            case Op.CONV_DGRAD | Op.POOL_BWD:
-                return replace(_input_side(self, "dx"), dtype=self.out_dtype, layout=self.out_layout)
-            case Op.CONV_WGRAD:
-                return replace(_filter(self, "dw"), dtype=self.out_dtype)
-            case Op.TRANSPOSE:
-                return _packed(self, "y") if self.direction == "forward" else _input_side(self, "y")
+        return self.operation.result(self)
 
     @property
     def results(self) -> dict[str, TensorSpec]:
         """Every array that the job writes: `out`, and `mask` for forward max pooling."""
-        if self.op is Op.POOL_FWD and self.pool == "max":
-            return {"out": self.result, "mask": _mask(self)}
-        return {"out": self.result}
+        return {"out": self.result} | {spec.name: spec for spec in self.operation.other_results(self)}
 
     @property
     def macs(self) -> int:
         """The multiply-adds of a convolution, those on padding included; 0 for other operations."""
-        if not self.is_conv:
-            return 0
-        return self.n * math.prod(self.out_size) * self.k * math.prod(self.filter) * (self.c // self.groups)
+        return self.operation.macs(self)
+
+    @property
+    def sum_length(self) -> int:
+        """An upper limit to the number of terms in one output."""
+        return self.operation.sum_length(self)
 
     @property
     def parts(self) -> tuple[range, ...]:
         """The split-K parts: ranges of a group's channels or, for wgrad, of the flattened output positions."""
-        length = split_axis_length(self)
+        length = self.operation.split_length(self)
         step = -(-length // (self.split_k * _PART_MULTIPLE)) * _PART_MULTIPLE
         return tuple(range(start, min(start + step, length)) for start in range(0, length, step))
 
@@ -157,46 +158,116 @@ def spatial_axes(job: Job) -> tuple[Axis, ...]:
     return tuple(map(Axis, job.size, job.filter, job.stride, job.dilation, job.pad, job.pad_end))
 
 
-def split_axis_length(job: Job) -> int:
-    """The length of the axis that split-K divides."""
-    if job.op is Op.CONV_WGRAD:
-        return job.n * math.prod(job.out_size)
-    return (job.k if job.op is Op.CONV_DGRAD else job.c) // job.groups
+FIELDS = frozenset(field.name for field in fields(Job)) - {"extra"}
 
 
-def sum_length(job: Job) -> int:
-    """An upper limit to the number of terms in one output."""
-    if job.op is Op.CONV_WGRAD:
-        return split_axis_length(job)
-    if job.op in (Op.CONV_DGRAD, Op.POOL_BWD):
-        taps = math.prod(axis.most_windows for axis in spatial_axes(job))
-    else:
-        taps = math.prod(axis.most_taps for axis in spatial_axes(job))
-    return taps * split_axis_length(job) if job.is_conv else taps
+class Operation:
+    """What the jobs of one `op` mean. A subclass needs `name` and `compute`.
+
+    Unless it says otherwise, it reads one tensor `x` [N, C, *size], and writes one of the same shape and type.
+    """
+
+    name: ClassVar[str]
+    keys: ClassVar[Mapping[str, Key]] = {
+        "op": Key.choice(Op.known),
+        "n": Key.integer(1, MAX_EXTENT),
+        "c": Key.integer(1, MAX_EXTENT),
+        "size": SIZE,
+        "dtype": DTYPE,
+        "seed": SEED,
+    }
+    required: ClassVar[tuple[str, ...]] = ("op", "n", "c", "size", "dtype")  # so is any key without a default
+    multiplies: ClassVar[bool] = False  # its sums are of products of two operands
+    constrained: ClassVar[tuple[str, ...]] = ()  # inputs that cannot hold just any value of their type
+
+    def needs(self, key: str) -> bool:
+        """Whether a job must give this key."""
+        return key in self.required or (key in self.keys and self.keys[key].default is None)
+
+    def takes(self, dtype: DType) -> bool:
+        """Whether `dtype` may be this type."""
+        return True
+
+    def result_types(self, dtype: DType) -> tuple[DType, ...]:
+        """The types that a result may have, the default first for integers."""
+        return (dtype,)
+
+    def resolve(self, keys: dict[str, Any]) -> dict[str, Any]:
+        """The keys, with their defaults, as the job will hold them. Raises JobError where they do not agree."""
+        if not self.takes(keys["dtype"]):
+            raise JobError(f"dtype: {self.name} does not take {keys['dtype']}")
+        return keys
+
+    def check(self, job: Job) -> None:
+        """Raise JobError if the job breaks a rule."""
+
+    def operands(self, job: Job) -> tuple[TensorSpec, ...]:
+        return (self.input_side(job, "x"),)
+
+    def parameters(self, job: Job) -> tuple[TensorSpec, ...]:
+        """Other inputs, such as a bias."""
+        return ()
+
+    def result(self, job: Job) -> TensorSpec:
+        return replace(self.output_side(job, "y"), dtype=job.out_dtype, layout=job.out_layout)
+
+    def other_results(self, job: Job) -> tuple[TensorSpec, ...]:
+        return ()
+
+    def compute(self, job: Job, inputs: Arrays) -> Arrays:
+        """Arrays keyed like `job.results`, from inputs that have been checked."""
+        raise NotImplementedError
+
+    def macs(self, job: Job) -> int:
+        return 0
+
+    def sum_length(self, job: Job) -> int:
+        return 1
+
+    def split_length(self, job: Job) -> int:
+        """The length of the axis that split-K divides."""
+        return job.c
+
+    def adds_floats(self, job: Job) -> bool:
+        """Whether the order of a sum can change the result. If so, `bound` says by how much."""
+        return False
+
+    def bound(self, job: Job, inputs: Arrays, accumulator: DType) -> Array:
+        raise NotImplementedError
+
+    def check_input(self, job: Job, name: str, values: Array) -> None:
+        """Raise JobError if one of the `constrained` inputs holds a value that it may not."""
+
+    def random_input(self, job: Job, spec: TensorSpec, rng: np.random.Generator) -> Array:
+        """Values for one of the `constrained` inputs."""
+        raise NotImplementedError
+
+    def input_side(self, job: Job, name: str) -> TensorSpec:
+        """A tensor like the forward input x."""
+        axes = ("n", "c", *"dhw"[-len(job.size) :])
+        return TensorSpec(name, (job.n, job.c, *job.size), axes, job.dtype, job.layout, job.halo_in)
+
+    def output_side(self, job: Job, name: str) -> TensorSpec:
+        """A tensor with the shape of the forward output y."""
+        axes = ("n", "k" if "k" in self.keys else "c", *"zpq"[-len(job.size) :])
+        return TensorSpec(name, (job.n, job.k, *job.out_size), axes, job.dtype, job.layout, job.halo_out)
 
 
-def _input_side(job: Job, name: str) -> TensorSpec:
-    axes = ("n", "c", *"dhw"[-len(job.size) :])
-    return TensorSpec(name, (job.n, job.c, *job.size), axes, job.dtype, job.layout, job.halo_in)
+_O = TypeVar("_O", bound=type[Operation])
 
 
-def _output_side(job: Job, name: str, dtype: DType) -> TensorSpec:
-    axes = ("n", "k" if job.is_conv else "c", *"zpq"[-len(job.size) :])
-    return TensorSpec(name, (job.n, job.k, *job.out_size), axes, dtype, job.layout, job.halo_out)
-
-
-def _filter(job: Job, name: str) -> TensorSpec:
-    shape, axes = (job.k, job.c // job.groups, *job.filter), ("k", "c", *"trs"[-len(job.size) :])
-    return TensorSpec(name, shape, axes, job.dtype, job.filter_layout, (0,) * len(job.size), is_filter=True)
-
-
-def _mask(job: Job) -> TensorSpec:
-    return replace(_output_side(job, "mask", DType.INT32), layout=Layout.NCHW, halo=(0,) * len(job.size))
-
-
-def _packed(job: Job, name: str) -> TensorSpec:
-    lanes = VECTOR_BYTES // job.dtype.size
-    outer, packed = (job.n, job.c) if job.vector == "c" else (job.c, job.n)
-    axes = ("n", "c") if job.vector == "c" else ("c", "n")
-    shape = (outer, -(-packed // lanes), *job.size, lanes)
-    return TensorSpec(name, shape, (*axes, "h", "w", "v"), job.dtype, halo=(0, 0, 0))
+def register_operation(operation: _O) -> _O:
+    """A class decorator. It makes the operation's `name` an `op` that jobs, job files and limits take."""
+    if not (isinstance(operation, type) and issubclass(operation, Operation) and hasattr(operation, "name")):
+        raise JobError(f"register_operation takes a subclass of Operation that has a name, not {operation!r}")
+    if operation.compute is Operation.compute:
+        raise JobError(f"operation {operation.name}: must define compute")
+    if missing := [name for name in Operation.keys if name not in operation.keys]:
+        raise JobError(f"operation {operation.name}: its keys lack {', '.join(missing)}; start from Operation.keys")
+    for name, key in operation.keys.items():
+        if not isinstance(key, Key):
+            raise JobError(f"operation {operation.name}: key '{name}' must be a Key, not {key!r}")
+        if name not in FIELDS and (hasattr(Job, name) or name in ("version", "tensors", "dims")):
+            raise JobError(f"operation {operation.name}: the name '{name}' is taken, and cannot be a key")
+    Op._define(operation.name, operation())
+    return operation

@@ -1,23 +1,21 @@
-"""The keys of a job: which operations take each one, and how its value is read."""
+"""The keys of a job: how a value is read, and what it is when left out."""
 
 import math
 import numbers
 import re
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, get_args
+from typing import Any
 
 import numpy as np
 
 from .errors import JobError, did_you_mean
 from .formats import DType
-from .job import CONV_OPS, POOL_OPS, Compare, Direction, Mode, Op, Pool, SplitKMode, Vector
-from .layouts import Layout
 
 MAX_EXTENT = 65_535
 MAX_WINDOW = 255
-MAX_SPLIT_K = 64
 MAX_SEED = 2**63 - 1  # the largest integer of TOML
 
 _ALIASES = {"fp16": "float16", "bf16": "bfloat16", "fp32": "float32", "ncdhw": "nchw", "ndhwc": "nhwc"}
@@ -60,7 +58,7 @@ def shown(value: object) -> str:
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The end of a message that proposes the key or value that was probably meant."""
     choices = list(choices)
-    if Op.CONV_DGRAD in choices and _TRANSPOSED.fullmatch(word.lower()):
+    if "conv_dgrad" in choices and _TRANSPOSED.fullmatch(word.lower()):
         return "; a transposed convolution is a conv_dgrad whose c and size are those of its output"
     known = [choice for choice in choices if word.lower() in _OTHER_NAMES.get(choice, ())]
     return did_you_mean(known[0] if known else word, choices)
@@ -116,62 +114,45 @@ def _read_per_axis(low: int, value: Any) -> int | tuple[int, ...]:
     return read_integer(low, MAX_WINDOW, value)
 
 
-class Key(NamedTuple):
-    """The operations that take a key, and the function that checks and normalises its value."""
+@dataclass(frozen=True)
+class Key:
+    """One key of an operation."""
 
-    ops: tuple[Op, ...]
-    read: Callable[[Any], Any]
+    read: Callable[[Any], Any]  # checks a value and gives it in its usual, hashable form, or raises JobError
+    default: Any = None  # a value, or a function of the keys before it; None if it must be given
+    usual: Sequence[Any] = ()  # what random jobs choose from
     per_axis: bool = False
 
+    @classmethod
+    def integer(cls, low: int, high: int, default: Any = None) -> "Key":
+        usual = {low, low + 1, (low + high) // 2, high - 1, high}
+        return cls(partial(read_integer, low, high), default, sorted(it for it in usual if low <= it <= high))
 
-def _named(ops: tuple[Op, ...], choices: Iterable[str]) -> Key:
-    return Key(ops, partial(_read_name, tuple(choices)))
+    @classmethod
+    def number(cls, default: Any = None) -> "Key":
+        return cls(read_number, default, (1, -1, 0, 0.5, 2, 0.3))
+
+    @classmethod
+    def flag(cls, default: bool | None = None) -> "Key":
+        return cls(_read_flag, default, (False, True))
+
+    @classmethod
+    def choice(cls, names: Iterable[str] | Callable[[], Iterable[str]], default: Any = None) -> "Key":
+        """`names` is a function where more can be registered."""
+        if isinstance(names, Iterable):
+            usual = tuple(names)
+            return cls(partial(_read_name, usual), default, usual)
+        return cls(lambda value: _read_name(names(), value), default)
+
+    @classmethod
+    def for_each_axis(cls, low: int, default: Any = None) -> "Key":
+        """One whole number, or one for each spatial axis."""
+        return cls(partial(_read_per_axis, low), default, range(max(low, 0), max(low, 0) + 3), per_axis=True)
+
+    def default_among(self, keys: Mapping[str, Any]) -> Any:
+        return self.default(keys) if callable(self.default) else self.default
 
 
-def _count(ops: tuple[Op, ...], high: int = MAX_EXTENT) -> Key:
-    return Key(ops, partial(read_integer, 1, high))
-
-
-def _per_axis(ops: tuple[Op, ...], low: int) -> Key:
-    return Key(ops, partial(_read_per_axis, low), per_axis=True)
-
-
-_ALL = tuple(Op)
-_WINDOWED = (*CONV_OPS, *POOL_OPS)
-_SCALED = (*CONV_OPS, Op.TRANSPOSE)
-_OPERAND_TYPES = [dtype for dtype in DType if dtype is not DType.INT32]
-
-KEYS = {
-    "op": _named(_ALL, Op),
-    "n": _count(_ALL),
-    "c": _count(_ALL),
-    "k": _count(CONV_OPS),
-    "size": Key(_ALL, _read_size),
-    "filter": _per_axis(_WINDOWED, 1),
-    "stride": _per_axis(_WINDOWED, 1),
-    "dilation": _per_axis(_WINDOWED, 1),
-    "pad": _per_axis(_WINDOWED, 0),
-    "pad_end": _per_axis(_WINDOWED, -MAX_WINDOW),
-    "groups": _count(CONV_OPS),
-    "mode": _named(CONV_OPS, get_args(Mode)),
-    "dtype": _named(_ALL, _OPERAND_TYPES),
-    "out_dtype": _named(CONV_OPS, DType),
-    "dy_dtype": _named((Op.CONV_DGRAD, Op.CONV_WGRAD), _OPERAND_TYPES),
-    "layout": _named(_WINDOWED, Layout),
-    "filter_layout": _named(CONV_OPS, Layout),
-    "out_layout": _named(_WINDOWED, Layout),
-    "alpha": Key(_SCALED, read_number),
-    "beta": Key(_SCALED, read_number),
-    "bias": Key(CONV_OPS, _read_flag),
-    "relu": Key(CONV_OPS, _read_flag),
-    "split_k": _count(CONV_OPS, MAX_SPLIT_K),
-    "split_k_mode": _named(CONV_OPS, get_args(SplitKMode)),
-    "pool": _named(POOL_OPS, get_args(Pool)),
-    "count_pad": Key(POOL_OPS, _read_flag),
-    "halo_in": _per_axis(POOL_OPS, 0),
-    "halo_out": _per_axis(POOL_OPS, 0),
-    "vector": _named((Op.TRANSPOSE,), get_args(Vector)),
-    "direction": _named((Op.TRANSPOSE,), get_args(Direction)),
-    "seed": Key(_ALL, partial(read_integer, 0, MAX_SEED)),
-    "compare": _named(_WINDOWED, get_args(Compare)),
-}
+SIZE = Key(_read_size)
+DTYPE = Key.choice(lambda: [dtype for dtype in DType.known() if dtype.is_operand])
+SEED = Key.integer(0, MAX_SEED, default=0)

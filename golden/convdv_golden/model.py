@@ -1,51 +1,30 @@
-"""The result of a whole job."""
-
-from collections.abc import Mapping
+"""The result of a whole job, and how far another correct one can be from it."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .arrays import checked_inputs
-from .conv import conv_sums
-from .formats import Array, convert
-from .job import Job, Op, split_axis_length
-from .pieces import in_pieces
-from .pooling import max_and_mask, pool_sums
-from .scaling import epilogue
-from .transposer import transposed
-
-_PIECE_ELEMENTS = 1 << 20
+from .arrays import checked_inputs, checked_results
+from .errors import JobError, located
+from .formats import Array, DType
+from .job import Arrays, Job
 
 
-def compute(job: Job, inputs: Mapping[str, Array]) -> dict[str, Array]:
+def compute(job: Job, inputs: Arrays) -> dict[str, Array]:
     """What the device must write, keyed like `job.results`, from arrays keyed like `job.inputs`."""
-    inputs = checked_inputs(job, inputs)
-    if job.is_conv:
-        return {"out": in_pieces(_serial if job.split_k_mode == "serial" else _parallel, job, inputs, _PIECE_ELEMENTS)}
-    if job.op is Op.TRANSPOSE:
-        return {"out": transposed(job, inputs["x"], inputs.get("prior"))}
-    if "mask" in job.results:
-        out, mask = max_and_mask(job, inputs["x"])
-        return {"out": out, "mask": mask}
-    return {"out": convert(pool_sums(job, inputs), job.dtype)}
-
-
-def _serial(job: Job, inputs: Mapping[str, Array]) -> Array:
-    """Each part goes through the epilogue, and the next one adds to what it stored."""
-    parts = job.parts
-    beta, prior, bias = job.beta, inputs.get("prior"), inputs.get("bias")
-    for part in parts:
-        sums, relu = conv_sums(job, inputs, part), job.relu and part == parts[-1]
-        stored = epilogue(sums, job.out_dtype, alpha=job.alpha, beta=beta, prior=prior, bias=bias, relu=relu)
-        beta, prior, bias = 1, stored, None
-    return stored
+    results = job.operation.compute(job, checked_inputs(job, inputs))
+    with located(f"the result of {job.op}"):  # a user's operation may give any type or shape
+        return checked_results(job, results)
 
 
 @np.errstate(all="ignore")
-def _parallel(job: Job, inputs: Mapping[str, Array]) -> Array:
-    """The parts' sums are added in order. Integer sums come out the same without being split."""
-    first, *later = job.parts if job.dtype.is_float else [range(split_axis_length(job))]
-    sums = conv_sums(job, inputs, first)
-    for part in later:
-        sums += conv_sums(job, inputs, part)
-    prior, bias = inputs.get("prior"), inputs.get("bias")
-    return epilogue(sums, job.out_dtype, alpha=job.alpha, beta=job.beta, prior=prior, bias=bias, relu=job.relu)
+def error_bound(job: Job, inputs: Arrays, accumulator: DType = DType.FLOAT32) -> NDArray[np.float64]:
+    """For each element of `out`, the most that a sum in another order, kept in `accumulator`, can differ.
+
+    It is 0 where nothing is added in floats, and infinite where some order may overflow.
+    """
+    inputs = checked_inputs(job, inputs)
+    if not job.operation.adds_floats(job):
+        return np.zeros(job.result.shape)
+    if not accumulator.is_float:
+        raise JobError(f"accumulator: this job adds floats, so it must be a float type, not {accumulator}")
+    return job.operation.bound(job, inputs, accumulator)

@@ -1,7 +1,7 @@
 """Each operation as a function on NumPy arrays, for use without a job.
 
 Arrays are in logical order. Keyword arguments mean what the job keys of the same names do, and
-are checked in the same way. int8 arrays are taken as int8, and all others as float32.
+are checked in the same way. int8 arrays are taken as int8, and all others as float32, unless `dtype` is given.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,11 +10,11 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 
 from .arrays import checked_inputs
-from .conv import conv_sums
 from .errors import JobError
 from .formats import Array, DType
-from .job import Job, Mode, Op, Vector, split_axis_length
+from .job import Job, Mode, Op, Vector
 from .model import compute
+from .ops.conv_sums import conv_sums
 from .validate import make_job
 
 PerAxis = int | Sequence[int]
@@ -27,6 +27,7 @@ class WindowKeys(TypedDict, total=False):
 
 
 class ConvKeys(WindowKeys, total=False):
+    dtype: DType
     stride: PerAxis
     groups: int
     mode: Mode
@@ -125,4 +126,4 @@ def _job(op: Op, shape: Sequence[int], operand: Array, keys: Mapping[str, object
 
 
 def _sums(job: Job, inputs: Mapping[str, Array]) -> Array:
-    return conv_sums(job, checked_inputs(job, inputs), range(split_axis_length(job)))
+    return conv_sums(job, checked_inputs(job, inputs), range(job.operation.split_length(job)))

@@ -1,9 +1,32 @@
 """The epilogue: from raw sums to stored results."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from .blocks import blockwise
+from .errors import JobError, located
 from .formats import Array, DType, convert
+from .keys import Key, read_integer, shown
+
+SCALE_KEYS = {"alpha": Key.number(default=1), "beta": Key.number(default=0)}
+
+
+def resolved_scales(keys: Mapping[str, Any], out_dtype: DType) -> dict[str, float]:
+    """`alpha` and `beta` in the type of the epilogue. A beta of -0 is a beta of 0."""
+    return {"alpha": _scale("alpha", keys["alpha"], out_dtype), "beta": _scale("beta", keys["beta"], out_dtype) + 0}
+
+
+def _scale(name: str, value: float, out_dtype: DType) -> float:
+    if not out_dtype.epilogue_type.is_float:
+        with located(f"{name} (an int32, since out_dtype is)"):
+            return read_integer(-(2**31), 2**31 - 1, value)
+    # From here up, a number rounds to float32's infinity.
+    if abs(value) >= 2**128 - 2**103:
+        raise JobError(f"{name}: must be finite in float32, and {shown(value)} is not")
+    with np.errstate(all="ignore"):
+        return float(np.float32(value))
 
 
 @np.errstate(all="ignore")
@@ -36,7 +59,7 @@ def epilogue(
 
     For an int32 result all of it wraps in int32; otherwise it is float32.
     """
-    working = DType.INT32 if out_dtype == DType.INT32 else DType.FLOAT32
+    working = DType(out_dtype).epilogue_type
 
     def finish(sums: Array, prior: Array | None, bias: Array | None) -> Array:
         values = blend(sums, alpha, beta, prior, working)

@@ -1,7 +1,7 @@
 """Random inputs, in styles that aim at the places where arithmetic goes wrong."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -9,14 +9,13 @@ import numpy as np
 
 from .blocks import BLOCK_ELEMENTS, blockwise, chunks
 from .errors import JobError, did_you_mean
-from .formats import Array, DType, convert, float_info, largest
-from .job import Job, spatial_axes, sum_length
+from .formats import Array, DType, as_input, float_info, largest
+from .job import Job
 from .layouts import TensorSpec
-from .windows import taps_inside
 
 
 class _Draw(NamedTuple):
-    """One float operand to be drawn."""
+    """One input to be drawn."""
 
     job: Job
     spec: TensorSpec
@@ -45,9 +44,9 @@ def _normal(draw: _Draw) -> Array:
 
 def _extreme(draw: _Draw) -> Array:
     """Results on both sides of the result type's limit, and a few operands at their own."""
-    job, limit, terms = draw.job, largest(draw.spec.dtype), sum_length(draw.job)
+    job, limit, terms = draw.job, largest(draw.spec.dtype), draw.job.sum_length
     scale = limit
-    if job.is_conv:
+    if job.operation.multiplies:
         reach = largest(job.out_dtype) / max(abs(job.alpha), 1)
         scale = min(limit, 1.25 * math.sqrt(reach / math.sqrt(terms)))
     values = draw.signed(scale)
@@ -57,7 +56,7 @@ def _extreme(draw: _Draw) -> Array:
 
 def _ties(draw: _Draw) -> Array:
     """Few distinct values, whose sums often end exactly half a last place from a result."""
-    if not draw.job.is_conv:
+    if not draw.job.operation.multiplies:
         return draw.signed(1, 1 + draw.step, 1 + 2 * draw.step)
     # Two small operands multiply to half a last place of 1, in the result or in the float32 sum.
     places = [float_info(dtype).nmant + 1 for dtype in (draw.job.out_dtype, DType.FLOAT32)]
@@ -74,30 +73,31 @@ def _cancel(draw: _Draw) -> Array:
 def _subnormal(draw: _Draw) -> Array:
     """One operand near the bottom of its own or the result's range; the other keeps the sums there."""
     own, result = (float(float_info(dtype).smallest_normal) for dtype in (draw.spec.dtype, draw.job.out_dtype))
-    return draw.normal(max(own, result if draw.leads else sum_length(draw.job) ** -0.5))
+    return draw.normal(max(own, result if draw.leads else draw.job.sum_length**-0.5))
 
 
 def _special(draw: _Draw) -> Array:
     """Signed zeros, and so few infinities and NaNs that most sums meet none."""
     values = _where(draw.chance(0.2), draw.signed(0.0), draw.normal())
-    rate = 0.2 / (len(draw.job.operands) * sum_length(draw.job))
+    rate = 0.2 / (len(draw.job.operands) * draw.job.sum_length)
     return _where(draw.chance(rate), draw.signed(np.inf, np.inf, np.nan), values)
 
 
 class _Style(NamedTuple):
     floats: Callable[[_Draw], Array]
-    int8: tuple[int, ...]
+    integers: Callable[[int, int], Sequence[int]]  # the values to favour, from the type's lowest and highest
+    full_range: bool = False  # every other value comes too
 
 
-_EVERY_INT8 = tuple(range(-128, 128))
 _STYLES = {
-    "normal": _Style(_normal, _EVERY_INT8),
-    "extreme": _Style(_extreme, (-128, -128, 127, 127, -1, 0)),
-    "ties": _Style(_ties, (-2, -1, 0, 1, 2, 3)),
-    "cancel": _Style(_cancel, (-127, -126, 126, 127)),
-    "subnormal": _Style(_subnormal, (-1, 0, 1)),
-    "special": _Style(_special, _EVERY_INT8 + (-128, 0, 0, 127) * 32),
+    "normal": _Style(_normal, lambda low, high: (), full_range=True),
+    "extreme": _Style(_extreme, lambda low, high: (low, low, high, high, -1, 0)),
+    "ties": _Style(_ties, lambda low, high: (-2, -1, 0, 1, 2, 3)),
+    "cancel": _Style(_cancel, lambda low, high: (low + 1, low + 2, high - 1, high)),
+    "subnormal": _Style(_subnormal, lambda low, high: (-1, 0, 1)),
+    "special": _Style(_special, lambda low, high: (low, 0, 0, high), full_range=True),
 }
+_MOST_CHOICES = 1 << 16
 DATA_STYLES = tuple(_STYLES)
 
 
@@ -106,21 +106,33 @@ def random_inputs(job: Job, rng: np.random.Generator, style: str = "normal") -> 
     """An array for each of `job.inputs`, exact in its type, in one of the `DATA_STYLES`."""
     if style not in _STYLES:
         raise JobError(f"style: must be one of {', '.join(_STYLES)}, not {style!r}{did_you_mean(style, _STYLES)}")
-    inputs = {}
-    leader = rng.integers(len(job.operands))
-    for place, spec in enumerate(job.operands):
-        if spec.dtype.is_float:
-            values = _STYLES[style].floats(_Draw(job, spec, rng, bool(place == leader)))
-            inputs[spec.name] = blockwise(partial(_exact, dtype=spec.dtype), values, out=values)
-        else:
-            inputs[spec.name] = _pick(rng, np.array(_STYLES[style].int8, np.int8), spec.shape)
-    operands = list(inputs.values())
+    inputs: dict[str, Array] = {}
+    operands = [spec.name for spec in job.operands]
+    leader = operands[rng.integers(len(operands))]
     for name, spec in job.inputs.items():
-        if name == "mask":
-            inputs[name] = _mask(job, spec, rng)
+        draw = _Draw(job, spec, rng, name == leader)
+        if name in job.operation.constrained:
+            inputs[name] = job.operation.random_input(job, spec, rng)
         elif name in ("bias", "prior"):
-            inputs[name] = _addend(_Draw(job, spec, rng, False), style, operands)
+            inputs[name] = _addend(draw, style, [inputs[operand] for operand in operands])
+        elif spec.dtype.is_float:
+            values = _STYLES[style].floats(draw)
+            inputs[name] = blockwise(partial(as_input, dtype=spec.dtype), values, out=values)
+        else:
+            inputs[name] = _pick(rng, _integer_choices(spec.dtype, _STYLES[style], rng), spec.shape)
     return inputs
+
+
+def _integer_choices(dtype: DType, style: _Style, rng: np.random.Generator) -> Array:
+    low, high = int(dtype.number_format.low), int(dtype.number_format.high)
+    favoured = np.array([min(max(value, low), high) for value in style.integers(low, high)], dtype.holder)
+    if not style.full_range:
+        return favoured
+    if high - low < _MOST_CHOICES:
+        every = np.arange(low, high + 1).astype(dtype.holder)
+    else:
+        every = rng.integers(low, high, _MOST_CHOICES, dtype.holder, endpoint=True)
+    return np.concatenate([every, np.tile(favoured, max(1, len(every) // 8))])
 
 
 def _drawn(draw: Callable[[int], Array], shape: tuple[int, ...]) -> Array:
@@ -137,22 +149,17 @@ def _drawn(draw: Callable[[int], Array], shape: tuple[int, ...]) -> Array:
 
 
 def _pick(rng: np.random.Generator, choices: Array, shape: tuple[int, ...]) -> Array:
+    index = np.uint16 if len(choices) <= _MOST_CHOICES else np.uint32
     # Two draws share a random word. Unless the choices are a power of two, some draws are rejected, so a block could
     # end inside a word and change all that follows.
     if len(choices).bit_count() == 1:
-        return _drawn(lambda n: choices.take(rng.integers(len(choices), size=n, dtype=np.uint16)), shape)
-    return blockwise(choices.take, rng.integers(len(choices), size=shape, dtype=np.uint16))
+        return _drawn(lambda n: choices.take(rng.integers(len(choices), size=n, dtype=index)), shape)
+    return blockwise(choices.take, rng.integers(len(choices), size=shape, dtype=index))
 
 
 def _where(chosen: Array, these: Array, others: Array) -> Array:
     """Overwrites `others`."""
     return blockwise(np.where, chosen, these, others, out=others)
-
-
-def _exact(values: Array, dtype: DType) -> Array:
-    """Rounded to the type, keeping the infinities that conversion to e5m2 would saturate."""
-    exact = convert(values, dtype)
-    return np.where(np.isinf(values), values, exact) if dtype is DType.E5M2 else exact
 
 
 def _typical(values: Array) -> float:
@@ -164,15 +171,16 @@ def _typical(values: Array) -> float:
 def _addend(draw: _Draw, style: str, operands: list[Array]) -> Array:
     """A bias or prior about as large as the scaled sums, so that neither hides the other."""
     job, spec, rng, _ = draw
-    scale = abs(job.alpha) * math.sqrt(sum_length(job)) * math.prod(map(_typical, operands)) or 1
+    scale = abs(job.alpha) * math.sqrt(job.sum_length) * math.prod(map(_typical, operands)) or 1
     if spec.name == "prior":
         scale /= abs(job.beta)
     scale = min(scale, largest(job.out_dtype) / 2)
-    if spec.dtype is DType.INT32 and style == "extreme":
-        return _pick(rng, np.array([-(2**31), 2**31 - 1, -1, 0], np.int32), spec.shape)
+    if not spec.dtype.is_operand and style == "extreme":  # as wide as the sums, so it can make them wrap
+        form = spec.dtype.number_format
+        return _pick(rng, np.array([form.low, form.high, max(-1, form.low), 0], form.holder), spec.shape)
     if not spec.dtype.is_float:
         scale = max(scale, 2)
-    exact, limit = partial(_exact, dtype=spec.dtype), largest(spec.dtype)
+    exact, limit = partial(as_input, dtype=spec.dtype), largest(spec.dtype)
     if style == "ties":  # a few bits, so that ties in the sums stay ties
         unit = np.float32(2.0 ** math.floor(math.log2(scale)))
         return draw.signed(0, 0.5, 1, 1.5, finish=lambda choices: exact(choices * unit))
@@ -180,13 +188,3 @@ def _addend(draw: _Draw, style: str, operands: list[Array]) -> Array:
     if style == "special":
         values = _where(draw.chance(0.1), draw.signed(0.0, 0.0, np.inf, np.nan, finish=exact), values)
     return values
-
-
-def _mask(job: Job, spec: TensorSpec, rng: np.random.Generator) -> Array:
-    """For each output, any input of its window."""
-    mask = np.zeros(spec.shape, np.int32)
-    for place, axis in enumerate(spatial_axes(job), start=1):
-        first, count = (column.reshape(-1, *[1] * (len(job.size) - place)) for column in taps_inside(axis))
-        mask *= axis.size
-        mask += first.astype(np.int32) + axis.dilation * rng.integers(count, size=spec.shape, dtype=np.int32)
-    return mask

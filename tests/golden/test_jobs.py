@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from convdv_golden import DType, JobError, Layout, compute, job_keys, make_job
+from convdv_golden import DType, JobError, Layout, compute, job_keys, known_keys, make_job
 from convdv_golden.errors import did_you_mean
-from convdv_golden.keys import KEYS
 from golden.strategies import any_job, seeded
 
 CONV = {"op": "conv_fprop", "n": 1, "c": 4, "k": 6, "size": [8, 8], "filter": 3, "dtype": "int8"}
@@ -115,7 +114,9 @@ def test_bad_keys_are_refused(keys, message):
 @pytest.mark.parametrize("base", [CONV, POOL, TRANSPOSE])
 def test_no_key_takes_nonsense(base):
     huge = 1 << 20000
-    for name, value in itertools.product(KEYS, [None, {}, [], [[1]], ["a", "b"], "", -1e300, [huge, huge], -huge]):
+    for name, value in itertools.product(
+        known_keys(), [None, {}, [], [[1]], ["a", "b"], "", -1e300, [huge, huge], -huge]
+    ):
         with pytest.raises(JobError, match=name):
             make_job(**base | {name: value})
 

@@ -1,4 +1,4 @@
-"""int8 convolution as one matrix product a tap. A wrapping integer sum is the same in any order."""
+"""Integer convolution as one matrix product a tap. A wrapping integer sum is the same in any order."""
 
 import itertools
 import math
@@ -6,12 +6,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .blocks import boxes, chunks
-from .formats import Array
-from .windows import Axis, tap_slices
+from ..blocks import boxes, chunks
+from ..formats import Array
+from ..windows import Axis, tap_slices
 
-# A product is at most 2**14, so no partial sum of this many passes 2**24, up to which float32 is exact.
-_EXACT_TERMS = 1 << 10
 _BLOCK_ELEMENTS = 1 << 18
 _FEWEST_COLUMNS = 256
 
@@ -30,7 +28,7 @@ def image_sums(source: Array, w: Array, axes: Sequence[Axis], backward: bool) ->
 
 def filter_sums(dy: Array, x: Array, axes: Sequence[Axis], part: range) -> Array:
     """wgrad over a range of the flattened positions: [N, G, K, ...] and [N, G, C, ...] give [G, K, C, *taps]."""
-    in_part = np.zeros((len(dy), 1, 1, *dy.shape[3:]), np.int8)
+    in_part = np.zeros((len(dy), 1, 1, *dy.shape[3:]), dy.dtype)
     in_part.reshape(-1)[part.start : part.stop] = 1
     taps = [axis.filter for axis in axes]
     sums = np.zeros((*dy.shape[1:3], x.shape[2], math.prod(taps)), np.int32)
@@ -56,11 +54,15 @@ def _columns(block: Array) -> Array:
 
 
 def _exact_product(left: Array, right: Array) -> Array:
-    """The wrapping int32 product of two stacks of int8 matrices."""
+    """The wrapping int32 product of two stacks of integer matrices."""
     # With one term to a sum, as in depthwise layers, matmul would leave BLAS for a slow loop.
     if left.shape[2] == 1:
         return np.multiply(left, right, dtype=np.int32)
     total = np.zeros((*left.shape[:2], right.shape[2]), np.int32)
-    for terms in chunks(range(left.shape[2]), _EXACT_TERMS):
-        total += (left[:, :, terms].astype(np.float32) @ right[:, terms].astype(np.float32)).astype(np.int32)
+    # No partial sum may pass the point up to which floats hold every integer: 2**24 or 2**53.
+    product = math.prod(max(-np.iinfo(side.dtype).min, np.iinfo(side.dtype).max) for side in (left, right))
+    floats, whole, exact = (np.float32, np.int32, 1 << 24) if product < 1 << 16 else (np.float64, np.int64, 1 << 53)
+    for terms in chunks(range(left.shape[2]), exact // product):
+        partial = left[:, :, terms].astype(floats) @ right[:, terms].astype(floats)
+        total += partial.astype(whole).astype(np.int32, copy=False)
     return total

@@ -1,4 +1,4 @@
-"""Max and average pooling, forward and backward."""
+"""The maxima and sums of pooling, with the terms taken in the device's order."""
 
 import functools
 import math
@@ -6,18 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from .blocks import BLOCK_SUMS, BLOCK_TERMS, add_in_order, as_rows, blockwise, boxes, chunks
-from .errors import JobError
-from .formats import Array
-from .job import Job, Op, spatial_axes
-from .windows import Walk, backward_walk, forward_walk, taps_inside, walk_indices
+from ..blocks import BLOCK_SUMS, BLOCK_TERMS, add_in_order, as_rows, blockwise, boxes, chunks
+from ..errors import JobError
+from ..formats import Array
+from ..job import Job, Op, spatial_axes
+from ..windows import Walk, backward_walk, forward_walk, taps_inside, walk_indices
 
 
 def max_and_mask(job: Job, x: Array) -> tuple[Array, Array]:
     """Each window's winner, and its index in the plane: the last NaN, or else the first of the greatest."""
     walks = [forward_walk(axis) for axis in spatial_axes(job)]
     # The filler is never greater than the first tap, which always lies inside the input.
-    rows = _plane_rows(x, filler=-128 if x.dtype == np.int8 else -np.inf)
+    rows = _plane_rows(x, filler=-np.inf if job.dtype.is_float else job.dtype.number_format.low)
     shape = (math.prod(job.out_size), job.n * job.c)
     best, mask = np.empty(shape, x.dtype), np.empty(shape, np.int32)
     for box, is_first, index in _tap_blocks(walks, job.n * job.c):
@@ -34,7 +34,7 @@ def max_and_mask(job: Job, x: Array) -> tuple[Array, Array]:
 
 @np.errstate(all="ignore")
 def pool_sums(job: Job, inputs: Mapping[str, Array], dtype: type = np.float32) -> Array:
-    """The result, before conversion, of every kind of pooling that adds. int8 is added as `dtype` too."""
+    """The result, before conversion, of every kind of pooling that adds. Integers are added as `dtype` too."""
     values = inputs[job.operands[0].name]
     if job.pool == "max":
         return _scattered(job, values, inputs["mask"], dtype)

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ..blocks import BLOCK_SUMS, BLOCK_TERMS, add_in_order, as_rows, boxes, chunks
+from ..formats import Array
+from ..job import Job, Op, spatial_axes
+from ..windows import Axis, Track, Walk, backward_walk, filter_walk, forward_walk, walk_indices
 from . import conv_blas
-from .blocks import BLOCK_SUMS, BLOCK_TERMS, add_in_order, as_rows, boxes, chunks
-from .formats import Array
-from .job import Job, Op, spatial_axes
-from .windows import Axis, Track, Walk, backward_walk, filter_walk, forward_walk, walk_indices
 
 # Below this, a BLAS call for each tap costs more than it saves.
 _BLAS_MACS_PER_TAP = 2048
@@ -17,13 +17,13 @@ _BLAS_MACS_PER_TAP = 2048
 
 @np.errstate(all="ignore")
 def conv_sums(job: Job, inputs: Mapping[str, Array], part: range, wide: bool = False) -> Array:
-    """The sums over one split-K part, in the result's shape: int32 from int8, else float32 or, if `wide`, float64."""
+    """The sums over one split-K part, in the result's shape: int32 from integers, else float32 (float64 if `wide`)."""
     first, second = (inputs[spec.name] for spec in job.operands)
     axes = spatial_axes(job)
     spatial = tuple(range(-len(axes), 0))
     flipped = job.mode == "conv"
     macs_per_tap = job.n * job.k * job.c // job.groups * math.prod(axis.most_outputs for axis in axes)
-    use_blas = first.dtype == np.int8 and macs_per_tap >= _BLAS_MACS_PER_TAP
+    use_blas = not job.dtype.is_float and macs_per_tap >= _BLAS_MACS_PER_TAP
 
     if job.op is Op.CONV_WGRAD:
         # Only the images that the part touches are read.
@@ -82,7 +82,7 @@ def _sums_of_products(source: Array, partner: Array, walks: Sequence[Walk], step
     """
     _, channels, groups, width = source.shape
     shape = (math.prod(walk.positions for walk in walks), groups, width, partner.shape[3])
-    sums = np.zeros(shape, np.int32 if source.dtype == np.int8 else np.float64 if wide else source.dtype)
+    sums = np.zeros(shape, np.int32 if source.dtype.kind in "iu" else np.float64 if wide else source.dtype)
     for positions, group, a, b in boxes(shape, BLOCK_SUMS):
         block = sums[positions, group, a, b]
         depth = BLOCK_TERMS // block.size

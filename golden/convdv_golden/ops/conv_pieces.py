@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from .blocks import boxes
-from .formats import Array
-from .job import Job, Op, spatial_axes
-from .windows import Axis
+from ..blocks import boxes
+from ..formats import Array
+from ..job import Job, Op, spatial_axes
+from ..windows import Axis
 
 _Box = tuple[slice, ...]
 _Piece = tuple[

@@ -1,0 +1,54 @@
+"""String enums to which users can add members."""
+
+from enum import StrEnum
+from functools import cache
+from typing import Any, Self, TypeVar
+
+from .errors import JobError
+
+_E = TypeVar("_E", bound="OpenEnum")
+_DEFINITIONS: dict[type, dict[Any, Any]] = {}
+
+
+class OpenEnum(StrEnum):
+    """Names, each with a definition. Iterating gives the built-in names, and `known` the registered ones too."""
+
+    @classmethod
+    def known(cls) -> tuple[Self, ...]:
+        return tuple(_DEFINITIONS[cls])
+
+    @classmethod
+    def _define(cls, name: str, definition: object) -> Self:
+        """A user's name may be defined again, since an adapter can be loaded twice."""
+        if not (isinstance(name, str) and name.isascii() and name.isidentifier() and name == name.lower()):
+            raise JobError(f"a name must be a lower-case word of letters, digits and underscores, not {name!r}")
+        member, definitions = _member(cls, str(name)), _DEFINITIONS.setdefault(cls, {})
+        if member in list(cls) and definitions.get(member, definition) != definition:
+            raise JobError(f"'{name}' is built in, and cannot be redefined")
+        definitions[member] = definition
+        return member
+
+    @property
+    def _definition(self) -> Any:
+        try:
+            return _DEFINITIONS[type(self)][self]
+        except KeyError:
+            raise JobError(f"'{self}' is not registered in this process") from None
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        return next((member for member in cls.known() if member == value), None)
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        # A simulator may unpickle a job before it loads the adapter that registers the name.
+        return _member, (type(self), self.value)
+
+
+@cache
+def _member(names: type[_E], value: str) -> _E:
+    for member in names:
+        if member == value:
+            return member
+    member = str.__new__(names, value)
+    member._name_, member._value_ = value.upper(), value
+    return member

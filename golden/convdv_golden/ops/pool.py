@@ -1,0 +1,119 @@
+"""Max and average pooling, forward and backward."""
+
+import math
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+
+from ..blocks import blockwise
+from ..bound import growth, operand_sizes, stored, width
+from ..errors import JobError
+from ..formats import Array, DType, convert, largest
+from ..job import Arrays, Job, Op, Operation, Pool, spatial_axes
+from ..keys import DTYPE, SEED, Key
+from ..layouts import Layout, TensorSpec
+from ..windows import taps_inside
+from .pool_sums import check_mask, max_and_mask, pool_sums
+from .window import COMPARE, LAYOUT, OTHER_LAYOUT, WINDOW_KEYS, check_windows
+
+_KEYS = {
+    **{name: Operation.keys[name] for name in ("op", "n", "c", "size")},
+    **WINDOW_KEYS,
+    "dtype": DTYPE,
+    "layout": LAYOUT,
+    "out_layout": OTHER_LAYOUT,
+    "pool": Key.choice(get_args(Pool)),
+    "count_pad": Key.flag(default=True),
+    "halo_in": Key.for_each_axis(0, default=0),
+    "halo_out": Key.for_each_axis(0, default=0),
+    "seed": SEED,
+    "compare": COMPARE,
+}
+
+
+class _Pooling(Operation):
+    keys = _KEYS
+    required = (*Operation.required, "pool", "filter", "stride")
+
+    def check(self, job: Job) -> None:
+        check_windows(job, may_be_empty=False)
+
+    def compute(self, job: Job, inputs: Arrays) -> dict[str, Array]:
+        return {"out": convert(pool_sums(job, inputs), job.dtype)}
+
+    def bound(self, job: Job, inputs: Arrays, accumulator: DType) -> Array:
+        def of_block(exact: Array, size: Array) -> Array:
+            interval = stored(job, exact, exact, size, accumulator)
+            if job.op is Op.POOL_FWD:  # the sum may overflow before it is divided
+                undivided = size * math.prod(job.filter) * (1 + growth(job, accumulator))
+                interval = interval._replace(unbounded=interval.unbounded | (undivided > largest(accumulator)))
+            return width(job, interval)
+
+        size = pool_sums(job, {**inputs, **operand_sizes(job, inputs)}, np.float64)
+        return blockwise(of_block, pool_sums(job, inputs, np.float64), size, out=size)
+
+    def _masks(self, job: Job) -> tuple[TensorSpec, ...]:
+        if job.pool != "max":
+            return ()
+        plain = (0,) * len(job.size)
+        return (replace(self.output_side(job, "mask"), dtype=DType.INT32, layout=Layout.NCHW, halo=plain),)
+
+
+class PoolForward(_Pooling):
+    name = Op.POOL_FWD
+
+    def other_results(self, job: Job) -> tuple[TensorSpec, ...]:
+        return self._masks(job)
+
+    def sum_length(self, job: Job) -> int:
+        return math.prod(axis.most_taps for axis in spatial_axes(job))
+
+    def compute(self, job: Job, inputs: Arrays) -> dict[str, Array]:
+        if job.pool != "max":
+            return super().compute(job, inputs)
+        out, mask = max_and_mask(job, inputs["x"])
+        return {"out": out, "mask": mask}
+
+    def adds_floats(self, job: Job) -> bool:
+        return job.pool != "max"
+
+
+class PoolBackward(_Pooling):
+    name = Op.POOL_BWD
+    constrained = ("mask",)
+
+    def resolve(self, keys: dict[str, Any]) -> dict[str, Any]:
+        if not self.takes(keys["dtype"]):
+            raise JobError(f"dtype: pool_bwd needs a float type, not {keys['dtype']}")
+        return keys
+
+    def takes(self, dtype: DType) -> bool:
+        return dtype.is_float
+
+    def operands(self, job: Job) -> tuple[TensorSpec, ...]:
+        return (self.output_side(job, "dy"),)
+
+    def parameters(self, job: Job) -> tuple[TensorSpec, ...]:
+        return self._masks(job)
+
+    def result(self, job: Job) -> TensorSpec:
+        return replace(self.input_side(job, "dx"), dtype=job.out_dtype, layout=job.out_layout)
+
+    def sum_length(self, job: Job) -> int:
+        return math.prod(axis.most_windows for axis in spatial_axes(job))
+
+    def adds_floats(self, job: Job) -> bool:
+        return True
+
+    def check_input(self, job: Job, name: str, values: Array) -> None:
+        check_mask(job, values)
+
+    def random_input(self, job: Job, spec: TensorSpec, rng: np.random.Generator) -> Array:
+        """For each output, any input of its window."""
+        mask = np.zeros(spec.shape, np.int32)
+        for place, axis in enumerate(spatial_axes(job), start=1):
+            first, count = (column.reshape(-1, *[1] * (len(job.size) - place)) for column in taps_inside(axis))
+            mask *= axis.size
+            mask += first.astype(np.int32) + axis.dilation * rng.integers(count, size=spec.shape, dtype=np.int32)
+        return mask
