@@ -64,7 +64,7 @@ class Graph:
                 for key, spec in job.inputs.items():
                     if (name := node.tensors.get(key)) in live:
                         inputs[key] = _seen_as(spec, *live[name])
-                    elif name in given:
+                    elif name is not None and name in given:
                         inputs[key] = given[name]
                 inputs = checked_inputs(job, inputs)
                 results = dict(reference(job, inputs))

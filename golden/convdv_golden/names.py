@@ -22,7 +22,8 @@ class OpenEnum(StrEnum):
         """A user's name may be defined again, since an adapter can be loaded twice."""
         if not (isinstance(name, str) and name.isascii() and name.isidentifier() and name == name.lower()):
             raise JobError(f"a name must be a lower-case word of letters, digits and underscores, not {name!r}")
-        member, definitions = _member(cls, str(name)), _DEFINITIONS.setdefault(cls, {})
+        member: Self = _member(cls, str(name))
+        definitions = _DEFINITIONS.setdefault(cls, {})
         if member in list(cls) and definitions.get(member, definition) != definition:
             raise JobError(f"'{name}' is built in, and cannot be redefined")
         definitions[member] = definition

@@ -36,9 +36,9 @@ def job_keys(job: Job) -> dict[str, Any]:
     keys: dict[str, Any] = {}
     for name, key in operation.keys.items():
         value, default = own[name], key.default_among(own)
-        if operation.needs(name) or value != (
-            _for_each_axis(name, default, len(job.size)) if key.per_axis else default
-        ):
+        if key.per_axis and default is not None:
+            default = _for_each_axis(name, default, len(job.size))
+        if operation.needs(name) or value != default:
             keys[name] = list(value) if isinstance(value, tuple) else str(value) if isinstance(value, str) else value
     return keys
 

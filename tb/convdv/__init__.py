@@ -5,8 +5,11 @@ from .core.coverpoints import Bin, Coverpoint, Cross, Sample
 from .core.debug_hooks import DebugHooks, Finding, Handshake
 from .core.device import Estimate, MemoryMappedDevice, Pauses, StreamingDevice
 from .core.results import Failure
-from .stimulus.kinds import conv_jobs, pool_jobs, transpose_jobs
+from .stimulus.conv import conv_jobs
+from .stimulus.generic import op_jobs
+from .stimulus.pool import pool_jobs
 from .stimulus.randomizer import around
+from .stimulus.transpose import transpose_jobs
 from .testlib.random_test import RandomJobsTest
 
 __all__ = [
@@ -27,6 +30,7 @@ __all__ = [
     "StreamingDevice",
     "around",
     "conv_jobs",
+    "op_jobs",
     "pool_jobs",
     "transpose_jobs",
 ]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from convdv import StreamingDevice
-from convdv.core.limits import KEYS
+from convdv.core.limits import limit_keys
 from convdv.coverage.axes import Sample
 from convdv.coverage.closure import bins_of, closure_cases
 from convdv.coverage.functional import all_bins, bins_hit
@@ -60,7 +60,7 @@ def test_the_totals_are_the_bins_that_legal_jobs_hit_and_closure_reaches_them(li
 
 
 def test_limits_that_allow_everything_leave_out_no_bin():
-    free, unlimited = device_with(dict.fromkeys(KEYS)), device_with(None)
+    free, unlimited = device_with(dict.fromkeys(limit_keys())), device_with(None)
     assert set(bins_of(free)) == {
         name for name in bins_of(unlimited) if "several_tiles" not in name
     }  # it has no buffer

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 
 import convdv_golden as golden
-from convdv_golden import DType, Op, blocks, compute, conv, conv_blas, convert, job_keys, make_job, pooling
+from convdv_golden import DType, Op, blocks, compute, convert, job_keys, make_job
+from convdv_golden.ops import conv_blas, conv_sums, pool_sums
 from golden.strategies import assert_same, conv_jobs, inputs_of, pool_jobs, seeded, styles, transpose_jobs
 
 f32 = np.float32
@@ -93,11 +94,11 @@ def looped_pool(job, inputs):
 def in_tiny_blocks(job, inputs):
     """The result when the model has to cut even a small job every way it can, and takes BLAS for all int8."""
     with pytest.MonkeyPatch.context() as patch:
-        for module in (conv, pooling):
+        for module in (conv_sums, pool_sums):
             patch.setattr(module, "BLOCK_SUMS", 24)
             patch.setattr(module, "BLOCK_TERMS", 50)
-        patch.setattr(conv, "_BLAS_MACS_PER_TAP", 0)
-        for name in ("_EXACT_TERMS", "_BLOCK_ELEMENTS", "_FEWEST_COLUMNS"):
+        patch.setattr(conv_sums, "_BLAS_MACS_PER_TAP", 0)
+        for name in ("_MOST_TERMS", "_BLOCK_ELEMENTS", "_FEWEST_COLUMNS"):
             patch.setattr(conv_blas, name, 3)
         return compute(job, inputs)
 

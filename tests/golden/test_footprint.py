@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import convdv_golden as golden
-from convdv_golden import DATA_STYLES, blocks, bound, compute, make_job, model, pieces, stimulus
+from convdv_golden import DATA_STYLES, blocks, compute, make_job, stimulus
+from convdv_golden.ops import conv, conv_pieces
 from golden.strategies import CONVS, any_job, assert_same, inputs_of, seeded, styles
 
 SCRATCH_BYTES = 12 << 20
@@ -98,9 +99,9 @@ def test_the_size_of_a_block_changes_no_bit(job, style, volume):
     with pytest.MonkeyPatch.context() as patch:
         for module in (blocks, stimulus):
             patch.setattr(module, "BLOCK_ELEMENTS", volume)
-        for module in (model, bound):
-            patch.setattr(module, "_PIECE_ELEMENTS", volume)
-        patch.setattr(pieces, "_FEWEST_LINES", 1)
+        for name in ("_RESULT_PIECE", "_BOUND_PIECE"):
+            patch.setattr(conv, name, volume)
+        patch.setattr(conv_pieces, "_FEWEST_LINES", 1)
         for expected, actual in zip(whole, everything(), strict=True):
             assert_same(expected, actual)
 

@@ -10,6 +10,7 @@ from ..blocks import boxes, chunks
 from ..formats import Array
 from ..windows import Axis, tap_slices
 
+_MOST_TERMS = 1 << 10
 _BLOCK_ELEMENTS = 1 << 18
 _FEWEST_COLUMNS = 256
 
@@ -62,7 +63,7 @@ def _exact_product(left: Array, right: Array) -> Array:
     # No partial sum may pass the point up to which floats hold every integer: 2**24 or 2**53.
     product = math.prod(max(-np.iinfo(side.dtype).min, np.iinfo(side.dtype).max) for side in (left, right))
     floats, whole, exact = (np.float32, np.int32, 1 << 24) if product < 1 << 16 else (np.float64, np.int64, 1 << 53)
-    for terms in chunks(range(left.shape[2]), exact // product):
+    for terms in chunks(range(left.shape[2]), min(_MOST_TERMS, exact // product)):
         partial = left[:, :, terms].astype(floats) @ right[:, terms].astype(floats)
         total += partial.astype(whole).astype(np.int32, copy=False)
     return total

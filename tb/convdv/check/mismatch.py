@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from convdv_golden import (
     DType,
     Job,
-    Op,
     TensorSpec,
     encode,
     error_bound,
@@ -31,7 +30,7 @@ _NOTHING: Mapping[str, Any] = {}
 
 def tolerance(device: Device, case: Case) -> NDArray[np.float64] | None:
     """For each output, how far a device that adds floats in another order may be from the golden model."""
-    sums_floats = case.job.dtype.is_float and case.job.op is not Op.TRANSPOSE and "mask" not in case.job.results
+    sums_floats = case.job.dtype.is_float and case.job.operation.adds_floats(case.job)
     return error_bound(case.job, case.inputs, DType(device.accumulator)) if device.accumulator and sums_floats else None
 
 

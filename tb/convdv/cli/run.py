@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from convdv_golden import JobError, compute, load_job, read_job
-from convdv_golden.errors import located
+from convdv_golden import JobError, compute, load_job, located, read_job
 
 from ..check.mismatch import against_expect
 from ..config.channel import SimRequest

@@ -4,8 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from convdv_golden import JobError, load_job, read_job
-from convdv_golden.errors import located
+from convdv_golden import JobError, load_job, located, read_job
 
 from ..core.errors import SetupError
 from ..core.memory_need import TOO_LARGE, check_memory

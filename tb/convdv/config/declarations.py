@@ -10,12 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from convdv_golden import DType, JobError
-from convdv_golden.keys import KEYS as JOB_KEYS
+from convdv_golden import DType, JobError, known_keys
 
 from ..core.device import Device, MemoryMappedDevice, StreamingDevice
 from ..core.errors import SetupError, suggest
-from ..core.limits import KEYS, usual_spelling
+from ..core.limits import limit_keys, usual_spelling
 
 _TEXT = (str, os.PathLike)
 _COMPUTED = (property, cached_property)
@@ -56,8 +55,8 @@ def _limits_fault(limits: object) -> str | None:
     if not isinstance(limits, Mapping):
         return f".limits: must be a dict, or a property that gives one, not {limits!r}" if limits else None
     for key, allowed in limits.items():
-        if key not in KEYS:
-            return f".limits: unknown key '{key}'{suggest(key, KEYS)}"
+        if key not in limit_keys():
+            return f".limits: unknown key '{key}'{suggest(key, limit_keys())}"
         if allowed is not None and not (_holds(allowed, (str, Real, np.bool_)) and len(allowed)):
             return f".limits: {key} must be a list or range of values, or None for any, not {allowed!r}"
     return None
@@ -101,7 +100,7 @@ def _are_configs(configs: object) -> bool:
 
 def _float_type(name: object) -> DType | None:
     try:
-        dtype = DType(JOB_KEYS["dtype"].read(name))
+        dtype = DType(known_keys()["dtype"].read(name))
     except JobError:
         return None
     return dtype if dtype.is_float else None

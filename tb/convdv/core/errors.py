@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 from functools import cache
 
-from convdv_golden.errors import did_you_mean
+from convdv_golden import did_you_mean
 
 
 class SetupError(Exception):

@@ -1,29 +1,39 @@
 """Which jobs a device takes. A key that its limits leave out must keep its default, if it has one."""
 
 from collections.abc import Collection, Mapping, Set
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
-from convdv_golden import Job, JobError, Op, job_keys, make_job
-from convdv_golden.keys import KEYS as JOB_KEYS
+from convdv_golden import Job, JobError, Operation, job_keys, known_keys, located
 
 from .errors import note
 
 Limits = Mapping[str, Collection[Any] | None]  # None allows any value
-KEYS = (*(field.name for field in fields(Job) if field.name not in ("seed", "compare")), "dims")
-_NO_DEFAULT = ("op", "dtype", "n", "c", "k", "size", "filter", "pool", "seed", "compare")
+_OF_THE_BENCH = ("seed", "compare")  # they never reach a device
+
+
+def limit_keys() -> list[str]:
+    """What `limits` can name."""
+    return [*(key for key in known_keys() if key not in _OF_THE_BENCH), "dims"]
+
+
+def operation_of(op: Any) -> Operation:
+    """Raises JobError if `op`, as a test spelt it, names none."""
+    with located("op"):
+        operation: Operation = Operation.keys["op"].read(op).operation
+    return operation
 
 
 def usual_spelling(key: str, values: Collection[Any], where: str) -> Collection[Any]:
     """Names are read as in a job file, so that `fp16` or `NHWC` does not silently match nothing."""
     if isinstance(values, range):
         return values
+    keys = known_keys()
 
     def read(value: Any) -> Any:
         try:
-            return JOB_KEYS[key].read(value) if isinstance(value, str) and key in JOB_KEYS else value
+            return keys[key].read(value) if isinstance(value, str) and key in keys else value
         except JobError as error:
             note(f"{where}: {key} {error}")
             return value
@@ -35,35 +45,30 @@ def usual_spelling(key: str, values: Collection[Any], where: str) -> Collection[
     return [read(value) for value in values]
 
 
-def _has_default(key: str, op: Any) -> bool:
-    return key not in _NO_DEFAULT and not (key == "stride" and op in (Op.POOL_FWD, Op.POOL_BWD))
+def _has_default(key: str, operation: Operation) -> bool:
+    return key not in _OF_THE_BENCH and not operation.needs(key)
 
 
 def refusal(limits: Limits, job: Job) -> str | None:
     given = job_keys(job) | ({"dims": 3} if len(job.size) == 3 else {})
     for key in given:
-        if key not in limits and _has_default(key, job.op):
+        if key not in limits and _has_default(key, job.operation):
             return f"{key}: the device takes only the default, not {given[key]}"
     for key, allowed in limits.items():
+        if key != "dims" and key not in job.operation.keys:
+            continue
         value = len(job.size) if key == "dims" else getattr(job, key)
         entries = value if isinstance(value, tuple) else (value,)
-        if allowed is not None and any(entry not in allowed for entry in entries) and _belongs(key, job):
+        if allowed is not None and any(entry not in allowed for entry in entries):
             return f"{key}: the device takes {_shown(allowed)}, not {', '.join(map(str, entries))}"
     return None
 
 
-def _belongs(key: str, job: Job) -> bool:
-    """Whether the key is one of the job's operation."""
-    try:
-        return key == "dims" or bool(make_job(**job_keys(job) | {key: getattr(job, key)}))
-    except JobError:
-        return False
-
-
 def without_unlisted(limits: Limits, keys: Mapping[str, Any], wanted: Collection[str]) -> dict[str, Any]:
     """Drawn keys, less those that must keep their default. What a test insists on stays, and gets the job refused."""
+    operation = operation_of(keys["op"])
     return {
-        key: value for key, value in keys.items() if key in limits or key in wanted or not _has_default(key, keys["op"])
+        key: value for key, value in keys.items() if key in limits or key in wanted or not _has_default(key, operation)
     }
 
 

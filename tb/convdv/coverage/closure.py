@@ -14,9 +14,12 @@ from ..core.cases import Case, CaseSpec, Conditions
 from ..core.device import Device, MemoryMappedDevice
 from ..core.errors import SetupError
 from ..core.timing import back_pressure, random_timing
-from ..stimulus.kinds import CONVOLUTIONS, FLOATS, conv_jobs, pool_jobs, transpose_jobs
+from ..stimulus.conv import CONVOLUTIONS, conv_jobs
+from ..stimulus.pool import pool_jobs
 from ..stimulus.randomizer import Jobs
+from ..stimulus.shared import FLOATS
 from ..stimulus.sizing import draw_job
+from ..stimulus.transpose import transpose_jobs
 from .axes import BURST, FEED, SCENARIO, STALL, Sample, Value
 from .functional import all_bins, joint_aim, values_of
 from .reach import is_reachable, small_job_for

@@ -11,7 +11,6 @@ from random import Random
 from typing import Any, NamedTuple
 
 from convdv_golden import DType, Job, JobError, Layout, Op, make_job
-from convdv_golden.keys import KEYS as JOB_KEYS
 
 from ..core.device import Device
 from ..core.limits import without_unlisted
@@ -194,7 +193,7 @@ def _pick(choices: Sequence[Any], rng: Random) -> Any:
 @cache
 def _free_keys(device: Device, op: Op) -> list[str]:
     limits = device.limits or {}
-    names = [name for name, key in JOB_KEYS.items() if op in key.ops and name != "op"]
+    names = [name for name in Op(op).operation.keys if name != "op"]
     keys = {"op": op} | {name: None for name in names if name in _ANY or limits.get(name) is not None}
     return [name for name in without_unlisted(limits, keys, ()) if name != "op"]
 

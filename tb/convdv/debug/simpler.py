@@ -13,7 +13,6 @@ from ..core.cases import Arrays, Case, Conditions
 from ..core.timing import CHANNELS, BusTiming, Stall
 
 _SIZES = ("n", "c", "k", "size")
-_REQUIRED = ("op", *_SIZES, "dtype", "filter", "pool")
 _CAPS = (1, 2, 3, 4, 5, 8, 9, 17, 33)
 Keys = dict[str, Any]
 
@@ -47,8 +46,9 @@ def simpler_cases(case: Case) -> list[Case]:
 
 def _jobs(job: Job) -> Iterator[Job]:
     keys = job_keys(job)
-    bare = {name: keys[name] for name in keys if name in _REQUIRED} | ({"stride": 1} if job.is_pool else {})
-    proposals = [bare, *_fewer_options(keys), *_smaller_sizes(keys, job.groups)]
+    needed = [name for name in keys if job.operation.needs(name)]
+    bare = {name: 1 if name == "stride" else keys[name] for name in needed}
+    proposals = [bare, *_fewer_options(keys, needed), *_smaller_sizes(keys, job.groups)]
     for base in (keys, bare):
         for cap in _CAPS:
             small = _capped(base, _SIZES, cap, base.get("groups", 1))
@@ -61,7 +61,7 @@ def _jobs(job: Job) -> Iterator[Job]:
 
 
 def _unpadded(job: Job) -> Keys:
-    return {"pad": 0, "pad_end": 0} if job.is_conv or job.is_pool else {}
+    return {name: 0 for name in ("pad", "pad_end") if name in job.operation.keys}
 
 
 def _capped(keys: Keys, names: tuple[str, ...], cap: int, groups: int) -> Keys:
@@ -73,8 +73,8 @@ def _capped(keys: Keys, names: tuple[str, ...], cap: int, groups: int) -> Keys:
     return {name: capped(name, value) if name in names else value for name, value in keys.items()}
 
 
-def _fewer_options(keys: Keys) -> Iterator[Keys]:
-    for name in sorted(keys.keys() - {*_REQUIRED}):
+def _fewer_options(keys: Keys, needed: list[str]) -> Iterator[Keys]:
+    for name in sorted(keys.keys() - {*needed}):
         yield {other: value for other, value in keys.items() if other != name}
     if (groups := keys.get("groups", 1)) > 1:
         for fewer in {1, 2, groups // 2, groups - 1}:
@@ -111,7 +111,7 @@ def _cut_inputs(job: Job, case: Case) -> Iterator[Arrays]:
             old = case.inputs.get(name)
             if (
                 old is None
-                or name == "mask"
+                or name in job.operation.constrained
                 or spec.dtype != case.job.inputs[name].dtype
                 or old.ndim != len(spec.shape)
             ):
@@ -135,5 +135,5 @@ def _with_other_conditions(case: Case) -> Iterator[Case]:
 
 def _with_other_data(case: Case) -> Iterator[Case]:
     for name, values in case.inputs.items():
-        if name != "mask":
+        if name not in case.job.operation.constrained:
             yield replace(case, inputs={**case.inputs, name: np.ones_like(values)}, expect={})

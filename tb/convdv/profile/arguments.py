@@ -6,9 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from convdv_golden import DType, JobError, Layout
-from convdv_golden.errors import located
-from convdv_golden.keys import shown
+from convdv_golden import DType, JobError, Layout, located, shown
 
 from .problem import ROLES, Draft, Family, Settings, end_padding
 

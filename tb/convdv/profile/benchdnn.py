@@ -7,9 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from convdv_golden import DType, JobError
-from convdv_golden.errors import located
-from convdv_golden.keys import shown
+from convdv_golden import DType, JobError, located, shown
 
 from ..core.errors import note
 from .arguments import named, whole

@@ -6,9 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from convdv_golden import JobError
-from convdv_golden.errors import did_you_mean
-from convdv_golden.keys import shown
+from convdv_golden import JobError, did_you_mean, shown
 
 from .arguments import AXES, SETTINGS, SHAPE
 from .report_csv import COLUMNS

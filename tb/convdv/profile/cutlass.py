@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from convdv_golden import JobError
-from convdv_golden.errors import did_you_mean, located
-from convdv_golden.keys import shown
+from convdv_golden import JobError, did_you_mean, located, shown
 
 from ..core.errors import note
 from .arguments import ACCUMULATORS, SETTINGS, SHAPE, SPELLINGS, named

@@ -5,8 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from convdv_golden import JobError
-from convdv_golden.keys import shown
+from convdv_golden import JobError, shown
 
 from ..core.errors import note
 from .problem import Draft, end_padding, is_usual_end, printable

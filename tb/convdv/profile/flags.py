@@ -6,9 +6,7 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from convdv_golden import JobError
-from convdv_golden.errors import located
-from convdv_golden.keys import shown
+from convdv_golden import JobError, located, shown
 
 from .arguments import SETTINGS, SHAPE, draft_of, settings_of, whole
 from .problem import MOST_PROBLEMS, Draft, Settings

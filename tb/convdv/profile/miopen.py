@@ -7,9 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from convdv_golden import DType, JobError, Layout
-from convdv_golden.errors import located
-from convdv_golden.keys import shown
+from convdv_golden import DType, JobError, Layout, located, shown
 
 from ..core.errors import note
 from .arguments import POOLS, named, read_layout, whole

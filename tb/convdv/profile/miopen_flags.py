@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from convdv_golden import JobError
-from convdv_golden.errors import did_you_mean
-from convdv_golden.keys import shown
+from convdv_golden import JobError, did_you_mean, shown
 
 
 class Flag(NamedTuple):

@@ -6,8 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from convdv_golden import JobError, Layout
-from convdv_golden.errors import located
+from convdv_golden import JobError, Layout, located
 
 from ..core.errors import note
 from .arguments import named

@@ -1,7 +1,6 @@
 """oneDNN's names for types and poolings, and its bias."""
 
-from convdv_golden import DType
-from convdv_golden.errors import located
+from convdv_golden import DType, located
 
 from ..core.errors import note
 from .arguments import POOLS, named

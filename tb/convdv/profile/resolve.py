@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 from convdv_golden import DType, Job, JobError, Layout, Op, make_job
-from convdv_golden.job import sum_length
 
 from ..core.device import Device
 from ..core.errors import note
@@ -85,7 +84,7 @@ def _job(draft: Draft, settings: Settings, kind: Kind, layout: Layout) -> Job:
 
 def _fitting_alpha(job: Job) -> float:
     """A power of two that brings sums of random int8 into int8. Saturated results would hide wrong sums."""
-    return 2.0 ** -round(math.log2(_PRODUCT_SPREAD * math.sqrt(max(sum_length(job), 1)) / _RESULT_SPREAD))
+    return 2.0 ** -round(math.log2(_PRODUCT_SPREAD * math.sqrt(max(job.sum_length, 1)) / _RESULT_SPREAD))
 
 
 def _mirrored(by_role: Mapping[str, _T]) -> dict[str, _T]:

@@ -6,9 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from convdv_golden import JobError
-from convdv_golden.errors import located
-from convdv_golden.keys import shown
+from convdv_golden import JobError, located, shown
 
 from ..core.errors import note
 from .arguments import AXES, OPERATIONS, SETTINGS, SHAPE, draft_of, named, real, whole

@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from convdv_golden.keys import KEYS as JOB_KEYS
-from convdv_golden.keys import suggestion
+from convdv_golden import DType, Op, known_keys, located, suggestion
 
 from ..core.device import Device
 from ..core.errors import note
@@ -66,6 +65,16 @@ class Randomizer:
             raise ConstraintError(f"{name}: the test wants {listed}, which the device does not take")
         return self.one_of(choices)
 
+    def dtype(self, name: str, usual: Sequence[DType]) -> DType:
+        """A registered format has no tests of its own, so it joins the usual types of its kind."""
+        kinds, listed = {dtype.is_float for dtype in usual}, (self.device.limits or {}).get("dtype") or ()
+        registered = [it for it in DType.known()[len(DType) :] if it in listed and it.is_float in kinds]
+        drawn = self.key(name, [*usual, *(it for it in registered if name == "dtype" and it not in usual)])
+        if drawn in DType.known():
+            return DType(drawn)
+        with located(name):
+            return DType(known_keys()[name].read(drawn))
+
     def count(self, name: str) -> int:
         """1, a few, or either side of one of the device's widths."""
         edges = around(*self.device.edges, 2 * max(self.device.edges))
@@ -94,7 +103,7 @@ class Jobs:
             for key, value in self.constraints.items()
         }
         ops = constraints["op"]
-        known = [key for key, about in JOB_KEYS.items() if set(about.ops) & set(ops) and key not in ("seed", "compare")]
+        known = [key for op in Op.known() if op in ops for key in op.operation.keys if key not in ("seed", "compare")]
         for key in sorted(constraints.keys() - {*known, "dims", "channels_per_group", "filters_per_group"}):
             note(f"{where}: '{key}' is no key of {', '.join(ops)}, and is ignored{suggestion(key, known)}")
         return replace(self, constraints=constraints)

@@ -3,8 +3,8 @@
 from convdv import conv_jobs, pool_jobs
 from convdv.stimulus.randomizer import Randomizer
 from convdv.testlib import needs
-from convdv.testlib.chains import ChainTest, Step, drawn
-from convdv_golden import Job, Layout, job_keys, make_job
+from convdv.testlib.chains import ChainTest, drawn
+from convdv_golden import Job, Layout, Node, job_keys, make_job
 
 _SMALL_WINDOWS = {"filter": [1, 2, 3], "stride": [1, 1, 2], "dilation": 1, "pad": [0, 1], "dims": 2}
 
@@ -23,7 +23,7 @@ class InferenceChain(ChainTest):
     length = 5
     _needs = (needs.memory,)
 
-    def steps(self, rand: Randomizer) -> list[Step]:
+    def nodes(self, rand: Randomizer) -> list[Node]:
         packed = {"dtype": "int8", "layout": "nchw_vect_c", "out_layout": "nchw_vect_c", **_SMALL_WINDOWS}
         convs = conv_jobs(**packed, out_dtype="int8", alpha=2**-9, beta=0, size=range(6, 15))
         first = drawn(convs, rand, relu=True)
@@ -32,11 +32,11 @@ class InferenceChain(ChainTest):
         pack = make_job(op="transpose", dtype="int8", n=first.n, c=first.c, size=first.size)
         unpack = make_job(op="transpose", dtype="int8", direction="backward", **_after(second))
         return [
-            Step(pack, {"out": "image"}),
-            Step(first, {"x": "image", "out": "features"}),
-            Step(pool, {"x": "features", "out": "pooled"}),
-            Step(second, {"x": "pooled", "out": "scores"}),
-            Step(unpack, {"x": "scores"}),
+            Node(pack, {"out": "image"}),
+            Node(first, {"x": "image", "out": "features"}),
+            Node(pool, {"x": "features", "out": "pooled"}),
+            Node(second, {"x": "pooled", "out": "scores"}),
+            Node(unpack, {"x": "scores"}),
         ]
 
 
@@ -46,7 +46,7 @@ class TrainingStep(ChainTest):
     length = 5
     _needs = (needs.memory,)
 
-    def steps(self, rand: Randomizer) -> list[Step]:
+    def nodes(self, rand: Randomizer) -> list[Node]:
         layout = rand.one_of(list(Layout))
         same = {"dtype": "bfloat16", "layout": layout, "out_layout": layout, **_SMALL_WINDOWS}
         plain = conv_jobs(**same, out_dtype="bfloat16", alpha=1, beta=0, bias=False, relu=False, size=range(5, 12))
@@ -58,9 +58,9 @@ class TrainingStep(ChainTest):
 
         # The loss is half the sum of squares of the pooled values, so they are their own gradient.
         return [
-            Step(conv, {"x": "image", "w": "filters", "out": "features"}),
-            Step(pool, _with_mask(pool, x="features", out="pooled")),
-            Step(backward(pool, "pool_bwd"), _with_mask(pool, dy="pooled", out="gradient")),
-            Step(backward(conv, "conv_dgrad"), {"dy": "gradient", "w": "filters"}),
-            Step(backward(conv, "conv_wgrad"), {"dy": "gradient", "x": "image"}),
+            Node(conv, {"x": "image", "w": "filters", "out": "features"}),
+            Node(pool, _with_mask(pool, x="features", out="pooled")),
+            Node(backward(pool, "pool_bwd"), _with_mask(pool, dy="pooled", out="gradient")),
+            Node(backward(conv, "conv_dgrad"), {"dy": "gradient", "w": "filters"}),
+            Node(backward(conv, "conv_wgrad"), {"dy": "gradient", "x": "image"}),
         ]

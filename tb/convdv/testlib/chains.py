@@ -1,13 +1,11 @@
 """Tests in which each job reads what the jobs before it left in device memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple
+from functools import partial
+from typing import Any, ClassVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from convdv_golden import Job, TensorSpec, compute, make_job, pack, random_inputs, unpack
+from convdv_golden import Graph, Job, Node, make_job, random_inputs
 
 from ..core.cases import Case
 from ..core.device import Device
@@ -15,14 +13,12 @@ from ..stimulus.randomizer import Jobs, Randomizer
 from ..stimulus.sizing import checked, first_usable
 from .random_test import RandomJobsTest, case_name
 
-
-class Step(NamedTuple):
-    job: Job
-    labels: Mapping[str, str]  # inputs and results that other steps share, by the name that they share
+# The latest chain, by its test, seed and first number. Its jobs are asked for one at a time.
+_latest: dict[tuple[type, int, int], tuple[Device, list[Case]]] = {}
 
 
 def drawn(jobs: Jobs, rand: Randomizer, **fixed: Any) -> Job:
-    """A random job, some of whose keys the step before it has decided."""
+    """A random job, some of whose keys the node before it has decided."""
     return make_job(**jobs.draw(rand) | fixed)
 
 
@@ -30,34 +26,30 @@ class ChainTest(RandomJobsTest):
     length: ClassVar[int]
     data = ("normal",)
 
-    def steps(self, rand: Randomizer) -> Sequence[Step]:
+    def nodes(self, rand: Randomizer) -> Sequence[Node]:
         """`length` jobs. A `JobError` makes it draw again."""
         raise NotImplementedError
 
     def case(self, seed: int, number: int, device: Device) -> Case:
-        """The inputs that an earlier step wrote come from the golden model here, but from memory in the device."""
+        """The inputs that an earlier job wrote come from the reference here, but from memory in the device."""
         first = number - (number - 1) % self.length
+        key = (type(self), seed, first)
+        if key not in _latest or _latest[key][0] is not device:
+            _latest.clear()
+            _latest[key] = device, list(self._chain(seed, first, device))
+        case = _latest[key][1][number - first]
+        return replace(case, inputs={name: values.copy() for name, values in case.inputs.items()})
+
+    def _chain(self, seed: int, first: int, device: Device) -> Iterator[Case]:
         rng = self._stream(seed, first)
 
-        def attempt(_: int) -> Sequence[Step]:
-            return [Step(checked(job, device), labels) for job, labels in self.steps(Randomizer(rng, device, {}))]
+        def attempt(_: int) -> Graph:
+            nodes = self.nodes(Randomizer(rng, device, {}))
+            return Graph([node._replace(job=checked(node.job, device)) for node in nodes])
 
-        left: dict[str, tuple[TensorSpec, NDArray[Any]]] = {}
-        for job, labels in first_usable(attempt)[: number - first + 1]:
-            inputs = random_inputs(job, rng)
-            for key, spec in job.inputs.items():
-                if labels.get(key) in left:
-                    inputs[key] = _seen_as(spec, *left[labels[key]])
-            case = Case(
-                case_name(number), job, inputs, conditions=replace(self._conditions(rng), labels=labels, keep=(*left,))
-            )
-            tensors, specs = inputs | compute(job, inputs), job.inputs | job.results
-            left |= {label: (specs[key], tensors[key]) for key, label in labels.items()}
-        return case
-
-
-def _seen_as(constraints: TensorSpec, stored: TensorSpec, values: NDArray[Any]) -> NDArray[Any]:
-    """The transposer's packed array and a VECT_C tensor are two views of the same bytes."""
-    memory = np.zeros(stored.nbytes, np.uint8)
-    pack(values, stored, memory)
-    return unpack(memory, constraints)
+        steps = first_usable(attempt).run(fill=partial(random_inputs, rng=rng), reference=device.reference)
+        in_memory: dict[str, None] = {}
+        for number, (node, inputs, _) in enumerate(steps, start=first):
+            conditions = replace(self._conditions(rng), labels=node.tensors, keep=(*in_memory,))
+            yield Case(case_name(number), node.job, inputs, conditions=conditions)
+            in_memory |= dict.fromkeys(node.tensors.values())

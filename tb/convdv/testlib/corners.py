@@ -1,10 +1,11 @@
 """Floats built field by field. They reach the shifts, carries and limits that values on a bell curve never do."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from convdv_golden import DType, Job, decode, random_inputs
-from convdv_golden.formats import Array, float_info
+from convdv_golden import DType, FloatFormat, Job, decode, random_inputs
 
 from ..core.cases import Arrays
 from ..core.timing import PROMPT, BusTiming
@@ -13,8 +14,9 @@ from .random_test import RandomJobsTest
 _Shape = tuple[int, ...]
 
 
-def corner_floats(dtype: DType, shape: _Shape, rng: np.random.Generator) -> Array:
-    info = float_info(dtype)
+def corner_floats(dtype: DType, shape: _Shape, rng: np.random.Generator) -> NDArray[Any]:
+    assert isinstance(dtype.number_format, FloatFormat)
+    info = dtype.number_format.info
     sign = rng.integers(2, size=shape) << info.nexp
     return decode((sign | _exponents(info.nexp, shape, rng)) << info.nmant | _fractions(info.nmant, shape, rng), dtype)
 
@@ -41,7 +43,7 @@ def _fractions(bits: int, shape: _Shape, rng: np.random.Generator) -> NDArray[np
     return _mixed(kinds, rng) & full
 
 
-def _mixed(kinds: list[Array], rng: np.random.Generator) -> NDArray[np.int64]:
+def _mixed(kinds: list[NDArray[Any]], rng: np.random.Generator) -> NDArray[np.int64]:
     return np.asarray(np.choose(rng.integers(len(kinds), size=kinds[0].shape), kinds))
 
 

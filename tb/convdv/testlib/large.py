@@ -8,7 +8,8 @@ from convdv_golden import DType, Job, make_job
 
 from ..core.device import Device
 from ..core.timing import PROMPT, BusTiming
-from ..stimulus.kinds import CONVOLUTIONS, conv_jobs, pool_jobs
+from ..stimulus.conv import CONVOLUTIONS, conv_jobs
+from ..stimulus.pool import pool_jobs
 from ..stimulus.randomizer import Jobs, Keys, Randomizer
 from ..stimulus.sizing import checked, first_usable
 from .random_test import RandomJobsTest

@@ -1,0 +1,33 @@
+"""The keys of random jobs of any operation, from what its `Key`s say."""
+
+from typing import Any
+
+from convdv_golden import DType, Op
+
+from ..core.limits import operation_of
+from .randomizer import Jobs, Keys, Randomizer
+
+
+def op_jobs(op: str, **constraints: Any) -> Jobs:
+    """Random jobs of a registered operation. Each of its own keys is drawn from that key's `usual` values."""
+    return Jobs(_any, {"op": op} | constraints)
+
+
+def _any(rand: Randomizer) -> Keys:
+    op, dims = rand.key("op", Op.known()), rand.key("dims", [2])
+    operation = operation_of(op)
+    keys: Keys = {
+        "op": op,
+        "n": rand.key("n", [1, 1, 2, 3]),
+        "c": rand.count("c"),
+        "size": [rand.count("size") for _ in range(dims)],
+        "dtype": rand.dtype("dtype", [it for it in DType.known() if it.is_operand and operation.takes(it)]),
+    }
+    for name, key in operation.keys.items():
+        if name in (*keys, "seed", "compare"):
+            continue
+        if name == "k":
+            keys[name] = rand.count(name)
+        elif key.usual or name in rand.constraints or (rand.device.limits or {}).get(name):
+            keys[name] = [rand.key(name, key.usual) for _ in range(dims)] if key.per_axis else rand.key(name, key.usual)
+    return keys
