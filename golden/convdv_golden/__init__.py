@@ -3,11 +3,11 @@
 from . import ops as ops  # registers the built-in operations
 from .compare import ErrorNorms, error_norms, mismatches, outside_bound, ulp_distance
 from .errors import JobError, did_you_mean, located
-from .files import JobFile, load_job, read_job, save_job
+from .files import JobFile, load_job, load_tensors, read_job, save_job
 from .formats import DType, FloatFormat, IntFormat, convert, decode, encode, register_format
 from .graph import Graph, Node
 from .job import Job, Op, Operation, register_operation
-from .keys import Key, shown, suggestion
+from .keys import Key, suggestion
 from .layouts import Layout, Role, TensorSpec, byte_roles, element_offset, pack, unpack
 from .model import compute, error_bound
 from .operations import (
@@ -22,6 +22,7 @@ from .operations import (
     transpose_forward,
 )
 from .scaling import epilogue
+from .schema import Table, shown
 from .stimulus import DATA_STYLES, random_inputs
 from .validate import job_keys, known_keys, make_job
 
@@ -41,6 +42,7 @@ __all__ = [
     "Op",
     "Operation",
     "Role",
+    "Table",
     "TensorSpec",
     "avg_pool",
     "avg_pool_backward",
@@ -60,6 +62,7 @@ __all__ = [
     "job_keys",
     "known_keys",
     "load_job",
+    "load_tensors",
     "located",
     "make_job",
     "max_pool",

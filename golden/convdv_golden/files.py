@@ -1,7 +1,6 @@
 """Job files: a TOML file of keys, and an `.npz` of arrays that it may name."""
 
 import stat
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
@@ -15,8 +14,8 @@ from .arrays import first_of, fitted
 from .errors import JobError, located
 from .formats import Array
 from .job import Job
-from .keys import shown
 from .npz import read_arrays
+from .schema import parse_toml, shown
 from .stimulus import random_inputs
 from .validate import FORMAT_VERSION, job_keys, make_job
 
@@ -48,7 +47,11 @@ def read_job(path: str | PathLike[str]) -> tuple[Job, Path | None]:
 
 def load_job(path: str | PathLike[str]) -> JobFile:
     """The job in a file with its arrays. Without `tensors`, the inputs are drawn from `seed`."""
-    job, tensors = read_job(path)
+    return load_tensors(path, *read_job(path))
+
+
+def load_tensors(path: str | PathLike[str], job: Job, tensors: Path | None) -> JobFile:
+    """The arrays for what `read_job(path)` gave. The job file is only named in messages, and not read again."""
     if tensors is None:
         return JobFile(job, random_inputs(job, np.random.default_rng(job.seed)), {}, None, ())
     names = {key: "expect" if key == "out" else f"expect_{key}" for key in job.results}
@@ -112,9 +115,4 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise JobError(f"cannot be read: {error.strerror}") from None
     if len(data) > MAX_FILE_BYTES:
         raise JobError("is larger than 1 MiB, the limit for a job file")
-    try:
-        return tomllib.loads(data.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise JobError(f"is not UTF-8 text (at byte {error.start}); save it as UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        raise JobError(f"is not valid TOML: {error}") from None
+    return parse_toml(data)

@@ -1,9 +1,6 @@
 """The keys of a job: how a value is read, and what it is when left out."""
 
-import math
-import numbers
 import re
-import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +10,7 @@ import numpy as np
 
 from .errors import JobError, did_you_mean
 from .formats import DType
+from .schema import read_flag, read_integer, read_number, shown
 
 MAX_EXTENT = 65_535
 MAX_WINDOW = 255
@@ -45,16 +43,6 @@ _OTHER_NAMES = {
 _TRANSPOSED = re.compile(r"deconv.*|conv.*transpose.*|transpose.*conv.*")
 
 
-def shown(value: object) -> str:
-    """A value as a message quotes it, cut short if it is long."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    try:
-        return reprlib.repr(str(value) if isinstance(value, str) else value)
-    except ValueError:  # Python refuses to print integers of thousands of digits
-        return "a huge number"
-
-
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The end of a message that proposes the key or value that was probably meant."""
     choices = list(choices)
@@ -62,32 +50,6 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
         return "; a transposed convolution is a conv_dgrad whose c and size are those of its output"
     known = [choice for choice in choices if word.lower() in _OTHER_NAMES.get(choice, ())]
     return did_you_mean(known[0] if known else word, choices)
-
-
-def read_number(value: Any) -> int | float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        hint = "; leave out the quotes" if isinstance(value, str) and value[-1:].isdigit() else ""
-        raise JobError(f"must be a number, not {shown(value)}{hint}")
-    if isinstance(value, numbers.Integral):
-        return int(value)
-    if not math.isfinite(value):
-        raise JobError(f"must be finite, not {value}")
-    return float(value)
-
-
-def read_integer(low: int, high: int, value: Any) -> int:
-    number = read_number(value)
-    if number != int(number):
-        raise JobError(f"must be a whole number, not {number}")
-    if not low <= number <= high:
-        raise JobError(f"must be from {low:,} to {high:,}, not {shown(number)}")
-    return int(number)
-
-
-def _read_flag(value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise JobError(f"must be true or false, not {shown(value)}")
-    return bool(value)
 
 
 def _read_name(choices: Iterable[str], value: Any) -> str:
@@ -134,7 +96,7 @@ class Key:
 
     @classmethod
     def flag(cls, default: bool | None = None) -> "Key":
-        return cls(_read_flag, default, (False, True))
+        return cls(read_flag, default, (False, True))
 
     @classmethod
     def choice(cls, names: Iterable[str] | Callable[[], Iterable[str]], default: Any = None) -> "Key":

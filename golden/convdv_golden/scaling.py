@@ -8,7 +8,8 @@ import numpy as np
 from .blocks import blockwise
 from .errors import JobError, located
 from .formats import Array, DType, convert
-from .keys import Key, read_integer, shown
+from .keys import Key
+from .schema import read_integer, shown
 
 SCALE_KEYS = {"alpha": Key.number(default=1), "beta": Key.number(default=0)}
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from .errors import JobError, located
 from .job import FIELDS, Job, Op, Operation
-from .keys import Key, read_number, shown, suggestion
+from .keys import Key, suggestion
 from .layouts import Layout
+from .schema import read_number, shown
 
 FORMAT_VERSION = 1
 MAX_DEVICE_BYTES = 2 << 30

@@ -111,3 +111,7 @@ def test_a_waiver_is_read_as_typed_or_the_fault_is_named(tmp_path, caplog):
     assert "the metric 'toggle' is unknown, and waives nothing; did you mean 'toggles'" in caplog.text
     with pytest.raises(SetupError, match=r"must be text, not \['fifo'\]"):
         read('["lines"]', '["fifo"]')
+    with pytest.raises(SetupError, match="waiver 1: where: is no regular expression"):
+        read('["lines"]', '"fifo("')
+    assert read('"lines"', '"fifo"\nowner = "Ada"') == read('"lines"')
+    assert "waiver 1: owner: unknown key" in caplog.text

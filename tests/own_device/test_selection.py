@@ -125,7 +125,7 @@ def test_a_stored_plan_gets_only_notes(adapter, caplog):
     assert [run.test for run in regression.runs] == ["conv_fprop", "shared"]
     assert "stress" not in regression.features[0].tests
     assert "names stress, which this device leaves out" in caplog.text
-    assert "no feature claims the newer tests shared" in caplog.text
+    assert "no feature claims the tests shared" in caplog.text
     with pytest.raises(SetupError, match="would check nothing"):
         planned(path, ["*"], ["stress"])
 

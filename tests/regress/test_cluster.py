@@ -15,7 +15,7 @@ from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Conditions
 from convdv.core.errors import SetupError
-from convdv.io.job_files import FileCase
+from convdv.io.job_files import FileCase, parse_job
 from convdv.sim.digests import bench_digest
 from convdv.sim.remote.task import work, wrapped
 
@@ -123,7 +123,7 @@ def test_a_parcel_needs_no_shared_disk(regress, monkeypatch):
     home = shutil.copytree(regress.rtl, regress.folder / "home/rtl").parent
     (home / "job.toml").write_text(JOB)
     task = wrapped(
-        SimRequest(SimConfig("tiny", home / "rtl"), [FileCase("job", home / "job.toml", Conditions())]), home
+        SimRequest(SimConfig("tiny", home / "rtl"), [FileCase("job", parse_job(home / "job.toml"), Conditions())]), home
     )
     shutil.rmtree(home)
     with pytest.raises(SetupError, match="other convdv sources"):

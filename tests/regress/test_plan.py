@@ -9,7 +9,7 @@ from convdv.regress.plan import OWN_PLAN, Known, read_plan
 from convdv.regress.regression import prepare
 from convdv.testlib.discovery import all_tests
 
-KNOWN = Known(["conv_a", "conv_b", "pool"], ["default", "tiny"], ["op", "op_by_type"])
+KNOWN = Known(["conv_a", "conv_b", "pool"], ["default", "tiny"], ["op", "op_by_type"], own=["pool"])
 PLAN = """version = 1
 [[feature]]
 name = "Everything"
@@ -30,11 +30,11 @@ def test_patterns_become_names(tmp_path):
     assert plan.suites["smoke"].entries[0].tests == ("conv_a", "pool")
 
 
-def test_a_plan_still_opens_beside_a_test_that_is_newer(tmp_path, caplog):
+def test_a_shipped_test_that_no_feature_claims_gets_a_note(tmp_path, caplog):
     (tmp_path / "plan.toml").write_text(PLAN)
     plan = read_plan(tmp_path / "plan.toml", KNOWN._replace(tests=[*KNOWN.tests, "large_sums"]))
     assert plan.features[0].tests == ("conv_a", "conv_b", "pool")
-    assert "no feature claims the newer tests large_sums" in caplog.text
+    assert "no feature claims the tests large_sums" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -49,11 +49,11 @@ def test_a_plan_still_opens_beside_a_test_that_is_newer(tmp_path, caplog):
         ('["conv_b"]', '["*"]', "skip: leaves no test"),
         ("jobs = 5", "job = 5", "job: unknown key; did you mean 'jobs'"),
         ("jobs = 5", "jobs = 0", "jobs: must be from 1"),
-        ("jobs = 5", "seeds = true", "seeds: must be a whole number"),
+        ("jobs = 5", "seeds = true", "seeds: must be a number, not true"),
         ("jobs = 5", 'memory = "c"', "memory: 'c' is unknown"),
         ("version = 1", "version = 2", "reads version 1"),
         ("version = 1", "", "version: is missing"),
-        ("version = 1", "version =", "is not TOML"),
+        ("version = 1", "version =", "is not valid TOML"),
     ],
 )
 def test_a_wrong_plan_is_refused(tmp_path, right, wrong, says):
@@ -68,6 +68,11 @@ def test_the_suites_run_every_test(suite, fewest_jobs):
     assert {run.test for run in runs} == set(all_tests())
     assert len({run.name for run in runs}) == len(runs)
     assert sum(len(run.cases) for run in runs) >= fewest_jobs
+
+
+def test_conv_accels_plan_claims_every_test():
+    features = prepare(OWN_PLAN, "smoke", 1, False, SimConfig()).features
+    assert {test for feature in features for test in feature.tests} == set(all_tests())
 
 
 def test_a_refusal_writes_nothing(regress):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from convdv_golden import JobError, read_job
+from convdv_golden import JobError
 
 from ..config.sim_config import SimConfig
 from ..core.device import Device
@@ -171,7 +171,7 @@ def _emit(entries: Mapping[str, Problem | Refused], args: argparse.Namespace) ->
 
 def _refuse_to_overwrite(written: Sequence[Path], problems: Iterable[Problem], args: argparse.Namespace) -> None:
     targets = {path.resolve() for path in written}
-    tensors = [read_job(problem.file)[1] for problem in problems if problem.file]
+    tensors = [problem.file.tensors for problem in problems if problem.file]
     below = [Path(problem.origin) for problem in problems if problem.origin.lower().endswith(".toml")]
     for source in filter(None, (*args.files, *tensors, *below)):
         if targets.intersection([source.resolve(), *source.resolve().parents]):
@@ -184,9 +184,8 @@ def _measured(
     if not (runs := distinct_runs(problems, sim_config.load_device())):
         return
     cycles, by_folder = sum(run.cycles for run in runs), batches(runs, sim_config)
-    print(
-        f"profile on {sim_config.config}: {len(runs):,} distinct of {len(problems):,}, an estimated {cycles:,.0f} cycles"
-    )
+    distinct = f"{len(runs):,} distinct of {len(problems):,}"
+    print(f"profile on {sim_config.config}: {distinct}, an estimated {cycles:,.0f} cycles")
     with progress("profile", cycles, "cycles") as advance:
         for batch, index, result in running.simulate([batch for batch, _ in by_folder.values()]):
             run = by_folder[batch.name][1][index]

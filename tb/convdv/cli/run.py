@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from convdv_golden import JobError, compute, load_job, located, read_job
+from convdv_golden import JobError, compute, located
 
 from ..check.mismatch import against_expect
 from ..config.channel import SimRequest
@@ -21,7 +21,7 @@ from ..core.cases import Case, Conditions
 from ..core.errors import SetupError, note
 from ..core.memory_need import TOO_LARGE, check_memory
 from ..core.results import Result
-from ..io.job_files import FileCase, find_job_files, stalled
+from ..io.job_files import FileCase, ParsedJob, find_job_files, parse_job, stalled
 from ..io.output_folder import OutputFolder, output_folder, replacing, simulator_files
 from ..io.replay import read_replay
 from ..sim.executor import Batch, grouped_by_cycles
@@ -29,6 +29,8 @@ from ..sim.simulators import build_spec
 from .options import add_device_options, add_worker_options, sim_config_from, whole_number
 from .progress import progress
 from .session import Session, session
+
+_Files = Mapping[str, ParsedJob | JobError]  # by name
 
 
 class _Run(NamedTuple):
@@ -53,8 +55,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     with output_folder(args.out or _default_out(args.jobs)) as out:
-        files = find_job_files(args.jobs, out.path)
-        _refuse_to_overwrite(files, out)
+        paths = find_job_files(args.jobs, out.path)
+        files = {name: _parsed(path) for name, path in paths.items()}
+        _refuse_to_overwrite(paths, files, out)
         build_spec(sim_config_from(args))  # a wrong flag is one error, and not one a job
         out.begin([*(f"{glob.escape(name)}.npz" for name in files), *simulator_files() * (args.on == "rtl")])
         with session(out, "run", len(files), args) as running:
@@ -77,13 +80,17 @@ def _default_out(jobs: list[Path]) -> Path:
     return next(out for out in folders if not any(job.resolve().is_relative_to(out.resolve()) for job in jobs))
 
 
-def _refuse_to_overwrite(files: Mapping[str, Path], out: OutputFolder) -> None:
+def _parsed(path: Path) -> ParsedJob | JobError:
+    try:
+        return parse_job(path)
+    except JobError as error:  # reported with the results, since the other jobs still run
+        return error
+
+
+def _refuse_to_overwrite(paths: Mapping[str, Path], files: _Files, out: OutputFolder) -> None:
     doomed = {path.resolve() for path in (*(out.path / f"{name}.npz" for name in files), *out.failures)}
-    for path in files.values():
-        try:
-            tensors = read_job(path)[1]
-        except JobError:  # reported later
-            tensors = None
+    for name, path in paths.items():
+        tensors = file.tensors if isinstance(file := files[name], ParsedJob) else None
         for source in filter(None, (path, tensors)):
             if doomed.intersection([source.resolve(), *source.resolve().parents]):
                 raise SetupError(
@@ -91,32 +98,30 @@ def _refuse_to_overwrite(files: Mapping[str, Path], out: OutputFolder) -> None:
                 )
 
 
-def _runnable(files: Mapping[str, Path], args: argparse.Namespace, running: Session) -> Iterator[_Run]:
-    for position, (name, path) in enumerate(files.items()):
+def _runnable(files: _Files, args: argparse.Namespace, running: Session) -> Iterator[_Run]:
+    for position, (name, file) in enumerate(files.items()):
+        if isinstance(file, JobError):
+            running.record(position, Result(name, invalid=str(file)))
+            continue
         try:
-            run = _prepared(position, name, path, args)
+            run = _prepared(position, name, file, args)
         except (JobError, SetupError) as error:
             running.record(position, Result(name, invalid=str(error)))
         except MemoryError:
-            running.record(position, Result(name, invalid=f"{path}: {TOO_LARGE}"))
+            running.record(position, Result(name, invalid=f"{file.path}: {TOO_LARGE}"))
         else:
             yield run
 
 
-def _prepared(position: int, name: str, path: Path, args: argparse.Namespace) -> _Run:
+def _prepared(position: int, name: str, file: ParsedJob, args: argparse.Namespace) -> _Run:
     """Everything that can be wrong with a job shows here, before a simulator starts."""
-    job, tensors = read_job(path)
+    path, job, tensors = file
     with located(path):
         check_memory(job, simulated=args.on == "rtl")
-    for notice in load_job(path).notices if tensors else ():
+    for notice in file.load().notices if tensors else ():
         print(f"note: {notice}", file=sys.stderr)
-    sim_config, conditions, after, replay, given = (
-        SimConfig(),
-        Conditions(),
-        None,
-        read_replay(path),
-        sim_config_from(args),
-    )
+    replay, given = read_replay(path), sim_config_from(args)
+    sim_config, conditions, after = SimConfig(), Conditions(), None
     if replay:
         sim_config, conditions, after = replay.sim_config, replay.conditions, tuple(map(_earlier, replay.after))
     if args.stalls is not None:
@@ -132,13 +137,14 @@ def _prepared(position: int, name: str, path: Path, args: argparse.Namespace) ->
         if refusal := device.refusal(job):
             raise JobError(f"{path}: {refusal}")
         cycles = device.estimate(job).cycles
-    return _Run(position, FileCase(name, path.resolve(), conditions), sim_config, after, cycles)
+    return _Run(position, FileCase(name, file.absolute(), conditions), sim_config, after, cycles)
 
 
 def _earlier(path: Path) -> FileCase:
-    load_job(path)
+    file = parse_job(path)
+    file.load()  # wrong arrays show now, and not in the simulator
     replay = read_replay(path)
-    return FileCase(path.stem, path.resolve(), replay.conditions if replay else Conditions())
+    return FileCase(path.stem, file.absolute(), replay.conditions if replay else Conditions())
 
 
 def _on_golden(runs: list[_Run], running: Session) -> Iterator[tuple[_Run, Result]]:
@@ -146,13 +152,13 @@ def _on_golden(runs: list[_Run], running: Session) -> Iterator[tuple[_Run, Resul
         try:
             result = _computed(run.case_spec)
         except MemoryError:
-            result = Result(run.case_spec.name, invalid=f"{run.case_spec.path}: {TOO_LARGE}")
+            result = Result(run.case_spec.name, invalid=f"{run.case_spec.file.path}: {TOO_LARGE}")
         running.record(run.position, result)
         yield run, result
 
 
 def _computed(case_spec: FileCase) -> Result:
-    start, loaded = time.perf_counter(), load_job(case_spec.path)
+    start, loaded = time.perf_counter(), case_spec.file.load()
     outputs = compute(loaded.job, loaded.inputs)
     failure = against_expect(Case(case_spec.name, loaded.job, loaded.inputs, loaded.expect), outputs)
     return Result(case_spec.name, failure, seconds=time.perf_counter() - start, outputs=outputs)
@@ -189,8 +195,8 @@ def _save_arrays(case_spec: FileCase, result: Result, out: Path) -> None:
     if result.outputs:
         path = out / f"{case_spec.name}.npz"
         arrays: dict[str, Any] = dict(result.outputs)
-        if read_job(case_spec.path)[1] is None:  # a seed's values may change between releases
-            arrays = load_job(case_spec.path).inputs | arrays
+        if case_spec.file.tensors is None:  # a seed's values may change between releases
+            arrays = case_spec.file.load().inputs | arrays
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft, draft.open("wb") as file:
             np.savez(file, **arrays)

@@ -4,11 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
-from convdv_golden import JobError, load_job, located, read_job
+from convdv_golden import JobError, located
 
 from ..core.errors import SetupError
 from ..core.memory_need import TOO_LARGE, check_memory
-from ..io.job_files import find_job_files
+from ..io.job_files import find_job_files, parse_job
 from ..io.memory_images import against_own_expect, remove_images, write_images
 
 
@@ -27,16 +27,16 @@ def main(args: argparse.Namespace) -> int:
 def _write(path: Path, folder: Path, args: argparse.Namespace) -> int:
     try:
         remove_images(folder)  # or a job that is now wrong would leave its old ones standing
-        job, _ = read_job(path)
+        file = parse_job(path)
         with located(path):
-            check_memory(job, simulated=False)
-        loaded = load_job(path)
+            check_memory(file.job, simulated=False)
+        loaded = file.load()
         for notice in loaded.notices:
             print(f"note: {notice}", file=sys.stderr)
-        if failure := against_own_expect(path, job, loaded.inputs, loaded.expect):
+        if failure := against_own_expect(path, file.job, loaded.inputs, loaded.expect):
             print(f"FAIL {failure}", file=sys.stderr)
             return 1
-        write_images(folder, job, loaded.inputs, args.word_bytes)
+        write_images(folder, file.job, loaded.inputs, args.word_bytes)
     except (JobError, SetupError, MemoryError) as error:
         print(f"error: {path}: {TOO_LARGE}" if isinstance(error, MemoryError) else f"error: {error}", file=sys.stderr)
         return 2

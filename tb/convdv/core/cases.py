@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
 from convdv_golden import Job
 
 from .timing import BusTiming
-
-if TYPE_CHECKING:
-    from .device import Device
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -37,7 +34,7 @@ class Case:
     expect: Arrays = field(default_factory=dict)
     conditions: Conditions = field(default_factory=Conditions)
 
-    def load(self, device: "Device") -> "Case":
+    def load(self, device: object) -> "Case":
         return self
 
 
@@ -47,7 +44,8 @@ class CaseSpec(Protocol):
     @property
     def name(self) -> str: ...
 
-    def load(self, device: "Device") -> Case: ...
+    def load(self, device: Any) -> Case:
+        """`device` is a `Device`, a class that is itself written in terms of cases."""
 
 
 T = TypeVar("T")

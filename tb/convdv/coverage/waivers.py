@@ -1,9 +1,10 @@
 """Coverage points that no test is expected to hit, each with its reason."""
 
 import re
-import tomllib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from convdv_golden import JobError, Table
 
 from ..core.errors import SetupError, note, suggest
 from .code import METRICS
@@ -21,29 +22,31 @@ class Waiver(NamedTuple):
 
 def read_waivers(path: Path) -> list[Waiver]:
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        if document["version"] != FORMAT_VERSION:
-            raise ValueError(f"this release reads version {FORMAT_VERSION}, not {document['version']}")
-        waivers = [_waiver(entry) for entry in document.get("waiver", [])]
-    except KeyError as error:
-        raise SetupError(f"{path}: the key {error} is missing") from None
-    except (OSError, ValueError, re.error) as error:
-        raise SetupError(f"{path}: {error}") from None
-    if unexplained := [waiver.where.pattern for waiver in waivers if not waiver.reason]:
-        raise SetupError(f"{path}: the waiver of '{unexplained[0]}' has no reason")
-    for metric in (metric for waiver in waivers for metric in waiver.metrics if metric not in _METRICS):
-        note(f"{path}: the metric '{metric}' is unknown, and waives nothing{suggest(metric, _METRICS)}")
-    return waivers
+        top = Table.from_file(path, FORMAT_VERSION)
+        _note_unknown_keys(top, "version", "waiver")
+        return [_waiver(table) for table in (top.tables("waiver") if top.keys.get("waiver") else ())]
+    except JobError as error:
+        raise SetupError(str(error)) from None
 
 
-def _waiver(entry: Any) -> Waiver:
-    if not isinstance(entry, dict):
-        raise ValueError("each waiver must be a [[waiver]] table")
-    metrics = entry["metrics"] if isinstance(entry["metrics"], list) else [entry["metrics"]]
-    where, reason = entry["where"], entry["reason"]
-    if wrong := [value for value in (*metrics, where, reason) if not isinstance(value, str)]:
-        raise ValueError(f"a waiver's metrics, where and reason must be text, not {wrong[0]!r}")
-    return Waiver(tuple(metric.lower() for metric in metrics), re.compile(where), " ".join(reason.split()))
+def _waiver(table: Table) -> Waiver:
+    _note_unknown_keys(table, *Waiver._fields)
+    written = table.texts("metrics") if isinstance(table.keys.get("metrics"), list) else [table.text("metrics")]
+    metrics, where = tuple(metric.lower() for metric in written), table.text("where")
+    if not (reason := " ".join(table.text("reason").split())):
+        raise JobError(f"{table.where}: the waiver of '{where}' has no reason")
+    for metric in (metric for metric in metrics if metric not in _METRICS):
+        note(f"{table.where}: the metric '{metric}' is unknown, and waives nothing{suggest(metric, _METRICS)}")
+    try:
+        return Waiver(metrics, re.compile(where), reason)
+    except re.error as error:
+        raise table.error("where", f"is no regular expression: {error}") from None
+
+
+def _note_unknown_keys(table: Table, *known: str) -> None:
+    """Not an error, since users keep keys of their own here, such as an owner or a date."""
+    for error in table.unknown_keys(*known):
+        note(str(error))
 
 
 def reason_for(waivers: list[Waiver], metric: str, where: str) -> str | None:

@@ -12,7 +12,7 @@ from ..core.cases import Case
 from ..core.debug_hooks import Finding
 from ..core.errors import SetupError, note
 from ..core.results import Result
-from ..io.job_files import FileCase
+from ..io.job_files import FileCase, parse_job
 from ..io.replay import Replay, read_replay
 from ..sim.post_mortem import last_job_start
 from ..sim.simulators import build_design
@@ -69,7 +69,7 @@ def _saved_trial(job_file: Path, sources: SimConfig) -> Trial:
     device = sim_config.load_device()
 
     def case(path: Path, saved: Replay) -> Case:
-        return FileCase(path.stem, path, saved.conditions).load(device)
+        return FileCase(path.stem, parse_job(path), saved.conditions).load(device)
 
     return Trial(sim_config, [case(path, _replay_of(path)) for path in replay.after], case(job_file, replay))
 

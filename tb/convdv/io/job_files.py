@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convdv_golden import load_job
+from convdv_golden import Job, JobFile, load_tensors, read_job
 
 from ..core.cases import Case, Conditions
 from ..core.device import Device
@@ -16,13 +16,32 @@ from ..core.timing import random_timing
 from .output_folder import failed_jobs
 
 
+class ParsedJob(NamedTuple):
+    """A job file, read once. It holds no array, so memory does not grow with the number of jobs."""
+
+    path: Path
+    job: Job
+    tensors: Path | None
+
+    def load(self) -> JobFile:
+        return load_tensors(self.path, self.job, self.tensors)
+
+    def absolute(self) -> "ParsedJob":
+        """For a process in another folder."""
+        return ParsedJob(self.path.absolute(), self.job, self.tensors and self.tensors.absolute())
+
+
+def parse_job(path: Path) -> ParsedJob:
+    return ParsedJob(path, *read_job(path))
+
+
 class FileCase(NamedTuple):
     name: str
-    path: Path
+    file: ParsedJob
     conditions: Conditions
 
     def load(self, device: Device) -> Case:
-        loaded = load_job(self.path)
+        loaded = self.file.load()
         return Case(self.name, loaded.job, loaded.inputs, loaded.expect, self.conditions)
 
 

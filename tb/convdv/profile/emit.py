@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from convdv_golden import load_job, save_job
+from convdv_golden import save_job
 
 from ..core.errors import SetupError, note
 from .problem import Problem, printable
@@ -23,7 +23,7 @@ def emit(problems: Mapping[str, Problem], folder: Path) -> None:
         repeats = [f"occurs {problem.repeats} times"] if problem.repeats > 1 else []
         arrays = None
         if problem.file:
-            loaded = load_job(problem.file)
+            loaded = problem.file.load()
             expected = {"expect" if key == "out" else f"expect_{key}": it for key, it in loaded.expect.items()}
             arrays = loaded.inputs | expected
         save_job(folder / f"{name}.toml", problem.job, arrays, "\n".join([*lines, *repeats]))

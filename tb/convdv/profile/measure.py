@@ -1,7 +1,6 @@
 """Runs problems on the RTL, each distinct one once."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from ..config.channel import SimRequest
 from ..config.sim_config import SimConfig
 from ..core.cases import Case, CaseSpec, Conditions
 from ..core.device import Device
-from ..io.job_files import FileCase
+from ..io.job_files import FileCase, ParsedJob
 from ..sim.executor import Batch, grouped_by_cycles
 from .problem import Problem
 
@@ -35,12 +34,12 @@ class Run(NamedTuple):
 
 def distinct_runs(problems: Mapping[str, Problem], device: Device) -> list[Run]:
     """Longest first, so that no core starts a long one while the others run dry."""
-    alike: dict[tuple[Job, Path | None], list[str]] = {}
+    alike: dict[tuple[Job, ParsedJob | None], list[str]] = {}
     for name, problem in problems.items():
         alike.setdefault((problem.job, problem.file), []).append(name)
     runs = []
     for (job, file), names in alike.items():
-        case_spec = FileCase(names[0], file.resolve(), Conditions()) if file else _RandomCase(names[0], job)
+        case_spec = FileCase(names[0], file.absolute(), Conditions()) if file else _RandomCase(names[0], job)
         runs.append(Run(case_spec, names, device.estimate(job).cycles))
     return sorted(runs, key=lambda run: -run.cycles)
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from convdv_golden import DType, Job, Layout
+
+from ..io.job_files import ParsedJob
 
 MOST_PROBLEMS = 100_000
 _LONGEST_STEM = 80
@@ -51,7 +52,7 @@ class Problem(NamedTuple):
     origin: str
     job: Job
     repeats: int = 1
-    file: Path | None = None  # a job file that brings its own tensors
+    file: ParsedJob | None = None  # a job file that brings its own tensors
 
 
 class Refused(NamedTuple):

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from convdv_golden import JobError, load_job, read_job
+from convdv_golden import JobError
 
 from ..core.errors import SetupError
-from ..io.job_files import find_job_files
+from ..io.job_files import find_job_files, parse_job
 from .benchdnn import has_descriptors, read_shapes
 from .columns import find_headers
 from .cutlass import has_profiler_commands, read_profiler_commands
@@ -39,10 +39,10 @@ def read_source(path: Path, operation: str | None, out: Path) -> Iterator[Entry]
 
 def _job_file(name: str, path: Path) -> Problem | Refused:
     try:
-        job, tensors = read_job(path)
-        if tensors:
-            load_job(path)  # wrong arrays show now, and not in the simulator
-        return Problem(name, str(path), job, file=path if tensors else None)
+        file = parse_job(path)
+        if file.tensors:
+            file.load()  # wrong arrays show now, and not in the simulator
+        return Problem(name, str(path), file.job, file=file if file.tensors else None)
     except JobError as error:
         return _refusal(name, path, error)
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ..config.adapter import adapter_module
 from ..config.sim_config import SimConfig
 from ..core.errors import SetupError, note, suggest
 from ..sim.digests import bench_digest, design_digest
-from ..testlib.discovery import all_tests, imported_tests
+from ..testlib.discovery import all_tests
 from ..testlib.suitability import note_left_out, select, shortfall
 from .coverage import cover_points
 from .journal import Identity
@@ -59,8 +60,9 @@ def _known(sources: SimConfig) -> Known:
         hollow = {name: reason for name, reason in hollow.items() if name not in suited}
     note_left_out(tests, hollow, impossible)
     usable = [name for name in tests if name not in hollow and name not in impossible]
-    imported = [test.name() for test in imported_tests(sources.device) if tests[test.name()] is test]
-    return Known(usable, device.configs, cover_points(device), hollow, imported)
+    adapter = adapter_module(sources.device.absolute()).__name__
+    own = [name for name, test in tests.items() if test.__module__ == adapter]
+    return Known(usable, device.configs, cover_points(device), hollow, own)
 
 
 def _suited(runs: tuple[Run, ...], where: str, has_no_plan: bool) -> tuple[Run, ...]:
