@@ -7,6 +7,7 @@ from hypothesis import given
 
 import convdv_golden as golden
 from convdv_golden import DType, compute, error_bound, error_norms, job_keys, make_job, outside_bound
+from convdv_golden.ops.pool_sums import pool_sums
 from golden.strategies import FLOATS, conv_jobs, inputs_of, pool_jobs, seeded, styles
 
 CONV = {"op": "conv_fprop", "n": 1, "c": 32, "k": 8, "size": [6, 6], "filter": 3, "dtype": "float16"}
@@ -56,7 +57,7 @@ def test_a_reordered_convolution_stays_inside_the_bound(job, style):
 def test_pooling_in_float64_stays_inside_the_bound(job, style):
     inputs = inputs_of(job, style)
     wide = {name: values if name == "mask" else values.astype(np.float64) for name, values in inputs.items()}
-    precise = golden.convert(golden.pooling.pool_sums(job, wide), job.dtype)
+    precise = golden.convert(pool_sums(job, wide), job.dtype)
     assert not outside_bound(compute(job, inputs)["out"], precise, error_bound(job, inputs)).any()
 
 
