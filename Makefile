@@ -51,10 +51,11 @@ mutate: .venv/.installed ## Count the machine-planted faults that the bench catc
 	@$(BIN)/python scripts/mutate.py $(call option,COUNT,--count) $(call option,SEED,--seed) \
 		$(call option,CYCLES,--cycles) $(call option,WORKERS,--workers) $(call option,RTL,--rtl) $(call option,OUT,--out)
 
-lint: .venv/.installed-dev ## Check the Python with ruff and mypy, and the RTL with Verilator
+lint: .venv/.installed-dev ## Check the Python with ruff, mypy and import-linter, and the RTL with Verilator
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/python scripts/lint_rtl.py
 
 bench: .venv/.installed ## Measure the bench's speed against its targets: [ONLY=speed|resnet50|size|count]

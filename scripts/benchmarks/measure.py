@@ -16,6 +16,7 @@ from convdv.config.sim_config import SimConfig
 from convdv.core.cases import CaseSpec
 from convdv.core.errors import SetupError
 from convdv.core.results import Result
+from convdv.sim.interface import Simulator
 from convdv.sim.launch import simulate
 from convdv.sim.simulators import build_spec
 from convdv.sim.verilator.build import build
@@ -67,9 +68,11 @@ def convdv_run(folder: Path, job: Job) -> Cost:
     return convdv(folder, "run", "job.toml")
 
 
-def one_simulator(folder: Path, sim_config: SimConfig, cases: Sequence[CaseSpec]) -> tuple[Cost, list[Result]]:
+def one_simulator(
+    folder: Path, sim_config: SimConfig, cases: Sequence[CaseSpec], backend: Simulator | None = None
+) -> tuple[Cost, list[Result]]:
     cpu, wall = sum(os.times()[:4]), time.perf_counter()
-    results = list(simulate(SimRequest(sim_config, cases, most_failures=1), folder))
+    results = list(simulate(SimRequest(sim_config, cases, most_failures=1), folder, backend=backend))
     cpu, wall = sum(os.times()[:4]) - cpu, time.perf_counter() - wall
     if failure := results[-1].failure:
         raise SetupError(f"{results[-1].name} failed: {failure.summary}")

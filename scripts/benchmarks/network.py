@@ -7,8 +7,8 @@ import numpy as np
 
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case
-from convdv.profile.networks import NETWORKS
 from convdv.profile.problem import Problem
+from convdv.profile.readers.networks import NETWORKS
 from convdv.profile.resolve import Overrides, resolve
 from convdv_golden import random_inputs
 

@@ -9,8 +9,10 @@ import numpy as np
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case
 from convdv.core.errors import SetupError
-from convdv.sim.interface import BuildSpec
+from convdv.sim.design.sources import design_of
+from convdv.sim.interface import BuildSpec, Design
 from convdv.sim.verilator.build import build
+from convdv.sim.verilator.simulator import Verilator
 from convdv_golden import Job, random_inputs
 
 from .measure import Cost, convdv_run, int8_layer, medians, one_simulator
@@ -24,19 +26,19 @@ _USUAL, _USUAL_START = "usual cocotb bench, 8 x 8", "its start, on a job of one 
 _CYCLES_TOLERANCE = 1e-4
 
 
-class StockBench(SimConfig):
-    def build_spec(self) -> BuildSpec:
-        return replace(super().build_spec(), stock=True)
+class StockVerilator(Verilator):
+    def build_spec(self, design: Design, waves: bool, coverage: bool) -> BuildSpec:
+        return replace(super().build_spec(design, waves, coverage), stock=True)
 
 
 def _run_usual(folder: Path, job: Job) -> Cost:
     case = Case("layer", job, random_inputs(job, np.random.default_rng(job.seed)))
-    return one_simulator(folder, StockBench(memory="python"), [case])[0]
+    return one_simulator(folder, SimConfig(memory="python"), [case], StockVerilator())[0]
 
 
 def speed(folder: Path, rounds: int) -> None:
     build_plain()
-    build(StockBench().build_spec())
+    build(StockVerilator().build_spec(design_of(SimConfig()), waves=False, coverage=False))
     heading("c = k = 128, 28 x 28, 3 x 3, int8")
     runs = {
         f"{name}, batch {n}": partial(run, folder, int8_layer(n, 128, 128, 28, 3))

@@ -7,6 +7,7 @@ from convdv.hdl import HARNESS_SOURCES
 from convdv.sim.cocotb_env import cocotb_environment
 from convdv.sim.interface import BuildSpec
 from convdv.sim.verilator.build import build
+from convdv.sim.verilator.simulator import HARNESS_DPI, Verilator
 
 TOP = "scripted_top"
 
@@ -14,13 +15,17 @@ TOP = "scripted_top"
 @pytest.fixture(scope="session")
 def simulate():
     """Runs a module of cocotb tests in a folder, from random initial state."""
-    executable = build(BuildSpec(TOP, (*HARNESS_SOURCES, Path(__file__).with_name(f"{TOP}.sv")), waves=True))
+    executable = build(
+        BuildSpec(TOP, (*HARNESS_SOURCES, HARNESS_DPI, Path(__file__).with_name(f"{TOP}.sv")), waves=True)
+    )
 
     def run(folder, module, *plusargs, only=""):
         return subprocess.run(
             [executable, "+verilator+rand+reset+2", "+verilator+seed+11", *plusargs],
             cwd=folder,
-            env=cocotb_environment(TOP, f"harness.{module}") | {"COCOTB_TEST_FILTER": only},
+            env=cocotb_environment(TOP, f"harness.{module}")
+            | Verilator().environment([])
+            | {"COCOTB_TEST_FILTER": only},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

@@ -15,15 +15,15 @@ from ..core.results import Result
 from ..io.output_folder import OutputFolder, output_folder
 from ..profile.arguments import ACCUMULATORS, OPERATIONS, SETTINGS, SHAPE, SPELLINGS, real
 from ..profile.emit import emit, emitted_paths
-from ..profile.flags import Space, choices, flag_drafts, read_flags
 from ..profile.measure import batches, distinct_runs
 from ..profile.metrics import Row, totals
-from ..profile.networks import NETWORKS
 from ..profile.problem import Problem, Refused, numbered, printable
+from ..profile.readers.flags import Space, choices, flag_drafts, read_flags
+from ..profile.readers.networks import NETWORKS
+from ..profile.readers.sources import read_source
 from ..profile.report_csv import is_profile_csv, write_csv
 from ..profile.resolve import Overrides, usual_layout
 from ..profile.selection import Entry, limited, picked, resolved
-from ..profile.sources import read_source
 from ..profile.table import summary, table_lines
 from ..sim.simulators import build_spec
 from .options import add_device_options, add_worker_options, make_folder, sim_config_from

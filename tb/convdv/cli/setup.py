@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..sim.tools.toolchain import verilator
+from ..sim.simulators import DEFAULT_SIMULATOR
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,6 +10,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    tool = verilator()
+    tool = DEFAULT_SIMULATOR.tool()
     print(f"Verilator {tool.version} at {tool.path}")
     return 0

@@ -1,5 +1,6 @@
 """The socket between a simulator and the process that started it."""
 
+import ctypes
 import os
 from collections.abc import Mapping, Sequence
 from multiprocessing.connection import Connection
@@ -11,6 +12,8 @@ from ..core.results import Result
 from .sim_config import SimConfig
 
 DESCRIPTOR_VARIABLE = "CONVDV_CHANNEL"
+VERDICT_MARK = "convdv: job checked\n"  # in the log, after all that the simulator printed in that job
+_LIBC = ctypes.CDLL(None)
 
 
 class SimRequest(NamedTuple):
@@ -40,6 +43,9 @@ class Link(NamedTuple):
     connection: "Connection[Any, Any]"
 
     def send(self, message: Allocated | Result | PhasesDone | SetupError) -> None:
+        if isinstance(message, Result):
+            _LIBC.fflush(None)
+            os.write(1, VERDICT_MARK.encode())
         self.connection.send(message)
 
 

@@ -1,20 +1,14 @@
-"""The harness's SystemVerilog and DPI sources, for any device with one AXI4 manager port."""
+"""The harness's SystemVerilog, for any device with one AXI4 manager port."""
 
 from pathlib import Path
 
-__all__ = ["CLOCK_PERIOD_PS", "COCOTB_MAIN", "DATA_FILE_FINDER", "HARNESS_SOURCES", "JOB_START_PREFIX", "WAVES_SOURCES"]
+__all__ = ["CLOCK_PERIOD_PS", "HARNESS_SOURCES", "JOB_START_PREFIX", "WAVES_SOURCES"]
 
 CLOCK_PERIOD_PS = 10_000
 """Rising edge number n, counted from 1, comes at n times this."""
 
 JOB_START_PREFIX = "convdv: job starts at "
 """Starts the line that the simulator prints in cycle 0 of each job. The time in ps follows."""
-
-COCOTB_MAIN = Path(__file__).parent / "convdv_main.cpp"
-"""The main program of a simulator that cocotb drives."""
-
-DATA_FILE_FINDER = Path(__file__).parent / "convdv_data_files.cpp"
-"""For a design that reads files."""
 
 WAVES_SOURCES = tuple(Path(__file__).parent / name for name in ("convdv_waves.sv", "convdv_bind_waves.sv"))
 """For a device without the harness."""
@@ -41,6 +35,5 @@ HARNESS_SOURCES: tuple[Path, ...] = tuple(
         "convdv_harness.sv",
         "convdv_axil_checker.sv",
         "convdv_axil_host.sv",
-        "convdv_regions.cpp",
     )
 )

@@ -14,7 +14,7 @@ from ..coverage.code import COVERS, METRICS
 from ..coverage.functional import CROSSES, all_bins
 from ..coverage.waivers import FUNCTIONAL, read_waivers, reason_for
 from ..sim.design.sources import own_sources
-from ..sim.verilator.coverage import merged_counts, point_of, write_lcov
+from ..sim.simulators import DEFAULT_SIMULATOR
 
 _COVER = re.compile(r"(\w+)\s*:\s*cover\s+property")
 
@@ -60,7 +60,7 @@ class Coverage:
         folder.mkdir(parents=True, exist_ok=True)
         write_ucis(folder / "functional.xml", self._bins, self._device.top)
         if self._code:
-            write_lcov(folder / "code.info", self._code, own_sources(self._device))
+            DEFAULT_SIMULATOR.write_lcov(folder / "code.info", self._code, own_sources(self._device))
 
 
 def cover_points(device: Device) -> list[str]:
@@ -72,12 +72,12 @@ def merge(bins: Mapping[str, int], code_files: Mapping[SimConfig, Sequence[Path]
     """Of passed runs only. An instance that several configurations have counts once."""
     reachable = set(bins_of(device))  # a bin that was hit counts, whatever the search has found
     functional = {name: bins.get(name, 0) for name in all_bins() if name in reachable or bins.get(name)}
-    code = merged_counts(file for files in code_files.values() for file in files)
+    code = DEFAULT_SIMULATOR.coverage_counts(file for files in code_files.values() for file in files)
     waivers = read_waivers(device.waivers) if device.waivers else []
 
     counted = [_Counted(FUNCTIONAL, name.partition("/")[0], name, count > 0) for name, count in functional.items()]
     for key, count in code.items():
-        if point := point_of(key):
+        if point := DEFAULT_SIMULATOR.coverage_point(key):
             label = point.name if point.metric == COVERS else None
             counted.append(_Counted(point.metric, label, point.where, count > 0))
     counted = [one if one.hit else one._replace(waiver=reason_for(waivers, one.metric, one.where)) for one in counted]

@@ -32,7 +32,6 @@ def cocotb_environment(top: str, module: str) -> dict[str, str]:
         "COCOTB_TOPLEVEL": top,
         "COCOTB_TEST_MODULES": module,
         "TOPLEVEL_LANG": "verilog",
-        "COCOTB_TRUST_INERTIAL_WRITES": "1",
         # Otherwise pytest parses and rewrites every module that the bench imports, NumPy included.
         "COCOTB_REWRITE_ASSERTION_FILES": "",
         # Simulators run one to a core.

@@ -12,8 +12,7 @@ from ..config.sim_config import SimConfig
 from .design.data_files import data_files
 from .design.snapshot import Snapshot, read_source, take_snapshot
 from .design.sources import data_folders
-from .simulators import build_spec
-from .verilator.parameters import literal
+from .simulators import build_spec, simulator_for
 
 PACKAGE = Path(__file__).resolve().parent.parent
 _CODE = (".py", ".sv", ".svh", ".cpp", ".h", ".vlt")
@@ -27,6 +26,7 @@ def design_snapshot(sim_config: SimConfig) -> Snapshot:
 
 def design_data(sim_config: SimConfig, snapshot: Snapshot) -> dict[str, Path]:
     """The files that the design may read as it runs, in any configuration."""
+    literal = simulator_for(sim_config).literal
     values = [literal(*item) for config in sim_config.load_device().configs.values() for item in config.items()]
     return data_files(snapshot, values, data_folders(sim_config))
 

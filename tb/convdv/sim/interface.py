@@ -1,8 +1,25 @@
 """What convdv asks of a simulator."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Event
+from typing import NamedTuple, Protocol
+
+from ..coverage.code import Point
+from .tools.toolchain import Tool
+
+
+class Design(NamedTuple):
+    """A device in one configuration, with the bench's HDL, as its adapter describes it."""
+
+    top: str
+    sources: tuple[Path, ...]
+    probe_sources: tuple[Path, ...]
+    parameters: Mapping[str, object]
+    flags: tuple[str, ...]
+    has_harness: bool  # without it, the adapter drives the ports itself
 
 
 @dataclass(frozen=True)
@@ -22,3 +39,54 @@ class BuildSpec:
     coverage: bool = False
     main: Path | None = None
     stock: bool = False
+
+
+class LoggedError(NamedTuple):
+    """A failed assertion, `$error` or `$fatal`."""
+
+    position: int  # in the text that was searched
+    time: int  # ps
+    file: str
+    line: int
+    scope: str
+    text: str  # empty if the assertion has no message of its own
+
+
+class Simulator(Protocol):
+    """Nothing here promises two states, DPI, or a process that ends at its first error."""
+
+    def tool(self) -> Tool:
+        """The compiler, installed on first use."""
+
+    def literal(self, name: str, value: object) -> int | str:
+        """A parameter's value as the compiler takes it."""
+
+    def build_spec(self, design: Design, waves: bool, coverage: bool) -> BuildSpec:
+        """Adds the sources and flags that this simulator needs."""
+
+    def build(self, spec: BuildSpec, stop: Event | None = None) -> Path:
+        """What `command` runs, compiled unless the cache has it."""
+
+    def command(self, built: Path, state_seed: int, waves: Path | None, coverage: Path | None) -> list[str]:
+        """Runs it under cocotb, and writes the files that are given. Plusargs may be appended."""
+
+    def environment(self, data_folders: Sequence[Path]) -> dict[str, str]:
+        """Variables beside cocotb's own. Files that the design reads are looked for in `data_folders`."""
+
+    def first_error(self, log_text: str) -> LoggedError | None: ...
+
+    def finish_call(self, log_text: str) -> tuple[str, int] | None:
+        """The file and line at which the design called `$finish`."""
+
+    def complaints(self, log_text: str) -> list[str]:
+        """The simulator's own error lines."""
+
+    def check_data_was_read(self, log: Path, data_folders: Sequence[Path]) -> None:
+        """Raises if `$readmemh` did not find its file."""
+
+    def coverage_counts(self, files: Iterable[Path]) -> Counter[str]:
+        """The sum of runs' code coverage, by keys of the simulator's own."""
+
+    def coverage_point(self, key: str) -> Point | None: ...
+
+    def write_lcov(self, path: Path, counts: Mapping[str, int], sources: Iterable[Path]) -> None: ...

@@ -1,4 +1,7 @@
-"""Runs cases in simulator processes. A pass needs the scoreboard's word, and a simulator that ends well."""
+"""Runs cases in simulator processes.
+
+A pass needs the scoreboard's word, a log without errors, and a simulator that ends well.
+"""
 
 import math
 import subprocess
@@ -12,20 +15,17 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
 from threading import Event
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
-from ..config.channel import DESCRIPTOR_VARIABLE, Allocated, PhasesDone, SimRequest
+from ..config.channel import DESCRIPTOR_VARIABLE, VERDICT_MARK, Allocated, PhasesDone, SimRequest
 from ..core.errors import SetupError
 from ..core.results import Failure, Result
 from .cocotb_env import cocotb_environment
-from .design.data_files import check_data_was_read, data_environment
-from .design.sources import data_folders
-from .interface import BuildSpec
-from .post_mortem import cause_of_death
-from .simulators import build_spec
+from .design.sources import data_folders, design_of
+from .interface import BuildSpec, Simulator
+from .post_mortem import cause_of_death, logged_failure
+from .simulators import simulator_for
 from .tools.tether import tethered
-from .verilator.build import build
-from .verilator.simulator import state_plusargs
 
 _TEST_MODULE = "convdv.uvm.env"
 _POLL_SECONDS = 0.2
@@ -36,19 +36,25 @@ class _Simulator(NamedTuple):
     process: "subprocess.Popen[bytes]"
     connection: "Connection[Any, Any]"
     log: Path
+    unread: TextIO  # of the log: what came after the last verdict that was taken
+    backend: Simulator
 
 
-def simulate(request: SimRequest, folder: Path, stop: Event | None = None) -> Generator[Result, None, None]:
+def simulate(
+    request: SimRequest, folder: Path, stop: Event | None = None, backend: Simulator | None = None
+) -> Generator[Result, None, None]:
     """A result for each recipe, in order, up to the last failure allowed. Logs and waves go to `folder`.
 
     A failure ends its simulator, and the next case gets a new one.
     """
-    spec = build_spec(request.sim_config)
-    executable, deadline = build(spec, stop), time.monotonic() + (request.time_limit or math.inf)
+    backend = backend or simulator_for(request.sim_config)
+    spec = backend.build_spec(design_of(request.sim_config), request.sim_config.waves, request.sim_config.coverage)
+    executable, deadline = backend.build(spec, stop), time.monotonic() + (request.time_limit or math.inf)
     for number in count(1):
         if not request.cases or number > (request.most_failures or math.inf):
             return
-        with _started(executable, spec, request, folder.resolve(), "" if number == 1 else f"-{number}") as simulator:
+        suffix = "" if number == 1 else f"-{number}"
+        with _started(backend, executable, spec, request, folder.resolve(), suffix) as simulator:
             for earlier, case_spec in enumerate(request.cases):
                 result = _next_result(simulator, case_spec.name, spec, deadline, stop or Event())
                 if result.failure or earlier == len(request.cases) - 1:
@@ -56,7 +62,7 @@ def simulate(request: SimRequest, folder: Path, stop: Event | None = None) -> Ge
                     if not result.failure and (late := _failure_at_the_end(simulator, spec)):
                         result = replace(result, failure=late, failed_at_end=True)
                 if result.failure or earlier in (0, len(request.cases) - 1):
-                    check_data_was_read(simulator.log, data_folders(request.sim_config))
+                    backend.check_data_was_read(simulator.log, data_folders(request.sim_config))
                 yield replace(result, earlier=earlier)
                 if result.failure:
                     break
@@ -66,18 +72,18 @@ def simulate(request: SimRequest, folder: Path, stop: Event | None = None) -> Ge
 
 
 @contextmanager
-def _started(executable: Path, spec: BuildSpec, request: SimRequest, folder: Path, suffix: str) -> Iterator[_Simulator]:
+def _started(
+    backend: Simulator, executable: Path, spec: BuildSpec, request: SimRequest, folder: Path, suffix: str
+) -> Iterator[_Simulator]:
     sim_config, log = request.sim_config, folder / f"sim{suffix}.log"
-    command = [str(executable), *state_plusargs(sim_config.state_seed), *request.plusargs]
-    if sim_config.waves:
-        command.append(f"+convdv_waves={folder / f'waves{suffix}.fst'}")
-    if sim_config.coverage:
-        command += ["--coverage-per-instance", f"+verilator+coverage+file+{folder / f'coverage{suffix}.dat'}"]
+    waves = folder / f"waves{suffix}.fst" if sim_config.waves else None
+    coverage = folder / f"coverage{suffix}.dat" if sim_config.coverage else None
+    command = [*backend.command(executable, sim_config.state_seed, waves, coverage), *request.plusargs]
     ours, theirs = Pipe()
     environment = cocotb_environment(spec.top, _TEST_MODULE) | {
         DESCRIPTOR_VARIABLE: str(theirs.fileno()),
         "COCOTB_RESULTS_FILE": "/dev/null",
-        **data_environment(data_folders(sim_config)),
+        **backend.environment(data_folders(sim_config)),
     }
     with ExitStack() as stack:
         stack.enter_context(ours)
@@ -88,7 +94,7 @@ def _started(executable: Path, spec: BuildSpec, request: SimRequest, folder: Pat
         with suppress(OSError):  # if it has died already, its log says why
             ours.send(sim_config.resolved())
             ours.send(request._replace(sim_config=sim_config.resolved()))
-        yield _Simulator(process, ours, log)
+        yield _Simulator(process, ours, log, stack.enter_context(log.open(errors="replace")), backend)
 
 
 def _let_finish(process: "subprocess.Popen[bytes]", stop: Event) -> None:
@@ -105,10 +111,11 @@ def _failure_at_the_end(simulator: _Simulator, spec: BuildSpec) -> Failure | Non
     """Such as an assertion in a `final` block. It counts against the last job, so that a replay meets it again."""
     if (status := simulator.process.returncode) is None:
         return Failure("timeout", "the simulator did not end after its last job", (("log", str(simulator.log)),))
+    is_clean = status == 0 and not simulator.backend.first_error(simulator.unread.read())
     with suppress(EOFError, OSError):
-        if status == 0 and simulator.connection.poll() and isinstance(simulator.connection.recv(), PhasesDone):
+        if is_clean and simulator.connection.poll() and isinstance(simulator.connection.recv(), PhasesDone):
             return None
-    cause = cause_of_death(status, simulator.log, spec.sources, "after its last job")
+    cause = cause_of_death(simulator.backend, status, simulator.log, spec.sources, "after its last job")
     note = ("note", "the job's results were right; this came when the simulation ended")
     return replace(cause, details=(*cause.details, note))
 
@@ -124,11 +131,28 @@ def _next_result(simulator: _Simulator, name: str, spec: BuildSpec, deadline: fl
             message = simulator.connection.recv() if simulator.connection.poll(_POLL_SECONDS) else None
         except (EOFError, OSError):
             status = simulator.process.wait()
-            message = Result(name, cause_of_death(status, simulator.log, spec.sources, "before the job was checked"))
+            message = Result(
+                name,
+                cause_of_death(simulator.backend, status, simulator.log, spec.sources, "before the job was checked"),
+            )
         if isinstance(message, SetupError):
             raise message
         if isinstance(message, Allocated):
             addresses = message.addresses
         elif isinstance(message, Result):
-            return replace(message, addresses=addresses)
+            return _with_logged_error(replace(message, addresses=addresses), simulator, spec)
     raise CancelledError
+
+
+def _with_logged_error(result: Result, simulator: _Simulator, spec: BuildSpec) -> Result:
+    """A simulator may go on after an error, and be jobs ahead of us, so only this job's part of the log counts."""
+    for line in simulator.unread:
+        if simulator.backend.first_error(line):
+            break
+        if line.endswith(VERDICT_MARK):
+            return result
+    else:  # it died, and that is the result
+        return result
+    simulator.connection.close()  # ends the bench when it next sends; a killed one would lose its waves
+    failure = logged_failure(simulator.backend, simulator.log, spec.sources)
+    return replace(result, failure=failure, bins=frozenset())

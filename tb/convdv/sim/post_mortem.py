@@ -1,4 +1,4 @@
-"""Reads from a simulator's log why it did not end well."""
+"""Reads from a simulator's log what went wrong."""
 
 import re
 import signal
@@ -7,12 +7,8 @@ from pathlib import Path
 
 from ..core.results import Failure
 from ..hdl import CLOCK_PERIOD_PS, JOB_START_PREFIX
+from .interface import Simulator
 
-_ASSERTION = re.compile(
-    r"\[(?P<time>\d+)\] %(?:Error|Fatal): (?P<file>[^:\n]+):(?P<line>\d+): "
-    r"Assertion failed in (?P<scope>\S+): (?P<text>.*)"
-)
-_FINISH = re.compile(r"^- (?P<file>[^:\n]+):(?P<line>\d+): Verilog \$finish", re.MULTILINE)  # cocotb's has no file
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
 _JOB_START = re.compile(rf"{JOB_START_PREFIX}(\d+)")
 _EXCEPTION = re.compile(r"^\s*(?:[\w.]+\.)?(\w*(?:Error|Exception)\b.*)$", re.MULTILINE)
@@ -23,27 +19,35 @@ def last_job_start(log: Path) -> int:
     return int(["0", *_JOB_START.findall(log.read_text(errors="replace"))][-1])
 
 
-def cause_of_death(status: int, log: Path, sources: Sequence[Path], when: str) -> Failure:
+def logged_failure(backend: Simulator, log: Path, sources: Sequence[Path]) -> Failure | None:
+    """The log's first error."""
     text = log.read_text(errors="replace")
-    see_log = ("log", str(log))
-    if found := _ASSERTION.search(text):
-        starts = _JOB_START.findall(text, endpos=found.start())
-        cycle = (int(found["time"]) - int(starts[-1])) // CLOCK_PERIOD_PS if starts else None
-        source = _source_named(found["file"], sources)
-        summary = f"assertion {found['scope'].rpartition('.')[2]} failed"
-        if cycle is not None:
-            summary += f" at cycle {cycle:,}"
-        if "'assert' failed" not in found["text"]:
-            summary += f": {found['text']}"
-        return Failure("assertion", summary, (("in", found["scope"]), ("source", f"{source}:{found['line']}")), cycle)
-    if found := _FINISH.search(text):
-        where = ("source", f"{_source_named(found['file'], sources)}:{found['line']}")
+    if not (error := backend.first_error(text)):
+        return None
+    starts = _JOB_START.findall(text, endpos=error.position)
+    cycle = (error.time - int(starts[-1])) // CLOCK_PERIOD_PS if starts else None
+    summary = f"assertion {error.scope.rpartition('.')[2]} failed"
+    if cycle is not None:
+        summary += f" at cycle {cycle:,}"
+    if error.text:
+        summary += f": {error.text}"
+    source = f"{_source_named(error.file, sources)}:{error.line}"
+    return Failure("assertion", summary, (("in", error.scope), ("source", source)), cycle)
+
+
+def cause_of_death(backend: Simulator, status: int, log: Path, sources: Sequence[Path], when: str) -> Failure:
+    if failure := logged_failure(backend, log, sources):
+        return failure
+    text, see_log = log.read_text(errors="replace"), ("log", str(log))
+    if finish := backend.finish_call(text):
+        file, line = finish
+        where = ("source", f"{_source_named(file, sources)}:{line}")
         return Failure("crash", f"the design called $finish {when}", (where, see_log))
     if exceptions := _EXCEPTION.findall(text):
         frames = [f"{file}:{line}" for file, line in _FRAME.findall(text) if "site-packages" not in file]
         return Failure("crash", f"Python raised {exceptions[-1]}", (*(("at", last) for last in frames[-1:]), see_log))
     how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
-    errors = [("said", line) for line in text.splitlines() if "%Error" in line or "%Fatal" in line]
+    errors = [("said", line) for line in backend.complaints(text)]
     return Failure("crash", f"the simulator {how} {when}", (*errors[:2], see_log))
 
 

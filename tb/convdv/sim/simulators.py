@@ -1,22 +1,24 @@
-"""Chooses the simulator, and builds a design with it."""
+"""Chooses the simulator, and builds a design with it. No other module knows which one it is."""
 
 from pathlib import Path
 from threading import Event
 
 from ..config.sim_config import SimConfig
-from .design.sources import all_flags, all_sources, entries
-from .interface import BuildSpec
-from .verilator.build import build
-from .verilator.parameters import literal
+from .design.sources import design_of
+from .interface import BuildSpec, Simulator
+from .verilator.simulator import Verilator
+
+DEFAULT_SIMULATOR: Simulator = Verilator()
+
+
+def simulator_for(sim_config: SimConfig) -> Simulator:
+    return DEFAULT_SIMULATOR
 
 
 def build_spec(sim_config: SimConfig) -> BuildSpec:
     """Raises for a source, flag or parameter that is wrong, and compiles nothing."""
-    device, listed = sim_config.load_device(), entries(sim_config)
-    sources = (*all_sources(device, listed), *(device.debug_hooks().probe_sources if sim_config.probes else ()))
-    parameters = {name: literal(name, value) for name, value in device.configs[sim_config.config].items()}
-    return BuildSpec(device.top, sources, parameters, all_flags(device, listed), sim_config.waves, sim_config.coverage)
+    return simulator_for(sim_config).build_spec(design_of(sim_config), sim_config.waves, sim_config.coverage)
 
 
 def build_design(sim_config: SimConfig, stop: Event | None = None) -> Path:
-    return build(build_spec(sim_config), stop)
+    return simulator_for(sim_config).build(build_spec(sim_config), stop)

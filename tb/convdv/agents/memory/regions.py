@@ -1,4 +1,4 @@
-"""Python's end of hdl/convdv_regions.cpp, which is linked into the running simulator."""
+"""Python's end of convdv_regions.cpp, which is linked into the running simulator."""
 
 import ctypes
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ class RegionTable:
     def __init__(self) -> None:
         self._library = ctypes.CDLL(None)
         if not hasattr(self._library, "convdv_set_regions"):
-            raise SetupError("the simulator must be built with all of HARNESS_SOURCES, and linked with -rdynamic")
+            raise SetupError("the simulator must be built with convdv_regions.cpp, and linked with -rdynamic")
         word, pointer = ctypes.c_uint32, ctypes.c_void_p
         self._library.convdv_set_regions.argtypes = [pointer, word, ctypes.c_uint64]
         self._library.convdv_read.argtypes = [word, word, word, pointer]

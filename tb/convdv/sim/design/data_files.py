@@ -6,34 +6,15 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ...core.errors import SetupError, note
 from .hdl_text import strings, without_comments
 from .snapshot import Snapshot
 
-_WARNING = re.compile(r"%Warning: (.*):\d+: (\$readmem .*)")
 _NOT_DATA = re.compile(
     rb'(?:`include|\$(?:writemem[hb]|dumpfile|f?display|f?write|info|warning|error|fatal)\s*\()[^"\n;]*"[^"\n]*"'
     rb'|\$fopen\s*\((?:[^;]*?,\s*"[wa][b+]*"|\s*"[^"\n]*")\s*\)'
 )
 _FORMAT = re.compile(r"%\d*[a-zA-Z]")
 _SUFFIX = re.compile(r"\.\w+$")
-
-
-def data_environment(folders: Sequence[Path]) -> dict[str, str]:
-    """Tells convdv_data_files.cpp where to look."""
-    return {"CONVDV_DATA_FOLDERS": "\n".join(map(str, folders))}
-
-
-def check_data_was_read(log: Path, folders: Sequence[Path]) -> None:
-    """Verilator only warns of a missing file, and goes on with whatever the memory held."""
-    with log.open(errors="replace") as lines:
-        warnings = [found.groups() for line in lines if (found := _WARNING.search(line))]
-    for name, warning in warnings:
-        if "not found" not in warning:
-            note(f"{name}: {warning}")
-        elif name.strip():  # an empty name is the usual way to ask for no file
-            where = "" if Path(name).is_absolute() else f" in {', '.join(map(str, folders))}"
-            raise SetupError(f"$readmem cannot open {name}: there is no readable file of that name{where}")
 
 
 def data_files(snapshot: Snapshot, parameters: Iterable[object], folders: Sequence[Path]) -> dict[str, Path]:

@@ -13,7 +13,6 @@ from itertools import pairwise
 from pathlib import Path
 
 from ...core.errors import SetupError
-from ...hdl import DATA_FILE_FINDER
 from .hdl_text import holds_only_macros, without_comments
 
 _C_HEADERS, _HDL_HEADERS = (".h", ".hpp"), (".svh", ".vh")
@@ -25,7 +24,7 @@ _QUOTED_NAME = re.compile(rb'(?<=["</])[^"<>/`\n]+(?=`?[">])')
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`contents` and `origins` go by the name in the copy. `arguments` are Verilator's flags and files for it."""
+    """`contents` and `origins` go by the name in the copy. `arguments` are the flags and files that compile it."""
 
     contents: dict[str, bytes]
     origins: dict[str, Path]
@@ -38,7 +37,7 @@ class Snapshot:
 
     @property
     def reads_files(self) -> bool:
-        return DATA_FILE_FINDER in self.origins.values()
+        return any(_READS_FILES.search(data) for data in self.contents.values())
 
     def write(self, folder: Path) -> None:
         for name, data in self.contents.items():
@@ -71,10 +70,6 @@ def take_snapshot(sources: Sequence[Path], flags: Sequence[str]) -> Snapshot:
     for name, file, data in _usable_files(folders, flags, contents.values()):
         origins[name], contents[name] = file, data
     compiled = [name for name in listed if not _is_left_to_includes(name, contents, flags)]
-    if any(_READS_FILES.search(data) for data in contents.values()):
-        name = f"src/{DATA_FILE_FINDER.name}"
-        origins[name], contents[name] = DATA_FILE_FINDER, read_source(DATA_FILE_FINDER)
-        compiled += ["-LDFLAGS", "-Wl,--wrap=fopen", name]
     return Snapshot(contents, origins, (*renamed_flags, "+incdir+src", *compiled))
 
 

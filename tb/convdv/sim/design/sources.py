@@ -6,9 +6,8 @@ from pathlib import Path
 from ...config.sim_config import SimConfig
 from ...core.device import Device, MemoryMappedDevice
 from ...hdl import HARNESS_SOURCES, WAVES_SOURCES
+from ..interface import Design
 from .file_lists import Entry, design_entries, files_of, search_folders
-
-_WIRING_WARNINGS = ("-Wwarn-WIDTHEXPAND", "-Wwarn-WIDTHTRUNC", "-Wwarn-PINMISSING")
 
 
 def entries(sim_config: SimConfig) -> list[Entry]:
@@ -27,18 +26,17 @@ def own_sources(device: Device) -> tuple[Path, ...]:
     return files_of(entries_of(device, Path.cwd()))
 
 
-def all_sources(device: Device, entries: Sequence[Entry]) -> tuple[Path, ...]:
-    return (*files_of(entries), *(HARNESS_SOURCES if isinstance(device, MemoryMappedDevice) else WAVES_SOURCES))
-
-
-def all_flags(device: Device, entries: Sequence[Entry]) -> tuple[str, ...]:
-    """An adapter that drives ports itself may reach any signal."""
-    flags = [entry.text for entry in entries if entry.kind == "flag"]
-    if not isinstance(device, MemoryMappedDevice):
-        flags += ["--public-flat-rw", f"-DCONVDV_TOP={device.top}"]
-    elif any(flag.lstrip("-").startswith("Wno-") for flag in flags):
-        flags += _WIRING_WARNINGS  # the harness's ports are checked through them
-    return tuple(flags)
+def design_of(sim_config: SimConfig) -> Design:
+    device, listed = sim_config.load_device(), entries(sim_config)
+    has_harness = isinstance(device, MemoryMappedDevice)
+    return Design(
+        device.top,
+        (*files_of(listed), *(HARNESS_SOURCES if has_harness else WAVES_SOURCES)),
+        tuple(device.debug_hooks().probe_sources) if sim_config.probes else (),
+        device.configs[sim_config.config],
+        tuple(entry.text for entry in listed if entry.kind == "flag"),
+        has_harness,
+    )
 
 
 def source_folders(entries: Sequence[Entry]) -> list[Path]:

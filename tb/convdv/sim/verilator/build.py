@@ -19,8 +19,7 @@ import cocotb_tools.config
 from filelock import Timeout
 
 from ...core.errors import SetupError
-from ...hdl import COCOTB_MAIN
-from ..design.snapshot import Snapshot, take_snapshot
+from ..design.snapshot import Snapshot, read_source, take_snapshot
 from ..interface import BuildSpec
 from ..tools.cache import EXECUTABLE, is_whole, last_uses, lock, remove, seal
 from ..tools.tether import POLL_SECONDS, call
@@ -41,6 +40,8 @@ _VERILATE = (
 _WAVES = "--trace-fst --trace-structs --trace-max-array 256"
 _COVERAGE = "--coverage-line --coverage-toggle --coverage-user --coverage-per-instance"
 _OPTIMISATION = ("OPT_FAST=-O2", "OPT_GLOBAL=-O2", "OPT_SLOW=-O0")
+_COCOTB_MAIN = Path(__file__).with_name("convdv_main.cpp")
+_DATA_FILE_FINDER = Path(__file__).with_name("convdv_data_files.cpp")
 _STOCK_MAIN = cocotb_tools.config.share_dir / "lib/verilator/verilator.cpp"
 # What a calling make or the user's shell has set would change the build without changing its key.
 _AMBIENT = re.compile(r"MAKE\w+|MFLAGS|(USER_)?(CPPFLAGS|CXXFLAGS|LDFLAGS|LDLIBS)|OPT|VERILATOR_TEST_FLAGS")
@@ -49,8 +50,8 @@ _AMBIENT = re.compile(r"MAKE\w+|MFLAGS|(USER_)?(CPPFLAGS|CXXFLAGS|LDFLAGS|LDLIBS
 def build(spec: BuildSpec, stop: Event | None = None) -> Path:
     """The simulator's executable, compiled unless the cache has it. `build.log` lies beside it."""
     tool, stop = verilator(), stop or Event()
-    main = spec.main or (_STOCK_MAIN if spec.stock or spec.waves else COCOTB_MAIN)
-    snapshot = take_snapshot((*spec.sources, main), spec.flags)
+    main = spec.main or (_STOCK_MAIN if spec.stock or spec.waves else _COCOTB_MAIN)
+    snapshot = _with_data_file_finder(take_snapshot((*spec.sources, main), spec.flags))
     arguments = [*_options(spec), *snapshot.arguments]
     libraries, variables = _libraries(spec), () if spec.stock else _OPTIMISATION
     cocotb_version = None if spec.main else version("cocotb")
@@ -77,6 +78,18 @@ def build(spec: BuildSpec, stop: Event | None = None) -> Path:
         raise SetupError(f"cannot build {spec.top} in {folder}: {error}{hint}") from error
     check_elaboration(folder / "build.log", snapshot)  # a cached build has its notes too
     return folder / EXECUTABLE
+
+
+def _with_data_file_finder(snapshot: Snapshot) -> Snapshot:
+    """Lets `$readmemh` and `$fopen` look in the design's folders."""
+    if not snapshot.reads_files:
+        return snapshot
+    name = f"src/{_DATA_FILE_FINDER.name}"
+    return Snapshot(
+        snapshot.contents | {name: read_source(_DATA_FILE_FINDER)},
+        snapshot.origins | {name: _DATA_FILE_FINDER},
+        (*snapshot.arguments, "-LDFLAGS", "-Wl,--wrap=fopen", name),
+    )
 
 
 def _options(spec: BuildSpec) -> list[str]:

@@ -1,9 +1,53 @@
 """Verilator, behind the interface of a simulator."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from ...config.sim_config import ZERO_STATE
+from ..interface import BuildSpec, Design
+from ..tools.toolchain import verilator
+from . import build, coverage, log, parameters
+
+HARNESS_DPI = Path(__file__).with_name("convdv_regions.cpp")
+_WIRING_WARNINGS = ("-Wwarn-WIDTHEXPAND", "-Wwarn-WIDTHTRUNC", "-Wwarn-PINMISSING")
 
 
-def state_plusargs(state_seed: int) -> list[str]:
-    if state_seed == ZERO_STATE:
-        return ["+verilator+rand+reset+0", "+verilator+seed+1"]
-    return ["+verilator+rand+reset+2", f"+verilator+seed+{state_seed}"]
+class Verilator:
+    tool = staticmethod(verilator)
+    literal = staticmethod(parameters.literal)
+    build = staticmethod(build.build)
+    first_error = staticmethod(log.first_error)
+    finish_call = staticmethod(log.finish_call)
+    complaints = staticmethod(log.complaints)
+    check_data_was_read = staticmethod(log.check_data_was_read)
+    coverage_counts = staticmethod(coverage.merged_counts)
+    coverage_point = staticmethod(coverage.point_of)
+    write_lcov = staticmethod(coverage.write_lcov)
+
+    def build_spec(self, design: Design, waves: bool, coverage: bool) -> BuildSpec:
+        sources = (*design.sources, *([HARNESS_DPI] if design.has_harness else []), *design.probe_sources)
+        values = {name: self.literal(name, value) for name, value in design.parameters.items()}
+        return BuildSpec(design.top, sources, values, (*design.flags, *_more_flags(design)), waves, coverage)
+
+    def command(self, built: Path, state_seed: int, waves: Path | None, coverage: Path | None) -> list[str]:
+        reset, seed = (0, 1) if state_seed == ZERO_STATE else (2, state_seed)
+        command = [str(built), f"+verilator+rand+reset+{reset}", f"+verilator+seed+{seed}"]
+        if waves:
+            command.append(f"+convdv_waves={waves}")
+        if coverage:
+            command += ["--coverage-per-instance", f"+verilator+coverage+file+{coverage}"]
+        return command
+
+    def environment(self, data_folders: Sequence[Path]) -> dict[str, str]:
+        return {
+            "COCOTB_TRUST_INERTIAL_WRITES": "1",
+            "CONVDV_DATA_FOLDERS": "\n".join(map(str, data_folders)),  # for convdv_data_files.cpp
+        }
+
+
+def _more_flags(design: Design) -> tuple[str, ...]:
+    if not design.has_harness:  # an adapter that drives ports itself may reach any signal
+        return ("--public-flat-rw", f"-DCONVDV_TOP={design.top}")
+    if any(flag.lstrip("-").startswith("Wno-") for flag in design.flags):
+        return _WIRING_WARNINGS  # the harness's ports are checked through them
+    return ()

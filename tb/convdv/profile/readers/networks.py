@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .problem import Draft
+from ..problem import Draft
 
 
 def _layer(name: str, c: int, k: int, size: int, taps: int = 1, stride: int = 1, groups: int = 1) -> Draft:

@@ -9,11 +9,11 @@ from typing import Any
 
 from convdv_golden import DType, JobError, Layout, located, shown
 
-from ..core.errors import note
-from .arguments import POOLS, named, read_layout, whole
+from ...core.errors import note
+from ..arguments import POOLS, named, read_layout, whole
+from ..problem import ACTIVATION, FILTER, OUTPUT, ROLES, Draft, Kind, Refused, Settings, end_padding, printable
 from .commands import command_lines, is_comment, words_of
 from .miopen_flags import CONV_FLAGS, POOL_FLAGS, given_flags
-from .problem import ACTIVATION, FILTER, OUTPUT, ROLES, Draft, Kind, Refused, Settings, end_padding, printable
 
 _DRIVER = re.compile(r"MIOpenDriver(?:\.exe)?[\"']?:?(?=\s|$)")
 _SUFFIXES = {"": DType.FLOAT32, "fp16": DType.FLOAT16, "bfp16": DType.BFLOAT16, "int8": DType.INT8}

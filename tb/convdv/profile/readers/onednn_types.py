@@ -2,9 +2,9 @@
 
 from convdv_golden import DType, located
 
-from ..core.errors import note
-from .arguments import POOLS, named
-from .problem import Draft
+from ...core.errors import note
+from ..arguments import POOLS, named
+from ..problem import Draft
 
 POOLINGS = {
     **dict.fromkeys(("max", "pooling_max"), POOLS["max"]),

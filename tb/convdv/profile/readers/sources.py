@@ -7,15 +7,15 @@ from pathlib import Path
 
 from convdv_golden import JobError
 
-from ..core.errors import SetupError
-from ..io.job_files import find_job_files, parse_job
+from ...core.errors import SetupError
+from ...io.job_files import find_job_files, parse_job
+from ..problem import Problem, Refused
+from ..selection import Entry, limited
 from .benchdnn import has_descriptors, read_shapes
 from .columns import find_headers
 from .cutlass import has_profiler_commands, read_profiler_commands
 from .miopen import has_commands, read_log
 from .onednn import has_primitives, read_verbose
-from .problem import Problem, Refused
-from .selection import Entry, limited
 from .sheet import read_sheets
 from .text import read_lines
 

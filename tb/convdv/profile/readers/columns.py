@@ -8,8 +8,8 @@ from functools import cached_property, lru_cache
 
 from convdv_golden import JobError, did_you_mean, shown
 
-from .arguments import AXES, SETTINGS, SHAPE
-from .report_csv import COLUMNS
+from ..arguments import AXES, SETTINGS, SHAPE
+from ..report_csv import COLUMNS
 
 _DELIMITERS = ",;\t|"
 _OWN = (*SHAPE, *SETTINGS, "name", "repeats", "OperationKind")

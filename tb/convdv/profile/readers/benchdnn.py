@@ -9,12 +9,12 @@ from typing import Any
 
 from convdv_golden import DType, JobError, located, shown
 
-from ..core.errors import note
-from .arguments import named, whole
+from ...core.errors import note
+from ..arguments import named, whole
+from ..problem import ACTIVATION, FILTER, OUTPUT, Draft, Kind, Refused, Settings, printable
 from .commands import joined
 from .descriptor import is_descriptor, read_descriptor
 from .onednn_types import POOLINGS, forward_bias, read_type
-from .problem import ACTIVATION, FILTER, OUTPUT, Draft, Kind, Refused, Settings, printable
 from .text import read_lines
 
 _WORD = re.compile(r'#.*|(?:"[^"]*"|[^\s#])+')

@@ -8,10 +8,10 @@ from typing import Any
 
 from convdv_golden import JobError, located, shown
 
-from ..core.errors import note
-from .arguments import AXES, OPERATIONS, SETTINGS, SHAPE, draft_of, named, real, whole
+from ...core.errors import note
+from ..arguments import AXES, OPERATIONS, SETTINGS, SHAPE, draft_of, named, real, whole
+from ..problem import Draft, Refused, is_usual_end, printable
 from .columns import Header, check_header, defaults
-from .problem import Draft, Refused, is_usual_end, printable
 
 _MOST_REPEATS = 999_999_999
 _DERIVED = {name for axis in AXES for name in (axis.out, axis.pad_end)}

@@ -8,8 +8,8 @@ from typing import Any
 
 from convdv_golden import JobError, located, shown
 
-from .arguments import SETTINGS, SHAPE, draft_of, settings_of, whole
-from .problem import MOST_PROBLEMS, Draft, Settings
+from ..arguments import SETTINGS, SHAPE, draft_of, settings_of, whole
+from ..problem import MOST_PROBLEMS, Draft, Settings
 
 Space = Mapping[str, Sequence[Any]]
 

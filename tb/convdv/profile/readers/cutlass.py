@@ -7,11 +7,11 @@ from pathlib import Path
 
 from convdv_golden import JobError, did_you_mean, located, shown
 
-from ..core.errors import note
-from .arguments import ACCUMULATORS, SETTINGS, SHAPE, SPELLINGS, named
+from ...core.errors import note
+from ..arguments import ACCUMULATORS, SETTINGS, SHAPE, SPELLINGS, named
+from ..problem import Draft, Refused, printable
 from .commands import command_lines, is_comment, words_of
 from .flags import choices, flag_drafts, read_flags
-from .problem import Draft, Refused, printable
 
 _PROFILER = re.compile(r"cutlass_profiler(?:\.exe)?[\"']?(?=\s|$)")
 _GOES_ON = re.compile(r"\s*--[A-Za-z]")

@@ -8,12 +8,12 @@ from typing import Any
 
 from convdv_golden import JobError, Layout, located
 
-from ..core.errors import note
-from .arguments import named
+from ...core.errors import note
+from ..arguments import named
+from ..problem import ACTIVATION, FILTER, OUTPUT, Draft, Kind, Refused, Settings, printable
 from .commands import is_comment
 from .descriptor import is_descriptor, read_descriptor
 from .onednn_types import POOLINGS, forward_bias, read_type
-from .problem import ACTIVATION, FILTER, OUTPUT, Draft, Kind, Refused, Settings, printable
 
 # A version, a time stamp, the word `primitive` and the engine are there or not, by release.
 _RUN = re.compile(r"(?:onednn|dnnl|mkldnn)_verbose,(?:[^,]*,){0,3}?exec(?::external)?,(?:[cg]pu[^,]*,)?(\w+),")

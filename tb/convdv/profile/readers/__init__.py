@@ -1,0 +1,1 @@
+"""Where problems come from: flags, built-in networks, and the logs and lists of other tools."""
