@@ -4,12 +4,14 @@ import argparse
 import sys
 from pathlib import Path
 
-from convdv_golden import JobError, located
+from convdv_golden import Job, JobError, compute, located
 
-from ..core.errors import SetupError
+from ..check.mismatch import against_expect, compare
+from ..core.cases import Arrays, Case
+from ..core.errors import SetupError, note
 from ..core.memory_need import TOO_LARGE, check_memory
 from ..io.job_files import find_job_files, parse_job
-from ..io.memory_images import against_own_expect, remove_images, write_images
+from ..io.memory_images import remove_images, write_images
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +35,7 @@ def _write(path: Path, folder: Path, args: argparse.Namespace) -> int:
         loaded = file.load()
         for notice in loaded.notices:
             print(f"note: {notice}", file=sys.stderr)
-        if failure := against_own_expect(path, file.job, loaded.inputs, loaded.expect):
+        if failure := _against_own_expect(path, file.job, loaded.inputs, loaded.expect):
             print(f"FAIL {failure}", file=sys.stderr)
             return 1
         write_images(folder, file.job, loaded.inputs, args.word_bytes)
@@ -42,3 +44,14 @@ def _write(path: Path, folder: Path, args: argparse.Namespace) -> int:
         return 2
     print(folder)
     return 0
+
+
+def _against_own_expect(path: Path, job: Job, inputs: Arrays, expect: Arrays) -> str | None:
+    """The images hold the golden model's results, so there can be none for a job that expects others."""
+    golden = compute(job, inputs) if expect else {}
+    if failure := against_expect(Case(path.stem, job, inputs, expect), golden):
+        first = dict(failure.details)["first"]
+        return f"{path}: on the golden model, {failure.summary}; the first is {first}"
+    if compare(job, expect, golden):
+        note(f"{path}: expect agrees only within the bound, and expect_out.hex holds the golden model's values")
+    return None

@@ -9,22 +9,10 @@ from numpy.typing import NDArray
 
 from convdv_golden import Job, Role, byte_roles, compute, job_keys, pack
 
-from ..check.mismatch import against_expect, compare
-from ..core.cases import Arrays, Case
-from ..core.errors import SetupError, note
+from ..core.cases import Arrays
+from ..core.errors import SetupError
 
 FORMAT_VERSION = 1
-
-
-def against_own_expect(path: Path, job: Job, inputs: Arrays, expect: Arrays) -> str | None:
-    """The images hold the golden model's results, so there can be none for a job that expects others."""
-    golden = compute(job, inputs) if expect else {}
-    if failure := against_expect(Case(path.stem, job, inputs, expect), golden):
-        first = dict(failure.details)["first"]
-        return f"{path}: on the golden model, {failure.summary}; the first is {first}"
-    if compare(job, expect, golden):
-        note(f"{path}: expect agrees only within the bound, and expect_out.hex holds the golden model's values")
-    return None
 
 
 def remove_images(folder: Path) -> None:
