@@ -10,8 +10,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from yosys_input import read_command
+
 from conv_accel_dv.configs import CONFIGS
-from conv_accel_dv.netlist import read_command
 from convdv.core.errors import SetupError
 from convdv.sim.tools.toolchain import run_yosys, yosys
 

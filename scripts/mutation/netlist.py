@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from yosys_input import read_command
+
 from conv_accel_dv.configs import CONFIGS
-from conv_accel_dv.netlist import read_command
 from convdv.sim.design.file_lists import read_file_list
 from convdv.sim.tools.toolchain import run_yosys, yosys
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from convdv.core.debug_hooks import Finding
+from convdv import Finding
 from convdv_golden import DType, convert, decode, encode, epilogue, mismatches
 
 from .configs import Geometry

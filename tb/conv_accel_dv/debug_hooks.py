@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from convdv.core.cases import Case
-from convdv.core.debug_hooks import DebugHooks, Finding, Handshake
-from convdv.core.results import Failure
-from convdv_golden import compute, element_offset, pack
+from convdv import Case, DebugHooks, Failure, Finding, Handshake
+from convdv_golden import element_offset, pack
 
 from .boundaries import ENGINE, Probed, Seen, Wanted, findings
 from .launch import EngineOp, Launch
@@ -47,6 +45,8 @@ def _loader(side: str) -> list[str]:
 
 class ConvAccelDebugHooks(DebugHooks):
     probe_sources = (Path(__file__).with_name("conv_accel_probes.sv"),)
+    hidden_scopes = ("u_device", "u_engine")
+    writing_stage = "store"
     signals: ClassVar = {
         "control": ["clk", "u_harness.u_job.cycle", *_below("u_device", "start busy irq_o")],
         "AXI read": _below("axi", "arvalid arready araddr arlen rvalid rready rid rdata"),
@@ -114,7 +114,7 @@ class ConvAccelDebugHooks(DebugHooks):
         for number, (launch, focus) in enumerate(zip(launches, foci, strict=True)):
             if focus != _NO_FOCUS:
                 probed = Probed(launch, focus, seen[number], device.geometry)
-                if found := next(findings(probed, image, _wanted(case, launch, focus, index)), None):
+                if found := next(findings(probed, image, _wanted(device, case, launch, focus, index)), None):
                     return found
                 for last in seen[number]["finished"]:
                     image.write(focus.address, last.value, launch.result.view.dtype)
@@ -136,11 +136,11 @@ def _focus(launch: Launch, case: Case, index: tuple[int, ...]) -> Focus:
     return next(filter(None, (find_focus(launch, place) for place in places)), _NO_FOCUS)
 
 
-def _wanted(case: Case, launch: Launch, focus: Focus, index: tuple[int, ...]) -> Wanted:
+def _wanted(device: "ConvAccel", case: Case, launch: Launch, focus: Focus, index: tuple[int, ...]) -> Wanted:
     bias = case.inputs["bias"][index[1] :][:1] if case.job.bias else None
     if launch.op is EngineOp.MATMUL:
         return Wanted(0, bias, None)
-    golden, memory = compute(case.job, case.inputs), np.zeros(case.job.result.nbytes, np.uint8)
+    golden, memory = device.reference(case.job, case.inputs), np.zeros(case.job.result.nbytes, np.uint8)
     pack(golden["out"], case.job.result, memory)
     stored = memory[focus.address - case.conditions.addresses["out"] :][: launch.result.view.dtype.size]
     return Wanted(

@@ -7,12 +7,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from convdv.core.cases import Arrays
-from convdv.core.debug_hooks import DebugHooks
-from convdv.core.device import Estimate, MemoryMappedDevice
+from convdv import Arrays, DebugHooks, Estimate, MemoryMappedDevice
 from convdv_golden import Job, TensorSpec
 
 from .configs import CONFIGS, Geometry
+from .coverage import COUNTERS, COVERPOINTS
 from .debug_hooks import ConvAccelDebugHooks
 from .plan import plan
 from .plan_conv import partial_sums
@@ -39,13 +38,16 @@ class ConvAccel(MemoryMappedDevice):
     sources = ("conv_accel.f", str(_HERE / "conv_accel_bench.sv"))
     rtl_folder = own_rtl()
     waivers = _HERE / "waivers.toml"
+    plan = _HERE / "plan.toml"
+    coverpoints = COVERPOINTS
+    counters = COUNTERS
     # The keys of SCENARIOS, whose module only a simulator can import.
     scenarios = ("registers", "bit_bash", "reset_mid_job", "bus_error", "illegal_setup", "start_while_busy")
     configs: ClassVar = {name: geometry.parameters for name, geometry in CONFIGS.items()}
 
     def __init__(self, config: str, rtl: Path) -> None:
         super().__init__(config, rtl)
-        self.geometry = CONFIGS[config]
+        self.geometry = Geometry.of(self.parameters)
         self.edges = (4, self.geometry.rows, self.geometry.cols, self.geometry.bus_bytes)
 
     def refusal(self, job: Job) -> str | None:

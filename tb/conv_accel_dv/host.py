@@ -11,17 +11,17 @@ from pyuvm import uvm_component
 from convdv.agents.registers.agent import RegisterAgent
 from convdv.core.errors import CheckError
 
+from .coverage import COUNTERS
 from .encode import encode
 from .launch import Launch
 from .register_table import REGISTERS
-
-_FEED_STATES = ("stepping", "waiting_rows", "waiting_cols", "waiting_store")
 
 
 class Host:
     def __init__(self, irq: Any, bus: AxiLiteMaster, parent: uvm_component) -> None:
         self._irq = irq
-        self.registers = RegisterAgent("registers", parent, REGISTERS, bus)
+        self.registers: RegisterAgent = RegisterAgent.create("registers", parent)
+        self.registers.configure(REGISTERS, bus)
 
     @property
     def interrupts(self) -> bool:
@@ -43,7 +43,7 @@ class Host:
 
     async def _account(self, launch: Launch) -> dict[str, int]:
         await self.finish()
-        spent = {name: await self.registers.read_word(f"cycles.{name}") for name in _FEED_STATES}
+        spent = {name: await self.registers.read_word(f"cycles.{name}") for name in COUNTERS}
         if spent["stepping"] != launch.steps % (1 << 32):
             raise CheckError(f"cycles.stepping is {spent['stepping']:,}, and not {launch.steps:,}", "device_error")
         return spent

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from convdv.core.cases import Case
-from convdv.core.device import MemoryMappedDevice
+from convdv import Case, MemoryMappedDevice
 from convdv_golden import DType, pack
 
 from .launch import Launch

@@ -46,7 +46,10 @@ async def check_access(registers: RegisterAgent, geometry: Geometry, rng: np.ran
         for path, mask in _WRITABLE.items():
             strobed = mask & 0xFF << 8 * lane
             held[path] = held[path] & ~strobed | bytes_[path] << 8 * lane & strobed
+        mirrors = {path: registers.by_path[path].get_mirrored_value() for path in held}  # before reads refresh them
         await _expect(registers, held, f"after a write to byte {lane}")
+        if stale := [path for path, mask in _WRITABLE.items() if (mirrors[path] ^ held[path]) & mask]:
+            raise CheckError(f"the register model missed a write to byte {lane} of {', '.join(stale)}")
 
     unmapped = sorted(set(range(0, _ADDRESS_SPACE, 4)) - {address for address, _ in REGISTERS.values()})
     for address in map(int, rng.choice(unmapped, 48, replace=False)):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from ucis.xml import validate_ucis_xml
 
+from convdv import Sample
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.coverage.axes import Sample
 from convdv.coverage.closure import closure_cases
 from convdv.coverage.functional import all_bins, bins_hit
 from convdv.coverage.waivers import read_waivers
@@ -17,13 +17,14 @@ from convdv_golden import make_job
 
 BENCH = SimConfig("tiny")
 DEVICE = BENCH.load_device()
+BINS = tuple(all_bins(DEVICE))
 
 
 def test_a_sample_hits_the_bins_that_describe_it_and_no_others():
     job = make_job(op="conv_dgrad", n=1, c=5, k=4, size=[9, 9], filter=2, stride=3, pad=1, dtype="bf16", layout="nhwc")
     outputs = {"out": np.array([1, np.nan, -0.0], np.float32)}
-    hit = bins_hit(Sample(job, outputs, {"fill": 1.5, "stalled_w": 3}, {"read_DECERR"}))
-    assert hit <= set(all_bins())
+    hit = bins_hit(Sample(job, outputs, {"fill": 1.5, "stalled_w": 3}, {"read_DECERR"}), DEVICE)
+    assert hit <= set(BINS)
     assert {name for name in hit if name.startswith(("type", "stride", "tail", "conv_float", "bus", "scenarios"))} == {
         "type_by_layout/conv_dgrad,bfloat16,nhwc",
         "type_by_tiling/conv_dgrad,bfloat16,several_tiles",
@@ -37,7 +38,7 @@ def test_a_sample_hits_the_bins_that_describe_it_and_no_others():
 
 
 def test_closure_hits_the_bins_that_it_aims_at(tmp_path):
-    assert len(all_bins()) >= 500
+    assert len(BINS) == 1316
     wanted = [
         "type_by_tiling/unpack_n,e5m2,several_tiles",
         "stride_by_padding/pool_bwd_avg,stride_past_filter,cropped",
@@ -73,9 +74,9 @@ def test_runs_merge_into_raw_counts_and_export(tmp_path, monkeypatch):
         coverage_file(tmp_path / "a.dat", l1=1, l2=0, l3=0, b4=0, t1=0, t2=5, t3=0, u1=0, u2=1),
         coverage_file(tmp_path / "b.dat", l1=2, l2=7, l3=0, b4=0, t1=0, t2=0, t3=0, u1=0, u2=0),
     ]
-    coverage = merge(Counter(all_bins()[:3] * 2), {BENCH: files}, DEVICE)
+    coverage = merge(Counter(BINS[:3] * 2), {BENCH: files}, DEVICE)
     assert [tuple(metric) for metric in coverage.metrics] == [
-        ("functional", len(all_bins()), 3, 0),
+        ("functional", len(BINS), 3, 0),
         ("assertion covers", 2, 1, 0),
         ("lines", 3, 2, 0),
         ("branches", 1, 0, 0),
@@ -84,7 +85,7 @@ def test_runs_merge_into_raw_counts_and_export(tmp_path, monkeypatch):
     assert coverage.points["fills_up"].hit == 1
     assert set(coverage.points) <= set(cover_points(DEVICE))
     assert [hole.waiver for hole in coverage.holes if hole.metric == "toggles"] == ["tied off", None]
-    assert coverage.missing_bins == list(all_bins()[3:])
+    assert coverage.missing_bins == list(BINS[3:])
 
     coverage.export(tmp_path)
     assert validate_ucis_xml(str(tmp_path / "functional.xml"))

@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from convdv import StreamingDevice
+from convdv import Sample, StreamingDevice
 from convdv.core.limits import limit_keys
-from convdv.coverage.axes import Sample
 from convdv.coverage.closure import bins_of, closure_cases
 from convdv.coverage.functional import all_bins, bins_hit
 from convdv.regress.coverage import merge
@@ -34,8 +33,11 @@ def device_with(limits):
     return type("Block", (StreamingDevice,), {"top": "block", "limits": limits})("default", Path())
 
 
+UNLIMITED = device_with(None)
+
+
 def hit_by(job):
-    return bins_hit(Sample(job, {"out": np.ones(1)}, {"fill": 0}))
+    return bins_hit(Sample(job, {"out": np.ones(1)}, {"fill": 0}), UNLIMITED)
 
 
 def legal_jobs(device, rng, tries):
@@ -67,11 +69,11 @@ def test_limits_that_allow_everything_leave_out_no_bin():
 
 
 def test_a_bin_that_was_hit_is_in_the_totals():
-    device, name = device_with(SMALL), "feed_waits/conv_fprop,waiting_rows"
+    device, name = device_with(SMALL), "bus_stalls/conv_fprop,w_stalled"
     assert name not in bins_of(device)
     assert tuple(merge({name: 1}, {}, device).metrics[0])[1:3] == (len(bins_of(device)) + 1, 1)
 
 
 def test_a_streaming_device_without_limits_has_no_bins_of_the_bus():
-    missing = set(all_bins()) - set(bins_of(device_with(None)))
-    assert {name.partition("/")[0] for name in missing} == {"bus_stalls", "bus_bursts", "feed_waits", "scenarios"}
+    missing = set(all_bins(UNLIMITED)) - set(bins_of(device_with(None)))
+    assert {name.partition("/")[0] for name in missing} == {"bus_stalls", "bus_bursts", "scenarios"}

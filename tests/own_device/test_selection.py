@@ -7,7 +7,6 @@ import pytest
 from commands import convdv
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError, note
-from convdv.regress.plan import OWN_PLAN
 from convdv.regress.regression import prepare
 from convdv.testlib.discovery import all_tests, find_test
 from convdv.testlib.suitability import select, shortfall
@@ -135,5 +134,5 @@ def test_a_test_runs_on_the_configurations_that_it_suits(adapter):
     def __init__(self, config, rtl):
         super().__init__(config, rtl)
         self.limits = self.limits | ({"layout": None} if config == "wide" else {})"""
-    runs = prepare(OWN_PLAN, "nightly", 1, False, SimConfig(device=adapter(more=more))).runs
+    runs = prepare(None, "nightly", 1, False, SimConfig(device=adapter(more=more))).runs
     assert {run.sim_config.config for run in runs if run.test == "conv_layouts"} == {"wide"}

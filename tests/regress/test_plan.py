@@ -5,7 +5,7 @@ import pytest
 from commands import convdv
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.regress.plan import OWN_PLAN, Known, read_plan
+from convdv.regress.plan import Known, read_plan
 from convdv.regress.regression import prepare
 from convdv.testlib.discovery import all_tests
 
@@ -64,14 +64,14 @@ def test_a_wrong_plan_is_refused(tmp_path, right, wrong, says):
 
 @pytest.mark.parametrize(("suite", "fewest_jobs"), [("smoke", 100), ("nightly", 20_000)])
 def test_the_suites_run_every_test(suite, fewest_jobs):
-    runs = prepare(OWN_PLAN, suite, 1, False, SimConfig()).runs
+    runs = prepare(None, suite, 1, False, SimConfig()).runs
     assert {run.test for run in runs} == set(all_tests())
     assert len({run.name for run in runs}) == len(runs)
     assert sum(len(run.cases) for run in runs) >= fewest_jobs
 
 
 def test_conv_accels_plan_claims_every_test():
-    features = prepare(OWN_PLAN, "smoke", 1, False, SimConfig()).features
+    features = prepare(None, "smoke", 1, False, SimConfig()).features
     assert {test for feature in features for test in feature.tests} == set(all_tests())
 
 

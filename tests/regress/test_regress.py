@@ -99,7 +99,7 @@ def test_resume_refuses_another_regression(regress):
 def test_closure_fills_bins_round_by_round_and_resumes(regress, monkeypatch):
     monkeypatch.setenv("PLANTED_BUG", "0")
     monkeypatch.setattr("convdv.regress.campaign.closure_cases", lambda *aim: closure_cases(*aim)[:2])
-    monkeypatch.setattr("convdv.regress.regression.bench_digest", str)  # the checkout may be edited meanwhile
+    monkeypatch.setattr("convdv.regress.regression.bench_digest", lambda _: "")  # the checkout may be edited meanwhile
     regress.plan('tests = ["transpose"]\njobs = 1')
     regression = prepare(regress.folder / "plan.toml", "smoke", 1, True, SimConfig(rtl=regress.rtl))
     with output_folder(regress.folder) as out:

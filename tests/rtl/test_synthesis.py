@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from yosys_input import read_command
 
 from conv_accel_dv.configs import CONFIGS, Geometry
-from conv_accel_dv.netlist import read_command
 from convdv.sim.tools.toolchain import yosys
 
 RTL = Path(__file__).resolve().parents[2] / "rtl"

@@ -1,15 +1,17 @@
 """List the tests."""
 
 import argparse
-from pathlib import Path
 
 from ..config.sim_config import SimConfig
 from ..testlib.discovery import all_tests
 from ..testlib.suitability import note_left_out, select
+from .options import device_argument
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--device", type=Path, metavar="FILE", help="only the tests that suit this adapter's device")
+    parser.add_argument(
+        "--device", type=device_argument, metavar="FILE", help="only the tests that suit this adapter's device"
+    )
 
 
 def main(args: argparse.Namespace) -> int:

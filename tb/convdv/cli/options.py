@@ -4,6 +4,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
+from ..config.plugins import DEFAULT, plugin_file, plugins
 from ..config.sim_config import SimConfig
 from ..core.errors import SetupError
 
@@ -17,8 +18,18 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
+def device_argument(text: str) -> Path | None:
+    """A file wins over a plug-in of the same name."""
+    if text not in plugins() or Path(text).is_file():
+        return Path(text)
+    try:
+        return None if text == DEFAULT else plugin_file(text)
+    except SetupError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def add_source_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--device", type=Path, metavar="FILE", help="the adapter of a device of your own")
+    parser.add_argument("--device", type=device_argument, metavar="FILE", help="an adapter's file, or a plug-in's name")
     parser.add_argument("--rtl", type=Path, metavar="DIR", help="another copy of the device's sources")
 
 
@@ -29,7 +40,7 @@ def add_shrink_option(parser: argparse.ArgumentParser) -> None:
 
 def add_device_options(parser: argparse.ArgumentParser) -> None:
     """For a command that checks a device."""
-    parser.add_argument("--config", help="for conv_accel: default, large, tiny or tiny_int8")
+    parser.add_argument("--config", help="one of the device's configurations")
     add_source_options(parser)
     add_debug_options(parser)
 

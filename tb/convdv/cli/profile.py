@@ -8,7 +8,7 @@ from pathlib import Path
 from convdv_golden import JobError
 
 from ..config.sim_config import SimConfig
-from ..core.device import Device
+from ..core.device import Device, counters_of
 from ..core.errors import SetupError
 from ..core.memory_need import check_memory
 from ..core.results import Result
@@ -117,7 +117,7 @@ def _profile(entries: Mapping[str, Problem | Refused], out: OutputFolder, args: 
                 results[result.name] = result
         finally:  # an interrupted run keeps what it has measured
             rows = [_row(entries[name], results[name], device) for name in entries if name in results]
-            write_csv(table, rows, sim_config.config, args.clock)
+            write_csv(table, rows, sim_config.config, args.clock, counters_of(device))
     if problems:
         _report([row for row in rows if isinstance(row, Row)], device, args)
         print(f"{running.tally}; results in {args.out}")
@@ -199,7 +199,8 @@ def _measured(
 
 def _row(entry: Problem | Refused, result: Result, device: Device) -> Row | Refused:
     if isinstance(entry, Problem) and not result.invalid:
-        return Row(entry, result, device.peak_macs(entry.job))
+        stalls = {name: heading for name, heading in counters_of(device).items() if heading}
+        return Row(entry, result, device.peak_macs(entry.job), stalls)
     return entry if isinstance(entry, Refused) else Refused(entry.name, entry.origin, str(result.invalid))
 
 

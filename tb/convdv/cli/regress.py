@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from ..core.results import Result, Tally
 from ..io.output_folder import output_folder
 from ..io.result_files import labelled
-from ..regress.plan import OWN_PLAN
 from ..regress.runs import Run, status
 from .debug import debug_failures
 from .options import add_debug_options, add_source_options, add_worker_options, sim_config_from, whole_number
@@ -27,7 +26,7 @@ _VERDICTS = {"passed": "PASS", "failed": "FAIL", "incomplete": "INCOMPLETE"}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--suite", default="smoke", help="smoke (default), nightly, or another of the plan's")
     parser.add_argument("--seed", type=whole_number, default=1, help="every run's seed follows from it (default: 1)")
-    parser.add_argument("--plan", type=Path, default=OWN_PLAN, metavar="FILE", help="another test plan")
+    parser.add_argument("--plan", type=Path, metavar="FILE", help="a test plan in place of the device's")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: out/regress-SUITE")
     parser.add_argument("--resume", action="store_true", help="run only what an interrupted regression left")
     parser.add_argument("--close", action="store_true", help="afterwards, aim more jobs at the empty bins")
@@ -116,5 +115,5 @@ def _last_line(summary: "Facts") -> str:
     totals = summary["totals"]
     worries = ("failed", "not_run", "unchecked_outputs")
     counts = [f"{totals[key]:,} {key.replace('_', ' ')}" for key in worries if totals[key]]
-    passed = f"{totals['passed']:,} passed ({totals['several_tiles']:,} in several tiles)"
+    passed = f"{totals['passed']:,} passed ({totals['several_tiles']:,} estimated to need several tiles)"
     return f"{_VERDICTS[summary['verdict']]} {summary['suite']}: {', '.join([passed, *counts])}"

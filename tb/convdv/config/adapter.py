@@ -5,7 +5,6 @@ import sys
 import traceback
 from collections.abc import Callable
 from functools import cache, wraps
-from importlib.metadata import entry_points
 from inspect import getattr_static
 from numbers import Real
 from pathlib import Path
@@ -17,6 +16,7 @@ from convdv_golden import JobError
 from ..core.device import Device, Estimate, MemoryMappedDevice, StreamingDevice
 from ..core.errors import SetupError
 from .declarations import declaration_fault, in_usual_form, let_properties_give_way
+from .plugins import DEFAULT, plugin_at, plugins
 
 # The command calls these itself. What runs only in the simulator fails its job instead.
 _PLANNING_HOOKS = ("__init__", "refusal", "estimate", "peak_macs", "bus_bytes", "debug_hooks")
@@ -25,17 +25,25 @@ _PLANNING_HOOKS = ("__init__", "refusal", "estimate", "peak_macs", "bus_bytes", 
 @cache
 def default_device() -> type[Device]:
     """The device that a command without `--device` simulates."""
-    for entry in entry_points(group="convdv.devices", name="conv_accel"):
-        device: type[Device] = entry.load()
-        return device
-    raise SetupError("the plug-in conv_accel is not installed; run `make setup`, or give --device")
+    if DEFAULT not in plugins():
+        raise SetupError(f"the plug-in {DEFAULT} is not installed; run `make setup`, or give --device")
+    device: type[Device] = plugins()[DEFAULT].load()
+    return device
 
 
 @cache
 def adapter_module(path: Path) -> ModuleType:
+    if entry := plugin_at(path):
+        try:
+            entry.load()
+        except Exception as error:
+            raise adapter_error(path, error) from None
+        return sys.modules[entry.module]
     spec = importlib.util.spec_from_file_location(f"convdv_adapter_{path.stem}", path)
     if not (path.is_file() and spec and spec.loader):
-        raise SetupError(f"{path}: --device needs a Python file, and this is none")
+        raise SetupError(
+            f"{path}: --device needs a Python file, and this is none; the plug-ins are {', '.join(plugins())}"
+        )
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     sys.path.append(str(path.parent))  # for the modules beside it
     try:
@@ -71,7 +79,10 @@ def _devices(classes: list[type]) -> list[type[Device]]:
 @cache
 def device_class(path: Path) -> type[Device]:
     module = adapter_module(path)
-    found = _devices(defined_in(module)) or _devices(imported_by(module))
+    if entry := plugin_at(path):
+        found = _devices([it for it in [entry.load()] if isinstance(it, type)])
+    else:
+        found = _devices(defined_in(module)) or _devices(imported_by(module))
     if len(found) != 1:
         raise SetupError(
             f"{path}: must define or import one StreamingDevice or MemoryMappedDevice, and has {len(found)}"

@@ -12,6 +12,7 @@ import numpy as np
 
 from convdv_golden import DType, JobError, known_keys
 
+from ..core.coverpoints import Coverpoint, Cross
 from ..core.device import Device, MemoryMappedDevice, StreamingDevice
 from ..core.errors import SetupError, suggest
 from ..core.limits import limit_keys, usual_spelling
@@ -43,6 +44,8 @@ def declaration_fault(device: type[Device]) -> str | None:
         "edges": (_holds(device.edges, Integral) and len(device.edges) > 0, "a list of one or more widths"),
         "configs": (_are_configs(device.configs), "a dict of dicts of parameters"),
         "waivers": (not device.waivers or isinstance(device.waivers, _TEXT), "the path of one file"),
+        "coverpoints": (_holds(device.coverpoints, (Coverpoint, Cross)), "a list of Coverpoint and Cross"),
+        "counters": (_are_counters(device.counters), "a dict from each name to a heading or None"),
         "accumulator": (device.accumulator is None or _float_type(device.accumulator), "a float type"),
     }
     for name, (is_right, need) in needs.items():
@@ -96,6 +99,12 @@ def _holds(values: object, kind: type | tuple[type, ...]) -> bool:
 
 def _are_configs(configs: object) -> bool:
     return isinstance(configs, Mapping) and _holds(configs.values(), Mapping)
+
+
+def _are_counters(counters: object) -> bool:
+    if isinstance(counters, Mapping):
+        return _holds(counters, str) and _holds(counters.values(), (str, type(None)))
+    return callable(counters)  # a method of an older adapter
 
 
 def _float_type(name: object) -> DType | None:

@@ -21,7 +21,7 @@ class SimConfig:
     waves: bool = False
     coverage: bool = False
     probes: bool = False
-    device: Path | None = None  # an adapter file; None is conv_accel
+    device: Path | None = None  # an adapter file; None is the default plug-in
     started_in: Path | None = None  # on a worker, what stands for the command's current folder
 
     @property

@@ -31,9 +31,11 @@ class DebugHooks:
     probe_sources: Sequence[Path] = ()  # added to the debugger's build
     signals: ClassVar[Mapping[str, Sequence[str]]] = {}  # to show for each stage, in the order that data flows
     handshakes: Sequence[Handshake] = ()  # in the same order
+    hidden_scopes: Sequence[str] = ()  # outer instances, outermost first, that a signal's label leaves out
+    writing_stage: str | None = None  # makes every write to memory, and so any stray one
 
     def probe(self, case: Case, failure: Failure, run: Callable[[Sequence[str]], None], work: Path) -> Finding | None:
-        """Place a mismatch. `run` simulates the case in the folder `work`, with the probes and the given plusargs."""
+        """Trace a mismatch. `run` simulates the case in the folder `work`, with the probes and the given plusargs."""
         return None
 
     def stage_of(self, scope: str) -> str | None:

@@ -89,6 +89,12 @@ class Device:
         """Called once in the simulator, in the build phase: make bus models and UVM components here."""
 
 
+def counters_of(device: Device) -> Mapping[str, str | None]:
+    """An older adapter may use the attribute's name for something else."""
+    declared: object = type(device).counters
+    return declared if isinstance(declared, Mapping) else {}
+
+
 class StreamingDevice(Device):
     """A device whose ports the adapter drives with ordinary cocotb."""
 
@@ -98,7 +104,7 @@ class StreamingDevice(Device):
         raise NotImplementedError
 
     async def run(self, job: Job, inputs: Arrays, pauses: Pauses) -> Arrays:
-        """What the device gave out, by the keys of `job.results`."""
+        """What the device gave out, by the keys of `job.results`, and the values of any `counters`."""
         raise NotImplementedError
 
 

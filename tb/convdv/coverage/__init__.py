@@ -1,1 +1,1 @@
-"""Functional coverage, sampled from what the monitor saw, and Verilator's code coverage."""
+"""Functional coverage, most of it of the stimulus, and Verilator's code coverage."""

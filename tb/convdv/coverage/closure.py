@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from convdv_golden import Job, Op, compute, random_inputs
+from convdv_golden import Job, Op, random_inputs
 
 from ..core.cases import Case, CaseSpec, Conditions
+from ..core.coverpoints import Bin
 from ..core.device import Device, MemoryMappedDevice
 from ..core.errors import SetupError
 from ..core.timing import back_pressure, random_timing
@@ -20,12 +21,12 @@ from ..stimulus.randomizer import Jobs
 from ..stimulus.shared import FLOATS
 from ..stimulus.sizing import draw_job
 from ..stimulus.transpose import transpose_jobs
-from .axes import BURST, FEED, SCENARIO, STALL, Sample, Value
-from .functional import all_bins, joint_aim, values_of
+from .functional import all_bins, forecast, is_built_in, joint_aim, may_hold
+from .model.bus import BURST, SCENARIO, STALL
 from .reach import is_reachable, small_job_for
 
 _TRIES = 60
-_ONLY_A_RUN_TELLS = [value for axis in (BURST, FEED, SCENARIO, STALL) for value in axis.values()]
+_OF_THE_BUS = {id(it) for coverpoint in (BURST, SCENARIO, STALL) for it in coverpoint.bins.values()}
 
 
 class AimedCase(NamedTuple):
@@ -37,17 +38,14 @@ class AimedCase(NamedTuple):
         return self.target.replace("/", "-").replace(",", "-")
 
     def load(self, device: Device) -> Case:
-        """The first draw that should hit the bin, or else the last. Only the monitor's sample counts."""
-        rng, aim = (
-            np.random.default_rng([self.seed, zlib.crc32(self.target.encode())]),
-            joint_aim(values_of(self.target)),
-        )
+        """The first draw that should hit the bin, or else the last. Only the run's own sample counts."""
+        rng = np.random.default_rng([self.seed, zlib.crc32(self.target.encode())])
+        aim = joint_aim(parts := all_bins(device)[self.target])
         data, stall, scenario = aim.pop("data", None), aim.pop("stall", None), aim.pop("scenario", None)
-        foreseeable = [value for value in values_of(self.target) if value not in _ONLY_A_RUN_TELLS]
         for job in self._candidates(_jobs(aim, floats=bool(data)), rng, device):
             inputs = random_inputs(job, rng, str(rng.choice([data, data, "special"])) if data else "normal")
-            expected = Sample(job, compute(job, inputs) if data else {}, {"fill": device.estimate(job).fill})
-            if all(value.holds(expected) for value in foreseeable):
+            expected = forecast(job, device, device.reference(job, inputs) if data else None)
+            if all(may_hold(part.holds, expected) for part in parts):
                 break
         timing = back_pressure(stall, rng) if stall else random_timing(rng)
         conditions = Conditions(int(rng.integers(1 << 32)), timing, alignment=4, scenario=scenario)
@@ -58,16 +56,18 @@ class AimedCase(NamedTuple):
         if device.limits is None:
             yield from (draw_job(aimed, rng, device) for _ in range(_TRIES))
             return
-        job = None
+        job, parts = None, all_bins(device)[self.target]
         with suppress(SetupError):
             for _ in range(_TRIES):
                 yield (job := draw_job(aimed, rng, device))
         for _ in range(_TRIES):
-            if not (other := small_job_for(values_of(self.target), device, int(rng.integers(1 << 32)))):
+            if not (other := small_job_for(parts, device, int(rng.integers(1 << 32)))):
                 break
             yield (job := other)
-        if job is None:
-            raise SetupError(f"no job within the device's limits hits the bin {self.target}")
+        if job is None:  # a bin of the device's own may be out of reach, and then stays a hole
+            if not (job := small_job_for(list(filter(is_built_in, parts)), device, 0)):
+                raise SetupError(f"no job within the device's limits hits the bin {self.target}")
+            yield job
 
 
 def _jobs(aim: dict[str, Any], floats: bool) -> Jobs:
@@ -82,17 +82,22 @@ def _jobs(aim: dict[str, Any], floats: bool) -> Jobs:
 
 @cache
 def bins_of(device: Device) -> Sequence[str]:
-    """The bins that the bench can see on a device, and that lie within its limits."""
-    seen = [name for name in all_bins() if all(_can_be_seen(value, device) for value in values_of(name))]
-    return seen if device.limits is None else [name for name in seen if is_reachable(values_of(name), device)]
+    """The bins that the bench can see on a device, and that lie within its limits.
+
+    A bin of the device's own is never searched for: if no job hits it, it must show as a hole.
+    """
+    return [
+        name
+        for name, parts in all_bins(device).items()
+        if all(_can_be_seen(part, device) for part in parts)
+        if device.limits is None or is_reachable(list(filter(is_built_in, parts)), device)
+    ]
 
 
-def _can_be_seen(value: Value, device: Device) -> bool:
-    if not isinstance(device, MemoryMappedDevice):
-        return value not in _ONLY_A_RUN_TELLS
-    if value in FEED.values():
-        return device.limits is None
-    return value.aim.get("scenario") in (None, *device.scenarios)
+def _can_be_seen(part: Bin, device: Device) -> bool:
+    if id(part) in _OF_THE_BUS and not isinstance(device, MemoryMappedDevice):
+        return False
+    return part.aim.get("scenario") in (None, *device.scenarios)
 
 
 def closure_cases(missing_bins: Sequence[str], seed: int, device: Device) -> list[CaseSpec]:

@@ -1,84 +1,134 @@
-"""The cover points: crosses of axes, less the combinations that no valid job has."""
+"""A device's functional bins: the framework's and its own, and those that a sample hits."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
-from . import axes as a
-from .axes import Axis, Sample
+from convdv_golden import Job
 
-CROSSES: Mapping[str, tuple[Axis, ...]] = {
-    "type_by_layout": (a.WINDOWED, a.TYPE, a.LAYOUT),
-    "type_by_tiling": (a.OPERATION, a.TYPE, a.TILING),
-    "stride_by_padding": (a.WINDOWED, a.STRIDE, a.PADDING),
-    "tail_by_layout": (a.WINDOWED, a.LAYOUT, a.TAIL),
-    "dims_by_dilation": (a.WINDOWED, a.DIMS, a.DILATION),
-    "out_layout": (a.WINDOWED, a.LAYOUT, a.OUT_LAYOUT),
-    "conv_filter_layout": (a.CONVOLUTION, a.LAYOUT, a.FILTER_LAYOUT),
-    "conv_mode": (a.CONVOLUTION, a.MODE, a.STRIDE),
-    "conv_groups": (a.CONVOLUTION, a.GROUPS, a.LAYOUT),
-    "conv_split_k": (a.CONVOLUTION, a.SPLIT_K, a.TYPE),
-    "conv_out_type": (a.CONVOLUTION, a.TYPE, a.OUT_TYPE),
-    "conv_gradient_type": (a.CONVOLUTION, a.GRADIENT_TYPE),
-    "conv_epilogue": (a.CONVOLUTION, a.OUT_TYPE, a.EPILOGUE),
-    "conv_float_corners": (a.CONVOLUTION, a.OUT_TYPE, a.FLOAT_CORNER),
-    "pool_halo": (a.POOLING, a.HALO),
-    "pool_count_pad": (a.POOLING, a.COUNT_PAD),
-    "pool_float_corners": (a.POOLING, a.FLOAT_CORNER),
-    "transpose_blend": (a.TRANSPOSE, a.TYPE, a.BLEND),
-    "transpose_tail": (a.TRANSPOSE, a.TAIL),
-    "bus_stalls": (a.OPERATION, a.STALL),
-    "bus_bursts": (a.BURST,),
-    "feed_waits": (a.CONVOLUTION, a.FEED),
-    "scenarios": (a.OPERATION, a.SCENARIO),
-}
+from ..core.cases import Arrays
+from ..core.coverpoints import Bin, Coverpoint, Cross
+from ..core.coverpoints import Sample as Sample
+from ..core.device import Device
+from ..core.errors import SetupError, suggest
+from .model import COVERPOINTS, CROSSES
+
+_BUILT_IN = {id(it) for coverpoint in COVERPOINTS.values() for it in coverpoint.bins.values()}
 
 
-def _is_possible(point: str, names: tuple[str, ...]) -> bool:
-    """By the rules of a job, and not by what a device happens to reach."""
-    op = names[0]
-    rules_broken = (
-        op.startswith("pool_bwd") and "int8" in names,
-        op in a.POOLING and "padding_past_filter" in names,
-        op in a.TRANSPOSE and "float32" in names,
-        op == "conv_wgrad" and point == "out_layout",
-        op == "conv_fprop" and point == "conv_gradient_type",
-        op != "conv_fprop" and names[-1] in ("bias", "all_of_them"),
-        point == "conv_out_type" and names[2] not in _out_types(names[1]),
-        point == "conv_float_corners" and names[1] in ("int8", "int32"),
-        point == "conv_float_corners" and names[1:] in (("e4m3", "infinity"), ("e5m2", "infinity")),  # they saturate
-        # That sum starts at +0 and adds values that its type holds, so nothing underflows.
-        names[-1] == "negative_zero" and op == "pool_bwd_max",
-    )
-    return not any(rules_broken)
+class _NotRunError(BaseException):
+    """A predicate has asked for what only a run can tell."""
 
 
-def _out_types(dtype: str) -> Iterable[str]:
-    return ("int32", "int8", "float32") if dtype == "int8" else a.TYPE.keys() - {"int8"}
+class _Unknown(Mapping[str, Any]):
+    """Stands for a part of a sample before the run."""
+
+    def __init__(self, **known: Any) -> None:
+        self._known = known
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self._known:
+            raise _NotRunError
+        return self._known[key]
+
+    def __iter__(self) -> NoReturn:
+        raise _NotRunError
+
+    def __len__(self) -> NoReturn:
+        raise _NotRunError
 
 
-def _bins(point: str, values: Iterable[Iterable[str]]) -> Iterator[str]:
-    return (f"{point}/{','.join(names)}" for names in product(*values) if _is_possible(point, names))
+class _Group(NamedTuple):
+    """A cross, with the coverpoints that it names looked up."""
+
+    name: str
+    coverpoints: Sequence[Coverpoint]
+    ignore: Callable[..., Any] | None
+
+    def bins(self, choices: Iterable[Iterable[str]]) -> Iterator[tuple[str, tuple[str, ...]]]:
+        kept = (names for names in product(*choices) if not (self.ignore and self.ignore(*names)))
+        return ((f"{self.name}/{','.join(names)}", names) for names in kept)
+
+
+def forecast(job: Job, device: Device, outputs: Arrays | None = None) -> Sample:
+    """What is known of a job before it runs."""
+    return Sample(job, outputs or _Unknown(), _Unknown(fill=device.estimate(job).fill), _Unknown())
+
+
+def may_hold(predicate: Callable[[Sample], Any], sample: Sample) -> bool:
+    """Of a forecast: true unless it rules the predicate out."""
+    try:
+        return bool(predicate(sample))
+    except _NotRunError:
+        return True
+
+
+def is_built_in(part: Bin) -> bool:
+    return id(part) in _BUILT_IN
 
 
 @cache
-def all_bins() -> tuple[str, ...]:
-    """Each is named "point/value,value"."""
-    return tuple(name for point, axes in CROSSES.items() for name in _bins(point, axes))
+def _groups(device: Device) -> list[_Group]:
+    groups = []
+    for declared in (*CROSSES, *device.coverpoints):
+        cross = declared if isinstance(declared, Cross) else Cross(declared.name, declared)
+        ignore = cross.ignore and _reporting(cross.ignore, f"`ignore` of the cross {cross.name}")
+        groups.append(_Group(cross.name, [_resolved(it, cross.name) for it in cross.coverpoints], ignore))
+    return groups
 
 
-def bins_hit(seen: Sample, device: object = None) -> frozenset[str]:
-    held: dict[int, list[str]] = {}
-    for axis in (axis for axes in CROSSES.values() for axis in axes if id(axis) not in held):
-        held[id(axis)] = [name for name, value in axis.items() if value.holds(seen)]
-    return frozenset(name for point, axes in CROSSES.items() for name in _bins(point, [held[id(one)] for one in axes]))
+def _resolved(coverpoint: Coverpoint | str, cross: str) -> Coverpoint:
+    if isinstance(coverpoint, str):
+        if coverpoint not in COVERPOINTS:
+            raise SetupError(f"the cross {cross}: unknown coverpoint '{coverpoint}'{suggest(coverpoint, COVERPOINTS)}")
+        return COVERPOINTS[coverpoint]
+    if coverpoint is COVERPOINTS.get(coverpoint.name):
+        return coverpoint
+    bins = {}
+    for name, it in coverpoint.bins.items():
+        what = f"the bin {name} of the coverpoint {coverpoint.name}"
+        bins[name] = it._replace(
+            holds=_reporting(it.holds, what), may_hold=it.may_hold and _reporting(it.may_hold, what)
+        )
+    return Coverpoint(coverpoint.name, bins)
 
 
-def values_of(name: str) -> list[a.Value]:
-    point, _, values = name.partition("/")
-    return [axis[value] for axis, value in zip(CROSSES[point], values.split(","), strict=True)]
+def _reporting(predicate: Callable[..., Any], what: str) -> Callable[..., bool]:
+    def call(*arguments: Any) -> bool:
+        try:
+            return bool(predicate(*arguments))
+        except Exception as error:
+            where = "".join(f"{it.filename}:{it.lineno}: " for it in traceback.extract_tb(error.__traceback__)[1:2])
+            raise SetupError(f"{where}{what} raised {type(error).__name__}: {error}") from None
+
+    return call
 
 
-def joint_aim(values: Iterable[a.Value]) -> dict[str, Any]:
-    return {key: wanted for value in values for key, wanted in value.aim.items()}
+@cache
+def all_bins(device: Device) -> Mapping[str, Sequence[Bin]]:
+    """Each is named "cross/bin,bin", and has one part from each coverpoint. Crosses of one name count together."""
+    found: dict[str, list[Bin]] = {}
+    for group in _groups(device):
+        for name, names in group.bins(it.bins for it in group.coverpoints):
+            if name in found:
+                raise SetupError(f"{type(device).__name__}.coverpoints: there is already a bin named {name}")
+            found[name] = [it.bins[key] for it, key in zip(group.coverpoints, names, strict=True)]
+    return found
+
+
+def group_names(device: Device) -> list[str]:
+    """What a plan's `cover` may name."""
+    return list(dict.fromkeys(group.name for group in _groups(device)))
+
+
+def bins_hit(sample: Sample, device: Device) -> frozenset[str]:
+    groups = _groups(device)
+    coverpoints = dict.fromkeys(it for group in groups for it in group.coverpoints)
+    held = {it: [name for name, one in it.bins.items() if one.holds(sample)] for it in coverpoints}
+    return frozenset(name for group in groups for name, _ in group.bins(held[it] for it in group.coverpoints))
+
+
+def joint_aim(parts: Iterable[Bin]) -> dict[str, Any]:
+    return {key: wanted for part in parts for key, wanted in part.aim.items()}

@@ -12,14 +12,15 @@ from typing import Any, NamedTuple
 
 from convdv_golden import DType, Job, JobError, Layout, Op, make_job
 
+from ..core.coverpoints import Bin, Sample
 from ..core.device import Device
 from ..core.limits import without_unlisted
 from ..stimulus.randomizer import Keys
-from .axes import TILING, Sample, Value
-from .functional import CROSSES, joint_aim
+from .functional import all_bins, forecast, joint_aim, may_hold
+from .model.common import TILING
 
 _POOL_TRIES = 5_000
-_PATIENCE = 500  # tries without a new value, after which a pool is complete
+_PATIENCE = 500  # tries without a new bin, after which a pool is complete
 _CROSS_TRIES = 150
 _COUNTS = ("n", "c", "k", "size")
 _PER_AXIS = ("size", "filter", "stride", "dilation", "pad", "pad_end", "halo_in", "halo_out")
@@ -40,7 +41,7 @@ _ANY: dict[str, Sequence[Any]] = {
     "vector": ("c", "n"),
     "direction": ("forward", "backward"),
 }
-_VALUES = {id(value): value for axes in CROSSES.values() for axis in axes for value in axis.values()}
+_ANY_JOB = Bin(lambda _: True)
 
 
 class _Found(NamedTuple):
@@ -48,13 +49,13 @@ class _Found(NamedTuple):
     sample: Sample
 
 
-def is_reachable(values: Sequence[Value], device: Device) -> bool:
-    return next(_crossings(values, device, Random(0)), None) is not None
+def is_reachable(parts: Sequence[Bin], device: Device) -> bool:
+    return next(_crossings(parts, device, Random(0)), None) is not None
 
 
-def small_job_for(values: Sequence[Value], device: Device, seed: int) -> Job | None:
+def small_job_for(parts: Sequence[Bin], device: Device, seed: int) -> Job | None:
     """Where the seed finds none, the job that showed the bin to be reachable."""
-    found = next((it for start in (seed, 0) for it in _crossings(values, device, Random(start))), None)
+    found = next((it for start in (seed, 0) for it in _crossings(parts, device, Random(start))), None)
     if not found:
         return None
     for name in (name for name in _COUNTS if name in found.keys):
@@ -64,27 +65,29 @@ def small_job_for(values: Sequence[Value], device: Device, seed: int) -> Job | N
             value = [min(less, it) for it in found.keys[name]] if name == "size" else less
             smaller = _legal(found.keys | {name: value}, device)
             if smaller and all(
-                it.holds(smaller.sample) if it is TILING["several_tiles"] else _may_hold(it, smaller) for it in values
+                it.holds(smaller.sample) if it is TILING.bins["several_tiles"] else _may_hold(it, smaller)
+                for it in parts
             ):
                 found = smaller
                 break
     return found.sample.job
 
 
-def _may_hold(value: Value, found: _Found) -> bool:
-    return bool((value.may_hold or value.holds)(found.sample))
+def _may_hold(part: Bin, found: _Found) -> bool:
+    return may_hold(part.may_hold or part.holds, found.sample)
 
 
-def _crossings(values: Sequence[Value], device: Device, rng: Random) -> Iterator[_Found]:
-    """Mixes the keys of jobs that each have one of the values."""
-    fixed = {key: wanted for value in values if value.is_exact for key, wanted in value.aim.items()}
-    loose = [value for value in values if not value.is_exact]
+def _crossings(parts: Sequence[Bin], device: Device, rng: Random) -> Iterator[_Found]:
+    """Mixes the keys of jobs that each have one of the parts."""
+    parts = parts or [_ANY_JOB]
+    fixed = {key: wanted for part in parts if part.is_exact for key, wanted in part.aim.items()}
+    loose = [part for part in parts if not part.is_exact]
     for op in map(Op, [fixed["op"]] if "op" in fixed else Op):
-        parents = [_pool(device, op).get(id(value), []) for value in values]
+        parents = [_pool(device, op).get(id(part), []) for part in parts]
         if not all(parents):
             continue
         rarest = min(parents, key=len)
-        yield from (it for it in rng.sample(rarest, len(rarest)) if all(_may_hold(value, it) for value in values))
+        yield from (it for it in rng.sample(rarest, len(rarest)) if all(_may_hold(part, it) for part in parts))
         for number in range(_CROSS_TRIES * max(1, len(loose)) ** 2):
             keys, *others = (rng.choice(some).keys for some in rng.sample(parents, len(parents)))
             if number % 2 and loose:
@@ -92,7 +95,7 @@ def _crossings(values: Sequence[Value], device: Device, rng: Random) -> Iterator
             elif number:
                 for other in (*others, *[_fresh(device, op, rng, len(keys["size"]))] * (number % 4 == 0)):
                     keys = _mixed(keys, other, 0.3, rng)
-            if (found := _legal(keys | fixed, device)) and all(_may_hold(value, found) for value in values):
+            if (found := _legal(keys | fixed, device)) and all(_may_hold(part, found) for part in parts):
                 yield found
 
 
@@ -112,11 +115,12 @@ def _steered(keys: Keys, aim: Mapping[str, Any], device: Device, rng: Random) ->
 
 @cache
 def _pool(device: Device, op: Op) -> dict[int, list[_Found]]:
-    """Legal jobs, by the id of each value that they have. Those with rare values are bred from most."""
+    """Legal jobs, by the id of each bin that they have. Those with rare bins are bred from most."""
     pool, rng = defaultdict[int, list[_Found]](list), Random(0)
     if (ops := (device.limits or {}).get("op")) is not None and op not in ops:
         return pool
-    listed = [value for value in _VALUES.values() if value.is_exact and _is_listed(value.aim, device, op)]
+    known = {id(part): part for parts in (*all_bins(device).values(), [_ANY_JOB]) for part in parts}
+    listed = [part for part in known.values() if part.is_exact and _is_listed(part.aim, device, op)]
     last_news = 0
     for number in range(_POOL_TRIES):
         if pool and number > last_news + _PATIENCE:
@@ -126,10 +130,10 @@ def _pool(device: Device, op: Op) -> dict[int, list[_Found]]:
             keys = _mixed(parent, _fresh(device, op, rng, len(parent["size"])), 0.25, rng)
         else:
             keys = _fresh(device, op, rng, 2 if op is Op.TRANSPOSE else rng.choice(_choices(device, "dims")))
-        if number % 2 and (missing := [value for value in listed if id(value) not in pool]):
+        if number % 2 and (missing := [part for part in listed if id(part) not in pool]):
             keys |= rng.choice(missing).aim
         if found := _legal(keys, device):
-            for index in (index for index, value in _VALUES.items() if _may_hold(value, found)):
+            for index in (index for index, part in known.items() if _may_hold(part, found)):
                 last_news = last_news if index in pool else number
                 pool[index].append(found)
     return pool
@@ -147,7 +151,7 @@ def _mixed(keys: Keys, other: Keys, share: float, rng: Random) -> Keys:
 def _legal(keys: Keys, device: Device) -> _Found | None:
     try:
         job = make_job(**{key: value for key, value in keys.items() if value is not None})
-        return None if device.refusal(job) else _Found(keys, Sample(job, {}, {"fill": device.estimate(job).fill}))
+        return None if device.refusal(job) else _Found(keys, forecast(job, device))
     except JobError:
         return None
 

@@ -1,4 +1,4 @@
-"""Functional coverage as UCIS XML: one covergroup, with a cover point for each cross."""
+"""Functional coverage as UCIS XML: one covergroup, with a coverpoint for each cross."""
 
 from collections.abc import Mapping
 from datetime import datetime

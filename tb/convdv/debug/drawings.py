@@ -51,13 +51,15 @@ class Trace(NamedTuple):
     stretches: list[Stretch]
 
 
-def traces(waves: Waves, groups: Mapping[str, Sequence[str]], cycles: range) -> dict[str, list[Trace]]:
+def traces(
+    waves: Waves, groups: Mapping[str, Sequence[str]], cycles: range, hidden: Sequence[str] = ()
+) -> dict[str, list[Trace]]:
     def trace(name: str) -> Trace:
         stretches, start = [], 0
         for value, same in groupby(waves.value(name, cycle) for cycle in cycles):
             stretches.append(Stretch(start, len(list(same)), value))
             start += stretches[-1].length
-        return Trace(short_name(name), waves.width(name) == 1, stretches)
+        return Trace(short_name(name, hidden), waves.width(name) == 1, stretches)
 
     return {
         stage: [trace(name) for name in names if not name.endswith(("clk", ".cycle"))]

@@ -109,12 +109,14 @@ def _localise_and_show(folder: Path, trial: Trial, result: Result, work: Path, l
     if finding:
         lines.append(("stage", f"{finding.stage}, at cycle {cycle:,} of min.toml: {finding.text}"))
     lines.append(("waves", shlex.join(["convdv", "waves", str(folder)])))
-    write_viewer_files(folder, waves, groups, cycle)
+    write_viewer_files(folder, waves, groups, cycle, debug_hooks.hidden_scopes)
     _write_findings(folder, finding, cycle, waves)
     # An assertion ends the waves at once.
     cycles = range(cycle - CYCLES_BEFORE, cycle + 1 + CYCLES_AFTER * (failure.kind not in ("assertion", "crash")))
     shown = sorted(groups, key=lambda stage: stage not in ("fault", finding and finding.stage))
-    return Drawing(traces(waves, {stage: groups[stage] for stage in shown}, cycles), cycles, cycle)
+    return Drawing(
+        traces(waves, {stage: groups[stage] for stage in shown}, cycles, debug_hooks.hidden_scopes), cycles, cycle
+    )
 
 
 def _write_findings(folder: Path, finding: Finding | None, cycle: int, waves: Waves) -> None:

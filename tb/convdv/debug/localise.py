@@ -21,8 +21,8 @@ def probe(trial: Trial, failure: Failure, start_ps: int, debug_hooks: DebugHooks
 
     if failure.kind == "assertion" and (stage := debug_hooks.stage_of(dict(failure.details)["in"])):
         return Finding(stage, "it holds the assertion", failure.cycle)
-    if failure.kind == "stray_write":
-        return Finding("store", "it makes every write", failure.cycle)
+    if failure.kind == "stray_write" and debug_hooks.writing_stage:
+        return Finding(debug_hooks.writing_stage, "it makes every write", failure.cycle)
     return (
         debug_hooks.probe(trial.case, failure, run, work)
         if trial.sim_config.probes and failure.kind == "mismatch"

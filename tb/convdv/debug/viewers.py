@@ -12,7 +12,9 @@ _CYCLES_BEFORE = 14
 _ZOOM = -15.35  # about 48 pixels a cycle
 
 
-def write_viewer_files(folder: Path, waves: Waves, groups: Mapping[str, Sequence[str]], cycle: int) -> None:
+def write_viewer_files(
+    folder: Path, waves: Waves, groups: Mapping[str, Sequence[str]], cycle: int, hidden: Sequence[str] = ()
+) -> None:
     marker = waves.time_ps(cycle)
     with (folder / "waves.gtkw").open("w") as file:
         save = GTKWSave(file)
@@ -25,7 +27,7 @@ def write_viewer_files(folder: Path, waves: Waves, groups: Mapping[str, Sequence
         for stage, names in groups.items():
             with save.group(stage):
                 for name in names:
-                    alias = short_name(name).replace(".", "/")  # GTKWave hides all before the last dot
+                    alias = short_name(name, hidden).replace(".", "/")  # GTKWave hides all before the last dot
                     save.trace(waves.gtkwave_name(name), alias, datafmt="dec" if name.endswith("cycle") else "hex")
 
     commands = []
@@ -35,5 +37,7 @@ def write_viewer_files(folder: Path, waves: Waves, groups: Mapping[str, Sequence
     (folder / "waves.sucl").write_text("\n".join(commands) + "\n")
 
 
-def short_name(name: str) -> str:
-    return name.removeprefix("u_device.").removeprefix("u_engine.").replace(".[", "[")
+def short_name(name: str, hidden_scopes: Sequence[str]) -> str:
+    for scope in hidden_scopes:
+        name = name.removeprefix(f"{scope}.")
+    return name.replace(".[", "[")

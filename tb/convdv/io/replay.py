@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from convdv_golden import save_job
 
+from ..config.plugins import DEFAULT
 from ..config.sim_config import SimConfig
 from ..core.cases import Case, Conditions
 from ..core.errors import SetupError
@@ -26,7 +27,7 @@ class Replay(NamedTuple):
     def check_sources(self, given: SimConfig, job_file: Path) -> str | None:
         """A pass on another design says nothing of the failure. Refuses a missing `--device`, and words any doubt."""
         if self.sources is None:
-            return None if given.device else f"{job_file} does not say which device failed; this run is on conv_accel"
+            return None if given.device else f"{job_file} does not say which device failed; this run is on {DEFAULT}"
         top, device, rtl = (self.sources[key] for key in ("top", "device", "rtl"))
         if device and not given.device:
             raise SetupError(f"{job_file}: this is a failure of {top}; add --device {shlex.quote(device)}")

@@ -1,6 +1,6 @@
 """What follows from the measurements, for one problem and in total."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from convdv_golden import Job
@@ -8,13 +8,12 @@ from convdv_golden import Job
 from ..core.results import Result
 from .problem import Problem
 
-STALLS = ("waiting_rows", "waiting_cols", "waiting_store")
-
 
 class Row(NamedTuple):
     problem: Problem
     result: Result
     peak: float | None  # MACs a cycle
+    stalls: Mapping[str, str] = {}  # the device's counters of stalled cycles, each with its heading
 
     @property
     def passed(self) -> bool:
@@ -33,13 +32,17 @@ class Totals(NamedTuple):
     stalls: dict[str, float]  # shares of the cycles
 
 
+def stalls_of(rows: Sequence[Row]) -> Mapping[str, str]:
+    return rows[0].stalls if rows else {}
+
+
 def totals(rows: Iterable[Row]) -> Totals:
     passed = [row for row in rows if row.passed]
     convolutions = [row for row in passed if row.problem.job.macs]
     cycles, busy = _sum(passed, "cycles"), _sum(convolutions, "cycles")
     macs = [row.problem.job.macs * row.problem.repeats for row in convolutions]
     ideal = [count / row.peak for count, row in zip(macs, convolutions, strict=True) if row.peak]
-    counted = [name for name in STALLS if cycles and all(name in row.result.metrics for row in passed)]
+    counted = [name for name in stalls_of(passed) if cycles and all(name in row.result.metrics for row in passed)]
     return Totals(
         problems=sum(row.problem.repeats for row in passed),
         cycles=cycles,

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -9,17 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from .metrics import STALLS, Row, merged, once, totals
+from .metrics import Row, merged, once, stalls_of, totals
 from .problem import printable
 from .table import short_op
 
 _MOST_BARS = 60
 _LONGEST_LABEL = 44
-_PARTS = {
-    "at peak": "#0072b2",
-    "other": "#bbbbbb",
-    **dict(zip(STALLS, ("#e69f00", "#d55e00", "#cc79a7"), strict=True)),
-}
+_STALL_COLOURS = ("#e69f00", "#d55e00", "#cc79a7", "#009e73", "#56b4e9", "#f0e442")
 
 
 def plot(path: Path, rows: Sequence[Row], bus_bytes: float | None, title: str) -> None:
@@ -66,7 +63,8 @@ def _busier(row: Row) -> float:
 
 def _layers(axes: Axes, rows: Sequence[Row]) -> None:
     parts, start = [_cycles(row) for row in rows], np.zeros(len(rows))
-    for name, colour in _PARTS.items():
+    colours = {"at peak": "#0072b2", "other": "#bbbbbb", **dict(zip(stalls_of(rows), cycle(_STALL_COLOURS)))}
+    for name, colour in colours.items():
         widths = np.array([part.get(name, 0) for part in parts])
         bars = axes.barh(range(len(rows)), widths, left=start, color=colour, label=name)
         start += widths
@@ -75,7 +73,7 @@ def _layers(axes: Axes, rows: Sequence[Row]) -> None:
     axes.set_yticks(range(len(rows)), [_label(row) for row in rows], fontsize=8, parse_math=False)
     axes.set(xlabel="cycles of all repeats, and utilisation", xlim=(0, start.max() * 1.1), ylim=(len(rows) - 0.4, -0.6))
     axes.xaxis.set_major_formatter(EngFormatter())
-    axes.figure.legend(*axes.get_legend_handles_labels(), loc="outside lower right", ncols=len(_PARTS))
+    axes.figure.legend(*axes.get_legend_handles_labels(), loc="outside lower right", ncols=len(colours))
 
 
 def _cycles(row: Row) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 import csv
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,14 @@ from typing import Any
 from convdv_golden import ErrorNorms, Job, Op, TensorSpec
 
 from .arguments import AXES, POOLS, SETTINGS, SHAPE, TYPE_NAMES
-from .metrics import STALLS, Row, once
+from .metrics import Row, once
 from .problem import ACTIVATION, FILTER, OUTPUT, Refused, printable
 from .resolve import operation_name
 
 _BUS_STALLS = tuple(f"stalled_{channel}" for channel in ("ar", "r", "aw", "w", "b"))
 _NORMS = tuple(field.name for field in fields(ErrorNorms))
-_METRICS = ("bytes_read", "bytes_written", "stepping", *STALLS, *_BUS_STALLS, *_NORMS)
+_METRICS = ("bytes_read", "bytes_written", *_BUS_STALLS, *_NORMS)
+AROUND_COUNTERS = ("bytes_written", _BUS_STALLS[0])  # the device's own columns lie between these
 COLUMNS = (
     *("Problem", "Provider", "OperationKind", "Operation", "Disposition", "Status"),
     *SHAPE,
@@ -30,13 +31,16 @@ _ROLE = {"x": ACTIVATION, "dx": ACTIVATION, "y": OUTPUT, "dy": OUTPUT, "w": FILT
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def write_csv(path: Path, rows: Sequence[Row | Refused], config: str, clock_mhz: float) -> None:
+def write_csv(
+    path: Path, rows: Sequence[Row | Refused], config: str, clock_mhz: float, counters: Iterable[str] = ()
+) -> None:
+    own, at = [name for name in counters if name not in COLUMNS], COLUMNS.index(AROUND_COUNTERS[1])
     with path.open("w", newline="", encoding="utf-8") as stream:
-        writer = csv.DictWriter(stream, COLUMNS)
+        writer = csv.DictWriter(stream, [*COLUMNS[:at], *own, *COLUMNS[at:]])
         writer.writeheader()
         for number, row in enumerate(rows, start=1):
             cells = {"Problem": number, "Provider": "convdv", "config": config, "clock_mhz": clock_mhz}
-            cells |= _refused(row) if isinstance(row, Refused) else _ran(row, clock_mhz)
+            cells |= _refused(row) if isinstance(row, Refused) else _ran(row, clock_mhz, own)
             writer.writerow({column: _cell(value) for column, value in cells.items()})
 
 
@@ -63,10 +67,10 @@ def _refused(entry: Refused) -> dict[str, Any]:
     return verdict | {"name": entry.name, "source": entry.origin, "message": entry.cause}
 
 
-def _ran(row: Row, clock_mhz: float) -> dict[str, Any]:
+def _ran(row: Row, clock_mhz: float, counters: Sequence[str]) -> dict[str, Any]:
     problem, job, failure = row.problem, row.problem.job, row.result.failure
     moved, flops = _gemm_work(job)
-    cells = _arguments(job) | {name: row.result.metrics.get(name) for name in ("cycles", *_METRICS)}
+    cells = _arguments(job) | {name: row.result.metrics.get(name) for name in ("cycles", *_METRICS, *counters)}
     cells |= {"name": problem.name, "source": problem.origin, "repeats": problem.repeats, "macs": job.macs}
     cells |= {"Bytes": moved, "Flops": flops, "Flops/Byte": flops / moved}
     if failure:

@@ -1,23 +1,24 @@
 """The table and the totals that a run prints."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from convdv_golden import Job
 
 from .arguments import TYPE_NAMES
-from .metrics import STALLS, Row, Totals, merged, once, totals
+from .metrics import Row, Totals, merged, once, stalls_of, totals
 from .problem import printable
 
 _TEXT_COLUMNS = ("problem", "op", "types", "shape")
-_HEADER = (*_TEXT_COLUMNS, "times", "cycles", "util", "MAC/cycle", "bytes", "rows", "cols", "store")
+_HEADER = (*_TEXT_COLUMNS, "times", "cycles", "util", "MAC/cycle", "bytes")
 
 
 def table_lines(rows: Sequence[Row]) -> list[str]:
     """Plain text that never wraps or cuts a cell, so that a log holds what a terminal does."""
-    whole = totals(rows)
-    cells = [_HEADER, *map(_cells, merged(rows)), ("total", "", "", "", f"{whole.problems:,}", *_metrics(whole))]
+    whole, stalls = totals(rows), stalls_of(rows)
+    header = (*_HEADER, *stalls.values())
+    cells = [header, *map(_cells, merged(rows)), ("total", "", "", "", f"{whole.problems:,}", *_metrics(whole, stalls))]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    aligns = "<" * len(_TEXT_COLUMNS) + ">" * (len(_HEADER) - len(_TEXT_COLUMNS))
+    aligns = "<" * len(_TEXT_COLUMNS) + ">" * (len(header) - len(_TEXT_COLUMNS))
     return [
         "  ".join(f"{cell:{align}{width}}" for cell, align, width in zip(line, aligns, widths, strict=True)).rstrip()
         for line in cells
@@ -39,13 +40,13 @@ def short_op(job: Job) -> str:
 
 def _cells(row: Row) -> tuple[str, ...]:
     problem, job = row.problem, row.problem.job
-    metrics = _metrics(once(row)) if row.passed else ("FAILED", *[""] * (3 + len(STALLS)))
+    metrics = _metrics(once(row), row.stalls) if row.passed else ("FAILED", *[""] * (3 + len(row.stalls)))
     types = f"{TYPE_NAMES[job.dtype]}>{TYPE_NAMES[job.out_dtype]}"
     return printable(problem.name), short_op(job), types, _shape(job), f"{problem.repeats:,}", *metrics
 
 
-def _metrics(of: Totals) -> tuple[str, ...]:
-    stalls = (_shown(of.stalls.get(name), ".1%") for name in STALLS)
+def _metrics(of: Totals, names: Iterable[str]) -> tuple[str, ...]:
+    stalls = (_shown(of.stalls.get(name), ".1%") for name in names)
     rates = _shown(of.utilisation, ".1%"), _rate(of.macs_a_cycle)
     return f"{of.cycles:,.0f}", *rates, f"{of.moved:,.0f}", *stalls
 

@@ -11,7 +11,7 @@ from ..config.sim_config import SimConfig
 from ..core.device import Device
 from ..coverage.closure import bins_of
 from ..coverage.code import COVERS, METRICS
-from ..coverage.functional import CROSSES, all_bins
+from ..coverage.functional import all_bins, group_names
 from ..coverage.waivers import FUNCTIONAL, read_waivers, reason_for
 from ..sim.design.sources import own_sources
 from ..sim.simulators import DEFAULT_SIMULATOR
@@ -65,13 +65,13 @@ class Coverage:
 
 def cover_points(device: Device) -> list[str]:
     labels = (label for file in own_sources(device) for label in _COVER.findall(file.read_text(errors="replace")))
-    return [*CROSSES, *dict.fromkeys(labels)]
+    return [*group_names(device), *dict.fromkeys(labels)]
 
 
 def merge(bins: Mapping[str, int], code_files: Mapping[SimConfig, Sequence[Path]], device: Device) -> Coverage:
     """Of passed runs only. An instance that several configurations have counts once."""
     reachable = set(bins_of(device))  # a bin that was hit counts, whatever the search has found
-    functional = {name: bins.get(name, 0) for name in all_bins() if name in reachable or bins.get(name)}
+    functional = {name: bins.get(name, 0) for name in all_bins(device) if name in reachable or bins.get(name)}
     code = DEFAULT_SIMULATOR.coverage_counts(file for files in code_files.values() for file in files)
     waivers = read_waivers(device.waivers) if device.waivers else []
 

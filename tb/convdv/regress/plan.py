@@ -11,7 +11,6 @@ from ..config.sim_config import Memory
 from ..core.errors import SetupError, note, suggest
 
 FORMAT_VERSION = 1
-OWN_PLAN = Path(__file__).parents[2] / "conv_accel_dv/plan.toml"
 _LARGEST_NUMBER = 1_000_000
 
 

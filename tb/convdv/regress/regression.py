@@ -1,19 +1,21 @@
 """What a regression is to run, checked before anything is built or written."""
 
 import hashlib
+import inspect
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..config.adapter import adapter_module
+from ..config.adapter import adapter_module, default_device
 from ..config.sim_config import SimConfig
+from ..core.device import Device
 from ..core.errors import SetupError, note, suggest
 from ..sim.digests import bench_digest, design_digest
 from ..testlib.discovery import all_tests
 from ..testlib.suitability import note_left_out, select, shortfall
 from .coverage import cover_points
 from .journal import Identity
-from .plan import OWN_PLAN, Feature, Known, plain_plan, read_plan
+from .plan import Feature, Known, plain_plan, read_plan
 from .runs import Run, planned_runs
 
 
@@ -32,28 +34,41 @@ class Regression(NamedTuple):
         return {
             "the RTL": self.design_digest,
             "the plan": self.plan_digest,
-            "convdv": bench_digest(),
+            "convdv": bench_digest(self.sim_config.device),
             "--suite": self.suite,
             "--seed": str(self.seed),
             "--close": str(self.closes),
         }
 
 
-def prepare(plan_file: Path, suite: str, seed: int, close: bool, sources: SimConfig) -> Regression:
-    known, has_no_plan = _known(sources), bool(sources.device) and plan_file == OWN_PLAN
-    plan = plain_plan(known) if has_no_plan else read_plan(plan_file, known)
+def prepare(plan_file: Path | None, suite: str, seed: int, close: bool, sources: SimConfig) -> Regression:
+    known, plan_file = _known(sources), plan_file or own_plan(sources)
+    plan, where = read_plan(plan_file, known) if plan_file else plain_plan(known), plan_file or "the plain plan"
     if suite not in plan.suites:
-        raise SetupError(f"{plan_file}: has no suite '{suite}'{suggest(suite, plan.suites)}")
-    runs = _suited(tuple(planned_runs(plan.suites[suite], seed, sources)), f"{plan_file}: suite {suite}", has_no_plan)
+        raise SetupError(f"{where}: has no suite '{suite}'{suggest(suite, plan.suites)}")
+    runs = _suited(tuple(planned_runs(plan.suites[suite], seed, sources)), f"{where}: suite {suite}", not plan_file)
     sim_config, closes = replace(sources, config=plan.closure_config), close or plan.suites[suite].close
-    plan_digest = hashlib.sha256(plan_file.read_bytes()).hexdigest()
+    plan_digest = hashlib.sha256(plan_file.read_bytes() if plan_file else b"").hexdigest()
     return Regression(suite, seed, plan.features, runs, closes, sim_config, plan_digest, design_digest(sim_config))
+
+
+def own_plan(sources: SimConfig) -> Path | None:
+    """A subclass may have other limits or configurations, so its parent's plan is not its own."""
+    device = type(sources.load_device())
+    if not isinstance(declared := vars(device).get("plan"), str | Path):
+        return None
+    return Path(inspect.getfile(device)).parent / declared
+
+
+def _cover_names(device: Device) -> list[str]:
+    """A plan that began as a copy of the default device's may name its coverpoints, which then go unmeasured."""
+    return list(dict.fromkeys([*cover_points(device), *(it.name for it in default_device().coverpoints)]))
 
 
 def _known(sources: SimConfig) -> Known:
     device, tests = sources.load_device(), all_tests(sources.device)
     if not sources.device:
-        return Known(tests, device.configs, cover_points(device))
+        return Known(tests, device.configs, _cover_names(device))
     _, hollow, impossible = select(tests, device)
     for config in (config for config in device.configs if config != sources.config):
         suited = select({name: tests[name] for name in hollow}, replace(sources, config=config).load_device()).suited
@@ -62,7 +77,7 @@ def _known(sources: SimConfig) -> Known:
     usable = [name for name in tests if name not in hollow and name not in impossible]
     adapter = adapter_module(sources.device.absolute()).__name__
     own = [name for name, test in tests.items() if test.__module__ == adapter]
-    return Known(usable, device.configs, cover_points(device), hollow, own)
+    return Known(usable, device.configs, _cover_names(device), hollow, own)
 
 
 def _suited(runs: tuple[Run, ...], where: str, has_no_plan: bool) -> tuple[Run, ...]:

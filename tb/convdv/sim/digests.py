@@ -8,6 +8,7 @@ import numpy as np
 
 import convdv_golden
 
+from ..config.plugins import DEFAULT, plugin_at, plugin_home
 from ..config.sim_config import SimConfig
 from .design.data_files import data_files
 from .design.snapshot import Snapshot, read_source, take_snapshot
@@ -38,10 +39,16 @@ def design_digest(sim_config: SimConfig) -> str:
     return replace(snapshot, contents=snapshot.contents | data).digest
 
 
-def bench_digest() -> str:
-    """Of convdv's own code. NumPy's version counts too, since a seed's values may change with it."""
+def plugin_homes(adapter: Path | None) -> list[Path]:
+    """Of the default plug-in, which any adapter may build on, and of the one that `adapter` stands for."""
+    entry = plugin_at(adapter)
+    return [home for name in dict.fromkeys([DEFAULT, entry.name if entry else DEFAULT]) if (home := plugin_home(name))]
+
+
+def bench_digest(adapter: Path | None = None) -> str:
+    """Of convdv's code and its plug-ins'. NumPy's version counts too, since a seed's values may change with it."""
     digest = hashlib.sha256(np.__version__.encode())
-    for package in (PACKAGE, PACKAGE.with_name("conv_accel_dv"), Path(convdv_golden.__file__).parent):
-        for path in sorted(path for path in package.rglob("*") if path.suffix in _CODE and path.is_file()):
+    for package in (PACKAGE, *plugin_homes(adapter), Path(convdv_golden.__file__).parent):
+        for path in sorted(path for path in (package, *package.rglob("*")) if path.suffix in _CODE and path.is_file()):
             digest.update(path.relative_to(package).as_posix().encode() + hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()

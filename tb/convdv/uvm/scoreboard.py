@@ -12,9 +12,9 @@ from ..agents.items import Observation
 from ..check.mismatch import against_expect, compare, tolerance, unchecked_outputs
 from ..config.channel import Link
 from ..core.cases import Case
+from ..core.coverpoints import Sample
 from ..core.device import Device
 from ..core.results import Failure, Result
-from ..coverage.axes import Sample
 from ..coverage.functional import bins_hit
 
 
@@ -52,7 +52,7 @@ class Scoreboard(uvm_scoreboard):
             if self._request.measures_errors:
                 metrics |= asdict(error_norms(golden["out"], seen.outputs["out"]))
         outputs = seen.outputs if failure or self._request.keeps_outputs else {}
-        bins = frozenset() if failure else bins_hit(Sample(case.job, seen.outputs, metrics, seen.events))
+        bins = frozenset() if failure else bins_hit(Sample(case.job, seen.outputs, metrics, seen.events), self._device)
         seconds = time.perf_counter() - start
         self._link.send(Result(case.name, failure, None, metrics, seconds, seen.seconds, outputs, bins=bins))
         if failure:

@@ -6,7 +6,6 @@ from cocotbext.axi import AxiLiteMaster, AxiResp
 from pyuvm import (
     uvm_access_e,
     uvm_agent,
-    uvm_component,
     uvm_driver,
     uvm_reg,
     uvm_reg_adapter,
@@ -18,6 +17,7 @@ from pyuvm import (
 
 from ...core.errors import CheckError
 from .model import RegisterTable, register_model
+from .monitor import RegisterMonitor, RegisterPredictor
 
 Fields = Mapping[str, int]
 
@@ -40,18 +40,16 @@ class RegisterAdapter(uvm_reg_adapter):
 
 
 class RegisterDriver(uvm_driver):
-    def __init__(self, name: str, parent: uvm_component, bus: AxiLiteMaster) -> None:
-        super().__init__(name, parent)
-        self._bus = bus
+    bus: AxiLiteMaster
 
     async def run_phase(self) -> None:
         while True:
             item = await self.seq_item_port.get_next_item()
             if item.data is None:
-                response = await self._bus.read(item.address, 4)
+                response = await self.bus.read(item.address, 4)
                 item.data = int.from_bytes(response.data, "little")
             else:
-                response = await self._bus.write(item.address, item.data.to_bytes(4, "little"))
+                response = await self.bus.write(item.address, item.data.to_bytes(4, "little"))
             item.okay = response.resp == AxiResp.OKAY
             self.seq_item_port.item_done()
 
@@ -59,8 +57,8 @@ class RegisterDriver(uvm_driver):
 class RegisterAgent(uvm_agent):
     """Registers go by their path in the model, such as `schedule.rows`, and their values by field."""
 
-    def __init__(self, name: str, parent: uvm_component, table: RegisterTable, bus: AxiLiteMaster) -> None:
-        super().__init__(name, parent)
+    def configure(self, table: RegisterTable, bus: AxiLiteMaster) -> None:
+        """Call this right after `create`. The bus comes from the device's `axil_master`."""
         self.model, self.bus = register_model(table), bus
         self.by_path: dict[str, uvm_reg] = {register.get_name(): register for register in self.model.get_registers()}
         self._fields = {
@@ -69,13 +67,17 @@ class RegisterAgent(uvm_agent):
         }
 
     def build_phase(self) -> None:
-        self.sequencer = uvm_sequencer("sequencer", self)
-        self.driver = RegisterDriver("driver", self, self.bus)
+        self.sequencer = uvm_sequencer.create("sequencer", self)
+        self.driver = RegisterDriver.create("driver", self)
+        self.monitor = RegisterMonitor.create("monitor", self)
+        self.predictor = RegisterPredictor.create("predictor", self)
+        self.driver.bus = self.monitor.bus = self.bus
+        self.predictor.model = self.model
 
     def connect_phase(self) -> None:
         self.driver.seq_item_port.connect(self.sequencer.seq_item_export)
-        self.model.get_default_map().set_sequencer(self.sequencer, RegisterAdapter("adapter"))
-        self.model.get_default_map().set_auto_predict(True)
+        self.model.get_default_map().set_sequencer(self.sequencer, RegisterAdapter.create("adapter"))
+        self.monitor.observed.connect(self.predictor.analysis_export)
 
     async def write(self, path: str, fields: Fields) -> None:
         await self.write_word(path, self._word(path, fields))

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from convdv_golden import JobError, did_you_mean, shown
 
 from ..arguments import AXES, SETTINGS, SHAPE
-from ..report_csv import COLUMNS
+from ..report_csv import AROUND_COUNTERS, COLUMNS
 
 _DELIMITERS = ",;\t|"
 _OWN = (*SHAPE, *SETTINGS, "name", "repeats", "OperationKind")
@@ -67,7 +67,15 @@ class Header:
     @property
     def ignored(self) -> list[str]:
         cells = zip(self.cells, self.columns, strict=True)
-        return [cell for cell, column in cells if cell and not column and _plain(cell) not in _WRITTEN]
+        return [cell for cell, column in cells if cell and not column and _plain(cell) not in self.written]
+
+    @cached_property
+    def written(self) -> set[str]:
+        """The columns of a profile.csv, with the counters of whichever device it is of."""
+        names = list(map(_plain, self.cells))
+        if not set(AROUND_COUNTERS) <= set(names):
+            return _WRITTEN
+        return _WRITTEN | set(names[slice(*map(names.index, AROUND_COUNTERS))])
 
 
 def find_headers(lines: Sequence[str]) -> list[Header]:
@@ -148,7 +156,7 @@ def _doubts(header: Header, rows: Sequence[Sequence[str]], absent: Sequence[str]
     seldom_given = all(name == "g" or name.startswith("dilation") for name in absent)
     for place, (cell, column) in enumerate(zip(header.cells, header.columns, strict=True)):
         name = _plain(cell)
-        if column or name in _WRITTEN or not (name or place):  # a first column with no name numbers the rows
+        if column or name in header.written or not (name or place):  # a first column with no name numbers the rows
             continue
         values = [row[place] for row in rows if place < len(row) and row[place]]
         sized = any(map(_SIZES.fullmatch, values))

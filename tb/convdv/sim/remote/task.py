@@ -14,12 +14,13 @@ from threading import Event
 from typing import NamedTuple
 
 from ...config.channel import SimRequest
+from ...config.plugins import plugin_at, plugin_file
 from ...config.sim_config import SimConfig
 from ...core.errors import SetupError
 from ...core.results import Result
 from ...io.job_files import FileCase
 from ..design.sources import data_folders, entries
-from ..digests import PACKAGE, bench_digest, design_data, design_digest, design_snapshot
+from ..digests import PACKAGE, bench_digest, design_data, design_digest, design_snapshot, plugin_homes
 from ..launch import simulate
 
 Files = Mapping[str, bytes]  # compressed, by relative path
@@ -36,6 +37,7 @@ class _RemoteTask(NamedTuple):
     folders: list[Path]  # below `root`; one that is searched must exist, even if nothing in it is sent
     design: str  # digest
     folder: Path  # at home, for the logs
+    plugin: tuple[str, str] | None  # its name and digest, in place of `adapter`: the worker has it installed
 
 
 class Reply(NamedTuple):
@@ -53,10 +55,16 @@ def wrapped(request: SimRequest, folder: Path) -> bytes:
     lists = [Path(entry.text) for entry in entries(request.sim_config) if entry.kind == "list"]
     compiled = (*snapshot.origins.values(), *design_data(request.sim_config, snapshot).values())
     folders = [Path(os.path.abspath(folder)) for folder in data_folders(request.sim_config)]  # noqa: PTH100
+    installed, entry = [PACKAGE, *plugin_homes(adapter)], plugin_at(adapter)
+    plugin, adapter = ((entry.name, bench_digest(adapter)), None) if entry else (None, adapter)
     beside = adapter.parent.glob("*.py") if adapter else ()
     # Not resolved: a file list names a link by the link's own path.
     rtl, *paths = (Path(os.path.abspath(path)) for path in (device.rtl, *lists, *beside, *compiled))  # noqa: PTH100
-    paths = [path for path in paths if not path.resolve().is_relative_to(PACKAGE.parent)]
+    paths = [
+        path
+        for path in paths
+        if (plugin and path.is_relative_to(rtl)) or not any(map(path.resolve().is_relative_to, installed))
+    ]
     root = Path(os.path.commonpath([rtl, *paths, *folders]))
     cases = [case_spec.load(device) if isinstance(case_spec, FileCase) else case_spec for case_spec in request.cases]
     request, design = request._replace(cases=cases), design_digest(request.sim_config)
@@ -64,7 +72,7 @@ def wrapped(request: SimRequest, folder: Path) -> bytes:
     indices = (adapter, root, _read(paths, root), rtl.relative_to(root), Path.cwd().relative_to(root))
     below = [folder.relative_to(root) for folder in folders]
     return pickle.dumps(
-        _RemoteTask(request.sim_config, pickle.dumps(request), *indices, below, design, folder.resolve())
+        _RemoteTask(request.sim_config, pickle.dumps(request), *indices, below, design, folder.resolve(), plugin)
     )
 
 
@@ -81,6 +89,10 @@ def work(digest: str, command: str, payload: bytes) -> Reply:
             needed.mkdir(parents=True, exist_ok=True)
         sim_config = replace(task.sim_config, rtl=root / task.rtl, device=task.adapter and root / task.adapter)
         sim_config = replace(sim_config, started_in=root / task.current)
+        if task.plugin:
+            sim_config = replace(sim_config, device=plugin_file(task.plugin[0]))
+            if bench_digest(sim_config.device) != task.plugin[1]:
+                raise SetupError(f"{worker} has other sources of the plug-in {task.plugin[0]}; install the same ones")
         if design_digest(sim_config) != task.design:
             raise SetupError(f"{worker} would compile files of its own; give relative paths in the RTL's file list")
         with closing(

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
+from conv_accel_dv.configs import Geometry
 from convdv.sim.design.file_lists import read_file_list
-
-from .configs import Geometry
 
 
 def read_command(rtl: Path, geometry: Geometry, keep_hierarchy: bool = False) -> str:

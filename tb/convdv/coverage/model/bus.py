@@ -1,0 +1,38 @@
+"""The coverage of a memory-mapped device's bus, and of what is done to the device during a job."""
+
+from typing import Any
+
+from ...core.coverpoints import Bin, Coverpoint, Cross
+from .common import OPERATION
+
+
+def _counted(name: str, **aim: Any) -> Bin:
+    return Bin(lambda sample: sample.metrics.get(name, 0) > 0, aim)
+
+
+def _event(name: str, scenario: str) -> Bin:
+    return Bin(lambda sample: name in sample.events, {"scenario": scenario})
+
+
+STALL = Coverpoint("stall", {f"{name}_stalled": _counted(f"stalled_{name}", stall=name) for name in ("ar", "aw", "w")})
+BURST = Coverpoint(
+    "burst",
+    {
+        "read_stalled_by_device": _counted("stalled_r"),
+        "read_ends_at_4k": _counted("reads_ending_at_4k"),
+        "write_ends_at_4k": _counted("writes_ending_at_4k"),
+    },
+)
+SCENARIO = Coverpoint(
+    "scenario",
+    {
+        **{name: _event(name, name) for name in ("reset_mid_job", "start_while_busy")},
+        **{name: _event(name, "bus_error") for name in ("read_SLVERR", "read_DECERR", "write_SLVERR", "write_DECERR")},
+    },
+)
+
+CROSSES = (
+    Cross("bus_stalls", OPERATION, STALL),
+    Cross("bus_bursts", BURST),
+    Cross("scenarios", OPERATION, SCENARIO),
+)
