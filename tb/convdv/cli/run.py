@@ -56,9 +56,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     with output_folder(args.out or _default_out(args.jobs)) as out:
         paths = find_job_files(args.jobs, out.path)
+        # First, since the adapter may register formats. And a wrong flag is one error, not one a job.
+        build_spec(sim_config_from(args))
         files = {name: _parsed(path) for name, path in paths.items()}
         _refuse_to_overwrite(paths, files, out)
-        build_spec(sim_config_from(args))  # a wrong flag is one error, and not one a job
         out.begin([*(f"{glob.escape(name)}.npz" for name in files), *simulator_files() * (args.on == "rtl")])
         with session(out, "run", len(files), args) as running:
             runs = list(_runnable(files, args, running))
