@@ -47,9 +47,11 @@ class IntFormat:
     def round(self, floats: Array) -> Array:
         """To nearest even, saturating. NaN gives 0."""
         whole = np.rint(floats, dtype=np.float32 if self.bits <= 24 else np.float64)
-        over = whole >= float(self.high + 1)  # a power of two, and so exact where `high` is not
-        inside = np.where(np.isnan(whole) | over, 0, np.maximum(whole, self.low)).astype(self.holder)
-        return np.where(over, self.holder.type(self.high), inside)
+        whole = np.where(np.isnan(whole), 0, np.clip(whole, float(self.low), float(self.high)))
+        if self.bits <= 53:
+            return whole.astype(self.holder)
+        over = whole == float(self.high)  # which float64 rounds up, to past the range
+        return np.where(over, self.holder.type(self.high), np.where(over, 0, whole).astype(self.holder))
 
     def encode(self, values: Array) -> Array:
         return values.astype(self.holder).view(f"u{self.size}")

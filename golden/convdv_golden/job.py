@@ -209,7 +209,7 @@ class Operation:
         return ()
 
     def result(self, job: Job) -> TensorSpec:
-        return replace(self.output_side(job, "y"), dtype=job.out_dtype, layout=job.out_layout)
+        return self.output_side(job, "y", job.out_dtype, job.out_layout)
 
     def other_results(self, job: Job) -> tuple[TensorSpec, ...]:
         return ()
@@ -247,10 +247,12 @@ class Operation:
         axes = ("n", "c", *"dhw"[-len(job.size) :])
         return TensorSpec(name, (job.n, job.c, *job.size), axes, job.dtype, job.layout, job.halo_in)
 
-    def output_side(self, job: Job, name: str) -> TensorSpec:
+    def output_side(self, job: Job, name: str, dtype: DType | None = None, layout: Layout | None = None) -> TensorSpec:
         """A tensor with the shape of the forward output y."""
         axes = ("n", "k" if "k" in self.keys else "c", *"zpq"[-len(job.size) :])
-        return TensorSpec(name, (job.n, job.k, *job.out_size), axes, job.dtype, job.layout, job.halo_out)
+        return TensorSpec(
+            name, (job.n, job.k, *job.out_size), axes, dtype or job.dtype, layout or job.layout, job.halo_out
+        )
 
 
 _O = TypeVar("_O", bound=type[Operation])

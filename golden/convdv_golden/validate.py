@@ -18,12 +18,13 @@ def make_job(**keys: Any) -> Job:
     _check_version(keys.pop("version", FORMAT_VERSION))
     given = _read_keys(keys)
     operation: Operation = given["op"].operation
-    own: dict[str, Any] = {}
     for name, key in operation.keys.items():
-        value = given[name] if name in given else key.default_among(given | own)
-        own[name] = _for_each_axis(name, value, len(given["size"])) if key.per_axis else value
-    own = operation.resolve(own)
-    extra = tuple((name, own.pop(name)) for name in list(own) if name not in FIELDS)
+        if name not in given:
+            given[name] = key.default_among(given)
+        if key.per_axis:
+            given[name] = _for_each_axis(name, given[name], len(given["size"]))
+    own = operation.resolve(given)
+    extra = tuple((name, own.pop(name)) for name in sorted(own.keys() - FIELDS))
     job = Job(**_neutral(own) | own, extra=extra)
     operation.check(job)
     _check_memory(job)
@@ -39,7 +40,7 @@ def job_keys(job: Job) -> dict[str, Any]:
         value, default = own[name], key.default_among(own)
         if key.per_axis and default is not None:
             default = _for_each_axis(name, default, len(job.size))
-        if operation.needs(name) or value != default:
+        if value != default or name in operation.required:
             keys[name] = list(value) if isinstance(value, tuple) else str(value) if isinstance(value, str) else value
     return keys
 
@@ -80,8 +81,8 @@ def _read_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
             raise JobError(f"key '{name}' is for {', '.join(owners)}, not for {op}{hint}")
         with located(name):
             given[name] = operation.keys[name].read(value)
-    absent = [name for name in dict.fromkeys([*operation.required, *operation.keys]) if name not in given]
-    if missing := [f"'{name}'" for name in absent if operation.needs(name)]:
+    needed = [*operation.required, *(name for name, key in operation.keys.items() if key.default is None)]
+    if missing := [f"'{name}'" for name in dict.fromkeys(needed) if name not in given]:
         raise JobError(f"missing key{'s' * (len(missing) > 1)} {', '.join(missing)}, which {op} needs")
     return given
 

@@ -109,7 +109,7 @@ class Dgrad(_Convolution):
     name = Op.CONV_DGRAD
 
     def operands(self, job: Job) -> tuple[TensorSpec, ...]:
-        return replace(self.output_side(job, "dy"), dtype=job.dy_dtype), _filter(job, "w")
+        return self.output_side(job, "dy", job.dy_dtype), _filter(job, "w")
 
     def result(self, job: Job) -> TensorSpec:
         return replace(self.input_side(job, "dx"), dtype=job.out_dtype, layout=job.out_layout)
@@ -128,7 +128,7 @@ class Wgrad(_Convolution):
         return super().resolve(keys) | {"out_layout": keys["layout"]}  # it writes neither y nor dx
 
     def operands(self, job: Job) -> tuple[TensorSpec, ...]:
-        return replace(self.output_side(job, "dy"), dtype=job.dy_dtype), self.input_side(job, "x")
+        return self.output_side(job, "dy", job.dy_dtype), self.input_side(job, "x")
 
     def result(self, job: Job) -> TensorSpec:
         return replace(_filter(job, "dw"), dtype=job.out_dtype)
