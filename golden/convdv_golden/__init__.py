@@ -1,6 +1,7 @@
 """A bit-exact NumPy model of convolution, pooling and transposition, with its job files and layouts."""
 
 from . import ops as ops  # registers the built-in operations
+from .arrays import checked_inputs
 from .compare import ErrorNorms, error_norms, mismatches, outside_bound, ulp_distance
 from .errors import JobError, did_you_mean, located
 from .files import JobFile, load_job, load_tensors, read_job, save_job
@@ -47,6 +48,7 @@ __all__ = [
     "avg_pool",
     "avg_pool_backward",
     "byte_roles",
+    "checked_inputs",
     "compute",
     "conv_dgrad",
     "conv_fprop",

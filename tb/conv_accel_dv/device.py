@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Collection, Mapping
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -20,7 +20,6 @@ from .plan_lanes import needs_counts, stored_mask, window_counts
 if TYPE_CHECKING:
     from pyuvm import uvm_component
 
-    from convdv.agents.memory.context import JobContext
 
 _HERE = Path(__file__).parent
 _SETUP_CYCLES = 500  # to write one launch's registers
@@ -41,8 +40,7 @@ class ConvAccel(MemoryMappedDevice):
     plan = _HERE / "plan.toml"
     coverpoints = COVERPOINTS
     counters = COUNTERS
-    # The keys of SCENARIOS, whose module only a simulator can import.
-    scenarios = ("registers", "bit_bash", "reset_mid_job", "bus_error", "illegal_setup", "start_while_busy")
+    test_modules = ("conv_accel_dv.tests",)
     configs: ClassVar = {name: geometry.parameters for name, geometry in CONFIGS.items()}
 
     def __init__(self, config: str, rtl: Path) -> None:
@@ -90,11 +88,11 @@ class ConvAccel(MemoryMappedDevice):
     async def launch(self, job: Job, addresses: Mapping[str, int]) -> Mapping[str, float]:
         return await self.host.run(plan(job, addresses, self.geometry))
 
-    async def play(self, scenario: str, context: "JobContext") -> None:
-        from .scenarios import SCENARIOS, Scene
+    @cached_property
+    def scenarios(self) -> Collection[str]:  # type: ignore[override]
+        from .scenarios import SCENARIOS  # slow to import
 
-        launches = list(plan(context.case.job, context.tensors.addresses, self.geometry))
-        await SCENARIOS[scenario](Scene(context, self.host, launches, self.geometry))
+        return SCENARIOS
 
 
 @lru_cache(maxsize=16)

@@ -1,36 +1,83 @@
 """Verify a convolution accelerator bit for bit. These names are the public API; every module below is private."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from .core.cases import Arrays, Case
 from .core.coverpoints import Bin, Coverpoint, Cross, Sample
 from .core.debug_hooks import DebugHooks, Finding, Handshake
 from .core.device import Estimate, MemoryMappedDevice, Pauses, StreamingDevice
+from .core.errors import CheckError
 from .core.results import Failure
+from .core.timing import BusError, BusTiming, Stall
 from .stimulus.conv import conv_jobs
 from .stimulus.generic import op_jobs
+from .stimulus.mixes import every_kind
 from .stimulus.pool import pool_jobs
 from .stimulus.randomizer import around
 from .stimulus.transpose import transpose_jobs
-from .testlib.random_test import RandomJobsTest
+
+# These need cocotb, which takes half a second to import, so `__getattr__` fetches them when they are first used.
+if TYPE_CHECKING:
+    from .agents.items import JobTransaction
+    from .agents.memory.agent import MemoryDriver, MemoryMonitor
+    from .agents.registers.agent import RegisterAgent
+    from .agents.stream.agent import StreamDriver, StreamMonitor
+    from .testlib.directed import DirectedTest
+    from .testlib.random_test import RandomJobsTest
+    from .uvm.checking import CoverageCollector, Predictor, Scoreboard
+    from .uvm.env import Env
+    from .uvm.sequences import JobSequence, Scenario
+
+_SLOW_MODULES = (
+    *("testlib.random_test", "testlib.directed", "uvm.sequences", "uvm.checking", "uvm.env"),
+    *("agents.memory.agent", "agents.stream.agent", "agents.registers.agent"),
+)
 
 __all__ = [
     "Arrays",
     "Bin",
+    "BusError",
+    "BusTiming",
     "Case",
+    "CheckError",
+    "CoverageCollector",
     "Coverpoint",
     "Cross",
     "DebugHooks",
+    "DirectedTest",
+    "Env",
     "Estimate",
     "Failure",
     "Finding",
     "Handshake",
+    "JobSequence",
+    "JobTransaction",
+    "MemoryDriver",
     "MemoryMappedDevice",
+    "MemoryMonitor",
     "Pauses",
+    "Predictor",
     "RandomJobsTest",
+    "RegisterAgent",
     "Sample",
+    "Scenario",
+    "Scoreboard",
+    "Stall",
+    "StreamDriver",
+    "StreamMonitor",
     "StreamingDevice",
     "around",
     "conv_jobs",
+    "every_kind",
     "op_jobs",
     "pool_jobs",
     "transpose_jobs",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    for module in _SLOW_MODULES if name in __all__ else ():
+        if found := getattr(import_module(f"convdv.{module}"), name, None):
+            return found
+    raise AttributeError(f"module 'convdv' has no attribute '{name}'")

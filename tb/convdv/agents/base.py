@@ -1,19 +1,174 @@
-"""An agent: a sequencer, a driver that says when a job has ended, and a monitor that reports what came of it."""
+"""What every job agent has: a sequencer, a driver, a monitor, and the interface between the last two."""
 
-from pyuvm import uvm_agent, uvm_component, uvm_driver, uvm_sequencer, uvm_subscriber
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
 
-from ..core.device import Device
+from cocotb.queue import Queue
+from cocotb.triggers import Event
+from pyuvm import ConfigDB, uvm_agent, uvm_analysis_port, uvm_component, uvm_driver, uvm_monitor, uvm_sequencer
+
+from ..config.channel import Link
+from ..core.cases import Case
+from ..core.errors import CheckError, SetupError
+from ..core.results import Failure
+from .items import EndItem, JobTransaction
+
+
+@dataclass
+class OpenJob:
+    """A job between its start and its end."""
+
+    case: Case
+    addresses: Mapping[str, int] = field(default_factory=dict)
+    context: Any = None  # the agent's own
+    returned: Any = None  # by the adapter
+    error: CheckError | None = None
+    began: float = field(default_factory=time.perf_counter)
+    driven: float = 0  # when the set-up was done
+    transaction: JobTransaction | None = None  # once it has ended
+
+
+class JobInterface:
+    """Stands in for a virtual interface, since no pin says where a job of several launches starts and ends."""
+
+    def __init__(self) -> None:
+        self.out_of_reset = Event()
+        self.job: OpenJob | None = None  # the latest
+        self._edges = Queue[Event]()
+
+    async def mark(self) -> None:
+        """For the driver: the job starts, or ends. Returns when the monitor has sampled, in the same time step."""
+        self._edges.put_nowait(sampled := Event())
+        await sampled.wait()
+
+    async def edge(self) -> Event:
+        """For the monitor, which sets the event when it has sampled."""
+        return await self._edges.get()
+
+
+@dataclass(frozen=True)
+class EnvConfig:
+    """The one configuration object. Every component finds it in the ConfigDB, as `config`."""
+
+    device: Any
+    link: Link
+    logged_errors: list[str]
+    interface: JobInterface = field(default_factory=JobInterface)
+
+
+def env_config(component: uvm_component) -> EnvConfig:
+    config: EnvConfig = ConfigDB().get(component, "", "config")
+    return config
+
+
+class JobDriver(uvm_driver):
+    """A subclass says how the device is reset, and how a job is set up, driven and ended."""
+
+    @property
+    def device(self) -> Any:
+        return env_config(self).device
+
+    async def run_phase(self) -> None:
+        interface = env_config(self).interface
+        await self.reset()
+        interface.out_of_reset.set()
+        while True:
+            item = await self.seq_item_port.get_next_item()
+            if not isinstance(item, EndItem):
+                interface.job = job = OpenJob(item.case)
+            await self._serve(item, job, interface)
+            self.seq_item_port.item_done()
+
+    async def _serve(self, item: Any, job: OpenJob, interface: JobInterface) -> None:
+        if not isinstance(item, EndItem):
+            with job_checks(job):
+                await self.set_up(job)
+            await interface.mark()
+            job.driven = time.perf_counter()
+            if job.case.conditions.scenario and not job.error:
+                return
+        with job_checks(job):
+            if error := job.error or getattr(item, "error", None):
+                raise error
+            if not isinstance(item, EndItem):
+                await self.drive(job)
+            await self.end(job)
+        await interface.mark()
+
+    async def reset(self) -> None:
+        raise NotImplementedError
+
+    async def set_up(self, job: OpenJob) -> None:
+        raise NotImplementedError
+
+    async def drive(self, job: OpenJob) -> None:
+        raise NotImplementedError
+
+    async def end(self, job: OpenJob) -> None:
+        pass
+
+
+@contextmanager
+def job_checks(job: OpenJob) -> Iterator[None]:
+    """A failed check fails the job, and not the simulator."""
+    try:
+        yield
+    except CheckError as error:
+        job.error = error
+    except AssertionError as error:
+        job.error = CheckError(f"a check in the adapter failed: {error}")
+
+
+class JobMonitor(uvm_monitor):
+    """Drives nothing. `started` gives each `OpenJob`, and `analysis_port` a `JobTransaction` when it has ended."""
+
+    def __init__(self, name: str, parent: uvm_component) -> None:
+        super().__init__(name, parent)
+        self.started = uvm_analysis_port("started", self)
+        self.analysis_port = uvm_analysis_port("analysis_port", self)
+
+    async def run_phase(self) -> None:
+        interface = env_config(self).interface
+        while True:
+            sampled = await interface.edge()
+            job = interface.job
+            assert job
+            self.started.write(job)
+            sampled.set()
+            sampled = await interface.edge()
+            self.publish(job)
+            sampled.set()
+
+    def publish(self, job: OpenJob) -> None:
+        config, seen = env_config(self), self.sample(job)
+        job.transaction = replace(seen, metrics={**seen.metrics, "fill": config.device.estimate(seen.job).fill})
+        try:
+            self.analysis_port.write(job.transaction)
+        except SetupError as error:  # such as a faulty reference, which is no fault of the device's
+            config.link.send(error)
+            raise
+
+    def sample(self, job: OpenJob) -> JobTransaction:
+        raise NotImplementedError
+
+
+def failure_of(error: CheckError, cycle: int | None) -> Failure:
+    return Failure(error.kind, str(error), cycle=cycle if error.cycle is None else error.cycle)
 
 
 class JobAgent(uvm_agent):
-    driver: uvm_driver
-    monitor: uvm_subscriber
+    driver_type: ClassVar[type[JobDriver]]
+    monitor_type: ClassVar[type[JobMonitor]]
 
-    def __init__(self, name: str, parent: uvm_component, device: Device) -> None:
-        super().__init__(name, parent)
-        self.sequencer = uvm_sequencer("sequencer", self)
-        device.connect(self)
+    def build_phase(self) -> None:
+        super().build_phase()
+        env_config(self).device.connect(self)  # first, since it may override the others
+        self.sequencer = uvm_sequencer.create("sequencer", self)
+        self.driver = self.driver_type.create("driver", self)
+        self.monitor = self.monitor_type.create("monitor", self)
 
     def connect_phase(self) -> None:
         self.driver.seq_item_port.connect(self.sequencer.seq_item_export)
-        self.driver.ended.connect(self.monitor.analysis_export)

@@ -5,24 +5,43 @@ from dataclasses import dataclass, field
 
 from pyuvm import uvm_sequence_item
 
+from convdv_golden import Job
+
 from ..core.cases import Arrays, Case
 from ..core.results import Failure
 
 
-class CaseItem(uvm_sequence_item):
-    def __init__(self, case: Case) -> None:
-        super().__init__("case")
-        self.case = case
-
-
 @dataclass(frozen=True)
-class Observation:
-    """What a monitor saw of one job. Results go by the keys of `job.results`."""
+class JobTransaction:
+    """A job, and what a monitor saw of it. Results go by the keys of `job.results`."""
 
+    case: Case
     outputs: Arrays = field(default_factory=dict)
     metrics: Mapping[str, float] = field(default_factory=dict)
-    failure: Failure | None = None  # found before any comparison
+    failure: Failure | None = None  # found before any comparison; there may then be no outputs
     unwritten: Arrays = field(default_factory=dict)  # true where an element was never written
     locate: Callable[[str, tuple[int, ...]], tuple[int, int]] | None = None  # an element's address and write cycle
     seconds: float = 0  # that the device took
     events: Collection[str] = ()  # that a scenario brought about
+
+    @property
+    def job(self) -> Job:
+        return self.case.job
+
+    @property
+    def inputs(self) -> Arrays:
+        return self.case.inputs
+
+
+class JobItem(uvm_sequence_item):
+    """A job for the driver. One with a scenario is only set up, and stays open until an `EndItem`."""
+
+    def __init__(self, case: Case) -> None:
+        super().__init__("job")
+        self.case = case
+
+
+class EndItem(uvm_sequence_item):
+    def __init__(self, error: AssertionError | None) -> None:
+        super().__init__("end")
+        self.error = error

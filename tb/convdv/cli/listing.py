@@ -3,8 +3,6 @@
 import argparse
 
 from ..config.sim_config import SimConfig
-from ..testlib.discovery import all_tests
-from ..testlib.suitability import note_left_out, select
 from .options import device_argument
 
 
@@ -15,6 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    from ..testlib.discovery import all_tests  # pyuvm is slow to import
+    from ..testlib.suitability import note_left_out, select
+
     device, tests = SimConfig(device=args.device).load_device(), all_tests(args.device)
     if args.device:
         suited, hollow, impossible = select(tests, device)

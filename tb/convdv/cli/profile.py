@@ -120,7 +120,7 @@ def _profile(entries: Mapping[str, Problem | Refused], out: OutputFolder, args: 
             write_csv(table, rows, sim_config.config, args.clock, counters_of(device))
     if problems:
         _report([row for row in rows if isinstance(row, Row)], device, args)
-        print(f"{running.tally}; results in {args.out}")
+        print(f"{running}; results in {args.out}")
     return running.tally.exit_status
 
 

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 from ..core.results import Result, Tally
 from ..io.output_folder import output_folder
 from ..io.result_files import labelled
-from ..regress.runs import Run, status
 from .debug import debug_failures
 from .options import add_debug_options, add_source_options, add_worker_options, sim_config_from, whole_number
 from .progress import print_problem, progress
 
 if TYPE_CHECKING:
     from ..regress.campaign import Campaign
+    from ..regress.runs import Run
     from ..regress.summary import Facts
 
 _VERDICTS = {"passed": "PASS", "failed": "FAIL", "incomplete": "INCOMPLETE"}
@@ -75,8 +75,9 @@ def _regress(campaign: "Campaign", args: argparse.Namespace) -> int:
     return 0 if summary["verdict"] == "passed" else 1
 
 
-def _run_round(campaign: "Campaign", title: str, runs: Sequence[Run], args: argparse.Namespace) -> None:
+def _run_round(campaign: "Campaign", title: str, runs: Sequence["Run"], args: argparse.Namespace) -> None:
     from ..regress.reports import write_reports
+    from ..regress.runs import status
 
     def on_failure(result: Result) -> None:
         if any(group[0] is result for group in campaign.failures.values()):
@@ -115,5 +116,6 @@ def _last_line(summary: "Facts") -> str:
     totals = summary["totals"]
     worries = ("failed", "not_run", "unchecked_outputs")
     counts = [f"{totals[key]:,} {key.replace('_', ' ')}" for key in worries if totals[key]]
+    counts += [f"against {summary['reference']}"] if "reference" in summary else []
     passed = f"{totals['passed']:,} passed ({totals['several_tiles']:,} estimated to need several tiles)"
     return f"{_VERDICTS[summary['verdict']]} {summary['suite']}: {', '.join([passed, *counts])}"

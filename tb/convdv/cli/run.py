@@ -18,8 +18,10 @@ from ..check.mismatch import against_expect
 from ..config.channel import SimRequest
 from ..config.sim_config import SimConfig, state_seed
 from ..core.cases import Case, Conditions
+from ..core.device import Device
 from ..core.errors import SetupError, note
 from ..core.memory_need import TOO_LARGE, check_memory
+from ..core.reference import expected_results
 from ..core.results import Result
 from ..io.job_files import FileCase, ParsedJob, find_job_files, parse_job, stalled
 from ..io.output_folder import OutputFolder, output_folder, replacing, simulator_files
@@ -62,16 +64,17 @@ def main(args: argparse.Namespace) -> int:
         _refuse_to_overwrite(paths, files, out)
         out.begin([*(f"{glob.escape(name)}.npz" for name in files), *simulator_files() * (args.on == "rtl")])
         with session(out, "run", len(files), args) as running:
+            device = sim_config_from(args).load_device()
             runs = list(_runnable(files, args, running))
             with progress("run", len(runs)) as advance:
-                for run, result in _on_rtl(runs, running) if args.on == "rtl" else _on_golden(runs, running):
+                for run, result in _on_rtl(runs, running) if args.on == "rtl" else _on_golden(runs, device, running):
                     _save_arrays(run.case_spec, result, out.path)
                     if result.status == "passed":
                         cycles = f": {result.metrics['cycles']:,} cycles" if result.metrics else ""
                         print(f"PASS {result.name}{cycles}")
                     advance()
     if runs:
-        print(f"{running.tally}; results in {out.path}")
+        print(f"{running}; results in {out.path}")
     return running.tally.exit_status
 
 
@@ -148,19 +151,19 @@ def _earlier(path: Path) -> FileCase:
     return FileCase(path.stem, file.absolute(), replay.conditions if replay else Conditions())
 
 
-def _on_golden(runs: list[_Run], running: Session) -> Iterator[tuple[_Run, Result]]:
+def _on_golden(runs: list[_Run], device: Device, running: Session) -> Iterator[tuple[_Run, Result]]:
     for run in runs:
         try:
-            result = _computed(run.case_spec)
+            result = _computed(run.case_spec, device)
         except MemoryError:
             result = Result(run.case_spec.name, invalid=f"{run.case_spec.file.path}: {TOO_LARGE}")
         running.record(run.position, result)
         yield run, result
 
 
-def _computed(case_spec: FileCase) -> Result:
+def _computed(case_spec: FileCase, device: Device) -> Result:
     start, loaded = time.perf_counter(), case_spec.file.load()
-    outputs = compute(loaded.job, loaded.inputs)
+    outputs = expected_results(device, loaded.job, loaded.inputs)
     failure = against_expect(Case(case_spec.name, loaded.job, loaded.inputs, loaded.expect), outputs)
     return Result(case_spec.name, failure, seconds=time.perf_counter() - start, outputs=outputs)
 
@@ -177,7 +180,7 @@ def _on_rtl(runs: list[_Run], running: Session) -> Iterator[tuple[_Run, Result]]
         group = by_folder[batch.name]
         # A replay has one verdict: its own, or that of the job before it that failed.
         is_earlier = index < len(group[0].after or ())
-        if is_earlier and result.status == "passed":
+        if result.is_step or (is_earlier and result.status == "passed"):
             continue
         run = group[0 if group[0].after else index]
         result = replace(result, name=run.case_spec.name, outputs={} if is_earlier else result.outputs)

@@ -9,12 +9,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..config.channel import SimRequest
+from ..core.reference import summary_facts
 from ..core.results import Result
 from ..debug.keep import add_history, keep
 from ..io.output_folder import OutputFolder, simulator_files
 from ..io.result_files import ResultFiles, labelled
 from ..sim.executor import Batch, results_as_found
 from .debug import debug_failures
+from .options import sim_config_from
 from .progress import print_problem
 
 
@@ -32,6 +34,11 @@ class Session:
         self._out, self._files, self._args = out, files, args
         self._kept: dict[int, _Kept] = {}
         self._next_write = 0.0
+
+    def __str__(self) -> str:
+        """For a command's last line."""
+        reference = self._files.facts.get("reference")
+        return f"{self.tally}{f', against {reference}' if reference else ''}"
 
     def simulate(self, batches: Sequence[Batch]) -> Iterator[tuple[Batch, int, Result]]:
         """Each result as it is found, with its batch and its place there."""
@@ -79,7 +86,7 @@ class Session:
 @contextmanager
 def session(out: OutputFolder, title: str, planned: int, args: argparse.Namespace, **facts: Any) -> Iterator[Session]:
     """The result files are never green before every job has passed. Failures are investigated at the end."""
-    files = ResultFiles(out.path, title, planned, **facts)
+    files = ResultFiles(out.path, title, planned, **facts, **summary_facts(sim_config_from(args).load_device()))
     files.write()
     running = Session(out, files, args)
     try:

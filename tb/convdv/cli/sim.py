@@ -1,21 +1,16 @@
-"""Run one named test: random jobs back to back, each checked against the golden model."""
+"""Run one named test: random jobs back to back, each checked against the device's reference."""
 
 import argparse
 import time
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from ..config.channel import SimRequest
 from ..config.sim_config import state_seed
-from ..core.cases import LazySequence
 from ..core.errors import SetupError
 from ..io.output_folder import OutputFolder, output_folder, simulator_files
 from ..sim.executor import Batch
 from ..sim.simulators import build_design, build_spec
-from ..testlib.discovery import find_test
-from ..testlib.random_test import RandomCase
-from ..testlib.suitability import require_suited
 from .options import add_device_options, sim_config_from, whole_number
 from .progress import progress
 from .session import session
@@ -42,17 +37,19 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
+    from ..testlib.discovery import find_test  # pyuvm is slow to import
+    from ..testlib.suitability import require_suited, try_cases
+
     test = find_test(args.test, args.device)
     name, count = test.name(), test.count if args.count is None else args.count
     if count > _MOST_JOBS:
         raise SetupError(f"--count: must be at most {_MOST_JOBS:,}, not {count:,}")
     state = state_seed(args.seed, args.zero_state)
     sim_config = replace(
-        sim_config_from(args), memory=args.memory, state_seed=state, waves=args.waves, coverage=args.cov
+        sim_config_from(args), memory=args.memory, state_seed=state, waves=args.waves, coverage=args.cov, test=name
     )
-    device, cases = sim_config.load_device(), LazySequence(partial(RandomCase, test, args.seed), range(1, count + 1))
-    for case_spec in cases[:1]:  # a test that does not suit the device is refused before a build
-        case_spec.load(device)
+    device, cases = sim_config.load_device(), test.specs(args.seed, count)
+    try_cases(cases[:1], device)
     require_suited(test, device)
     build_spec(sim_config)  # a wrong flag is refused before earlier results are cleared
     out.begin(simulator_files())
@@ -63,13 +60,13 @@ def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
         request, start = SimRequest(sim_config, cases, most_failures=_MOST_FAILURES), time.monotonic()
         with progress(name, count) as advance:
             for _, index, result in run.simulate([Batch("", request)]):
-                run.record(index, result, f"{name} job {index + 1} of {count}")
+                run.record(index, result, f"{name} job {result.name.removeprefix('job-')} of {count}")
                 run.keep(index, result, request, index)
-                advance()
+                advance(not result.is_step)
     tally = run.tally
-    skipped = f", {count - tally.total:,} not run" if tally.total < count else ""
+    skipped = f", {count - tally.cases:,} not run" if tally.cases < count else ""
     print(
-        f"{'FAIL' if tally.exit_status else 'PASS'} {name}: {tally}{skipped}; "
+        f"{'FAIL' if tally.exit_status else 'PASS'} {name}: {run}{skipped}; "
         f"{tally.cycles:,} cycles in {time.monotonic() - start:.1f} s; results in {out.path}"
     )
     return tally.exit_status

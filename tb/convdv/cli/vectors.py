@@ -12,11 +12,15 @@ from ..core.errors import SetupError, note
 from ..core.memory_need import TOO_LARGE, check_memory
 from ..io.job_files import find_job_files, parse_job
 from ..io.memory_images import remove_images, write_images
+from ..config.sim_config import SimConfig
+from ..core.reference import expected_results
+from .options import device_argument
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("jobs", nargs="+", type=Path, metavar="JOB", help="a job file, or a folder of them")
     parser.add_argument("--out", type=Path, default=Path("out/vectors"), metavar="DIR", help="default: out/vectors")
+    parser.add_argument("--device", type=device_argument, metavar="FILE", help="an adapter, whose reference gives the results")
     widths = (1, 2, 4, 8, 16, 32, 64)
     parser.add_argument("--word-bytes", type=int, choices=widths, default=4, help="bytes on a line (default: 4)")
 
@@ -35,10 +39,11 @@ def _write(path: Path, folder: Path, args: argparse.Namespace) -> int:
         loaded = file.load()
         for notice in loaded.notices:
             print(f"note: {notice}", file=sys.stderr)
-        if failure := _against_own_expect(path, file.job, loaded.inputs, loaded.expect):
+        results = expected_results(SimConfig(device=args.device).load_device(), file.job, loaded.inputs)
+        if failure := _against_own_expect(Case(str(path), file.job, loaded.inputs, loaded.expect), results):
             print(f"FAIL {failure}", file=sys.stderr)
             return 1
-        write_images(folder, file.job, loaded.inputs, args.word_bytes)
+        write_images(folder, file.job, {**loaded.inputs, **results}, args.word_bytes)
     except (JobError, SetupError, MemoryError) as error:
         print(f"error: {path}: {TOO_LARGE}" if isinstance(error, MemoryError) else f"error: {error}", file=sys.stderr)
         return 2
@@ -46,12 +51,11 @@ def _write(path: Path, folder: Path, args: argparse.Namespace) -> int:
     return 0
 
 
-def _against_own_expect(path: Path, job: Job, inputs: Arrays, expect: Arrays) -> str | None:
-    """The images hold the golden model's results, so there can be none for a job that expects others."""
-    golden = compute(job, inputs) if expect else {}
-    if failure := against_expect(Case(path.stem, job, inputs, expect), golden):
+def _against_own_expect(case: Case, results: Arrays) -> str | None:
+    """The images hold the reference's results, so there can be none for a job that expects others."""
+    if failure := against_expect(case, results):
         first = dict(failure.details)["first"]
-        return f"{path}: on the golden model, {failure.summary}; the first is {first}"
-    if compare(job, expect, golden):
-        note(f"{path}: expect agrees only within the bound, and expect_out.hex holds the golden model's values")
+        return f"{case.name}: on the reference, {failure.summary}; the first is {first}"
+    if compare(case.job, case.expect, results):
+        note(f"{case.name}: expect agrees only within the bound, and expect_out.hex holds the reference's values")
     return None

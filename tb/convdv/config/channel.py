@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
-from ..core.cases import CaseSpec
+from ..core.cases import Case, CaseSpec
 from ..core.errors import SetupError
 from ..core.results import Result
 from .sim_config import SimConfig
@@ -20,7 +20,7 @@ class SimRequest(NamedTuple):
     sim_config: SimConfig
     cases: Sequence[CaseSpec]
     keeps_outputs: bool = False  # those of a failure are always kept
-    measures_errors: bool = False  # adds the error norms to each result's figures
+    measures_errors: bool = False  # adds the error norms to each result's metrics
     most_failures: int | None = None
     time_limit: float | None = None  # seconds
     plusargs: tuple[str, ...] = ()
@@ -30,6 +30,7 @@ class Allocated(NamedTuple):
     """Sent before a job starts, so that its addresses are known even if the simulator dies."""
 
     addresses: Mapping[str, int]
+    case: Case | None
 
 
 class PhasesDone:
@@ -51,5 +52,5 @@ class Link(NamedTuple):
 
 def connect() -> Link:
     connection: Connection[Any, Any] = Connection(int(os.environ[DESCRIPTOR_VARIABLE]))
-    connection.recv().load_device()  # first, since the order may name a test of the device's adapter
+    connection.recv().load_device()  # first, since the request may name a test of the device's adapter
     return Link(connection.recv(), connection)

@@ -22,6 +22,7 @@ class SimConfig:
     coverage: bool = False
     probes: bool = False
     device: Path | None = None  # an adapter file; None is the default plug-in
+    test: str | None = None  # the named test, whose components the simulator builds
     started_in: Path | None = None  # on a worker, what stands for the command's current folder
 
     @property
@@ -40,7 +41,7 @@ class SimConfig:
     @property
     def build_key(self) -> "SimConfig":
         """Equal for benches that share a build."""
-        return replace(self, memory="hdl", state_seed=1)
+        return replace(self, memory="hdl", state_seed=1, test=None)
 
     @property
     def config_names(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
@@ -24,6 +24,7 @@ class Conditions:
     labels: Mapping[str, str] = field(default_factory=dict)  # names under which tensors outlive this job
     keep: tuple[str, ...] = ()  # labels that earlier jobs left in memory
     scenario: str | None = None  # what is done to the device before the job proper
+    sequence: tuple[int, int] | None = None  # for a replay: the seed and number of a sequence that runs the job
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,26 @@ class CaseSpec(Protocol):
         """`device` is a `Device`, a class that is itself written in terms of cases."""
 
 
+class SequenceRun(NamedTuple):
+    """One run of a directed test's sequence, whose jobs only the simulator can make."""
+
+    seed: int
+    number: int  # from 1
+
+    @property
+    def name(self) -> str:
+        return f"job-{self.number}"
+
+    def load(self, device: Any) -> Case:
+        raise TypeError("only a simulator can run a sequence")
+
+
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class LazySequence(Sequence[T]):
-    """Makes each item from its number when it is asked for, so that a million recipes take no memory."""
+    """Makes each item from its number when it is asked for, so that a million cases take no memory."""
 
     make: Callable[[int], T]
     numbers: range

@@ -43,7 +43,8 @@ class Device:
     coverpoints: Sequence[Coverpoint | Cross] = ()  # besides the framework's
     counters: ClassVar[Mapping[str, str | None]] = {}  # for the profiler; one of stalled cycles has a column's heading
     edges: Sequence[int] = (4,)  # widths that random sizes should fall on either side of
-    scenarios: Collection[str] = ()  # what tests may do to it besides running jobs
+    scenarios: Collection[str] = ()  # what tests may do to it besides running jobs: a `Scenario` class by name
+    test_modules: ClassVar[Sequence[str]] = ()  # the names of modules with tests of its own
 
     dut: Any  # the top module, in the simulator
 
@@ -130,9 +131,9 @@ class MemoryMappedDevice(Device):
         return self.harness.axil_master(host)
 
     async def launch(self, job: Job, addresses: Mapping[str, int]) -> Mapping[str, float] | None:
-        """Start the device on tensors that are in place, and return when it has finished, with any figures."""
+        """Start the device on tensors that are in place, and return when it has finished, with any metrics."""
         raise NotImplementedError
 
     async def play(self, scenario: str, context: Any) -> None:
-        """Instead of `launch`: do one of `scenarios` to the device, and leave the job's right result in memory."""
+        """In place of a `Scenario`, where `scenarios` lists only names."""
         raise NotImplementedError

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, get_args
 
-from .cases import Arrays
+from .cases import Arrays, Case
 
 Status = Literal["passed", "failed", "invalid"]
 
@@ -44,6 +44,8 @@ class Result:
     failed_at_end: bool = False  # only when the simulator ended, so a job after it would have hidden the failure
     bins: frozenset[str] = frozenset()  # of functional coverage
     folder: Path | None = None  # where a failure was saved
+    is_step: bool = False  # a job of a sequence that goes on, so another result of its case follows
+    case: Case | None = None  # the job of a sequence, which only the simulator could make
 
     @property
     def status(self) -> Status:
@@ -70,7 +72,7 @@ class Tally:
 
     def __init__(self, results: Iterable[Result] = ()) -> None:
         self.counts = Counter[Status]()
-        self.cycles = self.unchecked = 0
+        self.cases = self.cycles = self.unchecked = 0
         self.seconds = 0.0
         self._is_blind = True
         for result in results:
@@ -78,19 +80,16 @@ class Tally:
 
     def add(self, result: Result) -> None:
         self.counts[result.status] += 1
+        self.cases += not result.is_step
         self.cycles += int(result.metrics.get("cycles", 0))
         self.unchecked += int(result.metrics.get("unchecked", 0))
         self.seconds += result.seconds
         self._is_blind &= result.status == "passed" and result.metrics.get("checked") == 0
 
     @property
-    def total(self) -> int:
-        return self.counts.total()
-
-    @property
     def compared_nothing(self) -> bool:
         """There was no job, or the tolerances were so wide that a device which gives only zeros would have passed."""
-        return not self.total or (self._is_blind and self.unchecked > 0)
+        return not self.cases or (self._is_blind and self.unchecked > 0)
 
     @property
     def exit_status(self) -> int:

@@ -1,4 +1,4 @@
-"""Takes a saved failure, shrinks it, places it and shows it."""
+"""Takes a saved failure, shrinks it, localises it and shows it."""
 
 import json
 import math
@@ -11,6 +11,7 @@ from ..config.sim_config import SimConfig
 from ..core.cases import Case
 from ..core.debug_hooks import Finding
 from ..core.errors import SetupError, note
+from ..core.reference import reference_name
 from ..core.results import Result
 from ..io.job_files import FileCase, parse_job
 from ..io.replay import Replay, read_replay
@@ -43,11 +44,13 @@ def investigate(folder: Path, sources: SimConfig, shrink_seconds: float) -> Line
         runs = {"The job": (trial.case, results[-1])}
         (folder / "sim.log").write_bytes((work / "sim.log").read_bytes())
 
-        # The device agrees with the golden model when only `expect` differs, so there is nothing to shrink or place.
-        lines: Lines = [("note", "the device agrees with the golden model")] if failure.kind == "expect" else []
+        # When only `expect` differs, there is nothing to shrink or localise.
+        agrees = f"the device agrees with {reference_name(trial.sim_config.load_device())}"
+        lines: Lines = [("note", agrees)] if failure.kind == "expect" else []
         drawing, result = Drawing(), results[-1]
         if not lines:
-            trial, result = shrink(trial, result, shrink_seconds, work)
+            if not trial.case.conditions.sequence:  # which would make the same jobs again
+                trial, result = shrink(trial, result, shrink_seconds, work)
             assert result.failure
             save_trial(folder / "min.toml", trial, result.failure.summary)
             outputs = [math.prod(case.job.result.shape) for case in (trial.case, runs["The job"][0])]
@@ -90,7 +93,7 @@ def _localise_and_show(folder: Path, trial: Trial, result: Result, work: Path, l
     try:
         build_design(trial.sim_config)
     except SetupError:  # the probes name signals, which this copy of the RTL may have renamed
-        lines.append(("note", "the probes do not compile with this RTL, so the fault is not placed"))
+        lines.append(("note", "the probes do not compile with this RTL, so the fault is not localised"))
         trial = trial._replace(sim_config=replace(trial.sim_config, probes=False))
 
     finding = probe(trial, failure, start_ps, debug_hooks, work)

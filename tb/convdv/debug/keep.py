@@ -6,7 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..config.channel import SimRequest
-from ..config.sim_config import SimConfig
+from ..config.sim_config import ZERO_STATE, SimConfig
+from ..core.cases import SequenceRun
 from ..core.errors import SetupError
 from ..core.results import Result
 from ..io.output_folder import OutputFolder
@@ -16,9 +17,11 @@ from .trial import Trial, pinned
 
 
 def keep(result: Result, request: SimRequest, index: int, out: OutputFolder) -> Result:
-    """`result` is the failure of the order's recipe number `index`, from 0. It gains the command that replays it."""
+    """`result` is the failure of the request's case number `index`, from 0. It gains the command that replays it."""
     assert result.failure
-    folder = None
+    folder, spec = None, request.cases[index]
+    if isinstance(spec, SequenceRun) and not result.case:  # it failed before its first job
+        return result.with_details(("replay", sim_command(request.sim_config, spec.seed, spec.number)))
     try:
         trial = _alone(result, request, index)
         folder = out.new_failure(result.name)
@@ -35,6 +38,8 @@ def keep(result: Result, request: SimRequest, index: int, out: OutputFolder) -> 
 def add_history(result: Result, request: SimRequest, index: int) -> Result:
     """Give a kept failure the earlier jobs that it needs. That can take minutes."""
     failure, folder = result.failure, result.folder
+    if failure and folder and result.case:
+        return _without_its_sequence(result, _alone(result, request, index))
     if not (failure and folder and result.earlier) or failure.kind in ("timeout", "expect"):
         return result
     before = request.cases[index - min(result.earlier, MOST_EARLIER) : index]
@@ -60,9 +65,33 @@ def add_history(result: Result, request: SimRequest, index: int) -> Result:
     return result
 
 
+def _without_its_sequence(result: Result, trial: Trial) -> Result:
+    """A job that fails by itself can be shrunk."""
+    assert result.failure and result.folder
+    plain = trial._replace(case=replace(trial.case, conditions=replace(trial.case.conditions, sequence=None)))
+    with TemporaryDirectory() as work:
+        for candidate in (plain, trial):
+            again = candidate.run(Path(work))[-1].failure
+            if again and again.signature == result.failure.signature:
+                save_trial(result.folder / "job.toml", candidate, again.summary)
+                return (
+                    result
+                    if candidate is plain
+                    else result.with_details(("needs", "its sequence, which the replay runs"))
+                )
+    assert trial.case.conditions.sequence
+    rerun = sim_command(trial.sim_config, *trial.case.conditions.sequence)
+    return result.with_details(("note", f"it needs the sequences before it, so only this repeats it: {rerun}"))
+
+
 def _alone(result: Result, request: SimRequest, index: int) -> Trial:
-    sim_config = replace(request.sim_config, waves=False, coverage=False)
-    return Trial(sim_config, (), pinned(request.cases[index].load(sim_config.load_device()), result))
+    sim_config, spec = replace(request.sim_config, waves=False, coverage=False), request.cases[index]
+    if isinstance(spec, SequenceRun):
+        assert result.case
+        case = replace(result.case, conditions=replace(result.case.conditions, sequence=(spec.seed, spec.number)))
+    else:
+        case = spec.load(sim_config.load_device())
+    return Trial(sim_config, (), pinned(case, result))
 
 
 def save_trial(path: Path, trial: Trial, comment: str) -> None:
@@ -74,3 +103,11 @@ def save_trial(path: Path, trial: Trial, comment: str) -> None:
 
 def replay_command(job_file: Path, sim_config: SimConfig) -> str:
     return shlex.join(["convdv", "run", str(job_file), *sim_config.source_flags, "--waves"])
+
+
+def sim_command(sim_config: SimConfig, seed: int, count: int) -> str:
+    """Repeats the first cases of a named test."""
+    flags = ["--config", sim_config.config, "--seed", str(seed), "--count", str(count)]
+    flags += ["--memory", sim_config.memory] if sim_config.memory != "hdl" else []
+    flags += ["--zero-state"] if sim_config.state_seed == ZERO_STATE else []
+    return shlex.join(["convdv", "sim", str(sim_config.test), *flags, *sim_config.source_flags])

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convdv_golden import compute, job_keys
+from convdv_golden import job_keys
 
 from ..check.mismatch import element_name, expect_tolerance, shown_value, tolerance, wrong_elements
 from ..core.cases import Case
 from ..core.device import Device
+from ..core.reference import expected_results
 from ..core.results import Result
 from ..io.pages import write_page
 from .drawings import ErrorMap, Trace, error_map
@@ -54,7 +55,7 @@ def _view(title: str, case: Case, result: Result, device: Device) -> _View:
     if result.failure.kind == "expect":
         expected, bound = case.expect[key], expect_tolerance(case)
     else:
-        expected, bound = compute(case.job, case.inputs)[key], tolerance(device, case)
+        expected, bound = expected_results(device, case.job, case.inputs)[key], tolerance(device, case)
     spec, actual = case.job.results[key], result.outputs[key]
     wrong = wrong_elements(expected, actual, bound if key == "out" else None)
     wrong[first] = True  # it may hold the right value without having been written

@@ -21,7 +21,7 @@ class Trial(NamedTuple):
         """The results up to the first failure."""
         cases: list[CaseSpec] = [*self.earlier, self.case]
         request = SimRequest(self.sim_config, cases, most_failures=1, time_limit=seconds, plusargs=tuple(plusargs))
-        return list(simulate(request, work))
+        return [result for result in simulate(request, work) if not result.is_step]
 
     def failed(self, results: Sequence[Result]) -> bool:
         """Whether it was the case itself that failed."""
@@ -34,4 +34,6 @@ class Trial(NamedTuple):
 
 
 def pinned(case: Case, result: Result) -> Case:
+    if result.case:  # the job at which its sequence ended
+        case = replace(result.case, conditions=replace(result.case.conditions, sequence=case.conditions.sequence))
     return replace(case, conditions=replace(case.conditions, addresses=dict(result.addresses)))

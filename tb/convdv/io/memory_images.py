@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from convdv_golden import Job, Role, byte_roles, compute, job_keys, pack
+from convdv_golden import Job, Role, byte_roles, job_keys, pack
 
 from ..core.cases import Arrays
 from ..core.errors import SetupError
@@ -24,13 +24,14 @@ def remove_images(folder: Path) -> None:
                 (folder / Path(name).name).unlink(missing_ok=True)
 
 
-def write_images(folder: Path, job: Job, inputs: Arrays, word_bytes: int) -> None:
+def write_images(folder: Path, job: Job, arrays: Arrays, word_bytes: int) -> None:
+    """`arrays` holds the inputs and the results."""
     stems = [*job.inputs, *(f"{kind}_{key}" for key in job.results for kind in ("expect", "care"))]
     for path in (folder / "index.json", *(folder / f"{stem}.hex" for stem in stems)):
         if path.exists():
             raise SetupError(f"{path}: would be overwritten, and convdv did not write it; choose another --out")
     folder.mkdir(parents=True, exist_ok=True)
-    arrays, files = {**inputs, **compute(job, inputs)}, {}
+    files = {}
     for key, spec in (job.inputs | job.results).items():
         memory = np.zeros(spec.nbytes, np.uint8)
         pack(arrays[key], spec, memory)

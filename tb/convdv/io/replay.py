@@ -52,6 +52,7 @@ def save_case(path: Path, case: Case, sim_config: SimConfig, comment: str = "", 
             "device": sim_config.device and str(sim_config.device),
             "rtl": sim_config.rtl and str(sim_config.rtl),
         },
+        "test": sim_config.test,
         "config": sim_config.config,
         "memory": sim_config.memory,
         "state_seed": sim_config.state_seed,
@@ -72,6 +73,7 @@ def read_replay(job_file: Path) -> Replay | None:
         sim_config = SimConfig(
             str(fields.pop("config")), memory=fields.pop("memory"), state_seed=int(fields.pop("state_seed"))
         )
+        sim_config = replace(sim_config, test=(test := fields.pop("test", None)) and str(test))
         after = tuple(path.parent / name for name in fields.pop("after"))
         recorded = fields.pop("sources", None)
         sources = recorded and {key: recorded[key] and str(recorded[key]) for key in ("top", "device", "rtl")}

@@ -37,9 +37,9 @@ class ResultFiles:
 
     def __init__(self, folder: Path, title: str, planned: int, **facts: Any) -> None:
         self.tally = Tally()
-        self._folder, self._title, self._planned, self._facts = folder, title, planned, facts
+        self._folder, self._title, self._planned, self.facts = folder, title, planned, facts
         self._rows = sqlite3.connect("")
-        self._rows.execute("create table results (position integer primary key, json, xml)")
+        self._rows.execute("create table results (position, name, json, xml, unique (position, name))")
 
     def add(self, position: int, result: Result) -> None:
         self.update(position, result)
@@ -47,13 +47,13 @@ class ResultFiles:
 
     def update(self, position: int, result: Result) -> None:
         """For a failure that has gained details."""
-        row = position, json.dumps(result_entry(result)), _xml(self._title, result)
-        self._rows.execute("replace into results values (?, ?, ?)", row)
+        row = position, ascii(result.name), json.dumps(result_entry(result)), _xml(self._title, result)
+        self._rows.execute("replace into results values (?, ?, ?, ?)", row)
 
     def write(self) -> None:
-        tally, facts = self.tally, dict(self._facts)
-        if tally.total < self._planned:
-            facts["not_run"] = self._planned - tally.total
+        tally, facts = self.tally, dict(self.facts)
+        if tally.cases < self._planned:
+            facts["not_run"] = self._planned - tally.cases
         elif tally.compared_nothing:
             facts["compared_nothing"] = True
         with replacing(self._folder / "results.json") as draft, draft.open("w") as file:
@@ -73,12 +73,12 @@ class ResultFiles:
             xml.write(b"</testsuite></testsuites>\n")
 
     def _column(self, name: str) -> Iterator[Any]:
-        return (value for (value,) in self._rows.execute(f"select {name} from results order by position"))
+        return (value for (value,) in self._rows.execute(f"select {name} from results order by position, rowid"))
 
 
 def verdict_cases(title: str, tally: Tally, planned: int) -> list[Result]:
     """What is wrong with a run as a whole is one more case, or a reader of results.xml alone would see a pass."""
-    if (left := planned - tally.total) and not tally.counts["failed"]:
+    if (left := planned - tally.cases) and not tally.counts["failed"]:
         return [Result(title, invalid=f"{left:,} of {planned:,} jobs did not run")]
     return [Result(title, Failure("check", "the run compared nothing"))] if tally.compared_nothing else []
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..config.sim_config import SimConfig, state_seed
 from ..core.errors import SetupError
-from ..core.results import Groups, Result, grouped
+from ..core.results import Groups, Result, Tally, grouped
 from ..coverage.closure import closure_cases
 from ..io.output_folder import COVERAGE_FILES, OutputFolder, simulator_files
 from ..sim.digests import design_digest
@@ -116,9 +116,9 @@ class Campaign:
             raise SetupError("the RTL changed during the regression; give a copy of it with --rtl")
         for index, result in enumerate(results):
             if result.failure:
-                results[index] = searched(result, run, index, self.failures)
+                results[index] = searched(result, run, Tally(results[:index]).cases, self.failures)
         bins = Counter(name for result in results for name in result.bins)
-        record = Record([replace(result, addresses={}, bins=frozenset()) for result in results], bins)
+        record = Record([replace(result, addresses={}, case=None, bins=frozenset()) for result in results], bins)
         append(self.out, run.name, record)
         self.records[run.name] = record
         del self._under_way[run.name]

@@ -12,7 +12,7 @@ from ..core.device import Device
 from ..core.errors import SetupError, note, suggest
 from ..sim.digests import bench_digest, design_digest
 from ..testlib.discovery import all_tests
-from ..testlib.suitability import note_left_out, select, shortfall
+from ..testlib.suitability import note_left_out, select, shortfall, try_cases
 from .coverage import cover_points
 from .journal import Identity
 from .plan import Feature, Known, plain_plan, read_plan
@@ -86,7 +86,7 @@ def _suited(runs: tuple[Run, ...], where: str, has_no_plan: bool) -> tuple[Run, 
     for (test, config), run in {(run.test, run.sim_config.config): run for run in runs}.items():
         device = run.sim_config.load_device()
         try:
-            run.cases[0].load(device)
+            try_cases(run.cases[:1], device)
             reason = shortfall(tests[test], device) if run.sim_config.device else None
         except SetupError as error:
             if not has_no_plan:

@@ -1,20 +1,18 @@
 """A run is one test on one configuration with one seed. A record is what became of it."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import product
 from typing import Literal, NamedTuple
 
 from ..config.channel import SimRequest
-from ..config.sim_config import ZERO_STATE, SimConfig, state_seed
-from ..core.cases import CaseSpec, LazySequence
+from ..config.sim_config import SimConfig, state_seed
+from ..core.cases import CaseSpec
 from ..core.results import Result, Tally
+from ..debug.keep import sim_command
 from ..sim.executor import Batch
 from ..testlib.discovery import all_tests
-from ..testlib.random_test import RandomCase
 from .plan import Suite
 
 CLOSURE = "closure"
@@ -44,14 +42,7 @@ class Run(NamedTuple):
 
     def command(self, jobs: int) -> str | None:
         """Repeats the run's first jobs."""
-        flags = ["--config", self.sim_config.config, "--seed", str(self.seed), "--count", str(jobs)]
-        flags += ["--memory", self.sim_config.memory] if self.sim_config.memory != "hdl" else []
-        flags += ["--zero-state"] if self.sim_config.state_seed == ZERO_STATE else []
-        return (
-            None
-            if self.test == CLOSURE
-            else shlex.join(["convdv", "sim", self.test, *flags, *self.sim_config.source_flags])
-        )
+        return None if self.test == CLOSURE else sim_command(self.sim_config, self.seed, jobs)
 
 
 class Record(NamedTuple):
@@ -68,8 +59,8 @@ def status(run: Run, record: Record | None) -> RunStatus:
         return "not run"
     if run.test != CLOSURE and Tally(record.results).compared_nothing:  # closure may aim at nothing but overflow
         return "failed"
-    passed = sum(result.status == "passed" for result in record.results)
-    return "passed" if 0 < passed == len(run.cases) == len(record.results) else "failed"
+    tally = Tally(record.results)
+    return "passed" if 0 < tally.cases == len(run.cases) and tally.counts.keys() == {"passed"} else "failed"
 
 
 def run_seed(seed: int, number: int) -> int:
@@ -85,9 +76,6 @@ def planned_runs(suite: Suite, seed: int, sources: SimConfig) -> Iterator[Run]:
             own = run_seed(seed, seeds_used[name])
             state = state_seed(own, entry.zero_state)
             sim_config = replace(
-                sources, config=config, memory=entry.memory, state_seed=state, coverage=entry.code_coverage
+                sources, config=config, memory=entry.memory, state_seed=state, coverage=entry.code_coverage, test=name
             )
-            numbers = range(1, (entry.jobs or tests[name].count) + 1)
-            yield Run(
-                name, own, sim_config, LazySequence(partial(RandomCase, tests[name], own), numbers), entry.time_limit
-            )
+            yield Run(name, own, sim_config, tests[name].specs(own, entry.jobs or tests[name].count), entry.time_limit)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..core.results import Result
+from ..core.reference import summary_facts
+from ..core.results import Result, Tally
 from .campaign import Campaign
 from .coverage import Coverage, Metric
 from .plan import Feature
@@ -22,6 +23,7 @@ def summarise(campaign: Campaign, coverage: Coverage) -> Facts:
     return {
         "suite": regression.suite,
         "seed": regression.seed,
+        **summary_facts(regression.sim_config.load_device()),
         "rtl_digest": regression.design_digest,
         "verdict": "failed" if failed else "passed" if campaign.complete else "incomplete",
         "complete": campaign.complete,
@@ -48,7 +50,7 @@ def _run(run: Run, record: Record | None) -> Facts:
         "status": status(run, record),
         "passed": len(passed),
         "failed": len(results) - len(passed),
-        "not_run": len(run.cases) - len(results),
+        "not_run": len(run.cases) - Tally(results).cases,
         "several_tiles": sum(result.metrics.get("fill", 0) > 1 for result in passed),
         "unchecked_outputs": int(sum(result.metrics.get("unchecked", 0) for result in passed)),
         "cycles": int(sum(result.metrics.get("cycles", 0) for result in passed)),

@@ -1,7 +1,7 @@
 """Runs batches of cases side by side, each in a simulator process of its own, here or on a cluster."""
 
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from importlib.util import find_spec
@@ -63,7 +63,7 @@ def _on_cluster(
 
     with closing(run_on_cluster([(batch.request, out / batch.name) for batch in batches], scheduler, workers)) as ended:
         for number, results in ended:
-            yield from ((batches[number], index, result) for index, result in enumerate([*results, None]))
+            yield from ((batches[number], index, result) for index, result in [*_indexed(results), (0, None)])
 
 
 def _here(batches: Sequence[Batch], out: Path, workers: int | None) -> Generator[Found, None, None]:
@@ -87,10 +87,17 @@ def _run(batch: Batch, out: Path, stop: Event, found: SimpleQueue[Found]) -> Non
     try:
         (out / batch.name).mkdir(parents=True, exist_ok=True)
         with closing(simulate(batch.request, out / batch.name, stop)) as results:
-            for index, result in enumerate(results):
+            for index, result in _indexed(results):
                 found.put((batch, index, result))
     finally:
         found.put((batch, len(batch.request.cases), None))
+
+
+def _indexed(results: Iterable[Result]) -> Iterator[tuple[int, Result]]:
+    index = 0
+    for result in results:
+        yield index, result
+        index += not result.is_step
 
 
 def grouped_by_cycles(cycles: Sequence[float]) -> Iterator[range]:

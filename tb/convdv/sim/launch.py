@@ -6,7 +6,7 @@ A pass needs the scoreboard's word, a log without errors, and a simulator that e
 import math
 import subprocess
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -27,7 +27,7 @@ from .post_mortem import cause_of_death, logged_failure
 from .simulators import simulator_for
 from .tools.tether import tethered
 
-_TEST_MODULE = "convdv.uvm.env"
+_TEST_MODULE = "convdv.testlib.entry"
 _POLL_SECONDS = 0.2
 _FINISH_SECONDS = 300
 
@@ -43,7 +43,7 @@ class _Simulator(NamedTuple):
 def simulate(
     request: SimRequest, folder: Path, stop: Event | None = None, backend: Simulator | None = None
 ) -> Generator[Result, None, None]:
-    """A result for each recipe, in order, up to the last failure allowed. Logs and waves go to `folder`.
+    """A result for each case, after any steps of its sequence, up to the last failure allowed. Logs go to `folder`.
 
     A failure ends its simulator, and the next case gets a new one.
     """
@@ -56,7 +56,8 @@ def simulate(
         suffix = "" if number == 1 else f"-{number}"
         with _started(backend, executable, spec, request, folder.resolve(), suffix) as simulator:
             for earlier, case_spec in enumerate(request.cases):
-                result = _next_result(simulator, case_spec.name, spec, deadline, stop or Event())
+                while (result := _next_result(simulator, case_spec.name, spec, deadline, stop or Event())).is_step:
+                    yield replace(result, case=None)
                 if result.failure or earlier == len(request.cases) - 1:
                     _let_finish(simulator.process, stop or Event())
                     if not result.failure and (late := _failure_at_the_end(simulator, spec)):
@@ -121,12 +122,12 @@ def _failure_at_the_end(simulator: _Simulator, spec: BuildSpec) -> Failure | Non
 
 
 def _next_result(simulator: _Simulator, name: str, spec: BuildSpec, deadline: float, stop: Event) -> Result:
-    addresses: Mapping[str, int] = {}
+    started = Allocated({}, None)
     while not stop.is_set():
         if time.monotonic() > deadline:
             simulator.process.kill()
             failure = Failure("timeout", "the run passed its time limit", (("log", str(simulator.log)),))
-            return Result(name, failure, addresses=addresses)
+            return Result(name, failure, addresses=started.addresses, case=started.case)
         try:
             message = simulator.connection.recv() if simulator.connection.poll(_POLL_SECONDS) else None
         except (EOFError, OSError):
@@ -138,9 +139,10 @@ def _next_result(simulator: _Simulator, name: str, spec: BuildSpec, deadline: fl
         if isinstance(message, SetupError):
             raise message
         if isinstance(message, Allocated):
-            addresses = message.addresses
+            started = message
         elif isinstance(message, Result):
-            return _with_logged_error(replace(message, addresses=addresses), simulator, spec)
+            result = replace(message, addresses=started.addresses, case=started.case)
+            return _with_logged_error(result, simulator, spec)
     raise CancelledError
 
 

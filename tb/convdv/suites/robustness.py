@@ -1,72 +1,34 @@
-"""Tests of the registers, of errors and resets, and of a difficult bus. Each ends with a job that must be right."""
+"""Tests of errors and resets, and of a difficult bus. Each ends with a job that must be right."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from convdv import RandomJobsTest, conv_jobs, pool_jobs, transpose_jobs
+from convdv import RandomJobsTest, conv_jobs, every_kind, transpose_jobs
 from convdv.core.cases import Case
 from convdv.core.device import Device, StreamingDevice
 from convdv.core.timing import CHANNELS, BusTiming, back_pressure
 from convdv.testlib import needs
 
-_CONVOLUTIONS = {
-    "op": ["conv_fprop", "conv_dgrad", "conv_wgrad"],
-    "dtype": ["int8", "int8", "int8", "e4m3", "e5m2", "float16", "bfloat16", "float32"],
-    "dims": [2, 2, 2, 3],
-    "groups": [1, 1, 1, 1, 2, 3, 8],
-    "split_k": [1, 1, 1, 1, 2, 3],
-}
-_EVERY_KIND = (
-    *[conv_jobs(**_CONVOLUTIONS)] * 4,
-    pool_jobs(),
-    pool_jobs(op="pool_bwd"),
-    transpose_jobs(),
-)
-
-
-class Registers(RandomJobsTest):
-    """Reset values, access rights, byte strobes, unmapped addresses and the interrupt's mask."""
-
-    jobs = conv_jobs()
-    scenarios = ("registers",)
-    count = 4
-
-
-class BitBash(RandomJobsTest):
-    """Walks a one through every bit of every register."""
-
-    jobs = conv_jobs()
-    scenarios = ("bit_bash",)
-    count = 1
-
 
 class ResetMidJob(RandomJobsTest):
     """A reset at a random cycle of a job, which then runs again."""
 
-    jobs = _EVERY_KIND
+    jobs = every_kind()
     scenarios = ("reset_mid_job",)
 
 
 class BusErrors(RandomJobsTest):
     """SLVERR and DECERR on reads and writes: the launch ends and says so, and the next one is right."""
 
-    jobs = _EVERY_KIND
+    jobs = every_kind()
     scenarios = ("bus_error",)
-
-
-class IllegalSetup(RandomJobsTest):
-    """Each rule of a set-up broken in turn: the device refuses, and touches no memory."""
-
-    jobs = _EVERY_KIND
-    scenarios = ("illegal_setup",)
-    count = 20
 
 
 class StartWhileBusy(RandomJobsTest):
     """A second start, and new register values, while a launch runs: it is flagged, and changes nothing."""
 
-    jobs = _EVERY_KIND
+    jobs = every_kind()
     scenarios = ("start_while_busy",)
 
 
@@ -93,7 +55,7 @@ class BurstsAt4k(RandomJobsTest):
 class BackPressure(RandomJobsTest):
     """Stalls of hundreds of cycles on one AXI channel or stream at a time, which fill every queue behind it."""
 
-    jobs = _EVERY_KIND
+    jobs = every_kind()
     count = 25
 
     def timing(self, rng: np.random.Generator) -> BusTiming:
@@ -112,7 +74,7 @@ class BackPressure(RandomJobsTest):
 class Stress(RandomJobsTest):
     """Every kind of job back to back, with resets, bus errors and stray starts among them."""
 
-    jobs = _EVERY_KIND
+    jobs = every_kind()
     scenarios = (*[None] * 12, "reset_mid_job", "bus_error", "start_while_busy")
     _needs = (needs.scenarios("reset_mid_job", "bus_error", "start_while_busy"),)
     count = 200

@@ -1,4 +1,4 @@
-"""The named tests. Every `RandomJobsTest` in `convdv.suites`, or in a device's adapter, is found by itself."""
+"""The named tests. Every test in `convdv.suites`, or in a device's adapter, is found by itself."""
 
 import importlib
 import pkgutil
@@ -6,11 +6,12 @@ from inspect import isabstract
 from pathlib import Path
 from types import ModuleType
 
-from ..config.adapter import adapter_module, defined_in, imported_by
+from ..config.adapter import adapter_module, default_device, defined_in, device_class, imported_by
 from ..core.errors import SetupError, note, suggest
-from .random_test import RandomJobsTest, is_users
+from .named import NamedTest, is_users
+from .random_test import RandomJobsTest
 
-Test = type[RandomJobsTest]
+Test = type[NamedTest]
 
 
 def all_tests(adapter: Path | None = None) -> dict[str, Test]:
@@ -19,6 +20,8 @@ def all_tests(adapter: Path | None = None) -> dict[str, Test]:
     modules = [
         importlib.import_module(f"{suites.__name__}.{found.name}") for found in pkgutil.iter_modules(suites.__path__)
     ]
+    device = device_class(adapter.absolute()) if adapter else default_device()
+    modules += map(importlib.import_module, device.test_modules)
     found = [test for module in modules for test in _tests(defined_in(module))]
     if adapter:
         found += [*imported_tests(adapter), *_tests(defined_in(adapter_module(adapter.absolute())))]
@@ -46,11 +49,12 @@ def find_test(name: str, adapter: Path | None = None) -> Test:
 
 
 def _tests(classes: list[type]) -> list[Test]:
-    return [test for test in classes if issubclass(test, RandomJobsTest) and not test.__name__.startswith("_")]
+    return [test for test in classes if issubclass(test, NamedTest) and not test.__name__.startswith("_")]
 
 
 def _is_only_a_base(test: Test) -> bool:
-    draws = hasattr(test, "jobs") or hasattr(test, "length") or test.case is not RandomJobsTest.case
+    draws = any(hasattr(test, name) for name in ("jobs", "length", "sequence"))
+    draws |= issubclass(test, RandomJobsTest) and test.case is not RandomJobsTest.case
     return isabstract(test) or (not draws and bool(test.__subclasses__()))
 
 

@@ -1,27 +1,25 @@
-"""What a named test is: a recipe for any number of cases, each of which follows from the seed and its number."""
+"""Tests of random jobs, each of which follows from the seed and its own number."""
 
-import re
-import zlib
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from convdv_golden import DATA_STYLES, Job, random_inputs
 
-from ..core.cases import Arrays, Case, Conditions
+from ..core.cases import Arrays, Case, CaseSpec, LazySequence
 from ..core.device import Device
 from ..core.errors import SetupError
-from ..core.timing import BusTiming, random_timing
 from ..stimulus.randomizer import Jobs
 from ..stimulus.sizing import draw_job
+from .named import NamedTest, is_users
 from .needs import Need
 
 
-class RandomJobsTest:
-    """Subclass this in a module of `convdv.suites`. `ConvFprop` is the test `conv_fprop`."""
+class RandomJobsTest(NamedTest):
+    """Runs random jobs back to back."""
 
     jobs: ClassVar[Jobs | Sequence[Jobs]]
     count: ClassVar[int] = 50  # jobs, unless the command says otherwise
@@ -30,23 +28,18 @@ class RandomJobsTest:
     _needs: ClassVar[Sequence[Need]] = ()  # where one is not met, the test is left out
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         if "jobs" in vars(cls) and is_users(cls):
             if isinstance(cls.jobs, Jobs):
                 cls.jobs = cls.jobs.as_typed(cls.name())
             elif isinstance(cls.jobs, Sequence):
                 cls.jobs = [kind.as_typed(cls.name()) for kind in cls.jobs]
-        if not isinstance(cls.count, Integral):
-            raise TypeError(f"the count of {cls.name()} must be a whole number, not {cls.count!r}")
         if isinstance(cls.data, str):
             cls.data = (cls.data,)
 
     @classmethod
-    def name(cls) -> str:
-        return re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
-
-    def timing(self, rng: np.random.Generator) -> BusTiming:
-        """The memory's behaviour during one job."""
-        return random_timing(rng) if rng.random() < 0.75 else BusTiming()
+    def specs(cls, seed: int, count: int) -> Sequence[CaseSpec]:
+        return LazySequence(partial(RandomCase, cls, seed), range(1, count + 1))
 
     def case(self, seed: int, number: int, device: Device) -> Case:
         if not (jobs := getattr(self, "jobs", None)) or not isinstance(jobs, Jobs | Sequence):
@@ -69,16 +62,6 @@ class RandomJobsTest:
 
     def _inputs(self, job: Job, rng: np.random.Generator) -> Arrays:
         return random_inputs(job, rng, str(rng.choice(self.data)))
-
-    def _stream(self, seed: int, number: int) -> np.random.Generator:
-        return np.random.default_rng([seed, zlib.crc32(self.name().encode()), number])
-
-    def _conditions(self, rng: np.random.Generator) -> Conditions:
-        return Conditions(int(rng.integers(1 << 32)), self.timing(rng), alignment=int(rng.choice([4, 4, 4, 64])))
-
-
-def is_users(test: type[RandomJobsTest]) -> bool:
-    return not test.__module__.startswith("convdv.")
 
 
 def case_name(number: int) -> str:

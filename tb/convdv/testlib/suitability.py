@@ -1,12 +1,14 @@
 """Which tests suit a device, and why the others are left out."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from ..core.cases import CaseSpec, SequenceRun
 from ..core.device import Device, MemoryMappedDevice
 from ..core.errors import SetupError, note
-from .random_test import RandomCase, RandomJobsTest, is_users
+from .named import NamedTest, is_users
+from .random_test import RandomCase, RandomJobsTest
 
 _FIRST_JOBS = 5  # that a test must be able to draw
 _SAMPLE = 60  # jobs, among which its needs must be met
@@ -15,17 +17,16 @@ _SAMPLE = 60  # jobs, among which its needs must be met
 class Selection(NamedTuple):
     """The reasons go by a test's name."""
 
-    suited: dict[str, type[RandomJobsTest]]
+    suited: dict[str, type[NamedTest]]
     hollow: dict[str, str]  # they would run, without doing what their names say
     impossible: dict[str, str]  # they cannot draw their jobs
 
 
-def select(tests: Mapping[str, type[RandomJobsTest]], device: Device) -> Selection:
+def select(tests: Mapping[str, type[NamedTest]], device: Device) -> Selection:
     selection = Selection({}, {}, {})
     for name, test in tests.items():
         try:
-            for number in range(1, _FIRST_JOBS + 1):
-                RandomCase(test, 1, number).load(device)
+            try_cases(test.specs(1, _FIRST_JOBS), device)
         except SetupError as error:
             selection.impossible[name] = str(error)
             continue
@@ -36,8 +37,17 @@ def select(tests: Mapping[str, type[RandomJobsTest]], device: Device) -> Selecti
     return selection
 
 
-def shortfall(test: type[RandomJobsTest], device: Device) -> str | None:
+def try_cases(specs: Iterable[CaseSpec], device: Device) -> None:
+    """Raises `SetupError` if one cannot be made, so that this shows before a build."""
+    for spec in specs:
+        if not isinstance(spec, SequenceRun):
+            spec.load(device)
+
+
+def shortfall(test: type[NamedTest], device: Device) -> str | None:
     """Why the test would not do what its name says. The answer is the same for every seed."""
+    if not issubclass(test, RandomJobsTest):
+        return None
     named = [name for name in dict.fromkeys(test.scenarios) if name]
     if not isinstance(device, MemoryMappedDevice) and any(name in device.scenarios for name in named):
         return "a streaming device plays no scenarios"
@@ -54,13 +64,13 @@ def shortfall(test: type[RandomJobsTest], device: Device) -> str | None:
     return None
 
 
-def require_suited(test: type[RandomJobsTest], device: Device) -> None:
+def require_suited(test: type[NamedTest], device: Device) -> None:
     if reason := shortfall(test, device):
         raise SetupError(f"the test {test.name()} would not do what its name says: {reason}")
 
 
 def note_left_out(
-    tests: Mapping[str, type[RandomJobsTest]], hollow: Mapping[str, str], impossible: Mapping[str, str]
+    tests: Mapping[str, type[NamedTest]], hollow: Mapping[str, str], impossible: Mapping[str, str]
 ) -> None:
     """A line for each reason. A user's own test was meant to run, so it gets the whole cause."""
     by_reason = defaultdict(list)

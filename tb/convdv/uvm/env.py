@@ -1,84 +1,68 @@
-"""The UVM environment and the one cocotb test, which runs whatever cases the parent process has ordered."""
+"""The environment, and the test that runs whatever cases the command has sent."""
 
-from typing import Any
-
-import cocotb
 from cocotb.triggers import select
-from pyuvm import ConfigDB, uvm_env, uvm_root, uvm_sequence, uvm_test
+from pyuvm import uvm_env, uvm_test
 
-from ..agents.base import JobAgent
-from ..agents.items import CaseItem
+from ..agents.base import env_config
 from ..agents.memory.agent import MemoryAgent
 from ..agents.stream.agent import StreamAgent
-from ..config.adapter import adapter_error
-from ..config.channel import Allocated, Link, PhasesDone, connect
-from ..core.device import MemoryMappedDevice, StreamingDevice
-from .logged_errors import watch_for_errors
-from .scoreboard import Scoreboard
+from ..core.cases import Case, SequenceRun
+from ..core.device import MemoryMappedDevice
+from ..core.errors import SetupError
+from .checking import CoverageCollector, Predictor, Scoreboard
+from .reporter import Reporter
+from .sequences import CaseSequence, VirtualSequencer
 
 
 class Env(uvm_env):
     def build_phase(self) -> None:
-        self.link: Link = ConfigDB().get(self, "", "link")
-        sim_config = self.link.request.sim_config
-        self.device = sim_config.load_device()
-        self.device.dut = cocotb.top
-        try:
-            self.agent = self._agent()
-        except Exception as error:  # such as a name that the top module lacks, which no job could get past
-            if sim_config.device:
-                self.link.send(adapter_error(sim_config.device, error))
-            raise
-        self.scoreboard = Scoreboard("scoreboard", self, self.link, self.device)
-
-    def _agent(self) -> JobAgent:
-        if isinstance(self.device, MemoryMappedDevice):
-            in_python = self.link.request.sim_config.memory == "python"
-            return MemoryAgent("agent", self, self.device, in_python, lambda at: self.link.send(Allocated(at)))
-        assert isinstance(self.device, StreamingDevice)
-        return StreamAgent("agent", self, self.device)
+        is_mapped = isinstance(env_config(self).device, MemoryMappedDevice)
+        self.agent = (MemoryAgent if is_mapped else StreamAgent).create("agent", self)
+        self.sequencer = VirtualSequencer.create("sequencer", self)
+        self.predictor = Predictor.create("predictor", self)
+        self.scoreboard = Scoreboard.create("scoreboard", self)
+        self.coverage = CoverageCollector.create("coverage", self)
+        self.reporter = Reporter.create("reporter", self)
 
     def connect_phase(self) -> None:
-        self.agent.monitor.observed.connect(self.scoreboard.observations)
+        monitor = self.agent.monitor
+        self.sequencer.jobs = self.agent.sequencer
+        monitor.started.connect(self.reporter.starts)
+        monitor.analysis_port.connect(self.predictor.analysis_export)
+        monitor.analysis_port.connect(self.coverage.analysis_export)
+        self.predictor.analysis_port.connect(self.scoreboard.analysis_export)
+        self.scoreboard.analysis_port.connect(self.reporter.verdicts)
+        self.coverage.analysis_port.connect(self.reporter.bins)
 
 
-class CaseSequence(uvm_sequence):
+class BaseTest(uvm_test):
     """Makes each case when its turn comes, so that memory does not grow with their number."""
 
-    def __init__(self, env: Env) -> None:
-        super().__init__("cases")
-        self._env = env
-
-    async def body(self) -> None:
-        for case_spec in self._env.link.request.cases:
-            if self._env.scoreboard.failed.is_set():
-                return
-            item = CaseItem(case_spec.load(self._env.device))
-            await self.start_item(item)
-            self._env.scoreboard.expect(item.case)
-            await self.finish_item(item)
-
-
-class CasesTest(uvm_test):
     def build_phase(self) -> None:
-        self.env = Env("env", self)
+        self.env = Env.create("env", self)
 
     async def run_phase(self) -> None:
+        config, reporter = env_config(self), self.env.reporter
         self.raise_objection()
-        sequence = CaseSequence(self.env).start(self.env.agent.sequencer)
-        await select(sequence, self.env.scoreboard.failed.wait())
+        await config.interface.out_of_reset.wait()
+        for spec in config.link.request.cases:
+            case = spec if isinstance(spec, SequenceRun) else spec.load(config.device)
+            if isinstance(case, Case) and case.conditions.sequence:
+                case = SequenceRun(*case.conditions.sequence)
+            reporter.begin_case(case.name, in_sequence=isinstance(case, SequenceRun))
+            await select(self._run(case), reporter.failed.wait())
+            reporter.end_case()
+            if reporter.failure:
+                break
         self.drop_objection()
 
+    async def _run(self, case: Case | SequenceRun) -> None:
+        if isinstance(case, SequenceRun):
+            await self._run_sequence(case)
+        else:
+            sequence = CaseSequence.create(case.name)
+            sequence.case = case
+            await sequence.start(self.env.sequencer)
 
-@cocotb.test()
-async def cases(dut: Any) -> None:
-    logged_errors, link = watch_for_errors(), connect()
-    ConfigDB().set(None, "*", "logged_errors", logged_errors)
-    ConfigDB().set(None, "*", "link", link)
-    await uvm_root().run_test(CasesTest, keep_singletons=True)
-    # Or the log would end in cocotb's PASS.
-    if failure := uvm_root().uvm_test_top.env.scoreboard.failure:
-        raise AssertionError(failure.summary)
-    if logged_errors:
-        raise AssertionError(logged_errors[0])
-    link.send(PhasesDone())
+    async def _run_sequence(self, run: SequenceRun) -> None:
+        raise SetupError(f"the job is part of a sequence, and {type(self).__name__} has none")

@@ -13,9 +13,12 @@ _SCENARIO_CYCLES = 10_000  # for a scenario's own register accesses
 
 
 class JobContext:
+    """What a scenario works with."""
+
     def __init__(self, case: Case, device: MemoryMappedDevice, harness: Harness) -> None:
         self.case, self.harness = case, harness
         self.tensors = Tensors(case, device, harness.memory)
+        self.job, self.addresses = case.job, self.tensors.addresses
         self.rng = np.random.default_rng(case.conditions.seed)
         self.events: set[str] = set()  # for coverage
         self._budget = cycle_budget(device, case) + _SCENARIO_CYCLES * bool(case.conditions.scenario)
@@ -29,4 +32,5 @@ class JobContext:
         self.harness.begin_job(conditions.timing, conditions.seed, self._budget + extra_cycles, self._idle_limit, error)
 
     def note(self, event: str) -> None:
+        """For coverage."""
         self.events.add(event)

@@ -1,0 +1,66 @@
+"""What a device must give: the golden model's results, or those of the adapter's own `reference`."""
+
+import inspect
+import traceback
+from collections.abc import Mapping
+
+import numpy as np
+
+from convdv_golden import Job, compute
+
+from .cases import Arrays
+from .device import Device
+from .errors import SetupError, note
+
+
+def has_own_reference(device: Device) -> bool:
+    """An adapter that is older than the hook may use its name for something else."""
+    member = device.reference
+    if getattr(member, "__func__", None) is Device.reference:
+        return False
+    if callable(member) and list(inspect.signature(member).parameters) == ["job", "inputs"]:
+        return True
+    note(f"{type(device).__name__}.reference is not `reference(self, job, inputs)`, so the golden model is used")
+    return False
+
+
+def reference_name(device: Device) -> str:
+    return "the adapter's reference" if has_own_reference(device) else "the golden model"
+
+
+def summary_facts(device: Device) -> dict[str, str]:
+    """For results.json: a pass means something else when the golden model was not the judge."""
+    return {"reference": reference_name(device)} if has_own_reference(device) else {}
+
+
+def expected_results(device: Device, job: Job, inputs: Arrays) -> Arrays:
+    """By the keys of `job.results`."""
+    if not has_own_reference(device):
+        return compute(job, inputs)
+    where = f"{type(device).__name__}.reference"
+    try:
+        results = device.reference(job, {name: values.copy() for name, values in inputs.items()})
+    except MemoryError:
+        raise
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[:2][-1]
+        raise SetupError(f"{frame.filename}:{frame.lineno}: {where}: {type(error).__name__}: {error}") from None
+    if fault := form_fault(job, results):
+        raise SetupError(f"{where} {fault}")
+    held = {key: np.asarray(results[key]).astype(spec.dtype.holder) for key, spec in job.results.items()}
+    for key, spec in job.results.items():
+        if not spec.dtype.is_float and (held[key] != results[key]).any():
+            raise SetupError(f"{where} gave values for '{key}' that {spec.dtype} cannot hold")
+    return held
+
+
+def form_fault(job: Job, results: object) -> str | None:
+    """The end of a sentence about whoever gave these results, if they lack the form of the job's."""
+    for key, spec in job.results.items():
+        if not isinstance(results, Mapping) or key not in results:
+            return f"must return a dict with the key '{key}'"
+        values = np.asarray(results[key])
+        if values.shape != spec.shape or values.dtype.kind not in ("f" if spec.dtype.is_float else "iu"):
+            found, wanted = f"{values.dtype} {list(values.shape)}", f"{spec.dtype.holder} {list(spec.shape)}"
+            return f"gave {found} for '{key}', and not {wanted}"
+    return None

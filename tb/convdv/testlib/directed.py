@@ -1,0 +1,63 @@
+"""Tests that run a sequence of the user's own."""
+
+import traceback
+from collections.abc import Sequence
+from functools import partial
+from typing import ClassVar
+
+from cocotb.triggers import Timer, select
+
+from convdv_golden import JobError
+
+from ..agents.base import env_config, failure_of
+from ..core.cases import CaseSpec, LazySequence, SequenceRun
+from ..core.errors import CheckError, SetupError
+from ..core.results import Failure
+from ..hdl import CLOCK_PERIOD_PS
+from ..uvm.sequences import JobSequence
+from .named import NamedTest
+
+_CYCLES_BETWEEN_JOBS = 200_000
+
+
+class DirectedTest(NamedTest):
+    """Runs `sequence`, `count` times, each with other random numbers."""
+
+    sequence: ClassVar[type[JobSequence]]
+    count = 1
+
+    @classmethod
+    def specs(cls, seed: int, count: int) -> Sequence[CaseSpec]:
+        if not (isinstance(sequence := getattr(cls, "sequence", None), type) and issubclass(sequence, JobSequence)):
+            raise SetupError(f"the test {cls.name()} must set `sequence` to a subclass of JobSequence")
+        return LazySequence(partial(SequenceRun, seed), range(1, count + 1))
+
+    async def _run_sequence(self, run: SequenceRun) -> None:
+        sequence = self.sequence.create(run.name)
+        sequence.rng, sequence._conditions = self._stream(run.seed, run.number), self._conditions
+        try:
+            await select(sequence.start(self.env.sequencer), self._watch_between_jobs())
+        except CheckError as error:
+            self.env.reporter.fail(failure_of(error, None))
+        except AssertionError as error:
+            self.env.reporter.fail(
+                Failure("check", f"a check in the sequence failed: {error}", (("at", _line(error)),))
+            )
+        except JobError as error:
+            raise SetupError(f"{_line(error)}: {error}") from None
+
+    async def _watch_between_jobs(self) -> None:
+        """A job has a watchdog of its own."""
+        interface = env_config(self).interface
+        while True:
+            before = interface.job
+            was_idle = not before or before.transaction
+            await Timer(_CYCLES_BETWEEN_JOBS * CLOCK_PERIOD_PS, "ps")
+            if was_idle and interface.job is before:
+                raise CheckError(f"hang: the sequence has run no job for {_CYCLES_BETWEEN_JOBS:,} cycles", "hang")
+
+
+def _line(error: Exception) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    frame = next((frame for frame in frames if frame.name == "body"), frames[-1])
+    return f"{frame.filename}:{frame.lineno}"

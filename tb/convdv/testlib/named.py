@@ -1,0 +1,67 @@
+"""What every named test has."""
+
+import inspect
+import re
+import zlib
+from abc import ABCMeta
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..core.cases import CaseSpec, Conditions
+from ..core.timing import BusTiming, random_timing
+from ..uvm.env import BaseTest
+
+
+class _TestType(ABCMeta, type(BaseTest)):  # type: ignore[misc]
+    """Lets a test be written as a plain class too: abstract, with class keywords, or with a bare `__init__`."""
+
+    def __init__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any], **keywords: Any) -> None:
+        super().__init__(name, bases, members)
+
+    def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
+        if len(inspect.signature(cls.__init__).parameters) > 1 or not (arguments or keywords):  # type: ignore[misc]
+            return super().__call__(*arguments, **keywords)
+        test = super().__call__()
+        BaseTest.__init__(test, *arguments, **keywords)
+        return test
+
+
+class NamedTest(BaseTest, metaclass=_TestType):
+    """A `uvm_test` that commands know by its class's name: `ConvFprop` is the test `conv_fprop`."""
+
+    count: ClassVar[int]  # cases, unless the command says otherwise
+
+    def __init__(self, name: str = "", parent: Any = None) -> None:
+        """Without a name it is no component, and only makes cases."""
+        if name:
+            super().__init__(name, parent)
+
+    def __init_subclass__(cls) -> None:
+        if not isinstance(cls.count, Integral):
+            raise TypeError(f"the count of {cls.name()} must be a whole number, not {cls.count!r}")
+
+    @classmethod
+    def name(cls) -> str:
+        return re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
+
+    @classmethod
+    def specs(cls, seed: int, count: int) -> Sequence[CaseSpec]:
+        """Each follows from the seed and its own number."""
+        raise NotImplementedError
+
+    def timing(self, rng: np.random.Generator) -> BusTiming:
+        """The memory's behaviour, or the streams' stalls, during one job."""
+        return random_timing(rng) if rng.random() < 0.75 else BusTiming()
+
+    def _stream(self, seed: int, number: int) -> np.random.Generator:
+        return np.random.default_rng([seed, zlib.crc32(self.name().encode()), number])
+
+    def _conditions(self, rng: np.random.Generator) -> Conditions:
+        return Conditions(int(rng.integers(1 << 32)), self.timing(rng), alignment=int(rng.choice([4, 4, 4, 64])))
+
+
+def is_users(test: type[NamedTest]) -> bool:
+    return not test.__module__.startswith("convdv.")

@@ -1,0 +1,89 @@
+"""The subscribers that judge a job: monitor -> predictor -> scoreboard, and monitor -> coverage."""
+
+from dataclasses import asdict
+from typing import NamedTuple
+
+from pyuvm import uvm_analysis_port, uvm_component, uvm_subscriber
+
+from convdv_golden import error_norms
+
+from ..agents.base import env_config, failure_of
+from ..agents.items import JobTransaction
+from ..check.mismatch import against_expect, compare, tolerance, unchecked_outputs
+from ..core.cases import Arrays
+from ..core.errors import CheckError
+from ..core.reference import expected_results
+from ..core.results import Failure
+from ..core.coverpoints import Sample
+from ..coverage.functional import bins_hit
+
+
+class Prediction(NamedTuple):
+    transaction: JobTransaction
+    expected: Arrays
+
+
+class Verdict(NamedTuple):
+    transaction: JobTransaction
+    failure: Failure | None
+    metrics: dict[str, float]
+
+
+class _Subscriber(uvm_subscriber):
+    def __init__(self, name: str, parent: uvm_component) -> None:
+        super().__init__(name, parent)
+        self.config = env_config(self)
+        self.analysis_port = uvm_analysis_port("analysis_port", self)
+
+
+class Predictor(_Subscriber):
+    """Asks the device's reference what each job must give."""
+
+    def write(self, transaction: JobTransaction) -> None:
+        job, inputs = transaction.job, transaction.inputs
+        expected = {} if transaction.failure else expected_results(self.config.device, job, inputs)
+        self.analysis_port.write(Prediction(transaction, expected))
+
+
+class _Mismatch(AssertionError):
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class Scoreboard(_Subscriber):
+    """Gives each job its verdict as it ends."""
+
+    def check(self, transaction: JobTransaction, expected: Arrays) -> None:
+        """Raises an `AssertionError` if the job is wrong."""
+        case, outputs, locate = transaction.case, transaction.outputs, transaction.locate
+        bound = tolerance(self.config.device, case)
+        self._metrics |= unchecked_outputs(case, expected["out"], bound)
+        if self.config.link.request.measures_errors:
+            self._metrics |= asdict(error_norms(expected["out"], outputs["out"]))
+        failure = compare(case.job, expected, outputs, bound, transaction.unwritten, locate)
+        if failure := failure or against_expect(case, outputs, locate):
+            raise _Mismatch(failure)
+
+    def write(self, prediction: Prediction) -> None:
+        transaction, failure = prediction.transaction, prediction.transaction.failure
+        self._metrics: dict[str, float] = dict(transaction.metrics)
+        try:
+            if not failure:
+                self.check(*prediction)
+        except _Mismatch as mismatch:
+            failure = mismatch.failure
+        except CheckError as error:
+            failure = failure_of(error, None)
+        except AssertionError as error:
+            failure = Failure("check", f"a check in the scoreboard failed: {error}")
+        self.analysis_port.write(Verdict(transaction, failure, self._metrics))
+
+
+class CoverageCollector(_Subscriber):
+    """Gives the names of the bins that each job hits."""
+
+    def write(self, seen: JobTransaction) -> None:
+        if not seen.failure:
+            self.analysis_port.write(
+                bins_hit(Sample(seen.job, seen.outputs, seen.metrics, seen.events), self.config.device)
+            )

@@ -1,0 +1,81 @@
+"""Sends each job's result to the command that started the simulator."""
+
+import time
+from dataclasses import replace
+
+from cocotb.triggers import Event
+from pyuvm import uvm_component, uvm_subscriber
+
+from ..agents.base import OpenJob, env_config
+from ..config.channel import Allocated
+from ..core.results import Failure, Result
+from .checking import Verdict
+
+
+class Reporter(uvm_component):
+    """Holds a result back until its case ends, since a subscriber or a sequence may still find a fault.
+
+    `failed` is set at the first failure. Nothing after it counts, since the device's state is then unknown.
+    """
+
+    def __init__(self, name: str, parent: uvm_component) -> None:
+        super().__init__(name, parent)
+        self.failed = Event()
+        self.failure: Failure | None = None
+        self.starts = uvm_subscriber.uvm_AnalysisImp("starts", self, self._start)
+        self.verdicts = uvm_subscriber.uvm_AnalysisImp("verdicts", self, self._judge)
+        self.bins = uvm_subscriber.uvm_AnalysisImp("bins", self, self._cover)
+        self._config = env_config(self)
+        self.begin_case("", in_sequence=False)
+
+    def begin_case(self, name: str, in_sequence: bool) -> None:
+        self._in_sequence, self._began = in_sequence, time.perf_counter()
+        self._jobs, self._held = 0, Result(name, Failure("check", "the sequence ran no job"))
+
+    def fail(self, failure: Failure) -> None:
+        self.failure = self.failure or failure
+        self.failed.set()
+
+    def end_case(self) -> None:
+        self._note_faults()
+        self._send(is_step=False)
+
+    def _start(self, job: OpenJob) -> None:
+        if self._jobs:
+            self._note_faults()
+        if self.failure:
+            return
+        if self._jobs:
+            self._send(is_step=True)
+        self._jobs, self._began = self._jobs + 1, job.began
+        self._held = Result(job.case.name, Failure("check", "the job got no verdict from the scoreboard"))
+        # The command can make any other case again by itself.
+        self._config.link.send(Allocated(job.addresses, job.case if self._in_sequence else None))
+
+    def _judge(self, verdict: Verdict) -> None:
+        if not self.failure:
+            seen = verdict.transaction
+            self._held = replace(
+                self._held, failure=None, metrics=verdict.metrics, device_seconds=seen.seconds, outputs=seen.outputs
+            )
+            if verdict.failure:
+                self.fail(verdict.failure)
+
+    def _cover(self, bins: frozenset[str]) -> None:
+        self._held = replace(self._held, bins=bins)
+
+    def _note_faults(self) -> None:
+        logged = self._config.logged_errors
+        if logged and self.failure:
+            self.failure = replace(self.failure, details=(*self.failure.details, ("also", logged[0])))
+        elif failure := Failure("check", logged[0]) if logged else self._held.failure:
+            self.fail(failure)
+        logged.clear()
+
+    def _send(self, is_step: bool) -> None:
+        result = replace(self._held, failure=self.failure, seconds=time.perf_counter() - self._began, is_step=is_step)
+        if self.failure:
+            result = replace(result, bins=frozenset())
+        elif is_step or not self._config.link.request.keeps_outputs:
+            result = replace(result, outputs={})
+        self._config.link.send(result)
