@@ -29,7 +29,7 @@ from .outside_inputs import outside_inputs_changed, record_outside_inputs
 
 log = logging.getLogger("convdv")
 
-KEPT_BUILDS = 60
+KEPT_BUILDS = 400  # most take under 1 MB, and one that is dropped may take minutes to make again
 _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 _ERROR_LINES = 12
 _HEADER_TIME = 1_000_000_000
