@@ -46,7 +46,8 @@ def test_a_report_marks_only_what_lies_outside_the_bound_of_expect(tmp_path):
 
 def test_proposals_come_in_the_same_order_in_every_process():
     program = (
-        "from convdv.debug.simpler import simpler_cases; from convdv.config.sim_config import SimConfig;"
+        "from convdv.debug.simpler import simpler_cases;"
+        "from convdv.config.sim_config import SimConfig;"
         "from convdv.testlib.discovery import find_test;"
         "print([one.job for one in simpler_cases(find_test('conv_fprop')().case(1, 2, SimConfig('tiny').load_device()))])"
     )

@@ -51,7 +51,8 @@ def test_names_may_be_spelt_as_in_a_job_file(adapter):
 def test_a_set_of_names_draws_the_same_jobs_in_every_process(adapter):
     path = adapter('limits = {"dtype": {"float16", "bfloat16", "float32", "e4m3"}}')
     script = (
-        "import sys, pathlib; from convdv.config.sim_config import SimConfig; from convdv.testlib.discovery import find_test;"
+        "import sys, pathlib; from convdv.config.sim_config import SimConfig;"
+        "from convdv.testlib.discovery import find_test;"
         "device = SimConfig(device=pathlib.Path(sys.argv[1])).load_device();"
         "print([find_test('conv_fprop')().case(1, number, device).job for number in range(9)])"
     )

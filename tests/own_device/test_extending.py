@@ -118,7 +118,7 @@ def test_a_plug_in_is_found_by_its_name(folder):
 
 def test_a_subclass_has_its_own_geometry_and_no_inherited_plan(tmp_path):
     (tmp_path / "wide.py").write_text(
-        'import conv_accel_dv\nclass Wide(conv_accel_dv.ConvAccel):\n'
+        "import conv_accel_dv\nclass Wide(conv_accel_dv.ConvAccel):\n"
         '    configs = {"default": {"Rows": 4, "Cols": 16}}\n'
     )
     wide = SimConfig(device=tmp_path / "wide.py")

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from convdv_golden import JobError, compute, located
+from convdv_golden import JobError, located
 
 from ..check.mismatch import against_expect
 from ..config.channel import SimRequest

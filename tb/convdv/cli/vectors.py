@@ -4,23 +4,25 @@ import argparse
 import sys
 from pathlib import Path
 
-from convdv_golden import Job, JobError, compute, located
+from convdv_golden import JobError, located
 
 from ..check.mismatch import against_expect, compare
+from ..config.sim_config import SimConfig
 from ..core.cases import Arrays, Case
 from ..core.errors import SetupError, note
 from ..core.memory_need import TOO_LARGE, check_memory
+from ..core.reference import expected_results
 from ..io.job_files import find_job_files, parse_job
 from ..io.memory_images import remove_images, write_images
-from ..config.sim_config import SimConfig
-from ..core.reference import expected_results
 from .options import device_argument
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("jobs", nargs="+", type=Path, metavar="JOB", help="a job file, or a folder of them")
     parser.add_argument("--out", type=Path, default=Path("out/vectors"), metavar="DIR", help="default: out/vectors")
-    parser.add_argument("--device", type=device_argument, metavar="FILE", help="an adapter, whose reference gives the results")
+    parser.add_argument(
+        "--device", type=device_argument, metavar="FILE", help="an adapter, whose reference gives the results"
+    )
     widths = (1, 2, 4, 8, 16, 32, 64)
     parser.add_argument("--word-bytes", type=int, choices=widths, default=4, help="bytes on a line (default: 4)")
 

@@ -14,6 +14,7 @@ from ..core.cases import Case, CaseSpec, Conditions
 from ..core.coverpoints import Bin
 from ..core.device import Device, MemoryMappedDevice
 from ..core.errors import SetupError
+from ..core.reference import expected_results
 from ..core.timing import back_pressure, random_timing
 from ..stimulus.conv import CONVOLUTIONS, conv_jobs
 from ..stimulus.pool import pool_jobs
@@ -44,7 +45,7 @@ class AimedCase(NamedTuple):
         data, stall, scenario = aim.pop("data", None), aim.pop("stall", None), aim.pop("scenario", None)
         for job in self._candidates(_jobs(aim, floats=bool(data)), rng, device):
             inputs = random_inputs(job, rng, str(rng.choice([data, data, "special"])) if data else "normal")
-            expected = forecast(job, device, device.reference(job, inputs) if data else None)
+            expected = forecast(job, device, expected_results(device, job, inputs) if data else None)
             if all(may_hold(part.holds, expected) for part in parts):
                 break
         timing = back_pressure(stall, rng) if stall else random_timing(rng)

@@ -157,4 +157,4 @@ def _with_logged_error(result: Result, simulator: _Simulator, spec: BuildSpec) -
         return result
     simulator.connection.close()  # ends the bench when it next sends; a killed one would lose its waves
     failure = logged_failure(simulator.backend, simulator.log, spec.sources)
-    return replace(result, failure=failure, bins=frozenset())
+    return replace(result, failure=failure, bins=frozenset(), is_step=False)

@@ -11,10 +11,10 @@ from ..agents.base import env_config, failure_of
 from ..agents.items import JobTransaction
 from ..check.mismatch import against_expect, compare, tolerance, unchecked_outputs
 from ..core.cases import Arrays
+from ..core.coverpoints import Sample
 from ..core.errors import CheckError
 from ..core.reference import expected_results
 from ..core.results import Failure
-from ..core.coverpoints import Sample
 from ..coverage.functional import bins_hit
 
 

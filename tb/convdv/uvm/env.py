@@ -50,7 +50,11 @@ class BaseTest(uvm_test):
             if isinstance(case, Case) and case.conditions.sequence:
                 case = SequenceRun(*case.conditions.sequence)
             reporter.begin_case(case.name, in_sequence=isinstance(case, SequenceRun))
-            await select(self._run(case), reporter.failed.wait())
+            try:
+                await select(self._run(case), reporter.failed.wait())
+            except SetupError as error:
+                config.link.send(error)
+                raise
             reporter.end_case()
             if reporter.failure:
                 break
