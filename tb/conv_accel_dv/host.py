@@ -8,8 +8,7 @@ from cocotb.triggers import RisingEdge
 from cocotbext.axi import AxiLiteMaster
 from pyuvm import uvm_component
 
-from convdv.agents.registers.agent import RegisterAgent
-from convdv.core.errors import CheckError
+from convdv import CheckError, RegisterAgent
 
 from .coverage import COUNTERS
 from .encode import encode

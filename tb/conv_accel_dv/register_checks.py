@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from cocotbext.axi import AxiResp
 
-from convdv.agents.registers.agent import RegisterAgent
-from convdv.core.errors import CheckError
+from convdv import CheckError, RegisterAgent
 
 from .configs import Geometry
 from .register_table import REGISTERS

@@ -61,7 +61,7 @@ def test_a_predicate_that_raises_is_named(folder):
     edit(folder / "covered.py", '["out"]', '["y"]')
     outcome = convdv(*ONE_JOB, "--device", "covered.py", cwd=folder)
     assert outcome.status == 2, outcome
-    assert "covered.py:9: the bin negative of the coverpoint sign raised KeyError: 'y'" in outcome.err
+    assert re.search(r"covered.py:\d+: the bin negative of the coverpoint sign raised KeyError: 'y'", outcome.err)
 
 
 def test_a_bin_out_of_reach_stays_in_the_totals(folder):

@@ -8,12 +8,12 @@ from cocotb.clock import Clock
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import RisingEdge, SimTimeoutError, with_timeout
 
-from ...core.device import Pauses
+from ...core.device import Pauses, counters_of
 from ...core.errors import CheckError
 from ...core.reference import form_fault
 from ...core.results import Failure
 from ...hdl import CLOCK_PERIOD_PS, JOB_START_PREFIX
-from ..base import JobAgent, JobDriver, JobMonitor, OpenJob, failure_of
+from ..base import JobAgent, JobDriver, JobMonitor, OpenJob, env_config, failure_of
 from ..items import JobTransaction
 from ..watchdog import cycle_budget
 from .shared_pauses import shared_pauses
@@ -65,7 +65,9 @@ class StreamMonitor(JobMonitor):
         elif fault := form_fault(job.case.job, job.returned):
             failure = Failure("check", f"the adapter {fault}")
         outputs = {} if failure else {key: np.asarray(job.returned[key]) for key in job.case.job.results}
-        return JobTransaction(job.case, outputs, {"cycles": cycles}, failure, seconds=time.perf_counter() - job.driven)
+        declared = () if failure else counters_of(env_config(self).device)
+        metrics = {name: int(job.returned[name]) for name in declared if name in job.returned} | {"cycles": cycles}
+        return JobTransaction(job.case, outputs, metrics, failure, seconds=time.perf_counter() - job.driven)
 
 
 class StreamAgent(JobAgent):
