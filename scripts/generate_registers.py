@@ -80,7 +80,7 @@ def register_page(top: AddrmapNode) -> str:
     lines = [
         "# Registers",
         "",
-        f"Generated from `{SOURCE}` by `make registers`. [Architecture](architecture.md) explains the terms.",
+        f"Generated from `{SOURCE}` by `make registers`. [conv_accel](conv_accel.md) explains the terms.",
         "",
         "To launch, write the set-up registers, then `control.start`; wait for the interrupt or poll `status.done`;",
         f"then clear `status`. {top.get_property('desc')}",
