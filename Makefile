@@ -44,7 +44,7 @@ list: .venv/.installed ## List the tests that `make sim` takes
 test: .venv/.installed-dev ## Run the project's own tests, but for those marked slow
 	$(BIN)/pytest -n 2 -m 'not slow'
 
-bugs: .venv/.installed-dev ## Plant every known bug, and check that each is caught, replayed, shrunk and placed
+bugs: .venv/.installed-dev ## Plant every known bug, and check that each is caught, replayed, minimised and localised
 	$(BIN)/pytest -n 2 tests/debug
 
 mutate: .venv/.installed ## Count the machine-planted faults that the bench catches: [COUNT= SEED= CYCLES= WORKERS= OUT=]

@@ -29,7 +29,7 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 EQUIVALENTS = CHECKOUT / "scripts/mutation/equivalent.toml"
 _NO_FAULT = 0
 _SECONDS_A_MUTANT = 1800  # only a last resort, since the watchdog counts cycles
-# These judge no case. What the first two draw is in each case's key.
+# These judge no case. What the first two generate is in each case's key.
 _NOT_JUDGES = {"suites", "stimulus", "cli", "debug", "profile", "regress", "templates", "__pycache__"}
 
 

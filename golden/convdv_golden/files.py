@@ -46,7 +46,7 @@ def read_job(path: str | PathLike[str]) -> tuple[Job, Path | None]:
 
 
 def load_job(path: str | PathLike[str]) -> JobFile:
-    """The job in a file with its arrays. Without `tensors`, the inputs are drawn from `seed`."""
+    """The job in a file with its arrays. Without `tensors`, the inputs are generated from `seed`."""
     return load_tensors(path, *read_job(path))
 
 

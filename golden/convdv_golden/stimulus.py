@@ -15,7 +15,7 @@ from .layouts import TensorSpec
 
 
 class _Draw(NamedTuple):
-    """One input to be drawn."""
+    """One input to be generated."""
 
     job: Job
     spec: TensorSpec

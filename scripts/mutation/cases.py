@@ -1,4 +1,4 @@
-"""The one list of cases that every mutant runs. They are drawn once, since drawing is slower than running."""
+"""The one list of cases that every mutant runs. They are generated once, which takes longer than a run."""
 
 import pickle
 from collections.abc import Iterable, Iterator

@@ -21,7 +21,7 @@ class Mutant(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Names the fault itself and not its place in the draw, so that it cannot come to mean another."""
+        """Names the fault itself and not its index in the sample, so that it cannot come to mean another."""
         return f"{self.file}:{self.line} {self.fault}"
 
 

@@ -65,7 +65,7 @@ def test_a_set_of_names_draws_the_same_jobs_in_every_process(adapter):
     [
         ('limits = {"layout": ["nchw", "nhcw"]}', "jobs = conv_jobs()", "limits: layout must be one of nchw, "),
         ("", "jobs = conv_jobs(padding=2)", "'padding' is no key of conv_fprop, and is ignored; did you mean"),
-        ('limits = {"c": [4]}', "jobs = conv_jobs(c=5)", "the test mine is left out: the test drew 400 jobs"),
+        ('limits = {"c": [4]}', "jobs = conv_jobs(c=5)", "the test mine is left out: the test generated 400 jobs"),
         ('limits = {"c": range(1, 5)}', "jobs = conv_jobs(c={2, 64})", "mine: the device's limits leave out c = 64"),
         ("", "count = 3", "the test mine is left out: the test mine must set `jobs`"),
     ],
@@ -114,7 +114,7 @@ def test_every_number_that_a_limit_lists_is_drawn(adapter):
         ("", "jobs = conv_jobs", "must set `jobs`"),
         ("", "jobs = []", "must set `jobs`"),
         ("", "jobs = conv_jobs(stride=[])", "stride: the test gives no value"),
-        ("", "jobs = conv_jobs(filter=None)", "the test mine cannot draw a job: TypeError"),
+        ("", "jobs = conv_jobs(filter=None)", "the test mine cannot generate a job: TypeError"),
         ("", "count = 1e1", "the count of mine must be a whole number"),
     ],
 )

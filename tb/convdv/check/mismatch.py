@@ -35,7 +35,7 @@ def tolerance(device: Device, case: Case) -> NDArray[np.float64] | None:
 
 
 def unchecked_outputs(case: Case, expected: NDArray[Any], bound: NDArray[np.float64] | None) -> dict[str, int]:
-    """Figures that say how many outputs a tolerance can tell from zero, and how many it is too wide for."""
+    """Metrics that say how many outputs a tolerance can tell from zero, and how many it is too wide for."""
     if bound is None or ("out" in case.expect and case.job.compare == "exact"):
         return {}
     loose = np.isinf(bound) | ((bound >= np.abs(expected)) & (expected != 0))

@@ -1,4 +1,4 @@
-"""Shrink, place and show a saved failure."""
+"""Minimise, localise and report a saved failure."""
 
 import argparse
 from collections.abc import Iterable

@@ -34,7 +34,7 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_shrink_option(parser: argparse.ArgumentParser) -> None:
-    help = "the most time to spend on shrinking a failure (default: 30)"
+    help = "the most time to spend on minimising a failure (default: 30)"
     parser.add_argument("--shrink-seconds", type=whole_number, default=30, metavar="S", help=help)
 
 
@@ -46,7 +46,9 @@ def add_device_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_debug_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--no-debug", action="store_true", help="save failures, but do not shrink, place or show them")
+    parser.add_argument(
+        "--no-debug", action="store_true", help="save failures, but do not minimise, localise or report them"
+    )
     add_shrink_option(parser)
 
 

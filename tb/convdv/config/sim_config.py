@@ -56,5 +56,5 @@ class SimConfig:
 
 
 def state_seed(seed: int, zero_state: bool = False) -> int:
-    """Verilator takes seeds from 1 to 2^31 - 1, and draws its own for 0."""
+    """Verilator takes seeds from 1 to 2^31 - 1, and picks its own for 0."""
     return ZERO_STATE if zero_state else (seed - 1) % (2**31 - 1) + 1

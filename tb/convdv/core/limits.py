@@ -65,7 +65,7 @@ def refusal(limits: Limits, job: Job) -> str | None:
 
 
 def without_unlisted(limits: Limits, keys: Mapping[str, Any], wanted: Collection[str]) -> dict[str, Any]:
-    """Drawn keys, less those that must keep their default. What a test insists on stays, and gets the job refused."""
+    """Random keys, less those that must keep their default. What a test insists on stays, and gets the job refused."""
     operation = operation_of(keys["op"])
     return {
         key: value for key, value in keys.items() if key in limits or key in wanted or not _has_default(key, operation)

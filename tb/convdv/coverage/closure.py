@@ -39,7 +39,7 @@ class AimedCase(NamedTuple):
         return self.target.replace("/", "-").replace(",", "-")
 
     def load(self, device: Device) -> Case:
-        """The first draw that should hit the bin, or else the last. Only the run's own sample counts."""
+        """The first random job that should hit the bin, or else the last. Only the run's own sample counts."""
         rng = np.random.default_rng([self.seed, zlib.crc32(self.target.encode())])
         aim = joint_aim(parts := all_bins(device)[self.target])
         data, stall, scenario = aim.pop("data", None), aim.pop("stall", None), aim.pop("scenario", None)

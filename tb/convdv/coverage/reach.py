@@ -100,7 +100,7 @@ def _crossings(parts: Sequence[Bin], device: Device, rng: Random) -> Iterator[_F
 
 
 def _steered(keys: Keys, aim: Mapping[str, Any], device: Device, rng: Random) -> Keys:
-    """Draws again only the keys that an aim is about, with the aim's own values where the limits have them."""
+    """Randomises again only the keys that an aim is about, with the aim's own values where the limits have them."""
     names = [*aim, *(("size", "filter", "dilation") if aim.keys() & set(_PER_AXIS) else ())]
     keys = dict(keys)
     for name in (name for name in dict.fromkeys(names) if name in keys and rng.random() < 0.8):

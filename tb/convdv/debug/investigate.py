@@ -1,4 +1,4 @@
-"""Takes a saved failure, shrinks it, localises it and shows it."""
+"""Takes a saved failure, minimises it, localises it and reports it."""
 
 import json
 import math
@@ -44,7 +44,7 @@ def investigate(folder: Path, sources: SimConfig, shrink_seconds: float) -> Line
         runs = {"The job": (trial.case, results[-1])}
         (folder / "sim.log").write_bytes((work / "sim.log").read_bytes())
 
-        # When only `expect` differs, there is nothing to shrink or localise.
+        # When only `expect` differs, there is nothing to minimise or localise.
         agrees = f"the device agrees with {reference_name(trial.sim_config.load_device())}"
         lines: Lines = [("note", agrees)] if failure.kind == "expect" else []
         drawing, result = Drawing(), results[-1]

@@ -66,7 +66,7 @@ def add_history(result: Result, request: SimRequest, index: int) -> Result:
 
 
 def _without_its_sequence(result: Result, trial: Trial) -> Result:
-    """A job that fails by itself can be shrunk."""
+    """A job that fails by itself can be minimised."""
     assert result.failure and result.folder
     plain = trial._replace(case=replace(trial.case, conditions=replace(trial.case.conditions, sequence=None)))
     with TemporaryDirectory() as work:

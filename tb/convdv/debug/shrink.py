@@ -1,4 +1,4 @@
-"""Shrinks a failing case for as long as it fails in the same way. No new build is needed."""
+"""Minimises a failing case for as long as it fails in the same way. No new build is needed."""
 
 import time
 from collections.abc import Sequence

@@ -18,7 +18,7 @@ Keys = dict[str, Any]
 
 
 def complexity(case: Case) -> tuple[int, ...]:
-    """Every proposal has less of this than the case that it comes from, so shrinking ends."""
+    """Every proposal has less of this than the case that it comes from, so minimising ends."""
     job, conditions = case.job, case.conditions
     outputs, inputs = math.prod(job.result.shape), sum(math.prod(spec.shape) for spec in job.operands)
     options = len(job_keys(job)) + sum(job.stride) + sum(job.dilation) + sum(job.pad) + job.split_k + job.groups

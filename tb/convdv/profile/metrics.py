@@ -55,7 +55,7 @@ def totals(rows: Iterable[Row]) -> Totals:
 
 
 def once(row: Row) -> Totals:
-    """The figures of one run of a problem."""
+    """The metrics of one run of a problem."""
     return totals([row._replace(problem=row.problem._replace(repeats=1))])
 
 

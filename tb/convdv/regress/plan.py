@@ -70,7 +70,7 @@ def read_plan(path: Path, known: Known) -> Plan:
 def plain_plan(known: Known) -> Plan:
     """For a device that has no plan yet: every test that suits it is a feature."""
     if not (tests := tuple(known.tests)):
-        raise SetupError("no test draws jobs within the device's limits; define one in its adapter")
+        raise SetupError("no test generates jobs within the device's limits; define one in its adapter")
     smoke = Entry(tests, ("default",), 1, None, "hdl", False, None)
     nightly = smoke._replace(configs=tuple(known.configs), seeds=10)
     measured = nightly._replace(seeds=5, code_coverage=True, zero_state=True)

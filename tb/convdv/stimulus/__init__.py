@@ -1,1 +1,1 @@
-"""Random jobs that seek out the edges, drawn constructively and kept within a device's limits."""
+"""Random jobs that seek out the edges, generated constructively and kept within a device's limits."""

@@ -9,7 +9,7 @@ from .randomizer import Jobs, Keys, Randomizer
 
 
 def op_jobs(op: str, **constraints: Any) -> Jobs:
-    """Random jobs of a registered operation. Each of its own keys is drawn from that key's `usual` values."""
+    """Random jobs of a registered operation. Each of its own keys is chosen from that key's `usual` values."""
     return Jobs(_any, {"op": op} | constraints)
 
 

@@ -1,4 +1,4 @@
-"""Draws one job key at a time, from the usual values, a test's own, and what the device allows."""
+"""Randomises one job key at a time, from the usual values, a test's own, and what the device allows."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ _DEFAULTS = {"dims": 2, "groups": 1, "split_k": 1, "layout": "nchw", "filter_lay
 
 
 class ConstraintError(Exception):
-    """These draws lead to no job that the device takes. Another try may."""
+    """These choices lead to no job that the device takes. Another try may."""
 
 
 def around(*widths: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""Turns drawn keys into a job of the right size: quick to simulate, or at and past the size of the buffers."""
+"""Turns random keys into a job of the right size: quick to simulate, or at and past the size of the buffers."""
 
 from bisect import bisect_left
 from collections.abc import Callable
@@ -26,7 +26,7 @@ def first_usable(attempt: Callable[[int], T]) -> T:
             return attempt(number)
         except (JobError, ConstraintError) as error:
             reason = str(error)
-    raise SetupError(f"the test drew {_TRIES} jobs and could use none; the last because {reason}")
+    raise SetupError(f"the test generated {_TRIES} jobs and could use none; the last because {reason}")
 
 
 def draw_job(jobs: Jobs, rng: np.random.Generator, device: Device) -> Job:

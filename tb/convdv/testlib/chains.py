@@ -27,7 +27,7 @@ class ChainTest(RandomJobsTest):
     data = ("normal",)
 
     def nodes(self, rand: Randomizer) -> Sequence[Node]:
-        """`length` jobs. A `JobError` makes it draw again."""
+        """`length` jobs. A `JobError` makes it try again."""
         raise NotImplementedError
 
     def case(self, seed: int, number: int, device: Device) -> Case:

@@ -1,4 +1,4 @@
-"""What a test needs of a device, and of the jobs that it draws there, to do what its name says."""
+"""What a test needs of a device, and of the jobs that it generates there, to do what its name says."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -7,7 +7,7 @@ from convdv_golden import Job
 
 from ..core.device import Device, MemoryMappedDevice
 
-# Gives the reason if it is not met. The jobs are drawn as they are asked for, so it should stop when it can.
+# Gives the reason if it is not met. The jobs are generated on demand, so it should stop when it can.
 Need = Callable[[Device, Iterable[Job]], str | None]
 
 
@@ -24,7 +24,7 @@ def scenarios(*names: str) -> Need:
 
 
 def a_job_with(what: str, holds: Callable[[Job], Any]) -> Need:
-    return lambda device, jobs: None if any(map(holds, jobs)) else f"within the device's limits it draws no {what}"
+    return lambda device, jobs: None if any(map(holds, jobs)) else f"within the device's limits it generates no {what}"
 
 
 def several(what: str, value: Callable[[Job], Any]) -> Need:

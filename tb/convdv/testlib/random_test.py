@@ -83,4 +83,4 @@ class RandomCase(NamedTuple):
         except Exception as error:
             if isinstance(error, SetupError) or not is_users(self.test):
                 raise
-            raise SetupError(f"the test {self.test.name()} cannot draw a job: {error!r}") from error
+            raise SetupError(f"the test {self.test.name()} cannot generate a job: {error!r}") from error

@@ -10,7 +10,7 @@ from ..core.errors import SetupError, note
 from .named import NamedTest, is_users
 from .random_test import RandomCase, RandomJobsTest
 
-_FIRST_JOBS = 5  # that a test must be able to draw
+_FIRST_JOBS = 5  # that a test must be able to generate
 _SAMPLE = 60  # jobs, among which its needs must be met
 
 
@@ -19,7 +19,7 @@ class Selection(NamedTuple):
 
     suited: dict[str, type[NamedTest]]
     hollow: dict[str, str]  # they would run, without doing what their names say
-    impossible: dict[str, str]  # they cannot draw their jobs
+    impossible: dict[str, str]  # they cannot generate their jobs
 
 
 def select(tests: Mapping[str, type[NamedTest]], device: Device) -> Selection:

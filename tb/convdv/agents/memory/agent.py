@@ -93,7 +93,7 @@ class MemoryAgent(JobAgent):
 
 
 def _own_name(name: str) -> str:
-    """An adapter's figure never replaces the verdict, or what the bench has counted."""
+    """An adapter's metric never replaces the verdict, or what the bench has counted."""
     return f"device_{name}" if name in _RESERVED else name
 
 

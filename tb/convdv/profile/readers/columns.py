@@ -121,7 +121,7 @@ def defaults(header: Header, operation: str | None) -> dict[str, int]:
 
 
 def check_header(header: Header, rows: Sequence[Sequence[str]], operation: str | None) -> None:
-    """Raises one error with all that is wrong, so that one round of edits mends it."""
+    """Raises one error with all that is wrong, so that one round of edits fixes it."""
     columns = [column for column in header.columns if column]
     absent = [name for name in SHAPE if name in defaults(header, operation)]
     doubts = list(_doubts(header, rows, absent))

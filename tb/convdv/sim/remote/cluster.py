@@ -1,4 +1,4 @@
-"""Runs orders on the workers of a Dask cluster. Dask gives a dead worker's order to another."""
+"""Runs requests on the workers of a Dask cluster. Dask gives a dead worker's request to another."""
 
 import logging
 import uuid
@@ -20,13 +20,13 @@ from .task import Reply, stop_work, work, wrapped, write_files
 log = logging.getLogger("convdv")
 
 _CONNECT_SECONDS = 10
-_BACKLOG = 32  # orders beyond the cluster's threads: enough to make an adaptive cluster grow, and few to hold in memory
+_BACKLOG = 32  # requests beyond the cluster's threads: enough to make an adaptive cluster grow, few to hold in memory
 
 
 def run_on_cluster(
     requests: Sequence[tuple[SimRequest, Path]], address: str, most: int | None
 ) -> Generator[tuple[int, list[Result]], None, None]:
-    """Each order's place with its results, once, as it ends. Its files go to the folder beside it."""
+    """Each request's index with its results, once, as it ends. Its files go to the folder beside it."""
     digest, command = bench_digest(), uuid.uuid4().hex
     waiting, indices = enumerate(requests), dict[str, int]()
     with _connected(address, command) as client:

@@ -1,4 +1,4 @@
-"""An order with every file that it needs, for a worker that shares no disk with us, and what comes back."""
+"""A request with every file that it needs, for a worker that shares no disk with us, and what comes back."""
 
 import os
 import pickle

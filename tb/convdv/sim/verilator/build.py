@@ -55,8 +55,8 @@ def build(spec: BuildSpec, stop: Event | None = None) -> Path:
     arguments = [*_options(spec), *snapshot.arguments]
     libraries, variables = _libraries(spec), () if spec.stock else _OPTIMISATION
     cocotb_version = None if spec.main else version("cocotb")
-    recipe = repr((arguments, libraries, variables, str(tool.path), tool.version, cocotb_version, snapshot.digest))
-    folder = cache_folder() / "builds" / hashlib.sha256(recipe.encode()).hexdigest()[:20]
+    inputs_key = repr((arguments, libraries, variables, str(tool.path), tool.version, cocotb_version, snapshot.digest))
+    folder = cache_folder() / "builds" / hashlib.sha256(inputs_key.encode()).hexdigest()[:20]
     with suppress(OSError):  # the cache may be read-only
         os.utime(folder)  # marks it as recently used
     try:
