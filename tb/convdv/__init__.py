@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 from .core.cases import Arrays, Case
 from .core.coverpoints import Bin, Coverpoint, Cross, Sample
 from .core.debug_hooks import DebugHooks, Finding, Handshake
-from .core.device import Estimate, MemoryMappedDevice, Pauses, StreamingDevice
+from .core.device import Estimate, MemoryMappedDevice
 from .core.errors import CheckError
 from .core.results import Failure
+from .core.streaming import Pauses, StreamingDevice
 from .core.timing import BusError, BusTiming, Stall
 from .stimulus.conv import conv_jobs
 from .stimulus.generic import op_jobs

@@ -11,7 +11,7 @@ from junitparser import JUnitXml
 from commands import CHECKOUT, CONVDV, convdv
 from convdv_golden import make_job, save_job
 
-EXAMPLE = CHECKOUT / "examples/line_buffer"
+EXAMPLE = CHECKOUT / "tests/pin_driven"
 # The example's adapter, but while there is a file named `stall`, the second job says so there and waits.
 ADAPTER = """\
 import pathlib, sys, time

@@ -23,7 +23,7 @@ from convdv.io.output_folder import output_folder
 from convdv.io.result_files import ResultFiles
 from convdv_golden import compute, make_job, random_inputs, save_job
 
-EXAMPLE = CHECKOUT / "examples/line_buffer"
+EXAMPLE = CHECKOUT / "tests/pin_driven"
 KEYS = {"op": "conv_fprop", "n": 1, "c": 2, "k": 1, "size": [4, 4], "filter": 3, "dtype": "int8"}
 JOB = make_job(**KEYS)
 INPUTS = random_inputs(JOB, np.random.default_rng(0))

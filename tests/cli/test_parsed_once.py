@@ -9,7 +9,7 @@ import pytest
 from convdv.cli import main
 from convdv_golden import make_job, random_inputs, save_job
 
-DEVICE = ("--device", str(Path(__file__).parents[2] / "examples/line_buffer/device.py"))
+DEVICE = ("--device", str(Path(__file__).parents[2] / "tests/pin_driven/device.py"))
 
 
 @pytest.mark.parametrize(

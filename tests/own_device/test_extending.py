@@ -22,7 +22,7 @@ ONE_JOB = ("sim", "conv_fprop", "--count", 1, "--seed", 1)
 
 @pytest.fixture
 def folder(tmp_path):
-    shutil.copytree(CHECKOUT / "examples/line_buffer", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(CHECKOUT / "tests/pin_driven", tmp_path, dirs_exist_ok=True)
     for name, text in EXAMPLES.items():
         (tmp_path / name).write_text(text)
     return tmp_path
@@ -105,7 +105,7 @@ def test_a_probe_names_the_stage(folder):
 
 def test_a_plug_in_is_found_by_its_name(folder):
     site = folder / "site"
-    shutil.copytree(CHECKOUT / "examples/line_buffer", site / "lines_dv")
+    shutil.copytree(CHECKOUT / "tests/pin_driven", site / "lines_dv")
     (site / "lines_dv/__init__.py").write_text("from .device import LineBuffer\n")
     (info := site / "lines_dv-1.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: lines_dv\nVersion: 1\n")

@@ -14,7 +14,7 @@ from convdv.sim.verilator.coverage import merged_counts, point_of
 from convdv.testlib.discovery import find_test
 from convdv_golden import make_job, read_job, save_job
 
-EXAMPLE = CHECKOUT / "examples/line_buffer/device.py"
+EXAMPLE = CHECKOUT / "tests/pin_driven/device.py"
 REVERSED = Path(__file__).with_name("reversed_sum.py")
 PLAN = 'version = 1\n[[feature]]\nname = "all"\ntests = ["*"]\n[[suite.smoke.runs]]\ntests = ["conv_fprop"]\n'
 CONNECTS_WRONGLY = "    def connect(self, parent):\n        self.dut.u_host\n\n"

@@ -13,7 +13,7 @@ from convdv.sim.launch import simulate
 from convdv.sim.verilator.simulator import Verilator
 from convdv_golden import make_job, random_inputs
 
-EXAMPLE = Path(__file__).parents[2] / "examples/line_buffer"
+EXAMPLE = Path(__file__).parents[2] / "tests/pin_driven"
 FAULTS = """
   always @(posedge relu) if ($time > 0) $error("planted");
   final if ($test$plusargs("late")) $error("late");

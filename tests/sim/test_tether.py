@@ -14,7 +14,7 @@ import pytest
 from commands import CHECKOUT, CONVDV
 from convdv.sim.tools.tether import call, tethered
 
-EXAMPLE = CHECKOUT / "examples/line_buffer"
+EXAMPLE = CHECKOUT / "tests/pin_driven"
 STUCK = """
 import pathlib, runpy, time
 

@@ -18,7 +18,7 @@ PLAN = 'version = 1\n[[feature]]\nname = "all"\ntests = ["*"]\n[[suite.smoke.run
 
 @pytest.fixture
 def run(tmp_path):
-    shutil.copytree(CHECKOUT / "examples/line_buffer", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(CHECKOUT / "tests/pin_driven", tmp_path, dirs_exist_ok=True)
 
     def run(text, *arguments):
         (tmp_path / "mine.py").write_text(text)

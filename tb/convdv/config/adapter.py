@@ -13,8 +13,9 @@ from typing import Any
 
 from convdv_golden import JobError
 
-from ..core.device import Device, Estimate, MemoryMappedDevice, StreamingDevice
+from ..core.device import Device, Estimate, MemoryMappedDevice
 from ..core.errors import SetupError
+from ..core.streaming import StreamingDevice
 from .declarations import declaration_fault, in_usual_form, let_properties_give_way
 from .plugins import DEFAULT, plugin_at, plugins
 

@@ -13,9 +13,10 @@ import numpy as np
 from convdv_golden import DType, JobError, known_keys
 
 from ..core.coverpoints import Coverpoint, Cross
-from ..core.device import Device, MemoryMappedDevice, StreamingDevice
+from ..core.device import Device, MemoryMappedDevice
 from ..core.errors import SetupError, suggest
 from ..core.limits import limit_keys, usual_spelling
+from ..core.streaming import StreamingDevice
 
 _TEXT = (str, os.PathLike)
 _COMPUTED = (property, cached_property)

@@ -1,7 +1,7 @@
 """What the bench needs to know of a device. docs/devices.md is the manual of these classes."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -19,13 +19,6 @@ class Estimate(NamedTuple):
     cycles: float
     fill: float = 0  # its size as a share of the on-chip buffers; above 1 it needs several tiles
     margin: float = 6  # after so many times `cycles`, the job counts as hung
-
-
-class Pauses(NamedTuple):
-    """For each cycle, whether to hold back the device's input, and whether to refuse its output."""
-
-    inputs: Iterator[bool]
-    outputs: Iterator[bool]
 
 
 class Device:
@@ -94,19 +87,6 @@ def counters_of(device: Device) -> Mapping[str, str | None]:
     """An older adapter may use the attribute's name for something else."""
     declared: object = type(device).counters
     return declared if isinstance(declared, Mapping) else {}
-
-
-class StreamingDevice(Device):
-    """A device whose ports the adapter drives with ordinary cocotb."""
-
-    clock: ClassVar[str] = "clk"  # the port, which the bench drives
-
-    async def reset(self) -> None:
-        raise NotImplementedError
-
-    async def run(self, job: Job, inputs: Arrays, pauses: Pauses) -> Arrays:
-        """What the device gave out, by the keys of `job.results`, and the values of any `counters`."""
-        raise NotImplementedError
 
 
 class MemoryMappedDevice(Device):

@@ -6,7 +6,8 @@ import numpy as np
 
 from convdv import RandomJobsTest, conv_jobs, every_kind, transpose_jobs
 from convdv.core.cases import Case
-from convdv.core.device import Device, StreamingDevice
+from convdv.core.device import Device
+from convdv.core.streaming import StreamingDevice
 from convdv.core.timing import CHANNELS, BusTiming, back_pressure
 from convdv.testlib import needs
 

@@ -8,10 +8,11 @@ from cocotb.clock import Clock
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import RisingEdge, SimTimeoutError, with_timeout
 
-from ...core.device import Pauses, counters_of
+from ...core.device import counters_of
 from ...core.errors import CheckError
 from ...core.reference import form_fault
 from ...core.results import Failure
+from ...core.streaming import Pauses
 from ...hdl import CLOCK_PERIOD_PS, JOB_START_PREFIX
 from ..base import JobAgent, JobDriver, JobMonitor, OpenJob, env_config, failure_of
 from ..items import JobTransaction

@@ -1,0 +1,1 @@
+../../examples/line_buffer/line_buffer_conv.v
