@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,9 +15,6 @@ from .launch import EngineOp, Launch
 from .lookup import Focus, Image, find_focus
 from .plan import plan
 from .plan_conv import partial_sums
-
-if TYPE_CHECKING:
-    from .device import ConvAccel
 
 _STORE = f"{ENGINE}.u_store"
 _NO_FOCUS = Focus(*[0xFFFF_FFFF] * 4)
@@ -90,7 +87,7 @@ class ConvAccelDebugHooks(DebugHooks):
         Handshake("store", "beat queue to AXI W", *_below(f"{_STORE}.u_writer", "beats_valid w_valid_o")),
     )
 
-    def __init__(self, device: "ConvAccel") -> None:
+    def __init__(self, device: Any) -> None:
         self._device = device
 
     def stage_of(self, scope: str) -> str | None:
@@ -136,7 +133,7 @@ def _focus(launch: Launch, case: Case, index: tuple[int, ...]) -> Focus:
     return next(filter(None, (find_focus(launch, place) for place in places)), _NO_FOCUS)
 
 
-def _wanted(device: "ConvAccel", case: Case, launch: Launch, focus: Focus, index: tuple[int, ...]) -> Wanted:
+def _wanted(device: Any, case: Case, launch: Launch, focus: Focus, index: tuple[int, ...]) -> Wanted:
     bias = case.inputs["bias"][index[1] :][:1] if case.job.bias else None
     if launch.op is EngineOp.MATMUL:
         return Wanted(0, bias, None)

@@ -49,7 +49,8 @@ def test_proposals_come_in_the_same_order_in_every_process():
         "from convdv.debug.simpler import simpler_cases;"
         "from convdv.config.sim_config import SimConfig;"
         "from convdv.testlib.discovery import find_test;"
-        "print([one.job for one in simpler_cases(find_test('conv_fprop')().case(1, 2, SimConfig('tiny').load_device()))])"
+        "case = find_test('conv_fprop')().case(1, 2, SimConfig('tiny').load_device());"
+        "print([one.job for one in simpler_cases(case)])"
     )
     environments = (os.environ | {"PYTHONHASHSEED": seed} for seed in "123")
     assert len({subprocess.check_output([sys.executable, "-c", program], env=one) for one in environments}) == 1

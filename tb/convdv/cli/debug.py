@@ -28,13 +28,17 @@ def debug_failures(results: Iterable[Result], args: argparse.Namespace) -> None:
             try:
                 _show(first.folder, sim_config_from(args), args.shrink_seconds)
             except (OSError, MemoryError, SetupError) as error:  # the failure stands all the same
-                print("\n".join(labelled([("note", f"it could not be investigated: {error}")])))
+                _say([("note", f"it could not be investigated: {error}")])
 
 
-def _show(folder: Path, sources: SimConfig, shrink_seconds: float) -> bool:
+def _show(folder: Path, sources: SimConfig, shrink_seconds: float | None) -> bool:
     from ..debug.investigate import investigate  # slow to import
 
     print(f"DEBUG {folder}")
-    lines = investigate(folder, sources, shrink_seconds)
-    print("\n".join(labelled(lines or [("note", "the job passes now")])))
-    return bool(lines)
+    if not (found := investigate(folder, sources, shrink_seconds, _say)):
+        _say([("note", "the job passes now")])
+    return bool(found)
+
+
+def _say(lines: Iterable[tuple[str, str]]) -> None:
+    print("\n".join(labelled(lines)))

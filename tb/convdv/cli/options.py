@@ -34,8 +34,8 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_shrink_option(parser: argparse.ArgumentParser) -> None:
-    help = "the most time to spend on minimising a failure (default: 30)"
-    parser.add_argument("--shrink-seconds", type=whole_number, default=30, metavar="S", help=help)
+    help = "minimise a failure for so long, and not by a fixed amount of work"
+    parser.add_argument("--shrink-seconds", type=whole_number, metavar="S", help=help)
 
 
 def add_device_options(parser: argparse.ArgumentParser) -> None:

@@ -107,6 +107,8 @@ def _print_evidence(summary: "Facts") -> None:
     for metric in summary["coverage"]:
         waived = f", {metric['waived']:,} waived" if metric["waived"] else ""
         print(f"COVER {metric['name']}: {metric['hit']:,} of {metric['total']:,}{waived}")
+    for caveat in summary["caveats"]:
+        print(f"NOTE {caveat}")
     for group in summary["failures"]:
         print(f"GROUP {group['signature']}: {group['count']:,} failed")
         print("\n".join(labelled([("replay", group["replay"] or "none")])))

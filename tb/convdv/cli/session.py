@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from ..check.caveats import caveats
 from ..config.channel import SimRequest
 from ..core.reference import summary_facts
 from ..core.results import Result
@@ -86,15 +87,19 @@ class Session:
 @contextmanager
 def session(out: OutputFolder, title: str, planned: int, args: argparse.Namespace, **facts: Any) -> Iterator[Session]:
     """The result files are never green before every job has passed. Failures are investigated at the end."""
-    files = ResultFiles(out.path, title, planned, **facts, **summary_facts(sim_config_from(args).load_device()))
+    device = sim_config_from(args).load_device()
+    files = ResultFiles(out.path, title, planned, **facts, **summary_facts(device))
     files.write()
     running = Session(out, files, args)
     try:
         try:
             yield running
         finally:
+            files.facts["caveats"] = caveats(device, files.tally)
             files.write()
         running.investigate()
+        for caveat in files.facts["caveats"]:
+            print(f"NOTE {caveat}")
     except OSError as error:
         if not files.tally.counts["failed"]:
             raise

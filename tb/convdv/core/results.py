@@ -1,7 +1,7 @@
 """What became of a case."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Literal, get_args
 
 from .cases import Arrays, Case
 
+STALLS, ZERO_STATE = "stalls", "zero state"  # beside the names of scenarios, in `Result.exercised`
 Status = Literal["passed", "failed", "invalid"]
 
 
@@ -44,6 +45,7 @@ class Result:
     failed_at_end: bool = False  # only when the simulator ended, so a job after it would have hidden the failure
     bins: frozenset[str] = frozenset()  # of functional coverage
     folder: Path | None = None  # where a failure was saved
+    exercised: tuple[str, ...] = ()  # the conditions under which it ran
     is_step: bool = False  # a job of a sequence that goes on, so another result of its case follows
     case: Case | None = None  # the job of a sequence, which only the simulator could make
 
@@ -74,6 +76,9 @@ class Tally:
         self.counts = Counter[Status]()
         self.cases = self.cycles = self.unchecked = 0
         self.seconds = 0.0
+        self.exercised = Counter[str]()  # jobs
+        self.sums, self.peaks = defaultdict[str, float](float), dict[str, float]()  # of each metric
+        self.sum_bits: dict[int, int] = {}  # the most that a sum needed, by the accumulator's bits
         self._is_blind = True
         for result in results:
             self.add(result)
@@ -84,6 +89,14 @@ class Tally:
         self.cycles += int(result.metrics.get("cycles", 0))
         self.unchecked += int(result.metrics.get("unchecked", 0))
         self.seconds += result.seconds
+        self.exercised.update(result.exercised)
+        for name, value in result.metrics.items():
+            if isinstance(value, int | float):  # an adapter's own may be anything
+                self.sums[name] += value
+                self.peaks[name] = max(value, self.peaks.get(name, value))
+        if "sum_bits" in result.metrics:
+            bits = int(result.metrics.get("acc_bits", 32))
+            self.sum_bits[bits] = max(int(result.metrics["sum_bits"]), self.sum_bits.get(bits, 0))
         self._is_blind &= result.status == "passed" and result.metrics.get("checked") == 0
 
     @property

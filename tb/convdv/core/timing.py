@@ -57,6 +57,16 @@ class BusTiming:
         stalls = {channel: Stall(**values[channel]) for channel in CHANNELS if channel in values}
         return cls(**{**values, **stalls})
 
+    def in_words(self, field: str) -> str:
+        """The behaviour of the memory that a field stands for."""
+        return {
+            "min_latency": f"a read latency of {self.min_latency} to {self.max_latency} cycles",
+            "in_flight": f"at most {self.in_flight} bursts in flight",
+            "reorder": "read data of different IDs out of order",
+            "ready_waits": "a ready that waits for its valid",
+            "junk": "junk on data that is not valid",
+        }.get(field, f"{field} = {getattr(self, field)}")
+
     @property
     def stalls(self) -> tuple[Stall, ...]:
         """In the order of `CHANNELS`."""

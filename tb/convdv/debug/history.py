@@ -1,6 +1,5 @@
 """Finds the fewest earlier jobs that a failure needs."""
 
-import time
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -11,7 +10,7 @@ from .trial import Trial
 
 MOST_EARLIER = 4096  # they are held in memory
 
-_SECONDS = 60
+_MOST_TRIES = 30  # and not seconds, so that a busy machine finds the same jobs
 
 
 def with_history(
@@ -35,15 +34,16 @@ def with_history(
         if count == len(everything):
             return None
         count = min(max(1, 4 * count), len(everything))
-    return confirmed[_thinned(indices, repeats, time.monotonic() + _SECONDS)]
+    return confirmed[_thinned(indices, repeats)]
 
 
-def _thinned(indices: tuple[int, ...], repeats: Callable[[tuple[int, ...]], bool], deadline: float) -> tuple[int, ...]:
+def _thinned(indices: tuple[int, ...], repeats: Callable[[tuple[int, ...]], bool]) -> tuple[int, ...]:
     """Drop ever shorter stretches, for as long as the failure stays."""
-    stretch = len(indices) // 2
+    stretch, tries = len(indices) // 2, 0
     while stretch:
         start = 0
-        while start < len(indices) > 1 and time.monotonic() < deadline:
+        while start < len(indices) > 1 and tries < _MOST_TRIES:
+            tries += 1
             if (rest := indices[:start] + indices[start + stretch :]) and repeats(rest):
                 indices = rest
             else:

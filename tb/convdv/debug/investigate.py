@@ -3,9 +3,12 @@
 import json
 import math
 import shlex
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from convdv_golden import job_keys
 
 from ..config.sim_config import SimConfig
 from ..core.cases import Case
@@ -22,6 +25,7 @@ from .keep import replay_command, save_trial
 from .localise import probe, record_waves, stuck_handshakes
 from .report import Drawing, write_report
 from .shrink import shrink
+from .stalls import needed_stalls, with_fewest_stalls
 from .trial import Trial
 from .viewers import write_viewer_files
 from .waves import Waves
@@ -30,8 +34,13 @@ FORMAT_VERSION = 1
 Lines = list[tuple[str, str]]
 
 
-def investigate(folder: Path, sources: SimConfig, shrink_seconds: float) -> Lines | None:
-    """What was found, by label; None if the job passes. `sources` says which device and RTL to use."""
+def investigate(
+    folder: Path, sources: SimConfig, shrink_seconds: float | None, say: Callable[[Lines], None] = lambda _: None
+) -> Lines | None:
+    """What was found, by label; None if the job passes. `say` gets each part as soon as it is known.
+
+    `sources` says which device and RTL to use.
+    """
     trial = _saved_trial(folder / "job.toml", sources)
     with TemporaryDirectory() as name:
         work = Path(name)
@@ -47,21 +56,30 @@ def investigate(folder: Path, sources: SimConfig, shrink_seconds: float) -> Line
         # When only `expect` differs, there is nothing to minimise or localise.
         agrees = f"the device agrees with {reference_name(trial.sim_config.load_device())}"
         lines: Lines = [("note", agrees)] if failure.kind == "expect" else []
-        drawing, result = Drawing(), results[-1]
+        drawing, result, needs, said = Drawing(), results[-1], None, 0
         if not lines:
             if not trial.case.conditions.sequence:  # which would make the same jobs again
                 trial, result = shrink(trial, result, shrink_seconds, work)
+                if shrink_seconds != 0:
+                    trial, result = with_fewest_stalls(trial, result, work)
+                    needs = needed_stalls(trial)
             assert result.failure
             save_trial(folder / "min.toml", trial, result.failure.summary)
             outputs = [math.prod(case.job.result.shape) for case in (trial.case, runs["The job"][0])]
             lines.append(("min", f"{folder / 'min.toml'}: {outputs[0]:,} of {outputs[1]:,} outputs are left"))
-            runs["Shrunk to min.toml"] = trial.case, result
+            lines.append(("", ", ".join(f"{key} = {value}" for key, value in job_keys(trial.case.job).items())))
+            lines += [("stalls", f"it needs {needs}")] if needs else []
+            say(lines)  # the build for waves may take minutes
+            said = len(lines)
+            runs["Minimised to min.toml"] = trial.case, result
             drawing = _localise_and_show(folder, trial, result, work, lines)
 
     details = [(label, str(folder / "sim.log") if label == "log" else text) for label, text in failure.details]
     replay = ("replay", replay_command(folder / "job.toml", sources))
     write_report(folder, runs, trial.sim_config.load_device(), [*details, *lines, replay], drawing)
-    return [*lines, ("report", str(folder / "report.html"))]
+    lines.append(("report", str(folder / "report.html")))
+    say(lines[said:])
+    return lines
 
 
 def _saved_trial(job_file: Path, sources: SimConfig) -> Trial:

@@ -16,8 +16,14 @@ from .resolve import operation_name
 
 _BUS_STALLS = tuple(f"stalled_{channel}" for channel in ("ar", "r", "aw", "w", "b"))
 _NORMS = tuple(field.name for field in fields(ErrorNorms))
-_METRICS = ("bytes_read", "bytes_written", *_BUS_STALLS, *_NORMS)
-AROUND_COUNTERS = ("bytes_written", _BUS_STALLS[0])  # the device's own columns lie between these
+_FIRST_COUNTERS = (
+    "stepping",
+    "waiting_rows",
+    "waiting_cols",
+    "waiting_store",
+)  # the format has had them from the start
+_METRICS = ("bytes_read", "bytes_written", *_FIRST_COUNTERS, *_BUS_STALLS, *_NORMS)
+AROUND_COUNTERS = ("bytes_written", _BUS_STALLS[0])  # the device's own columns lie before the second
 COLUMNS = (
     *("Problem", "Provider", "OperationKind", "Operation", "Disposition", "Status"),
     *SHAPE,

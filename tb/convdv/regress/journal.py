@@ -47,6 +47,8 @@ def resume_journal(out: Path, identity: Identity) -> dict[str, Record]:
 
 def _encoded(result: Result, out: Path) -> dict[str, Any]:
     fields: dict[str, Any] = {"name": result.name, "metrics": result.metrics, "seconds": round(result.seconds, 3)}
+    if result.exercised:
+        fields["exercised"] = result.exercised
     if result.is_step:
         fields["is_step"] = True
     if result.invalid:

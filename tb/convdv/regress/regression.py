@@ -28,6 +28,7 @@ class Regression(NamedTuple):
     sim_config: SimConfig  # for closure, and for the device that coverage is read for
     plan_digest: str
     design_digest: str
+    left_out: tuple[str, ...] = ()  # in words
 
     @property
     def identity(self) -> Identity:
@@ -49,7 +50,10 @@ def prepare(plan_file: Path | None, suite: str, seed: int, close: bool, sources:
     runs = _suited(tuple(planned_runs(plan.suites[suite], seed, sources)), f"{where}: suite {suite}", not plan_file)
     sim_config, closes = replace(sources, config=plan.closure_config), close or plan.suites[suite].close
     plan_digest = hashlib.sha256(plan_file.read_bytes() if plan_file else b"").hexdigest()
-    return Regression(suite, seed, plan.features, runs, closes, sim_config, plan_digest, design_digest(sim_config))
+    unsuited = [name for name in all_tests(sources.device) if name not in known.tests]
+    left_out = (f"tests left out, since they do not suit the device: {', '.join(unsuited)}",) * bool(unsuited)
+    digests = plan_digest, design_digest(sim_config)
+    return Regression(suite, seed, plan.features, runs, closes, sim_config, *digests, left_out)
 
 
 def own_plan(sources: SimConfig) -> Path | None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..check.caveats import caveats
 from ..core.reference import summary_facts
 from ..core.results import Result, Tally
 from .campaign import Campaign
@@ -18,15 +19,20 @@ Facts = dict[str, Any]
 def summarise(campaign: Campaign, coverage: Coverage) -> Facts:
     regression, records = campaign.regression, campaign.known
     runs = [_run(run, records.get(run.name)) for run in campaign.runs]
+    device = regression.sim_config.load_device()
     failed = any(run["status"] == "failed" for run in runs)
     configs = dict.fromkeys(run["config"] for run in runs)
     return {
         "suite": regression.suite,
         "seed": regression.seed,
-        **summary_facts(regression.sim_config.load_device()),
+        **summary_facts(device),
         "rtl_digest": regression.design_digest,
         "verdict": "failed" if failed else "passed" if campaign.complete else "incomplete",
         "complete": campaign.complete,
+        "caveats": [
+            *regression.left_out,
+            *caveats(device, Tally(it for one in records.values() for it in one.results)),
+        ],
         "totals": _totals(runs),
         "configs": {config: _totals([run for run in runs if run["config"] == config]) for config in configs},
         "features": [_feature(feature, runs, coverage) for feature in regression.features],

@@ -1,0 +1,45 @@
+"""What a run did not exercise or check. A pass says no more than that."""
+
+from collections.abc import Iterator
+
+from ..core.device import Device, MemoryMappedDevice
+from ..core.results import STALLS, ZERO_STATE, Tally
+
+_SCENARIOS = {
+    "reset_mid_job": "a reset in mid-job",
+    "bus_error": "bus errors",
+    "start_while_busy": "a start while busy",
+}
+
+
+def caveats(device: Device, tally: Tally) -> list[str]:
+    """Each is the end of a line that starts with NOTE. A run without a simulator has none."""
+    if not tally.peaks.get("cycles"):
+        return []
+    return [*_not_exercised(device, tally), *_ignored_stalls(tally), *_arithmetic(tally)]
+
+
+def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:
+    usual = _SCENARIOS if isinstance(device, MemoryMappedDevice) else ["reset_mid_job"]
+    left = ["stalls"] * (STALLS not in tally.exercised) + ["random power-up state"] * (
+        tally.exercised[ZERO_STATE] == tally.counts.total()
+    )
+    left += [_SCENARIOS.get(name, name) for name in device.scenarios if name not in tally.exercised]
+    if left:
+        yield f"not exercised in this run: {', '.join(left)}"
+    if lacking := [_SCENARIOS[name] for name in usual if name not in device.scenarios]:
+        yield f"never exercised, since the adapter has no such scenario: {', '.join(lacking)}"
+
+
+def _ignored_stalls(tally: Tally) -> Iterator[str]:
+    for side in ("inputs", "outputs"):
+        if jobs := tally.sums[f"ignored_{side}"]:
+            yield f"the adapter ignored the stalls of pauses.{side} in {jobs:,.0f} of {tally.exercised[STALLS]:,} jobs"
+
+
+def _arithmetic(tally: Tally) -> Iterator[str]:
+    for bits, needed in sorted(tally.sum_bits.items()):
+        if needed < bits:
+            yield f"the largest sum needed {needed} of the accumulator's {bits} bits"
+    if 2 * (saturated := tally.sums["saturated"]) > (outputs := tally.sums["outputs"]) > 0:
+        yield f"{saturated:,.0f} of {outputs:,.0f} outputs lay at a clamp, where a wrong sum does not show"
