@@ -13,6 +13,7 @@ SEQUENCE, OVERRIDE, SUBSCRIBER, SCENARIO = re.findall(
     r"```python\n(.*?)```", (CHECKOUT / "docs/uvm.md").read_text(), re.S
 )
 SILENT = "    def write(self, prediction):\n        pass\n"
+MIRROR = "self.device.host.registers.model.reset(); "
 PLAN = 'version = 1\n[[feature]]\nname = "all"\ntests = ["*"]\n[[suite.smoke.runs]]\nconfigs = ["default"]\njobs = 2\n'
 
 
@@ -75,7 +76,7 @@ def test_a_sequences_job_that_fails_alone_is_saved_alone_and_one_that_does_not_g
 
 def test_a_sequence_with_a_job_that_the_device_refuses_is_bad_input(run):
     outcome = run(SEQUENCE.replace("(3, 7, 32)", "(3, 99)"), "sim", "white_images")
-    assert (outcome.status, "mine.py:10: size: the device takes 3 to 32" in outcome.err) == (2, True), outcome
+    assert (outcome.status, "mine.py:11: size: the device takes 3 to 32" in outcome.err) == (2, True), outcome
 
 
 def test_conv_accel_takes_a_sequence_with_register_accesses_and_a_scenario(run, tmp_path):
@@ -87,11 +88,6 @@ from convdv_golden import make_job
 class Mine(ConvAccel):
     scenarios = {"reset_mid_job": ResetAndRetry}
 
-    async def launch(self, job, addresses):
-        self.host.registers.model.reset()
-        await self.harness.reset()
-        return await super().launch(job, addresses)
-
 class Rows(JobSequence):
     async def body(self):
         job = make_job(op="conv_fprop", n=1, c=3, k=2, size=[7, 9], filter=[1, 7], dtype="int8")
@@ -102,7 +98,9 @@ class Rows(JobSequence):
 class OneBySeven(DirectedTest):
     sequence = Rows
 """
-    outcome = run(SCENARIO + sequence, "sim", "one_by_seven", "--config=tiny")
+    # The first try is past its register writes by then, and the mirror has to follow the reset.
+    scenario = SCENARIO.replace("(1, 200)", "(100, 200)").replace("context.begin()", MIRROR + "context.begin()")
+    outcome = run(scenario + sequence, "sim", "one_by_seven", "--config=tiny")
     assert outcome.status == 0, outcome
     assert [entry["job"] for entry in entries(tmp_path / "out")] == ["job-1.1", "job-1.2"]
 

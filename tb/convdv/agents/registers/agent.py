@@ -47,10 +47,10 @@ class RegisterDriver(uvm_driver):
             item = await self.seq_item_port.get_next_item()
             if item.data is None:
                 response = await self.bus.read(item.address, 4)
-                item.data = int.from_bytes(response.data, "little")
+                item.data = int.from_bytes(response.data, "little") if response else 0
             else:
                 response = await self.bus.write(item.address, item.data.to_bytes(4, "little"))
-            item.okay = response.resp == AxiResp.OKAY
+            item.okay = bool(response) and response.resp == AxiResp.OKAY  # a reset leaves no response
             self.seq_item_port.item_done()
 
 
