@@ -22,6 +22,7 @@ from .operations import (
     transpose_backward,
     transpose_forward,
 )
+from .options import Additions, Option, Tensor, additions_in_use, use_additions
 from .scaling import epilogue
 from .schema import Table, shown
 from .stimulus import DATA_STYLES, random_inputs
@@ -29,6 +30,7 @@ from .validate import job_keys, known_keys, make_job
 
 __all__ = [
     "DATA_STYLES",
+    "Additions",
     "DType",
     "ErrorNorms",
     "FloatFormat",
@@ -42,9 +44,12 @@ __all__ = [
     "Node",
     "Op",
     "Operation",
+    "Option",
     "Role",
     "Table",
+    "Tensor",
     "TensorSpec",
+    "additions_in_use",
     "avg_pool",
     "avg_pool_backward",
     "byte_roles",
@@ -83,4 +88,5 @@ __all__ = [
     "transpose_forward",
     "ulp_distance",
     "unpack",
+    "use_additions",
 ]

@@ -10,6 +10,7 @@ from .errors import JobError, located
 from .formats import Array, DType, as_input
 from .job import Job
 from .layouts import TensorSpec
+from .options import check_own_input
 
 
 def checked_inputs(job: Job, inputs: Mapping[str, Array]) -> dict[str, Array]:
@@ -22,6 +23,7 @@ def checked_inputs(job: Job, inputs: Mapping[str, Array]) -> dict[str, Array]:
             checked[name] = _checked(inputs[name], spec)
             if name in job.operation.constrained:
                 job.operation.check_input(job, name, checked[name])
+            check_own_input(job, name, checked[name])
     return checked
 
 

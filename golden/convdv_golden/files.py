@@ -15,6 +15,7 @@ from .errors import JobError, located
 from .formats import Array
 from .job import Job
 from .npz import read_arrays
+from .options import additions_in_use, check_own_input
 from .schema import parse_toml, shown
 from .stimulus import random_inputs
 from .validate import FORMAT_VERSION, job_keys, make_job
@@ -39,6 +40,8 @@ def read_job(path: str | PathLike[str]) -> tuple[Job, Path | None]:
     with located(path):
         keys = _read_toml(path)
         tensors = keys.pop("tensors", None)
+        if (device := keys.pop("device", None)) is not None and not additions_in_use():
+            raise JobError(f"has options or results of the device {shown(device)}; give its adapter with --device")
         job = make_job(**keys)
         if tensors is not None and not (isinstance(tensors, str) and tensors and "\0" not in tensors):
             raise JobError(f"tensors: must be the path of an .npz file, not {shown(tensors)}")
@@ -68,6 +71,7 @@ def load_tensors(path: str | PathLike[str], job: Job, tensors: Path | None) -> J
                 arrays[name], inexact = fitted(values, spec.dtype)
                 if name in job.operation.constrained:
                     job.operation.check_input(job, name, arrays[name])
+                check_own_input(job, name, arrays[name])
                 if inexact.any():
                     if name in expected:
                         raise JobError(f"{first_of(values, inexact)} is not exact in {spec.dtype}, the result's type")
@@ -84,7 +88,7 @@ def save_job(path: str | PathLike[str], job: Job, arrays: Mapping[str, Array] | 
     """Write a job file and, beside it, an `.npz` of `arrays`: the inputs, and `expect` or `expect_mask` if wanted."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    keys = {"version": FORMAT_VERSION, **job_keys(job)}
+    keys = {"version": FORMAT_VERSION, **({"device": job.own.device} if job.own else {}), **job_keys(job)}
     if arrays is not None:
         tensors = path.with_suffix(".npz")
         members: dict[str, Any] = dict(arrays)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -42,6 +42,16 @@ class Op(OpenEnum):
 
 CONV_OPS = (Op.CONV_FPROP, Op.CONV_DGRAD, Op.CONV_WGRAD)
 POOL_OPS = (Op.POOL_FWD, Op.POOL_BWD)
+
+
+class Own(NamedTuple):
+    """What a device's own declarations add to one job."""
+
+    device: str
+    options: tuple[tuple[str, Any], ...]  # each with its value
+    chosen: tuple[str, ...]  # the options that differ from their defaults
+    inputs: tuple[TensorSpec, ...] = ()
+    results: tuple[tuple[str, TensorSpec], ...] = ()  # by key, where they differ from the operation's
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -85,17 +95,25 @@ class Job:
     seed: int = 0
     compare: Compare = "exact"
     extra: tuple[tuple[str, Any], ...] = ()  # the keys that have no field, with their values
+    own: Own | None = None
 
     if not TYPE_CHECKING:  # or a misspelt attribute would pass the type checker
 
         def __getattr__(self, name):
-            for key, value in vars(self).get("extra", ()):
+            own = vars(self).get("own")
+            for key, value in (*vars(self).get("extra", ()), *(own.options if own else ())):
                 if key == name:
                     return value
             raise AttributeError(f"'Job' object has no attribute '{name}'", name=name, obj=self)
 
     def __repr__(self) -> str:
-        return f"Job({', '.join(f'{name}={getattr(self, name)!r}' for name in self.operation.keys)})"
+        names = [*self.operation.keys, *dict(self.own.options if self.own else ())]
+        return f"Job({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
+
+    @property
+    def plain(self) -> "Job":
+        """The job without a device's own options, arrays and results: what the golden model computes."""
+        return replace(self, own=None) if self.own else self
 
     @property
     def operation(self) -> "Operation":
@@ -123,17 +141,19 @@ class Job:
     def inputs(self) -> dict[str, TensorSpec]:
         """Every array that the job reads, by name. `prior` shares the result's memory."""
         prior = [replace(self.result, name="prior")] if self.beta != 0 else []
-        return {spec.name: spec for spec in (*self.operands, *self.operation.parameters(self), *prior)}
+        own = self.own.inputs if self.own else ()
+        return {spec.name: spec for spec in (*self.operands, *self.operation.parameters(self), *prior, *own)}
 
     @property
     def result(self) -> TensorSpec:
         """The main tensor that the job writes."""
-        return self.operation.result(self)
+        return (dict(self.own.results).get("out") if self.own else None) or self.operation.result(self)
 
     @property
     def results(self) -> dict[str, TensorSpec]:
         """Every array that the job writes: `out`, and `mask` for forward max pooling."""
-        return {"out": self.result} | {spec.name: spec for spec in self.operation.other_results(self)}
+        own = dict(self.own.results) if self.own else {}
+        return {"out": self.result} | {spec.name: spec for spec in self.operation.other_results(self)} | own
 
     @property
     def macs(self) -> int:
@@ -158,7 +178,7 @@ def spatial_axes(job: Job) -> tuple[Axis, ...]:
     return tuple(map(Axis, job.size, job.filter, job.stride, job.dilation, job.pad, job.pad_end))
 
 
-FIELDS = frozenset(field.name for field in fields(Job)) - {"extra"}
+FIELDS = frozenset(field.name for field in fields(Job)) - {"extra", "own"}
 
 
 class Operation:

@@ -11,6 +11,7 @@ from .job import Arrays, Job
 
 def compute(job: Job, inputs: Arrays) -> dict[str, Array]:
     """What the device must write, keyed like `job.results`, from arrays keyed like `job.inputs`."""
+    job = job.plain
     results = job.operation.compute(job, checked_inputs(job, inputs))
     with located(f"the result of {job.op}"):  # a user's operation may give any type or shape
         return checked_results(job, results)
@@ -22,6 +23,7 @@ def error_bound(job: Job, inputs: Arrays, accumulator: DType = DType.FLOAT32) ->
 
     It is 0 where nothing is added in floats, and infinite where some order may overflow.
     """
+    job = job.plain
     inputs = checked_inputs(job, inputs)
     if not job.operation.adds_floats(job):
         return np.zeros(job.result.shape)

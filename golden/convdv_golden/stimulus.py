@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .arrays import checked_inputs
 from .blocks import BLOCK_ELEMENTS, blockwise, chunks
-from .errors import JobError, did_you_mean
+from .errors import JobError, did_you_mean, located
 from .formats import Array, DType, as_input, float_info, largest
 from .job import Job
 from .layouts import TensorSpec
+from .options import own_inputs, random_own_input
 
 
 class _Draw(NamedTuple):
@@ -106,6 +108,10 @@ def random_inputs(job: Job, rng: np.random.Generator, style: str = "normal") -> 
     """An array for each of `job.inputs`, exact in its type, in one of the `DATA_STYLES`."""
     if style not in _STYLES:
         raise JobError(f"style: must be one of {', '.join(_STYLES)}, not {style!r}{did_you_mean(style, _STYLES)}")
+    if job.own:
+        own = {name: random_own_input(job, job.inputs[name], it, rng) for name, it in own_inputs(job).items()}
+        with located(f"the random inputs of {job.own.device}"):
+            return checked_inputs(job, random_inputs(job.plain, rng, style) | own)
     inputs: dict[str, Array] = {}
     operands = [spec.name for spec in job.operands]
     leader = operands[rng.integers(len(operands))]

@@ -7,6 +7,7 @@ from .errors import JobError, located
 from .job import FIELDS, Job, Op, Operation
 from .keys import Key, suggestion
 from .layouts import Layout
+from .options import additions_in_use
 from .schema import read_number, shown
 
 FORMAT_VERSION = 1
@@ -16,6 +17,8 @@ MAX_DEVICE_BYTES = 2 << 30
 def make_job(**keys: Any) -> Job:
     """Make a job from the keys of a job file, or raise JobError. Arrays, and so `tensors`, are no part of a job."""
     _check_version(keys.pop("version", FORMAT_VERSION))
+    additions = additions_in_use()
+    options = {name: keys.pop(name) for name in (additions.options if additions else ()) if name in keys}
     given = _read_keys(keys)
     operation: Operation = given["op"].operation
     for name, key in operation.keys.items():
@@ -27,6 +30,7 @@ def make_job(**keys: Any) -> Job:
     extra = tuple((name, own.pop(name)) for name in sorted(own.keys() - FIELDS))
     job = Job(**_neutral(own) | own, extra=extra)
     operation.check(job)
+    job = additions.applied(job, options) if additions else job
     _check_memory(job)
     return job
 
@@ -42,7 +46,7 @@ def job_keys(job: Job) -> dict[str, Any]:
             default = _for_each_axis(name, default, len(job.size))
         if value != default or name in operation.required:
             keys[name] = list(value) if isinstance(value, tuple) else str(value) if isinstance(value, str) else value
-    return keys
+    return keys | {name: getattr(job, name) for name in (job.own.chosen if job.own else ())}
 
 
 def known_keys() -> dict[str, Key]:
@@ -64,7 +68,8 @@ def _read_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
         if name == "tensors":
             raise JobError("tensors: belongs to a job file, which load_job reads")
         if name not in FIELDS and name not in known_keys():
-            hint = suggestion(name, [*known_keys(), "version", "tensors"])
+            options = additions.options if (additions := additions_in_use()) else ()
+            hint = suggestion(name, [*known_keys(), *options, "version", "tensors"])
             if isinstance(value, dict):
                 hint = "; keys go at the top of the file, with no [table] above them"
             raise JobError(f"unknown key {shown(name)}{hint}")

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from convdv_golden import Option, Tensor
+
 from .core.cases import Arrays, Case
 from .core.coverpoints import Bin, Coverpoint, Cross, Sample
 from .core.debug_hooks import DebugHooks, Finding, Handshake
@@ -57,6 +59,7 @@ __all__ = [
     "MemoryDriver",
     "MemoryMappedDevice",
     "MemoryMonitor",
+    "Option",
     "Pauses",
     "Predictor",
     "RandomJobsTest",
@@ -68,6 +71,7 @@ __all__ = [
     "StreamDriver",
     "StreamMonitor",
     "StreamingDevice",
+    "Tensor",
     "around",
     "conv_jobs",
     "every_kind",

@@ -76,7 +76,7 @@ def compare(
         phrases = describe(spec, wrong, wanted, got)
         if np.count_nonzero(missing) == count:
             phrases = ["never written", *(phrase for phrase in phrases if phrase.startswith(("with", "on", "in")))]
-        what = "outputs" if key == "out" else "mask entries"
+        what = "outputs" if key == "out" else f"{key} entries"
         summary = f"{count:,} of {wrong.size:,} {what} differ"
         if phrases:
             summary += f", {'all ' if count > 1 else ''}{', '.join(phrases)}"

@@ -30,6 +30,8 @@ def _by_place(spec: TensorSpec, wrong: NDArray[np.bool_]) -> Iterator[str]:
         if telling(share):
             named = True
             yield f"with {rule}"
+    if wrong.ndim < 2:
+        return
     inner = wrong[:, :, *(slice(1, -1) if size > 1 else slice(None) for size in spec.shape[2:])]
     if not named and not inner.any() and telling(1 - inner.size / wrong.size):
         yield "on the border"

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from convdv_golden import JobError, located
+from convdv_golden import JobError, job_keys, located, make_job
 
 from ..check.mismatch import against_expect
 from ..config.channel import SimRequest
@@ -60,6 +60,7 @@ def main(args: argparse.Namespace) -> int:
         paths = find_job_files(args.jobs, out.path)
         # First, since the adapter may register formats. And a wrong flag is one error, not one a job.
         build_spec(sim_config_from(args))
+        sim_config_from(args).load_device()
         files = {name: _parsed(path) for name, path in paths.items()}
         _refuse_to_overwrite(paths, files, out)
         out.begin([*(f"{glob.escape(name)}.npz" for name in files), *simulator_files() * (args.on == "rtl")])
@@ -133,6 +134,9 @@ def _prepared(position: int, name: str, file: ParsedJob, args: argparse.Namespac
     sim_config = replace(
         sim_config.with_sources_of(given), config=(given if args.config else sim_config).config, waves=args.waves
     )
+    if job.own and args.on == "rtl":  # its tensors may depend on the configuration, which a replay chooses
+        sim_config.load_device()
+        file = file._replace(job=(job := make_job(**job_keys(job))))
     cycles = 0.0
     if args.on == "rtl":
         if replay and (doubt := replay.check_sources(given, path)):

@@ -35,13 +35,14 @@ def main(args: argparse.Namespace) -> int:
 def _write(path: Path, folder: Path, args: argparse.Namespace) -> int:
     try:
         remove_images(folder)  # or a job that is now wrong would leave its old ones standing
+        device = SimConfig(device=args.device).load_device()  # first, since it may add keys and formats
         file = parse_job(path)
         with located(path):
             check_memory(file.job, simulated=False)
         loaded = file.load()
         for notice in loaded.notices:
             print(f"note: {notice}", file=sys.stderr)
-        results = expected_results(SimConfig(device=args.device).load_device(), file.job, loaded.inputs)
+        results = expected_results(device, file.job, loaded.inputs)
         if failure := _against_own_expect(Case(str(path), file.job, loaded.inputs, loaded.expect), results):
             print(f"FAIL {failure}", file=sys.stderr)
             return 1

@@ -6,6 +6,7 @@ from typing import Literal
 
 from ..core.device import Device
 from ..core.errors import SetupError, suggest
+from ..core.job_options import use_options_of
 from .adapter import adapted_device, default_device, device_class
 
 Memory = Literal["hdl", "python"]
@@ -51,8 +52,11 @@ class SimConfig:
         if self.config not in self.config_names:
             raise SetupError(f"unknown configuration '{self.config}'{suggest(self.config, self.config_names)}")
         if self.device:
-            return adapted_device(self.device.absolute(), self.config, self.rtl)
-        return default_device()(self.config, self.rtl or default_device().rtl_folder or Path())
+            device = adapted_device(self.device.absolute(), self.config, self.rtl)
+        else:
+            device = default_device()(self.config, self.rtl or default_device().rtl_folder or Path())
+        use_options_of(device)
+        return device
 
 
 def state_seed(seed: int, zero_state: bool = False) -> int:

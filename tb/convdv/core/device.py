@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from convdv_golden import DType, Job, TensorSpec, compute
+from convdv_golden import DType, Job, Option, Tensor, TensorSpec, compute
 
 from .cases import Arrays
 from .coverpoints import Coverpoint, Cross
@@ -31,6 +31,8 @@ class Device:
     flags: ClassVar[Sequence[str]] = ()  # for Verilator
     limits: ClassVar[Limits | None] = None  # None takes every job
     accumulator: ClassVar[DType | str | None] = None  # if it adds floats in another order: the type that it adds in
+    job_options: ClassVar[Mapping[str, Option | Tensor]] = {}  # keys and input arrays of its own
+    job_results: ClassVar[Mapping[str, Tensor]] = {}  # `out` in another shape or type, and further results
     waivers: ClassVar[Path | None] = None  # of coverage
     plan: ClassVar[Path | str | None] = None  # the test plan; a subclass does not inherit it
     coverpoints: Sequence[Coverpoint | Cross] = ()  # besides the framework's
@@ -64,7 +66,7 @@ class Device:
         return Estimate(elements + job.macs / 4, margin=200)  # enough for a read from memory before each multiply
 
     def reference(self, job: Job, inputs: Arrays) -> Arrays:
-        """What the device must give, by the keys of `job.results`."""
+        """What the device must give, by the keys of `job.results`. This one gives the results of `job.plain`."""
         return compute(job, inputs)
 
     def peak_macs(self, job: Job) -> float | None:

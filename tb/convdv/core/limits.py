@@ -50,7 +50,7 @@ def _has_default(key: str, operation: Operation) -> bool:
 
 
 def refusal(limits: Limits, job: Job) -> str | None:
-    given = job_keys(job) | ({"dims": 3} if len(job.size) == 3 else {})
+    given = job_keys(job.plain) | ({"dims": 3} if len(job.size) == 3 else {})
     for key in given:
         if key not in limits and _has_default(key, job.operation):
             return f"{key}: the device takes only the default, not {given[key]}"

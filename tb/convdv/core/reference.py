@@ -49,7 +49,8 @@ def expected_results(device: Device, job: Job, inputs: Arrays) -> Arrays:
         raise SetupError(f"{where} {fault}")
     held = {key: np.asarray(results[key]).astype(spec.dtype.holder) for key, spec in job.results.items()}
     for key, spec in job.results.items():
-        if not spec.dtype.is_float and (held[key] != results[key]).any():
+        values, form = np.asarray(results[key]), spec.dtype.number_format
+        if not spec.dtype.is_float and not int(form.low) <= int(values.min()) <= int(values.max()) <= int(form.high):
             raise SetupError(f"{where} gave values for '{key}' that {spec.dtype} cannot hold")
     return held
 

@@ -28,13 +28,14 @@ class ErrorMap(NamedTuple):
 
 
 def error_map(spec: TensorSpec, wrong: NDArray[np.bool_]) -> ErrorMap:
-    flat = np.moveaxis(wrong, 1, 0).reshape(spec.shape[1], -1)
+    channels = min(1, wrong.ndim - 1)
+    flat = np.moveaxis(wrong, channels, 0).reshape(spec.shape[channels], -1)
     down, across = (math.ceil(size / most) for size, most in zip(flat.shape, _MOST_CELLS, strict=True))
     counts = np.add.reduceat(flat, range(0, flat.shape[0], down), axis=0, dtype=np.int32)
     counts = np.add.reduceat(counts, range(0, flat.shape[1], across), axis=1)
     cells = [(int(row), int(col), float(counts[row, col] / (down * across))) for row, col in np.argwhere(counts)]
-    others = ", ".join(axis for index, axis in enumerate(spec.axes) if index != 1)
-    return ErrorMap(spec.axes[1], others, (len(counts), counts.shape[1]), (down, across), cells)
+    others = ", ".join(axis for index, axis in enumerate(spec.axes) if index != channels)
+    return ErrorMap(spec.axes[channels], others, (len(counts), counts.shape[1]), (down, across), cells)
 
 
 class Stretch(NamedTuple):

@@ -11,6 +11,7 @@ from convdv_golden import Job, JobError, job_keys, make_job, random_inputs
 
 from ..core.cases import Arrays, Case, Conditions
 from ..core.timing import CHANNELS, BusTiming, Stall
+from .own_inputs import with_legal_arrays
 
 _SIZES = ("n", "c", "k", "size")
 _CAPS = (1, 2, 3, 4, 5, 8, 9, 17, 33)
@@ -39,6 +40,7 @@ def simpler_cases(case: Case) -> list[Case]:
     for job in dict.fromkeys(_jobs(case.job)):
         conditions = replace(case.conditions, addresses={})
         proposals += [Case(case.name, job, inputs, conditions=conditions) for inputs in _cut_inputs(job, case)]
+    proposals = [with_legal_arrays(proposal, case) for proposal in proposals]
     ranked = [(complexity(proposal), index) for index, proposal in enumerate(proposals)]
     limit = complexity(case)
     return [proposals[index] for rank, index in sorted(ranked) if rank < limit]

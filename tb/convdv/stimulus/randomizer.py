@@ -10,6 +10,7 @@ from convdv_golden import DType, Op, known_keys, located, suggestion
 
 from ..core.device import Device
 from ..core.errors import note
+from ..core.job_options import random_options, use_options_of
 from ..core.limits import usual_spelling, without_unlisted
 
 T = TypeVar("T")
@@ -97,16 +98,20 @@ class Jobs:
     constraints: Mapping[str, Any]
 
     def as_typed(self, where: str) -> "Jobs":
-        """For a user's test: names may be spelt as in a job file, and a key that would be ignored gets a note."""
+        """For a user's test: names may be spelt as in a job file."""
         constraints = {
             key: usual_spelling(key, value if isinstance(value, list | range | Set | np.ndarray) else [value], where)
             for key, value in self.constraints.items()
         }
-        ops = constraints["op"]
+        return replace(self, constraints=constraints)
+
+    def note_unknown_keys(self, device: Device, where: str) -> None:
+        constraints, additions = self.constraints, use_options_of(device)
+        ops = constraints["op"] if isinstance(constraints["op"], list) else [constraints["op"]]
         known = [key for op in Op.known() if op in ops for key in op.operation.keys if key not in ("seed", "compare")]
+        known += additions.options if additions else ()
         for key in sorted(constraints.keys() - {*known, "dims", "channels_per_group", "filters_per_group"}):
             note(f"{where}: '{key}' is no key of {', '.join(ops)}, and is ignored{suggestion(key, known)}")
-        return replace(self, constraints=constraints)
 
     def note_what_is_refused(self, device: Device, where: str) -> None:
         for key, allowed in (device.limits or {}).items():
@@ -122,6 +127,10 @@ class Jobs:
         )
 
     def draw(self, rand: Randomizer) -> Keys:
+        keys = self._built_in_keys(rand)
+        return keys | random_options(rand.device, keys["op"], self.constraints, rand.rng)
+
+    def _built_in_keys(self, rand: Randomizer) -> Keys:
         keys, limits = self.keys(replace(rand, constraints=self.constraints)), rand.device.limits
         if limits is None:
             return keys

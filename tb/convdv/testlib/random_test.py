@@ -48,6 +48,7 @@ class RandomJobsTest(NamedTest):
         kinds = [self.jobs] if isinstance(self.jobs, Jobs) else self.jobs
         kinds = [kind for kind in kinds if kind.has_op_of(device)] or kinds
         for kind in kinds if is_users(type(self)) else ():
+            kind.note_unknown_keys(device, self.name())
             kind.note_what_is_refused(device, self.name())
         job = self._job(kinds[int(rng.integers(len(kinds)))], rng, device)
         inputs = self._inputs(job, rng)

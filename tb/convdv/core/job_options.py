@@ -1,0 +1,111 @@
+"""Reads an adapter's `job_options` and `job_results`, and makes them a part of every job."""
+
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from convdv_golden import Additions, Job, JobError, Option, Tensor, known_keys, use_additions
+
+from .device import Device
+from .errors import SetupError, note
+from .reference import has_own_reference
+
+_RESERVED = ("version", "tensors", "device", "dims", "data", "stall", "scenario", "workspace", "out", "x", "w", "dy")
+_KEPT = "_convdv_additions"
+
+
+def use_options_of(device: Device) -> Additions | None:
+    """Jobs that are made from now on are for this device."""
+    if _KEPT not in vars(device):
+        vars(device)[_KEPT] = _additions(device)
+    additions: Additions | None = vars(device)[_KEPT]
+    use_additions(additions)
+    return additions
+
+
+def _additions(device: Device) -> Additions | None:
+    declared, results = _declared(device, "job_options", (Option, Tensor)), _declared(device, "job_results", (Tensor,))
+    if not (declared or results):
+        return None
+    name = type(device).__name__
+    for fault in _faults(device, declared, results):
+        raise SetupError(f"{name}.{fault}")
+    return Additions(
+        name,
+        {key: it for key, it in declared.items() if isinstance(it, Option)},
+        {key: _reporting(it, key) for key, it in declared.items() if isinstance(it, Tensor)},
+        {key: _reporting(it, key) for key, it in results.items()},
+        (device.limits or {}).get("op"),
+    )
+
+
+def _declared(device: Device, member: str, kinds: tuple[type, ...]) -> Mapping[str, Any]:
+    """An adapter that is older than these members may use their names for something else."""
+    declared, where = getattr(device, member), f"{type(device).__name__}.{member}"
+    values = list(declared.values()) if isinstance(declared, Mapping) else [declared]
+    wanted = f"a dict of {' and '.join(kind.__name__ for kind in kinds)}"
+    if not any(isinstance(it, Option | Tensor) for it in values):
+        if values:
+            note(f"{where} is not {wanted}, so convdv does not read it")
+        return {}
+    if not (isinstance(declared, Mapping) and all(isinstance(it, kinds) for it in values)):
+        raise SetupError(f"{where}: must be {wanted} by name")
+    return declared
+
+
+def _faults(device: Device, options: Mapping[str, Any], results: Mapping[str, Tensor]) -> Iterator[str]:
+    for member, declared in (("job_options", options), ("job_results", results)):
+        for name, it in declared.items():
+            if member == "job_results" and name in ("out", "mask"):
+                continue
+            if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
+                yield f"{member}: {name!r} cannot be a name; use letters, digits and underscores"
+            taken = name in (*_RESERVED, "prior", "bias", *known_keys()) or name.startswith("expect")
+            if taken or hasattr(Job, name) or (member == "job_results" and name in options):
+                yield f"{member}: the name '{name}' is taken; choose another"
+            if isinstance(it, Tensor) and it.shape is None:
+                yield f"{member}: '{name}' needs a shape"
+            if isinstance(it, Tensor) and it.check and not it.random:
+                yield f"{member}: '{name}' has a `check`, so it needs a `random` that passes it"
+    if results and not has_own_reference(device):
+        yield "job_results: needs a `reference(self, job, inputs)` that computes them"
+    if "out" in results and device.accumulator:
+        yield "accumulator: the error bound is for the usual result, and cannot follow it into job_results"
+
+
+def _reporting(tensor: Tensor, name: str) -> Tensor:
+    """A fault in one of the adapter's functions gets a message in place of a traceback."""
+
+    def guarded(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            try:
+                return function(*arguments)
+            except (JobError, MemoryError):
+                raise
+            except Exception as error:
+                frame = traceback.extract_tb(error.__traceback__)[:2][-1]
+                raise SetupError(f"{frame.filename}:{frame.lineno}: {name}: {type(error).__name__}: {error}") from None
+
+        return call
+
+    functions: dict[str, Any] = {key: guarded(it) for key, it in vars(tensor).items() if callable(it)}
+    return replace(tensor, **functions)
+
+
+def random_options(device: Device, op: Any, constraints: Mapping[str, Any], rng: np.random.Generator) -> dict[str, Any]:
+    """A value for each option: one that the test asks for, or else any, and often an end of a range."""
+    additions, keys = use_options_of(device), {}
+    if additions is None or (additions.ops is not None and op not in additions.ops):
+        return {}
+    for name, option in additions.options.items():
+        values = constraints.get(name, option.values)
+        values = values if isinstance(values, list | range) else [values]
+        if not values:
+            raise JobError(f"{name}: the test gives no value")
+        if isinstance(values, range) and rng.random() < 0.3:
+            values = [values[0], values[-1]]
+        keys[name] = values[int(rng.integers(len(values)))]
+    return keys

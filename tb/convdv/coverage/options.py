@@ -1,0 +1,47 @@
+"""A coverpoint for each of a device's own job options."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from convdv_golden import Option
+
+from ..core.coverpoints import Bin, Coverpoint
+from ..core.device import Device
+from ..core.job_options import use_options_of
+
+_MOST_BINS = 16
+
+
+def option_coverpoints(device: Device) -> Iterator[Coverpoint]:
+    if not (additions := use_options_of(device)):
+        return
+    limits = device.limits or {}
+    aim: dict[str, Any] = {"op": next(iter(additions.ops))} if additions.ops else {}
+    aim |= {key: list(values) for key in ("dtype", "out_dtype") if (values := limits.get(key))}
+    for name, option in additions.options.items():
+        yield Coverpoint(f"option_{name}", _bins(name, option, aim))
+    for name in additions.inputs:
+        yield Coverpoint(f"option_{name}", {"read": _reads(name, aim)})
+
+
+def _bins(name: str, option: Option, aim: dict[str, Any]) -> dict[str, Bin]:
+    """Each value, or of a long range its ends and what lies between them."""
+
+    def among(values: Any) -> Bin:
+        return Bin(
+            lambda sample: (it := getattr(sample.job, name, None)) is not None and it in values, aim | {name: values}
+        )
+
+    values = option.values
+    if isinstance(values, range) and len(values) > _MOST_BINS:
+        return {str(values[0]): among(values[:1]), "between": among(values[1:-1]), str(values[-1]): among(values[-1:])}
+    bins: dict[str, Bin] = {}
+    for value in dict.fromkeys(values):
+        label = re.sub(r"[^\w.+-]", "_", str(value).lower() if isinstance(value, bool) else str(value)) or "_"
+        bins[f"{label}.{len(bins)}" if label in bins else label] = among([value])
+    return bins
+
+
+def _reads(name: str, aim: dict[str, Any]) -> Bin:
+    return Bin(lambda sample: name in sample.job.inputs, aim)
