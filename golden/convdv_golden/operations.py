@@ -5,6 +5,7 @@ are checked in the same way. int8 arrays are taken as int8, and all others as fl
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -15,6 +16,7 @@ from .formats import Array, DType
 from .job import Job, Mode, Op, Vector
 from .model import compute
 from .ops.conv_sums import conv_sums
+from .options import without_additions
 from .validate import make_job
 
 PerAxis = int | Sequence[int]
@@ -66,10 +68,13 @@ def conv_wgrad(dy: Array, x: Array, filter: PerAxis, **keys: Unpack[ConvKeys]) -
     return _sums(_job(Op.CONV_WGRAD, x.shape, x, keys, k=dy.shape[1], filter=filter), inputs)
 
 
-def max_pool(x: Array, filter: PerAxis, stride: PerAxis, **keys: Unpack[WindowKeys]) -> tuple[Array, Array]:
-    """Each window's maximum, and its int32 index in the input's plane."""
+def max_pool(x: Array, filter: PerAxis, stride: PerAxis, **keys: Unpack[PoolKeys]) -> tuple[Array, Array]:
+    """Each window's maximum, and its int32 index in the input's plane. `dtype` may also be a type of sums."""
     inputs = _tensors(x=x)
-    results = compute(_job(Op.POOL_FWD, x.shape, x, keys, pool="max", filter=filter, stride=stride), inputs)
+    wide = next((it for it in DType.known() if it == keys.get("dtype") and not it.is_operand), None)
+    narrow = {**keys, "dtype": DType.INT8} if wide else keys
+    job = _job(Op.POOL_FWD, x.shape, x, narrow, pool="max", filter=filter, stride=stride)
+    results = compute(replace(job, dtype=wide, out_dtype=wide) if wide else job, inputs)
     return results["out"], results["mask"]
 
 
@@ -122,7 +127,8 @@ def _tensors(**arrays: Array | None) -> dict[str, Array]:
 def _job(op: Op, shape: Sequence[int], operand: Array, keys: Mapping[str, object], **more: Any) -> Job:
     """The job whose forward input has `shape`."""
     dtype = DType.INT8 if operand.dtype == np.int8 else DType.FLOAT32
-    return make_job(op=op, n=shape[0], c=shape[1], size=tuple(shape[2:]), **{"dtype": dtype, **keys, **more})
+    with without_additions():
+        return make_job(op=op, n=shape[0], c=shape[1], size=tuple(shape[2:]), **{"dtype": dtype, **keys, **more})
 
 
 def _sums(job: Job, inputs: Mapping[str, Array]) -> Array:

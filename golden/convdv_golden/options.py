@@ -103,7 +103,7 @@ class Additions:
         job = replace(plain, own=own)
         if taken := [name for name in self.inputs if name in plain.inputs]:
             raise JobError(f"{self.device} declares an array '{taken[0]}', which this job has already")
-        with _without_additions():  # these functions may make jobs themselves
+        with without_additions():  # these functions may make jobs themselves
             inputs = tuple(spec for name, it in self.inputs.items() if (spec := it.spec(name, job)))
             found = {key: it.spec(key, job, plain.results.get(key)) for key, it in self.results.items()}
         results = tuple((key, spec) for key, spec in found.items() if spec and spec != plain.results.get(key))
@@ -127,7 +127,7 @@ def additions_in_use() -> Additions | None:
 
 
 @contextmanager
-def _without_additions() -> Iterator[None]:
+def without_additions() -> Iterator[None]:
     before = _in_use
     use_additions(None)
     try:

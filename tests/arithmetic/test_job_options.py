@@ -46,7 +46,7 @@ def test_a_job_has_the_options_and_the_golden_model_stays_plain(device):
 
 @pytest.mark.parametrize(
     ("keys", "message"),
-    [({"leak": 4}, "leak: must be .* 0 to 3"), ({"leek": 1}, "mean 'leak'"), ({"size": [3, 1]}, "out would have")],
+    [({"leak": 4}, "leak: must be .* 0 to 3"), ({"leaky": 1}, "mean 'leak'"), ({"size": [3, 1]}, "out would have")],
 )
 def test_a_wrong_option_is_refused(device, keys, message):
     with pytest.raises(golden.JobError, match=message):
@@ -118,3 +118,8 @@ def test_a_failure_is_minimised_and_replays_only_with_its_device(tmp_path, capsy
     assert "is no key" not in capsys.readouterr().err
     assert main(["run", str(smallest), "--on", "golden", *out]) == 2
     assert "give its adapter with --device" in "".join(capsys.readouterr())
+
+
+def test_sums_are_pooled_exactly(device):
+    sums = np.array([[[[2**30, 2**30 + 1, -(2**30), -(2**30) - 1]]]], np.int32)
+    assert golden.max_pool(sums, [1, 2], [1, 2], dtype="int32")[0].ravel().tolist() == [2**30 + 1, -(2**30)]

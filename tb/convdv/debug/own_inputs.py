@@ -20,10 +20,8 @@ def with_legal_arrays(proposal: Case, original: Case) -> Case:
         if tensor.check:
             is_legal = np.all(tensor.check(job, values))
         else:  # its values may depend on the options
-            same_options = original.job.own and original.job.own.options == job.own.options
-            is_legal = not tensor.random or (
-                same_options and np.array_equal(values, original.inputs.get(spec.name, ()))
-            )
+            same = original.job.own and original.job.own.options == job.own.options
+            is_legal = not tensor.random or (same and np.array_equal(values, original.inputs.get(spec.name, ())))
         if not is_legal:
             illegal.append(spec.name)
     fresh = random_inputs(job, np.random.default_rng(0)) if illegal else {}
