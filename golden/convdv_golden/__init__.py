@@ -10,7 +10,7 @@ from .graph import Graph, Node
 from .job import Job, Op, Operation, register_operation
 from .keys import Key, suggestion
 from .layouts import Layout, Role, TensorSpec, byte_roles, element_offset, pack, unpack
-from .model import compute, error_bound
+from .model import compute, error_bound, measure
 from .operations import (
     avg_pool,
     avg_pool_backward,
@@ -23,10 +23,12 @@ from .operations import (
     transpose_forward,
 )
 from .options import Additions, Option, Tensor, additions_in_use, use_additions
+from .requant import requantise
 from .scaling import epilogue
 from .schema import Table, shown
 from .stimulus import DATA_STYLES, random_inputs
 from .validate import job_keys, known_keys, make_job
+from .windows import same_padding
 
 __all__ = [
     "DATA_STYLES",
@@ -74,6 +76,7 @@ __all__ = [
     "make_job",
     "max_pool",
     "max_pool_backward",
+    "measure",
     "mismatches",
     "outside_bound",
     "pack",
@@ -81,6 +84,8 @@ __all__ = [
     "read_job",
     "register_format",
     "register_operation",
+    "requantise",
+    "same_padding",
     "save_job",
     "shown",
     "suggestion",

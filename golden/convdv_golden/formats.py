@@ -1,5 +1,6 @@
 """Number formats. A `DType` is the name of one, and its `number_format` is the value that says what it is."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any
@@ -126,10 +127,15 @@ class FloatFormat:
 
 
 Format = IntFormat | FloatFormat
+_WIDTHS = {
+    form.name: form
+    for bits in range(1, 65)
+    for form in (IntFormat(f"uint{bits}", bits, signed=False), *([IntFormat(f"int{bits}", bits)] if bits > 1 else ()))
+}
 
 
 class DType(OpenEnum):
-    """The type of a tensor's elements."""
+    """The type of a tensor's elements. `DType("uint4")` and the other integer widths exist without being `known`."""
 
     INT8 = "int8"
     INT32 = "int32"
@@ -139,10 +145,20 @@ class DType(OpenEnum):
     BFLOAT16 = "bfloat16"
     FLOAT32 = "float32"
 
+    @classmethod
+    def _implicit(cls) -> Mapping[str, Any]:
+        return _WIDTHS
+
     @property
     def number_format(self) -> Format:
         definition: Format = self._definition
         return definition
+
+    @property
+    def int_format(self) -> IntFormat:
+        """The `number_format` of an integer type."""
+        assert isinstance(self.number_format, IntFormat)
+        return self.number_format
 
     @property
     def size(self) -> int:

@@ -20,6 +20,9 @@ SplitKMode = Literal["serial", "parallel"]
 Vector = Literal["c", "n"]
 Direction = Literal["forward", "backward"]
 Compare = Literal["exact", "bound"]
+Rounding = Literal["floor", "toward_zero", "half_up", "half_away", "half_even"]
+Requant = Literal["float", Rounding, "double"]
+Overflow = Literal["saturate", "wrap"]
 
 _PART_MULTIPLE = 4
 
@@ -92,6 +95,21 @@ class Job:
     halo_out: tuple[int, ...]
     vector: Vector = "c"
     direction: Direction = "forward"
+    w_dtype: DType
+    x_zero: int = 0
+    w_zero: int = 0
+    acc_bits: int = 32
+    requant: Requant | None = None
+    scale: float = 1.0
+    multiplier: int = 1
+    shift: int = 0
+    per_channel: bool = False
+    out_zero: int = 0
+    overflow: Overflow = "saturate"
+    clamp: tuple[int, int] | None = None  # with `requant`, never None
+    rounding: Rounding | None = None
+    ceil_mode: bool = False
+    mask: bool = True
     seed: int = 0
     compare: Compare = "exact"
     extra: tuple[tuple[str, Any], ...] = ()  # the keys that have no field, with their values
@@ -175,7 +193,8 @@ class Job:
 
 def spatial_axes(job: Job) -> tuple[Axis, ...]:
     """How the window moves along each spatial axis."""
-    return tuple(map(Axis, job.size, job.filter, job.stride, job.dilation, job.pad, job.pad_end))
+    axes = map(Axis, job.size, job.filter, job.stride, job.dilation, job.pad, job.pad_end)
+    return tuple(map(Axis.rounded_up, axes) if job.is_pool and job.ceil_mode else axes)
 
 
 FIELDS = frozenset(field.name for field in fields(Job)) - {"extra", "own"}
@@ -212,6 +231,13 @@ class Operation:
         """The types that a result may have, the default first for integers."""
         return (dtype,)
 
+    def check_given(self, given: Mapping[str, Any]) -> None:
+        """Raise JobError if keys stand together that may not, whatever their values. No default is filled in yet."""
+
+    def idle_keys(self, job: Job) -> Mapping[str, str]:
+        """Keys that mean nothing in this job and must keep their defaults, each with the jobs that it is for."""
+        return {}
+
     def resolve(self, keys: dict[str, Any]) -> dict[str, Any]:
         """The keys, with their defaults, as the job will hold them. Raises JobError where they do not agree."""
         if not self.takes(keys["dtype"]):
@@ -237,6 +263,10 @@ class Operation:
     def compute(self, job: Job, inputs: Arrays) -> Arrays:
         """Arrays keyed like `job.results`, from inputs that have been checked."""
         raise NotImplementedError
+
+    def measure(self, job: Job, inputs: Arrays) -> tuple[Arrays, dict[str, int]]:
+        """What `compute` gives, and figures of the arithmetic on the way."""
+        return self.compute(job, inputs), {}
 
     def macs(self, job: Job) -> int:
         return 0

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,6 +15,7 @@ from .schema import read_flag, read_integer, read_number, shown
 
 MAX_EXTENT = 65_535
 MAX_WINDOW = 255
+SAME = "same"  # a value of `pad`
 MAX_SEED = 2**63 - 1  # the largest integer of TOML
 
 _ALIASES = {"fp16": "float16", "bf16": "bfloat16", "fp32": "float32", "ncdhw": "nchw", "ndhwc": "nhwc"}
@@ -31,6 +33,10 @@ _OTHER_NAMES = {
     "count_pad": ("count_include_pad",),
     "split_k": ("split_k_slices",),
     "tensors": ("npz", "data", "inputs"),
+    "x_zero": ("x_zero_point", "input_zero_point", "zero_point"),
+    "w_zero": ("w_zero_point", "weight_zero_point"),
+    "out_zero": ("y_zero", "y_zero_point", "output_zero_point"),
+    "uint8": ("u8",),
     "avg": ("average", "mean"),
     "float16": ("half", "f16"),
     "float32": ("float", "f32"),
@@ -60,18 +66,31 @@ def _read_name(choices: Iterable[str], value: Any) -> str:
     return by_name[name]
 
 
-def _is_list(value: Any) -> bool:
+def _read_type(widest: int, value: Any) -> DType:
+    """A known type, or any integer of up to `widest` bits."""
+    name = _ALIASES.get(value.lower(), value.lower()) if isinstance(value, str) else ""
+    with suppress(ValueError):
+        if (dtype := DType(name)).is_float or dtype.number_format.bits <= widest:
+            return dtype
+    known = [dtype for dtype in DType.known() if dtype.is_float or dtype.number_format.bits <= widest]
+    raise JobError(
+        f"must be one of {', '.join(known)}, not {shown(value)}{suggestion(name, [*known, 'uint8'])}"
+        f" (int2 to int{widest} and uint1 to uint{widest} serve too)"
+    )
+
+
+def is_list(value: Any) -> bool:
     return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim == 1)
 
 
 def _read_size(value: Any) -> tuple[int, ...]:
-    if not _is_list(value) or len(value) not in (2, 3):
+    if not is_list(value) or len(value) not in (2, 3):
         raise JobError(f"must be [H, W] or [D, H, W], and [1, W] for 1-D, not {shown(value)}")
     return tuple(read_integer(1, MAX_EXTENT, entry) for entry in value)
 
 
 def _read_per_axis(low: int, value: Any) -> int | tuple[int, ...]:
-    if _is_list(value):
+    if is_list(value):
         return tuple(read_integer(low, MAX_WINDOW, entry) for entry in value)
     return read_integer(low, MAX_WINDOW, value)
 
@@ -107,6 +126,17 @@ class Key:
         return cls(lambda value: _read_name(names(), value), default)
 
     @classmethod
+    def choice_or_none(cls, names: Iterable[str]) -> "Key":
+        """The default is None, which a file spells "none"."""
+        usual = tuple(names)
+
+        def read(value: Any) -> str | None:
+            name = "none" if value is None else _read_name((*usual, "none"), value)
+            return None if name == "none" else name
+
+        return cls(read, lambda _: None, usual)
+
+    @classmethod
     def for_each_axis(cls, low: int, default: Any = None) -> "Key":
         """One whole number, or one for each spatial axis."""
         return cls(partial(_read_per_axis, low), default, range(max(low, 0), max(low, 0) + 3), per_axis=True)
@@ -117,4 +147,6 @@ class Key:
 
 SIZE = Key(_read_size)
 DTYPE = Key.choice(lambda: [dtype for dtype in DType.known() if dtype.is_operand])
+OPERAND_DTYPE = Key(partial(_read_type, 16))
+RESULT_DTYPE = Key(partial(_read_type, 64))
 SEED = Key.integer(0, MAX_SEED, default=0)

@@ -11,10 +11,15 @@ from .job import Arrays, Job
 
 def compute(job: Job, inputs: Arrays) -> dict[str, Array]:
     """What the device must write, keyed like `job.results`, from arrays keyed like `job.inputs`."""
+    return measure(job, inputs)[0]
+
+
+def measure(job: Job, inputs: Arrays) -> tuple[dict[str, Array], dict[str, int]]:
+    """What `compute` gives and, for an integer convolution, `sum_bits`: the signed bits that its exact sums need."""
     job = job.plain
-    results = job.operation.compute(job, checked_inputs(job, inputs))
+    results, figures = job.operation.measure(job, checked_inputs(job, inputs))
     with located(f"the result of {job.op}"):  # a user's operation may give any type or shape
-        return checked_results(job, results)
+        return checked_results(job, results), figures
 
 
 @np.errstate(all="ignore")

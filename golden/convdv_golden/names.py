@@ -1,5 +1,6 @@
 """String enums to which users can add members."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 from functools import cache
 from typing import Any, Self, TypeVar
@@ -18,6 +19,11 @@ class OpenEnum(StrEnum):
         return tuple(_DEFINITIONS[cls])
 
     @classmethod
+    def _implicit(cls) -> Mapping[str, Any]:
+        """Definitions that hold unless a user registers the name."""
+        return {}
+
+    @classmethod
     def _define(cls, name: str, definition: object) -> Self:
         """A user's name may be defined again, since an adapter can be loaded twice."""
         if not (isinstance(name, str) and name.isascii() and name.isidentifier() and name == name.lower()):
@@ -32,12 +38,15 @@ class OpenEnum(StrEnum):
     @property
     def _definition(self) -> Any:
         try:
-            return _DEFINITIONS[type(self)][self]
+            return _DEFINITIONS[type(self)].get(self) or self._implicit()[self]
         except KeyError:
             raise JobError(f"'{self}' is not registered in this process") from None
 
     @classmethod
     def _missing_(cls, value: object) -> Self | None:
+        if isinstance(value, str) and value in cls._implicit():
+            implicit: Self = _member(cls, str(value))
+            return implicit
         return next((member for member in cls.known() if member == value), None)
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:

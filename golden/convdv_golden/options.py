@@ -11,11 +11,9 @@ import numpy as np
 from .errors import JobError, located
 from .formats import Array, DType, as_input
 from .job import Job, Own
-from .keys import Key
+from .keys import RESULT_DTYPE
 from .layouts import TensorSpec
 from .schema import shown
-
-_TYPE = Key.choice(DType.known)
 
 
 class Option:
@@ -67,7 +65,7 @@ class Tensor:
             return usual
         with located(f"the type of {name}"):
             named = self.dtype(job) if callable(self.dtype) else self.dtype
-            dtype = DType(_TYPE.read(named)) if named else usual.dtype if usual else job.dtype
+            dtype = DType(RESULT_DTYPE.read(named)) if named else usual.dtype if usual else job.dtype
         if usual and shape is None:
             return replace(usual, dtype=dtype)
         if not (isinstance(shape, Sequence) and shape and all(isinstance(it, Integral) and it > 0 for it in shape)):

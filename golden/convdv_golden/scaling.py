@@ -23,9 +23,14 @@ def _scale(name: str, value: float, out_dtype: DType) -> float:
     if not out_dtype.epilogue_type.is_float:
         with located(f"{name} (an int32, since out_dtype is)"):
             return read_integer(-(2**31), 2**31 - 1, value)
+    with located(name):
+        return float32_of(value)
+
+
+def float32_of(value: float) -> float:
     # From here up, a number rounds to float32's infinity.
     if abs(value) >= 2**128 - 2**103:
-        raise JobError(f"{name}: must be finite in float32, and {shown(value)} is not")
+        raise JobError(f"must be finite in float32, and {shown(value)} is not")
     with np.errstate(all="ignore"):
         return float(np.float32(value))
 

@@ -14,6 +14,7 @@ from .formats import Array, DType, as_input, float_info, largest
 from .job import Job
 from .layouts import TensorSpec
 from .options import own_inputs, random_own_input
+from .requant_stimulus import requant_inputs
 
 
 class _Draw(NamedTuple):
@@ -116,6 +117,8 @@ def random_inputs(job: Job, rng: np.random.Generator, style: str = "normal") -> 
     operands = [spec.name for spec in job.operands]
     leader = operands[rng.integers(len(operands))]
     for name, spec in job.inputs.items():
+        if name not in operands and (job.is_conv or job.is_pool) and job.requant:
+            return inputs | requant_inputs(job, inputs, rng)
         draw = _Draw(job, spec, rng, name == leader)
         if name in job.operation.constrained:
             inputs[name] = job.operation.random_input(job, spec, rng)

@@ -5,10 +5,11 @@ from typing import Any
 
 from .errors import JobError, located
 from .job import FIELDS, Job, Op, Operation
-from .keys import Key, suggestion
-from .layouts import Layout
+from .keys import MAX_WINDOW, SAME, Key, suggestion
+from .layouts import VECTOR_BYTES, Layout
 from .options import additions_in_use
 from .schema import read_number, shown
+from .windows import same_padding
 
 FORMAT_VERSION = 1
 MAX_DEVICE_BYTES = 2 << 30
@@ -21,6 +22,9 @@ def make_job(**keys: Any) -> Job:
     options = {name: keys.pop(name) for name in (additions.options if additions else ()) if name in keys}
     given = _read_keys(keys)
     operation: Operation = given["op"].operation
+    operation.check_given(given)
+    if given.get("pad") == SAME:
+        given |= _same_padding(given)
     for name, key in operation.keys.items():
         if name not in given:
             given[name] = key.default_among(given)
@@ -29,6 +33,7 @@ def make_job(**keys: Any) -> Job:
     own = operation.resolve(given)
     extra = tuple((name, own.pop(name)) for name in sorted(own.keys() - FIELDS))
     job = Job(**_neutral(own) | own, extra=extra)
+    _check_idle_keys(job)
     operation.check(job)
     job = additions.applied(job, options) if additions else job
     _check_memory(job)
@@ -97,7 +102,7 @@ def _neutral(own: Mapping[str, Any]) -> dict[str, Any]:
     axes = len(own["size"])
     return {
         "k": own["c"],
-        **dict.fromkeys(("out_dtype", "dy_dtype"), own["dtype"]),
+        **dict.fromkeys(("out_dtype", "dy_dtype", "w_dtype"), own["dtype"]),
         **dict.fromkeys(("layout", "filter_layout", "out_layout"), own.get("layout", Layout.NCHW)),
         **dict.fromkeys(("filter", "stride", "dilation"), (1,) * axes),
         **dict.fromkeys(("pad", "pad_end", "halo_in", "halo_out"), (0,) * axes),
@@ -112,8 +117,28 @@ def _for_each_axis(name: str, value: int | tuple[int, ...], axes: int) -> tuple[
     return value
 
 
+def _same_padding(given: Mapping[str, Any]) -> dict[str, Any]:
+    """A job holds the numbers that "same" stands for."""
+    if "pad_end" in given or given.get("ceil_mode"):
+        raise JobError(f'pad: "same" cannot stand beside {"pad_end" if "pad_end" in given else "ceil_mode"}')
+    window = (_for_each_axis(name, given.get(name, 1), len(given["size"])) for name in ("filter", "stride", "dilation"))
+    pad, pad_end = zip(*map(same_padding, given["size"], *window), strict=True)
+    if max(pad_end) > MAX_WINDOW:
+        raise JobError(f'pad: "same" needs a padding of {max(pad_end):,}, over the limit of {MAX_WINDOW}')
+    return {"pad": pad, "pad_end": pad_end}
+
+
+def _check_idle_keys(job: Job) -> None:
+    for name, owner in job.operation.idle_keys(job).items():
+        if getattr(job, name) != job.operation.keys[name].default_among(vars(job)):
+            raise JobError(f"{name}: is only for {owner}")
+
+
 def _check_memory(job: Job) -> None:
     specs = [spec for spec in (*job.inputs.values(), *job.results.values()) if spec.name != "prior"]
+    for spec in specs:
+        if spec.layout is Layout.NCHW_VECT_C and spec.dtype.size > VECTOR_BYTES:
+            raise JobError(f"layout: nchw_vect_c has no room for the 8-byte elements of {spec.name}, a {spec.dtype}")
     if (total := sum(spec.nbytes for spec in specs)) > MAX_DEVICE_BYTES:
         biggest = max(specs, key=lambda spec: spec.nbytes)
         raise JobError(

@@ -25,6 +25,16 @@ class Axis(NamedTuple):
     dilation: int
     pad: int
     pad_end: int
+    cropped: int = 0  # the last inputs, where a window reaches over them and must not read them
+
+    def rounded_up(self) -> "Axis":
+        """With the outputs of `ceil_mode`. The overhang becomes padding."""
+        cropped = max(0, -self.pad_end)
+        steps = -((self.span - self.size - self.pad - self.pad_end) // self.stride)
+        steps = min(steps, (self.size - cropped + self.pad - 1) // self.stride)
+        if steps < 0:
+            return self
+        return self._replace(pad_end=steps * self.stride + self.span - self.size - self.pad, cropped=cropped)
 
     @property
     def span(self) -> int:
@@ -56,6 +66,7 @@ class Track(NamedTuple):
     first: Array
     step: int
     extent: int
+    cropped: int = 0  # elements at the end that count as outside
 
 
 class Walk(NamedTuple):
@@ -72,17 +83,23 @@ class Walk(NamedTuple):
     def reversed(self) -> "Walk":
         """The same terms, last one first."""
         source, partner = (
-            Track(track.first + (self.steps - 1) * track.step, -track.step, track.extent)
+            Track(track.first + (self.steps - 1) * track.step, -track.step, track.extent, track.cropped)
             for track in (self.source, self.partner)
         )
         return Walk(source, partner, self.steps)
+
+
+def same_padding(size: int, filter: int, stride: int, dilation: int) -> tuple[int, int]:
+    """The least `pad` and `pad_end` that give ceil(size / stride) outputs."""
+    total = max(0, (size - 1) // stride * stride + (filter - 1) * dilation + 1 - size)
+    return total // 2, total - total // 2
 
 
 def taps_inside(axis: Axis) -> tuple[Array, Array]:
     """For each output, the first input in its window, and how many inputs the window holds."""
     origin = np.arange(axis.out) * axis.stride - axis.pad
     first_tap = np.maximum(0, -(origin // axis.dilation))
-    last_tap = np.minimum(axis.filter - 1, (axis.size - 1 - origin) // axis.dilation)
+    last_tap = np.minimum(axis.filter - 1, (axis.size - axis.cropped - 1 - origin) // axis.dilation)
     return origin + first_tap * axis.dilation, np.maximum(0, last_tap - first_tap + 1)
 
 
@@ -90,7 +107,7 @@ def forward_walk(axis: Axis) -> Walk:
     """For each output, its inputs (source) and their taps (partner), by rising tap."""
     first, _ = taps_inside(axis)
     tap = (first + axis.pad - np.arange(axis.out) * axis.stride) // axis.dilation
-    return Walk(Track(first, axis.dilation, axis.size), Track(tap, 1, axis.filter), axis.most_taps)
+    return Walk(Track(first, axis.dilation, axis.size, axis.cropped), Track(tap, 1, axis.filter), axis.most_taps)
 
 
 def backward_walk(axis: Axis) -> Walk:
@@ -101,7 +118,7 @@ def backward_walk(axis: Axis) -> Walk:
     # Solve tap * dilation = padded (mod stride), from the first tap whose output exists.
     lowest = np.maximum(0, -(((axis.out - 1) * axis.stride - padded) // axis.dilation))
     tap = lowest + (padded // common * pow(output_step, -1, tap_step) - lowest) % tap_step
-    tap[padded % common != 0] = axis.filter
+    tap[(padded % common != 0) | (padded >= axis.pad + axis.size - axis.cropped)] = axis.filter
     output = (padded - tap * axis.dilation) // axis.stride
     return Walk(Track(output, -output_step, axis.out), Track(tap, tap_step, axis.filter), axis.most_windows)
 
@@ -126,7 +143,7 @@ def walk_indices(walks: Sequence[Walk], steps: slice, positions: slice) -> tuple
     for walk, step, position in zip(walks, step_of, position_of, strict=True):
         for total, track in zip(flat, (walk.source, walk.partner), strict=True):
             index = track.first[position] + track.step * step[:, None]
-            outside |= (index < 0) | (index >= track.extent)
+            outside |= (index < 0) | (index >= track.extent - track.cropped)
             total *= track.extent
             total += index
     np.copyto(flat, SKIPPED, where=outside)

@@ -49,6 +49,8 @@ class ConvAccel(MemoryMappedDevice):
         self.edges = (4, self.geometry.rows, self.geometry.cols, self.geometry.bus_bytes)
 
     def refusal(self, job: Job) -> str | None:
+        if cause := super().refusal(job):
+            return cause
         if job.is_conv and job.dtype.is_float and not self.geometry.float_macs:
             return (
                 f"dtype: the {self.config} configuration has no float multiply-add, so it cannot convolve {job.dtype}"

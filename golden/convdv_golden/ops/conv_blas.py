@@ -1,8 +1,9 @@
-"""Integer convolution as one matrix product a tap. A wrapping integer sum is the same in any order."""
+"""Integer convolution as one matrix product a tap. An integer sum is the same in any order."""
 
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,26 +16,33 @@ _BLOCK_ELEMENTS = 1 << 18
 _FEWEST_COLUMNS = 256
 
 
-def image_sums(source: Array, w: Array, axes: Sequence[Axis], backward: bool) -> Array:
+class Terms(NamedTuple):
+    """What is known of a job's products."""
+
+    largest: int  # in magnitude, and at least 1
+    sum_type: type  # holds every sum
+
+
+def image_sums(source: Array, w: Array, axes: Sequence[Axis], backward: bool, terms: Terms) -> Array:
     """fprop or dgrad: [N, G, in, *space] and [G, out, in, *taps] give [N, G, out, *space]."""
     size = [axis.size if backward else axis.out for axis in axes]
-    sums = np.zeros((len(source), *w.shape[:2], *size), np.int32)
+    sums = np.zeros((len(source), *w.shape[:2], *size), terms.sum_type)
     w = w.reshape(*w.shape[:3], -1)
     x, y = (sums, source) if backward else (source, sums)
     for tap, x_block, y_block in _blocks(x, y, axes):
         read, written = (y_block, x_block) if backward else (x_block, y_block)
-        written += _exact_product(w[..., tap], _columns(read)).reshape(written.shape)
+        written += _exact_product(w[..., tap], _columns(read), terms).reshape(written.shape)
     return sums
 
 
-def filter_sums(dy: Array, x: Array, axes: Sequence[Axis], part: range) -> Array:
+def filter_sums(dy: Array, x: Array, axes: Sequence[Axis], part: range, terms: Terms) -> Array:
     """wgrad over a range of the flattened positions: [N, G, K, ...] and [N, G, C, ...] give [G, K, C, *taps]."""
     in_part = np.zeros((len(dy), 1, 1, *dy.shape[3:]), dy.dtype)
     in_part.reshape(-1)[part.start : part.stop] = 1
     taps = [axis.filter for axis in axes]
-    sums = np.zeros((*dy.shape[1:3], x.shape[2], math.prod(taps)), np.int32)
+    sums = np.zeros((*dy.shape[1:3], x.shape[2], math.prod(taps)), terms.sum_type)
     for tap, x_block, dy_block in _blocks(x, dy * in_part, axes):
-        sums[..., tap] += _exact_product(_columns(dy_block), _columns(x_block).swapaxes(1, 2))
+        sums[..., tap] += _exact_product(_columns(dy_block), _columns(x_block).swapaxes(1, 2), terms)
     return sums.reshape(*sums.shape[:3], *taps)
 
 
@@ -54,16 +62,14 @@ def _columns(block: Array) -> Array:
     return block.reshape(*block.shape[:2], -1)
 
 
-def _exact_product(left: Array, right: Array) -> Array:
-    """The wrapping int32 product of two stacks of integer matrices."""
+def _exact_product(left: Array, right: Array, terms: Terms) -> Array:
+    """The product of two stacks of integer matrices."""
     # With one term to a sum, as in depthwise layers, matmul would leave BLAS for a slow loop.
     if left.shape[2] == 1:
-        return np.multiply(left, right, dtype=np.int32)
-    total = np.zeros((*left.shape[:2], right.shape[2]), np.int32)
+        return np.asarray(np.multiply(left, right, dtype=terms.sum_type))
+    total: Array = np.zeros((*left.shape[:2], right.shape[2]), terms.sum_type)
     # No partial sum may pass the point up to which floats hold every integer: 2**24 or 2**53.
-    product = math.prod(max(-np.iinfo(side.dtype).min, np.iinfo(side.dtype).max) for side in (left, right))
-    floats, whole, exact = (np.float32, np.int32, 1 << 24) if product < 1 << 16 else (np.float64, np.int64, 1 << 53)
-    for terms in chunks(range(left.shape[2]), min(_MOST_TERMS, exact // product)):
-        partial = left[:, :, terms].astype(floats) @ right[:, terms].astype(floats)
-        total += partial.astype(whole).astype(np.int32, copy=False)
+    floats, exact = (np.float32, 1 << 24) if terms.largest < 1 << 16 else (np.float64, 1 << 53)
+    for some in chunks(range(left.shape[2]), min(_MOST_TERMS, exact // terms.largest)):
+        total += (left[:, :, some].astype(floats) @ right[:, some].astype(floats)).astype(terms.sum_type)
     return total

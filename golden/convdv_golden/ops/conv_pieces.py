@@ -55,7 +55,7 @@ def _of_filters(job: Job, groups: slice, within: slice) -> _Piece:
 def _of_positions(job: Job, images: slice, *cuts: slice) -> _Piece:
     narrowed = _for_outputs if job.op is Op.CONV_FPROP else _for_inputs
     axes, read = zip(*map(narrowed, spatial_axes(job), cuts), strict=True)
-    size, _, _, _, pad, pad_end = zip(*axes, strict=True)
+    size, _, _, _, pad, pad_end, _ = zip(*axes, strict=True)
     piece = replace(job, n=images.stop - images.start, size=size, pad=pad, pad_end=pad_end)
     return piece, (images, slice(None), *cuts), {job.operands[0].name: (images, slice(None), *read)}
 

@@ -1,7 +1,10 @@
 """Max and average pooling, forward and backward."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
+from operator import itemgetter
 from typing import Any, get_args
 
 import numpy as np
@@ -10,11 +13,13 @@ from ..blocks import blockwise
 from ..bound import growth, operand_sizes, stored, width
 from ..errors import JobError
 from ..formats import Array, DType, convert, largest
-from ..job import Arrays, Job, Op, Operation, Pool, spatial_axes
-from ..keys import DTYPE, SEED, Key
+from ..job import Arrays, Job, Op, Operation, Pool, Rounding, spatial_axes
+from ..keys import DTYPE, OPERAND_DTYPE, RESULT_DTYPE, SEED, Key
 from ..layouts import Layout, TensorSpec
+from ..requant import check_parameter, divided
 from ..windows import taps_inside
-from .pool_sums import check_mask, max_and_mask, pool_sums
+from . import quantised
+from .pool_sums import check_mask, divisors, max_and_mask, pool_sums, whole_sums
 from .window import COMPARE, LAYOUT, OTHER_LAYOUT, WINDOW_KEYS, check_windows
 
 _KEYS = {
@@ -25,10 +30,20 @@ _KEYS = {
     "out_layout": OTHER_LAYOUT,
     "pool": Key.choice(get_args(Pool)),
     "count_pad": Key.flag(default=True),
+    "ceil_mode": Key.flag(default=False),
     "halo_in": Key.for_each_axis(0, default=0),
     "halo_out": Key.for_each_axis(0, default=0),
     "seed": SEED,
     "compare": COMPARE,
+}
+_FORWARD_KEYS = {
+    **_KEYS,
+    "dtype": OPERAND_DTYPE,
+    "out_dtype": replace(RESULT_DTYPE, default=itemgetter("dtype")),
+    "mask": Key.flag(default=True),
+    "rounding": Key.choice_or_none(get_args(Rounding)),
+    "x_zero": quantised.ZERO,
+    **quantised.REQUANT_KEYS,
 }
 
 
@@ -54,7 +69,7 @@ class _Pooling(Operation):
         return blockwise(of_block, pool_sums(job, inputs, np.float64), size, out=size)
 
     def _masks(self, job: Job) -> tuple[TensorSpec, ...]:
-        if job.pool != "max":
+        if job.pool != "max" or not job.mask:
             return ()
         plain = (0,) * len(job.size)
         return (replace(self.output_side(job, "mask"), dtype=DType.INT32, layout=Layout.NCHW, halo=plain),)
@@ -62,6 +77,31 @@ class _Pooling(Operation):
 
 class PoolForward(_Pooling):
     name = Op.POOL_FWD
+    keys = _FORWARD_KEYS
+    constrained = quantised.PARAMETERS
+
+    def check_given(self, given: Mapping[str, Any]) -> None:
+        quantised.check_given(given)
+
+    def idle_keys(self, job: Job) -> Mapping[str, str]:
+        idle = {} if job.pool == "max" else {"mask": "max pooling"}
+        if job.pool == "max" or job.dtype.is_float:
+            idle |= dict.fromkeys(("requant", "rounding"), "averages of integers")
+        elif job.requant:
+            idle["rounding"] = "averages without requant"
+        if not job.requant:
+            idle |= dict.fromkeys(("out_dtype", "x_zero"), "convolutions, and averages with requant")
+        return idle | quantised.idle_keys(job)
+
+    def check(self, job: Job) -> None:
+        super().check(job)
+        quantised.check(job)
+
+    def parameters(self, job: Job) -> tuple[TensorSpec, ...]:
+        return quantised.parameters(job)
+
+    def check_input(self, job: Job, name: str, values: Array) -> None:
+        check_parameter(name, values)
 
     def other_results(self, job: Job) -> tuple[TensorSpec, ...]:
         return self._masks(job)
@@ -70,13 +110,18 @@ class PoolForward(_Pooling):
         return math.prod(axis.most_taps for axis in spatial_axes(job))
 
     def compute(self, job: Job, inputs: Arrays) -> dict[str, Array]:
+        if job.requant:
+            return {"out": quantised.requantised(job, whole_sums(job, inputs["x"]), inputs)}
+        if rule := job.rounding:
+            means = blockwise(partial(divided, rule=rule), whole_sums(job, inputs["x"]), divisors(job, np.int64))
+            return {"out": means.astype(job.dtype.holder)}
         if job.pool != "max":
             return super().compute(job, inputs)
         out, mask = max_and_mask(job, inputs["x"])
-        return {"out": out, "mask": mask}
+        return {"out": out, "mask": mask} if job.mask else {"out": out}
 
     def adds_floats(self, job: Job) -> bool:
-        return job.pool != "max"
+        return job.pool != "max" and not (job.requant or job.rounding)
 
 
 class PoolBackward(_Pooling):

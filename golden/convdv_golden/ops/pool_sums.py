@@ -10,7 +10,8 @@ from ..blocks import BLOCK_SUMS, BLOCK_TERMS, add_in_order, as_rows, blockwise, 
 from ..errors import JobError
 from ..formats import Array
 from ..job import Job, Op, spatial_axes
-from ..windows import Walk, backward_walk, forward_walk, taps_inside, walk_indices
+from ..windows import Axis, Walk, backward_walk, forward_walk, taps_inside, walk_indices
+from .quantised import centred
 
 
 def max_and_mask(job: Job, x: Array) -> tuple[Array, Array]:
@@ -39,7 +40,7 @@ def pool_sums(job: Job, inputs: Mapping[str, Array], dtype: type = np.float32) -
     if job.pool == "max":
         return _scattered(job, values, inputs["mask"], dtype)
     axes = spatial_axes(job)
-    reciprocal = _divisors(job, dtype)
+    reciprocal = divisors(job, dtype)
     np.divide(1, reciprocal, out=reciprocal)
     if job.op is Op.POOL_FWD:
         sums = _window_sums(job, _plane_rows(values, 0), [forward_walk(axis) for axis in axes], dtype)
@@ -49,6 +50,12 @@ def pool_sums(job: Job, inputs: Mapping[str, Array], dtype: type = np.float32) -
     shares[:-1] *= reciprocal.reshape(-1, 1)
     # Rising output position is falling tap.
     return _window_sums(job, shares, [backward_walk(axis).reversed() for axis in axes], dtype)
+
+
+def whole_sums(job: Job, x: Array) -> Array:
+    """Each window's exact sum of x - x_zero."""
+    walks = [forward_walk(axis) for axis in spatial_axes(job)]
+    return _window_sums(job, _plane_rows(centred(x, job.x_zero), 0), walks, np.int64)
 
 
 def check_mask(job: Job, mask: Array) -> None:
@@ -63,6 +70,7 @@ def check_mask(job: Job, mask: Array) -> None:
         wrong = np.zeros(rest.shape, bool)
         for axis, origin in zip(axes, origins, strict=True):
             rest, coordinate = np.divmod(rest, axis.size)
+            wrong |= coordinate >= axis.size - axis.cropped
             coordinate -= origin
             wrong |= (coordinate < 0) | (coordinate >= axis.span) | (coordinate % axis.dilation != 0)
         wrong |= rest != 0
@@ -73,13 +81,20 @@ def check_mask(job: Job, mask: Array) -> None:
         raise JobError(f"index {mask[*index]} at {index} is outside its own window")
 
 
-def _divisors(job: Job, dtype: type) -> Array:
-    if job.count_pad:
+def divisors(job: Job, dtype: type) -> Array:
+    """What an average divides by: one count, or one for each output position."""
+    if job.count_pad and not job.ceil_mode:
         return np.array([math.prod(job.filter)]).astype(dtype)
-    *outer, last = (taps_inside(axis)[1] for axis in spatial_axes(job))
-    divisors: Array = np.empty(job.out_size, dtype)
-    np.multiply(functools.reduce(np.multiply.outer, outer)[..., None], last, out=divisors, casting="unsafe")
-    return divisors
+    axes = spatial_axes(job)
+    if job.count_pad:  # the padding counts as input, and the overhang does not
+        axes = tuple(
+            Axis(axis.size + axis.pad + end, axis.filter, axis.stride, axis.dilation, 0, axis.pad_end - end)
+            for axis, end in zip(axes, job.pad_end, strict=True)
+        )
+    *outer, last = (taps_inside(axis)[1] for axis in axes)
+    counts: Array = np.empty(job.out_size, dtype)
+    np.multiply(functools.reduce(np.multiply.outer, outer)[..., None], last, out=counts, casting="unsafe")
+    return counts
 
 
 def _window_sums(job: Job, rows: Array, walks: Sequence[Walk], dtype: type) -> Array:

@@ -1,18 +1,32 @@
 """The keys and rules that operations with a sliding window share."""
 
+from dataclasses import replace
 from operator import itemgetter
+from typing import Any
 
 from ..errors import JobError
 from ..job import Job, spatial_axes
-from ..keys import MAX_WINDOW, Key
+from ..keys import MAX_WINDOW, SAME, Key
 from ..layouts import Layout
+from ..schema import shown
 from ..windows import taps_inside
+
+_PAD = Key.for_each_axis(0, default=0)
+
+
+def _read_pad(value: Any) -> Any:
+    if isinstance(value, str) and value.lower() == SAME:
+        return SAME
+    if isinstance(value, str) and value.isalpha():
+        raise JobError(f'must be a number, a list or "same", not {shown(value)}')
+    return _PAD.read(value)
+
 
 WINDOW_KEYS = {
     "filter": Key.for_each_axis(1, default=1),
     "stride": Key.for_each_axis(1, default=1),
     "dilation": Key.for_each_axis(1, default=1),
-    "pad": Key.for_each_axis(0, default=0),
+    "pad": replace(_PAD, read=_read_pad),
     "pad_end": Key.for_each_axis(-MAX_WINDOW, default=itemgetter("pad")),
 }
 LAYOUT = Key.choice(Layout, default=Layout.NCHW)

@@ -8,7 +8,7 @@ from pathlib import Path
 from convdv_golden import JobError
 
 from ..config.sim_config import SimConfig
-from ..core.device import Device, counters_of
+from ..core.device import Device, counters_of, refusal_of
 from ..core.errors import SetupError
 from ..core.memory_need import check_memory
 from ..core.results import Result
@@ -147,7 +147,7 @@ def _entries(args: argparse.Namespace, space: Space) -> Iterator[Entry]:
 def _runnable(entry: Problem | Refused, device: Device, simulated: bool) -> Problem | Refused:
     if isinstance(entry, Refused):
         return entry
-    cause = device.refusal(entry.job)
+    cause = refusal_of(device, entry.job)
     try:
         if simulated:
             check_memory(entry.job, simulated)

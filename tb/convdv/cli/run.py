@@ -18,7 +18,7 @@ from ..check.mismatch import against_expect
 from ..config.channel import SimRequest
 from ..config.sim_config import SimConfig, state_seed
 from ..core.cases import Case, Conditions
-from ..core.device import Device
+from ..core.device import Device, refusal_of
 from ..core.errors import SetupError, note
 from ..core.memory_need import TOO_LARGE, check_memory
 from ..core.reference import expected_results
@@ -142,7 +142,7 @@ def _prepared(position: int, name: str, file: ParsedJob, args: argparse.Namespac
         if replay and (doubt := replay.check_sources(given, path)):
             note(doubt)
         device = sim_config.load_device()
-        if refusal := device.refusal(job):
+        if refusal := refusal_of(device, job):
             raise JobError(f"{path}: {refusal}")
         cycles = device.estimate(job).cycles
     return _Run(position, FileCase(name, file.absolute(), conditions), sim_config, after, cycles)

@@ -19,6 +19,10 @@ from ..core.limits import limit_keys, usual_spelling
 from ..core.streaming import StreamingDevice
 
 _TEXT = (str, os.PathLike)
+_LIMIT_VALUES: dict[str, tuple[type, ...]] = {
+    "clamp": (str, Real, tuple, list),
+    **dict.fromkeys(("requant", "rounding"), (str, Real, type(None))),
+}
 _COMPUTED = (property, cached_property)
 
 
@@ -61,7 +65,9 @@ def _limits_fault(limits: object) -> str | None:
     for key, allowed in limits.items():
         if key not in limit_keys():
             return f".limits: unknown key '{key}'{suggest(key, limit_keys())}"
-        if allowed is not None and not (_holds(allowed, (str, Real, np.bool_)) and len(allowed)):
+        if allowed is not None and not (
+            _holds(allowed, _LIMIT_VALUES.get(key, (str, Real, np.bool_))) and len(allowed)
+        ):
             return f".limits: {key} must be a list or range of values, or None for any, not {allowed!r}"
     return None
 

@@ -11,6 +11,7 @@ from .cases import Arrays
 from .coverpoints import Coverpoint, Cross
 from .debug_hooks import DebugHooks
 from .limits import Limits, refusal
+from .opt_in import opt_in_refusal
 
 
 class Estimate(NamedTuple):
@@ -29,7 +30,7 @@ class Device:
     rtl_folder: ClassVar[Path | None] = None  # where `sources` start without --rtl; None is the adapter's folder
     configs: ClassVar[Mapping[str, Mapping[str, float | str]]] = {"default": {}}  # the top module's parameters
     flags: ClassVar[Sequence[str]] = ()  # for Verilator
-    limits: ClassVar[Limits | None] = None  # None takes every job
+    limits: ClassVar[Limits | None] = None  # None takes every job that has no opt-in key or type
     accumulator: ClassVar[DType | str | None] = None  # if it adds floats in another order: the type that it adds in
     job_options: ClassVar[Mapping[str, Option | Tensor]] = {}  # keys and input arrays of its own
     job_results: ClassVar[Mapping[str, Tensor]] = {}  # `out` in another shape or type, and further results
@@ -59,7 +60,7 @@ class Device:
 
     def refusal(self, job: Job) -> str | None:
         """Why the device cannot run a job, if it cannot."""
-        return None if self.limits is None else refusal(self.limits, job)
+        return opt_in_refusal(None, job) if self.limits is None else refusal(self.limits, job)
 
     def estimate(self, job: Job) -> Estimate:
         elements = sum(math.prod(spec.shape) for spec in (*job.inputs.values(), *job.results.values()))
@@ -83,6 +84,11 @@ class Device:
 
     def connect(self, parent: Any) -> None:
         """Called once in the simulator, in the build phase: make bus models and UVM components here."""
+
+
+def refusal_of(device: Device, job: Job) -> str | None:
+    """The bench asks this, and not the device, whose own `refusal` may know nothing of the opt-in keys."""
+    return opt_in_refusal(device.limits, job) or device.refusal(job)
 
 
 def counters_of(device: Device) -> Mapping[str, str | None]:

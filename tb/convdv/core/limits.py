@@ -8,14 +8,15 @@ import numpy as np
 from convdv_golden import Job, JobError, Operation, job_keys, known_keys, located
 
 from .errors import note
+from .opt_in import DGRAD_BIAS, is_same_padded, opt_in_keys, opt_in_refusal, shown_limit
+from .opt_in import Limits as Limits
 
-Limits = Mapping[str, Collection[Any] | None]  # None allows any value
 _OF_THE_BENCH = ("seed", "compare")  # they never reach a device
 
 
 def limit_keys() -> list[str]:
     """What `limits` can name."""
-    return [*(key for key in known_keys() if key not in _OF_THE_BENCH), "dims"]
+    return [*(key for key in known_keys() if key not in _OF_THE_BENCH), "dims", DGRAD_BIAS]
 
 
 def operation_of(op: Any) -> Operation:
@@ -50,17 +51,24 @@ def _has_default(key: str, operation: Operation) -> bool:
 
 
 def refusal(limits: Limits, job: Job) -> str | None:
+    if cause := opt_in_refusal(limits, job):
+        return cause
+    settled = {*opt_in_keys(job.op), *job.operation.idle_keys(job)}
+    if job.requant and job.is_conv:
+        settled |= {"alpha", "beta"}
+    if is_same_padded(limits, job):
+        settled |= {"pad", "pad_end"}
     given = job_keys(job.plain) | ({"dims": 3} if len(job.size) == 3 else {})
     for key in given:
-        if key not in limits and _has_default(key, job.operation):
+        if key not in limits and key not in settled and _has_default(key, job.operation):
             return f"{key}: the device takes only the default, not {given[key]}"
     for key, allowed in limits.items():
-        if key != "dims" and key not in job.operation.keys:
+        if key in settled or (key != "dims" and key not in job.operation.keys):
             continue
         value = len(job.size) if key == "dims" else getattr(job, key)
         entries = value if isinstance(value, tuple) else (value,)
         if allowed is not None and any(entry not in allowed for entry in entries):
-            return f"{key}: the device takes {_shown(allowed)}, not {', '.join(map(str, entries))}"
+            return f"{key}: the device takes {shown_limit(allowed)}, not {', '.join(map(str, entries))}"
     return None
 
 
@@ -70,9 +78,3 @@ def without_unlisted(limits: Limits, keys: Mapping[str, Any], wanted: Collection
     return {
         key: value for key, value in keys.items() if key in limits or key in wanted or not _has_default(key, operation)
     }
-
-
-def _shown(allowed: Collection[Any]) -> str:
-    if isinstance(allowed, range) and allowed.step == 1:
-        return f"{allowed.start} to {allowed.stop - 1}"
-    return ", ".join(map(str, allowed))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from convdv_golden import DType, Job, JobError, Layout, Op, make_job
 
 from ..core.coverpoints import Bin, Sample
-from ..core.device import Device
+from ..core.device import Device, refusal_of
 from ..core.limits import without_unlisted
 from ..stimulus.randomizer import Keys
 from .functional import all_bins, forecast, joint_aim, may_hold
@@ -151,7 +151,7 @@ def _mixed(keys: Keys, other: Keys, share: float, rng: Random) -> Keys:
 def _legal(keys: Keys, device: Device) -> _Found | None:
     try:
         job = make_job(**{key: value for key, value in keys.items() if value is not None})
-        return None if device.refusal(job) else _Found(keys, forecast(job, device))
+        return None if refusal_of(device, job) else _Found(keys, forecast(job, device))
     except JobError:
         return None
 
@@ -197,7 +197,7 @@ def _pick(choices: Sequence[Any], rng: Random) -> Any:
 @cache
 def _free_keys(device: Device, op: Op) -> list[str]:
     limits = device.limits or {}
-    names = [name for name in Op(op).operation.keys if name != "op"]
+    names = [name for name in Op(op).operation.keys if name != "op" and (name, op) != ("out_dtype", Op.POOL_FWD)]
     keys = {"op": op} | {name: None for name in names if name in _ANY or limits.get(name) is not None}
     return [name for name in without_unlisted(limits, keys, ()) if name != "op"]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..config.channel import SimRequest
 from ..core.cases import Case, CaseSpec
+from ..core.device import refusal_of
 from ..core.results import Result
 from ..sim.launch import simulate
 from .simpler import simpler_cases
@@ -36,7 +37,7 @@ def shrink(trial: Trial, result: Result, seconds: float | None, work: Path) -> t
     signature, budget = result.failure.signature, _Budget(seconds)
     device, steps = trial.sim_config.load_device(), [trial.case]
     while budget.seconds:
-        proposals = [case for case in simpler_cases(steps[-1]) if not device.refusal(case.job)]
+        proposals = [case for case in simpler_cases(steps[-1]) if not refusal_of(device, case.job)]
         groups = [[case] for case in proposals] if result.failed_at_end else [proposals]
         failing = (_first_failing(trial, group, signature, budget, work) for group in groups)
         if not (found := next(filter(None, failing), None)):

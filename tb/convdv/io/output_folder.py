@@ -254,4 +254,4 @@ def _holds_results(path: Path) -> bool:
             names = {name.removesuffix(".npy") for name in archive.namelist()}
     except (OSError, zipfile.BadZipFile):
         return False
-    return {"out"} <= names <= {"out", "mask", "x", "w", "dy", "bias", "prior"}
+    return {"out"} <= names <= {"out", "mask", "x", "w", "dy", "bias", "prior", "scale", "multiplier", "shift"}

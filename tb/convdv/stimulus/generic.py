@@ -5,6 +5,7 @@ from typing import Any
 from convdv_golden import DType, Op
 
 from ..core.limits import operation_of
+from ..core.opt_in import opt_in_keys
 from .randomizer import Jobs, Keys, Randomizer
 
 
@@ -24,7 +25,10 @@ def _any(rand: Randomizer) -> Keys:
         "dtype": rand.dtype("dtype", [it for it in DType.known() if it.is_operand and operation.takes(it)]),
     }
     for name, key in operation.keys.items():
-        if name in (*keys, "seed", "compare"):
+        if name in (*keys, "seed", "compare", *opt_in_keys(Op(operation.name))) or (name, op) == (
+            "out_dtype",
+            Op.POOL_FWD,
+        ):
             continue
         if name == "k":
             keys[name] = rand.count(name)

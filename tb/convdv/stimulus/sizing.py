@@ -7,7 +7,7 @@ import numpy as np
 
 from convdv_golden import Job, JobError, make_job
 
-from ..core.device import Device
+from ..core.device import Device, refusal_of
 from ..core.errors import SetupError
 from .randomizer import ConstraintError, Jobs, Keys, Randomizer, T
 
@@ -46,7 +46,7 @@ def draw_job(jobs: Jobs, rng: np.random.Generator, device: Device) -> Job:
 
 def checked(job: Job, device: Device, scale: float = 1) -> Job:
     """The job, if the device takes it and it is at most `scale` times the size of a small one."""
-    if refusal := device.refusal(job):
+    if refusal := refusal_of(device, job):
         raise ConstraintError(refusal)
     too_large = max(spec.nbytes for spec in (*job.operands, job.result)) > scale * _SMALL_BYTES
     if too_large or device.estimate(job).cycles > scale * _SMALL_CYCLES:

@@ -12,6 +12,7 @@ from convdv_golden import Job, JobError, checked_inputs, random_inputs
 from ..agents.base import EnvConfig, env_config
 from ..agents.items import EndItem, JobItem
 from ..core.cases import Arrays, Case, Conditions
+from ..core.device import refusal_of
 from ..core.errors import SetupError
 from ..core.timing import BusTiming
 
@@ -90,7 +91,7 @@ class JobSequence(_CaseRunner):
         self, job: Job, inputs: Arrays | None = None, *, timing: BusTiming | None = None, scenario: str | None = None
     ) -> Arrays:
         """What the device gave, once the scoreboard has checked it. Inputs that are left out are random."""
-        if refusal := self.device.refusal(job):
+        if refusal := refusal_of(self.device, job):
             raise JobError(refusal)
         if unused := sorted((inputs or {}).keys() - job.inputs.keys()):
             raise JobError(f"array '{unused[0]}' is not used by this job, which takes {', '.join(job.inputs)}")

@@ -1,0 +1,101 @@
+"""What reaches an adapter only where its `limits` names it, since an older one would run it as some other job."""
+
+from collections.abc import Collection, Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from convdv_golden import DType, Job, Op, same_padding
+
+Limits = Mapping[str, Collection[Any] | None]  # None allows any value
+DGRAD_BIAS = "dgrad_bias"  # `bias` alone has always meant fprop's
+PARAMETERS = ("scale", "multiplier", "shift")  # numbers, or with `per_channel` arrays
+OPT_IN_KEYS = (
+    *("requant", "w_dtype", "x_zero", "w_zero", "acc_bits", "per_channel", *PARAMETERS),
+    *("out_zero", "overflow", "clamp", "rounding", "ceil_mode", "mask"),
+)
+
+
+@cache
+def opt_in_keys(op: Op) -> tuple[str, ...]:
+    """A registered operation's keys are its own, whatever their names."""
+    return tuple(key for key in OPT_IN_KEYS if key in op.operation.keys) if op in list(Op) else ()
+
+
+def opt_in_refusal(limits: Limits | None, job: Job) -> str | None:
+    if not (keys := opt_in_keys(job.op)):
+        return None
+    limits, idle = limits or {}, {*job.operation.idle_keys(job), *(PARAMETERS if job.per_channel else ())}
+    if job.dtype not in DType.known() and job.dtype not in (limits.get("dtype") or ()):
+        listed = limits.get("dtype")
+        return _not_among("dtype", listed, job.dtype) if listed else _unnamed("dtype", job.dtype, "that type")
+    if job.op is Op.CONV_DGRAD and job.bias and not (DGRAD_BIAS in limits and allows(limits, DGRAD_BIAS, True)):
+        return _unnamed("bias", "a bias in conv_dgrad", DGRAD_BIAS)
+    if job.rounding:
+        idle.add("requant")  # which may be there for the device's convolutions
+    if job.overflow == "wrap":
+        idle.add("clamp")
+    for key in (*keys, *(["out_dtype"] if job.requant else ())):
+        value = getattr(job, key)
+        if key in idle:
+            continue
+        if key not in limits and value != job.operation.keys[key].default_among(vars(job)):
+            return _unnamed(key, f"{key} = {_spelt(value)}", key)
+        if not allows(limits, key, value):
+            return _not_among(key, limits[key] or (), value)
+    return None
+
+
+def vector_refusal(limits: Limits | None, job: Job, inputs: Mapping[str, Any]) -> str | None:
+    """The limits of `scale`, `multiplier` and `shift` hold for each channel's too."""
+    for key in PARAMETERS if limits and opt_in_keys(job.op) else ():
+        for value in np.unique(inputs.get(key, ())).tolist():
+            if limits and not allows(limits, key, value):
+                return f"array {_not_among(key, limits[key] or (), value)}"
+    return None
+
+
+def allows(limits: Limits, key: str, value: Any) -> bool:
+    """True for a key that is left out."""
+    if (allowed := limits.get(key)) is None:
+        return True
+    if key == "clamp":  # pairs, or the values that either end may have
+        pairs = [] if isinstance(allowed, range) else [tuple(it) for it in allowed if np.ndim(it)]
+        return value in pairs if pairs else all(end in allowed for end in value)
+    if isinstance(allowed, range):  # which would search itself for anything but an int
+        return isinstance(value, int | float) and value == int(value) and int(value) in allowed
+    if key == "scale":
+        return any(np.float32(it) == value for it in allowed)
+    return value in allowed or (value is None and "none" in allowed)
+
+
+def takes_same(limits: Limits | None) -> bool:
+    allowed = (limits or {}).get("pad") or ()
+    return not isinstance(allowed, range) and "same" in allowed
+
+
+def is_same_padded(limits: Limits, job: Job) -> bool:
+    """Whether the limits have `pad = "same"`, and the job has the numbers that it stands for."""
+    if not takes_same(limits) or job.ceil_mode:
+        return False
+    wanted = map(same_padding, job.size, job.filter, job.stride, job.dilation)
+    return list(wanted) == list(zip(job.pad, job.pad_end, strict=True))
+
+
+def shown_limit(allowed: Collection[Any]) -> str:
+    if isinstance(allowed, range) and allowed.step == 1:
+        return f"{allowed.start} to {allowed.stop - 1}"
+    return ", ".join("none" if value is None else str(value) for value in allowed)
+
+
+def _spelt(value: Any) -> str:
+    return str(list(value) if isinstance(value, tuple) else value).lower()
+
+
+def _not_among(key: str, allowed: Collection[Any], value: Any) -> str:
+    return f"{key}: the device takes {shown_limit(allowed)}, not {_spelt(value)}"
+
+
+def _unnamed(key: str, what: str, name: str) -> str:
+    return f"{key}: the device does not take {what}, since its `limits` does not name {name}"
