@@ -97,7 +97,7 @@ def test_keys_leave_out_defaults():
         (CONV | {"dilation": 4}, "output is empty"),
         (CONV | {"out_dtype": "fp16"}, "out_dtype: from int8"),
         (CONV | {"op": "conv_dgrad", "dy_dtype": "e5m2"}, "only as e5m2 beside e4m3"),
-        (CONV | {"op": "conv_dgrad", "bias": True}, "only conv_fprop"),
+        (CONV | {"op": "conv_wgrad", "bias": True}, "only conv_fprop"),
         (CONV | {"n": 65535, "size": [65535, 65535]}, "over the limit of 2 GiB"),
         (POOL | {"pad": 2}, "only padding"),
         (POOL | {"size": [1, 1], "dilation": 2, "pad": 1}, "only padding"),
@@ -117,6 +117,8 @@ def test_no_key_takes_nonsense(base):
     for name, value in itertools.product(
         known_keys(), [None, {}, [], [[1]], ["a", "b"], "", -1e300, [huge, huge], -huge]
     ):
+        if value is None and name in ("requant", "rounding", "clamp"):  # their default
+            continue
         with pytest.raises(JobError, match=name):
             make_job(**base | {name: value})
 
