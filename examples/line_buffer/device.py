@@ -1,13 +1,10 @@
 """The adapter of line_buffer_conv.v: `convdv sim conv_fprop --device examples/line_buffer/device.py`."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from cocotb.triggers import ClockCycles
-from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
-from numpy.typing import NDArray
 
-from convdv import Arrays, Estimate, Pauses, StreamingDevice
+from convdv import Arrays, Estimate, InputStream, OutputStream, Pauses, ResetPin, StreamingDevice, pack, unpack
 from convdv_golden import Job
 
 
@@ -25,35 +22,23 @@ class LineBuffer(StreamingDevice):
         "relu": [False, True],
     }
 
+    rst = ResetPin("rst")
+    pixels = InputStream("s_axis")
+    sums = OutputStream("m_axis")
+
     def estimate(self, job: Job) -> Estimate:
         return Estimate(cycles=job.n * job.k * (9 + job.size[0] * job.size[1]))
 
-    async def reset(self) -> None:
-        dut = self.dut
-        dut.rst.value, dut.s_axis_tvalid.value = 1, 0
-        await ClockCycles(dut.clk, 2)
-        dut.rst.value = 0
-        self.source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), dut.clk)
-        self.sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), dut.clk)
-
     async def run(self, job: Job, inputs: Arrays, pauses: Pauses) -> Arrays:
-        self.source.set_pause_generator(pauses.inputs)
-        self.sink.set_pause_generator(pauses.outputs)
         self.dut.relu.value = job.relu
-        for image in inputs["x"]:
-            for weights in inputs["w"]:
-                self.source.send_nowait(AxiStreamFrame(beats(weights).tobytes(), tuser=1))
-                for row in beats(image):
-                    self.source.send_nowait(AxiStreamFrame(row.tobytes(), tuser=0))
-
-        height, width = job.out_size
-        rows = [np.frombuffer((await self.sink.recv()).tdata, "<i4") for _ in range(job.n * job.k * height)]
-        assert all(len(row) == width for row in rows), f"a row of the result does not have {width} values"
-        await ClockCycles(self.dut.clk, 4)
-        assert self.sink.empty() and not self.dut.m_axis_tvalid.value, "the device gives out too many values"
-        return {"out": np.reshape(rows, job.result.shape)}
+        images, filters = (pack(np.moveaxis(inputs[name], 1, -1), 8) for name in "xw")  # a byte for each channel
+        for image in images:
+            for weights in filters:
+                self.pixels.send(weights, user=1)
+                self.pixels.send(image, last=row_ends(job.size[1]))
+        sums = await self.sums.receive(job.result.shape, last=row_ends(job.out_size[1]))
+        return {"out": unpack(sums.data, 32)[..., 0]}
 
 
-def beats(tensor: NDArray[Any]) -> NDArray[Any]:
-    """[C][H][W] as [H][W][4], with zeros for the missing channels."""
-    return np.pad(tensor.transpose(1, 2, 0), ((0, 0), (0, 0), (0, 4 - len(tensor))))
+def row_ends(width: int) -> list[bool]:
+    return [column == width - 1 for column in range(width)]

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from convdv_golden import Option, Tensor
 
+from .core.beats import pack, unpack
 from .core.cases import Arrays, Case
 from .core.coverpoints import Bin, Coverpoint, Cross, Sample
 from .core.debug_hooks import DebugHooks, Finding, Handshake
 from .core.device import Estimate, MemoryMappedDevice
 from .core.errors import CheckError
+from .core.pins import ClockPin, InputStream, OutputStream, ResetPin
 from .core.results import Failure
 from .core.streaming import Pauses, StreamingDevice
 from .core.timing import BusError, BusTiming, Stall
@@ -44,6 +46,7 @@ __all__ = [
     "BusTiming",
     "Case",
     "CheckError",
+    "ClockPin",
     "CoverageCollector",
     "Coverpoint",
     "Cross",
@@ -54,16 +57,19 @@ __all__ = [
     "Failure",
     "Finding",
     "Handshake",
+    "InputStream",
     "JobSequence",
     "JobTransaction",
     "MemoryDriver",
     "MemoryMappedDevice",
     "MemoryMonitor",
     "Option",
+    "OutputStream",
     "Pauses",
     "Predictor",
     "RandomJobsTest",
     "RegisterAgent",
+    "ResetPin",
     "Sample",
     "Scenario",
     "Scoreboard",
@@ -76,8 +82,10 @@ __all__ = [
     "conv_jobs",
     "every_kind",
     "op_jobs",
+    "pack",
     "pool_jobs",
     "transpose_jobs",
+    "unpack",
 ]
 
 

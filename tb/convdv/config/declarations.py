@@ -16,6 +16,7 @@ from ..core.coverpoints import Coverpoint, Cross
 from ..core.device import Device, MemoryMappedDevice
 from ..core.errors import SetupError, suggest
 from ..core.limits import limit_keys, usual_spelling
+from ..core.pins import ResetPin, declared, has_pins, pins_fault
 from ..core.streaming import StreamingDevice
 
 _TEXT = (str, os.PathLike)
@@ -32,7 +33,11 @@ def declaration_fault(device: type[Device]) -> str | None:
         if not hasattr(device, name):
             return f" must set `{name}`"
     base = StreamingDevice if issubclass(device, StreamingDevice) else MemoryMappedDevice
-    for name in ("reset", "run") if base is StreamingDevice else ("launch",):
+    if has_pins(device) and not issubclass(device, StreamingDevice):
+        return " declares streams, resets or clocks, which only a StreamingDevice can"
+    if issubclass(device, StreamingDevice) and (fault := pins_fault(device, StreamingDevice, device.clock)):
+        return fault
+    for name in ("launch",) if base is not StreamingDevice else ("run",) if has_pins(device) else ("reset", "run"):
         if getattr(device, name) is getattr(base, name):
             return f" must define `async def {name}`"
     if iscoroutinefunction(device.connect):
@@ -75,8 +80,8 @@ def _limits_fault(limits: object) -> str | None:
 def let_properties_give_way(device: type[Device]) -> None:
     """A plain property would hide what `in_usual_form` puts in its place."""
     for name in ("flags", "limits", "accumulator", "waivers"):
-        if isinstance(declared := getattr(device, name), property) and declared.fget and not declared.fset:
-            cached = cached_property(declared.fget)
+        if isinstance(given := getattr(device, name), property) and given.fget and not given.fset:
+            cached = cached_property(given.fget)
             cached.__set_name__(device, name)
             setattr(device, name, cached)
 
@@ -95,7 +100,17 @@ def in_usual_form(device: Device, adapter: Path) -> dict[str, Any]:
     if device.waivers:
         given = Path(device.waivers)
         usual["waivers"] = given if given.exists() else adapter.parent / given
+    if _can_be_reset_mid_job(device):
+        own = device.scenarios
+        usual["scenarios"] = {"reset_mid_job": None, **own} if isinstance(own, Mapping) else {"reset_mid_job": None}
     return usual
+
+
+def _can_be_reset_mid_job(device: Device) -> bool:
+    if not (isinstance(device, StreamingDevice) and has_pins(device)):
+        return False
+    resets = declared(device, ResetPin).values()
+    return all(it.mid_job for it in resets) if resets else type(device).reset is not StreamingDevice.reset
 
 
 def _holds(values: object, kind: type | tuple[type, ...]) -> bool:

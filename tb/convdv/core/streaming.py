@@ -17,11 +17,12 @@ class Pauses(NamedTuple):
 
 
 class StreamingDevice(Device):
-    """A device whose ports the adapter drives with ordinary cocotb."""
+    """A device whose adapter declares its streams and resets, or drives the ports itself with ordinary cocotb."""
 
     clock: ClassVar[str] = "clk"  # the port, which the bench drives
 
     async def reset(self) -> None:
+        """Optional where pins are declared. It then follows the pulse on any `ResetPin`."""
         raise NotImplementedError
 
     async def run(self, job: Job, inputs: Arrays, pauses: Pauses) -> Arrays:

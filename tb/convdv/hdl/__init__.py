@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-__all__ = ["CLOCK_PERIOD_PS", "HARNESS_SOURCES", "JOB_START_PREFIX", "WAVES_SOURCES"]
+__all__ = ["CLOCK_PERIOD_PS", "HARNESS_SOURCES", "JOB_START_PREFIX", "STREAM_SOURCES", "WAVES_SOURCES"]
 
 CLOCK_PERIOD_PS = 10_000
 """Rising edge number n, counted from 1, comes at n times this."""
@@ -12,6 +12,9 @@ JOB_START_PREFIX = "convdv: job starts at "
 
 WAVES_SOURCES = tuple(Path(__file__).parent / name for name in ("convdv_waves.sv", "convdv_bind_waves.sv"))
 """For a device without the harness."""
+
+STREAM_SOURCES = (Path(__file__).with_name("convdv_stream_news.sv"),)
+"""For a device that declares its streams."""
 
 HARNESS_SOURCES: tuple[Path, ...] = tuple(
     Path(__file__).parent / name

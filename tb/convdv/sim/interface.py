@@ -20,6 +20,7 @@ class Design(NamedTuple):
     parameters: Mapping[str, object]
     flags: tuple[str, ...]
     has_harness: bool  # without it, the adapter drives the ports itself
+    has_streams: bool = False  # the adapter declares pins for the bench to drive
 
 
 @dataclass(frozen=True)

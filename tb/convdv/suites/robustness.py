@@ -7,8 +7,9 @@ import numpy as np
 from convdv import RandomJobsTest, conv_jobs, every_kind, transpose_jobs
 from convdv.core.cases import Case
 from convdv.core.device import Device
+from convdv.core.pins import has_pins, stallable_sides
 from convdv.core.streaming import StreamingDevice
-from convdv.core.timing import CHANNELS, BusTiming, back_pressure
+from convdv.core.timing import CHANNELS, BusTiming, Stall, back_pressure
 from convdv.testlib import needs
 
 
@@ -58,6 +59,7 @@ class BackPressure(RandomJobsTest):
 
     jobs = every_kind()
     count = 25
+    _needs = (needs.stalls,)
 
     def timing(self, rng: np.random.Generator) -> BusTiming:
         return back_pressure(str(rng.choice(CHANNELS)), rng)
@@ -69,7 +71,10 @@ class BackPressure(RandomJobsTest):
         # Its pauses follow R and W alone, so these take the stalls of the other channels of their direction.
         drawn = case.conditions.timing
         r, w = (max(side, key=lambda it: it.mean) for side in ((drawn.r, drawn.ar), (drawn.w, drawn.aw, drawn.b)))
-        return replace(case, conditions=replace(case.conditions, timing=BusTiming(r=r, w=w)))
+        if not all(sides := stallable_sides(device)):
+            r, w = (max(r, w, key=lambda it: it.mean) if can_stall else Stall() for can_stall in sides)
+        timing = BusTiming(r=r, w=w, junk=has_pins(device))
+        return replace(case, conditions=replace(case.conditions, timing=timing))
 
 
 class Stress(RandomJobsTest):

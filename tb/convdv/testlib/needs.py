@@ -6,6 +6,7 @@ from typing import Any
 from convdv_golden import Job
 
 from ..core.device import Device, MemoryMappedDevice
+from ..core.pins import stallable_sides
 
 # Gives the reason if it is not met. The jobs are generated on demand, so it should stop when it can.
 Need = Callable[[Device, Iterable[Job]], str | None]
@@ -13,6 +14,10 @@ Need = Callable[[Device, Iterable[Job]], str | None]
 
 def memory(device: Device, jobs: Iterable[Job]) -> str | None:
     return None if isinstance(device, MemoryMappedDevice) else "a streaming device has no memory"
+
+
+def stalls(device: Device, jobs: Iterable[Job]) -> str | None:
+    return None if any(stallable_sides(device)) else "none of the device's streams can be stalled"
 
 
 def scenarios(*names: str) -> Need:

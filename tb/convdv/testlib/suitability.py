@@ -49,8 +49,9 @@ def shortfall(test: type[NamedTest], device: Device) -> str | None:
     if not issubclass(test, RandomJobsTest):
         return None
     named = [name for name in dict.fromkeys(test.scenarios) if name]
-    if not isinstance(device, MemoryMappedDevice) and any(name in device.scenarios for name in named):
-        return "a streaming device plays no scenarios"
+    can_play = isinstance(device, MemoryMappedDevice) or isinstance(device.scenarios, Mapping)
+    if not can_play and any(name in device.scenarios for name in named):
+        return "a streaming device plays no scenarios that lack a Scenario class"
     if is_users(test):  # what it inherits from one of ours is about that test's name and jobs
         if lacking := [name for name in named if name not in device.scenarios]:
             note(f"{test.name()}: the device's scenarios lack {', '.join(lacking)}")

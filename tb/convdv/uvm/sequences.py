@@ -5,16 +5,20 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from cocotb.triggers import select
 from pyuvm import uvm_sequence, uvm_sequence_item, uvm_sequencer
 
 from convdv_golden import Job, JobError, checked_inputs, random_inputs
 
 from ..agents.base import EnvConfig, env_config
 from ..agents.items import EndItem, JobItem
+from ..agents.stream.bench import now_ps
+from ..agents.stream.context import StreamContext
 from ..core.cases import Arrays, Case, Conditions
 from ..core.device import refusal_of
 from ..core.errors import SetupError
 from ..core.timing import BusTiming
+from ..hdl import CLOCK_PERIOD_PS
 
 
 class VirtualSequencer(uvm_sequencer):
@@ -32,11 +36,11 @@ class _VirtualSequence(uvm_sequence):
 
 
 class Scenario(_VirtualSequence):
-    """Runs in place of a plain launch, with the job's tensors in memory. Its `body` must leave the right result."""
+    """Runs in place of a plain `launch` or `run`. Its `body` must leave the right result."""
 
     @property
     def context(self) -> Any:
-        """The `JobContext` of the open job."""
+        """The `JobContext` or `StreamContext` of the open job."""
         return self.sequencer.config.interface.job.context
 
 
@@ -47,6 +51,23 @@ class _Played(Scenario):
         await self.device.play(self.get_name(), self.context)
 
 
+class _ResetStreams(Scenario):
+    """The `reset_mid_job` of a device that declares its pins."""
+
+    async def body(self) -> None:
+        context = self.context
+        longest = int(self.device.estimate(context.job).cycles)
+        while True:
+            began = now_ps()
+            await select(context.run(), context.wait_cycles(int(context.rng.integers(1, max(2, longest)))))
+            was_cut_short, took = context.returned_ps is None, (now_ps() - began) // CLOCK_PERIOD_PS
+            await context.reset()
+            if was_cut_short or longest <= 1:
+                break
+            longest = min(took, longest - 1)  # the job is shorter than its estimate, so aim again
+        await context.run()
+
+
 class _CaseRunner(_VirtualSequence):
     async def _run_case(self, case: Case) -> Arrays:
         scenario = self._scenario(case.conditions.scenario) if case.conditions.scenario else None
@@ -55,7 +76,8 @@ class _CaseRunner(_VirtualSequence):
         if scenario and not job.transaction:
             error = None
             try:
-                await scenario.start(self.sequencer)
+                body = scenario.start(self.sequencer)
+                await (job.context.watched(body) if isinstance(job.context, StreamContext) else body)
             except AssertionError as failed:
                 error = failed
             await self._send(EndItem(error))
@@ -66,7 +88,7 @@ class _CaseRunner(_VirtualSequence):
         known = self.device.scenarios
         if name not in known:
             raise SetupError(f"the job needs the scenario '{name}', which the device lacks")
-        return (known[name] if isinstance(known, Mapping) else _Played).create(name)
+        return ((known[name] or _ResetStreams) if isinstance(known, Mapping) else _Played).create(name)
 
     async def _send(self, item: uvm_sequence_item) -> None:
         await self.sequencer.jobs.start_item(item)

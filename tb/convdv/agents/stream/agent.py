@@ -1,75 +1,78 @@
-"""The agent of a device whose ports its adapter drives."""
+"""The agent of a device that is fed at its pins."""
 
 import time
-from inspect import isawaitable
 
 import numpy as np
 from cocotb.clock import Clock
-from cocotb.simtime import get_sim_time
 from cocotb.triggers import RisingEdge, SimTimeoutError, with_timeout
 
 from ...core.device import counters_of
-from ...core.errors import CheckError
 from ...core.reference import form_fault
 from ...core.results import Failure
-from ...core.streaming import Pauses
 from ...hdl import CLOCK_PERIOD_PS, JOB_START_PREFIX
 from ..base import JobAgent, JobDriver, JobMonitor, OpenJob, env_config, failure_of
 from ..items import JobTransaction
-from ..watchdog import cycle_budget
-from .shared_pauses import shared_pauses
+from .bench import Bench, now_ps
+from .context import StreamContext
 
 _RESET_CYCLES = 100_000
-
-
-def _now() -> int:
-    return int(get_sim_time("ps"))
 
 
 class StreamDriver(JobDriver):
     def build_phase(self) -> None:
         self.clock = getattr(self.device.dut, self.device.clock)
 
+    @property
+    def _bench(self) -> Bench:
+        bench: Bench = self.get_parent().bench
+        return bench
+
     async def reset(self) -> None:
-        Clock(self.clock, CLOCK_PERIOD_PS, "ps").start()
+        if not self._bench.is_declared:
+            Clock(self.clock, CLOCK_PERIOD_PS, "ps").start()
         try:
-            await with_timeout(self.device.reset(), _RESET_CYCLES * CLOCK_PERIOD_PS, "ps")
+            await with_timeout(self._bench.reset(), _RESET_CYCLES * CLOCK_PERIOD_PS, "ps")
         except SimTimeoutError:
             raise TimeoutError(f"the adapter's reset did not return in {_RESET_CYCLES:,} cycles") from None
 
     async def set_up(self, job: OpenJob) -> None:
         await RisingEdge(self.clock)
-        job.context = _now()
-        print(f"{JOB_START_PREFIX}{job.context}", flush=True)
+        job.context = StreamContext(job.case, self.device, self._bench)
+        print(f"{JOB_START_PREFIX}{job.context.start_ps}", flush=True)
+        job.context.begin()
 
     async def drive(self, job: OpenJob) -> None:
-        case = job.case
-        timing, budget = case.conditions.timing, cycle_budget(self.device, case)
-        streams = np.random.default_rng(case.conditions.seed).spawn(2)
-        stalls = Pauses(shared_pauses(timing.r, streams[0], _now), shared_pauses(timing.w, streams[1], _now))
-        inputs = {name: values.copy() for name, values in case.inputs.items()}  # the reference needs them unspoilt
-        running = self.device.run(case.job, inputs, stalls)
-        assert isawaitable(running), "its run must be an `async def`"
-        try:
-            job.returned = await with_timeout(running, budget * CLOCK_PERIOD_PS, "ps")
-        except SimTimeoutError:
-            raise CheckError(f"hang: the job is over its budget of {budget:,} cycles", "hang") from None
+        await job.context.watched(job.context.run())
+        job.returned = job.context.returned
+
+    async def end(self, job: OpenJob) -> None:
+        if scenario := job.case.conditions.scenario:
+            assert job.context.returned_ps is not None, f"the scenario {scenario} must end with a whole context.run()"
+            job.context.note(scenario)
+            job.returned = job.context.returned
 
 
 class StreamMonitor(JobMonitor):
     """Counts a job's cycles, and passes on what the adapter collected if that has the form of the job's results."""
 
     def sample(self, job: OpenJob) -> JobTransaction:
-        cycles, failure = (_now() - job.context) // CLOCK_PERIOD_PS, None
+        context, failure = job.context, None
+        cycles = context.cycle(now_ps() if job.error else context.returned_ps or now_ps())
         if job.error:
             failure = failure_of(job.error, cycles)
         elif fault := form_fault(job.case.job, job.returned):
             failure = Failure("check", f"the adapter {fault}")
         outputs = {} if failure else {key: np.asarray(job.returned[key]) for key in job.case.job.results}
         declared = () if failure else counters_of(env_config(self).device)
-        metrics = {name: int(job.returned[name]) for name in declared if name in job.returned} | {"cycles": cycles}
-        return JobTransaction(job.case, outputs, metrics, failure, seconds=time.perf_counter() - job.driven)
+        counted = {name: int(job.returned[name]) for name in declared if name in job.returned}
+        metrics = context.stall_metrics() | counted | {"cycles": cycles}
+        seconds = time.perf_counter() - job.driven
+        return JobTransaction(job.case, outputs, metrics, failure, seconds=seconds, events=context.events)
 
 
 class StreamAgent(JobAgent):
     driver_type, monitor_type = StreamDriver, StreamMonitor
+
+    def build_phase(self) -> None:
+        self.bench = Bench(env_config(self).device)
+        super().build_phase()

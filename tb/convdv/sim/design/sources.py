@@ -5,7 +5,8 @@ from pathlib import Path
 
 from ...config.sim_config import SimConfig
 from ...core.device import Device, MemoryMappedDevice
-from ...hdl import HARNESS_SOURCES, WAVES_SOURCES
+from ...core.pins import has_pins
+from ...hdl import HARNESS_SOURCES, STREAM_SOURCES, WAVES_SOURCES
 from ..interface import Design
 from .file_lists import Entry, design_entries, files_of, search_folders
 
@@ -29,13 +30,19 @@ def own_sources(device: Device) -> tuple[Path, ...]:
 def design_of(sim_config: SimConfig) -> Design:
     device, listed = sim_config.load_device(), entries(sim_config)
     has_harness = isinstance(device, MemoryMappedDevice)
+    streams = STREAM_SOURCES if has_pins(device) else ()
     return Design(
         device.top,
-        (*files_of(listed), *(HARNESS_SOURCES if has_harness else WAVES_SOURCES)),
+        (
+            *files_of(listed),
+            *(HARNESS_SOURCES if has_harness else WAVES_SOURCES),
+            *(STREAM_SOURCES if has_pins(device) else ()),
+        ),
         tuple(device.debug_hooks().probe_sources) if sim_config.probes else (),
         device.configs[sim_config.config],
         tuple(entry.text for entry in listed if entry.kind == "flag"),
         has_harness,
+        has_streams=bool(streams),
     )
 
 

@@ -9,6 +9,7 @@ from ..tools.toolchain import verilator
 from . import build, coverage, log, parameters
 
 HARNESS_DPI = Path(__file__).with_name("convdv_regions.cpp")
+_STREAM_ENGINE = Path(__file__).with_name("convdv_streams.cpp")
 _WIRING_WARNINGS = ("-Wwarn-WIDTHEXPAND", "-Wwarn-WIDTHTRUNC", "-Wwarn-PINMISSING")
 
 
@@ -26,6 +27,7 @@ class Verilator:
 
     def build_spec(self, design: Design, waves: bool, coverage: bool) -> BuildSpec:
         sources = (*design.sources, *([HARNESS_DPI] if design.has_harness else []), *design.probe_sources)
+        sources += (_STREAM_ENGINE,) if design.has_streams else ()
         values = {name: self.literal(name, value) for name, value in design.parameters.items()}
         return BuildSpec(design.top, sources, values, (*design.flags, *_more_flags(design)), waves, coverage)
 

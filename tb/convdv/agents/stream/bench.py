@@ -1,0 +1,161 @@
+"""What convdv drives of a streaming device: its clocks, and the resets and streams that it declares."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from cocotb.handle import Immediate
+from cocotb.simtime import convert, get_sim_time
+from cocotb.triggers import Timer
+
+from ...core.errors import SetupError
+from ...core.pins import ClockPin, InputStream, OutputStream, ResetPin, declared, has_pins
+from ...core.streaming import StreamingDevice
+from ...core.timing import BusTiming, Stall
+from ...hdl import CLOCK_PERIOD_PS
+from . import engine
+from .ends import Sink, Source, StreamEnd, beats
+from .ports import find_port, stream_ports
+
+
+def now_ps() -> int:
+    return int(get_sim_time("ps"))
+
+
+async def wait_cycles(cycles: float) -> None:
+    """Lets that many rising edges of the main clock pass, with one timer, and returns shortly after the last."""
+    if cycles > 0:
+        whole = int(np.ceil(cycles)) * CLOCK_PERIOD_PS
+        await Timer(whole - now_ps() % CLOCK_PERIOD_PS + CLOCK_PERIOD_PS // 4, "ps")
+
+
+class Bench:
+    """For an adapter that declares nothing, it has no streams and only calls the adapter's `reset`."""
+
+    def __init__(self, device: StreamingDevice) -> None:
+        self._device, self.is_declared = device, has_pins(device)
+        self.sources: list[Source] = []
+        self.sinks: list[Sink] = []
+        self._resets: list[tuple[Any, ResetPin]] = []
+        self.slowness = 1.0  # the slowest clock's period, in cycles
+        if self.is_declared:
+            self._attach(device)
+
+    @property
+    def ends(self) -> list[StreamEnd]:
+        return [*self.sources, *self.sinks]
+
+    def _attach(self, device: StreamingDevice) -> None:
+        dut, owner = device.dut, type(device).__name__
+        self._news = dut.u_convdv_streams.news
+        engine.wake_on(self._news)
+        periods = {"clock": (device.clock, CLOCK_PERIOD_PS)}
+        periods |= {name: (it.port, round(1000 * it.period_ns)) for name, it in declared(device, ClockPin).items()}
+        driven = [find_port(dut, port, f"{owner}.{name}", True) for name, (port, _) in periods.items()]
+        clocks = {port: engine.start_clock(pin, ps) for pin, (port, ps) in zip(driven, periods.values(), strict=True)}
+        self.slowness = max(ps for _, ps in periods.values()) / CLOCK_PERIOD_PS
+        for name, reset in declared(device, ResetPin).items():
+            pin = find_port(dut, reset.port, f"{owner}.{name}", True)
+            pin.value = Immediate(int(reset.active))
+            self._resets.append((pin, reset))
+            vars(device)[name] = _Reset(self)
+        for name, into in declared(device, InputStream).items():
+            ports = stream_ports(dut, into, f"{owner}.{name}")
+            vars(device)[name] = source = Source(name, into, ports, clocks[into.clock or device.clock], self._news)
+            self.sources.append(source)
+            driven += [ports.valid, *ports.signals.values()]
+        for name, out in declared(device, OutputStream).items():
+            ports = stream_ports(dut, out, f"{owner}.{name}")
+            vars(device)[name] = sink = Sink(name, out, ports, clocks[out.clock or device.clock], self._news)
+            self.sinks.append(sink)
+            driven.append(ports.ready)
+        _check_one_driver(owner, [*driven, *(pin for pin, _ in self._resets)])
+
+    async def reset(self) -> None:
+        """At any time. Beats that are under way are dropped."""
+        for end in self.ends:
+            end.abandon()
+        await self.pulse_resets()
+        if type(self._device).reset is not StreamingDevice.reset:
+            await self._device.reset()
+        self._wake_streams()
+
+    async def pulse_resets(self) -> None:
+        for end in self.ends:
+            end.rest()
+        if not self._resets:
+            return
+        for pin, reset in self._resets:
+            pin.value = int(reset.active)
+        await wait_cycles(max(reset.cycles for _, reset in self._resets) * self.slowness)
+        for pin, reset in self._resets:
+            pin.value = int(not reset.active)
+        self._wake_streams()
+        # AXI allows valid only after an edge out of reset. An input without valid is read at that very edge.
+        if all(source.ports.valid is not None for source in self.sources):
+            await wait_cycles(self.slowness)
+
+    def _wake_streams(self) -> None:
+        for end in self.ends:
+            end.state.resting = False
+
+    def begin(self, timing: BusTiming, rng: np.random.Generator) -> None:
+        for sink in self.sinks:
+            sink.drop_surplus("before the job")
+        for end in self.ends:
+            end.begin(timing, rng)
+
+    async def drain(self) -> None:
+        """The device takes the rest of its input, and then gives no more."""
+        for source in self.sources:
+            await source.sent()
+        stalls = [(sink.state.chance, sink.state.ready_waits) for sink in self.sinks]
+        for sink in self.sinks:  # a stall would hide a beat
+            sink.set_stall(Stall(0, max(1, sink.state.longest)))
+            sink.state.ready_waits = False
+        if quiet := max((sink.quiet or 0 for sink in self.sinks), default=0):
+            await wait_cycles((quiet + 1) * self.slowness)
+        for sink, (chance, ready_waits) in zip(self.sinks, stalls, strict=True):
+            sink.drop_surplus("at the end")
+            sink.state.chance, sink.state.ready_waits = chance, ready_waits
+
+    async def broken_handshake(self) -> tuple[str, int]:
+        """Waits for one, and gives its description and its time in ps."""
+        while not (sink := next((it for it in self.sinks if it.state.fault), None)):
+            await self._news.value_change
+        return sink.broken_rule(), _ps(sink.state.fault_time)
+
+    def last_beat_ps(self) -> int:
+        return _ps(max(end.state.last_beat_time for end in self.ends))
+
+    def progress(self) -> str:
+        """Of each stream, for a hang."""
+        ends: list[Source | Sink] = [*self.sources, *self.sinks]
+        return "; ".join(
+            f"{end.name} is stuck after {beats(end.passed)}, with {backlog}"
+            if (backlog := end.backlog())
+            else f"{end.name} has passed {beats(end.passed)}"
+            for end in sorted(ends, key=lambda end: not end.backlog())
+        )
+
+
+class _Reset:
+    """What the name of a `ResetPin` gives in the simulator."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+
+    async def pulse(self) -> None:
+        """Ends the transfers as a job's end does, and resets the device."""
+        await self._bench.drain()
+        await self._bench.pulse_resets()
+
+
+def _ps(steps: int) -> int:
+    return int(convert(steps, "step", to="ps"))
+
+
+def _check_one_driver(owner: str, pins: Iterable[Any]) -> None:
+    names = [pin._name for pin in pins if pin is not None]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise SetupError(f"{owner}: two declarations drive the port '{twice[0]}'")

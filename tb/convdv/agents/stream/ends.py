@@ -1,0 +1,162 @@
+"""The driver of an input stream and the monitor of an output stream, as an adapter uses them."""
+
+import math
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from cocotb.triggers import Event, Lock
+from numpy.typing import ArrayLike
+
+from ...core.beats import from_words, to_words, word_count
+from ...core.errors import CheckError
+from ...core.pins import InputStream, OutputStream, Stream
+from ...core.timing import BusTiming, Stall
+from .engine import WITHDRAWN, Channel
+from .ports import StreamPorts
+
+_ALL_ONES = ("keep", "strb")  # unless they are given
+
+
+def beats(count: int) -> str:
+    return f"{count:,} beat{'s' * (count != 1)}"
+
+
+class StreamEnd:
+    def __init__(self, name: str, declaration: Stream, ports: StreamPorts, clock: int, news: Any) -> None:
+        self.name, self.ports, self._news = name, ports, news
+        is_input = isinstance(declaration, InputStream)
+        self._channel = Channel(clock, is_input, [ports.valid, ports.ready, *ports.signals.values()])
+        self.state = self._channel.state
+        self._can_stall = declaration.stalls and (ports.valid if is_input else ports.ready) is not None
+        self._turn, self._counted_from = Lock(), 0
+
+    @property
+    def passed(self) -> int:
+        """Beats since the job began, or since a reset cut it short."""
+        return int(self.state.passed - self._counted_from)
+
+    def begin(self, timing: BusTiming, rng: np.random.Generator) -> None:
+        state = self.state
+        state.stall_random, state.junk_random = map(int, rng.integers(1 << 63, size=2))
+        self._counted_from, state.stalled = state.passed, 0
+
+    def set_stall(self, stall: Stall) -> None:
+        self.state.chance, self.state.longest = round(stall.chance * 2**32) * self._can_stall, stall.longest
+        self._channel.end_stall()
+
+    def rest(self) -> None:
+        self._channel.rest()
+
+    def abandon(self) -> None:
+        """A task that is left over from a run that was cut short must not take the next run's beats."""
+        self._turn, self._counted_from = Lock(), self.state.passed
+
+    async def _pass(self, more: int) -> None:
+        turn, target = self._turn, self.state.passed + more
+        while self.state.passed < target:
+            self.state.wake_at = min(self.state.wake_at, target)
+            await self._news.value_change
+            if turn is not self._turn:
+                await Event().wait()
+
+    def _check_names(self, sides: dict[str, ArrayLike]) -> None:
+        if unknown := sides.keys() - self.ports.signals.keys():
+            raise ValueError(f"the stream {self.name} has no `{min(unknown)}`, only {', '.join(self.ports.signals)}")
+
+    def _words(self, role: str, values: ArrayLike, shape: tuple[int, ...]) -> Any:
+        pin = self.ports.signals[role]
+        words = to_words(values, len(pin), pin._name)
+        row = words.shape[1:]
+        try:
+            return np.broadcast_to(words.reshape(np.shape(values) + row), shape + row).reshape(-1, *row)
+        except ValueError:
+            raise ValueError(f"`{role}` has the shape {np.shape(values)}, and the beats {shape}") from None
+
+
+class Source(StreamEnd):
+    def __init__(self, name: str, declaration: InputStream, ports: StreamPorts, clock: int, news: Any) -> None:
+        super().__init__(name, declaration, ports, clock, news)
+        self._takes_junk = declaration.junk
+
+    def send(self, data: ArrayLike, **sides: ArrayLike) -> None:
+        """Queues beats behind earlier ones. Side signals are broadcast to the shape of `data`."""
+        self._check_names(sides)
+        given = {"data": data, **sides}
+        columns = (self._words(it, given.get(it, -(it in _ALL_ONES)), np.shape(data)) for it in self.ports.signals)
+        self._channel.send(np.hstack(list(columns)))
+
+    async def sent(self) -> None:
+        """Waits until the device has taken every beat."""
+        while self.state.queued:
+            await self._pass(self.state.queued)
+
+    def begin(self, timing: BusTiming, rng: np.random.Generator) -> None:
+        super().begin(timing, rng)
+        self.set_stall(timing.r)
+        self.state.junk = timing.junk and self._takes_junk
+
+    def backlog(self) -> str | None:
+        return f"{self.state.queued:,} more to send" if self.state.queued else None
+
+
+class Sink(StreamEnd):
+    def __init__(self, name: str, declaration: OutputStream, ports: StreamPorts, clock: int, news: Any) -> None:
+        super().__init__(name, declaration, ports, clock, news)
+        self.quiet, self.state.strict = declaration.quiet, declaration.strict
+        self._sizes = [word_count(len(pin)) for pin in ports.signals.values()]
+        self._wanted = 0
+
+    async def receive(self, count: int | tuple[int, ...], **expected: ArrayLike) -> SimpleNamespace:
+        """The next beats: an unsigned array of the shape `count` for each signal. The `expected` are checked."""
+        shape = tuple(map(int, np.atleast_1d(count)))
+        self._check_names(expected)
+        if min(shape, default=0) < 0:
+            raise ValueError(f"the stream {self.name} cannot give {count} beats")
+        async with self._turn:
+            self._wanted = total = math.prod(shape)
+            await self._pass(total - self.state.queued)
+            self._wanted, first = 0, self.passed - self.state.queued
+            columns = np.hsplit(self._channel.take(total, sum(self._sizes)), np.cumsum(self._sizes[:-1], dtype=int))
+        seen = dict(zip(self.ports.signals, map(from_words, columns), strict=True))
+        for role, values in expected.items():
+            right = from_words(self._words(role, values, shape))
+            for at in np.flatnonzero(seen[role] != right)[:1]:
+                port = self.ports.signals[role]._name
+                raise CheckError(
+                    f"the stream {self.name} has {port} = {seen[role][at]} in place of {right[at]} "
+                    f"after {beats(first + at)}",
+                    "protocol",
+                )
+        return SimpleNamespace(**{role: values.reshape(shape) for role, values in seen.items()})
+
+    def begin(self, timing: BusTiming, rng: np.random.Generator) -> None:
+        super().begin(timing, rng)
+        self.set_stall(timing.w)
+        self.state.ready_waits = timing.ready_waits and self._can_stall and self.state.strict
+
+    def abandon(self) -> None:
+        super().abandon()
+        self._wanted = 0
+
+    def backlog(self) -> str | None:
+        missing = self._wanted - self.state.queued
+        return f"{missing:,} more to come" if missing > 0 else None
+
+    def drop_surplus(self, when: str) -> None:
+        if (count := self.state.queued) and self.quiet:
+            first = from_words(self._channel.take(1, sum(self._sizes))[:, : self._sizes[0]])[0]
+            raise CheckError(
+                f"the stream {self.name} gave {beats(count)} too many {when}, "
+                f"after {beats(self.passed - count)}; the first holds {first:#x}",
+                "surplus",
+            )
+        self._channel.take(count, sum(self._sizes))
+
+    def broken_rule(self) -> str:
+        changed = list(self.ports.signals.values())[self.state.fault_signal]
+        what = f"{self.ports.valid._name} fell" if self.state.fault == WITHDRAWN else f"{changed._name} changed"
+        return (
+            f"the stream {self.name} broke the handshake after {beats(self.state.fault_beat - self._counted_from)}: "
+            f"{what} while a beat waited for {self.ports.ready._name}"
+        )

@@ -1,0 +1,77 @@
+"""Python's end of convdv_streams.cpp, which is linked into the running simulator."""
+
+import ctypes
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from cocotb.simtime import convert
+from numpy.typing import NDArray
+
+NEVER = (1 << 64) - 1
+WITHDRAWN = 1  # the other fault is a changed signal
+_STATE = (
+    "chance longest junk ready_waits strict resting stall_random junk_random wake_at "
+    "passed queued stalled last_beat_time fault fault_signal fault_beat fault_time"
+)
+
+
+class State(ctypes.Structure):
+    _fields_ = tuple((name, ctypes.c_uint64) for name in _STATE.split())
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    library, pointer, number = ctypes.CDLL(None), ctypes.c_void_p, ctypes.c_uint64
+    for name, result, arguments in (
+        ("streams_wake_on", None, [ctypes.c_char_p]),
+        ("clock_start", pointer, [ctypes.c_char_p, number]),
+        ("stream_add", pointer, [pointer, number, pointer, number]),
+        ("stream_state", pointer, [pointer]),
+        ("stream_send", None, [pointer, pointer, number]),
+        ("stream_take", None, [pointer, pointer, number]),
+        ("stream_end_stall", None, [pointer]),
+        ("stream_rest", None, [pointer]),
+    ):
+        function = getattr(library, f"convdv_{name}")
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+def _path(pin: Any) -> bytes | None:
+    return None if pin is None else str(pin._path).encode()
+
+
+def wake_on(news: Any) -> None:
+    _library().convdv_streams_wake_on(_path(news))
+
+
+def start_clock(pin: Any, period_ps: int) -> int:
+    return int(_library().convdv_clock_start(_path(pin), convert(period_ps, "ps", to="step")))
+
+
+class Channel:
+    """One stream in the engine. `pins` are valid and ready, which may be None, and then the signals of a beat."""
+
+    def __init__(self, clock: int, is_input: bool, pins: Sequence[Any]) -> None:
+        paths = (ctypes.c_char_p * len(pins))(*map(_path, pins))
+        self._handle = _library().convdv_stream_add(clock, is_input, paths, len(pins))
+        self.state = State.from_address(_library().convdv_stream_state(self._handle))
+        self.state.wake_at = NEVER
+
+    def send(self, rows: NDArray[np.uint32]) -> None:
+        rows = np.ascontiguousarray(rows, np.uint32)
+        _library().convdv_stream_send(self._handle, rows.ctypes.data, len(rows))
+
+    def take(self, beats: int, words: int) -> NDArray[np.uint32]:
+        assert beats <= self.state.queued
+        rows = np.empty((beats, words), np.uint32)
+        _library().convdv_stream_take(self._handle, rows.ctypes.data, beats)
+        return rows
+
+    def end_stall(self) -> None:
+        _library().convdv_stream_end_stall(self._handle)
+
+    def rest(self) -> None:
+        _library().convdv_stream_rest(self._handle)

@@ -1,0 +1,74 @@
+"""Lanes of integers as beats of any width. A beat of over 64 bits is a Python integer in an array of objects."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+def pack(lanes: ArrayLike, bits: int) -> NDArray[Any]:
+    """A beat from each row of the last axis, with lane 0 in the low bits."""
+    _check_lane(bits)
+    values = np.atleast_1d(_unsigned(lanes, bits, "a lane"))
+    kind = _kind(bits * values.shape[-1])
+    shifts = (bits * np.arange(values.shape[-1])).astype(kind)
+    return np.asarray(np.bitwise_or.reduce(values.astype(kind) << shifts, axis=-1), kind)
+
+
+def unpack(beats: ArrayLike, bits: int, lanes: int = 1, signed: bool = True) -> NDArray[Any]:
+    """The lowest `lanes` lanes of each beat, along a new last axis."""
+    _check_lane(bits)
+    values = _integers(beats, "a beat")
+    kind = object if values.dtype == object else _kind(bits * lanes)
+    shifted = values.astype(kind)[..., None] >> (bits * np.arange(lanes)).astype(kind)
+    fields = (shifted & ((1 << bits) - 1)).astype(np.uint64)
+    if signed:
+        return (fields << (64 - bits)).view(np.int64) >> (64 - bits)
+    return fields if bits == 64 else fields.astype(np.int64)
+
+
+def to_words(beats: ArrayLike, bits: int, port: str) -> NDArray[np.uint32]:
+    """A row of 32-bit words for each beat, the lowest first."""
+    values, words = _unsigned(beats, bits, port).ravel(), word_count(bits)
+    if bits <= 64:
+        return values.view(np.uint32).reshape(-1, 2)[:, :words]
+    return np.frombuffer(b"".join(it.to_bytes(4 * words, "little") for it in values), np.uint32).reshape(-1, words)
+
+
+def from_words(words: NDArray[np.uint32]) -> NDArray[Any]:
+    if words.shape[1] > 2:
+        return np.array([int.from_bytes(row.tobytes(), "little") for row in words], object)
+    return pack(words, 32)
+
+
+def word_count(bits: int) -> int:
+    return -(-bits // 32)
+
+
+def _kind(bits: int) -> Any:
+    return np.uint64 if bits <= 64 else object
+
+
+def _check_lane(bits: int) -> None:
+    if not 1 <= bits <= 64:
+        raise ValueError(f"a lane has 1 to 64 bits, not {bits}")
+
+
+def _integers(given: ArrayLike, what: str) -> NDArray[Any]:
+    # NumPy would make floats of a list with integers on both sides of 2**63.
+    values = np.asarray(given, object if isinstance(given, list | tuple) else None)
+    if values.dtype == object and all(isinstance(it, int | np.integer | np.bool_) for it in values.flat):
+        return np.array([int(it) for it in values.flat], object).reshape(values.shape)
+    if values.dtype.kind not in "biu":
+        raise ValueError(f"{what} takes integers; convdv_golden.encode gives the bits of floats")
+    return values
+
+
+def _unsigned(given: ArrayLike, bits: int, what: str) -> NDArray[Any]:
+    """In two's complement."""
+    values = _integers(given, what)
+    for end in (int(values.min()), int(values.max())) if values.size else ():
+        if not -(1 << bits - 1) <= end < 1 << bits:
+            raise ValueError(f"{end} does not fit {what}, which has {bits} bit{'s' * (bits > 1)}")
+    wide = values if values.dtype == object else values.astype(_kind(bits))
+    return np.asarray(wide & ((1 << bits) - 1), _kind(bits))

@@ -1,0 +1,7 @@
+// The one signal on which Python sleeps while streams run. convdv_streams.cpp changes it to wake Python.
+// verilator coverage_off
+module convdv_stream_news;
+  int unsigned news = 0;
+endmodule
+
+bind `CONVDV_TOP convdv_stream_news u_convdv_streams ();
