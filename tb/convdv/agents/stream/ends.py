@@ -125,7 +125,7 @@ class Sink(StreamEnd):
                 port = self.ports.signals[role]._name
                 raise CheckError(
                     f"the stream {self.name} has {port} = {seen[role][at]} in place of {right[at]} "
-                    f"after {beats(first + at)}",
+                    f"after {beats(first + int(at))}",
                     "protocol",
                 )
         return SimpleNamespace(**{role: values.reshape(shape) for role, values in seen.items()})

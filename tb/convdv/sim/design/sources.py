@@ -33,11 +33,7 @@ def design_of(sim_config: SimConfig) -> Design:
     streams = STREAM_SOURCES if has_pins(device) else ()
     return Design(
         device.top,
-        (
-            *files_of(listed),
-            *(HARNESS_SOURCES if has_harness else WAVES_SOURCES),
-            *(STREAM_SOURCES if has_pins(device) else ()),
-        ),
+        (*files_of(listed), *(HARNESS_SOURCES if has_harness else WAVES_SOURCES), *streams),
         tuple(device.debug_hooks().probe_sources) if sim_config.probes else (),
         device.configs[sim_config.config],
         tuple(entry.text for entry in listed if entry.kind == "flag"),
