@@ -58,7 +58,7 @@ lint: .venv/.installed-dev ## Check the Python with ruff, mypy and import-linter
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python scripts/lint_rtl.py
 
-bench: .venv/.installed ## Measure the bench's speed against its targets: [ONLY=speed|resnet50|size|count]
+bench: .venv/.installed ## Measure the bench's speed against its targets: [ONLY=speed|resnet50|size|count|streams]
 	@$(BIN)/python scripts/bench.py $(if $(call given,ONLY),$(call quote,$(call given,ONLY)))
 
 synth: .venv/.installed ## Count each module's gates, SRAM bits and longest path with Yosys: [CONFIG=]

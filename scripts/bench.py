@@ -12,10 +12,11 @@ from benchmarks.measure import warm_up
 from benchmarks.network import resnet50
 from benchmarks.report import print_machine
 from benchmarks.speed import speed
+from benchmarks.streams import streams
 
 from convdv.core.errors import SetupError
 
-SECTIONS = {"speed": speed, "resnet50": resnet50, "size": job_size, "count": job_count}
+SECTIONS = {"speed": speed, "resnet50": resnet50, "size": job_size, "count": job_count, "streams": streams}
 
 
 def main() -> int:
@@ -32,7 +33,8 @@ def main() -> int:
         print_machine()
         print(f"Medians of {args.rounds}. Ratios are of CPU time. The load average is {os.getloadavg()[0]:.1f}.")
         with tempfile.TemporaryDirectory() as folder:
-            warm_up(Path(folder))
+            if set(args.sections) != {"streams"}:  # which has no use for conv_accel
+                warm_up(Path(folder))
             for name in args.sections or SECTIONS:
                 SECTIONS[name](Path(folder), args.rounds)
     except SetupError as error:

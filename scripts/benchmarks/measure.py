@@ -84,3 +84,8 @@ def medians(runs: Mapping[Key, Callable[[], Cost]], rounds: int) -> dict[Key, Co
     table = [[run() for run in runs.values()] for _ in range(rounds)]
     columns = zip(runs, zip(*table, strict=True), strict=True)
     return {key: Cost(*map(median, zip(*costs, strict=True))) for key, costs in columns}
+
+
+def rate(longer: Cost, shorter: Cost) -> float:
+    """Cycles a CPU second, without the costs that both runs share."""
+    return (longer.cycles - shorter.cycles) / (longer.cpu - shorter.cpu)

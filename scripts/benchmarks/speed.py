@@ -15,7 +15,7 @@ from convdv.sim.verilator.build import build
 from convdv.sim.verilator.simulator import Verilator
 from convdv_golden import Job, random_inputs
 
-from .measure import Cost, convdv_run, int8_layer, medians, one_simulator
+from .measure import Cost, convdv_run, int8_layer, medians, one_simulator, rate
 from .plain import build_plain, run_plain
 from .report import at_least, heading, metric, row
 
@@ -57,11 +57,6 @@ def speed(folder: Path, rounds: int) -> None:
     (small_plain, small_ours), (plain, ours) = pairs
     at_least(f"convdv run over the plain loop, batch {_LARGE}", plain.cpu / ours.cpu, 0.8)
     metric("the same at batch 1", small_plain.cpu / small_ours.cpu)
-    metric("the same without start-up", _rate(ours, small_ours) / _rate(plain, small_plain))
-    usual = _rate(costs[_USUAL], costs[_USUAL_START])
+    metric("the same without start-up", rate(ours, small_ours) / rate(plain, small_plain))
+    usual = rate(costs[_USUAL], costs[_USUAL_START])
     at_least("convdv run over the usual bench without its start", ours.cycles / ours.cpu / usual, 10)
-
-
-def _rate(longer: Cost, shorter: Cost) -> float:
-    """Cycles a CPU second, without the costs that both runs share."""
-    return (longer.cycles - shorter.cycles) / (longer.cpu - shorter.cpu)
