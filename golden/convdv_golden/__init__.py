@@ -5,6 +5,7 @@ from .arrays import checked_inputs
 from .compare import ErrorNorms, error_norms, mismatches, outside_bound, ulp_distance
 from .errors import JobError, did_you_mean, located
 from .files import JobFile, load_job, load_tensors, read_job, save_job
+from .floats import Floats, float_bound, float_results
 from .formats import DType, FloatFormat, IntFormat, convert, decode, encode, register_format
 from .graph import Graph, Node
 from .job import Job, Op, Operation, register_operation
@@ -36,6 +37,7 @@ __all__ = [
     "DType",
     "ErrorNorms",
     "FloatFormat",
+    "Floats",
     "Graph",
     "IntFormat",
     "Job",
@@ -68,6 +70,8 @@ __all__ = [
     "epilogue",
     "error_bound",
     "error_norms",
+    "float_bound",
+    "float_results",
     "job_keys",
     "known_keys",
     "load_job",

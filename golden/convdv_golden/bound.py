@@ -17,7 +17,7 @@ from .job import Job
 
 # Besides the additions of a sum: the product, alpha or the reciprocal, two more additions, and two to
 # spare for this module's own float64 arithmetic and its rounding to float32.
-_OTHER_ROUNDINGS = 6
+OTHER_ROUNDINGS = 6
 
 
 class Interval(NamedTuple):
@@ -46,7 +46,7 @@ def stored(job: Job, low: Array, high: Array, size: Array, accumulator: DType) -
     """Widen exact limits by the error of terms whose magnitudes add up to `size`, and convert them."""
     relative = growth(job, accumulator)
     # A product that underflows loses up to one subnormal step, however small it is.
-    underflow = (job.sum_length + _OTHER_ROUNDINGS) * float(float_info(accumulator).smallest_subnormal)
+    underflow = (job.sum_length + OTHER_ROUNDINGS) * float(float_info(accumulator).smallest_subnormal)
     error = relative * size + (1 + relative) * max(1, abs(job.alpha)) * underflow
     low, high = (convert(end, job.out_dtype).astype(np.float64) for end in (low - error, high + error))
     return Interval(low, high, size + error > largest(accumulator))
@@ -55,7 +55,7 @@ def stored(job: Job, low: Array, high: Array, size: Array, accumulator: DType) -
 def growth(job: Job, accumulator: DType) -> float:
     """(1 + u)^n - 1, capped far above the point where every sum counts as overflowing."""
     unit = float(float_info(accumulator).eps) / 2
-    return math.expm1(min(400, (job.sum_length + _OTHER_ROUNDINGS) * math.log1p(unit)))
+    return math.expm1(min(400, (job.sum_length + OTHER_ROUNDINGS) * math.log1p(unit)))
 
 
 def finite_size(values: Array) -> Array:

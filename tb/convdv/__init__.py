@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from convdv_golden import Option, Tensor
+from convdv_golden import Floats, Option, Tensor
 
 from .core.beats import pack, unpack
 from .core.cases import Arrays, Case
@@ -56,6 +56,7 @@ __all__ = [
     "Estimate",
     "Failure",
     "Finding",
+    "Floats",
     "Handshake",
     "InputStream",
     "JobSequence",

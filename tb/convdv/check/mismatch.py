@@ -14,13 +14,14 @@ from convdv_golden import (
     encode,
     error_bound,
     error_norms,
+    float_bound,
     mismatches,
     outside_bound,
     ulp_distance,
 )
 
 from ..core.cases import Arrays, Case
-from ..core.device import Device
+from ..core.device import Device, floats_of
 from ..core.results import Failure
 from .patterns import describe
 
@@ -31,6 +32,8 @@ _NOTHING: Mapping[str, Any] = {}
 def tolerance(device: Device, case: Case) -> NDArray[np.float64] | None:
     """For each output, how far a device that adds floats in another order may be from the golden model."""
     sums_floats = case.job.dtype.is_float and case.job.operation.adds_floats(case.job)
+    if device.accumulator and sums_floats and (floats := floats_of(device)):
+        return float_bound(case.job, case.inputs, floats, DType(device.accumulator))
     return error_bound(case.job, case.inputs, DType(device.accumulator)) if device.accumulator and sums_floats else None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from convdv_golden import DType, Job, Option, Tensor, TensorSpec, compute
+from convdv_golden import DType, Floats, Job, Option, Tensor, TensorSpec, compute, float_results
 
 from .cases import Arrays
 from .coverpoints import Coverpoint, Cross
@@ -32,6 +32,7 @@ class Device:
     flags: ClassVar[Sequence[str]] = ()  # for Verilator
     limits: ClassVar[Limits | None] = None  # None takes every job that has no opt-in key or type
     accumulator: ClassVar[DType | str | None] = None  # if it adds floats in another order: the type that it adds in
+    floats: ClassVar[Floats | None] = None  # if it flushes subnormals or truncates
     job_options: ClassVar[Mapping[str, Option | Tensor]] = {}  # keys and input arrays of its own
     job_results: ClassVar[Mapping[str, Tensor]] = {}  # `out` in another shape or type, and further results
     waivers: ClassVar[Path | None] = None  # of coverage
@@ -68,7 +69,7 @@ class Device:
 
     def reference(self, job: Job, inputs: Arrays) -> Arrays:
         """What the device must give, by the keys of `job.results`. This one gives the results of `job.plain`."""
-        return compute(job, inputs)
+        return float_results(job, inputs, floats) if (floats := floats_of(self)) else compute(job, inputs)
 
     def peak_macs(self, job: Job) -> float | None:
         """The most multiply-adds a cycle for the job's type, if that is known."""
@@ -89,6 +90,11 @@ class Device:
 def refusal_of(device: Device, job: Job) -> str | None:
     """The bench asks this, and not the device, whose own `refusal` may know nothing of the opt-in keys."""
     return opt_in_refusal(device.limits, job) or device.refusal(job)
+
+
+def floats_of(device: Device) -> Floats | None:
+    """An older adapter may use the attribute's name for something else."""
+    return device.floats if isinstance(device.floats, Floats) else None
 
 
 def counters_of(device: Device) -> Mapping[str, str | None]:

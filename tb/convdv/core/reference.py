@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from convdv_golden import Job, compute
+from convdv_golden import Job
 
 from .cases import Arrays
-from .device import Device
+from .device import Device, floats_of
 from .errors import SetupError, note
 
 
@@ -30,13 +30,14 @@ def reference_name(device: Device) -> str:
 
 def summary_facts(device: Device) -> dict[str, str]:
     """For results.json: a pass means something else when the golden model was not the judge."""
-    return {"reference": reference_name(device)} if has_own_reference(device) else {}
+    facts = {"floats": str(floats)} if (floats := floats_of(device)) else {}
+    return facts | ({"reference": reference_name(device)} if has_own_reference(device) else {})
 
 
 def expected_results(device: Device, job: Job, inputs: Arrays) -> Arrays:
     """By the keys of `job.results`."""
     if not has_own_reference(device):
-        return compute(job, inputs)
+        return Device.reference(device, job, inputs)
     where = f"{type(device).__name__}.reference"
     try:
         results = device.reference(job, {name: values.copy() for name, values in inputs.items()})

@@ -12,7 +12,7 @@ from convdv_golden import Job, Op, random_inputs
 
 from ..core.cases import Case, CaseSpec, Conditions
 from ..core.coverpoints import Bin
-from ..core.device import Device, MemoryMappedDevice
+from ..core.device import Device, MemoryMappedDevice, floats_of
 from ..core.errors import SetupError
 from ..core.reference import expected_results
 from ..core.timing import back_pressure, random_timing
@@ -24,6 +24,7 @@ from ..stimulus.sizing import draw_job
 from ..stimulus.transpose import transpose_jobs
 from .functional import all_bins, forecast, is_built_in, joint_aim, may_hold
 from .model.bus import BURST, SCENARIO, STALL
+from .model.common import FLOAT_CORNER
 from .reach import is_reachable, small_job_for
 
 _TRIES = 60
@@ -97,6 +98,8 @@ def bins_of(device: Device) -> Sequence[str]:
 
 def _can_be_seen(part: Bin, device: Device) -> bool:
     if id(part) in _OF_THE_BUS and not isinstance(device, MemoryMappedDevice):
+        return False
+    if part is FLOAT_CORNER.bins["subnormal"] and (floats := floats_of(device)) and floats.flushes("result"):
         return False
     return part.aim.get("scenario") in (None, *device.scenarios)
 

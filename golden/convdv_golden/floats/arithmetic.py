@@ -1,0 +1,85 @@
+"""Single float operations that may flush or truncate. Each is worked out exactly, and then rounded once."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import JobError
+from ..formats import Array, DType, convert, float_info, largest
+
+_STEPS = ("inputs", "products", "sums", "result")
+_TINY = ("after", "before", "stored")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Floats:
+    """Where a device departs from IEEE 754: everywhere (True), or at some of inputs, products, sums and result."""
+
+    flush: bool | Collection[str] = False  # a subnormal becomes a zero of its sign
+    truncate: bool | Collection[str] = False  # rounds toward zero
+    tiny: Literal["after", "before", "stored"] = "after"  # when a value that is rounded counts as subnormal
+
+    def __post_init__(self) -> None:
+        for name, steps in (("flush", _STEPS), ("truncate", _STEPS[1:])):
+            given = getattr(self, name)
+            named = (
+                steps[: len(steps) * given] if isinstance(given, bool) else [given] if isinstance(given, str) else given
+            )
+            if not (isinstance(named, Collection) and all(step in steps for step in named)):
+                raise JobError(f"Floats: {name} must be True, False or some of {', '.join(steps)}, not {given!r}")
+            object.__setattr__(self, name, tuple(step for step in steps if step in named))
+        if self.tiny not in _TINY:
+            raise JobError(f"Floats: tiny must be one of {', '.join(_TINY)}, not {self.tiny!r}")
+
+    def __str__(self) -> str:
+        does = {"flushes": filter(self.flushes, _STEPS), "truncates": filter(self.truncates, _STEPS)}
+        return "; ".join(f"{verb} {named}" for verb, steps in does.items() if (named := ", ".join(steps))) or "IEEE 754"
+
+    def flushes(self, step: str) -> bool:
+        return isinstance(self.flush, Collection) and step in self.flush
+
+    def truncates(self, step: str) -> bool:
+        return isinstance(self.truncate, Collection) and step in self.truncate
+
+    def read(self, values: Array, dtype: DType) -> Array:
+        """An input, as the device takes it."""
+        if not (dtype.is_float and self.flushes("inputs")):
+            return values
+        return np.where(np.abs(values) < float(float_info(dtype).smallest_normal), np.copysign(0, values), values)
+
+    @np.errstate(all="ignore")
+    def multiply(self, a: ArrayLike, b: ArrayLike) -> Array:
+        return self._rounded(np.multiply(a, b, dtype=np.float64), DType.FLOAT32, "products")
+
+    @np.errstate(all="ignore")
+    def add(self, a: ArrayLike, b: ArrayLike) -> Array:
+        left, right = np.asarray(a, np.float64), np.asarray(b, np.float64)
+        total = np.asarray(left + right)
+        share = total - left
+        lost = (left - (total - share)) + (right - share)
+        # An inexact float64 gets an odd last bit, so that rounding it again is like rounding once.
+        moves = np.isfinite(total) & (lost != 0) & (total.view(np.uint64) & 1 == 0)
+        odd = np.where(moves, np.nextafter(total, np.copysign(np.inf, lost)), total)
+        return self._rounded(odd, DType.FLOAT32, "sums")
+
+    @np.errstate(all="ignore")
+    def store(self, values: Array, dtype: DType) -> Array:
+        """A result in its own type."""
+        return self._rounded(values.astype(np.float64), dtype, "result")
+
+    def _rounded(self, exact: Array, dtype: DType, step: str) -> Array:
+        info, flushes = float_info(dtype), self.flushes(step)
+        exponent = np.frexp(exact)[1] - 1
+        if not (flushes and self.tiny == "after"):
+            exponent = np.maximum(exponent, info.minexp)
+        unit = np.ldexp(1.0, exponent - info.nmant)
+        values = (np.trunc if self.truncates(step) else np.rint)(exact / unit) * unit
+        if self.truncates(step):  # toward zero, nothing finite overflows
+            values = np.where(np.isfinite(exact), np.clip(values, -largest(dtype), largest(dtype)), values)
+        if flushes:
+            is_tiny = np.abs(exact if self.tiny == "before" else values) < float(info.smallest_normal)
+            values = np.where(is_tiny, np.copysign(0, exact), values)
+        return convert(values, dtype)
