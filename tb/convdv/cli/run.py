@@ -142,7 +142,7 @@ def _prepared(position: int, name: str, file: ParsedJob, args: argparse.Namespac
         if replay and (doubt := replay.check_sources(given, path)):
             note(doubt)
         device = sim_config.load_device()
-        if refusal := refusal_of(device, job):
+        if refusal := refusal_of(device, job, file.load().inputs if job.per_channel else None):
             raise JobError(f"{path}: {refusal}")
         cycles = device.estimate(job).cycles
     return _Run(position, FileCase(name, file.absolute(), conditions), sim_config, after, cycles)

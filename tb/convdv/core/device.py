@@ -11,7 +11,7 @@ from .cases import Arrays
 from .coverpoints import Coverpoint, Cross
 from .debug_hooks import DebugHooks
 from .limits import Limits, refusal
-from .opt_in import opt_in_refusal
+from .opt_in import opt_in_refusal, vector_refusal
 
 
 class Estimate(NamedTuple):
@@ -87,9 +87,10 @@ class Device:
         """Called once in the simulator, in the build phase: make bus models and UVM components here."""
 
 
-def refusal_of(device: Device, job: Job) -> str | None:
+def refusal_of(device: Device, job: Job, inputs: Arrays | None = None) -> str | None:
     """The bench asks this, and not the device, whose own `refusal` may know nothing of the opt-in keys."""
-    return opt_in_refusal(device.limits, job) or device.refusal(job)
+    limits = device.limits
+    return opt_in_refusal(limits, job) or device.refusal(job) or vector_refusal(limits, job, inputs or {})
 
 
 def floats_of(device: Device) -> Floats | None:

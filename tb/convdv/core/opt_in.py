@@ -1,6 +1,7 @@
 """What reaches an adapter only where its `limits` names it, since an older one would run it as some other job."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -30,7 +31,7 @@ def opt_in_refusal(limits: Limits | None, job: Job) -> str | None:
     if job.dtype not in DType.known() and job.dtype not in (limits.get("dtype") or ()):
         listed = limits.get("dtype")
         return _not_among("dtype", listed, job.dtype) if listed else _unnamed("dtype", job.dtype, "that type")
-    if job.op is Op.CONV_DGRAD and job.bias and not (DGRAD_BIAS in limits and allows(limits, DGRAD_BIAS, True)):
+    if job.op is Op.CONV_DGRAD and job.bias and not takes_dgrad_bias(limits):
         return _unnamed("bias", "a bias in conv_dgrad", DGRAD_BIAS)
     if job.rounding:
         idle.add("requant")  # which may be there for the device's convolutions
@@ -49,9 +50,11 @@ def opt_in_refusal(limits: Limits | None, job: Job) -> str | None:
 
 def vector_refusal(limits: Limits | None, job: Job, inputs: Mapping[str, Any]) -> str | None:
     """The limits of `scale`, `multiplier` and `shift` hold for each channel's too."""
-    for key in PARAMETERS if limits and opt_in_keys(job.op) else ():
+    if not (limits and opt_in_keys(job.op) and job.per_channel):
+        return None
+    for key in PARAMETERS:
         for value in np.unique(inputs.get(key, ())).tolist():
-            if limits and not allows(limits, key, value):
+            if not allows(limits, key, value):
                 return f"array {_not_among(key, limits[key] or (), value)}"
     return None
 
@@ -60,14 +63,27 @@ def allows(limits: Limits, key: str, value: Any) -> bool:
     """True for a key that is left out."""
     if (allowed := limits.get(key)) is None:
         return True
-    if key == "clamp":  # pairs, or the values that either end may have
+    if key == "clamp" and isinstance(value, tuple):  # pairs, or the values that either end may have
         pairs = [] if isinstance(allowed, range) else [tuple(it) for it in allowed if np.ndim(it)]
         return value in pairs if pairs else all(end in allowed for end in value)
     if isinstance(allowed, range):  # which would search itself for anything but an int
-        return isinstance(value, int | float) and value == int(value) and int(value) in allowed
-    if key == "scale":
-        return any(np.float32(it) == value for it in allowed)
+        return isinstance(value, int | float | np.number) and value % 1 == 0 and int(value) in allowed
+    if key == "scale" and isinstance(value, float):
+        return any(np.float32(it) == np.float32(value) for it in allowed if not isinstance(it, str))
     return value in allowed or (value is None and "none" in allowed)
+
+
+def listed_integers(limits: Limits | None, key: str) -> list[DType]:
+    """The integer types that the limit of `key` lists."""
+    types = []
+    for name in (limits or {}).get(key) or ():
+        with suppress(ValueError):  # a name that no job can have
+            types.append(DType(name))
+    return [dtype for dtype in types if not dtype.is_float]
+
+
+def takes_dgrad_bias(limits: Limits | None) -> bool:
+    return limits is not None and DGRAD_BIAS in limits and allows(limits, DGRAD_BIAS, True)
 
 
 def takes_same(limits: Limits | None) -> bool:

@@ -3,10 +3,12 @@
 import inspect
 import traceback
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from convdv_golden import Job
+from convdv_golden import Job, measure
 
 from .cases import Arrays
 from .device import Device, floats_of
@@ -54,6 +56,33 @@ def expected_results(device: Device, job: Job, inputs: Arrays) -> Arrays:
         if not spec.dtype.is_float and not int(form.low) <= int(values.min()) <= int(values.max()) <= int(form.high):
             raise SetupError(f"{where} gave values for '{key}' that {spec.dtype} cannot hold")
     return held
+
+
+def expected_and_measured(device: Device, job: Job, inputs: Arrays) -> tuple[Arrays, dict[str, int]]:
+    """The expected results and, for an integer convolution, how far its arithmetic went."""
+    if has_own_reference(device):
+        return expected_results(device, job, inputs), arithmetic_figures(job, inputs)
+    return _measured(job, inputs)
+
+
+def arithmetic_figures(job: Job, inputs: Arrays) -> dict[str, int]:
+    return _measured(job, inputs)[1] if job.is_conv and not job.dtype.is_float else {}
+
+
+def _measured(job: Job, inputs: Arrays) -> tuple[Arrays, dict[str, int]]:
+    results, figures = measure(job, inputs)
+    if "sum_bits" in figures:
+        figures |= {"acc_bits": job.acc_bits, "saturated": _saturated(job, results["out"])}
+    return results, figures
+
+
+def _saturated(job: Job, out: NDArray[Any]) -> int:
+    """The outputs at either end of a range that results saturate to."""
+    dtype = job.out_dtype
+    if dtype.is_float or job.overflow == "wrap" or not (job.requant or dtype.is_operand):
+        return 0
+    low, high = job.clamp or (dtype.number_format.low, dtype.number_format.high)
+    return int(np.count_nonzero((out == low) | (out == high)))
 
 
 def form_fault(job: Job, results: object) -> str | None:

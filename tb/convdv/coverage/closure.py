@@ -8,17 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from convdv_golden import Job, Op, random_inputs
+from convdv_golden import Job, Op
 
 from ..core.cases import Case, CaseSpec, Conditions
 from ..core.coverpoints import Bin
 from ..core.device import Device, MemoryMappedDevice, floats_of
 from ..core.errors import SetupError
+from ..core.opt_in import PARAMETERS
 from ..core.reference import expected_results
 from ..core.timing import back_pressure, random_timing
 from ..stimulus.conv import CONVOLUTIONS, conv_jobs
+from ..stimulus.data import with_data
 from ..stimulus.pool import pool_jobs
-from ..stimulus.randomizer import Jobs
+from ..stimulus.randomizer import Jobs, UsualTypes
 from ..stimulus.shared import FLOATS
 from ..stimulus.sizing import draw_job
 from ..stimulus.transpose import transpose_jobs
@@ -44,8 +46,11 @@ class AimedCase(NamedTuple):
         rng = np.random.default_rng([self.seed, zlib.crc32(self.target.encode())])
         aim = joint_aim(parts := all_bins(device)[self.target])
         data, stall, scenario = aim.pop("data", None), aim.pop("stall", None), aim.pop("scenario", None)
-        for job in self._candidates(_jobs(aim, floats=bool(data)), rng, device):
-            inputs = random_inputs(job, rng, str(rng.choice([data, data, "special"])) if data else "normal")
+        for drawn in self._candidates(_jobs(aim, floats=bool(data)), rng, device):
+            style = str(rng.choice([data, data, "special"])) if data else "normal"
+            job, inputs = with_data(
+                drawn, rng, style, device, () if data and not aim.keys() & PARAMETERS else PARAMETERS
+            )
             expected = forecast(job, device, expected_results(device, job, inputs) if data else None)
             if all(may_hold(part.holds, expected) for part in parts):
                 break
@@ -78,8 +83,8 @@ def _jobs(aim: dict[str, Any], floats: bool) -> Jobs:
         return transpose_jobs(**aim)
     if op in (Op.POOL_FWD, Op.POOL_BWD):
         return pool_jobs(**({"dtype": FLOATS} if floats else {}) | aim)
-    from_int8 = aim.get("out_dtype", "int32") in ("int8", "int32")
-    return conv_jobs(**{"op": op, "dtype": "int8" if from_int8 else FLOATS} | aim)
+    from_int8 = "int" in str(aim.get("out_dtype", "int32")) and not isinstance(aim.get("out_dtype"), list)
+    return conv_jobs(**{"op": op, "dtype": UsualTypes(["int8"]) if from_int8 else FLOATS} | aim)
 
 
 @cache

@@ -13,7 +13,7 @@ from ..core.coverpoints import Bin, Coverpoint, Cross
 from ..core.coverpoints import Sample as Sample
 from ..core.device import Device
 from ..core.errors import SetupError, suggest
-from .model import COVERPOINTS, CROSSES
+from .model import COVERPOINTS, CROSSES, quantised
 from .options import option_coverpoints
 
 _BUILT_IN = {id(it) for coverpoint in COVERPOINTS.values() for it in coverpoint.bins.values()}
@@ -73,7 +73,7 @@ def is_built_in(part: Bin) -> bool:
 @cache
 def _groups(device: Device) -> list[_Group]:
     groups = []
-    for declared in (*CROSSES, *option_coverpoints(device), *device.coverpoints):
+    for declared in (*CROSSES, *quantised.crosses(device.limits), *option_coverpoints(device), *device.coverpoints):
         cross = declared if isinstance(declared, Cross) else Cross(declared.name, declared)
         ignore = cross.ignore and _reporting(cross.ignore, f"`ignore` of the cross {cross.name}")
         groups.append(_Group(cross.name, [_resolved(it, cross.name) for it in cross.coverpoints], ignore))

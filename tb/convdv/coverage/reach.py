@@ -10,12 +10,16 @@ from functools import cache
 from random import Random
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from convdv_golden import DType, Job, JobError, Layout, Op, make_job
 
 from ..core.coverpoints import Bin, Sample
 from ..core.device import Device, refusal_of
 from ..core.limits import without_unlisted
-from ..stimulus.randomizer import Keys
+from ..core.opt_in import opt_in_keys, takes_same
+from ..stimulus.quantised import conv_keys, draw_rule, pool_keys, without_plain_scales
+from ..stimulus.randomizer import Keys, Randomizer
 from .functional import all_bins, forecast, joint_aim, may_hold
 from .model.common import TILING
 
@@ -103,7 +107,9 @@ def _steered(keys: Keys, aim: Mapping[str, Any], device: Device, rng: Random) ->
     """Randomises again only the keys that an aim is about, with the aim's own values where the limits have them."""
     names = [*aim, *(("size", "filter", "dilation") if aim.keys() & set(_PER_AXIS) else ())]
     keys = dict(keys)
-    for name in (name for name in dict.fromkeys(names) if name in keys and rng.random() < 0.8):
+    for name in (
+        name for name in dict.fromkeys(names) if name in _free_keys(device, keys["op"]) and rng.random() < 0.8
+    ):
         choices, wanted = _choices(device, name), aim.get(name, [])
         aimed = [it for it in (wanted if isinstance(wanted, list) else [wanted]) if it in choices]
         value = rng.choice(aimed) if aimed and rng.random() < 0.5 else _pick(choices, rng)
@@ -150,7 +156,7 @@ def _mixed(keys: Keys, other: Keys, share: float, rng: Random) -> Keys:
 
 def _legal(keys: Keys, device: Device) -> _Found | None:
     try:
-        job = make_job(**{key: value for key, value in keys.items() if value is not None})
+        job = make_job(**{key: value for key, value in without_plain_scales(keys).items() if value is not None})
         return None if refusal_of(device, job) else _Found(keys, forecast(job, device))
     except JobError:
         return None
@@ -174,7 +180,26 @@ def _fresh(device: Device, op: Op, rng: Random, dims: int) -> Keys:
         }
     if keys.get("groups"):
         _fit_groups(keys, device, rng)
-    return keys
+    if takes_same(device.limits) and "pad" in keys and rng.random() < 0.6:
+        keys |= {"pad": "same", "pad_end": None}
+    return keys | _opt_in_keys(keys, device, rng)
+
+
+def _opt_in_keys(keys: Keys, device: Device, rng: Random) -> Keys:
+    """They depend on each other, so they are drawn as the tests draw them."""
+    op = keys["op"]
+    if not (device.limits or {}).keys() & opt_in_keys(op):
+        return {}
+    rand = Randomizer(np.random.default_rng(rng.getrandbits(32)), device, {})
+    try:
+        dtype = DType(keys["dtype"])
+        if "pool" in keys:
+            drawn = pool_keys(rand, op, keys["pool"], dtype)
+        else:
+            drawn = conv_keys(rand, op, dtype, draw_rule(rand, op, dtype))
+    except (ValueError, JobError):
+        return {}
+    return dict.fromkeys(opt_in_keys(op)) | drawn | ({"alpha": None, "beta": None} if drawn.get("requant") else {})
 
 
 def _fit_groups(keys: Keys, device: Device, rng: Random) -> None:
@@ -197,7 +222,8 @@ def _pick(choices: Sequence[Any], rng: Random) -> Any:
 @cache
 def _free_keys(device: Device, op: Op) -> list[str]:
     limits = device.limits or {}
-    names = [name for name in Op(op).operation.keys if name != "op" and (name, op) != ("out_dtype", Op.POOL_FWD)]
+    others = ("op", *opt_in_keys(Op(op)), *(["out_dtype"] if op == Op.POOL_FWD else ()))
+    names = [name for name in Op(op).operation.keys if name not in others]
     keys = {"op": op} | {name: None for name in names if name in _ANY or limits.get(name) is not None}
     return [name for name in without_unlisted(limits, keys, ()) if name != "op"]
 
@@ -210,4 +236,5 @@ def _choices(device: Device, name: str) -> Sequence[Any]:
         return [2] if name == "dims" and name not in limits else _ANY[name]
     if isinstance(allowed, range):
         return allowed if allowed.step > 0 else allowed[::-1]
+    allowed = [value for value in allowed if value != "same"] or [0]
     return sorted(allowed, key=lambda value: (isinstance(value, str), value))

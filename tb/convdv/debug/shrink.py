@@ -37,7 +37,7 @@ def shrink(trial: Trial, result: Result, seconds: float | None, work: Path) -> t
     signature, budget = result.failure.signature, _Budget(seconds)
     device, steps = trial.sim_config.load_device(), [trial.case]
     while budget.seconds:
-        proposals = [case for case in simpler_cases(steps[-1]) if not refusal_of(device, case.job)]
+        proposals = [case for case in simpler_cases(steps[-1]) if not refusal_of(device, case.job, case.inputs)]
         groups = [[case] for case in proposals] if result.failed_at_end else [proposals]
         failing = (_first_failing(trial, group, signature, budget, work) for group in groups)
         if not (found := next(filter(None, failing), None)):

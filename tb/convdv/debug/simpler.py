@@ -10,11 +10,13 @@ import numpy as np
 from convdv_golden import Job, JobError, job_keys, make_job, random_inputs
 
 from ..core.cases import Arrays, Case, Conditions
+from ..core.opt_in import PARAMETERS, opt_in_keys
 from ..core.timing import CHANNELS, BusTiming, Stall
 from .own_inputs import with_legal_arrays
 
 _SIZES = ("n", "c", "k", "size")
 _CAPS = (1, 2, 3, 4, 5, 8, 9, 17, 33)
+_OF_REQUANT = ("requant", "out_dtype", "per_channel", *PARAMETERS, "out_zero", "overflow", "clamp")
 Keys = dict[str, Any]
 
 
@@ -37,7 +39,7 @@ def complexity(case: Case) -> tuple[int, ...]:
 def simpler_cases(case: Case) -> list[Case]:
     """The simplest come first, so the first that fails is a long step."""
     proposals = [*_with_other_conditions(case), *_with_other_data(case)]
-    for job in dict.fromkeys(_jobs(case.job)):
+    for job in dict.fromkeys([*_jobs(case.job), *_with_one_scale(case)]):
         conditions = replace(case.conditions, addresses={})
         proposals += [Case(case.name, job, inputs, conditions=conditions) for inputs in _cut_inputs(job, case)]
     proposals = [with_legal_arrays(proposal, case) for proposal in proposals]
@@ -62,6 +64,14 @@ def _jobs(job: Job) -> Iterator[Job]:
             continue
 
 
+def _with_one_scale(case: Case) -> Iterator[Job]:
+    """The first or the last channel's, for all."""
+    if case.job.per_channel and opt_in_keys(case.job.op):
+        for at in (0, -1):
+            scale = {name: case.inputs[name][at].item() for name in PARAMETERS if name in case.job.plain.inputs}
+            yield make_job(**job_keys(case.job) | scale | {"per_channel": False})
+
+
 def _unpadded(job: Job) -> Keys:
     return {name: 0 for name in ("pad", "pad_end") if name in job.operation.keys}
 
@@ -78,11 +88,15 @@ def _capped(keys: Keys, names: tuple[str, ...], cap: int, groups: int) -> Keys:
 def _fewer_options(keys: Keys, needed: list[str]) -> Iterator[Keys]:
     for name in sorted(keys.keys() - {*needed}):
         yield {other: value for other, value in keys.items() if other != name}
+    if "requant" in keys:
+        yield {name: value for name, value in keys.items() if name not in _OF_REQUANT}
     if (groups := keys.get("groups", 1)) > 1:
         for fewer in {1, 2, groups // 2, groups - 1}:
             yield keys | {"groups": fewer, "c": keys["c"] // groups * fewer, "k": keys["k"] // groups * fewer}
     if len(keys["size"]) == 3:
-        yield {name: value[1:] if isinstance(value, list) else value for name, value in keys.items()}
+        yield {
+            name: value[1:] if isinstance(value, list) and name != "clamp" else value for name, value in keys.items()
+        }
 
 
 def _smaller_sizes(keys: Keys, groups: int) -> Iterator[Keys]:
@@ -93,7 +107,7 @@ def _smaller_sizes(keys: Keys, groups: int) -> Iterator[Keys]:
         if name in ("n", "c", "k", "split_k"):
             unit = groups if name in ("c", "k") else 1
             yield from (keys | {name: less * unit} for less in smaller(value // unit))
-        elif isinstance(value, list):
+        elif isinstance(value, list) and name != "clamp":
             for axis, entry in enumerate(value):
                 yield from (keys | {name: [*value[:axis], less, *value[axis + 1 :]]} for less in smaller(entry))
     for axis, (size, taps) in enumerate(zip(keys["size"], keys.get("filter", ()), strict=False)):
@@ -113,7 +127,7 @@ def _cut_inputs(job: Job, case: Case) -> Iterator[Arrays]:
             old = case.inputs.get(name)
             if (
                 old is None
-                or name in job.operation.constrained
+                or (name in job.operation.constrained and not (job.per_channel and name in PARAMETERS))
                 or spec.dtype != case.job.inputs[name].dtype
                 or old.ndim != len(spec.shape)
             ):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convdv_golden import Job, random_inputs
+from convdv_golden import Job
 
 from ..config.channel import SimRequest
 from ..config.sim_config import SimConfig
@@ -13,6 +13,7 @@ from ..core.cases import Case, CaseSpec, Conditions
 from ..core.device import Device
 from ..io.job_files import FileCase, ParsedJob
 from ..sim.executor import Batch, grouped_by_cycles
+from ..stimulus.data import inputs_for
 from .problem import Problem
 
 
@@ -23,7 +24,7 @@ class _RandomCase(NamedTuple):
     job: Job
 
     def load(self, device: Device) -> Case:
-        return Case(self.name, self.job, random_inputs(self.job, np.random.default_rng(self.job.seed)))
+        return Case(self.name, self.job, inputs_for(self.job, np.random.default_rng(self.job.seed), device))
 
 
 class Run(NamedTuple):

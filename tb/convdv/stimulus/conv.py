@@ -4,6 +4,8 @@ from typing import Any
 
 from convdv_golden import DType, Layout, Op
 
+from ..core.opt_in import takes_dgrad_bias
+from .quantised import conv_keys, draw_rule, without_plain_scales
 from .randomizer import Jobs, Keys, Randomizer
 from .shared import scales, windows
 
@@ -22,7 +24,9 @@ def conv_jobs(**constraints: Any) -> Jobs:
 
 def _conv(rand: Randomizer) -> Keys:
     op, dtype, groups = rand.key("op", Op.known()), rand.dtype("dtype", [DType.INT8]), rand.key("groups", [1])
-    out_dtype = rand.dtype("out_dtype", Op.CONV_FPROP.operation.result_types(dtype))
+    rule = draw_rule(rand, op, dtype)
+    out_dtype = dtype if rule else rand.dtype("out_dtype", Op.CONV_FPROP.operation.result_types(dtype))
+    has_bias = op == Op.CONV_FPROP or (op == Op.CONV_DGRAD and takes_dgrad_bias(rand.device.limits))
     layout = rand.key("layout", _LAYOUTS)
     keys: Keys = {
         "op": op,
@@ -37,8 +41,12 @@ def _conv(rand: Randomizer) -> Keys:
         "layout": layout,
         "filter_layout": rand.key("filter_layout", [layout] if rand.chance(0.4) else _LAYOUTS),
         "out_layout": rand.key("out_layout", [layout] if rand.chance(0.4) else _LAYOUTS),
-        **scales(rand, out_dtype, narrows=out_dtype.is_operand and not out_dtype.is_float),
-        "bias": op == Op.CONV_FPROP and rand.key("bias", [False, True]),
+        **(
+            {name: rand.key(name, []) for name in ("alpha", "beta") if name in rand.constraints}
+            if rule
+            else scales(rand, out_dtype, narrows=out_dtype.is_operand and not out_dtype.is_float)
+        ),
+        "bias": has_bias and rand.key("bias", [False, True]),
         "relu": rand.key("relu", [False, False, False, True]),
         "split_k": rand.key("split_k", [1]),
         "split_k_mode": rand.key(
@@ -47,7 +55,7 @@ def _conv(rand: Randomizer) -> Keys:
     }
     if op != Op.CONV_FPROP and dtype == DType.E4M3:
         keys["dy_dtype"] = rand.key("dy_dtype", [DType.E4M3, DType.E5M2])
-    return keys
+    return without_plain_scales(keys | conv_keys(rand, op, dtype, rule))
 
 
 def _channels(rand: Randomizer, name: str, per_group: str, groups: int) -> int:

@@ -5,6 +5,7 @@ from typing import Any
 from convdv_golden import DType, Layout, Op
 
 from ..core.limits import operation_of
+from .quantised import pool_keys
 from .randomizer import Jobs, Keys, Randomizer
 from .shared import FLOATS, windows
 
@@ -18,7 +19,7 @@ def _pool(rand: Randomizer) -> Keys:
     op, dims, layout = rand.key("op", Op.known()), rand.key("dims", [2, 2, 3]), rand.key("layout", list(Layout))
     types = [*FLOATS, DType.BFLOAT16, DType.BFLOAT16, DType.INT8, DType.INT8]
     halos = [0, 1, 2] if rand.chance(0.3) else [0]
-    return {
+    keys: Keys = {
         "op": op,
         "pool": rand.key("pool", ["max", "avg"]),
         "n": rand.key("n", [1, 1, 2, 3]),
@@ -31,3 +32,4 @@ def _pool(rand: Randomizer) -> Keys:
         "layout": layout,
         "out_layout": rand.key("out_layout", [layout] if rand.chance(0.5) else list(Layout)),
     }
+    return keys | pool_keys(rand, op, keys["pool"], keys["dtype"])

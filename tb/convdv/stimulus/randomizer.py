@@ -12,6 +12,7 @@ from ..core.device import Device
 from ..core.errors import note
 from ..core.job_options import random_options, use_options_of
 from ..core.limits import usual_spelling, without_unlisted
+from ..core.opt_in import allows, listed_integers
 
 T = TypeVar("T")
 Keys = dict[str, Any]
@@ -21,6 +22,10 @@ _DEFAULTS = {"dims": 2, "groups": 1, "split_k": 1, "layout": "nchw", "filter_lay
 
 class ConstraintError(Exception):
     """These choices lead to no job that the device takes. Another try may."""
+
+
+class UsualTypes(list[str]):
+    """A test's types, among which int8 also stands for the other integer widths that a device lists."""
 
 
 def around(*widths: int) -> list[int]:
@@ -58,7 +63,7 @@ class Randomizer:
         ):
             choices = [value for value in choices if value == _DEFAULTS.get(name)] or choices
         if (allowed := (self.device.limits or {}).get(name)) is not None:
-            constraints, choices = choices, [value for value in choices if value in allowed]
+            constraints, choices = choices, [value for value in choices if allows({name: allowed}, name, value)]
             if name not in self.constraints:
                 choices += _also_worth_drawing(name, allowed, choices)
         if not choices:
@@ -70,7 +75,12 @@ class Randomizer:
         """A registered format has no tests of its own, so it joins the usual types of its kind."""
         kinds, listed = {dtype.is_float for dtype in usual}, (self.device.limits or {}).get("dtype") or ()
         registered = [it for it in DType.known()[len(DType) :] if it in listed and it.is_float in kinds]
-        drawn = self.key(name, [*usual, *(it for it in registered if name == "dtype" and it not in usual)])
+        widths = [it for it in listed_integers(self.device.limits, "dtype") if it not in DType.known()]
+        rand, wanted = self, self.constraints.get(name)
+        if isinstance(wanted, UsualTypes):
+            rand = replace(self, constraints={**self.constraints, name: [*wanted, *widths * wanted.count("int8")]})
+        others = [*registered, *(widths if False in kinds else ())]
+        drawn = rand.key(name, [*usual, *(it for it in others if name == "dtype" and it not in usual)])
         if drawn in DType.known():
             return DType(drawn)
         with located(name):
@@ -115,8 +125,8 @@ class Jobs:
 
     def note_what_is_refused(self, device: Device, where: str) -> None:
         for key, allowed in (device.limits or {}).items():
-            if allowed is not None and isinstance(values := self.constraints.get(key), list):
-                refused = [str(value) for value in dict.fromkeys(values) if value not in allowed]
+            if allowed is not None and key != "clamp" and isinstance(values := self.constraints.get(key), list):
+                refused = [str(value) for value in dict.fromkeys(values) if not allows({key: allowed}, key, value)]
                 if 0 < len(refused) < len(set(values)):
                     note(f"{where}: the device's limits leave out {key} = {', '.join(refused)}")
 

@@ -1,7 +1,11 @@
 """Random windows and scales, which several operations have."""
 
+from collections.abc import Collection
+from dataclasses import replace
+
 from convdv_golden import DType
 
+from ..core.opt_in import takes_same
 from .randomizer import Keys, Randomizer
 
 FLOATS = [dtype for dtype in DType if dtype.is_float]
@@ -12,11 +16,23 @@ def windows(rand: Randomizer, dims: int, in_padding: bool) -> Keys:
     """With `in_padding`, a window may lie wholly in the padding."""
     shape = rand.one_of(["pointwise"] * 3 + ["one output"] + ["any"] * 20)
     extreme_axis = rand.one_of(range(dims)) if rand.chance(0.08) else None
-    axes = [_axis(rand, shape, axis == extreme_axis, dims, in_padding) for axis in range(dims)]
-    return {name: [axis[name] for axis in axes] for name in axes[0]}
+    same, rand = _pads_same(rand)
+    axes = [_axis(rand, shape, axis == extreme_axis, dims, in_padding, same) for axis in range(dims)]
+    keys: Keys = {name: [axis[name] for axis in axes] for name in axes[0]}
+    return {name: keys[name] for name in keys if name != "pad_end"} | {"pad": "same"} if same else keys
 
 
-def _axis(rand: Randomizer, shape: str, extreme: bool, dims: int, in_padding: bool) -> dict[str, int]:
+def _pads_same(rand: Randomizer) -> tuple[bool, Randomizer]:
+    """Whether `pad` is "same", which holds for all axes or none, and a randomiser for the numbers if it is not."""
+    wanted = rand.constraints.get("pad", (rand.device.limits or {}).get("pad"))
+    choices = [wanted] if isinstance(wanted, str) else wanted
+    if not takes_same({"pad": choices if isinstance(choices, Collection) else None}):
+        return False, rand
+    numbers = [value for value in choices if value != "same"]
+    return not numbers or rand.chance(0.5), replace(rand, constraints={**rand.constraints, "pad": numbers})
+
+
+def _axis(rand: Randomizer, shape: str, extreme: bool, dims: int, in_padding: bool, same: bool) -> dict[str, int]:
     taps, strides, dilations = [1, 2, 3, 3, 3, *[4, 5, 7][: 3 * (dims == 2)]], [1, 1, 1, 2, 2, 3, 5], [1, 1, 1, 1, 2, 3]
     pointwise = shape == "pointwise"
     far = [17, 64, 129, _LARGEST]
@@ -30,8 +46,11 @@ def _axis(rand: Randomizer, shape: str, extreme: bool, dims: int, in_padding: bo
     if in_padding:
         pads += [span, span + 2, *(far if extreme else ())]
     pads = [0] if pointwise and rand.chance(0.8) else [min(pad, _LARGEST) for pad in pads]
-    pad = rand.key("pad", pads)
-    pad_end = rand.key("pad_end", [pad] if rand.chance(0.6) else [*pads, -1, -2, -min(span, _LARGEST)])
+    if same:
+        pad, pad_end = (span - 1) // 2, span // 2
+    else:
+        pad = rand.key("pad", pads)
+        pad_end = rand.key("pad_end", [pad] if rand.chance(0.6) else [*pads, -1, -2, -min(span, _LARGEST)])
     outputs = [1] if shape == "one output" else [1, 2, 3, 4, 5]
     if shape != "one output" and dims == 2 and not extreme:
         outputs += [6, 7, 8, 9, *([15, 16, 17] if rand.chance(0.5) else ())]

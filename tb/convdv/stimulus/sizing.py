@@ -1,14 +1,19 @@
 """Turns random keys into a job of the right size: quick to simulate, or at and past the size of the buffers."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from convdv_golden import Job, JobError, make_job
+from convdv_golden import Job, JobError, Op, make_job
 
 from ..core.device import Device, refusal_of
 from ..core.errors import SetupError
+from ..core.limits import operation_of
+from .conv import CONVOLUTIONS
 from .randomizer import ConstraintError, Jobs, Keys, Randomizer, T
 
 _TRIES = 400
@@ -17,6 +22,9 @@ _SMALL_CYCLES = 6_000
 _SMALL_BYTES = 1 << 21
 _STRETCHED_SCALE = 7
 _STRETCHED_SHARE = 0.3
+_LONGEST_SCALE = 14
+_LONGEST_TRIES = 80
+_OF_A_SUM = ("n", "c", "k", "size", "filter", "stride", "dilation", "groups")
 
 
 def first_usable(attempt: Callable[[int], T]) -> T:
@@ -42,6 +50,36 @@ def draw_job(jobs: Jobs, rng: np.random.Generator, device: Device) -> Job:
         return job
 
     return first_usable(attempt)
+
+
+def longest_job(jobs: Jobs, rng: np.random.Generator, device: Device) -> Job | None:
+    """A job whose sums are as long as the listed limits allow, or as there is time for. None if they list none."""
+    listed = {key: _rising(allowed) for key, allowed in (device.limits or {}).items() if key in _OF_A_SUM and allowed}
+    listed = {key: values for key, values in listed.items() if values}
+    if not listed.keys() & {"c", "k", "filter"}:
+        return None
+    rand = Randomizer(rng, device, jobs.constraints)
+    for number in range(_LONGEST_TRIES):
+        with suppress(JobError, ConstraintError):
+            op, share = rand.key("op", Op.known()), 0.75 ** (number // 4)
+            long = ("filter", "k" if op == Op.CONV_DGRAD else "c") if op in CONVOLUTIONS else ("filter",)
+            wanted: Keys = {
+                key: values[int((len(values) - 1) * share)] if key in long else values[0]
+                for key, values in listed.items()
+                if key in operation_of(op).keys and key != "size"
+            }
+            sizes = listed.get("size", range(1, _LARGEST))
+            first = min(bisect_left(sizes, wanted.get("filter", 3)), len(sizes) - 1)
+            wanted |= {"size": list(sizes[first : first + 3])}
+            kind = replace(jobs, constraints={**wanted, **jobs.constraints, "op": op})
+            return checked(make_job(**kind.draw(rand)), device, _LONGEST_SCALE)
+    return None
+
+
+def _rising(allowed: Collection[Any]) -> Sequence[int]:
+    if isinstance(allowed, range):
+        return allowed if allowed.step > 0 else allowed[::-1]
+    return sorted(value for value in allowed if not isinstance(value, str))
 
 
 def checked(job: Job, device: Device, scale: float = 1) -> Job:

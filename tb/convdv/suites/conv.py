@@ -1,28 +1,29 @@
 """Convolution tests."""
 
 from convdv import RandomJobsTest, around, conv_jobs
+from convdv.stimulus.randomizer import UsualTypes
 from convdv.testlib import needs
 from convdv_golden import Layout
 
 _DIRECTIONS = ["conv_fprop", "conv_dgrad", "conv_wgrad"]
-_MOSTLY_INT8 = ["int8", "int8", "int8", "int8", "e4m3", "float16", "bfloat16", "float32"]
+_MOSTLY_INT8 = UsualTypes(["int8", "int8", "int8", "int8", "e4m3", "float16", "bfloat16", "float32"])
 
 
 class ConvFprop(RandomJobsTest):
-    """int8 forward convolution of every shape, with the whole epilogue."""
+    """Integer forward convolution of every shape, with the whole epilogue."""
 
     jobs = conv_jobs()
     count = 200
 
 
 class ConvDgrad(RandomJobsTest):
-    """int8 input gradients, with stride phases that meet many taps, one or none."""
+    """Integer input gradients, with stride phases that meet many taps, one or none."""
 
     jobs = conv_jobs(op="conv_dgrad")
 
 
 class ConvWgrad(RandomJobsTest):
-    """int8 filter gradients, reduced over the batch and the positions."""
+    """Integer filter gradients, reduced over the batch and the positions."""
 
     jobs = conv_jobs(op="conv_wgrad")
 

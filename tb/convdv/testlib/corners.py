@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from convdv_golden import DType, FloatFormat, Job, decode, random_inputs
+from convdv_golden import DType, FloatFormat, Job, decode
 
 from ..core.cases import Arrays
 from ..core.timing import PROMPT, BusTiming
@@ -50,10 +50,12 @@ def _mixed(kinds: list[NDArray[Any]], rng: np.random.Generator) -> NDArray[np.in
 class CornersTest(RandomJobsTest):
     """Keep the sums short, or one large term hides all the others."""
 
+    data = ("normal",)
+
     def timing(self, rng: np.random.Generator) -> BusTiming:
         return PROMPT
 
-    def _inputs(self, job: Job, rng: np.random.Generator) -> Arrays:
-        floats = {name: spec for name, spec in job.inputs.items() if spec.dtype.is_float}
+    def _finished(self, job: Job, inputs: Arrays, rng: np.random.Generator) -> Arrays:
+        floats = {name: spec for name, spec in job.inputs.items() if spec.dtype.is_float and name != "scale"}
         corners = {name: corner_floats(spec.dtype, spec.shape, rng) for name, spec in floats.items()}
-        return random_inputs(job, rng) | corners
+        return {**inputs, **corners}

@@ -7,15 +7,20 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from convdv_golden import DATA_STYLES, Job, random_inputs
+from convdv_golden import DATA_STYLES, Job
 
 from ..core.cases import Arrays, Case, CaseSpec, LazySequence
 from ..core.device import Device
 from ..core.errors import SetupError
+from ..stimulus.data import FULL_SCALE, adds_integers, with_data
 from ..stimulus.randomizer import Jobs
-from ..stimulus.sizing import draw_job
+from ..stimulus.sizing import draw_job, longest_job
 from .named import NamedTest, is_users
 from .needs import Need
+
+_USUAL_DATA = ("normal", "normal", *DATA_STYLES)
+# Chance would seldom bring the longest sums and full-scale data together, so the usual data has them in turn.
+_FIRST_FULL_SCALE, _FULL_SCALE_PERIOD = 5, 8
 
 
 class RandomJobsTest(NamedTest):
@@ -24,7 +29,7 @@ class RandomJobsTest(NamedTest):
     jobs: ClassVar[Jobs | Sequence[Jobs]]
     count: ClassVar[int] = 50  # jobs, unless the command says otherwise
     scenarios: ClassVar[Sequence[str | None]] = (None,)  # of the device; None is a plain run
-    data: ClassVar[Sequence[str]] = ("normal", "normal", *DATA_STYLES)
+    data: ClassVar[Sequence[str]] = _USUAL_DATA
     _needs: ClassVar[Sequence[Need]] = ()  # where one is not met, the test is left out
 
     def __init_subclass__(cls) -> None:
@@ -50,8 +55,14 @@ class RandomJobsTest(NamedTest):
         for kind in kinds if is_users(type(self)) else ():
             kind.note_unknown_keys(device, self.name())
             kind.note_what_is_refused(device, self.name())
-        job = self._job(kinds[int(rng.integers(len(kinds)))], rng, device)
-        inputs = self._inputs(job, rng)
+        kind = kinds[int(rng.integers(len(kinds)))]
+        job = self._job(kind, rng, device)
+        if self.data is _USUAL_DATA and number % _FULL_SCALE_PERIOD == _FIRST_FULL_SCALE and adds_integers(job):
+            job, style = longest_job(kind, rng, device) or job, FULL_SCALE
+        else:
+            style = str(rng.choice(self.data))
+        job, inputs = with_data(job, rng, style, device, list(kind.constraints))
+        inputs = self._finished(job, inputs, rng)
         conditions = self._conditions(rng)
         if not (scenarios := [name for name in self.scenarios if name is None or name in device.scenarios]):
             raise SetupError(f"{self.name()} needs the scenario '{self.scenarios[0]}', which the device lacks")
@@ -61,8 +72,8 @@ class RandomJobsTest(NamedTest):
     def _job(self, kind: Jobs, rng: np.random.Generator, device: Device) -> Job:
         return draw_job(kind, rng, device)
 
-    def _inputs(self, job: Job, rng: np.random.Generator) -> Arrays:
-        return random_inputs(job, rng, str(rng.choice(self.data)))
+    def _finished(self, job: Job, inputs: Arrays, rng: np.random.Generator) -> Arrays:
+        return inputs
 
 
 def case_name(number: int) -> str:

@@ -1,6 +1,6 @@
 """The subscribers that judge a job: monitor -> predictor -> scoreboard, and monitor -> coverage."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 from pyuvm import uvm_analysis_port, uvm_component, uvm_subscriber
@@ -13,7 +13,7 @@ from ..check.mismatch import against_expect, compare, tolerance, unchecked_outpu
 from ..core.cases import Arrays
 from ..core.coverpoints import Sample
 from ..core.errors import CheckError
-from ..core.reference import expected_results
+from ..core.reference import arithmetic_figures, expected_and_measured
 from ..core.results import Failure
 from ..coverage.functional import bins_hit
 
@@ -41,8 +41,12 @@ class Predictor(_Subscriber):
 
     def write(self, transaction: JobTransaction) -> None:
         job, inputs = transaction.job, transaction.inputs
-        expected = {} if transaction.failure else expected_results(self.config.device, job, inputs)
-        self.analysis_port.write(Prediction(transaction, expected))
+        if transaction.failure:
+            expected: Arrays = {}
+            figures = arithmetic_figures(job, inputs)
+        else:
+            expected, figures = expected_and_measured(self.config.device, job, inputs)
+        self.analysis_port.write(Prediction(replace(transaction, metrics={**transaction.metrics, **figures}), expected))
 
 
 class _Mismatch(AssertionError):

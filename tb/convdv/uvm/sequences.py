@@ -8,7 +8,7 @@ import numpy as np
 from cocotb.triggers import select
 from pyuvm import uvm_sequence, uvm_sequence_item, uvm_sequencer
 
-from convdv_golden import Job, JobError, checked_inputs, random_inputs
+from convdv_golden import Job, JobError, checked_inputs
 
 from ..agents.base import EnvConfig, env_config
 from ..agents.items import EndItem, JobItem
@@ -19,6 +19,7 @@ from ..core.device import refusal_of
 from ..core.errors import SetupError
 from ..core.timing import BusTiming
 from ..hdl import CLOCK_PERIOD_PS
+from ..stimulus.data import inputs_for
 
 
 class VirtualSequencer(uvm_sequencer):
@@ -118,7 +119,7 @@ class JobSequence(_CaseRunner):
         if unused := sorted((inputs or {}).keys() - job.inputs.keys()):
             raise JobError(f"array '{unused[0]}' is not used by this job, which takes {', '.join(job.inputs)}")
         given = {name: np.array(values) for name, values in (inputs or {}).items()}
-        arrays = checked_inputs(job, random_inputs(job, self.rng) | given)
+        arrays = checked_inputs(job, inputs_for(job, self.rng, self.device) | given)
         conditions = self._conditions(self.rng)
         conditions = replace(conditions, timing=timing or conditions.timing, scenario=scenario)
         self._jobs += 1

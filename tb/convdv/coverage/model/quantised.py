@@ -1,0 +1,132 @@
+"""The coverage of the opt-in keys and types. A device gets only that of those which its limits name."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from convdv_golden import DType, Job, Op, known_keys
+
+from ...core.coverpoints import Bin, Coverpoint, Cross, Sample
+from ...core.opt_in import DGRAD_BIAS, Limits, listed_integers, opt_in_keys
+from .common import CONVOLUTION, WINDOWED, of_job
+
+
+def _where(key: str, holds: Callable[[Job], Any], **aim: Any) -> Bin:
+    """Among the jobs in which the key means something."""
+    return of_job(
+        lambda job: key in opt_in_keys(job.op) and holds(job) and key not in job.operation.idle_keys(job), **aim
+    )
+
+
+def _is(key: str, value: Any) -> Bin:
+    return _where(key, lambda job: getattr(job, key) == value, **{key: value})
+
+
+def _each(key: str) -> dict[str, Bin]:
+    return {str(value).lower(): _is(key, value) for value in known_keys()[key].usual}
+
+
+def _signs(key: str, *names: str) -> dict[str, Bin]:
+    def of_sign(sign: int) -> Bin:
+        def holds(job: Job) -> bool:
+            is_array = job.per_channel and key in ("scale", "multiplier")
+            return not is_array and (getattr(job, key) > 0) - (getattr(job, key) < 0) == sign
+
+        return _where(key, holds)
+
+    return {name: of_sign({"negative": -1, "zero": 0, "positive": 1}[name]) for name in names}
+
+
+def _between(key: str, low: int, high: int) -> Bin:
+    return _where(key, lambda job: low <= getattr(job, key) <= high and not (job.per_channel and key == "shift"))
+
+
+def _clamps(holds: Callable[[bool, bool], bool]) -> Bin:
+    """By whether each end lies inside the type's range."""
+
+    def of_ends(job: Job) -> bool:
+        form = job.out_dtype.number_format
+        return bool(job.clamp and job.overflow != "wrap" and holds(job.clamp[0] > form.low, job.clamp[1] < form.high))
+
+    return _where("clamp", of_ends)
+
+
+def _results(holds: Callable[[Any, int, int], Any]) -> Bin:
+    def clamps(sample: Sample) -> bool:
+        return bool(sample.job.is_conv and sample.job.requant and sample.job.overflow == "saturate")
+
+    def among_outputs(sample: Sample) -> bool:
+        if not (clamps(sample) and (job := sample.job).clamp):
+            return False
+        low, high = job.clamp
+        return bool(holds(sample.outputs["out"], min(max(low, job.out_zero), high) if job.relu else low, high).any())
+
+    # Only a bias is sure to bring a result to either end, whatever the types and the scale.
+    return Bin(among_outputs, {"data": "normal", "bias": True}, lambda sample: clamps(sample) and sample.job.bias)
+
+
+def _types(key: str, widest: int) -> dict[str, Bin]:
+    def of_type(name: str) -> Bin:
+        return of_job(
+            lambda job: (
+                getattr(job, key) == name and key in job.operation.keys and key not in job.operation.idle_keys(job)
+            ),
+            **{key: name},
+        )
+
+    names = [f"{sign}int{bits}" for bits in range(1, widest + 1) for sign in ("", "u")]
+    return {name: of_type(name) for name in names if name != "int1"}
+
+
+_OF_KEYS = {
+    key: Coverpoint(key, bins)
+    for key, bins in {
+        **{key: _each(key) for key in ("requant", "rounding", "per_channel", "overflow", "ceil_mode", "mask")},
+        **{key: _signs(key, "negative", "zero", "positive") for key in ("x_zero", "w_zero", "out_zero")},
+        **{key: _signs(key, "negative", "positive") for key in ("scale", "multiplier")},
+        "shift": {
+            "none": _between("shift", 0, 0),
+            "to_31": _between("shift", 1, 31),
+            "past_31": _between("shift", 32, 62),
+        },
+        "acc_bits": {
+            "under_32": _between("acc_bits", 2, 31),
+            "32": _between("acc_bits", 32, 32),
+            "over_32": _between("acc_bits", 33, 64),
+        },
+        "clamp": {
+            "whole_type": _clamps(lambda low, high: not (low or high)),
+            "raised_low": _clamps(lambda low, high: low),
+            "lowered_high": _clamps(lambda low, high: high),
+        },
+        DGRAD_BIAS: {"bias": of_job(lambda job: job.op is Op.CONV_DGRAD and job.bias, bias=True)},
+    }.items()
+}
+_OF_TYPES = {
+    key: Coverpoint(f"{key}_width", _types(key, widest))
+    for key, widest in (("dtype", 16), ("w_dtype", 16), ("out_dtype", 64))
+}
+RESULT = Coverpoint(
+    "requant_result",
+    {
+        "low_clamp": _results(lambda y, low, high: y == low),
+        "high_clamp": _results(lambda y, low, high: y == high),
+        "unsaturated": _results(lambda y, low, high: (y > low) & (y < high) | (high - low < 2)),
+    },
+)
+COVERPOINTS = (*_OF_KEYS.values(), *_OF_TYPES.values(), RESULT)
+
+
+def crosses(limits: Limits | None) -> Iterator[Cross]:
+    # A registered operation's keys may have the same names; without `requant`, these have no meaning of ours.
+    named = (limits or {}).keys() - (() if "requant" in (limits or {}) else ("scale", "multiplier", "shift", "clamp"))
+    yield from (Cross(f"by_{key}", WINDOWED, it) for key, it in _OF_KEYS.items() if key in named)
+    for key, coverpoint in _OF_TYPES.items():
+        listed = [it for it in listed_integers(limits, key) if key == "w_dtype" or it not in DType.known()]
+        if listed:
+            yield Cross(f"by_{key}", WINDOWED, coverpoint, ignore=_unless_among(listed))
+    if "requant" in named:
+        yield Cross("requant_results", CONVOLUTION, RESULT)
+
+
+def _unless_among(types: list[DType]) -> Callable[[str, str], bool]:
+    return lambda _, name: name not in types

@@ -1,0 +1,101 @@
+"""Devices that name the opt-in keys get jobs, data and bins for them, and other devices never do."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from convdv import Sample, StreamingDevice
+from convdv.core.device import refusal_of
+from convdv.core.opt_in import OPT_IN_KEYS
+from convdv.core.reference import arithmetic_figures
+from convdv.coverage.closure import bins_of, closure_cases
+from convdv.coverage.functional import bins_hit
+from convdv.debug.simpler import simpler_cases
+from convdv.suites.conv import ConvDepthwise, ConvFprop
+from convdv.suites.pool import PoolAvg
+from convdv_golden import compute, job_keys, make_job
+
+SHAPES = {"n": [1], "c": range(1, 9), "k": range(1, 9), "size": range(3, 12), "filter": [1, 3], "stride": [1, 2]}
+SHAPES |= {"op": ["conv_fprop", "pool_fwd"], "groups": range(1, 9), "bias": [False, True]}
+LIMITS = {
+    "4 bits": SHAPES
+    | {"dtype": ["uint4"], "w_dtype": ["int4"], "requant": ["half_up"], "per_channel": [True], "pad": ["same"]}
+    | {"multiplier": range(1, 256), "shift": range(16), "out_zero": range(16), "mask": [False]},
+    "fixed point": SHAPES | {"dtype": ["int16"], "requant": ["half_even"], "shift": [8], "acc_bits": [40]},
+    "anything": SHAPES | dict.fromkeys(OPT_IN_KEYS) | {"dtype": ["int8", "uint8"], "out_dtype": None},
+}
+CONV = {"op": "conv_fprop", "n": 1, "c": 2, "k": 2, "size": [4, 4], "filter": 2, "dtype": "int8"}
+POOL = {"op": "pool_fwd", "pool": "max", "n": 1, "c": 1, "size": [4, 4], "filter": 2, "stride": 2, "dtype": "int8"}
+
+
+def device_with(limits, **members):
+    return type("Block", (StreamingDevice,), {"top": "block", "limits": limits, **members})("default", Path())
+
+
+def cases(test, device, count):
+    return [spec.load(device) for spec in test.specs(1, count)]
+
+
+@pytest.mark.parametrize("limits", [None, {"dtype": None, "out_dtype": None, "bias": None, "pad": None}])
+def test_an_older_adapter_gets_nothing_new_whatever_its_refusal_says(limits):
+    device = device_with(limits, refusal=lambda self, job: None)
+    new = [{"dtype": "uint8"}, {"requant": "floor"}, {"x_zero": 1}, {"w_dtype": "int4"}, {"acc_bits": 20}]
+    jobs = [CONV | keys for keys in (*new, {"op": "conv_dgrad", "bias": True})]
+    jobs += [POOL | keys for keys in ({"mask": False}, {"ceil_mode": True}, {"pool": "avg", "rounding": "floor"})]
+    assert all("does not name" in refusal_of(device, make_job(**keys)) for keys in jobs)
+    assert refusal_of(device, make_job(**CONV, bias=True)) is None
+
+
+def test_limits_hold_where_their_keys_mean_something():
+    assert refusal_of(device_with({"out_dtype": ["int32"]}), make_job(**POOL)) is None
+    device = device_with({"requant": ["float"], "scale": [0.1], "clamp": [(0, 6)], "per_channel": None})
+    assert refusal_of(device, make_job(**POOL)) is None
+    keys = CONV | {"requant": "float", "clamp": [0, 6]}
+    assert refusal_of(device, make_job(**keys, scale=0.1)) is None
+    assert refusal_of(device, make_job(**CONV)) == "requant: the device takes float, not none"
+    assert refusal_of(device, make_job(**keys | {"clamp": [0, 5]}, scale=0.1)).startswith("clamp:")
+    scales = {"scale": np.float32([0.1, 0.5])}
+    assert refusal_of(device, make_job(**keys, per_channel=True), scales).startswith("array scale:")
+
+
+@pytest.mark.parametrize("limits", LIMITS.values(), ids=LIMITS)
+def test_built_in_tests_stay_within_the_limits_and_reach_the_edges(limits):
+    device = device_with(limits)
+    convolutions = cases(ConvFprop, device, 48)
+    for case in (*convolutions, *cases(ConvDepthwise, device, 6), *cases(PoolAvg, device, 12)):
+        assert refusal_of(device, case.job, case.inputs) is None
+    clamped = [case for case in convolutions if case.job.requant and case.job.overflow == "saturate"]
+    outputs = [(compute(case.job, case.inputs)["out"], *case.job.clamp) for case in clamped]
+    assert np.mean([np.mean((low < y) & (y < high)) for y, low, high in outputs]) > 0.5
+    assert any((y == low).any() for y, low, _ in outputs) and any((y == high).any() for y, _, high in outputs)
+
+    def has_ties(case):
+        up, away = (make_job(**job_keys(case.job) | {"requant": rule}) for rule in ("half_up", "half_even"))
+        return (compute(up, case.inputs)["out"] != compute(away, case.inputs)["out"]).any()
+
+    assert sum(has_ties(case) for case in clamped if case.job.requant != "float") >= 2
+    simpler = [it for it in simpler_cases(clamped[0]) if not refusal_of(device, it.job, it.inputs)]
+    assert any(it.job.macs < clamped[0].job.macs and compute(it.job, it.inputs) for it in simpler)
+
+
+def test_plain_int8_jobs_fill_the_accumulator():
+    device = device_with(
+        {"op": ["conv_fprop"], "dtype": ["int8"], "c": range(1, 5), "filter": [3], "size": range(3, 33)}
+    )
+    most = max(arithmetic_figures(case.job, case.inputs)["sum_bits"] for case in cases(ConvFprop, device, 40))
+    assert most == (4 * 9 * 128 * 128).bit_length() + 1
+
+
+@pytest.mark.parametrize("limits", LIMITS.values(), ids=LIMITS)
+def test_closure_reaches_the_bins_of_the_named_keys(limits):
+    device = device_with(limits | {"op": ["conv_fprop"]})
+    names = [name for name in bins_of(device) if name.startswith(("by_", "requant_"))]
+    assert {
+        "by_requant/conv_fprop," + (limits["requant"] or ["double"])[0],
+        "requant_results/conv_fprop,low_clamp",
+    } <= {*names}
+    for spec in closure_cases(names, 1, device):
+        case = spec.load(device)
+        assert refusal_of(device, case.job, case.inputs) is None
+        assert spec.target in bins_hit(Sample(case.job, compute(case.job, case.inputs), {"fill": 0}), device)
