@@ -60,7 +60,7 @@ def expected_results(device: Device, job: Job, inputs: Arrays) -> Arrays:
 
 def expected_and_measured(device: Device, job: Job, inputs: Arrays) -> tuple[Arrays, dict[str, int]]:
     """The expected results and, for an integer convolution, how far its arithmetic went."""
-    if has_own_reference(device):
+    if has_own_reference(device) or floats_of(device):
         return expected_results(device, job, inputs), arithmetic_figures(job, inputs)
     return _measured(job, inputs)
 
