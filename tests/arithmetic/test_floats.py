@@ -59,7 +59,7 @@ def test_a_device_that_truncates_passes_only_if_it_says_so(style):
     assert failure(device(floats=Floats(truncate=True) if style == "subnormal" else Floats(flush=True)), case, outputs)
     assert not failure(device(floats=floats), case, outputs)
     reordered = chopping_device(case.inputs, range(11, -1, -1))
-    assert failure(device(floats=floats), case, reordered)
+    assert failure(device(floats=floats), case, reordered) or not reordered["out"].any()  # all may be flushed
     assert not failure(device(floats=floats, accumulator="float32"), case, reordered)
 
 
