@@ -81,7 +81,7 @@ def test_ignored_pauses_are_reported(tmp_path):
     inputs = random_inputs(job, np.random.default_rng(0))
     cases = [Case("job", job, inputs, conditions=Conditions(timing=it, seed=1)) for it in (STALLS, BusTiming(r=HALF))]
     both, one = (it.metrics for it in run(tmp_path, *cases, device=tmp_path / "device.py"))
-    assert {key for key in both if "ignored" in key} == {"ignored_pauses", "ignored_output_pauses"}
+    assert {key for key in both if "ignored" in key} == {"ignored_pauses", "ignored_outputs"}
     assert one["stalled_inputs"] and "ignored_pauses" not in one
 
 

@@ -5,6 +5,7 @@ In the simulator, each name gives the stream's driver or monitor, or the reset, 
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cache
 from inspect import getattr_static
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -99,8 +100,13 @@ class OutputStream(Stream):
 
 def declared(device: object, kind: type[Kind]) -> dict[str, Kind]:
     """Of a device or its class, by name."""
-    owner = device if isinstance(device, type) else type(device)
-    return {name: it for name in dir(owner) if isinstance(it := getattr_static(owner, name, None), kind)}
+    owner: Any = device if isinstance(device, type) else type(device)
+    return {name: it for name, it in _declarations(owner).items() if isinstance(it, kind)}
+
+
+@cache
+def _declarations(owner: type) -> dict[str, _Declaration]:
+    return {name: it for name in dir(owner) if isinstance(it := getattr_static(owner, name, None), _Declaration)}
 
 
 def has_pins(device: object) -> bool:

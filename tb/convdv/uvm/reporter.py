@@ -8,6 +8,7 @@ from pyuvm import uvm_component, uvm_subscriber
 
 from ..agents.base import OpenJob, env_config
 from ..config.channel import Allocated
+from ..core.pins import stallable_sides
 from ..core.results import STALLS, ZERO_STATE, Failure, Result
 from .checking import Verdict
 
@@ -50,7 +51,7 @@ class Reporter(uvm_component):
         self._jobs, self._began = self._jobs + 1, job.began
         self._held = Result(job.case.name, Failure("check", "the job got no verdict from the scoreboard"))
         conditions = job.case.conditions
-        stalls = any(stall.chance for stall in conditions.timing.stalls)
+        stalls = any(stall.chance for stall in conditions.timing.stalls) and any(stallable_sides(self._config.device))
         from_zero = not self._config.link.request.sim_config.state_seed
         exercised = (conditions.scenario, stalls and STALLS, from_zero and ZERO_STATE)
         self._held = replace(self._held, exercised=tuple(name for name in exercised if name))

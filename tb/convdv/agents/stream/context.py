@@ -80,7 +80,7 @@ class StreamContext:
         for side, stall, ends in (("input", timing.r, self._bench.sources), ("output", timing.w, self._bench.sinks)):
             metrics[f"stalled_{side}s"] = self._drawn[side, True] + sum(end.state.stalled for end in ends)
             if stall.chance and not (ends or self._drawn[side, True] or self._drawn[side, False]):
-                metrics["ignored_pauses"] = metrics[f"ignored_{side}_pauses"] = 1
+                metrics["ignored_pauses"] = metrics[f"ignored_{side}s"] = 1
         return metrics
 
     def _counted(self, side: str, pauses: Iterator[bool]) -> Iterator[bool]:
