@@ -41,7 +41,7 @@ module plain_top
   logic [BusBytes-1:0] wstrb;
   request_t ar, aw;
   response_t r, b;
-  assign {ar.id[15:2], aw.id[15:2]} = '0;
+  assign {ar.id[15:2], aw.id[15:2], ar.addr[63:32], aw.addr[63:32]} = '0;
 
   conv_accel #(
       .Rows(Rows), .Cols(Cols), .BusBytes(BusBytes), .RowWords(RowWords), .ColWords(ColWords),
@@ -53,12 +53,12 @@ module plain_top
       .s_axil_bvalid_o(written_o), .s_axil_bready_i(1'b1), .s_axil_bresp_o(),
       .s_axil_arvalid_i(read), .s_axil_arready_o(), .s_axil_araddr_i(address),
       .s_axil_rvalid_o(), .s_axil_rready_i(1'b1), .s_axil_rdata_o(data_o), .s_axil_rresp_o(),
-      .m_axi_awvalid_o(awvalid), .m_axi_awready_i(awready), .m_axi_awid_o(aw.id[1:0]), .m_axi_awaddr_o(aw.addr),
+      .m_axi_awvalid_o(awvalid), .m_axi_awready_i(awready), .m_axi_awid_o(aw.id[1:0]), .m_axi_awaddr_o(aw.addr[31:0]),
       .m_axi_awlen_o(aw.len), .m_axi_awsize_o(aw.size), .m_axi_awburst_o(aw.burst),
       .m_axi_wvalid_o(wvalid), .m_axi_wready_i(wready), .m_axi_wdata_o(wdata), .m_axi_wstrb_o(wstrb),
       .m_axi_wlast_o(wlast),
       .m_axi_bvalid_i(bvalid), .m_axi_bready_o(bready), .m_axi_bid_i(b.id[1:0]), .m_axi_bresp_i(b.resp),
-      .m_axi_arvalid_o(arvalid), .m_axi_arready_i(arready), .m_axi_arid_o(ar.id[1:0]), .m_axi_araddr_o(ar.addr),
+      .m_axi_arvalid_o(arvalid), .m_axi_arready_i(arready), .m_axi_arid_o(ar.id[1:0]), .m_axi_araddr_o(ar.addr[31:0]),
       .m_axi_arlen_o(ar.len), .m_axi_arsize_o(ar.size), .m_axi_arburst_o(ar.burst),
       .m_axi_rvalid_i(rvalid), .m_axi_rready_o(rready), .m_axi_rid_i(r.id[1:0]), .m_axi_rdata_i(rdata),
       .m_axi_rresp_i(r.resp), .m_axi_rlast_i(rlast)
@@ -79,6 +79,6 @@ module plain_top
   // It is the part of the memory that stores the bytes.
   convdv_write_monitor #(BusBytes) u_store (
       .clk_i, .rst_ni(rst_n), .store_i(1'b1), .cycle_i('0), .aw_taken_i(awvalid && awready), .aw_i(aw),
-      .w_taken_i(wvalid && wready), .wdata_i(wdata), .wstrb_i(wstrb), .wlast_i(wlast), .stray_o()
+      .w_taken_i(wvalid && wready), .wdata_i(wdata), .wstrb_i(wstrb), .wlast_i(wlast), .stray_o(), .where_o()
   );
 endmodule

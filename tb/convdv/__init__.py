@@ -11,10 +11,12 @@ from .core.coverpoints import Bin, Coverpoint, Cross, Sample
 from .core.debug_hooks import DebugHooks, Finding, Handshake
 from .core.device import Estimate, MemoryMappedDevice
 from .core.errors import CheckError
+from .core.packing import Packed
 from .core.pins import ClockPin, InputStream, OutputStream, ResetPin
 from .core.results import Failure
 from .core.streaming import Pauses, StreamingDevice
 from .core.timing import BusError, BusTiming, Stall
+from .core.windows import Window
 from .stimulus.conv import conv_jobs
 from .stimulus.generic import op_jobs
 from .stimulus.mixes import every_kind
@@ -66,6 +68,7 @@ __all__ = [
     "MemoryMonitor",
     "Option",
     "OutputStream",
+    "Packed",
     "Pauses",
     "Predictor",
     "RandomJobsTest",
@@ -79,6 +82,7 @@ __all__ = [
     "StreamMonitor",
     "StreamingDevice",
     "Tensor",
+    "Window",
     "around",
     "conv_jobs",
     "every_kind",

@@ -40,7 +40,8 @@ def test_every_rule_has_a_violation():
     text = "".join(path.read_text() for path in HARNESS_SOURCES)
     labels = re.findall(r"(\w+) :\s+assert\b", text)
     assert len(labels) == len(re.findall(r"^\s*assert\b", text, re.MULTILINE))
-    assert set(labels) == {violation.assertion.rpartition(".")[2] for violation in VIOLATIONS}
+    elsewhere = {"writes_only_in_a_launch"}  # in tests/ports
+    assert set(labels) == {violation.assertion.rpartition(".")[2] for violation in VIOLATIONS} | elsewhere
 
 
 def read_waves(path):
@@ -71,7 +72,13 @@ def test_waves_can_start_late(simulate, tmp_path):
 
 @pytest.mark.parametrize(
     "top",
-    ["convdv_axil_host", "convdv_harness -GBusBytes=4 -GIdBits=1", "convdv_harness -GBusBytes=128 -GIdBits=16"],
+    [
+        "convdv_axil_host",
+        "convdv_apb_host",
+        "convdv_bare_harness",
+        "convdv_harness -GBusBytes=4 -GIdBits=1",
+        "convdv_harness -GBusBytes=128 -GIdBits=16 -GAddrBits=64",
+    ],
 )
 def test_lint_is_clean(top):
     tool = verilator()

@@ -14,10 +14,11 @@ from convdv_golden import DType, JobError, known_keys
 
 from ..core.coverpoints import Coverpoint, Cross
 from ..core.device import Device, MemoryMappedDevice
-from ..core.errors import SetupError, suggest
+from ..core.errors import SetupError, note, suggest
 from ..core.limits import limit_keys, usual_spelling
 from ..core.pins import ResetPin, declared, has_pins, pins_fault
 from ..core.streaming import StreamingDevice
+from ..core.windows import holds_a_window
 
 _TEXT = (str, os.PathLike)
 _LIMIT_VALUES: dict[str, tuple[type, ...]] = {
@@ -100,10 +101,26 @@ def in_usual_form(device: Device, adapter: Path) -> dict[str, Any]:
     if device.waivers:
         given = Path(device.waivers)
         usual["waivers"] = given if given.exists() else adapter.parent / given
+    if isinstance(device, MemoryMappedDevice) and (windows := _address_windows(device, adapter)):
+        usual["address_windows"] = windows
     if _can_be_reset_mid_job(device):
         own = device.scenarios
         usual["scenarios"] = {"reset_mid_job": None, **own} if isinstance(own, Mapping) else {"reset_mid_job": None}
     return usual
+
+
+def _address_windows(device: MemoryMappedDevice, adapter: Path) -> object:
+    """An older adapter may use the name for something else, even for a property that works only in the simulator."""
+    if not (hasattr(type(device), "address_windows") or "address_windows" in vars(device)):
+        return None
+    try:
+        if holds_a_window(windows := device.address_windows):
+            return windows
+        cause = "holds no Window"
+    except Exception as error:
+        cause = f"raises {type(error).__name__}: {error}"
+    note(f"{adapter}: tensors may lie anywhere, since address_windows {cause}")
+    return None
 
 
 def _can_be_reset_mid_job(device: Device) -> bool:

@@ -5,13 +5,16 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from convdv_golden import DType, Floats, Job, Option, Tensor, TensorSpec, compute, float_results
+from convdv_golden import DType, Floats, Job, JobError, Option, Tensor, TensorSpec, compute, float_results
 
 from .cases import Arrays
 from .coverpoints import Coverpoint, Cross
 from .debug_hooks import DebugHooks
+from .errors import SetupError
 from .limits import Limits, refusal
 from .opt_in import opt_in_refusal, vector_refusal
+from .packing import Packed
+from .windows import Windows, choices_for, holds_a_window, lack_of_room
 
 
 class Estimate(NamedTuple):
@@ -90,7 +93,8 @@ class Device:
 def refusal_of(device: Device, job: Job, inputs: Arrays | None = None) -> str | None:
     """The bench asks this, and not the device, whose own `refusal` may know nothing of the opt-in keys."""
     limits = device.limits
-    return opt_in_refusal(limits, job) or device.refusal(job) or vector_refusal(limits, job, inputs or {})
+    refused = opt_in_refusal(limits, job) or device.refusal(job) or vector_refusal(limits, job, inputs or {})
+    return refused or _misfit(device, job)
 
 
 def floats_of(device: Device) -> Floats | None:
@@ -105,12 +109,13 @@ def counters_of(device: Device) -> Mapping[str, str | None]:
 
 
 class MemoryMappedDevice(Device):
-    """A device that reads and writes tensors in memory. Its top module holds a `convdv_harness` named `u_harness`."""
+    """A device that reads and writes tensors in memory. Its top module holds a harness named `u_harness`."""
 
     harness: Any  # Python's side of it, in the simulator
+    address_windows: Windows  # where tensors may lie; without it, anywhere
 
-    def stored(self, job: Job) -> dict[str, TensorSpec]:
-        """How each input and result lies in memory. `prior` lies in `out`."""
+    def stored(self, job: Job) -> dict[str, Any]:
+        """How each input and result lies in memory: a `TensorSpec` or a `Packed`. `prior` lies in `out`."""
         return {key: spec for key, spec in (job.inputs | job.results).items() if key != "prior"}
 
     def workspace(self, job: Job) -> int:
@@ -132,3 +137,31 @@ class MemoryMappedDevice(Device):
     async def play(self, scenario: str, context: Any) -> None:
         """In place of a `Scenario`, where `scenarios` lists only names."""
         raise NotImplementedError
+
+
+def memory_sizes(
+    device: MemoryMappedDevice, job: Job, stored: Mapping[str, TensorSpec | Packed], tables: Arrays
+) -> dict[str, int]:
+    """The bytes that a job takes, by the keys of its addresses."""
+    sizes = {key: tensor.nbytes for key, tensor in (dict(stored) | dict(tables)).items()}
+    if workspace := device.workspace(job):
+        sizes["workspace"] = int(workspace)
+    return sizes
+
+
+def windows_of(device: Device) -> Windows | None:
+    declared: Any = vars(device).get("address_windows", getattr(type(device), "address_windows", None))
+    return declared if isinstance(device, MemoryMappedDevice) and holds_a_window(declared) else None
+
+
+def _misfit(device: Device, job: Job) -> str | None:
+    if not ((windows := windows_of(device)) and isinstance(device, MemoryMappedDevice)):
+        return None
+    try:
+        sizes = memory_sizes(device, job, device.stored(job), device.tables(job))
+    except (JobError, SetupError):
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise SetupError(f"the adapter's stored, tables or workspace failed outside the simulator: {cause}") from None
+    return lack_of_room(sizes, choices_for(windows, list(sizes)))

@@ -1,4 +1,4 @@
-"""The harness's SystemVerilog, for any device with one AXI4 manager port."""
+"""The harness's SystemVerilog, for a device that reads and writes memory."""
 
 from pathlib import Path
 
@@ -24,6 +24,7 @@ HARNESS_SOURCES: tuple[Path, ...] = tuple(
         "convdv_waves.sv",
         "convdv_job.sv",
         "convdv_staller.sv",
+        "convdv_words.sv",
         "convdv_read_port.sv",
         "convdv_write_port.sv",
         "convdv_python_port.sv",
@@ -35,8 +36,18 @@ HARNESS_SOURCES: tuple[Path, ...] = tuple(
         "convdv_write_monitor.sv",
         "convdv_counters.sv",
         "convdv_watchdog.sv",
+        "convdv_axi_widths.sv",
         "convdv_harness.sv",
         "convdv_axil_checker.sv",
         "convdv_axil_host.sv",
+        "convdv_apb_host.sv",
+        "convdv_bare_harness.sv",
+        "convdv_extra_clock.sv",
+        "convdv_port_phase.sv",
+        "convdv_axi_port.sv",
+        "convdv_word_port.sv",
+        "convdv_sram_port.sv",
+        "convdv_obi_port.sv",
+        "convdv_tcdm_port.sv",
     )
 )

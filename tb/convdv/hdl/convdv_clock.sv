@@ -13,6 +13,11 @@ module convdv_clock (
   logic python_memory  /*verilator public_flat_rw*/;
   convdv_pkg::count_t edges  /*verilator public_flat_rd*/;
 
+  // For each convdv_extra_clock.
+  int unsigned longest_period_ps  /*verilator public_flat_rd*/ = 0;
+  convdv_pkg::count_t restart_ps  /*verilator public_flat_rw*/ = 0;
+  convdv_pkg::count_t restart_seed  /*verilator public_flat_rw*/ = 0;
+
   initial begin
     {clk_o, python_clk_o} = '0;
     #5ns;

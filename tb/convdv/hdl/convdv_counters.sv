@@ -1,23 +1,8 @@
-// Counts a job's traffic. Python clears and reads the counters by the names of BusCounters' fields.
+// Counts a job's traffic, over all ports. Python clears and reads the counters by the names of BusCounters' fields.
 // verilator coverage_off
-module convdv_counters
+module convdv_counters;
   import convdv_pkg::*;
-#(
-    parameter int unsigned BusBytes = 16
-) (
-    input logic                clk_i,
-    input logic                rst_ni,
-    input channels_t           valid_i,
-    input channels_t           ready_i,
-    // verilator lint_off UNUSEDSIGNAL
-    input request_t            ar_i,      // only some fields of these three are counted
-    input request_t            aw_i,
-    input flight_t             flight_i,
-    // verilator lint_on UNUSEDSIGNAL
-    input logic [BusBytes-1:0] wstrb_i,
-    input logic                rerror_i,
-    input logic                berror_i
-);
+
   count_t bytes_read  /*verilator public_flat_rw*/;
   count_t bytes_written  /*verilator public_flat_rw*/;
   count_t stalled_ar  /*verilator public_flat_rw*/;
@@ -34,34 +19,53 @@ module convdv_counters
   count_t read_errors  /*verilator public_flat_rw*/;
   count_t write_errors  /*verilator public_flat_rw*/;
 
-  function automatic logic ends_at_4k(logic [31:0] addr, logic [2:0] size, logic [7:0] len);
-    return last_byte(addr, size, len) % 4096 == 4095;
+  // Ports call the last two functions in any order, which changes no sum or maximum.
+  // verilator lint_off BLKSEQ
+  // verilator lint_off UNUSEDSIGNAL
+  function automatic logic ends_at_4k(request_t request);
+    return 12'(last_byte(request.addr, request.size, request.len)) == '1;
   endfunction
 
-  always @(posedge clk_i) begin
-    if (rst_ni && valid_i != 0) begin
-      automatic channels_t taken = valid_i & ready_i;
-      automatic channels_t stalled = valid_i & ~ready_i;
-      if (stalled.ar) stalled_ar <= stalled_ar + 1;
-      if (stalled.r) stalled_r <= stalled_r + 1;
-      if (stalled.aw) stalled_aw <= stalled_aw + 1;
-      if (stalled.w) stalled_w <= stalled_w + 1;
-      if (stalled.b) stalled_b <= stalled_b + 1;
-      if (taken.ar) begin
-        bytes_read <= bytes_read + ((64'(ar_i.len) + 1) << ar_i.size);
-        if (64'(ar_i.len) >= longest_read) longest_read <= 64'(ar_i.len) + 1;
-        if (ends_at_4k(ar_i.addr, ar_i.size, ar_i.len)) reads_ending_at_4k <= reads_ending_at_4k + 1;
-      end
-      if (taken.aw) begin
-        if (64'(aw_i.len) >= longest_write) longest_write <= 64'(aw_i.len) + 1;
-        if (ends_at_4k(aw_i.addr, aw_i.size, aw_i.len)) writes_ending_at_4k <= writes_ending_at_4k + 1;
-      end
-      if (taken.w) bytes_written <= bytes_written + 64'($countones(wstrb_i));
-      if (taken.r && rerror_i) read_errors <= read_errors + 1;
-      if (taken.b && berror_i) write_errors <= write_errors + 1;
-      // The number in flight falls only with a response, so its peak is seen in a cycle with a valid.
-      if (64'(flight_i.reads) > most_reads) most_reads <= 64'(flight_i.reads);
-      if (64'(flight_i.writes) > most_writes) most_writes <= 64'(flight_i.writes);
+  function automatic void count_axi(channels_t valid, channels_t ready, request_t ar, request_t aw, int strobes,
+                                    logic read_error, logic write_error, flight_t flight);
+    channels_t taken = valid & ready;
+    channels_t stalled = valid & ~ready;
+    if (stalled.ar) stalled_ar++;
+    if (stalled.r) stalled_r++;
+    if (stalled.aw) stalled_aw++;
+    if (stalled.w) stalled_w++;
+    if (stalled.b) stalled_b++;
+    if (taken.ar) begin
+      bytes_read += (64'(ar.len) + 1) << ar.size;
+      if (64'(ar.len) >= longest_read) longest_read = 64'(ar.len) + 1;
+      if (ends_at_4k(ar)) reads_ending_at_4k++;
     end
-  end
+    if (taken.aw) begin
+      if (64'(aw.len) >= longest_write) longest_write = 64'(aw.len) + 1;
+      if (ends_at_4k(aw)) writes_ending_at_4k++;
+    end
+    if (taken.w) bytes_written += 64'(strobes);
+    if (taken.r && read_error) read_errors++;
+    if (taken.b && write_error) write_errors++;
+    // The number in flight falls only with a response, so its peak is seen in a cycle with a valid.
+    if (64'(flight.reads) > most_reads) most_reads = 64'(flight.reads);
+    if (64'(flight.writes) > most_writes) most_writes = 64'(flight.writes);
+  endfunction
+
+  // A request for one word counts as a burst of one beat.
+  function automatic void count_word(logic write, logic granted, int bytes);
+    if (!granted && write) begin
+      stalled_aw++;
+      stalled_w++;
+    end else if (!granted) stalled_ar++;
+    else if (write) begin
+      bytes_written += 64'(bytes);
+      if (longest_write == 0) longest_write = 1;
+    end else begin
+      bytes_read += 64'(bytes);
+      if (longest_read == 0) longest_read = 1;
+    end
+  endfunction
+  // verilator lint_on UNUSEDSIGNAL
+  // verilator lint_on BLKSEQ
 endmodule

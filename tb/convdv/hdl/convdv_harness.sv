@@ -1,11 +1,12 @@
 // Everything around a device with one AXI4 manager port: clock, reset, memory, checkers, counters and watchdog.
-// Python's side of it is convdv.uvm.harness.Harness. A simulation holds one harness.
+// Python's side of it is convdv.agents.memory.harness.Harness. A simulation holds one harness.
 // verilator coverage_off
 module convdv_harness
   import convdv_pkg::*;
 #(
     parameter int unsigned BusBytes = 16,
-    parameter int unsigned IdBits   = 2
+    parameter int unsigned IdBits   = 2,
+    parameter int unsigned AddrBits = 32
 ) (
     output logic                  clk_o  /*verilator public_flat_rd*/,
     output logic                  rst_no  /*verilator public_flat_rd*/,
@@ -14,7 +15,7 @@ module convdv_harness
     input  logic                  axi_awvalid_i,
     output logic                  axi_awready_o,
     input  logic [    IdBits-1:0] axi_awid_i,
-    input  logic [          31:0] axi_awaddr_i,
+    input  logic [  AddrBits-1:0] axi_awaddr_i,
     input  logic [           7:0] axi_awlen_i,
     input  logic [           2:0] axi_awsize_i,
     input  logic [           1:0] axi_awburst_i,
@@ -30,7 +31,7 @@ module convdv_harness
     input  logic                  axi_arvalid_i,
     output logic                  axi_arready_o,
     input  logic [    IdBits-1:0] axi_arid_i,
-    input  logic [          31:0] axi_araddr_i,
+    input  logic [  AddrBits-1:0] axi_araddr_i,
     input  logic [           7:0] axi_arlen_i,
     input  logic [           2:0] axi_arsize_i,
     input  logic [           1:0] axi_arburst_i,
@@ -41,9 +42,7 @@ module convdv_harness
     output logic [           1:0] axi_rresp_o,
     output logic                  axi_rlast_o
 );
-  if (!(BusBytes inside {4, 8, 16, 32, 64, 128} && IdBits inside {[1 : $bits(id_t)]})) begin : gen_check
-    $error("BusBytes must be a power of two from 4 to 128, and IdBits from 1 to 16");
-  end
+  convdv_axi_widths #(BusBytes, IdBits, AddrBits, "") u_widths ();
 
   logic python_memory, python_clk, stray;
   phase_t phase;
@@ -54,9 +53,10 @@ module convdv_harness
   request_t ar, aw;
   reply_t reply;
   flight_t flight;
+  stray_t where;
 
-  assign ar = '{id_t'(axi_arid_i), axi_araddr_i, axi_arlen_i, axi_arsize_i, axi_arburst_i};
-  assign aw = '{id_t'(axi_awid_i), axi_awaddr_i, axi_awlen_i, axi_awsize_i, axi_awburst_i};
+  assign ar = '{id_t'(axi_arid_i), 64'(axi_araddr_i), axi_arlen_i, axi_arsize_i, axi_arburst_i};
+  assign aw = '{id_t'(axi_awid_i), 64'(axi_awaddr_i), axi_awlen_i, axi_awsize_i, axi_awburst_i};
   assign valid = '{ar: axi_arvalid_i, r: reply.rvalid, aw: axi_awvalid_i, w: axi_wvalid_i, b: reply.bvalid};
   assign ready = '{ar: reply.arready, r: axi_rready_i, aw: reply.awready, w: reply.wready, b: axi_bready_i};
   assign {axi_arready_o, axi_awready_o, axi_wready_o} = {reply.arready, reply.awready, reply.wready};
@@ -86,7 +86,7 @@ module convdv_harness
       .write_error_o(write_error)
   );
 
-  convdv_memory #(BusBytes, IdBits) u_memory (
+  convdv_memory #(BusBytes, IdBits, AddrBits) u_memory (
       .clk_i        (clk_o),
       .rst_ni       (rst_no),
       .python_i     (python_memory),
@@ -140,21 +140,17 @@ module convdv_harness
       .wdata_i   (axi_wdata_i),
       .wstrb_i   (axi_wstrb_i),
       .wlast_i   (axi_wlast_i),
-      .stray_o   (stray)
+      .stray_o   (stray),
+      .where_o   (where)
   );
 
-  convdv_counters #(BusBytes) u_counters (
-      .clk_i   (clk_o),
-      .rst_ni  (rst_no),
-      .valid_i (valid),
-      .ready_i (ready),
-      .ar_i    (ar),
-      .aw_i    (aw),
-      .wstrb_i (axi_wstrb_i),
-      .rerror_i(reply.r.resp[1]),
-      .berror_i(reply.b.resp[1]),
-      .flight_i(flight)
-  );
+  convdv_counters u_counters ();
+
+  always @(posedge clk_o) begin
+    if (rst_no && valid != 0) begin
+      u_counters.count_axi(valid, ready, ar, aw, $countones(axi_wstrb_i), reply.r.resp[1], reply.b.resp[1], flight);
+    end
+  end
 
   convdv_watchdog u_watchdog (
       .clk_i    (clk_o),
@@ -164,6 +160,7 @@ module convdv_harness
       .valid_i  (valid),
       .ready_i  (ready),
       .flight_i (flight),
-      .stray_i  (stray)
+      .stray_i  (stray),
+      .where_i  (where)
   );
 endmodule

@@ -4,7 +4,8 @@ module convdv_memory
   import convdv_pkg::*;
 #(
     parameter int unsigned BusBytes = 16,
-    parameter int unsigned IdBits   = 2
+    parameter int unsigned IdBits   = 2,
+    parameter int unsigned AddrBits = 32
 ) (
     input  logic                  clk_i,
     input  logic                  rst_ni,
@@ -56,7 +57,7 @@ module convdv_memory
       .b_o      (hdl_reply.b)
   );
 
-  convdv_python_port #(BusBytes, IdBits) u_python (
+  convdv_python_port #(BusBytes, IdBits, AddrBits) u_python (
       .*,
       .reply_o(python_reply),
       .rdata_o(python_rdata)

@@ -3,13 +3,14 @@
 package convdv_pkg;
   typedef logic [15:0] id_t;  // wide enough for any device; the harness pads and trims at its ports
   typedef logic [63:0] count_t;
+  typedef logic [63:0] address_t;
 
-  // One bit for each AXI4 channel. uvm/faults.py relies on the order.
+  // One bit for each AXI4 channel. agents/memory/faults.py relies on the order.
   typedef struct packed {logic ar, r, aw, w, b;} channels_t;
 
   typedef struct packed {
     id_t         id;
-    logic [31:0] addr;
+    address_t    addr;
     logic [7:0]  len;
     logic [2:0]  size;
     logic [1:0]  burst;
@@ -44,7 +45,7 @@ package convdv_pkg;
     logic [15:0] longest;
   } stall_t;
 
-  // Python's BusTiming. uvm/harness.py packs it in this order, 16 bits a field.
+  // Python's BusTiming. agents/memory/harness.py packs it in this order, 16 bits a field.
   typedef struct packed {
     stall_t      ar, r, aw, w, b;
     logic [15:0] min_latency, max_latency, in_flight;
@@ -56,6 +57,28 @@ package convdv_pkg;
     logic [1:0]  resp;
     logic [31:0] index;
   } injection_t;
+
+  // A write to a byte that the job may not write.
+  typedef struct packed {
+    int unsigned memory;
+    address_t    address;
+    count_t      cycle;
+  } stray_t;
+
+  // The bytes themselves are in convdv_regions.cpp. A DPI function has one signature, so words go in chunks.
+  localparam int unsigned ChunkBytes = 32;
+  typedef bit [8*ChunkBytes-1:0] chunk_t;
+
+  // Records how far a port reaches into the memory of that name.
+  import "DPI-C" function void convdv_add_port(string name, longint unsigned last_address);
+  import "DPI-C" function void convdv_read(
+    int unsigned memory, longint unsigned address, int unsigned count, output chunk_t data
+  );
+  // Records the cycle of each strobed byte that is allowed. Returns the first lane that is not, or -1.
+  import "DPI-C" function int convdv_write(
+    int unsigned memory, longint unsigned address, int unsigned count, chunk_t data, int unsigned strobes,
+    longint unsigned cycle, bit store
+  );
 
   // Each use of randomness has a stream of its own.
   typedef enum int unsigned {
@@ -76,11 +99,18 @@ package convdv_pkg;
   endfunction
 
   // The address of the first and of the last byte that a beat of an INCR burst may carry.
-  function automatic logic [31:0] first_byte(logic [31:0] addr, logic [2:0] size, logic [7:0] beat);
-    return beat == 0 ? addr : ((addr >> size) + 32'(beat)) << size;
+  function automatic address_t first_byte(address_t addr, logic [2:0] size, logic [7:0] beat);
+    return beat == 0 ? addr : ((addr >> size) + 64'(beat)) << size;
   endfunction
 
-  function automatic logic [31:0] last_byte(logic [31:0] addr, logic [2:0] size, logic [7:0] beat);
-    return (((addr >> size) + 32'(beat) + 1) << size) - 1;
+  function automatic address_t last_byte(address_t addr, logic [2:0] size, logic [7:0] beat);
+    return (((addr >> size) + 64'(beat) + 1) << size) - 1;
+  endfunction
+
+  // Sets an instance's random numbers apart from those of every other.
+  function automatic count_t salt_of(string path);
+    count_t salt = 0;
+    for (int i = 0; i < path.len(); i++) salt = mix(salt + 64'(path[i]));
+    return salt;
   endfunction
 endpackage

@@ -8,14 +8,15 @@ module convdv_python_port
   import convdv_pkg::*;
 #(
     parameter int unsigned BusBytes = 16,
-    parameter int unsigned IdBits   = 2
+    parameter int unsigned IdBits   = 2,
+    parameter int unsigned AddrBits = 32
 ) (
     input  logic                  python_clk_i,
     input  logic                  rst_ni,
     input  logic                  arvalid_i,
     input  logic                  awvalid_i,
     // verilator lint_off UNUSEDSIGNAL
-    input  request_t              ar_i,          // the IDs' padding is unused
+    input  request_t              ar_i,          // the padding of IDs and addresses is unused
     input  request_t              aw_i,
     // verilator lint_on UNUSEDSIGNAL
     input  logic                  wvalid_i,
@@ -29,13 +30,13 @@ module convdv_python_port
 );
   logic bus_arvalid  /*verilator public_flat_rd*/;
   logic [IdBits-1:0] bus_arid  /*verilator public_flat_rd*/;
-  logic [31:0] bus_araddr  /*verilator public_flat_rd*/;
+  logic [AddrBits-1:0] bus_araddr  /*verilator public_flat_rd*/;
   logic [7:0] bus_arlen  /*verilator public_flat_rd*/;
   logic [2:0] bus_arsize  /*verilator public_flat_rd*/;
   logic [1:0] bus_arburst  /*verilator public_flat_rd*/;
   logic bus_awvalid  /*verilator public_flat_rd*/;
   logic [IdBits-1:0] bus_awid  /*verilator public_flat_rd*/;
-  logic [31:0] bus_awaddr  /*verilator public_flat_rd*/;
+  logic [AddrBits-1:0] bus_awaddr  /*verilator public_flat_rd*/;
   logic [7:0] bus_awlen  /*verilator public_flat_rd*/;
   logic [2:0] bus_awsize  /*verilator public_flat_rd*/;
   logic [1:0] bus_awburst  /*verilator public_flat_rd*/;
@@ -63,8 +64,10 @@ module convdv_python_port
   always @(negedge python_clk_i) begin
     // The model knows only a reset that it saw begin, so it must not see the device's state at power-up.
     {bus_arvalid, bus_awvalid, bus_wvalid} <= rst_ni ? {arvalid_i, awvalid_i, wvalid_i} : '0;
-    {bus_arid, bus_araddr, bus_arlen, bus_arsize, bus_arburst} <= (IdBits + 45)'(ar_i);
-    {bus_awid, bus_awaddr, bus_awlen, bus_awsize, bus_awburst} <= (IdBits + 45)'(aw_i);
+    {bus_arid, bus_araddr} <= {IdBits'(ar_i.id), AddrBits'(ar_i.addr)};
+    {bus_arlen, bus_arsize, bus_arburst} <= {ar_i.len, ar_i.size, ar_i.burst};
+    {bus_awid, bus_awaddr} <= {IdBits'(aw_i.id), AddrBits'(aw_i.addr)};
+    {bus_awlen, bus_awsize, bus_awburst} <= {aw_i.len, aw_i.size, aw_i.burst};
     {bus_wdata, bus_wstrb, bus_wlast, bus_rready, bus_bready} <= {wdata_i, wstrb_i, wlast_i, rready_i, bready_i};
   end
 

@@ -4,7 +4,8 @@
 module convdv_read_port
   import convdv_pkg::*;
 #(
-    parameter int unsigned BusBytes = 16
+    parameter int unsigned BusBytes = 16,
+    parameter string       Memory   = ""
 ) (
     input  logic                  clk_i,
     input  logic                  rst_ni,
@@ -23,14 +24,11 @@ module convdv_read_port
     output logic                  rlast_o,
     output logic [8*BusBytes-1:0] rdata_o
 );
-  // Fills `count` lanes, from `lane` up.
-  import "DPI-C" function void convdv_read(
-    int unsigned address, int unsigned count, int unsigned lane, inout bit [8*BusBytes-1:0] data
-  );
+  convdv_words #(BusBytes, Memory) u_words ();
 
   typedef struct {
     id_t         id;
-    logic [31:0] addr;
+    address_t    addr;
     logic [7:0]  len, beat;
     logic [2:0]  size;
     count_t      due;
@@ -58,12 +56,6 @@ module convdv_read_port
 
   // A behavioural model: only the process below touches its state.
   // verilator lint_off BLKSEQ
-  function automatic bit [8*BusBytes-1:0] junk();
-    bit [8*BusBytes-1:0] data;
-    for (int unsigned i = 0; i < BusBytes / 4; i++) data[32*i+:32] = draw(noise_i, JunkData + i);
-    return data;
-  endfunction
-
   function automatic void accept();
     int unsigned choices = 32'(timing_i.max_latency) - 32'(timing_i.min_latency) + 1;
     int unsigned latency = 32'(timing_i.min_latency) + draw(noise_i, Latency) % choices;
@@ -83,15 +75,16 @@ module convdv_read_port
     return bursts[0].due <= now ? 0 : -1;
   endfunction
 
-  function automatic bit [8*BusBytes-1:0] fetch(logic [31:0] addr, logic [2:0] size, logic [7:0] beat);
-    bit [8*BusBytes-1:0] data = '0;
-    int unsigned first = first_byte(addr, size, beat);
-    int unsigned lane = first % BusBytes;
-    int unsigned count = last_byte(addr, size, beat) - first + 1;
+  function automatic bit [8*BusBytes-1:0] fetch(address_t addr, logic [2:0] size, logic [7:0] beat);
+    address_t first = first_byte(addr, size, beat);
+    int unsigned lane = 32'(first) % BusBytes;
+    int unsigned count = 32'(last_byte(addr, size, beat) - first) + 1;
+    bit [8*BusBytes-1:0] data = u_words.read(first - 64'(lane));
     if (timing_i.junk != 0 && count < BusBytes) begin
-      data = junk();
-      convdv_read(first, count, lane, data);
-    end else convdv_read(first - lane, BusBytes, 0, data);
+      bit [8*BusBytes-1:0] all = '1;
+      bit [8*BusBytes-1:0] used = (all >> 8 * (BusBytes - count)) << 8 * lane;
+      data = (data & used) | (u_words.junk(noise_i) & ~used);
+    end
     return data;
   endfunction
 
@@ -115,14 +108,14 @@ module convdv_read_port
           last_on_bus = burst.beat == burst.len;
           r_o <= '{id: burst.id, resp: fails ? error_i.resp : 2'b00};
           rlast_o <= last_on_bus;
-          if (fails) rdata_o <= junk();
+          if (fails) rdata_o <= u_words.junk(noise_i);
           else rdata_o <= fetch(burst.addr, burst.size, burst.beat);
           beats_offered++;
           if (last_on_bus) bursts.delete(index);
           else bursts[index].beat = burst.beat + 1;
         end else if (timing_i.junk != 0 && phase_i.running) begin
           {r_o, rlast_o} <= ($bits(r_o) + 1)'(draw(noise_i, JunkR));
-          rdata_o <= junk();
+          rdata_o <= u_words.junk(noise_i);
         end else {r_o, rlast_o, rdata_o} <= '0;
       end
       arready_o <= !stall_ar && bursts.size() + int'(last_on_bus) < int'(timing_i.in_flight) &&

@@ -21,7 +21,7 @@ module convdv_request_checker
     if (rst_ni && valid_i) begin
       only_in_a_launch :
       assert (running_i)
-      else $error("%s requests address 0x%h while no launch is running", Name, request_i.addr);
+      else $error("%s requests address 0x%08h while no launch is running", Name, request_i.addr);
 
       burst_is_incr :
       assert (request_i.burst == Incr)
@@ -34,7 +34,7 @@ module convdv_request_checker
       stays_within_4k :
       assert (last_byte(request_i.addr, request_i.size, request_i.len) >> 12 == request_i.addr >> 12)
       else
-        $error("%s burst of %0d beats at 0x%h crosses a 4 KiB boundary", Name, request_i.len + 1, request_i.addr);
+        $error("%s burst of %0d beats at 0x%08h crosses a 4 KiB boundary", Name, request_i.len + 1, request_i.addr);
     end
   end
 endmodule

@@ -1,6 +1,7 @@
 // Raises `fault`, the one signal on which Python waits for trouble: a stray write, a launch that makes no
 // handshake for idle_limit cycles, or a job that outlasts its budget. It keeps the first fault, with the state of
 // the bus at that moment, until a reset. A reset also renews the budget.
+// The inputs are those of the harness's own AXI4 port. Every other port calls the tasks.
 // verilator coverage_off
 module convdv_watchdog
   import convdv_pkg::*;
@@ -12,7 +13,8 @@ module convdv_watchdog
     input channels_t valid_i,
     input channels_t ready_i,
     input flight_t   flight_i,
-    input logic      stray_i
+    input logic      stray_i,
+    input stray_t    where_i
 );
   // Python sets these before each job.
   logic armed  /*verilator public_flat_rw*/;
@@ -32,19 +34,49 @@ module convdv_watchdog
   count_t cycle  /*verilator public_flat_rd*/;
   count_t quiet  /*verilator public_flat_rd*/;  // cycles of this launch since its last handshake
 
-  initial {armed, fault} = '0;
+  int unsigned stray_memory  /*verilator public_flat_rd*/;
+  address_t stray_address  /*verilator public_flat_rd*/;
+  count_t stray_cycle  /*verilator public_flat_rd*/;
+
+  // verilator lint_off MULTIDRIVEN
+  logic [15:0] handshakes;  // only its changes matter
+  logic other_stray;
+  stray_t other_where;
+  channels_t other_stuck;
+  flight_t other_flight;
+  count_t other_cycle;  // in which those two were noted
+  // verilator lint_on MULTIDRIVEN
+  logic [15:0] handshakes_q;
+
+  initial {armed, fault, handshakes, handshakes_q, other_stray, other_stuck, other_flight, other_cycle} = '0;
+
+  task automatic note_handshake();
+    handshakes <= handshakes + 1;
+  endtask
+
+  task automatic note_stray(stray_t where);
+    if (!other_stray) {other_stray, other_where} <= {1'b1, where};
+  endtask
+
+  task automatic note_waiting(channels_t refused, flight_t flight);
+    {other_stuck, other_flight, other_cycle} <= {refused, flight, cycle_i};
+  endtask
 
   always @(posedge clk_i) begin
-    if (!rst_ni) {fault, age, quiet} <= '0;
+    if (!rst_ni) {fault, age, quiet, other_stray} <= '0;
     else if (!fault) begin
-      automatic count_t now_quiet = running_i && (valid_i & ready_i) == 0 ? quiet + 1 : 0;
+      automatic logic moved = (valid_i & ready_i) != 0 || handshakes != handshakes_q;
+      automatic count_t now_quiet = running_i && !moved ? quiet + 1 : 0;
       automatic logic idle = now_quiet >= idle_limit;
-      age   <= age + 1;
+      age <= age + 1;
+      handshakes_q <= handshakes;
       quiet <= now_quiet;
-      if (stray_i || (armed && (idle || age >= budget))) begin
-        {fault, was_stray, was_idle, was_running} <= {1'b1, stray_i, idle, running_i};
-        {reads, writes, without_data, early_data} <= flight_i;
-        stuck <= valid_i & ~ready_i;
+      if (stray_i || other_stray || (armed && (idle || age >= budget))) begin
+        automatic logic other_waits = cycle_i - other_cycle < 64;  // its clock may be slower
+        {fault, was_stray, was_idle, was_running} <= {1'b1, stray_i || other_stray, idle, running_i};
+        {reads, writes, without_data, early_data} <= flight_i == 0 && other_waits ? other_flight : flight_i;
+        {stray_memory, stray_address, stray_cycle} <= stray_i ? where_i : other_where;
+        stuck <= (valid_i & ~ready_i) | (other_waits ? other_stuck : '0);
         cycle <= cycle_i;
       end
     end

@@ -4,7 +4,8 @@
 module convdv_write_monitor
   import convdv_pkg::*;
 #(
-    parameter int unsigned BusBytes = 16
+    parameter int unsigned BusBytes = 16,
+    parameter string       Memory   = ""
 ) (
     input  logic                  clk_i,
     input  logic                  rst_ni,
@@ -16,13 +17,10 @@ module convdv_write_monitor
     input  logic [8*BusBytes-1:0] wdata_i,
     input  logic [  BusBytes-1:0] wstrb_i,
     input  logic                  wlast_i,
-    output logic                  stray_o
+    output logic                  stray_o,
+    output stray_t                where_o
 );
-  // Records the cycle of each strobed byte that is allowed. Returns the first lane that is not, or -1.
-  import "DPI-C" function int convdv_write(
-    int unsigned address, int unsigned lanes, bit [8*BusBytes-1:0] data, bit [BusBytes-1:0] strobes,
-    longint unsigned cycle, bit store
-  );
+  convdv_words #(BusBytes, Memory) u_words ();
 
   typedef struct {
     logic [8*BusBytes-1:0] data;
@@ -30,9 +28,6 @@ module convdv_write_monitor
     logic                  last;
     count_t                cycle;
   } beat_t;
-
-  logic [31:0] stray_address  /*verilator public_flat_rd*/;
-  count_t stray_cycle  /*verilator public_flat_rd*/;
 
   request_t bursts[$];
   beat_t beats[$];
@@ -43,27 +38,27 @@ module convdv_write_monitor
 
   // A behavioural model: only the process below touches its state.
   // verilator lint_off BLKSEQ
-  function automatic void pair(logic [31:0] addr, logic [2:0] size, logic [7:0] len, beat_t beat);
-    int unsigned first = first_byte(addr, size, index);
-    int unsigned word = first - first % BusBytes;
-    int unsigned last_lane = last_byte(addr, size, index) % BusBytes;
+  function automatic void pair(address_t addr, logic [2:0] size, logic [7:0] len, beat_t beat);
+    address_t first = first_byte(addr, size, index);
+    int unsigned lane = 32'(first) % BusBytes;
+    address_t word = first - 64'(lane);
+    int unsigned last_lane = 32'(last_byte(addr, size, index)) % BusBytes;
     logic [BusBytes-1:0] all = '1;
-    logic [BusBytes-1:0] lanes = (all << (first % BusBytes)) & (all >> (BusBytes - 1 - last_lane));
+    logic [BusBytes-1:0] lanes = (all << lane) & (all >> (BusBytes - 1 - last_lane));
     int stray_lane;
 
     wlast_ends_the_burst :
     assert (beat.last == (index == len))
-    else $error("WLAST is %0d on beat %0d of %0d of the burst at 0x%h", beat.last, index + 1, len + 1, addr);
+    else $error("WLAST is %0d on beat %0d of %0d of the burst at 0x%08h", beat.last, index + 1, len + 1, addr);
 
     strobes_stay_in_their_lanes :
     assert ((beat.strobes & ~lanes) == 0)
-    else $error("WSTRB is 0x%h, but the transfer at 0x%h has only the lanes 0x%h", beat.strobes, first, lanes);
+    else $error("WSTRB is 0x%h, but the transfer at 0x%08h has only the lanes 0x%h", beat.strobes, first, lanes);
 
-    stray_lane = convdv_write(word, BusBytes, beat.data, beat.strobes, beat.cycle, store_i);
+    stray_lane = u_words.write(word, beat.data, beat.strobes, beat.cycle, store_i);
     if (stray_lane >= 0 && !found) begin
       found = 1'b1;
-      stray_address = word + stray_lane;
-      stray_cycle = beat.cycle;
+      where_o = '{memory: u_words.memory, address: word + 64'(stray_lane), cycle: beat.cycle};
     end
   endfunction
 

@@ -1,4 +1,4 @@
-"""The device's 32-bit memory: named tensors at random addresses, and which of their bytes it may write."""
+"""The device's memories: named tensors at random addresses, and which of their bytes it may write."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.errors import SetupError
+from ...core.windows import Choices, place
 from .address_picker import BLOCK, SPACE, Span, allocate, span_of
 
 MAX_BYTES = 3 << 30
@@ -24,15 +25,17 @@ class Region:
     data: NDArray[np.uint8]
     shadow: NDArray[np.uint32] | None = None  # an entry for each byte of `data`
     writable: bool = False
+    memory: str = ""
+    tight: bool = False  # it has no bytes around it, since a small window has no room for them
 
     @property
     def span(self) -> Span:
-        return span_of(self.address, self.size)
+        return (self.address, self.address + self.size) if self.tight else span_of(self.address, self.size)
 
     @property
     def tensor(self) -> slice:
         """Where the tensor lies in `data` and in `shadow`."""
-        start = self.address % BLOCK
+        start = self.address - self.span[0]
         return slice(start, start + self.size)
 
 
@@ -42,6 +45,7 @@ class AddressSpace:
     def __init__(self, on_change: Callable[[], None] = lambda: None) -> None:
         self._regions: dict[str, Region] = {}
         self._on_change = on_change
+        self.can_be_kept = True  # the tensors lie so that another job can read them
 
     @property
     def regions(self) -> Mapping[str, Region]:
@@ -62,6 +66,17 @@ class AddressSpace:
             self._regions[name] = Region(addresses[name], size, _old_bytes(name, addresses[name], size, seed))
         self._on_change()
         return {name: addresses[name] for name in sizes}
+
+    def lay_out_in_windows(
+        self, sizes: Mapping[str, int], choices: Choices, seed: int, pinned: Mapping[str, int], alignment: int
+    ) -> None:
+        """As `lay_out`, in place of all other tensors."""
+        self._regions = {}
+        self._check_request(sizes, alignment)
+        for name, address in place(sizes, choices, seed, alignment, pinned).items():
+            old = _old_bytes(name, 0, sizes[name], seed)[: sizes[name]]
+            self._regions[name] = Region(address, sizes[name], old, memory=choices[name][0].memory, tight=True)
+        self._on_change()
 
     def release(self, keep: Collection[str] = ()) -> None:
         """Drops every tensor but those named. Views of them stay valid."""
@@ -99,9 +114,9 @@ class AddressSpace:
         cycles = np.subtract(region.shadow[region.tensor], _FIRST_CYCLE, dtype=np.int64)
         return np.maximum(cycles, -1, out=cycles)
 
-    def describe(self, address: int) -> str:
+    def describe(self, address: int, memory: str = "") -> str:
         """Where an address lies from the nearest tensor. The byte right after one is 1 byte past its end."""
-        places = [_relate(address, name, region) for name, region in self._regions.items()]
+        places = [_relate(address, name, region) for name, region in self._regions.items() if region.memory == memory]
         distance, words = min(places, default=(SPACE, ""))
         return words if distance <= _NEARBY else "far from every tensor"
 

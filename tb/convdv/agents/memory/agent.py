@@ -32,6 +32,7 @@ class MemoryDriver(JobDriver):
         await self.device.harness.reset()
 
     async def set_up(self, job: OpenJob) -> None:
+        await self.device.harness.restart_clocks(job.case.conditions.seed)
         job.context = JobContext(job.case, self.device, self.device.harness)
         job.addresses = job.context.addresses
         job.context.begin()

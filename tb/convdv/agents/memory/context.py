@@ -17,7 +17,7 @@ class JobContext:
 
     def __init__(self, case: Case, device: MemoryMappedDevice, harness: Harness) -> None:
         self.case, self.harness = case, harness
-        self.tensors = Tensors(case, device, harness.memory)
+        self.tensors = Tensors(case, device, harness.memory, harness.reaches)
         self.job, self.addresses = case.job, self.tensors.addresses
         self.rng = np.random.default_rng(case.conditions.seed)
         self.events: set[str] = set()  # for coverage

@@ -5,14 +5,17 @@ from typing import Any
 from ...core.errors import CheckError
 from ...core.timing import CHANNELS
 from .address_space import AddressSpace
+from .regions import RegionTable
 
 
-def read_fault(harness: Any, memory: AddressSpace) -> CheckError:
-    """The fault of a `convdv_harness` whose watchdog has raised one."""
+def read_fault(harness: Any, memory: AddressSpace, table: RegionTable) -> CheckError:
+    """The fault of a harness whose watchdog has raised one."""
     watchdog = harness.u_watchdog
     if watchdog.was_stray.value:
-        address, cycle = int(harness.u_writes.stray_address.value), int(harness.u_writes.stray_cycle.value)
-        message = f"stray write to {address:#010x} ({memory.describe(address)}) at cycle {cycle:,}"
+        address, cycle = int(watchdog.stray_address.value), int(watchdog.stray_cycle.value)
+        name = table.memory_name(int(watchdog.stray_memory.value))
+        where = f"{address:#010x} of the memory '{name}'" if name else f"{address:#010x}"
+        message = f"stray write to {where} ({memory.describe(address, name)}) at cycle {cycle:,}"
         return CheckError(message, "stray_write", cycle)
     cycle = int(watchdog.cycle.value)
     if watchdog.was_idle.value:
@@ -25,7 +28,7 @@ def read_fault(harness: Any, memory: AddressSpace) -> CheckError:
 
 
 def _interrupt(harness: Any) -> str:
-    if harness.u_job.done_q.value:
+    if (harness if hasattr(harness, "done_q") else harness.u_job).done_q.value:  # the bare harness has its own
         return "the interrupt is still high from before this launch; it must fall before it can end another"
     return "the interrupt has not come"
 

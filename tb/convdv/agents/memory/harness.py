@@ -1,4 +1,4 @@
-"""Python's side of `convdv_harness`. It works once a job, and sleeps while the job runs."""
+"""Python's side of `convdv_harness` and `convdv_bare_harness`. It works once a job, and sleeps while the job runs."""
 
 from dataclasses import fields
 from typing import Any
@@ -8,12 +8,14 @@ from cocotb.simtime import get_sim_time
 from cocotb.triggers import RisingEdge, Timer
 from cocotbext.axi import AxiLiteMaster
 
-from ...core.errors import CheckError
+from ...core.errors import CheckError, SetupError
 from ...core.timing import BusCounters, BusError, BusTiming
 from ...hdl import CLOCK_PERIOD_PS
-from ..bus_models import PythonMemory, axil_master
+from ..bus_models import axil_master
+from ..registers.apb import ApbMaster
 from .address_space import AddressSpace
 from .faults import read_fault
+from .python_memory import PythonMemory
 from .regions import RegionTable
 
 _MAX_COUNT = (1 << 64) - 1
@@ -21,7 +23,7 @@ _CERTAIN = 1 << 15  # a chance of 1 in stall_t
 
 
 class Harness:
-    """Drives the `convdv_harness` instance `handle`. Await `reset` before anything else.
+    """Drives the harness's instance `handle`. Await `reset` before anything else.
 
     `reset`, `interrupt` and `wait_cycles` return between two rising edges, where nothing can race with the clock.
     """
@@ -38,6 +40,8 @@ class Harness:
         self._fault_reported = False
         self._model = None
         if python_memory:
+            if not hasattr(handle, "u_memory"):
+                raise SetupError("--memory python replaces the AXI4 port of convdv_harness, and this device has none")
             self._model = PythonMemory(handle.u_memory.u_python, self.clock, handle.rst_no, self._table)
         handle.u_clock.python_memory.value = python_memory
         self._job.timing.value = _pack_timing(BusTiming())
@@ -55,10 +59,21 @@ class Harness:
             raise ValueError(f"a reset takes at least one cycle, not {cycles}")
         await self._leave_edge()
         self._handle.u_clock.reset_request.value = True
-        await self.wait_cycles(cycles)
+        await self.wait_cycles(cycles + self._of_the_slowest_clock(cycles + 1))
         self._handle.u_clock.reset_request.value = False
-        await self.wait_cycles(2)  # one for the request to pass its register, and one out of reset
+        await self.wait_cycles(2 + self._of_the_slowest_clock(2))  # to pass a register, and one out of reset
         self._fault_reported = False
+
+    async def restart_clocks(self, seed: int) -> None:
+        """Gives each extra clock a phase that depends only on the seed."""
+        if cycles := self._of_the_slowest_clock(2):
+            self._handle.u_clock.restart_ps.value = _now_ps()
+            self._handle.u_clock.restart_seed.value = seed & _MAX_COUNT
+            await self.wait_cycles(cycles + 1)
+
+    def reaches(self, memory: str) -> list[int]:
+        """For each port of a memory, how many bytes its addresses reach."""
+        return self._table.reaches(memory)
 
     def begin_job(
         self, timing: BusTiming, seed: int, cycle_budget: int, idle_limit: int, error: BusError | None = None
@@ -108,6 +123,16 @@ class Harness:
             phase = _now_ps() % CLOCK_PERIOD_PS
             await Timer(cycles * CLOCK_PERIOD_PS - phase + CLOCK_PERIOD_PS // 4, "ps")
 
+    async def pulse(self, signal: Any) -> None:
+        """Holds a signal high for one rising edge."""
+        await self._leave_edge()
+        signal.value = 1
+        await self.wait_cycles(1)
+        signal.value = 0
+
+    def apb_master(self, host: Any) -> ApbMaster:
+        return ApbMaster(host)
+
     def axil_master(self, host: Any) -> AxiLiteMaster:
         return axil_master(host)
 
@@ -118,6 +143,10 @@ class Harness:
         if _now_ps() % CLOCK_PERIOD_PS == 0:
             await Timer(CLOCK_PERIOD_PS // 4, "ps")
 
+    def _of_the_slowest_clock(self, cycles: int) -> int:
+        """As cycles of the harness's clock; 0 if it is the only one."""
+        return -(-cycles * int(self._handle.u_clock.longest_period_ps.value) // CLOCK_PERIOD_PS)
+
     def _find_counter(self, name: str) -> Any:
         return getattr(self._job if name in ("cycles", "launches") else self._handle.u_counters, name)
 
@@ -126,7 +155,7 @@ class Harness:
 
     def _report_fault(self) -> CheckError:
         self._fault_reported = True
-        return read_fault(self._handle, self.memory)
+        return read_fault(self._handle, self.memory, self._table)
 
 
 def _now_ps() -> int:

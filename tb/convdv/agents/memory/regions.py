@@ -18,18 +18,31 @@ class RegionTable:
             raise SetupError("the simulator must be built with convdv_regions.cpp, and linked with -rdynamic")
         word, pointer = ctypes.c_uint32, ctypes.c_void_p
         self._library.convdv_set_regions.argtypes = [pointer, word, ctypes.c_uint64]
-        self._library.convdv_read.argtypes = [word, word, word, pointer]
-        self._library.convdv_store.argtypes = [word, word, pointer]
+        self._library.convdv_read.argtypes = [word, ctypes.c_uint64, word, pointer]
+        self._library.convdv_store.argtypes = [ctypes.c_uint64, word, pointer]
+        self._library.convdv_memory_name.restype = ctypes.c_char_p
 
     def publish(self, regions: Iterable[Region], seed: int) -> None:
         """Replaces the table. `seed` gives the bytes outside every region."""
         _published[:] = regions
-        table = np.array([_row(region) for region in _published], np.uint64)
+        table = np.array([(*_row(region), self._number(region.memory)) for region in _published], np.uint64)
         self._library.convdv_set_regions(table.ctypes.data, len(_published), seed)
+
+    def reaches(self, memory: str) -> list[int]:
+        """For each port of a memory, how many bytes its addresses reach. They are known once time has passed."""
+        last_addresses = ctypes.POINTER(ctypes.c_uint64)()
+        count = self._library.convdv_ports(self._number(memory), ctypes.byref(last_addresses))
+        return [last_addresses[port] + 1 for port in range(count)]
+
+    def memory_name(self, number: int) -> str:
+        return bytes(self._library.convdv_memory_name(number)).decode()
+
+    def _number(self, memory: str) -> int:
+        return int(self._library.convdv_memory_number(memory.encode()))
 
     async def read(self, address: int, length: int) -> bytes:
         data = ctypes.create_string_buffer(length)
-        self._library.convdv_read(address, length, 0, data)
+        self._library.convdv_read(0, address, length, data)
         return data.raw
 
     async def write(self, address: int, data: bytes) -> None:

@@ -1,4 +1,4 @@
-"""Drives a pyuvm register model over cocotbext-axi's AXI4-Lite manager."""
+"""Drives a pyuvm register model over AXI4-Lite or APB."""
 
 from collections.abc import Mapping
 
@@ -16,6 +16,7 @@ from pyuvm import (
 )
 
 from ...core.errors import CheckError
+from .apb import ApbMaster
 from .model import RegisterTable, register_model
 from .monitor import RegisterMonitor, RegisterPredictor
 
@@ -40,7 +41,7 @@ class RegisterAdapter(uvm_reg_adapter):
 
 
 class RegisterDriver(uvm_driver):
-    bus: AxiLiteMaster
+    bus: AxiLiteMaster | ApbMaster
 
     async def run_phase(self) -> None:
         while True:
@@ -50,15 +51,15 @@ class RegisterDriver(uvm_driver):
                 item.data = int.from_bytes(response.data, "little") if response else 0
             else:
                 response = await self.bus.write(item.address, item.data.to_bytes(4, "little"))
-            item.okay = bool(response) and response.resp == AxiResp.OKAY  # a reset leaves no response
+            item.okay = response is not None and response.resp == AxiResp.OKAY  # a reset leaves no response
             self.seq_item_port.item_done()
 
 
 class RegisterAgent(uvm_agent):
     """Registers go by their path in the model, such as `schedule.rows`, and their values by field."""
 
-    def configure(self, table: RegisterTable, bus: AxiLiteMaster) -> None:
-        """Call this right after `create`. The bus comes from the device's `axil_master`."""
+    def configure(self, table: RegisterTable, bus: AxiLiteMaster | ApbMaster) -> None:
+        """Call this right after `create`. The bus comes from the harness's `axil_master` or `apb_master`."""
         self.model, self.bus = register_model(table), bus
         self.by_path: dict[str, uvm_reg] = {register.get_name(): register for register in self.model.get_registers()}
         self._fields = {

@@ -1,22 +1,17 @@
-"""Observes register accesses at the AXI4-Lite pins, and keeps a model's mirror in step with them."""
+"""Observes register accesses at the pins, and keeps a model's mirror in step with them."""
 
 from collections import deque
-from typing import Any, NamedTuple
+from typing import Any
 
 import cocotb
 from cocotb.triggers import RisingEdge
 from cocotbext.axi import AxiLiteMaster, AxiResp
 from pyuvm import uvm_analysis_port, uvm_monitor, uvm_predict_e, uvm_reg_block, uvm_subscriber
 
+from .access import RegisterAccess
+from .apb import ApbMaster
+
 _ALL_BYTES = 0b1111
-
-
-class RegisterAccess(NamedTuple):
-    is_write: bool
-    address: int
-    data: int
-    strobes: int
-    okay: bool
 
 
 class RegisterMonitor(uvm_monitor):
@@ -26,12 +21,15 @@ class RegisterMonitor(uvm_monitor):
     the pins at each clock edge until nothing is in flight.
     """
 
-    bus: AxiLiteMaster
+    bus: AxiLiteMaster | ApbMaster
 
     def build_phase(self) -> None:
         self.observed = uvm_analysis_port("observed", self)
 
     async def run_phase(self) -> None:
+        if isinstance(self.bus, ApbMaster):  # its host samples the pins
+            self.bus.observers.append(self.observed.write)
+            return
         write, read = self.bus.write_if, self.bus.read_if
         cocotb.start_soon(self._watch(read.r_channel, (read.ar_channel, "araddr")))
         await self._watch(write.b_channel, (write.aw_channel, "awaddr"), (write.w_channel, "wdata", "wstrb"))

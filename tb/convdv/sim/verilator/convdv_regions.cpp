@@ -1,7 +1,8 @@
-// The bytes behind the harness's memory: a table of regions whose NumPy arrays Python owns (uvm/regions.py).
+// The bytes behind the harness's memory: a table of regions whose NumPy arrays Python owns (agents/memory/regions.py).
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <string>
 #include <vector>
 
 namespace {
@@ -15,15 +16,28 @@ struct Region {
   uint64_t size;
   uint8_t* data;
   uint32_t* shadow;  // null if the region is read-only
+  uint64_t memory;
 };
+
+// The one without a name is number 0.
+struct Memory {
+  std::string name;
+  std::vector<uint64_t> last_addresses;  // of its ports
+};
+
+std::vector<Memory>& memories() {
+  static std::vector<Memory> all(1);
+  return all;
+}
 
 std::vector<Region> regions;
 uint64_t junk_seed;
 
 // The region that holds all of these bytes, or null. A job has only a few regions.
-const Region* find(uint64_t address, uint64_t count) {
+const Region* find(uint32_t memory, uint64_t address, uint64_t count) {
   for (const Region& region : regions) {
-    if (address >= region.base && address + count <= region.base + region.size) return &region;
+    const uint64_t offset = address - region.base;  // a region may end at 2^64
+    if (offset < region.size && count <= region.size - offset && region.memory == memory) return &region;
   }
   return nullptr;
 }
@@ -52,27 +66,49 @@ void convdv_set_regions(const void* table, uint32_t count, uint64_t seed) {
   junk_seed = seed;
 }
 
-void convdv_read(uint32_t address, uint32_t count, uint32_t lane, uint32_t* data) {
-  uint8_t* out = reinterpret_cast<uint8_t*>(data) + lane;
-  if (const Region* region = find(address, count)) {
+uint32_t convdv_memory_number(const char* name) {
+  auto& all = memories();
+  const auto found = std::find_if(all.begin(), all.end(), [&](const Memory& it) { return it.name == name; });
+  if (found != all.end()) return found - all.begin();
+  all.push_back({name, {}});
+  return all.size() - 1;
+}
+
+const char* convdv_memory_name(uint32_t memory) { return memories().at(memory).name.c_str(); }
+
+void convdv_add_port(const char* name, unsigned long long last_address) {
+  const uint32_t memory = convdv_memory_number(name);
+  memories()[memory].last_addresses.push_back(last_address);
+}
+
+// Points `last_addresses` at an entry for each port of the memory, and returns their number.
+uint32_t convdv_ports(uint32_t memory, const uint64_t** last_addresses) {
+  *last_addresses = memories().at(memory).last_addresses.data();
+  return memories()[memory].last_addresses.size();
+}
+
+void convdv_read(uint32_t memory, unsigned long long address, uint32_t count, uint32_t* data) {
+  uint8_t* out = reinterpret_cast<uint8_t*>(data);
+  if (const Region* region = find(memory, address, count)) {
     std::memcpy(out, region->data + (address - region->base), count);
     return;
   }
-  for (uint64_t at = address; at < uint64_t{address} + count; ++at) {
-    const Region* region = find(at, 1);
-    *out++ = region ? region->data[at - region->base] : junk(at);
+  for (uint32_t lane = 0; lane < count; ++lane) {
+    const uint64_t at = address + lane;
+    const Region* region = find(memory, at, 1);
+    out[lane] = region ? region->data[at - region->base] : junk(at);
   }
 }
 
-int convdv_write(uint32_t address, uint32_t lanes, const uint32_t* data, const uint32_t* strobes,
+int convdv_write(uint32_t memory, unsigned long long address, uint32_t count, const uint32_t* data, uint32_t strobes,
                  unsigned long long cycle, uint8_t store) {
   const uint32_t stamp = std::min<uint64_t>(cycle + kFirstCycle, UINT32_MAX);
-  const Region* whole = find(address, lanes);
+  const Region* whole = find(memory, address, count);
   int stray = -1;
-  for (uint32_t lane = 0; lane < lanes; ++lane) {
-    if (!(strobes[lane / 32] >> lane % 32 & 1)) continue;
-    const uint64_t at = uint64_t{address} + lane;
-    const Region* region = whole ? whole : find(at, 1);
+  for (uint32_t lane = 0; lane < count; ++lane) {
+    if (!(strobes >> lane & 1)) continue;
+    const uint64_t at = address + lane;
+    const Region* region = whole ? whole : find(memory, at, 1);
     if (writable(region, at)) {
       region->shadow[at - region->base] = stamp;
       if (store) region->data[at - region->base] = reinterpret_cast<const uint8_t*>(data)[lane];
@@ -84,10 +120,11 @@ int convdv_write(uint32_t address, uint32_t lanes, const uint32_t* data, const u
 }
 
 // For the Python memory: stores the allowed bytes. The write monitor reports the others.
-void convdv_store(uint32_t address, uint32_t count, const uint8_t* data) {
-  for (uint64_t at = address; at < uint64_t{address} + count; ++at) {
-    const Region* region = find(at, 1);
-    if (writable(region, at)) region->data[at - region->base] = data[at - address];
+void convdv_store(uint64_t address, uint32_t count, const uint8_t* data) {
+  for (uint32_t lane = 0; lane < count; ++lane) {
+    const uint64_t at = address + lane;
+    const Region* region = find(0, at, 1);
+    if (writable(region, at)) region->data[at - region->base] = data[lane];
   }
 }
 

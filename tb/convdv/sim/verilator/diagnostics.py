@@ -10,9 +10,12 @@ from ..design.snapshot import Snapshot
 _WARNING = re.compile(r"^%Warning-(?P<code>\w+): (?P<file>[^:\n]+):(?P<line>\d+):(?P<column>\d+): (?P<text>.*)", re.M)
 _WIDTH = re.compile(r"port connection '(\w+)' expects (\d+) bits .* connection's (\w+).* generates (\d+)")
 _MISSING_INPUT = re.compile(r"missing pin: '(\w+_n?i)'")
-_BENCH_MODULE = re.compile(rb"\bconvdv_(?:harness|axil_host)\b")
+_BENCH_MODULE = re.compile(
+    rb"\bconvdv_(?:(?:bare_)?harness|(?:axil|apb)_host|(?:axi|sram|obi|tcdm)_port|extra_clock)\b"
+)
 _DATA_PORTS = ("axi_wdata_i", "axi_wstrb_i", "axi_rdata_o")
-_ADDRESS_PORTS = ("axi_awaddr_i", "axi_araddr_i")
+_WORD_PORTS = ("wdata_i", "rdata_o", "be_i", "data_i", "r_data_o")
+_ADDRESS_PORTS = ("axi_awaddr_i", "axi_araddr_i", "addr_i", "add_i")
 
 
 def check_elaboration(log: Path, snapshot: Snapshot) -> None:
@@ -31,8 +34,10 @@ def check_elaboration(log: Path, snapshot: Snapshot) -> None:
             text = f"{where}: the port {port} of {module} has {wanted} bits, and is connected to {given}"
             if port in _DATA_PORTS and not is_constant:
                 faults.append(f"{text}; BusBytes must be the width of the device's bus")
+            elif port in _WORD_PORTS and not is_constant:
+                faults.append(f"{text}; DataBytes must be the width of the device's words")
             elif port in _ADDRESS_PORTS and given < wanted and not is_constant:
-                faults.append(f"{text}; tensors may lie at any 32-bit address")
+                faults.append(f"{text}; tensors may lie at any {wanted}-bit address, unless AddrBits says less")
             elif not is_constant:
                 note(text)
     if faults:

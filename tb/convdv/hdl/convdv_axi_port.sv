@@ -1,0 +1,149 @@
+// An AXI4 subordinate port beside the harness, with timing of its own.
+// verilator coverage_off
+module convdv_axi_port
+  import convdv_pkg::*;
+#(
+    parameter int unsigned BusBytes = 16,
+    parameter int unsigned IdBits   = 2,
+    parameter int unsigned AddrBits = 32,
+    parameter string       Memory   = ""
+) (
+    input  logic                  clk_i,
+    input  logic                  rst_ni,
+    input  logic                  axi_awvalid_i,
+    output logic                  axi_awready_o,
+    input  logic [    IdBits-1:0] axi_awid_i,
+    input  logic [  AddrBits-1:0] axi_awaddr_i,
+    input  logic [           7:0] axi_awlen_i,
+    input  logic [           2:0] axi_awsize_i,
+    input  logic [           1:0] axi_awburst_i,
+    input  logic                  axi_wvalid_i,
+    output logic                  axi_wready_o,
+    input  logic [8*BusBytes-1:0] axi_wdata_i,
+    input  logic [  BusBytes-1:0] axi_wstrb_i,
+    input  logic                  axi_wlast_i,
+    output logic                  axi_bvalid_o,
+    input  logic                  axi_bready_i,
+    output logic [    IdBits-1:0] axi_bid_o,
+    output logic [           1:0] axi_bresp_o,
+    input  logic                  axi_arvalid_i,
+    output logic                  axi_arready_o,
+    input  logic [    IdBits-1:0] axi_arid_i,
+    input  logic [  AddrBits-1:0] axi_araddr_i,
+    input  logic [           7:0] axi_arlen_i,
+    input  logic [           2:0] axi_arsize_i,
+    input  logic [           1:0] axi_arburst_i,
+    output logic                  axi_rvalid_o,
+    input  logic                  axi_rready_i,
+    output logic [    IdBits-1:0] axi_rid_o,
+    output logic [8*BusBytes-1:0] axi_rdata_o,
+    output logic [           1:0] axi_rresp_o,
+    output logic                  axi_rlast_o
+);
+  convdv_axi_widths #(BusBytes, IdBits, AddrBits, Memory) u_widths ();
+
+  logic stray;
+  phase_t phase;
+  count_t noise;
+  channels_t valid, ready;
+  request_t ar, aw;
+  reply_t reply;
+  flight_t flight;
+  stray_t where;
+
+  assign ar = '{id_t'(axi_arid_i), 64'(axi_araddr_i), axi_arlen_i, axi_arsize_i, axi_arburst_i};
+  assign aw = '{id_t'(axi_awid_i), 64'(axi_awaddr_i), axi_awlen_i, axi_awsize_i, axi_awburst_i};
+  assign valid = '{ar: axi_arvalid_i, r: reply.rvalid, aw: axi_awvalid_i, w: axi_wvalid_i, b: reply.bvalid};
+  assign ready = '{ar: reply.arready, r: axi_rready_i, aw: reply.awready, w: reply.wready, b: axi_bready_i};
+  assign {axi_arready_o, axi_awready_o, axi_wready_o} = {reply.arready, reply.awready, reply.wready};
+  assign {axi_rvalid_o, axi_rid_o, axi_rresp_o} = {reply.rvalid, IdBits'(reply.r.id), reply.r.resp};
+  assign {axi_bvalid_o, axi_bid_o, axi_bresp_o} = {reply.bvalid, IdBits'(reply.b.id), reply.b.resp};
+  assign axi_rlast_o = reply.rlast;
+
+  convdv_port_phase u_phase (
+      .clk_i,
+      .phase_o(phase),
+      .noise_o(noise)
+  );
+
+  convdv_read_port #(BusBytes, Memory) u_read (
+      .clk_i,
+      .rst_ni,
+      .phase_i  (phase),
+      .timing_i (u_harness.timing),
+      .noise_i  (noise),
+      .error_i  (u_harness.read_error),
+      .arvalid_i(axi_arvalid_i),
+      .arready_o(reply.arready),
+      .ar_i     (ar),
+      .rvalid_o (reply.rvalid),
+      .rready_i (axi_rready_i),
+      .r_o      (reply.r),
+      .rlast_o  (reply.rlast),
+      .rdata_o  (axi_rdata_o)
+  );
+
+  convdv_write_port u_write (
+      .clk_i,
+      .rst_ni,
+      .phase_i  (phase),
+      .timing_i (u_harness.timing),
+      .noise_i  (noise),
+      .error_i  (u_harness.write_error),
+      .awvalid_i(axi_awvalid_i),
+      .awready_o(reply.awready),
+      .awid_i   (aw.id),
+      .wvalid_i (axi_wvalid_i),
+      .wready_o (reply.wready),
+      .wlast_i  (axi_wlast_i),
+      .bvalid_o (reply.bvalid),
+      .bready_i (axi_bready_i),
+      .b_o      (reply.b)
+  );
+
+  convdv_axi_checker #(BusBytes) u_checker (
+      .clk_i,
+      .rst_ni,
+      .running_i(phase.running),
+      .finish_i (phase.finish),
+      .valid_i  (valid),
+      .ready_i  (ready),
+      .ar_i     (ar),
+      .r_i      (reply.r),
+      .rdata_i  (axi_rdata_o),
+      .rlast_i  (reply.rlast),
+      .aw_i     (aw),
+      .wdata_i  (axi_wdata_i),
+      .wstrb_i  (axi_wstrb_i),
+      .wlast_i  (axi_wlast_i),
+      .b_i      (reply.b),
+      .flight_o (flight)
+  );
+
+  convdv_write_monitor #(BusBytes, Memory) u_writes (
+      .clk_i,
+      .rst_ni,
+      .store_i   (1'b1),
+      .cycle_i   (u_harness.cycle),
+      .aw_taken_i(valid.aw && ready.aw),
+      .aw_i      (aw),
+      .w_taken_i (valid.w && ready.w),
+      .wdata_i   (axi_wdata_i),
+      .wstrb_i   (axi_wstrb_i),
+      .wlast_i   (axi_wlast_i),
+      .stray_o   (stray),
+      .where_o   (where)
+  );
+
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      if (valid != 0) begin
+        u_harness.u_counters.count_axi(valid, ready, ar, aw, $countones(axi_wstrb_i), reply.r.resp[1],
+                                       reply.b.resp[1], flight);
+      end
+      if ((valid & ready) != 0) u_harness.u_watchdog.note_handshake();
+      else if (valid != 0 || flight != 0) u_harness.u_watchdog.note_waiting(valid & ~ready, flight);
+      if (stray) u_harness.u_watchdog.note_stray(where);
+    end
+  end
+endmodule

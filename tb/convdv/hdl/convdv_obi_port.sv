@@ -1,0 +1,100 @@
+// An OBI port. Reads and writes are answered in order: in the cycle after the grant, or later under stalls.
+// verilator coverage_off
+module convdv_obi_port
+  import convdv_pkg::*;
+#(
+    parameter int unsigned DataBytes  = 4,
+    parameter int unsigned AddrBits   = 32,
+    parameter int unsigned AlignBytes = DataBytes,
+    parameter string       Memory     = ""
+) (
+    input  logic                   clk_i,
+    input  logic                   rst_ni,
+    input  logic                   req_i,
+    output logic                   gnt_o,
+    input  logic                   we_i,
+    input  logic [   AddrBits-1:0] addr_i,
+    input  logic [  DataBytes-1:0] be_i,
+    input  logic [8*DataBytes-1:0] wdata_i,
+    output logic                   rvalid_o,
+    input  logic                   rready_i,
+    output logic [8*DataBytes-1:0] rdata_o
+);
+  localparam int unsigned MaxLatency = 4;  // stalls of the response add to it
+
+  typedef struct {
+    logic [8*DataBytes-1:0] data;
+    count_t                 due;
+  } response_due_t;
+
+  response_due_t responses[$];
+  count_t now, noise;
+  // verilator lint_off UNUSEDSIGNAL
+  timing_t timing;
+  // verilator lint_on UNUSEDSIGNAL
+  logic stall, stall_r, running, open_q;
+
+  assign timing = u_harness.timing;
+  assign gnt_o  = open_q && !stall;
+
+  convdv_word_port #("OBI", DataBytes, AddrBits, 0, AlignBytes, Memory) u_port (
+      .*,
+      .gnt_i    (gnt_o),
+      .stall_o  (stall),
+      .running_o(running),
+      .noise_o  (noise)
+  );
+
+  convdv_staller #(StallR) u_stall_r (
+      .clk_i,
+      .running_i(running),
+      .noise_i  (noise),
+      .setting_i(timing.r),
+      .stall_o  (stall_r)
+  );
+
+  convdv_handshake_checker #("OBI's request", 1 + AddrBits + 9 * DataBytes) u_checker (
+      .clk_i,
+      .rst_ni,
+      .valid_i  (req_i),
+      .ready_i  (gnt_o),
+      .payload_i({we_i, addr_i, be_i, we_i ? wdata_i : '0})
+  );
+
+  // A behavioural model: only the process below touches its state.
+  // verilator lint_off BLKSEQ
+  function automatic logic [8*DataBytes-1:0] no_data();
+    if (timing.junk != 0 && running) return u_port.junk();
+    return '0;
+  endfunction
+
+  function automatic void accept();
+    response_due_t response = '{data: '0, due: now};
+    if (we_i) response.data = no_data();
+    else response.data = u_port.read();
+    if (timing.min_latency != timing.max_latency) response.due += 64'(draw(noise, Latency)) % 64'(MaxLatency);
+    responses.push_back(response);
+  endfunction
+
+  always @(posedge clk_i) begin
+    if (!rst_ni) begin
+      responses.delete();
+      now = 0;
+      {open_q, rvalid_o, rdata_o} <= '0;
+    end else begin
+      automatic logic held = rvalid_o && !rready_i;
+      now++;
+      if (req_i && gnt_o) accept();
+      if (held) begin
+        u_harness.u_counters.stalled_r++;
+        u_harness.u_watchdog.note_waiting('{r: 1'b1, default: 1'b0}, '0);
+      end else if (!stall_r && responses.size() > 0 && responses[0].due <= now) begin
+        {rvalid_o, rdata_o} <= {1'b1, responses[0].data};
+        responses.delete(0);
+        u_harness.u_watchdog.note_handshake();
+      end else {rvalid_o, rdata_o} <= {1'b0, no_data()};
+      open_q <= responses.size() < int'(timing.in_flight) && (timing.ready_waits == 0 || (req_i && !gnt_o));
+    end
+  end
+  // verilator lint_on BLKSEQ
+endmodule

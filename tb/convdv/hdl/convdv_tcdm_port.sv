@@ -1,0 +1,55 @@
+// A TCDM port: a grant in the cycle of the request or later, and the response in the cycle after the grant.
+// verilator coverage_off
+module convdv_tcdm_port #(
+    parameter int unsigned DataBytes     = 4,
+    parameter int unsigned AddrBits      = 32,
+    parameter int unsigned AlignBytes    = DataBytes,
+    parameter bit          WriteResponse = 1,
+    parameter bit          Held          = 1,
+    parameter string       Memory        = ""
+) (
+    input  logic                   clk_i,
+    input  logic                   rst_ni,
+    input  logic                   req_i,
+    output logic                   gnt_o,
+    input  logic                   wen_i,      // low for a write
+    input  logic [   AddrBits-1:0] add_i,
+    input  logic [  DataBytes-1:0] be_i,
+    input  logic [8*DataBytes-1:0] data_i,
+    output logic                   r_valid_o,
+    output logic [8*DataBytes-1:0] r_data_o
+);
+  logic stall, running;
+
+  assign gnt_o = rst_ni && req_i && !stall;
+
+  // verilator lint_off PINCONNECTEMPTY
+  convdv_word_port #("TCDM", DataBytes, AddrBits, 0, AlignBytes, Memory) u_port (
+      .*,
+      .gnt_i    (gnt_o),
+      .we_i     (!wen_i),
+      .addr_i   (add_i),
+      .wdata_i  (data_i),
+      .stall_o  (stall),
+      .running_o(running),
+      .noise_o  ()
+  );
+  // verilator lint_on PINCONNECTEMPTY
+
+  if (Held) begin : gen_held
+    convdv_handshake_checker #("TCDM's request", 1 + AddrBits + 9 * DataBytes) u_checker (
+        .clk_i,
+        .rst_ni,
+        .valid_i  (req_i),
+        .ready_i  (gnt_o),
+        .payload_i({wen_i, add_i, wen_i ? '0 : {be_i, data_i}})
+    );
+  end
+
+  always @(posedge clk_i) begin
+    r_valid_o <= gnt_o && (wen_i || WriteResponse);
+    if (gnt_o && wen_i) r_data_o <= u_port.read();
+    else if (u_harness.timing.junk != 0 && running) r_data_o <= u_port.junk();
+    else r_data_o <= '0;
+  end
+endmodule
