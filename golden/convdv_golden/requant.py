@@ -25,7 +25,7 @@ def magnitude(values: Array) -> int:
 
 def wrapped(sums: Array, bits: int) -> Array:
     """What a signed accumulator of so many bits holds: int32, or int64 past 32 bits."""
-    held = sums.astype(np.int32 if bits <= 32 else np.int64, copy=False)
+    held: Array = sums.astype(np.int32 if bits <= 32 else np.int64, copy=False)
     spare = 8 * held.itemsize - bits
     return held << spare >> spare if spare else held
 

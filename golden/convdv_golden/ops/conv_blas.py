@@ -26,7 +26,7 @@ class Terms(NamedTuple):
 def image_sums(source: Array, w: Array, axes: Sequence[Axis], backward: bool, terms: Terms) -> Array:
     """fprop or dgrad: [N, G, in, *space] and [G, out, in, *taps] give [N, G, out, *space]."""
     size = [axis.size if backward else axis.out for axis in axes]
-    sums = np.zeros((len(source), *w.shape[:2], *size), terms.sum_type)
+    sums: Array = np.zeros((len(source), *w.shape[:2], *size), terms.sum_type)
     w = w.reshape(*w.shape[:3], -1)
     x, y = (sums, source) if backward else (source, sums)
     for tap, x_block, y_block in _blocks(x, y, axes):
@@ -40,7 +40,7 @@ def filter_sums(dy: Array, x: Array, axes: Sequence[Axis], part: range, terms: T
     in_part = np.zeros((len(dy), 1, 1, *dy.shape[3:]), dy.dtype)
     in_part.reshape(-1)[part.start : part.stop] = 1
     taps = [axis.filter for axis in axes]
-    sums = np.zeros((*dy.shape[1:3], x.shape[2], math.prod(taps)), terms.sum_type)
+    sums: Array = np.zeros((*dy.shape[1:3], x.shape[2], math.prod(taps)), terms.sum_type)
     for tap, x_block, dy_block in _blocks(x, dy * in_part, axes):
         sums[..., tap] += _exact_product(_columns(dy_block), _columns(x_block).swapaxes(1, 2), terms)
     return sums.reshape(*sums.shape[:3], *taps)

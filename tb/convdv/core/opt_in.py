@@ -67,7 +67,7 @@ def allows(limits: Limits, key: str, value: Any) -> bool:
         pairs = [] if isinstance(allowed, range) else [tuple(it) for it in allowed if np.ndim(it)]
         return value in pairs if pairs else all(end in allowed for end in value)
     if isinstance(allowed, range):  # which would search itself for anything but an int
-        return isinstance(value, int | float | np.number) and value % 1 == 0 and int(value) in allowed
+        return isinstance(value, int | float | np.integer | np.floating) and value % 1 == 0 and int(value) in allowed
     if key == "scale" and isinstance(value, float):
         return any(np.float32(it) == np.float32(value) for it in allowed if not isinstance(it, str))
     return value in allowed or (value is None and "none" in allowed)

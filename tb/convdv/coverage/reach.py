@@ -17,7 +17,7 @@ from convdv_golden import DType, Job, JobError, Layout, Op, make_job
 from ..core.coverpoints import Bin, Sample
 from ..core.device import Device, refusal_of
 from ..core.limits import without_unlisted
-from ..core.opt_in import opt_in_keys, takes_same
+from ..core.opt_in import OPT_IN_KEYS, allows, opt_in_keys, takes_same
 from ..stimulus.quantised import conv_keys, draw_rule, pool_keys, without_plain_scales
 from ..stimulus.randomizer import Keys, Randomizer
 from .functional import all_bins, forecast, joint_aim, may_hold
@@ -151,7 +151,8 @@ def _is_listed(aim: Mapping[str, Any], device: Device, op: Op) -> bool:
 
 def _mixed(keys: Keys, other: Keys, share: float, rng: Random) -> Keys:
     same_rank = len(keys["size"]) == len(other["size"])
-    return keys | {key: it for key, it in other.items() if rng.random() < share and (same_rank or key not in _PER_AXIS)}
+    free = {key: it for key, it in other.items() if key not in OPT_IN_KEYS}  # those only agree as they were drawn
+    return keys | {key: it for key, it in free.items() if rng.random() < share and (same_rank or key not in _PER_AXIS)}
 
 
 def _legal(keys: Keys, device: Device) -> _Found | None:
@@ -189,6 +190,8 @@ def _opt_in_keys(keys: Keys, device: Device, rng: Random) -> Keys:
     """They depend on each other, so they are drawn as the tests draw them."""
     op = keys["op"]
     if not (device.limits or {}).keys() & opt_in_keys(op):
+        return {}
+    if allows(device.limits or {}, "requant", None) and rng.random() < 0.5:  # most other bins need a plain job
         return {}
     rand = Randomizer(np.random.default_rng(rng.getrandbits(32)), device, {})
     try:
