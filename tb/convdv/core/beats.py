@@ -21,9 +21,9 @@ def unpack(beats: ArrayLike, bits: int, lanes: int = 1, signed: bool = True) -> 
     values = _integers(beats, "a beat")
     kind = object if values.dtype == object else _kind(bits * lanes)
     shifted = values.astype(kind)[..., None] >> (bits * np.arange(lanes)).astype(kind)
-    fields = (shifted & ((1 << bits) - 1)).astype(np.uint64)
+    fields: NDArray[Any] = (shifted & ((1 << bits) - 1)).astype(np.uint64)
     if signed:
-        return (fields << (64 - bits)).view(np.int64) >> (64 - bits)
+        return np.asarray((fields << (64 - bits)).view(np.int64) >> (64 - bits))
     return fields if bits == 64 else fields.astype(np.int64)
 
 
