@@ -13,7 +13,7 @@ from .snapshot import include_names
 
 _COMMENT = re.compile(r"(?<!\S)(/\*(?s:.*?)\*/|(//|#).*)|// .*")  # a path may hold "//"
 _LINKED = (".a", ".o", ".so")
-_FILES = (".v", ".sv", ".vh", ".svh", ".vlt", ".f", ".c", ".cc", ".cpp")
+_FILES = (".v", ".sv", ".vh", ".svh", ".vhd", ".vhdl", ".vlt", ".f", ".c", ".cc", ".cpp")
 _SETS_A_VALUE = ("+define+", "-D", "-G", "-pvalue+")  # where `$clog2` is no environment variable
 _TAKE_A_PATH = ("-f", "-F", "-v", "-y")
 

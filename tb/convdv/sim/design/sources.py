@@ -9,6 +9,7 @@ from ...core.pins import has_pins
 from ...hdl import HARNESS_SOURCES, STREAM_SOURCES, WAVES_SOURCES
 from ..interface import Design
 from .file_lists import Entry, design_entries, files_of, search_folders
+from .vhdl import is_vhdl, names_in_adapter, with_netlists
 
 
 def entries(sim_config: SimConfig) -> list[Entry]:
@@ -31,7 +32,7 @@ def design_of(sim_config: SimConfig) -> Design:
     device, listed = sim_config.load_device(), entries(sim_config)
     has_harness = isinstance(device, MemoryMappedDevice)
     streams = STREAM_SOURCES if has_pins(device) else ()
-    return Design(
+    design = Design(
         device.top,
         (*files_of(listed), *(HARNESS_SOURCES if has_harness else WAVES_SOURCES), *streams),
         tuple(device.debug_hooks().probe_sources) if sim_config.probes else (),
@@ -40,6 +41,7 @@ def design_of(sim_config: SimConfig) -> Design:
         has_harness,
         has_streams=bool(streams),
     )
+    return with_netlists(design, names_in_adapter(device)) if any(map(is_vhdl, design.sources)) else design
 
 
 def source_folders(entries: Sequence[Entry]) -> list[Path]:

@@ -19,7 +19,8 @@ from ...config.sim_config import SimConfig
 from ...core.errors import SetupError
 from ...core.results import Result
 from ...io.job_files import FileCase
-from ..design.sources import data_folders, entries
+from ..design.sources import data_folders, entries, own_sources
+from ..design.vhdl import is_vhdl
 from ..digests import PACKAGE, bench_digest, design_data, design_digest, design_snapshot, plugin_homes
 from ..launch import simulate
 
@@ -53,6 +54,7 @@ def wrapped(request: SimRequest, folder: Path) -> bytes:
         request.sim_config.device,
     )
     lists = [Path(entry.text) for entry in entries(request.sim_config) if entry.kind == "list"]
+    lists += filter(is_vhdl, own_sources(device))  # the worker makes its own netlists of them
     compiled = (*snapshot.origins.values(), *design_data(request.sim_config, snapshot).values())
     folders = [Path(os.path.abspath(folder)) for folder in data_folders(request.sim_config)]  # noqa: PTH100
     installed, entry = [PACKAGE, *plugin_homes(adapter)], plugin_at(adapter)
