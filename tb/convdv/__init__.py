@@ -10,7 +10,7 @@ from .core.cases import Arrays, Case
 from .core.coverpoints import Bin, Coverpoint, Cross, Sample
 from .core.debug_hooks import DebugHooks, Finding, Handshake
 from .core.device import Estimate, MemoryMappedDevice
-from .core.errors import CheckError
+from .core.errors import CheckError, SetupError
 from .core.packing import Packed
 from .core.pins import ClockPin, InputStream, OutputStream, ResetPin
 from .core.results import Failure
@@ -77,6 +77,7 @@ __all__ = [
     "Sample",
     "Scenario",
     "Scoreboard",
+    "SetupError",
     "Stall",
     "StreamDriver",
     "StreamMonitor",

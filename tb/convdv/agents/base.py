@@ -94,9 +94,16 @@ class JobDriver(uvm_driver):
             if error := job.error or getattr(item, "error", None):
                 raise error
             if not isinstance(item, EndItem):
-                await self.drive(job)
+                await self._drive_or_stop(job)
             await self.end(job)
         await interface.mark()
+
+    async def _drive_or_stop(self, job: OpenJob) -> None:
+        try:
+            await self.drive(job)
+        except SetupError as error:  # such as an unfinished adapter, which is no fault of the device's
+            env_config(self).link.send(error)
+            raise
 
     async def reset(self) -> None:
         raise NotImplementedError

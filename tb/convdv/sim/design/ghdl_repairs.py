@@ -21,13 +21,14 @@ _CORRECTIONS = (
 _CASE = re.compile(r"(^ *\d+'b[01]+: (\w+) <= .*\n)( *endcase)", re.M)
 _OTHERS = re.compile(r"select (\w+) <=\n(?:.* when \"[01]+\",\n)*\s*(.*) when others;")
 # Names that VHDL allows, and SystemVerilog keeps for itself.
-KEYWORDS = (
-    "before bind bins bit break buf byte cell chandle checker class clocking config const continue cross design"
-    " disable dist do edge enum event expect export extern final force fork global highz0 highz1 import include"
-    " input inside instance int integer interface join large let local logic matches medium output packed priority"
-    " program rand real ref reg repeat small soft solve static string strong struct super table tagged task this"
-    " time tri union unique var virtual void weak wire within"
-).split()
+_KEYWORDS = """
+    before bind bins bit break buf byte cell chandle checker class clocking config const continue cross design
+    disable dist do edge enum event expect export extern final force fork global highz0 highz1 import include input
+    inside instance int integer interface join large let local logic matches medium output packed priority program
+    rand real ref reg repeat small soft solve static string strong struct super table tagged task this time tri
+    union unique var virtual void weak wire within
+"""
+KEYWORDS = _KEYWORDS.split()
 _KEYWORD = re.compile(
     rf"//.*|/\*.*?\*/|^[ (]*(?:input|output|wire|reg)(?= +[\w\[])|(?<![\w$'\\])({'|'.join(KEYWORDS)})\b", re.M
 )

@@ -1,0 +1,130 @@
+"""`convdv init`: what it recognises, and that what it writes builds and then stops."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from convdv.cli import main
+from convdv.config.sim_config import SimConfig
+from convdv.scaffold.ports import Port, read_module
+from convdv.scaffold.recognise import recognise
+from convdv.sim.design.sources import design_of
+
+ROOT = Path(__file__).parents[2]
+SOC = """
+module soc #(parameter int Lanes = 2, parameter Name = "soc") (
+    input clk_i, rst_ni, test_mode_i, output irq_o,
+    input PSEL, PENABLE, PWRITE, input [7:0] PADDR, input [31:0] PWDATA, output [31:0] PRDATA,
+    output [Lanes-1:0] tcdm_req, tcdm_wen, input [Lanes-1:0] tcdm_gnt, tcdm_r_valid,
+    output [Lanes-1:0][31:0] tcdm_add, tcdm_data, input [Lanes-1:0][31:0] tcdm_r_data,
+    output obi_req_o, obi_we_o, input obi_gnt_i, obi_rvalid_i, obi_err_i, output [31:0] obi_addr_o, obi_wdata_o,
+    input [31:0] obi_rdata_i,
+    output m_arvalid, m_rready, input m_arready, m_rvalid, output [31:0] m_araddr, input [63:0] m_rdata,
+    output w_cen, output [11:0] w_addr, input [11:0] w_q,
+    output buf_we, buf_re, output [11:0] buf_raddr, buf_waddr, output [15:0] buf_wdata, input [15:0] buf_rdata,
+    input [3:0] gains[2]);
+  assign {irq_o, tcdm_req, obi_req_o, m_arvalid, m_rready, buf_we, buf_re} = '0;
+  assign w_cen = 1;
+endmodule
+"""
+
+
+def found_in(text):
+    """Ports such as `<a`, an input, and `>b:8`, an output of 8 bits."""
+    fields = re.findall(r"([<>])(\w+):?(\d*)", text)
+    return recognise([Port(name, "input" if way == "<" else "output", int(bits or 1)) for way, name, bits in fields])
+
+
+@pytest.mark.parametrize(
+    ("names", "is_low"),
+    [("rst_n aresetn rstn rst_ni PRESETn nRST i_rst_n ap_rst_n RSTB resetN", True), ("rst RESET rst_i areset", False)],
+)
+def test_a_reset_has_its_polarity(names, is_low):
+    assert [it.is_low for it in found_in(f"<{' <'.join(names.split())}").resets] == [is_low] * len(names.split())
+
+
+def test_only_clocks_are_taken_for_clocks():
+    found = found_in("<m_axis_aclk <clk_en <CLK >clk_o <first <preset_value:8")
+    assert ([it.name for it in found.clocks], found.resets) == (["CLK", "m_axis_aclk"], [])
+
+
+@pytest.mark.parametrize(
+    ("ports", "buses"),
+    [
+        ("<in0_V_TDATA:8 <in0_V_TVALID >in0_V_TREADY", {"input stream": "data valid ready"}),
+        (
+            "<data_in:8 <valid_in >ready_out >data_out:8 >valid_out <ready_in",
+            {"input stream": "data valid ready", "output stream": "data valid ready"},
+        ),
+        (">io_out_bits:8 >io_out_valid <io_out_ready", {"output stream": "data valid ready"}),
+        ("<iPixelData:8 <iPixelValid >sum:32 >sum_vld", {"input stream": "data valid", "output stream": "data valid"}),
+        (">x_address0:8 >x_ce0 <x_q0:8", {"SRAM port": "addr req rdata"}),
+        (">mem_addr:8 >mem_rd_en >mem_wr_en <mem_rd_data:8 >mem_wr_data:8", {"SRAM port": "addr re we rdata wdata"}),
+        (
+            "<s_aw_valid >s_aw_ready <s_aw_addr:8 <s_w_valid >s_w_ready <s_w_data:32",
+            {"AXI4-Lite registers": "awvalid awready awaddr wvalid wready wdata"},
+        ),
+        ("<valid <a:8 <b:8 >count:8", {}),
+    ],
+)
+def test_the_usual_names_are_recognised(ports, buses):
+    found = {bus.protocol.name: set(bus.signals) for bus in found_in(ports).buses}
+    assert found == {name: set(roles.split()) for name, roles in buses.items()}
+
+
+def stops(folder, capsys, method):
+    status = main(["sim", "conv_fprop", "--device", str(folder / "device.py"), "--out", str(folder / "out")])
+    said = capsys.readouterr()
+    assert (status, "PASS" in said.out) == (2, False), said
+    assert f"fill in `limits` and `{method}`" in said.err
+
+
+def test_a_streaming_adapter_stops_until_it_is_filled_in_and_is_never_overwritten(tmp_path, capsys):
+    source = ROOT / "examples/line_buffer/line_buffer_conv.v"
+    command = ["init", "--top", "line_buffer_conv", str(source), "--out", str(tmp_path)]
+    assert main(command) == 0
+    assert "output stream" in capsys.readouterr().out
+    stops(tmp_path, capsys, "run")
+    (tmp_path / "device.py").write_text("mine")
+    assert (main(command), (tmp_path / "device.py").read_text()) == (2, "mine")
+
+
+def test_a_wrapper_for_every_kind_of_port_builds(tmp_path, capsys):
+    (tmp_path / "soc.sv").write_text(SOC)
+    (tmp_path / "soc.f").write_text("soc.sv")
+    assert main(["init", "--top", "soc", str(tmp_path / "soc.f"), "-GLanes=3", "--out", str(tmp_path / "dv")]) == 0
+    said = capsys.readouterr().out
+    for text in (
+        "APB",
+        "3 ports",
+        "OBI",
+        "AXI4 manager",
+        "w_cen active low",
+        "inputs test_mode_i, gains",
+        'Name="soc"',
+    ):
+        assert text in said
+    stops(tmp_path / "dv", capsys, "launch")
+
+
+@pytest.mark.skipif(not shutil.which("ghdl"), reason="GHDL is not on PATH")
+def test_a_vhdl_entity_gets_a_wrapper(tmp_path):
+    (tmp_path / "a.vhd").write_text(
+        """library ieee; use ieee.std_logic_1164.all;
+        entity Reader is generic (Bits : natural); port (Clk, Start : in std_logic; Done : out std_logic;
+          Addr : out std_logic_vector(Bits - 1 downto 0); Din, input : in std_logic_vector(7 downto 0)); end;
+        architecture rtl of Reader is begin Addr <= (others => '0'); Done <= Start; end;"""
+    )
+    assert main(["init", "--top", "reader", str(tmp_path / "a.vhd"), "-G", "Bits=9", "--out", str(tmp_path)]) == 0
+    assert "Window(0, 0x200," in (tmp_path / "device.py").read_text()
+    assert read_module(design_of(SimConfig(device=tmp_path / "device.py"))).name == "reader_bench"
+
+
+@pytest.mark.parametrize(("top", "message"), [("other", "'other' was not found"), ("a", "name it with --clock")])
+def test_bad_input_writes_nothing(top, message, tmp_path, capsys):
+    (tmp_path / "a.v").write_text("module a(input tick); endmodule")
+    assert main(["init", "--top", top, str(tmp_path / "a.v"), "--out", str(tmp_path / "dv")]) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "dv").exists()
