@@ -111,6 +111,12 @@ def test_only_a_device_with_a_reset_is_reset_in_mid_job():
     assert scenarios(reset=lambda: None) == []
 
 
+def test_back_pressure_comes_with_and_without_gaps_at_the_other_end():
+    block = device(x=InputStream("x"), y=OutputStream("y"))("default", Path())
+    timings = [BackPressure().case(1, number, block).conditions.timing for number in range(1, 9)]
+    assert {bool(it.r.chance) for it in timings if it.w.longest >= 200} == {False, True}
+
+
 def test_back_pressure_goes_where_it_can_stall():
     valid_only = OutputStream(data="y", valid="y_valid")
     block = device(x=InputStream("x"), y=valid_only)("default", Path())

@@ -73,6 +73,8 @@ class BackPressure(RandomJobsTest):
         r, w = (max(side, key=lambda it: it.mean) for side in ((drawn.r, drawn.ar), (drawn.w, drawn.aw, drawn.b)))
         if not all(sides := stallable_sides(device)):
             r, w = (max(r, w, key=lambda it: it.mean) if can_stall else Stall() for can_stall in sides)
+        if has_pins(device) and number % 2:  # a pipeline that is frozen at one end must cope with gaps at the other
+            r, w = (side if side.chance else Stall(0.4, 3) for side in (r, w))
         timing = BusTiming(r=r, w=w, junk=has_pins(device))
         return replace(case, conditions=replace(case.conditions, timing=timing))
 
