@@ -81,13 +81,17 @@ def stops(folder, capsys, method):
     assert f"fill in `limits` and `{method}`" in said.err
 
 
-def test_a_streaming_adapter_stops_until_it_is_filled_in_and_is_never_overwritten(tmp_path, capsys):
+def test_the_manuals_steps_lead_to_a_pass_and_nothing_is_overwritten(tmp_path, capsys):
     source = ROOT / "examples/line_buffer/line_buffer_conv.v"
     command = ["init", "--top", "line_buffer_conv", str(source), "--out", str(tmp_path)]
     assert main(command) == 0
     assert "output stream" in capsys.readouterr().out
     stops(tmp_path, capsys, "run")
-    (tmp_path / "device.py").write_text("mine")
+    adapter, manual = tmp_path / "device.py", (ROOT / "docs/devices.md").read_text()
+    run = re.search(r"    async def run.*?(?=```)", manual, re.S)[0]
+    (tmp_path / "filled.py").write_text(adapter.read_text().partition("    async def run")[0] + run)
+    assert main(["sim", "conv_fprop", "--device", str(tmp_path / "filled.py"), "--out", str(tmp_path / "out")]) == 0
+    adapter.write_text("mine")
     assert (main(command), (tmp_path / "device.py").read_text()) == (2, "mine")
 
 

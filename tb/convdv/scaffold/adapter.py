@@ -59,7 +59,9 @@ def memory_mapped_adapter(module: Module, found: Interfaces, build: Build) -> st
     memories = found.of(MEMORIES)
     reach = min(2 ** address_bits(bus) * (data_bytes(bus) if counts_words(bus) else 1) for bus in memories)
     alignment = max(data_bytes(bus) & -data_bytes(bus) for bus in memories)
-    lines.append(f"    address_windows = Window(0, {min(reach, 2**32):#x}, alignment={alignment})")
+    if reach < 2**32:
+        lines.append("    # TODO: where tensors may lie. This is one memory, as far as every port reaches.")
+        lines.append(f"    address_windows = Window(0, {reach:#x}, alignment={alignment})")
     hosts = [(bus, name) for bus, name in zip(found.buses, instance_names(found), strict=True) if bus.protocol in HOSTS]
     lines += ["", "    def connect(self, parent):"] * bool(hosts)
     for at, (bus, name) in enumerate(hosts, 1):
@@ -106,7 +108,7 @@ def _with_imports(module: Module, lines: Iterable[str]) -> str:
 
 
 def _stop(method: str, task: str) -> str:
-    return f'        raise SetupError(f"{{__file__}}: fill in `limits` and `{method}`: {task}")  # TODO'
+    return f'        # TODO: {task}\n        raise SetupError(f"{{__file__}}: fill in `limits` and `{method}`, and delete this line")'
 
 
 def _text(value: str) -> str:
