@@ -1,6 +1,7 @@
 """The adapter of conv_pool.sv: `convdv regress --device examples/conv_pool/device.py`."""
 
 import math
+from typing import ClassVar
 
 from convdv import Estimate, MemoryMappedDevice, Tensor, Window
 from convdv_golden import max_pool
@@ -9,7 +10,7 @@ from convdv_golden import max_pool
 class ConvPool(MemoryMappedDevice):
     top = "conv_pool_bench"
     sources = ("conv_pool.sv", "conv_pool_bench.sv")
-    limits = {
+    limits: ClassVar = {
         "op": ["conv_fprop"],
         "dtype": ["int16"],
         "n": [1],
@@ -23,8 +24,8 @@ class ConvPool(MemoryMappedDevice):
         "shift": [8],
         "acc_bits": [40],
     }
-    job_results = {"out": Tensor(lambda job: (job.n, job.k, *(size // 2 for size in job.out_size)), "int16")}
-    address_windows = {"w": Window(0, 1024, alignment=2, memory="filters"), "*": Window(0, 8192, alignment=2)}
+    job_results: ClassVar = {"out": Tensor(lambda job: (job.n, job.k, *(size // 2 for size in job.out_size)), "int16")}
+    address_windows: ClassVar = {"w": Window(0, 1024, alignment=2, memory="filters"), "*": Window(0, 8192, alignment=2)}
 
     def reference(self, job, inputs):
         pooled, _ = max_pool(super().reference(job, inputs)["out"], 2, 2, dtype="int16")

@@ -79,7 +79,8 @@ class JobDriver(uvm_driver):
             item = await self.seq_item_port.get_next_item()
             if not isinstance(item, EndItem):
                 interface.job = job = OpenJob(item.case)
-            await self._serve(item, job, interface)
+            with _set_up_faults(env_config(self).link):
+                await self._serve(item, job, interface)
             self.seq_item_port.item_done()
 
     async def _serve(self, item: Any, job: OpenJob, interface: JobInterface) -> None:
@@ -119,6 +120,16 @@ class JobDriver(uvm_driver):
 
 
 @contextmanager
+def _set_up_faults(link: Link) -> Iterator[None]:
+    """A faulty reference, window or packing is no fault of the device's, and ends the command."""
+    try:
+        yield
+    except SetupError as error:
+        link.send(error)
+        raise
+
+
+@contextmanager
 def job_checks(job: OpenJob) -> Iterator[None]:
     """A failed check fails the job, and not the simulator."""
     try:
@@ -150,13 +161,12 @@ class JobMonitor(uvm_monitor):
             sampled.set()
 
     def publish(self, job: OpenJob) -> None:
-        config, seen = env_config(self), self.sample(job)
+        config = env_config(self)
+        with _set_up_faults(config.link):
+            seen = self.sample(job)
         job.transaction = replace(seen, metrics={**seen.metrics, "fill": config.device.estimate(seen.job).fill})
-        try:
+        with _set_up_faults(config.link):
             self.analysis_port.write(job.transaction)
-        except SetupError as error:  # such as a faulty reference, which is no fault of the device's
-            config.link.send(error)
-            raise
 
     def sample(self, job: OpenJob) -> JobTransaction:
         raise NotImplementedError

@@ -28,6 +28,7 @@ from .functional import all_bins, forecast, is_built_in, joint_aim, may_hold
 from .model.bus import BURST, SCENARIO, STALL
 from .model.common import FLOAT_CORNER
 from .reach import is_reachable, small_job_for
+from .wrapper import bins_without_a_port
 
 _TRIES = 60
 _OF_THE_BUS = {id(it) for coverpoint in (BURST, SCENARIO, STALL) for it in coverpoint.bins.values()}
@@ -93,10 +94,11 @@ def bins_of(device: Device) -> Sequence[str]:
 
     A bin of the device's own is never searched for: if no job hits it, it must show as a hole.
     """
+    portless = {id(it) for it in bins_without_a_port(device)}
     return [
         name
         for name, parts in all_bins(device).items()
-        if all(_can_be_seen(part, device) for part in parts)
+        if all(id(part) not in portless and _can_be_seen(part, device) for part in parts)
         if device.limits is None or is_reachable(list(filter(is_built_in, parts)), device)
     ]
 

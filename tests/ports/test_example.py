@@ -1,0 +1,84 @@
+"""examples/conv_pool, as a user would run it."""
+
+import shutil
+
+from commands import CHECKOUT, convdv
+from convdv.config.sim_config import SimConfig
+from convdv.coverage.closure import bins_of
+
+EXAMPLE = CHECKOUT / "examples/conv_pool"
+PLAN = """\
+version = 1
+
+[[feature]]
+name = "Everything"
+tests = ["*"]
+
+[suite.smoke]
+runs = [{ tests = ["conv_fprop"], configs = ["default"], jobs = 8 }]
+"""
+JOB = """\
+version = 1
+op = "conv_fprop"
+dtype = "int16"
+requant = "half_up"
+shift = 8
+acc_bits = 40
+seed = 1
+n = 1
+filter = 3
+"""
+
+
+def edited(folder, name, old, new):
+    shutil.copytree(EXAMPLE, folder, dirs_exist_ok=True)
+    text = (folder / name).read_text()
+    assert text.count(old) == 1
+    (folder / name).write_text(text.replace(old, new))
+    return folder / "device.py"
+
+
+def regress(adapter, folder):
+    (folder / "plan.toml").write_text(PLAN)
+    return convdv("regress", "--device", adapter, "--plan=plan.toml", "--out=out", "--no-debug", cwd=folder)
+
+
+def test_it_is_short_and_passes(tmp_path):
+    assert len((EXAMPLE / "device.py").read_text().splitlines()) < 60
+    outcome = regress(EXAMPLE / "device.py", tmp_path)
+    assert (outcome.status, "8 passed" in outcome.out) == (0, True), outcome
+
+
+def test_a_planted_bug_fails(tmp_path):
+    outcome = regress(edited(tmp_path, "conv_pool.sv", "arrives <= x_req && x_ready", "arrives <= x_req"), tmp_path)
+    assert (outcome.status, "outputs differ" in outcome.out) == (1, True), outcome
+
+
+def test_a_job_file_that_does_not_fit_is_refused(tmp_path):
+    (tmp_path / "job.toml").write_text(JOB + "c = 8\nk = 8\nsize = [4, 4]\n")
+    outcome = convdv("run", "job.toml", "--device", EXAMPLE / "device.py", "--out=out", cwd=tmp_path)
+    assert outcome.status == 2, outcome
+    assert "w takes 1,152 bytes, and does not fit its address window of 1,024" in outcome.out + outcome.err
+
+
+def test_a_window_beyond_the_ports_is_a_fault_of_the_set_up(tmp_path):
+    adapter = edited(tmp_path, "device.py", "Window(0, 8192", "Window(0, 9000")
+    outcome = convdv("sim", "conv_fprop", "--device", adapter, "--count=1", "--no-debug", "--out=out", cwd=tmp_path)
+    assert (outcome.status, "no port of its memory reaches beyond 0x1fff" in outcome.err) == (2, True), outcome
+
+
+def test_a_faulty_unpack_is_a_fault_of_the_set_up(tmp_path):
+    stored = """\
+    def stored(self, job):
+        from convdv import Packed
+        return super().stored(job) | {"out": Packed(job.result.nbytes, unpack=lambda data: data.view("<i2"))}
+
+    def connect("""
+    adapter = edited(tmp_path, "device.py", "    def connect(", stored)
+    outcome = convdv("sim", "conv_fprop", "--device", adapter, "--count=1", "--no-debug", "--out=out", cwd=tmp_path)
+    assert (outcome.status, "unpack returned the shape" in outcome.err) == (2, True), outcome
+
+
+def test_coverage_asks_for_stalls_and_for_no_bursts():
+    bins = " ".join(bins_of(SimConfig(device=EXAMPLE / "device.py").load_device()))
+    assert ("ar_stalled" in bins, "bus_bursts" in bins) == (True, False)
