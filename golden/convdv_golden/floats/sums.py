@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +11,10 @@ from ..job import Arrays, Job, Op, spatial_axes
 from ..windows import tap_slices, taps_inside
 from .arithmetic import Floats
 
-_Box = tuple[slice, ...]
+_Box = tuple[Any, ...]
 
 
-def _taps(job: Job) -> Iterator[tuple[tuple[int, ...], _Box, _Box]]:
+def _taps(job: Job) -> Iterator[tuple[_Box, _Box, _Box]]:
     """Each index of the filter in rising order, with the inputs and the outputs that it joins."""
     by_axis = [
         [(axis.filter - 1 - tap, *boxes) for tap, *boxes in reversed(tap_slices(axis))]
@@ -33,22 +34,22 @@ def _grouped(images: Array, job: Job) -> Array:
 def conv_sums(job: Job, inputs: Arrays, part: range, floats: Floats) -> Array:
     if job.op is Op.CONV_WGRAD:
         return _filter_sums(job, inputs["dy"], inputs["x"], part, floats)
-    sums = _grouped(np.zeros(job.result.shape, np.float32), job)
+    sums: Any = _grouped(np.zeros(job.result.shape, np.float32), job)
     source, w = _grouped(inputs[job.operands[0].name], job), inputs["w"].reshape(job.groups, -1, *inputs["w"].shape[1:])
     backward = job.op is Op.CONV_DGRAD
-    w = w.swapaxes(1, 2) if backward else w
+    filters: Any = w.swapaxes(1, 2) if backward else w
     for tap, of_x, of_y in _taps(job):
         read, written = (of_y, of_x) if backward else (of_x, of_y)
         for channel in part:
-            weights = w[:, :, channel, *tap].reshape(*w.shape[:2], *[1] * len(tap))
+            weights = filters[:, :, channel, *tap].reshape(*filters.shape[:2], *[1] * len(tap))
             terms = floats.multiply(source[:, :, channel, None, *read], weights)
             sums[..., *written] = floats.add(sums[..., *written], terms)
-    return sums.reshape(job.result.shape)
+    return np.reshape(sums, job.result.shape)
 
 
 def _filter_sums(job: Job, dy: Array, x: Array, part: range, floats: Floats) -> Array:
     axes, dy, x = spatial_axes(job), _grouped(dy, job), _grouped(x, job)
-    sums = np.zeros((job.groups, dy.shape[2], x.shape[2], *job.filter), np.float32)
+    sums: Any = np.zeros((job.groups, dy.shape[2], x.shape[2], *job.filter), np.float32)
     for position in part:
         image, *place = map(int, np.unravel_index(position, (job.n, *job.out_size)))
         at = [p * it.stride - it.pad + it.dilation * np.arange(it.filter) for p, it in zip(place, axes, strict=True)]
@@ -57,17 +58,17 @@ def _filter_sums(job: Job, dy: Array, x: Array, part: range, floats: Floats) -> 
         terms = floats.multiply(dy[image][:, :, *place].reshape(*dy.shape[1:3], *[1] * (1 + len(axes))), window)
         sums[..., *np.ix_(*inside)] = floats.add(sums[..., *np.ix_(*inside)], terms)
     flipped = np.flip(sums, tuple(range(3, sums.ndim))) if job.mode == "conv" else sums
-    return flipped.reshape(job.result.shape)
+    return np.reshape(flipped, job.result.shape)
 
 
 def pool_sums(job: Job, inputs: Arrays, floats: Floats) -> Array:
-    sums = np.zeros(job.result.shape, np.float32)
+    sums: Any = np.zeros(job.result.shape, np.float32)
     if job.pool == "max":
         planes = sums.reshape(job.n * job.c, -1)
         rows, dy, mask = np.arange(len(planes)), *(inputs[name].reshape(len(planes), -1) for name in ("dy", "mask"))
         for terms, places in zip(dy.T, mask.T, strict=True):
             planes[rows, places] = floats.add(planes[rows, places], terms)
-        return sums
+        return np.asarray(sums)
     counts = [np.array([axis.filter]) if job.count_pad else taps_inside(axis)[1] for axis in spatial_axes(job)]
     reciprocal = 1 / np.prod(np.meshgrid(*counts, indexing="ij"), axis=0).astype(np.float32)  # a constant, to nearest
     if job.op is Op.POOL_FWD:
@@ -77,4 +78,4 @@ def pool_sums(job: Job, inputs: Arrays, floats: Floats) -> Array:
     shares = floats.multiply(inputs["dy"], reciprocal)
     for _, of_x, of_y in reversed(list(_taps(job))):  # rising output position is falling tap
         sums[..., *of_x] = floats.add(sums[..., *of_x], shares[..., *of_y])
-    return sums
+    return np.asarray(sums)

@@ -18,9 +18,9 @@ def with_legal_arrays(proposal: Case, original: Case) -> Case:
     for spec in job.own.inputs:
         tensor, values = additions.inputs[spec.name], proposal.inputs[spec.name]
         if tensor.check:
-            is_legal = np.all(tensor.check(job, values))
+            is_legal = bool(np.all(tensor.check(job, values)))
         else:  # its values may depend on the options
-            same = original.job.own and original.job.own.options == job.own.options
+            same = original.job.own is not None and original.job.own.options == job.own.options
             is_legal = not tensor.random or (same and np.array_equal(values, original.inputs.get(spec.name, ())))
         if not is_legal:
             illegal.append(spec.name)

@@ -108,7 +108,8 @@ def _with_imports(module: Module, lines: Iterable[str]) -> str:
 
 
 def _stop(method: str, task: str) -> str:
-    return f'        # TODO: {task}\n        raise SetupError(f"{{__file__}}: fill in `limits` and `{method}`, and delete this line")'
+    message = f"{{__file__}}: fill in `limits` and `{method}`, and delete this line"
+    return f'        # TODO: {task}\n        raise SetupError(f"{message}")'
 
 
 def _text(value: str) -> str:

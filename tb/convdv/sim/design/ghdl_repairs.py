@@ -45,7 +45,7 @@ def repaired(verilog: str, vhdl: str) -> str:
 
     verilog = _CASE.sub(lambda it: it[0] if it[1].lstrip().startswith("2'b11:") else with_default(it), verilog)
     for pattern, correction in _CORRECTIONS:
-        verilog = re.sub(pattern, correction, verilog)  # type: ignore[call-overload]
+        verilog = re.sub(pattern, correction, verilog)
     return _KEYWORD.sub(lambda it: f"\\{it[1]} " if it[1] else it[0], verilog)
 
 

@@ -54,7 +54,7 @@ def with_netlists(design: Design, names_used: Collection[str] = ()) -> Design:
         netlist = _netlist(files, design.top, entities[design.top.lower()], design.parameters, names_used, {})
         return design._replace(sources=(netlist, *others), parameters={})
 
-    netlists, passed_on = [], set()
+    netlists, passed_on = [], set[str]()
     names = "|".join(entities)
     instances = (
         re.findall(rf"\b({names})\b\s*(?:#\s*({_BRACKETS}))?\s*\w+\s*({_BRACKETS})", verilog, re.I) if names else []
@@ -108,7 +108,7 @@ def _overrides(entity: str, text: str, verilog: str, parameters: Mapping[str, ob
 
 def _whole(value: object) -> int | None:
     if not isinstance(value, str):
-        return int(value) if isinstance(value, int) or hasattr(value, "__index__") else None  # type: ignore[call-overload]
+        return int(value) if isinstance(value, int) or hasattr(value, "__index__") else None
     found = _NUMBER.fullmatch(value)
     try:
         return int(found[1] + found[3], _BASES[(found[2] or "d").lower()]) if found else None
