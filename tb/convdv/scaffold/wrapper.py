@@ -6,7 +6,7 @@ from textwrap import wrap
 from typing import NamedTuple
 
 from ..sim.design.ghdl_repairs import KEYWORDS
-from ..sim.verilator.parameters import literal
+from ..sim.simulators import DEFAULT_SIMULATOR
 from .ports import Module, Port
 from .protocols import APB, AXI, AXI_LITE, HOSTS, MEMORIES, OBI, SRAM, TCDM
 from .recognise import Bus, Interfaces, words
@@ -76,7 +76,7 @@ def wrapper_text(module: Module, found: Interfaces, overrides: Mapping[str, obje
     lines += [_declaration(port, port in pins) for port in module.ports]
     lines += ["", *(f"  assign {_wire(it)} = bench_clk;" for it in found.clocks)]
     lines += [f"  assign {_wire(it.port)} = {'!' * (not it.is_low)}bench_rst_n;" for it in found.resets]
-    values = {name: str(literal(name, value)) for name, value in overrides.items()}
+    values = {name: str(DEFAULT_SIMULATOR.literal(name, value)) for name, value in overrides.items()}
     lines += ["", *_instance(module.name, values, "u_device", {_wire(it): _wire(it) for it in module.ports}), ""]
     ends = {"start_i": _wire(start) if start else "bench_start", "done_i": _wire(done) if done else "bench_done"}
     lines += _instance(

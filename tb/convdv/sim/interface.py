@@ -42,6 +42,19 @@ class BuildSpec:
     stock: bool = False
 
 
+class Port(NamedTuple):
+    name: str
+    direction: str  # input, output or inout
+    width: int
+    unpacked: str = ""  # its dimensions after the name, such as "[0:3]"
+
+
+class Module(NamedTuple):
+    name: str
+    ports: list[Port]
+    parameters: dict[str, str]  # their values, for people to read
+
+
 class LoggedError(NamedTuple):
     """A failed assertion, `$error` or `$fatal`."""
 
@@ -61,6 +74,9 @@ class Simulator(Protocol):
 
     def literal(self, name: str, value: object) -> int | str:
         """A parameter's value as the compiler takes it."""
+
+    def read_module(self, design: Design) -> Module:
+        """The top module's ports and parameters. Nothing is compiled."""
 
     def build_spec(self, design: Design, waves: bool, coverage: bool) -> BuildSpec:
         """Adds the sources and flags that this simulator needs."""

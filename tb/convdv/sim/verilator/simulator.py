@@ -6,7 +6,7 @@ from pathlib import Path
 from ...config.sim_config import ZERO_STATE
 from ..interface import BuildSpec, Design
 from ..tools.toolchain import verilator
-from . import build, coverage, log, parameters
+from . import build, coverage, log, parameters, ports
 
 HARNESS_DPI = Path(__file__).with_name("convdv_regions.cpp")
 _STREAM_ENGINE = Path(__file__).with_name("convdv_streams.cpp")
@@ -16,6 +16,7 @@ _WIRING_WARNINGS = ("-Wwarn-WIDTHEXPAND", "-Wwarn-WIDTHTRUNC", "-Wwarn-PINMISSIN
 class Verilator:
     tool = staticmethod(verilator)
     literal = staticmethod(parameters.literal)
+    read_module = staticmethod(ports.read_module)
     build = staticmethod(build.build)
     first_error = staticmethod(log.first_error)
     finish_call = staticmethod(log.finish_call)
