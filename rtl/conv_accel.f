@@ -1,6 +1,7 @@
 common/conv_pkg.sv
 arith/float_pkg.sv
 control/conv_accel_regs_pkg.sv
+common/handshake_check.sv
 common/sram.sv
 common/fifo.sv
 common/delay_line.sv
@@ -15,6 +16,7 @@ memory/slot_loop.sv
 memory/gather.sv
 memory/read_client.sv
 memory/read_arbiter.sv
+memory/read_return.sv
 transpose/transposer.sv
 memory/operand_buffer.sv
 memory/operand_loader.sv

@@ -67,6 +67,9 @@ module conv_accel
   if (!(BusBytes inside {8, 16, 32} && BusBytes <= 4 * Rows && BurstBeats inside {4, 8, 16})) begin : gen_check_bus
     $error("BusBytes must be 8, 16 or 32 and at most 4 * Rows; BurstBeats must be 4, 8 or 16");
   end
+  if (!(RowWords inside {[2 : 65535]} && ColWords inside {[2 : 65535]})) begin : gen_check_buffers
+    $error("RowWords and ColWords must be from 2 to 65535");
+  end
 
   conv_accel_regs_pkg::conv_accel_regs__in_t  to_regs;
   conv_accel_regs_pkg::conv_accel_regs__out_t regs;
@@ -79,7 +82,7 @@ module conv_accel
   plane_index_t plane_index;
   feed_state_t feed_state;
   word_t cycles[4];
-  logic busy, capture, decode, legal, start, refused, flushed, writes_idle, done;
+  logic busy, capture, decode, legal, start, refused, flushed, writes_idle, reads_idle, aborting, done;
 
   assign irq_o = regs.interrupt.enable.value && regs.status.done.value;
   assign {m_axi_arsize_o, m_axi_awsize_o} = {2{3'($clog2(BusBytes))}};
@@ -100,6 +103,7 @@ module conv_accel
     to_regs.status.read_error.hwset = m_axi_rvalid_i && m_axi_rready_o && m_axi_rresp_i[1];
     to_regs.status.write_error.hwset = m_axi_bvalid_i && m_axi_bresp_i[1];
     to_regs.status.start_ignored.hwset = regs.control.start.value && busy;
+    to_regs.status.aborted.hwset = aborting && done;
     to_regs.cycles.stepping.value.next = cycles[3];
     to_regs.cycles.waiting_rows.value.next = cycles[2];
     to_regs.cycles.waiting_cols.value.next = cycles[1];
@@ -136,15 +140,18 @@ module conv_accel
       .clk_i,
       .rst_ni,
       .request_i(regs.control.start.value),
+      .abort_i(regs.control.abort.value),
       .legal_i(legal),
       .flushed_i(flushed),
       .writes_idle_i(writes_idle),
+      .reads_idle_i(reads_idle),
       .feed_i(feed_state),
       .busy_o(busy),
       .capture_o(capture),
       .decode_o(decode),
       .start_o(start),
       .refused_o(refused),
+      .aborting_o(aborting),
       .done_o(done),
       .cycles_o(cycles)
   );
@@ -195,6 +202,7 @@ module conv_accel
       .clk_i,
       .rst_ni,
       .start_i(start),
+      .aborting_i(aborting),
       .schedule_i(schedule),
       .row_operand_i(row_operand),
       .col_operand_i(col_operand),
@@ -208,6 +216,7 @@ module conv_accel
       .feed_state_o(feed_state),
       .flushed_o(flushed),
       .idle_o(writes_idle),
+      .reads_idle_o(reads_idle),
       .ar_valid_o(m_axi_arvalid_o),
       .ar_ready_i(m_axi_arready_i),
       .ar_o({m_axi_araddr_o, m_axi_arlen_o}),
@@ -215,6 +224,7 @@ module conv_accel
       .r_valid_i(m_axi_rvalid_i),
       .r_ready_o(m_axi_rready_o),
       .r_id_i(m_axi_rid_i),
+      .r_last_i(m_axi_rlast_i),
       .r_data_i(m_axi_rdata_i),
       .aw_valid_o(m_axi_awvalid_o),
       .aw_ready_i(m_axi_awready_i),
@@ -227,7 +237,7 @@ module conv_accel
       .b_valid_i(m_axi_bvalid_i)
   );
 
-  // Beats are counted, not delimited, and EXOKAY cannot come without exclusive accesses.
+  // All writes have one ID, and EXOKAY cannot come without exclusive accesses.
   logic unused_responses;
-  assign unused_responses = ^{m_axi_bid_i, m_axi_bresp_i[0], m_axi_rresp_i[0], m_axi_rlast_i};
+  assign unused_responses = ^{m_axi_bid_i, m_axi_bresp_i[0], m_axi_rresp_i[0]};
 endmodule

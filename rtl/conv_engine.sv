@@ -13,6 +13,7 @@ module conv_engine
     input  logic                          clk_i,
     input  logic                          rst_ni,
     input  logic                          start_i,
+    input  logic                          aborting_i,
     input  schedule_t                     schedule_i,
     input  operand_t                      row_operand_i,
     input  operand_t                      col_operand_i,
@@ -26,6 +27,7 @@ module conv_engine
     output feed_state_t                   feed_state_o,
     output logic                          flushed_o,
     output logic                          idle_o,
+    output logic                          reads_idle_o,
     output logic                          ar_valid_o,
     input  logic                          ar_ready_i,
     output burst_t                        ar_o,
@@ -33,6 +35,7 @@ module conv_engine
     input  logic                          r_valid_i,
     output logic                          r_ready_o,
     input  logic         [           1:0] r_id_i,
+    input  logic                          r_last_i,
     input  logic         [8*BusBytes-1:0] r_data_i,
     output logic                          aw_valid_o,
     input  logic                          aw_ready_i,
@@ -47,6 +50,8 @@ module conv_engine
   // Read clients: the row operand, the column operand, the epilogue's addends.
   logic [2:0] burst_valid, burst_ready, bus_valid, bus_ready;
   burst_t bursts[3];
+  logic [8*BusBytes-1:0] bus_data;
+  logic datapath_rst_n, none_owed;
 
   buffer_addr_t filled[2];
   buffer_read_t read_at[2];
@@ -61,13 +66,30 @@ module conv_engine
   word_t array_tile[Rows*Cols], pool_tile[Rows*Cols], pool_mask[Rows*Cols];
 
   assign matmul = schedule_i.op == OpMatmul;
-  assign bus_valid = 3'(r_valid_i) << r_id_i;
-  assign r_ready_o = |(bus_valid & bus_ready);
+  // An abort resets all but the bus's own ends, which finish the bursts that they have begun.
+  assign datapath_rst_n = rst_ni && !aborting_i;
+  assign reads_idle_o = none_owed && !ar_valid_o;
+
+  read_return #(.BusBytes(BusBytes)) u_return (
+      .clk_i,
+      .rst_ni,
+      .discard_i(aborting_i),
+      .asked_i(ar_valid_o && ar_ready_i),
+      .idle_o(none_owed),
+      .valid_i(r_valid_i),
+      .ready_o(r_ready_o),
+      .id_i(r_id_i),
+      .last_i(r_last_i),
+      .data_i(r_data_i),
+      .valid_o(bus_valid),
+      .ready_i(bus_ready),
+      .data_o(bus_data)
+  );
 
   read_arbiter u_arbiter (
       .clk_i,
       .rst_ni,
-      .valid_i(burst_valid),
+      .valid_i(aborting_i ? '0 : burst_valid),
       .ready_o(burst_ready),
       .burst_i(bursts),
       .valid_o(ar_valid_o),
@@ -78,6 +100,7 @@ module conv_engine
 
   operand_loader #(.Lines(Rows), .Words(RowWords), .BusBytes(BusBytes), .BurstBeats(BurstBeats)) u_row_loader (
       .*,
+      .rst_ni(datapath_rst_n),
       .order_i(row_order_i),
       .operand_i(row_operand_i),
       .slot_words_i(row_slot_words_i),
@@ -86,7 +109,7 @@ module conv_engine
       .burst_o(bursts[0]),
       .bus_valid_i(bus_valid[0]),
       .bus_ready_o(bus_ready[0]),
-      .bus_data_i(r_data_i),
+      .bus_data_i(bus_data),
       .filled_o(filled[0]),
       .free_i(free[0]),
       .read_i(read),
@@ -97,6 +120,7 @@ module conv_engine
 
   operand_loader #(.Lines(Cols), .Words(ColWords), .BusBytes(BusBytes), .BurstBeats(BurstBeats)) u_col_loader (
       .*,
+      .rst_ni(datapath_rst_n),
       .order_i(col_order_i),
       .operand_i(col_operand_i),
       .slot_words_i(col_slot_words_i),
@@ -105,7 +129,7 @@ module conv_engine
       .burst_o(bursts[1]),
       .bus_valid_i(bus_valid[1]),
       .bus_ready_o(bus_ready[1]),
-      .bus_data_i(r_data_i),
+      .bus_data_i(bus_data),
       .filled_o(filled[1]),
       .free_i(free[1]),
       .read_i(read && col_order_i.enable),
@@ -116,6 +140,7 @@ module conv_engine
 
   operand_feed #(.Rows(Rows), .Cols(Cols), .RowWords(RowWords), .ColWords(ColWords)) u_feed (
       .*,
+      .rst_ni(datapath_rst_n),
       .format_i('{row_operand_i.format, col_operand_i.format}),
       .slot_words_i('{row_slot_words_i, col_slot_words_i}),
       .uses_cols_i(col_order_i.enable),
@@ -139,7 +164,7 @@ module conv_engine
 
   systolic_array #(.Rows(Rows), .Cols(Cols), .FloatMacs(FloatMacs)) u_array (
       .clk_i,
-      .rst_ni,
+      .rst_ni(datapath_rst_n),
       .is_float_i(row_operand_i.format.dtype != Int8),
       .valid_i(step_valid && matmul),
       .ready_o(array_ready),
@@ -153,6 +178,7 @@ module conv_engine
 
   pool_unit #(.Rows(Rows), .Cols(Cols)) u_pool (
       .*,
+      .rst_ni(datapath_rst_n),
       .op_i(schedule_i.op),
       .is_int32_i(row_operand_i.format.dtype == Int32),
       .divisor_i(schedule_i.divisor[23:0]),
@@ -171,6 +197,8 @@ module conv_engine
 
   store_path #(.Rows(Rows), .Cols(Cols), .BusBytes(BusBytes), .BurstBeats(BurstBeats)) u_store (
       .*,
+      .rst_ni(datapath_rst_n),
+      .writer_rst_ni(rst_ni && !(aborting_i && idle_o)),
       .tile_valid_i(array_tile_valid || pool_tile_valid),
       .tile_take_o(tile_take),
       .array_tile_i(array_tile),
@@ -181,6 +209,6 @@ module conv_engine
       .burst_o(bursts[2]),
       .bus_valid_i(bus_valid[2]),
       .bus_ready_o(bus_ready[2]),
-      .bus_data_i(r_data_i)
+      .bus_data_i(bus_data)
   );
 endmodule

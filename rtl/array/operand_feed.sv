@@ -111,4 +111,10 @@ module operand_feed
 
   logic unused_tile;
   assign unused_tile = ^tile;
+
+`ifndef SYNTHESIS
+  handshake_check #(2 + $bits(term_t)) u_step_check (
+      .clk_i, .rst_ni, .valid_i(valid_o), .ready_i(ready_i), .data_i({ends_result_o, ends_depth_o, row_terms_o[0]})
+  );
+`endif
 endmodule

@@ -81,6 +81,12 @@ module systolic_array
   end
 
 `ifndef SYNTHESIS
+  handshake_check #($bits(tile_o[0])) u_tile_check (
+      .clk_i, .rst_ni, .valid_i(tile_valid_o), .ready_i(tile_take_i), .data_i(tile_o[0])
+  );
+  offers_only_a_claimed_tile :
+  assert property (@(posedge clk_i) disable iff (!rst_ni)
+      !tile_valid_o || results_claimed_q);
   last_step_waits : cover property (@(posedge clk_i) disable iff (!rst_ni) valid_i && !ready_o);
   tiles_back_to_back : cover property (@(posedge clk_i) disable iff (!rst_ni) step && last_i && tile_take_i);
 `endif

@@ -46,8 +46,39 @@ module fifo #(
   );
 
 `ifndef SYNTHESIS
-  never_overflows : assert property (@(posedge clk_i) disable iff (!rst_ni) push_i |-> ready_o);
-  never_underflows : assert property (@(posedge clk_i) disable iff (!rst_ni) pop_i |-> valid_o);
+  // A count of its own, so that the checks do not trust the pointers or ready_o. The output holds one more entry.
+  // One entry at a time is followed from its push to its pop.
+  // verilator coverage_off
+  int unsigned held_q, ahead_q;
+  logic follows_q, was_held_q;
+  logic [Width-1:0] followed_q;
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) begin
+      held_q <= 0;
+      follows_q <= 1'b0;
+    end else if (push_i || pop_i) begin
+      never_overflows : assert (!push_i || held_q <= Depth);
+      never_underflows : assert (!pop_i || (held_q != 0 && valid_o));
+      keeps_its_order : assert (!(pop_i && follows_q && ahead_q == 0) || data_o == followed_q);
+      held_q <= held_q + 32'(push_i) - 32'(pop_i);
+      if (follows_q) begin
+        follows_q <= !(pop_i && ahead_q == 0);
+        ahead_q   <= ahead_q - 32'(pop_i);
+      end else if (push_i) begin
+        follows_q  <= 1'b1;
+        ahead_q    <= held_q - 32'(pop_i);
+        followed_q <= data_i;
+      end
+    end
+    was_held_q <= rst_ni && held_q > 32'(pop_i);
+    if (rst_ni) begin
+      offers_what_it_holds : assert (valid_o == was_held_q);
+      offers_its_room : assert (ready_o == (held_q - 32'(valid_o) < Depth));
+    end
+  end
+  // verilator coverage_on
+
   fills_up : cover property (@(posedge clk_i) disable iff (!rst_ni) !ready_o);
 `endif
 endmodule

@@ -542,6 +542,10 @@ module conv_accel_regs (
                 logic next;
                 logic load_next;
             } start;
+            struct {
+                logic next;
+                logic load_next;
+            } abort;
         } control;
         struct {
             struct {
@@ -570,6 +574,10 @@ module conv_accel_regs (
                 logic next;
                 logic load_next;
             } start_ignored;
+            struct {
+                logic next;
+                logic load_next;
+            } aborted;
         } status;
         struct {
             struct {
@@ -1191,6 +1199,9 @@ module conv_accel_regs (
             struct {
                 logic value;
             } start;
+            struct {
+                logic value;
+            } abort;
         } control;
         struct {
             struct {
@@ -1213,6 +1224,9 @@ module conv_accel_regs (
             struct {
                 logic value;
             } start_ignored;
+            struct {
+                logic value;
+            } aborted;
         } status;
         struct {
             struct {
@@ -1744,6 +1758,32 @@ module conv_accel_regs (
         end
     end
     assign hwif_out.control.start.value = field_storage.control.start.value;
+    // Field: conv_accel_regs.control.abort
+    always_comb begin
+        automatic logic [0:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.control.abort.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.control && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.control.abort.value & ~decoded_wr_biten[1:1]) | (decoded_wr_data[1:1] & decoded_wr_biten[1:1]);
+            load_next_c = '1;
+        end else begin // singlepulse clears back to 0
+            next_c = '0;
+            load_next_c = '1;
+        end
+        field_combo.control.abort.next = next_c;
+        field_combo.control.abort.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.control.abort.value <= 1'h0;
+        end else begin
+            if(field_combo.control.abort.load_next) begin
+                field_storage.control.abort.value <= field_combo.control.abort.next;
+            end
+        end
+    end
+    assign hwif_out.control.abort.value = field_storage.control.abort.value;
     // Field: conv_accel_regs.interrupt.enable
     always_comb begin
         automatic logic [0:0] next_c;
@@ -1897,6 +1937,32 @@ module conv_accel_regs (
         end
     end
     assign hwif_out.status.start_ignored.value = field_storage.status.start_ignored.value;
+    // Field: conv_accel_regs.status.aborted
+    always_comb begin
+        automatic logic [0:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.status.aborted.value;
+        load_next_c = '0;
+        if(hwif_in.status.aborted.hwset) begin // HW Set
+            next_c = '1;
+            load_next_c = '1;
+        end else if(decoded_reg_strb.status && decoded_req_is_wr) begin // SW write 1 clear
+            next_c = field_storage.status.aborted.value & ~(decoded_wr_data[6:6] & decoded_wr_biten[6:6]);
+            load_next_c = '1;
+        end
+        field_combo.status.aborted.next = next_c;
+        field_combo.status.aborted.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.status.aborted.value <= 1'h0;
+        end else begin
+            if(field_combo.status.aborted.load_next) begin
+                field_storage.status.aborted.value <= field_combo.status.aborted.next;
+            end
+        end
+    end
+    assign hwif_out.status.aborted.value = field_storage.status.aborted.value;
     // Field: conv_accel_regs.schedule.operation.op
     always_comb begin
         automatic logic [2:0] next_c;
@@ -4503,6 +4569,7 @@ module conv_accel_regs (
         end
         if(rd_mux_addr == 11'h8) begin
             readback_data_var[0] = field_storage.control.start.value;
+            readback_data_var[1] = field_storage.control.abort.value;
         end
         if(rd_mux_addr == 11'hc) begin
             readback_data_var[0] = field_storage.interrupt.enable.value;
@@ -4514,6 +4581,7 @@ module conv_accel_regs (
             readback_data_var[3] = field_storage.status.read_error.value;
             readback_data_var[4] = field_storage.status.write_error.value;
             readback_data_var[5] = field_storage.status.start_ignored.value;
+            readback_data_var[6] = field_storage.status.aborted.value;
         end
         if(rd_mux_addr == 11'h20) begin
             readback_data_var[31:0] = hwif_in.cycles.stepping.value.next;

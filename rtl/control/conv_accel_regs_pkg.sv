@@ -74,12 +74,17 @@ package conv_accel_regs_pkg;
     } conv_accel_regs__status__flag_desc_7f3f8bc7__in_t;
 
     typedef struct {
+        logic hwset;
+    } conv_accel_regs__status__flag_desc_e1ff1a8c__in_t;
+
+    typedef struct {
         conv_accel_regs__status__busy__in_t busy;
         conv_accel_regs__status__flag_desc_587c49d0__in_t done;
         conv_accel_regs__status__flag_desc_2e59be38__in_t bad_setup;
         conv_accel_regs__status__flag_desc_ce349a3a__in_t read_error;
         conv_accel_regs__status__flag_desc_eef94f6c__in_t write_error;
         conv_accel_regs__status__flag_desc_7f3f8bc7__in_t start_ignored;
+        conv_accel_regs__status__flag_desc_e1ff1a8c__in_t aborted;
     } conv_accel_regs__status__in_t;
 
     typedef struct {
@@ -133,7 +138,12 @@ package conv_accel_regs_pkg;
     } conv_accel_regs__control__start__out_t;
 
     typedef struct {
+        logic value;
+    } conv_accel_regs__control__abort__out_t;
+
+    typedef struct {
         conv_accel_regs__control__start__out_t start;
+        conv_accel_regs__control__abort__out_t abort;
     } conv_accel_regs__control__out_t;
 
     typedef struct {
@@ -165,11 +175,16 @@ package conv_accel_regs_pkg;
     } conv_accel_regs__status__flag_desc_7f3f8bc7__out_t;
 
     typedef struct {
+        logic value;
+    } conv_accel_regs__status__flag_desc_e1ff1a8c__out_t;
+
+    typedef struct {
         conv_accel_regs__status__flag_desc_587c49d0__out_t done;
         conv_accel_regs__status__flag_desc_2e59be38__out_t bad_setup;
         conv_accel_regs__status__flag_desc_ce349a3a__out_t read_error;
         conv_accel_regs__status__flag_desc_eef94f6c__out_t write_error;
         conv_accel_regs__status__flag_desc_7f3f8bc7__out_t start_ignored;
+        conv_accel_regs__status__flag_desc_e1ff1a8c__out_t aborted;
     } conv_accel_regs__status__out_t;
 
     typedef struct {

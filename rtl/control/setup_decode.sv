@@ -27,11 +27,38 @@ module setup_decode
     return dtype != NoType && addr >> size_log(dtype) << size_log(dtype) == addr;
   endfunction
 
+  // The low bits of all that a nest adds to an address. An element that straddled two beats would never be loaded.
+  function automatic logic [1:0] channel_jumps(channel_nest_t nest);
+    logic unused_fields = ^nest;
+    logic [1:0] bits = nest.outer_jump[1:0] | nest.group_jump[1:0] | nest.wrap[1:0];
+    for (int l = 0; l < 4; l++) bits |= nest.loops[l].jump[1:0];
+    return bits;
+  endfunction
+
+  function automatic logic [1:0] pixel_jumps(pixel_nest_t nest);
+    logic unused_fields = ^nest;
+    logic [1:0] bits = nest.outer_jump[1:0];
+    for (int l = 0; l < 3; l++) bits |= nest.loops[l].jump[1:0];
+    return bits;
+  endfunction
+
+  // Whether every byte of the largest piece has a bank of its own; the transposer's header says where a byte lies.
+  function automatic logic fits_banks(operand_format_t format, int unsigned array_lines);
+    logic unused_fields = ^format;
+    word_t piece_bytes = 1 << format.piece_log;
+    word_t lines = format.transposed ? piece_bytes >> size_log(format.dtype) : 32'(format.piece_pixels);
+    word_t width = format.transposed ? 32'(format.piece_pixels) << size_log(format.dtype) : piece_bytes;
+    word_t most = width == 1 ? 2 * array_lines : width == 2 ? array_lines : array_lines - 1;
+    return lines == 1 || (width <= 4 && (format.panels_log == 0 || lines <= most));
+  endfunction
+
   function automatic logic operand_legal(operand_t operand, word_t slot_words, int unsigned words, logic chunked);
     logic unused_fields = ^operand;
     logic legal = aligned(operand.base[1:0], operand.format.dtype) && slot_words <= words;
     legal &= operand.format.piece_log >= 3'(size_log(operand.format.dtype)) && operand.format.piece_pixels != 0;
     legal &= 32'(operand.format.piece_pixels) << operand.format.piece_log <= BusBytes;
+    legal &= aligned(pixel_jumps(operand.pixels) | channel_jumps(operand.channels), operand.format.dtype);
+    legal &= operand.channels.lanes.first <= operand.channels.lanes.mask;
     legal &= !chunked || operand.format.panels_log == 0;
     for (int l = 0; l < 3; l++) legal &= operand.first[l] < operand.pixels.loops[l].count;
     for (int l = 0; l < 4; l++) legal &= operand.channels.loops[l].count != 0;
@@ -58,6 +85,8 @@ module setup_decode
       legal &= operand_legal(row_operand_i, row_words, RowWords, chunked);
       legal &= !uses_cols || operand_legal(col_operand_i, col_words, ColWords, chunked || !matmul);
       legal &= aligned(result_i.base[1:0], epilogue_i.dtype) && epilogue_i.sum_dtype != NoType;
+      legal &= fits_banks(row, Rows) && (!uses_cols || fits_banks(col, Cols));
+      legal &= aligned(channel_jumps(result_i.rows) | channel_jumps(result_i.cols), epilogue_i.dtype);
       legal &= result_i.mask_base[1:0] == 0 && result_i.bias_base[1:0] == 0;
       for (int l = 0; l < 4; l++) legal &= result_i.rows.loops[l].count != 0 && result_i.cols.loops[l].count != 0;
       if (matmul) begin

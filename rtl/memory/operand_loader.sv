@@ -132,6 +132,23 @@ module operand_loader
   );
 
 `ifndef SYNTHESIS
+  // The ring, by a count of its own: slots that a load has begun to fill, and that the feed has not freed.
+  // verilator coverage_off
+  int unsigned in_use_q;
+  logic begun_q;
+  always_ff @(posedge clk_i) begin
+    if (start_i || !rst_ni) begin
+      in_use_q <= 0;
+      begun_q  <= 1'b0;
+    end else if (take || free_i || read_i) begin
+      ring_never_overruns : assert (!take || begun_q || (in_use_q + 1) * 32'(slot_words_i) <= Words);
+      uses_only_filled_slots : assert (!(free_i || read_i) || in_use_q > 32'(begun_q));
+      in_use_q <= in_use_q + 32'(take && !begun_q) - 32'(free_i);
+      if (take) begun_q <= !queued.closes_slot;
+    end
+  end
+  // verilator coverage_on
+
   logic bank_conflict;
   assign bank_conflict = writing_q &&
       $countones(write) != (32'(piece_q.pixels) * 32'(piece_q.channels)) << size_log(operand_i.format.dtype);

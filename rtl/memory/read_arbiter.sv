@@ -39,6 +39,9 @@ module read_arbiter
   end
 
 `ifndef SYNTHESIS
+  handshake_check #(2 + $bits(burst_t)) u_burst_check (
+      .clk_i, .rst_ni, .valid_i(valid_o), .ready_i(ready_i), .data_i({id_o, burst_o})
+  );
   all_clients_compete : cover property (@(posedge clk_i) disable iff (!rst_ni) &valid_i);
 `endif
 endmodule

@@ -62,6 +62,9 @@ module read_client
   );
 
 `ifndef SYNTHESIS
+  handshake_check #($bits(burst_o)) u_burst_check (
+      .clk_i, .rst_ni, .valid_i(burst_valid_o), .ready_i(burst_ready_i), .data_i(burst_o)
+  );
   splits_at_4k :
   cover property (@(posedge clk_i) disable iff (!rst_ni)
       request_i && open_q && request_addr_i == following_q && following_q[11:0] == 0);

@@ -114,6 +114,9 @@ module pool_unit
   );
 
 `ifndef SYNTHESIS
+  handshake_check #($bits(tile_o[0])) u_tile_check (
+      .clk_i, .rst_ni, .valid_i(tile_valid_o), .ready_i(tile_take_i), .data_i(tile_o[0])
+  );
   waits_for_the_store : cover property (@(posedge clk_i) disable iff (!rst_ni) finished_q && tile_valid_o && !collect);
   lanes_need_different_counts :
   cover property (@(posedge clk_i) disable iff (!rst_ni) reciprocal_valid ##1 missing != 0);

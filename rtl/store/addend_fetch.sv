@@ -31,6 +31,7 @@ module addend_fetch
     output word_t                        bias_o       [Lanes]
 );
   localparam addr_t OffsetMask = BusBytes - 1;
+  localparam int unsigned Visits = 4 * BurstBeats;
 
   typedef struct packed {
     logic             completes;
@@ -109,7 +110,7 @@ module addend_fetch
     end
   end
 
-  fifo #(.Width($bits(visit_t) + Lanes * $bits(store_lane_t)), .Depth(4 * BurstBeats)) u_visits (
+  fifo #(.Width($bits(visit_t) + Lanes * $bits(store_lane_t)), .Depth(Visits)) u_visits (
       .clk_i,
       .rst_ni,
       .push_i(push),
@@ -120,7 +121,8 @@ module addend_fetch
       .data_o({queued, queued_lanes})
   );
 
-  read_client #(.BusBytes(BusBytes), .BurstBeats(BurstBeats), .QueueBeats(BurstBeats)) u_client (
+  // As deep as the visits, so each beat has room before it is asked for, and never waits for a write.
+  read_client #(.BusBytes(BusBytes), .BurstBeats(BurstBeats), .QueueBeats(Visits)) u_client (
       .clk_i,
       .rst_ni,
       .request_i(push && visit.new_beat),

@@ -74,6 +74,8 @@ module burst_writer
   );
 
 `ifndef SYNTHESIS
+  response_is_owed : assert property (@(posedge clk_i) disable iff (!rst_ni) !b_valid_i || unanswered_q != 0);
+  answers_follow_data : assert property (@(posedge clk_i) disable iff (!rst_ni) unsent_q <= unanswered_q);
   splits_at_4k : cover property (@(posedge clk_i) disable iff (!rst_ni) close && continues_i && &addr_i[11:$clog2(BusBytes)]);
   longest_burst : cover property (@(posedge clk_i) disable iff (!rst_ni) close && len_q == 8'(BurstBeats - 1));
 `endif

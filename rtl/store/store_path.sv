@@ -9,6 +9,7 @@ module store_path
 ) (
     input  logic                       clk_i,
     input  logic                       rst_ni,
+    input  logic                       writer_rst_ni,
     input  logic                       start_i,
     input  schedule_t                  schedule_i,
     input  result_t                    result_i,
@@ -114,6 +115,7 @@ module store_path
 
   burst_writer #(.BusBytes(BusBytes), .BurstBeats(BurstBeats)) u_writer (
       .*,
+      .rst_ni(writer_rst_ni),
       .push_i(beat_push),
       .ready_o(beat_ready),
       .addr_i(beat_addr),
@@ -121,4 +123,16 @@ module store_path
       .strobe_i(beat_strobe),
       .continues_i(beat_continues)
   );
+
+`ifndef SYNTHESIS
+  handshake_check #($bits(drained[0])) u_drained_check (
+      .clk_i, .rst_ni, .valid_i(drained_valid), .ready_i(drained_ready), .data_i(drained[0])
+  );
+  handshake_check #($bits(fetched[0])) u_fetched_check (
+      .clk_i, .rst_ni, .valid_i(fetched_valid), .ready_i(fetched_ready), .data_i(fetched[0])
+  );
+  handshake_check #($bits(finished_addr[0])) u_finished_check (
+      .clk_i, .rst_ni, .valid_i(finished_valid), .ready_i(finished_ready), .data_i(finished_addr[0])
+  );
+`endif
 endmodule

@@ -13,7 +13,7 @@ from .loading import Loader
 from .register_table import REGISTERS
 
 Change = tuple[str, str, int]  # register, field, value
-_NO_TYPE = 7
+_NO_TYPE, _LAST_LANE = 7, 63
 
 
 def illegal_setups(launch: Launch, setup: Setup, geometry: Geometry) -> Iterator[tuple[str, Setup]]:
@@ -46,6 +46,7 @@ def _changes(launch: Launch, setup: Setup, geometry: Geometry) -> Iterator[list[
         *((f"result.{name}", "value", low_bits) for name in ("mask_base", "bias_base") for low_bits in (1, 2)),
         *((f"result.{side}.loops[{level}].shape", "count", 0) for side in ("rows", "cols") for level in range(4)),
         *_misaligned("result.base", setup, launch.result.view.dtype),
+        *_misaligned_jumps("result.", setup, launch.result.view.dtype),
         *_operand_changes("row_operand", launch.row_operand, launch, setup, geometry),
     ]
     if launch.col_operand:
@@ -58,6 +59,8 @@ def _changes(launch: Launch, setup: Setup, geometry: Geometry) -> Iterator[list[
         singles += [("schedule.window", "value", launch.window + 1), ("schedule.cols", "value", launch.cols + 1)]
         if launch.col_operand:
             singles += [(f"{side}_operand.format", "panels_log", 1) for side in ("row", "col")]
+    if geometry.bus_bytes > 8:  # two lines of eight bytes each would share banks
+        yield [("row_operand.format", *it) for it in (("transposed", 0), ("piece_log", 3), ("piece_pixels", 2))]
     yield from ([change] for change in singles)
 
 
@@ -65,9 +68,18 @@ def _misaligned(register: str, setup: Setup, dtype: DType) -> list[Change]:
     return [(register, "value", setup[register]["value"] + offset) for offset in range(1, dtype.size)]
 
 
+def _misaligned_jumps(prefix: str, setup: Setup, dtype: DType) -> list[Change]:
+    jumps = [name for name in setup if name.startswith(prefix) and name.endswith(("jump", "wrap"))]
+    bits = [1, 2][: dtype.size.bit_length() - 1]
+    return [(name, "value", setup[name]["value"] ^ bits[at % len(bits)]) for at, name in enumerate(jumps) if bits]
+
+
 def _operand_changes(name: str, loader: Loader, launch: Launch, setup: Setup, geometry: Geometry) -> Iterator[Change]:
     dtype = loader.access.view.dtype
     yield from _misaligned(f"{name}.base", setup, dtype)
+    yield from _misaligned_jumps(f"{name}.", setup, dtype)
+    if (mask := setup[f"{name}.channels.lanes"]["mask"]) < _LAST_LANE:
+        yield f"{name}.channels.lanes", "first", mask + 1
     yield f"{name}.format", "dtype", _NO_TYPE
     yield f"{name}.format", "piece_pixels", 0
     yield f"{name}.format", "piece_pixels", geometry.bus_bytes // loader.piece_bytes + 1

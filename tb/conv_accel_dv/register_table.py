@@ -4,9 +4,9 @@
 REGISTERS = {
     'geometry': (0x000, [('rows', 8, 0, 'RO', True, 0), ('cols', 8, 8, 'RO', True, 0), ('bus_bytes', 8, 16, 'RO', True, 0), ('float_macs', 1, 24, 'RO', True, 0)]),
     'buffers': (0x004, [('row_words', 16, 0, 'RO', True, 0), ('col_words', 16, 16, 'RO', True, 0)]),
-    'control': (0x008, [('start', 1, 0, 'RW', True, 0)]),
+    'control': (0x008, [('start', 1, 0, 'RW', True, 0), ('abort', 1, 1, 'RW', True, 0)]),
     'interrupt': (0x00c, [('enable', 1, 0, 'RW', False, 0)]),
-    'status': (0x010, [('busy', 1, 0, 'RO', True, 0), ('done', 1, 1, 'W1C', True, 0), ('bad_setup', 1, 2, 'W1C', True, 0), ('read_error', 1, 3, 'W1C', True, 0), ('write_error', 1, 4, 'W1C', True, 0), ('start_ignored', 1, 5, 'W1C', True, 0)]),
+    'status': (0x010, [('busy', 1, 0, 'RO', True, 0), ('done', 1, 1, 'W1C', True, 0), ('bad_setup', 1, 2, 'W1C', True, 0), ('read_error', 1, 3, 'W1C', True, 0), ('write_error', 1, 4, 'W1C', True, 0), ('start_ignored', 1, 5, 'W1C', True, 0), ('aborted', 1, 6, 'W1C', True, 0)]),
     'cycles.stepping': (0x020, [('value', 32, 0, 'RO', True, 0)]),
     'cycles.waiting_rows': (0x024, [('value', 32, 0, 'RO', True, 0)]),
     'cycles.waiting_cols': (0x028, [('value', 32, 0, 'RO', True, 0)]),

@@ -64,3 +64,26 @@ def test_a_planted_fault_is_caught(tmp_path, planted, complaint):
     sram.write_text(source.replace("if (read_i)", "if (fault)"))
     with pytest.raises(AssertionError, match=complaint):
         examine(rtl, CONFIGS["tiny_int8"], BUDGET_KIB["tiny"])
+
+
+def combinational_outputs(rtl: Path) -> list[str]:
+    """The outputs that an input reaches without passing a register or a memory."""
+    cone = "i:* %co*:-$dff,$sdff,$dffe,$sdffe,$sdffce,$memwr,$memwr_v2 o:* %i"
+    script = [
+        read_command(rtl, CONFIGS["tiny_int8"]),
+        "proc",
+        "opt_clean",
+        f"tee -q -o /dev/stdout select -list {cone}",
+    ]
+    tool = yosys()
+    command = [tool.path, "-q", "-p", "; ".join(script)]
+    done = subprocess.run(command, cwd=rtl, env=tool.environment, capture_output=True, text=True, check=True)
+    return [line.rpartition("/")[2] for line in done.stdout.splitlines() if line.startswith("conv_accel/")]
+
+
+def test_no_output_follows_an_input_in_the_same_cycle(tmp_path):
+    assert combinational_outputs(RTL) == []
+    rtl = shutil.copytree(RTL, tmp_path / "rtl")
+    source = rtl / "memory/read_return.sv"
+    source.write_text(source.read_text().replace("ready_o = !held_q;", "ready_o = !held_q && valid_i;"))
+    assert combinational_outputs(rtl) == ["m_axi_rready_o"]

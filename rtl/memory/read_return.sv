@@ -1,0 +1,48 @@
+// Hands each read beat to the client that its ID names. One beat can wait here, so that RREADY is a register.
+// While discard_i is high, beats are taken and dropped. idle_o means that no burst is owed.
+module read_return
+  import conv_pkg::*;
+#(
+    parameter  int unsigned BusBytes = 16,
+    localparam int unsigned Clients  = 3
+) (
+    input  logic                  clk_i,
+    input  logic                  rst_ni,
+    input  logic                  discard_i,
+    input  logic                  asked_i,    // memory has taken a burst's address
+    output logic                  idle_o,
+    input  logic                  valid_i,
+    output logic                  ready_o,
+    input  logic [           1:0] id_i,
+    input  logic                  last_i,
+    input  logic [8*BusBytes-1:0] data_i,
+    output logic [   Clients-1:0] valid_o,
+    input  logic [   Clients-1:0] ready_i,
+    output logic [8*BusBytes-1:0] data_o
+);
+  logic held_q, waits;
+  logic [1:0] id_q;
+  logic [8*BusBytes-1:0] data_q;
+  logic [8:0] owed_q;  // the clients' queues allow fewer than 2^9 bursts
+
+  assign ready_o = !held_q;
+  assign idle_o  = owed_q == 0;
+  assign valid_o = held_q ? Clients'(1) << id_q : Clients'(valid_i) << id_i;
+  assign data_o  = held_q ? data_q : data_i;
+  assign waits   = (valid_o & ~ready_i) != 0 && !discard_i;
+
+  always_ff @(posedge clk_i) begin
+    held_q <= rst_ni && waits;
+    owed_q <= rst_ni ? owed_q + 9'(asked_i) - 9'(valid_i && ready_o && last_i) : '0;
+    if (waits && !held_q) begin
+      id_q   <= id_i;
+      data_q <= data_i;
+    end
+  end
+
+`ifndef SYNTHESIS
+  beat_was_asked_for : assert property (@(posedge clk_i) disable iff (!rst_ni) !(valid_i && idle_o));
+  // A beat that waited for the store would wait for a write, which a memory with one port cannot serve meanwhile.
+  addends_have_room : assert property (@(posedge clk_i) disable iff (!rst_ni) !valid_o[2] || ready_i[2]);
+`endif
+endmodule
