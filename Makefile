@@ -1,7 +1,7 @@
 # Sets up, then calls convdv. `make help` lists the targets.
 
 .DEFAULT_GOAL := help
-.PHONY: help setup sim regress waves list test bugs mutate lint bench synth registers requirements clean
+.PHONY: help setup sim regress waves list test bugs mutate lint bench baseline synth registers requirements clean
 .NOTPARALLEL:
 
 PYTHON ?= python3
@@ -60,6 +60,10 @@ lint: .venv/.installed-dev ## Check the Python with ruff, mypy and import-linter
 
 bench: .venv/.installed ## Measure the bench's speed against its targets: [ONLY=speed|resnet50|size|count|streams]
 	@$(BIN)/python scripts/bench.py $(if $(call given,ONLY),$(call quote,$(call given,ONLY)))
+
+baseline: .venv/.installed ## Record anew the cycle counts that smoke holds conv_accel to
+	$(BIN)/convdv sim cycle_counts --config tiny --record
+	$(BIN)/convdv sim cycle_counts --config default --record
 
 synth: .venv/.installed ## Count each module's gates, SRAM bits and longest path with Yosys: [CONFIG=]
 	@$(BIN)/python scripts/synth.py $(call option,CONFIG,--config)

@@ -40,7 +40,7 @@ class ConvAccel(MemoryMappedDevice):
     plan = _HERE / "plan.toml"
     coverpoints = COVERPOINTS
     counters = COUNTERS
-    test_modules = ("conv_accel_dv.tests",)
+    test_modules = ("conv_accel_dv.tests", "conv_accel_dv.speed")
     configs: ClassVar = {name: geometry.parameters for name, geometry in CONFIGS.items()}
 
     def __init__(self, config: str, rtl: Path) -> None:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from .agents.memory.agent import MemoryDriver, MemoryMonitor
     from .agents.registers.agent import RegisterAgent
     from .agents.stream.agent import StreamDriver, StreamMonitor
+    from .testlib.cycle_counts import CycleCountTest
     from .testlib.directed import DirectedTest
     from .testlib.random_test import RandomJobsTest
     from .uvm.checking import CoverageCollector, Predictor, Scoreboard
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
     from .uvm.sequences import JobSequence, Scenario
 
 _SLOW_MODULES = (
-    *("testlib.random_test", "testlib.directed", "uvm.sequences", "uvm.checking", "uvm.env"),
+    *("testlib.random_test", "testlib.directed", "testlib.cycle_counts", "uvm.sequences", "uvm.checking", "uvm.env"),
     *("agents.memory.agent", "agents.stream.agent", "agents.registers.agent"),
 )
 
@@ -52,6 +53,7 @@ __all__ = [
     "CoverageCollector",
     "Coverpoint",
     "Cross",
+    "CycleCountTest",
     "DebugHooks",
     "DirectedTest",
     "Env",

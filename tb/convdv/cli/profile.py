@@ -2,11 +2,13 @@
 
 import argparse
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from convdv_golden import JobError
 
+from ..check.slowdown import MARGIN
 from ..config.sim_config import SimConfig
 from ..core.device import Device, counters_of, refusal_of
 from ..core.errors import SetupError
@@ -14,6 +16,7 @@ from ..core.memory_need import check_memory
 from ..core.results import Result
 from ..io.output_folder import OutputFolder, output_folder
 from ..profile.arguments import ACCUMULATORS, OPERATIONS, SETTINGS, SHAPE, SPELLINGS, real
+from ..profile.baseline import Baseline, read_baseline
 from ..profile.emit import emit, emitted_paths
 from ..profile.measure import batches, distinct_runs
 from ..profile.metrics import Row, totals
@@ -67,6 +70,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", type=Path, metavar="FILE", help="the CSV; default: profile.csv in --out")
     parser.add_argument("--emit", type=Path, metavar="DIR", help="write the problems as job files, and run nothing")
     parser.add_argument("--clock", type=_clock, default=1000.0, metavar="MHZ", help="for run times; default: 1000")
+    parser.add_argument("--baseline", type=Path, metavar="CSV", help="fail what is slower than in this profile.csv")
+    help = f"how much slower than the baseline a problem may be; default: {MARGIN:g}"
+    parser.add_argument("--margin", type=_margin, default=MARGIN, metavar="PERCENT", help=help)
     add_device_options(parser)
     add_worker_options(parser)
     settings = parser.add_argument_group("settings", "For any source. All but --operation take a comma list.")
@@ -88,7 +94,10 @@ def main(args: argparse.Namespace) -> int:
     if args.emit:
         return _emit(_entries_by_name(args), args)
     with output_folder(args.out) as out:
-        return _profile(_entries_by_name(args), out, args)
+        baseline = args.baseline and read_baseline(args.baseline, args.margin)
+        if baseline and not args.config and len(baseline.configs) == 1:
+            (args.config,) = baseline.configs
+        return _profile(_entries_by_name(args), baseline, out, args)
 
 
 def _entries_by_name(args: argparse.Namespace) -> dict[str, Problem | Refused]:
@@ -96,7 +105,9 @@ def _entries_by_name(args: argparse.Namespace) -> dict[str, Problem | Refused]:
     return numbered([_runnable(entry, device, not args.emit) for entry in _problems(args, device)])
 
 
-def _profile(entries: Mapping[str, Problem | Refused], out: OutputFolder, args: argparse.Namespace) -> int:
+def _profile(
+    entries: Mapping[str, Problem | Refused], baseline: Baseline | None, out: OutputFolder, args: argparse.Namespace
+) -> int:
     sim_config, table = sim_config_from(args), args.output or args.out / "profile.csv"
     device, positions = sim_config.load_device(), {name: position for position, name in enumerate(entries)}
     problems = {name: entry for name, entry in entries.items() if isinstance(entry, Problem)}
@@ -104,6 +115,7 @@ def _profile(entries: Mapping[str, Problem | Refused], out: OutputFolder, args: 
     _refuse_to_overwrite([table, *out.failures], problems.values(), args)
     if table.is_file() and table.stat().st_size and not is_profile_csv(table):
         raise SetupError(f"{table}: the run would overwrite it, and convdv did not write it; choose another --output")
+    unrecorded = _unrecorded(problems, baseline, args.baseline) if baseline else []
     build_spec(sim_config)
     out.begin([_PLOT])
     make_folder(table.parent)
@@ -113,15 +125,24 @@ def _profile(entries: Mapping[str, Problem | Refused], out: OutputFolder, args: 
         try:
             for name, result in results.items():
                 running.record(positions[name], result)
-            for result in _measured(problems, positions, sim_config, running):
+            for result in _measured(problems, positions, baseline, sim_config, running):
                 results[result.name] = result
         finally:  # an interrupted run keeps what it has measured
             rows = [_row(entries[name], results[name], device) for name in entries if name in results]
             write_csv(table, rows, sim_config.config, args.clock, counters_of(device))
     if problems:
         _report([row for row in rows if isinstance(row, Row)], device, args)
+        if unrecorded:
+            print(f"NOTE not in the baseline, so their speed is not checked: {', '.join(unrecorded)}")
         print(f"{running}; results in {args.out}")
     return running.tally.exit_status
+
+
+def _unrecorded(problems: Mapping[str, Problem], baseline: Baseline, path: Path) -> list[str]:
+    names = [printable(problem.name) for problem in problems.values() if baseline.recorded(problem) is None]
+    if names and len(names) == len(problems):
+        raise SetupError(f"{path}: has none of these problems, so no speed would be checked")
+    return names
 
 
 def _problems(args: argparse.Namespace, device: Device) -> list[Problem | Refused]:
@@ -131,7 +152,9 @@ def _problems(args: argparse.Namespace, device: Device) -> list[Problem | Refuse
 
 
 def _entries(args: argparse.Namespace, space: Space) -> Iterator[Entry]:
-    if not (args.network or args.files):
+    if args.baseline and not (args.network or args.files or space or args.operation):
+        yield from read_source(args.baseline, None, args.out)
+    elif not (args.network or args.files):
         if not (space or args.operation):
             raise SetupError("give --network NAME, --from FILE, or flags such as --operation=conv2d --h=8:32:8")
         yield from flag_drafts(space, args.operation)
@@ -173,13 +196,17 @@ def _refuse_to_overwrite(written: Sequence[Path], problems: Iterable[Problem], a
     targets = {path.resolve() for path in written}
     tensors = [problem.file.tensors for problem in problems if problem.file]
     below = [Path(problem.origin) for problem in problems if problem.origin.lower().endswith(".toml")]
-    for source in filter(None, (*args.files, *tensors, *below)):
+    for source in filter(None, (args.baseline, *args.files, *tensors, *below)):
         if targets.intersection([source.resolve(), *source.resolve().parents]):
             raise SetupError(f"{source} is an input, and the run would overwrite it; write elsewhere")
 
 
 def _measured(
-    problems: Mapping[str, Problem], positions: Mapping[str, int], sim_config: SimConfig, running: Session
+    problems: Mapping[str, Problem],
+    positions: Mapping[str, int],
+    baseline: Baseline | None,
+    sim_config: SimConfig,
+    running: Session,
 ) -> Iterator[Result]:
     if not (runs := distinct_runs(problems, sim_config.load_device())):
         return
@@ -191,6 +218,7 @@ def _measured(
             run = by_folder[batch.name][1][index]
             for name in run.names:
                 alike = replace(result, name=name, outputs={})
+                alike = baseline.judge(problems[name], alike) if baseline else alike
                 running.record(positions[name], alike, printable(problems[name].name), quiet=name != result.name)
                 yield alike
             running.keep(positions[result.name], result, batch.request, index)
@@ -218,6 +246,13 @@ def _batch(text: str) -> int:
     if not (text.isdecimal() and 1 <= int(text) <= _LARGEST_BATCH):
         raise argparse.ArgumentTypeError(f"must be a whole number from 1 to {_LARGEST_BATCH:,}, not {text!r}")
     return int(text)
+
+
+def _margin(text: str) -> float:
+    with suppress(JobError):
+        if (percent := real(text.removesuffix("%"))) >= 0:
+            return percent
+    raise argparse.ArgumentTypeError(f"must be a percentage of 0 or more, not {text!r}")
 
 
 def _clock(text: str) -> float:

@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--waves", action="store_true", help="write waves.fst")
     parser.add_argument("--cov", action="store_true", help="write Verilator's coverage.dat")
     parser.add_argument("--zero-state", action="store_true", help="power up with all zeros, and not at random")
+    parser.add_argument("--record", action="store_true", help="for a test of cycle counts: write them anew")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: out/TEST-SEED")
 
 
@@ -37,7 +38,8 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
-    from ..testlib.discovery import find_test  # pyuvm is slow to import
+    from ..testlib.cycle_counts import CycleCountTest  # pyuvm is slow to import
+    from ..testlib.discovery import find_test
     from ..testlib.suitability import require_suited, try_cases
 
     test = find_test(args.test, args.device)
@@ -49,8 +51,13 @@ def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
         sim_config_from(args), memory=args.memory, state_seed=state, waves=args.waves, coverage=args.cov, test=name
     )
     device, cases = sim_config.load_device(), test.specs(args.seed, count)
+    recorder = test if args.record and issubclass(test, CycleCountTest) else None
+    if args.record and not (recorder and args.memory == "hdl"):
+        raise SetupError(f"--record: takes a CycleCountTest on the hdl memory, and not {name} on {args.memory}")
+    cases, cycles = recorder.specs(args.seed, count, recording=True) if recorder else cases, {}
     try_cases(cases[:1], device)
-    require_suited(test, device)
+    if not recorder:
+        require_suited(test, device)
     build_spec(sim_config)  # a wrong flag is refused before earlier results are cleared
     out.begin(simulator_files())
 
@@ -62,8 +69,12 @@ def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
             for _, index, result in run.simulate([Batch("", request)]):
                 run.record(index, result, f"{name} job {result.name.removeprefix('job-')} of {count}")
                 run.keep(index, result, request, index)
+                if recorder:
+                    cycles[result.name] = int(result.metrics.get("cycles", 0))
                 advance(not result.is_step)
     tally = run.tally
+    if recorder and not tally.exit_status:
+        print(f"recorded in {recorder.record(sim_config.config, cycles)}")
     skipped = f", {count - tally.cases:,} not run" if tally.cases < count else ""
     print(
         f"{'FAIL' if tally.exit_status else 'PASS'} {name}: {run}{skipped}; "

@@ -24,6 +24,7 @@ class Conditions:
     labels: Mapping[str, str] = field(default_factory=dict)  # names under which tensors outlive this job
     keep: tuple[str, ...] = ()  # labels that earlier jobs left in memory
     scenario: str | None = None  # what is done to the device before the job proper
+    recorded_cycles: int | None = None  # which it may not exceed by more than a margin
     sequence: tuple[int, int] | None = None  # for a replay: the seed and number of a sequence that runs the job
 
 

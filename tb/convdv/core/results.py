@@ -15,7 +15,7 @@ Status = Literal["passed", "failed", "invalid"]
 
 @dataclass(frozen=True)
 class Failure:
-    """`kind` is mismatch, expect, stray_write, hang, assertion, crash, timeout, device_error or check."""
+    """`kind` is mismatch, expect, stray_write, hang, assertion, crash, timeout, slowdown, device_error or check."""
 
     kind: str
     summary: str
@@ -26,7 +26,7 @@ class Failure:
     @property
     def signature(self) -> str:
         """Equal for failures that are likely to be one fault."""
-        if self.kind in ("mismatch", "expect", "stray_write", "hang", "timeout"):
+        if self.kind in ("mismatch", "expect", "stray_write", "hang", "timeout", "slowdown"):
             return self.kind
         return re.sub(r"\b(0x[0-9a-f]+|\d[\d,]*)\b", "#", re.sub(r" at cycle -?[\d,]+", "", self.summary))
 

@@ -58,7 +58,8 @@ def investigate(
         lines: Lines = [("note", agrees)] if failure.kind == "expect" else []
         drawing, result, needs, said = Drawing(), results[-1], None, 0
         if not lines:
-            if not trial.case.conditions.sequence:  # which would make the same jobs again
+            # A sequence would make the same jobs again, and recorded cycles are those of this very job.
+            if not trial.case.conditions.sequence and failure.kind != "slowdown":
                 trial, result = shrink(trial, result, shrink_seconds, work)
                 if shrink_seconds != 0:
                     trial, result = with_fewest_stalls(trial, result, work)

@@ -76,11 +76,11 @@ def _refused(entry: Refused) -> dict[str, Any]:
 def _ran(row: Row, clock_mhz: float, counters: Sequence[str]) -> dict[str, Any]:
     problem, job, failure = row.problem, row.problem.job, row.result.failure
     moved, flops = _gemm_work(job)
-    cells = _arguments(job) | {name: row.result.metrics.get(name) for name in ("cycles", *_METRICS, *counters)}
+    cells = arguments(job) | {name: row.result.metrics.get(name) for name in ("cycles", *_METRICS, *counters)}
     cells |= {"name": problem.name, "source": problem.origin, "repeats": problem.repeats, "macs": job.macs}
     cells |= {"Bytes": moved, "Flops": flops, "Flops/Byte": flops / moved}
     if failure:
-        finished = failure.kind == "mismatch"
+        finished = failure.kind in ("mismatch", "slowdown")
         verdict = {
             "Disposition": "incorrect" if finished else "failed",
             "Status": "success" if finished else "internal",
@@ -93,7 +93,7 @@ def _ran(row: Row, clock_mhz: float, counters: Sequence[str]) -> dict[str, Any]:
     return cells | {"Disposition": "passed", "Status": "success"}
 
 
-def _arguments(job: Job) -> dict[str, Any]:
+def arguments(job: Job) -> dict[str, Any]:
     """Those that read back as this job, but for a pooling's halos."""
     family = "conv" if job.is_conv else "pool" if job.is_pool else "transpose"
     backward = job.op in (Op.CONV_DGRAD, Op.POOL_BWD) or job.direction == "backward"

@@ -11,6 +11,7 @@ from ..config.sim_config import SimConfig
 from ..core.device import Device
 from ..core.errors import SetupError, note, suggest
 from ..sim.digests import bench_digest, design_digest
+from ..testlib.cycle_counts import CycleCountTest
 from ..testlib.discovery import all_tests
 from ..testlib.suitability import note_left_out, select, shortfall, try_cases
 from .coverage import cover_points
@@ -90,8 +91,10 @@ def _suited(runs: tuple[Run, ...], where: str, has_no_plan: bool) -> tuple[Run, 
     for (test, config), run in {(run.test, run.sim_config.config): run for run in runs}.items():
         device = run.sim_config.load_device()
         try:
-            try_cases(run.cases[:1], device)
-            reason = shortfall(tests[test], device) if run.sim_config.device else None
+            is_timed = issubclass(tests[test], CycleCountTest)
+            if not (reason := shortfall(tests[test], device) if is_timed else None):
+                try_cases(run.cases[:1], device)
+                reason = shortfall(tests[test], device) if run.sim_config.device else None
         except SetupError as error:
             if not has_no_plan:
                 raise SetupError(f"{where}: {test} cannot run on {config}: {error}") from None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..core.cases import CaseSpec, SequenceRun
 from ..core.device import Device, MemoryMappedDevice
 from ..core.errors import SetupError, note
+from .cycle_counts import CycleCountTest
 from .named import NamedTest, is_users
 from .random_test import RandomCase, RandomJobsTest
 
@@ -46,6 +47,8 @@ def try_cases(specs: Iterable[CaseSpec], device: Device) -> None:
 
 def shortfall(test: type[NamedTest], device: Device) -> str | None:
     """Why the test would not do what its name says. The answer is the same for every seed."""
+    if issubclass(test, CycleCountTest):
+        return test.unrecorded(device.config)
     if not issubclass(test, RandomJobsTest):
         return None
     named = [name for name in dict.fromkeys(test.scenarios) if name]

@@ -10,6 +10,7 @@ from convdv_golden import error_norms
 from ..agents.base import env_config, failure_of
 from ..agents.items import JobTransaction
 from ..check.mismatch import against_expect, compare, tolerance, unchecked_outputs
+from ..check.slowdown import slowdown
 from ..core.cases import Arrays
 from ..core.coverpoints import Sample
 from ..core.errors import CheckError
@@ -66,6 +67,9 @@ class Scoreboard(_Subscriber):
             self._metrics |= asdict(error_norms(expected["out"], outputs["out"]))
         failure = compare(case.job, expected, outputs, bound, transaction.unwritten, locate)
         if failure := failure or against_expect(case, outputs, locate):
+            raise _Mismatch(failure)
+        recorded, is_timed = case.conditions.recorded_cycles, self.config.link.request.sim_config.memory == "hdl"
+        if recorded and is_timed and (failure := slowdown(transaction.metrics["cycles"], recorded)):
             raise _Mismatch(failure)
 
     def write(self, prediction: Prediction) -> None:

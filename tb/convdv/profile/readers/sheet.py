@@ -33,6 +33,15 @@ def read_sheets(
         yield from _table(path, header, list(_rows(lines, header, end)), operation)
 
 
+def named_rows(lines: Sequence[str], headers: Sequence[Header]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's line, and its cells by their headings in lower case."""
+    for header, end in zip(headers, [*(later.line - 1 for later in headers[1:]), len(lines)], strict=False):
+        for number, cells in _rows(lines, header, end):
+            if isinstance(cells, str):
+                raise JobError(f"line {number}: {cells}")
+            yield number, dict(zip(map(str.lower, header.cells), cells, strict=False))
+
+
 def _table(
     path: Path, header: Header, rows: Sequence[tuple[int, list[str] | str]], operation: str | None
 ) -> Iterator[Draft | Refused]:

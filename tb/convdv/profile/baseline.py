@@ -1,0 +1,67 @@
+"""An earlier profile.csv, to whose cycle counts a run is held."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from convdv_golden import JobError, located
+
+from ..check.slowdown import slowdown
+from ..core.errors import SetupError
+from ..core.results import Result
+from .arguments import SETTINGS, SHAPE, real
+from .problem import Problem, printable
+from .readers.columns import find_headers
+from .readers.sheet import named_rows
+from .readers.text import read_lines
+from .report_csv import arguments
+
+_Key = tuple[object, ...]
+
+
+class Baseline(NamedTuple):
+    cycles: Mapping[_Key, Mapping[str, float]]  # by a problem's arguments, and then by its name
+    configs: frozenset[str]
+    margin: float  # percent
+
+    def recorded(self, problem: Problem) -> float | None:
+        """The name tells apart those that differ only in what the table has no column for."""
+        by_name = self.cycles.get(_key(arguments(problem.job)), {})
+        return by_name.get(printable(problem.name), min(by_name.values(), default=None))
+
+    def judge(self, problem: Problem, result: Result) -> Result:
+        if result.status != "passed" or (recorded := self.recorded(problem)) is None:
+            return result
+        return replace(result, failure=slowdown(result.metrics["cycles"], recorded, self.margin))
+
+
+def read_baseline(path: Path, margin: float) -> Baseline:
+    cycles, configs = defaultdict[_Key, dict[str, float]](dict), set()
+    with located(path):
+        lines = read_lines(path)
+        headers = find_headers(lines)
+        for line, cells in named_rows(lines, headers):
+            if cells.get("cycles") and cells.get("disposition", "passed").lower() == "passed":
+                with located(f"line {line}: cycles"):
+                    if (count := real(cells["cycles"])) <= 0 or count % 1:
+                        raise JobError(f"must be a whole number above 0, not {cells['cycles']!r}")
+                cycles[_key(cells)][cells.get("name", "")] = count
+                configs.add(cells.get("config", ""))
+    if not cycles:
+        raise SetupError(f"{path}: has no row that passed with a count of cycles; --baseline takes a profile.csv")
+    return Baseline(cycles, frozenset(configs - {""}), margin)
+
+
+def _key(cells: Mapping[str, object]) -> _Key:
+    by_name = {name.lower(): value for name, value in cells.items()}
+    return tuple(_comparable(by_name.get(name.lower(), "")) for name in ("OperationKind", *SHAPE, *SETTINGS))
+
+
+def _comparable(cell: object) -> str:
+    """A spreadsheet may have changed the letter case, or cut a scale's digits."""
+    try:
+        return f"{cell if isinstance(cell, int | float) else real(str(cell)):.5g}"
+    except JobError:
+        return str(cell).lower()
