@@ -1,10 +1,11 @@
 """The adapter of conv_pool.sv: `convdv regress --device examples/conv_pool/device.py`."""
 
 import math
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
-from convdv import Estimate, MemoryMappedDevice, Tensor, Window
-from convdv_golden import max_pool
+from convdv import Arrays, Estimate, MemoryMappedDevice, Tensor, Window
+from convdv_golden import Job, max_pool
 
 
 class ConvPool(MemoryMappedDevice):
@@ -27,17 +28,17 @@ class ConvPool(MemoryMappedDevice):
     job_results: ClassVar = {"out": Tensor(lambda job: (job.n, job.k, *(size // 2 for size in job.out_size)), "int16")}
     address_windows: ClassVar = {"w": Window(0, 1024, alignment=2, memory="filters"), "*": Window(0, 8192, alignment=2)}
 
-    def reference(self, job, inputs):
+    def reference(self, job: Job, inputs: Arrays) -> Arrays:
         pooled, _ = max_pool(super().reference(job, inputs)["out"], 2, 2, dtype="int16")
         return {"out": pooled}
 
-    def estimate(self, job):
+    def estimate(self, job: Job) -> Estimate:
         return Estimate(cycles=math.prod(job.result.shape) * (4 * (9 * job.c + 2) + 1))
 
-    def connect(self, parent):
+    def connect(self, parent: Any) -> None:
         self.bus = self.harness.apb_master(self.dut.u_host)
 
-    async def launch(self, job, addresses):
+    async def launch(self, job: Job, addresses: Mapping[str, int]) -> None:
         words = [addresses[name] // 2 for name in ("x", "w", "out")]
         for number, value in enumerate([*words, job.c, job.k, *job.size], start=1):
             await self.bus.write_dword(4 * number, value)

@@ -112,7 +112,7 @@ class MemoryMappedDevice(Device):
     """A device that reads and writes tensors in memory. Its top module holds a harness named `u_harness`."""
 
     harness: Any  # Python's side of it, in the simulator
-    address_windows: Windows  # where tensors may lie; without it, anywhere
+    address_windows: ClassVar[Windows]  # where tensors may lie; without it, anywhere
 
     def stored(self, job: Job) -> dict[str, Any]:
         """How each input and result lies in memory: a `TensorSpec` or a `Packed`. `prior` lies in `out`."""

@@ -1,6 +1,7 @@
 """Drives a pyuvm register model over AXI4-Lite or APB."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from cocotbext.axi import AxiLiteMaster, AxiResp
 from pyuvm import (
@@ -58,7 +59,7 @@ class RegisterDriver(uvm_driver):
 class RegisterAgent(uvm_agent):
     """Registers go by their path in the model, such as `schedule.rows`, and their values by field."""
 
-    def configure(self, table: RegisterTable, bus: AxiLiteMaster | ApbMaster) -> None:
+    def configure(self, table: RegisterTable, bus: Any) -> None:
         """Call this right after `create`. The bus comes from the harness's `axil_master` or `apb_master`."""
         self.model, self.bus = register_model(table), bus
         self.by_path: dict[str, uvm_reg] = {register.get_name(): register for register in self.model.get_registers()}
