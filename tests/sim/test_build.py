@@ -246,3 +246,18 @@ for spec in pickle.load(sys.stdin.buffer):
     subprocess.run(["chmod", "-R", "u+w", tmp_path / "builds"], check=True)
     assert done.stdout.decode() == f"{executable}\n", done.stderr
     assert b"set CONVDV_CACHE to a folder that you can write" in done.stderr
+
+
+def test_the_design_alone_is_compiled_at_the_chosen_level(spec, compiled, monkeypatch):
+    monkeypatch.delenv("CONVDV_OPTIMISE", raising=False)
+    usual = build(spec)
+    monkeypatch.setenv("CONVDV_OPTIMISE", "2")
+    assert build(spec) == usual
+
+    monkeypatch.setenv("CONVDV_OPTIMISE", "0")
+    assert build(spec) != usual
+    assert {"OPT_FAST=-O0", "OPT_GLOBAL=-O2"} <= set(builder._optimisation())
+
+    monkeypatch.setenv("CONVDV_OPTIMISE", "fast")
+    with pytest.raises(SetupError, match="CONVDV_OPTIMISE is 'fast', but must be one of 0, 1, 2, 3, s"):
+        build(spec)

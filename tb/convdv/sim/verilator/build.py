@@ -39,7 +39,7 @@ _VERILATE = (
 )
 _WAVES = "--trace-fst --trace-structs --trace-max-array 256"
 _COVERAGE = "--coverage-line --coverage-toggle --coverage-user --coverage-per-instance"
-_OPTIMISATION = ("OPT_FAST=-O2", "OPT_GLOBAL=-O2", "OPT_SLOW=-O0")
+_LEVELS = ("0", "1", "2", "3", "s")
 _COCOTB_MAIN = Path(__file__).with_name("convdv_main.cpp")
 _DATA_FILE_FINDER = Path(__file__).with_name("convdv_data_files.cpp")
 _STOCK_MAIN = cocotb_tools.config.share_dir / "lib/verilator/verilator.cpp"
@@ -53,7 +53,7 @@ def build(spec: BuildSpec, stop: Event | None = None) -> Path:
     main = spec.main or (_STOCK_MAIN if spec.stock or spec.waves else _COCOTB_MAIN)
     snapshot = _with_data_file_finder(take_snapshot((*spec.sources, main), spec.flags))
     arguments = [*_options(spec), *snapshot.arguments]
-    libraries, variables = _libraries(spec), () if spec.stock else _OPTIMISATION
+    libraries, variables = _libraries(spec), () if spec.stock else _optimisation()
     cocotb_version = None if spec.main else version("cocotb")
     inputs_key = repr((arguments, libraries, variables, str(tool.path), tool.version, cocotb_version, snapshot.digest))
     folder = cache_folder() / "builds" / hashlib.sha256(inputs_key.encode()).hexdigest()[:20]
@@ -102,6 +102,14 @@ def _options(spec: BuildSpec) -> list[str]:
         *(_COVERAGE.split() if spec.coverage else ()),
         *(() if spec.main else ("--vpi",)),
     ]
+
+
+def _optimisation() -> tuple[str, ...]:
+    """Only the design's level can be chosen, so that all builds share the compiled Verilator library."""
+    level = os.environ.get("CONVDV_OPTIMISE") or "2"
+    if level not in _LEVELS:
+        raise SetupError(f"CONVDV_OPTIMISE is {level!r}, but must be one of {', '.join(_LEVELS)}")
+    return f"OPT_FAST=-O{level}", "OPT_GLOBAL=-O2", "OPT_SLOW=-O0"
 
 
 def _libraries(spec: BuildSpec) -> list[str]:
