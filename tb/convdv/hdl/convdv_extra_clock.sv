@@ -25,10 +25,11 @@ module convdv_extra_clock
     forever begin
       #(LowPs * 1ps);
       if (u_harness.u_clock.restart_ps != restart_ps) begin
-        automatic count_t phase_ps = mix(u_harness.u_clock.restart_seed + salt) % 64'(PeriodPs);
+        // The sum is made here, as a cast inside a delay stops Verilator.
+        automatic count_t pause_ps = 64'(PeriodPs) + 1 + mix(u_harness.u_clock.restart_seed + salt) % 64'(PeriodPs);
         restart_ps = u_harness.u_clock.restart_ps;
         // verilator lint_off ZERODLY
-        #((restart_ps + 64'(PeriodPs) + 1 + phase_ps) * 1ps - $realtime);
+        #((restart_ps + pause_ps) * 1ps - $realtime);
         // verilator lint_on ZERODLY
       end
       clk_o = 1'b1;
