@@ -1,6 +1,7 @@
 """What Verilator only warns of, or words obscurely. Nothing here gets as far as the C++ compiler."""
 
 import subprocess
+from dataclasses import replace
 from uuid import uuid4
 
 import pytest
@@ -89,3 +90,16 @@ def test_the_advice_on_glbl_works(tmp_path):
     with pytest.raises(SetupError, match=r"`glbl glbl \(\);`"):
         build(design(tmp_path, text + "module top; flop u (); endmodule"))
     lint(design(tmp_path, text + "module top; flop u (); glbl glbl (); endmodule"), tmp_path)
+
+
+def test_the_advice_on_a_struct_with_both_kinds_of_assignment_works(tmp_path):
+    spec = design(
+        tmp_path,
+        """module top (input logic clk, a, input logic [1:0] i, output struct packed {logic now; logic [2:0] seen;} f);
+          assign f.now = a;
+          always_ff @(posedge clk) f.seen[i] <= a;
+        endmodule""",
+    )
+    with pytest.raises(SetupError, match='add "-Wno-BLKANDNBLK" to `flags`'):
+        build(spec)
+    lint(replace(spec, flags=("-Wno-BLKANDNBLK",)), tmp_path)

@@ -57,6 +57,11 @@ def advice(errors: str) -> str:
             "\nXilinx's glbl is a second top module, and Verilator runs only one. List glbl.v in `sources`, and put"
             " the instance `glbl glbl ();` into your top module or into a wrapper around it."
         )
+    if "%Error-BLKANDNBLK" in errors:
+        return (
+            "\nIf the two assignments never write the same bits, as with two fields of a struct,"
+            ' add "-Wno-BLKANDNBLK" to `flags`.'
+        )
     return ""
 
 
