@@ -86,6 +86,35 @@ class ConvAccelDebugHooks(DebugHooks):
         Handshake("store", "epilogue to beat packer", *_below(_STORE, "finished_valid finished_ready")),
         Handshake("store", "beat queue to AXI W", *_below(f"{_STORE}.u_writer", "beats_valid w_valid_o")),
     )
+    states: ClassVar = {
+        "control": _below("u_device.u_control", "state_q busy_o aborting_o reads_idle_i writes_idle_i"),
+        "read return": _below(f"{ENGINE}.u_return", "owed_q held_q id_q"),
+        **{
+            f"{side} loader": _below(
+                f"{ENGINE}.u_{side}_loader", "gathered_valid mid_slot_q claimed_q filled_o u_client.open_q"
+            )
+            for side in ("row", "col")
+        },
+        "operand feed": _below(f"{ENGINE}.u_feed.u_sequencer", "active available ready_i depth_left_q"),
+        "array": _below(f"{ENGINE}.u_array", "valid_i results_claimed_q tile_valid_o"),
+        "pooling": _below(f"{ENGINE}.u_pool", "valid_i finished_q missing indexes_valid tile_valid_o"),
+        "drain": _below(f"{_STORE}.u_drain", "busy_q rows_valid cols_valid valid_o"),
+        "epilogue": _below(_STORE, "fetched_valid u_fetch.u_client.open_q u_epilogue.valid_q"),
+        "store": _below(_STORE, "u_packer.open_q u_packer.flushing_q u_writer.unsent_q u_writer.unanswered_q"),
+    }
+    queues: ClassVar = {
+        name: f"{ENGINE}.{instance}.held_q"
+        for name, instance in {
+            "row pieces": "u_row_loader.u_pieces",
+            "row beats": "u_row_loader.u_client.u_beats",
+            "col pieces": "u_col_loader.u_pieces",
+            "col beats": "u_col_loader.u_client.u_beats",
+            "addend visits": "u_store.u_fetch.u_visits",
+            "addend beats": "u_store.u_fetch.u_client.u_beats",
+            "write bursts": "u_store.u_writer.u_bursts",
+            "write beats": "u_store.u_writer.u_beats",
+        }.items()
+    }
 
     def __init__(self, device: Any) -> None:
         self._device = device

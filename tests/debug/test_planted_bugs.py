@@ -106,6 +106,10 @@ def test_a_hang_names_the_stuck_handshakes_when_debugged_later(planted_rtl, tmp_
     debugged = convdv("debug", folder, *flags, env=switched_on("hang"))
     assert debugged.status == 1
     assert "offered and never taken: beat queue to AXI W" in debugged.line("stage")
+    for text in (debugged.out, (folder / "report.html").read_text()):
+        assert "control: state_q = " in text
+        assert "write beats: 1" in text
+        assert "not in the waves" not in text
     mended = convdv("debug", folder, *flags, env=switched_on(None))
     assert (mended.status, mended.line("note")) == (0, "the job passes now")
 

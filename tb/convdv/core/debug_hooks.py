@@ -31,6 +31,8 @@ class DebugHooks:
     probe_sources: Sequence[Path] = ()  # added to the debugger's build
     signals: ClassVar[Mapping[str, Sequence[str]]] = {}  # to show for each stage, in the order that data flows
     handshakes: Sequence[Handshake] = ()  # in the same order
+    states: ClassVar[Mapping[str, Sequence[str]]] = {}  # for each stage, the signals that a hang's report quotes
+    queues: ClassVar[Mapping[str, str]] = {}  # for each queue's name, the signal that counts its entries
     hidden_scopes: Sequence[str] = ()  # outer instances, outermost first, that a signal's label leaves out
     writing_stage: str | None = None  # makes every write to memory, and so any stray one
 

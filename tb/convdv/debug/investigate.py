@@ -22,7 +22,7 @@ from ..sim.post_mortem import last_job_start
 from ..sim.simulators import build_design
 from .drawings import CYCLES_AFTER, CYCLES_BEFORE, traces
 from .keep import replay_command, save_trial
-from .localise import probe, record_waves, stuck_handshakes
+from .localise import probe, record_waves, state_at_hang, stuck_handshakes
 from .report import Drawing, write_report
 from .shrink import shrink
 from .stalls import needed_stalls, with_fewest_stalls
@@ -130,6 +130,8 @@ def _localise_and_show(folder: Path, trial: Trial, result: Result, work: Path, l
         groups = {"fault": [finding.signal]} | groups
     if finding:
         lines.append(("stage", f"{finding.stage}, at cycle {cycle:,} of min.toml: {finding.text}"))
+    if failure.kind == "hang":
+        lines += state_at_hang(waves, debug_hooks, cycle)
     lines.append(("waves", shlex.join(["convdv", "waves", str(folder)])))
     write_viewer_files(folder, waves, groups, cycle, debug_hooks.hidden_scopes)
     _write_findings(folder, finding, cycle, waves)

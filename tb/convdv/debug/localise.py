@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from ..core.debug_hooks import DebugHooks, Finding
@@ -57,3 +58,27 @@ def stuck_handshakes(waves: Waves, debug_hooks: DebugHooks, cycle: int) -> Findi
         return None
     text = f"offered and never taken: {'; '.join(one.name for one in reversed(stuck))}"
     return Finding(stuck[-1].stage, text, cycle, stuck[-1].ready)
+
+
+def state_at_hang(waves: Waves, debug_hooks: DebugHooks, cycle: int) -> list[tuple[str, str]]:
+    """Lines of the report: each stage's state, and what the queues hold, once the device has come to rest."""
+    end = cycle + _CYCLES_TO_SETTLE - 1
+
+    def shown(signal: str) -> str:
+        if signal not in waves:
+            return "not in the waves"
+        values = [waves.value(signal, at) for at in range(end - _CYCLES_AFTER, end + 1)]
+        return ("unknown" if values[-1] is None else f"{values[-1]:,}") + " (changing)" * (len(set(values)) > 1)
+
+    def stage_line(stage: str, signals: Sequence[str]) -> str:
+        levels = zip(*(signal.split(".")[:-1] for signal in signals), strict=False)
+        scope = list(takewhile(lambda names: len(set(names)) == 1, levels))  # which they share
+        return f"{stage}: " + ", ".join(f"{'.'.join(it.split('.')[len(scope) :])} = {shown(it)}" for it in signals)
+
+    states = [stage_line(stage, signals) for stage, signals in debug_hooks.states.items()]
+    levels = {name: shown(signal) for name, signal in debug_hooks.queues.items()}
+    queues = [f"{name}: {level}" for name, level in levels.items() if level != "0"]
+    if empty := [name for name, level in levels.items() if level == "0"]:
+        queues.append(f"empty: {'; '.join(empty)}")
+    labelled = (("state", states), ("queues", queues))
+    return [("" if number else label, text) for label, texts in labelled for number, text in enumerate(texts)]
