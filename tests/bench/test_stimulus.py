@@ -1,6 +1,7 @@
 from collections import defaultdict
 from functools import cache
 
+import numpy as np
 import pytest
 
 from conv_accel_dv.plan import plan
@@ -51,3 +52,16 @@ def test_no_result_nest_uses_its_endless_loop():
     jobs = (find_test("conv3d")().case(1, number, device).job for number in range(60))
     launches = [launch for job in jobs for launch in plan(job, defaultdict(int), device.geometry)]
     assert {launch.result.channels[-1].count for launch in launches} == {1}
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_every_seed_reaches_every_limit(seed):
+    device, test = SimConfig("tiny").load_device(), find_test("large_limits")
+    jobs = [test().case(seed, number, device).job for number in range(1, 9)]
+    for job in jobs[:2]:
+        assert (job.k, job.bias, job.relu) == (65_535, True, True)
+        assert job.beta and job.alpha not in (0, 1)
+    limits = dict.fromkeys(["n", "c", "groups", "size"], 65_535) | {"split_k": 64}
+    limits |= dict.fromkeys(["filter", "stride", "dilation", "pad", "pad_end", "halo_in", "halo_out"], 255)
+    assert {key: max(np.max(getattr(job, key)) for job in jobs) for key in limits} == limits
+    assert min(min(job.pad_end) for job in jobs) == -255

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,8 @@ from convdv.agents.memory.address_space import AddressSpace
 from convdv.agents.memory.tensors import Tensors
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case
+from convdv.core.windows import Window
+from convdv.io.replay import read_replay, save_case
 from convdv.testlib.discovery import find_test
 from convdv_golden import make_job, random_inputs
 
@@ -47,3 +51,24 @@ def test_a_chain_reads_what_memory_holds_and_not_what_the_golden_model_gave(test
     left[:] = 0x5A
     assert Tensors(second, device, memory).addresses["x"] == written_to
     assert (memory.view(second.conditions.labels["x"]) == 0x5A).all()
+
+
+@pytest.mark.parametrize("windows", [None, Window(0x1000, 1 << 23)])
+def test_jobs_reuse_the_addresses_of_the_job_before_whether_or_not_it_ran(windows, tmp_path):
+    sim_config, test, shapes = SimConfig("tiny"), find_test("conv_fprop")(), set()
+    device = copy.copy(sim_config.load_device())
+    device.address_windows = windows
+    for number in range(2, 50, 2):
+        if not (case := test.case(1, number, device)).conditions.reuses:
+            continue
+        before = test.case(1, number - 1, device)
+        old, new = (Tensors(it, device, AddressSpace()).addresses for it in (before, case))
+        sizes = case.conditions.reuses.sizes
+        assert any(0 <= new[key] - old[key] < sizes[key] for key in old.keys() & new.keys())
+        shapes.add(same := case.job.inputs == before.job.inputs and case.job.result == before.job.result)
+        if same:
+            assert new == old
+            assert any((case.inputs[key] != before.inputs[key]).any() for key in case.inputs)
+        save_case(tmp_path / "job.toml", case, sim_config)
+        assert read_replay(tmp_path / "job.toml").conditions.reuses == case.conditions.reuses
+    assert shapes == {False, True}

@@ -13,6 +13,13 @@ from .timing import BusTiming
 Arrays = Mapping[str, NDArray[Any]]
 
 
+class Predecessor(NamedTuple):
+    """Enough to work out where the job before had its tensors, whether or not it has run."""
+
+    seed: int
+    sizes: Mapping[str, int]
+
+
 @dataclass(frozen=True)
 class Conditions:
     """Tensors go by the keys of `job.inputs` and `job.results`."""
@@ -21,6 +28,7 @@ class Conditions:
     timing: BusTiming = field(default_factory=BusTiming)
     alignment: int = 64
     addresses: Mapping[str, int] = field(default_factory=dict)  # fixed, for a replay
+    reuses: Predecessor | None = None  # its addresses are taken again, unless `addresses` fixes them
     labels: Mapping[str, str] = field(default_factory=dict)  # names under which tensors outlive this job
     keep: tuple[str, ...] = ()  # labels that earlier jobs left in memory
     scenario: str | None = None  # what is done to the device before the job proper

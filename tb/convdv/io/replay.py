@@ -11,7 +11,7 @@ from convdv_golden import save_job
 
 from ..config.plugins import DEFAULT
 from ..config.sim_config import SimConfig
-from ..core.cases import Case, Conditions
+from ..core.cases import Case, Conditions, Predecessor
 from ..core.errors import SetupError
 from ..core.timing import BusTiming
 
@@ -77,6 +77,7 @@ def read_replay(job_file: Path) -> Replay | None:
         after = tuple(path.parent / name for name in fields.pop("after"))
         recorded = fields.pop("sources", None)
         sources = recorded and {key: recorded[key] and str(recorded[key]) for key in ("top", "device", "rtl")}
+        fields["reuses"] = (before := fields.get("reuses")) and Predecessor(*before)
         conditions = Conditions(**fields)
         return Replay(sim_config, replace(conditions, timing=BusTiming.from_dict(fields["timing"])), after, sources)
     except KeyError as error:

@@ -7,6 +7,7 @@ import numpy as np
 from convdv import RandomJobsTest, conv_jobs, pool_jobs, transpose_jobs
 from convdv.core.timing import BusTiming, back_pressure
 from convdv.testlib import needs
+from convdv.testlib.at_limits import LimitsTest, at_limit
 from convdv.testlib.corners import CornersTest
 from convdv.testlib.large import LargeJobsTest, aliased_jobs, dilated_jobs, far_jobs, global_jobs, long_jobs
 
@@ -15,6 +16,10 @@ _POINTWISE = {"n": 1, "filter": 1, "stride": 1, "dilation": 1, "pad": 0, "pad_en
 # Channels last, so that nearly every cycle gives two results.
 _OUTER_PRODUCT = {**_POINTWISE, "k": [16, 32], "size": range(11, 17), "layout": "nhwc", "out_layout": "nhwc"}
 _GRADIENT = {"op": "conv_wgrad", "size": 2, "layout": "nchw", "out_dtype": "int32", "beta": 0}
+_MOST = 65_535
+_ONE_PIXEL = {**_POINTWISE, "dims": 2, "c": 1, "size": 1}
+_FEW_PIXELS = {**_ONE_PIXEL, "size": [1, 2], "layout": ["nchw", "nhwc"]}
+_POOLS, _GRADIENTS = ["pool_fwd", "pool_bwd"], ["conv_dgrad", "conv_wgrad"]
 _SCALES = [1, -1, 1 + 2**-23, 2**-24 - 1, 0.3, -1.7, 1.5, 2**-20, 3 * 2**20, 1.1 * 2**-126, 5 * 2**-149, 1.9 * 2**127]
 
 
@@ -89,6 +94,33 @@ class LargeCounts(LargeJobsTest):
 
     jobs = long_jobs()
     count = 10
+
+
+class LargeLimits(LimitsTest):
+    """Each key at its limit in turn, from 65,535 filters on, with the bias, alpha, beta and ReLU all in use."""
+
+    jobs = (
+        at_limit(conv_jobs(**_ONE_PIXEL, k=1), k=_MOST),
+        at_limit(conv_jobs(**_ONE_PIXEL, k=1), c=_MOST, k=_MOST, groups=_MOST),
+        at_limit(conv_jobs(**_ONE_PIXEL, k=[1, 2], split_k=1), c=_MOST, split_k=64),
+        at_limit(conv_jobs(**_ONE_PIXEL, k=1), n=_MOST),
+        at_limit(conv_jobs(**_FEW_PIXELS, k=1), size=_MOST, stride=255, pad=255, pad_end=255),
+        at_limit(conv_jobs(**_FEW_PIXELS, k=2), size=_MOST, filter=255, dilation=255, stride=255, pad_end=-255),
+        at_limit(pool_jobs(**_FEW_PIXELS, op=_POOLS), filter=255, stride=255, pad=254, pad_end=254),
+        at_limit(pool_jobs(**_FEW_PIXELS, op=_POOLS), halo_in=255, halo_out=255),
+        at_limit(conv_jobs(**_ONE_PIXEL, k=1, op="conv_dgrad"), c=_MOST),
+        at_limit(conv_jobs(**_ONE_PIXEL, k=1, op="conv_wgrad"), k=_MOST),
+        at_limit(pool_jobs(**_ONE_PIXEL, op=_POOLS), c=_MOST),
+        at_limit(transpose_jobs(n=1, c=1, size=1), c=_MOST),
+        at_limit(conv_jobs(**_ONE_PIXEL, k=1, op=_GRADIENTS), size=_MOST),
+        at_limit(conv_jobs(**_ONE_PIXEL, k=1, op=_GRADIENTS), n=_MOST),
+        at_limit(conv_jobs(**_ONE_PIXEL, k=1, op="conv_dgrad"), k=_MOST),
+        at_limit(conv_jobs(**_ONE_PIXEL, k=1, op="conv_wgrad"), c=_MOST),
+        at_limit(conv_jobs(**_FEW_PIXELS, k=2, op=_GRADIENTS), filter=255, pad=255, pad_end=255),
+        at_limit(pool_jobs(**_FEW_PIXELS, op=_POOLS), size=_MOST, stride=255),
+        at_limit(pool_jobs(**_ONE_PIXEL, op=_POOLS), n=_MOST),
+    )
+    count = len(jobs)
 
 
 class LargeStrides(LargeJobsTest):

@@ -10,10 +10,11 @@ from ...core.cases import Arrays, Case, Conditions
 from ...core.device import MemoryMappedDevice, memory_sizes, windows_of
 from ...core.errors import CheckError, SetupError
 from ...core.packing import Packed
-from ...core.windows import Choices, Window, choices_for
+from ...core.windows import Choices, Window, Windows, choices_for
 from .address_picker import SPACE
 from .address_space import AddressSpace
 from .formats import LayoutFormat, OwnFormat
+from .reuse import reused_addresses
 
 Reaches = Callable[[str], list[int]]  # for each port of a memory, how many bytes its addresses reach
 
@@ -48,7 +49,7 @@ class Tensors:
         memory.can_be_kept = is_plain
         memory.forbid_writes()
         fresh = {key: size for key, size in sizes.items() if self._labels[key] not in memory.regions}
-        self._lay_out(fresh, choices if windows else None, conditions)
+        self._lay_out(fresh, windows, conditions)
         self.addresses = {key: memory.address(self._labels[key]) for key in sizes}
 
         for name, values in case.inputs.items():
@@ -89,12 +90,16 @@ class Tensors:
     def locate(self, key: str, index: tuple[int, ...]) -> tuple[int, int]:
         return self._written(key, self._formats[key].offset(index, self._bytes(key)))
 
-    def _lay_out(self, sizes: Mapping[str, int], choices: Choices | None, conditions: Conditions) -> None:
+    def _lay_out(self, sizes: Mapping[str, int], windows: Windows | None, conditions: Conditions) -> None:
         labelled = {self._labels[key]: size for key, size in sizes.items()}
         pinned = {self._labels[key]: conditions.addresses[key] for key in sizes if key in conditions.addresses}
-        if choices:
-            windows = {self._labels[key]: it for key, it in choices.items()}
-            self._memory.lay_out_in_windows(labelled, windows, conditions.seed, pinned, conditions.alignment)
+        if conditions.reuses and not pinned and not self._memory.regions:
+            reused = reused_addresses(conditions.reuses, sizes, windows, conditions.seed, conditions.alignment)
+            pinned = {self._labels[key]: address for key, address in reused.items()}
+        if windows:
+            choices = choices_for(windows, list(sizes))
+            by_label = {self._labels[key]: it for key, it in choices.items()}
+            self._memory.lay_out_in_windows(labelled, by_label, conditions.seed, pinned, conditions.alignment)
         else:
             self._memory.lay_out(labelled, conditions.seed, pinned, conditions.alignment)
 

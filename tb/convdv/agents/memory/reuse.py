@@ -1,0 +1,43 @@
+"""Puts a job's tensors where the job before had its own, so that whatever a device has kept of those is stale."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from ...core.cases import Predecessor
+from ...core.windows import Windows, choices_for, place
+from .address_picker import SPACE, allocate, span_of
+
+
+def reused_addresses(
+    before: Predecessor, sizes: Mapping[str, int], windows: Windows | None, seed: int, alignment: int
+) -> dict[str, int]:
+    """Each tensor that can lies where its namesake did. `windows` are the device's, if it has any.
+
+    A tensor of another size may also begin in the old one's last word, which the device may have read last.
+    """
+    old, rng = _placed(before.sizes, windows, before.seed, alignment), np.random.default_rng(seed)
+    wanted = {key: old[key] for key in sizes if key in old}
+    for key in wanted if sizes != before.sizes else ():
+        if rng.random() < 0.5:
+            wanted[key] += max(before.sizes[key] - 1, 0) // alignment * alignment
+    addresses = _placed(sizes, windows, seed, alignment)
+    for moves in (wanted, *({key: address} for key, address in wanted.items())):
+        if _fit(addresses | moves, sizes, windows):
+            addresses |= moves
+    return addresses
+
+
+def _placed(sizes: Mapping[str, int], windows: Windows | None, seed: int, alignment: int) -> dict[str, int]:
+    """As `AddressSpace` lays them out."""
+    if windows:
+        return place(sizes, choices_for(windows, list(sizes)), seed, alignment, {})
+    return allocate(sizes, (), alignment, np.random.default_rng(seed))
+
+
+def _fit(addresses: Mapping[str, int], sizes: Mapping[str, int], windows: Windows | None) -> bool:
+    if windows:
+        return place(sizes, choices_for(windows, list(sizes)), 0, 1, addresses) == addresses
+    spans = sorted(span_of(addresses[key], size) for key, size in sizes.items())
+    return spans[-1][1] <= SPACE and all(low[1] <= high[0] for low, high in pairwise(spans))

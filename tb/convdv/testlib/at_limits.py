@@ -1,0 +1,72 @@
+"""Jobs in which a key is at the largest value that the job format and the device allow."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from convdv_golden import Job, JobError, make_job
+
+from ..core.device import Device
+from ..core.errors import SetupError
+from ..core.opt_in import allows
+from ..stimulus.randomizer import ConstraintError, Jobs, Keys, Randomizer
+from ..stimulus.sizing import checked
+from .large import LargeJobsTest
+
+# Under these a wrong sum, prior value or bias still shows in most results.
+_WHOLE_EPILOGUE: dict[str, list[Any]] = {
+    "bias": [True],
+    "alpha": [3, -2],
+    "beta": [2, -1],
+    "relu": [True],
+    "out_dtype": ["int32", "float32"],
+}
+_TRIES = 40
+
+
+def at_limit(kind: Jobs, **limits: int) -> Jobs:
+    """Sets each of these keys to its limit, or to the device's if that is nearer to 0; for all, on the same axis."""
+
+    def draw(rand: Randomizer) -> Keys:
+        keys = replace(kind, constraints=rand.constraints).draw(rand)
+        axis = rand.one_of(range(len(keys["size"])))
+        for name, limit in limits.items():
+            if name in keys:
+                value, old = _furthest(rand.device, name, limit), keys[name]
+                keys[name] = [*old[:axis], value, *old[axis + 1 :]] if isinstance(old, list) else value
+        return keys
+
+    return Jobs(draw, kind.constraints)
+
+
+def _furthest(device: Device, name: str, limit: int) -> int:
+    if (allowed := (device.limits or {}).get(name)) is None:
+        return limit
+    return next((value for value in range(limit, 0, -1 if limit > 0 else 1) if value in allowed), 0)
+
+
+class LimitsTest(LargeJobsTest):
+    """Takes its kinds in turn, so that every seed reaches the same limits. Skips those that the device lacks."""
+
+    scale = 150
+
+    def _kind_and_job(
+        self, kinds: Sequence[Jobs], number: int, rng: np.random.Generator, device: Device
+    ) -> tuple[Jobs, Job]:
+        limits = device.limits
+        epilogue = {
+            name: values
+            for name, values in _WHOLE_EPILOGUE.items()
+            if limits is None or (name in limits and any(allows(limits, name, value) for value in values))
+        }
+        for turn in range(number - 1, number - 1 + len(kinds)):
+            plain = kinds[turn % len(kinds)]
+            for attempt in range(_TRIES):
+                kind = replace(plain, constraints={**epilogue, **plain.constraints}) if attempt < _TRIES / 2 else plain
+                with suppress(JobError, ConstraintError):
+                    keys = kind.keys(Randomizer(rng, device, kind.constraints))
+                    return kind, checked(make_job(**keys), device, self.scale)
+        raise SetupError("the device takes no short job with a key at its limit")
