@@ -9,7 +9,7 @@ import numpy as np
 
 from convdv_golden import Job, JobError, make_job
 
-from ..core.device import Device
+from ..core.device import Device, MemoryMappedDevice
 from ..core.errors import SetupError
 from ..core.opt_in import allows
 from ..stimulus.randomizer import ConstraintError, Jobs, Keys, Randomizer
@@ -25,6 +25,7 @@ _WHOLE_EPILOGUE: dict[str, list[Any]] = {
     "out_dtype": ["int32", "float32"],
 }
 _TRIES = 40
+_STREAM_SCALE = 10  # Python may have to drive each cycle
 
 
 def at_limit(kind: Jobs, **limits: int) -> Jobs:
@@ -48,6 +49,18 @@ def _furthest(device: Device, name: str, limit: int) -> int:
     return next((value for value in range(limit, 0, -1 if limit > 0 else 1) if value in allowed), 0)
 
 
+def _within(kind: Jobs, device: Device) -> Jobs:
+    """Where the device does not take the small value that keeps a job short, the key is random."""
+    lacking = {
+        name
+        for name, values in kind.constraints.items()
+        if name != "op"
+        and not any(allows(device.limits or {}, name, it) for it in (values if isinstance(values, list) else [values]))
+    }
+    lacking |= {"size"} if "filter" in lacking else set()
+    return replace(kind, constraints={name: it for name, it in kind.constraints.items() if name not in lacking})
+
+
 class LimitsTest(LargeJobsTest):
     """Takes its kinds in turn, so that every seed reaches the same limits. Skips those that the device lacks."""
 
@@ -56,17 +69,17 @@ class LimitsTest(LargeJobsTest):
     def _kind_and_job(
         self, kinds: Sequence[Jobs], number: int, rng: np.random.Generator, device: Device
     ) -> tuple[Jobs, Job]:
-        limits = device.limits
+        limits, scale = device.limits, self.scale if isinstance(device, MemoryMappedDevice) else _STREAM_SCALE
         epilogue = {
             name: values
             for name, values in _WHOLE_EPILOGUE.items()
             if limits is None or (name in limits and any(allows(limits, name, value) for value in values))
         }
         for turn in range(number - 1, number - 1 + len(kinds)):
-            plain = kinds[turn % len(kinds)]
+            plain = _within(kinds[turn % len(kinds)], device)
             for attempt in range(_TRIES):
                 kind = replace(plain, constraints={**epilogue, **plain.constraints}) if attempt < _TRIES / 2 else plain
                 with suppress(JobError, ConstraintError):
                     keys = kind.keys(Randomizer(rng, device, kind.constraints))
-                    return kind, checked(make_job(**keys), device, self.scale)
+                    return kind, checked(make_job(**keys), device, scale)
         raise SetupError("the device takes no short job with a key at its limit")
