@@ -59,7 +59,7 @@ def test_proposals_come_in_the_same_order_in_every_process():
 def test_every_kind_of_job_has_valid_simpler_forms():
     device = SimConfig("tiny").load_device()
     for test in all_tests().values():
-        case = test().case(1, 2, device)
+        case = test.specs(1, 2)[1].load(device)
         proposals = simpler_cases(case)
         assert complexity(proposals[0])[0] <= 4
         assert all(complexity(proposal) < complexity(case) for proposal in proposals)

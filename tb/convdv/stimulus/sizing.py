@@ -54,7 +54,9 @@ def draw_job(jobs: Jobs, rng: np.random.Generator, device: Device) -> Job:
 
 def longest_job(jobs: Jobs, rng: np.random.Generator, device: Device) -> Job | None:
     """A job whose sums are as long as the listed limits allow, or as there is time for. None if they list none."""
-    listed = {key: _rising(allowed) for key, allowed in (device.limits or {}).items() if key in _OF_A_SUM and allowed}
+    listed = {
+        key: rising_numbers(allowed) for key, allowed in (device.limits or {}).items() if key in _OF_A_SUM and allowed
+    }
     listed = {key: values for key, values in listed.items() if values}
     if not listed.keys() & {"c", "k", "filter"}:
         return None
@@ -76,7 +78,7 @@ def longest_job(jobs: Jobs, rng: np.random.Generator, device: Device) -> Job | N
     return None
 
 
-def _rising(allowed: Collection[Any]) -> Sequence[int]:
+def rising_numbers(allowed: Collection[Any]) -> Sequence[int]:
     if isinstance(allowed, range):
         return allowed if allowed.step > 0 else allowed[::-1]
     return sorted(value for value in allowed if not isinstance(value, str))

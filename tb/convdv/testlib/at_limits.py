@@ -1,5 +1,6 @@
 """Jobs in which a key is at the largest value that the job format and the device allow."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,7 +14,7 @@ from ..core.device import Device, MemoryMappedDevice
 from ..core.errors import SetupError
 from ..core.opt_in import allows
 from ..stimulus.randomizer import ConstraintError, Jobs, Keys, Randomizer
-from ..stimulus.sizing import checked
+from ..stimulus.sizing import checked, rising_numbers
 from .large import LargeJobsTest
 
 # Under these a wrong sum, prior value or bias still shows in most results.
@@ -46,7 +47,9 @@ def at_limit(kind: Jobs, **limits: int) -> Jobs:
 def _furthest(device: Device, name: str, limit: int) -> int:
     if (allowed := (device.limits or {}).get(name)) is None:
         return limit
-    return next((value for value in range(limit, 0, -1 if limit > 0 else 1) if value in allowed), 0)
+    rising = rising_numbers(allowed)
+    within = rising[bisect_left(rising, -abs(limit)) : bisect_right(rising, abs(limit))]
+    return int(within[-1 if limit > 0 else 0]) if within else 0
 
 
 def _within(kind: Jobs, device: Device) -> Jobs:
