@@ -77,7 +77,7 @@ module plain_top
   );
 
   // It is the part of the memory that stores the bytes.
-  convdv_write_monitor #(BusBytes) u_store (
+  convdv_access_monitor #(BusBytes) u_store (
       .clk_i, .rst_ni(rst_n), .store_i(1'b1), .cycle_i('0), .aw_taken_i(awvalid && awready), .aw_i(aw),
       .w_taken_i(wvalid && wready), .wdata_i(wdata), .wstrb_i(wstrb), .wlast_i(wlast), .stray_o(), .where_o()
   );

@@ -32,8 +32,7 @@ module conv_accel_bench #(
     logic [BusBytes-1:0] wstrb;
   end
 
-  // The host has one write under way at a time, and offers its address and data together.
-  assign start = lite.awvalid && lite.awready && lite.awaddr == ControlAddr && lite.wstrb[0] && lite.wdata[0];
+  assign start = u_host.wrote && u_host.wrote_addr == ControlAddr && u_host.wrote_strb[0] && u_host.wrote_data[0];
 
   conv_accel #(
       .Rows(Rows),

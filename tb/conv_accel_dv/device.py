@@ -40,6 +40,7 @@ class ConvAccel(MemoryMappedDevice):
     plan = _HERE / "plan.toml"
     coverpoints = COVERPOINTS
     counters = COUNTERS
+    bus_checks = ("stray_reads", "single_port", "split_writes", "overlapping_writes")
     test_modules = ("conv_accel_dv.tests", "conv_accel_dv.speed")
     configs: ClassVar = {name: geometry.parameters for name, geometry in CONFIGS.items()}
 

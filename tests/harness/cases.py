@@ -145,7 +145,8 @@ async def data_survives_stalls(dut, python):
         check_reads(log, reads, harness.memory.view("x"))
         assert np.array_equal(y, expected)
         assert set(np.flatnonzero(harness.memory.written_at("y") >= 0) + Y) == set(written)
-        assert log.b == [(burst.id, 0) for burst in writes]
+        in_order = sorted if timing.reorder_b else list
+        assert in_order(log.b) == in_order((burst.id, 0) for burst in writes)
         counters = harness.counters()
         assert counters.bytes_written == len(written)
         assert counters.bytes_read == sum(burst.beats << burst.size for burst in reads)

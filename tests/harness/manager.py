@@ -9,6 +9,7 @@ import numpy as np
 from cocotb.triggers import FallingEdge, RisingEdge
 
 BUS_BYTES = 16
+FIXED, INCR, WRAP = range(3)
 
 
 @dataclass(frozen=True)
@@ -17,14 +18,19 @@ class Burst:
     beats: int = 1
     size: int = 4
     id: int = 0
+    kind: int = INCR
 
     @property
     def request(self) -> dict[str, int]:
-        return {"addr": self.addr, "len": self.beats - 1, "size": self.size, "id": self.id, "burst": 1}
+        return {"addr": self.addr, "len": self.beats - 1, "size": self.size, "id": self.id, "burst": self.kind}
 
     def addresses(self, beat: int) -> range:
-        start = ((self.addr >> self.size) + beat) << self.size
-        return range(max(start, self.addr), start + (1 << self.size))
+        width = 1 << self.size
+        start = (self.addr // width + beat * (self.kind != FIXED)) * width
+        if self.kind == WRAP:
+            whole = self.beats * width
+            start = self.addr // whole * whole + start % whole
+        return range(start if self.kind == WRAP else max(start, self.addr), start + width)
 
 
 @dataclass
@@ -108,4 +114,4 @@ def _take_responses(dut: Any, log: Log, cycle: int) -> None:
 def rest(dut: Any) -> None:
     """Takes back everything that a script may have left on the bus."""
     drive(dut, start=0, done=0, arvalid=0, awvalid=0, wvalid=0, take_r=1, take_b=1)
-    drive(dut, lite_open=1, false_bvalid=0, false_rvalid=0, hide_valid=0, flip_payload=0)
+    drive(dut, lite_open=1, false_bvalid=0, false_rvalid=0, hide_valid=0, flip_payload=0, exokay=0)

@@ -15,11 +15,12 @@ from harness.violations import VIOLATIONS
 ERROR = re.compile(r"^\[(\d+)\] %Error: .*?Assertion failed in ([\w.]+): (.*)$", re.MULTILINE)
 
 
-def test_cases(simulate, tmp_path):
-    done = simulate(tmp_path, "cases")
+@pytest.mark.parametrize(("module", "fewest"), [("cases", 21), ("freedoms", 12)])
+def test_cases(simulate, tmp_path, module, fewest):
+    done = simulate(tmp_path, module)
     assert done.returncode == 0, done.stdout
     cases = list(ElementTree.parse(tmp_path / "results.xml").iter("testcase"))
-    assert len(cases) > 20
+    assert len(cases) >= fewest
     assert all(part.tag not in ("failure", "error", "skipped") for case in cases for part in case), done.stdout
     assert "Warning" not in done.stdout
 

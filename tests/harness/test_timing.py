@@ -4,13 +4,46 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from convdv.core.timing import CHANNELS, BusError, BusTiming, Stall, back_pressure, random_timing
+from convdv.core.timing import (
+    CHANNELS,
+    HOST_FREEDOMS,
+    MEMORY_FREEDOMS,
+    BusError,
+    BusTiming,
+    Stall,
+    back_pressure,
+    random_timing,
+)
 
 
 def test_timings_survive_json():
     rng = np.random.default_rng(0)
     for timing in [BusTiming(), back_pressure("w", rng), *(random_timing(rng) for _ in range(50))]:
         assert BusTiming.from_dict(json.loads(json.dumps(asdict(timing)))) == timing
+
+
+def test_a_stored_timing_gains_no_freedom():
+    timing = BusTiming.from_dict({"r": {"chance": 0.5, "longest": 3}, "reorder": True, "junk": True})
+    assert not any(getattr(timing, name) for name in (*MEMORY_FREEDOMS, *HOST_FREEDOMS))
+
+
+def test_each_freedom_is_drawn_has_words_and_a_budget():
+    rng = np.random.default_rng(0)
+    timings = [random_timing(rng) for _ in range(200)]
+    assert {timing.single_port for timing in timings} == {None, "reads", "writes"}
+    for name in (*MEMORY_FREEDOMS, *HOST_FREEDOMS):
+        values = [value for timing in timings if (value := getattr(timing, name))]
+        assert 20 < len(values) < 120
+        alone = BusTiming(**{name: values[0]})
+        assert name not in alone.in_words(name)
+        assert alone.slowdown > 1 or name == "overlapping_writes"
+
+
+def test_the_freedoms_take_nothing_from_the_generator():
+    rng, plain = np.random.default_rng(0), np.random.default_rng(0)
+    back_pressure("w", rng)
+    plain.uniform(), plain.integers(200, 600)
+    assert rng.bit_generator.state == plain.bit_generator.state
 
 
 def test_random_timings_vary_and_are_mostly_mild():
@@ -38,6 +71,7 @@ def test_back_pressure_stalls_one_channel_for_long(channel):
         lambda: BusTiming(min_latency=0),
         lambda: BusTiming(min_latency=33),
         lambda: BusTiming(in_flight=0),
+        lambda: BusTiming(single_port="both"),
         lambda: BusError("read", -1),
         lambda: BusError("read", 0, "OKAY"),
         lambda: back_pressure("x", np.random.default_rng(0)),

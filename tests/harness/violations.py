@@ -12,7 +12,7 @@ from cocotb.simtime import get_sim_time
 
 from convdv.agents.memory.harness import Harness
 from convdv.core.timing import BusTiming
-from harness.manager import Burst, drive, rest
+from harness.manager import FIXED, WRAP, Burst, drive, rest
 
 Y = 0x1000
 ONE_BEAT = Burst(Y)
@@ -68,7 +68,10 @@ def request_violations(channel):
     return [
         *handshake_violations(f"u_harness.u_checker.u_{channel}", name, [offer], QUIET, {f"{channel}id": 4}, offer),
         Violation(f"{unit}.only_in_a_launch", "while no launch is running", [{"done": 1}, offer]),
-        Violation(f"{unit}.burst_is_incr", "supports only INCR", [request(channel, burst=2)]),
+        Violation(f"{unit}.burst_type_exists", "type 3, which AXI reserves", [request(channel, burst=3)]),
+        Violation(f"{unit}.fixed_is_short", "FIXED burst of 17", [request(channel, Burst(Y, 17, kind=FIXED))]),
+        Violation(f"{unit}.wrap_has_a_legal_length", "WRAP burst of 3", [request(channel, Burst(Y, 3, kind=WRAP))]),
+        Violation(f"{unit}.wrap_is_aligned", "at 0x00001004", [request(channel, Burst(Y + 4, 2, kind=WRAP))]),
         Violation(f"{unit}.size_fits_the_bus", "32 bytes a beat on a bus of 16", [request(channel, size=5)]),
         Violation(f"{unit}.stays_within_4k", "256 beats at 0x00001010", [request(channel, Burst(Y + 16, 256))]),
         Violation(f"{unit}.stays_within_4k", "2 beats at 0xffffffff", [request(channel, Burst(0xFFFFFFFF, 2, 0))]),
@@ -88,6 +91,7 @@ def lite_violations(channel):
 
 
 R, B = memory(rvalid=1, rid=0, rlast=1, rdata=0, rresp=0), memory(bvalid=1, bid=0, bresp=0)
+EXOKAY_UNSEEN = {"exokay": 1, "hide_valid": 1}
 UNIT = "u_harness.u_checker.u_"
 VIOLATIONS = [
     *request_violations("ar"),
@@ -113,6 +117,8 @@ VIOLATIONS = [
     *(violation for channel in LITE for violation in lite_violations(channel)),
     Violation("u_host.u_checker.b_answers_a_write", "AXI4-Lite B is valid before", [{"false_bvalid": 1}]),
     Violation("u_host.u_checker.r_answers_a_read", "AXI4-Lite R is valid though", [{"false_rvalid": 1}]),
+    Violation("b_is_not_exokay", "BRESP is EXOKAY", [LITE["b"] | EXOKAY_UNSEEN, *[{}] * 12, {"hide_valid": 0}]),
+    Violation("r_is_not_exokay", "RRESP is EXOKAY", [LITE["r"] | EXOKAY_UNSEEN, *[{}] * 12, {"hide_valid": 0}]),
 ]
 
 

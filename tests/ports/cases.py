@@ -26,7 +26,7 @@ class Copier:
         self.bus = self.harness.apb_master(dut.u_host)
         return self
 
-    async def copy(self, source, target, timing=STALLS, seed=1, fault=0):
+    async def copy(self, source, target, timing=STALLS, seed=1, fault=0, skew=0):
         """The harness's fault, if there is one."""
         harness, memory = self.harness, self.harness.memory
         windows = {name: (WINDOWS.get(port, Window(0, 1 << 64, 1)),) for name, port in (("x", source), ("y", target))}
@@ -34,7 +34,8 @@ class Copier:
         memory.lay_out_in_windows({"x": COUNT, "y": COUNT}, windows, seed, {}, 4)
         memory.allow_writes("y")
         harness.begin_job(timing, seed, 20_000, 1000)
-        await self.bus.write(0, b"".join(memory.address(name).to_bytes(8, "little") for name in "xy"))
+        addresses = memory.address("x") + skew, memory.address("y")
+        await self.bus.write(0, b"".join(it.to_bytes(8, "little") for it in addresses))
         await self.bus.write_dword(16, COUNT)
         self.dut["from"].value, self.dut.to.value, self.dut.fault.value = source, target, fault
         await harness.pulse(self.dut.start)
@@ -92,6 +93,18 @@ async def missing_and_stray_writes(dut):
         assert f"stray write to {copier.harness.memory.address('y') + COUNT:#010x}" in str(error)
         assert "1 byte past the end of y" in str(error)
         assert ("of the memory 'odd'" in str(error)) == (port == SRAM)
+        await copier.harness.reset()
+
+
+@cocotb.test
+async def stray_reads(dut):
+    copier = await Copier.out_of_reset(dut)
+    copier.harness.memory.check_reads()
+    for port in PORTS:
+        assert not await copier.copy(port, port)
+    for port in PORTS:
+        error = await copier.copy(port, OBI, seed=6, skew=48)
+        assert (error.kind, "of x" in str(error)) == ("stray_read", True), port
         await copier.harness.reset()
 
 

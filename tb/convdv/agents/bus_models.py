@@ -8,19 +8,61 @@ from unittest.mock import patch
 
 import cocotb
 import numpy as np
+from cocotb.triggers import Event
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster
 from cocotbext.axi.stream import StreamMonitor
 
-from ..core.timing import Stall
+from ..core.timing import BusTiming, Stall
 
 
-def axil_master(handle: Any) -> AxiLiteMaster:
+class AxiLiteHost(AxiLiteMaster):
+    """cocotbext-axi's manager, with a job's timing.
+
+    While writes overlap, `write_dword` returns at once, as a processor's store does. Any other access waits for the
+    responses first.
+    """
+
+    def __init__(self, handle: Any) -> None:
+        super().__init__(AxiLiteBus.from_prefix(handle, "bus"), handle.clk_i)
+        self.overlaps_writes = False
+        self._handle = handle
+        self._posted: list[Event] = []
+
+    def set_timing(self, timing: BusTiming, seed: int) -> None:
+        self.overlaps_writes = timing.overlapping_writes
+        self._handle.slow_responses.value = timing.slow_responses
+        self._handle.split_writes.value = timing.split_writes
+        self._handle.seed.value = seed
+
+    async def write_dword(self, address: int, data: int, byteorder: Any = "little", **keywords: Any) -> None:
+        word = int(data).to_bytes(4, byteorder)
+        if self.overlaps_writes:
+            self._posted.append(self.init_write(address, word, **keywords))
+        else:
+            await self.write(address, word, **keywords)
+
+    async def writes_answered(self) -> None:
+        while self._posted:
+            last = self._posted[-1]
+            await last.wait()
+            self._posted = [it for it in self._posted if not it.is_set()]
+
+    async def write(self, *arguments: Any, **keywords: Any) -> Any:
+        await self.writes_answered()
+        return await super().write(*arguments, **keywords)
+
+    async def read(self, *arguments: Any, **keywords: Any) -> Any:
+        await self.writes_answered()
+        return await super().read(*arguments, **keywords)
+
+
+def axil_master(handle: Any) -> AxiLiteHost:
     """A manager on a `convdv_axil_host`. It sleeps when idle. A transfer that a reset cuts short returns None."""
     quieten(handle)
     # Verilator polls each signal that Python waits on, several times a cycle. The five on which an idle master waits
     # cost more than the whole harness, so one watcher of one signal does their work.
     with patch.multiple(StreamMonitor, _run_valid_monitor=_nothing, _run_ready_monitor=_nothing):
-        master = AxiLiteMaster(AxiLiteBus.from_prefix(handle, "bus"), handle.clk_i)
+        master = AxiLiteHost(handle)
     cocotb.start_soon(_watch(handle, master))
     return master
 

@@ -1,9 +1,11 @@
 """What a run did not exercise or check. A pass says no more than that."""
 
+import json
 from collections.abc import Iterator
 
+from ..core.bus_checks import BUS_CHECKS, bus_checks_of
 from ..core.device import Device, MemoryMappedDevice
-from ..core.results import STALLS, ZERO_STATE, Tally
+from ..core.results import AXI4, AXI4_LITE, STALLS, ZERO_STATE, Tally
 
 _SCENARIOS = {
     "reset_mid_job": "a reset in mid-job",
@@ -16,7 +18,7 @@ def caveats(device: Device, tally: Tally) -> list[str]:
     """Each is the end of a line that starts with NOTE. A run without a simulator has none."""
     if not tally.peaks.get("cycles"):
         return []
-    return [*_not_exercised(device, tally), *_ignored_stalls(tally), *_arithmetic(tally)]
+    return [*_not_exercised(device, tally), *_checks_off(device, tally), *_ignored_stalls(tally), *_arithmetic(tally)]
 
 
 def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:
@@ -29,6 +31,15 @@ def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:
         yield f"not exercised in this run: {', '.join(left)}"
     if lacking := [_SCENARIOS[name] for name in usual if name not in device.scenarios]:
         yield f"never exercised, since the adapter has no such scenario: {', '.join(lacking)}"
+
+
+def _checks_off(device: Device, tally: Tally) -> Iterator[str]:
+    if not isinstance(device, MemoryMappedDevice):
+        return
+    needs = {"single_port": AXI4, "split_writes": AXI4_LITE, "overlapping_writes": AXI4_LITE}
+    wanted, on = [it for it in BUS_CHECKS if it not in needs or needs[it] in tally.exercised], bus_checks_of(device)
+    if off := [BUS_CHECKS[name] for name in wanted if name not in on]:
+        yield f"not checked: {', '.join(off)}; to check, give the adapter bus_checks = {json.dumps(wanted)}"
 
 
 def _ignored_stalls(tally: Tally) -> Iterator[str]:

@@ -31,6 +31,7 @@ class Allocated(NamedTuple):
 
     addresses: Mapping[str, int]
     case: Case | None
+    behaviours: tuple[str, ...] = ()  # of the memory and the host, for a failure to name
 
 
 class PhasesDone:

@@ -113,6 +113,7 @@ class MemoryMappedDevice(Device):
 
     harness: Any  # Python's side of it, in the simulator
     address_windows: ClassVar[Windows]  # where tensors may lie; without it, anywhere
+    bus_checks: ClassVar[Collection[str]] = ()  # those that a legal device could fail: see core/bus_checks.py
 
     def stored(self, job: Job) -> dict[str, Any]:
         """How each input and result lies in memory: a `TensorSpec` or a `Packed`. `prior` lies in `out`."""

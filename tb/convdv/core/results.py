@@ -10,12 +10,15 @@ from typing import Literal, get_args
 from .cases import Arrays, Case
 
 STALLS, ZERO_STATE = "stalls", "zero state"  # beside the names of scenarios, in `Result.exercised`
+AXI4, AXI4_LITE = "AXI4", "AXI4-Lite"  # there too, if the device has a port of the kind
 Status = Literal["passed", "failed", "invalid"]
 
 
 @dataclass(frozen=True)
 class Failure:
-    """`kind` is mismatch, expect, stray_write, hang, assertion, crash, timeout, slowdown, device_error or check."""
+    """`kind` is mismatch, expect, stray_write, stray_read, hang, assertion, crash, timeout, slowdown, device_error
+    or check.
+    """
 
     kind: str
     summary: str
@@ -26,7 +29,7 @@ class Failure:
     @property
     def signature(self) -> str:
         """Equal for failures that are likely to be one fault."""
-        if self.kind in ("mismatch", "expect", "stray_write", "hang", "timeout", "slowdown"):
+        if self.kind in ("mismatch", "expect", "stray_write", "stray_read", "hang", "timeout", "slowdown"):
             return self.kind
         return re.sub(r"\b(0x[0-9a-f]+|\d[\d,]*)\b", "#", re.sub(r" at cycle -?[\d,]+", "", self.summary))
 

@@ -1,6 +1,7 @@
 """How the harness's memory behaves during a job, and what the harness counts."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -10,6 +11,13 @@ CHANNELS = ("ar", "r", "aw", "w", "b")
 _LARGEST = 0xFFFF  # the harness holds each setting in 16 bits
 _LATENCY = 32
 _IN_FLIGHT = 16
+_LINGERING = 40  # the most cycles, beyond a read's latency, for which a write's response waits to be passed
+_HOST_DELAY = 16  # the most cycles for which the AXI4-Lite host holds back a transfer
+FIRST_SERVED = (None, "reads", "writes")
+
+# What a failure's first lines name, since few memories and hosts in a designer's own tests behave so.
+MEMORY_FREEDOMS = ("aw_waits_for_w", "w_waits_for_aw", "reorder_b", "late_writes", "single_port")
+HOST_FREEDOMS = ("slow_responses", "split_writes", "overlapping_writes")
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,7 @@ class Stall:
 
 @dataclass(frozen=True)
 class BusTiming:
-    """The memory's timing. The default has no stalls, and is the one under which cycles are quoted."""
+    """The timing of memory and host. The default has no stalls, and is the one under which cycles are quoted."""
 
     ar: Stall = Stall()
     r: Stall = Stall()
@@ -44,12 +52,22 @@ class BusTiming:
     reorder: bool = False  # read data of different IDs overtakes and interleaves
     ready_waits: bool = False  # each ready rises only after its valid
     junk: bool = False  # on R and B while they are not valid, and on the lanes that a read does not use
+    aw_waits_for_w: bool = False  # AWREADY rises only after the burst's WVALID
+    w_waits_for_aw: bool = False  # WREADY rises only after the burst's AWVALID
+    reorder_b: bool = False  # write responses of different IDs overtake
+    late_writes: bool = False  # a write reaches the memory only with its response
+    single_port: Literal["reads", "writes"] | None = None  # one burst at a time, and which kind goes first
+    slow_responses: bool = False  # the AXI4-Lite host stalls BREADY and RREADY
+    split_writes: bool = False  # it offers a write's address and data apart
+    overlapping_writes: bool = False  # it does not wait for one write's response before the next write
 
     def __post_init__(self) -> None:
         if not 1 <= self.min_latency <= self.max_latency <= _LARGEST:
             raise ValueError(f"latencies must rise within 1 to {_LARGEST}, not {self.min_latency}, {self.max_latency}")
         if not 1 <= self.in_flight <= _LARGEST:
             raise ValueError(f"in_flight must be from 1 to {_LARGEST}, not {self.in_flight}")
+        if self.single_port not in FIRST_SERVED:
+            raise ValueError(f"single_port must be 'reads', 'writes' or None, not {self.single_port!r}")
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
@@ -58,13 +76,21 @@ class BusTiming:
         return cls(**{**values, **stalls})
 
     def in_words(self, field: str) -> str:
-        """The behaviour of the memory that a field stands for."""
+        """The behaviour of the memory or the host that a field stands for."""
         return {
             "min_latency": f"a read latency of {self.min_latency} to {self.max_latency} cycles",
             "in_flight": f"at most {self.in_flight} bursts in flight",
             "reorder": "read data of different IDs out of order",
             "ready_waits": "a ready that waits for its valid",
             "junk": "junk on data that is not valid",
+            "aw_waits_for_w": "an AWREADY that waits for WVALID",
+            "w_waits_for_aw": "a WREADY that waits for AWVALID",
+            "reorder_b": "B responses of different IDs out of order",
+            "late_writes": "old data for a read that does not wait for the write's response",
+            "single_port": f"a single port that serves one burst at a time, {self.single_port} first",
+            "slow_responses": "stalled BREADY and RREADY on AXI4-Lite",
+            "split_writes": "a write's address and data apart on AXI4-Lite",
+            "overlapping_writes": "several writes in flight on AXI4-Lite",
         }.get(field, f"{field} = {getattr(self, field)}")
 
     @property
@@ -73,9 +99,20 @@ class BusTiming:
         return self.ar, self.r, self.aw, self.w, self.b
 
     @property
+    def host_slowdown(self) -> int:
+        """An upper estimate of how many times longer a register access takes than with the default timing."""
+        return 1 + _HOST_DELAY // 8 * (self.slow_responses + self.split_writes)
+
+    @property
     def longest_wait(self) -> int:
         """The most cycles for which the memory itself can hold up every handshake. An idle limit must be larger."""
-        return self.max_latency + max(stall.longest for stall in self.stalls) + 2
+        return (
+            self.max_latency
+            + max(stall.longest for stall in self.stalls)
+            + self._lingering
+            + 2
+            + 4 * bool(self.single_port)
+        )
 
     @property
     def slowdown(self) -> float:
@@ -87,7 +124,13 @@ class BusTiming:
         # A transfer that comes at a random moment is more likely to meet a long run than a short one.
         waits = sum(max(stall.mean, stall.longest * stall.mean / (1 + stall.mean)) for stall in self.stalls)
         round_trip = max(1, self.max_latency / _LATENCY) * max(1, _IN_FLIGHT / self.in_flight)
-        return round_trip + waits + 3 * self.ready_waits
+        turns = (self.max_latency + 12) * bool(self.single_port)  # a read and a write, one after the other
+        handshakes = 3 * (self.ready_waits + self.aw_waits_for_w + self.w_waits_for_aw)
+        return round_trip + waits + turns + handshakes + self._lingering / 4 + self.host_slowdown - 1
+
+    @property
+    def _lingering(self) -> int:
+        return (self.max_latency + _LINGERING) * (self.reorder_b or self.late_writes)
 
 
 PROMPT = BusTiming(min_latency=1, max_latency=4)  # for tests in which stalls would only add cycles
@@ -141,7 +184,7 @@ def random_timing(rng: np.random.Generator) -> BusTiming:
     max_latency = int(rng.choice([1, 4, 16, 32, 64]))
     # Few bursts in flight at a long latency would only make the job slow.
     limits = [limit for limit in (1, 2, 4, 8, 16, 16) if max_latency <= 8 * limit]
-    return BusTiming(
+    timing = BusTiming(
         ar=ar,
         r=r,
         aw=aw,
@@ -154,6 +197,7 @@ def random_timing(rng: np.random.Generator) -> BusTiming:
         ready_waits=bool(rng.random() < 0.2),
         junk=True,
     )
+    return _with_freedoms(timing, rng)
 
 
 def back_pressure(channel: str, rng: np.random.Generator) -> BusTiming:
@@ -161,7 +205,16 @@ def back_pressure(channel: str, rng: np.random.Generator) -> BusTiming:
     if channel not in CHANNELS:
         raise ValueError(f"the channel must be one of {', '.join(CHANNELS)}, not {channel!r}")
     stall: dict[str, Any] = {channel: Stall(round(float(rng.uniform(0.03, 0.1)), 3), int(rng.integers(200, 600)))}
-    return replace(BusTiming(junk=True), **stall)
+    return _with_freedoms(replace(BusTiming(junk=True), **stall), rng)
+
+
+def _with_freedoms(timing: BusTiming, rng: np.random.Generator) -> BusTiming:
+    """Leaves `rng` where it is, so that the jobs and data of a seed do not depend on how many freedoms there are."""
+    own = np.random.default_rng(deepcopy(rng).integers(1 << 63))
+    drawn: dict[str, Any] = {name: bool(own.random() < 0.4) for name in (*MEMORY_FREEDOMS, *HOST_FREEDOMS)}
+    # A single port at a long latency would only make the job slow.
+    is_single = drawn["single_port"] and timing.max_latency <= 16
+    return replace(timing, **drawn | {"single_port": FIRST_SERVED[own.integers(1, 3)] if is_single else None})
 
 
 def _random_stall(rng: np.random.Generator) -> Stall:

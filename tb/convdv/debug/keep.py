@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from ..config.channel import SimRequest
 from ..config.sim_config import ZERO_STATE, SimConfig
+from ..core.bus_checks import as_run_on
 from ..core.cases import SequenceRun
 from ..core.errors import SetupError
 from ..core.results import Result
@@ -91,7 +92,7 @@ def _alone(result: Result, request: SimRequest, index: int) -> Trial:
         case = replace(result.case, conditions=replace(result.case.conditions, sequence=(spec.seed, spec.number)))
     else:
         case = spec.load(sim_config.load_device())
-    return Trial(sim_config, (), pinned(case, result))
+    return Trial(sim_config, (), pinned(as_run_on(sim_config.load_device(), case), result))
 
 
 def save_trial(path: Path, trial: Trial, comment: str) -> None:

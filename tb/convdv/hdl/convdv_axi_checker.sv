@@ -1,5 +1,5 @@
 // The rules of the AXI4 port, for both of its ends. Only watches.
-// The two rules that need each write beat paired with its address are in convdv_write_monitor.
+// The two rules that need each write beat paired with its address are in convdv_access_monitor.
 // verilator coverage_off
 module convdv_axi_checker
   import convdv_pkg::*;

@@ -42,6 +42,8 @@ module convdv_axi_port
 );
   convdv_axi_widths #(BusBytes, IdBits, AddrBits, Memory) u_widths ();
 
+  initial u_harness.u_counters.has_axi_port = 1'b1;
+
   logic stray;
   phase_t phase;
   count_t noise;
@@ -66,39 +68,24 @@ module convdv_axi_port
       .noise_o(noise)
   );
 
-  convdv_read_port #(BusBytes, Memory) u_read (
+  convdv_subordinate #(BusBytes, Memory) u_port (
       .clk_i,
       .rst_ni,
-      .phase_i  (phase),
-      .timing_i (u_harness.timing),
-      .noise_i  (noise),
-      .error_i  (u_harness.read_error),
-      .arvalid_i(axi_arvalid_i),
-      .arready_o(reply.arready),
-      .ar_i     (ar),
-      .rvalid_o (reply.rvalid),
-      .rready_i (axi_rready_i),
-      .r_o      (reply.r),
-      .rlast_o  (reply.rlast),
-      .rdata_o  (axi_rdata_o)
-  );
-
-  convdv_write_port u_write (
-      .clk_i,
-      .rst_ni,
-      .phase_i  (phase),
-      .timing_i (u_harness.timing),
-      .noise_i  (noise),
-      .error_i  (u_harness.write_error),
-      .awvalid_i(axi_awvalid_i),
-      .awready_o(reply.awready),
-      .awid_i   (aw.id),
-      .wvalid_i (axi_wvalid_i),
-      .wready_o (reply.wready),
-      .wlast_i  (axi_wlast_i),
-      .bvalid_o (reply.bvalid),
-      .bready_i (axi_bready_i),
-      .b_o      (reply.b)
+      .phase_i      (phase),
+      .noise_i      (noise),
+      .timing_i     (u_harness.timing),
+      .read_error_i (u_harness.read_error),
+      .write_error_i(u_harness.write_error),
+      .arvalid_i    (axi_arvalid_i),
+      .ar_i         (ar),
+      .rready_i     (axi_rready_i),
+      .awvalid_i    (axi_awvalid_i),
+      .awid_i       (aw.id),
+      .wvalid_i     (axi_wvalid_i),
+      .wlast_i      (axi_wlast_i),
+      .bready_i     (axi_bready_i),
+      .reply_o      (reply),
+      .rdata_o      (axi_rdata_o)
   );
 
   convdv_axi_checker #(BusBytes) u_checker (
@@ -120,17 +107,23 @@ module convdv_axi_port
       .flight_o (flight)
   );
 
-  convdv_write_monitor #(BusBytes, Memory) u_writes (
+  convdv_access_monitor #(BusBytes, Memory) u_accesses (
       .clk_i,
       .rst_ni,
       .store_i   (1'b1),
       .cycle_i   (u_harness.cycle),
+      .late_i    (u_harness.timing.late_writes != 0),
+      .ar_taken_i(valid.ar && ready.ar),
+      .ar_i      (ar),
       .aw_taken_i(valid.aw && ready.aw),
       .aw_i      (aw),
       .w_taken_i (valid.w && ready.w),
       .wdata_i   (axi_wdata_i),
       .wstrb_i   (axi_wstrb_i),
       .wlast_i   (axi_wlast_i),
+      .bvalid_i  (valid.b),
+      .bready_i  (ready.b),
+      .bid_i     (reply.b.id),
       .stray_o   (stray),
       .where_o   (where)
   );

@@ -1,4 +1,4 @@
-// The handshake rules of an AXI4-Lite port. Only watches.
+// The rules of an AXI4-Lite port. Only watches.
 // verilator coverage_off
 module convdv_axil_checker #(
     parameter int unsigned AddrBits = 12
@@ -23,6 +23,8 @@ module convdv_axil_checker #(
     input logic [        31:0] rdata_i,
     input logic [         1:0] rresp_i
 );
+  localparam logic [1:0] ExOkay = 2'b01;
+
   int addresses_q, data_q, reads_q;  // taken, and not yet answered
 
   always_ff @(posedge clk_i) begin
@@ -77,4 +79,12 @@ module convdv_axil_checker #(
   r_answers_a_read :
   assert property (@(posedge clk_i) disable iff (!rst_ni) rvalid_i |-> reads_q > 0)
   else $error("AXI4-Lite R is valid though no read is in flight");
+
+  b_is_not_exokay :
+  assert property (@(posedge clk_i) disable iff (!rst_ni) bvalid_i |-> bresp_i != ExOkay)
+  else $error("AXI4-Lite BRESP is EXOKAY, which AXI4-Lite does not allow");
+
+  r_is_not_exokay :
+  assert property (@(posedge clk_i) disable iff (!rst_ni) rvalid_i |-> rresp_i != ExOkay)
+  else $error("AXI4-Lite RRESP is EXOKAY, which AXI4-Lite does not allow");
 endmodule

@@ -2,6 +2,9 @@
 //
 // Python wakes after a rising edge has taken effect. So what it writes cannot race with that edge, but it is too
 // late to see what the edge sampled, and reads copies that are taken on the falling edge before it.
+//
+// Gates between the model and the pins delay transfers. A delay depends only on the job's seed and on the access, and
+// so is the same in a replay, whatever came before.
 // verilator coverage_off
 module convdv_axil_host #(
     parameter int unsigned AddrBits = 12
@@ -51,17 +54,89 @@ module convdv_axil_host #(
 
   initial {bus_awvalid, bus_wvalid, bus_bready, bus_arvalid, bus_rready, bus_bvalid, bus_rvalid} = '0;
 
-  assign {axil_awvalid_o, axil_awaddr_o} = {bus_awvalid, bus_awaddr};
-  assign {axil_wvalid_o, axil_wdata_o, axil_wstrb_o} = {bus_wvalid, bus_wdata, bus_wstrb};
+  // Python sets these for each job.
+  logic slow_responses  /*verilator public_flat_rw*/;
+  logic split_writes  /*verilator public_flat_rw*/;
+  logic [63:0] seed  /*verilator public_flat_rw*/;
+  logic aw_open, w_open, b_open, r_open;
+
+  initial {slow_responses, split_writes, seed} = '0;
+
+  assign {axil_awvalid_o, axil_awaddr_o} = {bus_awvalid && aw_open, bus_awaddr};
+  assign {axil_wvalid_o, axil_wdata_o, axil_wstrb_o} = {bus_wvalid && w_open, bus_wdata, bus_wstrb};
   assign {axil_arvalid_o, axil_araddr_o} = {bus_arvalid, bus_araddr};
-  assign {axil_bready_o, axil_rready_o} = {bus_bready, bus_rready};
+  assign {axil_bready_o, axil_rready_o} = {bus_bready && b_open, bus_rready && r_open};
 
   always @(negedge clk_i) begin
     // The model knows only a reset that it saw begin, so it must not see the device's state at power-up.
-    bus_bvalid <= rst_ni && axil_bvalid_i;
-    bus_rvalid <= rst_ni && axil_rvalid_i;
-    {bus_awready, bus_wready, bus_arready} <= {axil_awready_i, axil_wready_i, axil_arready_i};
+    bus_bvalid <= rst_ni && axil_bvalid_i && b_open;
+    bus_rvalid <= rst_ni && axil_rvalid_i && r_open;
+    {bus_awready, bus_wready, bus_arready} <= {axil_awready_i && aw_open, axil_wready_i && w_open, axil_arready_i};
     {bus_bresp, bus_rdata, bus_rresp} <= {axil_bresp_i, axil_rdata_i, axil_rresp_i};
+  end
+
+  convdv_host_gate #(convdv_pkg::StallAw) u_aw_gate (
+      .clk_i,
+      .rst_ni,
+      .enable_i(split_writes),
+      .key_i   (seed + 64'(bus_awaddr)),
+      .valid_i (bus_awvalid),
+      .ready_i (axil_awready_i),
+      .open_o  (aw_open)
+  );
+  convdv_host_gate #(convdv_pkg::StallW) u_w_gate (
+      .clk_i,
+      .rst_ni,
+      .enable_i(split_writes),
+      .key_i   (seed + 64'(bus_wdata)),
+      .valid_i (bus_wvalid),
+      .ready_i (axil_wready_i),
+      .open_o  (w_open)
+  );
+  convdv_host_gate #(convdv_pkg::StallB, 1) u_b_gate (
+      .clk_i,
+      .rst_ni,
+      .enable_i(slow_responses),
+      .key_i   (seed + 64'(bus_awaddr)),
+      .valid_i (axil_bvalid_i),
+      .ready_i (bus_bready),
+      .open_o  (b_open)
+  );
+  convdv_host_gate #(convdv_pkg::StallR, 1) u_r_gate (
+      .clk_i,
+      .rst_ni,
+      .enable_i(slow_responses),
+      .key_i   (seed + 64'(bus_araddr)),
+      .valid_i (axil_rvalid_i),
+      .ready_i (bus_rready),
+      .open_o  (r_open)
+  );
+
+  // For a wrapper's start_i: `wrote` is high in the cycle in which the later of a write's address and data is taken.
+  // verilator lint_off UNUSEDSIGNAL
+  logic wrote;
+  logic [AddrBits-1:0] wrote_addr;
+  logic [31:0] wrote_data;
+  logic [3:0] wrote_strb;
+  // verilator lint_on UNUSEDSIGNAL
+  logic [AddrBits-1:0] addresses_q[8];  // the model's queues keep either channel within four writes of the other
+  logic [35:0] data_q[8];
+  logic [2:0] next_address_q, next_data_q, next_write_q;
+  logic aw_taken, w_taken, has_address, has_data;
+
+  assign {aw_taken, w_taken} = {axil_awvalid_o && axil_awready_i, axil_wvalid_o && axil_wready_i};
+  assign {has_address, has_data} = {next_address_q != next_write_q, next_data_q != next_write_q};
+  assign wrote = rst_ni && (has_address || aw_taken) && (has_data || w_taken);
+  assign wrote_addr = has_address ? addresses_q[next_write_q] : axil_awaddr_o;
+  assign {wrote_strb, wrote_data} = has_data ? data_q[next_write_q] : {axil_wstrb_o, axil_wdata_o};
+
+  always @(posedge clk_i) begin
+    if (aw_taken) addresses_q[next_address_q] <= axil_awaddr_o;
+    if (w_taken) data_q[next_data_q] <= {axil_wstrb_o, axil_wdata_o};
+    next_address_q <= next_address_q + 3'(aw_taken);
+    next_data_q <= next_data_q + 3'(w_taken);
+    next_write_q <= next_write_q + 3'(wrote);
+    if (!rst_ni) {next_address_q, next_data_q, next_write_q} <= '0;
   end
 
   convdv_axil_checker #(

@@ -3,6 +3,8 @@
 module convdv_counters;
   import convdv_pkg::*;
 
+  logic has_axi_port  /*verilator public_flat_rd*/ = 1'b0;  // a convdv_axi_port sets it
+
   count_t bytes_read  /*verilator public_flat_rw*/;
   count_t bytes_written  /*verilator public_flat_rw*/;
   count_t stalled_ar  /*verilator public_flat_rw*/;
@@ -23,7 +25,7 @@ module convdv_counters;
   // verilator lint_off BLKSEQ
   // verilator lint_off UNUSEDSIGNAL
   function automatic logic ends_at_4k(request_t request);
-    return 12'(last_byte(request.addr, request.size, request.len)) == '1;
+    return 12'(highest_byte(request)) == '1;
   endfunction
 
   function automatic void count_axi(channels_t valid, channels_t ready, request_t ar, request_t aw, int strobes,

@@ -129,17 +129,23 @@ module convdv_harness
       .flight_o (flight)
   );
 
-  convdv_write_monitor #(BusBytes) u_writes (
+  convdv_access_monitor #(BusBytes) u_accesses (
       .clk_i     (clk_o),
       .rst_ni    (rst_no),
       .store_i   (!python_memory),
       .cycle_i   (cycle),
+      .late_i    (timing.late_writes != 0),
+      .ar_taken_i(valid.ar && ready.ar),
+      .ar_i      (ar),
       .aw_taken_i(valid.aw && ready.aw),
       .aw_i      (aw),
       .w_taken_i (valid.w && ready.w),
       .wdata_i   (axi_wdata_i),
       .wstrb_i   (axi_wstrb_i),
       .wlast_i   (axi_wlast_i),
+      .bvalid_i  (valid.b),
+      .bready_i  (ready.b),
+      .bid_i     (reply.b.id),
       .stray_o   (stray),
       .where_o   (where)
   );

@@ -1,4 +1,4 @@
-// The memory that the device sees: the two ports in HDL or, while python_i is high, a model in Python.
+// The memory that the device sees: a port in HDL or, while python_i is high, a model in Python.
 // verilator coverage_off
 module convdv_memory
   import convdv_pkg::*;
@@ -35,26 +35,12 @@ module convdv_memory
   assign reply_o = python_i ? python_reply : hdl_reply;
   assign rdata_o = python_i ? python_rdata : hdl_rdata;
 
-  convdv_read_port #(BusBytes) u_read (
+  convdv_subordinate #(BusBytes) u_port (
       .*,
-      .rst_ni   (rst_ni && !python_i),
-      .error_i  (read_error_i),
-      .arready_o(hdl_reply.arready),
-      .rvalid_o (hdl_reply.rvalid),
-      .r_o      (hdl_reply.r),
-      .rlast_o  (hdl_reply.rlast),
-      .rdata_o  (hdl_rdata)
-  );
-
-  convdv_write_port u_write (
-      .*,
-      .rst_ni   (rst_ni && !python_i),
-      .error_i  (write_error_i),
-      .awid_i   (aw_i.id),
-      .awready_o(hdl_reply.awready),
-      .wready_o (hdl_reply.wready),
-      .bvalid_o (hdl_reply.bvalid),
-      .b_o      (hdl_reply.b)
+      .rst_ni (rst_ni && !python_i),
+      .awid_i (aw_i.id),
+      .reply_o(hdl_reply),
+      .rdata_o(hdl_rdata)
   );
 
   convdv_python_port #(BusBytes, IdBits, AddrBits) u_python (

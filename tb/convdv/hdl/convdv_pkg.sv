@@ -50,7 +50,11 @@ package convdv_pkg;
     stall_t      ar, r, aw, w, b;
     logic [15:0] min_latency, max_latency, in_flight;
     logic [15:0] reorder, ready_waits, junk;
+    logic [15:0] aw_waits_for_w, w_waits_for_aw, reorder_b, late_writes, single_port;
   } timing_t;
+
+  typedef enum logic [15:0] {ManyPorts, ReadsFirst, WritesFirst} single_port_e;
+  typedef enum logic [1:0] {BurstFixed, BurstIncr, BurstWrap} burst_e;
 
   // Gives `resp` to read beat or write burst number `index` of the job. OKAY injects nothing.
   typedef struct packed {
@@ -58,8 +62,9 @@ package convdv_pkg;
     logic [31:0] index;
   } injection_t;
 
-  // A write to a byte that the job may not write.
+  // A write to a byte that the job may not write, or a read that touches none of its tensors.
   typedef struct packed {
+    logic        is_read;
     int unsigned memory;
     address_t    address;
     count_t      cycle;
@@ -79,11 +84,22 @@ package convdv_pkg;
     int unsigned memory, longint unsigned address, int unsigned count, chunk_t data, int unsigned strobes,
     longint unsigned cycle, bit store
   );
+  // Whether the job may read a beat or a word of these bytes.
+  import "DPI-C" function bit convdv_may_read(int unsigned memory, longint unsigned address, int unsigned count);
+  // The bytes of a late write are held under its burst's number, and reach the memory when that lands, or never.
+  import "DPI-C" function void convdv_hold(
+    longint unsigned burst, int unsigned memory, longint unsigned address, int unsigned count, chunk_t data,
+    int unsigned strobes
+  );
+  import "DPI-C" function void convdv_land(longint unsigned burst, bit store);
+  // Records a read of bytes for which a write is held.
+  import "DPI-C" function void convdv_note_read(int unsigned memory, longint unsigned address, int unsigned count);
 
   // Each use of randomness has a stream of its own.
   typedef enum int unsigned {
     StallAr, StallR, StallAw, StallW, StallB, Latency, Reorder, JunkB, JunkR,
-    JunkData  // and those after it, one for each word
+    JunkData,  // and those after it, one for each word
+    HoldB = 1 << 20, ReorderB
   } stream_e;
 
   // SplitMix64's output function.
@@ -98,14 +114,32 @@ package convdv_pkg;
     return 32'(mix(noise + 64'(stream) * 64'hd1342543de82ef95));
   endfunction
 
-  // The address of the first and of the last byte that a beat of an INCR burst may carry.
-  function automatic address_t first_byte(address_t addr, logic [2:0] size, logic [7:0] beat);
-    return beat == 0 ? addr : ((addr >> size) + 64'(beat)) << size;
+  // verilator lint_off UNUSEDSIGNAL
+  // The first address of the 2^size bytes that hold a beat.
+  function automatic address_t beat_base(request_t request, logic [7:0] beat);
+    address_t start = request.addr >> request.size;
+    address_t wraps = 64'(request.len);  // as a mask
+    case (request.burst)
+      BurstFixed: return start << request.size;
+      BurstWrap: return ((start & ~wraps) | ((start + 64'(beat)) & wraps)) << request.size;
+      default: return (start + 64'(beat)) << request.size;
+    endcase
   endfunction
 
-  function automatic address_t last_byte(address_t addr, logic [2:0] size, logic [7:0] beat);
-    return (((addr >> size) + 64'(beat) + 1) << size) - 1;
+  // The address of the first and of the last byte that a beat may carry.
+  function automatic address_t first_byte(request_t request, logic [7:0] beat);
+    return beat == 0 || request.burst == BurstFixed ? request.addr : beat_base(request, beat);
   endfunction
+
+  function automatic address_t last_byte(request_t request, logic [7:0] beat);
+    return beat_base(request, beat) + (64'd1 << request.size) - 1;
+  endfunction
+
+  function automatic address_t highest_byte(request_t request);
+    if (request.burst == BurstWrap) return request.addr | (((64'(request.len) + 1) << request.size) - 1);
+    return last_byte(request, request.len);
+  endfunction
+  // verilator lint_on UNUSEDSIGNAL
 
   // Sets an instance's random numbers apart from those of every other.
   function automatic count_t salt_of(string path);

@@ -10,10 +10,10 @@ module convdv_read_port
     input  logic                  clk_i,
     input  logic                  rst_ni,
     // verilator lint_off UNUSEDSIGNAL
-    input  phase_t                phase_i,    // each port needs only some fields of these three
+    input  phase_t                phase_i,    // each port needs only some fields of these two
     input  timing_t               timing_i,
-    input  request_t              ar_i,
     // verilator lint_on UNUSEDSIGNAL
+    input  request_t              ar_i,
     input  count_t                noise_i,
     input  injection_t            error_i,
     input  logic                  arvalid_i,
@@ -27,11 +27,9 @@ module convdv_read_port
   convdv_words #(BusBytes, Memory) u_words ();
 
   typedef struct {
-    id_t         id;
-    address_t    addr;
-    logic [7:0]  len, beat;
-    logic [2:0]  size;
-    count_t      due;
+    request_t   request;
+    logic [7:0] beat;
+    count_t     due;
   } burst_t;
 
   burst_t bursts[$];  // those with beats still to offer, oldest first
@@ -60,7 +58,7 @@ module convdv_read_port
     int unsigned choices = 32'(timing_i.max_latency) - 32'(timing_i.min_latency) + 1;
     int unsigned latency = 32'(timing_i.min_latency) + draw(noise_i, Latency) % choices;
     count_t due = now + 64'(latency) - 1;
-    bursts.push_back('{id: ar_i.id, addr: ar_i.addr, len: ar_i.len, beat: 0, size: ar_i.size, due: due});
+    bursts.push_back('{request: ar_i, beat: 0, due: due});
   endfunction
 
   // The burst that gives the next beat, or -1. Bursts of one ID keep their order.
@@ -69,17 +67,18 @@ module convdv_read_port
     if (timing_i.reorder != 0) begin
       int pick = draw(noise_i, Reorder) % bursts.size();
       int oldest = 0;
-      while (bursts[oldest].id != bursts[pick].id) oldest++;
+      while (bursts[oldest].request.id != bursts[pick].request.id) oldest++;
       if (bursts[oldest].due <= now) return oldest;
     end
     return bursts[0].due <= now ? 0 : -1;
   endfunction
 
-  function automatic bit [8*BusBytes-1:0] fetch(address_t addr, logic [2:0] size, logic [7:0] beat);
-    address_t first = first_byte(addr, size, beat);
+  function automatic bit [8*BusBytes-1:0] fetch(request_t request, logic [7:0] beat);
+    address_t first = first_byte(request, beat);
     int unsigned lane = 32'(first) % BusBytes;
-    int unsigned count = 32'(last_byte(addr, size, beat) - first) + 1;
+    int unsigned count = 32'(last_byte(request, beat) - first) + 1;
     bit [8*BusBytes-1:0] data = u_words.read(first - 64'(lane));
+    if (timing_i.late_writes != 0) convdv_note_read(u_words.memory, first, count);
     if (timing_i.junk != 0 && count < BusBytes) begin
       bit [8*BusBytes-1:0] all = '1;
       bit [8*BusBytes-1:0] used = (all >> 8 * (BusBytes - count)) << 8 * lane;
@@ -105,11 +104,11 @@ module convdv_read_port
         if (index >= 0) begin
           automatic burst_t burst = bursts[index];
           automatic logic fails = error_i.resp != 0 && beats_offered == error_i.index;
-          last_on_bus = burst.beat == burst.len;
-          r_o <= '{id: burst.id, resp: fails ? error_i.resp : 2'b00};
+          last_on_bus = burst.beat == burst.request.len;
+          r_o <= '{id: burst.request.id, resp: fails ? error_i.resp : 2'b00};
           rlast_o <= last_on_bus;
           if (fails) rdata_o <= u_words.junk(noise_i);
-          else rdata_o <= fetch(burst.addr, burst.size, burst.beat);
+          else rdata_o <= fetch(burst.request, burst.beat);
           beats_offered++;
           if (last_on_bus) bursts.delete(index);
           else bursts[index].beat = burst.beat + 1;

@@ -14,8 +14,6 @@ module convdv_request_checker
     input request_t request_i   // any ID will do
     // verilator lint_on UNUSEDSIGNAL
 );
-  localparam logic [1:0] Incr = 2'b01;
-
   // Immediate assertions, so that a cycle without a request costs one test.
   always @(posedge clk_i) begin
     if (rst_ni && valid_i) begin
@@ -23,16 +21,28 @@ module convdv_request_checker
       assert (running_i)
       else $error("%s requests address 0x%08h while no launch is running", Name, request_i.addr);
 
-      burst_is_incr :
-      assert (request_i.burst == Incr)
-      else $error("%s has burst type %0d, and the harness supports only INCR", Name, request_i.burst);
+      burst_type_exists :
+      assert (request_i.burst inside {BurstFixed, BurstIncr, BurstWrap})
+      else $error("%s has burst type %0d, which AXI reserves", Name, request_i.burst);
+
+      fixed_is_short :
+      assert (request_i.burst != BurstFixed || request_i.len < 16)
+      else $error("%s has a FIXED burst of %0d beats, and AXI allows up to 16", Name, request_i.len + 1);
+
+      wrap_has_a_legal_length :
+      assert (request_i.burst != BurstWrap || request_i.len inside {1, 3, 7, 15})
+      else $error("%s has a WRAP burst of %0d beats, and AXI allows 2, 4, 8 or 16", Name, request_i.len + 1);
+
+      wrap_is_aligned :
+      assert (request_i.burst != BurstWrap || request_i.addr == beat_base(request_i, 0))
+      else $error("%s has a WRAP burst at 0x%08h, which is no multiple of its beats' size", Name, request_i.addr);
 
       size_fits_the_bus :
       assert (1 << request_i.size <= BusBytes)
       else $error("%s asks for %0d bytes a beat on a bus of %0d", Name, 1 << request_i.size, BusBytes);
 
       stays_within_4k :
-      assert (last_byte(request_i.addr, request_i.size, request_i.len) >> 12 == request_i.addr >> 12)
+      assert (highest_byte(request_i) >> 12 == request_i.addr >> 12)
       else
         $error("%s burst of %0d beats at 0x%08h crosses a 4 KiB boundary", Name, request_i.len + 1, request_i.addr);
     end

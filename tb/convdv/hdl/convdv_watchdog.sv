@@ -1,4 +1,4 @@
-// Raises `fault`, the one signal on which Python waits for trouble: a stray write, a launch that makes no
+// Raises `fault`, the one signal on which Python waits for trouble: a stray access, a launch that makes no
 // handshake for idle_limit cycles, or a job that outlasts its budget. It keeps the first fault, with the state of
 // the bus at that moment, until a reset. A reset also renews the budget.
 // The inputs are those of the harness's own AXI4 port. Every other port calls the tasks.
@@ -34,6 +34,7 @@ module convdv_watchdog
   count_t cycle  /*verilator public_flat_rd*/;
   count_t quiet  /*verilator public_flat_rd*/;  // cycles of this launch since its last handshake
 
+  logic stray_is_read  /*verilator public_flat_rd*/;
   int unsigned stray_memory  /*verilator public_flat_rd*/;
   address_t stray_address  /*verilator public_flat_rd*/;
   count_t stray_cycle  /*verilator public_flat_rd*/;
@@ -75,7 +76,7 @@ module convdv_watchdog
         automatic logic other_waits = cycle_i - other_cycle < 64;  // its clock may be slower
         {fault, was_stray, was_idle, was_running} <= {1'b1, stray_i || other_stray, idle, running_i};
         {reads, writes, without_data, early_data} <= flight_i == 0 && other_waits ? other_flight : flight_i;
-        {stray_memory, stray_address, stray_cycle} <= stray_i ? where_i : other_where;
+        {stray_is_read, stray_memory, stray_address, stray_cycle} <= stray_i ? where_i : other_where;
         stuck <= (valid_i & ~ready_i) | (other_waits ? other_stuck : '0);
         cycle <= cycle_i;
       end

@@ -90,6 +90,11 @@ module convdv_word_port
       automatic logic in_launch = phase.running || phase.finish;
       if (in_launch) u_harness.u_counters.count_word(we_i, gnt_i, we_i ? $countones(be_i) : DataBytes);
       if (gnt_i) u_harness.u_watchdog.note_handshake();
+      if (phase.running && gnt_i && !we_i) begin
+        if (!convdv_may_read(u_words.memory, address(), DataBytes)) begin
+          u_harness.u_watchdog.note_stray({1'b1, u_words.memory, address(), u_harness.cycle});
+        end
+      end
       if (we_i && be_i != 0) begin
         writes_only_in_a_launch :
         assert (in_launch || !u_harness.rst_no)
@@ -102,6 +107,6 @@ module convdv_word_port
   // After the edge, so that every port that reads at it gets the old data, in whatever order they run.
   always @(posedge commit_q or negedge commit_q) begin
     automatic int lane = u_words.write(address_q, wdata_q, be_q, cycle_q, 1'b1);
-    if (lane >= 0) u_harness.u_watchdog.note_stray({u_words.memory, address_q + 64'(lane), cycle_q});
+    if (lane >= 0) u_harness.u_watchdog.note_stray({1'b0, u_words.memory, address_q + 64'(lane), cycle_q});
   end
 endmodule

@@ -40,6 +40,14 @@ module convdv_words
     return stray;
   endfunction
 
+  function automatic void hold(count_t burst, address_t address, bit [8*Bytes-1:0] data, bit [Bytes-1:0] strobes);
+    chunk_t [Chunks-1:0] chunks = (8 * ChunkBytes * Chunks)'(data);
+    bit [Chunks-1:0][ChunkBytes-1:0] enables = (ChunkBytes * Chunks)'(strobes);
+    for (int unsigned i = 0; i < Chunks; i++) begin
+      convdv_hold(burst, memory, address + 64'(i) * ChunkBytes, bytes_in(i), chunks[i], enables[i]);
+    end
+  endfunction
+
   function automatic bit [8*Bytes-1:0] junk(count_t noise);
     bit [(Bytes+3)/4-1:0][31:0] words;
     for (int unsigned i = 0; i < (Bytes + 3) / 4; i++) words[i] = draw(noise, JunkData + i);

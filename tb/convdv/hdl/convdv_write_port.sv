@@ -1,6 +1,6 @@
 // The AW, W and B channels of the memory. Every output comes from a register. Data may come before its address,
-// and a burst is answered, in order, from the cycle after both are in. The bytes themselves are stored by
-// convdv_write_monitor, which has to pair addresses with data anyway.
+// and a burst is answered from the cycle after both are in, those of one ID in order. The bytes themselves are
+// stored by convdv_access_monitor, which has to pair addresses with data anyway.
 // verilator coverage_off
 module convdv_write_port
   import convdv_pkg::*;
@@ -23,7 +23,15 @@ module convdv_write_port
     input  logic       bready_i,
     output response_t  b_o
 );
-  id_t ids[$];  // of the bursts that are not yet answered, oldest first
+  typedef struct {
+    id_t    id;
+    count_t due;
+  } burst_t;
+
+  burst_t bursts[$];  // those that are not yet answered, oldest first
+  int offered;  // the one on B
+  count_t now;
+  logic mid_burst;  // on W
   int with_data;  // how many of those, or of bursts to come, have all their data
   int unsigned answered;
   logic stall_aw, stall_w, stall_b;
@@ -50,32 +58,67 @@ module convdv_write_port
       .stall_o  (stall_b)
   );
 
-  // A behavioural model: only this process touches its state.
+  // A behavioural model: only the process below touches its state.
   // verilator lint_off BLKSEQ
+
+  // One response in four lingers for longer than a read takes, so that a read or another write can pass it.
+  function automatic count_t lingering();
+    int unsigned dice = draw(noise_i, HoldB);
+    if ((timing_i.reorder_b == 0 && timing_i.late_writes == 0) || dice % 4 != 0) return 0;
+    if (timing_i.single_port != ManyPorts) return 0;
+    return 64'(timing_i.max_latency) + 8 + 64'(dice) / 4 % 32;
+  endfunction
+
+  // The burst to answer, or -1. None lingers when there is no room for another.
+  function automatic int choose();
+    int complete = with_data < bursts.size() ? with_data : bursts.size();
+    logic full = complete >= int'(timing_i.in_flight);
+    if (complete == 0) return -1;
+    if (timing_i.reorder_b != 0) begin
+      int pick = draw(noise_i, ReorderB) % complete;
+      int oldest = 0;
+      while (bursts[oldest].id != bursts[pick].id) oldest++;
+      if (full || bursts[oldest].due <= now) return oldest;
+    end
+    return full || bursts[0].due <= now ? 0 : -1;
+  endfunction
+
   always @(posedge clk_i) begin
     if (phase_i.first) answered = 0;
     if (!rst_ni) begin
-      ids.delete();
-      with_data = 0;
+      bursts.delete();
+      {with_data, now, mid_burst} = '0;
       {awready_o, wready_o, bvalid_o, b_o} <= '0;
     end else begin
-      if (awvalid_i && awready_o) ids.push_back(awid_i);
-      if (wvalid_i && wready_o && wlast_i) with_data++;
+      automatic logic saw_data, saw_address;  // of the burst that AW, or W, would take next
+      now++;
+      if (awvalid_i && awready_o) begin
+        automatic count_t due = now + lingering();
+        bursts.push_back('{id: awid_i, due: due});
+      end
+      if (wvalid_i && wready_o) begin
+        with_data += int'(wlast_i);
+        mid_burst = !wlast_i;
+      end
       if (bvalid_o && bready_i) begin
-        ids.delete(0);
+        bursts.delete(offered);
         with_data--;
         answered++;
       end
       if (!bvalid_o || bready_i) begin
-        automatic logic answers = !stall_b && with_data > 0 && ids.size() > 0;
-        bvalid_o <= answers;
-        if (answers) b_o <= '{id: ids[0], resp: answered == error_i.index ? error_i.resp : 2'b00};
+        offered = stall_b ? -1 : choose();
+        bvalid_o <= offered >= 0;
+        if (offered >= 0) b_o <= '{id: bursts[offered].id, resp: answered == error_i.index ? error_i.resp : 2'b00};
         else if (timing_i.junk != 0 && phase_i.running) b_o <= $bits(b_o)'(draw(noise_i, JunkB));
         else b_o <= '0;
       end
-      awready_o <= !stall_aw && ids.size() < int'(timing_i.in_flight) &&
+      saw_data = with_data + int'(mid_burst || (wvalid_i && !wready_o)) > bursts.size();
+      saw_address = bursts.size() + int'(awvalid_i && !awready_o) > with_data;
+      awready_o <= !stall_aw && bursts.size() < int'(timing_i.in_flight) &&
+          (timing_i.aw_waits_for_w == 0 || saw_data) &&
           (timing_i.ready_waits == 0 || (awvalid_i && !awready_o));
       wready_o <= !stall_w && with_data < int'(timing_i.in_flight) &&
+          (timing_i.w_waits_for_aw == 0 || saw_address) &&
           (timing_i.ready_waits == 0 || (wvalid_i && !wready_o));
     end
   end

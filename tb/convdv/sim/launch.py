@@ -142,7 +142,10 @@ def _next_result(simulator: _Simulator, name: str, spec: BuildSpec, deadline: fl
             started = message
         elif isinstance(message, Result):
             result = replace(message, addresses=started.addresses, case=started.case)
-            return _with_logged_error(result, simulator, spec)
+            result = _with_logged_error(result, simulator, spec)
+            if result.failure and started.behaviours:
+                return result.with_details(("under", "; ".join(started.behaviours)))
+            return result
     raise CancelledError
 
 

@@ -8,6 +8,7 @@ from pyuvm import uvm_component, uvm_subscriber
 
 from ..agents.base import OpenJob, env_config
 from ..config.channel import Allocated
+from ..core.device import MemoryMappedDevice
 from ..core.pins import stallable_sides
 from ..core.results import STALLS, ZERO_STATE, Failure, Result
 from .checking import Verdict
@@ -27,6 +28,7 @@ class Reporter(uvm_component):
         self.verdicts = uvm_subscriber.uvm_AnalysisImp("verdicts", self, self._judge)
         self.bins = uvm_subscriber.uvm_AnalysisImp("bins", self, self._cover)
         self._config = env_config(self)
+        self._is_mapped = isinstance(self._config.device, MemoryMappedDevice)
         self.begin_case("", in_sequence=False)
 
     def begin_case(self, name: str, in_sequence: bool) -> None:
@@ -54,9 +56,11 @@ class Reporter(uvm_component):
         stalls = any(stall.chance for stall in conditions.timing.stalls) and any(stallable_sides(self._config.device))
         from_zero = not self._config.link.request.sim_config.state_seed
         exercised = (conditions.scenario, stalls and STALLS, from_zero and ZERO_STATE)
-        self._held = replace(self._held, exercised=tuple(name for name in exercised if name))
+        harness = self._config.device.harness if self._is_mapped else None
+        buses, behaviours = (harness.buses, harness.behaviours) if harness else ((), ())
+        self._held = replace(self._held, exercised=tuple(name for name in (*exercised, *buses) if name))
         # The command can make any other case again by itself.
-        self._config.link.send(Allocated(job.addresses, job.case if self._in_sequence else None))
+        self._config.link.send(Allocated(job.addresses, job.case if self._in_sequence else None, behaviours))
 
     def _judge(self, verdict: Verdict) -> None:
         if not self.failure:
@@ -65,7 +69,9 @@ class Reporter(uvm_component):
                 self._held, failure=None, metrics=verdict.metrics, device_seconds=seen.seconds, outputs=seen.outputs
             )
             if verdict.failure:
-                self.fail(verdict.failure)
+                stale = self._is_mapped and self._config.device.harness.stale_reads()
+                details = (*verdict.failure.details, *([("stale", stale)] if stale else []))
+                self.fail(replace(verdict.failure, details=details))
 
     def _cover(self, bins: frozenset[str]) -> None:
         self._held = replace(self._held, bins=bins)

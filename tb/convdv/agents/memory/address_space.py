@@ -46,6 +46,7 @@ class AddressSpace:
         self._regions: dict[str, Region] = {}
         self._on_change = on_change
         self.can_be_kept = True  # the tensors lie so that another job can read them
+        self.checks_reads = self.allows_any_access = False
 
     @property
     def regions(self) -> Mapping[str, Region]:
@@ -104,6 +105,16 @@ class AddressSpace:
     def forbid_writes(self) -> None:
         """Makes every tensor read-only. `written_at` still tells of the writes so far."""
         self._regions = {name: replace(region, writable=False) for name, region in self._regions.items()}
+        self._on_change()
+
+    def check_reads(self, checked: bool = True) -> None:
+        """Makes a read that touches no tensor a fault."""
+        self.checks_reads = checked
+        self._on_change()
+
+    def allow_any_access(self) -> None:
+        """Until the next job begins, no read or write is a fault. A write that would be one is dropped."""
+        self.allows_any_access = True
         self._on_change()
 
     def written_at(self, name: str) -> NDArray[np.int64]:

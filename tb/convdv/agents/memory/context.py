@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...core.bus_checks import as_run_on, bus_checks_of
 from ...core.cases import Case
 from ...core.device import MemoryMappedDevice
 from ...core.timing import BusError
@@ -16,12 +17,14 @@ class JobContext:
     """What a scenario works with."""
 
     def __init__(self, case: Case, device: MemoryMappedDevice, harness: Harness) -> None:
-        self.case, self.harness = case, harness
+        self.case = case = as_run_on(device, case)
+        self.harness = harness
+        harness.memory.check_reads("stray_reads" in bus_checks_of(device))
         self.tensors = Tensors(case, device, harness.memory, harness.reaches)
         self.job, self.addresses = case.job, self.tensors.addresses
         self.rng = np.random.default_rng(case.conditions.seed)
         self.events: set[str] = set()  # for coverage
-        self._budget = cycle_budget(device, case) + _SCENARIO_CYCLES * bool(case.conditions.scenario)
+        self._budget = cycle_budget(device, case)
         self._idle_limit = idle_limit(device, case)
 
     def begin(self, error: BusError | None = None, extra_cycles: int = 0) -> None:
@@ -29,7 +32,8 @@ class JobContext:
         self.harness.end_job()
         self.tensors.restore()
         conditions = self.case.conditions
-        self.harness.begin_job(conditions.timing, conditions.seed, self._budget + extra_cycles, self._idle_limit, error)
+        own = (extra_cycles + _SCENARIO_CYCLES * bool(conditions.scenario)) * conditions.timing.host_slowdown
+        self.harness.begin_job(conditions.timing, conditions.seed, self._budget + own, self._idle_limit, error)
 
     def note(self, event: str) -> None:
         """For coverage."""

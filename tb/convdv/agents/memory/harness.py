@@ -1,17 +1,19 @@
 """Python's side of `convdv_harness` and `convdv_bare_harness`. It works once a job, and sleeps while the job runs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
 
 from cocotb.handle import Immediate
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import RisingEdge, Timer
-from cocotbext.axi import AxiLiteMaster
 
 from ...core.errors import CheckError, SetupError
-from ...core.timing import BusCounters, BusError, BusTiming
+from ...core.results import AXI4, AXI4_LITE
+from ...core.timing import FIRST_SERVED, HOST_FREEDOMS, MEMORY_FREEDOMS, BusCounters, BusError, BusTiming
 from ...hdl import CLOCK_PERIOD_PS
-from ..bus_models import axil_master
+from ..bus_models import AxiLiteHost, axil_master
 from ..registers.apb import ApbMaster
 from .address_space import AddressSpace
 from .faults import read_fault
@@ -37,6 +39,9 @@ class Harness:
         self._counters = {field.name: self._find_counter(field.name) for field in fields(BusCounters)}
         self._table = RegionTable()
         self._seed = 0
+        self._timing = BusTiming()
+        self._hosts: list[AxiLiteHost] = []
+        self._prompt = 0  # how many `prompt_host` blocks are open
         self._fault_reported = False
         self._model = None
         if python_memory:
@@ -53,15 +58,27 @@ class Harness:
         """The job's cycle: 0 until and at its first start."""
         return int(self._job.cycle.value)
 
+    @property
+    def buses(self) -> tuple[str, ...]:
+        """The kinds of AXI port that the device has."""
+        has_axi = hasattr(self._handle, "u_memory") or bool(self._handle.u_counters.has_axi_port.value)
+        return (AXI4,) * has_axi + (AXI4_LITE,) * bool(self._hosts)
+
+    @property
+    def behaviours(self) -> tuple[str, ...]:
+        """In words, those of the job's freedoms that few devices have met before, and that a port of this one gets."""
+        names = MEMORY_FREEDOMS * (AXI4 in self.buses and not self._model) + HOST_FREEDOMS * bool(self._hosts)
+        return tuple(self._timing.in_words(name) for name in names if getattr(self._timing, name))
+
     async def reset(self, cycles: int = 4) -> None:
         """Resets the device and the bus, at any time. Clears a fault, and leaves memory and counters as they are."""
         if cycles < 1:
             raise ValueError(f"a reset takes at least one cycle, not {cycles}")
         await self._leave_edge()
         self._handle.u_clock.reset_request.value = True
-        await self.wait_cycles(cycles + self._of_the_slowest_clock(cycles + 1))
+        await self._pass(cycles + self._of_the_slowest_clock(cycles + 1))
         self._handle.u_clock.reset_request.value = False
-        await self.wait_cycles(2 + self._of_the_slowest_clock(2))  # to pass a register, and one out of reset
+        await self._pass(2 + self._of_the_slowest_clock(2))  # to pass a register, and one out of reset
         self._fault_reported = False
 
     async def restart_clocks(self, seed: int) -> None:
@@ -82,8 +99,11 @@ class Harness:
         if min(cycle_budget, idle_limit) < 1:
             raise ValueError(f"the cycle budget and the idle limit must be positive, not {cycle_budget}, {idle_limit}")
         self._seed = seed & _MAX_COUNT
-        self._fault_reported = False
+        self._timing = timing
+        self._fault_reported = self.memory.allows_any_access = False
         self._publish()
+        self._table.take_stale_reads()
+        self._time_hosts()
         # At once, so that no one reads the last job's values.
         for signal in (*self._counters.values(), self._job.cycle, self._job.start_ps, self._watchdog.age):
             signal.value = Immediate(0)
@@ -97,6 +117,32 @@ class Harness:
         if self._model:
             self._model.begin_job(timing, self._seed, error)
 
+    @contextmanager
+    def prompt_host(self) -> Iterator[None]:
+        """Within it, register accesses have the plain timing, whatever the job's."""
+        self._prompt += 1
+        self._time_hosts()
+        try:
+            yield
+        finally:
+            self._prompt -= 1
+            self._time_hosts()
+
+    async def writes_answered(self) -> None:
+        """Waits for the responses to the register writes that have returned without them."""
+        for host in self._hosts:
+            await host.writes_answered()
+
+    def stale_reads(self) -> str | None:
+        """Tells, once, of the job's reads that came before a write's response and got the old data."""
+        count, address = self._table.take_stale_reads()
+        if not count:
+            return None
+        return (
+            f"{count:,} read beat{'s' * (count != 1)} did not wait for a write's response and got the old data,"
+            f" first at {address:#010x} ({self.memory.describe(address)})"
+        )
+
     def end_job(self) -> None:
         """Disarms the watchdog. Raises a fault that `fault` has not returned, so that none goes unnoticed."""
         self._watchdog.armed.value = False
@@ -106,25 +152,31 @@ class Harness:
             raise self._report_fault()
 
     async def fault(self) -> CheckError:
-        """Waits for a stray write or a hang. The fault stands until a reset."""
+        """Waits for a stray access or a hang. The fault stands until a reset."""
         while not self._watchdog.fault.value:
             await RisingEdge(self._watchdog.fault)
         return self._report_fault()
 
     async def interrupt(self) -> None:
         """Waits until `done_i` is high with no launch running, and the checks and counters have seen it."""
+        await self.writes_answered()
         if not self._job.interrupt_seen.value:
             await RisingEdge(self._job.interrupt_seen)
         await self._leave_edge()
 
     async def wait_cycles(self, cycles: int) -> None:
         """Lets that many rising edges pass, with one timer."""
+        await self.writes_answered()
+        await self._pass(cycles)
+
+    async def _pass(self, cycles: int) -> None:
         if cycles > 0:
             phase = _now_ps() % CLOCK_PERIOD_PS
             await Timer(cycles * CLOCK_PERIOD_PS - phase + CLOCK_PERIOD_PS // 4, "ps")
 
     async def pulse(self, signal: Any) -> None:
         """Holds a signal high for one rising edge."""
+        await self.writes_answered()
         await self._leave_edge()
         signal.value = 1
         await self.wait_cycles(1)
@@ -133,8 +185,9 @@ class Harness:
     def apb_master(self, host: Any) -> ApbMaster:
         return ApbMaster(host)
 
-    def axil_master(self, host: Any) -> AxiLiteMaster:
-        return axil_master(host)
+    def axil_master(self, host: Any) -> AxiLiteHost:
+        self._hosts.append(axil_master(host))
+        return self._hosts[-1]
 
     def counters(self) -> BusCounters:
         return BusCounters(**{name: int(signal.value) for name, signal in self._counters.items()})
@@ -152,10 +205,15 @@ class Harness:
 
     def _publish(self) -> None:
         self._table.publish(self.memory.regions.values(), self._seed)
+        self._table.set_rules(self.memory.checks_reads, self.memory.allows_any_access)
+
+    def _time_hosts(self) -> None:
+        for host in self._hosts:
+            host.set_timing(BusTiming() if self._prompt else self._timing, self._seed)
 
     def _report_fault(self) -> CheckError:
         self._fault_reported = True
-        return read_fault(self._handle, self.memory, self._table)
+        return read_fault(self._handle, self.memory, self._table, BusTiming() if self._model else self._timing)
 
 
 def _now_ps() -> int:
@@ -167,6 +225,8 @@ def _pack_timing(timing: BusTiming) -> int:
     values = [value for stall in timing.stalls for value in (round(stall.chance * _CERTAIN), stall.longest)]
     values += [timing.min_latency, timing.max_latency, timing.in_flight]
     values += [timing.reorder, timing.ready_waits, timing.junk]
+    values += [timing.aw_waits_for_w, timing.w_waits_for_aw, timing.reorder_b, timing.late_writes]
+    values += [FIRST_SERVED.index(timing.single_port)]
     return int.from_bytes(b"".join(int(value).to_bytes(2) for value in values))
 
 

@@ -20,13 +20,22 @@ class RegionTable:
         self._library.convdv_set_regions.argtypes = [pointer, word, ctypes.c_uint64]
         self._library.convdv_read.argtypes = [word, ctypes.c_uint64, word, pointer]
         self._library.convdv_store.argtypes = [ctypes.c_uint64, word, pointer]
+        self._library.convdv_take_stale_reads.restype = ctypes.c_uint64
         self._library.convdv_memory_name.restype = ctypes.c_char_p
 
     def publish(self, regions: Iterable[Region], seed: int) -> None:
         """Replaces the table. `seed` gives the bytes outside every region."""
         _published[:] = regions
-        table = np.array([(*_row(region), self._number(region.memory)) for region in _published], np.uint64)
+        table = np.array([(*_row(it), self._number(it.memory), it.address, it.size) for it in _published], np.uint64)
         self._library.convdv_set_regions(table.ctypes.data, len(_published), seed)
+
+    def set_rules(self, check_reads: bool, allow_any_access: bool) -> None:
+        self._library.convdv_set_rules(check_reads, allow_any_access)
+
+    def take_stale_reads(self) -> tuple[int, int]:
+        """How many beats have got old data since the last call, and the address of the first."""
+        address = ctypes.c_uint64()
+        return self._library.convdv_take_stale_reads(ctypes.byref(address)), address.value
 
     def reaches(self, memory: str) -> list[int]:
         """For each port of a memory, how many bytes its addresses reach. They are known once time has passed."""

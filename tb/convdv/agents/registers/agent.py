@@ -17,6 +17,7 @@ from pyuvm import (
 )
 
 from ...core.errors import CheckError
+from ..bus_models import AxiLiteHost
 from .apb import ApbMaster
 from .model import RegisterTable, register_model
 from .monitor import RegisterMonitor, RegisterPredictor
@@ -90,9 +91,24 @@ class RegisterAgent(uvm_agent):
 
     async def update(self, values: Mapping[str, Fields]) -> None:
         """Write the registers that do not hold these values yet."""
-        for path, fields in values.items():
-            if (word := self._word(path, fields)) != self.by_path[path].get_mirrored_value():
-                await self.write_word(path, word)
+        words = {path: self._word(path, fields) for path, fields in values.items()}
+        changed = {path: word for path, word in words.items() if word != self.by_path[path].get_mirrored_value()}
+        if isinstance(self.bus, AxiLiteHost) and self.bus.overlaps_writes:
+            await self._write_together(self.bus, changed)
+            return
+        for path, word in changed.items():
+            await self.write_word(path, word)
+
+    async def _write_together(self, bus: AxiLiteHost, words: Mapping[str, int]) -> None:
+        """Past the sequencer, which has one access under way at a time. The predictor keeps the mirror."""
+        sent = {
+            path: bus.init_write(self.by_path[path].get_address(), word.to_bytes(4, "little"))
+            for path, word in words.items()
+        }
+        for path, answer in sent.items():
+            await answer.wait()
+            okay = answer.data is not None and answer.data.resp == AxiResp.OKAY
+            _check(uvm_status_e.UVM_IS_OK if okay else uvm_status_e.UVM_NOT_OK, f"writing {path}")
 
     async def write_word(self, path: str, word: int) -> None:
         _check(await self.by_path[path].write(word), f"writing {path}")
