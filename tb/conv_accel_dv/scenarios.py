@@ -4,40 +4,15 @@ from collections.abc import Mapping
 
 from convdv import BusError, CheckError, Scenario
 
-from .configs import Geometry
 from .encode import encode
-from .host import Host
 from .illegal import illegal_setups, noisy_setup
-from .plan import plan
+from .races import AbortRace, SetupRace, StartRace, StatusRace
+from .random_setups import RandomSetups
 from .register_checks import bash_bits, check_access, expect_reset_values
+from .scenario_base import PlannedScenario, require
 
 
-class _Scenario(Scenario):
-    async def pre_body(self) -> None:
-        self.host: Host = self.device.host
-        self.geometry: Geometry = self.device.geometry
-        self.harness, self.rng = self.context.harness, self.context.rng
-        self.launches = list(plan(self.context.job, self.context.addresses, self.geometry))
-
-    async def reset(self) -> None:
-        await self.harness.reset(int(self.rng.integers(1, 5)))
-        self.host.registers.model.reset()
-
-    async def start_first(self) -> None:
-        await self.host.set_up(self.launches[0])
-        await self.host.start()
-
-    async def run_afresh(self) -> None:
-        self.context.begin()
-        await self.host.run(self.launches)
-
-
-def _require(holds: bool, otherwise: str) -> None:
-    if not holds:
-        raise CheckError(otherwise, "device_error")
-
-
-class RegisterAccess(_Scenario):
+class RegisterAccess(PlannedScenario):
     async def body(self) -> None:
         await self.reset()
         self.context.begin(extra_cycles=20_000)
@@ -51,16 +26,16 @@ class RegisterAccess(_Scenario):
         await host.set_up(self.launches[0])
         await registers.write("interrupt", {"enable": 0})
         await host.start()
-        _require(bool((await registers.read("status"))["busy"]), "status.busy is low right after a start")
+        require(bool((await registers.read("status"))["busy"]), "status.busy is low right after a start")
         while not (await registers.read("status"))["done"]:
             await self.harness.wait_cycles(200)
-        _require(not host.interrupts, "the interrupt is high though it is not enabled")
+        require(not host.interrupts, "the interrupt is high though it is not enabled")
         await registers.write("status", {"done": 0})  # only a 1 clears
         await registers.write("interrupt", {"enable": 1})
         await host.finish()
 
 
-class WalkingOne(_Scenario):
+class WalkingOne(PlannedScenario):
     async def body(self) -> None:
         await self.reset()
         self.context.begin(extra_cycles=200_000)
@@ -68,17 +43,17 @@ class WalkingOne(_Scenario):
         await self.run_afresh()
 
 
-class MidJobReset(_Scenario):
+class MidJobReset(PlannedScenario):
     async def body(self) -> None:
         await self.start_first()
         await self.harness.wait_cycles(int(self.rng.integers(int(self.launches[0].cycles))))
         await self.reset()
         await self.harness.wait_cycles(50)  # whatever the reset has missed gets time to reach the bus
-        _require(not any((await self.host.registers.read("status")).values()), "a reset leaves status flags set")
+        require(not any((await self.host.registers.read("status")).values()), "a reset leaves status flags set")
         await self.run_afresh()
 
 
-class ErrorResponse(_Scenario):
+class ErrorResponse(PlannedScenario):
     async def body(self) -> None:
         await self.start_first()
         await self.host.finish()
@@ -96,7 +71,7 @@ class ErrorResponse(_Scenario):
         await self.run_afresh()
 
 
-class BrokenRules(_Scenario):
+class BrokenRules(PlannedScenario):
     async def body(self) -> None:
         host, launch = self.host, self.launches[0]
         self.context.begin(extra_cycles=20_000)
@@ -109,11 +84,11 @@ class BrokenRules(_Scenario):
                 await host.finish("bad_setup")
             except CheckError as error:
                 raise CheckError(f"with {name}, {error}", error.kind) from None
-            _require(not self.harness.counters().bytes_read, f"with {name}, the device reads memory before it refuses")
+            require(not self.harness.counters().bytes_read, f"with {name}, the device reads memory before it refuses")
         await self.run_afresh()
 
 
-class SecondStart(_Scenario):
+class SecondStart(PlannedScenario):
     """The launch goes on with the set-up that it started with, whatever the registers hold by then."""
 
     async def body(self) -> None:
@@ -132,4 +107,9 @@ SCENARIOS: Mapping[str, type[Scenario]] = {
     "bus_error": ErrorResponse,
     "illegal_setup": BrokenRules,
     "start_while_busy": SecondStart,
+    "start_race": StartRace,
+    "status_race": StatusRace,
+    "setup_race": SetupRace,
+    "abort": AbortRace,
+    "random_setups": RandomSetups,
 }

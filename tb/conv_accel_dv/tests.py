@@ -1,6 +1,17 @@
 """The tests that only conv_accel has. Each ends with a job that must be right."""
 
-from convdv import RandomJobsTest, conv_jobs, every_kind
+from convdv import RandomJobsTest, conv_jobs, every_kind, pool_jobs, transpose_jobs
+
+# For scenarios that launch a job many times.
+_SMALL = {"n": [1, 2], "c": range(1, 10), "size": range(2, 6)}
+_WINDOW = {"dims": 2, "filter": [1, 2, 3], "stride": [1, 1, 2], "dilation": 1, "pad": [0, 1], "pad_end": [0, 1]}
+_SHORT_JOBS = (
+    conv_jobs(**_SMALL, **_WINDOW, k=range(1, 10)),
+    conv_jobs(**_SMALL, **_WINDOW, k=range(1, 10), op=["conv_dgrad", "conv_wgrad"], dtype=["int8", "bfloat16"]),
+    conv_jobs(**_SMALL | {"c": 2}, **_WINDOW, k=[2, 6, 10], groups=[1, 2], bias=True, beta=1),
+    pool_jobs(**_SMALL, **_WINDOW, op=["pool_fwd", "pool_bwd"]),
+    transpose_jobs(**_SMALL),
+)
 
 
 class Registers(RandomJobsTest):
@@ -25,3 +36,25 @@ class IllegalSetup(RandomJobsTest):
     jobs = every_kind()
     scenarios = ("illegal_setup",)
     count = 20
+
+
+class HostRaces(RandomJobsTest):
+    """Starts, status writes and new set-up values at any cycle of a launch, above all its first and last."""
+
+    jobs = _SHORT_JOBS
+    scenarios = ("start_race", "status_race", "setup_race")
+
+
+class Aborts(RandomJobsTest):
+    """An abort at any cycle of a launch, above all its first and last, after which the launch runs as before."""
+
+    jobs = _SHORT_JOBS
+    scenarios = ("abort",)
+    count = 25
+
+
+class RandomSetups(RandomJobsTest):
+    """Set-ups with one to many random fields: the device refuses, or makes progress and can be aborted."""
+
+    jobs = _SHORT_JOBS
+    scenarios = ("random_setups",)

@@ -1,0 +1,100 @@
+"""Whatever its registers hold, the device refuses the launch, or makes progress and can be aborted."""
+
+import numpy as np
+
+from convdv import CheckError
+
+from .encode import Setup, encode
+from .register_table import REGISTERS
+from .scenario_base import PlannedScenario, require
+
+_FIELDS = [
+    (register, name, width)
+    for register, (address, fields) in REGISTERS.items()
+    if address >= REGISTERS["schedule.operation"][0]
+    for name, width, *_ in fields
+]
+# These steer the stages, where the others mostly move addresses.
+_STEERING = [it for it in _FIELDS if it[0].startswith("schedule") or it[0].endswith(("format", "lanes", "live_cols"))]
+_SETUPS = 10
+_POLL = 100
+
+
+def mutated(setup: Setup, rng: np.random.Generator) -> Setup:
+    """With one to many fields changed."""
+    setup, count = dict(setup), int(rng.choice([1, 1, 1, 2, 2, 3, 5, 12, 30]))
+    for _ in range(count):
+        fields = _STEERING if rng.random() < 1.5 / (count + 1) else _FIELDS
+        register, name, width = fields[int(rng.integers(len(fields)))]
+        old = setup[register][name]
+        choices = [old ^ 1 << int(rng.integers(width)), old + 1, old - 1, 2 * old, int(rng.integers(1 << width))]
+        new = int(rng.choice([*choices, int(rng.integers(9)), -1]))
+        if register.endswith(("base", "jump", "wrap")) and rng.random() < 1 - 0.3 / count:
+            new = new & ~3 | old & 3  # or most would be refused as misaligned
+        setup[register] = {**setup[register], name: new % (1 << width)}
+    return setup
+
+
+class RandomSetups(PlannedScenario):
+    """Each set-up is a mutation of the last one that was accepted, so they stray ever further from a sound one."""
+
+    async def body(self) -> None:
+        resets = {register: {it[0]: it[5] for it in REGISTERS[register][1]} for register, _, _ in _FIELDS}
+        planned = encode(self.launches[0])
+        sound: Setup = {register: {**fields, **planned.get(register, {})} for register, fields in resets.items()}
+        accepted = sound
+        for _ in range(_SETUPS):
+            setup = mutated(accepted, self.rng)
+            changes = ", ".join(
+                f"{register}.{name} = {setup[register][name]:#x}"
+                for register, name, _ in _FIELDS
+                if setup[register][name] != sound[register][name]
+            )
+            print(f"set-up: {changes}", flush=True)  # into the log, since a failed assertion ends the process
+            try:
+                if await self._is_accepted(setup):
+                    accepted = setup
+            except CheckError as error:
+                raise CheckError(f"{error}, with {changes}", error.kind) from None
+        await self.run_afresh()
+
+    async def _is_accepted(self, setup: Setup) -> bool:
+        host, harness, conditions = self.host, self.harness, self.context.case.conditions
+        geometry, timing = self.geometry, conditions.timing
+        # Buffers may fill with padding, a byte a cycle, while nothing shows outside.
+        patience = 4 * (geometry.rows * geometry.row_words + geometry.cols * geometry.col_words)
+        patience += 1000 + 4 * timing.longest_wait
+        running_time = int(self.rng.uniform(1, 3) * self.launches[0].cycles * timing.slowdown)
+        budget = running_time + patience + 10_000 + 1000 * timing.longest_wait
+        self.context.begin()
+        harness.begin_job(timing, conditions.seed, budget, budget)  # an endless launch may leave the bus idle
+        harness.memory.allow_any_access()
+        await host.registers.update({"interrupt": {"enable": 1}} | setup)
+        await host.start()
+
+        if await self._ends_within(running_time):
+            if refused := (await host.registers.read("status"))["bad_setup"]:
+                seen = harness.counters()
+                require(not (seen.bytes_read or seen.bytes_written), "the device uses memory before it refuses")
+            await host.finish(*["bad_setup"] * refused)
+            return not refused
+
+        before, since = await self._progress(), harness.cycle
+        while not await self._ends_within(_POLL) and await self._progress() == before:
+            if harness.cycle - since > patience:
+                raise CheckError(f"the launch makes no progress for {patience:,} cycles", "hang")
+        await host.registers.write("control", {"abort": 1})
+        await harness.interrupt()
+        await host.finish(*["aborted"] * (await host.registers.read("status"))["aborted"])  # it may just have ended
+        return True
+
+    async def _ends_within(self, cycles: int) -> bool:
+        for _ in range(0, cycles, _POLL):
+            await self.harness.wait_cycles(_POLL)
+            if self.host.interrupts:
+                return True
+        return False
+
+    async def _progress(self) -> tuple[int, ...]:
+        seen = self.harness.counters()
+        return seen.bytes_read, seen.bytes_written, await self.host.registers.read_word("cycles.stepping")
