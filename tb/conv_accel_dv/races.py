@@ -33,11 +33,12 @@ class _Race(PlannedScenario):
         self.setup = encode(self.launches[0])
         if self.rng.random() < 0.15:  # a refused launch has its races too
             self.setup = self.setup | {"schedule.rows": {"value": 0}}
-        await self.launch()
-        await self.harness.interrupt()
-        self.alone = await self.outcome()
-        self.edge = self.alone.cycles - 2
-        await self.race()
+        with self.harness.prompt_host():
+            await self.launch()
+            await self.harness.interrupt()
+            self.alone = await self.outcome()
+            self.edge = self.alone.cycles - 2
+            await self.race()
         await self.run_afresh()
 
     async def race(self) -> None:

@@ -65,7 +65,7 @@ class RandomSetups(PlannedScenario):
         patience = 4 * (geometry.rows * geometry.row_words + geometry.cols * geometry.col_words)
         patience += 1000 + 4 * timing.longest_wait
         running_time = int(self.rng.uniform(1, 3) * self.launches[0].cycles * timing.slowdown)
-        budget = running_time + patience + 10_000 + 1000 * timing.longest_wait
+        budget = running_time + patience + 10_000 * timing.host_slowdown + 1000 * timing.longest_wait
         self.context.begin()
         harness.begin_job(timing, conditions.seed, budget, budget)  # an endless launch may leave the bus idle
         harness.memory.allow_any_access()
