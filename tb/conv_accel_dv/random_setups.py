@@ -1,6 +1,7 @@
 """Whatever its registers hold, the device refuses the launch, or makes progress and can be aborted."""
 
 import numpy as np
+from cocotb.triggers import select
 
 from convdv import CheckError
 
@@ -52,19 +53,20 @@ class RandomSetups(PlannedScenario):
             )
             print(f"set-up: {changes}", flush=True)  # into the log, since a failed assertion ends the process
             try:
-                if await self._is_accepted(setup):
-                    accepted = setup
+                ending = await self._launch(setup)
             except CheckError as error:
                 raise CheckError(f"{error}, with {changes}", error.kind) from None
+            print(f"the launch is {ending}")
+            accepted = accepted if ending == "refused" else setup
         await self.run_afresh()
 
-    async def _is_accepted(self, setup: Setup) -> bool:
+    async def _launch(self, setup: Setup) -> str:
         host, harness, conditions = self.host, self.harness, self.context.case.conditions
         geometry, timing = self.geometry, conditions.timing
         # Buffers may fill with padding, a byte a cycle, while nothing shows outside.
         patience = 4 * (geometry.rows * geometry.row_words + geometry.cols * geometry.col_words)
         patience += 1000 + 4 * timing.longest_wait
-        running_time = int(self.rng.uniform(1, 3) * self.launches[0].cycles * timing.slowdown)
+        running_time = int(self.rng.uniform(0.5, 2) * min(self.launches[0].cycles * timing.slowdown, 3000)) + 50
         budget = running_time + patience + 10_000 * timing.host_slowdown + 1000 * timing.longest_wait
         self.context.begin()
         harness.begin_job(timing, conditions.seed, budget, budget)  # an endless launch may leave the bus idle
@@ -77,7 +79,7 @@ class RandomSetups(PlannedScenario):
                 seen = harness.counters()
                 require(not (seen.bytes_read or seen.bytes_written), "the device uses memory before it refuses")
             await host.finish(*["bad_setup"] * refused)
-            return not refused
+            return "refused" if refused else "finished"
 
         before, since = await self._progress(), harness.cycle
         while not await self._ends_within(_POLL) and await self._progress() == before:
@@ -86,14 +88,11 @@ class RandomSetups(PlannedScenario):
         await host.registers.write("control", {"abort": 1})
         await harness.interrupt()
         await host.finish(*["aborted"] * (await host.registers.read("status"))["aborted"])  # it may just have ended
-        return True
+        return "aborted"
 
     async def _ends_within(self, cycles: int) -> bool:
-        for _ in range(0, cycles, _POLL):
-            await self.harness.wait_cycles(_POLL)
-            if self.host.interrupts:
-                return True
-        return False
+        await select(self.harness.interrupt(), self.harness.wait_cycles(cycles))
+        return self.host.interrupts
 
     async def _progress(self) -> tuple[int, ...]:
         seen = self.harness.counters()

@@ -58,3 +58,4 @@ class RandomSetups(RandomJobsTest):
 
     jobs = _SHORT_JOBS
     scenarios = ("random_setups",)
+    count = 30
