@@ -1,10 +1,12 @@
 """Bugs to plant in a copy of the RTL. One copy holds them all, to save builds, and PLANTED_BUG switches one on."""
 
 import os
+import re
 import shutil
 from typing import NamedTuple
 
 from commands import CHECKOUT
+from subtle_bugs import SUBTLE_BUGS
 
 DIFFER = r"[\d,]+ of [\d,]+ (outputs|mask entries) differ"
 
@@ -17,6 +19,10 @@ class Bug(NamedTuple):
     says: str = DIFFER  # a pattern that the failure's first line must match
     test: str = "conv_fprop"
     needs: str = ""  # "stalls", "history" or "tiles"
+
+    @property
+    def edits(self):
+        return {self.right: self.wrong}
 
 
 BUGS = {
@@ -132,7 +138,7 @@ CONTROL_BUGS = {
         "bit_bash",
     ),
 }
-_ALL = BUGS | CONTROL_BUGS
+_ALL = BUGS | CONTROL_BUGS | SUBTLE_BUGS
 
 _PACKAGE = """package planted_pkg;
   import "DPI-C" function int planted_bug();
@@ -142,15 +148,21 @@ endpackage
 _SWITCH = '#include <cstdlib>\nextern "C" int planted_bug() { return std::atoi(std::getenv("PLANTED_BUG")); }\n'
 
 
+def _edited(right, wrong, is_on):
+    if "«" not in right:
+        return wrong.replace("BUG", is_on)
+    before, expression, after = re.split("[«»]", right)
+    return f"{before}({is_on} ? ({wrong}) : ({expression})){after}"
+
+
 def plant_all(folder):
     rtl = folder / "rtl"
     shutil.copytree(CHECKOUT / "rtl", rtl)
     for number, (name, bug) in enumerate(_ALL.items(), start=1):
-        before, right, after = bug.right.replace("»", "«").split("«")
-        source = (rtl / bug.file).read_text()
-        assert source.count(before + right + after) == 1, f"{bug.file} no longer holds the line that {name} changes"
-        chosen = f"(planted_pkg::bug == {number} ? ({bug.wrong}) : ({right}))"
-        (rtl / bug.file).write_text(source.replace(before + right + after, before + chosen + after))
+        for right, wrong in bug.edits.items():
+            source, text = (rtl / bug.file).read_text(), re.sub("[«»]", "", right)
+            assert source.count(text) == 1, f"{bug.file} no longer holds the line that {name} changes"
+            (rtl / bug.file).write_text(source.replace(text, _edited(right, wrong, f"(planted_pkg::bug == {number})")))
     (rtl / "planted_pkg.sv").write_text(_PACKAGE)
     (rtl / "planted.cpp").write_text(_SWITCH)
     (rtl / "conv_accel.f").write_text("planted_pkg.sv\nplanted.cpp\n" + (rtl / "conv_accel.f").read_text())

@@ -72,7 +72,11 @@ def arithmetic_figures(job: Job, inputs: Arrays) -> dict[str, int]:
 def _measured(job: Job, inputs: Arrays) -> tuple[Arrays, dict[str, int]]:
     results, figures = measure(job, inputs)
     if "sum_bits" in figures:
-        figures |= {"acc_bits": job.acc_bits, "saturated": _saturated(job, results["out"])}
+        figures |= {
+            "acc_bits": job.acc_bits,
+            "outputs": results["out"].size,
+            "saturated": _saturated(job, results["out"]),
+        }
     return results, figures
 
 
