@@ -11,7 +11,7 @@ class SubtleBug(NamedTuple):
 
 
 _TOP, _REGISTERS, _WRITER = "conv_accel.sv", "control/conv_accel_regs.sv", "store/burst_writer.sv"
-_DIFFER, _SLOWER = "outputs differ", "cycles"
+_DIFFER, _SLOWER = "outputs differ", "more than the recorded"
 
 _MEMORY = {
     "data_waits_for_the_address": SubtleBug(
