@@ -22,6 +22,7 @@ from convdv.core.errors import SetupError
 from convdv.sim.executor import Batch, run_batches
 from convdv.sim.tools.toolchain import cores
 from convdv.testlib.discovery import all_tests
+from convdv.testlib.random_test import RandomJobsTest
 
 log = logging.getLogger("convdv")
 
@@ -96,6 +97,7 @@ def measure(arguments: argparse.Namespace, equivalents: Mapping[str, str]) -> li
     groups = in_running_order(
         group
         for test in all_tests().values()
+        if issubclass(test, RandomJobsTest)
         for group in draw_groups(test, arguments.seed, arguments.cycles, device, out / "cases")
     )
     # The listed mutants run too, as a check on the list, but last.

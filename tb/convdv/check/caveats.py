@@ -22,7 +22,9 @@ def caveats(device: Device, tally: Tally) -> list[str]:
 
 
 def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:
-    usual = _SCENARIOS if isinstance(device, MemoryMappedDevice) else ["reset_mid_job"]
+    usual = ["reset_mid_job"]
+    if isinstance(device, MemoryMappedDevice):
+        usual += ["bus_error"] * (AXI4 in tally.exercised) + ["start_while_busy"]  # only AXI4 answers with an error
     left = ["stalls"] * (STALLS not in tally.exercised) + ["random power-up state"] * (
         tally.exercised[ZERO_STATE] == tally.counts.total()
     )

@@ -214,7 +214,8 @@ def _with_freedoms(timing: BusTiming, rng: np.random.Generator) -> BusTiming:
     drawn: dict[str, Any] = {name: bool(own.random() < 0.4) for name in (*MEMORY_FREEDOMS, *HOST_FREEDOMS)}
     # A single port at a long latency would only make the job slow.
     is_single = drawn["single_port"] and timing.max_latency <= 16
-    return replace(timing, **drawn | {"single_port": FIRST_SERVED[own.integers(1, 3)] if is_single else None})
+    drawn["single_port"] = FIRST_SERVED[own.integers(1, 3)] if is_single else None
+    return replace(timing, **drawn)
 
 
 def _random_stall(rng: np.random.Generator) -> Stall:

@@ -83,7 +83,7 @@ def _named(rand: Randomizer, **usual: Sequence[Any]) -> Keys:
 def _type(rand: Randomizer, name: str, dtype: DType) -> DType:
     if not _is_named(rand, name):
         return dtype
-    usual = listed_integers(rand.device.limits, name) or [dtype, dtype, *_USUAL_TYPES]
+    usual = listed_integers(rand.device.limits, name) or [dtype, dtype, *map(DType, _USUAL_TYPES)]
     return DType(known_keys()[name].read(rand.key(name, usual)))
 
 
