@@ -85,6 +85,7 @@ class BrokenRules(PlannedScenario):
             except CheckError as error:
                 raise CheckError(f"with {name}, {error}", error.kind) from None
             require(not self.harness.counters().bytes_read, f"with {name}, the device reads memory before it refuses")
+        require(not await host.registers.read_word("cycles.stepping"), "a refused launch leaves an older one's cycles")
         await self.run_afresh()
 
 

@@ -57,7 +57,7 @@ def test_no_result_nest_uses_its_endless_loop():
 @pytest.mark.parametrize("seed", [1, 2])
 def test_every_seed_reaches_every_limit(seed):
     device, test = SimConfig("tiny").load_device(), find_test("large_limits")
-    jobs = [test().case(seed, number, device).job for number in range(1, 9)]
+    jobs = [test().case(seed, number, device).job for number in range(1, 11)]
     for job in jobs[:2]:
         assert (job.k, job.bias, job.relu) == (65_535, True, True)
         assert job.beta and job.alpha not in (0, 1)

@@ -62,7 +62,7 @@ def test_a_wrong_expect_fails_and_outranks_a_bad_job(on, tmp_path):
     ("text", "cause"),
     [
         (TOML + "padding = 1", "did you mean 'pad'"),
-        (TOML.replace("int8", "int9"), "dtype"),
+        (TOML.replace("int8", "int99"), "dtype"),
         (TOML.replace("c = 3", "c = 70000"), "65,535"),
         (TOML + 'tensors = "gone.npz"', "gone.npz: cannot be read"),
         (TOML + 'tensors = "damaged.npz"', "damaged.npz"),

@@ -30,7 +30,9 @@ POOL = {"op": "pool_fwd", "pool": "max", "n": 1, "c": 1, "size": [4, 4], "filter
 
 
 def device_with(limits, **members):
-    return type("Block", (StreamingDevice,), {"top": "block", "limits": limits, **members})("default", Path())
+    return type("Block", (StreamingDevice,), {"top": "block", "sources": [], "limits": limits, **members})(
+        "default", Path()
+    )
 
 
 def cases(test, device, count):

@@ -30,7 +30,7 @@ PER_AXIS = ("size", "filter", "stride", "dilation", "pad", "pad_end", "halo_in")
 
 
 def device_with(limits):
-    return type("Block", (StreamingDevice,), {"top": "block", "limits": limits})("default", Path())
+    return type("Block", (StreamingDevice,), {"top": "block", "sources": [], "limits": limits})("default", Path())
 
 
 UNLIMITED = device_with(None)

@@ -11,6 +11,7 @@ CHANNELS = ("ar", "r", "aw", "w", "b")
 _LARGEST = 0xFFFF  # the harness holds each setting in 16 bits
 _LATENCY = 32
 _IN_FLIGHT = 16
+_DEEP = 256  # bursts in flight: more than a device is likely to count
 _LINGERING = 40  # the most cycles, beyond a read's latency, for which a write's response waits to be passed
 _HOST_DELAY = 16  # the most cycles for which the AXI4-Lite host holds back a transfer
 FIRST_SERVED = (None, "reads", "writes")
@@ -215,6 +216,8 @@ def _with_freedoms(timing: BusTiming, rng: np.random.Generator) -> BusTiming:
     # A single port at a long latency would only make the job slow.
     is_single = drawn["single_port"] and timing.max_latency <= 16
     drawn["single_port"] = FIRST_SERVED[own.integers(1, 3)] if is_single else None
+    if timing.in_flight == _IN_FLIGHT and own.random() < 0.5:
+        drawn["in_flight"] = _DEEP
     return replace(timing, **drawn)
 
 

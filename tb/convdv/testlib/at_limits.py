@@ -29,16 +29,18 @@ _TRIES = 40
 _STREAM_SCALE = 10  # Python may have to drive each cycle
 
 
-def at_limit(kind: Jobs, **limits: int) -> Jobs:
-    """Sets each of these keys to its limit, or to the device's if that is nearer to 0; for all, on the same axis."""
+def at_limit(kind: Jobs, axes: Sequence[int] = (), **limits: int) -> Jobs:
+    """Sets each of these keys to its limit, or to the device's if that is nearer to 0, on `axes` or a random one."""
 
     def draw(rand: Randomizer) -> Keys:
         keys = replace(kind, constraints=rand.constraints).draw(rand)
-        axis = rand.one_of(range(len(keys["size"])))
+        dims = len(keys["size"])
+        chosen = {axis % dims for axis in axes} or {rand.one_of(range(dims))}
         for name, limit in limits.items():
             if name in keys:
                 value, old = _furthest(rand.device, name, limit), keys[name]
-                keys[name] = [*old[:axis], value, *old[axis + 1 :]] if isinstance(old, list) else value
+                is_per_axis = isinstance(old, list)
+                keys[name] = [value if i in chosen else it for i, it in enumerate(old)] if is_per_axis else value
         return keys
 
     return Jobs(draw, kind.constraints)
