@@ -41,11 +41,11 @@ def test_caveats_follow_from_the_results():
     thorough = [Result("a", metrics=metrics | {"sum_bits": 32}, exercised=(STALLS, name)) for name in device.scenarios]
     assert caveats(device, Tally(thorough)) == []
     weak = Result(
-        "a", metrics=metrics | {"sum_bits": 12, "outputs": 10, "acc_bits": 20, "saturated": 9, "ignored_outputs": 1}
+        "a", metrics=metrics | {"sum_bits": 12, "outputs": 20, "acc_bits": 20, "saturated": 19, "ignored_outputs": 1}
     )
     assert caveats(device, Tally([*thorough[1:], weak])) == [
         "not exercised in this run: registers",
-        "the adapter ignored the stalls of pauses.outputs in 1 of 5 jobs",
+        f"the adapter ignored the stalls of pauses.outputs in 1 of {len(thorough) - 1} jobs",
         "the largest sum needed 12 of the accumulator's 20 bits",
-        "9 of 15 outputs lay at a clamp, where a wrong sum does not show",
+        f"19 of {len(thorough) + 19} outputs lay at a clamp, where a wrong sum does not show",
     ]
