@@ -2,32 +2,41 @@ import re
 
 import pytest
 
-from commands import convdv
 from convdv.config.sim_config import SimConfig
 from convdv.regress.regression import prepare
+from convdv.sim.launch import simulate
 from planted import switched_on
 from subtle_bugs import SUBTLE_BUGS
 
-SEEDS = [pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6)]
+pytestmark = pytest.mark.slow
 
 
-def run_as_in_smoke(test, seed, rtl, out, bug):
-    """The run that smoke with this seed makes of the test on tiny."""
-    runs = prepare(None, "smoke", seed, False, SimConfig()).runs
-    (run,) = [run for run in runs if (run.test, run.sim_config.config) == (test, "tiny")]
-    flags = ("--config=tiny", f"--seed={run.seed}", f"--count={len(run.cases)}", "--rtl", rtl, "--no-debug")
-    return convdv("sim", test, *flags, "--out", out, env=switched_on(bug))
+@pytest.fixture(scope="module")
+def smoke_runs(planted_rtl):
+    """The runs that smoke makes on tiny, by its seed and the test."""
+    return {
+        (seed, run.test): run
+        for seed in range(1, 6)
+        for run in prepare(None, "smoke", seed, False, SimConfig(rtl=planted_rtl)).runs
+        if run.sim_config.config == "tiny"
+    }
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+def first_failure(run, bug, folder, monkeypatch):
+    monkeypatch.setenv("PLANTED_BUG", switched_on(bug)["PLANTED_BUG"])
+    results = simulate(run.batch.request._replace(most_failures=1), folder)
+    return next((result.failure for result in list(results) if result.failure), None)
+
+
 @pytest.mark.parametrize("name", SUBTLE_BUGS)
-def test_smoke_catches_it(name, seed, planted_rtl, tmp_path):
-    failed = run_as_in_smoke(SUBTLE_BUGS[name].test, seed, planted_rtl, tmp_path, name)
-    assert failed.status == 1, failed.out
-    assert re.search(SUBTLE_BUGS[name].says, failed.out), failed.out
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_smoke_catches_it(name, seed, smoke_runs, tmp_path, monkeypatch):
+    failure = first_failure(smoke_runs[seed, SUBTLE_BUGS[name].test], name, tmp_path, monkeypatch)
+    assert failure
+    print(name, failure)
+    assert re.search(SUBTLE_BUGS[name].says, str(failure)), failure
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("test", sorted({bug.test for bug in SUBTLE_BUGS.values()}))
-def test_those_runs_pass_with_no_bug_switched_on(test, planted_rtl, tmp_path):
-    assert run_as_in_smoke(test, 1, planted_rtl, tmp_path, None).status == 0
+def test_those_runs_pass_with_no_bug_switched_on(test, smoke_runs, tmp_path, monkeypatch):
+    assert not first_failure(smoke_runs[1, test], None, tmp_path, monkeypatch)

@@ -52,7 +52,9 @@ class Copier:
 async def every_port_to_every_other(dut):
     copier, rng = await Copier.out_of_reset(dut), np.random.default_rng(0)
     for seed, (source, target) in enumerate(np.ndindex(6, 6)):
-        assert not await copier.copy(source, target, random_timing(rng) if seed % 5 else BusTiming(), seed)
+        timing = random_timing(rng) if seed % 5 else BusTiming()
+        error = await copier.copy(source, target, timing, seed)
+        assert not error, (error, source, target, timing)
         counters = copier.harness.counters()
         assert copier.copied(), (source, target)
         assert (counters.bytes_read, counters.bytes_written) == (COUNT * READ_BYTES[source], COUNT)

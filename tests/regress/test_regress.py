@@ -130,7 +130,7 @@ def test_a_broken_device_costs_one_search_and_a_few_folders(monkeypatch, tmp_pat
     kept, searched = [], []
     monkeypatch.setattr(failures, "keep", lambda result, *_: kept.append(result.name) or result)
     monkeypatch.setattr(failures, "add_history", lambda result, *_: searched.append(result.name) or result)
-    run, seen = Run("test", 7, SimConfig(), [None] * 5), []
+    run, seen = Run("test", 7, SimConfig(test="test"), [None] * 5), []
     for number in range(30):
         seen.append(Result(f"job-{number}", Failure("hang", "hang"), earlier=4))
         seen[-1] = failures.searched(failures.saved(seen[-1], run, 4, grouped(seen), None), run, 4, grouped(seen))

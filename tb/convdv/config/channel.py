@@ -47,7 +47,11 @@ class Link(NamedTuple):
     def send(self, message: Allocated | Result | PhasesDone | SetupError) -> None:
         if isinstance(message, Result):
             _LIBC.fflush(None)
-            os.write(1, VERDICT_MARK.encode())
+            try:
+                os.write(1, VERDICT_MARK.encode())
+            except OSError:
+                if not message.failure:  # a log that is cut short may have lost an assertion, so this is no pass
+                    raise
         self.connection.send(message)
 
 
