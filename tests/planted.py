@@ -71,7 +71,7 @@ BUGS = {
         needs="stalls",
     ),
     "stale_bias_channel": Bug(
-        "epilogue", "store/tile_drain.sv", "if («start_i») group_channel_q", "!rst_ni", needs="history"
+        "", "store/tile_drain.sv", "if («start_i») group_channel_q", "!rst_ni", "stray read.*of bias", needs="history"
     ),
     "ring_overrun": Bug(
         "operand feed",

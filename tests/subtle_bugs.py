@@ -24,7 +24,7 @@ _MEMORY = {
             " assign aw_valid_o = has_burst && (!BUG || u_bursts.held_q > unsent_q);",
             ".valid_o(aw_valid_o)": ".valid_o(has_burst)",
         },
-        "WREADY that waits",
+        "W is valid and never accepted",
     ),
     "responses_expected_in_order": SubtleBug(
         _TOP,
@@ -62,7 +62,7 @@ _MEMORY = {
 }
 
 _HOST = {
-    "response_does_not_wait": SubtleBug(_REGISTERS, {"if(«s_axil_bready»)": "1'b1"}, "BVALID"),
+    "response_does_not_wait": SubtleBug(_REGISTERS, {"if(«s_axil_bready»)": "1'b1"}, "B dropped valid"),
     "data_taken_with_the_address": SubtleBug(
         _REGISTERS, {"if(«axil_awvalid && axil_wvalid»)": "axil_awvalid"}, "address and data apart"
     ),

@@ -1,6 +1,8 @@
 """The tests that only conv_accel has. Each ends with a job that must be right."""
 
-from convdv import RandomJobsTest, conv_jobs, every_kind, pool_jobs, transpose_jobs
+import numpy as np
+
+from convdv import BusTiming, RandomJobsTest, conv_jobs, every_kind, pool_jobs, transpose_jobs
 
 # For scenarios that launch a job many times.
 _SMALL = {"n": [1, 2], "c": range(1, 10), "size": range(2, 6)}
@@ -12,6 +14,7 @@ _SHORT_JOBS = (
     pool_jobs(**_SMALL, **_WINDOW, op=["pool_fwd", "pool_bwd"]),
     transpose_jobs(**_SMALL),
 )
+_DISTANT = BusTiming(min_latency=100, max_latency=100, in_flight=256)
 
 
 class Registers(RandomJobsTest):
@@ -51,6 +54,10 @@ class Aborts(RandomJobsTest):
     jobs = _SHORT_JOBS
     scenarios = ("abort",)
     count = 25
+
+    def timing(self, rng: np.random.Generator) -> BusTiming:
+        """Sometimes a distant memory, so that the abort has every burst to wait for that the device can ask for."""
+        return _DISTANT if rng.random() < 0.3 else super().timing(rng)
 
 
 class RandomSetups(RandomJobsTest):

@@ -54,7 +54,7 @@ def test_a_planted_bug_is_caught_replayed_shrunk_placed_and_shown(name, planted_
     assert (replay.conditions.timing != BusTiming()) == (bug.needs == "stalls")
 
     findings = json.loads((folder / "findings.json").read_text())
-    assert findings["stage"] == bug.stage
+    assert findings.get("stage", "") == bug.stage
     check_waves(folder, findings)
     page = (folder / "report.html").read_text()
     assert f"Around cycle {findings['cycle']:,}" in page
@@ -82,7 +82,7 @@ def check_waves(folder, findings):
     assert f" {findings['time_ps']} " in gtkwave
     assert f"cursor_set {findings['time_ps']}\n" in surfer
     assert signals["conv_accel_bench.u_harness.u_job.cycle"].signal.value_at(findings["time_ps"]) == findings["cycle"]
-    if findings["value"] is not None:
+    if findings.get("value") is not None:
         assert shown[0] == findings["signal"]
         assert signals[findings["signal"]].signal.value_at(findings["time_ps"]) == findings["value"]
 

@@ -94,17 +94,20 @@ module copier_bench;
       .clk_i(clk), .rst_ni(rst_n), .req_i(req[Tcdm]), .gnt_o(gnt[Tcdm]), .wen_i(!we), .add_i(address - 32),
       .be_i({4'b1 << address[1:0], 32'b0}), .data_i({36{value}}), .r_valid_o(rvalid[Tcdm]), .r_data_o(tcdm_data));
 
-  logic arready, awready, wready, axi_rvalid, bvalid, aw_sent;
+  logic arready, awready, wready, axi_rvalid, bvalid, aw_sent, w_sent;
   logic [15:0] axi_data;
-  assign gnt[Axi] = we ? aw_sent && wready : arready;
+  assign gnt[Axi] = we ? (aw_sent || awready) && (w_sent || wready) : arready;
   assign rvalid[Axi] = axi_rvalid || bvalid;
   assign rdata[Axi] = axi_data[8*address_q[0]+:8];
-  always @(posedge clk) aw_sent <= req[Axi] && we && (aw_sent || awready);
+  always @(posedge clk) begin
+    aw_sent <= req[Axi] && we && !gnt[Axi] && (aw_sent || awready);
+    w_sent  <= req[Axi] && we && !gnt[Axi] && (w_sent || wready);
+  end
   convdv_axi_port #(.BusBytes(2), .IdBits(1), .AddrBits(64)) u_axi (
       .clk_i(clk), .rst_ni(rst_n),
       .axi_awvalid_i(req[Axi] && we && !aw_sent), .axi_awready_o(awready), .axi_awid_i('0), .axi_awaddr_i(address),
       .axi_awlen_i('0), .axi_awsize_i('0), .axi_awburst_i(2'b01),
-      .axi_wvalid_i(req[Axi] && aw_sent), .axi_wready_o(wready), .axi_wdata_i({2{value}}),
+      .axi_wvalid_i(req[Axi] && we && !w_sent), .axi_wready_o(wready), .axi_wdata_i({2{value}}),
       .axi_wstrb_i(2'b1 << address[0]), .axi_wlast_i(1'b1),
       .axi_bvalid_o(bvalid), .axi_bready_i(1'b1), .axi_bid_o(), .axi_bresp_o(),
       .axi_arvalid_i(req[Axi] && !we), .axi_arready_o(arready), .axi_arid_i('0), .axi_araddr_i(address),
