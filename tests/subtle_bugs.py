@@ -7,7 +7,7 @@ class SubtleBug(NamedTuple):
     file: str
     edits: dict[str, str]  # as in planted.py. A text without marks is replaced whole, and BUG is true while it is on.
     says: str  # a pattern that the run's output must match
-    test: str = "conv_fprop"  # of those in smoke
+    tests: str = "conv_fprop"  # those of smoke that are tried, in this order
 
 
 _TOP, _REGISTERS, _WRITER = "conv_accel.sv", "control/conv_accel_regs.sv", "store/burst_writer.sv"
@@ -102,7 +102,10 @@ _STIMULUS_AND_SPEED = {
         "store/addend_fetch.sv", {"{14'd0, «channel», 2'd0}": "channel & 16'h7fff"}, _DIFFER, "large_limits"
     ),
     "beat_kept_from_the_last_job": SubtleBug(
-        "memory/gather.sv", {"has_beat_q <= «1'b0»": "has_beat_q && rst_ni"}, _DIFFER, "stress"
+        "memory/gather.sv",
+        {"has_beat_q <= «1'b0»": "has_beat_q && rst_ni"},
+        _DIFFER,
+        "transpose pool_avg pool_max conv_layouts conv_fprop",
     ),
     "bursts_of_one_beat": SubtleBug("memory/read_client.sv", {"extend = «open_q» &&": "1'b0"}, _SLOWER, "cycle_counts"),
     "no_double_buffering": SubtleBug(

@@ -14,7 +14,6 @@ _SHORT_JOBS = (
     pool_jobs(**_SMALL, **_WINDOW, op=["pool_fwd", "pool_bwd"]),
     transpose_jobs(**_SMALL),
 )
-_DISTANT = BusTiming(min_latency=100, max_latency=100, in_flight=256)
 
 
 class Registers(RandomJobsTest):
@@ -55,9 +54,28 @@ class Aborts(RandomJobsTest):
     scenarios = ("abort",)
     count = 25
 
+
+class AbortsUnderLoad(RandomJobsTest):
+    """Aborts with as many reads in flight as the device can ask for: scattered elements in a distant memory."""
+
+    jobs = conv_jobs(
+        n=1,
+        c=[8, 12],
+        k=[4, 8],
+        size=[9, 13],
+        filter=1,
+        stride=4,
+        dilation=1,
+        pad=0,
+        pad_end=0,
+        dtype="float32",
+        layout="nchw",
+    )
+    scenarios = ("abort",)
+    count = 4
+
     def timing(self, rng: np.random.Generator) -> BusTiming:
-        """Sometimes a distant memory, so that the abort has every burst to wait for that the device can ask for."""
-        return _DISTANT if rng.random() < 0.3 else super().timing(rng)
+        return BusTiming(min_latency=150, max_latency=150, in_flight=256)
 
 
 class RandomSetups(RandomJobsTest):

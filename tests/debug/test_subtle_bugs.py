@@ -31,12 +31,12 @@ def first_failure(run, bug, folder, monkeypatch):
 @pytest.mark.parametrize("name", SUBTLE_BUGS)
 @pytest.mark.parametrize("seed", range(1, 6))
 def test_smoke_catches_it(name, seed, smoke_runs, tmp_path, monkeypatch):
-    failure = first_failure(smoke_runs[seed, SUBTLE_BUGS[name].test], name, tmp_path, monkeypatch)
+    runs = (smoke_runs[seed, test] for test in SUBTLE_BUGS[name].tests.split())
+    failure = next(filter(None, (first_failure(run, name, tmp_path, monkeypatch) for run in runs)), None)
     assert failure
-    print(name, failure)
     assert re.search(SUBTLE_BUGS[name].says, str(failure)), failure
 
 
-@pytest.mark.parametrize("test", sorted({bug.test for bug in SUBTLE_BUGS.values()}))
+@pytest.mark.parametrize("test", sorted({test for bug in SUBTLE_BUGS.values() for test in bug.tests.split()}))
 def test_those_runs_pass_with_no_bug_switched_on(test, smoke_runs, tmp_path, monkeypatch):
     assert not first_failure(smoke_runs[1, test], None, tmp_path, monkeypatch)
