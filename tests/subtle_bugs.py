@@ -62,7 +62,7 @@ _MEMORY = {
 }
 
 _HOST = {
-    "response_does_not_wait": SubtleBug(_REGISTERS, {"if(«s_axil_bready»)": "1'b1"}, "B dropped valid"),
+    "response_does_not_wait": SubtleBug(_REGISTERS, {"if(«s_axil_bready»)": "1'b1"}, "stalled BREADY"),
     "data_taken_with_the_address": SubtleBug(
         _REGISTERS, {"if(«axil_awvalid && axil_wvalid»)": "axil_awvalid"}, "address and data apart"
     ),
