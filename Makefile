@@ -1,7 +1,7 @@
 # Sets up, then calls convdv. `make help` lists the targets.
 
 .DEFAULT_GOAL := help
-.PHONY: help setup sim regress waves list test bugs mutate lint bench baseline synth registers requirements clean
+.PHONY: help setup sim regress waves list test slow bugs mutate lint bench baseline synth registers requirements clean
 .NOTPARALLEL:
 
 PYTHON ?= python3
@@ -43,6 +43,9 @@ list: .venv/.installed ## List the tests that `make sim` takes
 
 test: .venv/.installed-dev ## Run the project's own tests, but for those marked slow
 	$(BIN)/pytest -n 2 -m 'not slow'
+
+slow: .venv/.installed-dev ## Run the tests that `make test` leaves out
+	$(BIN)/pytest -n 2 -m slow
 
 bugs: .venv/.installed-dev ## Plant every known bug, and check that each is caught, replayed, minimised and localised
 	$(BIN)/pytest -n 2 tests/debug

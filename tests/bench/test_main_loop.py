@@ -5,6 +5,7 @@ import pytest
 from commands import convdv, entries
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", ["hdl", "python"])
 def test_both_loops_give_the_same_cycles_and_traffic(memory, tmp_path):
     # Strided dgrad takes several launches, so its cycles include the time that Python takes to answer an interrupt.

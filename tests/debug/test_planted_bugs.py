@@ -14,7 +14,7 @@ from convdv.io.replay import read_replay
 from convdv_golden import make_job, read_job, save_job
 from planted import BUGS, CONTROL_BUGS, switched_on
 
-IN_MAKE_TEST = ("sign_extension", "swapped_lanes", "stray_write", "hang", "stale_bias_channel", "queue_overflow")
+IN_MAKE_TEST = ("sign_extension", "stray_write", "hang", "stale_bias_channel")
 CAUGHT_BY_A_TEST = [
     pytest.param(name, marks=() if name in IN_MAKE_TEST else pytest.mark.slow) for name, bug in BUGS.items() if bug.test
 ]

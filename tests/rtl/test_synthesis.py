@@ -33,8 +33,8 @@ def examine(rtl: Path, geometry: Geometry, budget_kib: int, wiring: bool = True)
     ("config", "wiring"),
     [
         ("tiny", True),
-        ("default", True),
-        ("large", False),
+        pytest.param("default", True, marks=pytest.mark.slow),
+        pytest.param("large", False, marks=pytest.mark.slow),
         # Looking for loops takes over a minute at this size.
         pytest.param("large", True, marks=pytest.mark.slow),
     ],
