@@ -1,0 +1,76 @@
+"""A trained model as its readers give it: layers in order, each a job where one can express it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from .formats import Array
+from .job import Arrays, Job
+
+
+class ModelTensor(NamedTuple):
+    """The shape and type of a tensor, as the model has them."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+class Binding(NamedTuple):
+    """Ties an array of a job to a tensor of the model. The job's layout has the bytes in the model's order."""
+
+    name: str
+    channels_last: bool = False
+
+    def for_job(self, values: Array, shape: tuple[int, ...]) -> Array:
+        """The model's array in the logical order and `shape` of the job."""
+        if not self.channels_last:
+            return values.reshape(shape)
+        return np.moveaxis(values.reshape(shape[0], *shape[2:], shape[1]), -1, 1)
+
+    def for_model(self, values: Array, shape: tuple[int, ...]) -> Array:
+        """The job's array in the order and `shape` of the model."""
+        return (np.moveaxis(values, 1, -1) if self.channels_last else values).reshape(shape)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One operator of a model, with the activation and the quantisation nodes that are folded into it."""
+
+    name: str  # as in the model, and unique
+    operator: str
+    reads: tuple[str, ...]  # activations, without constants
+    writes: tuple[str, ...]
+    job: Job | None = None
+    bindings: Mapping[str, Binding] = field(default_factory=dict)  # by the keys of `job.inputs` and `job.results`
+    constants: Arrays = field(default_factory=dict)  # the job's other inputs
+    why_host: str = ""  # where there is no job
+    is_view: bool = False  # it gives the bytes of its one input another shape
+    slack: int = 0  # the steps by which a right integer result may be off, as a softmax's may
+
+
+class Runtime(Protocol):
+    """The model's own runtime, set up to give the bits that the manual promises."""
+
+    @property
+    def name(self) -> str: ...
+
+    def run(self, inputs: Arrays) -> dict[str, Array]:
+        """The whole model, by itself: its outputs and every tensor that a layer writes."""
+
+    def run_layer(self, layer: Layer, tensors: Arrays) -> dict[str, Array]:
+        """What any one layer writes, from the arrays that it reads."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """Every shape is known, since a model is read for inputs of one shape."""
+
+    path: Path
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    tensors: Mapping[str, ModelTensor]  # the inputs, and all that the layers write
+    layers: tuple[Layer, ...]
+    runtime: Runtime
