@@ -12,6 +12,7 @@ from .job import Job, Op, Operation, register_operation
 from .keys import Key, suggestion
 from .layouts import Layout, Role, TensorSpec, byte_roles, element_offset, pack, unpack
 from .model import compute, error_bound, measure
+from .network import Binding, Layer, Model, ModelTensor
 from .operations import (
     avg_pool,
     avg_pool_backward,
@@ -24,6 +25,7 @@ from .operations import (
     transpose_forward,
 )
 from .options import Additions, Option, Tensor, additions_in_use, use_additions
+from .readers import is_model_file, read_model
 from .requant import requantise
 from .scaling import epilogue
 from .schema import Table, shown
@@ -34,6 +36,7 @@ from .windows import same_padding
 __all__ = [
     "DATA_STYLES",
     "Additions",
+    "Binding",
     "DType",
     "ErrorNorms",
     "FloatFormat",
@@ -44,7 +47,10 @@ __all__ = [
     "JobError",
     "JobFile",
     "Key",
+    "Layer",
     "Layout",
+    "Model",
+    "ModelTensor",
     "Node",
     "Op",
     "Operation",
@@ -72,6 +78,7 @@ __all__ = [
     "error_norms",
     "float_bound",
     "float_results",
+    "is_model_file",
     "job_keys",
     "known_keys",
     "load_job",
@@ -86,6 +93,7 @@ __all__ = [
     "pack",
     "random_inputs",
     "read_job",
+    "read_model",
     "register_format",
     "register_operation",
     "requantise",
