@@ -1,7 +1,7 @@
 # Sets up, then calls convdv. `make help` lists the targets.
 
 .DEFAULT_GOAL := help
-.PHONY: help setup sim regress waves list test slow bugs mutate lint bench baseline synth registers requirements clean
+.PHONY: help setup sim model regress waves list test slow bugs mutate lint bench baseline synth registers requirements clean
 .NOTPARALLEL:
 
 PYTHON ?= python3
@@ -11,6 +11,7 @@ PINS := pyproject.toml requirements.txt
 # Only the command line sets these, since names such as TEST and CONFIG are common in the environment.
 # Their text is quoted for the shell, and kept from make's own expansion.
 unexport TEST SEED COUNT WAVES COV ZERO_STATE CONFIG MEMORY DEVICE RTL OUT ONLY SUITE PLAN RESUME CLOSE WORKERS SCHEDULER CYCLES
+unexport MODEL INPUT EXPECT ON STALLS EMIT
 given = $(if $(filter command line,$(origin $1)),$(value $1))
 quote = '$(subst ','\'',$1)'
 option = $(if $(call given,$1),$2=$(call quote,$(call given,$1)))
@@ -28,6 +29,12 @@ sim: .venv/.installed ## Run one test: TEST=name [SEED= COUNT= WAVES=1 COV=1 ZER
 		$(call option,SEED,--seed) $(call option,COUNT,--count) $(call switch,WAVES,--waves) $(call switch,COV,--cov) \
 		$(call switch,ZERO_STATE,--zero-state) \
 		$(call option,CONFIG,--config) $(call option,MEMORY,--memory) $(SOURCES) $(call option,OUT,--out)
+
+model: .venv/.installed-models ## Run an ONNX or TFLite model: MODEL=file [INPUT= EXPECT= SEED= ON=golden STALLS= WAVES=1 EMIT= CONFIG= DEVICE= RTL= OUT=]
+	@$(BIN)/convdv model $(if $(call given,MODEL),$(call quote,$(call given,MODEL))) \
+		$(call option,INPUT,--input) $(call option,EXPECT,--expect) $(call option,SEED,--seed) $(call option,ON,--on) \
+		$(call option,STALLS,--stalls) $(call switch,WAVES,--waves) $(call option,EMIT,--emit) \
+		$(call option,CONFIG,--config) $(SOURCES) $(call option,OUT,--out)
 
 regress: .venv/.installed ## Run a suite: [SUITE=smoke|nightly SEED= RESUME=1 CLOSE=1 WORKERS= SCHEDULER= PLAN= DEVICE= RTL= OUT=]
 	@$(BIN)/convdv regress $(call option,SUITE,--suite) $(call option,SEED,--seed) \
@@ -84,6 +91,9 @@ clean: ## Remove results and Python's caches; .venv and the cached simulators st
 
 .venv/.installed: $(PINS)
 	@$(PYTHON) scripts/make_venv.py $@
+
+.venv/.installed-models: $(PINS)
+	@$(PYTHON) scripts/make_venv.py $@ models
 
 .venv/.installed-dev: $(PINS)
 	@$(PYTHON) scripts/make_venv.py $@ dev

@@ -11,6 +11,7 @@ from pathlib import Path
 
 VENV = Path(".venv")
 PINS = (Path("pyproject.toml"), Path("requirements.txt"))
+EXTRAS = {"": "", "dev": " and its development tools", "models": " and its readers of models"}
 
 
 def fail(message: str) -> None:
@@ -30,7 +31,7 @@ def is_current(stamp: Path) -> bool:
 
 def install(stamp: Path, extra: str) -> None:
     python, project = str(VENV / "bin/python"), ".[" + extra + "]" if extra else "."
-    print("Installing convdv" + (" and its development tools" if extra else "") + " into .venv", file=sys.stderr)
+    print("Installing convdv" + EXTRAS[extra] + " into .venv", file=sys.stderr)
     if not (VENV / "bin/pip").exists():
         run("make .venv", sys.executable, "-m", "venv", str(VENV))
     # As constraints, the pins of development tools cost nothing to those who only simulate.
@@ -38,6 +39,8 @@ def install(stamp: Path, extra: str) -> None:
     # pip compiled the dependencies. Under PYTHONDONTWRITEBYTECODE nothing would ever compile the project.
     subprocess.run([python, "-m", "compileall", "-qq", "golden", "tb"], check=False)
     (VENV / ".installed").touch()
+    if extra == "dev":  # which includes the readers
+        (VENV / ".installed-models").touch()
     stamp.touch()
 
 

@@ -41,6 +41,18 @@ def test_a_regression_takes_variables_too(make):
     assert make("regress", SUITE="nightly") == ["regress"]
 
 
+def test_a_model_takes_variables_too(make, tmp_path):
+    (tmp_path / ".venv/.installed-models").touch()
+    variables = "MODEL=m.onnx INPUT=x.npy EXPECT=y.npz SEED=2 ON=golden STALLS=0 EMIT=e CONFIG=tiny OUT=o"
+    flags = "m.onnx --input=x.npy --expect=y.npz --seed=2 --on=golden --stalls=0 --emit=e --config=tiny --out=o"
+    assert make("model", *variables.split()) == ["model", *flags.split()]
+
+
+def test_only_a_model_installs_the_readers(make):
+    assert "models" in make("-n", "model", "MODEL=m.onnx")[0].split()
+    assert "make_venv" not in "".join(make("-n", "sim", "TEST=t"))
+
+
 def test_values_stay_text(make, tmp_path):
     text = """it's "a", b; $HOME `echo c` $(shell touch expanded) * #d"""
     assert make("sim", f"TEST={text}", f"OUT={text}") == ["sim", text, f"--out={text}"]
