@@ -1,4 +1,4 @@
-"""A bit-exact NumPy model of convolution, pooling and transposition, with its job files and layouts."""
+"""A bit-exact NumPy model of convolution, pooling, addition and transposition, with its job files and layouts."""
 
 from . import ops as ops  # registers the built-in operations
 from .arrays import checked_inputs
@@ -14,6 +14,7 @@ from .layouts import Layout, Role, TensorSpec, byte_roles, element_offset, pack,
 from .model import compute, error_bound, measure
 from .network import Binding, Layer, Model, ModelTensor
 from .operations import (
+    add,
     avg_pool,
     avg_pool_backward,
     conv_dgrad,
@@ -59,6 +60,7 @@ __all__ = [
     "Table",
     "Tensor",
     "TensorSpec",
+    "add",
     "additions_in_use",
     "avg_pool",
     "avg_pool_backward",

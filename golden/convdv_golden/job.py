@@ -26,9 +26,15 @@ Overflow = Literal["saturate", "wrap"]
 
 _PART_MULTIPLE = 4
 
+YIELDING_KEYS = (
+    *("x_scale", "out_scale", "a_zero", "b_zero", "a_scale", "b_scale"),
+    *("left_shift", "a_multiplier", "a_shift", "b_multiplier", "b_shift"),
+)
+"""Built-in keys whose names a device may have for options or arrays of its own. Its meaning then holds."""
+
 
 class Op(OpenEnum):
-    """What a job computes."""
+    """What a job computes. Iterating leaves out `ADD`, since an adapter whose limits say `list(Op)` may not know it."""
 
     CONV_FPROP = "conv_fprop"
     CONV_DGRAD = "conv_dgrad"
@@ -36,13 +42,20 @@ class Op(OpenEnum):
     POOL_FWD = "pool_fwd"
     POOL_BWD = "pool_bwd"
     TRANSPOSE = "transpose"
+    ADD: ClassVar["Op"]
 
     @property
     def operation(self) -> "Operation":
         definition: Operation = self._definition
         return definition
 
+    @property
+    def is_built_in(self) -> bool:
+        """False for a registered operation, which may also have taken the name `add`."""
+        return type(self.operation).__module__.startswith(f"{__package__}.ops.")
 
+
+Op.ADD = Op._unlisted("add")
 CONV_OPS = (Op.CONV_FPROP, Op.CONV_DGRAD, Op.CONV_WGRAD)
 POOL_OPS = (Op.POOL_FWD, Op.POOL_BWD)
 
@@ -110,6 +123,17 @@ class Job:
     rounding: Rounding | None = None
     ceil_mode: bool = False
     mask: bool = True
+    x_scale: float | None = None
+    out_scale: float | None = None
+    a_zero: int = 0
+    b_zero: int = 0
+    a_scale: float = 1.0
+    b_scale: float = 1.0
+    left_shift: int = 0
+    a_multiplier: int = 1
+    a_shift: int = 0
+    b_multiplier: int = 1
+    b_shift: int = 0
     seed: int = 0
     compare: Compare = "exact"
     extra: tuple[tuple[str, Any], ...] = ()  # the keys that have no field, with their values
@@ -131,7 +155,10 @@ class Job:
     @property
     def plain(self) -> "Job":
         """The job without a device's own options, arrays and results: what the golden model computes."""
-        return replace(self, own=None) if self.own else self
+        if not self.own:
+            return self
+        hidden = {name: getattr(Job, name) for name, _ in self.own.options if name in YIELDING_KEYS}
+        return replace(self, own=None, **hidden)
 
     @property
     def operation(self) -> "Operation":
@@ -146,13 +173,17 @@ class Job:
         return self.op in POOL_OPS
 
     @property
+    def is_add(self) -> bool:
+        return self.op is Op.ADD and self.op.is_built_in
+
+    @property
     def out_size(self) -> tuple[int, ...]:
         """The spatial size of the forward output y."""
         return tuple(axis.out for axis in spatial_axes(self))
 
     @property
     def operands(self) -> tuple[TensorSpec, ...]:
-        """The tensors that are multiplied, pooled or moved."""
+        """The tensors that are multiplied, pooled, added or moved."""
         return self.operation.operands(self)
 
     @property

@@ -35,6 +35,12 @@ class OpenEnum(StrEnum):
         definitions[member] = definition
         return member
 
+    @classmethod
+    def _unlisted(cls, name: str) -> Self:
+        """A built-in name that iterating leaves out, and that a user may register for a meaning of their own."""
+        member: Self = _member(cls, name)
+        return member
+
     @property
     def _definition(self) -> Any:
         try:

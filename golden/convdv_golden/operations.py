@@ -74,6 +74,27 @@ class AverageKeys(PoolKeys, total=False):
 
 class QuantisedAverageKeys(AverageKeys, RequantKeys, total=False):
     rounding: Rounding | None
+    x_scale: float | None
+    out_scale: float | None
+
+
+class AddKeys(TypedDict, total=False):
+    dtype: DType | str
+    relu: bool
+    requant: Requant | None
+    a_zero: int
+    b_zero: int
+    a_scale: float
+    b_scale: float
+    left_shift: int
+    a_multiplier: int
+    a_shift: int
+    b_multiplier: int
+    b_shift: int
+    multiplier: int
+    shift: int
+    out_zero: int
+    clamp: Sequence[int] | None
 
 
 class TransposeKeys(TypedDict, total=False):
@@ -134,6 +155,13 @@ def avg_pool_backward(
     """dx [N, C, *size], with each element of dy shared among its window, converted to `dtype`."""
     job = _job(Op.POOL_BWD, (*dy.shape[:2], *size), dy, keys, pool="avg", filter=filter, stride=stride)
     return compute(job, {"dy": dy})["out"]
+
+
+def add(a: Array, b: Array, **keys: Unpack[AddKeys]) -> Array:
+    """The elementwise sum of two arrays of one shape, in `dtype`. Integers need `requant`."""
+    inputs = _tensors(a=a, b=b)
+    own = {"dtype": a.dtype.name} if a.dtype.kind in "iu" and a.itemsize <= 2 else {}
+    return compute(_job(Op.ADD, a.shape, a, own | dict(keys)), inputs)["out"]
 
 
 def transpose_forward(x: Array, dtype: DType, prior: Array | None = None, **keys: Unpack[TransposeKeys]) -> Array:

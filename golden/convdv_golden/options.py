@@ -10,7 +10,7 @@ import numpy as np
 
 from .errors import JobError, located
 from .formats import Array, DType, as_input
-from .job import Job, Own
+from .job import YIELDING_KEYS, Job, Own
 from .keys import RESULT_DTYPE
 from .layouts import TensorSpec
 from .schema import shown
@@ -98,14 +98,14 @@ class Additions:
                 values[name] = option.read(given.get(name, option.default))
         chosen = tuple(name for name, value in values.items() if value != self.options[name].default)
         own = Own(self.device, tuple(values.items()), chosen)
-        job = replace(plain, own=own)
+        job = replace(plain, own=own, **{name: value for name, value in values.items() if name in YIELDING_KEYS})
         if taken := [name for name in self.inputs if name in plain.inputs]:
             raise JobError(f"{self.device} declares an array '{taken[0]}', which this job has already")
         with without_additions():  # these functions may make jobs themselves
             inputs = tuple(spec for name, it in self.inputs.items() if (spec := it.spec(name, job)))
             found = {key: it.spec(key, job, plain.results.get(key)) for key, it in self.results.items()}
         results = tuple((key, spec) for key, spec in found.items() if spec and spec != plain.results.get(key))
-        job = replace(plain, own=own._replace(inputs=inputs, results=results))
+        job = replace(job, own=own._replace(inputs=inputs, results=results))
         if job.result != plain.result and (job.beta or job.compare == "bound"):
             raise JobError(f"{'beta' if job.beta else 'compare'}: must keep its default beside a device's own result")
         return job

@@ -121,9 +121,19 @@ def _parameter(name: str, values: Array, shape: tuple[int, ...]) -> Array:
     return along_channels(values if name == "scale" else values.astype(np.int64), len(shape))
 
 
+def clamped(values: Array, dtype: DType, clamp: Sequence[int]) -> Array:
+    """Floats that hold the zero point already, rounded to nearest even and clamped."""
+    whole = _nearest(values)
+    return np.asarray(np.clip(whole.astype(object) if dtype.size == 8 else whole, *clamp).astype(dtype.holder))
+
+
 def _by_float(sums: Array, scale: Array) -> Array:
+    return _nearest(sums.astype(np.float32) * scale)
+
+
+def _nearest(values: Array) -> Array:
     # An infinity clamps and wraps as every float32 near it does.
-    whole = np.clip(np.rint(sums.astype(np.float32) * scale), -(2.0**100), 2.0**100)
+    whole = np.clip(np.rint(values), -(2.0**100), 2.0**100)
     return np.asarray(whole.astype(np.int64) if magnitude(whole) <= _ROOM else np.frompyfunc(int, 1, 1)(whole))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .blocks import blockwise
 from .errors import JobError, located
@@ -76,6 +77,17 @@ def epilogue(
         return values if out_dtype == working else convert(values, out_dtype)
 
     return blockwise(finish, sums, prior, None if bias is None else along_channels(bias, sums.ndim))
+
+
+@np.errstate(all="ignore")
+def sum_to_odd(a: ArrayLike, b: ArrayLike) -> Array:
+    """a + b in float64. An inexact sum gets an odd last bit, so that rounding it again is like rounding once."""
+    left, right = np.asarray(a, np.float64), np.asarray(b, np.float64)
+    total = np.asarray(left + right)
+    share = total - left
+    lost = (left - (total - share)) + (right - share)
+    moves = np.isfinite(total) & (lost != 0) & (total.view(np.uint64) & 1 == 0)
+    return np.where(moves, np.nextafter(total, np.copysign(np.inf, lost)), total)
 
 
 def along_channels(bias: Array, ndim: int) -> Array:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import JobError
 from ..formats import Array, DType, convert, float_info, largest
+from ..scaling import sum_to_odd
 
 _STEPS = ("inputs", "products", "sums", "result")
 _TINY = ("after", "before", "stored")
@@ -56,14 +57,7 @@ class Floats:
 
     @np.errstate(all="ignore")
     def add(self, a: ArrayLike, b: ArrayLike) -> Array:
-        left, right = np.asarray(a, np.float64), np.asarray(b, np.float64)
-        total = np.asarray(left + right)
-        share = total - left
-        lost = (left - (total - share)) + (right - share)
-        # An inexact float64 gets an odd last bit, so that rounding it again is like rounding once.
-        moves = np.isfinite(total) & (lost != 0) & (total.view(np.uint64) & 1 == 0)
-        odd = np.where(moves, np.nextafter(total, np.copysign(np.inf, lost)), total)
-        return self._rounded(odd, DType.FLOAT32, "sums")
+        return self._rounded(sum_to_odd(a, b), DType.FLOAT32, "sums")
 
     @np.errstate(all="ignore")
     def store(self, values: Array, dtype: DType) -> Array:

@@ -29,6 +29,9 @@ def float_results(job: Job, inputs: Arrays, floats: Floats) -> dict[str, Array]:
         return {"out": _convolved(job, inputs, floats)}
     if job.is_pool and job.operation.adds_floats(job):
         return {"out": floats.store(pool_sums(job, inputs, floats), job.dtype)}
+    if job.is_add:
+        sums = floats.add(inputs["a"], inputs["b"])
+        return {"out": floats.store(np.where(sums <= 0, 0, sums) if job.relu else sums, job.dtype)}
     if job.op is Op.TRANSPOSE:
         return {"out": _transposed(job, inputs, floats)}
     return compute(job, inputs)

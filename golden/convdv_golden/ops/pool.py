@@ -16,11 +16,25 @@ from ..formats import Array, DType, convert, largest
 from ..job import Arrays, Job, Op, Operation, Pool, Rounding, spatial_axes
 from ..keys import DTYPE, OPERAND_DTYPE, RESULT_DTYPE, SEED, Key
 from ..layouts import Layout, TensorSpec
-from ..requant import check_parameter, divided
+from ..requant import check_parameter, clamped, divided
+from ..scaling import float32_of
+from ..schema import read_number, shown
 from ..windows import taps_inside
 from . import quantised
-from .pool_sums import check_mask, divisors, max_and_mask, pool_sums, whole_sums
+from .pool_sums import check_mask, dequantised_means, divisors, max_and_mask, pool_sums, whole_sums
 from .window import COMPARE, LAYOUT, OTHER_LAYOUT, WINDOW_KEYS, check_windows
+
+_SCALES = ("x_scale", "out_scale")
+
+
+def _read_scale(value: Any) -> float | None:
+    """The limits keep every step finite and normal."""
+    if value is None or (isinstance(value, str) and value == "none"):
+        return None
+    if not 2.0**-40 <= (scale := float32_of(read_number(value))) <= 2.0**40:
+        raise JobError(f"must be from 2^-40 to 2^40, not {shown(value)}")
+    return scale
+
 
 _KEYS = {
     **{name: Operation.keys[name] for name in ("op", "n", "c", "size")},
@@ -44,6 +58,7 @@ _FORWARD_KEYS = {
     "rounding": Key.choice_or_none(get_args(Rounding)),
     "x_zero": quantised.ZERO,
     **quantised.REQUANT_KEYS,
+    **dict.fromkeys(_SCALES, Key(_read_scale, lambda _: None)),
 }
 
 
@@ -82,6 +97,15 @@ class PoolForward(_Pooling):
 
     def check_given(self, given: Mapping[str, Any]) -> None:
         quantised.check_given(given)
+        if not (scales := [name for name in _SCALES if given.get(name)]) or given.get("requant") != "float":
+            return
+        if len(scales) == 1:
+            raise JobError(f"{scales[0]}: x_scale and out_scale go together; give both or neither")
+        if "scale" in given or given.get("per_channel"):
+            other = "scale" if "scale" in given else "per_channel"
+            raise JobError(f"{other}: cannot stand beside x_scale and out_scale, which replace it")
+        if given.get("overflow") == "wrap":
+            raise JobError('x_scale: cannot stand beside overflow = "wrap"')
 
     def idle_keys(self, job: Job) -> Mapping[str, str]:
         idle = {} if job.pool == "max" else {"mask": "max pooling"}
@@ -91,6 +115,10 @@ class PoolForward(_Pooling):
             idle["rounding"] = "averages without requant"
         if not job.requant:
             idle |= dict.fromkeys(("out_dtype", "x_zero"), "convolutions, and averages with requant")
+        if job.requant != "float":
+            idle |= dict.fromkeys(_SCALES, 'averages with requant = "float"')
+        elif job.x_scale:
+            idle["scale"] = "averages without x_scale and out_scale"
         return idle | quantised.idle_keys(job)
 
     def check(self, job: Job) -> None:
@@ -110,6 +138,9 @@ class PoolForward(_Pooling):
         return math.prod(axis.most_taps for axis in spatial_axes(job))
 
     def compute(self, job: Job, inputs: Arrays) -> dict[str, Array]:
+        if job.out_scale and job.clamp:
+            values = dequantised_means(job, inputs["x"]) / np.float32(job.out_scale) + np.float32(job.out_zero)
+            return {"out": blockwise(partial(clamped, dtype=job.out_dtype, clamp=job.clamp), values)}
         if job.requant:
             return {"out": quantised.requantised(job, whole_sums(job, inputs["x"]), inputs)}
         if rule := job.rounding:

@@ -58,6 +58,15 @@ def whole_sums(job: Job, x: Array) -> Array:
     return _window_sums(job, _plane_rows(centred(x, job.x_zero), 0), walks, np.int64)
 
 
+def dequantised_means(job: Job, x: Array) -> Array:
+    """Each window's float32 average of x_scale * (x - x_zero), by a true division."""
+    rows = _plane_rows(centred(x, job.x_zero), 0).astype(np.float32)
+    rows *= np.float32(job.x_scale)
+    sums = _window_sums(job, rows, [forward_walk(axis) for axis in spatial_axes(job)], np.float32)
+    sums /= divisors(job, np.float32)
+    return sums
+
+
 def check_mask(job: Job, mask: Array) -> None:
     """Refuse a mask with an index outside its own window."""
     axes = spatial_axes(job)[::-1]

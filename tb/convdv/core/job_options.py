@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from convdv_golden import Additions, Job, JobError, Option, Tensor, known_keys, use_additions
+from convdv_golden.job import YIELDING_KEYS
 
 from .device import Device
 from .errors import SetupError, note
@@ -64,7 +65,8 @@ def _faults(device: Device, options: Mapping[str, Any], results: Mapping[str, Te
             if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
                 yield f"{member}: {name!r} cannot be a name; use letters, digits and underscores"
             taken = name in (*_RESERVED, "prior", "bias", *known_keys()) or name.startswith("expect")
-            if taken or hasattr(Job, name) or (member == "job_results" and name in options):
+            taken = (taken or hasattr(Job, name)) and (name not in YIELDING_KEYS or name in (device.limits or {}))
+            if taken or (member == "job_results" and name in options):
                 yield f"{member}: the name '{name}' is taken; choose another"
             if isinstance(it, Tensor) and it.shape is None:
                 yield f"{member}: '{name}' needs a shape"

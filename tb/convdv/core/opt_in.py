@@ -2,31 +2,33 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from convdv_golden import DType, Job, Op, same_padding
+from convdv_golden.job import YIELDING_KEYS
 
 Limits = Mapping[str, Collection[Any] | None]  # None allows any value
 DGRAD_BIAS = "dgrad_bias"  # `bias` alone has always meant fprop's
 PARAMETERS = ("scale", "multiplier", "shift")  # numbers, or with `per_channel` arrays
 OPT_IN_KEYS = (
     *("requant", "w_dtype", "x_zero", "w_zero", "acc_bits", "per_channel", *PARAMETERS),
-    *("out_zero", "overflow", "clamp", "rounding", "ceil_mode", "mask"),
+    *("out_zero", "overflow", "clamp", "rounding", "ceil_mode", "mask", *YIELDING_KEYS),
 )
 
 
-@cache
 def opt_in_keys(op: Op) -> tuple[str, ...]:
     """A registered operation's keys are its own, whatever their names."""
-    return tuple(key for key in OPT_IN_KEYS if key in op.operation.keys) if op in list(Op) else ()
+    return tuple(key for key in OPT_IN_KEYS if key in op.operation.keys) if op.is_built_in else ()
 
 
 def opt_in_refusal(limits: Limits | None, job: Job) -> str | None:
     if not (keys := opt_in_keys(job.op)):
         return None
+    if job.is_add and not takes_add(limits):
+        return _unnamed("op", "add", "that op")
+    job = job.plain
     limits, idle = limits or {}, {*job.operation.idle_keys(job), *(PARAMETERS if job.per_channel else ())}
     if job.dtype not in DType.known() and job.dtype not in (limits.get("dtype") or ()):
         listed = limits.get("dtype")
@@ -37,7 +39,7 @@ def opt_in_refusal(limits: Limits | None, job: Job) -> str | None:
         idle.add("requant")  # which may be there for the device's convolutions
     if job.overflow == "wrap":
         idle.add("clamp")
-    for key in (*keys, *(["out_dtype"] if job.requant else ())):
+    for key in (*keys, *(["out_dtype"] if job.requant and not job.is_add else ())):
         value = getattr(job, key)
         if key in idle:
             continue
@@ -68,8 +70,8 @@ def allows(limits: Limits, key: str, value: Any) -> bool:
         return value in pairs if pairs else all(end in allowed for end in value)
     if isinstance(allowed, range):  # which would search itself for anything but an int
         return isinstance(value, int | float | np.integer | np.floating) and value % 1 == 0 and int(value) in allowed
-    if key == "scale" and isinstance(value, float):
-        return any(np.float32(it) == np.float32(value) for it in allowed if not isinstance(it, str))
+    if key.endswith("scale") and isinstance(value, float):
+        return any(np.float32(it) == np.float32(value) for it in allowed if not isinstance(it, str | None))
     return value in allowed or (value is None and "none" in allowed)
 
 
@@ -84,6 +86,11 @@ def listed_integers(limits: Limits | None, key: str) -> list[DType]:
 
 def takes_dgrad_bias(limits: Limits | None) -> bool:
     return limits is not None and DGRAD_BIAS in limits and allows(limits, DGRAD_BIAS, True)
+
+
+def takes_add(limits: Limits | None) -> bool:
+    """The built-in add. A limit of None for `op`, which allows the other operations, does not name it."""
+    return Op.ADD.is_built_in and Op.ADD in ((limits or {}).get("op") or ())
 
 
 def takes_same(limits: Limits | None) -> bool:
