@@ -1,0 +1,93 @@
+"""Opens the file and its external data, and settles the model's inputs."""
+
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError, Message
+from onnx import ModelProto, TensorProto, ValueInfoProto, external_data_helper, helper
+
+from ...errors import JobError, located
+from ...network import ModelTensor
+from .. import MAX_MODEL_BYTES
+from ..shapes import Declared, Shapes, input_shapes
+from .sessions import PLAIN_TYPES
+
+
+def load(path: Path) -> ModelProto:
+    try:
+        model = onnx.load_model_from_string(path.read_bytes())
+    except DecodeError:
+        raise JobError("is damaged, or is not an ONNX model") from None
+    if not (model.graph.output and model.opset_import):
+        raise JobError("is damaged, or is not an ONNX model: it has no outputs or no operator set")
+    external = [tensor for tensor in _tensors(model) if external_data_helper.uses_external_data(tensor)]
+    if (total := path.stat().st_size + sum(_stored_size(it, path.parent) for it in external)) > MAX_MODEL_BYTES:
+        raise JobError(f"has {total:,} bytes with its external data, and a model may have {MAX_MODEL_BYTES:,}")
+    for tensor in external:
+        try:
+            external_data_helper.load_external_data_for_tensor(tensor, str(path.parent))
+        except (onnx.checker.ValidationError, OSError, ValueError) as error:
+            raise JobError(f"the external data of '{tensor.name}' cannot be read: {error}") from None
+        tensor.data_location = TensorProto.DEFAULT
+        del tensor.external_data[:]
+    return model
+
+
+def _tensors(message: Message) -> Iterator[TensorProto]:
+    """Wherever they are: in initializers, attributes, subgraphs or functions."""
+    if isinstance(message, TensorProto):
+        yield message
+        return
+    for field, value in message.ListFields():
+        if field.message_type:
+            for part in value if isinstance(value, Iterable) else (value,):
+                yield from _tensors(part)
+        elif field.type == field.TYPE_STRING:
+            texts = (value,) if isinstance(value, str | bytes) else value
+            if any(isinstance(text, bytes) for text in texts):  # which is how protobuf gives bad text
+                raise JobError("is damaged: it holds a name that is not UTF-8")
+
+
+def _stored_size(tensor: TensorProto, folder: Path) -> int:
+    entries = {entry.key: entry.value for entry in tensor.external_data}
+    location = str(entries.get("location", ""))
+    with located(f"the external data of '{tensor.name}'"):
+        if "\0" in location or not (file := (folder / location).resolve()).is_relative_to(folder.resolve()):
+            raise JobError(f"{location!r} lies outside the model's folder")
+        if not file.is_file():
+            raise JobError(f"{location!r} is missing from the model's folder")
+        size = file.stat().st_size
+        try:
+            offset = int(entries.get("offset", 0))
+            length = int(entries.get("length", size - offset))
+        except ValueError:
+            raise JobError("its offset or length is not a number") from None
+        if not 0 <= offset <= offset + length <= size:
+            raise JobError(f"{location!r} has {size:,} bytes, too few for {length:,} at offset {offset:,}")
+    return length
+
+
+def declared_inputs(model: ModelProto, shapes: Shapes) -> dict[str, ModelTensor]:
+    """An input that has an initializer counts as a constant."""
+    constants = {tensor.name for tensor in model.graph.initializer}
+    values = {value.name: value for value in model.graph.input if value.name not in constants}
+    for name, value in values.items():
+        if value.type.tensor_type.elem_type not in PLAIN_TYPES:
+            raise JobError(f"input '{name}' is not a tensor of numbers that NumPy can hold")
+    inputs = {}
+    for name, shape in input_shapes({name: _sizes(value) for name, value in values.items()}, shapes).items():
+        dtype = np.dtype(helper.tensor_dtype_to_np_dtype(values[name].type.tensor_type.elem_type))
+        if (size := math.prod(shape) * dtype.itemsize) > MAX_MODEL_BYTES:
+            raise JobError(f"input '{name}' has {size:,} bytes, and may have {MAX_MODEL_BYTES:,}")
+        inputs[name] = ModelTensor(shape, dtype)
+    return inputs
+
+
+def _sizes(value: ValueInfoProto) -> Declared:
+    kind = value.type.tensor_type
+    if not kind.HasField("shape"):
+        return None
+    return [dim.dim_value if dim.dim_value > 0 else dim.dim_param or None for dim in kind.shape.dim]
