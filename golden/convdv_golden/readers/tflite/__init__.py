@@ -1,0 +1,67 @@
+"""Reads a TFLite model, with LiteRT's schema classes and its reference kernels."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import JobError
+from ...network import Model, ModelTensor
+from ..shapes import Shapes, input_shapes
+from .flatbuffer import read_graph
+from .graph import Graph, Tensor
+from .layers import layer_of
+from .runtime import LiteRT, run_operator, settled_shapes
+
+# Converters put these behind weights that are stored in float16 or sparsely.
+_FOLDED = ("DEQUANTIZE", "DENSIFY", "QUANTIZE", "CAST", "RESHAPE", "TRANSPOSE")
+_SHAPE_OPERAND = {"RESHAPE": 1, "TRANSPOSE_CONV": 0}
+
+
+def read(path: Path, shapes: Shapes = None) -> Model:
+    graph = read_graph(path.read_bytes())
+    given = input_shapes({tensor.name: tensor.declared for tensor in graph.inputs}, shapes)
+    graph = graph.with_tensors(replace(tensor, shape=given[tensor.name]) for tensor in graph.inputs)
+    graph = graph.with_tensors(settled_shapes(graph))
+    folded = _with_constant_shapes(_without_constant_operators(graph))
+    layers = tuple(map(layer_of, folded.operators))
+    return Model(
+        path=path,
+        inputs=tuple(tensor.name for tensor in graph.inputs),
+        outputs=tuple(tensor.name for tensor in graph.outputs),
+        tensors={tensor.name: ModelTensor(tensor.shape, tensor.dtype) for tensor in (*folded.inputs, *folded.written)},
+        layers=layers,
+        runtime=LiteRT(path, graph, folded),
+    )
+
+
+def _without_constant_operators(graph: Graph) -> Graph:
+    outputs = {tensor.index for tensor in graph.outputs}
+    place = 0
+    while place < len(graph.operators):
+        operator = graph.operators[place]
+        if operator.kind not in _FOLDED or operator.reads or operator.outputs[0].index in outputs:
+            place += 1
+            continue
+        results = run_operator(graph, operator, {})
+        graph = replace(graph, operators=graph.operators[:place] + graph.operators[place + 1 :])
+        graph = graph.with_tensors(replace(tensor, data=results[tensor.name].tobytes()) for tensor in operator.outputs)
+    if not graph.operators:
+        raise JobError("the model has no operator")
+    return graph
+
+
+def _with_constant_shapes(graph: Graph) -> Graph:
+    """A model with a dynamic batch computes the shapes of some results, which are known by now."""
+    operators = []
+    for operator in graph.operators:
+        inputs = list(operator.inputs)
+        place = _SHAPE_OPERAND.get(operator.kind, len(inputs))
+        if (operand := operator.operand(place)) and operand.is_activation:
+            inputs[place] = _holding(operand, operator.outputs[0].shape)
+        operators.append(replace(operator, inputs=tuple(inputs)))
+    return replace(graph, operators=tuple(operators))
+
+
+def _holding(tensor: Tensor, sizes: tuple[int, ...]) -> Tensor:
+    return replace(tensor, shape=(len(sizes),), data=np.array(sizes, tensor.dtype).tobytes())

@@ -1,0 +1,110 @@
+"""Convolutions of every kind and fully connected layers, as jobs."""
+
+import math
+from typing import Any
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from ...errors import JobError
+from ...formats import Array
+from .fixed_point import check_headroom, clamp_of, fitted_multiplier, multiplier_and_shift, scale_and_zero
+from .graph import Operator, Tensor
+from .lowering import Keys, Lowered, activation, constant, float_activation, image, operand, options, window
+
+
+def conv_2d(operator: Operator) -> Lowered:
+    return _forward(operator, options(operator, schema.Conv2DOptionsT), (0, 3, 1, 2))
+
+
+def depthwise_conv_2d(operator: Operator) -> Lowered:
+    return _forward(operator, options(operator, schema.DepthwiseConv2DOptionsT), (3, 0, 1, 2))
+
+
+def transpose_conv(operator: Operator) -> Lowered:
+    given = options(operator, schema.TransposeConvOptionsT)
+    dy, w = operand(operator, 2), _filter(operator, (3, 0, 1, 2))
+    keys = {"op": "conv_dgrad", **image(operator.outputs[0]), **window(given), "k": len(w), "filter": w.shape[2:]}
+    if min(keys["stride"]) < 1:
+        raise JobError("its stride is not positive")
+    axes = zip(keys["size"], image(dy)["size"], keys["filter"], keys["stride"], strict=True)
+    keys["pad"], keys["pad_end"] = zip(*(_padding(*axis, keys["pad"] == "same") for axis in axes), strict=True)
+    return _weighted(operator, given, keys, dy, w, operator.operand(3))
+
+
+def fully_connected(operator: Operator) -> Lowered:
+    given = options(operator, schema.FullyConnectedOptionsT)
+    if given.weightsFormat != schema.FullyConnectedOptionsWeightsFormat.DEFAULT:
+        raise JobError("its weights are shuffled")
+    x, w = operand(operator, 0), _filter(operator, (0, 1))
+    k, c = w.shape
+    keys = {"op": "conv_fprop", "n": math.prod(x.shape) // c, "c": c, "k": k, "size": (1, 1), "filter": 1}
+    return _weighted(operator, given, keys, x, w.reshape(k, c, 1, 1), operator.operand(2))
+
+
+def _filter(operator: Operator, order: tuple[int, ...]) -> Array:
+    w = constant(operand(operator, 1), "filter")
+    if w.ndim != len(order) or not w.size:
+        raise JobError(f"its filter has the shape {list(w.shape)}")
+    return np.ascontiguousarray(w.transpose(order))
+
+
+def _forward(operator: Operator, given: Any, order: tuple[int, ...]) -> Lowered:
+    x, w = operand(operator, 0), _filter(operator, order)
+    keys = {"op": "conv_fprop", **image(x), **window(given), "k": len(w), "filter": w.shape[2:]}
+    keys |= {"dilation": (given.dilationHFactor, given.dilationWFactor), "groups": keys["c"] // w.shape[1]}
+    return _weighted(operator, given, keys, x, w, operator.operand(2))
+
+
+def _padding(size: int, inputs: int, taps: int, stride: int, is_same: bool) -> tuple[int, int]:
+    """TFLite pads the front as a forward convolution of the result would, whatever size the input has."""
+    pad = max(0, (size - 1) // stride * stride + taps - size) // 2 if is_same else 0
+    pad_end = (inputs - 1) * stride + taps - size - pad
+    return pad, 0 if -stride < pad_end < 0 else pad_end
+
+
+def _weighted(operator: Operator, given: Any, keys: Keys, x: Tensor, w: Array, bias: Tensor | None) -> Lowered:
+    if w.dtype != x.dtype:
+        raise JobError(f"its filter is {w.dtype} and its input {x.dtype}")
+    constants = {"w": w}
+    if bias and 0 not in bias.shape:
+        constants["bias"] = constant(bias, "bias").reshape(-1)
+        if bias.type_name != ("float32" if x.type_name == "float32" else "int32"):
+            raise JobError(f"its bias is {bias.type_name}")
+    keys = keys | {"bias": "bias" in constants}
+    operands = {"dy" if keys["op"] == "conv_dgrad" else "x": x}
+    if x.type_name == "float32":
+        return Lowered(keys | float_activation(given), operands, constants)
+
+    weights, result = operand(operator, 1), operator.outputs[0]
+    by_channel = w.swapaxes(0, 1) if keys["op"] == "conv_dgrad" else w
+    if len(weights.scales) not in (1, len(by_channel)) or len(set(weights.zeros)) != 1:
+        raise JobError("its filter has neither one scale nor one for each channel, or several zero points")
+    if x.type_name == "int8" and weights.zeros[0]:
+        raise JobError("its int8 filter has a zero point")
+    if x.type_name == "uint8" and len(weights.scales) > 1:
+        raise JobError("its uint8 filter has several scales")
+    keys |= {"x_zero": scale_and_zero(x)[1], "w_zero": weights.zeros[0], "out_zero": scale_and_zero(result)[1]}
+    low, high = keys["clamp"] = clamp_of(activation(given), result)
+    factors = [x.scales[0] * scale / result.scales[0] for scale in weights.scales]
+    if operator.kind == "FULLY_CONNECTED":
+        steps = max(high - keys["out_zero"], keys["out_zero"] - low)
+        keys["requant"], pairs = "half_away", [fitted_multiplier(factor, steps) for factor in factors]
+    else:
+        keys["requant"], pairs = "double", [multiplier_and_shift(factor) for factor in factors]
+    multipliers, shifts = np.array(pairs, np.int32).T
+    if shifts.min() < 31:
+        sums = _largest_sums(x, by_channel.astype(np.int64) - keys["w_zero"], constants.get("bias"))
+        for largest, shift in np.broadcast(sums, shifts):
+            check_headroom(int(largest), int(shift))
+    if len(pairs) == 1:
+        return Lowered(keys | {"multiplier": pairs[0][0], "shift": pairs[0][1]}, operands, constants)
+    constants |= {"multiplier": multipliers.copy(), "shift": shifts.copy()}
+    return Lowered(keys | {"per_channel": True}, operands, constants)
+
+
+def _largest_sums(x: Tensor, centred: Array, bias: Array | None) -> Array:
+    """The most that the sum of each channel can reach, either way."""
+    ends = np.iinfo(x.dtype)
+    sums: Array = np.abs(centred).sum((1, 2, 3)) * max(ends.max - x.zeros[0], x.zeros[0] - ends.min)
+    return sums if bias is None or bias.shape != sums.shape else sums + np.abs(bias.astype(np.int64))

@@ -1,0 +1,60 @@
+"""What the operators that become jobs have in common. A JobError here says why one stays on the host."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ai_edge_litert import schema_py_generated as schema
+
+from ...errors import JobError
+from ...formats import Array
+from .graph import Operator, Tensor, names_of
+
+_ACTIVATIONS = names_of(schema.ActivationFunctionType)
+Keys = dict[str, Any]
+
+
+class Lowered(NamedTuple):
+    """An operator as a job. Its type, layout and result are the same for all, and are left out."""
+
+    keys: Keys
+    operands: Mapping[str, Tensor]  # in the model's order, whether activations or constants
+    constants: Mapping[str, Array]  # in the job's order
+
+
+def operand(operator: Operator, place: int) -> Tensor:
+    if (tensor := operator.operand(place)) is None:
+        raise JobError(f"it lacks operand {place}")
+    return tensor
+
+
+def constant(tensor: Tensor, role: str) -> Array:
+    if tensor.data is None:
+        raise JobError(f"its {role} is not a constant")
+    if (values := tensor.values) is None:
+        raise JobError(f"its {role} is {'sparse' if tensor.stored.sparsity else f'of {tensor.type_name}'}")
+    return values
+
+
+def options(operator: Operator, kind: type) -> Any:
+    """LiteRT takes defaults for options that are absent, and for those of another operator."""
+    return operator.stored.builtinOptions if isinstance(operator.stored.builtinOptions, kind) else kind()
+
+
+def activation(given: Any) -> str:
+    return _ACTIVATIONS.get(given.fusedActivationFunction, str(given.fusedActivationFunction))
+
+
+def float_activation(given: Any) -> Keys:
+    if activation(given) not in ("NONE", "RELU"):
+        raise JobError(f"no float job has the activation {activation(given)}")
+    return {"relu": activation(given) == "RELU"}
+
+
+def image(tensor: Tensor) -> Keys:
+    if len(tensor.shape) != 4:
+        raise JobError(f"'{tensor.name}' does not have 4 axes")
+    return {"n": tensor.shape[0], "size": tensor.shape[1:3], "c": tensor.shape[3]}
+
+
+def window(given: Any) -> Keys:
+    return {"stride": (given.strideH, given.strideW), "pad": "same" if given.padding == schema.Padding.SAME else 0}
