@@ -27,6 +27,7 @@ class Group:
     writes: tuple[str, ...]
     is_quantised: bool = False  # it reads the tensors in front of DequantizeLinear
     is_fused: bool = False  # `core` and `clamp` run in place of `nodes`
+    stays_float: bool = False  # onnxruntime must not fuse it, for its kernel would fail or depend on the CPU
     is_view: bool = False
     relu: bool = False
     clamp: tuple[int, int] | None = None
@@ -123,7 +124,7 @@ def _quantised_group(graph: Graph, node: NodeProto) -> Group | None:
     try:
         group = replace(group, core=fused(graph, node, quantisers[0]), is_fused=True)
     except JobError as refusal:
-        return replace(group, why_host=str(refusal))
+        return replace(group, why_host=str(refusal), stays_float=True)
     for activation in activations:
         group = _clamped(graph, group, activation, quantisers[0])
     return _with_activations(graph, group)

@@ -149,6 +149,8 @@ def _pool(graph: Graph, node: NodeProto, channels_last: bool) -> tuple[_Draft, l
     given, shape = attributes(node), graph.shape(node.input[0])
     n, c, *size = (shape[0], shape[-1], *shape[1:-1]) if channels_last else shape
     axes = forward_axes(given, size, given.get("kernel_shape", size))
+    if given.get("auto_pad", b"").startswith(b"SAME") and any(axis.span != axis.filter for axis in axes):
+        raise JobError("onnxruntime leaves a pool's dilation out of auto_pad")
     keys = {"op": "pool_fwd", "n": n, "c": c, **window_keys(axes)}
     if given.get("ceil_mode") and any(axis.rounded_up().out != axis.out for axis in axes):
         keys["ceil_mode"] = True
@@ -181,6 +183,8 @@ def _quantised_average(graph: Graph, node: NodeProto) -> _Draft:
     # onnxruntime hands a window that is the whole input to its global kernel.
     if all(axis.filter == axis.size and axis.pad == axis.pad_end == 0 for axis in axes):
         return _with(draft, {"scale": x_scale / (y_scale * np.float32(math.prod(axis.size for axis in axes)))})
+    if draft.keys["count_pad"] and draft.keys.get("ceil_mode"):  # this kernel counts the overhang as padding
+        draft = _with(draft, {**window_keys([axis.rounded_up() for axis in axes]), "ceil_mode": False})
     return _with(draft, {"x_scale": x_scale, "out_scale": y_scale})
 
 

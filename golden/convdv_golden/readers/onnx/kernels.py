@@ -42,6 +42,9 @@ class _Program:
 
 
 def exact_nodes(graph: Graph, group: Group) -> list[NodeProto]:
+    if group.stays_float:
+        inputs = [graph.constant(graph.value(name)) if graph.has_value(name) else name for name in group.main.input]
+        return [rewired(group.main, inputs, group.main.output), *group.nodes[1:]]
     if not group.is_fused and operator_of(group.core) not in _WEIGHTS:
         return list(group.nodes)
     program, core = _Program(graph), group.core

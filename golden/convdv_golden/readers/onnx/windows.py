@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...errors import JobError
 from ...windows import Axis, same_padding
 
 
@@ -16,6 +17,8 @@ def forward_axes(given: Mapping[str, Any], size: Sequence[int], window: Sequence
     axes = list(map(Axis, size, window, strides, dilations, pads, pads[len(size) :]))
     if (rule := given.get("auto_pad")) not in (b"SAME_UPPER", b"SAME_LOWER"):
         return axes
+    if any((axis.size - 1) % axis.stride > axis.span for axis in axes):
+        raise JobError("its stride makes auto_pad negative, and onnxruntime then moves the windows")
     order = 1 if rule == b"SAME_UPPER" else -1
     return [Axis(*axis[:4], *same_padding(*axis[:4])[::order]) for axis in axes]
 
