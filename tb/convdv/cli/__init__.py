@@ -11,12 +11,13 @@ from convdv_golden import JobError
 
 from ..core.errors import SetupError
 from ..core.memory_need import TOO_LARGE
-from . import cache, debug, init, listing, profile, regress, run, setup, sim, vectors, waves
+from . import cache, debug, init, listing, model, profile, regress, run, setup, sim, vectors, waves
 
 _COMMANDS = {
     "init": init,
     "sim": sim,
     "run": run,
+    "model": model,
     "regress": regress,
     "profile": profile,
     "debug": debug,

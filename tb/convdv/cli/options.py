@@ -45,6 +45,15 @@ def add_device_options(parser: argparse.ArgumentParser) -> None:
     add_debug_options(parser)
 
 
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    """For a command that runs the user's own data."""
+    parser.add_argument("--on", type=str.lower, choices=("rtl", "golden"), default="rtl", help="what computes")
+    add_device_options(parser)
+    parser.add_argument("--stalls", type=whole_number, metavar="SEED", help="random bus timing and addresses")
+    parser.add_argument("--waves", action="store_true", help="write waves.fst")
+    add_worker_options(parser)
+
+
 def add_debug_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-debug", action="store_true", help="save failures, but do not minimise, localise or report them"

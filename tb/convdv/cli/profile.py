@@ -14,13 +14,15 @@ from ..core.device import Device, counters_of, refusal_of
 from ..core.errors import SetupError
 from ..core.memory_need import check_memory
 from ..core.results import Result
+from ..io.job_files import emitted_paths
+from ..io.names import printable
 from ..io.output_folder import OutputFolder, output_folder
 from ..profile.arguments import ACCUMULATORS, OPERATIONS, SETTINGS, SHAPE, SPELLINGS, real
 from ..profile.baseline import Baseline, read_baseline
-from ..profile.emit import emit, emitted_paths
+from ..profile.emit import emit
 from ..profile.measure import batches, distinct_runs
 from ..profile.metrics import Row, totals
-from ..profile.problem import Problem, Refused, numbered, printable
+from ..profile.problem import Problem, Refused, numbered
 from ..profile.readers.flags import Space, choices, flag_drafts, read_flags
 from ..profile.readers.networks import NETWORKS
 from ..profile.readers.sources import read_source

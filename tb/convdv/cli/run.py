@@ -28,7 +28,7 @@ from ..io.output_folder import OutputFolder, output_folder, replacing, simulator
 from ..io.replay import read_replay
 from ..sim.executor import Batch, grouped_by_cycles
 from ..sim.simulators import build_spec
-from .options import add_device_options, add_worker_options, sim_config_from, whole_number
+from .options import add_run_options, sim_config_from
 from .progress import progress
 from .session import Session, session
 
@@ -48,11 +48,7 @@ class _Run(NamedTuple):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("jobs", nargs="+", type=Path, metavar="JOB", help="a job file, or a folder of them")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: out/run")
-    parser.add_argument("--on", type=str.lower, choices=("rtl", "golden"), default="rtl", help="what computes")
-    add_device_options(parser)
-    parser.add_argument("--stalls", type=whole_number, metavar="SEED", help="random bus timing and addresses")
-    parser.add_argument("--waves", action="store_true", help="write waves.fst")
-    add_worker_options(parser)
+    add_run_options(parser)
 
 
 def main(args: argparse.Namespace) -> int:

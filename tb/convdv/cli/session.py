@@ -1,4 +1,4 @@
-"""How `sim`, `run` and `profile` run their jobs, keep their failures and write their results."""
+"""How `sim`, `run`, `model` and `profile` run their jobs, keep their failures and write their results."""
 
 import argparse
 import sys
@@ -31,7 +31,8 @@ class Session:
     """A job's `position` is its place in the result files."""
 
     def __init__(self, out: OutputFolder, files: ResultFiles, args: argparse.Namespace) -> None:
-        self.tally = files.tally
+        self.tally, self.facts = files.tally, files.facts
+        self.caveats: list[str] = []  # the command's own
         self._out, self._files, self._args = out, files, args
         self._kept: dict[int, _Kept] = {}
         self._next_write = 0.0
@@ -95,7 +96,7 @@ def session(out: OutputFolder, title: str, planned: int, args: argparse.Namespac
         try:
             yield running
         finally:
-            files.facts["caveats"] = caveats(device, files.tally)
+            files.facts["caveats"] = [*running.caveats, *caveats(device, files.tally)]
             files.write()
         running.investigate()
         for caveat in files.facts["caveats"]:

@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
@@ -15,6 +15,8 @@ DESCRIPTOR_VARIABLE = "CONVDV_CHANNEL"
 VERDICT_MARK = "convdv: job checked\n"  # in the log, after all that the simulator printed in that job
 _LIBC = ctypes.CDLL(None)
 
+RunCase = Callable[[Case], Result]
+
 
 class SimRequest(NamedTuple):
     sim_config: SimConfig
@@ -24,6 +26,17 @@ class SimRequest(NamedTuple):
     most_failures: int | None = None
     time_limit: float | None = None  # seconds
     plusargs: tuple[str, ...] = ()
+    # For cases that depend on the results before them. It runs them in turn in one simulator, and gives the results.
+    feed: Callable[[RunCase], Iterator[Result]] | None = None
+
+
+class Awaited(NamedTuple):
+    """Stands for a case of a feed. The simulator sends it back when its turn comes, and gets the case, or None."""
+
+    name: str
+
+    def load(self, device: Any) -> Case:
+        raise TypeError("only its feed can make this case")
 
 
 class Allocated(NamedTuple):
@@ -53,6 +66,11 @@ class Link(NamedTuple):
                 if not message.failure:  # a log that is cut short may have lost an assertion, so this is no pass
                     raise
         self.connection.send(message)
+
+    def fetch(self, awaited: Awaited) -> Case | None:
+        self.connection.send(awaited)
+        case: Case | None = self.connection.recv()
+        return case
 
 
 def connect() -> Link:

@@ -48,8 +48,9 @@ class Result:
     failed_at_end: bool = False  # only when the simulator ended, so a job after it would have hidden the failure
     bins: frozenset[str] = frozenset()  # of functional coverage
     folder: Path | None = None  # where a failure was saved
+    folder_name: str = ""  # for that folder, if `name` may not suit a file
     exercised: tuple[str, ...] = ()  # the conditions under which it ran
-    is_step: bool = False  # a job of a sequence that goes on, so another result of its case follows
+    is_step: bool = False  # it ends no case: a job of a sequence that goes on, or a model's layer on the host
     case: Case | None = None  # the job of a sequence, which only the simulator could make
 
     @property

@@ -20,12 +20,14 @@ from .trial import Trial, pinned
 def keep(result: Result, request: SimRequest, index: int, out: OutputFolder) -> Result:
     """`result` is the failure of the request's case number `index`, from 0. It gains the command that replays it."""
     assert result.failure
+    if result.is_step:  # of the host, so there is no job
+        return result
     folder, spec = None, request.cases[index]
     if isinstance(spec, SequenceRun) and not result.case:  # it failed before its first job
         return result.with_details(("replay", sim_command(request.sim_config, spec.seed, spec.number)))
     try:
         trial = _alone(result, request, index)
-        folder = out.new_failure(result.name)
+        folder = out.new_failure(result.folder_name or result.name)
         save_trial(folder / "job.toml", trial, result.failure.summary)
     except Exception as error:  # the disk may be full, or making this very job may be what crashed the bench
         if folder:

@@ -1,7 +1,8 @@
 """Job files as cases: finding them, naming them, and the conditions under which they run."""
 
+import re
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -86,6 +87,29 @@ def _without_copies(found: dict[str, Path], out: Path, arguments: Collection[Pat
     if len(kept) < len(found):
         note(f"{out / 'failures'} holds an earlier run's copies of these jobs, which are not run a second time")
     return kept
+
+
+def emitted_paths(names: Iterable[str], folder: Path) -> list[Path]:
+    return [folder / f"{name}{suffix}" for name in names for suffix in (".toml", ".npz")]
+
+
+def check_emitted(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if path.exists() and not _was_emitted(path):
+            raise SetupError(f"{path}: --emit would overwrite it, and convdv did not write it; choose another folder")
+
+
+def note_other_job_files(folder: Path, names: Collection[str]) -> None:
+    if others := sum(path.stem not in names for path in folder.glob("*.toml")):
+        note(f"{folder} also holds {others} job files from before")
+
+
+def _was_emitted(path: Path) -> bool:
+    job_file = path.with_suffix(".toml")
+    text = job_file.read_text(errors="replace") if job_file.is_file() else ""
+    return bool(re.match(r"(#.*\n)+version = 1\n(device = .*\n)?op = ", text)) and (
+        path == job_file or f'"{path.name}"' in text
+    )
 
 
 def stalled(name: str, seed: int) -> Conditions:

@@ -11,8 +11,9 @@ from convdv_golden import JobError, located
 from ..check.slowdown import slowdown
 from ..core.errors import SetupError
 from ..core.results import Result
+from ..io.names import printable
 from .arguments import SETTINGS, SHAPE, real
-from .problem import Problem, printable
+from .problem import Problem
 from .readers.columns import find_headers
 from .readers.sheet import named_rows
 from .readers.text import read_lines

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from ..io.names import printable
 from .metrics import Row, merged, once, stalls_of, totals
-from .problem import printable
 from .table import short_op
 
 _MOST_BARS = 60

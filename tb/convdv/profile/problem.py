@@ -1,6 +1,5 @@
 """A problem on its way: a draft as its source gave it, and then a job or a refusal."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -8,9 +7,9 @@ from typing import Any, Literal, NamedTuple
 from convdv_golden import DType, Job, Layout
 
 from ..io.job_files import ParsedJob
+from ..io.names import file_names, printable
 
 MOST_PROBLEMS = 100_000
-_LONGEST_STEM = 80
 
 Family = Literal["conv", "pool", "transpose"]
 Kind = Literal["fprop", "dgrad", "wgrad"]
@@ -65,18 +64,8 @@ class Refused(NamedTuple):
         return printable(f"{self.origin}: {self.cause}")
 
 
-def printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
-
-
 def numbered(entries: Sequence[Problem | Refused]) -> dict[str, Problem | Refused]:
-    """Each entry under a unique name that is safe for a file, and that sorts in input order."""
-    digits = max(3, len(str(len(entries))))
-    return {f"{number:0{digits}}-{_stem(entry.name)}": entry for number, entry in enumerate(entries, start=1)}
-
-
-def _stem(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_]+", "-", name)[:_LONGEST_STEM].strip("-") or "problem"
+    return dict(zip(file_names([entry.name for entry in entries], "problem"), entries, strict=True))
 
 
 def is_usual_end(pad_end: int, span: int, stride: int, pad: int) -> bool:

@@ -9,9 +9,10 @@ from typing import Any
 
 from convdv_golden import ErrorNorms, Job, Op, TensorSpec
 
+from ..io.names import printable
 from .arguments import AXES, POOLS, SETTINGS, SHAPE, TYPE_NAMES
 from .metrics import Row, once
-from .problem import ACTIVATION, FILTER, OUTPUT, Refused, printable
+from .problem import ACTIVATION, FILTER, OUTPUT, Refused
 from .resolve import operation_name
 
 _BUS_STALLS = tuple(f"stalled_{channel}" for channel in ("ar", "r", "aw", "w", "b"))

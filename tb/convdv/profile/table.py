@@ -4,25 +4,20 @@ from collections.abc import Iterable, Sequence
 
 from convdv_golden import Job
 
+from ..io.names import printable
+from ..io.tables import aligned, job_shape
 from .arguments import TYPE_NAMES
 from .metrics import Row, Totals, merged, once, stalls_of, totals
-from .problem import printable
 
 _TEXT_COLUMNS = ("problem", "op", "types", "shape")
 _HEADER = (*_TEXT_COLUMNS, "times", "cycles", "util", "MAC/cycle", "bytes")
 
 
 def table_lines(rows: Sequence[Row]) -> list[str]:
-    """Plain text that never wraps or cuts a cell, so that a log holds what a terminal does."""
     whole, stalls = totals(rows), stalls_of(rows)
     header = (*_HEADER, *stalls.values())
     cells = [header, *map(_cells, merged(rows)), ("total", "", "", "", f"{whole.problems:,}", *_metrics(whole, stalls))]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    aligns = "<" * len(_TEXT_COLUMNS) + ">" * (len(header) - len(_TEXT_COLUMNS))
-    return [
-        "  ".join(f"{cell:{align}{width}}" for cell, align, width in zip(line, aligns, widths, strict=True)).rstrip()
-        for line in cells
-    ]
+    return aligned(cells, len(_TEXT_COLUMNS))
 
 
 def summary(whole: Totals, clock_mhz: float) -> str:
@@ -42,7 +37,7 @@ def _cells(row: Row) -> tuple[str, ...]:
     problem, job = row.problem, row.problem.job
     metrics = _metrics(once(row), row.stalls) if row.passed else ("FAILED", *[""] * (3 + len(row.stalls)))
     types = f"{TYPE_NAMES[job.dtype]}>{TYPE_NAMES[job.out_dtype]}"
-    return printable(problem.name), short_op(job), types, _shape(job), f"{problem.repeats:,}", *metrics
+    return printable(problem.name), short_op(job), types, job_shape(job), f"{problem.repeats:,}", *metrics
 
 
 def _metrics(of: Totals, names: Iterable[str]) -> tuple[str, ...]:
@@ -57,16 +52,3 @@ def _rate(value: float | None) -> str:
 
 def _shown(value: float | None, form: str) -> str:
     return "-" if value is None else format(value, form)
-
-
-def _shape(job: Job) -> str:
-    parts = [_by((job.n, job.c, *job.size))]
-    if job.is_conv:
-        parts.append(f"k{job.k}" + (f" g{job.groups}" if job.groups > 1 else ""))
-    if job.is_conv or job.is_pool:
-        parts.append(_by(job.filter) + (f"/{_by(job.stride)}" if max(job.stride) > 1 else ""))
-    return " ".join(parts)
-
-
-def _by(sizes: Sequence[int]) -> str:
-    return "x".join(map(str, sizes))

@@ -11,7 +11,7 @@ from threading import Event
 from typing import NamedTuple
 
 from ..config.channel import SimRequest
-from ..core.errors import SetupError
+from ..core.errors import SetupError, note
 from ..core.memory_need import unless_out_of_memory
 from ..core.results import Result
 from .launch import simulate
@@ -36,9 +36,17 @@ def results_as_found(
 
     At most `workers` run at a time. With the address of a Dask `scheduler`, its workers build and simulate.
     """
-    with closing(_on_cluster(batches, out, workers, scheduler) if scheduler else _here(batches, out, workers)) as found:
-        for batch, index, result in found:
-            yield batch, index, result and unless_out_of_memory(result)
+    local = [batch for batch in batches if not scheduler or batch.request.feed]
+    remote = [batch for batch in batches if scheduler and not batch.request.feed]
+    if scheduler and local:
+        note("a model runs on this machine, which has its file and its runtime, and not on the cluster")
+    for source in (
+        *([_on_cluster(remote, out, workers, scheduler)] if scheduler and remote else ()),
+        _here(local, out, workers),
+    ):
+        with closing(source) as found:
+            for batch, index, result in found:
+                yield batch, index, result and unless_out_of_memory(result)
 
 
 def run_batches(

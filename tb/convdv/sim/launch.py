@@ -17,7 +17,8 @@ from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple, TextIO
 
-from ..config.channel import DESCRIPTOR_VARIABLE, VERDICT_MARK, Allocated, PhasesDone, SimRequest
+from ..config.channel import DESCRIPTOR_VARIABLE, VERDICT_MARK, Allocated, Awaited, PhasesDone, SimRequest
+from ..core.cases import Case
 from ..core.errors import SetupError
 from ..core.results import Failure, Result
 from .cocotb_env import cocotb_environment
@@ -50,21 +51,38 @@ def simulate(
     backend = backend or simulator_for(request.sim_config)
     spec = backend.build_spec(design_of(request.sim_config), request.sim_config.waves, request.sim_config.coverage)
     executable, deadline = backend.build(spec, stop), time.monotonic() + (request.time_limit or math.inf)
+    stop = stop or Event()
+
+    def judged(simulator: _Simulator, result: Result, earlier: int) -> Result:
+        """The last result of a simulator also says how that ended."""
+        if result.failure or earlier == len(request.cases) - 1:
+            _let_finish(simulator.process, stop)
+            if not result.failure and (late := _failure_at_the_end(simulator, spec)):
+                result = replace(result, failure=late, failed_at_end=True)
+        if result.failure or earlier in (0, len(request.cases) - 1):
+            backend.check_data_was_read(simulator.log, data_folders(request.sim_config))
+        return replace(result, earlier=earlier)
+
+    if (feed := request.feed) and request.cases:
+        request, places = request._replace(cases=[Awaited(it.name) for it in request.cases], feed=None), count()
+        with _started(backend, executable, spec, request, folder.resolve(), "") as fed:
+            yield from feed(
+                lambda case: judged(fed, _next_result(fed, case.name, spec, deadline, stop, case), next(places))
+            )
+            with suppress(OSError):  # it has ended, unless the feed stopped early
+                fed.connection.send(None)
+            if time.monotonic() < deadline:
+                _let_finish(fed.process, stop)
+        return
     for number in count(1):
         if not request.cases or number > (request.most_failures or math.inf):
             return
         suffix = "" if number == 1 else f"-{number}"
         with _started(backend, executable, spec, request, folder.resolve(), suffix) as simulator:
             for earlier, case_spec in enumerate(request.cases):
-                while (result := _next_result(simulator, case_spec.name, spec, deadline, stop or Event())).is_step:
+                while (result := _next_result(simulator, case_spec.name, spec, deadline, stop)).is_step:
                     yield replace(result, case=None)
-                if result.failure or earlier == len(request.cases) - 1:
-                    _let_finish(simulator.process, stop or Event())
-                    if not result.failure and (late := _failure_at_the_end(simulator, spec)):
-                        result = replace(result, failure=late, failed_at_end=True)
-                if result.failure or earlier in (0, len(request.cases) - 1):
-                    backend.check_data_was_read(simulator.log, data_folders(request.sim_config))
-                yield replace(result, earlier=earlier)
+                yield (result := judged(simulator, result, earlier))
                 if result.failure:
                     break
         if result.failure and result.failure.kind == "timeout":
@@ -121,7 +139,9 @@ def _failure_at_the_end(simulator: _Simulator, spec: BuildSpec) -> Failure | Non
     return replace(cause, details=(*cause.details, note))
 
 
-def _next_result(simulator: _Simulator, name: str, spec: BuildSpec, deadline: float, stop: Event) -> Result:
+def _next_result(
+    simulator: _Simulator, name: str, spec: BuildSpec, deadline: float, stop: Event, case: Case | None = None
+) -> Result:
     started = Allocated({}, None)
     while not stop.is_set():
         if time.monotonic() > deadline:
@@ -138,7 +158,10 @@ def _next_result(simulator: _Simulator, name: str, spec: BuildSpec, deadline: fl
             )
         if isinstance(message, SetupError):
             raise message
-        if isinstance(message, Allocated):
+        if isinstance(message, Awaited):
+            with suppress(OSError):  # the next read finds that it has died
+                simulator.connection.send(case)
+        elif isinstance(message, Allocated):
             started = message
         elif isinstance(message, Result):
             result = replace(message, addresses=started.addresses, case=started.case)

@@ -6,6 +6,7 @@ from pyuvm import uvm_env, uvm_test
 from ..agents.base import env_config
 from ..agents.memory.agent import MemoryAgent
 from ..agents.stream.agent import StreamAgent
+from ..config.channel import Awaited
 from ..core.cases import Case, SequenceRun
 from ..core.device import MemoryMappedDevice
 from ..core.errors import SetupError
@@ -46,6 +47,10 @@ class BaseTest(uvm_test):
         self.raise_objection()
         await config.interface.out_of_reset.wait()
         for spec in config.link.request.cases:
+            if isinstance(spec, Awaited):
+                if not (fetched := config.link.fetch(spec)):
+                    break
+                spec = fetched
             case = spec if isinstance(spec, SequenceRun) else spec.load(config.device)
             if isinstance(case, Case) and case.conditions.sequence:
                 case = SequenceRun(*case.conditions.sequence)

@@ -10,8 +10,9 @@ from typing import Any
 from convdv_golden import DType, JobError, located, shown
 
 from ...core.errors import note
+from ...io.names import printable
 from ..arguments import named, whole
-from ..problem import ACTIVATION, FILTER, OUTPUT, Draft, Kind, Refused, Settings, printable
+from ..problem import ACTIVATION, FILTER, OUTPUT, Draft, Kind, Refused, Settings
 from .commands import joined
 from .descriptor import is_descriptor, read_descriptor
 from .onednn_types import POOLINGS, forward_bias, read_type

@@ -8,8 +8,9 @@ from pathlib import Path
 from convdv_golden import JobError, did_you_mean, located, shown
 
 from ...core.errors import note
+from ...io.names import printable
 from ..arguments import ACCUMULATORS, SETTINGS, SHAPE, SPELLINGS, named
-from ..problem import Draft, Refused, printable
+from ..problem import Draft, Refused
 from .commands import command_lines, is_comment, words_of
 from .flags import choices, flag_drafts, read_flags
 

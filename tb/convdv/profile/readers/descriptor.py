@@ -8,7 +8,8 @@ from typing import NamedTuple
 from convdv_golden import JobError, shown
 
 from ...core.errors import note
-from ..problem import Draft, end_padding, is_usual_end, printable
+from ...io.names import printable
+from ..problem import Draft, end_padding, is_usual_end
 
 _ENTRY = re.compile(r"_*(mb|ic|oc|g|[iokspd][dhw])(-?[0-9]{1,18})(?![0-9])_*")
 _LETTERS = "iokspd"

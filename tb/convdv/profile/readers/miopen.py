@@ -10,8 +10,9 @@ from typing import Any
 from convdv_golden import DType, JobError, Layout, located, shown
 
 from ...core.errors import note
+from ...io.names import printable
 from ..arguments import POOLS, named, read_layout, whole
-from ..problem import ACTIVATION, FILTER, OUTPUT, ROLES, Draft, Kind, Refused, Settings, end_padding, printable
+from ..problem import ACTIVATION, FILTER, OUTPUT, ROLES, Draft, Kind, Refused, Settings, end_padding
 from .commands import command_lines, is_comment, words_of
 from .miopen_flags import CONV_FLAGS, POOL_FLAGS, given_flags
 

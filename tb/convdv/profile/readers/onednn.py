@@ -9,8 +9,9 @@ from typing import Any
 from convdv_golden import JobError, Layout, located
 
 from ...core.errors import note
+from ...io.names import printable
 from ..arguments import named
-from ..problem import ACTIVATION, FILTER, OUTPUT, Draft, Kind, Refused, Settings, printable
+from ..problem import ACTIVATION, FILTER, OUTPUT, Draft, Kind, Refused, Settings
 from .commands import is_comment
 from .descriptor import is_descriptor, read_descriptor
 from .onednn_types import POOLINGS, forward_bias, read_type

@@ -9,8 +9,9 @@ from typing import Any
 from convdv_golden import JobError, located, shown
 
 from ...core.errors import note
+from ...io.names import printable
 from ..arguments import AXES, OPERATIONS, SETTINGS, SHAPE, draft_of, named, real, whole
-from ..problem import Draft, Refused, is_usual_end, printable
+from ..problem import Draft, Refused, is_usual_end
 from .columns import Header, check_header, defaults
 
 _MOST_REPEATS = 999_999_999

@@ -1,0 +1,116 @@
+"""Run a whole ONNX or TFLite model, and compare it with the model's own runtime."""
+
+import argparse
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from ..config.sim_config import state_seed
+from ..core.errors import SetupError
+from ..core.results import Result
+from ..io.job_files import check_emitted
+from ..io.names import printable
+from ..io.output_folder import OutputFolder, output_folder, simulator_files
+from ..model import emit, report
+from ..model.arrays import model_with_inputs, random_inputs, read_expected, save_arrays
+from ..model.run import Checks, ModelRun
+from ..sim.executor import Batch
+from ..sim.simulators import build_spec
+from .options import add_run_options, make_folder, sim_config_from, whole_number
+from .progress import progress
+from .session import Session, session
+
+_TENSORS, _RANDOM_INPUT = "tensors.npz", "random-input.npz"
+_VERDICTS = ("PASS", "FAIL", "INCOMPLETE")  # by exit status
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="FILE", help="an .onnx or .tflite file")
+    parser.add_argument("--input", type=Path, metavar="FILE", help="an .npy, or an .npz of several inputs by name")
+    parser.add_argument("--seed", type=whole_number, default=1, help="of a random input, without --input (default: 1)")
+    parser.add_argument("--expect", type=Path, metavar="FILE", help="an .npz of tensors that the run must give")
+    parser.add_argument("--no-runtime", action="store_true", help="do not compare with onnxruntime or LiteRT")
+    parser.add_argument("--top", type=whole_number, default=5, metavar="N", help="largest results shown (default: 5)")
+    parser.add_argument("--emit", type=Path, metavar="DIR", help="also write the device's layers as job files")
+    parser.add_argument("--out", type=Path, default=Path("out/model"), metavar="DIR", help="default: out/model")
+    add_run_options(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    start, simulated = time.monotonic(), args.on == "rtl"
+    with output_folder(args.out) as out:
+        run = _prepared(args, out)
+        with session(out, "model", len(run.on_device), args, model=str(args.model), **report.facts(run)) as running:
+            try:
+                _run_layers(run, running, args)
+            finally:  # an interrupted run keeps what it has
+                running.facts |= report.facts(run)
+                running.caveats += report.caveats(run, simulated)
+                save_arrays(out.path / _TENSORS, run.written)
+            _print_report(run, args)
+    status, hosted = running.tally.exit_status, len(run.layers) - len(run.on_device)
+    parts = [f"{running} on {'the device' if simulated else 'the reference'}" if run.on_device else str(running)]
+    parts += [f"{hosted:,} on the host"] * bool(hosted)
+    parts += [f"{left:,} not run"] * bool(left := len(run.layers) - len(run.results)) if run.results else []
+    cycles = f"{running.tally.cycles:,} cycles in " * bool(running.tally.cycles)
+    seconds = f"{cycles}{time.monotonic() - start:,.1f} s"
+    print(f"{_VERDICTS[status]} {args.model.name}: {', '.join(parts)}; {seconds}; results in {out.path}")
+    return status
+
+
+def _prepared(args: argparse.Namespace, out: OutputFolder) -> ModelRun:
+    """Everything that can be wrong with the input shows here, before anything is written."""
+    sim_config = sim_config_from(args)
+    build_spec(sim_config)
+    device = sim_config.load_device()  # first, since the adapter may add keys to jobs
+    model, given = model_with_inputs(args.model, args.input)
+    checks = Checks(not args.no_runtime, args.expect and (str(args.expect), read_expected(args.expect, model)))
+    inputs = random_inputs(model, args.seed) if given is None else given
+    run = ModelRun(model, inputs, device, checks, args.stalls, has_limits=args.on == "rtl" or bool(args.device))
+    run.check_memory(simulated=args.on == "rtl")
+
+    is_rerun = args.input and args.input.resolve() == (out.path / _RANDOM_INPUT).resolve()
+    own = [_TENSORS, *[_RANDOM_INPUT] * (not is_rerun)]
+    emitted = emit.paths(run, args.emit) if args.emit else []
+    written = [*(out.path / name for name in (*own, "results.json", "results.xml")), *out.failures, *emitted]
+    doomed = {path.resolve() for path in written}
+    for source in filter(None, (args.model, args.input, args.expect)):
+        if doomed.intersection([source.resolve(), *source.resolve().parents]):
+            raise SetupError(f"{source} is an input, and the run would overwrite it; choose another --out")
+    check_emitted(emitted)
+    run.runtime  # noqa: B018 (a model that its runtime refuses is bad input too)
+    if args.emit:
+        make_folder(args.emit)
+    out.begin([*own, *simulator_files() * (args.on == "rtl")])
+    if given is None:
+        save_arrays(out.path / _RANDOM_INPUT, inputs)
+        print(f"note: the input is random, from seed {args.seed}; it is in {out.path / _RANDOM_INPUT}", file=sys.stderr)
+    return run
+
+
+def _run_layers(run: ModelRun, running: Session, args: argparse.Namespace) -> None:
+    sim_config = replace(sim_config_from(args), waves=args.waves)
+    if args.stalls is not None:
+        sim_config = replace(sim_config, state_seed=state_seed(args.stalls))
+    request, where = run.request(sim_config), sim_config.config if args.on == "rtl" else "the reference"
+    print(f"{args.model.name}: {len(run.on_device):,} of {len(run.layers):,} layers on {where}")
+    results: Iterator[Result] = run.on_golden()
+    if args.on == "rtl" and run.on_device:
+        results = (result for _, _, result in running.simulate([Batch("", request)]))
+    with progress("model", len(run.on_device), "layers") as advance:
+        for place, result in enumerate(results):
+            running.record(place, result, printable(result.name))
+            if args.on == "rtl":
+                running.keep(place, result, request, place)
+            advance(not result.is_step)
+
+
+def _print_report(run: ModelRun, args: argparse.Namespace) -> None:
+    lines = [*report.table_lines(run), *report.host_lines(run), *report.top_lines(run, args.top)]
+    if len(run.results) == len(run.layers) and all(it.status == "passed" for it in run.results.values()):
+        lines += [f"AGREES with {agreement}" for agreement in run.agreements]
+    print("\n".join(lines))
+    if args.emit:
+        print(f"job files written to {args.emit}: {emit.emit(run, args.emit):,}")

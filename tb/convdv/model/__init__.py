@@ -1,0 +1,1 @@
+"""Runs a whole trained model, layer by layer, on a device and its host."""
