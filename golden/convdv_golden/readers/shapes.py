@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from ..errors import JobError, did_you_mean
 
 Shape = tuple[int, ...]
-Shapes = Mapping[str, Shape] | Shape | None
+Shapes = Mapping[str, Shape] | Shape | int | None  # one number is the batch of inputs that leave it open
 Declared = Sequence[int | str | None] | None  # a name or None is a dynamic size; None for all, an unknown rank
 
 
 def input_shapes(declared: Mapping[str, Declared], given: Shapes) -> dict[str, Shape]:
     """The shape of each input, by name. Sizes of one name must agree."""
+    if isinstance(given, int):
+        declared, given = {name: _with_batch(sizes, given) for name, sizes in declared.items()}, None
     by_name = _by_name(list(declared), given)
     named_sizes: dict[str, int] = {}
     shapes = {}
@@ -22,7 +24,11 @@ def input_shapes(declared: Mapping[str, Declared], given: Shapes) -> dict[str, S
     return shapes
 
 
-def _by_name(names: list[str], given: Shapes) -> Mapping[str, Shape]:
+def _with_batch(sizes: Declared, batch: int) -> Declared:
+    return [batch, *sizes[1:]] if sizes and not isinstance(sizes[0], int) else sizes
+
+
+def _by_name(names: list[str], given: Mapping[str, Shape] | Shape | None) -> Mapping[str, Shape]:
     if given is None:
         return {}
     listed = ", ".join(f"'{name}'" for name in names) or "none"

@@ -50,10 +50,11 @@ def main(args: argparse.Namespace) -> int:
                 running.caveats += report.caveats(run, simulated)
                 save_arrays(out.path / _TENSORS, run.written)
             _print_report(run, args)
-    status, hosted = running.tally.exit_status, len(run.layers) - len(run.on_device)
+    status, hosted = running.tally.exit_status, sum(position not in run.on_device for position in run.results)
     parts = [f"{running} on {'the device' if simulated else 'the reference'}" if run.on_device else str(running)]
     parts += [f"{hosted:,} on the host"] * bool(hosted)
-    parts += [f"{left:,} not run"] * bool(left := len(run.layers) - len(run.results)) if run.results else []
+    if run.results and (left := len(run.layers) - len(run.results)):
+        parts.append(f"{left:,} not run")
     cycles = f"{running.tally.cycles:,} cycles in " * bool(running.tally.cycles)
     seconds = f"{cycles}{time.monotonic() - start:,.1f} s"
     print(f"{_VERDICTS[status]} {args.model.name}: {', '.join(parts)}; {seconds}; results in {out.path}")

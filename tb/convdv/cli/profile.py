@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from convdv_golden import JobError
+from convdv_golden import JobError, is_model_file
 
 from ..check.slowdown import MARGIN
 from ..config.sim_config import SimConfig
@@ -24,6 +24,7 @@ from ..profile.measure import batches, distinct_runs
 from ..profile.metrics import Row, totals
 from ..profile.problem import Problem, Refused, numbered
 from ..profile.readers.flags import Space, choices, flag_drafts, read_flags
+from ..profile.readers.models import read_layers
 from ..profile.readers.networks import NETWORKS
 from ..profile.readers.sources import read_source
 from ..profile.report_csv import is_profile_csv, write_csv
@@ -63,7 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="extend",
         default=[],
         metavar="FILE",
-        help="MIOpenDriver or cutlass_profiler commands, a oneDNN log, benchdnn shapes, a CSV, or job files",
+        help="MIOpenDriver or cutlass_profiler commands, a oneDNN log, benchdnn shapes, a CSV, job files, or a model",
     )
     parser.add_argument("--batch", type=_batch, metavar="N", help="replaces the batch of every problem")
     for flag, does in (("--only", "keep"), ("--skip", "leave out")):
@@ -149,11 +150,11 @@ def _unrecorded(problems: Mapping[str, Problem], baseline: Baseline, path: Path)
 
 def _problems(args: argparse.Namespace, device: Device) -> list[Problem | Refused]:
     space = read_flags({name: ",".join(given) for name in (*SHAPE, *SETTINGS) if (given := getattr(args, name))})
-    entries = picked(limited(_entries(args, space)), args.only, args.skip)
+    entries = picked(limited(_entries(args, space, device)), args.only, args.skip)
     return list(resolved(entries, Overrides(choices(space), args.operation, args.batch, usual_layout(device))))
 
 
-def _entries(args: argparse.Namespace, space: Space) -> Iterator[Entry]:
+def _entries(args: argparse.Namespace, space: Space, device: Device) -> Iterator[Entry]:
     if args.baseline and not (args.network or args.files or space or args.operation):
         yield from read_source(args.baseline, None, args.out)
     elif not (args.network or args.files):
@@ -166,7 +167,8 @@ def _entries(args: argparse.Namespace, space: Space) -> Iterator[Entry]:
     for name in args.network:
         yield from NETWORKS[name]()
     for path in args.files:
-        yield from read_source(path, args.operation, args.out)
+        is_model = is_model_file(path) and not path.is_dir()
+        yield from read_layers(path, device) if is_model else read_source(path, args.operation, args.out)
 
 
 def _runnable(entry: Problem | Refused, device: Device, simulated: bool) -> Problem | Refused:

@@ -49,8 +49,16 @@ class ModelRun:
     """`cases` and `results` go by a layer's position, and hold only the layers that were reached."""
 
     def __init__(
-        self, model: Model, inputs: Arrays, device: Device, checks: Checks, stalls: int | None, has_limits: bool = True
+        self,
+        model: Model,
+        inputs: Arrays,
+        device: Device,
+        checks: Checks,
+        stalls: int | None,
+        has_limits: bool = True,
+        keeps_tensors: bool = True,  # or else only after a failure
     ) -> None:
+        self._keeps_tensors = keeps_tensors
         self.model, self.inputs, self.device, self._checks, self._stalls = model, inputs, device, checks, stalls
         self.layers = placed_layers(model, device if has_limits else None)
         self.on_device = {position: it.job for position, it in enumerate(self.layers) if it.job}
@@ -67,6 +75,10 @@ class ModelRun:
             return None
         with _RUNTIME:
             return Agreement(self.model.runtime.name, self.model.runtime.run(self.inputs), excuses=True)
+
+    @cached_property
+    def estimated_cycles(self) -> int:
+        return int(sum(self.device.estimate(job).cycles for job in self.on_device.values()))
 
     @property
     def agreements(self) -> list[Agreement]:
@@ -103,13 +115,10 @@ class ModelRun:
                 yield from (*held, result)
                 return
             held += [result] * bool(placed.job)
+        if not self._keeps_tensors:
+            self.written, self.cases, self._residents = {}, {}, Residents(self.layers, self.device)
+            vars(self).pop("runtime", None)
         yield from held
-
-    def forget(self) -> None:
-        """Frees the tensors, once no failure needs them."""
-        self.written, self.cases = {}, {}
-        self._residents = Residents(self.layers, self.device)
-        vars(self).pop("runtime", None)
 
     def _on_device(self, position: int, run_case: RunCase) -> Result:
         placed, job = self.layers[position], self.on_device[position]

@@ -42,10 +42,11 @@ def resolved(entries: Sequence[Entry], overrides: Overrides) -> Iterator[Problem
 
 
 def _overridden(problem: Problem, overrides: Overrides) -> Problem | Refused:
-    """A job file is complete, so only its batch can change."""
+    """A job file or a layer is complete, so only its batch can change."""
     try:
         if overrides.operation or list(overrides.choices) != [Settings()]:
-            raise JobError("a job file has its own operation, types and layouts; of the flags only --batch applies")
+            kind = "a job file" if problem.origin.lower().endswith(".toml") else "a model's layer"
+            raise JobError(f"{kind} has its own operation, types and layouts; of the flags only --batch applies")
         if overrides.batch in (None, problem.job.n):
             return problem
         if problem.file:

@@ -80,7 +80,8 @@ class Campaign:
                 if not result:
                     yield run, self._record(run, results)
                     continue
-                results.append(replace(result, name=f"{run.name}/{result.name}", outputs={}))
+                name, folder_name = (f"{run.name}/{it}" for it in (result.name, result.folder_name or result.name))
+                results.append(replace(result, name=name, folder_name=folder_name, outputs={}))
                 if result.failure:
                     on_failure(results[-1])
                     results[-1] = saved(results[-1], run, index, self.failures, self._folder)

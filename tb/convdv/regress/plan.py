@@ -9,8 +9,10 @@ from convdv_golden import JobError, Table
 
 from ..config.sim_config import Memory
 from ..core.errors import SetupError, note, suggest
+from .models import ModelTest
 
 FORMAT_VERSION = 1
+CLOSURE = "closure"  # in place of a test's name, for the runs that aim at empty bins
 _LARGEST_NUMBER = 1_000_000
 
 
@@ -52,17 +54,21 @@ class Plan(NamedTuple):
     features: tuple[Feature, ...]
     suites: Mapping[str, Suite]
     closure_config: str
+    models: Mapping[str, ModelTest] = {}
 
 
 def read_plan(path: Path, known: Known) -> Plan:
     try:
         top = Table.from_file(path, FORMAT_VERSION)
-        top.allow("version", "closure_config", "feature", "suite")
+        top.allow("version", "closure_config", "model", "feature", "suite")
+        models = _models(top, path.parent, known)
+        known = known._replace(tests=[*known.tests, *models], own=[*known.own, *models])
         features = tuple(_feature(table, known) for table in top.tables("feature"))
         _check_claims(path, features, known)
         named = top.table("suite")
         suites = {name: _suite(Table(f"{path}: suite {name}", named.table(name).keys), known) for name in named.keys}
-        return Plan(features, suites, top.choice("closure_config", known.configs, next(iter(known.configs))))
+        closure_config = top.choice("closure_config", known.configs, next(iter(known.configs)))
+        return Plan(features, suites, closure_config, models)
     except JobError as error:
         raise SetupError(str(error)) from None
 
@@ -76,6 +82,16 @@ def plain_plan(known: Known) -> Plan:
     measured = nightly._replace(seeds=5, code_coverage=True, zero_state=True)
     features = tuple(Feature(test, (test,), ()) for test in tests)
     return Plan(features, {"smoke": Suite((smoke,), False), "nightly": Suite((nightly, measured), True)}, "default")
+
+
+def _models(top: Table, folder: Path, known: Known) -> dict[str, ModelTest]:
+    models: dict[str, ModelTest] = {}
+    for table in top.tables("model") if "model" in top.keys else ():
+        model = ModelTest(table, folder)
+        if model.name in (*models, *known.tests, *known.hollow, CLOSURE):
+            raise table.error("name", f"'{model.name}' is already the name of a test")
+        models[model.name] = model
+    return models
 
 
 def _check_claims(path: Path, features: Collection[Feature], known: Known) -> None:

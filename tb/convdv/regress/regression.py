@@ -48,9 +48,11 @@ def prepare(plan_file: Path | None, suite: str, seed: int, close: bool, sources:
     plan, where = read_plan(plan_file, known) if plan_file else plain_plan(known), plan_file or "the plain plan"
     if suite not in plan.suites:
         raise SetupError(f"{where}: has no suite '{suite}'{suggest(suite, plan.suites)}")
-    runs = _suited(tuple(planned_runs(plan.suites[suite], seed, sources)), f"{where}: suite {suite}", not plan_file)
+    runs = tuple(planned_runs(plan.suites[suite], seed, sources, plan.models))
+    runs = _suited(runs, f"{where}: suite {suite}", not plan_file)
     sim_config, closes = replace(sources, config=plan.closure_config), close or plan.suites[suite].close
-    plan_digest = hashlib.sha256(plan_file.read_bytes() if plan_file else b"").hexdigest()
+    models = b"".join(plan.models[name].digest for name in dict.fromkeys(run.test for run in runs if run.model))
+    plan_digest = hashlib.sha256(plan_file.read_bytes() + models if plan_file else b"").hexdigest()
     unsuited = [name for name in all_tests(sources.device) if name not in known.tests]
     left_out = (f"tests left out, since they do not suit the device: {', '.join(unsuited)}",) * bool(unsuited)
     digests = plan_digest, design_digest(sim_config)
@@ -88,7 +90,7 @@ def _known(sources: SimConfig) -> Known:
 def _suited(runs: tuple[Run, ...], where: str, has_no_plan: bool) -> tuple[Run, ...]:
     """Limits may differ between configurations, so each test is tried on each of its own."""
     tests, left_out = all_tests(runs[0].sim_config.device) if runs else {}, set()
-    for (test, config), run in {(run.test, run.sim_config.config): run for run in runs}.items():
+    for (test, config), run in {(run.test, run.sim_config.config): run for run in runs if not run.model}.items():
         device = run.sim_config.load_device()
         try:
             is_timed = issubclass(tests[test], CycleCountTest)

@@ -11,14 +11,17 @@ from ..config.sim_config import SimConfig, state_seed
 from ..core.cases import CaseSpec
 from ..core.results import Result, Tally
 from ..debug.keep import sim_command
+from ..model.run import ModelRun
 from ..sim.executor import Batch
 from ..testlib.discovery import all_tests
+from .models import ModelTest
+from .plan import CLOSURE as CLOSURE
 from .plan import Suite
 
-CLOSURE = "closure"
 _MOST_FAILURES = 3
 # Far above a busy machine's times. The watchdog catches a device that hangs; this is for a simulator that does.
 _SECONDS_A_RUN, _SECONDS_A_JOB = 300, 10
+_LEAST_CYCLES_A_SECOND = 1000  # a model's layers are far longer than random jobs
 
 
 class Run(NamedTuple):
@@ -27,6 +30,7 @@ class Run(NamedTuple):
     sim_config: SimConfig
     cases: Sequence[CaseSpec]
     time_limit: int | None = None
+    model: tuple[ModelTest, ModelRun] | None = None
 
     @property
     def name(self) -> str:
@@ -35,13 +39,17 @@ class Run(NamedTuple):
     @property
     def batch(self) -> Batch:
         seconds = self.time_limit or _SECONDS_A_RUN + _SECONDS_A_JOB * len(self.cases)
-        return Batch(
-            f"runs/{self.name}",
-            SimRequest(self.sim_config, self.cases, most_failures=_MOST_FAILURES, time_limit=seconds),
-        )
+        request = SimRequest(self.sim_config, self.cases, most_failures=_MOST_FAILURES)
+        if self.model:
+            _, run = self.model
+            request = run.request(self.sim_config)
+            seconds = self.time_limit or seconds + run.estimated_cycles // _LEAST_CYCLES_A_SECOND
+        return Batch(f"runs/{self.name}", request._replace(time_limit=seconds))
 
     def command(self, jobs: int) -> str | None:
         """Repeats the run's first jobs."""
+        if self.model:
+            return self.model[0].command(self.sim_config, self.seed)
         return None if self.test == CLOSURE else sim_command(self.sim_config, self.seed, jobs)
 
 
@@ -68,7 +76,7 @@ def run_seed(seed: int, number: int) -> int:
     return (1000 * seed + number) % 2**63
 
 
-def planned_runs(suite: Suite, seed: int, sources: SimConfig) -> Iterator[Run]:
+def planned_runs(suite: Suite, seed: int, sources: SimConfig, models: Mapping[str, ModelTest]) -> Iterator[Run]:
     tests, seeds_used = all_tests(sources.device), Counter[str]()
     for entry in suite.entries:
         for config, _, name in product(entry.configs, range(entry.seeds), entry.tests):
@@ -78,4 +86,12 @@ def planned_runs(suite: Suite, seed: int, sources: SimConfig) -> Iterator[Run]:
             sim_config = replace(
                 sources, config=config, memory=entry.memory, state_seed=state, coverage=entry.code_coverage, test=name
             )
-            yield Run(name, own, sim_config, tests[name].specs(own, entry.jobs or tests[name].count), entry.time_limit)
+            if model := models.get(name):
+                # As `convdv model` has it, so that its command repeats the run.
+                state = state_seed(own if model.stalls else 1, entry.zero_state)
+                sim_config = replace(sim_config, test=None, state_seed=state)
+                run = model.run(sim_config, own)
+                yield Run(name, own, sim_config, run.request(sim_config).cases, entry.time_limit, (model, run))
+            else:
+                cases = tests[name].specs(own, entry.jobs or tests[name].count)
+                yield Run(name, own, sim_config, cases, entry.time_limit)

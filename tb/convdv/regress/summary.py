@@ -1,7 +1,7 @@
 """A regression's state as plain values: what results.json holds, and what the page shows."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ def summarise(campaign: Campaign, coverage: Coverage) -> Facts:
         "complete": campaign.complete,
         "caveats": [
             *regression.left_out,
+            *dict.fromkeys(line for run in campaign.runs if run.model for line in _model_caveats(run)),
             *caveats(device, Tally(it for one in records.values() for it in one.results)),
         ],
         "totals": _totals(runs),
@@ -41,6 +42,16 @@ def summarise(campaign: Campaign, coverage: Coverage) -> Facts:
         "failures": [_group(*group, campaign.out) for group in campaign.failures.items()],
         "runs": runs,
     }
+
+
+def _model_caveats(run: Run) -> Iterator[str]:
+    assert run.model
+    test, layers = run.model[0], run.model[1].layers
+    if hosted := [layer.operator for layer, _, job, _ in layers if not (job or layer.is_view)]:
+        counts = ", ".join(f"{count:,} {operator}" for operator, count in Counter(hosted).items())
+        yield f"layers of {run.test} that the host runs, on {run.sim_config.config}: {counts}"
+    if not test.runtime:
+        yield f"{run.test} is not compared with its runtime"
 
 
 def _run(run: Run, record: Record | None) -> Facts:

@@ -40,10 +40,8 @@ def results_as_found(
     remote = [batch for batch in batches if scheduler and not batch.request.feed]
     if scheduler and local:
         note("a model runs on this machine, which has its file and its runtime, and not on the cluster")
-    for source in (
-        *([_on_cluster(remote, out, workers, scheduler)] if scheduler and remote else ()),
-        _here(local, out, workers),
-    ):
+    sources = [_on_cluster(remote, out, workers, scheduler)] if scheduler and remote else []
+    for source in (*sources, _here(local, out, workers)):
         with closing(source) as found:
             for batch, index, result in found:
                 yield batch, index, result and unless_out_of_memory(result)
