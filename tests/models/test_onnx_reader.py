@@ -5,6 +5,7 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import TensorProto, helper
+from onnxruntime.quantization import QuantType, quantize_dynamic
 
 from convdv_golden import JobError, compute, error_bound
 from convdv_golden.readers import read_model
@@ -92,6 +93,42 @@ def test_a_quantised_network_gives_the_bits_of_the_untouched_file(tmp_path, opti
         assert "Relu" not in [layer.operator for layer in model.layers]
     is_mixed = options.get("activations") == "QUInt8" and "weights" not in options
     np.testing.assert_array_equal(y, untouched(path, x, is_mixed))
+
+
+@pytest.mark.parametrize(
+    ("options", "hosted"),
+    [
+        ({"activations": "QInt16"}, JOBS),
+        ({"weights": "QInt4", "UseQDQContribOps": True}, ["stem", "depthwise", "head", "classes"]),
+        ({"OpTypesToExcludeOutputQuantization": ["Gemm"]}, []),
+    ],
+    ids=str,
+)
+def test_other_quantisations_run_on_the_host_or_in_float(tmp_path, options, hosted):
+    path = quantised(small_network(tmp_path / "net.onnx"), **options)
+    model, y = checked(path, sample())
+    assert [name for name in JOBS if name not in jobs_of(model)] == hosted
+    np.testing.assert_allclose(y, untouched(path, sample()), atol=1e-4)
+
+
+def test_zero_points_that_the_model_computes_send_a_layer_to_the_host(tmp_path):
+    quantize_dynamic(
+        small_network(tmp_path / "net.onnx"), path := tmp_path / "dynamic.onnx", weight_type=QuantType.QUInt8
+    )
+    model, y = checked(path, sample())
+    assert all("not a constant" in layer.why_host for layer in model.layers if layer.operator == "ConvInteger")
+    np.testing.assert_allclose(y, untouched(path, sample()), atol=1e-4)
+
+
+@pytest.mark.parametrize("form", ["QDQ", "QOperator"])
+def test_an_old_operator_set(tmp_path, form):
+    net = Builder(opset=11)
+    y = net.node("Clip", net.conv("x", 4, 3, 3, 3), net.constant(0), net.constant(1))
+    y = net.node("MatMul", net.node("Squeeze", net.node("GlobalAveragePool", y), axes=[2, 3]), net.weights(4, 3))
+    path = quantised(net.save(tmp_path / "old.onnx", y), form, "QUInt8", per_channel=False)
+    model, y = checked(path, sample())
+    assert len(jobs_of(model)) == 3
+    np.testing.assert_array_equal(y, untouched(path, sample(), unsigned_by_signed=True))
 
 
 def window(operator, shape, weights=None, **attributes):

@@ -93,7 +93,7 @@ def _product(graph: Graph, node: NodeProto, weights: int) -> _Draft:
         raise JobError("it has a batch of weight matrices")
     w = w.reshape(w.shape[-2:] if w.ndim > 1 else (-1, 1))
     w = w if given.get("transB") else w.T
-    keys = {"op": "conv_fprop", "n": math.prod(graph.shape(node.input[0])[:-1]), "k": w.shape[0], "c": w.shape[1]}
+    keys = {"op": "conv_fprop", "n": math.prod(graph.shape(node.input[0])[:-1]), "k": len(w), "c": w.shape[-1]}
     return _Draft(keys | _ONE_POINT, {"x": node.input[0]}, {"w": w})
 
 
@@ -110,7 +110,7 @@ def _with_bias(graph: Graph, draft: _Draft, name: str, factor: float = 1) -> _Dr
     if not name:
         return draft
     bias = graph.value(name)
-    if bias.ndim and bias.shape[-1] != bias.size:
+    if math.prod(bias.shape[:-1]) != 1:
         raise JobError("its bias is not one number for each channel")
     bias = np.broadcast_to(bias.ravel() * bias.dtype.type(factor), _channels(draft))
     return _with(draft, {"bias": True}, bias=bias)

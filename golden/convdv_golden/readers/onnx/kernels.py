@@ -28,8 +28,9 @@ class _Program:
         self.nodes: list[NodeProto] = []
 
     def add(self, operator: str, *inputs: str, output: str = "", **given: Any) -> str:
-        self.nodes.append(helper.make_node(operator, inputs, [output or self.graph.fresh_name()], **given))
-        return self.nodes[-1].output[0]
+        output = output or self.graph.fresh_name()
+        self.nodes.append(helper.make_node(operator, inputs, [output], **given))
+        return output
 
     def floats(self, name: str) -> str:
         return self.add("Cast", name, to=TensorProto.FLOAT)

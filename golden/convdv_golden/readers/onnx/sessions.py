@@ -16,7 +16,8 @@ _PLAIN_NAMES = "FLOAT16 FLOAT DOUBLE BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UI
 PLAIN_TYPES = frozenset(map(TensorProto.DataType.Value, _PLAIN_NAMES.split()))  # those of NumPy itself
 
 # Its exceptions have no base class of their own.
-_ERRORS = tuple(kind for kind in vars(state).values() if isinstance(kind, type) and issubclass(kind, Exception))
+_OWN_ERRORS = [kind for kind in vars(state).values() if isinstance(kind, type) and issubclass(kind, Exception)]
+_ERRORS: tuple[type[Exception], ...] = (*_OWN_ERRORS, RuntimeError, MemoryError, UnicodeDecodeError)
 _FATAL_ONLY = 4
 _FREE_INITIALIZERS = 4  # the first IR version in which an initializer need not be an input
 
@@ -25,7 +26,7 @@ _FREE_INITIALIZERS = 4  # the first IR version in which an initializer need not 
 def refusals() -> Iterator[None]:
     try:
         yield
-    except (*_ERRORS, RuntimeError, MemoryError, UnicodeDecodeError) as error:
+    except _ERRORS as error:
         cause = " ".join(str(error).split(" : ", 3)[-1].split())
         raise JobError(f"onnxruntime cannot run it: {cause}") from None
 
