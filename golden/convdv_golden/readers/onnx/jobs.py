@@ -93,7 +93,8 @@ def _product(graph: Graph, node: NodeProto, weights: int) -> _Draft:
         raise JobError("it has a batch of weight matrices")
     w = w.reshape(w.shape[-2:] if w.ndim > 1 else (-1, 1))
     w = w if given.get("transB") else w.T
-    keys = {"op": "conv_fprop", "n": math.prod(graph.shape(node.input[0])[:-1]), "k": len(w), "c": w.shape[-1]}
+    k, c = np.shape(w)
+    keys = {"op": "conv_fprop", "n": math.prod(graph.shape(node.input[0])[:-1]), "k": k, "c": c}
     return _Draft(keys | _ONE_POINT, {"x": node.input[0]}, {"w": w})
 
 
