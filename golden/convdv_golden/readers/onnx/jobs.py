@@ -91,7 +91,7 @@ def _product(graph: Graph, node: NodeProto, weights: int) -> _Draft:
         raise JobError("its input is transposed")
     if math.prod(w.shape[:-2]) != 1:
         raise JobError("it has a batch of weight matrices")
-    w = w.reshape(w.shape[-2:] if w.ndim > 1 else (-1, 1))
+    w = w.reshape(-1, w.shape[-1] if w.ndim > 1 else 1)
     w = w if given.get("transB") else w.T
     k, c = np.shape(w)
     keys = {"op": "conv_fprop", "n": math.prod(graph.shape(node.input[0])[:-1]), "k": k, "c": c}
