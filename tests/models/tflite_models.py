@@ -103,7 +103,15 @@ class Net:
         out = (n, *(max(1, (i * s if padding == "SAME" else (i - 1) * s + t) + e) for i, t, s, e in axes), k)
         w, b, y = self._weighted(x, (k, *taps, c), 0, out, **more)
         options = schema.TransposeConvOptionsT(**_window(padding, stride, act))
-        return self.operator("TRANSPOSE_CONV", [self.integers(out), w, x, *[b] * (b >= 0)], y, options)
+        shape = self._with_batch_of(x, out) if self.graph.tensors[0].shapeSignature else self.integers(out)
+        return self.operator("TRANSPOSE_CONV", [shape, w, x, *[b] * (b >= 0)], y, options)
+
+    def _with_batch_of(self, x, shape):
+        """A shape whose first size is computed, as converters write it for a dynamic batch."""
+        sizes, batch, result = (self.tensor([length], dtype="int32") for length in (4, 1, len(shape)))
+        self.operator("SHAPE", [x], sizes, schema.ShapeOptionsT(schema.TensorType.INT32))
+        self.operator("GATHER", [sizes, self.integers([0])], batch)
+        return self.operator("CONCATENATION", [batch, self.integers(shape[1:])], result, schema.ConcatenationOptionsT())
 
     def dense(self, x, k, act="NONE", keep_dims=False, depth=None, **more):
         shape = self.shape(x)

@@ -25,10 +25,6 @@ def transpose_conv(operator: Operator) -> Lowered:
     given = options(operator, schema.TransposeConvOptionsT)
     dy, w = operand(operator, 2), _filter(operator, (3, 0, 1, 2))
     keys = {"op": "conv_dgrad", **image(operator.outputs[0]), **window(given), "k": len(w), "filter": w.shape[2:]}
-    if min(keys["stride"]) < 1:
-        raise JobError("its stride is not positive")
-    axes = zip(keys["size"], image(dy)["size"], keys["filter"], keys["stride"], strict=True)
-    keys["pad"], keys["pad_end"] = zip(*(_padding(*axis, keys["pad"] == "same") for axis in axes), strict=True)
     return _weighted(operator, given, keys, dy, w, operator.operand(3))
 
 
@@ -54,13 +50,6 @@ def _forward(operator: Operator, given: Any, order: tuple[int, ...]) -> Lowered:
     keys = {"op": "conv_fprop", **image(x), **window(given), "k": len(w), "filter": w.shape[2:]}
     keys |= {"dilation": (given.dilationHFactor, given.dilationWFactor), "groups": keys["c"] // w.shape[1]}
     return _weighted(operator, given, keys, x, w, operator.operand(2))
-
-
-def _padding(size: int, inputs: int, taps: int, stride: int, is_same: bool) -> tuple[int, int]:
-    """TFLite pads the front as a forward convolution of the result would, whatever size the input has."""
-    pad = max(0, (size - 1) // stride * stride + taps - size) // 2 if is_same else 0
-    pad_end = (inputs - 1) * stride + taps - size - pad
-    return pad, 0 if -stride < pad_end < 0 else pad_end
 
 
 def _weighted(operator: Operator, given: Any, keys: Keys, x: Tensor, w: Array, bias: Tensor | None) -> Lowered:

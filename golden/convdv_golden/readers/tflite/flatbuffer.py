@@ -131,9 +131,9 @@ def _tensor(model: Any, index: int, name: str) -> Tensor:
     data = _buffer(model, stored)
     data = data.tobytes() if data is not None and len(data) else None
     tensor = Tensor(index, name, tuple(listed(stored.shape)), stored, data)
-    if data and not stored.sparsity and tensor.type_name in NUMPY_TYPES:
-        if min(tensor.shape, default=0) < 0 or len(data) < math.prod(tensor.shape) * tensor.dtype.itemsize:
-            raise _damaged(f"tensor '{name}' of shape {list(tensor.shape)} has {len(data):,} bytes")
+    needed = math.prod(tensor.shape) * tensor.dtype.itemsize if tensor.type_name in NUMPY_TYPES else 0
+    if data and not stored.sparsity and (min(tensor.shape, default=0) < 0 or len(data) < needed):
+        raise _damaged(f"tensor '{name}' of shape {list(tensor.shape)} has {len(data):,} bytes")
     if stored.quantization and len(tensor.shape) == 1:
         stored.quantization.quantizedDimension = 0  # old converters gave a bias that of its filter
     return tensor
@@ -168,15 +168,14 @@ def _check_flow(graph: Graph) -> None:
                 raise _damaged(f"tensor '{tensor.name}' is written twice")
             known.add(tensor.index)
 
-    def read(tensors: Sequence[Tensor]) -> None:
-        for tensor in tensors:
-            if tensor.index not in known:
-                raise _damaged(f"tensor '{tensor.name}' has no data, and nothing writes it before it is read")
-
     write(graph.inputs)
     for operator in graph.operators:
-        read(operator.reads)
+        for tensor in operator.reads:
+            if tensor.index not in known:
+                raise _damaged(f"tensor '{tensor.name}' has no data, and nothing writes it before it is read")
         write(operator.outputs)
-    read(graph.outputs)
+    for tensor in graph.outputs:
+        if tensor.index not in known:
+            raise JobError(f"no operator writes its output '{tensor.name}'")
     if not graph.outputs:
         raise JobError("the model has no output")

@@ -50,7 +50,7 @@ def _with_job(layer: Layer, operator: Operator, lowered: Lowered) -> Layer:
         keys["compare"] = "bound"
     job = make_job(**keys)
     bindings, constants = {"out": Binding(result.name, channels_last=True)}, dict(lowered.constants)
-    for name, tensor in lowered.operands.items():
+    for tensor in lowered.operands.values():
         if tensor.type_name != result.type_name:
             raise JobError(f"its input is {tensor.type_name} and its result {result.type_name}")
     specs = {**job.inputs, **job.results}
