@@ -57,8 +57,7 @@ def random_window(net):
 
 def conv(net, x):
     groups = 1 if net.dtype == "uint8" else int(net.rng.choice([1, 2, 3]))
-    more = random_filter(net) | {"bias": True}  # LiteRT's CONV_2D demands one
-    net.conv(x, 3 * groups, groups=groups, dilation=pair(net.rng, 1, 2), **random_window(net), **more)
+    net.conv(x, 3 * groups, groups=groups, dilation=pair(net.rng, 1, 2), **random_window(net), **random_filter(net))
 
 
 def depthwise(net, x):
@@ -67,7 +66,9 @@ def depthwise(net, x):
 
 
 def transpose_conv(net, x):
-    net.transpose_conv(x, 3, extra=pair(net.rng, -2, 2), **random_window(net), **random_filter(net))
+    window = random_window(net)
+    extra = net.rng.integers(window["stride"]) * (-1 if window["padding"] == "SAME" else 1)
+    net.transpose_conv(x, 3, extra=extra.tolist(), **window, **random_filter(net))
 
 
 def dense(net, x):
@@ -180,7 +181,10 @@ def test_what_no_job_expresses_stays_on_the_host(dtype, build, cause, path):
 def test_float_ends_and_a_dynamic_batch(path):
     small_network(dynamic_batch=True, float_ends=True).save(path)
     model = read_model(path, (3, 9, 7, 3))
-    check(model, on_host=["QUANTIZE", "LEAKY_RELU", "RESHAPE", "SOFTMAX", "DEQUANTIZE"])
+    check(
+        model,
+        on_host=["SHAPE", "GATHER", "CONCATENATION", "QUANTIZE", "LEAKY_RELU", "RESHAPE", "SOFTMAX", "DEQUANTIZE"],
+    )
     assert model.tensors["probabilities"] == ((3, 7), np.float32)
     with pytest.raises(JobError, match=r"net.tflite: input 'input' has the dynamic shape \[\?, 9, 7, 3\]"):
         read_model(path)
@@ -197,7 +201,7 @@ def test_a_shape_that_the_model_computes(path):
     x = net.input((1, 3, 2, 4), dynamic=(0,))
     sizes = net.operator("SHAPE", [x], net.tensor([4], dtype="int32"), schema.ShapeOptionsT(schema.TensorType.INT32))
     shape = net.operator("GATHER", [sizes, net.integers([0, 3, 1, 2])], net.tensor([4], dtype="int32"))
-    net.conv(net.operator("RESHAPE", [x, shape], net.like(x, name="view")), 3, name="y")
+    net.conv(net.operator("RESHAPE", [x, shape], net.like(x, (1, 4, 3, 2))), 3, name="y")
     model = read_model(net.save(path), (5, 3, 2, 4))
     check(model, on_host=["SHAPE", "GATHER", "RESHAPE"])
     assert (model.layers[2].is_view, model.layers[2].reads) == (True, ("input",))
@@ -210,6 +214,15 @@ def test_float16_weights_are_constants(path):
     w = net.dequantize(net.tensor((3, 5), dtype="float16", values=net.random((3, 5))))
     net.operator("FULLY_CONNECTED", [x, w, -1], net.tensor((2, 3)), schema.FullyConnectedOptionsT())
     check(read_model(net.save(path)))
+
+
+def test_a_recurrent_layer_starts_from_its_first_state_in_every_run(path):
+    net = Net("float32")
+    x, state = net.input((2, 5)), net.tensor((2, 3))
+    net.graph.tensors[state].isVariable = True
+    weights = [net.tensor(shape, values=net.random(shape)) for shape in ((3, 5), (3, 3), (3,))]
+    net.dense(net.operator("RNN", [x, *weights, state], net.tensor((2, 3)), schema.RNNOptionsT()), 4)
+    check(read_model(net.save(path)), on_host=["RNN"])
 
 
 def test_names_become_unique(path):

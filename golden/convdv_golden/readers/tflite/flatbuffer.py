@@ -15,6 +15,7 @@ from ...errors import JobError
 from .graph import NUMPY_TYPES, Graph, Operator, Tensor, listed, names_of
 
 _IDENTIFIER = b"TFL3"
+_MOST_CHANNELS = 1 << 24  # so that a damaged shape allocates little
 _KINDS = names_of(schema.BuiltinOperator)
 
 
@@ -154,7 +155,19 @@ def _operator(model: Any, tensors: list[Tensor], stored: Any) -> Operator:
     inputs = tuple(None if index == -1 else _pick(tensors, [index])[0] for index in listed(stored.inputs))
     if not (outputs := tuple(_pick(tensors, stored.outputs))):
         raise JobError(f"its operator {kind} has no result; a model that keeps state in variables cannot be run")
+    if kind == "CONV_2D" and len(inputs) > 1 and not any(inputs[2:]) and inputs[0] and inputs[1]:
+        inputs = (*inputs[:2], _zero_bias(len(tensors) + outputs[0].index, inputs[0], inputs[1]))
     return Operator(kind, inputs, outputs, tuple(_pick(tensors, stored.intermediates)), stored)
+
+
+def _zero_bias(index: int, x: Tensor, w: Tensor) -> Tensor:
+    """TFLite Micro takes a CONV_2D without a bias, and LiteRT does not."""
+    stored = schema.TensorT(type=schema.TensorType.INT32 if x.scales else schema.TensorType.FLOAT32)
+    if x.scales:
+        scales = [x.scales[0] * scale for scale in w.scales]
+        stored.quantization = schema.QuantizationParametersT(scale=scales, zeroPoint=[0] * len(scales))
+    channels = min(max(math.prod(w.shape[:1]), 0), _MOST_CHANNELS)
+    return Tensor(index, "no bias", (channels,), stored, bytes(4 * channels))
 
 
 def _check_flow(graph: Graph) -> None:

@@ -7,7 +7,6 @@ user. It imports nothing of this package, so that it starts quickly.
 import math
 import os
 import pickle
-import sys
 from typing import Any
 
 import numpy as np
@@ -64,8 +63,9 @@ def _values(interpreter: Any, details: Any) -> Any:
 def _serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    while sys.stdin.buffer.peek(1):
-        name, arguments = pickle.load(sys.stdin.buffer)
+    requests = os.fdopen(0, "rb")
+    while requests.peek(1):
+        name, arguments = pickle.load(requests)
         try:
             answer = "", globals()[name](*arguments)
         except Exception as error:  # LiteRT raises several kinds
