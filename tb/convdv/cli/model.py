@@ -3,10 +3,12 @@
 import argparse
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from ..config.channel import SimRequest
 from ..config.sim_config import state_seed
 from ..core.errors import SetupError
 from ..core.results import Result
@@ -48,7 +50,7 @@ def main(args: argparse.Namespace) -> int:
             finally:  # an interrupted run keeps what it has
                 running.facts |= report.facts(run)
                 running.caveats += report.caveats(run, simulated)
-                save_arrays(out.path / _TENSORS, run.written)
+                save_arrays(out.path / _TENSORS, run.tensors)
             _print_report(run, args)
     status, hosted = running.tally.exit_status, sum(position not in run.on_device for position in run.results)
     parts = [f"{running} on {'the device' if simulated else 'the reference'}" if run.on_device else str(running)]
@@ -97,15 +99,18 @@ def _run_layers(run: ModelRun, running: Session, args: argparse.Namespace) -> No
         sim_config = replace(sim_config, state_seed=state_seed(args.stalls))
     request, where = run.request(sim_config), sim_config.config if args.on == "rtl" else "the reference"
     print(f"{args.model.name}: {len(run.on_device):,} of {len(run.layers):,} layers on {where}")
-    results: Iterator[Result] = run.on_golden()
-    if args.on == "rtl" and run.on_device:
-        results = (result for _, _, result in running.simulate([Batch("", request)]))
-    with progress("model", len(run.on_device), "layers") as advance:
+    results = _on_rtl(request, running) if args.on == "rtl" and run.on_device else run.on_golden()
+    with progress("model", len(run.on_device), "layers") as advance, closing(results):
         for place, result in enumerate(results):
             running.record(place, result, printable(result.name))
             if args.on == "rtl":
                 running.keep(place, result, request, place)
             advance(not result.is_step)
+
+
+def _on_rtl(request: SimRequest, running: Session) -> Generator[Result, None, None]:
+    with closing(running.simulate([Batch("", request)])) as found:
+        yield from (result for _, _, result in found)
 
 
 def _print_report(run: ModelRun, args: argparse.Namespace) -> None:

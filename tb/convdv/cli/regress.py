@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.results import Result, Tally
+from ..io.names import printable
 from ..io.output_folder import output_folder
 from ..io.result_files import labelled
 from .debug import debug_failures
@@ -81,7 +82,7 @@ def _run_round(campaign: "Campaign", title: str, runs: Sequence["Run"], args: ar
 
     def on_failure(result: Result) -> None:
         if any(group[0] is result for group in campaign.failures.values()):
-            print_problem(result.name, result)
+            print_problem(printable(result.name), result)
             shown[result.name] = len(result.failure.details) if result.failure else 0
             with suppress(OSError):  # the last write says so
                 write_reports(campaign, campaign.coverage(with_code=False))

@@ -3,7 +3,7 @@
 import argparse
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -42,7 +42,7 @@ class Session:
         reference = self._files.facts.get("reference")
         return f"{self.tally}{f', against {reference}' if reference else ''}"
 
-    def simulate(self, batches: Sequence[Batch]) -> Iterator[tuple[Batch, int, Result]]:
+    def simulate(self, batches: Sequence[Batch]) -> Generator[tuple[Batch, int, Result], None, None]:
         """Each result as it is found, with its batch and its place there."""
         self._out.claim(pattern for batch in batches for pattern in simulator_files(batch.name))
         workers, scheduler = getattr(self._args, "workers", None), getattr(self._args, "scheduler", None)

@@ -9,6 +9,7 @@ from convdv_golden import Layer, mismatches, outside_bound
 
 from ..core.cases import Arrays
 from ..core.results import Failure
+from ..io.names import printable
 
 FLOAT_TOLERANCE = 1e-3  # as a share of a tensor's largest magnitude
 
@@ -38,7 +39,9 @@ class Agreement:
                 continue
             wanted, got = self.wanted[name], written[name]
             if wanted.shape != got.shape:
-                summary = f"'{name}' has the shape {list(got.shape)}, and in {self.source} {list(wanted.shape)}"
+                summary = (
+                    f"'{printable(name)}' has the shape {list(got.shape)}, and in {self.source} {list(wanted.shape)}"
+                )
                 return Failure("expect", summary)
             is_float = wanted.dtype.kind == "f"
             if not (mismatches(wanted, got) if wanted.size else np.False_).any():
@@ -52,10 +55,10 @@ class Agreement:
         return None
 
     def __str__(self) -> str:
-        parts = [f"{len(self.equal):,} tensors equal bit for bit"]
+        parts = [f"{len(self.equal):,} tensors equal bit for bit"] * bool(self.equal)
         if self.near:
             worst = f"{max(self.near.values()):.1e} of their largest value ({FLOAT_TOLERANCE:.0e} is allowed)"
-            parts.append(f"{len(self.near):,} of floats within {worst}")
+            parts.append(f"{len(self.near):,} float tensors within {worst}")
         parts += [f"{len(self.stepped):,} a step off, as a softmax may be"] * bool(self.stepped)
         parts += [f"{len(self.excused):,} not compared"] * bool(self.excused)
         return f"{self.source}: {', '.join(parts)}"
@@ -70,7 +73,7 @@ class Agreement:
 
     def _failure(self, name: str, wanted: NDArray[Any], got: NDArray[Any], wrong: NDArray[np.bool_]) -> Failure:
         index = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
-        details = [("first", f"{name}{list(index)}  expected {wanted[index]!s}  got {got[index]!s}")]
+        details = [("first", f"{printable(name)}{list(index)}  expected {wanted[index]!s}  got {got[index]!s}")]
         if wanted.dtype.kind == "f":
             details.append(("bound", f"{FLOAT_TOLERANCE * _largest(wanted):.3g} for every element"))
         summary = f"{np.count_nonzero(wrong):,} of {wrong.size:,} values differ from {self.source}"

@@ -1,7 +1,7 @@
 """One run of a model: each layer reads what the layers before it really wrote."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import replace
 from functools import cached_property
 from threading import Lock
@@ -81,6 +81,11 @@ class ModelRun:
         return int(sum(self.device.estimate(job).cycles for job in self.on_device.values()))
 
     @property
+    def tensors(self) -> Arrays:
+        """What the layers have written so far, and any input that is an output too."""
+        return self.written | {name: self.inputs[name] for name in self.model.outputs if name in self.inputs}
+
+    @property
     def agreements(self) -> list[Agreement]:
         return [it for it in (self.runtime, self._expected) if it]
 
@@ -93,10 +98,10 @@ class ModelRun:
         cases = [_LayerCase(self.layers[position].layer.name, self, position) for position in self.on_device]
         return SimRequest(sim_config, cases, keeps_outputs=True, most_failures=1, feed=self.feed)
 
-    def on_golden(self) -> Iterator[Result]:
+    def on_golden(self) -> Generator[Result, None, None]:
         return self.feed(self._computed)
 
-    def feed(self, run_case: RunCase) -> Iterator[Result]:
+    def feed(self, run_case: RunCase) -> Generator[Result, None, None]:
         """A result for each layer on the device, up to the first wrong layer. A wrong one on the host is a step.
 
         Each waits for the host's layers after it, so that a run which is cut short there has not passed.
