@@ -123,8 +123,8 @@ def _parameter(name: str, values: Array, shape: tuple[int, ...]) -> Array:
 
 def clamped(values: Array, dtype: DType, clamp: Sequence[int]) -> Array:
     """Floats that hold the zero point already, rounded to nearest even and clamped."""
-    whole = _nearest(values)
-    return np.asarray(np.clip(whole.astype(object) if dtype.size == 8 else whole, *clamp).astype(dtype.holder))
+    whole, (low, high) = _nearest(values), clamp
+    return np.asarray(np.clip(whole.astype(object) if dtype.size == 8 else whole, low, high).astype(dtype.holder))
 
 
 def _by_float(sums: Array, scale: Array) -> Array:

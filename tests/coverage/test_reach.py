@@ -62,7 +62,7 @@ def test_the_totals_are_the_bins_that_legal_jobs_hit_and_closure_reaches_them(li
 
 
 def test_limits_that_allow_everything_leave_out_no_bin():
-    free, unlimited = device_with(dict.fromkeys(limit_keys())), device_with(None)
+    free, unlimited = device_with({key: None for key in limit_keys() if key != "plain_jobs"}), device_with(None)
     assert {name for name in bins_of(free) if not name.startswith(("by_", "requant_"))} == {
         name for name in bins_of(unlimited) if "several_tiles" not in name
     }  # it has no buffer
