@@ -254,5 +254,4 @@ def _holds_results(path: Path) -> bool:
             names = {name.removesuffix(".npy") for name in archive.namelist()}
     except (OSError, zipfile.BadZipFile):
         return False
-    inputs = {"x", "w", "dy", "a", "b", "bias", "prior", "scale", "multiplier", "shift"}
-    return {"out"} <= names <= {"out", "mask", *inputs}
+    return {"out"} <= names <= {"out", "mask", "x", "w", "dy", "bias", "prior", "scale", "multiplier", "shift"}

@@ -1,15 +1,19 @@
 """Decides which layers a device runs, and as which jobs."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from convdv_golden import Job, JobError, Layer, Layout, Model, job_keys, make_job
 
+from ..core.cases import Arrays
 from ..core.device import Device, refusal_of
 from ..io.names import file_names
 
 _LAYOUT_KEYS = ("layout", "out_layout", "filter_layout")
+_Keys = dict[str, Any]
 
 
 class Placed(NamedTuple):
@@ -31,28 +35,56 @@ def _placed(layer: Layer, file_name: str, device: Device | None) -> Placed:
     if device is None:
         return Placed(layer, file_name, layer.job)
     causes = []
-    for keys in _variants(layer.job):
-        try:
-            job = make_job(**keys)
-        except JobError as error:
-            causes.append(str(error))
-            continue
-        if not (cause := _own_tensors(job) or refusal_of(device, job, layer.constants)):
-            return Placed(layer, file_name, job)
-        causes.append(cause)
-    # Another layout would have met the other causes, so those are the ones to tell.
-    cause = min(causes, key=lambda text: text.startswith((*_LAYOUT_KEYS, "mask")))
+    for keys, constants in _equivalents(layer.job.plain, layer.constants):
+        found = _in_some_layout(layer.job, keys, constants, device)
+        if isinstance(found, Job):
+            return Placed(replace(layer, constants=constants), file_name, found)
+        causes.append(found)
+    cause = min(causes, key=lambda text: text.startswith(("mask", "clamp", "relu", "per_channel")))
     return Placed(layer, file_name, None, f"outside the device's limits: {cause}")
 
 
-def _variants(job: Job) -> Iterator[dict[str, Any]]:
-    """The keys of the jobs that give the same values, the model's own first."""
-    keys, names = job_keys(job.plain), [name for name in _LAYOUT_KEYS if name in job.operation.keys]
-    own = tuple(getattr(job, name) for name in names)
-    uniform = [(layout,) * len(names) for layout in Layout]
-    with_mask = [{"mask": True}] if keys.get("mask") is False else []  # for a device that always writes one
-    for more, layouts in product([{}, *with_mask], dict.fromkeys([own, *uniform, *product(Layout, repeat=len(names))])):
-        yield keys | more | dict(zip(names, layouts, strict=True))
+def _equivalents(job: Job, constants: Arrays) -> list[tuple[_Keys, Arrays]]:
+    """Ways to say the same layer, the model's own first. A device may have only one of them."""
+    own = job_keys(job)
+    ways = [(own, constants)]
+    if own.get("mask") is False:
+        ways.append((own | {"mask": True}, constants))
+    if (
+        "clamp" in own
+        and "relu" in job.operation.keys
+        and job.clamp == (job.out_zero, job.out_dtype.number_format.high)
+    ):
+        ways.append((_without(own, "clamp") | {"relu": True}, constants))
+    if job.is_conv and job.requant and not job.per_channel:
+        types = {"scale": np.float32} if job.requant == "float" else {"multiplier": np.int32, "shift": np.int32}
+        vectors = {name: np.full(job.result.shape[1], getattr(job, name), dtype) for name, dtype in types.items()}
+        ways += [(_without(keys, *types) | {"per_channel": True}, {**arrays, **vectors}) for keys, arrays in ways]
+    return ways
+
+
+def _without(keys: _Keys, *names: str) -> _Keys:
+    return {name: value for name, value in keys.items() if name not in names}
+
+
+def _in_some_layout(own: Job, keys: _Keys, constants: Arrays, device: Device) -> Job | str:
+    """A job that the device takes, or else why it takes none."""
+    names = [name for name in _LAYOUT_KEYS if name in own.operation.keys]
+    usual = [tuple(getattr(own, name) for name in names), *((layout,) * len(names) for layout in Layout)]
+    causes: dict[str, None] = {}
+    for layouts in dict.fromkeys([*usual, *product(Layout, repeat=len(names))]):
+        if layouts not in usual and not any("layout" in cause for cause in causes):
+            break
+        try:
+            job = make_job(**keys | dict(zip(names, layouts, strict=True)))
+        except JobError as error:
+            causes[str(error)] = None
+            continue
+        if not (cause := _own_tensors(job) or refusal_of(device, job, constants)):
+            return job
+        causes[cause] = None
+    # Another layout would have met the other causes, so those are the ones to tell.
+    return min(causes, key=lambda text: "layout" in text)
 
 
 def _own_tensors(job: Job) -> str | None:

@@ -114,7 +114,7 @@ class ModelRun:
             try:
                 result = self._on_device(position, run_case) if placed.job else self._on_host(placed.layer)
             except JobError as error:  # from the runtime
-                result = Result("", invalid=f"{self.model.path}: layer '{placed.layer.name}': {error}", is_step=True)
+                result = Result("", invalid=str(error), is_step=True)
             self.results[position] = result = _named(result, placed)
             if result.status != "passed":
                 yield from (*held, result)
