@@ -17,6 +17,7 @@ from .core.results import Failure
 from .core.streaming import Pauses, StreamingDevice
 from .core.timing import BusError, BusTiming, Stall
 from .core.windows import Window
+from .stimulus.add import add_jobs
 from .stimulus.conv import conv_jobs
 from .stimulus.generic import op_jobs
 from .stimulus.mixes import every_kind
@@ -86,6 +87,7 @@ __all__ = [
     "StreamingDevice",
     "Tensor",
     "Window",
+    "add_jobs",
     "around",
     "conv_jobs",
     "every_kind",

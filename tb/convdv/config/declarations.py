@@ -16,10 +16,12 @@ from ..core.coverpoints import Coverpoint, Cross
 from ..core.device import Device, MemoryMappedDevice
 from ..core.errors import SetupError, note, suggest
 from ..core.limits import limit_keys, usual_spelling
+from ..core.opt_in import DGRAD_BIAS, OPT_IN_KEYS, PLAIN_JOBS, takes_plain_jobs
 from ..core.pins import ResetPin, declared, has_pins, pins_fault
 from ..core.streaming import StreamingDevice
 from ..core.windows import holds_a_window
 
+_BESIDE_PLAIN_JOBS = (PLAIN_JOBS, "op", "dtype", "out_dtype", DGRAD_BIAS, *OPT_IN_KEYS)
 _TEXT = (str, os.PathLike)
 _LIMIT_VALUES: dict[str, tuple[type, ...]] = {
     "clamp": (str, Real, tuple, list),
@@ -75,6 +77,8 @@ def _limits_fault(limits: object) -> str | None:
             _holds(allowed, _LIMIT_VALUES.get(key, (str, Real, np.bool_))) and len(allowed)
         ):
             return f".limits: {key} must be a list or range of values, or None for any, not {allowed!r}"
+        if takes_plain_jobs(limits) and key not in _BESIDE_PLAIN_JOBS:
+            return f".limits: {PLAIN_JOBS} allows any {key}, so leave it out; to narrow it, override `refusal`"
     return None
 
 

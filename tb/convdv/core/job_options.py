@@ -12,6 +12,7 @@ from convdv_golden.job import YIELDING_KEYS
 
 from .device import Device
 from .errors import SetupError, note
+from .opt_in import full_limits
 from .reference import has_own_reference
 
 _RESERVED = ("version", "tensors", "device", "dims", "data", "stall", "scenario", "workspace", "out", "x", "w", "dy")
@@ -39,7 +40,7 @@ def _additions(device: Device) -> Additions | None:
         {key: it for key, it in declared.items() if isinstance(it, Option)},
         {key: _reporting(it, key) for key, it in declared.items() if isinstance(it, Tensor)},
         {key: _reporting(it, key) for key, it in results.items()},
-        (device.limits or {}).get("op"),
+        (full_limits(device.limits) or {}).get("op"),
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from convdv_golden import Job, JobError, Operation, job_keys, known_keys, located
 
 from .errors import note
-from .opt_in import DGRAD_BIAS, is_same_padded, opt_in_keys, opt_in_refusal, shown_limit
+from .opt_in import DGRAD_BIAS, PLAIN_JOBS, is_same_padded, opt_in_keys, opt_in_refusal, shown_limit, takes_plain_jobs
 from .opt_in import Limits as Limits
 
 _OF_THE_BENCH = ("seed", "compare")  # they never reach a device
@@ -16,7 +16,7 @@ _OF_THE_BENCH = ("seed", "compare")  # they never reach a device
 
 def limit_keys() -> list[str]:
     """What `limits` can name."""
-    return [*(key for key in known_keys() if key not in _OF_THE_BENCH), "dims", DGRAD_BIAS]
+    return [*(key for key in known_keys() if key not in _OF_THE_BENCH), "dims", DGRAD_BIAS, PLAIN_JOBS]
 
 
 def operation_of(op: Any) -> Operation:
@@ -51,7 +51,7 @@ def _has_default(key: str, operation: Operation) -> bool:
 
 
 def refusal(limits: Limits, job: Job) -> str | None:
-    if cause := opt_in_refusal(limits, job):
+    if (cause := opt_in_refusal(limits, job)) or takes_plain_jobs(limits):
         return cause
     settled = {*opt_in_keys(job.op), *job.operation.idle_keys(job)}
     if job.requant and job.is_conv:

@@ -2,16 +2,19 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from convdv_golden import DType, Job, Op, same_padding
+from convdv_golden import DType, Job, Op, Operation, known_keys, same_padding
 from convdv_golden.job import YIELDING_KEYS
 
 Limits = Mapping[str, Collection[Any] | None]  # None allows any value
 DGRAD_BIAS = "dgrad_bias"  # `bias` alone has always meant fprop's
+PLAIN_JOBS = "plain_jobs"  # the device takes all that one without limits does, and its other limits add to that
 PARAMETERS = ("scale", "multiplier", "shift")  # numbers, or with `per_channel` arrays
+ADD_PARAMETERS = tuple(side + name for side in ("a_", "b_") for name in PARAMETERS)
 OPT_IN_KEYS = (
     *("requant", "w_dtype", "x_zero", "w_zero", "acc_bits", "per_channel", *PARAMETERS),
     *("out_zero", "overflow", "clamp", "rounding", "ceil_mode", "mask", *YIELDING_KEYS),
@@ -20,18 +23,47 @@ OPT_IN_KEYS = (
 
 def opt_in_keys(op: Op) -> tuple[str, ...]:
     """A registered operation's keys are its own, whatever their names."""
-    return tuple(key for key in OPT_IN_KEYS if key in op.operation.keys) if op.is_built_in else ()
+    return _opt_in_keys(op.operation)
+
+
+@cache
+def _opt_in_keys(operation: Operation) -> tuple[str, ...]:
+    return tuple(key for key in OPT_IN_KEYS if key in operation.keys) if Op(operation.name).is_built_in else ()
+
+
+def is_plain(job: Job) -> bool:
+    """Whether a device without limits would be handed the job."""
+    return opt_in_refusal(None, job) is None
+
+
+def takes_plain_jobs(limits: Limits | None) -> bool:
+    return limits is not None and PLAIN_JOBS in limits and allows(limits, PLAIN_JOBS, True)
+
+
+def plain_limits(limits: Limits | None) -> Limits | None:
+    """The limits of jobs that have no opt-in key or type."""
+    return None if takes_plain_jobs(limits) else limits
+
+
+def full_limits(limits: Limits | None) -> Limits | None:
+    """With what `plain_jobs` stands for spelt out. `out_dtype` is then a limit only beside `requant`."""
+    if limits is None or not takes_plain_jobs(limits):
+        return limits
+    free = [key for key in (*known_keys(), "dims") if key not in (*OPT_IN_KEYS, "out_dtype")]
+    ops = [op for op in Op.known() if op is not Op.ADD or not op.is_built_in or takes_add(limits)]
+    types = dict.fromkeys([*(it for it in DType if it.is_operand), *(limits.get("dtype") or ())])
+    return {**dict.fromkeys(free), **limits, "op": ops, "dtype": list(types)}
 
 
 def opt_in_refusal(limits: Limits | None, job: Job) -> str | None:
-    if not (keys := opt_in_keys(job.op)):
+    if not (keys := opt_in_keys(job.op)) or (takes_plain_jobs(limits) and is_plain(job)):
         return None
     if job.is_add and not takes_add(limits):
         return _unnamed("op", "add", "that op")
     job = job.plain
     limits, idle = limits or {}, {*job.operation.idle_keys(job), *(PARAMETERS if job.per_channel else ())}
     if job.dtype not in DType.known() and job.dtype not in (limits.get("dtype") or ()):
-        listed = limits.get("dtype")
+        listed = (full_limits(limits) or {}).get("dtype")
         return _not_among("dtype", listed, job.dtype) if listed else _unnamed("dtype", job.dtype, "that type")
     if job.op is Op.CONV_DGRAD and job.bias and not takes_dgrad_bias(limits):
         return _unnamed("bias", "a bias in conv_dgrad", DGRAD_BIAS)

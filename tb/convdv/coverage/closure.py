@@ -14,23 +14,25 @@ from ..core.cases import Case, CaseSpec, Conditions
 from ..core.coverpoints import Bin
 from ..core.device import Device, MemoryMappedDevice, floats_of
 from ..core.errors import SetupError
-from ..core.opt_in import PARAMETERS
+from ..core.opt_in import ADD_PARAMETERS, PARAMETERS
 from ..core.reference import expected_results
 from ..core.timing import back_pressure, random_timing
+from ..stimulus.add import add_jobs
 from ..stimulus.conv import CONVOLUTIONS, conv_jobs
 from ..stimulus.data import with_data
 from ..stimulus.pool import pool_jobs
-from ..stimulus.randomizer import Jobs, UsualTypes
+from ..stimulus.randomizer import OPT_IN, Jobs, UsualTypes
 from ..stimulus.shared import FLOATS
 from ..stimulus.sizing import draw_job
 from ..stimulus.transpose import transpose_jobs
-from .functional import all_bins, forecast, is_built_in, joint_aim, may_hold
+from .functional import all_bins, forecast, is_built_in, joint_aim, limits_of_bin, may_hold
 from .model.bus import BURST, SCENARIO, STALL
 from .model.common import FLOAT_CORNER
 from .reach import is_reachable, small_job_for
 from .wrapper import bins_without_a_port
 
 _TRIES = 60
+_FITTED = (*PARAMETERS, *ADD_PARAMETERS)  # the keys that follow the data
 _OF_THE_BUS = {id(it) for coverpoint in (BURST, SCENARIO, STALL) for it in coverpoint.bins.values()}
 
 
@@ -47,11 +49,11 @@ class AimedCase(NamedTuple):
         rng = np.random.default_rng([self.seed, zlib.crc32(self.target.encode())])
         aim = joint_aim(parts := all_bins(device)[self.target])
         data, stall, scenario = aim.pop("data", None), aim.pop("stall", None), aim.pop("scenario", None)
-        for drawn in self._candidates(_jobs(aim, floats=bool(data)), rng, device):
+        if limits_of_bin(parts, device) is not None:
+            aim[OPT_IN] = True
+        for drawn in self._candidates(_jobs(aim, data), rng, device):
             style = str(rng.choice([data, data, "special"])) if data else "normal"
-            job, inputs = with_data(
-                drawn, rng, style, device, () if data and not aim.keys() & PARAMETERS else PARAMETERS
-            )
+            job, inputs = with_data(drawn, rng, style, device, () if data and not aim.keys() & _FITTED else _FITTED)
             expected = forecast(job, device, expected_results(device, job, inputs) if data else None)
             if all(may_hold(part.holds, expected) for part in parts):
                 break
@@ -61,10 +63,10 @@ class AimedCase(NamedTuple):
 
     def _candidates(self, aimed: Jobs, rng: np.random.Generator, device: Device) -> Iterator[Job]:
         """One or more. A device's limits may shut the aim's way to the bin, and leave another."""
-        if device.limits is None:
+        job, parts = None, all_bins(device)[self.target]
+        if limits_of_bin(parts, device) is None:
             yield from (draw_job(aimed, rng, device) for _ in range(_TRIES))
             return
-        job, parts = None, all_bins(device)[self.target]
         with suppress(SetupError):
             for _ in range(_TRIES):
                 yield (job := draw_job(aimed, rng, device))
@@ -78,8 +80,10 @@ class AimedCase(NamedTuple):
             yield job
 
 
-def _jobs(aim: dict[str, Any], floats: bool) -> Jobs:
-    op = aim.get("op", CONVOLUTIONS)
+def _jobs(aim: dict[str, Any], data: str | None) -> Jobs:
+    op, floats = aim.get("op", CONVOLUTIONS), bool(data)
+    if op == Op.ADD and Op.ADD.is_built_in:
+        return add_jobs(**({"dtype": FLOATS} if data not in (None, "normal") else {}) | aim)
     if op == Op.TRANSPOSE:
         return transpose_jobs(**aim)
     if op in (Op.POOL_FWD, Op.POOL_BWD):
@@ -99,7 +103,7 @@ def bins_of(device: Device) -> Sequence[str]:
         name
         for name, parts in all_bins(device).items()
         if all(id(part) not in portless and _can_be_seen(part, device) for part in parts)
-        if device.limits is None or is_reachable(list(filter(is_built_in, parts)), device)
+        if limits_of_bin(parts, device) is None or is_reachable(list(filter(is_built_in, parts)), device)
     ]
 
 

@@ -13,10 +13,12 @@ from ..core.coverpoints import Bin, Coverpoint, Cross
 from ..core.coverpoints import Sample as Sample
 from ..core.device import Device
 from ..core.errors import SetupError, suggest
-from .model import COVERPOINTS, CROSSES, quantised
+from ..core.opt_in import Limits, plain_limits
+from .model import COVERPOINTS, CROSSES, OPT_IN_COVERPOINTS, quantised
 from .options import option_coverpoints
 
 _BUILT_IN = {id(it) for coverpoint in COVERPOINTS.values() for it in coverpoint.bins.values()}
+_OPT_IN = {id(it) for coverpoint in OPT_IN_COVERPOINTS for it in coverpoint.bins.values()}
 
 
 class _NotRunError(BaseException):
@@ -68,6 +70,11 @@ def may_hold(predicate: Callable[[Sample], Any], sample: Sample) -> bool:
 
 def is_built_in(part: Bin) -> bool:
     return id(part) in _BUILT_IN
+
+
+def limits_of_bin(parts: Sequence[Bin], device: Device) -> Limits | None:
+    """Those within which jobs for the bin lie."""
+    return device.limits if any(id(part) in _OPT_IN for part in parts) else plain_limits(device.limits)
 
 
 @cache

@@ -9,6 +9,7 @@ from convdv_golden import Option
 from ..core.coverpoints import Bin, Coverpoint
 from ..core.device import Device
 from ..core.job_options import use_options_of
+from ..core.opt_in import plain_limits
 
 _MOST_BINS = 16
 
@@ -16,7 +17,7 @@ _MOST_BINS = 16
 def option_coverpoints(device: Device) -> Iterator[Coverpoint]:
     if not (additions := use_options_of(device)):
         return
-    limits = device.limits or {}
+    limits = plain_limits(device.limits) or {}
     aim: dict[str, Any] = {"op": next(iter(additions.ops))} if additions.ops else {}
     aim |= {key: list(values) for key in ("dtype", "out_dtype") if (values := limits.get(key))}
     for name, option in additions.options.items():

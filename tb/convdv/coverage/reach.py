@@ -17,10 +17,10 @@ from convdv_golden import DType, Job, JobError, Layout, Op, make_job
 from ..core.coverpoints import Bin, Sample
 from ..core.device import Device, refusal_of
 from ..core.limits import without_unlisted
-from ..core.opt_in import OPT_IN_KEYS, allows, opt_in_keys, takes_same
-from ..stimulus.quantised import conv_keys, draw_rule, pool_keys, without_plain_scales
-from ..stimulus.randomizer import Keys, Randomizer
-from .functional import all_bins, forecast, joint_aim, may_hold
+from ..core.opt_in import OPT_IN_KEYS, Limits, allows, full_limits, opt_in_keys, takes_same
+from ..stimulus.quantised import add_keys, conv_keys, draw_rule, pool_keys, without_plain_scales
+from ..stimulus.randomizer import OPT_IN, ConstraintError, Keys, Randomizer
+from .functional import all_bins, forecast, joint_aim, limits_of_bin, may_hold
 from .model.common import TILING
 
 _POOL_TRIES = 5_000
@@ -123,9 +123,10 @@ def _steered(keys: Keys, aim: Mapping[str, Any], device: Device, rng: Random) ->
 def _pool(device: Device, op: Op) -> dict[int, list[_Found]]:
     """Legal jobs, by the id of each bin that they have. Those with rare bins are bred from most."""
     pool, rng = defaultdict[int, list[_Found]](list), Random(0)
-    if (ops := (device.limits or {}).get("op")) is not None and op not in ops:
+    if (ops := _limits(device).get("op")) is not None and op not in ops:
         return pool
-    known = {id(part): part for parts in (*all_bins(device).values(), [_ANY_JOB]) for part in parts}
+    sought = [parts for parts in all_bins(device).values() if limits_of_bin(parts, device) is not None]
+    known = {id(part): part for parts in (*sought, [_ANY_JOB]) for part in parts}
     listed = [part for part in known.values() if part.is_exact and _is_listed(part.aim, device, op)]
     last_news = 0
     for number in range(_POOL_TRIES):
@@ -142,7 +143,30 @@ def _pool(device: Device, op: Op) -> dict[int, list[_Found]]:
             for index in (index for index, part in known.items() if _may_hold(part, found)):
                 last_news = last_news if index in pool else number
                 pool[index].append(found)
+    if _limits(device).keys() & opt_in_keys(op):
+        _vary_opt_in_keys(pool, known, device, rng)
     return pool
+
+
+def _vary_opt_in_keys(pool: dict[int, list[_Found]], known: Mapping[int, Bin], device: Device, rng: Random) -> None:
+    """Breeding keeps a parent's opt-in keys, and few fresh jobs have any, so legal jobs get new ones."""
+    parents = [it.keys for it in pool.get(id(_ANY_JOB), ()) if not it.sample.job.dtype.is_float]
+    averages = [keys for keys in parents if keys.get("pool") == "avg"]
+    last_news = 0
+    for number in range(_POOL_TRIES if parents else 0):
+        if number > last_news + _PATIENCE:
+            break
+        keys = rng.choice(averages if averages and number % 4 else parents)
+        keys = keys | {name: None for name in ("out_dtype", "split_k") if name in keys}
+        wanted: Keys = {}
+        if "requant" in _limits(device) and rng.random() < 0.5:
+            wanted["requant"] = rng.choice(["float", rng.choice(keys["op"].operation.keys["requant"].usual)])
+            wanted |= {"per_channel": False} if rng.random() < 0.7 else {}
+        found = _legal(keys | _opt_in_keys(keys, device, rng, wanted), device)
+        if found and any(_may_hold(part, found) for index, part in known.items() if index not in pool):
+            last_news = number
+            for index in (index for index, part in known.items() if _may_hold(part, found)):
+                pool[index].append(found)
 
 
 def _is_listed(aim: Mapping[str, Any], device: Device, op: Op) -> bool:
@@ -183,24 +207,27 @@ def _fresh(device: Device, op: Op, rng: Random, dims: int) -> Keys:
         _fit_groups(keys, device, rng)
     if takes_same(device.limits) and "pad" in keys and rng.random() < 0.6:
         keys |= {"pad": "same", "pad_end": None}
-    return keys | _opt_in_keys(keys, device, rng)
+    if not _limits(device).keys() & opt_in_keys(op):
+        return keys
+    # Most other bins need a plain job, but an add of integers has none.
+    if op is not Op.ADD and allows(_limits(device), "requant", None) and rng.random() < 0.5:
+        return keys
+    return keys | _opt_in_keys(keys, device, rng, {})
 
 
-def _opt_in_keys(keys: Keys, device: Device, rng: Random) -> Keys:
+def _opt_in_keys(keys: Keys, device: Device, rng: Random, wanted: Keys) -> Keys:
     """They depend on each other, so they are drawn as the tests draw them."""
     op = keys["op"]
-    if not (device.limits or {}).keys() & opt_in_keys(op):
-        return {}
-    if allows(device.limits or {}, "requant", None) and rng.random() < 0.5:  # most other bins need a plain job
-        return {}
-    rand = Randomizer(np.random.default_rng(rng.getrandbits(32)), device, {})
+    rand = Randomizer(np.random.default_rng(rng.getrandbits(32)), device, {OPT_IN: True, **wanted})
     try:
         dtype = DType(keys["dtype"])
-        if "pool" in keys:
+        if op is Op.ADD:
+            drawn = add_keys(rand, dtype)
+        elif "pool" in keys:
             drawn = pool_keys(rand, op, keys["pool"], dtype)
         else:
             drawn = conv_keys(rand, op, dtype, draw_rule(rand, op, dtype))
-    except (ValueError, JobError):
+    except (ValueError, JobError, ConstraintError):
         return {}
     return dict.fromkeys(opt_in_keys(op)) | drawn | ({"alpha": None, "beta": None} if drawn.get("requant") else {})
 
@@ -223,8 +250,13 @@ def _pick(choices: Sequence[Any], rng: Random) -> Any:
 
 
 @cache
+def _limits(device: Device) -> Limits:
+    return full_limits(device.limits) or {}
+
+
+@cache
 def _free_keys(device: Device, op: Op) -> list[str]:
-    limits = device.limits or {}
+    limits = _limits(device)
     others = ("op", *opt_in_keys(Op(op)), *(["out_dtype"] if op == Op.POOL_FWD else ()))
     names = [name for name in Op(op).operation.keys if name not in others]
     keys = {"op": op} | {name: None for name in names if name in _ANY or limits.get(name) is not None}
@@ -234,7 +266,7 @@ def _free_keys(device: Device, op: Op) -> list[str]:
 @cache
 def _choices(device: Device, name: str) -> Sequence[Any]:
     """In rising order."""
-    limits = device.limits or {}
+    limits = _limits(device)
     if (allowed := limits.get(name)) is None:
         return [2] if name == "dims" and name not in limits else _ANY[name]
     if isinstance(allowed, range):

@@ -17,6 +17,14 @@ from .own_inputs import with_legal_arrays
 _SIZES = ("n", "c", "k", "size")
 _CAPS = (1, 2, 3, 4, 5, 8, 9, 17, 33)
 _OF_REQUANT = ("requant", "out_dtype", "per_channel", *PARAMETERS, "out_zero", "overflow", "clamp")
+_OF_AVERAGE = ("x_scale", "out_scale")
+# Keys that only make sense, or only leave a result unsaturated, together.
+_TOGETHER = (
+    _OF_AVERAGE,
+    ("a_scale", "b_scale"),
+    ("a_zero", "b_zero", "out_zero"),
+    ("left_shift", "a_multiplier", "a_shift", "b_multiplier", "b_shift", "multiplier", "shift"),
+)
 Keys = dict[str, Any]
 
 
@@ -50,7 +58,7 @@ def simpler_cases(case: Case) -> list[Case]:
 
 def _jobs(job: Job) -> Iterator[Job]:
     keys = job_keys(job)
-    needed = [name for name in keys if job.operation.needs(name)]
+    needed = [name for name in keys if job.operation.needs(name) or (job.is_add and name == "requant")]
     bare = {name: 1 if name == "stride" else keys[name] for name in needed}
     proposals = [bare, *_fewer_options(keys, needed), *_smaller_sizes(keys, job.groups)]
     for base in (keys, bare):
@@ -89,7 +97,8 @@ def _fewer_options(keys: Keys, needed: list[str]) -> Iterator[Keys]:
     for name in sorted(keys.keys() - {*needed}):
         yield {other: value for other, value in keys.items() if other != name}
     if "requant" in keys:
-        yield {name: value for name, value in keys.items() if name not in _OF_REQUANT}
+        yield {name: value for name, value in keys.items() if name not in (*_OF_REQUANT, *_OF_AVERAGE)}
+        yield from ({name: value for name, value in keys.items() if name not in some} for some in _TOGETHER)
     if (groups := keys.get("groups", 1)) > 1:
         for fewer in {1, 2, groups // 2, groups - 1}:
             yield keys | {"groups": fewer, "c": keys["c"] // groups * fewer, "k": keys["k"] // groups * fewer}

@@ -254,4 +254,5 @@ def _holds_results(path: Path) -> bool:
             names = {name.removesuffix(".npy") for name in archive.namelist()}
     except (OSError, zipfile.BadZipFile):
         return False
-    return {"out"} <= names <= {"out", "mask", "x", "w", "dy", "bias", "prior", "scale", "multiplier", "shift"}
+    inputs = {"x", "w", "dy", "a", "b", "bias", "prior", "scale", "multiplier", "shift"}
+    return {"out"} <= names <= {"out", "mask", *inputs}

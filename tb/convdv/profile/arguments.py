@@ -155,3 +155,8 @@ def _window(axis: AxisNames, values: Mapping[str, int]) -> dict[str, int]:
         elif (follows := (size + pad + pad_end - span) // stride + 1) != out:
             raise JobError(f"{axis.out} is {out}, but {axis.pad_end} = {pad_end} gives {follows}")
     return {"filter": taps, "stride": stride, "dilation": dilation, "pad": pad, "pad_end": pad_end}
+
+
+def type_name(dtype: DType) -> str:
+    """Other integers are named as CUTLASS names them, such as u8 and s4."""
+    return TYPE_NAMES.get(dtype) or re.sub(r"^(u?)int(?=\d+$)", lambda found: found[1] or "s", dtype)

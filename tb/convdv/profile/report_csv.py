@@ -10,7 +10,7 @@ from typing import Any
 from convdv_golden import ErrorNorms, Job, Op, TensorSpec
 
 from ..io.names import printable
-from .arguments import AXES, POOLS, SETTINGS, SHAPE, TYPE_NAMES
+from .arguments import AXES, POOLS, SETTINGS, SHAPE, type_name
 from .metrics import Row, once
 from .problem import ACTIVATION, FILTER, OUTPUT, Refused
 from .resolve import operation_name
@@ -95,7 +95,11 @@ def _ran(row: Row, clock_mhz: float, counters: Sequence[str]) -> dict[str, Any]:
 
 
 def arguments(job: Job) -> dict[str, Any]:
-    """Those that read back as this job, but for a pooling's halos."""
+    """Those that read back as this job, but for halos, quantisation and adds, which have no arguments."""
+    if job.is_add:
+        sizes = {names[0]: size for names, size in zip(AXES[-len(job.size) :], job.size, strict=True)}
+        tensors = {ACTIVATION: _tensor(job.operands[0]), OUTPUT: _tensor(job.result)}
+        return {"OperationKind": "add", "Operation": "add", "n": job.n, "c": job.c, "relu": job.relu} | sizes | tensors
     family = "conv" if job.is_conv else "pool" if job.is_pool else "transpose"
     backward = job.op in (Op.CONV_DGRAD, Op.POOL_BWD) or job.direction == "backward"
     cells: dict[str, Any] = {"OperationKind": operation_name(family, len(job.size)), "Operation": str(job.op)}
@@ -115,11 +119,11 @@ def arguments(job: Job) -> dict[str, Any]:
 
 
 def _transposer_arguments(job: Job) -> dict[str, str]:
-    return {ACTIVATION: TYPE_NAMES[job.dtype], "vector": job.vector}
+    return {ACTIVATION: type_name(job.dtype), "vector": job.vector}
 
 
 def _tensor(spec: TensorSpec) -> str:
-    return f"{TYPE_NAMES[spec.dtype]}:{spec.layout}"
+    return f"{type_name(spec.dtype)}:{spec.layout}"
 
 
 def _gemm_work(job: Job) -> tuple[int, int]:

@@ -9,6 +9,7 @@ from convdv_golden import DType, Job, JobError, Layout, Op, make_job
 
 from ..core.device import Device
 from ..core.errors import note
+from ..core.opt_in import plain_limits
 from .problem import ACTIVATION, FILTER, OUTPUT, ROLES, Draft, Kind, Problem, Refused, Settings
 
 _T = TypeVar("_T")
@@ -32,7 +33,8 @@ class Overrides(NamedTuple):
 
 def usual_layout(device: Device) -> Layout:
     """The device's first, if it does not take VECT_C."""
-    allowed = None if device.limits is None else device.limits.get("layout", [Layout.NCHW])
+    limits = plain_limits(device.limits)
+    allowed = None if limits is None else limits.get("layout", [Layout.NCHW])
     return _LAYOUT if allowed is None or _LAYOUT in allowed else Layout(next(iter(allowed)))
 
 

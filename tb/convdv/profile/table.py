@@ -6,7 +6,7 @@ from convdv_golden import Job
 
 from ..io.names import printable
 from ..io.tables import aligned, job_shape
-from .arguments import TYPE_NAMES
+from .arguments import type_name
 from .metrics import Row, Totals, merged, once, stalls_of, totals
 
 _TEXT_COLUMNS = ("problem", "op", "types", "shape")
@@ -36,7 +36,7 @@ def short_op(job: Job) -> str:
 def _cells(row: Row) -> tuple[str, ...]:
     problem, job = row.problem, row.problem.job
     metrics = _metrics(once(row), row.stalls) if row.passed else ("FAILED", *[""] * (3 + len(row.stalls)))
-    types = f"{TYPE_NAMES[job.dtype]}>{TYPE_NAMES[job.out_dtype]}"
+    types = f"{type_name(job.dtype)}>{type_name(job.out_dtype)}"
     return printable(problem.name), short_op(job), types, job_shape(job), f"{problem.repeats:,}", *metrics
 
 

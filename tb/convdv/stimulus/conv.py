@@ -25,8 +25,9 @@ def conv_jobs(**constraints: Any) -> Jobs:
 def _conv(rand: Randomizer) -> Keys:
     op, dtype, groups = rand.key("op", Op.known()), rand.dtype("dtype", [DType.INT8]), rand.key("groups", [1])
     rule = draw_rule(rand, op, dtype)
-    out_dtype = dtype if rule else rand.dtype("out_dtype", Op.CONV_FPROP.operation.result_types(dtype))
-    has_bias = op == Op.CONV_FPROP or (op == Op.CONV_DGRAD and takes_dgrad_bias(rand.device.limits))
+    result_types = Op.CONV_FPROP.operation.result_types(dtype)
+    out_dtype = dtype if rule else rand.plain("out_dtype").dtype("out_dtype", result_types)
+    has_bias = op == Op.CONV_FPROP or (op == Op.CONV_DGRAD and takes_dgrad_bias(rand.limits))
     layout = rand.key("layout", _LAYOUTS)
     keys: Keys = {
         "op": op,

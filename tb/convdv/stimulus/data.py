@@ -1,6 +1,7 @@
 """Data that reaches the edges of integer arithmetic: a full accumulator, rounding ties, and results between clamps."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -8,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from convdv_golden import DType, Job, Op, TensorSpec, compute, job_keys, make_job, random_inputs
+from convdv_golden import DType, Job, JobError, Op, TensorSpec, compute, job_keys, make_job, random_inputs
 
 from ..core.cases import Arrays
 from ..core.device import Device, refusal_of
 from ..core.opt_in import opt_in_keys
+from .add import fitting_scales
 from .scale_fit import Scales
 
 FULL_SCALE = "full_scale"
@@ -29,12 +31,18 @@ def with_data(
     job: Job, rng: np.random.Generator, style: str, device: Device, fixed: Sequence[str] = ()
 ) -> tuple[Job, Arrays]:
     """Inputs in a style, and the job with a scale that suits them. The keys in `fixed` stay as they are."""
-    is_quantised = "requant" in opt_in_keys(job.op) and job.requant
+    is_quantised = "requant" in opt_in_keys(job.op) and job.requant and not job.plain.x_scale
     is_plain = style == FULL_SCALE or (is_quantised and style == "ties")
     inputs = random_inputs(job, rng, "normal" if is_plain else style)
     if style == FULL_SCALE and adds_integers(job):
         inputs |= _full_scale(job, rng)
     if not is_quantised or (not is_plain and not job.per_channel and rng.random() < _UNFITTED_SHARE):
+        return job, inputs
+    if job.is_add:
+        keys = fitting_scales(job.plain, inputs, rng, device.limits or {}, fixed, ties=style == "ties")
+        options = dict(job.own.options if job.own else ())
+        with suppress(JobError):
+            job = job if refusal_of(device, fitted := make_job(**job_keys(job) | keys | options)) else fitted
         return job, inputs
     scales, sums = Scales.of(job, device.limits or {}, fixed), _sums(job, inputs)
     if job.per_channel:

@@ -6,6 +6,7 @@ from convdv_golden import DType, Op
 
 from ..core.limits import operation_of
 from ..core.opt_in import opt_in_keys
+from .add import draw_add
 from .randomizer import Jobs, Keys, Randomizer
 
 
@@ -17,6 +18,8 @@ def op_jobs(op: str, **constraints: Any) -> Jobs:
 def _any(rand: Randomizer) -> Keys:
     op, dims = rand.key("op", Op.known()), rand.key("dims", [2])
     operation = operation_of(op)
+    if operation is Op.ADD.operation and Op.ADD.is_built_in:
+        return draw_add(rand)
     keys: Keys = {
         "op": op,
         "n": rand.key("n", [1, 1, 2, 3]),
@@ -32,6 +35,6 @@ def _any(rand: Randomizer) -> Keys:
             continue
         if name == "k":
             keys[name] = rand.count(name)
-        elif key.usual or name in rand.constraints or (rand.device.limits or {}).get(name):
+        elif key.usual or name in rand.constraints or (rand.limits or {}).get(name):
             keys[name] = [rand.key(name, key.usual) for _ in range(dims)] if key.per_axis else rand.key(name, key.usual)
     return keys

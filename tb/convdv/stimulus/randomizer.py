@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,12 +13,13 @@ from ..core.device import Device
 from ..core.errors import note
 from ..core.job_options import random_options, use_options_of
 from ..core.limits import usual_spelling, without_unlisted
-from ..core.opt_in import allows, listed_integers
+from ..core.opt_in import OPT_IN_KEYS, Limits, allows, full_limits, listed_integers, plain_limits, takes_add
 
 T = TypeVar("T")
 Keys = dict[str, Any]
 # What a device that does not list one of these keys takes, where a test offers it among others.
 _DEFAULTS = {"dims": 2, "groups": 1, "split_k": 1, "layout": "nchw", "filter_layout": "nchw", "out_layout": "nchw"}
+OPT_IN = "opt_in"  # a constraint: draw the opt-in keys for a device with `plain_jobs` too
 
 
 class ConstraintError(Exception):
@@ -33,6 +35,18 @@ def around(*widths: int) -> list[int]:
     return [width + offset for width in widths for offset in (-1, 0, 1) if width + offset > 0]
 
 
+def _listed(wanted: Any) -> Sequence[Any]:
+    return wanted if isinstance(wanted, list | range) else [wanted]
+
+
+def limits_for(device: Device, constraints: Mapping[str, Any]) -> Limits | None:
+    """A device with `plain_jobs` gets the jobs of one without limits, unless a test asks for more."""
+    asks = any(_listed(constraints.get(OPT_IN))) or bool(constraints.keys() & OPT_IN_KEYS)
+    asks = asks or Op.ADD in _listed(constraints.get("op"))
+    asks = asks or any(it not in DType.known() for it in _listed(constraints.get("dtype", [])))
+    return full_limits(device.limits) if asks else plain_limits(device.limits)
+
+
 @dataclass(frozen=True)
 class Randomizer:
     """In `constraints`, a list or range holds a key's choices, and anything else is its one value."""
@@ -40,6 +54,16 @@ class Randomizer:
     rng: np.random.Generator
     device: Device
     constraints: Mapping[str, Any]
+
+    @cached_property
+    def limits(self) -> Limits | None:
+        return limits_for(self.device, self.constraints)
+
+    def plain(self, name: str) -> "Randomizer":
+        """For a key that `plain_jobs` leaves free, whatever its limit says."""
+        if plain_limits(self.device.limits) is self.limits:
+            return self
+        return replace(self, constraints={key: it for key, it in self.constraints.items() if key == name})
 
     def chance(self, rate: float) -> bool:
         return bool(self.rng.random() < rate)
@@ -56,13 +80,9 @@ class Randomizer:
             )
         if not choices:
             raise ConstraintError(f"{name}: the test gives no value")
-        if (
-            self.device.limits is not None
-            and name not in self.device.limits
-            and (name in self.constraints or name == "dims")
-        ):
+        if self.limits is not None and name not in self.limits and (name in self.constraints or name == "dims"):
             choices = [value for value in choices if value == _DEFAULTS.get(name)] or choices
-        if (allowed := (self.device.limits or {}).get(name)) is not None:
+        if (allowed := (self.limits or {}).get(name)) is not None:
             constraints, choices = choices, [value for value in choices if allows({name: allowed}, name, value)]
             if name not in self.constraints:
                 choices += _also_worth_drawing(name, allowed, choices)
@@ -73,9 +93,9 @@ class Randomizer:
 
     def dtype(self, name: str, usual: Sequence[DType]) -> DType:
         """A registered format has no tests of its own, so it joins the usual types of its kind."""
-        kinds, listed = {dtype.is_float for dtype in usual}, (self.device.limits or {}).get("dtype") or ()
+        kinds, listed = {dtype.is_float for dtype in usual}, (self.limits or {}).get("dtype") or ()
         registered = [it for it in DType.known()[len(DType) :] if it in listed and it.is_float in kinds]
-        widths = [it for it in listed_integers(self.device.limits, "dtype") if it not in DType.known()]
+        widths = [it for it in listed_integers(self.limits, "dtype") if it not in DType.known()]
         rand, wanted = self, self.constraints.get(name)
         if isinstance(wanted, UsualTypes):
             rand = replace(self, constraints={**self.constraints, name: [*wanted, *widths * wanted.count("int8")]})
@@ -120,20 +140,21 @@ class Jobs:
         ops = constraints["op"] if isinstance(constraints["op"], list) else [constraints["op"]]
         known = [key for op in Op.known() if op in ops for key in op.operation.keys if key not in ("seed", "compare")]
         known += additions.options if additions else ()
-        for key in sorted(constraints.keys() - {*known, "dims", "channels_per_group", "filters_per_group"}):
+        for key in sorted(constraints.keys() - {*known, OPT_IN, "dims", "channels_per_group", "filters_per_group"}):
             note(f"{where}: '{key}' is no key of {', '.join(ops)}, and is ignored{suggestion(key, known)}")
 
     def note_what_is_refused(self, device: Device, where: str) -> None:
-        for key, allowed in (device.limits or {}).items():
+        for key, allowed in (limits_for(device, self.constraints) or {}).items():
             if allowed is not None and key != "clamp" and isinstance(values := self.constraints.get(key), list):
                 refused = [str(value) for value in dict.fromkeys(values) if not allows({key: allowed}, key, value)]
                 if 0 < len(refused) < len(set(values)):
                     note(f"{where}: the device's limits leave out {key} = {', '.join(refused)}")
 
     def has_op_of(self, device: Device) -> bool:
-        constraints, allowed = self.constraints["op"], (device.limits or {}).get("op")
-        return allowed is None or any(
-            op in allowed for op in (constraints if isinstance(constraints, list) else [constraints])
+        allowed = (full_limits(device.limits) or {}).get("op")
+        return any(
+            takes_add(device.limits) if op == Op.ADD and Op.ADD.is_built_in else allowed is None or op in allowed
+            for op in _listed(self.constraints["op"])
         )
 
     def draw(self, rand: Randomizer) -> Keys:
@@ -141,8 +162,9 @@ class Jobs:
         return keys | random_options(rand.device, keys["op"], self.constraints, rand.rng)
 
     def _built_in_keys(self, rand: Randomizer) -> Keys:
-        keys, limits = self.keys(replace(rand, constraints=self.constraints)), rand.device.limits
-        if limits is None:
+        rand = replace(rand, constraints=self.constraints)
+        keys, limits = self.keys(rand), rand.limits
+        if limits is None or plain_limits(rand.device.limits) is None:
             return keys
         # Where the device does not list these, they follow `layout`, if the test allows that.
         following = {

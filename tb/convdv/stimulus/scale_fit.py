@@ -20,11 +20,13 @@ class Scales(NamedTuple):
     values: dict[str, Sequence[Any] | None]
 
     @classmethod
-    def of(cls, job: Job, limits: Limits, fixed: Sequence[str] = ()) -> "Scales":
+    def of(cls, job: Job, limits: Limits, fixed: Sequence[str] = (), prefix: str = "") -> "Scales":
+        """With a prefix, those of one input of an add."""
+
         def choices(name: str) -> Sequence[Any] | None:
-            if not job.per_channel and (name in fixed or name not in limits):
-                return [getattr(job, name)]
-            if (allowed := limits.get(name)) is None:
+            if not job.per_channel and (prefix + name in fixed or prefix + name not in limits):
+                return [getattr(job.plain, prefix + name)]
+            if (allowed := limits.get(prefix + name)) is None:
                 return _ANY.get(name)
             if not isinstance(allowed, range):
                 return sorted(allowed)

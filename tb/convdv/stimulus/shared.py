@@ -24,7 +24,7 @@ def windows(rand: Randomizer, dims: int, in_padding: bool) -> Keys:
 
 def _pads_same(rand: Randomizer) -> tuple[bool, Randomizer]:
     """Whether `pad` is "same", which holds for all axes or none, and a randomiser for the numbers if it is not."""
-    wanted = rand.constraints.get("pad", (rand.device.limits or {}).get("pad"))
+    wanted = rand.constraints.get("pad", (rand.limits or {}).get("pad"))
     choices = [wanted] if isinstance(wanted, str) else wanted
     if not takes_same({"pad": choices if isinstance(choices, Collection) else None}):
         return False, rand

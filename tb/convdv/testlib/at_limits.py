@@ -12,7 +12,7 @@ from convdv_golden import Job, JobError, make_job
 
 from ..core.device import Device, MemoryMappedDevice
 from ..core.errors import SetupError
-from ..core.opt_in import allows
+from ..core.opt_in import allows, plain_limits
 from ..stimulus.randomizer import ConstraintError, Jobs, Keys, Randomizer
 from ..stimulus.sizing import checked, rising_numbers
 from .large import LargeJobsTest
@@ -56,11 +56,12 @@ def _furthest(device: Device, name: str, limit: int) -> int:
 
 def _within(kind: Jobs, device: Device) -> Jobs:
     """Where the device does not take the small value that keeps a job short, the key is random."""
+    limits = plain_limits(device.limits) or {}
     lacking = {
         name
         for name, values in kind.constraints.items()
         if name != "op"
-        and not any(allows(device.limits or {}, name, it) for it in (values if isinstance(values, list) else [values]))
+        and not any(allows(limits, name, it) for it in (values if isinstance(values, list) else [values]))
     }
     lacking |= {"size"} if "filter" in lacking else set()
     return replace(kind, constraints={name: it for name, it in kind.constraints.items() if name not in lacking})
@@ -74,7 +75,8 @@ class LimitsTest(LargeJobsTest):
     def _kind_and_job(
         self, kinds: Sequence[Jobs], number: int, rng: np.random.Generator, device: Device
     ) -> tuple[Jobs, Job]:
-        limits, scale = device.limits, self.scale if isinstance(device, MemoryMappedDevice) else _STREAM_SCALE
+        limits = plain_limits(device.limits)
+        scale = self.scale if isinstance(device, MemoryMappedDevice) else _STREAM_SCALE
         epilogue = {
             name: values
             for name, values in _WHOLE_EPILOGUE.items()

@@ -1,20 +1,23 @@
 """The coverage of the opt-in keys and types. A device gets only that of those which its limits name."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from convdv_golden import DType, Job, Op, known_keys
 
 from ...core.coverpoints import Bin, Coverpoint, Cross, Sample
-from ...core.opt_in import DGRAD_BIAS, Limits, listed_integers, opt_in_keys
+from ...core.opt_in import DGRAD_BIAS, Limits, listed_integers, opt_in_keys, takes_add
+from . import add
 from .common import CONVOLUTION, WINDOWED, of_job
 
 
 def _where(key: str, holds: Callable[[Job], Any], **aim: Any) -> Bin:
     """Among the jobs in which the key means something."""
-    return of_job(
-        lambda job: key in opt_in_keys(job.op) and holds(job) and key not in job.operation.idle_keys(job), **aim
-    )
+
+    def of_plain(job: Job) -> bool:
+        return bool(key in opt_in_keys(job.op) and holds(job) and key not in job.operation.idle_keys(job))
+
+    return of_job(lambda job: of_plain(job.plain), **aim)
 
 
 def _is(key: str, value: Any) -> Bin:
@@ -40,6 +43,10 @@ def _between(key: str, low: int, high: int) -> Bin:
     return _where(key, lambda job: low <= getattr(job, key) <= high and not (job.per_channel and key == "shift"))
 
 
+def _shifts(key: str) -> dict[str, Bin]:
+    return {"none": _between(key, 0, 0), "to_31": _between(key, 1, 31), "past_31": _between(key, 32, 62)}
+
+
 def _clamps(holds: Callable[[bool, bool], bool]) -> Bin:
     """By whether each end lies inside the type's range."""
 
@@ -52,7 +59,9 @@ def _clamps(holds: Callable[[bool, bool], bool]) -> Bin:
 
 def _results(holds: Callable[[Any, int, int], Any]) -> Bin:
     def clamps(sample: Sample) -> bool:
-        return bool(sample.job.is_conv and sample.job.requant and sample.job.overflow == "saturate")
+        return bool(
+            (sample.job.is_conv or sample.job.is_add) and sample.job.requant and sample.job.overflow == "saturate"
+        )
 
     def among_outputs(sample: Sample) -> bool:
         if not (clamps(sample) and (job := sample.job).clamp):
@@ -60,8 +69,11 @@ def _results(holds: Callable[[Any, int, int], Any]) -> Bin:
         low, high = job.clamp
         return bool(holds(sample.outputs["out"], min(max(low, job.out_zero), high) if job.relu else low, high).any())
 
-    # Only a bias is sure to bring a result to either end, whatever the types and the scale.
-    return Bin(among_outputs, {"data": "normal", "bias": True}, lambda sample: clamps(sample) and sample.job.bias)
+    def is_sure(sample: Sample) -> bool:
+        """Only a bias brings a convolution's result to either end, whatever the types and the scale."""
+        return clamps(sample) and (sample.job.bias or sample.job.is_add)
+
+    return Bin(among_outputs, {"data": "normal", "bias": True}, is_sure)
 
 
 def _types(key: str, widest: int) -> dict[str, Bin]:
@@ -83,10 +95,11 @@ _OF_KEYS = {
         **{key: _each(key) for key in ("requant", "rounding", "per_channel", "overflow", "ceil_mode", "mask")},
         **{key: _signs(key, "negative", "zero", "positive") for key in ("x_zero", "w_zero", "out_zero")},
         **{key: _signs(key, "negative", "positive") for key in ("scale", "multiplier")},
-        "shift": {
-            "none": _between("shift", 0, 0),
-            "to_31": _between("shift", 1, 31),
-            "past_31": _between("shift", 32, 62),
+        "shift": _shifts("shift"),
+        "x_scale": {
+            "finer": _where("x_scale", lambda job: (job.x_scale or 0) < (job.out_scale or 0)),
+            "equal": _where("x_scale", lambda job: job.x_scale and job.x_scale == job.out_scale),
+            "coarser": _where("x_scale", lambda job: (job.x_scale or 0) > (job.out_scale or 0)),
         },
         "acc_bits": {
             "under_32": _between("acc_bits", 2, 31),
@@ -101,6 +114,19 @@ _OF_KEYS = {
         DGRAD_BIAS: {"bias": of_job(lambda job: job.op is Op.CONV_DGRAD and job.bias, bias=True)},
     }.items()
 }
+_OF_ADD_KEYS = {
+    key: Coverpoint(key, bins)
+    for key, bins in {
+        **{key: _signs(key, "negative", "zero", "positive") for key in ("a_zero", "b_zero")},
+        **{key: _signs(key, "negative", "positive") for key in ("a_scale", "b_scale", "a_multiplier", "b_multiplier")},
+        **{key: _shifts(key) for key in ("a_shift", "b_shift")},
+        "left_shift": {
+            "none": _between("left_shift", 0, 0),
+            "to_19": _between("left_shift", 1, 19),
+            "20": _between("left_shift", 20, 20),
+        },
+    }.items()
+}
 _OF_TYPES = {
     key: Coverpoint(f"{key}_width", _types(key, widest))
     for key, widest in (("dtype", 16), ("w_dtype", 16), ("out_dtype", 64))
@@ -113,12 +139,13 @@ RESULT = Coverpoint(
         "unsaturated": _results(lambda y, low, high: (y > low) & (y < high) | (high - low < 2)),
     },
 )
-COVERPOINTS = (*_OF_KEYS.values(), *_OF_TYPES.values(), RESULT)
+COVERPOINTS = (*_OF_KEYS.values(), *_OF_ADD_KEYS.values(), *_OF_TYPES.values(), RESULT)
 
 
 def crosses(limits: Limits | None) -> Iterator[Cross]:
     # A registered operation's keys may have the same names; without `requant`, these have no meaning of ours.
-    named = (limits or {}).keys() - (() if "requant" in (limits or {}) else ("scale", "multiplier", "shift", "clamp"))
+    of_requant = ("scale", "multiplier", "shift", "clamp", "x_scale")
+    named = (limits or {}).keys() - (() if "requant" in (limits or {}) else of_requant)
     yield from (Cross(f"by_{key}", WINDOWED, it) for key, it in _OF_KEYS.items() if key in named)
     for key, coverpoint in _OF_TYPES.items():
         listed = [it for it in listed_integers(limits, key) if key == "w_dtype" or it not in DType.known()]
@@ -126,6 +153,19 @@ def crosses(limits: Limits | None) -> Iterator[Cross]:
             yield Cross(f"by_{key}", WINDOWED, coverpoint, ignore=_unless_among(listed))
     if "requant" in named:
         yield Cross("requant_results", CONVOLUTION, RESULT)
+    if takes_add(limits):
+        yield from _add_crosses(limits, named)
+
+
+def _add_crosses(limits: Limits | None, named: Collection[str]) -> Iterator[Cross]:
+    yield from add.CROSSES
+    for key, coverpoint in (_OF_KEYS | _OF_ADD_KEYS).items():
+        if key in named and key in Op.ADD.operation.keys:
+            yield Cross(f"add_{key}", add.ADD, coverpoint)
+    if listed := [it for it in listed_integers(limits, "dtype") if it not in DType.known()]:
+        yield Cross("add_types", add.ADD, _OF_TYPES["dtype"], add.RELU, ignore=lambda _, name, __: name not in listed)
+    if "requant" in named:
+        yield Cross("add_results", add.ADD, RESULT)
 
 
 def _unless_among(types: list[DType]) -> Callable[[str, str], bool]:
