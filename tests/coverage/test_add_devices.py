@@ -1,0 +1,192 @@
+"""Adds and two-scale averages reach only the devices that name them, with stimulus and bins that find their bugs."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from convdv import MemoryMappedDevice, Option, RandomJobsTest, Sample, conv_jobs, op_jobs
+from convdv.check.mismatch import compare
+from convdv.config.declarations import _limits_fault
+from convdv.core.device import refusal_of
+from convdv.core.job_options import use_options_of
+from convdv.core.opt_in import OPT_IN_KEYS, is_plain
+from convdv.coverage.closure import bins_of, closure_cases
+from convdv.coverage.functional import bins_hit
+from convdv.debug.simpler import simpler_cases
+from convdv.profile.report_csv import COLUMNS, arguments
+from convdv.testlib.discovery import all_tests
+from convdv.testlib.suitability import select
+from convdv_golden import DType, Op, compute, job_keys, make_job, use_additions
+
+BYTES = ["int8", "uint8"]
+FULL = {"plain_jobs": [True], "op": ["add"], "dtype": BYTES, "w_dtype": BYTES, "out_dtype": BYTES, "dgrad_bias": [True]}
+FULL |= {key: None for key in OPT_IN_KEYS if key not in ("w_dtype", "acc_bits", "overflow")}
+NARROW = {"op": ["add"], "dtype": ["int8"], "requant": ["half_up"], "shift": range(8), "a_multiplier": range(1, 16)}
+NARROW |= {"b_multiplier": range(1, 16), "n": [1], "c": range(1, 9), "size": range(1, 9)}
+ADD = {"op": "add", "n": 1, "c": 2, "size": [4, 4], "dtype": "float16"}
+AVERAGE = ADD | {"op": "pool_fwd", "pool": "avg", "filter": 2, "stride": 2, "dtype": "int8", "requant": "float"}
+TESTS = all_tests()
+NEW = {name: test for name, test in TESTS.items() if test.__module__.endswith(("suites.add", "suites.quantised"))}
+
+
+def device_with(limits, **members):
+    members |= {"top": "block", "sources": [], "limits": limits}
+    return type("Block", (MemoryMappedDevice,), members)("default", Path())
+
+
+def cases(test, device, count):
+    return [spec.load(device) for spec in TESTS.get(test, test).specs(1, count)]
+
+
+def result(case, **keys):
+    return compute(make_job(**job_keys(case.job) | keys), case.inputs)["out"]
+
+
+@pytest.fixture(scope="module")
+def adds():
+    return cases("add", device_with(FULL), 100)
+
+
+@pytest.mark.parametrize("limits", [None, {"op": None}, {"op": list(Op)}, {"plain_jobs": [True]}, {"requant": None}])
+def test_an_older_adapter_is_never_handed_one(limits):
+    device = device_with(limits, refusal=lambda self, job: None)
+    assert "does not name" in refusal_of(device, make_job(**ADD))
+    assert "does not name" in refusal_of(device, make_job(**AVERAGE, x_scale=1, out_scale=2))
+    assert not select({"add": TESTS["add"]}, device).suited
+
+
+def test_the_new_tests_suit_a_device_that_names_the_keys_and_no_other():
+    assert select(NEW, device_with(FULL)).suited == NEW
+    assert not select(NEW, device_with(None)).suited
+    assert select(NEW, device_with(NARROW)).suited.keys() == {"add", "large_add"}
+
+
+def test_plain_jobs_keeps_the_other_tests_as_they_were():
+    before, after = device_with(None), device_with(FULL)
+    for name in ("conv_fprop", "conv_dgrad", "conv_depthwise", "pool_avg", "pool_max", "back_pressure"):
+        for old, new in zip(cases(name, before, 6), cases(name, after, 6), strict=True):
+            assert old.job == new.job
+            assert all(old.inputs[key].tobytes() == values.tobytes() for key, values in new.inputs.items())
+
+
+def test_plain_jobs_leaves_the_other_limits_in_force():
+    device, conv = device_with(FULL | {"requant": ["float"]}), AVERAGE | {"op": "conv_fprop", "k": 2, "dilation": 2}
+    del conv["pool"]
+    assert refusal_of(device, make_job(**conv)) is refusal_of(device, make_job(**conv | {"requant": None})) is None
+    for key, value in {"requant": "floor", "out_dtype": "int32", "dtype": "int4", "acc_bits": 20}.items():
+        assert refusal_of(device, make_job(**conv | {key: value})).startswith(key)
+    assert _limits_fault(FULL) is None
+    assert "plain_jobs allows any stride" in _limits_fault(FULL | {"stride": [1]})
+
+
+def test_a_test_that_names_a_key_gets_it():
+    class Mine(RandomJobsTest):
+        jobs = (conv_jobs(requant="double"), conv_jobs(dtype="uint8"), op_jobs("add", dtype="int8"))
+
+    assert not any(is_plain(case.job) for case in cases(Mine, device_with(FULL), 12))
+
+
+def test_the_quantised_tests_draw_every_kind():
+    device = device_with(FULL)
+    pools = [case.job for case in cases("quantised_pool", device, 60)]
+    assert any(job.x_scale for job in pools) and any(job.requant and not job.x_scale for job in pools)
+    assert any(job.rounding for job in pools) and any(not job.mask for job in pools)
+    gradients = [case.job for case in cases("quantised_dgrad", device, 40)]
+    assert any(job.bias and job.per_channel and job.dtype != job.w_dtype for job in gradients)
+    assert {job.out_dtype for job in gradients if job.requant} == {*BYTES}
+    assert DType.INT32 in {job.out_dtype for job in gradients}
+
+
+@pytest.mark.parametrize("limits", [FULL, NARROW], ids=["full", "narrow"])
+def test_adds_neither_saturate_nor_vanish(limits):
+    device = device_with(limits)
+    drawn = [case for case in cases("add", device, 50) if case.job.requant]
+    assert not any(refusal_of(device, case.job) for case in drawn)
+
+    def shows(case, side):
+        other = case.inputs | {side: np.random.default_rng(0).permuted(case.inputs[side].ravel())}
+        other[side] = other[side].reshape(case.inputs[side].shape)
+        return np.mean(compute(case.job, other)["out"] != result(case))
+
+    assert min(np.median([shows(case, side) for case in drawn]) for side in "ab") > 0.4
+
+
+def test_adds_tell_the_rules_apart(adds):
+    rules = [case for case in adds if case.job.requant not in (None, "float")]
+    assert sum((result(case, requant="half_up") != result(case, requant="half_even")).any() for case in rules) >= 3
+
+    def unfused(job, a, b):
+        ra, rb = np.float32(job.a_scale), np.float32(job.b_scale)
+        offset = np.float32(job.out_zero) - (job.a_zero * ra + rb * job.b_zero)
+        values = np.rint(a.astype(np.float32) * ra + (b.astype(np.float32) * rb + offset))
+        return np.clip(np.maximum(values, job.out_zero) if job.relu else values, *job.clamp)
+
+    floats = [case for case in adds if case.job.requant == "float" and abs(case.job.a_scale) < 99]
+    assert any((unfused(case.job, **case.inputs) != result(case)).any() for case in floats)
+
+
+def test_closure_reaches_the_new_bins():
+    device = device_with(FULL)
+    names = bins_of(device)
+    assert {*bins_of(device_with(None))} < {*names}
+    new = [name for name in names if name.startswith(("add_", "by_x_scale"))]
+    assert {"add_left_shift/add,20", "add_types/add,uint8,relu", "by_x_scale/pool_fwd_avg,equal"} <= {*new}
+    rare = ["by_scale/pool_fwd_avg,negative", "by_scale/conv_dgrad,positive", "by_rounding/pool_fwd_avg,floor"]
+    assert {*rare, "by_requant/pool_fwd_avg,double", "add_shift/add,none"} <= {*names}
+    for spec in closure_cases([name for name in new if "several_tiles" not in name], 1, device):
+        case = spec.load(device)
+        assert refusal_of(device, case.job, case.inputs) is None
+        assert spec.target in bins_hit(Sample(case.job, compute(case.job, case.inputs), {"fill": 0}), device)
+
+
+def test_a_wrong_add_is_described_and_minimised(adds):
+    def wrong(case):
+        return compare(case.job, compute(case.job, case.inputs), {"out": result(case, b_zero=0)})
+
+    case = next(case for case in adds if case.job.b_zero and case.job.requant != "float" and wrong(case))
+    assert wrong(case).details[0][1].startswith("y[n=")
+    while simpler := next(filter(wrong, simpler_cases(case)), None):
+        case = simpler
+    assert case.inputs["a"].size <= 2 and len(job_keys(case.job)) <= 10
+
+
+def test_the_profiler_has_cells_for_an_add():
+    cells = arguments(make_job(**ADD | {"dtype": "uint8", "requant": "float"}))
+    assert cells.keys() <= {*COLUMNS} and (cells["h"], cells["Activation"]) == (4, "u8:nchw")
+
+
+def test_an_option_keeps_a_name_that_is_now_a_key():
+    device = device_with({"requant": None, "stride": None}, job_options={"out_scale": Option([3, 5])})
+    try:
+        use_options_of(device)
+        job = make_job(**AVERAGE, out_scale=5)
+        assert (job.out_scale, job.plain.out_scale, refusal_of(device, job)) == (5, None, None)
+        assert make_job(**job_keys(job)) == job
+        assert {case.job.out_scale for case in cases("pool_avg", device, 12)} == {3, 5}
+    finally:
+        use_additions(None)
+
+
+def test_a_users_own_add_keeps_its_meaning():
+    program = """
+from pathlib import Path
+import numpy as np
+from convdv import MemoryMappedDevice, op_jobs
+from convdv.core.device import refusal_of
+from convdv.stimulus.sizing import draw_job
+from convdv_golden import Key, Operation, compute, random_inputs, register_operation
+
+@register_operation
+class Mine(Operation):
+    name, keys = "add", {**Operation.keys, "left_shift": Key.integer(1, 3)}
+    def compute(self, job, inputs):
+        return {"out": np.full_like(inputs["x"], job.left_shift)}
+
+device, rng = MemoryMappedDevice("default", Path()), np.random.default_rng(0)
+job = draw_job(op_jobs("add", left_shift=2), rng, device)
+assert refusal_of(device, job) is None and (compute(job, random_inputs(job, rng))["out"] == 2).all()
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=60)
