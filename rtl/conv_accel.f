@@ -1,5 +1,6 @@
 common/conv_pkg.sv
 arith/float_pkg.sv
+arith/requant_pkg.sv
 control/conv_accel_regs_pkg.sv
 common/handshake_check.sv
 common/sram.sv
@@ -27,11 +28,16 @@ array/operand_feed.sv
 array/processing_element.sv
 array/systolic_array.sv
 pool/pool_lane.sv
+pool/add_lane.sv
+pool/mean_divider.sv
 pool/plane_indexer.sv
 pool/pool_unit.sv
 store/line_offsets.sv
 store/tile_drain.sv
-store/addend_fetch.sv
+store/prior_fetch.sv
+store/channel_fetch.sv
+store/channel_ring.sv
+store/requantiser.sv
 store/epilogue_lane.sv
 store/epilogue.sv
 store/beat_packer.sv

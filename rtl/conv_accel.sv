@@ -79,6 +79,8 @@ module conv_accel
   buffer_addr_t row_slot_words, col_slot_words;
   result_t result;
   epilogue_t epilogue_setup;
+  requant_t requant;
+  lane_setup_t lane_setup;
   plane_index_t plane_index;
   feed_state_t feed_state;
   word_t cycles[4];
@@ -97,6 +99,7 @@ module conv_accel
     to_regs.geometry.float_macs.next = FloatMacs;
     to_regs.buffers.row_words.next = 16'(RowWords);
     to_regs.buffers.col_words.next = 16'(ColWords);
+    to_regs.revision.value.next = 8'(Revision);
     to_regs.status.busy.next = busy;
     to_regs.status.done.hwset = done;
     to_regs.status.bad_setup.hwset = refused;
@@ -165,6 +168,8 @@ module conv_accel
       .col_operand_o(col_operand),
       .result_o(result),
       .epilogue_o(epilogue_setup),
+      .requant_o(requant),
+      .lane_setup_o(lane_setup),
       .plane_index_o(plane_index)
   );
 
@@ -183,6 +188,8 @@ module conv_accel
       .col_operand_i(col_operand),
       .result_i(result),
       .epilogue_i(epilogue_setup),
+      .requant_i(requant),
+      .lane_setup_i(lane_setup),
       .legal_o(legal),
       .row_order_o(row_order),
       .col_order_o(col_order),
@@ -212,6 +219,8 @@ module conv_accel
       .col_slot_words_i(col_slot_words),
       .result_i(result),
       .epilogue_i(epilogue_setup),
+      .requant_i(requant),
+      .lane_setup_i(lane_setup),
       .plane_index_i(plane_index),
       .feed_state_o(feed_state),
       .flushed_o(flushed),

@@ -23,6 +23,8 @@ module conv_engine
     input  buffer_addr_t                  col_slot_words_i,
     input  result_t                       result_i,
     input  epilogue_t                     epilogue_i,
+    input  requant_t                      requant_i,
+    input  lane_setup_t                   lane_setup_i,
     input  plane_index_t                  plane_index_i,
     output feed_state_t                   feed_state_o,
     output logic                          flushed_o,
@@ -47,9 +49,9 @@ module conv_engine
     output logic                          w_last_o,
     input  logic                          b_valid_i
 );
-  // Read clients: the row operand, the column operand, the epilogue's addends.
-  logic [2:0] burst_valid, burst_ready, bus_valid, bus_ready;
-  burst_t bursts[3];
+  // Read clients: the row operand, the column operand, prior values, the channels' parameters.
+  logic [3:0] burst_valid, burst_ready, bus_valid, bus_ready;
+  burst_t bursts[4], store_bursts[2];
   logic [8*BusBytes-1:0] bus_data;
   logic datapath_rst_n, none_owed;
 
@@ -58,13 +60,14 @@ module conv_engine
   logic [1:0] free;
   logic read;
   word_t row_words[Rows], col_words[Cols], row_raw[Rows];
-  logic [Rows-1:0] row_present;
-  logic [Cols-1:0] col_present;
+  logic [3:0] row_present[Rows], col_present[Cols];
   term_t row_terms[Rows], col_terms[Cols];
   logic matmul, step_valid, array_ready, pool_ready, ends_result, ends_depth;
   logic array_tile_valid, pool_tile_valid, tile_take;
   word_t array_tile[Rows*Cols], pool_tile[Rows*Cols], pool_mask[Rows*Cols];
 
+  assign bursts[2] = store_bursts[0];
+  assign bursts[3] = store_bursts[1];
   assign matmul = schedule_i.op == OpMatmul;
   // An abort resets all but the bus's own ends, which finish the bursts that they have begun.
   assign datapath_rst_n = rst_ni && !aborting_i;
@@ -144,6 +147,7 @@ module conv_engine
       .format_i('{row_operand_i.format, col_operand_i.format}),
       .slot_words_i('{row_slot_words_i, col_slot_words_i}),
       .uses_cols_i(col_order_i.enable),
+      .whole_i(lane_setup_i.whole),
       .filled_i(filled),
       .free_o(free),
       .read_o(read),
@@ -180,7 +184,11 @@ module conv_engine
       .*,
       .rst_ni(datapath_rst_n),
       .op_i(schedule_i.op),
+      .setup_i(lane_setup_i),
+      .rule_i(requant_i.rule),
       .is_int32_i(row_operand_i.format.dtype == Int32),
+      .is_unsigned_i(row_operand_i.format.integers.is_unsigned),
+      .has_mask_i(result_i.has_mask),
       .divisor_i(schedule_i.divisor[23:0]),
       .valid_i(step_valid && !matmul),
       .ready_o(pool_ready),
@@ -204,11 +212,11 @@ module conv_engine
       .array_tile_i(array_tile),
       .pool_tile_i(pool_tile),
       .pool_mask_i(pool_mask),
-      .burst_valid_o(burst_valid[2]),
-      .burst_ready_i(burst_ready[2]),
-      .burst_o(bursts[2]),
-      .bus_valid_i(bus_valid[2]),
-      .bus_ready_o(bus_ready[2]),
+      .burst_valid_o(burst_valid[3:2]),
+      .burst_ready_i(burst_ready[3:2]),
+      .burst_o(store_bursts),
+      .bus_valid_i(bus_valid[3:2]),
+      .bus_ready_o(bus_ready[3:2]),
       .bus_data_i(bus_data)
   );
 endmodule

@@ -26,7 +26,7 @@ class Bug(NamedTuple):
 
 
 BUGS = {
-    "sign_extension": Bug("array", "array/processing_element.sv", "* «32'($signed(b[8*i+:8]))»", "32'(b[8*i+:8])"),
+    "sign_extension": Bug("array", "array/processing_element.sv", "* «32'($signed(b[9*i+:9]))»", "32'(b[9*i+:9])"),
     "swapped_lanes": Bug(
         "transposer",
         "transpose/transposer.sv",
@@ -44,7 +44,7 @@ BUGS = {
         "store", "store/burst_writer.sv", "beats_valid && «unsent_q != 0»", "unsent_q > 1", r"hang.*waits? for data"
     ),
     "one_weak_pe": Bug(
-        "array", "array/systolic_array.sv", ".row_i(«row_in»)", "r == 1 && c == 3 ? row_in & ~33'h100 : row_in"
+        "array", "array/systolic_array.sv", ".row_i(«row_in»)", "r == 1 && c == 3 ? row_in & ~37'h200 : row_in"
     ),
     "unmasked_tail": Bug("operand feed", "array/feed_edge.sv", "<< {«bytes_i», 3'd0}", "bytes_i & 3'd6"),
     "feed_ignores_stalls": Bug(
@@ -53,8 +53,8 @@ BUGS = {
     "last_maximum_wins": Bug(
         "pooling",
         "pool/pool_lane.sv",
-        "«float_greater(term_i.value, value)»",
-        "!float_greater(value, term_i.value)",
+        "«float_greater(term_q, value)»",
+        "!float_greater(value, term_q)",
         test="pool_max",
     ),
     "relu_before_bias": Bug(
@@ -71,7 +71,12 @@ BUGS = {
         needs="stalls",
     ),
     "stale_bias_channel": Bug(
-        "", "store/tile_drain.sv", "if («start_i») group_channel_q", "!rst_ni", "stray read.*of bias", needs="history"
+        "",
+        "store/channel_fetch.sv",
+        "if («start_i») group_channel_q",
+        "!rst_ni",
+        "stray read.*of bias",
+        needs="history",
     ),
     "ring_overrun": Bug(
         "operand feed",
@@ -82,10 +87,42 @@ BUGS = {
     ),
     "queue_overflow": Bug(
         "epilogue",
-        "store/addend_fetch.sv",
+        "store/prior_fetch.sv",
         "valid_i && «queue_ready» &&",
         "1'b1",
         r"assertion never_overflows failed at cycle \d",
+    ),
+    "padding_holds_the_zero_point": Bug(
+        "operand feed", "array/feed_edge.sv", "&& «present_i[l][b]»)", "1'b1", test="quantised_fprop"
+    ),
+    "unsigned_codes_extend_their_sign": Bug(
+        "operand feed",
+        "array/feed_edge.sv",
+        "code_of(bits, «integers_i.is_unsigned»)",
+        "1'b0",
+        test="quantised_dgrad",
+    ),
+    "ties_go_up": Bug(
+        "epilogue", "arith/requant_pkg.sv", "half && «(rest || !value[63])»", "1'b1", test="quantised_fprop"
+    ),
+    "one_shift_for_all_channels": Bug(
+        "epilogue", "store/channel_ring.sv", "found[2][«channel»]", "1'b0 * channel", test="quantised_fprop"
+    ),
+    "clamp_before_the_zero_point": Bug(
+        "epilogue",
+        "store/requantiser.sv",
+        "«code > 12'(setup_i.high)»",
+        "12'(whole_q) > 12'(setup_i.high)",
+        test="quantised_fprop",
+    ),
+    "average_forgets_its_rest": Bug(
+        "pooling", "pool/mean_divider.sv", "{bits_q, «remainder_q != 0»}", "1'b0", test="quantised_pool"
+    ),
+    "overhang_is_padding": Bug(
+        "pooling", "pool/pool_lane.sv", "&& «setup_i.counts_beside» ?", "1'b0", test="pool_ceil"
+    ),
+    "add_swaps_its_shifts": Bug(
+        "pooling", "pool/add_lane.sv", "rounded(col_q, «setup_i.col_shift»)", "setup_i.row_shift", test="add"
     ),
     # Only the last elements of a job with very many rows are wrong.
     "very_long_job": Bug(

@@ -99,7 +99,7 @@ _HOST = {
 
 _STIMULUS_AND_SPEED = {
     "bias_of_a_high_channel": SubtleBug(
-        "store/addend_fetch.sv", {"{14'd0, «channel», 2'd0}": "channel & 16'h7fff"}, _DIFFER, "large_limits"
+        "store/channel_fetch.sv", {"{14'd0, «channel_q» +": "channel_q & 16'h7fff"}, _DIFFER, "large_limits"
     ),
     "beat_kept_from_the_last_job": SubtleBug(
         "memory/gather.sv",

@@ -69,6 +69,48 @@ package float_pkg;
     return round_to_float(sum == 0 ? a[31] && b[31] : major[31], 10'(scale(major[30:23])) + 10'd1, {sum, 20'd0});
   endfunction
 
+  // Exact, for a fused multiply-add: magnitude * 2 ** (exponent - 127 - 31), with the top bit set unless it is 0.
+  typedef struct packed {
+    logic              sign;
+    logic signed [9:0] exponent;
+    logic [31:0]       magnitude;
+  } product_t;
+
+  function automatic product_t normalised(logic sign, logic signed [9:0] exponent, logic [31:0] magnitude);
+    product_t product = '{sign: sign, exponent: magnitude == 0 ? -10'sd200 : exponent, magnitude: magnitude};
+    for (int shift = 16; shift > 0; shift /= 2) begin
+      if (product.magnitude >> (32 - shift) == 0) begin
+        product.magnitude <<= shift;
+        product.exponent -= 10'(shift);
+      end
+    end
+    return product;
+  endfunction
+
+  // `code` is not -256, and `factor` is finite.
+  function automatic product_t exact_product(code_t code, word_t factor);
+    /* verilator no_inline_task */
+    logic [7:0] size = 8'(code[8] ? -code : code);
+    return normalised(code[8] ^ factor[31], 10'(scale(factor[30:23])) + 10'd8, 32'(size) * 32'(significand(factor[30:0])));
+  endfunction
+
+  // One rounding. `addend` is finite. A subnormal one keeps its leading zeros: what they cost lies below the result's bits.
+  function automatic word_t fused_add(product_t product, word_t addend);
+    /* verilator no_inline_task */
+    product_t other = '{sign: addend[31], exponent: 10'(scale(addend[30:23])), magnitude: {significand(addend[30:0]), 8'd0}};
+    logic signed [9:0] gap = product.exponent - other.exponent;
+    logic [9:0] distance = gap < 0 ? -gap : gap;
+    product_t major = gap < 0 ? other : product;
+    logic [31:0] minor = gap < 0 ? product.magnitude : other.magnitude;
+    logic [67:0] aligned = {minor, 36'd0} >> (distance > 34 ? 6'd34 : distance[5:0]);
+    logic [35:0] small_part = {1'b0, aligned[67:34], aligned[33:0] != 0};
+    logic [35:0] large_part = {1'b0, major.magnitude, 3'd0};
+    logic subtracts = product.sign != addend[31];
+    logic flips = subtracts && small_part > large_part;
+    logic [35:0] sum = flips ? small_part - large_part : subtracts ? large_part - small_part : large_part + small_part;
+    return round_to_float(sum == 0 ? product.sign && addend[31] : major.sign ^ flips, major.exponent + 10'd1, {sum, 12'd0});
+  endfunction
+
   // False if either is NaN, and for two zeros of any sign.
   function automatic logic float_greater(word_t a, word_t b);
     if (is_nan(a) || is_nan(b) || (a[30:0] == 0 && b[30:0] == 0)) return 1'b0;
@@ -92,6 +134,11 @@ package float_pkg;
       end
     end
     return bits[10] ? {sign, biased, bits[9:0], 13'd0} : {sign, 31'd0};
+  endfunction
+
+  function automatic word_t code_to_float(code_t code);
+    /* verilator no_inline_task */
+    return small_to_float(code[8], 8'd137, {2'd0, code[8] ? -code : code});
   endfunction
 
   // The float32 value of the element in the low bits of `raw`. int32 passes unchanged.
@@ -123,12 +170,20 @@ package float_pkg;
     return small_to_float(sign, exponent, magnitude);
   endfunction
 
-  function automatic logic [7:0] float_to_int8(word_t x, logic truncate);
+  // To nearest even or toward zero, and at most 1,023 in size. NaN gives 0.
+  function automatic logic signed [10:0] float_to_whole(word_t x, logic truncate);
     logic [9:0] shift = 10'd150 - 10'(x[30:23]);
     logic [24:0] whole = truncate ? 25'(significand(x[30:0])) >> shift : round_right(significand(x[30:0]), 0, 0, shift);
-    if (is_nan(x)) return 8'd0;
-    if (x[30:23] > 133 || whole > 127) return x[31] ? 8'h80 : 8'h7f;
-    return x[31] ? -whole[7:0] : whole[7:0];
+    if (is_nan(x)) return '0;
+    if (x[30:23] > 136 || whole > 1023) whole = 1023;
+    return x[31] ? -whole[10:0] : whole[10:0];
+  endfunction
+
+  function automatic logic [7:0] float_to_byte(word_t x, logic truncate, logic is_unsigned);
+    /* verilator no_inline_task */
+    logic signed [10:0] whole = float_to_whole(x, truncate);
+    if (is_unsigned) return whole < 0 ? 8'h00 : whole > 255 ? 8'hff : whole[7:0];
+    return whole < -128 ? 8'h80 : whole > 127 ? 8'h7f : whole[7:0];
   endfunction
 
   // The bits of x in another type. 8-bit types saturate, and 16-bit types overflow to infinity.
@@ -140,7 +195,7 @@ package float_pkg;
     logic [7:0] exponent = scale(x[30:23]);
     logic [24:0] code;
     case (dtype)
-      Int8: return {24'd0, float_to_int8(x, truncate)};
+      Int8: return {24'd0, float_to_byte(x, truncate, 1'b0)};
       E4M3: {fraction_bits, lowest, ceiling} = {4'd3, 8'd121, 15'h7e};
       E5M2: {fraction_bits, lowest, ceiling} = {4'd2, 8'd113, 15'h7b};
       Float16: {fraction_bits, lowest, ceiling} = {4'd10, 8'd113, 15'h7c00};

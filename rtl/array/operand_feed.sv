@@ -14,14 +14,15 @@ module operand_feed
     input  operand_format_t            format_i     [   2],
     input  buffer_addr_t               slot_words_i [   2],
     input  logic                       uses_cols_i,
+    input  logic                       whole_i,
     input  buffer_addr_t               filled_i     [   2],
     output logic            [     1:0] free_o,
     output logic                       read_o,
     output buffer_read_t               read_at_o    [   2],
     input  word_t                      row_words_i  [Rows],
-    input  logic            [Rows-1:0] row_present_i,
+    input  logic            [     3:0] row_present_i[Rows],
     input  word_t                      col_words_i  [Cols],
-    input  logic            [Cols-1:0] col_present_i,
+    input  logic            [     3:0] col_present_i[Cols],
     output logic                       valid_o,
     input  logic                       ready_i,
     output term_t                      row_terms_o  [Rows],
@@ -31,7 +32,7 @@ module operand_feed
     output logic                       ends_depth_o,
     output feed_state_t                state_o
 );
-  logic advance, fetched_q, whole_words;
+  logic advance, fetched_q, by_words;
   logic ends_result, ends_result_q, ends_depth, ends_depth_q;
   logic [2:0] elements, elements_q;
   tile_t tile;
@@ -39,7 +40,7 @@ module operand_feed
   word_t unused_col_raw[Cols];
 
   assign advance = !valid_o || ready_i;
-  assign whole_words = step_log(schedule_i.op, format_i[0].dtype) != 0;
+  assign by_words = step_log(schedule_i.op, format_i[0].dtype) != 0;
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
@@ -87,7 +88,9 @@ module operand_feed
       .clk_i,
       .load_i(advance && fetched_q),
       .dtype_i(format_i[0].dtype),
-      .whole_words_i(whole_words),
+      .integers_i(format_i[0].integers),
+      .by_words_i(by_words),
+      .whole_i,
       .lines_i(rows_q),
       .bytes_i(elements_q << size_log(format_i[0].dtype)),
       .words_i(row_words_i),
@@ -100,7 +103,9 @@ module operand_feed
       .clk_i,
       .load_i(advance && fetched_q && uses_cols_i),
       .dtype_i(format_i[1].dtype),
-      .whole_words_i(whole_words),
+      .integers_i(format_i[1].integers),
+      .by_words_i(by_words),
+      .whole_i,
       .lines_i(cols_q),
       .bytes_i(elements_q << size_log(format_i[1].dtype)),
       .words_i(col_words_i),

@@ -19,9 +19,9 @@ module processing_element
 );
   word_t product_q, sum_q;
 
-  function automatic word_t dot4(word_t a, word_t b);
+  function automatic word_t dot4(logic [35:0] a, logic [35:0] b);
     word_t total = '0;
-    for (int i = 0; i < 4; i++) total += word_t'(32'($signed(a[8*i+:8])) * 32'($signed(b[8*i+:8])));
+    for (int i = 0; i < 4; i++) total += word_t'(32'($signed(a[9*i+:9])) * 32'($signed(b[9*i+:9])));
     return total;
   endfunction
 
@@ -36,7 +36,7 @@ module processing_element
     sum_q <= last_o || !rst_ni ? '0 : sum;
 
     if (row_i.present && col_i.present) begin
-      if (FloatMacs && is_float_i) product_q <= float_mul(row_i.value, col_i.value);
+      if (FloatMacs && is_float_i) product_q <= float_mul(row_i.value[31:0], col_i.value[31:0]);
       else product_q <= dot4(row_i.value, col_i.value);
     end
     row_o  <= '{present: row_i.present && rst_ni, value: row_i.value};

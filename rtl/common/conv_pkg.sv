@@ -1,5 +1,7 @@
 // Types shared across the device. control/conv_accel_regs.rdl describes each set-up field.
 package conv_pkg;
+  localparam int unsigned Revision = 2;  // of the registers. The testbench reads this line.
+
   typedef logic [31:0] word_t;
   typedef logic [31:0] addr_t;
   typedef logic [17:0] coord_t;  // two's complement, so one unsigned compare finds padding on both sides
@@ -9,8 +11,11 @@ package conv_pkg;
   typedef logic [15:0] buffer_addr_t;
 
   typedef enum logic [2:0] {Int8, Int32, E4M3, E5M2, Float16, BFloat16, Float32, NoType} dtype_e;
-  typedef enum logic [2:0] {OpMatmul, OpCopy, OpPack, OpSum, OpMax, OpAvg, OpMaxBwd, OpAvgBwd} op_e;
+  typedef enum logic [3:0] {OpMatmul, OpCopy, OpPack, OpSum, OpMax, OpAvg, OpMaxBwd, OpAvgBwd, OpAdd} op_e;
   typedef enum logic [1:0] {EpilogueRaw, EpilogueConvert, EpilogueWrap, EpilogueScale} epilogue_e;
+  typedef enum logic [2:0] {Floor, TowardZero, HalfUp, HalfAway, HalfEven, Double, ByFloat, NoRule} rule_e;
+  typedef enum logic [1:0] {AverageReciprocal, AverageExact, AverageDequantised, NoAverage} average_e;
+  typedef logic signed [8:0] code_t;  // holds any int8 or uint8, and the difference of two
 
   typedef struct packed {
     addr_t      jump;
@@ -35,6 +40,12 @@ package conv_pkg;
   } channel_nest_t;
 
   typedef struct packed {
+    logic       is_unsigned;
+    logic [7:0] zero;
+  } integers_t;
+
+  typedef struct packed {
+    integers_t  integers;
     dtype_e     dtype;
     logic       transposed;
     logic       pixels_inner;
@@ -66,13 +77,32 @@ package conv_pkg;
     dtype_e    dtype;
     dtype_e    sum_dtype;
     epilogue_e mode;
-    logic      prior, bias, relu, truncate;
+    logic      prior, bias, relu, truncate, is_unsigned;
     word_t     alpha, beta;
   } epilogue_t;
 
   typedef struct packed {
+    logic       enable;
+    rule_e      rule;
+    logic       per_channel;
+    logic [5:0] shift;
+    code_t      zero, low, high;
+    addr_t      alpha_base, shift_base;
+  } requant_t;
+
+  typedef struct packed {
+    logic       whole;
+    average_e   average;
+    logic       counts_beside;
+    logic [4:0] left_shift;
+    logic [5:0] row_shift, col_shift;
+    word_t      row_scale, col_scale, offset;
+  } lane_setup_t;
+
+  typedef struct packed {
     logic          channel_rows;
     logic          zero_tail;
+    logic          has_mask;
     logic [2:0]    run_log;
     channel_nest_t rows, cols;
     word_t         live_cols;
@@ -142,24 +172,32 @@ package conv_pkg;
     word_t       col;
   } tile_t;
 
-  // One line's share of a step: four int8 values, or one element widened to float32.
+  // One line's share of a step: four codes, or in the low bits one element widened to 32 bits.
   typedef struct packed {
-    logic  present;
-    word_t value;
+    logic        present;
+    logic [35:0] value;
   } term_t;
 
   typedef struct packed {
-    logic      enable;
-    logic      zero;
-    logic [15:0] channel;
-    addr_t     addr;
-    word_t     data;
+    logic       enable;
+    logic       zero;
+    logic [3:0] channel;  // within the tile
+    addr_t      addr;
+    word_t      data;
   } store_lane_t;
 
   typedef struct packed {
     logic is_mask;
+    logic ends_tile;
+    logic ends_sweep;
+    logic last_rows;
     logic ends_launch;
   } store_tag_t;
+
+  // All but the sum that goes into one result.
+  typedef struct packed {
+    word_t prior, bias, alpha, shift;
+  } addends_t;
 
   typedef struct packed {
     addr_t      addr;
@@ -179,6 +217,10 @@ package conv_pkg;
   // log2 of the elements that the feed takes from a line in one step.
   function automatic logic [1:0] step_log(op_e op, dtype_e dtype);
     return op == OpPack || (op == OpMatmul && dtype == Int8) ? 2'd2 - size_log(dtype) : 2'd0;
+  endfunction
+
+  function automatic code_t code_of(logic [7:0] bits, logic is_unsigned);
+    return {bits[7] && !is_unsigned, bits};
   endfunction
 
   function automatic word_t smaller(word_t a, word_t b);

@@ -236,6 +236,7 @@ module conv_accel_regs (
         logic control;
         logic interrupt;
         logic status;
+        logic revision;
         struct {
             logic stepping;
             logic waiting_rows;
@@ -254,6 +255,7 @@ module conv_accel_regs (
         struct {
             logic base;
             logic format;
+            logic integers;
             struct {
                 logic origin;
                 logic extent;
@@ -280,6 +282,7 @@ module conv_accel_regs (
         struct {
             logic base;
             logic format;
+            logic integers;
             struct {
                 logic origin;
                 logic extent;
@@ -349,6 +352,18 @@ module conv_accel_regs (
                 logic outer_jump;
             } taps;
         } plane_index;
+        struct {
+            logic format;
+            logic range;
+            logic alpha_base;
+            logic shift_base;
+        } requant;
+        struct {
+            logic format;
+            logic row_scale;
+            logic col_scale;
+            logic offset;
+        } lanes;
     } decoded_reg_strb_t;
     decoded_reg_strb_t decoded_reg_strb;
     logic decoded_err;
@@ -373,6 +388,8 @@ module conv_accel_regs (
         is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'hc);
         decoded_reg_strb.status = cpuif_req_masked & (cpuif_addr == 11'h10);
         is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h10);
+        decoded_reg_strb.revision = cpuif_req_masked & (cpuif_addr == 11'h14) & !cpuif_req_is_wr;
+        is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h14);
         decoded_reg_strb.cycles.stepping = cpuif_req_masked & (cpuif_addr == 11'h20) & !cpuif_req_is_wr;
         is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h20);
         decoded_reg_strb.cycles.waiting_rows = cpuif_req_masked & (cpuif_addr == 11'h24) & !cpuif_req_is_wr;
@@ -399,6 +416,8 @@ module conv_accel_regs (
         is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h100);
         decoded_reg_strb.row_operand.format = cpuif_req_masked & (cpuif_addr == 11'h104);
         is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h104);
+        decoded_reg_strb.row_operand.integers = cpuif_req_masked & (cpuif_addr == 11'h108);
+        is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h108);
         for(int i0=0; i0<3; i0++) begin
             decoded_reg_strb.row_operand.axes[i0].origin = cpuif_req_masked & (cpuif_addr == 11'h110 + (11)'(i0) * 11'hc);
             is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h110 + (11)'(i0) * 11'hc);
@@ -433,6 +452,8 @@ module conv_accel_regs (
         is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h200);
         decoded_reg_strb.col_operand.format = cpuif_req_masked & (cpuif_addr == 11'h204);
         is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h204);
+        decoded_reg_strb.col_operand.integers = cpuif_req_masked & (cpuif_addr == 11'h208);
+        is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h208);
         for(int i0=0; i0<3; i0++) begin
             decoded_reg_strb.col_operand.axes[i0].origin = cpuif_req_masked & (cpuif_addr == 11'h210 + (11)'(i0) * 11'hc);
             is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h210 + (11)'(i0) * 11'hc);
@@ -523,6 +544,22 @@ module conv_accel_regs (
         end
         decoded_reg_strb.plane_index.taps.outer_jump = cpuif_req_masked & (cpuif_addr == 11'h458);
         is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h458);
+        decoded_reg_strb.requant.format = cpuif_req_masked & (cpuif_addr == 11'h500);
+        is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h500);
+        decoded_reg_strb.requant.range = cpuif_req_masked & (cpuif_addr == 11'h504);
+        is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h504);
+        decoded_reg_strb.requant.alpha_base = cpuif_req_masked & (cpuif_addr == 11'h508);
+        is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h508);
+        decoded_reg_strb.requant.shift_base = cpuif_req_masked & (cpuif_addr == 11'h50c);
+        is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h50c);
+        decoded_reg_strb.lanes.format = cpuif_req_masked & (cpuif_addr == 11'h510);
+        is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h510);
+        decoded_reg_strb.lanes.row_scale = cpuif_req_masked & (cpuif_addr == 11'h514);
+        is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h514);
+        decoded_reg_strb.lanes.col_scale = cpuif_req_masked & (cpuif_addr == 11'h518);
+        is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h518);
+        decoded_reg_strb.lanes.offset = cpuif_req_masked & (cpuif_addr == 11'h51c);
+        is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h51c);
         decoded_err = ~is_valid_addr & decoded_req;
     end
 
@@ -586,6 +623,10 @@ module conv_accel_regs (
                     logic load_next;
                 } op;
                 struct {
+                    logic next;
+                    logic load_next;
+                } extended;
+                struct {
                     logic [2:0] next;
                     logic load_next;
                 } interleave_log;
@@ -668,6 +709,16 @@ module conv_accel_regs (
                     logic load_next;
                 } panels_log;
             } format;
+            struct {
+                struct {
+                    logic [7:0] next;
+                    logic load_next;
+                } zero;
+                struct {
+                    logic next;
+                    logic load_next;
+                } is_unsigned;
+            } integers;
             struct {
                 struct {
                     struct {
@@ -812,6 +863,16 @@ module conv_accel_regs (
                     logic load_next;
                 } panels_log;
             } format;
+            struct {
+                struct {
+                    logic [7:0] next;
+                    logic load_next;
+                } zero;
+                struct {
+                    logic next;
+                    logic load_next;
+                } is_unsigned;
+            } integers;
             struct {
                 struct {
                     struct {
@@ -995,6 +1056,14 @@ module conv_accel_regs (
                     logic [2:0] next;
                     logic load_next;
                 } run_log;
+                struct {
+                    logic next;
+                    logic load_next;
+                } is_unsigned;
+                struct {
+                    logic next;
+                    logic load_next;
+                } no_mask;
             } format;
             struct {
                 struct {
@@ -1191,6 +1260,98 @@ module conv_accel_regs (
                 } outer_jump;
             } taps;
         } plane_index;
+        struct {
+            struct {
+                struct {
+                    logic next;
+                    logic load_next;
+                } enable;
+                struct {
+                    logic [2:0] next;
+                    logic load_next;
+                } rule;
+                struct {
+                    logic next;
+                    logic load_next;
+                } per_channel;
+                struct {
+                    logic [5:0] next;
+                    logic load_next;
+                } shift;
+            } format;
+            struct {
+                struct {
+                    logic [8:0] next;
+                    logic load_next;
+                } zero;
+                struct {
+                    logic [8:0] next;
+                    logic load_next;
+                } low;
+                struct {
+                    logic [8:0] next;
+                    logic load_next;
+                } high;
+            } range;
+            struct {
+                struct {
+                    logic [31:0] next;
+                    logic load_next;
+                } value;
+            } alpha_base;
+            struct {
+                struct {
+                    logic [31:0] next;
+                    logic load_next;
+                } value;
+            } shift_base;
+        } requant;
+        struct {
+            struct {
+                struct {
+                    logic next;
+                    logic load_next;
+                } whole;
+                struct {
+                    logic [1:0] next;
+                    logic load_next;
+                } average;
+                struct {
+                    logic next;
+                    logic load_next;
+                } counts_beside;
+                struct {
+                    logic [4:0] next;
+                    logic load_next;
+                } left_shift;
+                struct {
+                    logic [5:0] next;
+                    logic load_next;
+                } row_shift;
+                struct {
+                    logic [5:0] next;
+                    logic load_next;
+                } col_shift;
+            } format;
+            struct {
+                struct {
+                    logic [31:0] next;
+                    logic load_next;
+                } value;
+            } row_scale;
+            struct {
+                struct {
+                    logic [31:0] next;
+                    logic load_next;
+                } value;
+            } col_scale;
+            struct {
+                struct {
+                    logic [31:0] next;
+                    logic load_next;
+                } value;
+            } offset;
+        } lanes;
     } field_combo_t;
     field_combo_t field_combo;
 
@@ -1234,6 +1395,9 @@ module conv_accel_regs (
                     logic [2:0] value;
                 } op;
                 struct {
+                    logic value;
+                } extended;
+                struct {
                     logic [2:0] value;
                 } interleave_log;
                 struct {
@@ -1300,6 +1464,14 @@ module conv_accel_regs (
                     logic [1:0] value;
                 } panels_log;
             } format;
+            struct {
+                struct {
+                    logic [7:0] value;
+                } zero;
+                struct {
+                    logic value;
+                } is_unsigned;
+            } integers;
             struct {
                 struct {
                     struct {
@@ -1418,6 +1590,14 @@ module conv_accel_regs (
                     logic [1:0] value;
                 } panels_log;
             } format;
+            struct {
+                struct {
+                    logic [7:0] value;
+                } zero;
+                struct {
+                    logic value;
+                } is_unsigned;
+            } integers;
             struct {
                 struct {
                     struct {
@@ -1567,6 +1747,12 @@ module conv_accel_regs (
                 struct {
                     logic [2:0] value;
                 } run_log;
+                struct {
+                    logic value;
+                } is_unsigned;
+                struct {
+                    logic value;
+                } no_mask;
             } format;
             struct {
                 struct {
@@ -1729,6 +1915,80 @@ module conv_accel_regs (
                 } outer_jump;
             } taps;
         } plane_index;
+        struct {
+            struct {
+                struct {
+                    logic value;
+                } enable;
+                struct {
+                    logic [2:0] value;
+                } rule;
+                struct {
+                    logic value;
+                } per_channel;
+                struct {
+                    logic [5:0] value;
+                } shift;
+            } format;
+            struct {
+                struct {
+                    logic [8:0] value;
+                } zero;
+                struct {
+                    logic [8:0] value;
+                } low;
+                struct {
+                    logic [8:0] value;
+                } high;
+            } range;
+            struct {
+                struct {
+                    logic [31:0] value;
+                } value;
+            } alpha_base;
+            struct {
+                struct {
+                    logic [31:0] value;
+                } value;
+            } shift_base;
+        } requant;
+        struct {
+            struct {
+                struct {
+                    logic value;
+                } whole;
+                struct {
+                    logic [1:0] value;
+                } average;
+                struct {
+                    logic value;
+                } counts_beside;
+                struct {
+                    logic [4:0] value;
+                } left_shift;
+                struct {
+                    logic [5:0] value;
+                } row_shift;
+                struct {
+                    logic [5:0] value;
+                } col_shift;
+            } format;
+            struct {
+                struct {
+                    logic [31:0] value;
+                } value;
+            } row_scale;
+            struct {
+                struct {
+                    logic [31:0] value;
+                } value;
+            } col_scale;
+            struct {
+                struct {
+                    logic [31:0] value;
+                } value;
+            } offset;
+        } lanes;
     } field_storage_t;
     field_storage_t field_storage;
 
@@ -1986,6 +2246,29 @@ module conv_accel_regs (
         end
     end
     assign hwif_out.schedule.operation.op.value = field_storage.schedule.operation.op.value;
+    // Field: conv_accel_regs.schedule.operation.extended
+    always_comb begin
+        automatic logic [0:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.schedule.operation.extended.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.schedule.operation && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.schedule.operation.extended.value & ~decoded_wr_biten[3:3]) | (decoded_wr_data[3:3] & decoded_wr_biten[3:3]);
+            load_next_c = '1;
+        end
+        field_combo.schedule.operation.extended.next = next_c;
+        field_combo.schedule.operation.extended.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.schedule.operation.extended.value <= 1'h0;
+        end else begin
+            if(field_combo.schedule.operation.extended.load_next) begin
+                field_storage.schedule.operation.extended.value <= field_combo.schedule.operation.extended.next;
+            end
+        end
+    end
+    assign hwif_out.schedule.operation.extended.value = field_storage.schedule.operation.extended.value;
     // Field: conv_accel_regs.schedule.operation.interleave_log
     always_comb begin
         automatic logic [2:0] next_c;
@@ -2354,6 +2637,52 @@ module conv_accel_regs (
         end
     end
     assign hwif_out.row_operand.format.panels_log.value = field_storage.row_operand.format.panels_log.value;
+    // Field: conv_accel_regs.row_operand.integers.zero
+    always_comb begin
+        automatic logic [7:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.row_operand.integers.zero.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.row_operand.integers && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.row_operand.integers.zero.value & ~decoded_wr_biten[7:0]) | (decoded_wr_data[7:0] & decoded_wr_biten[7:0]);
+            load_next_c = '1;
+        end
+        field_combo.row_operand.integers.zero.next = next_c;
+        field_combo.row_operand.integers.zero.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.row_operand.integers.zero.value <= 8'h0;
+        end else begin
+            if(field_combo.row_operand.integers.zero.load_next) begin
+                field_storage.row_operand.integers.zero.value <= field_combo.row_operand.integers.zero.next;
+            end
+        end
+    end
+    assign hwif_out.row_operand.integers.zero.value = field_storage.row_operand.integers.zero.value;
+    // Field: conv_accel_regs.row_operand.integers.is_unsigned
+    always_comb begin
+        automatic logic [0:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.row_operand.integers.is_unsigned.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.row_operand.integers && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.row_operand.integers.is_unsigned.value & ~decoded_wr_biten[8:8]) | (decoded_wr_data[8:8] & decoded_wr_biten[8:8]);
+            load_next_c = '1;
+        end
+        field_combo.row_operand.integers.is_unsigned.next = next_c;
+        field_combo.row_operand.integers.is_unsigned.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.row_operand.integers.is_unsigned.value <= 1'h0;
+        end else begin
+            if(field_combo.row_operand.integers.is_unsigned.load_next) begin
+                field_storage.row_operand.integers.is_unsigned.value <= field_combo.row_operand.integers.is_unsigned.next;
+            end
+        end
+    end
+    assign hwif_out.row_operand.integers.is_unsigned.value = field_storage.row_operand.integers.is_unsigned.value;
     for(genvar i0=0; i0<3; i0++) begin
         // Field: conv_accel_regs.row_operand.axes[].origin.value
         always_comb begin
@@ -2958,6 +3287,52 @@ module conv_accel_regs (
         end
     end
     assign hwif_out.col_operand.format.panels_log.value = field_storage.col_operand.format.panels_log.value;
+    // Field: conv_accel_regs.col_operand.integers.zero
+    always_comb begin
+        automatic logic [7:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.col_operand.integers.zero.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.col_operand.integers && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.col_operand.integers.zero.value & ~decoded_wr_biten[7:0]) | (decoded_wr_data[7:0] & decoded_wr_biten[7:0]);
+            load_next_c = '1;
+        end
+        field_combo.col_operand.integers.zero.next = next_c;
+        field_combo.col_operand.integers.zero.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.col_operand.integers.zero.value <= 8'h0;
+        end else begin
+            if(field_combo.col_operand.integers.zero.load_next) begin
+                field_storage.col_operand.integers.zero.value <= field_combo.col_operand.integers.zero.next;
+            end
+        end
+    end
+    assign hwif_out.col_operand.integers.zero.value = field_storage.col_operand.integers.zero.value;
+    // Field: conv_accel_regs.col_operand.integers.is_unsigned
+    always_comb begin
+        automatic logic [0:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.col_operand.integers.is_unsigned.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.col_operand.integers && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.col_operand.integers.is_unsigned.value & ~decoded_wr_biten[8:8]) | (decoded_wr_data[8:8] & decoded_wr_biten[8:8]);
+            load_next_c = '1;
+        end
+        field_combo.col_operand.integers.is_unsigned.next = next_c;
+        field_combo.col_operand.integers.is_unsigned.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.col_operand.integers.is_unsigned.value <= 1'h0;
+        end else begin
+            if(field_combo.col_operand.integers.is_unsigned.load_next) begin
+                field_storage.col_operand.integers.is_unsigned.value <= field_combo.col_operand.integers.is_unsigned.next;
+            end
+        end
+    end
+    assign hwif_out.col_operand.integers.is_unsigned.value = field_storage.col_operand.integers.is_unsigned.value;
     for(genvar i0=0; i0<3; i0++) begin
         // Field: conv_accel_regs.col_operand.axes[].origin.value
         always_comb begin
@@ -3746,6 +4121,52 @@ module conv_accel_regs (
         end
     end
     assign hwif_out.result.format.run_log.value = field_storage.result.format.run_log.value;
+    // Field: conv_accel_regs.result.format.is_unsigned
+    always_comb begin
+        automatic logic [0:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.result.format.is_unsigned.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.result.format && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.result.format.is_unsigned.value & ~decoded_wr_biten[19:19]) | (decoded_wr_data[19:19] & decoded_wr_biten[19:19]);
+            load_next_c = '1;
+        end
+        field_combo.result.format.is_unsigned.next = next_c;
+        field_combo.result.format.is_unsigned.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.result.format.is_unsigned.value <= 1'h0;
+        end else begin
+            if(field_combo.result.format.is_unsigned.load_next) begin
+                field_storage.result.format.is_unsigned.value <= field_combo.result.format.is_unsigned.next;
+            end
+        end
+    end
+    assign hwif_out.result.format.is_unsigned.value = field_storage.result.format.is_unsigned.value;
+    // Field: conv_accel_regs.result.format.no_mask
+    always_comb begin
+        automatic logic [0:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.result.format.no_mask.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.result.format && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.result.format.no_mask.value & ~decoded_wr_biten[20:20]) | (decoded_wr_data[20:20] & decoded_wr_biten[20:20]);
+            load_next_c = '1;
+        end
+        field_combo.result.format.no_mask.next = next_c;
+        field_combo.result.format.no_mask.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.result.format.no_mask.value <= 1'h0;
+        end else begin
+            if(field_combo.result.format.no_mask.load_next) begin
+                field_storage.result.format.no_mask.value <= field_combo.result.format.no_mask.next;
+            end
+        end
+    end
+    assign hwif_out.result.format.no_mask.value = field_storage.result.format.no_mask.value;
     // Field: conv_accel_regs.result.live_cols.value
     always_comb begin
         automatic logic [31:0] next_c;
@@ -4536,6 +4957,420 @@ module conv_accel_regs (
         end
     end
     assign hwif_out.plane_index.taps.outer_jump.value.value = field_storage.plane_index.taps.outer_jump.value.value;
+    // Field: conv_accel_regs.requant.format.enable
+    always_comb begin
+        automatic logic [0:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.requant.format.enable.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.requant.format && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.requant.format.enable.value & ~decoded_wr_biten[0:0]) | (decoded_wr_data[0:0] & decoded_wr_biten[0:0]);
+            load_next_c = '1;
+        end
+        field_combo.requant.format.enable.next = next_c;
+        field_combo.requant.format.enable.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.requant.format.enable.value <= 1'h0;
+        end else begin
+            if(field_combo.requant.format.enable.load_next) begin
+                field_storage.requant.format.enable.value <= field_combo.requant.format.enable.next;
+            end
+        end
+    end
+    assign hwif_out.requant.format.enable.value = field_storage.requant.format.enable.value;
+    // Field: conv_accel_regs.requant.format.rule
+    always_comb begin
+        automatic logic [2:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.requant.format.rule.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.requant.format && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.requant.format.rule.value & ~decoded_wr_biten[3:1]) | (decoded_wr_data[3:1] & decoded_wr_biten[3:1]);
+            load_next_c = '1;
+        end
+        field_combo.requant.format.rule.next = next_c;
+        field_combo.requant.format.rule.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.requant.format.rule.value <= 3'h0;
+        end else begin
+            if(field_combo.requant.format.rule.load_next) begin
+                field_storage.requant.format.rule.value <= field_combo.requant.format.rule.next;
+            end
+        end
+    end
+    assign hwif_out.requant.format.rule.value = field_storage.requant.format.rule.value;
+    // Field: conv_accel_regs.requant.format.per_channel
+    always_comb begin
+        automatic logic [0:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.requant.format.per_channel.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.requant.format && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.requant.format.per_channel.value & ~decoded_wr_biten[4:4]) | (decoded_wr_data[4:4] & decoded_wr_biten[4:4]);
+            load_next_c = '1;
+        end
+        field_combo.requant.format.per_channel.next = next_c;
+        field_combo.requant.format.per_channel.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.requant.format.per_channel.value <= 1'h0;
+        end else begin
+            if(field_combo.requant.format.per_channel.load_next) begin
+                field_storage.requant.format.per_channel.value <= field_combo.requant.format.per_channel.next;
+            end
+        end
+    end
+    assign hwif_out.requant.format.per_channel.value = field_storage.requant.format.per_channel.value;
+    // Field: conv_accel_regs.requant.format.shift
+    always_comb begin
+        automatic logic [5:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.requant.format.shift.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.requant.format && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.requant.format.shift.value & ~decoded_wr_biten[13:8]) | (decoded_wr_data[13:8] & decoded_wr_biten[13:8]);
+            load_next_c = '1;
+        end
+        field_combo.requant.format.shift.next = next_c;
+        field_combo.requant.format.shift.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.requant.format.shift.value <= 6'h0;
+        end else begin
+            if(field_combo.requant.format.shift.load_next) begin
+                field_storage.requant.format.shift.value <= field_combo.requant.format.shift.next;
+            end
+        end
+    end
+    assign hwif_out.requant.format.shift.value = field_storage.requant.format.shift.value;
+    // Field: conv_accel_regs.requant.range.zero
+    always_comb begin
+        automatic logic [8:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.requant.range.zero.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.requant.range && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.requant.range.zero.value & ~decoded_wr_biten[8:0]) | (decoded_wr_data[8:0] & decoded_wr_biten[8:0]);
+            load_next_c = '1;
+        end
+        field_combo.requant.range.zero.next = next_c;
+        field_combo.requant.range.zero.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.requant.range.zero.value <= 9'h0;
+        end else begin
+            if(field_combo.requant.range.zero.load_next) begin
+                field_storage.requant.range.zero.value <= field_combo.requant.range.zero.next;
+            end
+        end
+    end
+    assign hwif_out.requant.range.zero.value = field_storage.requant.range.zero.value;
+    // Field: conv_accel_regs.requant.range.low
+    always_comb begin
+        automatic logic [8:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.requant.range.low.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.requant.range && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.requant.range.low.value & ~decoded_wr_biten[18:10]) | (decoded_wr_data[18:10] & decoded_wr_biten[18:10]);
+            load_next_c = '1;
+        end
+        field_combo.requant.range.low.next = next_c;
+        field_combo.requant.range.low.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.requant.range.low.value <= 9'h0;
+        end else begin
+            if(field_combo.requant.range.low.load_next) begin
+                field_storage.requant.range.low.value <= field_combo.requant.range.low.next;
+            end
+        end
+    end
+    assign hwif_out.requant.range.low.value = field_storage.requant.range.low.value;
+    // Field: conv_accel_regs.requant.range.high
+    always_comb begin
+        automatic logic [8:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.requant.range.high.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.requant.range && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.requant.range.high.value & ~decoded_wr_biten[28:20]) | (decoded_wr_data[28:20] & decoded_wr_biten[28:20]);
+            load_next_c = '1;
+        end
+        field_combo.requant.range.high.next = next_c;
+        field_combo.requant.range.high.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.requant.range.high.value <= 9'h0;
+        end else begin
+            if(field_combo.requant.range.high.load_next) begin
+                field_storage.requant.range.high.value <= field_combo.requant.range.high.next;
+            end
+        end
+    end
+    assign hwif_out.requant.range.high.value = field_storage.requant.range.high.value;
+    // Field: conv_accel_regs.requant.alpha_base.value
+    always_comb begin
+        automatic logic [31:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.requant.alpha_base.value.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.requant.alpha_base && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.requant.alpha_base.value.value & ~decoded_wr_biten[31:0]) | (decoded_wr_data[31:0] & decoded_wr_biten[31:0]);
+            load_next_c = '1;
+        end
+        field_combo.requant.alpha_base.value.next = next_c;
+        field_combo.requant.alpha_base.value.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.requant.alpha_base.value.value <= 32'h0;
+        end else begin
+            if(field_combo.requant.alpha_base.value.load_next) begin
+                field_storage.requant.alpha_base.value.value <= field_combo.requant.alpha_base.value.next;
+            end
+        end
+    end
+    assign hwif_out.requant.alpha_base.value.value = field_storage.requant.alpha_base.value.value;
+    // Field: conv_accel_regs.requant.shift_base.value
+    always_comb begin
+        automatic logic [31:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.requant.shift_base.value.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.requant.shift_base && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.requant.shift_base.value.value & ~decoded_wr_biten[31:0]) | (decoded_wr_data[31:0] & decoded_wr_biten[31:0]);
+            load_next_c = '1;
+        end
+        field_combo.requant.shift_base.value.next = next_c;
+        field_combo.requant.shift_base.value.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.requant.shift_base.value.value <= 32'h0;
+        end else begin
+            if(field_combo.requant.shift_base.value.load_next) begin
+                field_storage.requant.shift_base.value.value <= field_combo.requant.shift_base.value.next;
+            end
+        end
+    end
+    assign hwif_out.requant.shift_base.value.value = field_storage.requant.shift_base.value.value;
+    // Field: conv_accel_regs.lanes.format.whole
+    always_comb begin
+        automatic logic [0:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.lanes.format.whole.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.lanes.format && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.lanes.format.whole.value & ~decoded_wr_biten[0:0]) | (decoded_wr_data[0:0] & decoded_wr_biten[0:0]);
+            load_next_c = '1;
+        end
+        field_combo.lanes.format.whole.next = next_c;
+        field_combo.lanes.format.whole.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.lanes.format.whole.value <= 1'h0;
+        end else begin
+            if(field_combo.lanes.format.whole.load_next) begin
+                field_storage.lanes.format.whole.value <= field_combo.lanes.format.whole.next;
+            end
+        end
+    end
+    assign hwif_out.lanes.format.whole.value = field_storage.lanes.format.whole.value;
+    // Field: conv_accel_regs.lanes.format.average
+    always_comb begin
+        automatic logic [1:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.lanes.format.average.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.lanes.format && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.lanes.format.average.value & ~decoded_wr_biten[2:1]) | (decoded_wr_data[2:1] & decoded_wr_biten[2:1]);
+            load_next_c = '1;
+        end
+        field_combo.lanes.format.average.next = next_c;
+        field_combo.lanes.format.average.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.lanes.format.average.value <= 2'h0;
+        end else begin
+            if(field_combo.lanes.format.average.load_next) begin
+                field_storage.lanes.format.average.value <= field_combo.lanes.format.average.next;
+            end
+        end
+    end
+    assign hwif_out.lanes.format.average.value = field_storage.lanes.format.average.value;
+    // Field: conv_accel_regs.lanes.format.counts_beside
+    always_comb begin
+        automatic logic [0:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.lanes.format.counts_beside.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.lanes.format && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.lanes.format.counts_beside.value & ~decoded_wr_biten[3:3]) | (decoded_wr_data[3:3] & decoded_wr_biten[3:3]);
+            load_next_c = '1;
+        end
+        field_combo.lanes.format.counts_beside.next = next_c;
+        field_combo.lanes.format.counts_beside.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.lanes.format.counts_beside.value <= 1'h0;
+        end else begin
+            if(field_combo.lanes.format.counts_beside.load_next) begin
+                field_storage.lanes.format.counts_beside.value <= field_combo.lanes.format.counts_beside.next;
+            end
+        end
+    end
+    assign hwif_out.lanes.format.counts_beside.value = field_storage.lanes.format.counts_beside.value;
+    // Field: conv_accel_regs.lanes.format.left_shift
+    always_comb begin
+        automatic logic [4:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.lanes.format.left_shift.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.lanes.format && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.lanes.format.left_shift.value & ~decoded_wr_biten[12:8]) | (decoded_wr_data[12:8] & decoded_wr_biten[12:8]);
+            load_next_c = '1;
+        end
+        field_combo.lanes.format.left_shift.next = next_c;
+        field_combo.lanes.format.left_shift.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.lanes.format.left_shift.value <= 5'h0;
+        end else begin
+            if(field_combo.lanes.format.left_shift.load_next) begin
+                field_storage.lanes.format.left_shift.value <= field_combo.lanes.format.left_shift.next;
+            end
+        end
+    end
+    assign hwif_out.lanes.format.left_shift.value = field_storage.lanes.format.left_shift.value;
+    // Field: conv_accel_regs.lanes.format.row_shift
+    always_comb begin
+        automatic logic [5:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.lanes.format.row_shift.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.lanes.format && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.lanes.format.row_shift.value & ~decoded_wr_biten[21:16]) | (decoded_wr_data[21:16] & decoded_wr_biten[21:16]);
+            load_next_c = '1;
+        end
+        field_combo.lanes.format.row_shift.next = next_c;
+        field_combo.lanes.format.row_shift.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.lanes.format.row_shift.value <= 6'h0;
+        end else begin
+            if(field_combo.lanes.format.row_shift.load_next) begin
+                field_storage.lanes.format.row_shift.value <= field_combo.lanes.format.row_shift.next;
+            end
+        end
+    end
+    assign hwif_out.lanes.format.row_shift.value = field_storage.lanes.format.row_shift.value;
+    // Field: conv_accel_regs.lanes.format.col_shift
+    always_comb begin
+        automatic logic [5:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.lanes.format.col_shift.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.lanes.format && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.lanes.format.col_shift.value & ~decoded_wr_biten[29:24]) | (decoded_wr_data[29:24] & decoded_wr_biten[29:24]);
+            load_next_c = '1;
+        end
+        field_combo.lanes.format.col_shift.next = next_c;
+        field_combo.lanes.format.col_shift.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.lanes.format.col_shift.value <= 6'h0;
+        end else begin
+            if(field_combo.lanes.format.col_shift.load_next) begin
+                field_storage.lanes.format.col_shift.value <= field_combo.lanes.format.col_shift.next;
+            end
+        end
+    end
+    assign hwif_out.lanes.format.col_shift.value = field_storage.lanes.format.col_shift.value;
+    // Field: conv_accel_regs.lanes.row_scale.value
+    always_comb begin
+        automatic logic [31:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.lanes.row_scale.value.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.lanes.row_scale && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.lanes.row_scale.value.value & ~decoded_wr_biten[31:0]) | (decoded_wr_data[31:0] & decoded_wr_biten[31:0]);
+            load_next_c = '1;
+        end
+        field_combo.lanes.row_scale.value.next = next_c;
+        field_combo.lanes.row_scale.value.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.lanes.row_scale.value.value <= 32'h0;
+        end else begin
+            if(field_combo.lanes.row_scale.value.load_next) begin
+                field_storage.lanes.row_scale.value.value <= field_combo.lanes.row_scale.value.next;
+            end
+        end
+    end
+    assign hwif_out.lanes.row_scale.value.value = field_storage.lanes.row_scale.value.value;
+    // Field: conv_accel_regs.lanes.col_scale.value
+    always_comb begin
+        automatic logic [31:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.lanes.col_scale.value.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.lanes.col_scale && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.lanes.col_scale.value.value & ~decoded_wr_biten[31:0]) | (decoded_wr_data[31:0] & decoded_wr_biten[31:0]);
+            load_next_c = '1;
+        end
+        field_combo.lanes.col_scale.value.next = next_c;
+        field_combo.lanes.col_scale.value.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.lanes.col_scale.value.value <= 32'h0;
+        end else begin
+            if(field_combo.lanes.col_scale.value.load_next) begin
+                field_storage.lanes.col_scale.value.value <= field_combo.lanes.col_scale.value.next;
+            end
+        end
+    end
+    assign hwif_out.lanes.col_scale.value.value = field_storage.lanes.col_scale.value.value;
+    // Field: conv_accel_regs.lanes.offset.value
+    always_comb begin
+        automatic logic [31:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.lanes.offset.value.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.lanes.offset && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.lanes.offset.value.value & ~decoded_wr_biten[31:0]) | (decoded_wr_data[31:0] & decoded_wr_biten[31:0]);
+            load_next_c = '1;
+        end
+        field_combo.lanes.offset.value.next = next_c;
+        field_combo.lanes.offset.value.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.lanes.offset.value.value <= 32'h0;
+        end else begin
+            if(field_combo.lanes.offset.value.load_next) begin
+                field_storage.lanes.offset.value.value <= field_combo.lanes.offset.value.next;
+            end
+        end
+    end
+    assign hwif_out.lanes.offset.value.value = field_storage.lanes.offset.value.value;
 
     //--------------------------------------------------------------------------
     // Write response
@@ -4583,6 +5418,9 @@ module conv_accel_regs (
             readback_data_var[5] = field_storage.status.start_ignored.value;
             readback_data_var[6] = field_storage.status.aborted.value;
         end
+        if(rd_mux_addr == 11'h14) begin
+            readback_data_var[7:0] = hwif_in.revision.value.next;
+        end
         if(rd_mux_addr == 11'h20) begin
             readback_data_var[31:0] = hwif_in.cycles.stepping.value.next;
         end
@@ -4597,6 +5435,7 @@ module conv_accel_regs (
         end
         if(rd_mux_addr == 11'h40) begin
             readback_data_var[2:0] = field_storage.schedule.operation.op.value;
+            readback_data_var[3] = field_storage.schedule.operation.extended.value;
             readback_data_var[6:4] = field_storage.schedule.operation.interleave_log.value;
             readback_data_var[31:16] = field_storage.schedule.operation.groups.value;
         end
@@ -4629,6 +5468,10 @@ module conv_accel_regs (
             readback_data_var[10:8] = field_storage.row_operand.format.piece_log.value;
             readback_data_var[21:16] = field_storage.row_operand.format.piece_pixels.value;
             readback_data_var[25:24] = field_storage.row_operand.format.panels_log.value;
+        end
+        if(rd_mux_addr == 11'h108) begin
+            readback_data_var[7:0] = field_storage.row_operand.integers.zero.value;
+            readback_data_var[8] = field_storage.row_operand.integers.is_unsigned.value;
         end
         for(int i0=0; i0<3; i0++) begin
             if(rd_mux_addr == 11'h110 + (11)'(i0) * 11'hc) begin
@@ -4689,6 +5532,10 @@ module conv_accel_regs (
             readback_data_var[10:8] = field_storage.col_operand.format.piece_log.value;
             readback_data_var[21:16] = field_storage.col_operand.format.piece_pixels.value;
             readback_data_var[25:24] = field_storage.col_operand.format.panels_log.value;
+        end
+        if(rd_mux_addr == 11'h208) begin
+            readback_data_var[7:0] = field_storage.col_operand.integers.zero.value;
+            readback_data_var[8] = field_storage.col_operand.integers.is_unsigned.value;
         end
         for(int i0=0; i0<3; i0++) begin
             if(rd_mux_addr == 11'h210 + (11)'(i0) * 11'hc) begin
@@ -4765,6 +5612,8 @@ module conv_accel_regs (
             readback_data_var[14] = field_storage.result.format.channel_rows.value;
             readback_data_var[15] = field_storage.result.format.zero_tail.value;
             readback_data_var[18:16] = field_storage.result.format.run_log.value;
+            readback_data_var[19] = field_storage.result.format.is_unsigned.value;
+            readback_data_var[20] = field_storage.result.format.no_mask.value;
         end
         if(rd_mux_addr == 11'h318) begin
             readback_data_var[31:0] = field_storage.result.live_cols.value.value;
@@ -4847,6 +5696,40 @@ module conv_accel_regs (
         end
         if(rd_mux_addr == 11'h458) begin
             readback_data_var[31:0] = field_storage.plane_index.taps.outer_jump.value.value;
+        end
+        if(rd_mux_addr == 11'h500) begin
+            readback_data_var[0] = field_storage.requant.format.enable.value;
+            readback_data_var[3:1] = field_storage.requant.format.rule.value;
+            readback_data_var[4] = field_storage.requant.format.per_channel.value;
+            readback_data_var[13:8] = field_storage.requant.format.shift.value;
+        end
+        if(rd_mux_addr == 11'h504) begin
+            readback_data_var[8:0] = field_storage.requant.range.zero.value;
+            readback_data_var[18:10] = field_storage.requant.range.low.value;
+            readback_data_var[28:20] = field_storage.requant.range.high.value;
+        end
+        if(rd_mux_addr == 11'h508) begin
+            readback_data_var[31:0] = field_storage.requant.alpha_base.value.value;
+        end
+        if(rd_mux_addr == 11'h50c) begin
+            readback_data_var[31:0] = field_storage.requant.shift_base.value.value;
+        end
+        if(rd_mux_addr == 11'h510) begin
+            readback_data_var[0] = field_storage.lanes.format.whole.value;
+            readback_data_var[2:1] = field_storage.lanes.format.average.value;
+            readback_data_var[3] = field_storage.lanes.format.counts_beside.value;
+            readback_data_var[12:8] = field_storage.lanes.format.left_shift.value;
+            readback_data_var[21:16] = field_storage.lanes.format.row_shift.value;
+            readback_data_var[29:24] = field_storage.lanes.format.col_shift.value;
+        end
+        if(rd_mux_addr == 11'h514) begin
+            readback_data_var[31:0] = field_storage.lanes.row_scale.value.value;
+        end
+        if(rd_mux_addr == 11'h518) begin
+            readback_data_var[31:0] = field_storage.lanes.col_scale.value.value;
+        end
+        if(rd_mux_addr == 11'h51c) begin
+            readback_data_var[31:0] = field_storage.lanes.offset.value.value;
         end
         readback_data = readback_data_var;
         readback_done = decoded_req & ~decoded_req_is_wr;

@@ -11,7 +11,7 @@ package conv_accel_regs_pkg;
 
     localparam CONV_ACCEL_REGS_DATA_WIDTH = 32;
     localparam CONV_ACCEL_REGS_MIN_ADDR_WIDTH = 11;
-    localparam CONV_ACCEL_REGS_SIZE = 'h45c;
+    localparam CONV_ACCEL_REGS_SIZE = 'h520;
 
     typedef struct {
         logic [7:0] next;
@@ -88,6 +88,14 @@ package conv_accel_regs_pkg;
     } conv_accel_regs__status__in_t;
 
     typedef struct {
+        logic [7:0] next;
+    } conv_accel_regs__revision__value__in_t;
+
+    typedef struct {
+        conv_accel_regs__revision__value__in_t value;
+    } conv_accel_regs__revision__in_t;
+
+    typedef struct {
         logic [31:0] next;
     } counter_desc_9f43be98__value__in_t;
 
@@ -130,6 +138,7 @@ package conv_accel_regs_pkg;
         conv_accel_regs__geometry__in_t geometry;
         conv_accel_regs__buffers__in_t buffers;
         conv_accel_regs__status__in_t status;
+        conv_accel_regs__revision__in_t revision;
         conv_accel_regs__cycles__in_t cycles;
     } conv_accel_regs__in_t;
 
@@ -192,6 +201,10 @@ package conv_accel_regs_pkg;
     } conv_accel_regs__schedule__operation__op__out_t;
 
     typedef struct {
+        logic value;
+    } conv_accel_regs__schedule__operation__extended__out_t;
+
+    typedef struct {
         logic [2:0] value;
     } conv_accel_regs__schedule__operation__interleave_log__out_t;
 
@@ -201,6 +214,7 @@ package conv_accel_regs_pkg;
 
     typedef struct {
         conv_accel_regs__schedule__operation__op__out_t op;
+        conv_accel_regs__schedule__operation__extended__out_t extended;
         conv_accel_regs__schedule__operation__interleave_log__out_t interleave_log;
         conv_accel_regs__schedule__operation__groups__out_t groups;
     } conv_accel_regs__schedule__operation__out_t;
@@ -308,6 +322,19 @@ package conv_accel_regs_pkg;
         operand__format__piece_pixels__out_t piece_pixels;
         operand__format__panels_log__out_t panels_log;
     } operand__format__out_t;
+
+    typedef struct {
+        logic [7:0] value;
+    } operand__integers__zero__out_t;
+
+    typedef struct {
+        logic value;
+    } operand__integers__is_unsigned__out_t;
+
+    typedef struct {
+        operand__integers__zero__out_t zero;
+        operand__integers__is_unsigned__out_t is_unsigned;
+    } operand__integers__out_t;
 
     typedef struct {
         logic [17:0] value;
@@ -433,6 +460,7 @@ package conv_accel_regs_pkg;
     typedef struct {
         word_desc_378228ab__out_t base;
         operand__format__out_t format;
+        operand__integers__out_t integers;
         operand__axes__out_t axes[3];
         pixel_nest__out_t pixels;
         channel_nest__out_t channels;
@@ -519,6 +547,14 @@ package conv_accel_regs_pkg;
     } conv_accel_regs__result__format__run_log__out_t;
 
     typedef struct {
+        logic value;
+    } conv_accel_regs__result__format__is_unsigned__out_t;
+
+    typedef struct {
+        logic value;
+    } conv_accel_regs__result__format__no_mask__out_t;
+
+    typedef struct {
         conv_accel_regs__result__format__dtype__out_t dtype;
         conv_accel_regs__result__format__sum_dtype__out_t sum_dtype;
         conv_accel_regs__result__format__mode__out_t mode;
@@ -529,6 +565,8 @@ package conv_accel_regs_pkg;
         conv_accel_regs__result__format__channel_rows__out_t channel_rows;
         conv_accel_regs__result__format__zero_tail__out_t zero_tail;
         conv_accel_regs__result__format__run_log__out_t run_log;
+        conv_accel_regs__result__format__is_unsigned__out_t is_unsigned;
+        conv_accel_regs__result__format__no_mask__out_t no_mask;
     } conv_accel_regs__result__format__out_t;
 
     typedef struct {
@@ -566,6 +604,134 @@ package conv_accel_regs_pkg;
     } conv_accel_regs__plane_index__out_t;
 
     typedef struct {
+        logic value;
+    } conv_accel_regs__requant__format__enable__out_t;
+
+    typedef struct {
+        logic [2:0] value;
+    } conv_accel_regs__requant__format__rule__out_t;
+
+    typedef struct {
+        logic value;
+    } conv_accel_regs__requant__format__per_channel__out_t;
+
+    typedef struct {
+        logic [5:0] value;
+    } conv_accel_regs__requant__format__shift__out_t;
+
+    typedef struct {
+        conv_accel_regs__requant__format__enable__out_t enable;
+        conv_accel_regs__requant__format__rule__out_t rule;
+        conv_accel_regs__requant__format__per_channel__out_t per_channel;
+        conv_accel_regs__requant__format__shift__out_t shift;
+    } conv_accel_regs__requant__format__out_t;
+
+    typedef struct {
+        logic [8:0] value;
+    } conv_accel_regs__requant__range__zero__out_t;
+
+    typedef struct {
+        logic [8:0] value;
+    } conv_accel_regs__requant__range__low__out_t;
+
+    typedef struct {
+        logic [8:0] value;
+    } conv_accel_regs__requant__range__high__out_t;
+
+    typedef struct {
+        conv_accel_regs__requant__range__zero__out_t zero;
+        conv_accel_regs__requant__range__low__out_t low;
+        conv_accel_regs__requant__range__high__out_t high;
+    } conv_accel_regs__requant__range__out_t;
+
+    typedef struct {
+        logic [31:0] value;
+    } later_word_desc_f94813a3__value__out_t;
+
+    typedef struct {
+        later_word_desc_f94813a3__value__out_t value;
+    } later_word_desc_f94813a3__out_t;
+
+    typedef struct {
+        logic [31:0] value;
+    } later_word_desc_1cc883b4__value__out_t;
+
+    typedef struct {
+        later_word_desc_1cc883b4__value__out_t value;
+    } later_word_desc_1cc883b4__out_t;
+
+    typedef struct {
+        conv_accel_regs__requant__format__out_t format;
+        conv_accel_regs__requant__range__out_t range;
+        later_word_desc_f94813a3__out_t alpha_base;
+        later_word_desc_1cc883b4__out_t shift_base;
+    } conv_accel_regs__requant__out_t;
+
+    typedef struct {
+        logic value;
+    } conv_accel_regs__lanes__format__whole__out_t;
+
+    typedef struct {
+        logic [1:0] value;
+    } conv_accel_regs__lanes__format__average__out_t;
+
+    typedef struct {
+        logic value;
+    } conv_accel_regs__lanes__format__counts_beside__out_t;
+
+    typedef struct {
+        logic [4:0] value;
+    } conv_accel_regs__lanes__format__left_shift__out_t;
+
+    typedef struct {
+        logic [5:0] value;
+    } conv_accel_regs__lanes__format__row_shift__out_t;
+
+    typedef struct {
+        logic [5:0] value;
+    } conv_accel_regs__lanes__format__col_shift__out_t;
+
+    typedef struct {
+        conv_accel_regs__lanes__format__whole__out_t whole;
+        conv_accel_regs__lanes__format__average__out_t average;
+        conv_accel_regs__lanes__format__counts_beside__out_t counts_beside;
+        conv_accel_regs__lanes__format__left_shift__out_t left_shift;
+        conv_accel_regs__lanes__format__row_shift__out_t row_shift;
+        conv_accel_regs__lanes__format__col_shift__out_t col_shift;
+    } conv_accel_regs__lanes__format__out_t;
+
+    typedef struct {
+        logic [31:0] value;
+    } later_word_desc_fc70c0e9__value__out_t;
+
+    typedef struct {
+        later_word_desc_fc70c0e9__value__out_t value;
+    } later_word_desc_fc70c0e9__out_t;
+
+    typedef struct {
+        logic [31:0] value;
+    } later_word_desc_db326012__value__out_t;
+
+    typedef struct {
+        later_word_desc_db326012__value__out_t value;
+    } later_word_desc_db326012__out_t;
+
+    typedef struct {
+        logic [31:0] value;
+    } later_word_desc_7203688e__value__out_t;
+
+    typedef struct {
+        later_word_desc_7203688e__value__out_t value;
+    } later_word_desc_7203688e__out_t;
+
+    typedef struct {
+        conv_accel_regs__lanes__format__out_t format;
+        later_word_desc_fc70c0e9__out_t row_scale;
+        later_word_desc_db326012__out_t col_scale;
+        later_word_desc_7203688e__out_t offset;
+    } conv_accel_regs__lanes__out_t;
+
+    typedef struct {
         conv_accel_regs__control__out_t control;
         conv_accel_regs__interrupt__out_t interrupt;
         conv_accel_regs__status__out_t status;
@@ -574,6 +740,8 @@ package conv_accel_regs_pkg;
         operand__out_t col_operand;
         conv_accel_regs__result__out_t result;
         conv_accel_regs__plane_index__out_t plane_index;
+        conv_accel_regs__requant__out_t requant;
+        conv_accel_regs__lanes__out_t lanes;
     } conv_accel_regs__out_t;
 
     typedef enum logic [2:0] {
@@ -603,6 +771,22 @@ package conv_accel_regs_pkg;
         epilogue_mode__wrap = 'h2,
         epilogue_mode__scale = 'h3
     } epilogue_mode_e;
+
+    typedef enum logic [2:0] {
+        requant_rule__floor = 'h0,
+        requant_rule__toward_zero = 'h1,
+        requant_rule__half_up = 'h2,
+        requant_rule__half_away = 'h3,
+        requant_rule__half_even = 'h4,
+        requant_rule__double = 'h5,
+        requant_rule__float = 'h6
+    } requant_rule_e;
+
+    typedef enum logic [1:0] {
+        average_rule__reciprocal = 'h0,
+        average_rule__exact = 'h1,
+        average_rule__dequantised = 'h2
+    } average_rule_e;
 endpackage
 /* verilator lint_on MULTIDRIVEN */
 /* verilator lint_on WIDTH */

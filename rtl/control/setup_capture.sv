@@ -11,6 +11,8 @@ module setup_capture
     output operand_t              col_operand_o,
     output result_t               result_o,
     output epilogue_t             epilogue_o,
+    output requant_t              requant_o,
+    output lane_setup_t           lane_setup_o,
     output plane_index_t          plane_index_o
 );
   function automatic loop_t to_loop(loop_level__out_t regs);
@@ -43,6 +45,7 @@ module setup_capture
     operand_t operand;
     operand.base = regs.base.value.value;
     operand.format = '{
+        integers: '{is_unsigned: regs.integers.is_unsigned.value, zero: regs.integers.zero.value},
         dtype: dtype_e'(regs.format.dtype.value),
         transposed: regs.format.transposed.value,
         pixels_inner: regs.format.pixels_inner.value,
@@ -61,9 +64,10 @@ module setup_capture
   endfunction
 
   always_ff @(posedge clk_i) begin
-    if (capture_i) begin
+    if (capture_i) begin : capture
+      automatic op_e op = op_e'({regs_i.schedule.operation.extended.value, regs_i.schedule.operation.op.value});
       schedule_o <= '{
-          op: op_e'(regs_i.schedule.operation.op.value),
+          op: op,
           interleave_log: regs_i.schedule.operation.interleave_log.value,
           groups: regs_i.schedule.operation.groups.value,
           chunk: regs_i.schedule.tiling.chunk.value,
@@ -79,6 +83,7 @@ module setup_capture
       result_o <= '{
           channel_rows: regs_i.result.format.channel_rows.value,
           zero_tail: regs_i.result.format.zero_tail.value,
+          has_mask: op == OpMax && !regs_i.result.format.no_mask.value,
           run_log: regs_i.result.format.run_log.value,
           rows: to_channels(regs_i.result.rows),
           cols: to_channels(regs_i.result.cols),
@@ -95,8 +100,31 @@ module setup_capture
           bias: regs_i.result.format.bias.value,
           relu: regs_i.result.format.relu.value,
           truncate: regs_i.result.format.truncate.value,
+          is_unsigned: regs_i.result.format.is_unsigned.value,
           alpha: regs_i.result.alpha.value.value,
           beta: regs_i.result.beta.value.value
+      };
+      requant_o <= '{
+          enable: regs_i.requant.format.enable.value,
+          rule: rule_e'(regs_i.requant.format.rule.value),
+          per_channel: regs_i.requant.format.per_channel.value,
+          shift: regs_i.requant.format.shift.value,
+          zero: regs_i.requant.range.zero.value,
+          low: regs_i.requant.range.low.value,
+          high: regs_i.requant.range.high.value,
+          alpha_base: regs_i.requant.alpha_base.value.value,
+          shift_base: regs_i.requant.shift_base.value.value
+      };
+      lane_setup_o <= '{
+          whole: regs_i.lanes.format.whole.value,
+          average: average_e'(regs_i.lanes.format.average.value),
+          counts_beside: regs_i.lanes.format.counts_beside.value,
+          left_shift: regs_i.lanes.format.left_shift.value,
+          row_shift: regs_i.lanes.format.row_shift.value,
+          col_shift: regs_i.lanes.format.col_shift.value,
+          row_scale: regs_i.lanes.row_scale.value.value,
+          col_scale: regs_i.lanes.col_scale.value.value,
+          offset: regs_i.lanes.offset.value.value
       };
       plane_index_o <= '{
           rows: to_pixels(regs_i.plane_index.rows),

@@ -17,6 +17,8 @@ module setup_decode
     input  operand_t     col_operand_i,
     input  result_t      result_i,
     input  epilogue_t    epilogue_i,
+    input  requant_t     requant_i,
+    input  lane_setup_t  lane_setup_i,
     output logic         legal_o,
     output load_order_t  row_order_o,
     output load_order_t  col_order_o,
@@ -71,15 +73,16 @@ module setup_decode
       automatic operand_format_t col = col_operand_i.format;
       automatic logic matmul = schedule_i.op == OpMatmul;
       automatic logic chunked = schedule_i.depth > 32'(schedule_i.chunk);
+      automatic logic reads_counts = schedule_i.op == OpAvgBwd || (schedule_i.op == OpAvg && lane_setup_i.counts_beside);
       automatic logic uses_cols =
-          matmul || schedule_i.op == OpMaxBwd || (schedule_i.op == OpAvgBwd && schedule_i.divisor == 0);
+          matmul || schedule_i.op inside {OpMaxBwd, OpAdd} || (reads_counts && schedule_i.divisor == 0);
       automatic word_t row_words = panel_words(schedule_i.chunk, row.dtype) << row.panels_log;
       automatic word_t col_words = panel_words(schedule_i.chunk, col.dtype) << col.panels_log;
       automatic logic [15:0] col_lines = 16'(Cols) << col.panels_log;
       automatic logic [15:0] block_slots = schedule_i.block >> $clog2(Cols) >> col.panels_log;
       automatic logic [15:0] step_mask = (16'd1 << step_log(schedule_i.op, row.dtype)) - 1;
       automatic logic legal = schedule_i.groups != 0 && schedule_i.rows != 0 && schedule_i.cols != 0;
-      automatic logic unused_fields = ^{row, col, result_i, epilogue_i};
+      automatic logic unused_fields = ^{row, col, result_i, epilogue_i, requant_i, lane_setup_i};
 
       legal &= schedule_i.depth != 0 && schedule_i.chunk != 0 && (schedule_i.chunk & step_mask) == 0;
       legal &= operand_legal(row_operand_i, row_words, RowWords, chunked);
@@ -88,6 +91,9 @@ module setup_decode
       legal &= fits_banks(row, Rows) && (!uses_cols || fits_banks(col, Cols));
       legal &= aligned(channel_jumps(result_i.rows) | channel_jumps(result_i.cols), epilogue_i.dtype);
       legal &= result_i.mask_base[1:0] == 0 && result_i.bias_base[1:0] == 0;
+      legal &= requant_i.alpha_base[1:0] == 0 && requant_i.shift_base[1:0] == 0;
+      legal &= schedule_i.op <= OpAdd && requant_i.rule != NoRule && lane_setup_i.average != NoAverage;
+      legal &= !requant_i.enable || (epilogue_i.dtype == Int8 && !result_i.has_mask);
       for (int l = 0; l < 4; l++) legal &= result_i.rows.loops[l].count != 0 && result_i.cols.loops[l].count != 0;
       if (matmul) begin
         legal &= row.dtype != Int32 && col.dtype != Int32 && (row.dtype == Int8) == (col.dtype == Int8);

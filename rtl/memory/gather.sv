@@ -157,7 +157,7 @@ module gather
   );
 
   logic unused_bits;
-  assign unused_bits = ^{channel_coord[0], format.panels_log};
+  assign unused_bits = ^{channel_coord[0], format.panels_log, format.integers};
 
 `ifndef SYNTHESIS
   handshake_check #($bits(piece_o)) u_piece_check (

@@ -15,7 +15,7 @@ module operand_buffer
     input  logic                     read_i,
     input  buffer_read_t             read_at_i,
     output word_t                    words_o     [Lines],
-    output logic         [Lines-1:0] present_o
+    output logic         [      3:0] present_o   [Lines]
 );
   localparam int unsigned AddrBits = $clog2(Words);
   localparam int unsigned BankBits = $clog2(Banks);
@@ -42,8 +42,7 @@ module operand_buffer
 
   always_comb begin
     for (int l = 0; l < Lines; l++) begin
-      present_o[l] = cells[BankBits'(4*l)+rotation_q].present;
-      for (int b = 0; b < 4; b++) words_o[l][8*b+:8] = cells[BankBits'(4*l+b)+rotation_q].data;
+      for (int b = 0; b < 4; b++) {present_o[l][b], words_o[l][8*b+:8]} = cells[BankBits'(4*l+b)+rotation_q];
     end
   end
 endmodule

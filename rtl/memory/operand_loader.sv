@@ -26,7 +26,7 @@ module operand_loader
     input  logic                          read_i,
     input  buffer_read_t                  read_at_i,
     output word_t                         words_o      [Lines],
-    output logic         [     Lines-1:0] present_o
+    output logic         [           3:0] present_o    [Lines]
 );
   localparam int unsigned Banks = 4 * Lines;
 

@@ -2,7 +2,7 @@
 module read_arbiter
   import conv_pkg::*;
 #(
-    localparam int unsigned Clients = 3
+    localparam int unsigned Clients = 4
 ) (
     input  logic                 clk_i,
     input  logic                 rst_ni,
@@ -42,6 +42,6 @@ module read_arbiter
   handshake_check #(2 + $bits(burst_t)) u_burst_check (
       .clk_i, .rst_ni, .valid_i(valid_o), .ready_i(ready_i), .data_i({id_o, burst_o})
   );
-  all_clients_compete : cover property (@(posedge clk_i) disable iff (!rst_ni) &valid_i);
+  all_clients_compete : cover property (@(posedge clk_i) disable iff (!rst_ni) $countones(valid_i) > 2);
 `endif
 endmodule

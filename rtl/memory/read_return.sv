@@ -4,7 +4,7 @@ module read_return
   import conv_pkg::*;
 #(
     parameter  int unsigned BusBytes = 16,
-    localparam int unsigned Clients  = 3
+    localparam int unsigned Clients  = 4
 ) (
     input  logic                  clk_i,
     input  logic                  rst_ni,

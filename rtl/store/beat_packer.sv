@@ -77,6 +77,9 @@ module beat_packer
     end
   end
 
+  logic unused_tag;
+  assign unused_tag = ^tag_i;
+
 `ifndef SYNTHESIS
   elements_span_beats : cover property (@(posedge clk_i) disable iff (!rst_ni) merge && !ready_o);
   beat_grows : cover property (@(posedge clk_i) disable iff (!rst_ni) merge && same_beat);

@@ -7,12 +7,12 @@ module epilogue
     input  logic                   clk_i,
     input  logic                   rst_ni,
     input  epilogue_t              setup_i,
+    input  requant_t               requant_i,
     input  logic                   valid_i,
     output logic                   ready_o,
     input  store_lane_t [Lanes-1:0] lanes_i,
     input  store_tag_t             tag_i,
-    input  word_t                  prior_i [Lanes],
-    input  word_t                  bias_i  [Lanes],
+    input  addends_t               addends_i[Lanes],
     output logic                   valid_o,
     input  logic                   ready_i,
     output logic        [Lanes-1:0] enable_o,
@@ -39,7 +39,9 @@ module epilogue
   for (genvar l = 0; l < Lanes; l++) begin : gen_lane
     logic [Stages-1:0] enable_q, zero_q;
     addr_t [Stages-1:0] addr_q;
-    word_t result;
+    logic [Stages-1:0] lane_load;
+    logic [7:0] code;
+    word_t scaled, result;
 
     always_ff @(posedge clk_i) begin
       if (load != 0) begin
@@ -49,6 +51,8 @@ module epilogue
       end
     end
 
+    assign lane_load   = load & {enable_q[Stages-2:0], lanes_i[l].enable};
+    assign result      = requant_i.enable ? 32'(code) : scaled;
     assign enable_o[l] = enable_q[Stages-1];
     assign addr_o[l]   = addr_q[Stages-1];
     assign data_o[l]   = zero_q[Stages-1] ? '0 : result;
@@ -56,11 +60,21 @@ module epilogue
     epilogue_lane u_lane (
         .clk_i,
         .setup_i,
-        .load_i(load & {enable_q[Stages-2:0], lanes_i[l].enable}),
+        .load_i(requant_i.enable ? '0 : lane_load),
         .sum_i(lanes_i[l].data),
-        .prior_i(prior_i[l]),
-        .bias_i(bias_i[l]),
-        .result_o(result)
+        .prior_i(addends_i[l].prior),
+        .bias_i(addends_i[l].bias),
+        .result_o(scaled)
+    );
+
+    requantiser u_requantiser (
+        .clk_i,
+        .epilogue_i(setup_i),
+        .setup_i(requant_i),
+        .load_i(requant_i.enable ? lane_load : '0),
+        .sum_i(lanes_i[l].data),
+        .addends_i(addends_i[l]),
+        .result_o(code)
     );
   end
 

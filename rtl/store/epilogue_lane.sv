@@ -28,8 +28,9 @@ module epilogue_lane
     if (load_i[4]) begin : finish
       automatic logic clamps = setup_i.relu && biased_q[31] && (setup_i.mode == EpilogueWrap || !is_nan(biased_q));
       automatic word_t clamped = clamps ? '0 : biased_q;
-      if (setup_i.mode inside {EpilogueConvert, EpilogueScale}) result_o <= narrow(clamped, setup_i.dtype, setup_i.truncate);
-      else result_o <= clamped;
+      if (setup_i.mode inside {EpilogueRaw, EpilogueWrap}) result_o <= clamped;
+      else if (setup_i.dtype == Int8) result_o <= 32'(float_to_byte(clamped, setup_i.truncate, setup_i.is_unsigned));
+      else result_o <= narrow(clamped, setup_i.dtype, setup_i.truncate);
     end
     if (load_i[3]) begin
       if (setup_i.bias) biased_q <= add(blended_q, bias_2_q);
@@ -48,8 +49,9 @@ module epilogue_lane
       if (setup_i.mode != EpilogueScale) sum_q <= sum_i;
       else if (setup_i.sum_dtype == Int32) sum_q <= int_to_float(sum_i);
       else sum_q <= widen(sum_i, setup_i.sum_dtype);
-      if (setup_i.prior) prior_q <= widen(prior_i, setup_i.dtype);
-      else prior_q <= '0;
+      if (!setup_i.prior) prior_q <= '0;
+      else if (setup_i.dtype == Int8) prior_q <= code_to_float(code_of(prior_i[7:0], setup_i.is_unsigned));
+      else prior_q <= widen(prior_i, setup_i.dtype);
       bias_0_q <= bias_i;
     end
   end

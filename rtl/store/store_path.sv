@@ -1,4 +1,4 @@
-// From a result tile to memory: drain, fetch the addends, epilogue, pack into beats, write in bursts.
+// From a result tile to memory: drain, fetch prior values and channels' parameters, epilogue, pack into beats, write in bursts.
 module store_path
   import conv_pkg::*;
 #(
@@ -14,16 +14,17 @@ module store_path
     input  schedule_t                  schedule_i,
     input  result_t                    result_i,
     input  epilogue_t                  epilogue_i,
+    input  requant_t                   requant_i,
     input  logic                       tile_valid_i,
     output logic                       tile_take_o,
     input  word_t                      array_tile_i [Rows*Cols],
     input  word_t                      pool_tile_i  [Rows*Cols],
     input  word_t                      pool_mask_i  [Rows*Cols],
-    output logic                       burst_valid_o,
-    input  logic                       burst_ready_i,
-    output burst_t                     burst_o,
-    input  logic                       bus_valid_i,
-    output logic                       bus_ready_o,
+    output logic      [           1:0] burst_valid_o,  // prior values, then the channels' parameters
+    input  logic      [           1:0] burst_ready_i,
+    output burst_t                     burst_o      [        2],
+    input  logic      [           1:0] bus_valid_i,
+    output logic      [           1:0] bus_ready_o,
     input  logic      [8*BusBytes-1:0] bus_data_i,
     output logic                       aw_valid_o,
     input  logic                       aw_ready_i,
@@ -39,10 +40,12 @@ module store_path
 );
   localparam int unsigned Lanes = BusBytes / 4;
 
-  logic drained_valid, drained_ready, fetched_valid, fetched_ready, finished_valid, finished_ready;
-  store_lane_t [Lanes-1:0] drained, fetched;
-  store_tag_t drained_tag, fetched_tag, finished_tag;
-  word_t prior[Lanes], bias[Lanes], finished_data[Lanes];
+  logic drained_valid, drained_ready, fetched_valid, fetched_ready, joined_valid, joined_ready;
+  logic finished_valid, finished_ready;
+  store_lane_t [Lanes-1:0] drained, fetched, joined;
+  store_tag_t drained_tag, fetched_tag, joined_tag, finished_tag;
+  addends_t addends[Lanes];
+  word_t prior[Lanes], finished_data[Lanes];
   addr_t finished_addr[Lanes];
   logic [Lanes-1:0] finished_enable;
   logic beat_push, beat_ready, beat_continues;
@@ -59,11 +62,14 @@ module store_path
       .tag_o(drained_tag)
   );
 
-  addend_fetch #(.Lanes(Lanes), .BusBytes(BusBytes), .BurstBeats(BurstBeats)) u_fetch (
+  prior_fetch #(.Lanes(Lanes), .BusBytes(BusBytes), .BurstBeats(BurstBeats)) u_fetch (
       .*,
       .reads_prior_i(epilogue_i.prior),
-      .reads_bias_i(epilogue_i.bias),
-      .bias_base_i(result_i.bias_base),
+      .burst_valid_o(burst_valid_o[0]),
+      .burst_ready_i(burst_ready_i[0]),
+      .burst_o(burst_o[0]),
+      .bus_valid_i(bus_valid_i[0]),
+      .bus_ready_o(bus_ready_o[0]),
       .valid_i(drained_valid),
       .ready_o(drained_ready),
       .lanes_i(drained),
@@ -72,20 +78,39 @@ module store_path
       .ready_i(fetched_ready),
       .lanes_o(fetched),
       .tag_o(fetched_tag),
-      .prior_o(prior),
-      .bias_o(bias)
+      .prior_o(prior)
+  );
+
+  channel_ring #(.Rows(Rows), .Cols(Cols), .Lanes(Lanes), .BusBytes(BusBytes), .BurstBeats(BurstBeats)) u_channels (
+      .*,
+      .reads_bias_i(epilogue_i.bias),
+      .burst_valid_o(burst_valid_o[1]),
+      .burst_ready_i(burst_ready_i[1]),
+      .burst_o(burst_o[1]),
+      .bus_valid_i(bus_valid_i[1]),
+      .bus_ready_o(bus_ready_o[1]),
+      .valid_i(fetched_valid),
+      .ready_o(fetched_ready),
+      .lanes_i(fetched),
+      .tag_i(fetched_tag),
+      .prior_i(prior),
+      .valid_o(joined_valid),
+      .ready_i(joined_ready),
+      .lanes_o(joined),
+      .tag_o(joined_tag),
+      .addends_o(addends)
   );
 
   epilogue #(.Lanes(Lanes)) u_epilogue (
       .clk_i,
       .rst_ni,
       .setup_i(epilogue_i),
-      .valid_i(fetched_valid),
-      .ready_o(fetched_ready),
-      .lanes_i(fetched),
-      .tag_i(fetched_tag),
-      .prior_i(prior),
-      .bias_i(bias),
+      .requant_i,
+      .valid_i(joined_valid),
+      .ready_o(joined_ready),
+      .lanes_i(joined),
+      .tag_i(joined_tag),
+      .addends_i(addends),
       .valid_o(finished_valid),
       .ready_i(finished_ready),
       .enable_o(finished_enable),

@@ -1,5 +1,5 @@
 // Takes a whole result tile at once, and gives out Lanes elements a cycle with their addresses, in memory order.
-// A max pooling tile goes out twice: its values, then its mask.
+// A tile with a mask goes out twice: its values, then its mask.
 module tile_drain
   import conv_pkg::*;
 #(
@@ -31,13 +31,12 @@ module tile_drain
   logic unused_more_tiles, rows_valid, cols_valid, busy_q, masks_q, advance, ends_pass, ends_tile;
   addr_t row_offsets[Rows], row_offsets_q[Rows], col_offsets[Cols], col_offsets_q[Cols];
   word_t values_q[Rows*Cols], mask_q[Rows*Cols];
-  logic [15:0] group_channel_q, channel_q;
   element_t element_q;
   walk_e after_rows, after_cols;
 
   assign advance = busy_q && (!valid_o || ready_i);
   assign ends_pass = element_q == element_t'(Rows * Cols - Lanes);
-  assign ends_tile = ends_pass && (masks_q || schedule_i.op != OpMax);
+  assign ends_tile = ends_pass && (masks_q || !result_i.has_mask);
   assign tile_take_o = tile_valid_i && rows_valid && cols_valid && (!busy_q || (advance && ends_tile));
 
   always_comb begin
@@ -61,7 +60,7 @@ module tile_drain
     return '{
             enable: 6'(row) < tile_q.rows && 6'(col) < tile_q.cols && (live || result_i.zero_tail),
             zero: !live,
-            channel: channel_q + 16'(channel),
+            channel: 4'(32'(channel) & (1 << channel_bits) - 1),
             addr: masks_q ? result_i.mask_base + (offset << 2'd2 - size_log(dtype_i)) : result_i.base + offset,
             data: masks_q ? mask_q[{row, col}] : values_q[{row, col}]
         };
@@ -80,23 +79,25 @@ module tile_drain
   always_ff @(posedge clk_i) begin
     if (advance) begin
       for (int l = 0; l < Lanes; l++) lanes_o[l] <= lane_for(element_q | element_t'(l));
-      tag_o <= '{is_mask: masks_q, ends_launch: ends_tile && tile_q.last_block && tile_q.last_rows && tile_q.last_group};
+      tag_o <= '{
+          is_mask: masks_q,
+          ends_tile: ends_tile,
+          ends_sweep: tile_q.ends_sweep,
+          last_rows: tile_q.last_rows,
+          ends_launch: ends_tile && tile_q.last_block && tile_q.last_rows && tile_q.last_group
+      };
       element_q <= element_q + element_t'(Lanes);
       if (ends_pass) masks_q <= 1'b1;
     end
-    if (start_i) group_channel_q <= '0;
     if (tile_take_o) begin
       if (schedule_i.op == OpMatmul) values_q <= array_tile_i;
       else values_q <= pool_tile_i;
-      if (schedule_i.op == OpMax) mask_q <= pool_mask_i;
+      if (result_i.has_mask) mask_q <= pool_mask_i;
       row_offsets_q <= row_offsets;
       col_offsets_q <= col_offsets;
       tile_q <= tile;
       element_q <= '0;
       masks_q <= 1'b0;
-      channel_q <= group_channel_q + 16'(result_i.channel_rows ? tile.row : tile.col);
-      if (tile.last_block && tile.last_rows)
-        group_channel_q <= group_channel_q + 16'(result_i.channel_rows ? schedule_i.rows : schedule_i.cols);
     end
   end
 

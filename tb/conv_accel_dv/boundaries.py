@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from convdv import Finding
-from convdv_golden import DType, convert, decode, encode, epilogue, mismatches
+from convdv_golden import DType, convert, decode, encode, epilogue, mismatches, requantise
 
 from .configs import Geometry
-from .launch import Arithmetic, EngineOp, Launch
+from .launch import Arithmetic, EngineOp, Epilogue, Launch
 from .lookup import Focus, Image, Line, line_of
 
 ENGINE = "u_device.u_engine"
@@ -39,7 +39,7 @@ class Wanted(NamedTuple):
     """From the golden model, for the focused element."""
 
     bits: int
-    bias: NDArray[Any] | None
+    channel: Mapping[str, NDArray[Any]]  # its bias, scale, multiplier and shift, where the job has such arrays
     winner: int | None
 
 
@@ -62,7 +62,7 @@ def findings(probed: Probed, image: Image, wanted: Wanted) -> Iterator[Finding]:
 
     prior = image.read(np.array([focus.address]), launch.result.view.dtype)
     for tile in probed.seen["sum" if is_matmul else "pooled"][:1]:
-        finished = _finished(launch, tile.value, prior, wanted.bias)
+        finished = _finished(launch, tile.value, prior, wanted.channel)
         if is_matmul:
             yield from _array_findings(probed, tile, lines["row"], lines["col"])
         elif not launch.zero_tail or focus.col < (launch.live_cols or launch.cols):
@@ -114,20 +114,28 @@ def _counts(probed: Probed, depth: int) -> bool:
     return group * launch.interleave + within % launch.interleave == probed.focus.col
 
 
+def _centred(line: Line) -> NDArray[Any]:
+    """The line's values, less the zero point if they are integers."""
+    values = decode(line.bits, line.dtype)
+    return values.astype(np.float32) if line.dtype.is_float else (values.astype(np.int32) - line.zero) * line.present
+
+
 def _feed_findings(probed: Probed, side: str, line: Line) -> Iterator[Finding]:
-    launch = probed.launch
-    by_words = launch.op is EngineOp.PACK or (launch.op is EngineOp.MATMUL and line.dtype is DType.INT8)
-    dtype = DType.INT32 if by_words or line.dtype is DType.INT32 else DType.FLOAT32
+    launch, values = probed.launch, _centred(line)
+    by_words = launch.op is EngineOp.PACK or (launch.op is EngineOp.MATMUL and not line.dtype.is_float)
+    is_whole = by_words or line.dtype is DType.INT32 or launch.lanes.whole
+    code_bits = 8 if probed.geometry.revision == 1 else 9
     for seen in (one for one in probed.seen[f"{side}_term"] if _counts(probed, one.position)):
         at = slice(seen.position, seen.position + (4 // line.dtype.size if by_words else 1))
-        present, value = divmod(seen.value, 1 << 32)
-        right_present, right = (
-            by_words or bool(line.present[at].any()),
-            int.from_bytes(line.bits[at].tobytes(), "little"),
-        )
-        if dtype is DType.FLOAT32:
-            right = int(encode(decode(right, line.dtype), dtype))
-        if present != right_present or (present and _differ(value, right, dtype)):
+        present, value = divmod(seen.value, 1 << 4 * code_bits)
+        right_present = by_words or bool(line.present[at].any())
+        if by_words:
+            codes = line.bits[at].view(np.int8) if launch.op is EngineOp.PACK else values[at]
+            right = sum(int(code) % (1 << code_bits) << code_bits * place for place, code in enumerate(codes))
+        else:
+            right = int(values[at].astype(np.int32 if is_whole else np.float32).view(np.uint32).sum())
+        differs = value != right if is_whole else _differ(value, right, DType.FLOAT32)
+        if present != right_present or (present and differs):
             got, should = (
                 f"{bits:#010x}" if there else "padding" for there, bits in ((present, value), (right_present, right))
             )
@@ -139,7 +147,7 @@ def _feed_findings(probed: Probed, side: str, line: Line) -> Iterator[Finding]:
 @np.errstate(all="ignore")
 def _array_findings(probed: Probed, tile: Seen, row: Line, col: Line) -> Iterator[Finding]:
     dtype = DType.FLOAT32 if row.dtype.is_float else DType.INT32
-    a, b = (decode(line.bits, line.dtype).astype(dtype.holder) for line in (row, col))
+    a, b = _centred(row), _centred(col)
     terms = np.concatenate([np.zeros(1, dtype.holder), (a * b)[row.present & col.present]])
     right = int(encode(np.cumsum(terms, dtype=dtype.holder)[-1], dtype))  # cumsum adds in order, and sum does not
     if _differ(tile.value, right, dtype):
@@ -157,7 +165,7 @@ def _pool_findings(probed: Probed, tile: Seen, finished: int, wanted: Wanted) ->
         text = f"lane {lane} gives {tile.value:#010x}, which makes {got}, and not {should}"
         yield Finding("pooling", text, tile.cycle, f"{ENGINE}.pool_tile.[{tile.signal_index}]", tile.value)
     for seen in probed.seen["winner"]:
-        if seen.value != wanted.winner:
+        if wanted.winner is not None and seen.value != wanted.winner:
             text = f"lane {lane} picks input {seen.value}, and not {wanted.winner}"
             yield Finding("pooling", text, seen.cycle, f"{ENGINE}.pool_mask.[{seen.signal_index}]", seen.value)
 
@@ -177,22 +185,39 @@ def _store_findings(probed: Probed, tile: Seen, finished: int) -> Iterator[Findi
             yield Finding("epilogue", text, seen.cycle, signal, seen.value)
 
 
-def _finished(launch: Launch, bits: int, prior: NDArray[Any], bias: NDArray[Any] | None) -> int:
+def _finished(launch: Launch, bits: int, prior: NDArray[Any], channel: Mapping[str, NDArray[Any]]) -> int:
     """What the golden model's epilogue makes of the value in a tile."""
     setup, dtype = launch.epilogue, launch.result.view.dtype
+    if setup.requant:
+        return int(encode(_requantised(setup, decode([[bits]], setup.sum_dtype), dtype, channel), dtype)[0, 0])
     if setup.arithmetic is Arithmetic.RAW:
         return bits
     value = decode([[bits]], setup.sum_dtype)
-    if setup.arithmetic is not Arithmetic.CONVERT:
+    if setup.arithmetic is Arithmetic.CONVERT:
+        value = np.where(setup.relu & (value <= 0), np.float32(0), value)
+    else:
         value = epilogue(
             value if setup.sum_dtype is DType.INT32 else value.astype(np.float32),
             DType.INT32 if dtype is DType.INT32 else DType.FLOAT32,
             alpha=setup.alpha,
             beta=setup.beta,
             prior=decode([prior], dtype).astype(np.int32 if dtype is DType.INT32 else np.float32),
-            bias=None if setup.bias_address is None else bias,
+            bias=None if setup.bias_address is None else channel["bias"],
             relu=setup.relu,
         )
     if dtype is not DType.INT32:
         value = convert(np.trunc(value) if setup.truncate and dtype is DType.INT8 else value, dtype)
     return int(encode(value, dtype)[0, 0])
+
+
+def _requantised(
+    setup: Epilogue, sums: NDArray[Any], dtype: DType, channel: Mapping[str, NDArray[Any]]
+) -> NDArray[Any]:
+    assert setup.requant
+    rule, clamp, zero, shift, *_ = setup.requant
+    if setup.sum_dtype.is_float:
+        return np.asarray(np.clip(np.rint(sums + np.float32(setup.beta)), *clamp).astype(dtype.holder))
+    keys: dict[str, Any] = {"scale": setup.alpha} if rule == "float" else {"multiplier": setup.alpha, "shift": shift}
+    keys = {name: channel.get(name, value) for name, value in keys.items()}
+    biased = sums + channel.get("bias", np.int32(0))
+    return requantise(biased, dtype, rule, relu=setup.relu, out_zero=zero, clamp=clamp, **keys)  # type: ignore[arg-type]

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from .revisions import LATEST
+
 
 @dataclass(frozen=True)
 class Geometry:
-    """The top module's parameters."""
+    """The top module's parameters, and the revision of its registers."""
 
     rows: int
     cols: int
@@ -16,17 +18,26 @@ class Geometry:
     col_words: int
     burst_beats: int
     float_macs: bool = True
+    revision: int = LATEST
 
     @classmethod
-    def of(cls, parameters: Mapping[str, float | str]) -> "Geometry":
+    def of(cls, parameters: Mapping[str, float | str], revision: int = LATEST) -> "Geometry":
         """A parameter that is not given has its default in conv_accel_bench.sv."""
         given = {**_BENCH_DEFAULTS.parameters, **parameters}
-        values: dict[str, Any] = {field.name: int(given[_parameter(field.name)]) for field in fields(cls)}
-        return cls(**values | {"float_macs": bool(values["float_macs"])})
+        values: dict[str, Any] = {name: int(given[_parameter(name)]) for name in _PARAMETERS}
+        return cls(**values | {"float_macs": bool(values["float_macs"])}, revision=revision)
 
     @property
     def parameters(self) -> dict[str, int]:
-        return {_parameter(name): int(value) for name, value in vars(self).items()}
+        return {_parameter(name): int(getattr(self, name)) for name in _PARAMETERS}
+
+    @property
+    def ring_channels(self) -> int:
+        """How many channels' biases and scales stay on chip."""
+        return self.cols * (4 if self.burst_beats == 4 else 2 * self.burst_beats)
+
+
+_PARAMETERS = [field.name for field in fields(Geometry) if field.name != "revision"]
 
 
 def _parameter(field: str) -> str:

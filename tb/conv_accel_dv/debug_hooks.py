@@ -26,6 +26,7 @@ _STAGES_BY_SCOPE = {
     "u_pool": "pooling",
     "u_epilogue": "epilogue",
     "u_fetch": "epilogue",
+    "u_channels": "epilogue",
     "u_store": "store",
 }
 
@@ -81,8 +82,9 @@ class ConvAccelDebugHooks(DebugHooks):
         Handshake("array", "feed to array", *_below(f"{ENGINE}.u_array", "valid_i ready_o")),
         Handshake("pooling", "feed to pooling lanes", *_below(f"{ENGINE}.u_pool", "valid_i ready_o")),
         Handshake("store", "tile to drain", *_below(_STORE, "tile_valid_i tile_take_o")),
-        Handshake("epilogue", "drain to addend fetch", *_below(_STORE, "drained_valid drained_ready")),
-        Handshake("epilogue", "addend fetch to epilogue", *_below(_STORE, "fetched_valid fetched_ready")),
+        Handshake("epilogue", "drain to prior fetch", *_below(_STORE, "drained_valid drained_ready")),
+        Handshake("epilogue", "prior fetch to channel ring", *_below(_STORE, "fetched_valid fetched_ready")),
+        Handshake("epilogue", "channel ring to epilogue", *_below(_STORE, "joined_valid joined_ready")),
         Handshake("store", "epilogue to beat packer", *_below(_STORE, "finished_valid finished_ready")),
         Handshake("store", "beat queue to AXI W", *_below(f"{_STORE}.u_writer", "beats_valid w_valid_o")),
     )
@@ -100,6 +102,7 @@ class ConvAccelDebugHooks(DebugHooks):
         "pooling": _below(f"{ENGINE}.u_pool", "valid_i finished_q missing indexes_valid tile_valid_o"),
         "drain": _below(f"{_STORE}.u_drain", "busy_q rows_valid cols_valid valid_o"),
         "epilogue": _below(_STORE, "fetched_valid u_fetch.u_client.open_q u_epilogue.valid_q"),
+        "channel ring": _below(f"{_STORE}.u_channels", "claimed_q filled_q available u_fetch.pending_q"),
         "store": _below(_STORE, "u_packer.open_q u_packer.flushing_q u_writer.unsent_q u_writer.unanswered_q"),
     }
     queues: ClassVar = {
@@ -109,8 +112,9 @@ class ConvAccelDebugHooks(DebugHooks):
             "row beats": "u_row_loader.u_client.u_beats",
             "col pieces": "u_col_loader.u_pieces",
             "col beats": "u_col_loader.u_client.u_beats",
-            "addend visits": "u_store.u_fetch.u_visits",
-            "addend beats": "u_store.u_fetch.u_client.u_beats",
+            "prior visits": "u_store.u_fetch.u_visits",
+            "prior beats": "u_store.u_fetch.u_client.u_beats",
+            "channel visits": "u_store.u_channels.u_fetch.u_visits",
             "write bursts": "u_store.u_writer.u_bursts",
             "write beats": "u_store.u_writer.u_beats",
         }.items()
@@ -163,12 +167,12 @@ def _focus(launch: Launch, case: Case, index: tuple[int, ...]) -> Focus:
 
 
 def _wanted(device: Any, case: Case, launch: Launch, focus: Focus, index: tuple[int, ...]) -> Wanted:
-    bias = case.inputs["bias"][index[1] :][:1] if case.job.bias else None
+    channel = {name: values[index[1] :][:1] for name, values in case.inputs.items() if values.ndim == 1}
     if launch.op is EngineOp.MATMUL:
-        return Wanted(0, bias, None)
+        return Wanted(0, channel, None)
     golden, memory = device.reference(case.job, case.inputs), np.zeros(case.job.result.nbytes, np.uint8)
     pack(golden["out"], case.job.result, memory)
     stored = memory[focus.address - case.conditions.addresses["out"] :][: launch.result.view.dtype.size]
     return Wanted(
-        int.from_bytes(stored.tobytes(), "little"), bias, int(golden["mask"][index]) if "mask" in golden else None
+        int.from_bytes(stored.tobytes(), "little"), channel, int(golden["mask"][index]) if "mask" in golden else None
     )

@@ -15,7 +15,8 @@ from .coverage import COUNTERS, COVERPOINTS
 from .debug_hooks import ConvAccelDebugHooks
 from .plan import plan
 from .plan_conv import partial_sums
-from .plan_lanes import needs_counts, stored_mask, window_counts
+from .plan_pool import needs_counts, stored_mask, window_counts
+from .revisions import revision_of
 
 if TYPE_CHECKING:
     from pyuvm import uvm_component
@@ -24,6 +25,18 @@ if TYPE_CHECKING:
 _HERE = Path(__file__).parent
 _SETUP_CYCLES = 500  # to write one launch's registers
 _LONGEST_DEPTH = (1 << 32) - 1
+_BYTES = ["int8", "uint8"]
+_LIMITS = {
+    "plain_jobs": [True],
+    "op": ["add"],
+    **dict.fromkeys(("dtype", "w_dtype", "out_dtype"), _BYTES),
+    **dict.fromkeys(
+        ("requant", "x_zero", "w_zero", "per_channel", "scale", "multiplier", "shift", "out_zero", "clamp")
+    ),
+    "dgrad_bias": [True],
+    **dict.fromkeys(("rounding", "ceil_mode", "mask", "x_scale", "out_scale", "left_shift")),
+    **dict.fromkeys(side + key for side in ("a_", "b_") for key in ("zero", "scale", "multiplier", "shift")),
+}
 
 
 def own_rtl() -> Path:
@@ -38,6 +51,7 @@ class ConvAccel(MemoryMappedDevice):
     rtl_folder = own_rtl()
     waivers = _HERE / "waivers.toml"
     plan = _HERE / "plan.toml"
+    limits = _LIMITS
     coverpoints = COVERPOINTS
     counters = COUNTERS
     bus_checks = ("stray_reads", "single_port", "split_writes", "overlapping_writes")
@@ -46,7 +60,9 @@ class ConvAccel(MemoryMappedDevice):
 
     def __init__(self, config: str, rtl: Path) -> None:
         super().__init__(config, rtl)
-        self.geometry = Geometry.of(self.parameters)
+        self.geometry = Geometry.of(self.parameters, revision_of(rtl))
+        if self.geometry.revision == 1 and self.limits is _LIMITS:
+            vars(self)["limits"] = None
         self.edges = (4, self.geometry.rows, self.geometry.cols, self.geometry.bus_bytes)
 
     def refusal(self, job: Job) -> str | None:
@@ -86,7 +102,7 @@ class ConvAccel(MemoryMappedDevice):
     def connect(self, parent: "uvm_component") -> None:
         from .host import Host  # only a simulator needs cocotb
 
-        self.host = Host(self.dut.irq, self.axil_master(self.dut.u_host), parent)
+        self.host = Host(self.dut.irq, self.axil_master(self.dut.u_host), parent, self.geometry.revision)
 
     async def launch(self, job: Job, addresses: Mapping[str, int]) -> Mapping[str, float]:
         return await self.host.run(plan(job, addresses, self.geometry))

@@ -6,9 +6,10 @@ import numpy as np
 
 from convdv_golden import DType
 
-from .launch import Arithmetic, Launch
+from .launch import Arithmetic, EngineOp, LaneSetup, Launch, Requant
 from .loading import Loader
 from .nests import ONCE, Access, Loop, Loops, channel_offset, contiguous_channels
+from .revisions import LATEST, without_later_fields
 from .views import View
 
 Fields = dict[str, int]
@@ -16,15 +17,17 @@ Setup = dict[str, Fields]
 _Registers = Iterator[tuple[str, Fields]]
 
 DTYPES = (DType.INT8, DType.INT32, DType.E4M3, DType.E5M2, DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32)
+RULES = ("floor", "toward_zero", "half_up", "half_away", "half_even", "double", "float")
 _NO_BLOCKS = 63  # the lane stays at 0, and so never limits a piece
 _LONGEST_RUN = 16
 
 
-def encode(launch: Launch) -> Setup:
+def encode(launch: Launch, revision: int = LATEST) -> Setup:
     """The registers that the launch reads. Addresses and signed fields are wrapped to their width."""
     setup = {
         "schedule.operation": {
-            "op": launch.op,
+            "op": launch.op % 8,
+            "extended": launch.op // 8,
             "interleave_log": _log2(launch.interleave),
             "groups": launch.result.group.count,
         },
@@ -42,7 +45,9 @@ def encode(launch: Launch) -> Setup:
         setup["plane_index.base"] = _word(launch.plane_index.base)
         for name, loops in (("rows", launch.plane_index.rows), ("taps", launch.plane_index.taps)):
             setup.update(_within(f"plane_index.{name}", _loops(loops, launch.result.view)))
-    return setup
+    setup.update(_within("requant", _requant(launch.epilogue.requant)))
+    setup.update(_within("lanes", _lanes(launch.lanes)))
+    return setup if revision == LATEST else without_later_fields(setup, revision)
 
 
 def _log2(value: int) -> int:
@@ -51,6 +56,18 @@ def _log2(value: int) -> int:
 
 def _word(value: int) -> Fields:
     return {"value": value % (1 << 32)}
+
+
+def _number(value: float, is_whole: bool) -> Fields:
+    return _word(int(value if is_whole else np.float32(value).view(np.uint32)))
+
+
+def _type_code(dtype: DType) -> int:
+    return DTYPES.index(dtype if dtype.is_float or dtype.size > 1 else DType.INT8)
+
+
+def _is_unsigned(dtype: DType) -> bool:
+    return dtype == "uint8"
 
 
 def _within(prefix: str, registers: _Registers) -> _Registers:
@@ -70,7 +87,7 @@ def _operand(loader: Loader) -> _Registers:
     yield (
         "format",
         {
-            "dtype": DTYPES.index(access.view.dtype),
+            "dtype": _type_code(access.view.dtype),
             "transposed": access.transposed,
             "pixels_inner": loader.pixels_inner,
             "piece_log": _log2(loader.piece_bytes),
@@ -78,6 +95,7 @@ def _operand(loader: Loader) -> _Registers:
             "panels_log": _log2(loader.panels),
         },
     )
+    yield "integers", {"zero": access.view.zero % 256, "is_unsigned": _is_unsigned(access.view.dtype)}
     yield from _within("pixels", _loops(access.pixels, access.view))
     yield from _within("channels", _channel_nest(access))
 
@@ -124,29 +142,53 @@ def _channel_nest(access: Access) -> _Registers:
 
 def _result(launch: Launch) -> _Registers:
     result, epilogue = launch.result, launch.epilogue
-    scale_type = np.int32 if epilogue.arithmetic is Arithmetic.WRAP else np.float32
+    is_whole = epilogue.requant.rule != "float" if epilogue.requant else epilogue.arithmetic is Arithmetic.WRAP
     yield "base", _word(result.view.base)
-    yield "mask_base", _word(launch.mask_address)
+    yield "mask_base", _word(launch.mask_address or 0)
     yield "bias_base", _word(epilogue.bias_address or 0)
-    yield "alpha", _word(int(scale_type(epilogue.alpha).view(np.uint32)))
-    yield "beta", _word(int(scale_type(epilogue.beta).view(np.uint32)))
+    yield "alpha", _number(epilogue.alpha, is_whole)
+    yield "beta", _number(epilogue.beta, is_whole)
     yield "live_cols", {"value": launch.live_cols or launch.cols}
     yield (
         "format",
         {
-            "dtype": DTYPES.index(result.view.dtype),
+            "dtype": _type_code(result.view.dtype),
             "sum_dtype": DTYPES.index(epilogue.sum_dtype),
             "mode": epilogue.arithmetic,
-            "prior": epilogue.beta != 0,
+            "prior": epilogue.beta != 0 and not epilogue.requant,
             "bias": epilogue.bias_address is not None,
             "relu": epilogue.relu,
             "truncate": epilogue.truncate,
             "channel_rows": result.transposed,
             "zero_tail": launch.zero_tail,
             "run_log": (min(contiguous_channels(result), _LONGEST_RUN) - 1).bit_length(),
+            "is_unsigned": _is_unsigned(result.view.dtype),
+            "no_mask": launch.op is EngineOp.MAX and launch.mask_address is None,
         },
     )
     pixels = Access(result.view._replace(block=1), (), (*result.pixels, ONCE))
     pixel_side, channel_side = ("cols", "rows") if result.transposed else ("rows", "cols")
     yield from _within(pixel_side, _channel_nest(pixels))
     yield from _within(channel_side, _channel_nest(result))
+
+
+def _requant(requant: Requant | None) -> _Registers:
+    if not requant:
+        yield "format", {"enable": 0}
+    else:
+        per_channel = requant.alpha_address is not None
+        yield (
+            "format",
+            {"enable": 1, "rule": RULES.index(requant.rule), "per_channel": per_channel, "shift": requant.shift},
+        )
+        yield "range", {"zero": requant.zero % 512, "low": requant.clamp[0] % 512, "high": requant.clamp[1] % 512}
+    yield "alpha_base", _word((requant and requant.alpha_address) or 0)
+    yield "shift_base", _word(requant.shift_address if requant else 0)
+
+
+def _lanes(lanes: LaneSetup) -> _Registers:
+    fields = lanes._asdict()
+    for name in ("row_scale", "col_scale", "offset"):
+        value = fields.pop(name)
+        yield name, _number(value, isinstance(value, int))
+    yield "format", fields

@@ -10,10 +10,10 @@ from .configs import Geometry
 from .encode import DTYPES, Setup
 from .launch import EngineOp, Launch
 from .loading import Loader
-from .register_table import REGISTERS
+from .revisions import setup_fields
 
 Change = tuple[str, str, int]  # register, field, value
-_NO_TYPE, _LAST_LANE = 7, 63
+_NO_TYPE, _NO_RULE, _NO_AVERAGE, _LAST_LANE = 7, 7, 3, 63
 
 
 def illegal_setups(launch: Launch, setup: Setup, geometry: Geometry) -> Iterator[tuple[str, Setup]]:
@@ -24,12 +24,11 @@ def illegal_setups(launch: Launch, setup: Setup, geometry: Geometry) -> Iterator
         yield " and ".join(f"{register}.{field} = {value}" for register, field, value in changes), broken
 
 
-def noisy_setup(rng: np.random.Generator) -> Setup:
+def noisy_setup(rng: np.random.Generator, revision: int) -> Setup:
     """Random bits in every set-up register, and no groups."""
     setup = {
         path: {name: int(rng.integers(1 << width)) for name, width, *_ in fields}
-        for path, (address, fields) in REGISTERS.items()
-        if address >= REGISTERS["schedule.operation"][0]
+        for path, fields in setup_fields(revision).items()
     }
     setup["schedule.operation"]["groups"] = 0
     return setup
@@ -49,6 +48,12 @@ def _changes(launch: Launch, setup: Setup, geometry: Geometry) -> Iterator[list[
         *_misaligned_jumps("result.", setup, launch.result.view.dtype),
         *_operand_changes("row_operand", launch.row_operand, launch, setup, geometry),
     ]
+    if geometry.revision > 1:
+        yield [("schedule.operation", "extended", 1), ("schedule.operation", "op", 7)]
+        singles += [("requant.format", "rule", _NO_RULE), ("lanes.format", "average", _NO_AVERAGE)]
+        singles += [(f"requant.{name}_base", "value", bits) for name in ("alpha", "shift") for bits in (1, 2)]
+        if launch.result.view.dtype.is_float or launch.result.view.dtype.size > 1 or launch.mask_address is not None:
+            singles.append(("requant.format", "enable", 1))
     if launch.col_operand:
         singles += _operand_changes("col_operand", launch.col_operand, launch, setup, geometry)
     if launch.op is EngineOp.MATMUL:
@@ -104,5 +109,5 @@ def _matmul_changes(launch: Launch, geometry: Geometry) -> Iterator[Change]:
         words = block // geometry.cols * -(-launch.chunk * dtype.size // 4)
         if block != 1 << 15 or words > geometry.col_words:
             yield "schedule.tiling", "block", block
-    if dtype is DType.INT8:
+    if not dtype.is_float:
         yield "schedule.tiling", "chunk", launch.chunk - 1

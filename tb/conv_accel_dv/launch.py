@@ -18,6 +18,7 @@ class EngineOp(IntEnum):
     AVG = 5
     MAX_BWD = 6
     AVG_BWD = 7
+    ADD = 8
 
 
 class Arithmetic(IntEnum):
@@ -25,6 +26,37 @@ class Arithmetic(IntEnum):
     CONVERT = 1
     WRAP = 2
     SCALE = 3
+
+
+class Average(IntEnum):
+    RECIPROCAL = 0
+    EXACT = 1
+    DEQUANTISED = 2
+
+
+class Requant(NamedTuple):
+    """In place of the epilogue's arithmetic. `alpha` scales an int32 sum, and `beta` adds to a float32 one."""
+
+    rule: str
+    clamp: tuple[int, int]
+    zero: int = 0
+    shift: int = 0
+    alpha_address: int | None = None  # of one for each channel
+    shift_address: int = 0
+
+
+class LaneSetup(NamedTuple):
+    """A scale that is an int is a multiplier."""
+
+    whole: bool = False
+    average: Average = Average.RECIPROCAL
+    counts_beside: bool = False
+    left_shift: int = 0
+    row_shift: int = 0
+    col_shift: int = 0
+    row_scale: float = 0
+    col_scale: float = 0
+    offset: float = 0
 
 
 class Epilogue(NamedTuple):
@@ -35,6 +67,13 @@ class Epilogue(NamedTuple):
     bias_address: int | None = None
     relu: bool = False
     truncate: bool = False
+    requant: Requant | None = None
+
+    @property
+    def channel_arrays(self) -> int:
+        """How many arrays it reads that have an entry for each channel."""
+        scales = self.requant and self.requant.alpha_address is not None and (1 if self.requant.rule == "float" else 2)
+        return (self.bias_address is not None) + int(scales or 0)
 
 
 class PlaneIndex(NamedTuple):
@@ -65,5 +104,6 @@ class Launch(NamedTuple):
     divisor: int = 0
     live_cols: int | None = None
     zero_tail: bool = False
-    mask_address: int = 0
+    mask_address: int | None = None
     plane_index: PlaneIndex | None = None
+    lanes: LaneSetup = LaneSetup()

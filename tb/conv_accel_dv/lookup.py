@@ -30,6 +30,7 @@ class Line(NamedTuple):
     dtype: DType
     bits: NDArray[Any]
     present: NDArray[np.bool_]
+    zero: int = 0
 
 
 class Image:
@@ -85,7 +86,8 @@ def _located(access: Access, group: int, pixel: Integers, channel: Integers) -> 
 def line_of(access: Access, image: Image, group: int, line: int, depth: int) -> Line:
     fixed, running = np.array([line]), np.arange(depth)
     addresses, inside = _located(access, group, *((running, fixed) if access.transposed else (fixed, running)))
-    return Line(access.view.dtype, np.where(inside, image.read(addresses, access.view.dtype), 0), inside)
+    view = access.view
+    return Line(view.dtype, np.where(inside, image.read(addresses, view.dtype), 0), inside, view.zero)
 
 
 def find_focus(launch: Launch, address: int) -> Focus | None:

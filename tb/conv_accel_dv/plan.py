@@ -6,8 +6,10 @@ from convdv_golden import Job
 
 from .configs import Geometry
 from .launch import Launch
+from .plan_add import add_launch
 from .plan_conv import conv_launches
-from .plan_lanes import pool_launches, transpose_launch
+from .plan_lanes import transpose_launch
+from .plan_pool import pool_launches
 
 
 def plan(job: Job, addresses: Mapping[str, int], geometry: Geometry) -> Iterator[Launch]:
@@ -16,4 +18,4 @@ def plan(job: Job, addresses: Mapping[str, int], geometry: Geometry) -> Iterator
         return conv_launches(job, addresses, geometry)
     if job.is_pool:
         return pool_launches(job, addresses, geometry)
-    return iter([transpose_launch(job, addresses, geometry)])
+    return iter([(add_launch if job.is_add else transpose_launch)(job, addresses, geometry)])

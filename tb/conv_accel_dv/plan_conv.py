@@ -9,6 +9,7 @@ from .configs import Geometry
 from .launch import Arithmetic, Epilogue, Launch
 from .nests import Access, Loop, around_taps, trips
 from .plan_lanes import sum_launch
+from .plan_requant import requantising
 from .sweeps import Sweeps, all_padding, backward_phases, forward_sweeps, is_unreached, positions, visit, windows
 from .tiling import Product, matmul_launches
 from .views import WORD_BYTES, View, view_of
@@ -22,11 +23,13 @@ def partial_sums(job: Job) -> TensorSpec | None:
 
 
 def conv_launches(job: Job, addresses: Mapping[str, int], geometry: Geometry) -> Iterator[Launch]:
-    first, second = (view_of(spec, addresses[spec.name]) for spec in job.operands)
+    zeros = (job.x_zero, job.w_zero)
+    first, second = (view_of(spec, addresses[spec.name], zero) for spec, zero in zip(job.operands, zeros, strict=True))
     result, partial, parts = view_of(job.result, addresses["out"]), partial_sums(job), job.parts
     arithmetic = Arithmetic.WRAP if job.out_dtype is DType.INT32 else Arithmetic.SCALE
     bias = addresses["bias"] if job.bias else None
     whole = Epilogue(arithmetic, _sum_dtype(job), job.alpha, job.beta, bias, job.relu)
+    whole = requantising(job, addresses) if job.requant else whole
 
     for number, part in enumerate(parts):
         if partial:

@@ -1,110 +1,18 @@
-"""The launches that run on the pooling lanes: pooling, the transposer, and the sum of split-K parts."""
+"""The launches that run on the pooling lanes, and the two simplest: the transposer, and the sum of split-K parts."""
 
-import math
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
-import numpy as np
-from numpy.typing import NDArray
-
-from convdv_golden import DType, Job, Op, TensorSpec
+from convdv_golden import DType, Job, TensorSpec
 
 from .configs import Geometry
-from .launch import Arithmetic, EngineOp, Epilogue, Launch, PlaneIndex
+from .launch import Arithmetic, EngineOp, Epilogue, Launch
 from .loading import cheapest_loader, forms_of
-from .nests import PIXEL_AXES, Access, Loop, around_taps, fit, fitted, trips
-from .sweeps import Sweeps, all_padding, backward_phases, forward_sweeps, is_unreached, positions, visit, windows
+from .nests import Access, Loop, fitted, trips
+from .sweeps import visit
 from .tiling import PANELS, START_CYCLES, ceil_div, store_cycles
-from .views import WORD_BYTES, View, lanes, view_of, whd
+from .views import WORD_BYTES, View, view_of, whd
 
-_RECIPROCAL_CYCLES = 52  # at most
-
-
-def stored_mask(job: Job) -> TensorSpec:
-    """The mask lies as y or dy does, with 4-byte elements."""
-    beside = job.result if job.op is Op.POOL_FWD else job.operands[0]
-    return replace(beside, name="mask", dtype=DType.INT32, lanes=lanes(beside))
-
-
-def needs_counts(job: Job) -> bool:
-    return job.op is Op.POOL_BWD and job.pool == "avg" and not job.count_pad
-
-
-def window_counts(job: Job) -> NDArray[np.int32]:
-    """For each output position, how many of its taps lie inside the input."""
-    counts = np.ones((), np.int32)
-    for sweep in reversed(forward_sweeps(job)):
-        at = sweep.origin + np.add.outer(np.array(sweep.positions) * sweep.step, np.array(sweep.taps) * sweep.tap_step)
-        counts = np.multiply.outer(counts, ((at >= 0) & (at < sweep.extent)).sum(axis=1, dtype=np.int32))
-    return counts
-
-
-def pool_launches(job: Job, addresses: Mapping[str, int], geometry: Geometry) -> Iterator[Launch]:
-    # A lane keeps one reciprocal. Where the counts differ, each lane may need a new one whenever it scales.
-    counts = len(np.unique(window_counts(job))) if job.pool == "avg" and not job.count_pad else 1
-    reciprocals = min(counts, geometry.rows) if counts > 1 else 0
-    # Reversed taps meet the output positions in ascending order, which is the order of the sum.
-    for sweeps in [forward_sweeps(job)] if job.op is Op.POOL_FWD else backward_phases(job, reverse_taps=True):
-        launch = min(_pool_choices(job, sweeps, addresses, geometry), key=lambda launch: launch.cycles)
-        scalings = launch.steps if job.op is Op.POOL_BWD else launch.steps // launch.window
-        yield launch._replace(worst_wait=scalings * reciprocals * _RECIPROCAL_CYCLES)
-
-
-def _pool_choices(job: Job, sweeps: Sweeps, addresses: Mapping[str, int], geometry: Geometry) -> Iterator[Launch]:
-    spec, forward, is_max = job.operands[0], job.op is Op.POOL_FWD, job.pool == "max"
-    source, target = view_of(spec, addresses[spec.name]), view_of(job.result, addresses["out"])
-    epilogue = Epilogue(Arithmetic.RAW if forward and is_max else Arithmetic.CONVERT)
-    if is_unreached(sweeps):
-        result = positions(target, sweeps, job.n, job.c)
-        nothing = all_padding(source, trips(result.pixels), job.c)
-        yield from _launches(EngineOp.SUM, nothing, None, result, epilogue, geometry)
-        return
-
-    side = None
-    settings: dict[str, object] = {"live_cols": job.c}
-    if is_max:
-        op, mask = EngineOp.MAX if forward else EngineOp.MAX_BWD, view_of(stored_mask(job), addresses["mask"])
-        settings |= {"plane_index": _plane_index(job, sweeps), "mask_address": mask.base}
-        side = None if forward else mask
-    else:
-        op = EngineOp.AVG if forward else EngineOp.AVG_BWD
-        settings["divisor"] = math.prod(job.filter) if job.count_pad else 0
-        if needs_counts(job):
-            side = _plane(job.out_size, WORD_BYTES, addresses["counts"])
-
-    # The windows of channels that lie next to each other are loaded together.
-    stored_channels = ceil_div(job.c, lanes(spec)) * lanes(spec)
-    for together in (1, 2, 4, 8, 16, 32):
-        if stored_channels % together or together > lanes(spec):
-            break
-        channels = ceil_div(job.c, together) * together
-        data, beside = (view and windows(view, sweeps, job.n) for view in (source, side))
-        data, beside = (
-            access and access._replace(channels=around_taps(access.channels, together, channels, channels=1))
-            for access in (data, beside)
-        )
-        assert data
-        result = positions(target, sweeps, job.n, channels)
-        for launch in _launches(op, data, beside, result, epilogue, geometry, together):
-            yield launch._replace(**settings)  # type: ignore[arg-type]
-
-
-def _plane(size: tuple[int, ...], element: int, base: int) -> View:
-    """One [D]HW plane, which every image and channel shares."""
-    width, height, _ = whd(size, 1)
-    return View(base, DType.INT32, 0, 0, strides=(element, element * width, element * width * height))
-
-
-def _plane_index(job: Job, sweeps: Sweeps) -> PlaneIndex:
-    plane = _plane(job.size, 1, 0)
-    if job.op is Op.POOL_FWD:
-        access = windows(plane, sweeps, job.n)
-        taps = access.channels
-    else:
-        access, taps = positions(plane, sweeps, job.n, job.c), ()
-    rows_loops, taps_loops = fit(access.pixels, PIXEL_AXES), fit(taps, PIXEL_AXES)
-    assert rows_loops and taps_loops
-    return PlaneIndex(access.view.base, rows_loops, taps_loops)
+_ADD_CHUNK = 128
 
 
 def transpose_launch(job: Job, addresses: Mapping[str, int], geometry: Geometry) -> Launch:
@@ -134,7 +42,7 @@ def transpose_launch(job: Job, addresses: Mapping[str, int], geometry: Geometry)
         lanes_loop = Loop(blocks * block, channels=1, axis=0, step=1)
         source = by_pixel(plain, channels)._replace(channels=(lanes_loop,), extent=(channels, 1, 1))
         op, result = EngineOp.COPY, by_pixel(packed, blocks * block)
-    best = min(_launches(op, source, None, result, epilogue, geometry), key=lambda launch: launch.cycles)
+    best = min(lane_launches(op, source, None, result, epilogue, geometry), key=lambda launch: launch.cycles)
     return best._replace(live_cols=channels, zero_tail=True)
 
 
@@ -149,10 +57,10 @@ def sum_launch(
         return Access(view, (*loops, Loop(outer, view.outer_stride)), (*inner, Loop(channels, channels=1)))
 
     source = whole(view_of(partial, address), Loop(parts, partial.nbytes))
-    return min(_launches(EngineOp.SUM, source, None, whole(target), epilogue, geometry), key=lambda one: one.cycles)
+    return min(lane_launches(EngineOp.SUM, source, None, whole(target), epilogue, geometry), key=lambda one: one.cycles)
 
 
-def _launches(
+def lane_launches(
     op: EngineOp,
     source: Access,
     beside: Access | None,
@@ -164,14 +72,17 @@ def _launches(
     """A launch for each number of panels in a slot; none if the interleaved windows do not fit in one."""
     forms, side_forms, result = forms_of(source), beside and forms_of(beside), fitted(target)
     assert forms and result and bool(side_forms) == bool(beside)
-    rows, cols, depth = trips(source.pixels), trips(target.channels), trips(source.channels)
+    rows, cols = source.lines, trips(target.pixels if target.transposed else target.channels)
+    depth = trips(source.pixels if source.transposed else source.channels)
     per_word = WORD_BYTES // source.view.dtype.size
     window = 1 if op is EngineOp.PACK else depth // cols
     room = geometry.row_words // 2 * per_word
     if beside:
-        room = min(room, geometry.col_words // 2)
+        room = min(room, geometry.col_words // 2 * (WORD_BYTES // beside.view.dtype.size))
+    if op is EngineOp.ADD:  # short, so that the first tile starts soon
+        room = min(room, _ADD_CHUNK)
     chunk = interleave * window if interleave > 1 else min(ceil_div(depth, per_word), room // per_word) * per_word
-    store = ceil_div(cols, geometry.cols) * store_cycles(result, epilogue, geometry) * (2 if op is EngineOp.MAX else 1)
+    store = ceil_div(cols, geometry.cols) * store_cycles(result, geometry) * (2 if op is EngineOp.MAX else 1)
     row_panels, part = ceil_div(rows, geometry.rows), min(chunk, depth)
 
     for panels in PANELS if chunk >= depth and not beside else (1,):

@@ -6,26 +6,21 @@ from cocotb.triggers import select
 from convdv import CheckError
 
 from .encode import Setup, encode
-from .register_table import REGISTERS
+from .revisions import setup_fields
 from .scenario_base import PlannedScenario, require
 
-_FIELDS = [
-    (register, name, width)
-    for register, (address, fields) in REGISTERS.items()
-    if address >= REGISTERS["schedule.operation"][0]
-    for name, width, *_ in fields
-]
-# These steer the stages, where the others mostly move addresses.
-_STEERING = [it for it in _FIELDS if it[0].startswith("schedule") or it[0].endswith(("format", "lanes", "live_cols"))]
 _SETUPS = 10
 _POLL = 100
 
 
-def mutated(setup: Setup, rng: np.random.Generator) -> Setup:
+def mutated(setup: Setup, rng: np.random.Generator, revision: int) -> Setup:
     """With one to many fields changed."""
+    every = [(path, name, width) for path, fields in setup_fields(revision).items() for name, width, *_ in fields]
+    # These steer the stages, where the others mostly move addresses.
+    steering = [it for it in every if it[0].startswith("schedule") or it[0].endswith(("format", "lanes", "live_cols"))]
     setup, count = dict(setup), int(rng.choice([1, 1, 1, 2, 2, 3, 5, 12, 30]))
     for _ in range(count):
-        fields = _STEERING if rng.random() < 1.5 / (count + 1) else _FIELDS
+        fields = steering if rng.random() < 1.5 / (count + 1) else every
         register, name, width = fields[int(rng.integers(len(fields)))]
         old = setup[register][name]
         choices = [old ^ 1 << int(rng.integers(width)), old + 1, old - 1, 2 * old, int(rng.integers(1 << width))]
@@ -40,15 +35,17 @@ class RandomSetups(PlannedScenario):
     """Each set-up is a mutation of the last one that was accepted, so they stray ever further from a sound one."""
 
     async def body(self) -> None:
-        resets = {register: {it[0]: it[5] for it in REGISTERS[register][1]} for register, _, _ in _FIELDS}
-        planned = encode(self.launches[0])
+        revision = self.geometry.revision
+        resets = {register: {it[0]: it[5] for it in fields} for register, fields in setup_fields(revision).items()}
+        planned = encode(self.launches[0], revision)
         sound: Setup = {register: {**fields, **planned.get(register, {})} for register, fields in resets.items()}
         accepted = sound
         for _ in range(_SETUPS):
-            setup = mutated(accepted, self.rng)
+            setup = mutated(accepted, self.rng, revision)
             changes = ", ".join(
                 f"{register}.{name} = {setup[register][name]:#x}"
-                for register, name, _ in _FIELDS
+                for register, fields in resets.items()
+                for name in fields
                 if setup[register][name] != sound[register][name]
             )
             print(f"set-up: {changes}", flush=True)  # into the log, since a failed assertion ends the process

@@ -19,6 +19,7 @@ class Sweep(NamedTuple):
     step: int
     tap_step: int
     extent: int
+    cropped: int = 0  # elements past the extent, which an overhanging window must not meet
 
 
 Sweeps = Sequence[Sweep]  # w, h, d
@@ -26,13 +27,15 @@ Sweeps = Sequence[Sweep]  # w, h, d
 
 def forward_sweeps(job: Job) -> Sweeps:
     sweeps = []
-    for size, out, taps, stride, dilation, pad in zip(
+    for size, out, taps, stride, dilation, pad, end in zip(
         *(whd(values, 1) for values in (job.size, job.out_size, job.filter, job.stride, job.dilation)),
         whd(job.pad, 0),
+        whd(job.pad_end, 0),
         strict=True,
     ):
         first, tap_step = ((taps - 1) * dilation, -dilation) if job.mode == "conv" else (0, dilation)
-        sweeps.append(Sweep(range(out), range(taps), first - pad, stride, tap_step, size))
+        cropped = max(0, -end) if job.ceil_mode else 0
+        sweeps.append(Sweep(range(out), range(taps), first - pad, stride, tap_step, size - cropped, cropped))
     return sweeps
 
 
@@ -48,7 +51,7 @@ def backward_phases(job: Job, reverse_taps: bool = False) -> Iterator[Sweeps]:
             if phase.taps:
                 yield from ((*rest, phase) for rest in combined(inner))
             else:  # nothing reaches these positions, whatever the inner axes' phases are
-                yield (*(_unreached(range(axis.extent)) for axis in inner), phase)
+                yield (*(_unreached(range(axis.extent + axis.cropped)) for axis in inner), phase)
 
     return combined(forward_sweeps(job))
 
@@ -65,6 +68,8 @@ def _axis_phases(forward: Sweep, reverse_taps: bool) -> Iterator[Sweep]:
         taps = forward.taps[meeting[0] :: period][:: -1 if reverse_taps else 1]
         origin = (first - forward.origin - taps[0] * tap_step) // stride
         yield Sweep(positions, taps, origin, 1, -taps.step * tap_step // stride, len(forward.positions))
+    if forward.cropped:
+        yield _unreached(range(forward.extent, forward.extent + forward.cropped))
 
 
 def _unreached(positions: range) -> Sweep:

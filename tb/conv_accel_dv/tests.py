@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from convdv import BusTiming, RandomJobsTest, conv_jobs, every_kind, pool_jobs, transpose_jobs
+from convdv import BusTiming, RandomJobsTest, add_jobs, conv_jobs, every_kind, pool_jobs, transpose_jobs
 
 # For scenarios that launch a job many times.
 _SMALL = {"n": [1, 2], "c": range(1, 10), "size": range(2, 6)}
@@ -13,6 +13,9 @@ _SHORT_JOBS = (
     conv_jobs(**_SMALL | {"c": 2}, **_WINDOW, k=[2, 6, 10], groups=[1, 2], bias=True, beta=1),
     pool_jobs(**_SMALL, **_WINDOW, op=["pool_fwd", "pool_bwd"]),
     transpose_jobs(**_SMALL),
+    conv_jobs(**_SMALL, **_WINDOW, k=range(1, 10), opt_in=True, dtype="int8"),
+    pool_jobs(**_SMALL, **_WINDOW, opt_in=True, dtype="int8"),
+    add_jobs(**_SMALL, dims=2),
 )
 
 
@@ -38,6 +41,14 @@ class IllegalSetup(RandomJobsTest):
     jobs = every_kind()
     scenarios = ("illegal_setup",)
     count = 20
+
+
+class QuantisedFaults(RandomJobsTest):
+    """Resets, bus errors and illegal set-ups in quantised jobs and adds, which read more arrays and keep more state."""
+
+    jobs = (conv_jobs(opt_in=True, dtype="int8"), pool_jobs(opt_in=True, dtype="int8", pool="avg"), add_jobs())
+    scenarios = ("reset_mid_job", "bus_error", "reset_mid_job", "bus_error", "illegal_setup")
+    count = 25
 
 
 class HostRaces(RandomJobsTest):

@@ -5,8 +5,6 @@ from itertools import chain
 from itertools import product as pairs
 from typing import NamedTuple
 
-from convdv_golden import DType
-
 from .configs import Geometry
 from .launch import EngineOp, Epilogue, Launch
 from .loading import Forms, Loader, cheapest_loader, forms_of
@@ -31,7 +29,7 @@ def ceil_div(a: int, b: int) -> int:
     return -(-a // b)
 
 
-def store_cycles(result: Access, epilogue: Epilogue, geometry: Geometry) -> float:
+def store_cycles(result: Access, geometry: Geometry) -> float:
     """For one tile: the drain's own pace, or the beats that the tile is scattered over."""
     element, bus = result.view.dtype.size, geometry.bus_bytes
     pixels, channels = (geometry.cols, geometry.rows) if result.transposed else (geometry.rows, geometry.cols)
@@ -43,7 +41,7 @@ def store_cycles(result: Access, epilogue: Epilogue, geometry: Geometry) -> floa
     else:
         beats = max(1, span / bus) * pixels * channels * element / span
     drain = geometry.rows * geometry.cols / (bus // WORD_BYTES)
-    return max(drain * (2 if epilogue.beta and epilogue.bias_address is not None else 1), beats)
+    return max(drain, beats)
 
 
 def matmul_launches(product: Product, epilogue: Epilogue, geometry: Geometry) -> Iterator[Launch]:
@@ -71,8 +69,8 @@ def _tilings(
     rows, cols, groups = row_forms.merged.lines, col_forms.merged.lines, result.group.count
     row_panels, col_panels = ceil_div(rows, geometry.rows), ceil_div(cols, geometry.cols)
     fill = line * groups * max(row_panels / geometry.row_words, col_panels / geometry.col_words)
-    steps = line if dtype is DType.INT8 else depth
-    tile = max(steps, geometry.rows + geometry.cols, store_cycles(result, epilogue, geometry))
+    steps = depth if dtype.is_float else line
+    tile = max(steps, geometry.rows + geometry.cols, store_cycles(result, geometry))
 
     def loaders(forms: Forms, banks: int, lines: int, capacity: int) -> list[Loader]:
         return [
@@ -88,7 +86,11 @@ def _tilings(
             yield groups * row_panels * col_panels * max(tile, load * line / words) + load, 1
             return
         ring, overlaps = geometry.col_words // (words * col.panels), 2 * words <= geometry.row_words
-        for block in _block_sizes(ceil_div(col_panels, col.panels), ring):
+        slots = ceil_div(col_panels, col.panels)
+        # The channels' parameters of a larger block would be read again for every tile.
+        stays = epilogue.channel_arrays and not result.transposed
+        most = max(1, geometry.ring_channels // (geometry.cols * col.panels)) if stays else slots
+        for block in _block_sizes(slots, min(ring, most), ring):
             yield _resident_cycles(row, col, row_panels, col_panels, block, ring, tile, groups, overlaps), block
 
     shape = (rows, cols, depth, chunk, groups * row_panels * col_panels * steps)
@@ -99,9 +101,9 @@ def _tilings(
         yield launch._replace(block=block * col.panels * geometry.cols)
 
 
-def _block_sizes(slots: int, ring: int) -> set[int]:
+def _block_sizes(slots: int, room: int, ring: int) -> set[int]:
     """Sizes, in slots, that cut the columns evenly."""
-    most = min(slots, ring, 128)
+    most = min(slots, room, 128)
     wanted = {most, most - 1, most * 3 // 4, ring // 2, most // 2, most // 4, most // 8}
     return {ceil_div(slots, ceil_div(slots, size)) for size in wanted if 0 < size <= most}
 

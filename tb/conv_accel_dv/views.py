@@ -20,6 +20,7 @@ class View(NamedTuple):
     block_stride: int
     block: int = 1  # a power of two
     strides: tuple[int, ...] = (0, 0, 0)
+    zero: int = 0  # the zero point
 
     def moved(self, position: Sequence[int]) -> "View":
         return self._replace(base=self.base + sum(i * s for i, s in zip(position, self.strides, strict=True)))
@@ -42,7 +43,7 @@ def lanes(spec: TensorSpec) -> int:
     return spec.lanes or by_layout[spec.layout]
 
 
-def view_of(spec: TensorSpec, address: int) -> View:
+def view_of(spec: TensorSpec, address: int, zero: int = 0) -> View:
     outer, channels, *size = spec.shape
     halo = whd(spec.halo, 0)
     width, height, depth = (extent + 2 * border for extent, border in zip(whd(size, 1), halo, strict=True))
@@ -52,7 +53,7 @@ def view_of(spec: TensorSpec, address: int) -> View:
     pixel = block_bytes * outer if filters_inside else block_bytes
     plane = pixel * width * height * depth
     outer_stride = block_bytes if filters_inside else plane * -(-channels // block)
-    view = View(address, spec.dtype, outer_stride, plane, block, (pixel, pixel * width, pixel * width * height))
+    view = View(address, spec.dtype, outer_stride, plane, block, (pixel, pixel * width, pixel * width * height), zero)
     if spec.layout is Layout.NHWC or plane == block_bytes:  # the blocks follow each other without a gap
         view = view._replace(block=1, block_stride=spec.dtype.size)
     return view.moved(halo)

@@ -46,3 +46,16 @@ def test_an_average_whose_count_changes_at_every_step_is_slow_and_not_hung(tmp_p
     )
     assert convdv("run", tmp_path / "job.toml", "--out", tmp_path / "out", "--no-debug").status == 0
     assert entries(tmp_path / "out")[0]["cycles"] > 20 * entries(tmp_path / "out")[0]["stepping"]
+
+
+@pytest.mark.parametrize(("c", "k", "size"), [(16, 96, 28), (32, 640, 8), (256, 32, 14)])
+def test_a_quantised_layer_takes_at_most_3_percent_longer(c, k, size, tmp_path):
+    plain = INT8 | {"c": c, "k": k, "size": [size, size], "filter": 1, "layout": "nhwc"}
+    quantised = {"x_zero": 5, "w_zero": -3, "bias": True, "requant": "double", "per_channel": True}
+    save_job(tmp_path / "plain.toml", make_job(**plain))
+    save_job(
+        tmp_path / "quantised.toml", make_job(**{key: plain[key] for key in plain.keys() - {"alpha"}}, **quantised)
+    )
+    assert convdv("run", *sorted(tmp_path.glob("*.toml")), "--out", tmp_path / "out").status == 0
+    first, second = (entry["cycles"] for entry in entries(tmp_path / "out"))
+    assert second <= 1.03 * first

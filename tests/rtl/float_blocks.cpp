@@ -1,4 +1,4 @@
-// Usage: Vtop BLOCK < operands > results. Reads pairs of 32-bit words, and writes a word for each.
+// Usage: Vtop BLOCK CODE < operands > results. Reads pairs of 32-bit words, and writes a word for each.
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -15,6 +15,7 @@ static void tick(Vtop& top) {
 int main(int, char** argv) {
   Vtop top;
   top.block_i = std::atoi(argv[1]);
+  top.code_i = std::atoi(argv[2]) & 0x1ff;
   top.rst_ni = 0;
   tick(top);
   top.rst_ni = 1;

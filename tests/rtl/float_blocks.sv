@@ -5,14 +5,15 @@ module float_blocks
 (
     input  logic       clk_i,
     input  logic       rst_ni,
-    input  logic [2:0] block_i,
+    input  logic [3:0] block_i,
+    input  code_t      code_i,    // what a fused multiply-add multiplies a_i by
     input  word_t      a_i,
     input  word_t      b_i,       // for a conversion, the type
     output logic       done_o,
     output word_t      result_o
 );
   // Block in test_float_blocks.py has the same order.
-  typedef enum logic [2:0] {Widen, Narrow, Truncate, Mul, Add, Greater, IntToFloat, Reciprocal} block_e;
+  typedef enum logic [3:0] {Widen, Narrow, Truncate, Mul, Add, Greater, IntToFloat, Reciprocal, Fused} block_e;
 
   logic divided;
   logic [23:0] count;
@@ -40,6 +41,7 @@ module float_blocks
       Greater: result_o = 32'(float_greater(a_i, b_i));
       IntToFloat: result_o = int_to_float(a_i);
       Reciprocal: result_o = quotient;
+      default: result_o = fused_add(exact_product(code_i, a_i), b_i);
     endcase
   end
 endmodule

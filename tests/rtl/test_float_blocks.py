@@ -17,7 +17,7 @@ HERE = Path(__file__).resolve().parent
 RTL = HERE.parents[1] / "rtl"
 FLOAT_PKG = RTL / "arith/float_pkg.sv"
 
-Block = IntEnum("Block", "WIDEN NARROW TRUNCATE MUL ADD GREATER INT_TO_FLOAT RECIPROCAL", start=0)
+Block = IntEnum("Block", "WIDEN NARROW TRUNCATE MUL ADD GREATER INT_TO_FLOAT RECIPROCAL FUSED", start=0)
 TYPE_CODES = {dtype: code for code, dtype in enumerate(DType)}  # dtype_e has the same order
 SMALL_TYPES = [dtype for dtype in DType if dtype.size < 4]
 
@@ -50,12 +50,14 @@ def floats(words):
     return bits(words).view(np.float32)
 
 
-def run(block, a, b=0, float_pkg=FLOAT_PKG):
+def run(block, a, b=0, float_pkg=FLOAT_PKG, code=0):
     """The words that a block gives for arrays of floats or integers."""
     with TemporaryFile() as operands, TemporaryFile() as results:
         np.stack(np.broadcast_arrays(bits(a), bits(b)), axis=1).tofile(operands)
         operands.seek(0)
-        subprocess.run([simulator(float_pkg), str(block.value)], stdin=operands, stdout=results, check=True, timeout=60)
+        subprocess.run(
+            [simulator(float_pkg), str(block.value), str(code)], stdin=operands, stdout=results, check=True, timeout=60
+        )
         results.seek(0)
         return np.fromfile(results, np.uint32)
 
@@ -361,3 +363,19 @@ def test_ties_away_from_zero_are_caught(tmp_path):
     for dtype in SMALL_TYPES:
         x = narrowing_inputs(dtype)
         assert_caught(convert(x, dtype), decode(run(Block.NARROW, x, TYPE_CODES[dtype], faulty), dtype))
+
+
+@pytest.mark.parametrize("code", [0, 1, -1, 3, 127, -128, 171, 255, -255])
+def test_a_fused_multiply_add_rounds_once(code):
+    rng = np.random.default_rng(abs(code))
+    exponents = rng.choice([0, 1, 2, 20, 100, 127, 190], 200_000)
+    factors = random_floats(rng, exponents)
+    addends = random_floats(rng, exponents + rng.integers(-36, 44, exponents.size))
+    addends[::7] = with_neighbours(-(factors[::7] * np.float32(code)))[rng.integers(3) :: 3]
+    addends = np.where(np.isfinite(addends), addends, np.float32(0))
+    # The product is exact in float64, and a sum that is rounded to odd there is rounded only once in effect.
+    products, wide = factors.astype(np.float64) * code, addends.astype(np.float64)
+    sums = products + wide
+    lost = (products - (sums - (sums - products))) + (wide - (sums - products))
+    odd = np.where((lost != 0) & (sums.view(np.int64) % 2 == 0), np.nextafter(sums, lost * np.inf), sums)
+    check(odd.astype(np.float32), floats(run(Block.FUSED, factors, addends, code=code)), factors, addends)

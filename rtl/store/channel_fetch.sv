@@ -1,0 +1,147 @@
+// Runs ahead of the tiles, and reads each one's biases, alphas and shifts into an entry of the channel ring.
+// An entry is claimed before its first read is asked for, so its beats never wait.
+module channel_fetch
+  import conv_pkg::*;
+#(
+    parameter int unsigned Rows       = 8,
+    parameter int unsigned Cols       = 8,
+    parameter int unsigned BusBytes   = 16,
+    parameter int unsigned BurstBeats = 16
+) (
+    input  logic                       clk_i,
+    input  logic                       rst_ni,
+    input  logic                       start_i,
+    input  schedule_t                  schedule_i,
+    input  result_t                    result_i,
+    input  logic      [           2:0] arrays_i,       // which of them are read
+    input  addr_t                      bases_i  [3],
+    input  logic                       resident_i,     // the entries of a block serve all its rows
+    input  logic                       has_room_i,
+    output logic                       claim_o,
+    output logic                       write_o,
+    output word_t     [ 2:0][Cols-1:0] entry_o,
+    output logic                       burst_valid_o,
+    input  logic                       burst_ready_i,
+    output burst_t                     burst_o,
+    input  logic                       bus_valid_i,
+    output logic                       bus_ready_o,
+    input  logic      [8*BusBytes-1:0] bus_data_i
+);
+  localparam int unsigned BeatWords = BusBytes / 4;
+
+  // What one beat holds: from its word `offset` on, an array's values for the tile's channels from `first` on.
+  typedef struct packed {
+    logic       ends_entry;
+    logic [1:0] array;
+    logic [3:0] first;
+    logic [2:0] offset;
+  } visit_t;
+
+  tile_t tile;
+  visit_t visit, queued;
+  addr_t addr;
+  amount_t count_q, done_q, room;
+  logic [15:0] group_channel_q, channel_q;
+  logic [2:0] pending_q, later;
+  logic tile_valid, begins_sweep_q, needs_entry, next_tile, ends_array;
+  logic push, queue_ready, request_ready, queued_valid, beat_valid, pop;
+  word_t [BeatWords-1:0] beat;
+
+  assign needs_entry = result_i.channel_rows ? begins_sweep_q : !resident_i || tile.row == 0;
+  assign next_tile = tile_valid && (pending_q == 0 || (push && visit.ends_entry)) && (!needs_entry || has_room_i);
+  assign claim_o = next_tile && needs_entry;
+
+  assign visit.array = pending_q[0] ? 2'd0 : pending_q[1] ? 2'd1 : 2'd2;
+  assign addr = bases_i[visit.array] + {14'd0, channel_q + 16'(done_q), 2'd0};
+  assign visit.first = done_q[3:0];
+  assign visit.offset = 3'(addr[$clog2(BusBytes)-1:2]);
+  assign room = amount_t'(BeatWords) - 6'(visit.offset);
+  assign ends_array = done_q + room >= count_q;
+  assign later = pending_q & (pending_q - 1);
+  assign visit.ends_entry = ends_array && later == 0;
+  assign push = pending_q != 0 && queue_ready && request_ready;
+  assign pop = queued_valid && beat_valid;
+
+  always_ff @(posedge clk_i) begin
+    if (push) begin
+      done_q <= ends_array ? '0 : done_q + room;
+      if (ends_array) pending_q <= later;
+    end
+    if (claim_o) begin : claim
+      // The arrays end with the live columns. A tile that has none reads the first channel.
+      automatic logic is_dead = !result_i.channel_rows && tile.col >= result_i.live_cols;
+      automatic word_t live = is_dead ? 1 : result_i.live_cols - tile.col;
+      channel_q <= is_dead ? '0 : group_channel_q + 16'(result_i.channel_rows ? tile.row : tile.col);
+      count_q <= result_i.channel_rows ? tile.rows : amount_t'(smaller(32'(tile.cols), live));
+      done_q <= '0;
+      pending_q <= arrays_i;
+    end
+    if (next_tile) begin
+      begins_sweep_q <= tile.ends_sweep;
+      if (tile.last_block && tile.last_rows)
+        group_channel_q <= group_channel_q + 16'(result_i.channel_rows ? schedule_i.rows : schedule_i.cols);
+    end
+    if (start_i) group_channel_q <= '0;
+    if (start_i) begins_sweep_q <= 1'b1;
+    if (!rst_ni) pending_q <= '0;
+  end
+
+  always_ff @(posedge clk_i) begin
+    write_o <= rst_ni && pop && queued.ends_entry;
+    if (pop) begin
+      for (int c = 0; c < Cols; c++) begin
+        if (c >= queued.first)
+          entry_o[queued.array][c] <= beat[$clog2(BeatWords)'(c - 32'(queued.first) + 32'(queued.offset))];
+      end
+    end
+  end
+
+  tile_loop #(.Rows(Rows), .Cols(Cols)) u_tiles (
+      .clk_i,
+      .rst_ni,
+      .start_i(start_i && arrays_i != 0),
+      .schedule_i,
+      .cols_i(schedule_i.cols),
+      .next_i(next_tile),
+      .valid_o(tile_valid),
+      .tile_o(tile)
+  );
+
+  fifo #(.Width($bits(visit_t)), .Depth(2 * BurstBeats)) u_visits (
+      .clk_i,
+      .rst_ni,
+      .push_i(push),
+      .ready_o(queue_ready),
+      .data_i(visit),
+      .valid_o(queued_valid),
+      .pop_i(pop),
+      .data_o(queued)
+  );
+
+  read_client #(.BusBytes(BusBytes), .BurstBeats(BurstBeats), .QueueBeats(2)) u_client (
+      .clk_i,
+      .rst_ni,
+      .request_i(push),
+      .request_ready_o(request_ready),
+      .request_addr_i(addr & ~(BusBytes - 1)),
+      .more_i(push),
+      .burst_valid_o,
+      .burst_ready_i,
+      .burst_o,
+      .bus_valid_i,
+      .bus_ready_o,
+      .bus_data_i,
+      .beat_valid_o(beat_valid),
+      .beat_pop_i(pop),
+      .beat_o(beat)
+  );
+
+  logic unused_fields;
+  assign unused_fields = ^{tile, result_i};
+
+`ifndef SYNTHESIS
+  biases_span_beats : cover property (@(posedge clk_i) disable iff (!rst_ni) push && !ends_array);
+  channel_ring_is_full :
+  cover property (@(posedge clk_i) disable iff (!rst_ni) tile_valid && needs_entry && !has_room_i);
+`endif
+endmodule
