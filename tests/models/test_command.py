@@ -1,0 +1,307 @@
+"""`convdv model` without a simulator."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import onnxruntime
+import pytest
+from junitparser import JUnitXml
+from onnx import TensorProto, helper
+
+from commands import CHECKOUT, Outcome, entries
+from convdv import cli
+from convdv.config.sim_config import SimConfig
+from convdv.model.agreement import Agreement
+from convdv.model.arrays import random_inputs
+from convdv.model.run import Checks, ModelRun
+from convdv_golden import JobError, Layer, read_job, read_model
+from models import onnx_models, tflite_models
+from models.onnx_models import Builder
+
+ON_DEVICE = ["stem", "depthwise", "project", "sum", "max", "up", "average", "mean", "logits"]
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
+
+    def run(*arguments):
+        return Outcome(cli.main([str(it) for it in arguments]), *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def model(command):
+    return lambda *arguments: command("model", "--on=golden", "--out=out", *arguments)
+
+
+@pytest.fixture
+def lite(tmp_path):
+    return tflite_models.small_network().save(tmp_path / "net.tflite")
+
+
+def results(folder):
+    return json.loads((folder / "results.json").read_text())
+
+
+def started(path, **checks):
+    model = read_model(path)
+    return ModelRun(model, random_inputs(model, 1), SimConfig().load_device(), Checks(**checks), None, has_limits=False)
+
+
+def test_a_run_lists_its_layers_and_saves_their_tensors(model, lite, tmp_path):
+    outcome = model(lite, "--top=2")
+    assert outcome.status == 0, outcome.out
+    assert [(it["job"], it["status"]) for it in entries(tmp_path / "out")] == [(name, "passed") for name in ON_DEVICE]
+    assert [it["layer"] for it in results(tmp_path / "out")["host"]] == ["leaky", "flat", "scores"]
+    tensors = np.load(tmp_path / "out/tensors.npz")
+    assert set(tensors) == {*ON_DEVICE, "leaky", "flat", "scores"}
+    assert tensors["stem"].shape == (1, 5, 7, 5)
+    assert f"TOP scores: {tensors['scores'].argmax()}: {tensors['scores'].max()}, " in outcome.out
+    assert "12 tensors equal bit for bit" in outcome.out
+    assert "NOTE no RTL ran" in outcome.out
+
+
+def test_a_random_input_is_saved_and_serves_again(model, lite, tmp_path):
+    stems = []
+    for flags in (["--seed=1"], ["--seed=2"], ["--input=out/random-input.npz"]):
+        assert model(lite, *flags).status == 0
+        stems.append(np.load(tmp_path / "out/tensors.npz")["stem"].tolist())
+    assert stems[0] != stems[1] == stems[2]
+
+
+def test_a_float_model_gives_what_onnxruntime_does_at_any_batch(model, tmp_path):
+    path, x = onnx_models.small_network(tmp_path / "net.onnx", batch="n"), onnx_models.sample((3, 3, 13, 11))
+    np.save(tmp_path / "x.npy", np.asfortranarray(x).astype(">f4"))
+    outcome = model(path, "--input=x.npy")
+    assert outcome.status == 0, outcome.out + outcome.err
+    (wanted,) = onnxruntime.InferenceSession(path).run(None, {"x": x})
+    np.testing.assert_allclose(np.load(tmp_path / "out/tensors.npz")["classes_out"], wanted, atol=1e-5)
+    assert "TOP classes_out[2]" in outcome.out
+
+
+def test_any_name_serves(model, command, tmp_path):
+    net, names = tflite_models.Net(), ["file", "../../up;a b", "../../up a;b", "\x1b[2J<ü>", "allow_pickle", "n" * 300]
+    x = net.input((1, 3, 3, 2))
+    for name in names:
+        x = net.conv(x, 2, name=name)
+    outcome = model(net.save(tmp_path / "names.tflite"), "--emit=jobs")
+    assert outcome.status == 0
+    assert "\x1b" not in outcome.out
+    assert list(np.load(tmp_path / "out/tensors.npz")) == names == [it["job"] for it in entries(tmp_path / "out")]
+    assert JUnitXml.fromfile(str(tmp_path / "out/results.xml")).tests == len(names)
+    assert len(list((tmp_path / "jobs").glob("*.toml"))) == len(names)
+
+
+def test_emitted_layers_run_as_jobs_with_their_real_data(model, command, lite, tmp_path):
+    assert model(lite, "--emit=jobs").status == model(lite, "--emit=jobs").status == 0
+    assert command("run", "jobs", "--on=golden", "--out=again").status == 0
+    assert len(entries(tmp_path / "again")) == len(ON_DEVICE)
+    tensors, arrays = np.load(tmp_path / "out/tensors.npz"), np.load(tmp_path / "jobs/004-project.npz")
+    assert np.array_equal(np.moveaxis(arrays["x"], 1, -1), tensors["leaky"])
+    assert np.array_equal(np.moveaxis(arrays["expect"], 1, -1), tensors["project"])
+
+    (tmp_path / "jobs/001-stem.toml").write_text("mine")
+    assert "would overwrite" in model(lite, "--emit=jobs").err
+    assert (tmp_path / "jobs/001-stem.toml").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("name", "left"), [("project", 6), ("leaky", 7), ("flat", 1)])
+def test_one_wrong_value_in_expect_stops_the_run_at_its_layer(name, left, model, lite, tmp_path):
+    model(lite)
+    tensors = dict(np.load(tmp_path / "out/tensors.npz"))
+    tensors[name].flat[3] ^= 1
+    np.savez(tmp_path / "expect.npz", **tensors)
+    outcome = model(lite, "--expect=expect.npz")
+    assert outcome.status == 1
+    assert f"FAIL {name}: 1 of {tensors[name].size} values differ from expect.npz" in outcome.out
+    assert "AGREES" not in outcome.out
+    found = results(tmp_path / "out")
+    assert (found["not_run"], found["host"][-1]["status"]) == (left, "not run")
+    assert JUnitXml.fromfile(str(tmp_path / "out/results.xml")).failures == 1
+    assert list(np.load(tmp_path / "out/tensors.npz"))[-1] == name
+
+
+def test_a_reference_that_differs_from_the_runtime_is_named_at_its_first_layer(model, lite, tmp_path):
+    (tmp_path / "adapter.py").write_text(
+        "from conv_accel_dv import ConvAccel\n"
+        "class Odd(ConvAccel):\n"
+        "    def reference(self, job, inputs):\n"
+        "        return {'out': super().reference(job, inputs)['out'] ^ (job.groups > 1)}\n"
+    )
+    outcome = model(lite, "--device=adapter.py")
+    assert outcome.status == 1
+    assert "FAIL depthwise: 175 of 175 outputs differ from LiteRT" in outcome.out
+    unchecked = model(lite, "--device=adapter.py", "--no-runtime")
+    assert unchecked.status == 0
+    assert "NOTE the tensors were not compared with those of LiteRT" in unchecked.out
+    assert "against the adapter's reference" in unchecked.out
+
+
+def test_a_layer_is_said_in_the_way_that_the_device_takes(model, tmp_path):
+    (tmp_path / "adapter.py").write_text(
+        "from conv_accel_dv import ConvAccel\n"
+        "class Narrow(ConvAccel):\n"
+        "    limits = {'op': ['conv_fprop', 'pool_fwd'], 'layout': ['nchw'], 'filter_layout': ['nchw_vect_c'],\n"
+        "        'out_layout': ['nhwc'], 'per_channel': [True]} | dict.fromkeys(['filter', 'stride', 'bias', 'relu',\n"
+        "        'requant', 'x_zero', 'out_zero', 'out_dtype', 'pool', 'count_pad'])\n"
+    )
+    net = tflite_models.Net()
+    x = net.conv(net.input((1, 6, 5, 3)), 4, padding="VALID", act="RELU", per_channel=False, out_zero=-9)
+    net.pool(x)
+    outcome = model(net.save(tmp_path / "net.tflite"), "--device=adapter.py", "--emit=jobs")
+    assert outcome.status == 0, outcome.out + outcome.err
+    assert "HOST" not in outcome.out
+    conv, pool = (read_job(file)[0] for file in sorted((tmp_path / "jobs").glob("*.toml")))
+    assert (conv.layout, conv.out_layout, conv.relu, conv.per_channel, pool.mask) == ("nchw", "nhwc", True, True, True)
+
+
+def test_a_float_layer_that_is_slightly_off_the_runtime_fails(tmp_path):
+    run = started(onnx_models.small_network(tmp_path / "net.onnx"))
+    (head,) = (it.layer for it in run.layers if it.layer.name == "head")
+    head.constants["w"] = head.constants["w"] * np.float32(1.0001)
+    assert [(it.name, it.status) for it in run.on_golden()][-2:] == [("add", "passed"), ("head", "failed")]
+
+
+def test_each_layer_reads_what_the_device_gave(lite):
+    run, cases = started(lite, runtime=False), {}
+
+    def device(case):
+        cases[case.name] = case
+        result = run._computed(case)
+        return replace(result, outputs={"out": np.full_like(result.outputs["out"], len(cases))})
+
+    assert len(list(run.feed(device))) == len(ON_DEVICE)
+    assert (cases["depthwise"].inputs["x"] == 1).all()
+    assert [np.unique(cases["sum"].inputs[key]).tolist() for key in "ab"] == [[3], [1]]
+    assert (cases["logits"].inputs["x"] == 8).all()
+
+
+def test_activations_stay_in_memory_while_they_are_needed(lite):
+    run = started(lite)
+    list(run.on_golden())
+    found = {case.name: case.conditions for case in run.cases.values()}
+    label = {name: conditions.labels["out"] for name, conditions in found.items()}
+    assert "x" not in found["project"].labels  # the host wrote it
+    assert found["project"].keep == (label["stem"],)
+    assert found["sum"].labels == {"a": label["project"], "b": label["stem"], "out": label["sum"]}
+    assert found["max"].keep == (label["sum"],)
+    assert found["logits"].labels["x"] == label["mean"]  # through a view
+
+
+def test_the_last_verdict_waits_for_the_layers_on_the_host(lite, monkeypatch):
+    run = started(lite)
+    by_runtime = run._by_runtime
+
+    def refusing(layer):
+        if layer.name == "scores":
+            raise JobError("refused")
+        return by_runtime(layer)
+
+    monkeypatch.setattr(run, "_by_runtime", refusing)
+    for result in run.on_golden():
+        assert result.name != "logits" or len(run.results) == len(run.layers)
+    assert (result.name, result.status) == ("scores", "invalid")
+
+
+def test_tolerances():
+    def judge(agreement, name, values, reads=(), slack=0):
+        return agreement.judge(Layer(name, "", reads, (name,), slack=slack), {name: values})
+
+    floats, codes = np.array([100, 0, np.nan], np.float32), np.array([-128, 127], np.int8)
+    wanted = {"f": floats, "q": codes, "after": floats}
+    assert not judge(Agreement("", wanted, True), "f", floats + 0.09)
+    assert judge(Agreement("", wanted, True), "f", floats + 0.11)
+    assert judge(Agreement("", wanted, True), "f", np.full(3, np.nan, np.float32))
+    assert judge(Agreement("", wanted, True), "q", codes ^ 1)
+    assert not judge(Agreement("", wanted, True), "q", codes ^ 1, slack=1)
+    assert judge(Agreement("", wanted, True), "q", codes[::-1], slack=1)
+    for excuses in (True, False):  # a file's tensors are never excused
+        agreement = Agreement("", wanted, excuses)
+        judge(agreement, "f", floats + 0.01)
+        assert bool(judge(agreement, "q", codes ^ 1, ("f",))) != excuses
+        assert bool(judge(agreement, "after", floats + 1, ("q",))) != excuses
+        assert ("2 not compared" in str(agreement)) == excuses
+
+
+def test_a_model_with_no_layer_on_the_device_fails(command, lite, tmp_path):
+    outcome = command("model", lite, "--device", CHECKOUT / "examples/line_buffer/device.py", "--out=out")
+    assert outcome.status == 1
+    assert "HOST stem (CONV_2D): outside the device's limits" in outcome.out
+    assert "nothing was compared" in outcome.out
+    assert JUnitXml.fromfile(str(tmp_path / "out/results.xml")).failures == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--input=shape.npy", "must have the shape [1, 9, 7, 3], not [1, 3, 9, 7]"),
+        ("--input=type.npy", "type.npy: 'input' must be int8 [1, 9, 7, 3], and is float32"),
+        ("--input=unknown.npz", "no input 'inputs'"),
+        ("--input=empty.npz", "empty.npz: lacks the input 'input'"),
+        ("--input=cut.npy", "cut.npy: is not a readable"),
+        ("--input=pickled.npy", "pickled.npy: is not a readable"),
+        ("--input=absent.npy", "absent.npy: cannot be read"),
+        ("--expect=unknown.npz", "no layer of the model writes 'inputs'"),
+        ("--expect=empty.npz", "holds no array"),
+        ("--expect=shape.npy", "'scores' must be int8 [1, 7]"),
+        ("--expect=out/tensors.npz", "is an input, and the run would overwrite it"),
+    ],
+)
+def test_bad_input_is_refused_and_nothing_is_lost(flags, cause, model, lite, tmp_path):
+    x = np.zeros((1, 9, 7, 3), np.int8)
+    np.save("shape.npy", np.moveaxis(x, -1, 1))
+    np.save("type.npy", x.astype(np.float32))
+    np.save("pickled.npy", x.astype(object))
+    np.savez("unknown.npz", inputs=x)
+    np.savez("empty.npz")
+    (tmp_path / "cut.npy").write_bytes((tmp_path / "shape.npy").read_bytes()[:-5])
+    model(lite)
+    before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    outcome = model(lite, flags)
+    assert outcome.status == 2
+    assert cause in outcome.err
+    assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+
+
+def test_bad_models_are_refused(model, lite, tmp_path):
+    lite.write_bytes(lite.read_bytes()[:200])
+    onnx_models.small_network(tmp_path / "dynamic.onnx", batch="n")
+    net = Builder()
+    outside = {"save_as_external_data": True, "location": "weights", "size_threshold": 0}
+    net.save(tmp_path / "external.onnx", net.conv("x", 2, 3, 1, 1), **outside)
+    (tmp_path / "weights").unlink()
+    for name, cause in {lite.name: "damaged", "dynamic.onnx": "dynamic", "external.onnx": "weights"}.items():
+        outcome = model(name)
+        assert (outcome.status, outcome.err.count("\n")) == (2, 1)
+        assert name in outcome.err
+        assert cause in outcome.err
+    assert not (tmp_path / "out").exists()
+
+
+def test_several_inputs_go_by_name(model, tmp_path):
+    net = Builder()
+    net.inputs.append(helper.make_tensor_value_info("other", TensorProto.FLOAT, onnx_models.SHAPE))
+    net.save(tmp_path / "two.onnx", net.node("Add", "x", "other", name="sum"))
+    x, other = onnx_models.sample(), onnx_models.sample(seed=1)
+    np.savez("both.npz", other=other, x=x)
+    np.savez("one.npz", x=x)
+    assert model("two.onnx", "--input=both.npz").status == 0
+    assert np.array_equal(np.load("out/tensors.npz")["sum_out"], x + other)
+    assert "lacks the input 'other'" in model("two.onnx", "--input=one.npz").err
+
+
+def test_the_profiler_takes_a_models_layers(command, tmp_path):
+    path = onnx_models.small_network(tmp_path / "net.onnx", batch="n")
+    outcome = command("profile", "--from", path, "--batch=3", "--emit=jobs")
+    assert outcome.status == 0, outcome.err
+    assert "SKIP sigmoid (Sigmoid)" in outcome.out
+    files = sorted((tmp_path / "jobs").iterdir())
+    assert [file.stem[4:] for file in files] == ["stem", "pool", "depthwise", "add", "head", "mean", "classes"]
+    assert {read_job(file)[0].n for file in files} == {3}
+    unfit = command("profile", "--from", path, "--device", CHECKOUT / "examples/line_buffer/device.py", "--emit=none")
+    assert unfit.status == 2
+    assert "no layer of the model can run on the device" in unfit.err
