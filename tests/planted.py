@@ -103,7 +103,11 @@ BUGS = {
         test="quantised_dgrad",
     ),
     "ties_go_up": Bug(
-        "epilogue", "arith/requant_pkg.sv", "half && «(rest || !value[63])»", "1'b1", test="quantised_fprop"
+        "epilogue",
+        "store/requantiser.sv",
+        "second_rounding(scaled_q, shift_q[2], «setup_i.rule»)",
+        "setup_i.rule == HalfAway ? HalfUp : setup_i.rule",
+        test="quantised_fprop",
     ),
     "one_shift_for_all_channels": Bug(
         "epilogue", "store/channel_ring.sv", "found[2][«channel»]", "1'b0 * channel", test="quantised_fprop"
