@@ -8,7 +8,7 @@ from .files import JobFile, load_job, load_tensors, read_job, save_job
 from .floats import Floats, float_bound, float_results
 from .formats import DType, FloatFormat, IntFormat, convert, decode, encode, register_format
 from .graph import Graph, Node
-from .job import Job, Op, Operation, register_operation
+from .job import YIELDING_KEYS, Job, Op, Operation, register_operation
 from .keys import Key, suggestion
 from .layouts import Layout, Role, TensorSpec, byte_roles, element_offset, pack, unpack
 from .model import compute, error_bound, measure
@@ -36,6 +36,7 @@ from .windows import same_padding
 
 __all__ = [
     "DATA_STYLES",
+    "YIELDING_KEYS",
     "Additions",
     "Binding",
     "DType",

@@ -44,9 +44,9 @@ def _arithmetic(job: Job, addresses: Mapping[str, int]) -> tuple[LaneSetup, Epil
     if not job.requant:
         return LaneSetup(), Epilogue(Arithmetic.CONVERT, relu=job.relu)
     if job.requant != "float":
-        shifts = {"left_shift": job.left_shift, "row_shift": job.a_shift, "col_shift": job.b_shift}
         lanes = LaneSetup(True, row_scale=job.a_multiplier, col_scale=job.b_multiplier)
-        return lanes._replace(**shifts), requantising(job, addresses)
+        lanes = lanes._replace(left_shift=job.left_shift, row_shift=job.a_shift, col_shift=job.b_shift)
+        return lanes, requantising(job, addresses)
     assert job.clamp
     low, high = job.clamp
     lanes = LaneSetup(True, row_scale=job.a_scale, col_scale=job.b_scale, offset=_offset(job))

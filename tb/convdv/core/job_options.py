@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from convdv_golden import Additions, Job, JobError, Option, Tensor, known_keys, use_additions
-from convdv_golden.job import YIELDING_KEYS
+from convdv_golden import YIELDING_KEYS, Additions, Job, JobError, Option, Tensor, known_keys, use_additions
 
 from .device import Device
 from .errors import SetupError, note

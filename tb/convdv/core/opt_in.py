@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from convdv_golden import DType, Job, Op, Operation, known_keys, same_padding
-from convdv_golden.job import YIELDING_KEYS
+from convdv_golden import YIELDING_KEYS, DType, Job, Op, Operation, known_keys, same_padding
 
 Limits = Mapping[str, Collection[Any] | None]  # None allows any value
 DGRAD_BIAS = "dgrad_bias"  # `bias` alone has always meant fprop's

@@ -1,11 +1,12 @@
 """Tests of the keys and types that a device gets only where its limits name them."""
 
+from dataclasses import replace
+
 from convdv import RandomJobsTest, around, conv_jobs, pool_jobs
 from convdv.core.opt_in import is_plain
 from convdv.stimulus.randomizer import UsualTypes
 from convdv.testlib import needs
 from convdv_golden import Job
-from convdv_golden.job import spatial_axes
 
 _INTEGERS = {"opt_in": True, "dtype": UsualTypes(["int8"])}
 _ANY_SHAPE = {"dims": [2, 2, 2, 3], "groups": [1, 1, 1, 1, 2, 3, 8], "split_k": [1, 1, 1, 1, 2, 3]}
@@ -13,7 +14,7 @@ _QUANTISED = (needs.opt_in_limits, needs.a_job_with("quantised job", lambda job:
 
 
 def _overhangs(job: Job) -> bool:
-    return any(axis.pad_end > end for axis, end in zip(spatial_axes(job), job.pad_end, strict=True))
+    return any(up > down for up, down in zip(job.out_size, replace(job, ceil_mode=False).out_size, strict=True))
 
 
 class QuantisedFprop(RandomJobsTest):
