@@ -11,7 +11,8 @@ def has(job, **fields):
 
 
 @pytest.mark.parametrize(
-    ("name", "count", "macs"), [("resnet50", 53, 4_087_136_256), ("mobilenet_v1", 27, 567_716_352)]
+    ("name", "count", "macs"),
+    [("resnet50", 53, 4_087_136_256), ("mobilenet_v1", 27, 567_716_352), ("mobilenet_v2", 52, 299_494_272)],
 )
 def test_networks(read, name, count, macs):
     jobs = read(f"--network {name}").jobs

@@ -35,4 +35,20 @@ def _mobilenet_v1() -> Iterator[Draft]:
         c, size = k, size // stride
 
 
-NETWORKS = {"resnet50": _resnet50, "mobilenet_v1": _mobilenet_v1}
+def _mobilenet_v2() -> Iterator[Draft]:
+    """Width 1.0. A stage is its expansion, output channels, blocks and first stride, as in the paper's table."""
+    yield _layer("conv1", 3, 32, 224, 3, 2)
+    stages = [(1, 16, 1, 1), (6, 24, 2, 2), (6, 32, 3, 2), (6, 64, 4, 2), (6, 96, 3, 1), (6, 160, 3, 2), (6, 320, 1, 1)]
+    blocks = [(times, k, 1 if later else stride) for times, k, count, stride in stages for later in range(count)]
+    c, size = 32, 112
+    for number, (times, k, stride) in enumerate(blocks, start=1):
+        wide = times * c
+        if times > 1:
+            yield _layer(f"block{number}_expand", c, wide, size)
+        yield _layer(f"block{number}_dw", wide, wide, size, 3, stride, groups=wide)
+        c, size = k, size // stride
+        yield _layer(f"block{number}_project", wide, k, size)
+    yield _layer("conv_last", c, 1280, size)
+
+
+NETWORKS = {"resnet50": _resnet50, "mobilenet_v1": _mobilenet_v1, "mobilenet_v2": _mobilenet_v2}
