@@ -107,6 +107,17 @@ async def sixteen_bursts_are_in_flight_each_way(dut):
 
 
 @case
+async def the_bandwidth_holds_each_way(dut):
+    harness = await set_up(dut)
+    for bandwidth, cycles in ((1, 960), (5, 192), (12, 80), (16, 60), (100, 60)):  # for 60 beats of 16 bytes
+        log = await job(
+            dut, harness, BusTiming(bandwidth=bandwidth), reads=[Burst(X, 16)] * 4, writes=[Burst(Y, 16)] * 4
+        )
+        assert (log.cycles["r"][0], log.cycles["w"][0]) == (33, 1)
+        assert [log.cycles[channel][60] - log.cycles[channel][0] for channel in "rw"] == [cycles, cycles]
+
+
+@case
 async def each_freedom_of_the_memory_shows(dut):
     harness = await set_up(dut)
     script = {"reads": [Burst(X, 4, id=n % 3) for n in range(12)], "writes": [Burst(Y, 4)] * 12}

@@ -62,6 +62,19 @@ async def every_port_to_every_other(dut):
 
 
 @cocotb.test
+async def the_bandwidth_holds_where_a_port_can_stall(dut):
+    copier = await Copier.out_of_reset(dut)
+    for port, slows in ((SRAM, False), (OBI, True), (TCDM, True)):
+        cycles = []
+        for timing in (BusTiming(), BusTiming(bandwidth=1)):
+            assert not await copier.copy(port, port, timing)
+            assert copier.copied()
+            cycles.append(copier.harness.counters().cycles)
+        assert (cycles[1] > cycles[0]) == slows, (port, cycles)
+        assert cycles[1] >= COUNT * READ_BYTES[port] * slows
+
+
+@cocotb.test
 async def stalls_come_where_the_protocol_has_them(dut):
     copier = await Copier.out_of_reset(dut)
     for port in PORTS:

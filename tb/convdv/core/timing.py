@@ -14,6 +14,7 @@ _IN_FLIGHT = 16
 _DEEP = 256  # bursts in flight: more than a device is likely to count
 _LINGERING = 40  # the most cycles, beyond a read's latency, for which a write's response waits to be passed
 _HOST_DELAY = 16  # the most cycles for which the AXI4-Lite host holds back a transfer
+_WIDEST_BEAT = 128  # bytes, in AXI4
 FIRST_SERVED = (None, "reads", "writes")
 
 # What a failure's first lines name, since few memories and hosts in a designer's own tests behave so.
@@ -61,12 +62,15 @@ class BusTiming:
     slow_responses: bool = False  # the AXI4-Lite host stalls BREADY and RREADY
     split_writes: bool = False  # it offers a write's address and data apart
     overlapping_writes: bool = False  # it does not wait for one write's response before the next write
+    bandwidth: int | None = None  # the most bytes a cycle, each way
 
     def __post_init__(self) -> None:
         if not 1 <= self.min_latency <= self.max_latency <= _LARGEST:
             raise ValueError(f"latencies must rise within 1 to {_LARGEST}, not {self.min_latency}, {self.max_latency}")
         if not 1 <= self.in_flight <= _LARGEST:
             raise ValueError(f"in_flight must be from 1 to {_LARGEST}, not {self.in_flight}")
+        if self.bandwidth is not None and not 1 <= self.bandwidth <= _LARGEST:
+            raise ValueError(f"bandwidth must be from 1 to {_LARGEST}, or None, not {self.bandwidth}")
         if self.single_port not in FIRST_SERVED:
             raise ValueError(f"single_port must be 'reads', 'writes' or None, not {self.single_port!r}")
 
@@ -81,6 +85,7 @@ class BusTiming:
         return {
             "min_latency": f"a read latency of {self.min_latency} to {self.max_latency} cycles",
             "in_flight": f"at most {self.in_flight} bursts in flight",
+            "bandwidth": f"at most {self.bandwidth} bytes a cycle",
             "reorder": "read data of different IDs out of order",
             "ready_waits": "a ready that waits for its valid",
             "junk": "junk on data that is not valid",
@@ -111,6 +116,7 @@ class BusTiming:
             self.max_latency
             + max(stall.longest for stall in self.stalls)
             + self._lingering
+            + self._pause
             + 2
             + 4 * bool(self.single_port)
         )
@@ -127,7 +133,12 @@ class BusTiming:
         round_trip = max(1, self.max_latency / _LATENCY) * max(1, _IN_FLIGHT / self.in_flight)
         turns = (self.max_latency + 12) * bool(self.single_port)  # a read and a write, one after the other
         handshakes = 3 * (self.ready_waits + self.aw_waits_for_w + self.w_waits_for_aw)
-        return round_trip + waits + turns + handshakes + self._lingering / 4 + self.host_slowdown - 1
+        return round_trip + waits + turns + handshakes + self._lingering / 4 + self.host_slowdown - 1 + self._pause
+
+    @property
+    def _pause(self) -> int:
+        """The most cycles that the bandwidth puts between two beats."""
+        return _WIDEST_BEAT // self.bandwidth if self.bandwidth else 0
 
     @property
     def _lingering(self) -> int:

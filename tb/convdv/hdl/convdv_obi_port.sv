@@ -34,6 +34,8 @@ module convdv_obi_port
   // verilator lint_on UNUSEDSIGNAL
   logic stall, stall_r, running, open_q;
 
+  initial u_harness.u_counters.has_obi_port = 1'b1;
+
   assign timing = u_harness.timing;
   assign gnt_o  = open_q && !stall;
 
@@ -72,7 +74,8 @@ module convdv_obi_port
     response_due_t response = '{data: '0, due: now};
     if (we_i) response.data = no_data();
     else response.data = u_port.read();
-    if (timing.min_latency != timing.max_latency) response.due += 64'(draw(noise, Latency)) % 64'(MaxLatency);
+    if (timing.obi_latency != 0) response.due += 64'(timing.obi_latency) - 1;
+    else if (timing.min_latency != timing.max_latency) response.due += 64'(draw(noise, Latency)) % 64'(MaxLatency);
     responses.push_back(response);
   endfunction
 

@@ -51,6 +51,8 @@ package convdv_pkg;
     logic [15:0] min_latency, max_latency, in_flight;
     logic [15:0] reorder, ready_waits, junk;
     logic [15:0] aw_waits_for_w, w_waits_for_aw, reorder_b, late_writes, single_port;
+    logic [15:0] bandwidth;    // bytes a cycle; 0 is no limit
+    logic [15:0] obi_latency;  // 0 leaves it to the port
   } timing_t;
 
   typedef enum logic [15:0] {ManyPorts, ReadsFirst, WritesFirst} single_port_e;
@@ -101,6 +103,16 @@ package convdv_pkg;
     JunkData,  // and those after it, one for each word
     HoldB = 1 << 20, ReorderB
   } stream_e;
+
+  // The bytes that a channel has moved ahead of its bandwidth, a cycle later. It may move more while they are fewer
+  // than one cycle's.
+  function automatic int unsigned paid_off(int unsigned owed, logic [15:0] bandwidth);
+    return bandwidth != 0 && owed > 32'(bandwidth) ? owed - 32'(bandwidth) : 0;
+  endfunction
+
+  function automatic logic must_pause(int unsigned owed, logic [15:0] bandwidth);
+    return bandwidth != 0 && owed >= 32'(bandwidth);
+  endfunction
 
   // SplitMix64's output function.
   function automatic count_t mix(count_t value);

@@ -34,7 +34,7 @@ module convdv_read_port
 
   burst_t bursts[$];  // those with beats still to offer, oldest first
   count_t now;
-  int unsigned beats_offered;
+  int unsigned beats_offered, owed;
   logic stall_ar, stall_r;
 
   convdv_staller #(StallAr) u_stall_ar (
@@ -90,16 +90,16 @@ module convdv_read_port
   always @(posedge clk_i) begin
     automatic logic held = rvalid_o && !rready_i;
     automatic logic last_on_bus = held && rlast_o;  // its burst has left the queue, and is still in flight
-    if (phase_i.first) beats_offered = 0;
+    if (phase_i.first) {beats_offered, owed} = '0;
     if (!rst_ni) begin
       bursts.delete();
-      now = 0;
+      {now, owed} = '0;
       {arready_o, rvalid_o, r_o, rlast_o, rdata_o} <= '0;
     end else begin
       now++;
       if (arvalid_i && arready_o) accept();
       if (!held) begin
-        automatic int index = stall_r ? -1 : choose();
+        automatic int index = stall_r || must_pause(owed, timing_i.bandwidth) ? -1 : choose();
         rvalid_o <= index >= 0;
         if (index >= 0) begin
           automatic burst_t burst = bursts[index];
@@ -110,6 +110,7 @@ module convdv_read_port
           if (fails) rdata_o <= u_words.junk(noise_i);
           else rdata_o <= fetch(burst.request, burst.beat);
           beats_offered++;
+          owed += BusBytes;
           if (last_on_bus) bursts.delete(index);
           else bursts[index].beat = burst.beat + 1;
         end else if (timing_i.junk != 0 && phase_i.running) begin
@@ -117,6 +118,7 @@ module convdv_read_port
           rdata_o <= u_words.junk(noise_i);
         end else {r_o, rlast_o, rdata_o} <= '0;
       end
+      owed = paid_off(owed, timing_i.bandwidth);
       arready_o <= !stall_ar && bursts.size() + int'(last_on_bus) < int'(timing_i.in_flight) &&
           (timing_i.ready_waits == 0 || (arvalid_i && !arready_o));
     end

@@ -23,6 +23,8 @@ module convdv_sram_port #(
 );
   logic stall, reads;
 
+  initial if (Stalls) u_harness.u_counters.has_stalling_port = 1'b1;
+
   assign ready_o = !(Stalls && stall);
   assign reads   = rst_ni && req_i && ready_o && !we_i;
 

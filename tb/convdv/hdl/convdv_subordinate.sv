@@ -61,7 +61,7 @@ module convdv_subordinate
       .rlast_o  (rlast)
   );
 
-  convdv_write_port u_write (
+  convdv_write_port #(BusBytes) u_write (
       .*,
       .error_i  (write_error_i),
       .awvalid_i(awvalid_i && aw_open),

@@ -21,6 +21,8 @@ module convdv_tcdm_port #(
 );
   logic stall, running;
 
+  initial u_harness.u_counters.has_stalling_port = 1'b1;
+
   assign gnt_o = rst_ni && req_i && !stall;
 
   // verilator lint_off PINCONNECTEMPTY

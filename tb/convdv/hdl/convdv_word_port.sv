@@ -34,14 +34,15 @@ module convdv_word_port
   timing_t timing;
   // verilator lint_on UNUSEDSIGNAL
   stall_t  setting;
-  logic wrote_last_q, commit_q;
+  logic wrote_last_q, commit_q, stall;
+  int unsigned owed_q;
   address_t address_q;
   count_t cycle_q;
   logic [DataBytes-1:0] be_q;
   logic [8*DataBytes-1:0] wdata_q;
 
   initial begin
-    {wrote_last_q, commit_q, be_q} = '0;
+    {wrote_last_q, commit_q, be_q, owed_q} = '0;
     convdv_add_port(Memory, Reach >> 64 != 0 ? '1 : 64'(Reach));
   end
 
@@ -58,13 +59,14 @@ module convdv_word_port
   assign timing = u_harness.timing;
   assign setting = !wrote_last_q ? timing.ar : weight(timing.aw) > weight(timing.w) ? timing.aw : timing.w;
   assign running_o = phase.running;
+  assign stall_o = stall || must_pause(owed_q, timing.bandwidth);
 
   convdv_staller #(StallAr) u_stall (
       .clk_i,
       .running_i(phase.running),
       .noise_i  (noise_o),
       .setting_i(setting),
-      .stall_o
+      .stall_o  (stall)
   );
 
   function automatic int unsigned weight(stall_t stall);
@@ -86,6 +88,7 @@ module convdv_word_port
   always @(posedge clk_i) begin
     if (!phase.running) wrote_last_q <= 1'b0;
     else if (req_i) wrote_last_q <= we_i;
+    owed_q <= phase.running ? paid_off(owed_q + (req_i && gnt_i ? DataBytes : 0), timing.bandwidth) : 0;
     if (rst_ni && req_i) begin
       automatic logic in_launch = phase.running || phase.finish;
       if (in_launch) u_harness.u_counters.count_word(we_i, gnt_i, we_i ? $countones(be_i) : DataBytes);

@@ -4,7 +4,9 @@
 // verilator coverage_off
 module convdv_write_port
   import convdv_pkg::*;
-(
+#(
+    parameter int unsigned BusBytes = 16
+) (
     input  logic       clk_i,
     input  logic       rst_ni,
     // verilator lint_off UNUSEDSIGNAL
@@ -33,7 +35,7 @@ module convdv_write_port
   count_t now;
   logic mid_burst;  // on W
   int with_data;  // how many of those, or of bursts to come, have all their data
-  int unsigned answered;
+  int unsigned answered, owed;
   logic stall_aw, stall_w, stall_b;
 
   convdv_staller #(StallAw) u_stall_aw (
@@ -84,10 +86,10 @@ module convdv_write_port
   endfunction
 
   always @(posedge clk_i) begin
-    if (phase_i.first) answered = 0;
+    if (phase_i.first) {answered, owed} = '0;
     if (!rst_ni) begin
       bursts.delete();
-      {with_data, now, mid_burst} = '0;
+      {with_data, now, mid_burst, owed} = '0;
       {awready_o, wready_o, bvalid_o, b_o} <= '0;
     end else begin
       automatic logic saw_data, saw_address;  // of the burst that AW, or W, would take next
@@ -99,7 +101,9 @@ module convdv_write_port
       if (wvalid_i && wready_o) begin
         with_data += int'(wlast_i);
         mid_burst = !wlast_i;
+        owed += BusBytes;
       end
+      owed = paid_off(owed, timing_i.bandwidth);
       if (bvalid_o && bready_i) begin
         bursts.delete(offered);
         with_data--;
@@ -117,7 +121,7 @@ module convdv_write_port
       awready_o <= !stall_aw && bursts.size() < int'(timing_i.in_flight) &&
           (timing_i.aw_waits_for_w == 0 || saw_data) &&
           (timing_i.ready_waits == 0 || (awvalid_i && !awready_o));
-      wready_o <= !stall_w && with_data < int'(timing_i.in_flight) &&
+      wready_o <= !stall_w && !must_pause(owed, timing_i.bandwidth) && with_data < int'(timing_i.in_flight) &&
           (timing_i.w_waits_for_aw == 0 || saw_address) &&
           (timing_i.ready_waits == 0 || (wvalid_i && !wready_o));
     end

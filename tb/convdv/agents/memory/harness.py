@@ -220,13 +220,13 @@ def _now_ps() -> int:
     return round(get_sim_time("ps"))
 
 
-def _pack_timing(timing: BusTiming) -> int:
+def _pack_timing(timing: BusTiming, obi_latency: int = 0) -> int:
     """As convdv_pkg::timing_t."""
     values = [value for stall in timing.stalls for value in (round(stall.chance * _CERTAIN), stall.longest)]
     values += [timing.min_latency, timing.max_latency, timing.in_flight]
     values += [timing.reorder, timing.ready_waits, timing.junk]
     values += [timing.aw_waits_for_w, timing.w_waits_for_aw, timing.reorder_b, timing.late_writes]
-    values += [FIRST_SERVED.index(timing.single_port)]
+    values += [FIRST_SERVED.index(timing.single_port), timing.bandwidth or 0, obi_latency]
     return int.from_bytes(b"".join(int(value).to_bytes(2) for value in values))
 
 
