@@ -26,15 +26,15 @@ class _NotRunError(BaseException):
 
 
 class _Unknown(Mapping[str, Any]):
-    """Stands for a part of a sample before the run."""
+    """Stands for a part of a sample before the run. What can be known is worked out only when asked for."""
 
-    def __init__(self, **known: Any) -> None:
+    def __init__(self, **known: Callable[[], Any]) -> None:
         self._known = known
 
     def __getitem__(self, key: str) -> Any:
         if key not in self._known:
             raise _NotRunError
-        return self._known[key]
+        return self._known[key]()
 
     def __iter__(self) -> NoReturn:
         raise _NotRunError
@@ -57,7 +57,7 @@ class _Group(NamedTuple):
 
 def forecast(job: Job, device: Device, outputs: Arrays | None = None) -> Sample:
     """What is known of a job before it runs."""
-    return Sample(job, outputs or _Unknown(), _Unknown(fill=device.estimate(job).fill), _Unknown())
+    return Sample(job, outputs or _Unknown(), _Unknown(fill=cache(lambda: device.estimate(job).fill)), _Unknown())
 
 
 def may_hold(predicate: Callable[[Sample], Any], sample: Sample) -> bool:

@@ -46,6 +46,7 @@ _ANY: dict[str, Sequence[Any]] = {
     "direction": ("forward", "backward"),
 }
 _ANY_JOB = Bin(lambda _: True)
+_Bins = Sequence[Sequence[Bin]]  # each by its parts
 
 
 class _Found(NamedTuple):
@@ -125,12 +126,16 @@ def _pool(device: Device, op: Op) -> dict[int, list[_Found]]:
     pool, rng = defaultdict[int, list[_Found]](list), Random(0)
     if (ops := _limits(device).get("op")) is not None and op not in ops:
         return pool
-    sought = [parts for parts in all_bins(device).values() if limits_of_bin(parts, device) is not None]
-    known = {id(part): part for parts in (*sought, [_ANY_JOB]) for part in parts}
+    wanted: _Bins = [
+        parts
+        for parts in all_bins(device).values()
+        if limits_of_bin(parts, device) is not None and all(it.aim.get("op", op) == op for it in parts if it.is_exact)
+    ]
+    known = {id(part): part for parts in (*wanted, [_ANY_JOB]) for part in parts}
     listed = [part for part in known.values() if part.is_exact and _is_listed(part.aim, device, op)]
     last_news = 0
     for number in range(_POOL_TRIES):
-        if pool and number > last_news + _PATIENCE:
+        if pool and (not wanted or number > last_news + _PATIENCE):
             break
         if pool and number % 3:
             parent = rng.choice(min(rng.choices(list(pool.values()), k=3), key=len)).keys
@@ -143,18 +148,26 @@ def _pool(device: Device, op: Op) -> dict[int, list[_Found]]:
             for index in (index for index, part in known.items() if _may_hold(part, found)):
                 last_news = last_news if index in pool else number
                 pool[index].append(found)
+            wanted = _not_held(wanted, pool, found)
     if _limits(device).keys() & opt_in_keys(op):
-        _vary_opt_in_keys(pool, known, device, rng)
+        _vary_opt_in_keys(pool, known, wanted, device, rng)
     return pool
 
 
-def _vary_opt_in_keys(pool: dict[int, list[_Found]], known: Mapping[int, Bin], device: Device, rng: Random) -> None:
+def _not_held(bins: _Bins, pool: Mapping[int, list[_Found]], newest: _Found) -> _Bins:
+    held = {index for index, jobs in pool.items() if jobs[-1] is newest}
+    return [parts for parts in bins if not held.issuperset(map(id, parts))]
+
+
+def _vary_opt_in_keys(
+    pool: dict[int, list[_Found]], known: Mapping[int, Bin], missing: _Bins, device: Device, rng: Random
+) -> None:
     """Breeding keeps a parent's opt-in keys, and few fresh jobs have any, so legal jobs get new ones."""
     parents = [it.keys for it in pool.get(id(_ANY_JOB), ()) if not it.sample.job.dtype.is_float]
     averages = [keys for keys in parents if keys.get("pool") == "avg"]
     last_news = 0
     for number in range(_POOL_TRIES if parents else 0):
-        if number > last_news + _PATIENCE:
+        if not missing or number > last_news + _PATIENCE:
             break
         keys = rng.choice(averages if averages and number % 4 else parents)
         keys = keys | {name: None for name in ("out_dtype", "split_k") if name in keys}
@@ -167,6 +180,7 @@ def _vary_opt_in_keys(pool: dict[int, list[_Found]], known: Mapping[int, Bin], d
             last_news = number
             for index in (index for index, part in known.items() if _may_hold(part, found)):
                 pool[index].append(found)
+            missing = _not_held(missing, pool, found)
 
 
 def _is_listed(aim: Mapping[str, Any], device: Device, op: Op) -> bool:

@@ -146,13 +146,13 @@ def crosses(limits: Limits | None) -> Iterator[Cross]:
     # A registered operation's keys may have the same names; without `requant`, these have no meaning of ours.
     of_requant = ("scale", "multiplier", "shift", "clamp", "x_scale")
     named = (limits or {}).keys() - (() if "requant" in (limits or {}) else of_requant)
-    yield from (Cross(f"by_{key}", WINDOWED, it) for key, it in _OF_KEYS.items() if key in named)
+    yield from (_by(key, it, it.bins) for key, it in _OF_KEYS.items() if key in named)
     for key, coverpoint in _OF_TYPES.items():
         listed = [it for it in listed_integers(limits, key) if key == "w_dtype" or it not in DType.known()]
         if listed:
-            yield Cross(f"by_{key}", WINDOWED, coverpoint, ignore=_unless_among(listed))
+            yield _by(key, coverpoint, listed)
     if "requant" in named:
-        yield Cross("requant_results", CONVOLUTION, RESULT)
+        yield Cross("requant_results", CONVOLUTION, RESULT, ignore=lambda kind, _: not _bears_on("requant", kind))
     if takes_add(limits):
         yield from _add_crosses(limits, named)
 
@@ -168,5 +168,16 @@ def _add_crosses(limits: Limits | None, named: Collection[str]) -> Iterator[Cros
         yield Cross("add_results", add.ADD, RESULT)
 
 
-def _unless_among(types: list[DType]) -> Callable[[str, str], bool]:
-    return lambda _, name: name not in types
+def _by(key: str, coverpoint: Coverpoint, names: Collection[str]) -> Cross:
+    return Cross(f"by_{key}", WINDOWED, coverpoint, ignore=lambda kind, it: not (it in names and _bears_on(key, kind)))
+
+
+def _bears_on(key: str, kind: str) -> bool:
+    """Whether a key can mean something in a kind of job. A search for a bin that no job has is the longest of all."""
+    op, pool = WINDOWED.bins[kind].aim["op"], WINDOWED.bins[kind].aim.get("pool")
+    if key == DGRAD_BIAS:
+        return bool(op is Op.CONV_DGRAD)
+    if key.endswith("dtype") and "requant" not in op.operation.keys:  # the opt-in types come with that key
+        return False
+    of_pool = {"max": key in ("dtype", "ceil_mode", "mask"), "avg": key != "mask", None: True}
+    return key in op.operation.keys and of_pool[pool]
