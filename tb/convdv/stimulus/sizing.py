@@ -1,5 +1,6 @@
 """Turns random keys into a job of the right size: quick to simulate, or at and past the size of the buffers."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -8,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from convdv_golden import Job, JobError, Op, make_job
+from convdv_golden import Job, JobError, Op, known_keys, make_job
 
 from ..core.device import Device, refusal_of
 from ..core.errors import SetupError
 from ..core.limits import operation_of
+from ..core.opt_in import allows
 from .conv import CONVOLUTIONS
 from .randomizer import ConstraintError, Jobs, Keys, Randomizer, T
 
@@ -24,6 +26,9 @@ _STRETCHED_SCALE = 7
 _STRETCHED_SHARE = 0.3
 _LONGEST_SCALE = 14
 _LONGEST_TRIES = 80
+_TIES_TRIES = 40
+_TIES_RESULTS = 64
+_TIES_ROOM = 4  # codes between the zero point and either clamp
 _OF_A_SUM = ("n", "c", "k", "size", "filter", "stride", "dilation", "groups")
 
 
@@ -75,6 +80,24 @@ def longest_job(jobs: Jobs, rng: np.random.Generator, device: Device) -> Job | N
             wanted |= {"size": list(sizes[first : first + 3])}
             kind = replace(jobs, constraints={**wanted, **jobs.constraints, "op": op})
             return checked(make_job(**kind.draw(rand)), device, _LONGEST_SCALE)
+    return None
+
+
+def job_for_ties(jobs: Jobs, turn: int, rng: np.random.Generator, device: Device) -> Job | None:
+    """A job with the device's next rule, and many results on both sides of zero. None if there is no such job."""
+    limits = device.limits or {}
+    rules = [rule for rule in known_keys()["requant"].usual if "requant" in limits and allows(limits, "requant", rule)]
+    if not rules:
+        return None
+    rule = rules[turn % len(rules)]
+    kind = replace(jobs, constraints={"requant": rule, "relu": False, **jobs.constraints})
+    rand = Randomizer(rng, device, kind.constraints)
+    for _ in range(_TIES_TRIES):
+        with suppress(JobError, ConstraintError):
+            job = checked(make_job(**kind.draw(rand)), device)
+            has_both_signs = job.clamp and job.clamp[0] + _TIES_ROOM <= job.out_zero <= job.clamp[1] - _TIES_ROOM
+            if job.requant == rule and has_both_signs and math.prod(job.result.shape) >= _TIES_RESULTS:
+                return job
     return None
 
 

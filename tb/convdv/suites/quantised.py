@@ -10,29 +10,31 @@ from convdv_golden import Job
 
 _INTEGERS = {"opt_in": True, "dtype": UsualTypes(["int8"])}
 _ANY_SHAPE = {"dims": [2, 2, 2, 3], "groups": [1, 1, 1, 1, 2, 3, 8], "split_k": [1, 1, 1, 1, 2, 3]}
-_QUANTISED = (needs.opt_in_limits, needs.a_job_with("quantised job", lambda job: not is_plain(job)))
 
 
 def _overhangs(job: Job) -> bool:
     return any(up > down for up, down in zip(job.out_size, replace(job, ceil_mode=False).out_size, strict=True))
 
 
-class QuantisedFprop(RandomJobsTest):
+class _Quantised(RandomJobsTest):
+    _needs = (needs.opt_in_limits, needs.a_job_with("quantised job", lambda job: not is_plain(job)))
+    _has_ties_in_turn = True
+
+
+class QuantisedFprop(_Quantised):
     """Forward convolution with zero points, an integer bias, each rounding rule, scales by channel and clamps."""
 
     jobs = conv_jobs(**_INTEGERS, **_ANY_SHAPE)
     count = 100
-    _needs = _QUANTISED
 
 
-class QuantisedDgrad(RandomJobsTest):
+class QuantisedDgrad(_Quantised):
     """The same as a transposed convolution, whose bias and scales go by the channels of dx."""
 
     jobs = conv_jobs(op="conv_dgrad", **_INTEGERS, **_ANY_SHAPE)
-    _needs = _QUANTISED
 
 
-class QuantisedDepthwise(RandomJobsTest):
+class QuantisedDepthwise(_Quantised):
     """The same with a group for each channel, so that neighbouring groups differ in their scales."""
 
     jobs = conv_jobs(
@@ -42,15 +44,13 @@ class QuantisedDepthwise(RandomJobsTest):
         channels_per_group=1,
         filters_per_group=[1, 1, 1, 2, 3],
     )
-    _needs = _QUANTISED
 
 
-class QuantisedPool(RandomJobsTest):
+class QuantisedPool(_Quantised):
     """Integer averages that are divided exactly, requantised or dequantised, and maxima without a mask."""
 
     jobs = pool_jobs(pool=["avg", "avg", "avg", "max"], **_INTEGERS)
     count = 100
-    _needs = _QUANTISED
 
 
 class PoolCeil(RandomJobsTest):

@@ -15,13 +15,14 @@ from ..core.device import Device, MemoryMappedDevice, memory_sizes
 from ..core.errors import SetupError
 from ..stimulus.data import FULL_SCALE, adds_integers, with_data
 from ..stimulus.randomizer import Jobs
-from ..stimulus.sizing import draw_job, longest_job
+from ..stimulus.sizing import draw_job, job_for_ties, longest_job
 from .named import NamedTest, is_users
 from .needs import Need
 
 _USUAL_DATA = ("normal", "normal", *DATA_STYLES)
 # Chance would seldom bring the longest sums and full-scale data together, so the usual data has them in turn.
 _FIRST_FULL_SCALE, _FULL_SCALE_PERIOD = 5, 8
+_FIRST_TIES, _TIES_PERIOD = 3, 4  # the same for each rounding rule and its ties
 _SAME_SHAPE_SHARE = 1 / 3  # of the jobs that reuse addresses
 
 
@@ -34,6 +35,7 @@ class RandomJobsTest(NamedTest):
     data: ClassVar[Sequence[str]] = _USUAL_DATA
     _needs: ClassVar[Sequence[Need]] = ()  # where one is not met, the test is left out
     _reuse_share: ClassVar[float] = 0.5  # of the even jobs, which take the addresses of the job before
+    _has_ties_in_turn: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -75,6 +77,8 @@ class RandomJobsTest(NamedTest):
         kind, job = again or self._kind_and_job(kinds, number, rng, device)
         if self.data is _USUAL_DATA and number % _FULL_SCALE_PERIOD == _FIRST_FULL_SCALE and adds_integers(job):
             job, style = longest_job(kind, rng, device) or job, FULL_SCALE
+        elif self._has_ties_in_turn and self.data is _USUAL_DATA and number % _TIES_PERIOD == _FIRST_TIES:
+            job, style = job_for_ties(kind, number // _TIES_PERIOD, rng, device) or job, "ties"
         else:
             style = str(rng.choice(self.data))
         job, inputs = with_data(job, rng, style, device, list(kind.constraints))

@@ -1,0 +1,21 @@
+"""The quantised tests tell each rounding rule from its neighbours, which differ only on ties."""
+
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+
+from convdv.config.sim_config import SimConfig
+from convdv.suites.quantised import QuantisedFprop
+from convdv_golden import compute
+
+TO_NEAREST = ("half_up", "half_away", "half_even")
+
+
+def test_fifty_jobs_tell_the_rules_apart():
+    device, told = SimConfig(config="tiny").load_device(), set()
+    for case in (QuantisedFprop().case(1, number, device) for number in range(3, 51, 4)):
+        if (rule := case.job.requant) in TO_NEAREST:
+            results = {it: compute(replace(case.job, requant=it), case.inputs)["out"] for it in TO_NEAREST}
+            told |= {(rule, other) for other in TO_NEAREST if not np.array_equal(results[rule], results[other])}
+    assert told == set(permutations(TO_NEAREST, 2))
