@@ -44,11 +44,11 @@ def write_rtl(top: AddrmapNode, folder: Path) -> None:
         path.write_text(WAIVERS + path.read_text() + RESTORE)
 
 
-def field_row(field: FieldNode) -> str:
+def field_row(field: FieldNode, register_meaning: str = "") -> str:
     access = "w1c" if field.get_property("onwrite") else field.get_property("sw").name
     reset = field.get_property("reset")
     encoding = field.get_property("encode")
-    meaning = field.get_property("desc") or ""
+    meaning = field.get_property("desc") or register_meaning
     if encoding:
         meaning += f" See [{encoding.__name__}](#{encoding.__name__})."
     if since := field.get_property("since"):
@@ -71,7 +71,7 @@ def rows(parent: AddressableNode, base: int, prefix: str, shared: dict[str, Addr
             yield f"| {offset:#05x} | `{name}` | | | | {meaning} |"
             yield from rows(node, offset, f"{name}.", shared)
         elif (fields := node.fields())[0].inst_name == "value":
-            yield field_row(fields[0]).replace("| | `.value`", f"| {offset:#05x} | `{name}`")[:-2] + f"{meaning} |"
+            yield field_row(fields[0], meaning).replace("| | `.value`", f"| {offset:#05x} | `{name}`")
         else:
             yield f"| {offset:#05x} | `{name}` | | | | {meaning} |"
             yield from map(field_row, fields)
