@@ -74,3 +74,4 @@ class Model:
     tensors: Mapping[str, ModelTensor]  # the inputs, and all that the layers write
     layers: tuple[Layer, ...]
     runtime: Runtime
+    open_inputs: tuple[str, ...] = ()  # which store one shape, and take others too

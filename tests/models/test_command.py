@@ -231,7 +231,7 @@ def test_a_model_with_no_layer_on_the_device_fails(command, lite, tmp_path):
     outcome = command("model", lite, "--device", CHECKOUT / "examples/line_buffer/device.py", "--out=out")
     assert outcome.status == 1
     assert "HOST stem (CONV_2D): outside the device's limits" in outcome.out
-    assert "nothing was compared" in outcome.out
+    assert "nothing was compared, with no layer on the device" in outcome.out
     assert JUnitXml.fromfile(str(tmp_path / "out/results.xml")).failures == 1
 
 
@@ -280,6 +280,12 @@ def test_bad_models_are_refused(model, lite, tmp_path):
         assert name in outcome.err
         assert cause in outcome.err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_tflite_model_with_an_open_batch_runs_at_its_stored_shape(model, tmp_path, caplog):
+    assert model(tflite_models.small_network(dynamic_batch=True).save(tmp_path / "open.tflite")).status == 0
+    assert np.load(tmp_path / "out/random-input.npz")["input"].shape == (1, 9, 7, 3)
+    assert "gets its stored shape, [1, 9, 7, 3]" in caplog.text
 
 
 def test_several_inputs_go_by_name(model, tmp_path):

@@ -186,8 +186,7 @@ def test_float_ends_and_a_dynamic_batch(path):
         on_host=["SHAPE", "GATHER", "CONCATENATION", "QUANTIZE", "LEAKY_RELU", "RESHAPE", "SOFTMAX", "DEQUANTIZE"],
     )
     assert model.tensors["probabilities"] == ((3, 7), np.float32)
-    with pytest.raises(JobError, match=r"net.tflite: input 'input' has the dynamic shape \[\?, 9, 7, 3\]"):
-        read_model(path)
+    assert read_model(path).tensors["probabilities"] == ((1, 7), np.float32)
     with pytest.raises(JobError, match=r"must have the shape \[\?, 9, 7, 3\], not \[1, 3, 9, 7\]"):
         read_model(path, {"input": (1, 3, 9, 7)})
     with pytest.raises(JobError, match="no input 'image'"):

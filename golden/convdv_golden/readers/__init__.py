@@ -21,7 +21,7 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
 def read_model(path: str | os.PathLike[str], shapes: Shapes = None) -> Model:
     """Read a model for inputs of `shapes`: by name, or one bare shape for a model with one input.
 
-    Without them the model must fix every size, or all but the batch if `shapes` is that one number.
+    Without them the model must fix or store every size, or all but the batch if `shapes` is that one number.
     A JobError names the file and the cause.
     """
     file = Path(path)

@@ -53,7 +53,8 @@ def main(args: argparse.Namespace) -> int:
                 save_arrays(out.path / _TENSORS, run.tensors)
             _print_report(run, args)
     status, hosted = running.tally.exit_status, sum(position not in run.on_device for position in run.results)
-    parts = [f"{running} on {'the device' if simulated else 'the reference'}" if run.on_device else str(running)]
+    where = "the device" if simulated else "the reference"
+    parts = [f"{running} on {where}" if run.on_device else f"{running}, with no layer on {where}"]
     parts += [f"{hosted:,} on the host"] * bool(hosted)
     if run.results and (left := len(run.layers) - len(run.results)):
         parts.append(f"{left:,} not run")

@@ -10,14 +10,19 @@ from numpy.typing import NDArray
 from convdv_golden import Model, ModelTensor, did_you_mean, read_model
 
 from ..core.cases import Arrays
-from ..core.errors import SetupError
+from ..core.errors import SetupError, note
+from ..io.names import printable
 from ..io.output_folder import replacing
 
 
 def model_with_inputs(file: Path, input_file: Path | None) -> tuple[Model, Arrays | None]:
     """The inputs settle the model's dynamic sizes, so the two are read together."""
     if input_file is None:
-        return read_model(file), None
+        model = read_model(file)
+        for name in model.open_inputs:
+            shape = list(model.tensors[name].shape)
+            note(f"{file}: the input '{printable(name)}' has a dynamic size, and gets its stored shape, {shape}")
+        return model, None
     given = _loaded(input_file)
     if isinstance(given, dict):
         model = read_model(file, {name: values.shape for name, values in given.items()})

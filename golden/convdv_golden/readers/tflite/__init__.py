@@ -20,7 +20,9 @@ _SHAPE_OPERAND = {"RESHAPE": 1, "TRANSPOSE_CONV": 0}
 
 def read(path: Path, shapes: Shapes = None) -> Model:
     graph = read_graph(path.read_bytes())
-    given = input_shapes({tensor.name: tensor.declared for tensor in graph.inputs}, shapes)
+    declared = {tensor.name: tensor.declared for tensor in graph.inputs}
+    stored = {tensor.name: tensor.shape for tensor in graph.inputs}  # at which LiteRT runs, until it is resized
+    given = input_shapes(declared, stored if shapes is None else shapes)
     graph = graph.with_tensors(replace(tensor, shape=given[tensor.name]) for tensor in graph.inputs)
     graph = graph.with_tensors(settled_shapes(graph))
     folded = _with_constant_shapes(_without_constant_operators(graph))
@@ -32,6 +34,7 @@ def read(path: Path, shapes: Shapes = None) -> Model:
         tensors={tensor.name: ModelTensor(tensor.shape, tensor.dtype) for tensor in (*folded.inputs, *folded.written)},
         layers=layers,
         runtime=LiteRT(path, graph, folded),
+        open_inputs=tuple(name for name, sizes in declared.items() if None in sizes),
     )
 
 
