@@ -63,6 +63,7 @@ class ConvAccel(MemoryMappedDevice):
         self.geometry = Geometry.of(self.parameters, revision_of(rtl))
         if self.geometry.revision == 1 and self.limits is _LIMITS:
             vars(self)["limits"] = None
+            self.opt_in_note = "this copy of the RTL is of revision 1, which has no quantised jobs, adds or ceil_mode"
         self.edges = (4, self.geometry.rows, self.geometry.cols, self.geometry.bus_bytes)
 
     def refusal(self, job: Job) -> str | None:

@@ -34,6 +34,7 @@ class Device:
     configs: ClassVar[Mapping[str, Mapping[str, float | str]]] = {"default": {}}  # the top module's parameters
     flags: ClassVar[Sequence[str]] = ()  # for Verilator
     limits: ClassVar[Limits | None] = None  # None takes every job that has no opt-in key or type
+    opt_in_note: str = ""  # why `limits` leaves out opt-in keys; it ends the refusal of a job that has one
     accumulator: ClassVar[DType | str | None] = None  # if it adds floats in another order: the type that it adds in
     floats: ClassVar[Floats | None] = None  # if it flushes subnormals or truncates
     job_options: ClassVar[Mapping[str, Option | Tensor]] = {}  # keys and input arrays of its own
@@ -93,8 +94,13 @@ class Device:
 def refusal_of(device: Device, job: Job, inputs: Arrays | None = None) -> str | None:
     """The bench asks this, and not the device, whose own `refusal` may know nothing of the opt-in keys."""
     limits = device.limits
-    refused = opt_in_refusal(limits, job) or device.refusal(job) or vector_refusal(limits, job, inputs or {})
-    return refused or _misfit(device, job)
+    if refused := opt_in_refusal(limits, job):
+        return with_opt_in_note(refused, device)
+    return device.refusal(job) or vector_refusal(limits, job, inputs or {}) or _misfit(device, job)
+
+
+def with_opt_in_note(refusal: str, device: Device) -> str:
+    return f"{refusal}; {device.opt_in_note}" if device.opt_in_note else refusal
 
 
 def floats_of(device: Device) -> Floats | None:

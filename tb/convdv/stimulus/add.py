@@ -9,6 +9,7 @@ import numpy as np
 from convdv_golden import DType, Job, Layout, Op
 
 from ..core.cases import Arrays
+from ..core.device import with_opt_in_note
 from ..core.opt_in import Limits, takes_add
 from .quantised import add_keys
 from .randomizer import ConstraintError, Jobs, Keys, Randomizer
@@ -26,7 +27,7 @@ def add_jobs(**constraints: Any) -> Jobs:
 
 def draw_add(rand: Randomizer) -> Keys:
     if not takes_add(rand.limits):
-        raise ConstraintError("op: the device's `limits` does not name convdv's add")
+        raise ConstraintError(with_opt_in_note("op: the device's `limits` does not name convdv's add", rand.device))
     dims, layout, dtype = rand.key("dims", [2, 2, 2, 3]), rand.key("layout", list(Layout)), rand.dtype("dtype", _TYPES)
     keys: Keys = {
         "op": Op.ADD,

@@ -5,7 +5,7 @@ from typing import Any
 
 from convdv_golden import DType, Job
 
-from ..core.device import Device, MemoryMappedDevice
+from ..core.device import Device, MemoryMappedDevice, with_opt_in_note
 from ..core.opt_in import OPT_IN_KEYS, listed_integers
 from ..core.pins import stallable_sides
 
@@ -24,7 +24,9 @@ def stalls(device: Device, jobs: Iterable[Job]) -> str | None:
 def opt_in_limits(device: Device, jobs: Iterable[Job]) -> str | None:
     limits = device.limits or {}
     widths = [it for it in listed_integers(limits, "dtype") if it not in DType.known()]
-    return None if widths or limits.keys() & OPT_IN_KEYS else "the device's limits name no quantised key or type"
+    if widths or limits.keys() & OPT_IN_KEYS:
+        return None
+    return with_opt_in_note("the device's limits name no quantised key or type", device)
 
 
 def scenarios(*names: str) -> Need:
