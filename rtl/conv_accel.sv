@@ -74,6 +74,7 @@ module conv_accel
   conv_accel_regs_pkg::conv_accel_regs__in_t  to_regs;
   conv_accel_regs_pkg::conv_accel_regs__out_t regs;
   schedule_t schedule;
+  window_t window;
   operand_t row_operand, col_operand;
   load_order_t row_order, col_order;
   buffer_addr_t row_slot_words, col_slot_words;
@@ -85,6 +86,7 @@ module conv_accel
   feed_state_t feed_state;
   word_t cycles[4];
   logic busy, capture, decode, legal, start, refused, flushed, writes_idle, reads_idle, aborting, done;
+  logic regs_clk, setup_clk;
 
   assign irq_o = regs.interrupt.enable.value && regs.status.done.value;
   assign {m_axi_arsize_o, m_axi_awsize_o} = {2{3'($clog2(BusBytes))}};
@@ -113,8 +115,18 @@ module conv_accel
     to_regs.cycles.waiting_store.value.next = cycles[0];
   end
 
+  register_clock u_register_clock (
+      .clk_i,
+      .rst_ni,
+      .bus_valid_i({s_axil_awvalid_i, s_axil_wvalid_i, s_axil_arvalid_i, s_axil_bvalid_o, s_axil_rvalid_o}),
+      .sets_flag_i(done || to_regs.status.read_error.hwset || to_regs.status.write_error.hwset),
+      .clk_o(regs_clk)
+  );
+
+  clock_gate u_setup_gate (.clk_i, .enable_i(capture || decode), .clk_o(setup_clk));
+
   conv_accel_regs u_regs (
-      .clk(clk_i),
+      .clk(regs_clk),
       .rst_n(rst_ni),
       .s_axil_awvalid(s_axil_awvalid_i),
       .s_axil_awready(s_axil_awready_o),
@@ -160,10 +172,11 @@ module conv_accel
   );
 
   setup_capture u_capture (
-      .clk_i,
+      .clk_i(setup_clk),
       .capture_i(capture),
       .regs_i(regs),
       .schedule_o(schedule),
+      .window_o(window),
       .row_operand_o(row_operand),
       .col_operand_o(col_operand),
       .result_o(result),
@@ -181,9 +194,10 @@ module conv_accel
       .BusBytes(BusBytes),
       .FloatMacs(FloatMacs)
   ) u_decode (
-      .clk_i,
+      .clk_i(setup_clk),
       .decode_i(decode),
       .schedule_i(schedule),
+      .window_i(window),
       .row_operand_i(row_operand),
       .col_operand_i(col_operand),
       .result_i(result),
@@ -211,6 +225,7 @@ module conv_accel
       .start_i(start),
       .aborting_i(aborting),
       .schedule_i(schedule),
+      .window_i(window),
       .row_operand_i(row_operand),
       .col_operand_i(col_operand),
       .row_order_i(row_order),

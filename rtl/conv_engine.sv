@@ -1,4 +1,4 @@
-// The datapath: two operand loaders, the feed, the array beside the pooling lanes, and the store. Only wires.
+// The datapath: two operand loaders, the feed, three units of which a launch uses one, and the store. Only wires.
 module conv_engine
   import conv_pkg::*;
 #(
@@ -15,6 +15,7 @@ module conv_engine
     input  logic                          start_i,
     input  logic                          aborting_i,
     input  schedule_t                     schedule_i,
+    input  window_t                       window_i,
     input  operand_t                      row_operand_i,
     input  operand_t                      col_operand_i,
     input  load_order_t                   row_order_i,
@@ -59,19 +60,28 @@ module conv_engine
   buffer_read_t read_at[2];
   logic [1:0] free;
   logic read;
-  word_t row_words[Rows], col_words[Cols], row_raw[Rows];
-  logic [3:0] row_present[Rows], col_present[Cols];
+  cell_t row_cells[4*Rows], col_cells[4*Cols];
+  word_t row_raw[Rows];
   term_t row_terms[Rows], col_terms[Cols];
-  logic matmul, step_valid, array_ready, pool_ready, ends_result, ends_depth;
-  logic array_tile_valid, pool_tile_valid, tile_take;
-  word_t array_tile[Rows*Cols], pool_tile[Rows*Cols], pool_mask[Rows*Cols];
+  logic matmul, depthwise, pools, step_valid, array_ready, pool_ready, depthwise_ready, ends_window;
+  ends_t ends;
+  slide_t slide;
+  logic array_clk, pool_clk, depthwise_clk;
+  logic array_tile_valid, pool_tile_valid, depthwise_tile_valid, tile_take;
+  word_t array_tile[Rows*Cols], pool_tile[Rows*Cols], pool_mask[Rows*Cols], depthwise_tile[Rows*Cols];
 
   assign bursts[2] = store_bursts[0];
   assign bursts[3] = store_bursts[1];
   assign matmul = schedule_i.op == OpMatmul;
+  assign depthwise = is_depthwise(schedule_i.op);
+  assign pools = !matmul && !depthwise;
   // An abort resets all but the bus's own ends, which finish the bursts that they have begun.
   assign datapath_rst_n = rst_ni && !aborting_i;
   assign reads_idle_o = none_owed && !ar_valid_o;
+
+  clock_gate u_array_gate (.clk_i, .enable_i(matmul || !datapath_rst_n), .clk_o(array_clk));
+  clock_gate u_pool_gate (.clk_i, .enable_i(pools || !datapath_rst_n), .clk_o(pool_clk));
+  clock_gate u_depthwise_gate (.clk_i, .enable_i(depthwise || !datapath_rst_n), .clk_o(depthwise_clk));
 
   read_return #(.BusBytes(BusBytes)) u_return (
       .clk_i,
@@ -117,8 +127,7 @@ module conv_engine
       .free_i(free[0]),
       .read_i(read),
       .read_at_i(read_at[0]),
-      .words_o(row_words),
-      .present_o(row_present)
+      .cells_o(row_cells)
   );
 
   operand_loader #(.Lines(Cols), .Words(ColWords), .BusBytes(BusBytes), .BurstBeats(BurstBeats)) u_col_loader (
@@ -137,13 +146,13 @@ module conv_engine
       .free_i(free[1]),
       .read_i(read && col_order_i.enable),
       .read_at_i(read_at[1]),
-      .words_o(col_words),
-      .present_o(col_present)
+      .cells_o(col_cells)
   );
 
   operand_feed #(.Rows(Rows), .Cols(Cols), .RowWords(RowWords), .ColWords(ColWords)) u_feed (
       .*,
       .rst_ni(datapath_rst_n),
+      .depthwise_clk_i(depthwise_clk),
       .format_i('{row_operand_i.format, col_operand_i.format}),
       .slot_words_i('{row_slot_words_i, col_slot_words_i}),
       .uses_cols_i(col_order_i.enable),
@@ -152,36 +161,36 @@ module conv_engine
       .free_o(free),
       .read_o(read),
       .read_at_o(read_at),
-      .row_words_i(row_words),
-      .row_present_i(row_present),
-      .col_words_i(col_words),
-      .col_present_i(col_present),
+      .row_cells_i(row_cells),
+      .col_cells_i(col_cells),
       .valid_o(step_valid),
-      .ready_i(matmul ? array_ready : pool_ready),
+      .ready_i(matmul ? array_ready : depthwise ? depthwise_ready : pool_ready),
       .row_terms_o(row_terms),
       .row_raw_o(row_raw),
       .col_terms_o(col_terms),
-      .ends_result_o(ends_result),
-      .ends_depth_o(ends_depth),
+      .ends_window_o(ends_window),
+      .ends_o(ends),
+      .slide_o(slide),
       .state_o(feed_state_o)
   );
 
   systolic_array #(.Rows(Rows), .Cols(Cols), .FloatMacs(FloatMacs)) u_array (
-      .clk_i,
+      .clk_i(array_clk),
       .rst_ni(datapath_rst_n),
       .is_float_i(row_operand_i.format.dtype != Int8),
       .valid_i(step_valid && matmul),
       .ready_o(array_ready),
-      .last_i(ends_result),
+      .ends_i(ends),
       .row_terms_i(row_terms),
       .col_terms_i(col_terms),
       .tile_valid_o(array_tile_valid),
-      .tile_take_i(tile_take),
+      .tile_take_i(tile_take && matmul),
       .tile_o(array_tile)
   );
 
   pool_unit #(.Rows(Rows), .Cols(Cols)) u_pool (
       .*,
+      .clk_i(pool_clk),
       .rst_ni(datapath_rst_n),
       .op_i(schedule_i.op),
       .setup_i(lane_setup_i),
@@ -190,10 +199,10 @@ module conv_engine
       .is_unsigned_i(row_operand_i.format.integers.is_unsigned),
       .has_mask_i(result_i.has_mask),
       .divisor_i(schedule_i.divisor[23:0]),
-      .valid_i(step_valid && !matmul),
+      .valid_i(step_valid && pools),
       .ready_o(pool_ready),
-      .ends_window_i(ends_result),
-      .ends_panel_i(ends_depth),
+      .ends_window_i(ends_window),
+      .ends_panel_i(ends.depth),
       .row_terms_i(row_terms),
       .row_raw_i(row_raw),
       .col_terms_i(col_terms),
@@ -203,15 +212,31 @@ module conv_engine
       .mask_o(pool_mask)
   );
 
+  depthwise_unit #(.Rows(Rows), .Cols(Cols), .FloatMacs(FloatMacs)) u_depthwise (
+      .clk_i(depthwise_clk),
+      .rst_ni(datapath_rst_n),
+      .window_i,
+      .is_float_i(row_operand_i.format.dtype != Int8),
+      .valid_i(step_valid && depthwise),
+      .ready_o(depthwise_ready),
+      .slide_i(slide),
+      .row_terms_i(row_terms),
+      .col_terms_i(col_terms),
+      .tile_valid_o(depthwise_tile_valid),
+      .tile_take_i(tile_take && depthwise),
+      .tile_o(depthwise_tile)
+  );
+
   store_path #(.Rows(Rows), .Cols(Cols), .BusBytes(BusBytes), .BurstBeats(BurstBeats)) u_store (
       .*,
       .rst_ni(datapath_rst_n),
       .writer_rst_ni(rst_ni && !(aborting_i && idle_o)),
-      .tile_valid_i(array_tile_valid || pool_tile_valid),
+      .tile_valid_i(array_tile_valid || pool_tile_valid || depthwise_tile_valid),
       .tile_take_o(tile_take),
       .array_tile_i(array_tile),
       .pool_tile_i(pool_tile),
       .pool_mask_i(pool_mask),
+      .depthwise_tile_i(depthwise_tile),
       .burst_valid_o(burst_valid[3:2]),
       .burst_ready_i(burst_ready[3:2]),
       .burst_o(store_bursts),

@@ -25,6 +25,11 @@ WAIVERS = """\
 /* verilator lint_off GENUNNAMED */
 """
 RESTORE = "".join(f"/* verilator lint_on {rule} */\n" for rule in ("MULTIDRIVEN", "WIDTH", "UNUSED", "GENUNNAMED"))
+# The counters change in every cycle, and a simulator would go through the whole multiplexer each time.
+_READBACK = re.compile(
+    r"(        readback_data_var = '0;\n)(.*?)(        readback_data = readback_data_var;)", re.DOTALL
+)
+_ONLY_IN_A_READ = r"\1        if(decoded_req) begin\n\2        end\n\3"
 SHARED_TYPES = ("operand", "pixel_nest", "channel_nest", "loop_level")
 
 
@@ -41,7 +46,7 @@ def write_rtl(top: AddrmapNode, folder: Path) -> None:
         top, str(folder), cpuif_cls=AXI4Lite_Cpuif_flattened, default_reset_activelow=True, err_if_bad_addr=True
     )
     for path in folder.glob("conv_accel_regs*.sv"):
-        path.write_text(WAIVERS + path.read_text() + RESTORE)
+        path.write_text(WAIVERS + _READBACK.sub(_ONLY_IN_A_READ, path.read_text()) + RESTORE)
 
 
 def field_row(field: FieldNode, register_meaning: str = "") -> str:

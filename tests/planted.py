@@ -46,7 +46,7 @@ BUGS = {
     "one_weak_pe": Bug(
         "array", "array/systolic_array.sv", ".row_i(«row_in»)", "r == 1 && c == 3 ? row_in & ~37'h200 : row_in"
     ),
-    "unmasked_tail": Bug("operand feed", "array/feed_edge.sv", "<< {«bytes_i», 3'd0}", "bytes_i & 3'd6"),
+    "unmasked_tail": Bug("operand feed", "array/feed_edge.sv", "4'hf << «bytes_i»", "bytes_i & 3'd6"),
     "feed_ignores_stalls": Bug(
         "operand feed", "array/operand_feed.sv", ".load_i(«advance && fetched_q»),", "fetched_q"
     ),
@@ -93,12 +93,12 @@ BUGS = {
         r"assertion never_overflows failed at cycle \d",
     ),
     "padding_holds_the_zero_point": Bug(
-        "operand feed", "array/feed_edge.sv", "&& «present_i[l][b]»)", "1'b1", test="quantised_fprop"
+        "operand feed", "array/feed_edge.sv", "= «cells_i[4*l+b].present» &&", "1'b1", test="quantised_fprop"
     ),
     "unsigned_codes_extend_their_sign": Bug(
         "operand feed",
         "array/feed_edge.sv",
-        "code_of(bits, «integers_i.is_unsigned»)",
+        "{!«integers_i.is_unsigned», 7'd0}",
         "1'b0",
         test="quantised_dgrad",
     ),
@@ -126,7 +126,14 @@ BUGS = {
         "pooling", "pool/pool_lane.sv", "&& «setup_i.counts_beside» ?", "1'b0", test="pool_ceil"
     ),
     "add_swaps_its_shifts": Bug(
-        "pooling", "pool/add_lane.sv", "rounded(col_q, «setup_i.col_shift»)", "setup_i.row_shift", test="add"
+        "pooling", "pool/add_lane.sv", "rescaled(col_q, «setup_i.col_shift»,", "setup_i.row_shift", test="add"
+    ),
+    "depthwise_keeps_an_old_sum": Bug(
+        "depthwise",
+        "depthwise/depthwise_lane.sv",
+        "<= («fresh_i» ? '0 : sums_o[place])",
+        "fresh_i && s < 3",
+        test="depthwise_unit",
     ),
     # Only the last elements of a job with very many rows are wrong.
     "very_long_job": Bug(

@@ -35,4 +35,9 @@ package requant_pkg;
     wide_t most = (64'sd1 <<< (bits - 1)) - 1;
     return word_t'(value > most ? most : value < ~most ? ~most : value);
   endfunction
+
+  function automatic word_t rescaled(wide_t product, logic [5:0] shift, rule_e rule);
+    /* verilator no_inline_task */
+    return saturated(second_rounding(first_rounding(product, shift, rule), shift, rule), 32);
+  endfunction
 endpackage

@@ -8,9 +8,11 @@ module operand_feed
     parameter int unsigned ColWords = 256
 ) (
     input  logic                       clk_i,
+    input  logic                       depthwise_clk_i,
     input  logic                       rst_ni,
     input  logic                       start_i,
     input  schedule_t                  schedule_i,
+    input  window_t                    window_i,
     input  operand_format_t            format_i     [   2],
     input  buffer_addr_t               slot_words_i [   2],
     input  logic                       uses_cols_i,
@@ -19,28 +21,39 @@ module operand_feed
     output logic            [     1:0] free_o,
     output logic                       read_o,
     output buffer_read_t               read_at_o    [   2],
-    input  word_t                      row_words_i  [Rows],
-    input  logic            [     3:0] row_present_i[Rows],
-    input  word_t                      col_words_i  [Cols],
-    input  logic            [     3:0] col_present_i[Cols],
+    input  cell_t                      row_cells_i  [4*Rows],
+    input  cell_t                      col_cells_i  [4*Cols],
     output logic                       valid_o,
     input  logic                       ready_i,
     output term_t                      row_terms_o  [Rows],
     output word_t                      row_raw_o    [Rows],
     output term_t                      col_terms_o  [Cols],
-    output logic                       ends_result_o,
-    output logic                       ends_depth_o,
+    output logic                       ends_window_o,
+    output ends_t                      ends_o,
+    output slide_t                     slide_o,
     output feed_state_t                state_o
 );
-  logic advance, fetched_q, by_words;
-  logic ends_result, ends_result_q, ends_depth, ends_depth_q;
+  logic advance, fetched_q, by_codes;
+  logic depthwise, has_weight, ends_window, ends_window_q;
+  ends_t ends, ends_q;
+  slide_t slide, slide_q;
+  // From the sequencer of tiles, and from that of windows.
+  logic [1:0] tiles_free, windows_free;
+  buffer_read_t tiles_at[2], windows_at[2];
+  feed_state_t tiles_state, windows_state;
+  logic tiles_step, windows_step;
   logic [2:0] elements, elements_q;
   tile_t tile;
   amount_t rows_q, cols_q;
   word_t unused_col_raw[Cols];
 
   assign advance = !valid_o || ready_i;
-  assign by_words = step_log(schedule_i.op, format_i[0].dtype) != 0;
+  assign by_codes = (depthwise || schedule_i.op == OpMatmul) && format_i[0].dtype == Int8;
+  assign depthwise = is_depthwise(schedule_i.op);
+  assign read_o = tiles_step || windows_step;
+  assign free_o = tiles_free | windows_free;
+  assign state_o = tiles_state | windows_state;
+  assign read_at_o = depthwise ? windows_at : tiles_at;
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
@@ -54,34 +67,45 @@ module operand_feed
 
   always_ff @(posedge clk_i) begin
     if (advance) begin
-      ends_result_o <= ends_result_q;
-      ends_depth_o <= ends_depth_q;
-      ends_result_q <= ends_result;
-      ends_depth_q <= ends_depth;
-      elements_q <= elements;
-      rows_q <= tile.rows;
-      cols_q <= schedule_i.op == OpMatmul ? tile.cols : tile.rows;
+      {ends_window_o, ends_o, slide_o} <= {ends_window_q, ends_q, slide_q};
+      {ends_window_q, ends_q, slide_q} <= {ends_window, ends, slide};
+      if (depthwise) begin
+        elements_q <= by_codes ? 3'd4 : 3'd1;
+        rows_q <= amount_t'(Rows);
+        cols_q <= has_weight ? amount_t'(Rows) : '0;
+      end else begin
+        elements_q <= elements;
+        rows_q <= tile.rows;
+        cols_q <= schedule_i.op == OpMatmul ? tile.cols : tile.rows;
+      end
     end
   end
 
   feed_sequencer #(.Rows(Rows), .Cols(Cols), .RowWords(RowWords), .ColWords(ColWords)) u_sequencer (
-      .clk_i,
-      .rst_ni,
-      .start_i,
-      .schedule_i,
-      .format_i,
-      .slot_words_i,
-      .uses_cols_i,
-      .filled_i,
-      .free_o,
-      .read_at_o,
+      .*,
+      .start_i(start_i && !depthwise),
+      .free_o(tiles_free),
+      .read_at_o(tiles_at),
       .ready_i(advance),
-      .step_o(read_o),
+      .step_o(tiles_step),
       .tile_o(tile),
       .elements_o(elements),
-      .ends_result_o(ends_result),
-      .ends_depth_o(ends_depth),
-      .state_o
+      .ends_window_o(ends_window),
+      .ends_o(ends),
+      .state_o(tiles_state)
+  );
+
+  window_sequencer #(.Rows(Rows), .RowWords(RowWords), .ColWords(ColWords)) u_windows (
+      .*,
+      .clk_i(depthwise_clk_i),
+      .start_i(start_i && depthwise),
+      .free_o(windows_free),
+      .read_at_o(windows_at),
+      .ready_i(advance),
+      .step_o(windows_step),
+      .has_weight_o(has_weight),
+      .slide_o(slide),
+      .state_o(windows_state)
   );
 
   feed_edge #(.Lines(Rows)) u_rows (
@@ -89,12 +113,11 @@ module operand_feed
       .load_i(advance && fetched_q),
       .dtype_i(format_i[0].dtype),
       .integers_i(format_i[0].integers),
-      .by_words_i(by_words),
+      .by_codes_i(by_codes),
       .whole_i,
       .lines_i(rows_q),
       .bytes_i(elements_q << size_log(format_i[0].dtype)),
-      .words_i(row_words_i),
-      .present_i(row_present_i),
+      .cells_i(row_cells_i),
       .terms_o(row_terms_o),
       .raw_o(row_raw_o)
   );
@@ -104,12 +127,11 @@ module operand_feed
       .load_i(advance && fetched_q && uses_cols_i),
       .dtype_i(format_i[1].dtype),
       .integers_i(format_i[1].integers),
-      .by_words_i(by_words),
+      .by_codes_i(by_codes),
       .whole_i,
       .lines_i(cols_q),
       .bytes_i(elements_q << size_log(format_i[1].dtype)),
-      .words_i(col_words_i),
-      .present_i(col_present_i),
+      .cells_i(col_cells_i),
       .terms_o(col_terms_o),
       .raw_o(unused_col_raw)
   );
@@ -118,8 +140,8 @@ module operand_feed
   assign unused_tile = ^tile;
 
 `ifndef SYNTHESIS
-  handshake_check #(2 + $bits(term_t)) u_step_check (
-      .clk_i, .rst_ni, .valid_i(valid_o), .ready_i(ready_i), .data_i({ends_result_o, ends_depth_o, row_terms_o[0]})
+  handshake_check #(1 + $bits(ends_t) + $bits(term_t)) u_step_check (
+      .clk_i, .rst_ni, .valid_i(valid_o), .ready_i(ready_i), .data_i({ends_window_o, ends_o, row_terms_o[0]})
   );
 `endif
 endmodule

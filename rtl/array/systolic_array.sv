@@ -1,5 +1,5 @@
 // An output-stationary array: row terms move right, column terms move down, and each PE keeps one sum.
-// The next tile follows without a gap. Only its last step waits, until the tile before it has been taken.
+// The next tile follows without a gap. Only its last step may wait, until the PEs have a slot for their sums.
 module systolic_array
   import conv_pkg::*;
 #(
@@ -12,43 +12,41 @@ module systolic_array
     input  logic  is_float_i,
     input  logic  valid_i,
     output logic  ready_o,
-    input  logic  last_i,
+    input  ends_t ends_i,
     input  term_t row_terms_i[Rows],
     input  term_t col_terms_i[Cols],
     output logic  tile_valid_o,
     input  logic  tile_take_i,
     output word_t tile_o     [Rows*Cols]
 );
-  logic step, results_claimed_q;
+  logic step;
+  logic [1:0] offered_slot;
+  handover_t handover;
 
-  assign ready_o = !last_i || !results_claimed_q || tile_take_i;
   assign step = valid_i && ready_o;
 
-  always_ff @(posedge clk_i) begin
-    if (!rst_ni) begin
-      results_claimed_q <= 1'b0;
-      tile_valid_o <= 1'b0;
-    end else begin
-      results_claimed_q <= (step && last_i) || (results_claimed_q && !tile_take_i);
-      tile_valid_o <= gen_row[Rows-1].gen_col[Cols-1].last_out || (tile_valid_o && !tile_take_i);
-    end
-  end
+  sum_slots u_slots (
+      .*,
+      .handover_o(handover),
+      .finished_i(gen_row[Rows-1].gen_col[Cols-1].handover_out.is_final),
+      .offered_slot_o(offered_slot)
+  );
 
   for (genvar r = 0; r < Rows; r++) begin : gen_row
     for (genvar c = 0; c < Cols; c++) begin : gen_col
       term_t row_in, row_out, col_in, col_out;
-      logic last_in, last_out;
+      handover_t handover_in, handover_out;
 
       if (c == 0) begin : gen_left_edge
-        delay_line #(.Width($bits(term_t) + 1), .Cycles(r)) u_skew (
+        delay_line #(.Width($bits(term_t) + $bits(handover_t)), .Cycles(r)) u_skew (
             .clk_i,
             .rst_ni,
-            .data_i({step && last_i, step && row_terms_i[r].present, row_terms_i[r].value}),
-            .data_o({last_in, row_in})
+            .data_i({handover, step && row_terms_i[r].present, row_terms_i[r].value}),
+            .data_o({handover_in, row_in})
         );
       end else begin : gen_from_left
-        assign row_in  = gen_col[c-1].row_out;
-        assign last_in = gen_col[c-1].last_out;
+        assign row_in = gen_col[c-1].row_out;
+        assign handover_in = gen_col[c-1].handover_out;
       end
 
       if (r == 0) begin : gen_top_edge
@@ -68,15 +66,16 @@ module systolic_array
           .is_float_i,
           .row_i(row_in),
           .col_i(col_in),
-          .last_i(last_in),
+          .handover_i(handover_in),
           .row_o(row_out),
           .col_o(col_out),
-          .last_o(last_out),
+          .handover_o(handover_out),
+          .offered_slot_i(offered_slot),
           .result_o(tile_o[r*Cols+c])
       );
 
       logic unused_at_far_edges;
-      assign unused_at_far_edges = ^{row_out, col_out, last_out};
+      assign unused_at_far_edges = ^{row_out, col_out, handover_out};
     end
   end
 
@@ -84,10 +83,5 @@ module systolic_array
   handshake_check #($bits(tile_o[0])) u_tile_check (
       .clk_i, .rst_ni, .valid_i(tile_valid_o), .ready_i(tile_take_i), .data_i(tile_o[0])
   );
-  offers_only_a_claimed_tile :
-  assert property (@(posedge clk_i) disable iff (!rst_ni)
-      !tile_valid_o || results_claimed_q);
-  last_step_waits : cover property (@(posedge clk_i) disable iff (!rst_ni) valid_i && !ready_o);
-  tiles_back_to_back : cover property (@(posedge clk_i) disable iff (!rst_ni) step && last_i && tile_take_i);
 `endif
 endmodule

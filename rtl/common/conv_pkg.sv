@@ -11,7 +11,9 @@ package conv_pkg;
   typedef logic [15:0] buffer_addr_t;
 
   typedef enum logic [2:0] {Int8, Int32, E4M3, E5M2, Float16, BFloat16, Float32, NoType} dtype_e;
-  typedef enum logic [3:0] {OpMatmul, OpCopy, OpPack, OpSum, OpMax, OpAvg, OpMaxBwd, OpAvgBwd, OpAdd} op_e;
+  typedef enum logic [3:0] {
+    OpMatmul, OpCopy, OpPack, OpSum, OpMax, OpAvg, OpMaxBwd, OpAvgBwd, OpAdd, OpDepthwise, OpDepthwiseWgrad
+  } op_e;
   typedef enum logic [1:0] {EpilogueRaw, EpilogueConvert, EpilogueWrap, EpilogueScale} epilogue_e;
   typedef enum logic [2:0] {Floor, TowardZero, HalfUp, HalfAway, HalfEven, Double, ByFloat, NoRule} rule_e;
   typedef enum logic [1:0] {AverageReciprocal, AverageExact, AverageDequantised, NoAverage} average_e;
@@ -49,6 +51,8 @@ package conv_pkg;
     dtype_e     dtype;
     logic       transposed;
     logic       pixels_inner;
+    logic       spans_pixels;
+    logic       packs_lines;  // four lines share each word
     logic [2:0] piece_log;
     amount_t    piece_pixels;
     logic [1:0] panels_log;
@@ -70,6 +74,7 @@ package conv_pkg;
     logic [15:0] groups;
     logic [15:0] chunk;
     logic [15:0] block;
+    logic [15:0] skip;
     word_t       rows, cols, depth, window, divisor;
   } schedule_t;
 
@@ -103,6 +108,7 @@ package conv_pkg;
     logic          channel_rows;
     logic          zero_tail;
     logic          has_mask;
+    logic          packs_lines;  // a row is four channels, and four columns are one position
     logic [2:0]    run_log;
     channel_nest_t rows, cols;
     word_t         live_cols;
@@ -114,11 +120,26 @@ package conv_pkg;
     word_t       base;
   } plane_index_t;
 
+  typedef struct packed {
+    logic [7:0]  rows;
+    logic [7:0]  step;
+    logic [15:0] count;
+  } extent_t;
+
+  typedef struct packed {
+    extent_t    taps, outputs;
+    logic [1:0] strip;
+    logic [1:0] members_log;
+  } window_t;
+
   // The order in which a loader fills slots: groups, sweeps over all lines, slots, repeats of a slot, chunks.
   // A loop of `total` and `step` runs ceil(total / step) times.
   typedef struct packed {
     logic        enable;
     logic [15:0] slot_lines;
+    logic [15:0] slot_depth;
+    logic        counts_slots;  // `depth` is in whole slots, and not in elements
+    word_t       depth;
     word_t       lines;
     word_t       sweep_total, sweep_step;
     word_t       repeat_total, repeat_step;
@@ -178,10 +199,36 @@ package conv_pkg;
     logic [35:0] value;
   } term_t;
 
+  // What a step ends, for the array.
+  typedef struct packed {
+    logic pass;   // over one chunk of one tile
+    logic round;  // over the tiles that share the chunk
+    logic depth;
+  } ends_t;
+
+  // Travels with a pass's last step: where a PE puts its sum, and with which one it goes on.
+  typedef struct packed {
+    logic       last;
+    logic       is_final;
+    logic       resumes;
+    logic [1:0] slot, next;
+  } handover_t;
+
+  // A step of a depthwise launch. A strip is the windows that share it.
+  typedef struct packed {
+    logic       first_tap;  // of a row of the strip
+    logic       fresh;      // the strip's sums start here
+    logic       ends_strip;
+    logic       rewinds;    // the next strip adds to the first sum again
+    logic       ends_panel;
+    logic [2:0] windows;
+    logic [2:0] member;
+  } slide_t;
+
   typedef struct packed {
     logic       enable;
     logic       zero;
-    logic [3:0] channel;  // within the tile
+    logic [5:0] channel;  // within the tile
     addr_t      addr;
     word_t      data;
   } store_lane_t;
@@ -214,6 +261,15 @@ package conv_pkg;
     endcase
   endfunction
 
+  function automatic logic is_depthwise(op_e op);
+    return op inside {OpDepthwise, OpDepthwiseWgrad};
+  endfunction
+
+  // log2 of the bytes of a line from one element to the next.
+  function automatic logic [1:0] pitch_log(dtype_e dtype, logic packs_lines);
+    return packs_lines ? 2'd2 : size_log(dtype);
+  endfunction
+
   // log2 of the elements that the feed takes from a line in one step.
   function automatic logic [1:0] step_log(op_e op, dtype_e dtype);
     return op == OpPack || (op == OpMatmul && dtype == Int8) ? 2'd2 - size_log(dtype) : 2'd0;
@@ -227,8 +283,8 @@ package conv_pkg;
     return a < b ? a : b;
   endfunction
 
-  function automatic word_t panel_words(logic [15:0] chunk, dtype_e dtype);
-    return ((word_t'(chunk) << size_log(dtype)) + 3) >> 2;
+  function automatic word_t panel_words(logic [15:0] chunk, logic [1:0] element_log);
+    return ((word_t'(chunk) << element_log) + 3) >> 2;
   endfunction
 
   // Slots form a ring; the words that a whole slot would not fit in stay unused.

@@ -251,6 +251,7 @@ module conv_accel_regs (
             logic window;
             logic divisor;
             logic tiling;
+            logic skip;
         } schedule;
         struct {
             logic base;
@@ -364,6 +365,11 @@ module conv_accel_regs (
             logic col_scale;
             logic offset;
         } lanes;
+        struct {
+            logic taps;
+            logic outputs;
+            logic format;
+        } window;
     } decoded_reg_strb_t;
     decoded_reg_strb_t decoded_reg_strb;
     logic decoded_err;
@@ -412,6 +418,8 @@ module conv_accel_regs (
         is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h54);
         decoded_reg_strb.schedule.tiling = cpuif_req_masked & (cpuif_addr == 11'h58);
         is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h58);
+        decoded_reg_strb.schedule.skip = cpuif_req_masked & (cpuif_addr == 11'h5c);
+        is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h5c);
         decoded_reg_strb.row_operand.base = cpuif_req_masked & (cpuif_addr == 11'h100);
         is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h100);
         decoded_reg_strb.row_operand.format = cpuif_req_masked & (cpuif_addr == 11'h104);
@@ -560,6 +568,12 @@ module conv_accel_regs (
         is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h518);
         decoded_reg_strb.lanes.offset = cpuif_req_masked & (cpuif_addr == 11'h51c);
         is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h51c);
+        decoded_reg_strb.window.taps = cpuif_req_masked & (cpuif_addr == 11'h520);
+        is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h520);
+        decoded_reg_strb.window.outputs = cpuif_req_masked & (cpuif_addr == 11'h524);
+        is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h524);
+        decoded_reg_strb.window.format = cpuif_req_masked & (cpuif_addr == 11'h528);
+        is_valid_addr |= cpuif_req_masked & (cpuif_addr == 11'h528);
         decoded_err = ~is_valid_addr & decoded_req;
     end
 
@@ -675,6 +689,12 @@ module conv_accel_regs (
                     logic load_next;
                 } block;
             } tiling;
+            struct {
+                struct {
+                    logic [15:0] next;
+                    logic load_next;
+                } value;
+            } skip;
         } schedule;
         struct {
             struct {
@@ -696,6 +716,10 @@ module conv_accel_regs (
                     logic next;
                     logic load_next;
                 } pixels_inner;
+                struct {
+                    logic next;
+                    logic load_next;
+                } spans_pixels;
                 struct {
                     logic [2:0] next;
                     logic load_next;
@@ -850,6 +874,10 @@ module conv_accel_regs (
                     logic next;
                     logic load_next;
                 } pixels_inner;
+                struct {
+                    logic next;
+                    logic load_next;
+                } spans_pixels;
                 struct {
                     logic [2:0] next;
                     logic load_next;
@@ -1352,6 +1380,46 @@ module conv_accel_regs (
                 } value;
             } offset;
         } lanes;
+        struct {
+            struct {
+                struct {
+                    logic [15:0] next;
+                    logic load_next;
+                } count;
+                struct {
+                    logic [7:0] next;
+                    logic load_next;
+                } step;
+                struct {
+                    logic [7:0] next;
+                    logic load_next;
+                } rows;
+            } taps;
+            struct {
+                struct {
+                    logic [15:0] next;
+                    logic load_next;
+                } count;
+                struct {
+                    logic [7:0] next;
+                    logic load_next;
+                } step;
+                struct {
+                    logic [7:0] next;
+                    logic load_next;
+                } rows;
+            } outputs;
+            struct {
+                struct {
+                    logic [1:0] next;
+                    logic load_next;
+                } strip;
+                struct {
+                    logic [1:0] next;
+                    logic load_next;
+                } members_log;
+            } format;
+        } window;
     } field_combo_t;
     field_combo_t field_combo;
 
@@ -1437,6 +1505,11 @@ module conv_accel_regs (
                     logic [15:0] value;
                 } block;
             } tiling;
+            struct {
+                struct {
+                    logic [15:0] value;
+                } value;
+            } skip;
         } schedule;
         struct {
             struct {
@@ -1454,6 +1527,9 @@ module conv_accel_regs (
                 struct {
                     logic value;
                 } pixels_inner;
+                struct {
+                    logic value;
+                } spans_pixels;
                 struct {
                     logic [2:0] value;
                 } piece_log;
@@ -1580,6 +1656,9 @@ module conv_accel_regs (
                 struct {
                     logic value;
                 } pixels_inner;
+                struct {
+                    logic value;
+                } spans_pixels;
                 struct {
                     logic [2:0] value;
                 } piece_log;
@@ -1989,6 +2068,38 @@ module conv_accel_regs (
                 } value;
             } offset;
         } lanes;
+        struct {
+            struct {
+                struct {
+                    logic [15:0] value;
+                } count;
+                struct {
+                    logic [7:0] value;
+                } step;
+                struct {
+                    logic [7:0] value;
+                } rows;
+            } taps;
+            struct {
+                struct {
+                    logic [15:0] value;
+                } count;
+                struct {
+                    logic [7:0] value;
+                } step;
+                struct {
+                    logic [7:0] value;
+                } rows;
+            } outputs;
+            struct {
+                struct {
+                    logic [1:0] value;
+                } strip;
+                struct {
+                    logic [1:0] value;
+                } members_log;
+            } format;
+        } window;
     } field_storage_t;
     field_storage_t field_storage;
 
@@ -2476,6 +2587,29 @@ module conv_accel_regs (
         end
     end
     assign hwif_out.schedule.tiling.block.value = field_storage.schedule.tiling.block.value;
+    // Field: conv_accel_regs.schedule.skip.value
+    always_comb begin
+        automatic logic [15:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.schedule.skip.value.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.schedule.skip && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.schedule.skip.value.value & ~decoded_wr_biten[15:0]) | (decoded_wr_data[15:0] & decoded_wr_biten[15:0]);
+            load_next_c = '1;
+        end
+        field_combo.schedule.skip.value.next = next_c;
+        field_combo.schedule.skip.value.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.schedule.skip.value.value <= 16'h0;
+        end else begin
+            if(field_combo.schedule.skip.value.load_next) begin
+                field_storage.schedule.skip.value.value <= field_combo.schedule.skip.value.next;
+            end
+        end
+    end
+    assign hwif_out.schedule.skip.value.value = field_storage.schedule.skip.value.value;
     // Field: conv_accel_regs.row_operand.base.value
     always_comb begin
         automatic logic [31:0] next_c;
@@ -2568,6 +2702,29 @@ module conv_accel_regs (
         end
     end
     assign hwif_out.row_operand.format.pixels_inner.value = field_storage.row_operand.format.pixels_inner.value;
+    // Field: conv_accel_regs.row_operand.format.spans_pixels
+    always_comb begin
+        automatic logic [0:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.row_operand.format.spans_pixels.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.row_operand.format && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.row_operand.format.spans_pixels.value & ~decoded_wr_biten[5:5]) | (decoded_wr_data[5:5] & decoded_wr_biten[5:5]);
+            load_next_c = '1;
+        end
+        field_combo.row_operand.format.spans_pixels.next = next_c;
+        field_combo.row_operand.format.spans_pixels.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.row_operand.format.spans_pixels.value <= 1'h0;
+        end else begin
+            if(field_combo.row_operand.format.spans_pixels.load_next) begin
+                field_storage.row_operand.format.spans_pixels.value <= field_combo.row_operand.format.spans_pixels.next;
+            end
+        end
+    end
+    assign hwif_out.row_operand.format.spans_pixels.value = field_storage.row_operand.format.spans_pixels.value;
     // Field: conv_accel_regs.row_operand.format.piece_log
     always_comb begin
         automatic logic [2:0] next_c;
@@ -3218,6 +3375,29 @@ module conv_accel_regs (
         end
     end
     assign hwif_out.col_operand.format.pixels_inner.value = field_storage.col_operand.format.pixels_inner.value;
+    // Field: conv_accel_regs.col_operand.format.spans_pixels
+    always_comb begin
+        automatic logic [0:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.col_operand.format.spans_pixels.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.col_operand.format && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.col_operand.format.spans_pixels.value & ~decoded_wr_biten[5:5]) | (decoded_wr_data[5:5] & decoded_wr_biten[5:5]);
+            load_next_c = '1;
+        end
+        field_combo.col_operand.format.spans_pixels.next = next_c;
+        field_combo.col_operand.format.spans_pixels.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.col_operand.format.spans_pixels.value <= 1'h0;
+        end else begin
+            if(field_combo.col_operand.format.spans_pixels.load_next) begin
+                field_storage.col_operand.format.spans_pixels.value <= field_combo.col_operand.format.spans_pixels.next;
+            end
+        end
+    end
+    assign hwif_out.col_operand.format.spans_pixels.value = field_storage.col_operand.format.spans_pixels.value;
     // Field: conv_accel_regs.col_operand.format.piece_log
     always_comb begin
         automatic logic [2:0] next_c;
@@ -5371,6 +5551,190 @@ module conv_accel_regs (
         end
     end
     assign hwif_out.lanes.offset.value.value = field_storage.lanes.offset.value.value;
+    // Field: conv_accel_regs.window.taps.count
+    always_comb begin
+        automatic logic [15:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.window.taps.count.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.window.taps && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.window.taps.count.value & ~decoded_wr_biten[15:0]) | (decoded_wr_data[15:0] & decoded_wr_biten[15:0]);
+            load_next_c = '1;
+        end
+        field_combo.window.taps.count.next = next_c;
+        field_combo.window.taps.count.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.window.taps.count.value <= 16'h0;
+        end else begin
+            if(field_combo.window.taps.count.load_next) begin
+                field_storage.window.taps.count.value <= field_combo.window.taps.count.next;
+            end
+        end
+    end
+    assign hwif_out.window.taps.count.value = field_storage.window.taps.count.value;
+    // Field: conv_accel_regs.window.taps.step
+    always_comb begin
+        automatic logic [7:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.window.taps.step.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.window.taps && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.window.taps.step.value & ~decoded_wr_biten[23:16]) | (decoded_wr_data[23:16] & decoded_wr_biten[23:16]);
+            load_next_c = '1;
+        end
+        field_combo.window.taps.step.next = next_c;
+        field_combo.window.taps.step.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.window.taps.step.value <= 8'h0;
+        end else begin
+            if(field_combo.window.taps.step.load_next) begin
+                field_storage.window.taps.step.value <= field_combo.window.taps.step.next;
+            end
+        end
+    end
+    assign hwif_out.window.taps.step.value = field_storage.window.taps.step.value;
+    // Field: conv_accel_regs.window.taps.rows
+    always_comb begin
+        automatic logic [7:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.window.taps.rows.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.window.taps && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.window.taps.rows.value & ~decoded_wr_biten[31:24]) | (decoded_wr_data[31:24] & decoded_wr_biten[31:24]);
+            load_next_c = '1;
+        end
+        field_combo.window.taps.rows.next = next_c;
+        field_combo.window.taps.rows.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.window.taps.rows.value <= 8'h0;
+        end else begin
+            if(field_combo.window.taps.rows.load_next) begin
+                field_storage.window.taps.rows.value <= field_combo.window.taps.rows.next;
+            end
+        end
+    end
+    assign hwif_out.window.taps.rows.value = field_storage.window.taps.rows.value;
+    // Field: conv_accel_regs.window.outputs.count
+    always_comb begin
+        automatic logic [15:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.window.outputs.count.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.window.outputs && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.window.outputs.count.value & ~decoded_wr_biten[15:0]) | (decoded_wr_data[15:0] & decoded_wr_biten[15:0]);
+            load_next_c = '1;
+        end
+        field_combo.window.outputs.count.next = next_c;
+        field_combo.window.outputs.count.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.window.outputs.count.value <= 16'h0;
+        end else begin
+            if(field_combo.window.outputs.count.load_next) begin
+                field_storage.window.outputs.count.value <= field_combo.window.outputs.count.next;
+            end
+        end
+    end
+    assign hwif_out.window.outputs.count.value = field_storage.window.outputs.count.value;
+    // Field: conv_accel_regs.window.outputs.step
+    always_comb begin
+        automatic logic [7:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.window.outputs.step.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.window.outputs && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.window.outputs.step.value & ~decoded_wr_biten[23:16]) | (decoded_wr_data[23:16] & decoded_wr_biten[23:16]);
+            load_next_c = '1;
+        end
+        field_combo.window.outputs.step.next = next_c;
+        field_combo.window.outputs.step.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.window.outputs.step.value <= 8'h0;
+        end else begin
+            if(field_combo.window.outputs.step.load_next) begin
+                field_storage.window.outputs.step.value <= field_combo.window.outputs.step.next;
+            end
+        end
+    end
+    assign hwif_out.window.outputs.step.value = field_storage.window.outputs.step.value;
+    // Field: conv_accel_regs.window.outputs.rows
+    always_comb begin
+        automatic logic [7:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.window.outputs.rows.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.window.outputs && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.window.outputs.rows.value & ~decoded_wr_biten[31:24]) | (decoded_wr_data[31:24] & decoded_wr_biten[31:24]);
+            load_next_c = '1;
+        end
+        field_combo.window.outputs.rows.next = next_c;
+        field_combo.window.outputs.rows.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.window.outputs.rows.value <= 8'h0;
+        end else begin
+            if(field_combo.window.outputs.rows.load_next) begin
+                field_storage.window.outputs.rows.value <= field_combo.window.outputs.rows.next;
+            end
+        end
+    end
+    assign hwif_out.window.outputs.rows.value = field_storage.window.outputs.rows.value;
+    // Field: conv_accel_regs.window.format.strip
+    always_comb begin
+        automatic logic [1:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.window.format.strip.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.window.format && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.window.format.strip.value & ~decoded_wr_biten[1:0]) | (decoded_wr_data[1:0] & decoded_wr_biten[1:0]);
+            load_next_c = '1;
+        end
+        field_combo.window.format.strip.next = next_c;
+        field_combo.window.format.strip.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.window.format.strip.value <= 2'h0;
+        end else begin
+            if(field_combo.window.format.strip.load_next) begin
+                field_storage.window.format.strip.value <= field_combo.window.format.strip.next;
+            end
+        end
+    end
+    assign hwif_out.window.format.strip.value = field_storage.window.format.strip.value;
+    // Field: conv_accel_regs.window.format.members_log
+    always_comb begin
+        automatic logic [1:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.window.format.members_log.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.window.format && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.window.format.members_log.value & ~decoded_wr_biten[5:4]) | (decoded_wr_data[5:4] & decoded_wr_biten[5:4]);
+            load_next_c = '1;
+        end
+        field_combo.window.format.members_log.next = next_c;
+        field_combo.window.format.members_log.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(~rst_n) begin
+            field_storage.window.format.members_log.value <= 2'h0;
+        end else begin
+            if(field_combo.window.format.members_log.load_next) begin
+                field_storage.window.format.members_log.value <= field_combo.window.format.members_log.next;
+            end
+        end
+    end
+    assign hwif_out.window.format.members_log.value = field_storage.window.format.members_log.value;
 
     //--------------------------------------------------------------------------
     // Write response
@@ -5392,6 +5756,7 @@ module conv_accel_regs (
     always_comb begin
         automatic logic [31:0] readback_data_var;
         readback_data_var = '0;
+        if(decoded_req) begin
         if(rd_mux_addr == 11'h0) begin
             readback_data_var[7:0] = hwif_in.geometry.rows.next;
             readback_data_var[15:8] = hwif_in.geometry.cols.next;
@@ -5458,6 +5823,9 @@ module conv_accel_regs (
             readback_data_var[15:0] = field_storage.schedule.tiling.chunk.value;
             readback_data_var[31:16] = field_storage.schedule.tiling.block.value;
         end
+        if(rd_mux_addr == 11'h5c) begin
+            readback_data_var[15:0] = field_storage.schedule.skip.value.value;
+        end
         if(rd_mux_addr == 11'h100) begin
             readback_data_var[31:0] = field_storage.row_operand.base.value.value;
         end
@@ -5465,6 +5833,7 @@ module conv_accel_regs (
             readback_data_var[2:0] = field_storage.row_operand.format.dtype.value;
             readback_data_var[3] = field_storage.row_operand.format.transposed.value;
             readback_data_var[4] = field_storage.row_operand.format.pixels_inner.value;
+            readback_data_var[5] = field_storage.row_operand.format.spans_pixels.value;
             readback_data_var[10:8] = field_storage.row_operand.format.piece_log.value;
             readback_data_var[21:16] = field_storage.row_operand.format.piece_pixels.value;
             readback_data_var[25:24] = field_storage.row_operand.format.panels_log.value;
@@ -5529,6 +5898,7 @@ module conv_accel_regs (
             readback_data_var[2:0] = field_storage.col_operand.format.dtype.value;
             readback_data_var[3] = field_storage.col_operand.format.transposed.value;
             readback_data_var[4] = field_storage.col_operand.format.pixels_inner.value;
+            readback_data_var[5] = field_storage.col_operand.format.spans_pixels.value;
             readback_data_var[10:8] = field_storage.col_operand.format.piece_log.value;
             readback_data_var[21:16] = field_storage.col_operand.format.piece_pixels.value;
             readback_data_var[25:24] = field_storage.col_operand.format.panels_log.value;
@@ -5730,6 +6100,21 @@ module conv_accel_regs (
         end
         if(rd_mux_addr == 11'h51c) begin
             readback_data_var[31:0] = field_storage.lanes.offset.value.value;
+        end
+        if(rd_mux_addr == 11'h520) begin
+            readback_data_var[15:0] = field_storage.window.taps.count.value;
+            readback_data_var[23:16] = field_storage.window.taps.step.value;
+            readback_data_var[31:24] = field_storage.window.taps.rows.value;
+        end
+        if(rd_mux_addr == 11'h524) begin
+            readback_data_var[15:0] = field_storage.window.outputs.count.value;
+            readback_data_var[23:16] = field_storage.window.outputs.step.value;
+            readback_data_var[31:24] = field_storage.window.outputs.rows.value;
+        end
+        if(rd_mux_addr == 11'h528) begin
+            readback_data_var[1:0] = field_storage.window.format.strip.value;
+            readback_data_var[5:4] = field_storage.window.format.members_log.value;
+        end
         end
         readback_data = readback_data_var;
         readback_done = decoded_req & ~decoded_req_is_wr;

@@ -11,7 +11,7 @@ package conv_accel_regs_pkg;
 
     localparam CONV_ACCEL_REGS_DATA_WIDTH = 32;
     localparam CONV_ACCEL_REGS_MIN_ADDR_WIDTH = 11;
-    localparam CONV_ACCEL_REGS_SIZE = 'h520;
+    localparam CONV_ACCEL_REGS_SIZE = 'h52c;
 
     typedef struct {
         logic [7:0] next;
@@ -273,6 +273,14 @@ package conv_accel_regs_pkg;
     } conv_accel_regs__schedule__tiling__out_t;
 
     typedef struct {
+        logic [15:0] value;
+    } conv_accel_regs__schedule__skip__value__out_t;
+
+    typedef struct {
+        conv_accel_regs__schedule__skip__value__out_t value;
+    } conv_accel_regs__schedule__skip__out_t;
+
+    typedef struct {
         conv_accel_regs__schedule__operation__out_t operation;
         word_desc_d3c2484d__out_t rows;
         word_desc_c4797389__out_t cols;
@@ -280,6 +288,7 @@ package conv_accel_regs_pkg;
         word_desc_c257d7fa__out_t window;
         word_desc_29d67971__out_t divisor;
         conv_accel_regs__schedule__tiling__out_t tiling;
+        conv_accel_regs__schedule__skip__out_t skip;
     } conv_accel_regs__schedule__out_t;
 
     typedef struct {
@@ -303,6 +312,10 @@ package conv_accel_regs_pkg;
     } operand__format__pixels_inner__out_t;
 
     typedef struct {
+        logic value;
+    } operand__format__spans_pixels__out_t;
+
+    typedef struct {
         logic [2:0] value;
     } operand__format__piece_log__out_t;
 
@@ -318,6 +331,7 @@ package conv_accel_regs_pkg;
         operand__format__dtype__out_t dtype;
         operand__format__transposed__out_t transposed;
         operand__format__pixels_inner__out_t pixels_inner;
+        operand__format__spans_pixels__out_t spans_pixels;
         operand__format__piece_log__out_t piece_log;
         operand__format__piece_pixels__out_t piece_pixels;
         operand__format__panels_log__out_t panels_log;
@@ -732,6 +746,61 @@ package conv_accel_regs_pkg;
     } conv_accel_regs__lanes__out_t;
 
     typedef struct {
+        logic [15:0] value;
+    } conv_accel_regs__window__taps__count__out_t;
+
+    typedef struct {
+        logic [7:0] value;
+    } conv_accel_regs__window__taps__step__out_t;
+
+    typedef struct {
+        logic [7:0] value;
+    } conv_accel_regs__window__taps__rows__out_t;
+
+    typedef struct {
+        conv_accel_regs__window__taps__count__out_t count;
+        conv_accel_regs__window__taps__step__out_t step;
+        conv_accel_regs__window__taps__rows__out_t rows;
+    } conv_accel_regs__window__taps__out_t;
+
+    typedef struct {
+        logic [15:0] value;
+    } conv_accel_regs__window__outputs__count__out_t;
+
+    typedef struct {
+        logic [7:0] value;
+    } conv_accel_regs__window__outputs__step__out_t;
+
+    typedef struct {
+        logic [7:0] value;
+    } conv_accel_regs__window__outputs__rows__out_t;
+
+    typedef struct {
+        conv_accel_regs__window__outputs__count__out_t count;
+        conv_accel_regs__window__outputs__step__out_t step;
+        conv_accel_regs__window__outputs__rows__out_t rows;
+    } conv_accel_regs__window__outputs__out_t;
+
+    typedef struct {
+        logic [1:0] value;
+    } conv_accel_regs__window__format__strip__out_t;
+
+    typedef struct {
+        logic [1:0] value;
+    } conv_accel_regs__window__format__members_log__out_t;
+
+    typedef struct {
+        conv_accel_regs__window__format__strip__out_t strip;
+        conv_accel_regs__window__format__members_log__out_t members_log;
+    } conv_accel_regs__window__format__out_t;
+
+    typedef struct {
+        conv_accel_regs__window__taps__out_t taps;
+        conv_accel_regs__window__outputs__out_t outputs;
+        conv_accel_regs__window__format__out_t format;
+    } conv_accel_regs__window__out_t;
+
+    typedef struct {
         conv_accel_regs__control__out_t control;
         conv_accel_regs__interrupt__out_t interrupt;
         conv_accel_regs__status__out_t status;
@@ -742,6 +811,7 @@ package conv_accel_regs_pkg;
         conv_accel_regs__plane_index__out_t plane_index;
         conv_accel_regs__requant__out_t requant;
         conv_accel_regs__lanes__out_t lanes;
+        conv_accel_regs__window__out_t window;
     } conv_accel_regs__out_t;
 
     typedef enum logic [2:0] {

@@ -7,6 +7,7 @@ module setup_capture
     input  logic                  capture_i,
     input  conv_accel_regs__out_t regs_i,
     output schedule_t             schedule_o,
+    output window_t               window_o,
     output operand_t              row_operand_o,
     output operand_t              col_operand_o,
     output result_t               result_o,
@@ -41,7 +42,7 @@ module setup_capture
     return nest;
   endfunction
 
-  function automatic operand_t to_operand(operand__out_t regs);
+  function automatic operand_t to_operand(operand__out_t regs, logic packs_lines);
     operand_t operand;
     operand.base = regs.base.value.value;
     operand.format = '{
@@ -49,6 +50,8 @@ module setup_capture
         dtype: dtype_e'(regs.format.dtype.value),
         transposed: regs.format.transposed.value,
         pixels_inner: regs.format.pixels_inner.value,
+        spans_pixels: regs.format.spans_pixels.value,
+        packs_lines: packs_lines,
         piece_log: regs.format.piece_log.value,
         piece_pixels: regs.format.piece_pixels.value,
         panels_log: regs.format.panels_log.value
@@ -66,24 +69,27 @@ module setup_capture
   always_ff @(posedge clk_i) begin
     if (capture_i) begin : capture
       automatic op_e op = op_e'({regs_i.schedule.operation.extended.value, regs_i.schedule.operation.op.value});
+      automatic logic packs_lines = is_depthwise(op) && regs_i.row_operand.format.dtype.value == Int8;
       schedule_o <= '{
           op: op,
           interleave_log: regs_i.schedule.operation.interleave_log.value,
           groups: regs_i.schedule.operation.groups.value,
           chunk: regs_i.schedule.tiling.chunk.value,
           block: regs_i.schedule.tiling.block.value,
+          skip: regs_i.schedule.skip.value.value,
           rows: regs_i.schedule.rows.value.value,
           cols: regs_i.schedule.cols.value.value,
           depth: regs_i.schedule.depth.value.value,
           window: regs_i.schedule.window.value.value,
           divisor: regs_i.schedule.divisor.value.value
       };
-      row_operand_o <= to_operand(regs_i.row_operand);
-      col_operand_o <= to_operand(regs_i.col_operand);
+      row_operand_o <= to_operand(regs_i.row_operand, packs_lines);
+      col_operand_o <= to_operand(regs_i.col_operand, packs_lines);
       result_o <= '{
           channel_rows: regs_i.result.format.channel_rows.value,
           zero_tail: regs_i.result.format.zero_tail.value,
           has_mask: op == OpMax && !regs_i.result.format.no_mask.value,
+          packs_lines: packs_lines,
           run_log: regs_i.result.format.run_log.value,
           rows: to_channels(regs_i.result.rows),
           cols: to_channels(regs_i.result.cols),
@@ -125,6 +131,12 @@ module setup_capture
           row_scale: regs_i.lanes.row_scale.value.value,
           col_scale: regs_i.lanes.col_scale.value.value,
           offset: regs_i.lanes.offset.value.value
+      };
+      window_o <= '{
+          taps: {regs_i.window.taps.rows.value, regs_i.window.taps.step.value, regs_i.window.taps.count.value},
+          outputs: {regs_i.window.outputs.rows.value, regs_i.window.outputs.step.value, regs_i.window.outputs.count.value},
+          strip: regs_i.window.format.strip.value,
+          members_log: regs_i.window.format.members_log.value
       };
       plane_index_o <= '{
           rows: to_pixels(regs_i.plane_index.rows),

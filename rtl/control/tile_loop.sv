@@ -12,6 +12,8 @@ module tile_loop
     input  schedule_t schedule_i,
     input  word_t     cols_i,
     input  logic      next_i,
+    input  logic      again_i,  // back to the first tile of the block and of the row slot, for the next chunk
+    input  logic [1:0] panels_log_i,
     output logic      valid_o,
     output tile_t     tile_o
 );
@@ -48,6 +50,9 @@ module tile_loop
       row_q <= '0;
       col_q <= '0;
       block_start_q <= '0;
+    end else if (again_i) begin
+      row_q <= row_q & ~((Rows << panels_log_i) - 1);
+      col_q <= block_start_q;
     end else if (next_i) begin
       if (!tile_o.ends_sweep) begin
         col_q <= col_q + Cols;

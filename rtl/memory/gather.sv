@@ -19,7 +19,7 @@ module gather
   localparam addr_t OffsetMask = BusBytes - 1;
 
   operand_format_t format;
-  logic fire;
+  logic fire, gated_clk;
   logic [15:0] slot_lines, slot_depth, pixel_q, channel_q, pixels_left, channels_left;
   walk_e line_walk, depth_walk, pixel_walk, channel_walk;
   addr_t pixel_addr, channel_addr, addr, last_beat_q;
@@ -44,6 +44,12 @@ module gather
     automatic coord_t step = coord_t'($signed(operand_i.pixels.loops[0].step));
     automatic coord_t w = operand_i.origin[0] + pixel_coord[0] + channel_coord[1];
     automatic logic row_outside = 1'b0;
+    automatic word_t run = 32'(channel_run);
+    if (format.spans_pixels) begin  // a piece ends where the padding begins or ends
+      w += channel_coord[0];
+      if (w < 18'(operand_i.extent[0])) run = smaller(run, 32'(operand_i.extent[0]) - 32'(w));
+      else if (w[17]) run = smaller(run, 32'h4_0000 - 32'(w));
+    end
     for (int axis = 1; axis < 3; axis++) begin
       row_outside |= operand_i.origin[axis] + pixel_coord[axis] + channel_coord[axis+1] >= 18'(operand_i.extent[axis]);
     end
@@ -57,7 +63,7 @@ module gather
     end
 
     channels = amount_t'(smaller(
-        smaller(smaller(32'(channels_left), 32'(channel_run)), 32'(operand_i.channels.lanes.mask) + 1 - 32'(lane)),
+        smaller(smaller(32'(channels_left), run), 32'(operand_i.channels.lanes.mask) + 1 - 32'(lane)),
         smaller(room, 1 << format.piece_log) >> size_log(format.dtype)
     ));
   end
@@ -93,7 +99,9 @@ module gather
     end
   end
 
-  always_ff @(posedge clk_i) begin
+  clock_gate u_gate (.clk_i, .enable_i(fire || start_i || !rst_ni), .clk_o(gated_clk));
+
+  always_ff @(posedge gated_clk) begin
     if (start_i) begin
       pixel_q <= '0;
       channel_q <= '0;
@@ -109,7 +117,7 @@ module gather
   end
 
   slot_loop u_slots (
-      .clk_i,
+      .clk_i(gated_clk),
       .rst_ni,
       .start_i,
       .schedule_i,
@@ -123,7 +131,7 @@ module gather
   );
 
   walker #(.Loops(3)) u_pixels (
-      .clk_i,
+      .clk_i(gated_clk),
       .loops_i(operand_i.pixels.loops),
       .first_i(operand_i.first),
       .outer_jump_i(operand_i.pixels.outer_jump),
@@ -140,7 +148,7 @@ module gather
   );
 
   walker #(.Loops(4)) u_channels (
-      .clk_i,
+      .clk_i(gated_clk),
       .loops_i(operand_i.channels.loops),
       .first_i('0),
       .outer_jump_i(operand_i.channels.outer_jump),
@@ -157,7 +165,7 @@ module gather
   );
 
   logic unused_bits;
-  assign unused_bits = ^{channel_coord[0], format.panels_log, format.integers};
+  assign unused_bits = ^{format.packs_lines, format.panels_log, format.integers};
 
 `ifndef SYNTHESIS
   handshake_check #($bits(piece_o)) u_piece_check (
@@ -166,6 +174,7 @@ module gather
   piece_is_not_empty : assert property (@(posedge clk_i) disable iff (!rst_ni) valid_o |-> channels != 0);
   loads_padding : cover property (@(posedge clk_i) disable iff (!rst_ni) fire && padding);
   reuses_a_beat : cover property (@(posedge clk_i) disable iff (!rst_ni) fire && !padding && !piece_o.new_beat);
+  run_spans_pixels : cover property (@(posedge clk_i) disable iff (!rst_ni) fire && format.spans_pixels);
   moves_several_pixels : cover property (@(posedge clk_i) disable iff (!rst_ni) fire && pixels > 1);
 `endif
 endmodule

@@ -14,8 +14,7 @@ module operand_buffer
     input  cell_t                    write_cell_i[Banks],
     input  logic                     read_i,
     input  buffer_read_t             read_at_i,
-    output word_t                    words_o     [Lines],
-    output logic         [      3:0] present_o   [Lines]
+    output cell_t                    cells_o     [Banks]   // four for each line
 );
   localparam int unsigned AddrBits = $clog2(Words);
   localparam int unsigned BankBits = $clog2(Banks);
@@ -40,9 +39,7 @@ module operand_buffer
     );
   end
 
-  always_comb begin
-    for (int l = 0; l < Lines; l++) begin
-      for (int b = 0; b < 4; b++) {present_o[l][b], words_o[l][8*b+:8]} = cells[BankBits'(4*l+b)+rotation_q];
-    end
+  for (genvar b = 0; b < Banks; b++) begin : gen_cell
+    assign cells_o[b] = cells[BankBits'(b)+rotation_q];
   end
 endmodule

@@ -25,13 +25,12 @@ module operand_loader
     input  logic                          free_i,
     input  logic                          read_i,
     input  buffer_read_t                  read_at_i,
-    output word_t                         words_o      [Lines],
-    output logic         [           3:0] present_o    [Lines]
+    output cell_t                         cells_o      [4*Lines]
 );
   localparam int unsigned Banks = 4 * Lines;
 
   logic gathered_valid, gathered_ready, gathered_fire, queue_ready, request_ready;
-  logic queued_valid, beat_valid, take, writing_q;
+  logic queued_valid, beat_valid, take, writing_q, write_clk;
   piece_t gathered, queued, piece_q;
   addr_t beat_addr;
   logic [8*BusBytes-1:0] beat, beat_q;
@@ -46,21 +45,25 @@ module operand_loader
   assign gathered_fire = gathered_valid && gathered_ready;
   assign take = queued_valid && (!queued.new_beat || beat_valid);
 
-  always_ff @(posedge clk_i) begin
+  clock_gate u_gate (.clk_i, .enable_i(take || writing_q || start_i || !rst_ni), .clk_o(write_clk));
+
+  always_ff @(posedge write_clk) begin
     writing_q <= rst_ni && take;
     if (take) piece_q <= queued;
     if (take && queued.new_beat) beat_q <= beat;
+    if (start_i) slot_q <= '0;
+    else if (writing_q && piece_q.closes_slot) slot_q <= next_slot(slot_q, slot_words_i, Words);
+  end
 
+  always_ff @(posedge clk_i) begin
     if (start_i) begin
       claimed_q <= '0;
       filled_o <= '0;
-      slot_q <= '0;
       mid_slot_q <= 1'b0;
     end else begin
       if (gathered_fire) mid_slot_q <= !gathered.closes_slot;
       claimed_q <= claimed_q + (gathered_fire && !mid_slot_q ? slot_words_i : '0) - (free_i ? slot_words_i : '0);
       filled_o  <= filled_o + 16'(writing_q && piece_q.closes_slot) - 16'(free_i);
-      if (writing_q && piece_q.closes_slot) slot_q <= next_slot(slot_q, slot_words_i, Words);
     end
   end
 
@@ -127,8 +130,7 @@ module operand_loader
       .write_cell_i(write_cell),
       .read_i,
       .read_at_i,
-      .words_o,
-      .present_o
+      .cells_o
   );
 
 `ifndef SYNTHESIS

@@ -14,18 +14,20 @@ module slot_loop
     output walk_e       line_walk_o,
     output walk_e       depth_walk_o
 );
-  word_t depth_left_q, repeat_left_q, lines_left_q, sweep_left_q;
+  word_t depth_step, depth_left_q, repeat_left_q, lines_left_q, sweep_left_q;
   logic [15:0] groups_left_q;
   logic last_chunk, last_repeat, last_lines, last_sweep;
 
+  assign depth_step = order_i.counts_slots ? 1 : 32'(order_i.slot_depth);
+
   // Each flag includes those of the loops inside it.
-  assign last_chunk = depth_left_q <= 32'(schedule_i.chunk);
+  assign last_chunk = depth_left_q <= depth_step;
   assign last_repeat = last_chunk && repeat_left_q <= order_i.repeat_step;
   assign last_lines = last_repeat && lines_left_q <= 32'(order_i.slot_lines);
   assign last_sweep = last_lines && sweep_left_q <= order_i.sweep_step;
 
   assign lines_o = 16'(smaller(lines_left_q, 32'(order_i.slot_lines)));
-  assign depth_o = 16'(smaller(depth_left_q, 32'(schedule_i.chunk)));
+  assign depth_o = order_i.counts_slots ? order_i.slot_depth : 16'(smaller(depth_left_q, depth_step));
 
   assign depth_walk_o = last_sweep ? WalkNextGroup : last_chunk ? WalkRestart : WalkAdvanceAndMark;
   assign line_walk_o = last_lines ? depth_walk_o : last_repeat ? WalkAdvanceAndMark : WalkRewind;
@@ -38,7 +40,7 @@ module slot_loop
 
   always_ff @(posedge clk_i) begin
     if (start_i || next_i) begin
-      depth_left_q <= start_i || last_chunk ? schedule_i.depth : depth_left_q - 32'(schedule_i.chunk);
+      depth_left_q <= start_i || last_chunk ? order_i.depth : depth_left_q - depth_step;
 
       if (start_i || last_repeat) repeat_left_q <= order_i.repeat_total;
       else if (last_chunk) repeat_left_q <= repeat_left_q - order_i.repeat_step;

@@ -23,10 +23,6 @@ module add_lane
     return 64'(41'(code_t'(term)) * 41'($signed(factor))) <<< setup_i.left_shift;
   endfunction
 
-  function automatic word_t rounded(wide_t product, logic [5:0] shift);
-    return saturated(second_rounding(first_rounding(product, shift, rule_i), shift, rule_i), 32);
-  endfunction
-
   always_ff @(posedge clk_i) begin
     if (load_i[2]) begin
       if (!setup_i.whole) result_o <= float_add(row_scaled_q[31:0], col_scaled_q);
@@ -40,8 +36,8 @@ module add_lane
       end else if (rule_i == ByFloat) begin
         col_scaled_q <= fused_add(col_q[$bits(product_t)-1:0], setup_i.offset);
       end else begin
-        row_scaled_q[31:0] <= rounded(row_q, setup_i.row_shift);
-        col_scaled_q <= rounded(col_q, setup_i.col_shift);
+        row_scaled_q[31:0] <= rescaled(row_q, setup_i.row_shift, rule_i);
+        col_scaled_q <= rescaled(col_q, setup_i.col_shift, rule_i);
       end
     end
     if (load_i[0]) begin

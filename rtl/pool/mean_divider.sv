@@ -64,7 +64,7 @@ module mean_divider
       end else if (state_q == Round) begin : round
         automatic word_t quarters = 32'({bits_q, remainder_q != 0});
         if (is_exact_i) quotients_o[r] <= negative_q ? -quarters : quarters;
-        else quotients_o[r] <= round_to_float(negative_q, exponent_q, {quarters[26:0], 21'd0});
+        else quotients_o[r] <= quotient_to_float(negative_q, exponent_q, quarters[26:0]);
       end
     end
   end

@@ -61,7 +61,7 @@ module beat_packer
 
   always_ff @(posedge clk_i) begin
     if (merge) begin : merge_lanes
-      automatic logic [BusBytes-1:0][7:0] data = data_o;
+      automatic logic [BusBytes-1:0][7:0] data = same_beat ? data_o : '0;
       automatic logic [BusBytes-1:0] strobe = same_beat ? strobe_o : '0;
       for (int l = 0; l < Lanes; l++) begin
         for (int b = 0; b < 4; b++) begin

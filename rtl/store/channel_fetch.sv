@@ -16,6 +16,7 @@ module channel_fetch
     input  logic      [           2:0] arrays_i,       // which of them are read
     input  addr_t                      bases_i  [3],
     input  logic                       resident_i,     // the entries of a block serve all its rows
+    input  logic      [           1:0] parts_log_i,    // of the entries that a tile needs
     input  logic                       has_room_i,
     output logic                       claim_o,
     output logic                       write_o,
@@ -43,13 +44,17 @@ module channel_fetch
   amount_t count_q, done_q, room;
   logic [15:0] group_channel_q, channel_q;
   logic [2:0] pending_q, later;
-  logic tile_valid, begins_sweep_q, needs_entry, next_tile, ends_array;
+  logic [1:0] part_q;
+  logic tile_valid, begins_sweep_q, needs_entry, next_tile, ends_array, by_rows, is_free, last_part;
   logic push, queue_ready, request_ready, queued_valid, beat_valid, pop;
   word_t [BeatWords-1:0] beat;
 
-  assign needs_entry = result_i.channel_rows ? begins_sweep_q : !resident_i || tile.row == 0;
-  assign next_tile = tile_valid && (pending_q == 0 || (push && visit.ends_entry)) && (!needs_entry || has_room_i);
-  assign claim_o = next_tile && needs_entry;
+  assign by_rows = result_i.channel_rows || result_i.packs_lines;
+  assign needs_entry = by_rows ? begins_sweep_q : !resident_i || tile.row == 0;
+  assign is_free = tile_valid && (pending_q == 0 || (push && visit.ends_entry));
+  assign claim_o = is_free && needs_entry && has_room_i;
+  assign last_part = 3'(part_q) + 1 == 3'd1 << parts_log_i;
+  assign next_tile = needs_entry ? claim_o && last_part : is_free;
 
   assign visit.array = pending_q[0] ? 2'd0 : pending_q[1] ? 2'd1 : 2'd2;
   assign addr = bases_i[visit.array] + {14'd0, channel_q + 16'(done_q), 2'd0};
@@ -68,21 +73,23 @@ module channel_fetch
       if (ends_array) pending_q <= later;
     end
     if (claim_o) begin : claim
-      // The arrays end with the live columns. A tile that has none reads the first channel.
-      automatic logic is_dead = !result_i.channel_rows && tile.col >= result_i.live_cols;
-      automatic word_t live = is_dead ? 1 : result_i.live_cols - tile.col;
-      channel_q <= is_dead ? '0 : group_channel_q + 16'(result_i.channel_rows ? tile.row : tile.col);
-      count_q <= result_i.channel_rows ? tile.rows : amount_t'(smaller(32'(tile.cols), live));
+      automatic word_t first = result_i.packs_lines ? 4 * tile.row + Cols * 32'(part_q) : by_rows ? tile.row : tile.col;
+      automatic word_t live = result_i.channel_rows && !result_i.packs_lines ? schedule_i.rows : result_i.live_cols;
+      automatic amount_t width = result_i.packs_lines ? amount_t'(Cols) : by_rows ? tile.rows : tile.cols;
+      // The arrays end with the live channels. An entry that has none reads the first channel.
+      channel_q <= first < live ? group_channel_q + 16'(first) : '0;
+      count_q <= first < live ? amount_t'(smaller(32'(width), live - first)) : 1;
+      part_q <= last_part ? '0 : part_q + 1;
       done_q <= '0;
       pending_q <= arrays_i;
     end
     if (next_tile) begin
       begins_sweep_q <= tile.ends_sweep;
-      if (tile.last_block && tile.last_rows)
+      if (tile.last_block && tile.last_rows && !is_depthwise(schedule_i.op))  // whose groups are images
         group_channel_q <= group_channel_q + 16'(result_i.channel_rows ? schedule_i.rows : schedule_i.cols);
     end
     if (start_i) group_channel_q <= '0;
-    if (start_i) begins_sweep_q <= 1'b1;
+    if (start_i) {begins_sweep_q, part_q} <= {1'b1, 2'd0};
     if (!rst_ni) pending_q <= '0;
   end
 
@@ -103,6 +110,8 @@ module channel_fetch
       .schedule_i,
       .cols_i(schedule_i.cols),
       .next_i(next_tile),
+      .again_i(1'b0),
+      .panels_log_i('0),
       .valid_o(tile_valid),
       .tile_o(tile)
   );

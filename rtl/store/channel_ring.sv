@@ -1,5 +1,5 @@
 // Gives each result element the bias, alpha and shift of its channel. Two stages that stall together.
-// A ring holds them, an entry for each tile. Where those of a whole block fit, they are read from memory only once.
+// A ring holds them, an entry for each Cols channels. Where those of a whole block fit, they are read from memory only once.
 module channel_ring
   import conv_pkg::*;
 #(
@@ -36,6 +36,7 @@ module channel_ring
   localparam int unsigned Entries = BurstBeats == 4 ? 4 : 2 * BurstBeats;
   localparam int unsigned EntryBits = $clog2(Entries);
 
+  logic [1:0] parts_log;
   logic [2:0] arrays, unused_panel;
   logic per_channel, resident_q, claim, write, available, free, advance, take, looked_up_q;
   buffer_addr_t claimed_q, filled_q, slot;
@@ -49,13 +50,14 @@ module channel_ring
 
   assign per_channel = requant_i.enable && requant_i.per_channel;
   assign arrays = {per_channel && requant_i.rule != ByFloat, per_channel, reads_bias_i};
+  assign parts_log = result_i.packs_lines && 4 * Rows > Cols ? 2'($clog2(4 * Rows / Cols)) : '0;
   assign advance = !valid_o || ready_i;
   assign ready_o = advance && (available || arrays == 0);
   assign take = valid_i && ready_o;
 
   always_comb begin
     if (!take || !tag_i.ends_tile || arrays == 0) command = CursorStay;
-    else if (result_i.channel_rows) command = tag_i.ends_sweep ? CursorNextAndFree : CursorStay;
+    else if (result_i.channel_rows || result_i.packs_lines) command = tag_i.ends_sweep ? CursorNextAndFree : CursorStay;
     else if (!resident_q || tag_i.last_rows) command = CursorNextAndFree;
     else command = tag_i.ends_sweep ? CursorRewind : CursorNext;
   end
@@ -68,8 +70,8 @@ module channel_ring
       filled_q <= '0;
       write_at_q <= '0;
     end else begin
-      claimed_q <= claimed_q + 16'(claim) - 16'(free);
-      filled_q <= filled_q + 16'(write) - 16'(free);
+      claimed_q <= claimed_q + 16'(claim) - (16'(free) << parts_log);
+      filled_q <= filled_q + 16'(write) - (16'(free) << parts_log);
       write_at_q <= write_at_q + EntryBits'(write);
     end
   end
@@ -117,7 +119,7 @@ module channel_ring
         .write_addr_i(write_at_q),
         .write_data_i(written),
         .read_i(take && arrays[a]),
-        .read_addr_i(slot[EntryBits-1:0]),
+        .read_addr_i(EntryBits'(slot) + EntryBits'(32'(lanes_i[0].channel) / Cols)),
         .read_data_o(read)
     );
   end
@@ -127,6 +129,7 @@ module channel_ring
       .arrays_i(arrays),
       .bases_i('{result_i.bias_base, requant_i.alpha_base, requant_i.shift_base}),
       .resident_i(resident_q),
+      .parts_log_i(parts_log),
       .has_room_i(claimed_q != 16'(Entries)),
       .claim_o(claim),
       .write_o(write),
@@ -136,9 +139,9 @@ module channel_ring
   slot_cursor #(.Words(Entries)) u_cursor (
       .clk_i,
       .start_i,
-      .slot_words_i(16'd1),
+      .slot_words_i(16'd1 << parts_log),
       .panels_log_i(2'd0),
-      .filled_i(filled_q),
+      .filled_i(filled_q >> parts_log),
       .command_i(command),
       .last_panel_i(1'b1),
       .available_o(available),
@@ -153,6 +156,6 @@ module channel_ring
 `ifndef SYNTHESIS
   writes_a_claimed_entry : assert property (@(posedge clk_i) disable iff (!rst_ni) !write || filled_q < claimed_q);
   rereads_channels : cover property (@(posedge clk_i) disable iff (!rst_ni) command == CursorRewind);
-  streams_channels : cover property (@(posedge clk_i) disable iff (!rst_ni) free && !resident_q && !result_i.channel_rows);
+  streams_channels : cover property (@(posedge clk_i) disable iff (!rst_ni) free && !resident_q && !result_i.channel_rows && !result_i.packs_lines);
 `endif
 endmodule

@@ -24,6 +24,10 @@ module epilogue
 
   logic [Stages-1:0] valid_q, load;
   store_tag_t [Stages-1:0] tag_q;
+  logic scaling_clk, requant_clk;
+
+  clock_gate u_scaling_gate (.clk_i, .enable_i(load != 0 && !requant_i.enable), .clk_o(scaling_clk));
+  clock_gate u_requant_gate (.clk_i, .enable_i(load != 0 && requant_i.enable), .clk_o(requant_clk));
 
   assign valid_o = valid_q[Stages-1];
   assign tag_o = tag_q[Stages-1];
@@ -58,7 +62,7 @@ module epilogue
     assign data_o[l]   = zero_q[Stages-1] ? '0 : result;
 
     epilogue_lane u_lane (
-        .clk_i,
+        .clk_i(scaling_clk),
         .setup_i,
         .load_i(requant_i.enable ? '0 : lane_load),
         .sum_i(lanes_i[l].data),
@@ -68,7 +72,7 @@ module epilogue
     );
 
     requantiser u_requantiser (
-        .clk_i,
+        .clk_i(requant_clk),
         .epilogue_i(setup_i),
         .setup_i(requant_i),
         .load_i(requant_i.enable ? lane_load : '0),

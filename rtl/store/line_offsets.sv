@@ -15,18 +15,20 @@ module line_offsets
   localparam int unsigned LineBits = $clog2(Lines);
 
   logic [LineBits:0] filled_q;
+  logic fills;
   addr_t offset;
   lane_t unused_lane;
   coord_t [3:0] unused_coord;
   trips_t unused_run;
 
   assign valid_o = filled_q[LineBits];
+  assign fills = !valid_o || next_i;
 
   always_ff @(posedge clk_i) begin
-    if (start_i || next_i) begin
+    if (start_i) begin
       filled_q <= '0;
-    end else if (!valid_o) begin
-      filled_q <= filled_q + 1;
+    end else if (fills) begin
+      filled_q <= next_i ? 1 : filled_q + 1;
       offsets_o[filled_q[LineBits-1:0]] <= offset;
     end
   end
@@ -40,7 +42,7 @@ module line_offsets
       .wrap_i(nest_i.wrap),
       .lanes_i(nest_i.lanes),
       .base_i('0),
-      .command_i(start_i ? WalkFirstGroup : valid_o ? WalkHold : &filled_q[LineBits-1:0] ? after_tile_i : WalkAdvance),
+      .command_i(start_i ? WalkFirstGroup : !fills ? WalkHold : &filled_q[LineBits-1:0] ? after_tile_i : WalkAdvance),
       .amount_i(amount_t'(1)),
       .addr_o(offset),
       .lane_o(unused_lane),

@@ -20,6 +20,7 @@ module store_path
     input  word_t                      array_tile_i [Rows*Cols],
     input  word_t                      pool_tile_i  [Rows*Cols],
     input  word_t                      pool_mask_i  [Rows*Cols],
+    input  word_t                      depthwise_tile_i[Rows*Cols],
     output logic      [           1:0] burst_valid_o,  // prior values, then the channels' parameters
     input  logic      [           1:0] burst_ready_i,
     output burst_t                     burst_o      [        2],
@@ -38,7 +39,7 @@ module store_path
     output logic                       flushed_o,
     output logic                       idle_o
 );
-  localparam int unsigned Lanes = BusBytes / 4;
+  localparam int unsigned Lanes = Rows < BusBytes / 2 ? Rows : BusBytes / 2;
 
   logic drained_valid, drained_ready, fetched_valid, fetched_ready, joined_valid, joined_ready;
   logic finished_valid, finished_ready;

@@ -18,6 +18,7 @@ module tile_drain
     input  word_t                   array_tile_i[Rows*Cols],
     input  word_t                   pool_tile_i [Rows*Cols],
     input  word_t                   pool_mask_i [Rows*Cols],
+    input  word_t                   depthwise_tile_i[Rows*Cols],
     output logic                    valid_o,
     input  logic                    ready_i,
     output store_lane_t [Lanes-1:0] lanes_o,
@@ -56,11 +57,12 @@ module tile_drain
     logic [RowBits-1:0] row = RowBits'(result_i.channel_rows ? channel : pixel);
     logic [ColBits-1:0] col = ColBits'(result_i.channel_rows ? pixel : channel);
     addr_t offset = row_offsets_q[row] + col_offsets_q[col];
-    logic live = tile_q.col + 32'(col) < result_i.live_cols;
+    logic [5:0] packed_channel = 6'({row, col[1:0]});
+    logic live = (result_i.packs_lines ? 4 * tile_q.row + 32'(packed_channel) : tile_q.col + 32'(col)) < result_i.live_cols;
     return '{
             enable: 6'(row) < tile_q.rows && 6'(col) < tile_q.cols && (live || result_i.zero_tail),
             zero: !live,
-            channel: 4'(32'(channel) & (1 << channel_bits) - 1),
+            channel: result_i.packs_lines ? packed_channel : 6'(32'(channel) & (1 << channel_bits) - 1),
             addr: masks_q ? result_i.mask_base + (offset << 2'd2 - size_log(dtype_i)) : result_i.base + offset,
             data: masks_q ? mask_q[{row, col}] : values_q[{row, col}]
         };
@@ -91,6 +93,7 @@ module tile_drain
     end
     if (tile_take_o) begin
       if (schedule_i.op == OpMatmul) values_q <= array_tile_i;
+      else if (is_depthwise(schedule_i.op)) values_q <= depthwise_tile_i;
       else values_q <= pool_tile_i;
       if (result_i.has_mask) mask_q <= pool_mask_i;
       row_offsets_q <= row_offsets;
@@ -108,6 +111,8 @@ module tile_drain
       .schedule_i,
       .cols_i(schedule_i.cols),
       .next_i(tile_take_o),
+      .again_i(1'b0),
+      .panels_log_i('0),
       .valid_o(unused_more_tiles),
       .tile_o(tile)
   );

@@ -3,6 +3,7 @@
 //
 // The buffer has a bank for each byte that the array takes in a step. Byte b of line l lies in bank
 // 4 * l + b + panel, so a run of lines, a run of bytes and a 4 x 4 patch all land in distinct banks.
+// For a depthwise launch in int8, each line of the buffer holds four of the operand's, a byte of each in every word.
 module transposer
   import conv_pkg::*;
 #(
@@ -36,9 +37,11 @@ module transposer
       automatic logic [BusLog-1:0] channel = within_pixel >> element_log;
       automatic logic [BusLog-1:0] within_element = within_pixel - (channel << element_log);
       automatic logic [BusLog-1:0] source = BusLog'(piece_i.offset) + pixel * pixel_stride_i + within_pixel;
-      automatic logic [6:0] line = piece_i.line + 7'(format_i.transposed ? channel : pixel);
+      automatic logic [6:0] operand_line = piece_i.line + 7'(format_i.transposed ? channel : pixel);
+      automatic logic [6:0] line = format_i.packs_lines ? operand_line >> 2 : operand_line;
       automatic logic [15:0] depth = piece_i.depth + 16'(format_i.transposed ? pixel : channel);
-      automatic logic [17:0] byte_pos = (18'(depth) << element_log) + 18'(within_element);
+      automatic logic [17:0] byte_pos =
+          format_i.packs_lines ? {depth, operand_line[1:0]} : (18'(depth) << element_log) + 18'(within_element);
       automatic logic [6:0] panel = line >> $clog2(Lines);
       automatic logic [BankBits-1:0] bank = BankBits'({line, 2'b00}) + BankBits'(byte_pos) + BankBits'(panel);
       if (valid_i && 6'(pixel) < piece_i.pixels && 6'(channel) < piece_i.channels) begin

@@ -46,6 +46,9 @@ class Wanted(NamedTuple):
 def findings(probed: Probed, image: Image, wanted: Wanted) -> Iterator[Finding]:
     launch, focus = probed.launch, probed.focus
     is_matmul = launch.op is EngineOp.MATMUL
+    if launch.sliding:
+        yield from _depthwise_findings(probed, image, wanted)
+        return
     loaders = {
         "row": (launch.row_operand, focus.row),
         "col": (launch.col_operand, focus.col if is_matmul else focus.row),
@@ -69,6 +72,21 @@ def findings(probed: Probed, image: Image, wanted: Wanted) -> Iterator[Finding]:
             yield from _pool_findings(probed, tile, finished, wanted)
         else:
             finished = 0
+        yield from _store_findings(probed, tile, finished)
+
+
+def _depthwise_findings(probed: Probed, image: Image, wanted: Wanted) -> Iterator[Finding]:
+    """The probes see the unit's sums, and not what went into them."""
+    launch, dtype = probed.launch, probed.launch.result.view.dtype
+    prior = image.read(np.array([probed.focus.address]), dtype)
+    for tile in probed.seen["drained"][:1]:
+        finished = _finished(launch, tile.value, prior, wanted.channel)
+        if _differ(finished, wanted.bits, dtype):
+            got, should = _shown(finished, dtype), _shown(wanted.bits, dtype)
+            text = f"the unit or its loaders give the sum {tile.value:#010x}, which makes {got}, and not {should}"
+            yield Finding(
+                "depthwise", text, tile.cycle, f"{ENGINE}.u_store.drained.[{tile.signal_index}].data", tile.value
+            )
         yield from _store_findings(probed, tile, finished)
 
 
@@ -122,7 +140,9 @@ def _centred(line: Line) -> NDArray[Any]:
 
 def _feed_findings(probed: Probed, side: str, line: Line) -> Iterator[Finding]:
     launch, values = probed.launch, _centred(line)
-    by_words = launch.op is EngineOp.PACK or (launch.op is EngineOp.MATMUL and not line.dtype.is_float)
+    if launch.op is EngineOp.PACK:  # it takes the words as they are, and no terms
+        return
+    by_words = launch.op is EngineOp.MATMUL and not line.dtype.is_float
     is_whole = by_words or line.dtype is DType.INT32 or launch.lanes.whole
     code_bits = 8 if probed.geometry.revision == 1 else 9
     for seen in (one for one in probed.seen[f"{side}_term"] if _counts(probed, one.position)):
@@ -130,8 +150,7 @@ def _feed_findings(probed: Probed, side: str, line: Line) -> Iterator[Finding]:
         present, value = divmod(seen.value, 1 << 4 * code_bits)
         right_present = by_words or bool(line.present[at].any())
         if by_words:
-            codes = line.bits[at].view(np.int8) if launch.op is EngineOp.PACK else values[at]
-            right = sum(int(code) % (1 << code_bits) << code_bits * place for place, code in enumerate(codes))
+            right = sum(int(code) % (1 << code_bits) << code_bits * place for place, code in enumerate(values[at]))
         else:
             right = int(values[at].astype(np.int32 if is_whole else np.float32).view(np.uint32).sum())
         differs = value != right if is_whole else _differ(value, right, DType.FLOAT32)
@@ -148,7 +167,8 @@ def _feed_findings(probed: Probed, side: str, line: Line) -> Iterator[Finding]:
 def _array_findings(probed: Probed, tile: Seen, row: Line, col: Line) -> Iterator[Finding]:
     dtype = DType.FLOAT32 if row.dtype.is_float else DType.INT32
     a, b = _centred(row), _centred(col)
-    terms = np.concatenate([np.zeros(1, dtype.holder), (a * b)[row.present & col.present]])
+    order = np.arange(len(a)).reshape(-1, probed.launch.skip or 1).T.ravel()
+    terms = np.concatenate([np.zeros(1, dtype.holder), (a * b)[order][(row.present & col.present)[order]]])
     right = int(encode(np.cumsum(terms, dtype=dtype.holder)[-1], dtype))  # cumsum adds in order, and sum does not
     if _differ(tile.value, right, dtype):
         r, c = divmod(tile.signal_index, probed.geometry.cols)

@@ -32,6 +32,16 @@ class Geometry:
         return {_parameter(name): int(getattr(self, name)) for name in _PARAMETERS}
 
     @property
+    def store_lanes(self) -> int:
+        """Results that leave in a cycle."""
+        return min(self.rows, self.bus_bytes // 2) if self.revision > 1 else self.bus_bytes // 4
+
+    @property
+    def sum_slots(self) -> int:
+        """Tiles whose sums the array holds at a time."""
+        return 4 if self.revision > 1 else 1
+
+    @property
     def ring_channels(self) -> int:
         """How many channels' biases and scales stay on chip."""
         return self.cols * (4 if self.burst_beats == 4 else 2 * self.burst_beats)

@@ -7,9 +7,8 @@
 module conv_accel_probes
   import conv_pkg::*;
 #(
-    parameter int unsigned Rows  = 8,
-    parameter int unsigned Cols  = 8,
-    parameter int unsigned Lanes = 4
+    parameter int unsigned Rows = 8,
+    parameter int unsigned Cols = 8
 ) (
     input logic clk_i
 );
@@ -121,7 +120,7 @@ module conv_accel_probes
   end
 
   always @(posedge clk_i) begin : store_probe
-    for (int l = 0; l < Lanes && on; l++) begin
+    for (int l = 0; l < $size(u_device.u_engine.u_store.finished_data) && on; l++) begin
       if (u_device.u_engine.u_store.drained_valid && u_device.u_engine.u_store.drained_ready &&
           u_device.u_engine.u_store.drained[l].enable && u_device.u_engine.u_store.drained[l].addr == focus.addr)
         note("drained", 0, l, longint'(u_device.u_engine.u_store.drained[l].data));
@@ -132,4 +131,4 @@ module conv_accel_probes
   end
 endmodule
 
-bind conv_accel_bench conv_accel_probes #(.Rows(Rows), .Cols(Cols), .Lanes(BusBytes / 4)) u_probes (.clk_i(clk));
+bind conv_accel_bench conv_accel_probes #(.Rows(Rows), .Cols(Cols)) u_probes (.clk_i(clk));

@@ -10,7 +10,7 @@ from .launch import Arithmetic, EngineOp, LaneSetup, Launch, Requant
 from .loading import Loader
 from .nests import ONCE, Access, Loop, Loops, channel_offset, contiguous_channels
 from .revisions import LATEST, without_later_fields
-from .views import View
+from .views import WORD_BYTES, View
 
 Fields = dict[str, int]
 Setup = dict[str, Fields]
@@ -34,7 +34,7 @@ def encode(launch: Launch, revision: int = LATEST) -> Setup:
         "schedule.tiling": {"chunk": launch.chunk, "block": launch.block},
         **{
             f"schedule.{name}": {"value": getattr(launch, name)}
-            for name in ("rows", "cols", "depth", "window", "divisor")
+            for name in ("rows", "cols", "depth", "window", "divisor", "skip")
         },
     }
     setup.update(_within("row_operand", _operand(launch.row_operand)))
@@ -45,6 +45,9 @@ def encode(launch: Launch, revision: int = LATEST) -> Setup:
         setup["plane_index.base"] = _word(launch.plane_index.base)
         for name, loops in (("rows", launch.plane_index.rows), ("taps", launch.plane_index.taps)):
             setup.update(_within(f"plane_index.{name}", _loops(loops, launch.result.view)))
+    if window := launch.sliding:
+        setup |= {"window.taps": window.taps._asdict(), "window.outputs": window.outputs._asdict()}
+        setup["window.format"] = {"strip": window.strip - 1, "members_log": _log2(window.members)}
     setup.update(_within("requant", _requant(launch.epilogue.requant)))
     setup.update(_within("lanes", _lanes(launch.lanes)))
     return setup if revision == LATEST else without_later_fields(setup, revision)
@@ -90,6 +93,7 @@ def _operand(loader: Loader) -> _Registers:
             "dtype": _type_code(access.view.dtype),
             "transposed": access.transposed,
             "pixels_inner": loader.pixels_inner,
+            "spans_pixels": access.spans_pixels,
             "piece_log": _log2(loader.piece_bytes),
             "piece_pixels": loader.piece_pixels,
             "panels_log": _log2(loader.panels),
@@ -159,9 +163,9 @@ def _result(launch: Launch) -> _Registers:
             "bias": epilogue.bias_address is not None,
             "relu": epilogue.relu,
             "truncate": epilogue.truncate,
-            "channel_rows": result.transposed,
+            "channel_rows": result.transposed and not result.packs_lines,
             "zero_tail": launch.zero_tail,
-            "run_log": (min(contiguous_channels(result), _LONGEST_RUN) - 1).bit_length(),
+            "run_log": (_run(result) - 1).bit_length(),
             "is_unsigned": _is_unsigned(result.view.dtype),
             "no_mask": launch.op is EngineOp.MAX and launch.mask_address is None,
         },
@@ -170,6 +174,14 @@ def _result(launch: Launch) -> _Registers:
     pixel_side, channel_side = ("cols", "rows") if result.transposed else ("rows", "cols")
     yield from _within(pixel_side, _channel_nest(pixels))
     yield from _within(channel_side, _channel_nest(result))
+
+
+def _run(result: Access) -> int:
+    """With four channels to a row, the drain goes on to the next row if that has the next channels in memory."""
+    if not result.packs_lines:
+        return min(contiguous_channels(result), _LONGEST_RUN)
+    words, view = result.channels[0], result.view
+    return WORD_BYTES if words.stride + channel_offset(view, words.channels) == 4 * view.dtype.size else _LONGEST_RUN
 
 
 def _requant(requant: Requant | None) -> _Registers:

@@ -8,7 +8,7 @@ from convdv_golden import DType
 
 from .configs import Geometry
 from .encode import DTYPES, Setup
-from .launch import EngineOp, Launch
+from .launch import EngineOp, Launch, Window
 from .loading import Loader
 from .revisions import setup_fields
 
@@ -39,7 +39,7 @@ def _changes(launch: Launch, setup: Setup, geometry: Geometry) -> Iterator[list[
         ("schedule.operation", "groups", 0),
         *((f"schedule.{name}", "value", 0) for name in ("rows", "cols", "depth")),
         ("schedule.tiling", "chunk", 0),
-        ("schedule.tiling", "chunk", 4 * geometry.row_words + 4),
+        *[("schedule.tiling", "chunk", 4 * geometry.row_words + 4)] * (geometry.row_words < 0x3FFF),
         ("result.format", "dtype", _NO_TYPE),
         ("result.format", "sum_dtype", _NO_TYPE),
         *((f"result.{name}", "value", low_bits) for name in ("mask_base", "bias_base") for low_bits in (1, 2)),
@@ -60,11 +60,13 @@ def _changes(launch: Launch, setup: Setup, geometry: Geometry) -> Iterator[list[
         singles += _matmul_changes(launch, geometry)
         if not geometry.float_macs:
             yield [(f"{side}_operand.format", "dtype", DTYPES.index(DType.E4M3)) for side in ("row", "col")]
+    elif launch.sliding:
+        singles += _window_changes(launch, launch.sliding, geometry)
     else:
         singles += [("schedule.window", "value", launch.window + 1), ("schedule.cols", "value", launch.cols + 1)]
         if launch.col_operand:
             singles += [(f"{side}_operand.format", "panels_log", 1) for side in ("row", "col")]
-    if geometry.bus_bytes > 8:  # two lines of eight bytes each would share banks
+    if geometry.bus_bytes > 8 and not launch.sliding:  # two lines of eight bytes each would share banks
         yield [("row_operand.format", *it) for it in (("transposed", 0), ("piece_log", 3), ("piece_pixels", 2))]
     yield from ([change] for change in singles)
 
@@ -92,7 +94,7 @@ def _operand_changes(name: str, loader: Loader, launch: Launch, setup: Setup, ge
     if dtype.size > 1:
         yield f"{name}.format", "piece_log", 0
     if launch.depth > launch.chunk:
-        yield f"{name}.format", "panels_log", 1
+        yield f"{name}.format", "panels_log", 3 if launch.op is EngineOp.MATMUL and geometry.revision > 1 else 1
     for axis, loop in enumerate(loader.access.pixels[:-1]):
         yield f"{name}.axes[{axis}].first", "value", loop.count
     for level in range(4):
@@ -111,3 +113,24 @@ def _matmul_changes(launch: Launch, geometry: Geometry) -> Iterator[Change]:
             yield "schedule.tiling", "block", block
     if not dtype.is_float:
         yield "schedule.tiling", "chunk", launch.chunk - 1
+
+
+def _window_changes(launch: Launch, window: Window, geometry: Geometry) -> Iterator[Change]:
+    yield from ((f"window.{name}", field, 0) for name in ("taps", "outputs") for field in ("count", "rows"))
+    yield from (
+        (f"{side}_operand.format", *it) for side in ("row", "col") for it in (("transposed", 0), ("panels_log", 1))
+    )
+    yield "window.outputs", "count", window.outputs.count + 1 & 0xFFFF
+    yield "schedule.tiling", "block", 0
+    yield "schedule.operation", "interleave_log", 1
+    if window.taps.rows < 0xFF:
+        yield "window.outputs", "rows", window.taps.rows + 1
+        yield "window.taps", "rows", window.taps.rows + 1
+    if launch.op is EngineOp.DEPTHWISE:
+        yield "schedule.depth", "value", launch.depth + 1
+    if not launch.result.packs_lines:
+        yield from (("window.format", field, 1) for field in ("strip", "members_log"))
+        return
+    yield "result.live_cols", "value", 4 * launch.rows + 1
+    if geometry.cols < 16:
+        yield "window.format", "strip", geometry.cols // 4

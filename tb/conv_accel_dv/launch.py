@@ -19,6 +19,8 @@ class EngineOp(IntEnum):
     MAX_BWD = 6
     AVG_BWD = 7
     ADD = 8
+    DEPTHWISE = 9
+    DEPTHWISE_WGRAD = 10
 
 
 class Arithmetic(IntEnum):
@@ -82,6 +84,23 @@ class PlaneIndex(NamedTuple):
     taps: Loops
 
 
+class Extent(NamedTuple):
+    """So many in a row, so many elements apart, and over so many rows."""
+
+    count: int  # type: ignore[assignment]  # hides tuple.count
+    step: int
+    rows: int
+
+
+class Window(NamedTuple):
+    """Of a depthwise launch. `strip` windows share each step, and a group has `members` channels."""
+
+    taps: Extent
+    outputs: Extent
+    strip: int = 1
+    members: int = 1
+
+
 class Launch(NamedTuple):
     """`result.pixels` goes with the rows and `result.channels` with the columns, or the other way if transposed."""
 
@@ -107,3 +126,5 @@ class Launch(NamedTuple):
     mask_address: int | None = None
     plane_index: PlaneIndex | None = None
     lanes: LaneSetup = LaneSetup()
+    sliding: Window | None = None
+    skip: int = 0

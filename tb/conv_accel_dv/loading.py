@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .configs import Geometry
-from .nests import Access, contiguous_channels, fitted
+from .nests import Access, contiguous_channels, fitted, spanning
 from .views import WORD_BYTES
 
 # With the bench's memory timing, 16 bursts in flight cover 34 cycles.
@@ -52,6 +52,8 @@ def _shapes(forms: Forms, geometry: Geometry, banks: int, panels: int) -> Iterat
     element = forms.merged.view.dtype.size
 
     def has_no_conflict(pixels: int, piece_bytes: int) -> bool:
+        if forms.merged.packs_lines:
+            return pixels == 1 or (piece_bytes <= WORD_BYTES and pixels <= banks)
         by_pixel = (piece_bytes // element, pixels * element) if forms.merged.transposed else (pixels, piece_bytes)
         return _fits_banks(*by_pixel, banks, panels)
 
@@ -63,10 +65,12 @@ def _shapes(forms: Forms, geometry: Geometry, banks: int, panels: int) -> Iterat
             if pixels:
                 yield access, True, pixels, piece_bytes
 
-    piece_bytes = geometry.bus_bytes if contiguous_channels(forms.merged) > 1 else element
-    while not has_no_conflict(1, piece_bytes):
-        piece_bytes //= 2
-    yield forms.merged, False, 1, piece_bytes
+    for access in (forms.merged, spanning(forms.merged) if geometry.revision > 1 else None):
+        if access:
+            piece_bytes = geometry.bus_bytes if contiguous_channels(access) > 1 else element
+            while not has_no_conflict(1, piece_bytes):
+                piece_bytes //= 2
+            yield access, False, 1, piece_bytes
 
 
 def _fits_banks(lines: int, width: int, banks: int, panels: int) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .views import View
 
 MOST_TRIPS = (1 << 17) - 1
+_LONGEST_STEP = 255
 # The coordinate that each counted loop of a walker can move.
 PIXEL_AXES = (0, 1, 2)
 CHANNEL_AXES = (None, 0, 1, 2)
@@ -38,6 +39,8 @@ class Access(NamedTuple):
     origin: tuple[int, ...] = (0, 0, 0)
     extent: tuple[int, ...] = (1, 1, 1)
     transposed: bool = False  # the lines run along `channels`, and the depth along `pixels`
+    spans_pixels: bool = False  # the innermost channel loop moves the w coordinate
+    packs_lines: bool = False  # four lines share each word of the buffer
 
     @property
     def lines(self) -> int:
@@ -70,6 +73,26 @@ def fit(loops: Loops, axes: Sequence[int | None]) -> Loops | None:
             return None
         placed += [ONCE] * (place - len(placed)) + [loop]
     return (*placed, *[ONCE] * (len(axes) + 1 - len(placed)))
+
+
+def spanning(access: Access) -> Access | None:
+    """A fitted access whose channels and w taps are one run of memory, with w counted in elements; else None."""
+    (run, taps, *rest), (along, *pixels), element = access.channels, access.pixels, access.view.dtype.size
+    is_run = run.count == 1 or (run.stride, run.channels) == (element, 0)
+    if access.view.block > 1 or not (
+        is_run and (taps.axis, taps.step, taps.stride, taps.channels) == (0, 1, run.count * element, 0)
+    ):
+        return None
+    reach = access.extent[0] + abs(access.origin[0]) + taps.count + along.count * abs(along.step)
+    if abs(along.step) * run.count > _LONGEST_STEP or reach * run.count > MOST_TRIPS:
+        return None
+    return access._replace(
+        channels=(Loop(run.count * taps.count, element, axis=0, step=1), ONCE, *rest),
+        pixels=(along._replace(step=along.step * run.count), *pixels),
+        origin=(access.origin[0] * run.count, *access.origin[1:]),
+        extent=(access.extent[0] * run.count, *access.extent[1:]),
+        spans_pixels=True,
+    )
 
 
 def contiguous_channels(access: Access) -> int:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 
 from convdv_golden import DType, Job, Layout, Op, TensorSpec
 
 from .configs import Geometry
 from .launch import Arithmetic, Epilogue, Launch
 from .nests import Access, Loop, around_taps, trips
+from .plan_depthwise import depthwise_launches
 from .plan_lanes import sum_launch
 from .plan_requant import requantising
 from .sweeps import Sweeps, all_padding, backward_phases, forward_sweeps, is_unreached, positions, visit, windows
@@ -45,7 +47,8 @@ def conv_launches(job: Job, addresses: Mapping[str, int], geometry: Geometry) ->
                 for product in products(job, first, second, target, sweeps, part, geometry)
                 for launch in matmul_launches(product, epilogue, geometry)
             )
-            yield min(choices, key=lambda launch: launch.cycles)
+            sliding = depthwise_launches(job, (first, second, target), sweeps, epilogue, geometry)
+            yield min(chain(choices, sliding), key=lambda launch: launch.cycles)
     if partial:
         yield sum_launch(partial, addresses["workspace"], len(parts), result, whole, geometry)
 
@@ -89,8 +92,10 @@ def _window_products(
             positions(target, sweeps, job.n, together * kept)._replace(group=Loop(passes, channels=together * kept)),
         )
 
-    # The order in which floats are added is fixed.
-    for inside in [len(part)] if job.dtype.is_float else sorted(_channel_cuts(job, len(part), trips(taps))):
+    cuts = _channel_cuts(job, len(part), trips(taps))
+    if job.dtype.is_float:  # their order is fixed, but the feed can find it in a line that was loaded as NCHW has it
+        cuts &= {len(part), 1} if geometry.revision > 1 else {len(part)}
+    for inside in sorted(cuts, reverse=job.dtype.is_float):
         if forward:
             depth = around_taps(taps, inside, len(part), channels=1)
             filters = Access(weights, (Loop(kept, row),), depth, first_channel=part.start)
@@ -98,7 +103,7 @@ def _window_products(
             depth = around_taps(taps, inside, len(part), stride=row)
             first_row = weights._replace(base=weights.base + part.start * row)
             filters = Access(first_row, depth, (Loop(kept, channels=1),), transposed=True)
-        yield product(1, inside, filters)
+        yield product(1, inside, filters)._replace(skip=trips(taps) if job.dtype.is_float and inside < len(part) else 0)
 
     # Narrow groups go several to a pass, as a block-diagonal filter: a coordinate counts the line's group up and
     # the depth's group down, so all but the diagonal is padding.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from convdv import BusTiming, RandomJobsTest, add_jobs, conv_jobs, every_kind, pool_jobs, transpose_jobs
+from convdv import BusTiming, RandomJobsTest, add_jobs, around, conv_jobs, every_kind, pool_jobs, transpose_jobs
 
 # For scenarios that launch a job many times.
 _SMALL = {"n": [1, 2], "c": range(1, 10), "size": range(2, 6)}
@@ -16,7 +16,48 @@ _SHORT_JOBS = (
     conv_jobs(**_SMALL, **_WINDOW, k=range(1, 10), opt_in=True, dtype="int8"),
     pool_jobs(**_SMALL, **_WINDOW, opt_in=True, dtype="int8"),
     add_jobs(**_SMALL, dims=2),
+    conv_jobs(
+        **_SMALL | {"c": 6}, **_WINDOW, k=6, groups=6, op=["conv_fprop", "conv_wgrad"], dtype=["int8", "bfloat16"]
+    ),
 )
+
+
+_FLOATS = ["e4m3", "e5m2", "float16", "bfloat16", "float32"]
+_SLIDING = {"dims": 2, "split_k": 1, "stride": [1, 1, 1, 2, 2, 3], "dilation": [1] * 7 + [2]}
+_MANY_GROUPS = [1, 3, 6, *around(4, 8, 16, 32)]
+_WINDOWS = ["conv_fprop", "conv_fprop", "conv_dgrad"]
+
+
+class DepthwiseUnit(RandomJobsTest):
+    """Convolutions that suit the depthwise unit: every width of group, plain and quantised, and float wgrad."""
+
+    jobs = (
+        *(
+            conv_jobs(
+                **_SLIDING,
+                op=_WINDOWS,
+                dtype="int8",
+                opt_in=opt_in,
+                groups=groups,
+                channels_per_group=width,
+                filters_per_group=width,
+            )
+            for width, groups, opt_in in (
+                (1, _MANY_GROUPS, False),
+                (1, _MANY_GROUPS, True),
+                (2, range(1, 20), True),
+                (4, range(1, 11), False),
+                (8, range(1, 7), True),
+            )
+        ),
+        *(
+            conv_jobs(
+                **_SLIDING, op=op, dtype=_FLOATS, groups=_MANY_GROUPS[:-3], channels_per_group=1, filters_per_group=1
+            )
+            for op in (_WINDOWS, "conv_wgrad")
+        ),
+    )
+    count = 100
 
 
 class Registers(RandomJobsTest):
@@ -38,7 +79,7 @@ class BitBash(RandomJobsTest):
 class IllegalSetup(RandomJobsTest):
     """Each rule of a set-up broken in turn: the device refuses, and touches no memory."""
 
-    jobs = every_kind()
+    jobs = (*every_kind(), *DepthwiseUnit.jobs[-3:])
     scenarios = ("illegal_setup",)
     count = 20
 
@@ -46,7 +87,12 @@ class IllegalSetup(RandomJobsTest):
 class QuantisedFaults(RandomJobsTest):
     """Resets, bus errors and illegal set-ups in quantised jobs and adds, which read more arrays and keep more state."""
 
-    jobs = (conv_jobs(opt_in=True, dtype="int8"), pool_jobs(opt_in=True, dtype="int8", pool="avg"), add_jobs())
+    jobs = (
+        conv_jobs(opt_in=True, dtype="int8"),
+        pool_jobs(opt_in=True, dtype="int8", pool="avg"),
+        add_jobs(),
+        DepthwiseUnit.jobs[1],
+    )
     scenarios = ("reset_mid_job", "bus_error", "reset_mid_job", "bus_error", "illegal_setup")
     count = 25
 

@@ -23,6 +23,7 @@ class Product(NamedTuple):
     by_channel: Access
     depth: int
     result: Access
+    skip: int = 0  # the taps, if a line has those of one channel together and is summed tap by tap
 
 
 def ceil_div(a: int, b: int) -> int:
@@ -40,7 +41,7 @@ def store_cycles(result: Access, geometry: Geometry) -> float:
         beats = max(1, pixels * stride / bus) * channels * element / span
     else:
         beats = max(1, span / bus) * pixels * channels * element / span
-    drain = geometry.rows * geometry.cols / (bus // WORD_BYTES)
+    drain = max(geometry.rows * geometry.cols / geometry.store_lanes, geometry.cols)
     return max(drain, beats)
 
 
@@ -51,12 +52,18 @@ def matmul_launches(product: Product, epilogue: Epilogue, geometry: Geometry) ->
         return
     line = ceil_div(product.depth * by_pixel.merged.view.dtype.size, WORD_BYTES)
     room = min(geometry.row_words, geometry.col_words)
-    # In chunks, both operands stream for every tile. That is slow, so a whole line is tried even if it fits only once.
-    slot_sizes = [line] * (line <= room) + [min(room // 2, _CHUNK_WORDS)] * (2 * line > room)
+    # In chunks, both operands stream for every few tiles, so a whole line is tried even if it fits only once.
+    chunks = (
+        {min(max(1, room // slots), _CHUNK_WORDS) for slots in (2, 8)}
+        if 4 * line > room and not product.skip
+        else set()
+    )
+    slot_sizes = [line] * (line <= room) + sorted(words for words in chunks if words < line)
     for rows, cols, swapped in ((by_pixel, by_channel, False), (by_channel, by_pixel, True)):
         target = result._replace(transposed=swapped)
         tilings = (_tilings(rows, cols, product.depth, words, target, epilogue, geometry) for words in slot_sizes)
-        yield min(chain.from_iterable(tilings), key=lambda launch: launch.cycles)
+        if best := min(chain.from_iterable(tilings), key=lambda launch: launch.cycles, default=None):
+            yield best._replace(skip=product.skip, window=product.depth // product.skip) if product.skip else best
 
 
 def _tilings(
@@ -70,20 +77,30 @@ def _tilings(
     row_panels, col_panels = ceil_div(rows, geometry.rows), ceil_div(cols, geometry.cols)
     fill = line * groups * max(row_panels / geometry.row_words, col_panels / geometry.col_words)
     steps = depth if dtype.is_float else line
-    tile = max(steps, geometry.rows + geometry.cols, store_cycles(result, geometry))
+    tile = max(steps, (geometry.rows + geometry.cols) / geometry.sum_slots, store_cycles(result, geometry))
 
     def loaders(forms: Forms, banks: int, lines: int, capacity: int) -> list[Loader]:
         return [
             cheapest_loader(forms, geometry, banks, panels, min(lines, panels * banks), min(depth, chunk))
             for panels in PANELS
-            if panels == 1 or (words == line and lines > banks * panels // 2 and 2 * panels * words <= capacity)
+            if panels == 1
+            or (
+                (words == line or panels <= geometry.sum_slots)
+                and lines > banks * panels // 2
+                and 2 * panels * words <= capacity
+            )
         ]
 
     def estimates(row: Loader, col: Loader) -> Iterator[tuple[float, int]]:
         """The cycles for each number of slots in a block."""
         if words < line:
             load = max(row.cycles, col.cycles, row.bus_cycles + col.bus_cycles)
-            yield groups * row_panels * col_panels * max(tile, load * line / words) + load, 1
+            rounds = ceil_div(row_panels, row.panels) * ceil_div(col_panels, col.panels)
+            yield (
+                groups * max(row_panels * col_panels * tile, rounds * load * line / words) * (1 + load / words / 400)
+                + load,
+                1,
+            )
             return
         ring, overlaps = geometry.col_words // (words * col.panels), 2 * words <= geometry.row_words
         slots = ceil_div(col_panels, col.panels)
@@ -96,6 +113,8 @@ def _tilings(
     shape = (rows, cols, depth, chunk, groups * row_panels * col_panels * steps)
     row_loaders = loaders(row_forms, geometry.rows, rows, geometry.row_words)
     for row, col in pairs(row_loaders, loaders(col_forms, geometry.cols, cols, geometry.col_words)):
+        if words < line and row.panels * col.panels > geometry.sum_slots:
+            continue
         cycles, block = min(estimates(row, col))
         launch = Launch(EngineOp.MATMUL, row, col, result, epilogue, *shape, cycles + START_CYCLES, fill)
         yield launch._replace(block=block * col.panels * geometry.cols)
