@@ -90,7 +90,11 @@ module convdv_axi_checker
       .flight_o
   );
 
-  data_only_in_a_launch :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) valid_i.w |-> running_i)
-  else $error("W is valid while no launch is running");
+  always @(posedge clk_i) begin
+    if (rst_ni && valid_i.w) begin
+      data_only_in_a_launch :
+      assert (running_i)
+      else $error("W is valid while no launch is running");
+    end
+  end
 endmodule

@@ -29,7 +29,7 @@ module convdv_axil_checker #(
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) {addresses_q, data_q, reads_q} <= '0;
-    else begin
+    else if (awvalid_i || wvalid_i || bvalid_i || arvalid_i || rvalid_i) begin
       addresses_q <= addresses_q + int'(awvalid_i && awready_i) - int'(bvalid_i && bready_i);
       data_q <= data_q + int'(wvalid_i && wready_i) - int'(bvalid_i && bready_i);
       reads_q <= reads_q + int'(arvalid_i && arready_i) - int'(rvalid_i && rready_i);
@@ -72,19 +72,24 @@ module convdv_axil_checker #(
       .payload_i({rdata_i, rresp_i})
   );
 
-  b_answers_a_write :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) bvalid_i |-> addresses_q > 0 && data_q > 0)
-  else $error("AXI4-Lite B is valid before a write's address and data were both taken");
+  always @(posedge clk_i) begin
+    if (rst_ni && bvalid_i) begin
+      b_answers_a_write :
+      assert (addresses_q > 0 && data_q > 0)
+      else $error("AXI4-Lite B is valid before a write's address and data were both taken");
 
-  r_answers_a_read :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) rvalid_i |-> reads_q > 0)
-  else $error("AXI4-Lite R is valid though no read is in flight");
+      b_is_not_exokay :
+      assert (bresp_i != ExOkay)
+      else $error("AXI4-Lite BRESP is EXOKAY, which AXI4-Lite does not allow");
+    end
+    if (rst_ni && rvalid_i) begin
+      r_answers_a_read :
+      assert (reads_q > 0)
+      else $error("AXI4-Lite R is valid though no read is in flight");
 
-  b_is_not_exokay :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) bvalid_i |-> bresp_i != ExOkay)
-  else $error("AXI4-Lite BRESP is EXOKAY, which AXI4-Lite does not allow");
-
-  r_is_not_exokay :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) rvalid_i |-> rresp_i != ExOkay)
-  else $error("AXI4-Lite RRESP is EXOKAY, which AXI4-Lite does not allow");
+      r_is_not_exokay :
+      assert (rresp_i != ExOkay)
+      else $error("AXI4-Lite RRESP is EXOKAY, which AXI4-Lite does not allow");
+    end
+  end
 endmodule

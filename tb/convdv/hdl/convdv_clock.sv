@@ -18,6 +18,18 @@ module convdv_clock (
   convdv_pkg::count_t restart_ps  /*verilator public_flat_rw*/ = 0;
   convdv_pkg::count_t restart_seed  /*verilator public_flat_rw*/ = 0;
 
+`ifdef CONVDV_LOOP_DRIVES_CLOCK
+  // The main loop makes the edges of the process below, and saves Verilator's scheduler. See convdv_clock.h.
+  logic level  /*verilator public_flat_rw*/ = 1'b0;
+  logic python_level  /*verilator public_flat_rw*/ = 1'b0;
+
+  import "DPI-C" context function void convdv_drive_clock();
+  initial convdv_drive_clock();
+
+  // $c keeps a clock apart from its level, so an assertion still samples it before its edge.
+  assign clk_o = $c1(level);
+  assign python_clk_o = $c1(python_level);
+`else
   initial begin
     {clk_o, python_clk_o} = '0;
     #5ns;
@@ -30,6 +42,7 @@ module convdv_clock (
       clk_o = 1'b0;
     end
   end
+`endif
 
   initial {reset_request, python_memory, rst_no, python_memory_o, edges} = {1'b1, 67'b0};
 

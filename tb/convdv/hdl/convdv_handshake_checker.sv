@@ -15,23 +15,24 @@ module convdv_handshake_checker #(
 
   initial was_reset_q = 1'b0;
 
-  // Cheaper than $past and $stable, which copy the payload in every cycle.
+  // Concurrent assertions would copy their operands in every time step, and $stable the payload in every cycle.
   always @(posedge clk_i) begin
+    if (!rst_ni) begin
+      // A synchronous reset needs one edge to take effect.
+      quiet_in_reset :
+      assert (!was_reset_q || !valid_i)
+      else $error("%s is valid during reset", Name);
+    end else if (stalled_q) begin
+      valid_is_held :
+      assert (valid_i)
+      else $error("%s dropped valid before it was accepted", Name);
+
+      payload_is_stable :
+      assert (!valid_i || payload_i == payload_q)
+      else $error("%s changed its payload while it waited to be accepted", Name);
+    end
     was_reset_q <= !rst_ni;
     stalled_q   <= rst_ni && valid_i && !ready_i;
     if (valid_i && !ready_i) payload_q <= payload_i;
   end
-
-  valid_is_held :
-  assert property (@(posedge clk_i) rst_ni && stalled_q |-> valid_i)
-  else $error("%s dropped valid before it was accepted", Name);
-
-  payload_is_stable :
-  assert property (@(posedge clk_i) rst_ni && stalled_q && valid_i |-> payload_i == payload_q)
-  else $error("%s changed its payload while it waited to be accepted", Name);
-
-  // A synchronous reset needs one edge to take effect.
-  quiet_in_reset :
-  assert property (@(posedge clk_i) !rst_ni && was_reset_q |-> !valid_i)
-  else $error("%s is valid during reset", Name);
 endmodule

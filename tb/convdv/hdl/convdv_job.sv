@@ -43,11 +43,15 @@ module convdv_job
           running: launch || (busy_q && (done_q || !done_i)),
           finish: busy_q && done_i && !done_q
       };
-  assign noise_o = launch ? mix(mix(seed) + launches) : noise_q;
   assign cycle_o = cycle;
   assign timing_o = timing;
   assign read_error_o = read_error;
   assign write_error_o = write_error;
+
+  always_comb begin
+    noise_o = noise_q;
+    if (launch) noise_o = mix(mix(seed) + launches);
+  end
 
   always @(posedge clk_i) begin
     busy_q  <= rst_ni && phase_o.running;

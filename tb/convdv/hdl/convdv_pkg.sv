@@ -115,7 +115,9 @@ package convdv_pkg;
   endfunction
 
   // SplitMix64's output function.
+  // Inlined, it would be computed in every cycle, whether or not the branch that draws is taken.
   function automatic count_t mix(count_t value);
+    /*verilator no_inline_task*/
     count_t z = (value ^ (value >> 30)) * 64'hbf58476d1ce4e5b9;
     z = (z ^ (z >> 27)) * 64'h94d049bb133111eb;
     return z ^ (z >> 31);

@@ -9,6 +9,7 @@ import shlex
 import shutil
 import tempfile
 import time
+from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, suppress
 from importlib.metadata import version
@@ -24,6 +25,7 @@ from ..interface import BuildSpec
 from ..tools.cache import EXECUTABLE, is_whole, last_uses, lock, remove, seal
 from ..tools.tether import POLL_SECONDS, call
 from ..tools.toolchain import Tool, cache_folder, cores, verilator
+from .assertion_control import assume_assertions_on
 from .diagnostics import advice, check_elaboration
 from .outside_inputs import outside_inputs_changed, record_outside_inputs
 
@@ -41,6 +43,11 @@ _WAVES = "--trace-fst --trace-structs --trace-max-array 256"
 _COVERAGE = "--coverage-line --coverage-toggle --coverage-user --coverage-per-instance"
 _LEVELS = ("0", "1", "2", "3", "s")
 _COCOTB_MAIN = Path(__file__).with_name("convdv_main.cpp")
+_MAIN_HEADERS = tuple(Path(__file__).with_name(name) for name in ("convdv_clock.h", "convdv_watched.h"))
+# Our main loop stands between cocotb and these two, to learn which signals Python waits on.
+_RENAME_VPI = (
+    "--eval=verilated_vpi.o: CPPFLAGS += -Dvpi_register_cb=verilated_register_cb -Dvpi_remove_cb=verilated_remove_cb"
+)
 _DATA_FILE_FINDER = Path(__file__).with_name("convdv_data_files.cpp")
 _STOCK_MAIN = cocotb_tools.config.share_dir / "lib/verilator/verilator.cpp"
 # What a calling make or the user's shell has set would change the build without changing its key.
@@ -54,6 +61,9 @@ def build(spec: BuildSpec, stop: Event | None = None) -> Path:
     snapshot = _with_data_file_finder(take_snapshot((*spec.sources, main), spec.flags))
     arguments = [*_options(spec), *snapshot.arguments]
     libraries, variables = _libraries(spec), () if spec.stock else _optimisation()
+    if main == _COCOTB_MAIN:
+        snapshot = _with_files(snapshot, _MAIN_HEADERS)
+        arguments, variables = [*arguments, "-DCONVDV_LOOP_DRIVES_CLOCK"], (*variables, _RENAME_VPI)
     cocotb_version = None if spec.main else version("cocotb")
     inputs_key = repr((arguments, libraries, variables, str(tool.path), tool.version, cocotb_version, snapshot.digest))
     folder = cache_folder() / "builds" / hashlib.sha256(inputs_key.encode()).hexdigest()[:20]
@@ -84,12 +94,13 @@ def _with_data_file_finder(snapshot: Snapshot) -> Snapshot:
     """Lets `$readmemh` and `$fopen` look in the design's folders."""
     if not snapshot.reads_files:
         return snapshot
-    name = f"src/{_DATA_FILE_FINDER.name}"
-    return Snapshot(
-        snapshot.contents | {name: read_source(_DATA_FILE_FINDER)},
-        snapshot.origins | {name: _DATA_FILE_FINDER},
-        (*snapshot.arguments, "-LDFLAGS", "-Wl,--wrap=fopen", name),
-    )
+    return _with_files(snapshot, [_DATA_FILE_FINDER], "-LDFLAGS", "-Wl,--wrap=fopen", f"src/{_DATA_FILE_FINDER.name}")
+
+
+def _with_files(snapshot: Snapshot, files: Sequence[Path], *arguments: str) -> Snapshot:
+    origins = {f"src/{file.name}": file for file in files}
+    contents = {name: read_source(file) for name, file in origins.items()}
+    return Snapshot(snapshot.contents | contents, snapshot.origins | origins, (*snapshot.arguments, *arguments))
 
 
 def _options(spec: BuildSpec) -> list[str]:
@@ -160,6 +171,8 @@ def _compile(
         snapshot.write(work)
         run(str(tool.path), *arguments)
         check_elaboration(log_path, snapshot)
+        if variables:  # a stock build has none, and is left as it is
+            assume_assertions_on(work)
         # ccache reuses a precompiled header, and the objects made with it, only if its inputs' times match too.
         for header in work.glob("*.h"):
             os.utime(header, (_HEADER_TIME, _HEADER_TIME))

@@ -3,17 +3,27 @@
 // Builds for waves keep cocotb's loop, with its options for tracing.
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
+#include <string>
 
 #include "Vtop.h"
+#include "convdv_clock.h"
+#include "convdv_watched.h"
 #include "verilated.h"
 #include "verilated_vpi.h"
 
-extern "C" void vlog_startup_routines_bootstrap();
+extern "C" {
+void vlog_startup_routines_bootstrap();
+// Verilator's vpi_register_cb and vpi_remove_cb, which the build renames.
+vpiHandle verilated_register_cb(p_cb_data);
+PLI_INT32 verilated_remove_cb(vpiHandle);
+}
 
 namespace {
 
-constexpr uint64_t kNever = UINT64_MAX;
+HarnessClock harness_clock;
+Watched& watched = *new Watched;  // never destroyed, as cocotb removes callbacks while the process exits
 
 // A callback may change a value on which another waits. Returns whether any ran.
 bool settle() {
@@ -22,7 +32,9 @@ bool settle() {
   return ran;
 }
 
-uint64_t next_event(Vtop& top) { return top.eventsPending() ? top.nextTimeSlot() : kNever; }
+uint64_t next_event(Vtop& top) {
+  return std::min(harness_clock.next_edge(), top.eventsPending() ? top.nextTimeSlot() : kNever);
+}
 
 // The rest of a time step whose first evaluation is done. Returns whether Python ran.
 bool finish_step(Vtop& top, bool ran) {
@@ -43,7 +55,8 @@ bool finish_step(Vtop& top, bool ran) {
 }
 
 // A time step with all its phases. Returns whether Python ran.
-bool full_step(Vtop& top, bool ran) {
+bool full_step(VerilatedContext& context, Vtop& top, bool ran) {
+  harness_clock.advance_to(context.time());
   top.eval_step();
   VerilatedVpi::clearEvalNeeded();
   VerilatedVpi::doInertialPuts();
@@ -62,17 +75,28 @@ bool begin_step(VerilatedContext& context, uint64_t time) {
 
 // After a step in which Python did not run, only a timer or a change of value can wake it. Runs the steps before the
 // next timer, up to the first with such a change.
-void run_asleep(VerilatedContext& context, Vtop& top) {
-  const uint64_t deadline = VerilatedVpi::cbNextDeadline();
+void run_asleep(VerilatedContext& context, Vtop& top, uint64_t end) {
+  const uint64_t deadline = std::min<uint64_t>(VerilatedVpi::cbNextDeadline(), end);
+  watched.remember();
   for (uint64_t time; !context.gotFinish() && (time = next_event(top)) < deadline;) {
     context.time(time);
+    harness_clock.advance_to(time);
     top.eval_step();
-    if (settle()) {
+    if (watched.may_have_changed() && settle()) {
       finish_step(top, true);
       return;
     }
     top.eval_end_step();
   }
+}
+
+// A run that only gathers a profile for the compiler ends at this time.
+uint64_t end_of_training(VerilatedContext& context) {
+  const std::string prefix = "convdv_train_ps=", argument = context.commandArgsPlusMatch(prefix.c_str());
+  if (argument.empty()) return kNever;
+  uint64_t time = std::strtoull(argument.c_str() + 1 + prefix.size(), nullptr, 10);
+  for (int power = context.timeprecision(); power < -12; ++power) time *= 10;
+  return time;
 }
 
 void wrap_up(void*) {
@@ -83,6 +107,27 @@ void wrap_up(void*) {
 }
 
 }  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+void convdv_drive_clock() {
+  harness_clock.attach(*Verilated::dpiScope(), Verilated::threadContextp()->timeprecision());
+}
+
+vpiHandle vpi_register_cb(p_cb_data data) {
+  const vpiHandle callback = verilated_register_cb(data);
+  if (callback) watched.add(callback, *data);
+  return callback;
+}
+
+PLI_INT32 vpi_remove_cb(vpiHandle callback) {
+  watched.remove(callback);
+  return verilated_remove_cb(callback);
+}
+
+}  // extern "C"
+#pragma GCC visibility pop
 
 int main(int argc, char** argv) {
   VerilatedContext& context = *Verilated::threadContextp();
@@ -98,10 +143,11 @@ int main(int argc, char** argv) {
   VerilatedVpi::callCbs(cbStartOfSimulation);
   settle();
 
+  const uint64_t end = end_of_training(context);
   for (bool ran = true; !context.gotFinish();) {
-    if (!full_step(*top, ran)) run_asleep(context, *top);
+    if (!full_step(context, *top, ran)) run_asleep(context, *top, end);
     const uint64_t time = std::min<uint64_t>(VerilatedVpi::cbNextDeadline(), next_event(*top));
-    if (time == kNever || context.gotFinish()) break;
+    if (time >= end || context.gotFinish()) break;
     ran = begin_step(context, time);
   }
 
