@@ -1,8 +1,16 @@
-"""The bench's main loop skips VPI phases while Python sleeps. A build for waves has cocotb's, which skips none."""
+"""The bench's main loop drives the clock, and skips VPI while Python sleeps. A build for waves has cocotb's loop."""
+
+import re
+import subprocess
 
 import pytest
 
 from commands import convdv, entries
+from convdv.hdl import HARNESS_SOURCES
+from convdv.sim.cocotb_env import cocotb_environment
+from convdv.sim.interface import BuildSpec
+from convdv.sim.verilator.build import build
+from convdv.sim.verilator.simulator import Verilator
 
 
 @pytest.mark.slow
@@ -14,3 +22,52 @@ def test_both_loops_give_the_same_cycles_and_traffic(memory, tmp_path):
     assert convdv(*test, "--waves", "--out", tmp_path / "cocotb").status == 0
     assert entries(tmp_path / "ours") == entries(tmp_path / "cocotb")
     assert any(entry["launches"] > 1 for entry in entries(tmp_path / "ours"))
+
+
+TOP = """\
+module edges;
+  logic clk, python_clk, rst_n, other_clk = 0;
+  logic [7:0] count /*verilator public_flat_rd*/ = 0;
+  logic [71:0] wide /*verilator public_flat_rd*/ = 0;
+  logic [7:0] table_q[4] /*verilator public_flat_rd*/ = '{default: 0};
+  logic gated /*verilator public_flat_rd*/;
+
+  convdv_clock u_clock (.clk_o(clk), .rst_no(rst_n), .python_memory_o(), .python_clk_o(python_clk));
+  always #3ns other_clk = !other_clk;
+
+  assign gated = clk || count[2];
+  always @(posedge clk) count <= count + 1;
+  always @(posedge gated) if (count == 16) wide[70] <= 1'b1;
+  always @(posedge other_clk) if (count == 30) table_q[2] <= count;
+  always @(python_clk) if ($time > 0) $display("seen: python_clk %0d at %0t", python_clk, $time);
+  assert property (@(posedge clk) !clk);
+endmodule
+"""
+BENCH = """\
+import cocotb
+from cocotb.simtime import get_sim_time
+from cocotb.triggers import FallingEdge, Timer
+
+@cocotb.test()
+async def wait(dut):
+    await Timer(1, "ns")
+    for trigger in (dut.wide.value_change, dut.table_q[2].value_change, FallingEdge(dut.gated), Timer(65, "ns")):
+        await trigger
+        print(f"seen: {int(dut.count.value)} at {get_sim_time('ns'):.0f}", flush=True)
+    dut.u_clock.python_memory.value = 1
+    await Timer(16, "ns")
+"""
+
+
+@pytest.mark.parametrize("waves", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_edges_and_wakings_come_on_time_under_either_loop(waves, tmp_path, monkeypatch):
+    (tmp_path / "edges.sv").write_text(TOP)
+    (tmp_path / "edges_bench.py").write_text(BENCH)
+    monkeypatch.syspath_prepend(tmp_path)
+    executable = build(BuildSpec("edges", (*HARNESS_SOURCES[:2], tmp_path / "edges.sv"), waves=waves))
+    environment = cocotb_environment("edges", "edges_bench") | Verilator().environment([])
+    log = subprocess.check_output([executable], cwd=tmp_path, env=environment, text=True)
+    assert re.findall("seen: (.*)", log) == [
+        *("17 at 170", "30 at 303", "32 at 325", "38 at 390"),
+        *("python_clk 1 at 401000", "python_clk 0 at 405000"),
+    ]
