@@ -11,12 +11,14 @@ PINS := pyproject.toml requirements.txt
 # Only the command line sets these, since names such as TEST and CONFIG are common in the environment.
 # Their text is quoted for the shell, and kept from make's own expansion.
 unexport TEST SEED COUNT WAVES COV ZERO_STATE CONFIG MEMORY DEVICE RTL OUT ONLY SUITE PLAN RESUME CLOSE WORKERS SCHEDULER CYCLES
-unexport MODEL INPUT EXPECT ON STALLS EMIT
+unexport MODEL INPUT EXPECT ON STALLS EMIT PARAM LATENCY BANDWIDTH IN_FLIGHT
 given = $(if $(filter command line,$(origin $1)),$(value $1))
 quote = '$(subst ','\'',$1)'
 option = $(if $(call given,$1),$2=$(call quote,$(call given,$1)))
 switch = $(if $(filter-out 0 no false off,$(call given,$1)),$2)
 SOURCES = $(call option,DEVICE,--device) $(call option,RTL,--rtl)
+POINT = $(foreach one,$(call given,PARAM),--param=$(call quote,$(one))) $(call option,LATENCY,--latency) \
+	$(call option,BANDWIDTH,--bandwidth) $(call option,IN_FLIGHT,--in-flight) $(call option,IN-FLIGHT,--in-flight)
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -24,21 +26,21 @@ help: ## Show this list
 setup: .venv/.installed ## Make .venv and get the simulator; other targets do this when needed
 	@$(BIN)/convdv setup
 
-sim: .venv/.installed ## Run one test: TEST=name [SEED= COUNT= WAVES=1 COV=1 ZERO_STATE=1 CONFIG= MEMORY=hdl|python DEVICE= RTL= OUT=]
+sim: .venv/.installed ## Run one test: TEST=name [SEED= COUNT= WAVES=1 COV=1 ZERO_STATE=1 CONFIG= PARAM= LATENCY= BANDWIDTH= IN_FLIGHT= WORKERS= MEMORY=hdl|python DEVICE= RTL= OUT=]
 	@$(BIN)/convdv sim $(if $(call given,TEST),$(call quote,$(call given,TEST))) \
 		$(call option,SEED,--seed) $(call option,COUNT,--count) $(call switch,WAVES,--waves) $(call switch,COV,--cov) \
-		$(call switch,ZERO_STATE,--zero-state) \
+		$(call switch,ZERO_STATE,--zero-state) $(POINT) $(call option,WORKERS,--workers) \
 		$(call option,CONFIG,--config) $(call option,MEMORY,--memory) $(SOURCES) $(call option,OUT,--out)
 
-model: .venv/.installed-models ## Run an ONNX or TFLite model: MODEL=file [INPUT= EXPECT= SEED= ON=golden STALLS= WAVES=1 EMIT= CONFIG= DEVICE= RTL= OUT=]
+model: .venv/.installed-models ## Run an ONNX or TFLite model: MODEL=file [INPUT= EXPECT= SEED= ON=golden STALLS= WAVES=1 EMIT= CONFIG= PARAM= LATENCY= BANDWIDTH= IN_FLIGHT= DEVICE= RTL= OUT=]
 	@$(BIN)/convdv model $(if $(call given,MODEL),$(call quote,$(call given,MODEL))) \
 		$(call option,INPUT,--input) $(call option,EXPECT,--expect) $(call option,SEED,--seed) $(call option,ON,--on) \
-		$(call option,STALLS,--stalls) $(call switch,WAVES,--waves) $(call option,EMIT,--emit) \
+		$(call option,STALLS,--stalls) $(call switch,WAVES,--waves) $(call option,EMIT,--emit) $(POINT) \
 		$(call option,CONFIG,--config) $(SOURCES) $(call option,OUT,--out)
 
-regress: .venv/.installed ## Run a suite: [SUITE=smoke|nightly SEED= RESUME=1 CLOSE=1 WORKERS= SCHEDULER= PLAN= DEVICE= RTL= OUT=]
+regress: .venv/.installed ## Run a suite: [SUITE=smoke|nightly SEED= RESUME=1 CLOSE=1 WORKERS= SCHEDULER= CONFIG= PARAM= LATENCY= BANDWIDTH= IN_FLIGHT= PLAN= DEVICE= RTL= OUT=]
 	@$(BIN)/convdv regress $(call option,SUITE,--suite) $(call option,SEED,--seed) \
-		$(call switch,RESUME,--resume) $(call switch,CLOSE,--close) \
+		$(call switch,RESUME,--resume) $(call switch,CLOSE,--close) $(call option,CONFIG,--config) $(POINT) \
 		$(call option,WORKERS,--workers) $(call option,SCHEDULER,--scheduler) \
 		$(call option,PLAN,--plan) $(SOURCES) $(call option,OUT,--out)
 

@@ -1,8 +1,12 @@
 """The configurations of conv_accel."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
+
+import numpy as np
+
+from convdv_golden import did_you_mean
 
 from .revisions import LATEST
 
@@ -52,6 +56,55 @@ _PARAMETERS = [field.name for field in fields(Geometry) if field.name != "revisi
 
 def _parameter(field: str) -> str:
     return field.title().replace("_", "")
+
+
+# As conv_accel.sv checks them.
+_WORDS = range(2, 65536)
+_LEGAL: dict[str, Sequence[int]] = {
+    "Rows": (2, 4, 8, 16),
+    "Cols": (4, 8, 16),
+    "BusBytes": (8, 16, 32),
+    "RowWords": _WORDS,
+    "ColWords": _WORDS,
+    "BurstBeats": (4, 8, 16),
+    "FloatMacs": (0, 1),
+}
+
+
+def geometry_fault(parameters: Mapping[str, float | str]) -> str | None:
+    """Why conv_accel cannot have these. Names that are not its own are passed over."""
+    given: dict[str, Any] = {**_BENCH_DEFAULTS.parameters, **parameters}
+    for name, legal in _LEGAL.items():
+        if not isinstance(given[name], int | np.integer) or int(given[name]) not in legal:
+            values = f"from {legal[0]} to {legal[-1]:,}" if legal is _WORDS else f"one of {', '.join(map(str, legal))}"
+            return f"{name} must be {values}, not {given[name]!r}"
+    if given["Rows"] > given["Cols"]:
+        return f"Rows must be at most Cols, and they are {given['Rows']} and {given['Cols']}"
+    if given["BusBytes"] > 4 * given["Rows"]:
+        return f"BusBytes must be at most 4 * Rows, and they are {given['BusBytes']} and {given['Rows']}"
+    return None
+
+
+def unknown_parameter(parameters: Mapping[str, float | str]) -> str | None:
+    for name in sorted(parameters.keys() - _LEGAL.keys()):
+        hint = did_you_mean(name, list(_LEGAL)) or f"; choose from {', '.join(_LEGAL)}"
+        return f"there is no parameter '{name}'{hint}"
+    return None
+
+
+def random_geometry(rng: np.random.Generator) -> dict[str, int]:
+    """Legal. Buffers are of every order of magnitude, and often at an end of their range."""
+
+    def words() -> int:
+        if rng.random() < 0.25:
+            return int(rng.choice([_WORDS[0], _WORDS[1], _WORDS[-1]]))
+        return int(np.exp(rng.uniform(np.log(_WORDS[0] + 1), np.log(_WORDS[-1]))))
+
+    while True:
+        drawn = {name: words() if legal is _WORDS else int(rng.choice(legal)) for name, legal in _LEGAL.items()}
+        drawn["FloatMacs"] = int(rng.random() < 0.85)
+        if not geometry_fault(drawn):
+            return drawn
 
 
 _BENCH_DEFAULTS = Geometry(8, 8, 16, 256, 256, 16)

@@ -7,10 +7,12 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from convdv import Arrays, DebugHooks, Estimate, MemoryMappedDevice
+import numpy as np
+
+from convdv import Arrays, DebugHooks, Estimate, MemoryMappedDevice, MemoryTiming
 from convdv_golden import Job, TensorSpec
 
-from .configs import CONFIGS, Geometry
+from .configs import CONFIGS, Geometry, geometry_fault, random_geometry, unknown_parameter
 from .coverage import COUNTERS, COVERPOINTS
 from .debug_hooks import ConvAccelDebugHooks
 from .plan import plan
@@ -66,19 +68,30 @@ class ConvAccel(MemoryMappedDevice):
             self.opt_in_note = "this copy of the RTL is of revision 1, which has no quantised jobs, adds or ceil_mode"
         self.edges = (4, self.geometry.rows, self.geometry.cols, self.geometry.bus_bytes)
 
+    @classmethod
+    def parameter_refusal(cls, parameters: Mapping[str, float | str]) -> str | None:
+        has_own_bench = cls.sources is not ConvAccel.sources  # which may have more parameters
+        return (None if has_own_bench else unknown_parameter(parameters)) or geometry_fault(parameters)
+
+    def random_parameters(self, rng: np.random.Generator) -> Mapping[str, int]:
+        return random_geometry(rng)
+
     def refusal(self, job: Job) -> str | None:
         if cause := super().refusal(job):
             return cause
         if job.is_conv and job.dtype.is_float and not self.geometry.float_macs:
-            return (
-                f"dtype: the {self.config} configuration has no float multiply-add, so it cannot convolve {job.dtype}"
-            )
+            is_named = not type(self).configs[self.config].get("FloatMacs", 1)
+            design = f"the {self.config} configuration" if is_named else "a design with FloatMacs=0"
+            return f"dtype: {design} has no float multiply-add, so it cannot convolve {job.dtype}"
         if job.is_pool and job.c * math.prod(job.filter) > _LONGEST_DEPTH:
             return "filter: the window's taps times the channels must stay below 2^32"
         return None
 
     def estimate(self, job: Job) -> Estimate:
         return _estimate(job, self.geometry)
+
+    def predict_cycles(self, job: Job, memory: MemoryTiming) -> float:
+        return sum(launch.cycles for launch in plan(job, defaultdict(int), self.geometry))
 
     def peak_macs(self, job: Job) -> float:
         return self.geometry.rows * self.geometry.cols * (1 if job.dtype.is_float else 4)

@@ -13,6 +13,7 @@ from .core.device import Estimate, MemoryMappedDevice
 from .core.errors import CheckError, SetupError
 from .core.packing import Packed
 from .core.pins import ClockPin, InputStream, OutputStream, ResetPin
+from .core.point import MemoryTiming
 from .core.results import Failure
 from .core.streaming import Pauses, StreamingDevice
 from .core.timing import BusError, BusTiming, Stall
@@ -69,6 +70,7 @@ __all__ = [
     "MemoryDriver",
     "MemoryMappedDevice",
     "MemoryMonitor",
+    "MemoryTiming",
     "Option",
     "OutputStream",
     "Packed",

@@ -7,6 +7,7 @@ from cocotb.triggers import select
 
 from convdv import BusTiming, CheckError, Stall, Window
 from convdv.agents.memory.harness import Harness
+from convdv.core.point import Point
 from convdv.core.timing import random_timing
 
 PORTS = SRAM, STALLING, COMBINATIONAL, OBI, TCDM, AXI = range(6)
@@ -72,6 +73,16 @@ async def the_bandwidth_holds_where_a_port_can_stall(dut):
             cycles.append(copier.harness.counters().cycles)
         assert (cycles[1] > cycles[0]) == slows, (port, cycles)
         assert cycles[1] >= COUNT * READ_BYTES[port] * slows
+
+
+@cocotb.test
+async def obi_takes_a_given_latency(dut):
+    copier, cycles = await Copier.out_of_reset(dut), []
+    for latency in (None, 1, 11):
+        copier.harness.point = Point(latency=latency)
+        assert not await copier.copy(OBI, SRAM, BusTiming())
+        cycles.append(copier.harness.counters().cycles)
+    assert cycles[1] == cycles[0] == pytest.approx(cycles[2] - 10 * COUNT * 1.3, abs=2)  # its clock is slower
 
 
 @cocotb.test

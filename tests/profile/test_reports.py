@@ -7,8 +7,9 @@ from dataclasses import replace
 import pytest
 
 from commands import convdv, entries
+from convdv.core.point import Point
 from convdv.core.results import Failure, Result
-from convdv.profile.metrics import Row, totals
+from convdv.profile.metrics import Row, Sheet, totals
 from convdv.profile.problem import Problem
 from convdv.profile.report_csv import write_csv
 from convdv.profile.table import table_lines
@@ -76,5 +77,5 @@ def test_a_failure_shows_and_adds_nothing_to_the_totals(tmp_path):
     whole = totals(rows)
     assert (whole.cycles, whole.macs_a_cycle, whole.utilisation) == (8, 8, None)
     assert "FAILED" in table_lines(rows)[2]
-    write_csv(tmp_path / "a.csv", rows, "tiny", 1000)
+    write_csv(tmp_path / "a.csv", [Sheet(Point(), rows)], "tiny", 1000)
     assert [row["Disposition"] for row in table(tmp_path / "a.csv")] == ["passed", "incorrect"]

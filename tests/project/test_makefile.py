@@ -34,6 +34,12 @@ def test_variables_become_flags(make):
     assert make("sim", "TEST=t", "WAVES=0", "COV=", "SEED=") == ["sim", "t"]
 
 
+def test_a_point_becomes_flags(make):
+    variables = ("PARAM=Rows=4 Mask=8'hff", "LATENCY=9", "BANDWIDTH=2", "IN_FLIGHT=3", "WORKERS=all")
+    flags = ["--param=Rows=4", "--param=Mask=8'hff", "--latency=9", "--bandwidth=2", "--in-flight=3", "--workers=all"]
+    assert make("sim", *variables)[1:] == make("regress", *variables)[1:] == flags
+
+
 def test_a_regression_takes_variables_too(make):
     variables = "SUITE=nightly SEED=2 RESUME=1 CLOSE=1 WORKERS=3 SCHEDULER=s PLAN=p RTL=r OUT=o"
     flags = "--suite=nightly --seed=2 --resume --close --workers=3 --scheduler=s --plan=p --rtl=r --out=o"

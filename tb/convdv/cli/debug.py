@@ -2,18 +2,21 @@
 
 import argparse
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from ..config.sim_config import SimConfig
 from ..core.errors import SetupError
+from ..core.point import Point
 from ..core.results import Result, grouped
 from ..io.result_files import labelled
-from .options import add_shrink_option, add_source_options, sim_config_from
+from .options import add_point_options, add_shrink_option, add_source_options, sim_config_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, help="a folder below failures/")
     add_source_options(parser)
+    add_point_options(parser)
     add_shrink_option(parser)
 
 
@@ -26,7 +29,7 @@ def debug_failures(results: Iterable[Result], args: argparse.Namespace) -> None:
     for signature, (first, *_) in grouped(result for result in results if result.folder).items():
         if first.folder and signature != "timeout" and not args.no_debug:
             try:
-                _show(first.folder, sim_config_from(args), args.shrink_seconds)
+                _show(first.folder, replace(sim_config_from(args), point=Point()), args.shrink_seconds)
             except (OSError, MemoryError, SetupError) as error:  # the failure stands all the same
                 _say([("note", f"it could not be investigated: {error}")])
 

@@ -20,7 +20,7 @@ from ..model.arrays import model_with_inputs, random_inputs, read_expected, save
 from ..model.run import Checks, ModelRun
 from ..sim.executor import Batch
 from ..sim.simulators import build_spec
-from .options import add_run_options, make_folder, sim_config_from, whole_number
+from .options import add_run_options, check_run_options, make_folder, sim_config_from, whole_number
 from .progress import progress
 from .session import Session, session
 
@@ -67,6 +67,7 @@ def main(args: argparse.Namespace) -> int:
 def _prepared(args: argparse.Namespace, out: OutputFolder) -> ModelRun:
     """Everything that can be wrong with the input shows here, before anything is written."""
     sim_config = sim_config_from(args)
+    check_run_options(args)
     build_spec(sim_config)
     device = sim_config.load_device()  # first, since the adapter may add keys to jobs
     model, given = model_with_inputs(args.model, args.input)
@@ -98,7 +99,7 @@ def _run_layers(run: ModelRun, running: Session, args: argparse.Namespace) -> No
     sim_config = replace(sim_config_from(args), waves=args.waves)
     if args.stalls is not None:
         sim_config = replace(sim_config, state_seed=state_seed(args.stalls))
-    request, where = run.request(sim_config), sim_config.config if args.on == "rtl" else "the reference"
+    request, where = run.request(sim_config), sim_config.label if args.on == "rtl" else "the reference"
     print(f"{args.model.name}: {len(run.on_device):,} of {len(run.layers):,} layers on {where}")
     results = _on_rtl(request, running) if args.on == "rtl" and run.on_device else run.on_golden()
     with progress("model", len(run.on_device), "layers") as advance, closing(results):

@@ -4,40 +4,46 @@ import argparse
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from convdv_golden import JobError, is_model_file
 
 from ..check.slowdown import MARGIN
 from ..config.sim_config import SimConfig
-from ..core.device import Device, counters_of, refusal_of
+from ..core.device import Device, refusal_of
 from ..core.errors import SetupError
 from ..core.memory_need import check_memory
+from ..core.point import Point
 from ..core.results import Result
 from ..io.job_files import emitted_paths
 from ..io.names import printable
-from ..io.output_folder import OutputFolder, output_folder
+from ..io.output_folder import output_folder
 from ..profile.arguments import ACCUMULATORS, OPERATIONS, SETTINGS, SHAPE, SPELLINGS, real
 from ..profile.baseline import Baseline, read_baseline
 from ..profile.emit import emit
-from ..profile.measure import batches, distinct_runs
-from ..profile.metrics import Row, totals
 from ..profile.problem import Problem, Refused, numbered
 from ..profile.readers.flags import Space, choices, flag_drafts, read_flags
 from ..profile.readers.models import read_layers
 from ..profile.readers.networks import NETWORKS
 from ..profile.readers.sources import read_source
-from ..profile.report_csv import is_profile_csv, write_csv
+from ..profile.report_csv import is_profile_csv
 from ..profile.resolve import Overrides, usual_layout
 from ..profile.selection import Entry, limited, picked, resolved
-from ..profile.table import summary, table_lines
+from ..sim.points import check_point
 from ..sim.simulators import build_spec
-from .options import add_device_options, add_worker_options, make_folder, sim_config_from
-from .progress import print_problem, progress
-from .session import Session, session
+from .options import (
+    add_device_options,
+    add_sweep_options,
+    add_worker_options,
+    make_folder,
+    points_from,
+    sim_config_from,
+)
+from .profile_runs import Study, estimate, measure
+from .progress import print_problem
 
 _LARGEST_BATCH = 65_535
-_PLOT = "profile.png"
 _SETTINGS_HELP = {
     "conv_kind": "fprop (default), dgrad or wgrad",
     "Activation": "type[:layout] of x or dx; default: s8:nchw_vect_c",
@@ -76,8 +82,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--baseline", type=Path, metavar="CSV", help="fail what is slower than in this profile.csv")
     help = f"how much slower than the baseline a problem may be; default: {MARGIN:g}"
     parser.add_argument("--margin", type=_margin, default=MARGIN, metavar="PERCENT", help=help)
+    parser.add_argument(
+        "--estimate", action="store_true", help="take the cycles from the adapter, and simulate nothing"
+    )
     add_device_options(parser)
     add_worker_options(parser)
+    add_sweep_options(parser)
     settings = parser.add_argument_group("settings", "For any source. All but --operation take a comma list.")
     settings.add_argument("--operation", type=str.lower, choices=OPERATIONS)
     settings.add_argument("--accumulator-type", "--accum", choices=ACCUMULATORS, help=argparse.SUPPRESS)
@@ -94,58 +104,74 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    points = points_from(args)
+    if args.estimate and (args.baseline or args.emit):
+        other = "--baseline, which checks measured cycles" if args.baseline else "--emit, which only writes job files"
+        raise SetupError(f"--estimate: cannot go with {other}")
     if args.emit:
-        return _emit(_entries_by_name(args), args)
+        if len(points) > 1:
+            raise SetupError(
+                f"--emit: a job file holds no point of the design space, and the lists make {len(points):,}"
+            )
+        return _emit(_studies(points, None, args)[0].entries, args)
     with output_folder(args.out) as out:
         baseline = args.baseline and read_baseline(args.baseline, args.margin)
         if baseline and not args.config and len(baseline.configs) == 1:
             (args.config,) = baseline.configs
-        return _profile(_entries_by_name(args), baseline, out, args)
+        studies = _studies(points if any(points) or not baseline else list(baseline.points), baseline, args)
+        table = args.output or args.out / "profile.csv"
+        _refuse_to_overwrite([table, *out.failures], (it for study in studies for it in study.problems.values()), args)
+        if table.is_file() and table.stat().st_size and not is_profile_csv(table):
+            raise SetupError(
+                f"{table}: the run would overwrite it, and convdv did not write it; choose another --output"
+            )
+        if args.estimate:
+            return estimate(studies, out, table, args)
+        notes = list(_unrecorded(studies, args.baseline)) if baseline else []
+        for study in studies:
+            build_spec(study.sim_config)
+        return measure(studies, out, table, notes, args)
 
 
-def _entries_by_name(args: argparse.Namespace) -> dict[str, Problem | Refused]:
-    device = sim_config_from(args).load_device()
-    return numbered([_runnable(entry, device, not args.emit) for entry in _problems(args, device)])
+def _studies(points: Sequence[Point], baseline: Baseline | None, args: argparse.Namespace) -> list[Study]:
+    """What the device takes may depend on its parameters, so the problems are made once for each build."""
+    designs = [replace(sim_config_from(args), point=point) for point in points]
+    for sim_config in designs:
+        check_point(sim_config)
+
+    @cache
+    def entries(build: SimConfig) -> dict[str, Problem | Refused]:
+        device = build.load_device()
+        return numbered([_runnable(it, device, not (args.emit or args.estimate)) for it in _problems(args, device)])
+
+    studies = []
+    for number, sim_config in enumerate(designs, start=1):
+        prefix = f"point-{number}/" * (len(designs) > 1)
+        recorded = (
+            baseline.at(sim_config.point, sim_config.device_class.configs[sim_config.config]) if baseline else None
+        )
+        own = {prefix + name: entry for name, entry in entries(sim_config.build_key).items()}
+        studies.append(Study(sim_config, own, prefix, recorded))
+    return studies
 
 
-def _profile(
-    entries: Mapping[str, Problem | Refused], baseline: Baseline | None, out: OutputFolder, args: argparse.Namespace
-) -> int:
-    sim_config, table = sim_config_from(args), args.output or args.out / "profile.csv"
-    device, positions = sim_config.load_device(), {name: position for position, name in enumerate(entries)}
-    problems = {name: entry for name, entry in entries.items() if isinstance(entry, Problem)}
-    results = {name: Result(name, invalid=it.message) for name, it in entries.items() if isinstance(it, Refused)}
-    _refuse_to_overwrite([table, *out.failures], problems.values(), args)
-    if table.is_file() and table.stat().st_size and not is_profile_csv(table):
-        raise SetupError(f"{table}: the run would overwrite it, and convdv did not write it; choose another --output")
-    unrecorded = _unrecorded(problems, baseline, args.baseline) if baseline else []
-    build_spec(sim_config)
-    out.begin([_PLOT])
-    make_folder(table.parent)
-    table.write_text("")  # a wrong path shows now, and not after a long run
-
-    with session(out, "profile", len(entries), args, config=sim_config.config, clock_mhz=args.clock) as running:
-        try:
-            for name, result in results.items():
-                running.record(positions[name], result)
-            for result in _measured(problems, positions, baseline, sim_config, running):
-                results[result.name] = result
-        finally:  # an interrupted run keeps what it has measured
-            rows = [_row(entries[name], results[name], device) for name in entries if name in results]
-            write_csv(table, rows, sim_config.config, args.clock, counters_of(device))
-    if problems:
-        _report([row for row in rows if isinstance(row, Row)], device, args)
-        if unrecorded:
-            print(f"NOTE not in the baseline, so their speed is not checked: {', '.join(unrecorded)}")
-        print(f"{running}; results in {args.out}")
-    return running.tally.exit_status
-
-
-def _unrecorded(problems: Mapping[str, Problem], baseline: Baseline, path: Path) -> list[str]:
-    names = [printable(problem.name) for problem in problems.values() if baseline.recorded(problem) is None]
-    if names and len(names) == len(problems):
+def _unrecorded(studies: Sequence[Study], path: Path) -> Iterator[str]:
+    """What the baseline does not hold to a speed. Raises if that is everything."""
+    if not any(study.recorded for study in studies):
+        labels = "; ".join(study.sim_config.label for study in studies)
+        raise SetupError(f"{path}: is of other points of the design space, so its cycles do not apply to {labels}")
+    checked = 0
+    for study in studies:
+        if not (recorded := study.recorded):
+            yield f"the baseline does not apply to {study.sim_config.label}, so no speed is checked there"
+            continue
+        names = [printable(problem.name) for problem in study.problems.values() if recorded.recorded(problem) is None]
+        checked += len(study.problems) - len(names)
+        if names:
+            at = f" with {study.sim_config.point}" * bool(study.prefix)
+            yield f"not in the baseline{at}, so their speed is not checked: {', '.join(names)}"
+    if not checked and any(study.problems for study in studies):
         raise SetupError(f"{path}: has none of these problems, so no speed would be checked")
-    return names
 
 
 def _problems(args: argparse.Namespace, device: Device) -> list[Problem | Refused]:
@@ -203,47 +229,6 @@ def _refuse_to_overwrite(written: Sequence[Path], problems: Iterable[Problem], a
     for source in filter(None, (args.baseline, *args.files, *tensors, *below)):
         if targets.intersection([source.resolve(), *source.resolve().parents]):
             raise SetupError(f"{source} is an input, and the run would overwrite it; write elsewhere")
-
-
-def _measured(
-    problems: Mapping[str, Problem],
-    positions: Mapping[str, int],
-    baseline: Baseline | None,
-    sim_config: SimConfig,
-    running: Session,
-) -> Iterator[Result]:
-    if not (runs := distinct_runs(problems, sim_config.load_device())):
-        return
-    cycles, by_folder = sum(run.cycles for run in runs), batches(runs, sim_config)
-    distinct = f"{len(runs):,} distinct of {len(problems):,}"
-    print(f"profile on {sim_config.config}: {distinct}, an estimated {cycles:,.0f} cycles")
-    with progress("profile", cycles, "cycles") as advance:
-        for batch, index, result in running.simulate([batch for batch, _ in by_folder.values()]):
-            run = by_folder[batch.name][1][index]
-            for name in run.names:
-                alike = replace(result, name=name, outputs={})
-                alike = baseline.judge(problems[name], alike) if baseline else alike
-                running.record(positions[name], alike, printable(problems[name].name), quiet=name != result.name)
-                yield alike
-            running.keep(positions[result.name], result, batch.request, index)
-            advance(run.cycles)
-
-
-def _row(entry: Problem | Refused, result: Result, device: Device) -> Row | Refused:
-    if isinstance(entry, Problem) and not result.invalid:
-        stalls = {name: heading for name, heading in counters_of(device).items() if heading}
-        return Row(entry, result, device.peak_macs(entry.job), stalls)
-    return entry if isinstance(entry, Refused) else Refused(entry.name, entry.origin, str(result.invalid))
-
-
-def _report(rows: Sequence[Row], device: Device, args: argparse.Namespace) -> None:
-    print("\n".join(table_lines(rows)))
-    if any(row.passed for row in rows):
-        total = summary(totals(rows), args.clock)
-        print(f"total of what passed: {total}")
-        from ..profile.plots import plot  # matplotlib is slow to import
-
-        plot(args.out / _PLOT, rows, device.bus_bytes(), f"{device.config}: {total}")
 
 
 def _batch(text: str) -> int:

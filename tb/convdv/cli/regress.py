@@ -13,7 +13,14 @@ from ..io.names import printable
 from ..io.output_folder import output_folder
 from ..io.result_files import labelled
 from .debug import debug_failures
-from .options import add_debug_options, add_source_options, add_worker_options, sim_config_from, whole_number
+from .options import (
+    add_debug_options,
+    add_point_options,
+    add_source_options,
+    add_worker_options,
+    sim_config_from,
+    whole_number,
+)
 from .progress import print_problem, progress
 
 if TYPE_CHECKING:
@@ -31,7 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: out/regress-SUITE")
     parser.add_argument("--resume", action="store_true", help="run only what an interrupted regression left")
     parser.add_argument("--close", action="store_true", help="afterwards, aim more jobs at the empty bins")
+    parser.add_argument("--config", help="run everything on this configuration, in place of the plan's")
     add_source_options(parser)
+    add_point_options(parser)
     add_debug_options(parser)
     add_worker_options(parser)
 
@@ -42,7 +51,8 @@ def main(args: argparse.Namespace) -> int:
     from ..regress.regression import prepare
 
     with output_folder(args.out or Path("out") / f"regress-{args.suite}") as out:
-        regression = prepare(args.plan, args.suite, args.seed, args.close, sim_config_from(args))
+        sources = sim_config_from(args)
+        regression = prepare(args.plan, args.suite, args.seed, args.close, sources, args.config and sources.config)
         campaign = Campaign(regression, out, args.resume)
         try:
             return _regress(campaign, args)
@@ -90,7 +100,8 @@ def _run_round(campaign: "Campaign", title: str, runs: Sequence["Run"], args: ar
     if not runs:
         return
     jobs, shown = sum(len(run.cases) for run in runs), dict[str, int]()
-    print(f"{title}: {jobs:,} jobs in {len(runs):,} runs, seed {args.seed}")
+    where = f" on {campaign.regression.sim_config.label}" * bool(campaign.regression.config)
+    print(f"{title}: {jobs:,} jobs in {len(runs):,} runs{where}, seed {args.seed}")
     ended = campaign.execute(runs, args.workers, args.scheduler, on_failure)
     with progress(title, jobs) as advance, closing(ended):
         for run, record in ended:

@@ -4,7 +4,8 @@ import argparse
 import glob
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -27,8 +28,9 @@ from ..io.job_files import FileCase, ParsedJob, find_job_files, parse_job, stall
 from ..io.output_folder import OutputFolder, output_folder, replacing, simulator_files
 from ..io.replay import read_replay
 from ..sim.executor import Batch, grouped_by_cycles
+from ..sim.points import check_point
 from ..sim.simulators import build_spec
-from .options import add_run_options, sim_config_from
+from .options import add_run_options, check_run_options, sim_config_from
 from .progress import progress
 from .session import Session, session
 
@@ -54,6 +56,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     with output_folder(args.out or _default_out(args.jobs)) as out:
         paths = find_job_files(args.jobs, out.path)
+        if args.param and not args.config:
+            args.config = _replayed_config(paths.values())
+        check_run_options(args)
         # First, since the adapter may register formats. And a wrong flag is one error, not one a job.
         build_spec(sim_config_from(args))
         sim_config_from(args).load_device()
@@ -79,6 +84,15 @@ def _default_out(jobs: list[Path]) -> Path:
     """A replay must not clear the failure that it replays."""
     folders = (Path("out/run" if number == 1 else f"out/run-{number}") for number in count(1))
     return next(out for out in folders if not any(job.resolve().is_relative_to(out.resolve()) for job in jobs))
+
+
+def _replayed_config(paths: Iterable[Path]) -> str | None:
+    """The one that all the jobs are replays on, if any. Parameters must suit it, and need not suit the default."""
+    configs = set()
+    for path in paths:
+        with suppress(SetupError):  # reported with the results
+            configs.add(replay.sim_config.config if (replay := read_replay(path)) else None)
+    return configs.pop() if len(configs) == 1 else None
 
 
 def _parsed(path: Path) -> ParsedJob | JobError:
@@ -127,9 +141,9 @@ def _prepared(position: int, name: str, file: ParsedJob, args: argparse.Namespac
         sim_config, conditions, after = replay.sim_config, replay.conditions, tuple(map(_earlier, replay.after))
     if args.stalls is not None:
         sim_config, conditions = replace(sim_config, state_seed=state_seed(args.stalls)), stalled(name, args.stalls)
-    sim_config = replace(
-        sim_config.with_sources_of(given), config=(given if args.config else sim_config).config, waves=args.waves
-    )
+    if args.config and given.config != sim_config.config:  # a replay's parameters go with its own configuration
+        sim_config = replace(sim_config, config=given.config, point=replace(sim_config.point, parameters=()))
+    sim_config = replace(sim_config.with_sources_of(given), point=given.point.over(sim_config.point), waves=args.waves)
     if job.own and args.on == "rtl":  # its tensors may depend on the configuration, which a replay chooses
         sim_config.load_device()
         file = file._replace(job=(job := make_job(**job_keys(job))))
@@ -137,6 +151,10 @@ def _prepared(position: int, name: str, file: ParsedJob, args: argparse.Namespac
     if args.on == "rtl":
         if replay and (doubt := replay.check_sources(given, path)):
             note(doubt)
+        if replay:
+            check_point(sim_config)
+        if conditions.recorded_cycles and sim_config.departure:
+            note(f"{path}: its recorded cycles do not apply with {sim_config.departure}, so its speed is not checked")
         device = sim_config.load_device()
         if refusal := refusal_of(device, job, file.load().inputs if job.per_channel else None):
             raise JobError(f"{path}: {refusal}")

@@ -88,8 +88,9 @@ class Session:
 @contextmanager
 def session(out: OutputFolder, title: str, planned: int, args: argparse.Namespace, **facts: Any) -> Iterator[Session]:
     """The result files are never green before every job has passed. Failures are investigated at the end."""
-    device = sim_config_from(args).load_device()
-    files = ResultFiles(out.path, title, planned, **facts, **summary_facts(device))
+    sim_config = sim_config_from(args)
+    device = sim_config.load_device()
+    files = ResultFiles(out.path, title, planned, **facts, **sim_config.point.facts, **summary_facts(device))
     files.write()
     running = Session(out, files, args)
     try:

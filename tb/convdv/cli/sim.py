@@ -2,16 +2,20 @@
 
 import argparse
 import time
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from ..config.channel import SimRequest
 from ..config.sim_config import state_seed
-from ..core.errors import SetupError
+from ..core.errors import SetupError, note
+from ..debug.keep import sim_command
 from ..io.output_folder import OutputFolder, output_folder, simulator_files
-from ..sim.executor import Batch
+from ..sim.points import check_point
+from ..sim.shares import Shares
 from ..sim.simulators import build_design, build_spec
-from .options import add_device_options, sim_config_from, whole_number
+from ..sim.tools.toolchain import cores
+from .options import add_device_options, add_point_options, sim_config_from, whole_number, worker_count
 from .progress import progress
 from .session import session
 
@@ -24,6 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=whole_number, default=1, help="reproduces the whole run (default: 1)")
     parser.add_argument("--count", type=whole_number, help="how many jobs (default: the test's own number)")
     add_device_options(parser)
+    add_point_options(parser)
+    help = "share the jobs among so many simulators; all is one a core (default: 1)"
+    parser.add_argument("--workers", type=worker_count, default=1, metavar="N", help=help)
     parser.add_argument("--memory", type=str.lower, choices=("hdl", "python"), default="hdl", help="the AXI memory")
     parser.add_argument("--waves", action="store_true", help="write waves.fst")
     parser.add_argument("--cov", action="store_true", help="write Verilator's coverage.dat")
@@ -50,25 +57,35 @@ def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
     sim_config = replace(
         sim_config_from(args), memory=args.memory, state_seed=state, waves=args.waves, coverage=args.cov, test=name
     )
+    check_point(sim_config)
     device, cases = sim_config.load_device(), test.specs(args.seed, count)
     recorder = test if args.record and issubclass(test, CycleCountTest) else None
     if args.record and not (recorder and args.memory == "hdl"):
         raise SetupError(f"--record: takes a CycleCountTest on the hdl memory, and not {name} on {args.memory}")
+    elsewhere = issubclass(test, CycleCountTest) and sim_config.departure
+    if recorder and elsewhere:
+        raise SetupError(f"--record: cycles are recorded for a configuration as it is, and not with {elsewhere}")
     cases, cycles = recorder.specs(args.seed, count, recording=True) if recorder else cases, {}
     try_cases(cases[:1], device)
-    if not recorder:
+    if not (recorder or elsewhere):
         require_suited(test, device)
     build_spec(sim_config)  # a wrong flag is refused before earlier results are cleared
     out.begin(simulator_files())
 
     with session(out, name, count, args, test=name, seed=args.seed, config=sim_config.config) as run:
         build_design(sim_config)
-        print(f"{name}: {count:,} jobs on {sim_config.config}, seed {args.seed}")
-        request, start = SimRequest(sim_config, cases, most_failures=_MOST_FAILURES), time.monotonic()
-        with progress(name, count) as advance:
-            for _, index, result in run.simulate([Batch("", request)]):
-                run.record(index, result, f"{name} job {result.name.removeprefix('job-')} of {count}")
-                run.keep(index, result, request, index)
+        print(f"{name}: {count:,} jobs on {sim_config.label}, seed {args.seed}")
+        if elsewhere:
+            run.caveats.append(f"the recorded cycles do not apply with {elsewhere}, so no speed was checked")
+        workers, start = _workers(args), time.monotonic()
+        rerun = f"{sim_command(sim_config, args.seed, count)} --workers {workers}"
+        shares = Shares(
+            SimRequest(sim_config, cases, most_failures=_MOST_FAILURES, rerun=rerun), workers, test._linked()
+        )
+        with progress(name, count) as advance, closing(run.simulate(shares.batches)) as found:
+            for position, (batch, index, result) in shares.in_order(found):
+                run.record(position, result, f"{name} job {result.name.removeprefix('job-')} of {count}")
+                run.keep(position, result, batch.request, index)
                 if recorder:
                     cycles[result.name] = int(result.metrics.get("cycles", 0))
                 advance(not result.is_step)
@@ -81,3 +98,10 @@ def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
         f"{tally.cycles:,} cycles in {time.monotonic() - start:.1f} s; results in {out.path}"
     )
     return tally.exit_status
+
+
+def _workers(args: argparse.Namespace) -> int:
+    if args.workers != 1 and (args.waves or args.cov):
+        note(f"{'--waves' if args.waves else '--cov'} writes one file, so the jobs run in one simulator")
+        return 1
+    return args.workers or cores()

@@ -3,7 +3,8 @@
 import importlib.util
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache, wraps
 from inspect import getattr_static
 from numbers import Real
@@ -16,6 +17,7 @@ from convdv_golden import JobError
 from ..core.bus_checks import bus_checks_of
 from ..core.device import Device, Estimate, MemoryMappedDevice
 from ..core.errors import SetupError
+from ..core.point import Value
 from ..core.streaming import StreamingDevice
 from .declarations import declaration_fault, in_usual_form, let_properties_give_way
 from .plugins import DEFAULT, plugin_at, plugins
@@ -97,25 +99,42 @@ def device_class(path: Path) -> type[Device]:
     return found[0]
 
 
-def adapted_device(path: Path, config: str, rtl: Path | None) -> Device:
+@contextmanager
+def adapter_faults(path: Path | None) -> Iterator[None]:
+    """A fault in a hook is one of the set-up, and gets a message in place of a traceback."""
+    try:
+        yield
+    except (JobError, SetupError):
+        raise
+    except Exception as error:
+        if not path:
+            raise
+        raise adapter_error(path.absolute(), error) from None
+
+
+def instance(kind: type[Device], config: str, rtl: Path, overrides: Mapping[str, Value]) -> Device:
+    """`__init__` takes no parameters, so they are in place before it runs: in `configs` too, which adapters read."""
+    if not overrides:
+        return kind(config, rtl)
+    device = kind.__new__(kind)
+    vars(device)["configs"] = {**kind.configs, config: {**kind.configs[config], **overrides}}
+    kind.__init__(device, config, rtl)
+    return device
+
+
+def adapted_device(path: Path, config: str, rtl: Path | None, overrides: Mapping[str, Value]) -> Device:
     """An instance, with its declarations in the one form that the bench reads."""
-    device = device_class(path)(config, rtl or device_class(path).rtl_folder or path.parent)
+    device = instance(device_class(path), config, rtl or device_class(path).rtl_folder or path.parent, overrides)
     vars(device).update(_reporting(in_usual_form, "declarations", path)(device, path))
     bus_checks_of(device)  # a wrong name shows now, and not in the simulator
     return device
 
 
 def _reporting(hook: Any, name: str, path: Path) -> Callable[..., Any]:
-    """A fault in the hook is one of the set-up, and gets a message in place of a traceback."""
-
     @wraps(hook)
     def call(device: Device, *arguments: Any, **keywords: Any) -> Any:
-        try:
+        with adapter_faults(path):
             value = hook.__get__(device, type(device))(*arguments, **keywords)
-        except (JobError, SetupError):
-            raise
-        except Exception as error:
-            raise adapter_error(path, error) from None
         if name == "estimate" and not (isinstance(value, Estimate) and all(isinstance(it, Real) for it in value)):
             raise SetupError(f"{path}: estimate must return Estimate(cycles), not {value!r}")
         return value

@@ -26,6 +26,7 @@ class SimRequest(NamedTuple):
     most_failures: int | None = None
     time_limit: float | None = None  # seconds
     plusargs: tuple[str, ...] = ()
+    rerun: str | None = None  # the command that repeats it, if the cases are only a share of a test's
     # For cases that depend on the results before them. It runs them in turn in one simulator, and gives the results.
     feed: Callable[[RunCase], Iterator[Result]] | None = None
 

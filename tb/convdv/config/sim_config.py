@@ -1,13 +1,14 @@
 """Which device is simulated, and how."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from ..core.device import Device
 from ..core.errors import SetupError, suggest
 from ..core.job_options import use_options_of
-from .adapter import adapted_device, default_device, device_class
+from ..core.point import Point
+from .adapter import adapted_device, adapter_faults, default_device, device_class, instance
 
 Memory = Literal["hdl", "python"]
 ZERO_STATE = 0  # in place of a seed
@@ -25,6 +26,16 @@ class SimConfig:
     device: Path | None = None  # an adapter file; None is the default plug-in
     test: str | None = None  # the named test, whose components the simulator builds
     started_in: Path | None = None  # on a worker, what stands for the command's current folder
+    point: Point = field(default_factory=Point)
+
+    @property
+    def label(self) -> str:
+        return f"{self.config} with {self.point}" if self.point else self.config
+
+    @property
+    def departure(self) -> Point:
+        """How it differs from the plain configuration, on which cycles are recorded."""
+        return self.point.departure(self.device_class.configs[self.config]) if self.point else self.point
 
     @property
     def source_flags(self) -> list[str]:
@@ -42,19 +53,36 @@ class SimConfig:
     @property
     def build_key(self) -> "SimConfig":
         """Equal for benches that share a build."""
-        return replace(self, memory="hdl", state_seed=1, test=None)
+        return replace(self, memory="hdl", state_seed=1, test=None, point=Point(self.point.parameters))
+
+    @property
+    def device_class(self) -> type[Device]:
+        return device_class(self.device.absolute()) if self.device else default_device()
 
     @property
     def config_names(self) -> list[str]:
-        return list((device_class(self.device.absolute()) if self.device else default_device()).configs)
+        return list(self.device_class.configs)
 
-    def load_device(self) -> Device:
+    def parameter_refusal(self) -> str | None:
+        """The adapter's, of the point's parameters. Its own configurations are taken on trust."""
         if self.config not in self.config_names:
             raise SetupError(f"unknown configuration '{self.config}'{suggest(self.config, self.config_names)}")
+        if not self.point.parameters:
+            return None
+        kind = self.device_class
+        with adapter_faults(self.device):  # on a bare instance, so that a plain method serves too
+            cause = kind.__new__(kind).parameter_refusal({**kind.configs[self.config], **dict(self.point.parameters)})
+        return f"{self.build_key.label}: {cause}" if cause else None
+
+    def load_device(self) -> Device:
+        if cause := self.parameter_refusal():
+            raise SetupError(cause)
+        overrides = dict(self.point.parameters)
         if self.device:
-            device = adapted_device(self.device.absolute(), self.config, self.rtl)
+            device = adapted_device(self.device.absolute(), self.config, self.rtl, overrides)
         else:
-            device = default_device()(self.config, self.rtl or default_device().rtl_folder or Path())
+            rtl = self.rtl or default_device().rtl_folder or Path()
+            device = instance(default_device(), self.config, rtl, overrides)
         use_options_of(device)
         return device
 

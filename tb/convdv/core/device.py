@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
 from convdv_golden import DType, Floats, Job, JobError, Option, Tensor, TensorSpec, compute, float_results
 
 from .cases import Arrays
@@ -14,6 +16,7 @@ from .errors import SetupError
 from .limits import Limits, refusal
 from .opt_in import opt_in_refusal, vector_refusal
 from .packing import Packed
+from .point import MemoryTiming
 from .windows import Windows, choices_for, holds_a_window, lack_of_room
 
 
@@ -55,13 +58,22 @@ class Device:
 
     @property
     def parameters(self) -> Mapping[str, float | str]:
-        """The top module's, in the chosen configuration."""
+        """The top module's, in the chosen configuration and with any `--param`."""
         given: Mapping[str, float | str] = vars(self).get("parameters", self.configs[self.config])
         return given
 
     @parameters.setter
     def parameters(self, value: Any) -> None:
         vars(self)["parameters"] = value  # an adapter may have an attribute of this name
+
+    @classmethod
+    def parameter_refusal(cls, parameters: Mapping[str, float | str]) -> str | None:
+        """Why the design cannot have these parameters, if it cannot. It is asked before an instance is made."""
+        return None
+
+    def random_parameters(self, rng: np.random.Generator) -> Mapping[str, float | str] | None:
+        """Values over the configuration's, for a plan's `random_params`. A draw that is refused is made again."""
+        return None
 
     def refusal(self, job: Job) -> str | None:
         """Why the device cannot run a job, if it cannot."""
@@ -70,6 +82,10 @@ class Device:
     def estimate(self, job: Job) -> Estimate:
         elements = sum(math.prod(spec.shape) for spec in (*job.inputs.values(), *job.results.values()))
         return Estimate(elements + job.macs / 4, margin=200)  # enough for a read from memory before each multiply
+
+    def predict_cycles(self, job: Job, memory: MemoryTiming) -> float | None:
+        """The job's cycles without stalls, as exactly as they are known without a simulator."""
+        return None
 
     def reference(self, job: Job, inputs: Arrays) -> Arrays:
         """What the device must give, by the keys of `job.results`. This one gives the results of `job.plain`."""

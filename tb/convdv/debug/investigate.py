@@ -18,6 +18,7 @@ from ..core.reference import reference_name
 from ..core.results import Result
 from ..io.job_files import FileCase, parse_job
 from ..io.replay import Replay, read_replay
+from ..sim.points import check_point
 from ..sim.post_mortem import last_job_start
 from ..sim.simulators import build_design
 from .drawings import CYCLES_AFTER, CYCLES_BEFORE, traces
@@ -39,7 +40,7 @@ def investigate(
 ) -> Lines | None:
     """What was found, by label; None if the job passes. `say` gets each part as soon as it is known.
 
-    `sources` says which device and RTL to use.
+    `sources` says which device and RTL to use, and its point goes over the saved one.
     """
     trial = _saved_trial(folder / "job.toml", sources)
     with TemporaryDirectory() as name:
@@ -76,7 +77,7 @@ def investigate(
             drawing = _localise_and_show(folder, trial, result, work, lines)
 
     details = [(label, str(folder / "sim.log") if label == "log" else text) for label, text in failure.details]
-    replay = ("replay", replay_command(folder / "job.toml", sources))
+    replay = ("replay", replay_command(folder / "job.toml", trial.sim_config))
     write_report(folder, runs, trial.sim_config.load_device(), [*details, *lines, replay], drawing)
     lines.append(("report", str(folder / "report.html")))
     say(lines[said:])
@@ -87,7 +88,8 @@ def _saved_trial(job_file: Path, sources: SimConfig) -> Trial:
     replay = _replay_of(job_file)
     if doubt := replay.check_sources(sources, job_file):
         note(doubt)
-    sim_config = replay.sim_config.with_sources_of(sources)
+    sim_config = replace(replay.sim_config.with_sources_of(sources), point=sources.point.over(replay.sim_config.point))
+    check_point(sim_config)
     device = sim_config.load_device()
 
     def case(path: Path, saved: Replay) -> Case:

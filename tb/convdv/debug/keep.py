@@ -24,7 +24,7 @@ def keep(result: Result, request: SimRequest, index: int, out: OutputFolder) -> 
         return result
     folder, spec = None, request.cases[index]
     if isinstance(spec, SequenceRun) and not result.case:  # it failed before its first job
-        return result.with_details(("replay", sim_command(request.sim_config, spec.seed, spec.number)))
+        return result.with_details(("replay", request.rerun or sim_command(request.sim_config, spec.seed, spec.number)))
     try:
         trial = _alone(result, request, index)
         folder = out.new_failure(result.folder_name or result.name)
@@ -42,7 +42,7 @@ def add_history(result: Result, request: SimRequest, index: int) -> Result:
     """Give a kept failure the earlier jobs that it needs. That can take minutes."""
     failure, folder = result.failure, result.folder
     if failure and folder and result.case:
-        return _without_its_sequence(result, _alone(result, request, index))
+        return _without_its_sequence(result, _alone(result, request, index), request.rerun)
     if not (failure and folder and result.earlier) or failure.kind in ("timeout", "expect"):
         return result
     before = request.cases[index - min(result.earlier, MOST_EARLIER) : index]
@@ -68,7 +68,7 @@ def add_history(result: Result, request: SimRequest, index: int) -> Result:
     return result
 
 
-def _without_its_sequence(result: Result, trial: Trial) -> Result:
+def _without_its_sequence(result: Result, trial: Trial, rerun: str | None) -> Result:
     """A job that fails by itself can be minimised."""
     assert result.failure and result.folder
     plain = trial._replace(case=replace(trial.case, conditions=replace(trial.case.conditions, sequence=None)))
@@ -83,7 +83,7 @@ def _without_its_sequence(result: Result, trial: Trial) -> Result:
                     else result.with_details(("needs", "its sequence, which the replay runs"))
                 )
     assert trial.case.conditions.sequence
-    rerun = sim_command(trial.sim_config, *trial.case.conditions.sequence)
+    rerun = rerun or sim_command(trial.sim_config, *trial.case.conditions.sequence)
     return result.with_details(("note", f"it needs the sequences before it, so only this repeats it: {rerun}"))
 
 
@@ -105,12 +105,13 @@ def save_trial(path: Path, trial: Trial, comment: str) -> None:
 
 
 def replay_command(job_file: Path, sim_config: SimConfig) -> str:
-    return shlex.join(["convdv", "run", str(job_file), *sim_config.source_flags, "--waves"])
+    point = ["--config", sim_config.config] * bool(sim_config.point.parameters) + sim_config.point.flags
+    return shlex.join(["convdv", "run", str(job_file), *sim_config.source_flags, *point, "--waves"])
 
 
 def sim_command(sim_config: SimConfig, seed: int, count: int) -> str:
     """Repeats the first cases of a named test."""
-    flags = ["--config", sim_config.config, "--seed", str(seed), "--count", str(count)]
+    flags = ["--config", sim_config.config, *sim_config.point.flags, "--seed", str(seed), "--count", str(count)]
     flags += ["--memory", sim_config.memory] if sim_config.memory != "hdl" else []
     flags += ["--zero-state"] if sim_config.state_seed == ZERO_STATE else []
     return shlex.join(["convdv", "sim", str(sim_config.test), *flags, *sim_config.source_flags])

@@ -13,6 +13,7 @@ from ..config.plugins import DEFAULT
 from ..config.sim_config import SimConfig
 from ..core.cases import Case, Conditions, Predecessor
 from ..core.errors import SetupError
+from ..core.point import MEMORY_KEYS, Point
 from ..core.timing import BusTiming
 
 FORMAT_VERSION = 1
@@ -31,7 +32,7 @@ class Replay(NamedTuple):
         top, device, rtl = (self.sources[key] for key in ("top", "device", "rtl"))
         if device and not given.device:
             raise SetupError(f"{job_file}: this is a failure of {top}; add --device {shlex.quote(device)}")
-        if top != (now := given.load_device().top):
+        if top != (now := replace(given, point=Point()).load_device().top):
             return f"{job_file} is a failure of {top}, and this run is on {now}"
         return (
             f"{job_file} failed with --rtl {shlex.quote(rtl)}, which this run lacks" if rtl and not given.rtl else None
@@ -54,6 +55,7 @@ def save_case(path: Path, case: Case, sim_config: SimConfig, comment: str = "", 
         },
         "test": sim_config.test,
         "config": sim_config.config,
+        **sim_config.point.facts,
         "memory": sim_config.memory,
         "state_seed": sim_config.state_seed,
         "after": [earlier.relative_to(path.parent).as_posix() for earlier in after],
@@ -74,6 +76,8 @@ def read_replay(job_file: Path) -> Replay | None:
             str(fields.pop("config")), memory=fields.pop("memory"), state_seed=int(fields.pop("state_seed"))
         )
         sim_config = replace(sim_config, test=(test := fields.pop("test", None)) and str(test))
+        point = Point.from_facts({key: fields.pop(key) for key in ("parameters", *MEMORY_KEYS) if key in fields})
+        sim_config = replace(sim_config, point=point)
         after = tuple(path.parent / name for name in fields.pop("after"))
         recorded = fields.pop("sources", None)
         sources = recorded and {key: recorded[key] and str(recorded[key]) for key in ("top", "device", "rtl")}

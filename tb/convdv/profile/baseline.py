@@ -1,5 +1,6 @@
 """An earlier profile.csv, to whose cycle counts a run is held."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,9 +11,10 @@ from convdv_golden import JobError, located
 
 from ..check.slowdown import slowdown
 from ..core.errors import SetupError
+from ..core.point import MEMORY_KEYS, Point, Value, parameter_value
 from ..core.results import Result
 from ..io.names import printable
-from .arguments import SETTINGS, SHAPE, real
+from .arguments import SETTINGS, SHAPE, real, whole
 from .problem import Problem
 from .readers.columns import find_headers
 from .readers.sheet import named_rows
@@ -22,9 +24,10 @@ from .report_csv import arguments
 _Key = tuple[object, ...]
 
 
-class Baseline(NamedTuple):
+class Recorded(NamedTuple):
+    """The cycles at one point of the design space."""
+
     cycles: Mapping[_Key, Mapping[str, float]]  # by a problem's arguments, and then by its name
-    configs: frozenset[str]
     margin: float  # percent
 
     def recorded(self, problem: Problem) -> float | None:
@@ -38,8 +41,18 @@ class Baseline(NamedTuple):
         return replace(result, failure=slowdown(result.metrics["cycles"], recorded, self.margin))
 
 
+class Baseline(NamedTuple):
+    points: Mapping[Point, Recorded]
+    configs: frozenset[str]
+
+    def at(self, point: Point, parameters: Mapping[str, Value]) -> Recorded | None:
+        """`parameters` are the configuration's. Cycles say nothing of another point."""
+        alike = (it for known, it in self.points.items() if known.departure(parameters) == point.departure(parameters))
+        return self.points.get(point) or next(alike, None)
+
+
 def read_baseline(path: Path, margin: float) -> Baseline:
-    cycles, configs = defaultdict[_Key, dict[str, float]](dict), set()
+    cycles, configs = defaultdict[Point, dict[_Key, dict[str, float]]](dict), set()
     with located(path):
         lines = read_lines(path)
         headers = find_headers(lines)
@@ -48,11 +61,22 @@ def read_baseline(path: Path, margin: float) -> Baseline:
                 with located(f"line {line}: cycles"):
                     if (count := real(cells["cycles"])) <= 0 or count % 1:
                         raise JobError(f"must be a whole number above 0, not {cells['cycles']!r}")
-                cycles[_key(cells)][cells.get("name", "")] = count
+                with located(f"line {line}"):
+                    point = _point(cells)
+                cycles[point].setdefault(_key(cells), {})[cells.get("name", "")] = count
                 configs.add(cells.get("config", ""))
     if not cycles:
         raise SetupError(f"{path}: has no row that passed with a count of cycles; --baseline takes a profile.csv")
-    return Baseline(cycles, frozenset(configs - {""}), margin)
+    return Baseline({point: Recorded(own, margin) for point, own in cycles.items()}, frozenset(configs - {""}))
+
+
+def _point(cells: Mapping[str, str]) -> Point:
+    try:
+        pairs = (word.partition("=") for word in shlex.split(cells.get("parameters", "")))
+        memory = (whole(cells[key]) if cells.get(key) else None for key in MEMORY_KEYS)
+        return Point(tuple((name, parameter_value(value)) for name, _, value in pairs), *memory)
+    except ValueError as error:
+        raise JobError(str(error)) from None
 
 
 def _key(cells: Mapping[str, object]) -> _Key:

@@ -1,16 +1,20 @@
 """Runs problems on the RTL, each distinct one once."""
 
+import math
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 
 from convdv_golden import Job
 
+from ..config.adapter import adapter_faults
 from ..config.channel import SimRequest
 from ..config.sim_config import SimConfig
 from ..core.cases import Case, CaseSpec, Conditions
 from ..core.device import Device
+from ..core.errors import SetupError
 from ..io.job_files import FileCase, ParsedJob
 from ..sim.executor import Batch, grouped_by_cycles
 from ..stimulus.data import inputs_for
@@ -45,10 +49,21 @@ def distinct_runs(problems: Mapping[str, Problem], device: Device) -> list[Run]:
     return sorted(runs, key=lambda run: -run.cycles)
 
 
-def batches(runs: Sequence[Run], sim_config: SimConfig) -> dict[str, tuple[Batch, Sequence[Run]]]:
+def predicted(job: Job, device: Device, sim_config: SimConfig) -> int | None:
+    """The adapter's cycles for `--estimate`; None if it has none for this job."""
+    with adapter_faults(sim_config.device):
+        cycles = device.predict_cycles(job, sim_config.point.memory_timing(device.bus_bytes()))
+    if cycles is not None and not (isinstance(cycles, Real) and 0 < float(cycles) < math.inf):
+        raise SetupError(f"{type(device).__name__}.predict_cycles must return a number above 0 or None, not {cycles!r}")
+    return None if cycles is None else math.ceil(cycles)
+
+
+def batches(runs: Sequence[Run], sim_config: SimConfig, prefix: str = "") -> dict[str, tuple[Batch, Sequence[Run]]]:
     """By folder, each with the runs that it holds."""
     stretches = grouped_by_cycles([run.cycles for run in runs])
-    groups = {f"sim/{number}": runs[indices.start : indices.stop] for number, indices in enumerate(stretches, start=1)}
+    groups = {
+        f"sim/{prefix}{number}": runs[indices.start : indices.stop] for number, indices in enumerate(stretches, start=1)
+    }
     return {
         folder: (Batch(folder, SimRequest(sim_config, [run.case_spec for run in group], measures_errors=True)), group)
         for folder, group in groups.items()

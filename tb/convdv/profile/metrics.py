@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from convdv_golden import Job
 
+from ..core.point import Point
 from ..core.results import Result
-from .problem import Problem
+from .problem import Problem, Refused
 
 
 class Row(NamedTuple):
@@ -14,10 +15,32 @@ class Row(NamedTuple):
     result: Result
     peak: float | None  # MACs a cycle
     stalls: Mapping[str, str] = {}  # the device's counters of stalled cycles, each with its heading
+    is_estimate: bool = False  # nothing was simulated, and `cycles` is the only metric
 
     @property
     def passed(self) -> bool:
         return self.result.status == "passed"
+
+
+class Sheet(NamedTuple):
+    """Every problem at one point of the design space."""
+
+    point: Point
+    entries: Sequence[Row | Refused]
+    bus_bytes: float | None = None
+
+    @property
+    def rows(self) -> list[Row]:
+        return [entry for entry in self.entries if isinstance(entry, Row)]
+
+
+def varied(sheets: Sequence[Sheet]) -> list[dict[str, str]]:
+    """For each point, its settings that are not the same at all points."""
+    settings = [
+        {name: str(it) for name, it in (*sheet.point.parameters, *sheet.point.memory.items())} for sheet in sheets
+    ]
+    names = dict.fromkeys(name for own in settings for name in own if len({it.get(name) for it in settings}) > 1)
+    return [{name: own.get(name, "-") for name in names} for own in settings]
 
 
 class Totals(NamedTuple):

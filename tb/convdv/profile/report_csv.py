@@ -2,6 +2,7 @@
 
 import csv
 import math
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -9,9 +10,10 @@ from typing import Any
 
 from convdv_golden import ErrorNorms, Job, Op, TensorSpec
 
+from ..core.point import MEMORY_KEYS
 from ..io.names import printable
 from .arguments import AXES, POOLS, SETTINGS, SHAPE, type_name
-from .metrics import Row, once
+from .metrics import Row, Sheet, once
 from .problem import ACTIVATION, FILTER, OUTPUT, Refused
 from .resolve import operation_name
 
@@ -25,6 +27,7 @@ _FIRST_COUNTERS = (
 )  # the format has had them from the start
 _METRICS = ("bytes_read", "bytes_written", *_FIRST_COUNTERS, *_BUS_STALLS, *_NORMS)
 AROUND_COUNTERS = ("bytes_written", _BUS_STALLS[0])  # the device's own columns lie before the second
+POINT_COLUMNS = ("parameters", *MEMORY_KEYS)  # empty where the run left them alone
 COLUMNS = (
     *("Problem", "Provider", "OperationKind", "Operation", "Disposition", "Status"),
     *SHAPE,
@@ -33,22 +36,24 @@ COLUMNS = (
     *("name", "source", "repeats", "config", "clock_mhz", "cycles", "macs", "macs_per_cycle", "utilisation"),
     *_METRICS,
     "message",
+    *POINT_COLUMNS,
 )
 _ROLE = {"x": ACTIVATION, "dx": ACTIVATION, "y": OUTPUT, "dy": OUTPUT, "w": FILTER, "dw": FILTER}
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def write_csv(
-    path: Path, rows: Sequence[Row | Refused], config: str, clock_mhz: float, counters: Iterable[str] = ()
-) -> None:
+def write_csv(path: Path, sheets: Sequence[Sheet], config: str, clock_mhz: float, counters: Iterable[str] = ()) -> None:
     own, at = [name for name in counters if name not in COLUMNS], COLUMNS.index(AROUND_COUNTERS[1])
     with path.open("w", newline="", encoding="utf-8") as stream:
         writer = csv.DictWriter(stream, [*COLUMNS[:at], *own, *COLUMNS[at:]])
         writer.writeheader()
-        for number, row in enumerate(rows, start=1):
-            cells = {"Problem": number, "Provider": "convdv", "config": config, "clock_mhz": clock_mhz}
-            cells |= _refused(row) if isinstance(row, Refused) else _ran(row, clock_mhz, own)
-            writer.writerow({column: _cell(value) for column, value in cells.items()})
+        for point, entries, _ in sheets:
+            parameters = shlex.join(f"{name}={value}" for name, value in point.parameters)
+            for number, row in enumerate(entries, start=1):
+                cells = {"Problem": number, "Provider": "convdv", "config": config, "clock_mhz": clock_mhz}
+                cells |= {"parameters": parameters, **point.memory}
+                cells |= _refused(row) if isinstance(row, Refused) else _ran(row, clock_mhz, own)
+                writer.writerow({column: _cell(value) for column, value in cells.items()})
 
 
 def is_profile_csv(path: Path) -> bool:
@@ -91,6 +96,8 @@ def _ran(row: Row, clock_mhz: float, counters: Sequence[str]) -> dict[str, Any]:
     seconds = metrics.cycles / clock_mhz / 1e6
     cells |= {"Runtime": seconds * 1e3, "GB/s": moved / 2**30 / seconds, "GFLOPs": flops / 1e9 / seconds}
     cells |= {"macs_per_cycle": metrics.macs_a_cycle, "utilisation": metrics.utilisation}
+    if row.is_estimate:
+        return cells | {"Disposition": "estimated", "Status": "not_run", "message": "estimated, and not simulated"}
     return cells | {"Disposition": "passed", "Status": "success"}
 
 

@@ -36,10 +36,10 @@ def resume_journal(out: Path, identity: Identity) -> dict[str, Record]:
         head, *lines = map(json.loads, whole_lines.splitlines())
         if (version := head["version"]) != FORMAT_VERSION:
             raise SetupError(f"{path}: this release reads version {FORMAT_VERSION} of the format, not {version}")
-        if changed := [what for what, value in identity.items() if head["identity"][what] != value]:
+        if changed := [what for what, value in identity.items() if head["identity"].get(what, "") != value]:
             raise SetupError(f"--resume: {' and '.join(changed)} changed since {out} was started; run without --resume")
         records = {line["run"]: Record([_decoded(it, out) for it in line["results"]], line["bins"]) for line in lines}
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise SetupError(f"{path}: is damaged ({error!r}); run without --resume") from None
     os.truncate(path, len(whole_lines) + 1)
     return records

@@ -50,5 +50,5 @@ class ModelTest:
     def command(self, sim_config: SimConfig, seed: int) -> str:
         flags = ["--input", str(self.input)] if self.input else ["--seed", str(seed)]
         flags += ["--expect", str(self.expect)] * bool(self.expect) + ["--stalls", str(seed)] * self.stalls
-        flags += ["--no-runtime"] * (not self.runtime) + ["--config", sim_config.config]
+        flags += ["--no-runtime"] * (not self.runtime) + ["--config", sim_config.config, *sim_config.point.flags]
         return shlex.join(["convdv", "model", str(self.file), *flags, *sim_config.source_flags])

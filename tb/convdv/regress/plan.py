@@ -9,11 +9,13 @@ from convdv_golden import JobError, Table
 
 from ..config.sim_config import Memory
 from ..core.errors import SetupError, note, suggest
+from ..core.point import LARGEST_SETTING, MEMORY_KEYS, Point
 from .models import ModelTest
 
 FORMAT_VERSION = 1
 CLOSURE = "closure"  # in place of a test's name, for the runs that aim at empty bins
 _LARGEST_NUMBER = 1_000_000
+_MOST_DRAWS = 1000
 
 
 class Known(NamedTuple):
@@ -43,6 +45,8 @@ class Entry(NamedTuple):
     code_coverage: bool
     time_limit: int | None  # seconds a run
     zero_state: bool = False
+    random_params: int = 0  # how many sets of parameters are drawn for each configuration
+    point: Point = Point()
 
 
 class Suite(NamedTuple):
@@ -136,7 +140,7 @@ def _suite(table: Table, known: Known) -> Suite:
 
 
 def _entry(table: Table, known: Known) -> Entry:
-    table.allow("skip", *Entry._fields)
+    table.allow("skip", "param", *MEMORY_KEYS, *(key for key in Entry._fields if key != "point"))
     skipped = _names(table, "skip", [*known.tests, *known.hollow])
     tests = tuple(test for test in _named_tests(table, known) if test not in skipped)
     if not tests:
@@ -150,4 +154,14 @@ def _entry(table: Table, known: Known) -> Entry:
         table.flag("code_coverage"),
         table.integer("time_limit", 1, _LARGEST_NUMBER),
         table.flag("zero_state"),
+        table.integer("random_params", 1, _MOST_DRAWS) or 0,
+        _point(table),
     )
+
+
+def _point(table: Table) -> Point:
+    parameters = table.table("param").keys if "param" in table.keys else {}
+    try:
+        return Point(tuple(parameters.items()), *(table.integer(key, 1, LARGEST_SETTING) for key in MEMORY_KEYS))
+    except ValueError as error:
+        raise table.error("param", str(error)) from None

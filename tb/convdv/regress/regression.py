@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,13 +11,16 @@ from ..config.adapter import adapter_module, default_device
 from ..config.sim_config import SimConfig
 from ..core.device import Device
 from ..core.errors import SetupError, note, suggest
+from ..core.point import MEMORY_KEYS, Point, flag_of
 from ..sim.digests import bench_digest, design_digest
+from ..sim.points import check_point
 from ..testlib.cycle_counts import CycleCountTest
 from ..testlib.discovery import all_tests
 from ..testlib.suitability import note_left_out, select, shortfall, try_cases
 from .coverage import cover_points
 from .journal import Identity
 from .plan import Feature, Known, plain_plan, read_plan
+from .points import config_for, on_one_config
 from .runs import Run, planned_runs
 
 
@@ -30,9 +34,11 @@ class Regression(NamedTuple):
     plan_digest: str
     design_digest: str
     left_out: tuple[str, ...] = ()  # in words
+    config: str | None = None  # of every run, in place of the plan's
 
     @property
     def identity(self) -> Identity:
+        point = self.sim_config.point
         return {
             "the RTL": self.design_digest,
             "the plan": self.plan_digest,
@@ -40,23 +46,39 @@ class Regression(NamedTuple):
             "--suite": self.suite,
             "--seed": str(self.seed),
             "--close": str(self.closes),
+            "--config": self.config or "",
+            "--param": str(Point(point.parameters)),
+            **{flag_of(key): str(point.memory.get(key, "")) for key in MEMORY_KEYS},
         }
 
 
-def prepare(plan_file: Path | None, suite: str, seed: int, close: bool, sources: SimConfig) -> Regression:
-    known, plan_file = _known(sources), plan_file or own_plan(sources)
+def prepare(
+    plan_file: Path | None, suite: str, seed: int, close: bool, sources: SimConfig, config: str | None = None
+) -> Regression:
+    """With a `config`, or with parameters in the point of `sources`, all runs share one configuration."""
+    if config or not sources.parameter_refusal():
+        check_point(sources)
+    known, plan_file = _known(_where_legal(sources)), plan_file or own_plan(_where_legal(sources))
     plan, where = read_plan(plan_file, known) if plan_file else plain_plan(known), plan_file or "the plain plan"
     if suite not in plan.suites:
         raise SetupError(f"{where}: has no suite '{suite}'{suggest(suite, plan.suites)}")
-    runs = tuple(planned_runs(plan.suites[suite], seed, sources, plan.models))
-    runs = _suited(runs, f"{where}: suite {suite}", not plan_file)
-    sim_config, closes = replace(sources, config=plan.closure_config), close or plan.suites[suite].close
+    chosen = plan.suites[suite]
+    if sources.point.parameters and not config:
+        config = config_for(chosen, sources)
+    sim_config, closes = replace(sources, config=config or plan.closure_config), close or chosen.close
+    check_point(sim_config)
+    runs = tuple(planned_runs(on_one_config(chosen, config) if config else chosen, seed, sources, plan.models))
+    runs, elsewhere = _suited(runs, f"{where}: suite {suite}", not plan_file, bool(config))
+    if sources.point.memory and any(run.sim_config.memory != "hdl" for run in runs):
+        elsewhere.append(
+            f"the runs on the python memory have its own timing, and not {replace(sources.point, parameters=())}"
+        )
     models = b"".join(plan.models[name].digest for name in dict.fromkeys(run.test for run in runs if run.model))
     plan_digest = hashlib.sha256(plan_file.read_bytes() + models if plan_file else b"").hexdigest()
     unsuited = [name for name in all_tests(sources.device) if name not in known.tests]
     left_out = (f"tests left out, since they do not suit the device: {', '.join(unsuited)}",) * bool(unsuited)
     digests = plan_digest, design_digest(sim_config)
-    return Regression(suite, seed, plan.features, runs, closes, sim_config, *digests, left_out)
+    return Regression(suite, seed, plan.features, runs, closes, sim_config, *digests, (*left_out, *elsewhere), config)
 
 
 def own_plan(sources: SimConfig) -> Path | None:
@@ -72,13 +94,18 @@ def _cover_names(device: Device) -> list[str]:
     return list(dict.fromkeys([*cover_points(device), *(it.name for it in default_device().coverpoints)]))
 
 
+def _where_legal(sim_config: SimConfig) -> SimConfig:
+    return replace(sim_config, point=Point()) if sim_config.parameter_refusal() else sim_config
+
+
 def _known(sources: SimConfig) -> Known:
     device, tests = sources.load_device(), all_tests(sources.device)
     if not sources.device:
         return Known(tests, device.configs, _cover_names(device))
     _, hollow, impossible = select(tests, device)
     for config in (config for config in device.configs if config != sources.config):
-        suited = select({name: tests[name] for name in hollow}, replace(sources, config=config).load_device()).suited
+        other = _where_legal(replace(sources, config=config)).load_device()
+        suited = select({name: tests[name] for name in hollow}, other).suited
         hollow = {name: reason for name, reason in hollow.items() if name not in suited}
     note_left_out(tests, hollow, impossible)
     usable = [name for name in tests if name not in hollow and name not in impossible]
@@ -87,23 +114,31 @@ def _known(sources: SimConfig) -> Known:
     return Known(usable, device.configs, _cover_names(device), hollow, own)
 
 
-def _suited(runs: tuple[Run, ...], where: str, has_no_plan: bool) -> tuple[Run, ...]:
-    """Limits may differ between configurations, so each test is tried on each of its own."""
+def _suited(runs: tuple[Run, ...], where: str, has_no_plan: bool, is_moved: bool) -> tuple[tuple[Run, ...], list[str]]:
+    """The runs that stay, and in words those that a point or the command's configuration rules out.
+
+    Limits may differ between designs, so each test is tried on each of its own.
+    """
     tests, left_out = all_tests(runs[0].sim_config.device) if runs else {}, set()
-    for (test, config), run in {(run.test, run.sim_config.config): run for run in runs if not run.model}.items():
-        device = run.sim_config.load_device()
+    elsewhere = defaultdict[str, list[str]](list)
+    for (test, label), run in {(run.test, run.sim_config.label): run for run in runs if not run.model}.items():
+        device, departure = run.sim_config.load_device(), run.sim_config.departure
+        is_timed, is_unplanned = issubclass(tests[test], CycleCountTest), is_moved or bool(departure.parameters)
         try:
-            is_timed = issubclass(tests[test], CycleCountTest)
-            if not (reason := shortfall(tests[test], device) if is_timed else None):
+            if is_timed and departure:
+                reason: str | None = f"recorded cycles do not apply with {departure}"
+            elif not (reason := shortfall(tests[test], device) if is_timed else None):
                 try_cases(run.cases[:1], device)
-                reason = shortfall(tests[test], device) if run.sim_config.device else None
+                reason = shortfall(tests[test], device) if run.sim_config.device or is_unplanned else None
         except SetupError as error:
-            if not has_no_plan:
-                raise SetupError(f"{where}: {test} cannot run on {config}: {error}") from None
+            if not (has_no_plan or is_unplanned):
+                raise SetupError(f"{where}: {test} cannot run on {label}: {error}") from None
             reason = str(error)
         if reason:
-            note(f"{test} is left out on {config}: {reason}")
-            left_out.add((test, config))
-    if not (kept := tuple(run for run in runs if (run.test, run.sim_config.config) not in left_out)):
+            note(f"{test} is left out on {label}: {reason}")
+            left_out.add((test, label))
+            if is_moved or departure:
+                elsewhere[label].append(test)
+    if not (kept := tuple(run for run in runs if (run.test, run.sim_config.label) not in left_out)):
         raise SetupError(f"{where}: every test of it is left out on this device, so it would check nothing")
-    return kept
+    return kept, [f"tests left out on {label}: {', '.join(names)}" for label, names in elsewhere.items()]

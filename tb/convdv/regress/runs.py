@@ -6,10 +6,13 @@ from dataclasses import replace
 from itertools import product
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from ..config.channel import SimRequest
 from ..config.sim_config import SimConfig, state_seed
 from ..core.cases import CaseSpec
 from ..core.results import Result, Tally
+from ..core.timing import BusTiming
 from ..debug.keep import sim_command
 from ..model.run import ModelRun
 from ..sim.executor import Batch
@@ -17,6 +20,7 @@ from ..testlib.discovery import all_tests
 from .models import ModelTest
 from .plan import CLOSURE as CLOSURE
 from .plan import Suite
+from .points import designs
 
 _MOST_FAILURES = 3
 # Far above a busy machine's times. The watchdog catches a device that hangs; this is for a simulator that does.
@@ -38,12 +42,14 @@ class Run(NamedTuple):
 
     @property
     def batch(self) -> Batch:
-        seconds = self.time_limit or _SECONDS_A_RUN + _SECONDS_A_JOB * len(self.cases)
+        seconds: float = self.time_limit or _SECONDS_A_RUN + _SECONDS_A_JOB * len(self.cases)
         request = SimRequest(self.sim_config, self.cases, most_failures=_MOST_FAILURES)
         if self.model:
             _, run = self.model
             request = run.request(self.sim_config)
             seconds = self.time_limit or seconds + run.estimated_cycles // _LEAST_CYCLES_A_SECOND
+        if not self.time_limit:
+            seconds *= self.sim_config.point.fixed_in(BusTiming()).slowdown
         return Batch(f"runs/{self.name}", request._replace(time_limit=seconds))
 
     def command(self, jobs: int) -> str | None:
@@ -78,14 +84,14 @@ def run_seed(seed: int, number: int) -> int:
 
 def planned_runs(suite: Suite, seed: int, sources: SimConfig, models: Mapping[str, ModelTest]) -> Iterator[Run]:
     tests, seeds_used = all_tests(sources.device), Counter[str]()
-    for entry in suite.entries:
-        for config, _, name in product(entry.configs, range(entry.seeds), entry.tests):
+    for number, entry in enumerate(suite.entries):
+        for design, _, name in product(
+            designs(entry, sources, np.random.default_rng([seed, number])), range(entry.seeds), entry.tests
+        ):
             seeds_used[name] += 1
             own = run_seed(seed, seeds_used[name])
             state = state_seed(own, entry.zero_state)
-            sim_config = replace(
-                sources, config=config, memory=entry.memory, state_seed=state, coverage=entry.code_coverage, test=name
-            )
+            sim_config = replace(design, state_seed=state, coverage=entry.code_coverage, test=name)
             if model := models.get(name):
                 # As `convdv model` has it, so that its command repeats the run.
                 state = state_seed(own if model.stalls else 1, entry.zero_state)

@@ -1,6 +1,6 @@
 """A regression's state as plain values: what results.json holds, and what the page shows."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,10 +21,13 @@ def summarise(campaign: Campaign, coverage: Coverage) -> Facts:
     runs = [_run(run, records.get(run.name)) for run in campaign.runs]
     device = regression.sim_config.load_device()
     failed = any(run["status"] == "failed" for run in runs)
-    configs = dict.fromkeys(run["config"] for run in runs)
+    by_design = defaultdict[str, list[Facts]](list)
+    for run, facts in zip(campaign.runs, runs, strict=True):
+        by_design[run.sim_config.label].append(facts)
     return {
         "suite": regression.suite,
         "seed": regression.seed,
+        **regression.sim_config.point.facts,
         **summary_facts(device),
         "rtl_digest": regression.design_digest,
         "verdict": "failed" if failed else "passed" if campaign.complete else "incomplete",
@@ -35,7 +38,7 @@ def summarise(campaign: Campaign, coverage: Coverage) -> Facts:
             *caveats(device, Tally(it for one in records.values() for it in one.results)),
         ],
         "totals": _totals(runs),
-        "configs": {config: _totals([run for run in runs if run["config"] == config]) for config in configs},
+        "configs": {label: _totals(own) for label, own in by_design.items()},
         "features": [_feature(feature, runs, coverage) for feature in regression.features],
         "coverage": [_metric(metric) for metric in coverage.metrics],
         "holes": [{"metric": hole.metric, "where": hole.where, "waiver": hole.waiver} for hole in coverage.holes],
@@ -61,6 +64,7 @@ def _run(run: Run, record: Record | None) -> Facts:
         "run": run.name,
         "test": run.test,
         "config": run.sim_config.config,
+        **run.sim_config.point.facts,
         "seed": run.seed,
         "memory": run.sim_config.memory,
         "code_coverage": run.sim_config.coverage,

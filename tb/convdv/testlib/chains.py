@@ -30,6 +30,10 @@ class ChainTest(RandomJobsTest):
         """`length` jobs. A `JobError` makes it try again."""
         raise NotImplementedError
 
+    @classmethod
+    def _linked(cls) -> int:
+        return cls.length
+
     def case(self, seed: int, number: int, device: Device) -> Case:
         """The inputs that an earlier job wrote come from the reference here, but from memory in the device."""
         first = number - (number - 1) % self.length

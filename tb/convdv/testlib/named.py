@@ -52,6 +52,11 @@ class NamedTest(BaseTest, metaclass=_TestType):
         """Each follows from the seed and its own number."""
         raise NotImplementedError
 
+    @classmethod
+    def _linked(cls) -> int:
+        """So many cases in a row build on each other, and belong in one simulator."""
+        return 1
+
     def timing(self, rng: np.random.Generator) -> BusTiming:
         """The memory's behaviour, or the streams' stalls, during one job."""
         return random_timing(rng) if rng.random() < 0.75 else BusTiming()

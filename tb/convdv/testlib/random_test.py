@@ -51,6 +51,10 @@ class RandomJobsTest(NamedTest):
     def specs(cls, seed: int, count: int) -> Sequence[CaseSpec]:
         return LazySequence(partial(RandomCase, cls, seed), range(1, count + 1))
 
+    @classmethod
+    def _linked(cls) -> int:
+        return 2
+
     def case(self, seed: int, number: int, device: Device) -> Case:
         # Only even jobs follow another, so that none depends on more than the one before it.
         roll = np.random.default_rng([seed, zlib.crc32(self.name().encode()), number, 1]).random()

@@ -68,7 +68,8 @@ class Scoreboard(_Subscriber):
         failure = compare(case.job, expected, outputs, bound, transaction.unwritten, locate)
         if failure := failure or against_expect(case, outputs, locate):
             raise _Mismatch(failure)
-        recorded, is_timed = case.conditions.recorded_cycles, self.config.link.request.sim_config.memory == "hdl"
+        recorded, sim_config = case.conditions.recorded_cycles, self.config.link.request.sim_config
+        is_timed = sim_config.memory == "hdl" and not sim_config.departure
         if recorded and is_timed and (failure := slowdown(transaction.metrics["cycles"], recorded)):
             raise _Mismatch(failure)
 

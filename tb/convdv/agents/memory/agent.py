@@ -32,6 +32,7 @@ class MemoryDriver(JobDriver):
         await self.device.harness.reset()
 
     async def set_up(self, job: OpenJob) -> None:
+        self.device.harness.check_point()
         await self.device.harness.restart_clocks(job.case.conditions.seed)
         job.context = JobContext(job.case, self.device, self.device.harness)
         job.addresses = job.context.addresses
@@ -89,7 +90,8 @@ class MemoryAgent(JobAgent):
 
     def build_phase(self) -> None:
         config = env_config(self)
-        config.device.harness = Harness(config.device.dut.u_harness, config.link.request.sim_config.memory == "python")
+        sim_config = config.link.request.sim_config
+        config.device.harness = Harness(config.device.dut.u_harness, sim_config.memory == "python", sim_config.point)
         super().build_phase()
 
 

@@ -1,5 +1,7 @@
 """A job that is in place in memory, and the harness around it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...core.bus_checks import as_run_on, bus_checks_of
@@ -17,14 +19,15 @@ class JobContext:
     """What a scenario works with."""
 
     def __init__(self, case: Case, device: MemoryMappedDevice, harness: Harness) -> None:
-        self.case = case = as_run_on(device, case)
+        conditions = replace(case.conditions, timing=harness.point.fixed_in(case.conditions.timing))
+        self.case = case = as_run_on(device, replace(case, conditions=conditions))
         self.harness = harness
         harness.memory.check_reads("stray_reads" in bus_checks_of(device))
         self.tensors = Tensors(case, device, harness.memory, harness.reaches)
         self.job, self.addresses = case.job, self.tensors.addresses
         self.rng = np.random.default_rng(case.conditions.seed)
         self.events: set[str] = set()  # for coverage
-        self._budget = cycle_budget(device, case)
+        self._budget = cycle_budget(device, case) * (harness.obi_latency or 1)  # OBI's usual latency is 1
         self._idle_limit = idle_limit(device, case)
 
     def begin(self, error: BusError | None = None, extra_cycles: int = 0) -> None:

@@ -10,6 +10,7 @@ from cocotb.simtime import get_sim_time
 from cocotb.triggers import RisingEdge, Timer
 
 from ...core.errors import CheckError, SetupError
+from ...core.point import Point, flag_of
 from ...core.results import AXI4, AXI4_LITE
 from ...core.timing import FIRST_SERVED, HOST_FREEDOMS, MEMORY_FREEDOMS, BusCounters, BusError, BusTiming
 from ...hdl import CLOCK_PERIOD_PS
@@ -30,7 +31,8 @@ class Harness:
     `reset`, `interrupt` and `wait_cycles` return between two rising edges, where nothing can race with the clock.
     """
 
-    def __init__(self, handle: Any, python_memory: bool = False) -> None:
+    def __init__(self, handle: Any, python_memory: bool = False, point: Point | None = None) -> None:
+        self.point = point or Point()
         self.memory = AddressSpace(on_change=self._publish)
         self.clock = handle.clk_o
         self._handle = handle
@@ -63,6 +65,20 @@ class Harness:
         """The kinds of AXI port that the device has."""
         has_axi = hasattr(self._handle, "u_memory") or bool(self._handle.u_counters.has_axi_port.value)
         return (AXI4,) * has_axi + (AXI4_LITE,) * bool(self._hosts)
+
+    @property
+    def obi_latency(self) -> int:
+        """0 if there is no OBI port, or it has its own."""
+        return self.point.latency if self.point.latency and self._handle.u_counters.has_obi_port.value else 0
+
+    def check_point(self) -> None:
+        """Raises for a setting of the memory that none of the device's ports would follow."""
+        for key in self.point.memory:
+            counters = self._handle.u_counters
+            can_stall = key == "bandwidth" and counters.has_stalling_port.value
+            if not (AXI4 in self.buses or counters.has_obi_port.value or can_stall):
+                ports = "AXI4, OBI, TCDM or stalling SRAM" if key == "bandwidth" else "AXI4 or OBI"
+                raise SetupError(f"{flag_of(key)}: it takes an {ports} port, and this device has none")
 
     @property
     def behaviours(self) -> tuple[str, ...]:
@@ -108,7 +124,7 @@ class Harness:
         for signal in (*self._counters.values(), self._job.cycle, self._job.start_ps, self._watchdog.age):
             signal.value = Immediate(0)
         self._job.seed.value = self._seed
-        self._job.timing.value = _pack_timing(timing)
+        self._job.timing.value = _pack_timing(timing, self.obi_latency)
         self._job.read_error.value = _pack_error(error, "read")
         self._job.write_error.value = _pack_error(error, "write")
         self._watchdog.budget.value = min(int(cycle_budget), _MAX_COUNT)

@@ -12,6 +12,7 @@ from ...core.errors import note
 from ...io.names import printable
 from ..arguments import AXES, OPERATIONS, SETTINGS, SHAPE, draft_of, named, real, whole
 from ..problem import Draft, Refused, is_usual_end
+from ..report_csv import POINT_COLUMNS
 from .columns import Header, check_header, defaults
 
 _MOST_REPEATS = 999_999_999
@@ -48,7 +49,7 @@ def _table(
 ) -> Iterator[Draft | Refused]:
     rows = [(number, cells) for number, cells in rows if any(cells) and not _is_comment(cells)]
     prose = {number for number, cells in rows if _is_prose(cells, header)}
-    rows = [(number, cells) for number, cells in rows if number not in prose]
+    rows = list(_at_one_point(header, [(number, cells) for number, cells in rows if number not in prose]))
     try:
         check_header(header, [cells for _, cells in rows if isinstance(cells, list)], operation)
     except JobError as error:
@@ -65,6 +66,20 @@ def _table(
             yield _draft(name, origin, _by_column(header.columns, cells), header, operation)
         except JobError as error:
             yield Refused(name, origin, str(error))
+
+
+def _at_one_point(header: Header, rows: Sequence[tuple[int, list[str] | str]]) -> Iterator[tuple[int, list[str] | str]]:
+    """A profile.csv has each problem once for each point of the design space."""
+    names, first = [cell.lower() for cell in header.cells], dict[object, object]()
+    for number, cells in rows:
+        if {"problem", *POINT_COLUMNS} <= set(names) and isinstance(cells, list):
+            named = dict(zip(names, cells, strict=False))
+            point, problem = (
+                [named.get(it, "") for it in keys] for keys in (POINT_COLUMNS, ("problem", "name", "source"))
+            )
+            if first.setdefault(tuple(problem), point) != point:
+                continue
+        yield number, cells
 
 
 def _rows(lines: Sequence[str], header: Header, end: int) -> Iterator[tuple[int, list[str] | str]]:

@@ -36,7 +36,7 @@ def design_of(sim_config: SimConfig) -> Design:
         device.top,
         (*files_of(listed), *(HARNESS_SOURCES if has_harness else WAVES_SOURCES), *streams),
         tuple(device.debug_hooks().probe_sources) if sim_config.probes else (),
-        device.configs[sim_config.config],
+        {**device.configs[sim_config.config], **dict(sim_config.point.parameters)},
         tuple(entry.text for entry in listed if entry.kind == "flag"),
         has_harness,
         has_streams=bool(streams),

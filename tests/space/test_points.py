@@ -1,0 +1,156 @@
+"""--param and the memory's flags on the commands that simulate."""
+
+import json
+import shlex
+
+import numpy as np
+import pytest
+
+from commands import CHECKOUT, convdv, entries
+from conv_accel_dv.configs import geometry_fault, random_geometry
+from convdv import BusTiming, SetupError, Stall
+from convdv.cli import main
+from convdv.config.sim_config import SimConfig
+from convdv.core.point import Point
+from convdv.regress.regression import prepare
+from convdv.sim.points import check_point
+
+CONV_POOL = f"--device={CHECKOUT}/examples/conv_pool/device.py"
+LINE_BUFFER = f"--device={CHECKOUT}/examples/line_buffer/device.py"
+PLAN = 'version = 1\n[[feature]]\nname = "f"\ntests = ["*"]\n[[suite.smoke.runs]]\ntests = ["conv_fprop"]\njobs = 2\n'
+TYPED = """module line_buffer_conv #(parameter bit On = 0, parameter real Gain = 1, parameter Mode = "FAST", File = "",
+  parameter int unsigned Depth = 4); endmodule"""
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("sim conv_fprop --param Rows=3", "Rows must be one of 2, 4, 8, 16, not 3"),
+        ("sim conv_fprop --param Rows=four", "not 'four'"),
+        ("sim conv_fprop --param Rows=16", "Rows must be at most Cols"),
+        ("sim conv_fprop --param Rows=2", "BusBytes must be at most 4 * Rows"),
+        ("sim conv_fprop --param RowWords=65536", "from 2 to 65,535"),
+        ("sim conv_fprop --param Rowz=4", "no parameter 'Rowz'"),
+        ("sim conv_fprop --param Rows=4 --param Rows=8", "is both 4 and 8"),
+        ("sim conv_fprop --latency 9 --memory python", "python memory has its own timing"),
+        ("sim cycle_counts --record --bandwidth 2", "--record: "),
+        ("model none.onnx --on golden --in-flight 2", "--in-flight: --on golden"),
+        ("regress --param Rows=5", "Rows must be one of"),
+        ("profile --c=4 --param Rows=4,8,5", "Rows=5: Rows must be one of"),
+        ("profile --c=4 --estimate --baseline a.csv", "cannot go with --baseline"),
+        (f"profile --c=4 --estimate {LINE_BUFFER}", "has no `predict_cycles"),
+        (f"sim conv_fprop --bandwidth 2 {LINE_BUFFER}", "--bandwidth: line_buffer_conv is a streaming device"),
+        (f"regress --param MaxWith=8 {LINE_BUFFER}", "did you mean 'MaxWidth'"),
+        (f"sim conv_fprop --param Width=8 {CONV_POOL}", "conv_pool_bench has no parameter 'Width'"),
+    ],
+)
+def test_a_wrong_point_is_refused_before_anything_is_written(command, cause, tmp_path, capsys):
+    assert main([*shlex.split(command), f"--out={tmp_path}/out"]) == 2
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("flag", ["--param=Rows", "--param=a b=1", "--param=A=1e999", "--latency=0", "--in-flight=1,2"])
+def test_a_malformed_flag_is_refused(flag):
+    with pytest.raises(SystemExit, match="2"):
+        main(["sim", "conv_fprop", flag])
+
+
+def test_a_value_must_suit_its_parameter(mine, tmp_path):
+    def check(**values):
+        check_point(SimConfig(device=tmp_path / "mine.py", point=Point(tuple(values.items()))))
+
+    (tmp_path / "line_buffer_conv.v").write_text(TYPED)
+    check(On=1, Gain=0.5, Mode="SLOW", File="a.hex", Depth="8'hff")
+    for values, cause in (
+        ({"On": 2}, "hold 2"),
+        ({"Depth": -1}, "hold -1"),
+        ({"Depth": 1.5}, "a whole"),
+        ({"Depth": "x"}, "a number"),
+    ):
+        with pytest.raises(SetupError, match=cause):
+            check(**values)
+
+
+def test_an_adapter_sees_the_parameters_as_it_is_made(mine):
+    path = mine("""    def __init__(self, config, rtl):
+        super().__init__(config, rtl)
+        self.seen = self.parameters, self.configs[config]
+""")
+    assert SimConfig(device=path, point=Point((("MaxWidth", 8),))).load_device().seen == ({"MaxWidth": 8},) * 2
+    assert SimConfig(device=path).load_device().seen == ({}, {})
+
+
+def test_the_stalls_stay_beside_a_fixed_timing():
+    stalled = BusTiming(r=Stall(0.5, 3), min_latency=1, max_latency=9, in_flight=2)
+    fixed = Point(latency=100, bandwidth=1).fixed_in(stalled)
+    assert (fixed.r, fixed.min_latency, fixed.max_latency, fixed.in_flight) == (stalled.r, 100, 100, 2)
+    assert fixed.slowdown > 16 * Point(latency=1).fixed_in(BusTiming()).slowdown
+
+
+def test_a_parameter_reaches_the_design_and_its_replay(run, tmp_path):
+    failed = run("sim", "conv_fprop", "--count=6", "--param", "MaxWidth=4", "--out=out")  # the adapter sends wider rows
+    assert (failed.status, "--param MaxWidth=4" in failed.line("replay")) == (1, True), failed
+    assert json.loads((tmp_path / "out/results.json").read_text())["parameters"] == {"MaxWidth": 4}
+    job = failed.replay_arguments[1]
+    assert run("run", job).status == 1
+    assert run("run", job, "--param=MaxWidth=32").status == 0
+
+
+def test_word_ports_follow_the_bandwidth_and_refuse_a_latency(tmp_path):
+    flags = (CONV_POOL, "--out=out")
+    assert convdv("sim", "conv_fprop", "--count=1", "--bandwidth=1", *flags, cwd=tmp_path).status == 0
+    (job,) = entries(tmp_path / "out")
+    assert job["cycles"] >= job["bytes_read"] / 3  # a byte a cycle, and two on the port that cannot stall
+    refused = convdv("sim", "conv_fprop", "--count=1", "--latency=4", *flags, cwd=tmp_path)
+    assert (refused.status, "--latency: it takes an AXI4 or OBI port" in refused.err) == (2, True), refused
+
+
+def test_a_slow_memory_is_no_hang_and_no_slowdown(tmp_path):
+    flags = "sim cycle_counts --config tiny --count 2 --latency 900 --in-flight 1 --bandwidth 1 --out out"
+    outcome = convdv(*flags.split(), cwd=tmp_path)
+    assert (outcome.status, "NOTE the recorded cycles do not apply" in outcome.out) == (0, True), outcome
+    for job in entries(tmp_path / "out"):
+        assert job["most_reads"] == 1
+        assert job["cycles"] > 900 * job["bytes_read"] / 32  # a burst has at most four beats of eight bytes
+
+
+def test_random_geometries_are_legal_and_reach_the_ends():
+    rng = np.random.default_rng(0)
+    drawn = [random_geometry(rng) for _ in range(300)]
+    assert not any(map(geometry_fault, drawn))
+    assert {2, 65535} <= {it["RowWords"] for it in drawn} & {it["ColWords"] for it in drawn}
+    assert len({(it["Rows"], it["Cols"], it["BusBytes"]) for it in drawn}) == 18
+
+
+def test_smoke_with_parameters_needs_one_build():
+    regression = prepare(None, "smoke", 1, False, SimConfig(point=Point((("Rows", 4), ("Cols", 8)))))
+    assert {run.sim_config.build_key.label for run in regression.runs} == {"tiny with Cols=8 Rows=4"}
+    assert "cycle_counts" in regression.left_out[-1]
+    assert "--param Cols=8 --param Rows=4" in regression.runs[0].command(1)
+
+
+def test_a_plan_fixes_and_draws_points(tmp_path):
+    def points(keys, seed=1, given=None):
+        (tmp_path / "plan.toml").write_text(f'{PLAN}configs = ["tiny"]\n{keys}')
+        runs = prepare(tmp_path / "plan.toml", "smoke", seed, False, SimConfig(point=given or Point())).runs
+        return [run.sim_config.point for run in runs]
+
+    keys = "param = { Cols = 8 }\nlatency = 5\nin_flight = 2"
+    assert points(keys, given=Point(latency=7)) == [Point((("Cols", 8),), 7, None, 2)]
+    keys = "random_params = 2\nparam = { RowWords = 99, ColWords = 99, Rows = 4 }"
+    assert points(keys) == points(keys) != points(keys, seed=2)
+    assert [dict(it.parameters)["Rows"] for it in points(keys)] == [4, 4]
+    for keys, cause in (
+        ("param = { Rows = 3 }", "Rows must"),
+        ("param = { Rows = [4] }", "number"),
+        ("latency = 0", "latency"),
+    ):
+        with pytest.raises(SetupError, match=cause):
+            points(keys)
+
+
+def test_a_resume_at_another_point_is_refused(run, tmp_path):
+    (tmp_path / "plan.toml").write_text(f'{PLAN}configs = ["default"]')
+    assert run("regress", "--plan=plan.toml", "--param=MaxWidth=32").status == 0
+    assert "--param changed" in run("regress", "--plan=plan.toml", "--resume").err
