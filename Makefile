@@ -39,6 +39,8 @@ model: .venv/.installed-models ## Run an ONNX or TFLite model: MODEL=file [INPUT
 		$(call option,CONFIG,--config) $(SOURCES) $(call option,OUT,--out)
 
 regress: .venv/.installed ## Run a suite: [SUITE=smoke|nightly SEED= RESUME=1 CLOSE=1 WORKERS= SCHEDULER= CONFIG= PARAM= LATENCY= BANDWIDTH= IN_FLIGHT= PLAN= DEVICE= RTL= OUT=]
+	@# Nightly's models are optional: without their readers it runs the rest, and says so.
+	$(if $(filter nightly,$(call given,SUITE)),@$(PYTHON) scripts/make_venv.py .venv/.installed-models models || true)
 	@$(BIN)/convdv regress $(call option,SUITE,--suite) $(call option,SEED,--seed) \
 		$(call switch,RESUME,--resume) $(call switch,CLOSE,--close) $(call option,CONFIG,--config) $(POINT) \
 		$(call option,WORKERS,--workers) $(call option,SCHEDULER,--scheduler) \

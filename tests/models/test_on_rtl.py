@@ -1,6 +1,7 @@
 """Whole models in a simulator."""
 
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 from onnx import TensorProto
 
 from commands import CHECKOUT, convdv, entries
+from convdv.config.sim_config import SimConfig
+from convdv.regress.regression import prepare
 from models import onnx_models, tflite_models
 from models.onnx_models import Builder
 from planted import switched_on
@@ -127,3 +130,15 @@ def test_a_plan_lists_models_as_tests(tmp_path):
     replayed = convdv(*outcome.replay_arguments[:-1], "--no-debug", cwd=tmp_path)
     assert replayed.status == 1
     assert "differ from the job's expect" in replayed.out
+
+
+def test_an_optional_model_is_left_out_without_its_runtime_and_the_report_says_so(monkeypatch):
+    def nightly():
+        regression = prepare(None, "nightly", 1, False, SimConfig(), "tiny")
+        return {run.test for run in regression.runs if run.model}, " ".join(regression.left_out)
+
+    assert nightly()[0] == {"model_onnx", "model_tflite"}
+    monkeypatch.setitem(sys.modules, "ai_edge_litert", None)
+    models, said = nightly()
+    assert models == {"model_onnx"}
+    assert "the `models` extra is not installed: model_tflite" in said

@@ -3,6 +3,7 @@
 import hashlib
 import shlex
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 
 from convdv_golden import Model, Table, is_model_file
@@ -12,12 +13,14 @@ from ..core.cases import Arrays
 from ..model.arrays import model_with_inputs, random_inputs, read_expected
 from ..model.run import Checks, ModelRun
 
+_RUNTIMES = {".onnx": ("onnx", "onnxruntime"), ".tflite": ("ai_edge_litert",)}
+
 
 class ModelTest:
     """The model is read only for a suite that runs it."""
 
     def __init__(self, table: Table, folder: Path) -> None:
-        table.allow("name", "file", "input", "expect", "stalls", "runtime")
+        table.allow("name", "file", "input", "expect", "stalls", "runtime", "optional")
         self.name, self.file = table.text("name"), folder / table.text("file")
         self.input, self.expect = (
             folder / table.text(key) if key in table.keys else None for key in ("input", "expect")
@@ -27,6 +30,7 @@ class ModelTest:
             raise table.error("name", "must be of letters, digits and underscores, as a test's is")
         if not is_model_file(self.file):
             raise table.error("file", "must end in .onnx or .tflite")
+        self.is_left_out = table.flag("optional") and not all(map(find_spec, _RUNTIMES[self.file.suffix.lower()]))
 
     @cached_property
     def _read(self) -> tuple[Model, Arrays | None, Checks]:

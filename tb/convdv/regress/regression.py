@@ -69,6 +69,9 @@ def prepare(
     check_point(sim_config)
     runs = tuple(planned_runs(on_one_config(chosen, config) if config else chosen, seed, sources, plan.models))
     runs, elsewhere = _suited(runs, f"{where}: suite {suite}", not plan_file, bool(config))
+    named = dict.fromkeys(test for entry in chosen.entries for test in entry.tests)
+    if unread := [name for name in named if name in plan.models and plan.models[name].is_left_out]:
+        elsewhere.append(f"models left out, since the `models` extra is not installed: {', '.join(unread)}")
     if sources.point.memory and any(run.sim_config.memory != "hdl" for run in runs):
         elsewhere.append(
             f"the runs on the python memory have its own timing, and not {replace(sources.point, parameters=())}"
