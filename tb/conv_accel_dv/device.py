@@ -15,6 +15,7 @@ from convdv_golden import Job, TensorSpec
 from .configs import CONFIGS, Geometry, geometry_fault, random_geometry, unknown_parameter
 from .coverage import COUNTERS, COVERPOINTS
 from .debug_hooks import ConvAccelDebugHooks
+from .estimate import job_cycles, promising
 from .plan import plan
 from .plan_conv import partial_sums
 from .plan_pool import needs_counts, stored_mask, window_counts
@@ -91,7 +92,7 @@ class ConvAccel(MemoryMappedDevice):
         return _estimate(job, self.geometry)
 
     def predict_cycles(self, job: Job, memory: MemoryTiming) -> float:
-        return sum(launch.cycles for launch in plan(job, defaultdict(int), self.geometry))
+        return job_cycles(list(plan(job, defaultdict(int), self.geometry)), self.geometry, memory)
 
     def peak_macs(self, job: Job) -> float:
         return self.geometry.rows * self.geometry.cols * (1 if job.dtype.is_float else 4)
@@ -131,7 +132,7 @@ class ConvAccel(MemoryMappedDevice):
 @lru_cache(maxsize=16)
 def _estimate(job: Job, geometry: Geometry) -> Estimate:
     cycles = fill = waits = 0.0
-    for launch in plan(job, defaultdict(int), geometry):
+    for launch in plan(job, defaultdict(int), geometry, promising):
         cycles += launch.cycles + _SETUP_CYCLES
         fill = max(fill, launch.fill)
         waits += launch.worst_wait

@@ -8,9 +8,9 @@ from convdv_golden import DType
 
 from .launch import Arithmetic, EngineOp, LaneSetup, Launch, Requant
 from .loading import Loader
-from .nests import ONCE, Access, Loop, Loops, channel_offset, contiguous_channels
+from .nests import ONCE, Access, Loop, Loops, channel_offset, drain_run
 from .revisions import LATEST, without_later_fields
-from .views import WORD_BYTES, View
+from .views import View
 
 Fields = dict[str, int]
 Setup = dict[str, Fields]
@@ -19,7 +19,6 @@ _Registers = Iterator[tuple[str, Fields]]
 DTYPES = (DType.INT8, DType.INT32, DType.E4M3, DType.E5M2, DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32)
 RULES = ("floor", "toward_zero", "half_up", "half_away", "half_even", "double", "float")
 _NO_BLOCKS = 63  # the lane stays at 0, and so never limits a piece
-_LONGEST_RUN = 16
 
 
 def encode(launch: Launch, revision: int = LATEST) -> Setup:
@@ -159,13 +158,13 @@ def _result(launch: Launch) -> _Registers:
             "dtype": _type_code(result.view.dtype),
             "sum_dtype": DTYPES.index(epilogue.sum_dtype),
             "mode": epilogue.arithmetic,
-            "prior": epilogue.beta != 0 and not epilogue.requant,
+            "prior": epilogue.reads_prior,
             "bias": epilogue.bias_address is not None,
             "relu": epilogue.relu,
             "truncate": epilogue.truncate,
             "channel_rows": result.transposed and not result.packs_lines,
             "zero_tail": launch.zero_tail,
-            "run_log": (_run(result) - 1).bit_length(),
+            "run_log": (drain_run(result) - 1).bit_length(),
             "is_unsigned": _is_unsigned(result.view.dtype),
             "no_mask": launch.op is EngineOp.MAX and launch.mask_address is None,
         },
@@ -174,14 +173,6 @@ def _result(launch: Launch) -> _Registers:
     pixel_side, channel_side = ("cols", "rows") if result.transposed else ("rows", "cols")
     yield from _within(pixel_side, _channel_nest(pixels))
     yield from _within(channel_side, _channel_nest(result))
-
-
-def _run(result: Access) -> int:
-    """With four channels to a row, the drain goes on to the next row if that has the next channels in memory."""
-    if not result.packs_lines:
-        return min(contiguous_channels(result), _LONGEST_RUN)
-    words, view = result.channels[0], result.view
-    return WORD_BYTES if words.stride + channel_offset(view, words.channels) == 4 * view.dtype.size else _LONGEST_RUN
 
 
 def _requant(requant: Requant | None) -> _Registers:

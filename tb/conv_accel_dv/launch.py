@@ -72,6 +72,10 @@ class Epilogue(NamedTuple):
     requant: Requant | None = None
 
     @property
+    def reads_prior(self) -> bool:
+        return self.beta != 0 and not self.requant
+
+    @property
     def channel_arrays(self) -> int:
         """How many arrays it reads that have an entry for each channel."""
         scales = self.requant and self.requant.alpha_address is not None and (1 if self.requant.rule == "float" else 2)
@@ -114,7 +118,7 @@ class Launch(NamedTuple):
     depth: int
     chunk: int
     steps: int  # of the feed
-    cycles: float  # estimated
+    cycles: float  # estimated; until the planner has chosen, a lower bound
     fill: float  # the larger operand's size, as a share of its buffer
     worst_wait: int = 0  # cycles that may come on top of the estimate, for reciprocals
     block: int = 0
@@ -128,3 +132,8 @@ class Launch(NamedTuple):
     lanes: LaneSetup = LaneSetup()
     sliding: Window | None = None
     skip: int = 0
+    lane_waits: float = 0  # cycles that the pooling lanes are expected to spend on divisions and reciprocals
+
+    @property
+    def writes_mask(self) -> bool:
+        return self.op is EngineOp.MAX and self.mask_address is not None

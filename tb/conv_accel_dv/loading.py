@@ -1,26 +1,41 @@
 """How an operand goes from bus beats into its buffer: the shape of its pieces, and roughly what they cost."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from .configs import Geometry
-from .nests import Access, contiguous_channels, fitted, spanning
+from .nests import Access, ceil_div, contiguous_channels, fitted, spanning, trips
 from .views import WORD_BYTES
 
 # With the bench's memory timing, 16 bursts in flight cover 34 cycles.
 _CYCLES_A_BURST = 34 / 16
 
 
+class Traffic(NamedTuple):
+    """A piece takes a cycle, and lies within one beat."""
+
+    pieces: float
+    beats: float
+    bursts: float
+
+    def times(self, factor: float) -> "Traffic":
+        return Traffic(self.pieces * factor, self.beats * factor, self.bursts * factor)
+
+    @property
+    def bus_cycles(self) -> float:
+        return max(self.beats, _CYCLES_A_BURST * self.bursts)
+
+
 class Loader(NamedTuple):
-    """One operand's set-up, with the estimated cost of a slot in the loader's cycles and in the bus's."""
+    """One operand's set-up, with the rough traffic of a mean slot."""
 
     access: Access
     panels: int
     pixels_inner: bool
     piece_pixels: int
     piece_bytes: int  # of one pixel; a power of two
-    cycles: float
-    bus_cycles: float
+    traffic: Traffic
 
 
 class Forms(NamedTuple):
@@ -36,16 +51,39 @@ def forms_of(access: Access) -> Forms | None:
     return Forms(merged, fitted(access, keep_blocks=True) if has_words else None) if merged else None
 
 
-def cheapest_loader(forms: Forms, geometry: Geometry, banks: int, panels: int, lines: int, depth: int) -> Loader:
-    """For slots of `lines` by `depth`, in a buffer of `banks` lines."""
+def cheapest_loader(
+    forms: Forms, geometry: Geometry, banks: int, panels: int, lines: int, depth: int, share: float = 1
+) -> Loader:
+    """For slots of `lines` by `depth`, in a buffer of `banks` lines. A mean slot has this `share` of that."""
     pixels, channels = (depth, lines) if forms.merged.transposed else (lines, depth)
     loaders = []
     for access, pixels_inner, piece_pixels, piece_bytes in _shapes(forms, geometry, banks, panels):
         cost = _pixels_inner_cost if pixels_inner else _channels_inner_cost
-        cycles, beats, bursts = cost(access, geometry.bus_bytes, piece_pixels, piece_bytes, pixels, channels)
-        bus_cycles = max(beats, _CYCLES_A_BURST * bursts)
-        loaders.append(Loader(access, panels, pixels_inner, piece_pixels, piece_bytes, cycles, bus_cycles))
-    return min(loaders, key=lambda loader: max(loader.cycles, loader.bus_cycles) + loader.bus_cycles / 8)
+        pieces, beats, bursts = cost(access, geometry.bus_bytes, piece_pixels, piece_bytes, pixels, channels)
+        traffic = Traffic(pieces, beats, max(bursts, beats / geometry.burst_beats)).times(share)
+        loaders.append(Loader(access, panels, pixels_inner, piece_pixels, piece_bytes, traffic))
+    return min(loaders, key=lambda one: max(one.traffic.pieces, one.traffic.bus_cycles) + one.traffic.bus_cycles / 8)
+
+
+def fullness(total: int, size: int) -> float:
+    """Of a mean part, if `total` is cut into parts of at most `size`."""
+    return total / (ceil_div(total, size) * min(total, size))
+
+
+@lru_cache(maxsize=16)
+def rough_store(result: Access, geometry: Geometry) -> Traffic:
+    """For one tile: the drain's own pace, or the beats that the tile is scattered over."""
+    element, bus, tile = result.view.dtype.size, geometry.bus_bytes, geometry.rows * geometry.cols
+    stride = result.pixels[0].stride
+    if result.packs_lines:
+        beats = tile * element / bus if stride == element else geometry.rows * WORD_BYTES
+    else:
+        pixels, channels = (geometry.cols, geometry.rows) if result.transposed else (geometry.rows, geometry.cols)
+        pixels, channels = min(pixels, trips(result.pixels)), min(channels, trips(result.channels))
+        span = min(channels, contiguous_channels(result)) * element
+        a_run = max(1, pixels * stride / bus) if 0 < stride < bus else max(1, span / bus) * pixels
+        beats = a_run * channels * element / span
+    return Traffic(max(tile / geometry.store_lanes, geometry.cols, beats), beats, min(beats, geometry.rows))
 
 
 def _shapes(forms: Forms, geometry: Geometry, banks: int, panels: int) -> Iterator[tuple[Access, bool, int, int]]:

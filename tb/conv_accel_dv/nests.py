@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .views import View
+from .views import WORD_BYTES, View
 
 MOST_TRIPS = (1 << 17) - 1
 _LONGEST_STEP = 255
+_LONGEST_RUN = 16
 # The coordinate that each counted loop of a walker can move.
 PIXEL_AXES = (0, 1, 2)
 CHANNEL_AXES = (None, 0, 1, 2)
@@ -45,6 +46,10 @@ class Access(NamedTuple):
     @property
     def lines(self) -> int:
         return trips(self.channels if self.transposed else self.pixels)
+
+
+def ceil_div(a: int, b: int) -> int:
+    return -(-a // b)
 
 
 def trips(loops: Iterable[Loop]) -> int:
@@ -101,6 +106,14 @@ def contiguous_channels(access: Access) -> int:
     if view.block > 1:
         return min(loop.count, view.block) if (loop.stride, loop.channels) == (0, 1) else 1
     return loop.count if loop.stride + loop.channels * view.block_stride == view.dtype.size else 1
+
+
+def drain_run(result: Access) -> int:
+    """With four channels to a row, the drain goes on to the next row if that has the next channels in memory."""
+    if not result.packs_lines:
+        return min(contiguous_channels(result), _LONGEST_RUN)
+    words, view = result.channels[0], result.view
+    return WORD_BYTES if words.stride + channel_offset(view, words.channels) == 4 * view.dtype.size else _LONGEST_RUN
 
 
 def _merged(loops: Loops) -> list[Loop]:

@@ -8,6 +8,7 @@ import numpy as np
 from convdv_golden import Job, TensorSpec
 
 from .configs import Geometry
+from .estimate import Chooser
 from .launch import Arithmetic, EngineOp, Epilogue, LaneSetup, Launch
 from .nests import Access, Loop
 from .plan_lanes import lane_launches
@@ -16,7 +17,7 @@ from .sweeps import visit
 from .views import view_of, whd
 
 
-def add_launch(job: Job, addresses: Mapping[str, int], geometry: Geometry) -> Launch:
+def add_launch(job: Job, addresses: Mapping[str, int], geometry: Geometry, choose: Chooser) -> Launch:
     # The rule `float` has the zero points in its offset.
     a_zero, b_zero = (0, 0) if job.requant == "float" else (job.a_zero, job.b_zero)
     lanes, epilogue = _arithmetic(job, addresses)
@@ -37,7 +38,7 @@ def add_launch(job: Job, addresses: Mapping[str, int], geometry: Geometry) -> La
             geometry,
         )
     )
-    return min(choices, key=lambda launch: launch.cycles)._replace(lanes=lanes)
+    return choose(choices, geometry)._replace(lanes=lanes)
 
 
 def _arithmetic(job: Job, addresses: Mapping[str, int]) -> tuple[LaneSetup, Epilogue]:

@@ -7,6 +7,7 @@ from itertools import chain
 from convdv_golden import DType, Job, Layout, Op, TensorSpec
 
 from .configs import Geometry
+from .estimate import Chooser
 from .launch import Arithmetic, Epilogue, Launch
 from .nests import Access, Loop, around_taps, trips
 from .plan_depthwise import depthwise_launches
@@ -24,7 +25,7 @@ def partial_sums(job: Job) -> TensorSpec | None:
     return replace(job.result, name="workspace", dtype=_sum_dtype(job), layout=Layout.NCHW)
 
 
-def conv_launches(job: Job, addresses: Mapping[str, int], geometry: Geometry) -> Iterator[Launch]:
+def conv_launches(job: Job, addresses: Mapping[str, int], geometry: Geometry, choose: Chooser) -> Iterator[Launch]:
     zeros = (job.x_zero, job.w_zero)
     first, second = (view_of(spec, addresses[spec.name], zero) for spec, zero in zip(job.operands, zeros, strict=True))
     result, partial, parts = view_of(job.result, addresses["out"]), partial_sums(job), job.parts
@@ -48,9 +49,9 @@ def conv_launches(job: Job, addresses: Mapping[str, int], geometry: Geometry) ->
                 for launch in matmul_launches(product, epilogue, geometry)
             )
             sliding = depthwise_launches(job, (first, second, target), sweeps, epilogue, geometry)
-            yield min(chain(choices, sliding), key=lambda launch: launch.cycles)
+            yield choose(chain(choices, sliding), geometry)
     if partial:
-        yield sum_launch(partial, addresses["workspace"], len(parts), result, whole, geometry)
+        yield sum_launch(partial, addresses["workspace"], len(parts), result, whole, geometry, choose)
 
 
 def _sum_dtype(job: Job) -> DType:

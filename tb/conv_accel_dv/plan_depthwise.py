@@ -7,10 +7,9 @@ from convdv_golden import Job, Op
 
 from .configs import Geometry
 from .launch import EngineOp, Epilogue, Extent, Launch, Window
-from .loading import Loader, cheapest_loader, forms_of
-from .nests import Access, Loop, Loops, channel_offset, fitted
+from .loading import cheapest_loader, forms_of, fullness
+from .nests import Access, Loop, Loops, ceil_div, channel_offset, fitted
 from .sweeps import Sweep, Sweeps, is_unreached, positions, visit
-from .tiling import START_CYCLES, ceil_div, store_cycles
 from .views import WORD_BYTES, View
 
 _MOST = 0xFFFF  # of a slot's elements, and of the rows and columns of a result
@@ -150,16 +149,10 @@ def _launches(
     if not (fits and row_forms and col_forms and result) or max(shape.row_depth, shape.col_depth) > _MOST:
         return
     lines = min(rows.lines, geometry.rows * (WORD_BYTES if rows.packs_lines else 1))
-    row = cheapest_loader(row_forms, geometry, geometry.rows, 1, lines, shape.row_depth)
-    col = cheapest_loader(col_forms, geometry, geometry.cols, 1, lines, shape.col_depth)
+    share = fullness(rows.lines, lines)
+    row = cheapest_loader(row_forms, geometry, geometry.rows, 1, lines, shape.row_depth, share)
+    col = cheapest_loader(col_forms, geometry, geometry.cols, 1, lines, shape.col_depth, share)
     panels = target.group.count * ceil_div(shape.lines, geometry.rows)
-    col_slots = 1 if op is EngineOp.DEPTHWISE else shape.slots
-    load = max(
-        shape.slots * row.cycles, col_slots * col.cycles, shape.slots * row.bus_cycles + col_slots * col.bus_cycles
-    )
-    store = ceil_div(shape.results, geometry.cols) * _store_cycles(result, geometry)
-    overlaps = (window.taps.rows + window.outputs.rows) * row_words <= geometry.row_words
-    a_panel = max(steps, store, load) if overlaps else max(steps, store) + load + shape.slots * START_CYCLES / 2
     yield Launch(
         op,
         row,
@@ -171,21 +164,8 @@ def _launches(
         shape.slots,
         shape.row_depth,
         steps=panels * steps,
-        cycles=panels * a_panel + _first_load(row, col, window) + START_CYCLES,
+        cycles=panels * steps,
         fill=panels * shape.slots * row_words / geometry.row_words,
         block=shape.col_depth,
         sliding=window,
     )
-
-
-def _first_load(row: Loader, col: Loader, window: Window) -> float:
-    return max(window.taps.rows * row.cycles, col.cycles, window.taps.rows * row.bus_cycles + col.bus_cycles)
-
-
-def _store_cycles(result: Access, geometry: Geometry) -> float:
-    if not result.packs_lines:
-        return store_cycles(result, geometry)
-    element, tile = result.view.dtype.size, geometry.rows * geometry.cols
-    is_run = result.pixels[0].stride == element
-    beats = tile * element / geometry.bus_bytes if is_run else geometry.rows * WORD_BYTES
-    return max(tile / geometry.store_lanes, geometry.cols, beats)

@@ -1,21 +1,23 @@
 """The launches that run on the pooling lanes, and the two simplest: the transposer, and the sum of split-K parts."""
 
 from collections.abc import Iterator, Mapping
+from itertools import product
 
 from convdv_golden import DType, Job, TensorSpec
 
 from .configs import Geometry
+from .estimate import Chooser
 from .launch import Arithmetic, EngineOp, Epilogue, Launch
-from .loading import cheapest_loader, forms_of
-from .nests import Access, Loop, fitted, trips
+from .loading import cheapest_loader, forms_of, fullness
+from .nests import Access, Loop, ceil_div, fitted, trips
 from .sweeps import visit
-from .tiling import PANELS, START_CYCLES, ceil_div, store_cycles
+from .tiling import LONGEST_CHUNK, PANELS
 from .views import WORD_BYTES, View, view_of, whd
 
-_ADD_CHUNK = 128
+_SHORT_CHUNKS = (128, 512)  # elements; the first tile starts sooner
 
 
-def transpose_launch(job: Job, addresses: Mapping[str, int], geometry: Geometry) -> Launch:
+def transpose_launch(job: Job, addresses: Mapping[str, int], geometry: Geometry, choose: Chooser) -> Launch:
     element, (height, width) = job.dtype.size, job.size
     block, forward = WORD_BYTES // element, job.direction == "forward"
     outer, channels = (job.n, job.c) if job.vector == "c" else (job.c, job.n)
@@ -42,12 +44,12 @@ def transpose_launch(job: Job, addresses: Mapping[str, int], geometry: Geometry)
         lanes_loop = Loop(blocks * block, channels=1, axis=0, step=1)
         source = by_pixel(plain, channels)._replace(channels=(lanes_loop,), extent=(channels, 1, 1))
         op, result = EngineOp.COPY, by_pixel(packed, blocks * block)
-    best = min(lane_launches(op, source, None, result, epilogue, geometry), key=lambda launch: launch.cycles)
+    best = choose(lane_launches(op, source, None, result, epilogue, geometry), geometry)
     return best._replace(live_cols=channels, zero_tail=True)
 
 
 def sum_launch(
-    partial: TensorSpec, address: int, parts: int, target: View, epilogue: Epilogue, geometry: Geometry
+    partial: TensorSpec, address: int, parts: int, target: View, epilogue: Epilogue, geometry: Geometry, choose: Chooser
 ) -> Launch:
     """Add the parts' sums in order, and run the epilogue once."""
     outer, channels, *size = partial.shape
@@ -57,7 +59,7 @@ def sum_launch(
         return Access(view, (*loops, Loop(outer, view.outer_stride)), (*inner, Loop(channels, channels=1)))
 
     source = whole(view_of(partial, address), Loop(parts, partial.nbytes))
-    return min(lane_launches(EngineOp.SUM, source, None, whole(target), epilogue, geometry), key=lambda one: one.cycles)
+    return choose(lane_launches(EngineOp.SUM, source, None, whole(target), epilogue, geometry), geometry)
 
 
 def lane_launches(
@@ -69,32 +71,29 @@ def lane_launches(
     geometry: Geometry,
     interleave: int = 1,
 ) -> Iterator[Launch]:
-    """A launch for each number of panels in a slot; none if the interleaved windows do not fit in one."""
+    """A launch for each size of slot; none if the interleaved windows do not fit in one."""
     forms, side_forms, result = forms_of(source), beside and forms_of(beside), fitted(target)
     assert forms and result and bool(side_forms) == bool(beside)
     rows, cols = source.lines, trips(target.pixels if target.transposed else target.channels)
     depth = trips(source.pixels if source.transposed else source.channels)
     per_word = WORD_BYTES // source.view.dtype.size
     window = 1 if op is EngineOp.PACK else depth // cols
-    room = geometry.row_words // 2 * per_word
+    room = min(geometry.row_words // 2, LONGEST_CHUNK // per_word) * per_word
     if beside:
         room = min(room, geometry.col_words // 2 * (WORD_BYTES // beside.view.dtype.size))
-    if op is EngineOp.ADD:  # short, so that the first tile starts soon
-        room = min(room, _ADD_CHUNK)
-    chunk = interleave * window if interleave > 1 else min(ceil_div(depth, per_word), room // per_word) * per_word
-    store = ceil_div(cols, geometry.cols) * store_cycles(result, geometry) * (2 if op is EngineOp.MAX else 1)
-    row_panels, part = ceil_div(rows, geometry.rows), min(chunk, depth)
+    whole = min(ceil_div(depth, per_word), room // per_word) * per_word or room
+    chunks = [interleave * window] if interleave > 1 else [whole, *(size for size in _SHORT_CHUNKS if size < whole)]
+    row_panels = ceil_div(rows, geometry.rows)
 
-    for panels in PANELS if chunk >= depth and not beside else (1,):
-        if chunk * panels > room or (panels > 1 and panels // 2 >= row_panels):
-            return
+    for chunk, panels in product(chunks, PANELS):
+        can_share = chunk >= depth and not beside and panels // 2 < row_panels
+        if chunk * panels > room or (panels > 1 and not can_share):
+            continue
+        part = min(chunk, depth)
         lines = min(rows, panels * geometry.rows)
-        row = cheapest_loader(forms, geometry, geometry.rows, panels, lines, part)
-        col = cheapest_loader(side_forms, geometry, geometry.cols, 1, lines, part) if side_forms else None
-        loaders = (row, col) if col else (row,)
-        load = max(*(loader.cycles for loader in loaders), sum(loader.bus_cycles for loader in loaders))
-        load_a_panel = load * depth / part / min(panels, row_panels)
-        cycles = row_panels * (max(cols * window + geometry.rows, store, load_a_panel) + load_a_panel / 50)
+        share = fullness(rows, lines) * fullness(depth, chunk)
+        row = cheapest_loader(forms, geometry, geometry.rows, panels, lines, part, share)
+        col = cheapest_loader(side_forms, geometry, geometry.cols, 1, lines, part, share) if side_forms else None
         yield Launch(
             op,
             row,
@@ -106,7 +105,7 @@ def lane_launches(
             depth,
             chunk,
             steps=row_panels * cols * window,
-            cycles=cycles + load + START_CYCLES,
+            cycles=row_panels * cols * window,
             fill=row_panels * ceil_div(depth, per_word) / geometry.row_words,
             window=window,
             interleave=interleave,

@@ -10,15 +10,17 @@ from numpy.typing import NDArray
 from convdv_golden import DType, Job, Op, TensorSpec
 
 from .configs import Geometry
+from .estimate import Chooser
 from .launch import Arithmetic, Average, EngineOp, Epilogue, LaneSetup, Launch, PlaneIndex, Requant
-from .nests import PIXEL_AXES, Access, Loop, around_taps, fit, trips
+from .nests import PIXEL_AXES, Access, Loop, around_taps, ceil_div, fit, trips
 from .plan_lanes import lane_launches
 from .plan_requant import requantising, rounding_floats
 from .sweeps import Sweeps, all_padding, backward_phases, forward_sweeps, is_unreached, positions, windows
-from .tiling import ceil_div
 from .views import WORD_BYTES, View, lanes, view_of, whd
 
 _RECIPROCAL_CYCLES = 52  # at most
+_RECIPROCAL_BITS = 27  # it takes a cycle for each of these, and for each bit of the count
+_SAMPLED_TAPS = 1024
 _DIVISION_CYCLES = {Average.RECIPROCAL: 0, Average.EXACT: 12, Average.DEQUANTISED: 57}
 
 
@@ -50,16 +52,52 @@ def window_counts(job: Job) -> NDArray[np.int32]:
     return counts
 
 
-def pool_launches(job: Job, addresses: Mapping[str, int], geometry: Geometry) -> Iterator[Launch]:
+def pool_launches(job: Job, addresses: Mapping[str, int], geometry: Geometry, choose: Chooser) -> Iterator[Launch]:
     # A lane keeps one reciprocal. Where the counts differ, each lane may need a new one whenever it scales.
     counts = len(np.unique(window_counts(job))) if job.pool == "avg" and (job.ceil_mode or not job.count_pad) else 1
     reciprocals = min(counts, geometry.rows) if counts > 1 else 0
     # Reversed taps meet the output positions in ascending order, which is the order of the sum.
     for sweeps in [forward_sweeps(job)] if job.op is Op.POOL_FWD else backward_phases(job, reverse_taps=True):
-        launch = min(_pool_choices(job, sweeps, addresses, geometry), key=lambda launch: launch.cycles)
+        launch = choose(_pool_choices(job, sweeps, addresses, geometry), geometry)
         scalings = launch.steps if job.op is Op.POOL_BWD else launch.steps // launch.window
-        cycles = launch.cycles + scalings * _DIVISION_CYCLES[launch.lanes.average]
-        yield launch._replace(cycles=cycles, worst_wait=scalings * reciprocals * _RECIPROCAL_CYCLES)
+        divisions = scalings * _DIVISION_CYCLES[launch.lanes.average]
+        waits = divisions or _reciprocal_waits(job, launch, sweeps, geometry)
+        worst = scalings * reciprocals * _RECIPROCAL_CYCLES
+        yield launch._replace(cycles=launch.cycles + divisions, lane_waits=waits, worst_wait=worst)
+
+
+def _reciprocal_waits(job: Job, launch: Launch, sweeps: Sweeps, geometry: Geometry) -> float:
+    """The lanes that need the same new reciprocal get it together. The first panels stand for all."""
+    if launch.op not in (EngineOp.AVG, EngineOp.AVG_BWD):
+        return 0
+    table = window_counts(job) if not launch.divisor else np.full((1, 1, 1), launch.divisor)
+    if table.min() == table.max():
+        return _RECIPROCAL_BITS + int(table.max()).bit_length()
+    panels = ceil_div(launch.rows, geometry.rows)
+    sampled = min(panels, max(1, _SAMPLED_TAPS // launch.window))
+    pixels = (np.arange(sampled) * panels // sampled)[:, None] * geometry.rows + np.arange(geometry.rows)
+    if launch.op is EngineOp.AVG:  # a lane's count changes only with the panel
+        taps = np.stack([table.ravel()[(pixels + step) % table.size] for step in (-geometry.rows, 0)], axis=1)
+        repeats = 1
+    else:
+        taps, repeats = np.tile(_counts_at_taps(table, sweeps, pixels), (1, 2, 1)), launch.cols
+    last = np.maximum.accumulate(np.where(taps > 0, np.arange(taps.shape[1])[:, None], 0), axis=1)
+    known = np.take_along_axis(taps, last, axis=1)
+    missing = np.sort(np.where(known[:, 1:] != known[:, :-1], taps[:, 1:], 0)[:, taps.shape[1] // 2 - 1 :], axis=2)
+    fetched = missing[np.diff(missing, axis=2, prepend=0) > 0]
+    return float((_RECIPROCAL_BITS + np.ceil(np.log2(fetched))).sum()) * repeats * panels / sampled
+
+
+def _counts_at_taps(table: NDArray[np.int32], sweeps: Sweeps, pixels: NDArray[np.int64]) -> NDArray[np.int32]:
+    """By panel, tap and lane; 0 where the tap meets no window."""
+    pixel, tap = pixels[:, None, :], np.arange(math.prod(len(sweep.taps) for sweep in sweeps))[:, None]
+    inside, at = np.True_, []
+    for sweep in sweeps:
+        (pixel, position), (tap, offset) = np.divmod(pixel, len(sweep.positions)), np.divmod(tap, len(sweep.taps))
+        coordinate = sweep.origin + position * sweep.step + offset * sweep.tap_step
+        inside = inside & (coordinate >= 0) & (coordinate < sweep.extent)
+        at.append(coordinate % sweep.extent)
+    return np.where(inside, table[tuple(at[::-1])], 0)
 
 
 def _arithmetic(job: Job, addresses: Mapping[str, int]) -> tuple[LaneSetup, Epilogue]:
