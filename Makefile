@@ -72,7 +72,7 @@ lint: .venv/.installed-dev ## Check the Python with ruff, mypy and import-linter
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python scripts/lint_rtl.py
 
-bench: .venv/.installed ## Measure the bench's speed against its targets: [ONLY=speed|resnet50|size|count|streams]
+bench: .venv/.installed ## Measure the bench's speed against its targets: [ONLY=speed|resnet50|size|count|streams|estimate]
 	@$(BIN)/python scripts/bench.py $(if $(call given,ONLY),$(call quote,$(call given,ONLY)))
 
 baseline: .venv/.installed ## Record anew the cycle counts that smoke holds conv_accel to

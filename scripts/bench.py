@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.estimate import estimate
 from benchmarks.growth import job_count, job_size
 from benchmarks.measure import warm_up
 from benchmarks.network import resnet50
@@ -17,6 +18,7 @@ from benchmarks.streams import streams
 from convdv.core.errors import SetupError
 
 SECTIONS = {"speed": speed, "resnet50": resnet50, "size": job_size, "count": job_count, "streams": streams}
+SECTIONS["estimate"] = estimate
 
 
 def main() -> int:

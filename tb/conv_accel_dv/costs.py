@@ -11,7 +11,6 @@ from .nests import ceil_div
 from .views import WORD_BYTES
 
 READ_STAGES = 7  # from a piece's address to the bus, and from its beat to the buffer
-_WRITE_TURN = 3  # from a write's last beat until the memory has room for another
 
 
 class Stream(NamedTuple):
@@ -38,7 +37,7 @@ def stream(traffic: Traffic, queue: int, geometry: Geometry, memory: MemoryTimin
     if not bursts:
         return Stream(pieces)
     data = beats * beat_cycles(geometry, memory)
-    places = (bursts * (memory.latency + 1) + data) / memory.in_flight
+    places = (bursts * memory.latency + data) / memory.in_flight
     forming = queue if pieces / bursts >= queue else min(pieces / bursts, queue / 2)  # a full queue ends a burst
     waiting = pieces * (memory.latency + READ_STAGES + forming) / queue
     ahead = (queue - forming - READ_STAGES) / pieces
@@ -58,7 +57,7 @@ def together(*parts: tuple[float, Stream]) -> float:
 def store_costs(launch: Launch, tile: Traffic, geometry: Geometry, memory: MemoryTiming) -> tuple[float, Stream]:
     """A tile's cycles in the store path, and its reads of prior values."""
     data = tile.beats * beat_cycles(geometry, memory)
-    cycles = max(tile.pieces, geometry.cols, data, (data + tile.bursts * _WRITE_TURN) / memory.in_flight)
+    cycles = max(tile.pieces, geometry.cols, data, (data + tile.bursts) / memory.in_flight)
     if not launch.epilogue.reads_prior:
         return cycles, Stream()
     prior = stream(tile, 4 * geometry.burst_beats, geometry, memory)

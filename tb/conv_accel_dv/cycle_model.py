@@ -12,7 +12,7 @@ from .costs import READ_STAGES, Stream, channel_entry, store_costs, stream, toge
 from .launch import EngineOp, Launch, Window
 from .loading import Loader, Traffic, fullness
 from .nests import ceil_div
-from .race import Demand, race
+from .race import Demand, race, side_by_side
 from .views import WORD_BYTES
 
 END_STAGES = 24  # decode, the feed's two stages, the store path, and the last write's response
@@ -42,16 +42,16 @@ def launch_cycles(launch: Launch, counts: Counts, geometry: Geometry, memory: Me
     row_ring = geometry.row_words // _slot_words(launch.row_operand, launch.chunk)
     col_depth = launch.block if launch.sliding else launch.chunk
     col_ring = geometry.col_words // _slot_words(launch.col_operand, col_depth) if launch.col_operand else row_ring
-    trip = memory.latency + READ_STAGES
+    trip = READ_STAGES + (memory.latency if row.bursts or col.bursts or prior.bursts else 0)
     parts = _Parts(row, col, prior, channel_entry(launch, geometry, memory), store, trip, row_ring, col_ring)
     ends = trip + store + END_STAGES + (trip if prior.bursts else 0)
     if launch.sliding:
         return ends + _depthwise(launch, launch.sliding, parts, geometry, memory)
     if launch.op is not EngineOp.MATMUL:
-        return ends + _streamed(launch, parts, geometry)
+        return ends + _streamed(launch, parts, geometry, memory)
     ends += geometry.rows + geometry.cols
     if launch.depth > launch.chunk:
-        return ends + _streamed(launch, parts, geometry)
+        return ends + _streamed(launch, parts, geometry, memory)
     return ends + _resident(launch, parts, geometry, memory)
 
 
@@ -133,7 +133,7 @@ def _store_slack(tile: float, store: float, tiles: int, geometry: Geometry) -> f
     return geometry.rows + geometry.cols + min(queued * tile, tiles * (tile - store))
 
 
-def _streamed(launch: Launch, parts: _Parts, geometry: Geometry) -> float:
+def _streamed(launch: Launch, parts: _Parts, geometry: Geometry, memory: MemoryTiming) -> float:
     """Each slot is used once: the chunks of a long sum, and all that runs on the pooling lanes."""
     row, col, prior, entry, store, trip, row_ring, col_ring = parts
     groups, row_panels = launch.result.group.count, ceil_div(launch.rows, geometry.rows)
@@ -145,12 +145,12 @@ def _streamed(launch: Launch, parts: _Parts, geometry: Geometry) -> float:
     elif launch.plane_index:
         feed += row_panels * geometry.rows
     slots = rounds * ceil_div(launch.depth, launch.chunk)
-    load, use = together((1, row), (1, col)), max(feed, tiles * store) / slots
+    load, use = side_by_side(row, col, memory), max(feed, tiles * store) / slots
     reads = together((slots, row), (slots, col), (tiles, prior), (tiles, entry)) / slots
     turn = max(_turn(row.own, use, row_ring, trip), _turn(col.own, use, col_ring, trip) if col.own else 0)
     if max(row_ring, col_ring) == 1:
         turn = trip + load + use
-    return load + (slots - 1) * max(reads, turn) + use
+    return load + (slots - 1) * max(load, reads, turn) + use
 
 
 def _depthwise(launch: Launch, window: Window, parts: _Parts, geometry: Geometry, memory: MemoryTiming) -> float:

@@ -44,6 +44,15 @@ def paces(streams: Sequence[Stream], memory: MemoryTiming) -> list[float]:
     ]
 
 
+def side_by_side(one: Stream, other: Stream, memory: MemoryTiming) -> float:
+    """For a slot of each. The shorter takes its full share while it lasts, and the longer cannot make that up later."""
+    least = together((1, one), (1, other))
+    if min(one.bursts, other.bursts) <= 1:  # a loader's queue of beats bridges one burst
+        return least
+    (short, _), (long, rest) = sorted(zip(paces((one, other), memory), (one.own, other.own), strict=True))
+    return max(least, short + (1 - short / long) * rest)
+
+
 def race(demands: Sequence[Demand], work: float, memory: MemoryTiming) -> tuple[float, float]:
     """How long the feed has waited once it has the first batch of each, and once all rings are full."""
     racing = {number: 0.0 for number, demand in enumerate(demands) if demand.stream.bursts}

@@ -51,7 +51,9 @@ def write_traffic(launch: Launch, geometry: Geometry) -> Traffic:
 
 
 def _anywhere(access: Access) -> Access:
+    """With its first element in memory at address 0."""
     base = sum(start * stride for start, stride in zip(access.origin, access.view.strides, strict=True))
+    base -= sum((loop.count - 1) * loop.stride for loop in access.pixels if loop.stride < 0 and loop.axis is None)
     return access._replace(view=access.view._replace(base=base, zero=0))
 
 
@@ -159,7 +161,7 @@ def _drained(result: Access, shape: tuple[int, int], widening: int, geometry: Ge
     by_channel = _walk(result.channels, row if result.transposed else col, result.view, group * result.group.channels)[
         0
     ]
-    beat = (by_pixel + by_channel + group * result.group.stride) * widening // geometry.bus_bytes
+    beat = (result.view.base + by_pixel + by_channel + group * result.group.stride) * widening // geometry.bus_bytes
 
     live = ((row < shape[0]) & (col < shape[1])).reshape(-1, geometry.store_lanes)
     beat = beat.reshape(live.shape)
