@@ -12,7 +12,7 @@ from .costs import READ_STAGES, Stream, channel_entry, store_costs, stream, toge
 from .launch import EngineOp, Launch, Window
 from .loading import Loader, Traffic, fullness
 from .nests import ceil_div
-from .race import Demand, race, side_by_side
+from .race import Demand, paces, race, side_by_side
 from .views import WORD_BYTES
 
 END_STAGES = 24  # decode, the feed's two stages, the store path, and the last write's response
@@ -114,13 +114,24 @@ def _resident(launch: Launch, parts: _Parts, geometry: Geometry, memory: MemoryT
     whole, rest = pass_of(panels), pass_of(last)
     slack = min(max(0, whole - row_panels * panels * tile), (row_ring - 1) * row.own)
     busy = groups * ((blocks - 1) * whole + rest)
-    fed = max(first + (passes - 1) * change, lag) + work
+    refills = max(0, cols - col_ring) / block
+    starved = refills and refills * _starved(parts, block, tall * panels, memory)
+    fed = max(first + (passes - 1) * change, lag + starved) + work
     paced = busy + max((passes - 1) * max(0, change - slack), first - slack, min(row.own, tall * last))
     if row_ring > row_slots and blocks > 1:  # it also evens out a narrow last block
         paced = min(paced, rows * row_pace + tall * last)
     reads = together((rows, row), (cols, col), (tiles, prior), (entries, entry))
     after_cols = rest - (rest / row_panels if row_panels > 1 else rest) + wide
     return max(fed, paced, reads + min(tall * last, after_cols), cols * col.own + after_cols)
+
+
+def _starved(parts: _Parts, block: int, use: float, memory: MemoryTiming) -> float:
+    """What the feed loses while the column loader refills a block, if the row ring is too short to bridge that."""
+    if not (parts.row.bursts and parts.col.bursts):
+        return 0
+    row_pace, col_pace = paces((parts.row, parts.col), memory)
+    reserve = max(0, (parts.row_ring - 1) * use - parts.trip - parts.row.own)
+    return max(0, block * col_pace * (1 - max(use, parts.row.own) / row_pace) - reserve)
 
 
 def _entries(geometry: Geometry) -> int:
