@@ -51,7 +51,7 @@ def matmul_launches(product: Product, epilogue: Epilogue, geometry: Geometry) ->
 
 def with_roomy_slots(launch: Launch, factors: Iterable[int], geometry: Geometry) -> Iterator[Launch]:
     """Slots larger than their lines make short rings, so that no loader races far ahead and starves another reader."""
-    if launch.op is EngineOp.MATMUL and launch.depth <= launch.chunk:
+    if launch.op is EngineOp.MATMUL and launch.depth <= launch.chunk and _spares_the_bus(launch, geometry):
         words = launch.chunk * launch.row_operand.access.view.dtype.size // WORD_BYTES
         most = min(
             geometry.row_words // (words * launch.row_operand.panels),
@@ -59,6 +59,16 @@ def with_roomy_slots(launch: Launch, factors: Iterable[int], geometry: Geometry)
             LONGEST_CHUNK // launch.chunk,
         )
         yield from (launch._replace(chunk=launch.chunk * factor) for factor in factors if 1 < factor <= most)
+
+
+def _spares_the_bus(launch: Launch, geometry: Geometry) -> bool:
+    """Short rings let the bus idle now and then, which a launch that needs all of it cannot make up."""
+    row, col = launch.row_operand, launch.col_operand
+    assert col
+    row_loads = ceil_div(launch.rows, geometry.rows * row.panels) * ceil_div(launch.cols, launch.block)
+    col_loads = ceil_div(launch.cols, geometry.cols * col.panels)
+    busy = row_loads * row.traffic.bus_cycles + col_loads * col.traffic.bus_cycles
+    return launch.result.group.count * busy < launch.steps
 
 
 def _tilings(
