@@ -68,13 +68,13 @@ def compiled(tmp_path, monkeypatch):
     """Gives builds an empty cache and no compiler, and lists the folders that they were compiled into."""
     folders = []
 
-    def compile_nothing(*arguments):
-        folders.append(arguments[-1])
-        (arguments[-1] / "Vtop").touch(0o755)
-        (arguments[-1] / "outside.json").write_text("{}")
+    def compile_nothing(folder, *_):
+        folders.append(folder)
+        (folder / "Vtop").touch(0o755)
+        (folder / "outside.json").write_text("{}")
 
     monkeypatch.setattr(builder, "cache_folder", lambda: tmp_path)
-    monkeypatch.setattr(builder, "_compile", compile_nothing)
+    monkeypatch.setattr(builder, "compile_into", compile_nothing)
     return folders
 
 

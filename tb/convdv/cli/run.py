@@ -194,7 +194,8 @@ def _on_rtl(runs: list[_Run], running: Session) -> Iterator[tuple[_Run, Result]]
     groups += [[run] for run in runs if run.after is not None]
     groups.sort(key=lambda group: -sum(run.cycles for run in group))
     by_folder = {"" if len(groups) == 1 else f"sim/{number}": group for number, group in enumerate(groups, start=1)}
-    for batch, index, result in running.simulate([Batch(name, _request(group)) for name, group in by_folder.items()]):
+    batches = [Batch(name, _request(group), sum(run.cycles for run in group)) for name, group in by_folder.items()]
+    for batch, index, result in running.simulate(batches):
         group = by_folder[batch.name]
         # A replay has one verdict: its own, or that of the job before it that failed.
         is_earlier = index < len(group[0].after or ())

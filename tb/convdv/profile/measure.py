@@ -64,7 +64,8 @@ def batches(runs: Sequence[Run], sim_config: SimConfig, prefix: str = "") -> dic
     groups = {
         f"sim/{prefix}{number}": runs[indices.start : indices.stop] for number, indices in enumerate(stretches, start=1)
     }
-    return {
-        folder: (Batch(folder, SimRequest(sim_config, [run.case_spec for run in group], measures_errors=True)), group)
-        for folder, group in groups.items()
-    }
+    found = {}
+    for folder, group in groups.items():
+        request = SimRequest(sim_config, [run.case_spec for run in group], measures_errors=True)
+        found[folder] = Batch(folder, request, sum(run.cycles for run in group)), group
+    return found

@@ -14,6 +14,7 @@ from ..config.channel import SimRequest
 from ..core.errors import SetupError, note
 from ..core.memory_need import unless_out_of_memory
 from ..core.results import Result
+from .guide import guide_if_wanted
 from .launch import simulate
 from .simulators import build_design
 from .tools.toolchain import cores
@@ -24,6 +25,7 @@ _CYCLES_A_BATCH = 300_000  # about as long as two simulators take to start
 class Batch(NamedTuple):
     name: str  # of the folder, below the run's own, for its logs and waves
     request: SimRequest
+    cycles: float = 0  # estimated, if that is known without making the cases
 
 
 Found = tuple[Batch, int, Result | None]  # a result and its place in the batch; None follows a batch's last
@@ -75,6 +77,8 @@ def _on_cluster(
 def _here(batches: Sequence[Batch], out: Path, workers: int | None) -> Generator[Found, None, None]:
     for sim_config in dict.fromkeys(batch.request.sim_config.build_key for batch in batches):
         build_design(sim_config)
+        alike = [batch for batch in batches if batch.request.sim_config.build_key == sim_config]
+        guide_if_wanted([batch.request for batch in alike], sum(batch.cycles for batch in alike))
     stop, found = Event(), SimpleQueue[Found]()
     with ThreadPoolExecutor(workers or cores()) as pool:
         try:

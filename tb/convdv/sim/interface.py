@@ -1,7 +1,7 @@
 """What convdv asks of a simulator."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
@@ -9,6 +9,11 @@ from typing import NamedTuple, Protocol
 
 from ..coverage.code import Point
 from .tools.toolchain import Tool
+
+# Runs typical work on the given simulator, and says whether that went well.
+Training = Callable[[Path], bool]
+TRAINING_PLUSARG = "+convdv_train_ps="  # the simulation ends at this time, and logs the line below
+TRAINING_OVER = "convdv: training is over"
 
 
 class Design(NamedTuple):
@@ -83,6 +88,9 @@ class Simulator(Protocol):
 
     def build(self, spec: BuildSpec, stop: Event | None = None) -> Path:
         """What `command` runs, compiled unless the cache has it."""
+
+    def build_guided(self, spec: BuildSpec, train: Training, stop: Event | None = None) -> Path | None:
+        """Compiles by a profile of `train`, unless the cache has such a build. From then on `build` gives that one."""
 
     def command(self, built: Path, state_seed: int, waves: Path | None, coverage: Path | None) -> list[str]:
         """Runs it under cocotb, and writes the files that are given. Plusargs may be appended."""

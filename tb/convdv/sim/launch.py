@@ -42,7 +42,11 @@ class _Simulator(NamedTuple):
 
 
 def simulate(
-    request: SimRequest, folder: Path, stop: Event | None = None, backend: Simulator | None = None
+    request: SimRequest,
+    folder: Path,
+    stop: Event | None = None,
+    backend: Simulator | None = None,
+    built: Path | None = None,
 ) -> Generator[Result, None, None]:
     """A result for each case, after any steps of its sequence, up to the last failure allowed. Logs go to `folder`.
 
@@ -50,7 +54,7 @@ def simulate(
     """
     backend = backend or simulator_for(request.sim_config)
     spec = backend.build_spec(design_of(request.sim_config), request.sim_config.waves, request.sim_config.coverage)
-    executable, deadline = backend.build(spec, stop), time.monotonic() + (request.time_limit or math.inf)
+    executable, deadline = built or backend.build(spec, stop), time.monotonic() + (request.time_limit or math.inf)
     stop = stop or Event()
 
     def judged(simulator: _Simulator, result: Result, earlier: int) -> Result:

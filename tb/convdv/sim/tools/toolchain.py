@@ -49,6 +49,14 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def pgo_mode() -> str:
+    """When profile-guided builds are made and used."""
+    mode = os.environ.get("CONVDV_PGO") or "auto"
+    if mode not in ("auto", "on", "off"):
+        raise SetupError(f"CONVDV_PGO is {mode!r}, but must be one of auto, on, off")
+    return mode
+
+
 def cache_folder() -> Path:
     """Where tools and builds are kept: `CONVDV_CACHE`, or the platform's cache folder for this user."""
     folder = Path(os.environ.get("CONVDV_CACHE") or platformdirs.user_cache_dir("convdv")).expanduser().resolve()

@@ -1,13 +1,9 @@
-"""Compiles a design into a simulator, and caches the result by what went into it."""
+"""Says how a design is compiled into a simulator, and caches the result by what went into it."""
 
 import errno
 import hashlib
 import logging
 import os
-import re
-import shlex
-import shutil
-import tempfile
 import time
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
@@ -21,20 +17,18 @@ from filelock import Timeout
 
 from ...core.errors import SetupError
 from ..design.snapshot import Snapshot, read_source, take_snapshot
-from ..interface import BuildSpec
+from ..interface import BuildSpec, Training
 from ..tools.cache import EXECUTABLE, is_whole, last_uses, lock, remove, seal
-from ..tools.tether import POLL_SECONDS, call
-from ..tools.toolchain import Tool, cache_folder, cores, verilator
-from .assertion_control import assume_assertions_on
-from .diagnostics import advice, check_elaboration
-from .outside_inputs import outside_inputs_changed, record_outside_inputs
+from ..tools.tether import POLL_SECONDS
+from ..tools.toolchain import cache_folder, pgo_mode, verilator
+from .compiler import PROFILE_USE, Inputs, compile_into
+from .diagnostics import check_elaboration
+from .outside_inputs import outside_inputs_changed
 
 log = logging.getLogger("convdv")
 
 KEPT_BUILDS = 400  # most take under 1 MB, and one that is dropped may take minutes to make again
 _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
-_ERROR_LINES = 12
-_HEADER_TIME = 1_000_000_000
 _VERILATE = (
     "--cc --exe --prefix Vtop --Mdir . --timing --assert --x-initial unique --x-assign unique "
     "--timescale 1ns/1ps -Wno-fatal --no-MMD -LDFLAGS -rdynamic"
@@ -50,25 +44,54 @@ _RENAME_VPI = (
 )
 _DATA_FILE_FINDER = Path(__file__).with_name("convdv_data_files.cpp")
 _STOCK_MAIN = cocotb_tools.config.share_dir / "lib/verilator/verilator.cpp"
-# What a calling make or the user's shell has set would change the build without changing its key.
-_AMBIENT = re.compile(r"MAKE\w+|MFLAGS|(USER_)?(CPPFLAGS|CXXFLAGS|LDFLAGS|LDLIBS)|OPT|VERILATOR_TEST_FLAGS")
 
 
 def build(spec: BuildSpec, stop: Event | None = None) -> Path:
     """The simulator's executable, compiled unless the cache has it. `build.log` lies beside it."""
-    tool, stop = verilator(), stop or Event()
+    inputs = _inputs(spec)
+    if pgo_mode() != "off" and _can_be_guided(spec) and _serves(guided := _folder(inputs, guided=True)):
+        return _used(guided, inputs)
+    return _cached(spec, inputs, _folder(inputs, guided=False), stop or Event())
+
+
+def build_guided(spec: BuildSpec, train: Training, stop: Event | None = None) -> Path | None:
+    """None if there can be no such build. Any profile gives a correct one, so the profile is no part of its key."""
+    if not _can_be_guided(spec):
+        return None
+    inputs = _inputs(spec)
+    folder = _folder(inputs, guided=True)
+    if not _serves(folder) and not train(build(spec, stop)):  # a design that fails does so before any more compiling
+        log.info("Going on with the plain build: a sample of the run did not pass")
+        return None
+    try:
+        return _cached(spec, inputs, folder, stop or Event(), train)
+    except SetupError as error:
+        log.info("Going on with the plain build: %s", error)
+        return None
+
+
+def _can_be_guided(spec: BuildSpec) -> bool:
+    return not (spec.waves or spec.coverage or spec.stock) and _optimisation()[0] != "OPT_FAST=-O0"
+
+
+def _inputs(spec: BuildSpec) -> Inputs:
     main = spec.main or (_STOCK_MAIN if spec.stock or spec.waves else _COCOTB_MAIN)
-    snapshot = _with_data_file_finder(take_snapshot((*spec.sources, main), spec.flags))
+    tool, snapshot = verilator(), _with_data_file_finder(take_snapshot((*spec.sources, main), spec.flags))
     arguments = [*_options(spec), *snapshot.arguments]
-    libraries, variables = _libraries(spec), () if spec.stock else _optimisation()
+    variables = () if spec.stock else _optimisation()
     if main == _COCOTB_MAIN:
         snapshot = _with_files(snapshot, _MAIN_HEADERS)
         arguments, variables = [*arguments, "-DCONVDV_LOOP_DRIVES_CLOCK"], (*variables, _RENAME_VPI)
-    cocotb_version = None if spec.main else version("cocotb")
-    inputs_key = repr((arguments, libraries, variables, str(tool.path), tool.version, cocotb_version, snapshot.digest))
-    folder = cache_folder() / "builds" / hashlib.sha256(inputs_key.encode()).hexdigest()[:20]
-    with suppress(OSError):  # the cache may be read-only
-        os.utime(folder)  # marks it as recently used
+    return Inputs(tool, snapshot, arguments, _libraries(spec), variables, None if spec.main else version("cocotb"))
+
+
+def _folder(inputs: Inputs, guided: bool) -> Path:
+    tool, snapshot, arguments, libraries, variables, cocotb_version = inputs
+    key = repr((arguments, libraries, variables, str(tool.path), tool.version, cocotb_version, snapshot.digest))
+    return cache_folder() / "builds" / hashlib.sha256((key + PROFILE_USE * guided).encode()).hexdigest()[:20]
+
+
+def _cached(spec: BuildSpec, inputs: Inputs, folder: Path, stop: Event, train: Training | None = None) -> Path:
     try:
         if not _serves(folder):
             folder.parent.mkdir(exist_ok=True)
@@ -77,16 +100,23 @@ def build(spec: BuildSpec, stop: Event | None = None) -> Path:
                     if (folder / EXECUTABLE).exists() and not is_whole(folder):
                         log.info("The cached simulator in %s is damaged", folder)
                     folder.mkdir(exist_ok=True)
-                    log.info("Building %s with Verilator %s", spec.top, tool.version)
+                    how = " again, guided by a profile," if train else ""
+                    log.info("Building %s%s with Verilator %s", spec.top, how, inputs.tool.version)
                     start = time.monotonic()
-                    _compile(stop, tool, snapshot, arguments, libraries, variables, folder)
+                    compile_into(folder, inputs, stop, train)
                     seal(folder)
                     log.info("Built %s in %.0f s", spec.top, time.monotonic() - start)
                     _prune(folder.parent)
     except OSError as error:
         hint = "; set CONVDV_CACHE to a folder that you can write" * (error.errno in _READ_ONLY)
         raise SetupError(f"cannot build {spec.top} in {folder}: {error}{hint}") from error
-    check_elaboration(folder / "build.log", snapshot)  # a cached build has its notes too
+    return _used(folder, inputs)
+
+
+def _used(folder: Path, inputs: Inputs) -> Path:
+    with suppress(OSError):  # the cache may be read-only
+        os.utime(folder)  # marks it as recently used
+    check_elaboration(folder / "build.log", inputs.snapshot)  # a cached build has its notes too
     return folder / EXECUTABLE
 
 
@@ -139,69 +169,6 @@ def _locked(folder: Path, stop: Event) -> AbstractContextManager[object]:
         with suppress(Timeout):
             return lock(folder).acquire(POLL_SECONDS)
     raise CancelledError
-
-
-def _compile(
-    stop: Event,
-    tool: Tool,
-    snapshot: Snapshot,
-    arguments: list[str],
-    libraries: list[str],
-    variables: tuple[str, ...],
-    folder: Path,
-) -> None:
-    for abandoned in folder.glob("work-*"):
-        shutil.rmtree(abandoned, ignore_errors=True)
-    log_path, started_ns = folder / "build.log", time.time_ns()
-    with (
-        tempfile.TemporaryDirectory(prefix="work-", dir=folder, ignore_cleanup_errors=True) as name,
-        log_path.open("w") as output,
-    ):
-        work = Path(name)
-        environment = _environment(tool) | {"TMPDIR": name}  # a compiler that is killed leaves its files behind
-
-        def run(*command: str) -> None:
-            print(shlex.join(command), file=output, flush=True)
-            if call(command, stop, cwd=work, env=environment, stdout=output, stderr=output):
-                check_elaboration(log_path, snapshot)
-                errors = snapshot.with_original_names(_first_errors(log_path))
-                errors += advice(errors)
-                raise SetupError(f"Verilator could not build the design:\n{errors}\nThe full log is {log_path}")
-
-        snapshot.write(work)
-        run(str(tool.path), *arguments)
-        check_elaboration(log_path, snapshot)
-        if variables:  # a stock build has none, and is left as it is
-            assume_assertions_on(work)
-        # ccache reuses a precompiled header, and the objects made with it, only if its inputs' times match too.
-        for header in work.glob("*.h"):
-            os.utime(header, (_HEADER_TIME, _HEADER_TIME))
-        # The compiler reads this file itself, so a path with spaces gets past make.
-        (work / "libraries.txt").write_text(shlex.join(libraries))
-        run("make", "-f", "Vtop.mk", *variables, f"-j{cores()}", "USER_LDLIBS=@libraries.txt")
-        (work / EXECUTABLE).replace(folder / EXECUTABLE)  # atomic, so half a build is never found
-        record_outside_inputs(work, folder, started_ns)
-
-
-def _environment(tool: Tool) -> dict[str, str]:
-    environment = {name: value for name, value in tool.environment.items() if not _AMBIENT.fullmatch(name)}
-    prefix = tool.path.resolve().parent.parent
-    if (prefix / "conda-meta").is_dir():  # conda's compiler does not look for zlib and lz4 in its own prefix
-        environment |= {"CPATH": str(prefix / "include"), "LIBRARY_PATH": str(prefix / "lib")}
-    return environment | {
-        "OBJCACHE": "ccache" if shutil.which("ccache", path=environment.get("PATH")) else "",
-        "CCACHE_DIR": str(cache_folder() / "ccache"),
-        "CCACHE_MAXSIZE": "2G",
-        # Lets ccache take precompiled headers, and files that Verilator wrote a moment ago.
-        "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_mtime,include_file_ctime",
-    }
-
-
-def _first_errors(log_path: Path) -> str:
-    lines = log_path.read_text(errors="replace").splitlines()
-    starts = (index for index, line in enumerate(lines) if re.search(r"^%Error|\berror:|undefined reference", line))
-    start = next(starts, max(len(lines) - _ERROR_LINES, 0))
-    return "\n".join(f"  {line}" for line in lines[start : start + _ERROR_LINES])
 
 
 def _prune(builds: Path) -> None:

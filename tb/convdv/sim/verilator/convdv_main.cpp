@@ -147,7 +147,11 @@ int main(int argc, char** argv) {
   for (bool ran = true; !context.gotFinish();) {
     if (!full_step(context, *top, ran)) run_asleep(context, *top, end);
     const uint64_t time = std::min<uint64_t>(VerilatedVpi::cbNextDeadline(), next_event(*top));
-    if (time >= end || context.gotFinish()) break;
+    if (context.gotFinish()) break;
+    if (time >= end) {
+      if (end != kNever) VL_PRINTF("convdv: training is over\n");
+      break;
+    }
     ran = begin_step(context, time);
   }
 

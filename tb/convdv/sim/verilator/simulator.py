@@ -17,6 +17,7 @@ class Verilator:
     tool = staticmethod(verilator)
     literal = staticmethod(parameters.literal)
     read_module = staticmethod(ports.read_module)
+    build_guided = staticmethod(build.build_guided)
     build = staticmethod(build.build)
     first_error = staticmethod(log.first_error)
     finish_call = staticmethod(log.finish_call)
