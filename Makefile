@@ -11,7 +11,7 @@ PINS := pyproject.toml requirements.txt
 # Only the command line sets these, since names such as TEST and CONFIG are common in the environment.
 # Their text is quoted for the shell, and kept from make's own expansion.
 unexport TEST SEED COUNT WAVES COV ZERO_STATE CONFIG MEMORY DEVICE RTL OUT ONLY SUITE PLAN RESUME CLOSE WORKERS SCHEDULER CYCLES
-unexport MODEL INPUT EXPECT ON STALLS EMIT PARAM LATENCY BANDWIDTH IN_FLIGHT
+unexport MODEL INPUT EXPECT ON STALLS EMIT PARAM LATENCY BANDWIDTH IN_FLIGHT AGAINST
 given = $(if $(filter command line,$(origin $1)),$(value $1))
 quote = '$(subst ','\'',$1)'
 option = $(if $(call given,$1),$2=$(call quote,$(call given,$1)))
@@ -72,8 +72,8 @@ lint: .venv/.installed-dev ## Check the Python with ruff, mypy and import-linter
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python scripts/lint_rtl.py
 
-bench: .venv/.installed ## Measure the bench's speed against its targets: [ONLY=speed|resnet50|size|count|streams|estimate]
-	@$(BIN)/python scripts/bench.py $(if $(call given,ONLY),$(call quote,$(call given,ONLY)))
+bench: .venv/.installed ## Measure the bench's speed against its targets: [ONLY=speed|resnet50|size|count|streams|estimate AGAINST=revision]
+	@$(BIN)/python scripts/bench.py $(if $(call given,ONLY),$(call quote,$(call given,ONLY))) $(call option,AGAINST,--against)
 
 baseline: .venv/.installed ## Record anew the cycle counts that smoke holds conv_accel to
 	$(BIN)/convdv sim cycle_counts --config tiny --record

@@ -5,17 +5,20 @@ import logging
 import os
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+from benchmarks.against import export, resnet50_against
 from benchmarks.estimate import estimate
 from benchmarks.growth import job_count, job_size
 from benchmarks.measure import warm_up
-from benchmarks.network import resnet50
+from benchmarks.network import guide_by_resnet50, resnet50
 from benchmarks.report import print_machine
 from benchmarks.speed import speed
 from benchmarks.streams import streams
 
 from convdv.core.errors import SetupError
+from convdv.sim.tools.toolchain import pgo_mode
 
 SECTIONS = {"speed": speed, "resnet50": resnet50, "size": job_size, "count": job_count, "streams": streams}
 SECTIONS["estimate"] = estimate
@@ -25,20 +28,31 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)} (default: all)")
     parser.add_argument("--rounds", type=int, default=3, help="runs behind each median (default: 3)")
+    parser.add_argument("--against", metavar="REVISION", help="run resnet50 beside that of this Git revision")
     args = parser.parse_args()
     if unknown := [name for name in args.sections if name not in SECTIONS]:
         parser.error(f"unknown section '{unknown[0]}'; choose from {', '.join(SECTIONS)}")
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if args.against and "resnet50" not in (args.sections or SECTIONS):
+        parser.error("--against is for the section resnet50")
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     try:
+        is_guided = pgo_mode() == "on"
+        os.environ["CONVDV_PGO"] = "on" if is_guided else "off"  # or a figure would depend on what the cache holds
         print_machine()
+        print(f"conv_accel has its {'profile-guided' if is_guided else 'plain'} build, unless a row says otherwise.")
         print(f"Medians of {args.rounds}. Ratios are of CPU time. The load average is {os.getloadavg()[0]:.1f}.")
         with tempfile.TemporaryDirectory() as folder:
+            sections = dict(SECTIONS)
+            if args.against:
+                sections["resnet50"] = partial(resnet50_against, export(args.against, Path(folder)))
             if set(args.sections) != {"streams"}:  # which has no use for conv_accel
+                if is_guided:
+                    guide_by_resnet50()
                 warm_up(Path(folder))
             for name in args.sections or SECTIONS:
-                SECTIONS[name](Path(folder), args.rounds)
+                sections[name](Path(folder), args.rounds)
     except SetupError as error:
         print(error, file=sys.stderr)
         return 2

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple, TypeVar
@@ -23,6 +24,7 @@ from convdv.sim.verilator.build import build
 from convdv_golden import Job, make_job, save_job
 
 Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 
 class Cost(NamedTuple):
@@ -81,9 +83,20 @@ def one_simulator(
 
 def medians(runs: Mapping[Key, Callable[[], Cost]], rounds: int) -> dict[Key, Cost]:
     """The runs take turns, so that a busy spell of the machine falls on all of them."""
-    table = [[run() for run in runs.values()] for _ in range(rounds)]
-    columns = zip(runs, zip(*table, strict=True), strict=True)
-    return {key: Cost(*map(median, zip(*costs, strict=True))) for key, costs in columns}
+    return median_costs([{key: run() for key, run in runs.items()} for _ in range(rounds)])
+
+
+def median_costs(rounds: Sequence[Mapping[Key, Cost]]) -> dict[Key, Cost]:
+    return {key: Cost(*map(median, zip(*(costs[key] for costs in rounds), strict=True))) for key in rounds[0]}
+
+
+def on_one_core(runs: Mapping[Key, Callable[[], Value]]) -> dict[Key, Value]:
+    """All at once. They take turns every few milliseconds, so whatever slows the core slows each of them alike."""
+    core = max(os.sched_getaffinity(0))
+    # Linux pins only the calling thread, and the processes that it starts.
+    with ThreadPoolExecutor(len(runs), initializer=os.sched_setaffinity, initargs=(0, {core})) as pool:
+        running = {key: pool.submit(run) for key, run in runs.items()}
+        return {key: future.result() for key, future in running.items()}
 
 
 def rate(longer: Cost, shorter: Cost) -> float:

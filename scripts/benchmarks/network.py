@@ -5,11 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case
+from convdv.core.errors import SetupError
 from convdv.profile.problem import Problem
 from convdv.profile.readers.networks import NETWORKS
 from convdv.profile.resolve import Overrides, resolve
+from convdv.sim.guide import guided_build
 from convdv_golden import random_inputs
 
 from .measure import one_simulator
@@ -28,6 +31,12 @@ def resnet50(folder: Path, rounds: int) -> None:
     checking = inputs + sum(result.seconds - result.device_seconds for result in results)
     at_most("inputs, packing, golden model and comparing, % of wall time", 100 * checking / cost.wall, 10)
     at_most("CPU seconds", cost.cpu, 180)
+
+
+def guide_by_resnet50() -> None:
+    """Puts a profile-guided build into the cache, unless it has one."""
+    if not guided_build([SimRequest(SimConfig(), _cases())]):
+        raise SetupError("conv_accel has no profile-guided build")
 
 
 def _cases() -> list[Case]:

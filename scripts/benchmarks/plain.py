@@ -15,7 +15,8 @@ from conv_accel_dv.register_table import REGISTERS
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
 from convdv.sim.simulators import build_spec
-from convdv.sim.verilator.build import build
+from convdv.sim.tools.toolchain import pgo_mode
+from convdv.sim.verilator.build import build, build_guided
 from convdv_golden import Job, compute, pack, random_inputs, unpack
 
 from .measure import Cost, metered
@@ -24,13 +25,17 @@ _HERE = Path(__file__).parent
 _ALIGNMENT = 64  # as in `convdv run`
 
 
-def build_plain() -> Path:
+def build_plain(folder: Path, training: Job) -> Path:
+    """Guided by a profile if the testbench is."""
     spec = build_spec(SimConfig())
     sources = (*spec.sources, _HERE / "plain_top.sv")
-    return build(replace(spec, top="plain_top", sources=sources, main=_HERE / "plain_main.cpp"))
+    spec = replace(spec, top="plain_top", sources=sources, main=_HERE / "plain_main.cpp")
+    if pgo_mode() == "on" and not build_guided(spec, lambda built: run_plain(built, folder, training).cycles > 0):
+        raise SetupError("the plain loop has no profile-guided build")
+    return build(spec)
 
 
-def run_plain(folder: Path, job: Job) -> Cost:
+def run_plain(built: Path, folder: Path, job: Job) -> Cost:
     """Only the C++ program is timed. Its result must be the golden model's."""
     specs, inputs = job.inputs | job.results, random_inputs(job, np.random.default_rng(job.seed))
     *starts, end = accumulate((-(-spec.nbytes // _ALIGNMENT) * _ALIGNMENT for spec in specs.values()), initial=0)
@@ -43,7 +48,7 @@ def run_plain(folder: Path, job: Job) -> Cost:
     (launch,) = plan(job, addresses, CONFIGS[SimConfig().config])
     (folder / "registers.txt").write_text("".join(_register_writes(launch)))
 
-    cost = metered([build_plain(), "+verilator+rand+reset+2", "+verilator+seed+1"], folder)
+    cost = metered([built, "+verilator+rand+reset+2", "+verilator+seed+1"], folder)
     result = unpack(np.fromfile(folder / "result.bin", np.uint8)[indices["out"]], specs["out"])
     if not np.array_equal(result, compute(job, inputs)["out"]):
         raise SetupError("the plain loop's result is not the golden model's")

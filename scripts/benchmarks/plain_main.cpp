@@ -14,7 +14,9 @@ int main(int argc, char** argv) {
   std::ifstream image("memory.bin", std::ios::binary), registers("registers.txt");
   std::vector<char> memory(std::istreambuf_iterator<char>(image), {});
   std::vector<uint32_t> writable(memory.size(), 1);
-  const uint64_t region[] = {0, memory.size(), uintptr_t(memory.data()), uintptr_t(writable.data()), 0};
+  // A Region of convdv_regions.cpp.
+  const uint64_t size = memory.size();
+  const uint64_t region[] = {0, size, uintptr_t(memory.data()), uintptr_t(writable.data()), 0, 0, size};
   convdv_set_regions(region, 1, 0);
 
   Vtop top;

@@ -70,7 +70,7 @@ module plain_top
       .rvalid_o(rvalid), .rready_i(rready), .r_o(r), .rlast_o(rlast), .rdata_o(rdata)
   );
 
-  convdv_write_port u_write (
+  convdv_write_port #(BusBytes) u_write (
       .clk_i, .rst_ni(rst_n), .phase_i('0), .timing_i(Timing), .noise_i('0), .error_i('0),
       .awvalid_i(awvalid), .awready_o(awready), .awid_i(aw.id),
       .wvalid_i(wvalid), .wready_o(wready), .wlast_i(wlast), .bvalid_o(bvalid), .bready_i(bready), .b_o(b)
@@ -79,6 +79,7 @@ module plain_top
   // It is the part of the memory that stores the bytes.
   convdv_access_monitor #(BusBytes) u_store (
       .clk_i, .rst_ni(rst_n), .store_i(1'b1), .cycle_i('0), .aw_taken_i(awvalid && awready), .aw_i(aw),
-      .w_taken_i(wvalid && wready), .wdata_i(wdata), .wstrb_i(wstrb), .wlast_i(wlast), .stray_o(), .where_o()
+      .w_taken_i(wvalid && wready), .wdata_i(wdata), .wstrb_i(wstrb), .wlast_i(wlast), .stray_o(), .where_o(),
+      .late_i(1'b0), .ar_taken_i(1'b0), .ar_i('0), .bvalid_i(1'b0), .bready_i(1'b0), .bid_i('0)
   );
 endmodule

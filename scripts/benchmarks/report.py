@@ -3,8 +3,10 @@
 import platform
 import re
 import subprocess
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from statistics import median
 
 from convdv.sim.tools.toolchain import cores, verilator
 
@@ -47,6 +49,10 @@ def at_most(name: str, value: float, target: float) -> None:
 
 def metric(name: str, value: float) -> None:
     print(f"  {name}: {value:.3g}", flush=True)
+
+
+def spread(name: str, values: Sequence[float]) -> None:
+    print(f"  {name}: {median(values):.3f} ({min(values):.3f} to {max(values):.3f} over the rounds)", flush=True)
 
 
 def _verdict(name: str, value: float, target: str, met: bool) -> None:
