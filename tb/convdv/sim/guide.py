@@ -16,7 +16,7 @@ from .simulators import build_spec, simulator_for
 from .tools.toolchain import pgo_mode
 
 # The time to compile and the time of a cycle both grow with a design, so one number serves all.
-REPAYING_CYCLES = 200_000_000
+REPAYING_CYCLES = 300_000_000
 _DEFAULT_ESTIMATE_EXCESS = 64  # it supposes 4 MACs a cycle, and a device may well do 256
 _MANY_CASES = 1000  # beside which it costs nothing to make a few twice
 _SAMPLES = 6
