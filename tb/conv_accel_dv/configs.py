@@ -111,6 +111,6 @@ _BENCH_DEFAULTS = Geometry(8, 8, 16, 256, 256, 16)
 CONFIGS = {
     "default": Geometry(8, 8, 16, 2304, 6272, 16),
     "large": Geometry(16, 16, 32, 3456, 10368, 16),
-    "tiny": Geometry(2, 4, 8, 128, 96, 4),
+    "tiny": Geometry(2, 4, 8, 128, 88, 4),
 }
 CONFIGS["tiny_int8"] = replace(CONFIGS["tiny"], float_macs=False)

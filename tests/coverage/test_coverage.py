@@ -38,7 +38,7 @@ def test_a_sample_hits_the_bins_that_describe_it_and_no_others():
 
 
 def test_closure_hits_the_bins_that_it_aims_at(tmp_path):
-    assert len(BINS) == 1316
+    assert len(BINS) == 1535
     wanted = [
         "type_by_tiling/unpack_n,e5m2,several_tiles",
         "stride_by_padding/pool_bwd_avg,stride_past_filter,cropped",

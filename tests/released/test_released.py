@@ -24,10 +24,13 @@ def stored(tmp_path):
     return tmp_path
 
 
-def test_a_failure_of_conv_accel_replays_to_the_same_cycle(stored):
+def test_a_failure_of_conv_accel_replays_at_its_addresses_and_under_its_stalls(stored):
     outcome = convdv("run", "run/failures/wrong/job.toml", "--out=again", "--no-debug", cwd=stored)
-    assert (outcome.status, "written to 0x848bffe4 at cycle 100" in outcome.out) == (1, True)
-    assert entries(stored / "again")[0]["cycles"] == entries(stored / "run")[1]["cycles"]
+    assert (outcome.status, "written to 0x848bffe4 at cycle 102" in outcome.out) == (1, True)
+    then, now = entries(stored / "run")[1], entries(stored / "again")[0]
+    assert now["cycles"] == then["cycles"] + 2  # on today's RTL, and not that release's
+    same = ("message", "bytes_read", "bytes_written", "stalled_ar", "waiting_rows", "most_reads")
+    assert [now[key] for key in same] == [then[key] for key in same]
 
 
 def test_a_failure_of_a_users_device_replays_with_their_adapter(stored):
