@@ -50,6 +50,7 @@ def own_rtl() -> Path:
 
 class ConvAccel(MemoryMappedDevice):
     top = "conv_accel_bench"
+    rtl_instance = "u_device"
     sources = ("conv_accel.f", str(_HERE / "conv_accel_bench.sv"))
     rtl_folder = own_rtl()
     waivers = _HERE / "waivers.toml"

@@ -34,6 +34,7 @@ class Device:
     top: ClassVar[str]
     sources: ClassVar[Sequence[str]]  # HDL files and .f lists, relative to the adapter or to --rtl
     rtl_folder: ClassVar[Path | None] = None  # where `sources` start without --rtl; None is the adapter's folder
+    rtl_instance: ClassVar[str | None] = None  # what to synthesise, if `top` is a wrapper: a path below it
     configs: ClassVar[Mapping[str, Mapping[str, float | str]]] = {"default": {}}  # the top module's parameters
     flags: ClassVar[Sequence[str]] = ()  # for Verilator
     limits: ClassVar[Limits | None] = None  # None takes every job that has no opt-in key or type
@@ -122,6 +123,12 @@ def with_opt_in_note(refusal: str, device: Device) -> str:
 def floats_of(device: Device) -> Floats | None:
     """An older adapter may use the attribute's name for something else."""
     return device.floats if isinstance(device.floats, Floats) else None
+
+
+def rtl_instance_of(device: Device) -> str | None:
+    """An older adapter may use the attribute's name for something else."""
+    declared: object = type(device).rtl_instance
+    return declared if isinstance(declared, str) and declared else None
 
 
 def counters_of(device: Device) -> Mapping[str, str | None]:

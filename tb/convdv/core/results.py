@@ -11,13 +11,14 @@ from .cases import Arrays, Case
 
 STALLS, ZERO_STATE = "stalls", "zero state"  # beside the names of scenarios, in `Result.exercised`
 AXI4, AXI4_LITE = "AXI4", "AXI4-Lite"  # there too, if the device has a port of the kind
+UNKNOWN = "unknown"  # the kind of failure for an X or Z; the harness starts such an $error with this word
 Status = Literal["passed", "failed", "invalid"]
 
 
 @dataclass(frozen=True)
 class Failure:
-    """`kind` is mismatch, expect, stray_write, stray_read, hang, assertion, crash, timeout, slowdown, device_error
-    or check.
+    """`kind` is mismatch, expect, stray_write, stray_read, hang, assertion, unknown, crash, timeout, slowdown,
+    device_error or check.
     """
 
     kind: str

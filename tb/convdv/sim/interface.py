@@ -26,6 +26,8 @@ class Design(NamedTuple):
     flags: tuple[str, ...]
     has_harness: bool  # without it, the adapter drives the ports itself
     has_streams: bool = False  # the adapter declares pins for the bench to drive
+    instance: str | None = None  # the adapter's `rtl_instance`
+    data_folders: tuple[Path, ...] = ()  # where the files that it reads are looked for
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,16 @@ class Module(NamedTuple):
     name: str
     ports: list[Port]
     parameters: dict[str, str]  # their values, for people to read
+
+
+class Instance(NamedTuple):
+    """The device itself, without any wrapper."""
+
+    path: str  # below the top module; empty for the top itself
+    module: str
+    ports: list[Port]
+    signed: frozenset[str]  # the names of the ports that are
+    parameters: dict[str, str | None]  # as Verilog; None for a type, which keeps its default
 
 
 class LoggedError(NamedTuple):

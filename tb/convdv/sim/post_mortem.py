@@ -5,7 +5,7 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..core.results import Failure
+from ..core.results import UNKNOWN, Failure
 from ..hdl import CLOCK_PERIOD_PS, JOB_START_PREFIX
 from .interface import Simulator
 
@@ -26,12 +26,13 @@ def logged_failure(backend: Simulator, log: Path, sources: Sequence[Path]) -> Fa
         return None
     starts = _JOB_START.findall(text, endpos=error.position)
     cycle = (error.time - int(starts[-1])) // CLOCK_PERIOD_PS if starts else None
-    summary = f"assertion {error.scope.rpartition('.')[2]} failed"
-    if cycle is not None:
-        summary += f" at cycle {cycle:,}"
+    when = "" if cycle is None else f" at cycle {cycle:,}"
+    source = f"{_source_named(error.file, sources)}:{error.line}"
+    if error.text.startswith(UNKNOWN) and Path(error.file).name.startswith("convdv_"):
+        return Failure(UNKNOWN, error.text + when, (("in", error.scope),), cycle)
+    summary = f"assertion {error.scope.rpartition('.')[2]} failed{when}"
     if error.text:
         summary += f": {error.text}"
-    source = f"{_source_named(error.file, sources)}:{error.line}"
     return Failure("assertion", summary, (("in", error.scope), ("source", source)), cycle)
 
 

@@ -4,8 +4,10 @@ from pathlib import Path
 from threading import Event
 
 from ..config.sim_config import SimConfig
+from .design.netlist import Rtl, rtl_of
 from .design.sources import design_of
-from .interface import BuildSpec, Simulator
+from .interface import BuildSpec, Design, Simulator
+from .verilator.instances import read_instance
 from .verilator.simulator import Verilator
 
 DEFAULT_SIMULATOR: Simulator = Verilator()
@@ -22,3 +24,8 @@ def build_spec(sim_config: SimConfig) -> BuildSpec:
 
 def build_design(sim_config: SimConfig, stop: Event | None = None) -> Path:
     return simulator_for(sim_config).build(build_spec(sim_config), stop)
+
+
+def device_rtl(design: Design) -> Rtl:
+    """What Yosys reads of a design: the adapter's `rtl_instance`, with the parameters that it has there."""
+    return rtl_of(design, read_instance(design))

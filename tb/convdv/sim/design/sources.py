@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...config.sim_config import SimConfig
-from ...core.device import Device, MemoryMappedDevice
+from ...core.device import Device, MemoryMappedDevice, rtl_instance_of
 from ...core.pins import has_pins
 from ...hdl import HARNESS_SOURCES, STREAM_SOURCES, WAVES_SOURCES
 from ..interface import Design
@@ -18,9 +18,13 @@ def entries(sim_config: SimConfig) -> list[Entry]:
 
 def data_folders(sim_config: SimConfig) -> list[Path]:
     """Where a file that the design reads by a relative path is looked for, in order."""
+    return _data_folders(sim_config, sim_config.load_device(), entries(sim_config))
+
+
+def _data_folders(sim_config: SimConfig, device: Device, listed: Sequence[Entry]) -> list[Path]:
     adapter = [sim_config.device.parent] if sim_config.device else []
     current = sim_config.started_in or Path.cwd()
-    folders = (sim_config.load_device().rtl, *source_folders(entries(sim_config)), *adapter, current)
+    folders = (device.rtl, *source_folders(listed), *adapter, current)
     return list(dict.fromkeys(folder.absolute() for folder in folders))
 
 
@@ -40,6 +44,8 @@ def design_of(sim_config: SimConfig) -> Design:
         tuple(entry.text for entry in listed if entry.kind == "flag"),
         has_harness,
         has_streams=bool(streams),
+        instance=rtl_instance_of(device),
+        data_folders=tuple(_data_folders(sim_config, device, listed)),
     )
     return with_netlists(design, names_in_adapter(device)) if any(map(is_vhdl, design.sources)) else design
 

@@ -17,21 +17,21 @@ from ..tools.toolchain import verilator
 from .diagnostics import advice
 from .parameters import literal
 
-_Node = Mapping[str, Any]
+Node = Mapping[str, Any]
 _ERROR_LINES = 12
 
 
 def read_module(design: Design) -> Module:
-    tree = _elaborated(design)
-    nodes = {node["addr"]: node for node in _nodes(tree) if "addr" in node}
+    tree = elaborated(design)
+    nodes = {node["addr"]: node for node in nodes_in(tree) if "addr" in node}
     top = next(it for it in tree["modulesp"] if it["type"] == "MODULE" and it["origName"] == design.top)
     variables = [it for it in top.get("stmtsp", ()) if it["type"] == "VAR"]
-    ports = [_port(it, nodes) for it in variables if it.get("direction", "NONE") != "NONE"]
+    ports = [port_of(it, nodes) for it in variables if it.get("direction", "NONE") != "NONE"]
     parameters = {it["name"]: _value(it, nodes) for it in variables if it.get("isGParam")}
     return Module(design.top, ports, parameters)
 
 
-def _elaborated(design: Design) -> _Node:
+def elaborated(design: Design) -> Node:
     tool, snapshot = verilator(), take_snapshot(design.sources, design.flags)
     options = "--json-only --json-only-output tree.json --timing --timescale 1ns/1ps -Wno-fatal -Wno-lint -Wno-style"
     values = [f"-G{name}={literal(name, value)}" for name, value in design.parameters.items()]
@@ -45,25 +45,25 @@ def _elaborated(design: Design) -> _Node:
             lines = said[max(0, said.find("%Error")) :].splitlines()[:_ERROR_LINES]
             errors = snapshot.with_original_names("\n".join(f"  {line}" for line in lines))
             raise SetupError(f"Verilator could not read the design:\n{errors}{advice(errors)}")
-        tree: _Node = json.loads(Path(folder, "tree.json").read_text(errors="replace"), strict=False)
+        tree: Node = json.loads(Path(folder, "tree.json").read_text(errors="replace"), strict=False)
     return tree
 
 
-def _nodes(tree: _Node) -> Iterator[_Node]:
+def nodes_in(tree: Node) -> Iterator[Node]:
     waiting = [tree]
     while waiting:
         yield (node := waiting.pop())
         waiting += (it for value in node.values() if isinstance(value, list) for it in value if isinstance(it, dict))
 
 
-def _port(variable: _Node, nodes: Mapping[str, _Node]) -> Port:
+def port_of(variable: Node, nodes: Mapping[str, Node]) -> Port:
     kind, unpacked = nodes[variable["dtypep"]], ""
     while kind["type"] in ("UNPACKARRAYDTYPE", "REFDTYPE"):
         kind, unpacked = nodes[kind["refDTypep"]], unpacked + kind.get("declRange", "")
     return Port(variable["name"], variable["direction"].lower(), _width(kind, nodes), unpacked)
 
 
-def _width(kind: _Node, nodes: Mapping[str, _Node]) -> int:
+def _width(kind: Node, nodes: Mapping[str, Node]) -> int:
     if members := [_width(it, nodes) for it in kind.get("membersp", ())]:
         return max(members) if kind["type"] == "UNIONDTYPE" else sum(members)
     ranges = re.findall(r"(-?\d+):(-?\d+)", kind.get("declRange") or kind.get("range") or "")
@@ -71,7 +71,7 @@ def _width(kind: _Node, nodes: Mapping[str, _Node]) -> int:
     return math.prod(abs(int(left) - int(right)) + 1 for left, right in ranges) * (_width(inner, nodes) if inner else 1)
 
 
-def _value(parameter: _Node, nodes: Mapping[str, _Node]) -> str:
+def _value(parameter: Node, nodes: Mapping[str, Node]) -> str:
     constant = next((it["name"] for it in parameter.get("valuep", ()) if it["type"] == "CONST"), "...")
     if not (found := re.fullmatch(r"(\d+)'s?h([\da-f]+)", constant)):
         return " ".join(constant.replace('\\"', '"').split())
