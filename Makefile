@@ -11,40 +11,41 @@ PINS := pyproject.toml requirements.txt
 # Only the command line sets these, since names such as TEST and CONFIG are common in the environment.
 # Their text is quoted for the shell, and kept from make's own expansion.
 unexport TEST SEED COUNT WAVES COV ZERO_STATE CONFIG MEMORY DEVICE RTL OUT ONLY SUITE PLAN RESUME CLOSE WORKERS SCHEDULER CYCLES
-unexport MODEL INPUT EXPECT ON STALLS EMIT PARAM LATENCY BANDWIDTH IN_FLIGHT AGAINST
+unexport MODEL INPUT EXPECT ON STALLS EMIT PARAM LATENCY BANDWIDTH IN_FLIGHT SIM AGAINST
 given = $(if $(filter command line,$(origin $1)),$(value $1))
 quote = '$(subst ','\'',$1)'
 option = $(if $(call given,$1),$2=$(call quote,$(call given,$1)))
 switch = $(if $(filter-out 0 no false off,$(call given,$1)),$2)
 SOURCES = $(call option,DEVICE,--device) $(call option,RTL,--rtl)
+SIMULATOR = $(call option,SIM,--sim)
 POINT = $(foreach one,$(call given,PARAM),--param=$(call quote,$(one))) $(call option,LATENCY,--latency) \
 	$(call option,BANDWIDTH,--bandwidth) $(call option,IN_FLIGHT,--in-flight) $(call option,IN-FLIGHT,--in-flight)
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
 
-setup: .venv/.installed ## Make .venv and get the simulator; other targets do this when needed
-	@$(BIN)/convdv setup
+setup: .venv/.installed ## Make .venv and get the simulator; other targets do this when needed: [SIM=]
+	@$(BIN)/convdv setup $(SIMULATOR)
 
-sim: .venv/.installed ## Run one test: TEST=name [SEED= COUNT= WAVES=1 COV=1 ZERO_STATE=1 CONFIG= PARAM= LATENCY= BANDWIDTH= IN_FLIGHT= WORKERS= MEMORY=hdl|python DEVICE= RTL= OUT=]
+sim: .venv/.installed ## Run one test: TEST=name [SEED= COUNT= WAVES=1 COV=1 ZERO_STATE=1 CONFIG= PARAM= LATENCY= BANDWIDTH= IN_FLIGHT= WORKERS= MEMORY=hdl|python SIM=icarus DEVICE= RTL= OUT=]
 	@$(BIN)/convdv sim $(if $(call given,TEST),$(call quote,$(call given,TEST))) \
 		$(call option,SEED,--seed) $(call option,COUNT,--count) $(call switch,WAVES,--waves) $(call switch,COV,--cov) \
 		$(call switch,ZERO_STATE,--zero-state) $(POINT) $(call option,WORKERS,--workers) \
-		$(call option,CONFIG,--config) $(call option,MEMORY,--memory) $(SOURCES) $(call option,OUT,--out)
+		$(call option,CONFIG,--config) $(call option,MEMORY,--memory) $(SOURCES) $(SIMULATOR) $(call option,OUT,--out)
 
-model: .venv/.installed-models ## Run an ONNX or TFLite model: MODEL=file [INPUT= EXPECT= SEED= ON=golden STALLS= WAVES=1 EMIT= CONFIG= PARAM= LATENCY= BANDWIDTH= IN_FLIGHT= DEVICE= RTL= OUT=]
+model: .venv/.installed-models ## Run an ONNX or TFLite model: MODEL=file [INPUT= EXPECT= SEED= ON=golden STALLS= WAVES=1 EMIT= CONFIG= PARAM= LATENCY= BANDWIDTH= IN_FLIGHT= SIM=icarus DEVICE= RTL= OUT=]
 	@$(BIN)/convdv model $(if $(call given,MODEL),$(call quote,$(call given,MODEL))) \
 		$(call option,INPUT,--input) $(call option,EXPECT,--expect) $(call option,SEED,--seed) $(call option,ON,--on) \
 		$(call option,STALLS,--stalls) $(call switch,WAVES,--waves) $(call option,EMIT,--emit) $(POINT) \
-		$(call option,CONFIG,--config) $(SOURCES) $(call option,OUT,--out)
+		$(call option,CONFIG,--config) $(SOURCES) $(SIMULATOR) $(call option,OUT,--out)
 
-regress: .venv/.installed ## Run a suite: [SUITE=smoke|nightly SEED= RESUME=1 CLOSE=1 WORKERS= SCHEDULER= CONFIG= PARAM= LATENCY= BANDWIDTH= IN_FLIGHT= PLAN= DEVICE= RTL= OUT=]
+regress: .venv/.installed ## Run a suite: [SUITE=smoke|nightly SEED= RESUME=1 CLOSE=1 WORKERS= SCHEDULER= CONFIG= PARAM= LATENCY= BANDWIDTH= IN_FLIGHT= PLAN= SIM=icarus DEVICE= RTL= OUT=]
 	@# Nightly's models are optional: without their readers it runs the rest, and says so.
 	$(if $(filter nightly,$(call given,SUITE)),@$(PYTHON) scripts/make_venv.py .venv/.installed-models models || true)
 	@$(BIN)/convdv regress $(call option,SUITE,--suite) $(call option,SEED,--seed) \
 		$(call switch,RESUME,--resume) $(call switch,CLOSE,--close) $(call option,CONFIG,--config) $(POINT) \
 		$(call option,WORKERS,--workers) $(call option,SCHEDULER,--scheduler) \
-		$(call option,PLAN,--plan) $(SOURCES) $(call option,OUT,--out)
+		$(call option,PLAN,--plan) $(SOURCES) $(SIMULATOR) $(call option,OUT,--out)
 
 waves: .venv/.installed ## Open the latest failure below out/ (or OUT=) in GTKWave or Surfer
 	@$(BIN)/convdv waves $(if $(call given,OUT),$(call quote,$(call given,OUT)))

@@ -36,14 +36,14 @@ class NibbleConv(StreamingDevice):
     results = OutputStream("m_axis")
 
     def estimate(self, job: Job) -> Estimate:
-        return Estimate(cycles=job.k + job.n * job.size[0] * job.size[1])
+        return Estimate(cycles=4 + job.n * job.size[0] * job.size[1])
 
     async def run(self, job: Job, inputs: Arrays, pauses: Pauses) -> Arrays:
         self.dut.relu.value, self.dut.x_zero.value, self.dut.out_zero.value = job.relu, job.x_zero, job.out_zero
-        weights = np.zeros((job.k, 3, 3, 4), int)  # a channel that the job lacks has no weight
-        weights[..., : job.c] = np.moveaxis(inputs["w"], 1, -1)
-        scaling = {name: inputs.get(name, 0) for name in ("bias", "multiplier", "shift")}
-        self.filters.send(pack(weights.reshape(job.k, 36), 4), channel=np.arange(job.k), **scaling)
+        weights = np.zeros((4, 3, 3, 4), int)  # a channel that the job lacks gets zeros, or its nibble is unknown
+        weights[: job.k, ..., : job.c] = np.moveaxis(inputs["w"], 1, -1)
+        scaling = {name: np.resize(inputs.get(name, 0), 4) for name in ("bias", "multiplier", "shift")}
+        self.filters.send(pack(weights.reshape(4, 36), 4), channel=np.arange(4), **scaling)
         await self.filters.sent()
 
         row, column = np.indices(job.size)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..core.bus_checks import BUS_CHECKS, bus_checks_of
 from ..core.device import Device, MemoryMappedDevice
-from ..core.results import AXI4, AXI4_LITE, STALLS, ZERO_STATE, Tally
+from ..core.results import AXI4, AXI4_LITE, FOUR_STATES, NETLIST, STALLS, ZERO_STATE, Tally
 
 _SCENARIOS = {
     "reset_mid_job": "a reset in mid-job",
@@ -18,7 +18,15 @@ def caveats(device: Device, tally: Tally) -> list[str]:
     """Each is the end of a line that starts with NOTE. A run without a simulator has none."""
     if not tally.peaks.get("cycles"):
         return []
-    return [*_not_exercised(device, tally), *_checks_off(device, tally), *_ignored_stalls(tally), *_arithmetic(tally)]
+    left = [*_not_exercised(device, tally), *_checks_off(device, tally), *_under_icarus(tally)]
+    return [*left, *_ignored_stalls(tally), *_arithmetic(tally)]
+
+
+def _under_icarus(tally: Tally) -> Iterator[str]:
+    if tally.exercised[NETLIST]:
+        yield "not checked under Icarus: the design's own assertions, and all else that its netlist leaves out"
+    if tally.exercised[FOUR_STATES]:
+        yield "not seen under Icarus: an unknown that never reaches a port, as one that only decides an `if`"
 
 
 def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:

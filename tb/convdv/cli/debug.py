@@ -5,23 +5,24 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ..config.sim_config import SimConfig
+from ..config.sim_config import Sim, SimConfig
 from ..core.errors import SetupError
 from ..core.point import Point
 from ..core.results import Result, grouped
 from ..io.result_files import labelled
-from .options import add_point_options, add_shrink_option, add_source_options, sim_config_from
+from .options import add_point_options, add_shrink_option, add_sim_option, add_source_options, sim_config_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, help="a folder below failures/")
     add_source_options(parser)
+    add_sim_option(parser)
     add_point_options(parser)
     add_shrink_option(parser)
 
 
 def main(args: argparse.Namespace) -> int:
-    return 1 if _show(args.folder, sim_config_from(args), args.shrink_seconds) else 0
+    return 1 if _show(args.folder, sim_config_from(args), args.shrink_seconds, args.sim) else 0
 
 
 def debug_failures(results: Iterable[Result], args: argparse.Namespace) -> None:
@@ -34,11 +35,11 @@ def debug_failures(results: Iterable[Result], args: argparse.Namespace) -> None:
                 _say([("note", f"it could not be investigated: {error}")])
 
 
-def _show(folder: Path, sources: SimConfig, shrink_seconds: float | None) -> bool:
+def _show(folder: Path, sources: SimConfig, shrink_seconds: float | None, sim: Sim | None = None) -> bool:
     from ..debug.investigate import investigate  # slow to import
 
     print(f"DEBUG {folder}")
-    if not (found := investigate(folder, sources, shrink_seconds, _say)):
+    if not (found := investigate(folder, sources, shrink_seconds, _say, sim)):
         _say([("note", "the job passes now")])
     return bool(found)
 

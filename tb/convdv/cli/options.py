@@ -7,9 +7,10 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from typing import get_args
 
 from ..config.plugins import DEFAULT, plugin_file, plugins
-from ..config.sim_config import SimConfig
+from ..config.sim_config import Sim, SimConfig
 from ..core.errors import SetupError
 from ..core.point import LARGEST_SETTING, MEMORY_KEYS, Point, Value, flag_of, parameter_value
 from ..sim.points import check_point
@@ -43,6 +44,11 @@ def device_argument(text: str) -> Path | None:
 def add_source_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", type=device_argument, metavar="FILE", help="an adapter's file, or a plug-in's name")
     parser.add_argument("--rtl", type=Path, metavar="DIR", help="another copy of the device's sources")
+
+
+def add_sim_option(parser: argparse.ArgumentParser) -> None:
+    help = "the simulator; icarus has four states (default: verilator, or a replay's own)"
+    parser.add_argument("--sim", type=str.lower, choices=get_args(Sim), help=help)
 
 
 def add_point_options(parser: argparse.ArgumentParser) -> None:
@@ -115,6 +121,8 @@ def check_run_options(args: argparse.Namespace) -> None:
     if args.on == "golden" and sim_config.point.memory:
         flags = " and ".join(map(flag_of, sim_config.point.memory))
         raise SetupError(f"{flags}: --on golden simulates nothing, so it has no memory to time")
+    if args.on == "golden" and sim_config.has_four_states:
+        raise SetupError(f"--sim {sim_config.sim}: --on golden simulates nothing")
     check_point(sim_config)
 
 
@@ -127,6 +135,7 @@ def add_device_options(parser: argparse.ArgumentParser) -> None:
     """For a command that checks a device."""
     parser.add_argument("--config", help="one of the device's configurations")
     add_source_options(parser)
+    add_sim_option(parser)
     add_debug_options(parser)
 
 
@@ -166,6 +175,7 @@ def sim_config_from(args: argparse.Namespace) -> SimConfig:
     sim_config = SimConfig(
         getattr(args, "config", None) or "default", args.rtl, device=args.device, point=_point_from(args)
     )
+    sim_config = replace(sim_config, sim=getattr(args, "sim", None) or sim_config.sim)
     in_any_case = [name for name in sim_config.config_names if name.lower() == sim_config.config.lower()]
     return replace(sim_config, config=in_any_case[0]) if len(in_any_case) == 1 else sim_config
 

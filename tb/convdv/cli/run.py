@@ -68,6 +68,8 @@ def main(args: argparse.Namespace) -> int:
         with session(out, "run", len(files), args) as running:
             device = sim_config_from(args).load_device()
             runs = list(_runnable(files, args, running))
+            for run in runs if args.on == "rtl" else ():  # a replay chooses its own
+                running.facts.update(run.sim_config.sim_facts)
             with progress("run", len(runs)) as advance:
                 for run, result in _on_rtl(runs, running) if args.on == "rtl" else _on_golden(runs, device, running):
                     _save_arrays(run.case_spec, result, out.path)
@@ -144,6 +146,7 @@ def _prepared(position: int, name: str, file: ParsedJob, args: argparse.Namespac
     if args.config and given.config != sim_config.config:  # a replay's parameters go with its own configuration
         sim_config = replace(sim_config, config=given.config, point=replace(sim_config.point, parameters=()))
     sim_config = replace(sim_config.with_sources_of(given), point=given.point.over(sim_config.point), waves=args.waves)
+    sim_config = replace(sim_config, sim=args.sim or sim_config.sim)
     if job.own and args.on == "rtl":  # its tensors may depend on the configuration, which a replay chooses
         sim_config.load_device()
         file = file._replace(job=(job := make_job(**job_keys(job))))

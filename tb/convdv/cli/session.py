@@ -90,6 +90,7 @@ def session(out: OutputFolder, title: str, planned: int, args: argparse.Namespac
     """The result files are never green before every job has passed. Failures are investigated at the end."""
     sim_config = sim_config_from(args)
     device = sim_config.load_device()
+    facts |= sim_config.sim_facts
     files = ResultFiles(out.path, title, planned, **facts, **sim_config.point.facts, **summary_facts(device))
     files.write()
     running = Session(out, files, args)

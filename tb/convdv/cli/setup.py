@@ -3,13 +3,18 @@
 import argparse
 
 from ..sim.simulators import DEFAULT_SIMULATOR
+from ..sim.tools.toolchain import icarus, yosys
+from .options import add_sim_option
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    pass
+    add_sim_option(parser)
 
 
 def main(args: argparse.Namespace) -> int:
-    tool = DEFAULT_SIMULATOR.tool()
-    print(f"Verilator {tool.version} at {tool.path}")
+    # Icarus needs the others for netlists, and Verilator's compiler for its plug-in.
+    more = {"Icarus": icarus, "Yosys": yosys} if args.sim == "icarus" else {}
+    for name, get in {"Verilator": DEFAULT_SIMULATOR.tool, **more}.items():
+        tool = get()
+        print(f"{name} {tool.version} at {tool.path}")
     return 0

@@ -50,7 +50,9 @@ def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
     from ..testlib.suitability import require_suited, try_cases
 
     test = find_test(args.test, args.device)
-    name, count = test.name(), test.count if args.count is None else args.count
+    name, count = test.name(), test._count_for(sim_config_from(args)) if args.count is None else args.count
+    if args.zero_state and args.sim == "icarus":
+        raise SetupError("--zero-state: under Icarus every register powers up unknown; use --sim verilator")
     if count > _MOST_JOBS:
         raise SetupError(f"--count: must be at most {_MOST_JOBS:,}, not {count:,}")
     state = state_seed(args.seed, args.zero_state)

@@ -4,13 +4,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from ..core.device import Device
+from ..core.device import Device, use_small_jobs
 from ..core.errors import SetupError, suggest
 from ..core.job_options import use_options_of
 from ..core.point import Point
 from .adapter import adapted_device, adapter_faults, default_device, device_class, instance
 
 Memory = Literal["hdl", "python"]
+Sim = Literal["verilator", "icarus"]
 ZERO_STATE = 0  # in place of a seed
 
 
@@ -27,10 +28,21 @@ class SimConfig:
     test: str | None = None  # the named test, whose components the simulator builds
     started_in: Path | None = None  # on a worker, what stands for the command's current folder
     point: Point = field(default_factory=Point)
+    sim: Sim = "verilator"
 
     @property
     def label(self) -> str:
-        return f"{self.config} with {self.point}" if self.point else self.config
+        design = f"{self.config} with {self.point}" if self.point else self.config
+        return f"{design} under Icarus" if self.has_four_states else design
+
+    @property
+    def has_four_states(self) -> bool:
+        return self.sim == "icarus"
+
+    @property
+    def sim_facts(self) -> dict[str, str]:
+        """For a stored file. One that names no simulator is Verilator's."""
+        return {} if self.sim == "verilator" else {"sim": self.sim}
 
     @property
     def departure(self) -> Point:
@@ -39,9 +51,9 @@ class SimConfig:
 
     @property
     def source_flags(self) -> list[str]:
-        """The flags that name the same design on a command line."""
-        given = {"--device": self.device, "--rtl": self.rtl}
-        return [word for flag, path in given.items() if path for word in (flag, str(path))]
+        """The flags that name the same design and simulator on a command line."""
+        given = {"--device": self.device, "--rtl": self.rtl, "--sim": self.sim_facts.get("sim")}
+        return [word for flag, value in given.items() if value for word in (flag, str(value))]
 
     def with_sources_of(self, other: "SimConfig") -> "SimConfig":
         return replace(self, rtl=other.rtl, device=other.device)
@@ -84,6 +96,8 @@ class SimConfig:
             rtl = self.rtl or default_device().rtl_folder or Path()
             device = instance(default_device(), self.config, rtl, overrides)
         use_options_of(device)
+        if self.has_four_states:
+            use_small_jobs(device)
         return device
 
 

@@ -131,6 +131,15 @@ def rtl_instance_of(device: Device) -> str | None:
     return declared if isinstance(declared, str) and declared else None
 
 
+def use_small_jobs(device: Device) -> None:
+    """For a slow simulator. It holds for this instance, which is all that a test's generator is given."""
+    vars(device)["_convdv_small_jobs"] = True
+
+
+def has_small_jobs(device: Device) -> bool:
+    return "_convdv_small_jobs" in vars(device)
+
+
 def counters_of(device: Device) -> Mapping[str, str | None]:
     """An older adapter may use the attribute's name for something else."""
     declared: object = type(device).counters

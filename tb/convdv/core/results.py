@@ -11,7 +11,8 @@ from .cases import Arrays, Case
 
 STALLS, ZERO_STATE = "stalls", "zero state"  # beside the names of scenarios, in `Result.exercised`
 AXI4, AXI4_LITE = "AXI4", "AXI4-Lite"  # there too, if the device has a port of the kind
-UNKNOWN = "unknown"  # the kind of failure for an X or Z; the harness starts such an $error with this word
+FOUR_STATES, NETLIST = "four states", "netlist"  # there too, from a simulator that has the one or needed the other
+UNKNOWN = "unknown"  # the kind of failure for an X or Z
 Status = Literal["passed", "failed", "invalid"]
 
 
@@ -32,6 +33,8 @@ class Failure:
         """Equal for failures that are likely to be one fault."""
         if self.kind in ("mismatch", "expect", "stray_write", "stray_read", "hang", "timeout", "slowdown"):
             return self.kind
+        if self.kind == UNKNOWN:  # by its signal
+            return re.split(":| at cycle", self.summary)[0]
         return re.sub(r"\b(0x[0-9a-f]+|\d[\d,]*)\b", "#", re.sub(r" at cycle -?[\d,]+", "", self.summary))
 
 

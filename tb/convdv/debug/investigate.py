@@ -10,12 +10,12 @@ from tempfile import TemporaryDirectory
 
 from convdv_golden import job_keys
 
-from ..config.sim_config import SimConfig
+from ..config.sim_config import Sim, SimConfig
 from ..core.cases import Case
 from ..core.debug_hooks import Finding
 from ..core.errors import SetupError, note
 from ..core.reference import reference_name
-from ..core.results import Result
+from ..core.results import UNKNOWN, Result
 from ..io.job_files import FileCase, parse_job
 from ..io.replay import Replay, read_replay
 from ..sim.points import check_point
@@ -36,13 +36,17 @@ Lines = list[tuple[str, str]]
 
 
 def investigate(
-    folder: Path, sources: SimConfig, shrink_seconds: float | None, say: Callable[[Lines], None] = lambda _: None
+    folder: Path,
+    sources: SimConfig,
+    shrink_seconds: float | None,
+    say: Callable[[Lines], None] = lambda _: None,
+    sim: Sim | None = None,
 ) -> Lines | None:
     """What was found, by label; None if the job passes. `say` gets each part as soon as it is known.
 
-    `sources` says which device and RTL to use, and its point goes over the saved one.
+    `sources` says which device and RTL to use, and its point goes over the saved one, as `sim` does.
     """
-    trial = _saved_trial(folder / "job.toml", sources)
+    trial = _saved_trial(folder / "job.toml", sources, sim)
     with TemporaryDirectory() as name:
         work = Path(name)
         results = trial.run(work)
@@ -84,11 +88,12 @@ def investigate(
     return lines
 
 
-def _saved_trial(job_file: Path, sources: SimConfig) -> Trial:
+def _saved_trial(job_file: Path, sources: SimConfig, sim: Sim | None) -> Trial:
     replay = _replay_of(job_file)
     if doubt := replay.check_sources(sources, job_file):
         note(doubt)
     sim_config = replace(replay.sim_config.with_sources_of(sources), point=sources.point.over(replay.sim_config.point))
+    sim_config = replace(sim_config, sim=sim or sim_config.sim)
     check_point(sim_config)
     device = sim_config.load_device()
 
@@ -110,7 +115,10 @@ def _localise_and_show(folder: Path, trial: Trial, result: Result, work: Path, l
     debug_hooks = device.debug_hooks()
     trial.run(work)
     start_ps = last_job_start(work / "sim.log")
-    trial = trial._replace(sim_config=replace(trial.sim_config, waves=True, probes=bool(debug_hooks.probe_sources)))
+    probes = bool(debug_hooks.probe_sources) and not trial.sim_config.has_four_states
+    if debug_hooks.probe_sources and not probes and failure.kind == "mismatch":
+        lines.append(("note", "probes do not run under Icarus; `convdv debug --sim verilator` may find the stage"))
+    trial = trial._replace(sim_config=replace(trial.sim_config, waves=True, probes=probes))
     try:
         build_design(trial.sim_config)
     except SetupError:  # the probes name signals, which this copy of the RTL may have renamed
@@ -138,7 +146,9 @@ def _localise_and_show(folder: Path, trial: Trial, result: Result, work: Path, l
     write_viewer_files(folder, waves, groups, cycle, debug_hooks.hidden_scopes)
     _write_findings(folder, finding, cycle, waves)
     # An assertion ends the waves at once.
-    cycles = range(cycle - CYCLES_BEFORE, cycle + 1 + CYCLES_AFTER * (failure.kind not in ("assertion", "crash")))
+    cycles = range(
+        cycle - CYCLES_BEFORE, cycle + 1 + CYCLES_AFTER * (failure.kind not in ("assertion", "crash", UNKNOWN))
+    )
     shown = sorted(groups, key=lambda stage: stage not in ("fault", finding and finding.stage))
     return Drawing(
         traces(waves, {stage: groups[stage] for stage in shown}, cycles, debug_hooks.hidden_scopes), cycles, cycle

@@ -17,6 +17,7 @@ from .trial import Trial
 # Without a time limit, work is the bound, so that a busy machine finds the same case. Its unit is a cycle.
 _WORK = 10_000_000
 _A_START, _A_JOB = 200_000, 3_000
+_A_CYCLE_UNDER_ICARUS = 150
 _STUCK_SECONDS = 900  # for a simulator that hangs
 
 
@@ -55,7 +56,7 @@ def shrink(trial: Trial, result: Result, seconds: float | None, work: Path) -> t
 
 def _first_failing(trial: Trial, proposals: Sequence[Case], signature: str, budget: _Budget, work: Path) -> Case | None:
     """Proposals that pass share a simulator, so they cost little."""
-    stride = len(trial.earlier) + 1
+    stride, weight = len(trial.earlier) + 1, _A_CYCLE_UNDER_ICARUS if trial.sim_config.has_four_states else 1
     while proposals and (seconds := budget.seconds):
         cases: list[CaseSpec] = [case for proposal in proposals for case in (*trial.earlier, proposal)]
         results, request = [], SimRequest(trial.sim_config, cases, most_failures=1, time_limit=seconds)
@@ -63,7 +64,7 @@ def _first_failing(trial: Trial, proposals: Sequence[Case], signature: str, budg
         with closing(simulate(request, work)) as running:
             for result in running:
                 results.append(result)
-                budget.work -= _A_JOB + max(
+                budget.work -= _A_JOB + weight * max(
                     result.metrics.get("cycles", 0), (result.failure and result.failure.cycle) or 0
                 )
                 if budget.work <= 0:

@@ -40,7 +40,9 @@ class Waves:
 
     def value(self, name: str, cycle: int) -> int | None:
         value = self._variables[name].signal.value_at(max(0, self.time_ps(cycle)))
-        return int(value) if isinstance(value, int) else int(value, 2) if value else None
+        if isinstance(value, int):
+            return value
+        return int(value, 2) if value and not value.strip("01") else None  # it has an X or a Z
 
     def groups(self, wanted: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
         """Those of the wanted signals that the design has; or else the top module's own."""

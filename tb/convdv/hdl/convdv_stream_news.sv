@@ -4,4 +4,6 @@ module convdv_stream_news;
   int unsigned news = 0;
 endmodule
 
+`ifndef __ICARUS__  // where it is a second top module
 bind `CONVDV_TOP convdv_stream_news u_convdv_streams ();
+`endif

@@ -5,12 +5,12 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from convdv_golden import save_job
 
 from ..config.plugins import DEFAULT
-from ..config.sim_config import SimConfig
+from ..config.sim_config import Sim, SimConfig
 from ..core.cases import Case, Conditions, Predecessor
 from ..core.errors import SetupError
 from ..core.point import MEMORY_KEYS, Point
@@ -56,6 +56,7 @@ def save_case(path: Path, case: Case, sim_config: SimConfig, comment: str = "", 
         "test": sim_config.test,
         "config": sim_config.config,
         **sim_config.point.facts,
+        **sim_config.sim_facts,
         "memory": sim_config.memory,
         "state_seed": sim_config.state_seed,
         "after": [earlier.relative_to(path.parent).as_posix() for earlier in after],
@@ -77,7 +78,9 @@ def read_replay(job_file: Path) -> Replay | None:
         )
         sim_config = replace(sim_config, test=(test := fields.pop("test", None)) and str(test))
         point = Point.from_facts({key: fields.pop(key) for key in ("parameters", *MEMORY_KEYS) if key in fields})
-        sim_config = replace(sim_config, point=point)
+        if (sim := fields.pop("sim", sim_config.sim)) not in get_args(Sim):
+            raise SetupError(f"{path}: names the simulator {sim!r}, which this release lacks")
+        sim_config = replace(sim_config, point=point, sim=sim)
         after = tuple(path.parent / name for name in fields.pop("after"))
         recorded = fields.pop("sources", None)
         sources = recorded and {key: recorded[key] and str(recorded[key]) for key in ("top", "device", "rtl")}

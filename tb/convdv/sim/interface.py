@@ -47,6 +47,7 @@ class BuildSpec:
     coverage: bool = False
     main: Path | None = None
     stock: bool = False
+    design: Design | None = None  # what it was made from, for a simulator that may need a netlist
 
 
 class Port(NamedTuple):
@@ -103,6 +104,9 @@ class Simulator(Protocol):
 
     def build_guided(self, spec: BuildSpec, train: Training, stop: Event | None = None) -> Path | None:
         """Compiles by a profile of `train`, unless the cache has such a build. From then on `build` gives that one."""
+
+    def conditions(self, built: Path) -> tuple[str, ...]:
+        """What every result of this build gains in `exercised`."""
 
     def command(self, built: Path, state_seed: int, waves: Path | None, coverage: Path | None) -> list[str]:
         """Runs it under cocotb, and writes the files that are given. Plusargs may be appended."""

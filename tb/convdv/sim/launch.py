@@ -65,7 +65,7 @@ def simulate(
                 result = replace(result, failure=late, failed_at_end=True)
         if result.failure or earlier in (0, len(request.cases) - 1):
             backend.check_data_was_read(simulator.log, data_folders(request.sim_config))
-        return replace(result, earlier=earlier)
+        return replace(result, earlier=earlier, exercised=(*result.exercised, *backend.conditions(executable)))
 
     if (feed := request.feed) and request.cases:
         request, places = request._replace(cases=[Awaited(it.name) for it in request.cases], feed=None), count()

@@ -28,8 +28,8 @@ def logged_failure(backend: Simulator, log: Path, sources: Sequence[Path]) -> Fa
     cycle = (error.time - int(starts[-1])) // CLOCK_PERIOD_PS if starts else None
     when = "" if cycle is None else f" at cycle {cycle:,}"
     source = f"{_source_named(error.file, sources)}:{error.line}"
-    if error.text.startswith(UNKNOWN) and Path(error.file).name.startswith("convdv_"):
-        return Failure(UNKNOWN, error.text + when, (("in", error.scope),), cycle)
+    if error.text.startswith(f"convdv: {UNKNOWN} "):
+        return Failure(UNKNOWN, error.text.removeprefix("convdv: ") + when, (("in", error.scope),), cycle)
     summary = f"assertion {error.scope.rpartition('.')[2]} failed{when}"
     if error.text:
         summary += f": {error.text}"

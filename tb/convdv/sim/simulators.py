@@ -6,6 +6,7 @@ from threading import Event
 from ..config.sim_config import SimConfig
 from .design.netlist import Rtl, rtl_of
 from .design.sources import design_of
+from .icarus.simulator import Icarus
 from .interface import BuildSpec, Design, Simulator
 from .verilator.instances import read_instance
 from .verilator.simulator import Verilator
@@ -14,7 +15,7 @@ DEFAULT_SIMULATOR: Simulator = Verilator()
 
 
 def simulator_for(sim_config: SimConfig) -> Simulator:
-    return DEFAULT_SIMULATOR
+    return Icarus(DEFAULT_SIMULATOR, device_rtl) if sim_config.sim == "icarus" else DEFAULT_SIMULATOR
 
 
 def build_spec(sim_config: SimConfig) -> BuildSpec:

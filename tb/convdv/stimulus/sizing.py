@@ -11,7 +11,7 @@ import numpy as np
 
 from convdv_golden import Job, JobError, Op, known_keys, make_job
 
-from ..core.device import Device, refusal_of
+from ..core.device import Device, has_small_jobs, refusal_of
 from ..core.errors import SetupError
 from ..core.limits import operation_of
 from ..core.opt_in import allows
@@ -21,6 +21,7 @@ from .randomizer import ConstraintError, Jobs, Keys, Randomizer, T
 _TRIES = 400
 _LARGEST = 65_535
 _SMALL_CYCLES = 6_000
+_SMALL_CYCLES_IF_SLOW = 600
 _SMALL_BYTES = 1 << 21
 _STRETCHED_SCALE = 7
 _STRETCHED_SHARE = 0.3
@@ -112,7 +113,8 @@ def checked(job: Job, device: Device, scale: float = 1) -> Job:
     if refusal := refusal_of(device, job):
         raise ConstraintError(refusal)
     too_large = max(spec.nbytes for spec in (*job.operands, job.result)) > scale * _SMALL_BYTES
-    if too_large or device.estimate(job).cycles > scale * _SMALL_CYCLES:
+    small = _SMALL_CYCLES_IF_SLOW if has_small_jobs(device) else _SMALL_CYCLES
+    if too_large or device.estimate(job).cycles > scale * small:
         raise ConstraintError("it would take too long")
     return job
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ..config.sim_config import SimConfig
 from ..core.cases import CaseSpec, Conditions
 from ..core.timing import BusTiming, random_timing
 from ..uvm.env import BaseTest
@@ -51,6 +52,11 @@ class NamedTest(BaseTest, metaclass=_TestType):
     def specs(cls, seed: int, count: int) -> Sequence[CaseSpec]:
         """Each follows from the seed and its own number."""
         raise NotImplementedError
+
+    @classmethod
+    def _count_for(cls, sim_config: SimConfig) -> int:
+        """Unless the command or the plan gives one."""
+        return cls.count
 
     @classmethod
     def _linked(cls) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 
 from convdv_golden import DATA_STYLES, Job
 
+from ..config.sim_config import SimConfig
 from ..core.cases import Arrays, Case, CaseSpec, LazySequence, Predecessor
 from ..core.device import Device, MemoryMappedDevice, memory_sizes
 from ..core.errors import SetupError
@@ -23,6 +24,7 @@ _USUAL_DATA = ("normal", "normal", *DATA_STYLES)
 # Chance would seldom bring the longest sums and full-scale data together, so the usual data has them in turn.
 _FIRST_FULL_SCALE, _FULL_SCALE_PERIOD = 5, 8
 _FIRST_TIES, _TIES_PERIOD = 3, 4  # the same for each rounding rule and its ties
+_MOST_UNDER_ICARUS = 10  # jobs
 _SAME_SHAPE_SHARE = 1 / 3  # of the jobs that reuse addresses
 
 
@@ -50,6 +52,10 @@ class RandomJobsTest(NamedTest):
     @classmethod
     def specs(cls, seed: int, count: int) -> Sequence[CaseSpec]:
         return LazySequence(partial(RandomCase, cls, seed), range(1, count + 1))
+
+    @classmethod
+    def _count_for(cls, sim_config: SimConfig) -> int:
+        return min(cls.count, _MOST_UNDER_ICARUS) if sim_config.has_four_states else cls.count
 
     @classmethod
     def _linked(cls) -> int:

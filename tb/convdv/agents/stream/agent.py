@@ -75,4 +75,6 @@ class StreamAgent(JobAgent):
 
     def build_phase(self) -> None:
         self.bench = Bench(env_config(self).device)
+        if env_config(self).link.request.sim_config.has_four_states:
+            self.bench.unknown_uses.watch_pins()
         super().build_phase()

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+import cocotb
 import numpy as np
 from cocotb.handle import Immediate
 from cocotb.simtime import convert, get_sim_time
@@ -10,12 +11,16 @@ from cocotb.triggers import Timer
 
 from ...core.errors import SetupError
 from ...core.pins import ClockPin, InputStream, OutputStream, ResetPin, declared, has_pins
+from ...core.results import UNKNOWN
 from ...core.streaming import StreamingDevice
 from ...core.timing import BusTiming, Stall
 from ...hdl import CLOCK_PERIOD_PS
 from . import engine
 from .ends import Sink, Source, StreamEnd, beats
 from .ports import find_port, stream_ports
+from .unknowns import UnknownUses
+
+_NEWS = "convdv_stream_news"  # a top module of its own, where the simulator has no `bind`
 
 
 def now_ps() -> int:
@@ -38,6 +43,7 @@ class Bench:
         self.sinks: list[Sink] = []
         self._resets: list[tuple[Any, ResetPin]] = []
         self.slowness = 1.0  # the slowest clock's period, in cycles
+        self.unknown_uses = UnknownUses(now_ps)
         if self.is_declared:
             self._attach(device)
 
@@ -47,7 +53,8 @@ class Bench:
 
     def _attach(self, device: StreamingDevice) -> None:
         dut, owner = device.dut, type(device).__name__
-        self._news = dut.u_convdv_streams.news
+        root = cocotb.tops.get(_NEWS)
+        self._news = (dut.u_convdv_streams if root is None else root).news
         engine.wake_on(self._news)
         periods = {"clock": (device.clock, CLOCK_PERIOD_PS)}
         periods |= {name: (it.port, round(1000 * it.period_ns)) for name, it in declared(device, ClockPin).items()}
@@ -73,12 +80,15 @@ class Bench:
 
     async def reset(self) -> None:
         """At any time. Beats that are under way are dropped."""
+        was_failed = bool(self.unknown_uses.first)
         for end in self.ends:
             end.abandon()
         await self.pulse_resets()
         if type(self._device).reset is not StreamingDevice.reset:
             await self._device.reset()
         self._wake_streams()
+        if not was_failed:  # an adapter may poll a pin that is unknown until the reset takes hold
+            self.unknown_uses.clear()
 
     async def pulse_resets(self) -> None:
         for end in self.ends:
@@ -119,11 +129,15 @@ class Bench:
             sink.drop_surplus("at the end")
             sink.state.chance, sink.state.ready_waits = chance, ready_waits
 
-    async def broken_handshake(self) -> tuple[str, int]:
-        """Waits for one, and gives its description and its time in ps."""
-        while not (sink := next((it for it in self.sinks if it.state.fault), None)):
+    async def broken_handshake(self) -> tuple[str, str, int]:
+        """Waits for one, and gives its description, its kind of failure and its time in ps."""
+        # An output comes first, since `ready` often follows it.
+        while not (faulty := [it for it in (*self.sinks, *self.sources) if it.state.fault]):
             await self._news.value_change
-        return sink.broken_rule(), _ps(sink.state.fault_time)
+        end = min(faulty, key=lambda it: it.state.fault_time)
+        if isinstance(end, Sink) and end.state.fault != engine.UNKNOWN_BIT:
+            return end.broken_rule(), "protocol", _ps(end.state.fault_time)
+        return end.unknown_bit(), UNKNOWN, _ps(end.state.fault_time)
 
     def last_beat_ps(self) -> int:
         return _ps(max(end.state.last_beat_time for end in self.ends))

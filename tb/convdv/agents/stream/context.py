@@ -10,6 +10,7 @@ from cocotb.triggers import SimTimeoutError, Timer, select, with_timeout
 
 from ...core.cases import Case
 from ...core.errors import CheckError
+from ...core.results import UNKNOWN
 from ...core.streaming import Pauses, StreamingDevice
 from ...hdl import CLOCK_PERIOD_PS
 from ..watchdog import cycle_budget, idle_limit
@@ -64,6 +65,16 @@ class StreamContext:
 
     async def watched(self, work: Awaitable[None]) -> None:
         """Does the job's work and drains the streams, unless it hangs or breaks a handshake."""
+        uses = self._bench.unknown_uses
+        try:
+            await select(uses.happened.wait(), self._watched(work))
+        except Exception:  # what follows from taking an unknown for 0 is not the fault
+            if not uses.first:
+                raise
+        if uses.first:
+            self._fail(uses.first[0], UNKNOWN, uses.first[1])
+
+    async def _watched(self, work: Awaitable[None]) -> None:
         if self._bench.ends:
             await select(self._watch_handshakes(), self._watch_progress(), self._drained(work))
         else:
@@ -93,8 +104,11 @@ class StreamContext:
         await self._bench.drain()
 
     async def _watch_handshakes(self) -> NoReturn:
-        message, time_ps = await self._bench.broken_handshake()
-        raise CheckError(message, "protocol", self.cycle(time_ps))
+        self._fail(*await self._bench.broken_handshake())
+
+    def _fail(self, message: str, kind: str, time_ps: int) -> NoReturn:
+        cycle = self.cycle(time_ps)
+        raise CheckError(message + f" at cycle {cycle:,}" * (kind == UNKNOWN), kind, cycle)
 
     async def _watch_progress(self) -> NoReturn:
         while True:

@@ -52,6 +52,13 @@ class StreamEnd:
         """A task that is left over from a run that was cut short must not take the next run's beats."""
         self._turn, self._counted_from = Lock(), self.state.passed
 
+    def unknown_bit(self) -> str:
+        pins, passed = list(self.ports.signals.values()), beats(self.state.fault_beat - self._counted_from)
+        if self.state.fault_signal < len(pins):
+            return f"unknown {pins[self.state.fault_signal]._name}: in a valid beat of {self.name}, after {passed}"
+        theirs = self.ports.ready if isinstance(self, Source) else self.ports.valid
+        return f"unknown {theirs._name}: in the handshake of {self.name}, after {passed}"
+
     async def _pass(self, more: int) -> None:
         turn, target = self._turn, self.state.passed + more
         while self.state.passed < target:
@@ -106,6 +113,9 @@ class Sink(StreamEnd):
         self.quiet, self.state.strict = declaration.quiet, declaration.strict
         self._sizes = [word_count(len(pin)) for pin in ports.signals.values()]
         self._wanted = 0
+        for index, (role, pin) in enumerate(ports.signals.items()):
+            if role in _ALL_ONES and 8 * len(pin) == len(ports.signals["data"]):
+                self.state.byte_qualifiers |= 1 << index
 
     async def receive(self, count: int | tuple[int, ...], **expected: ArrayLike) -> SimpleNamespace:
         """The next beats: an unsigned array of the shape `count` for each signal. The `expected` are checked."""

@@ -1,4 +1,4 @@
-"""Python's end of convdv_streams.cpp, which is linked into the running simulator."""
+"""Python's end of convdv_streams.cpp, which is linked into the running simulator or loaded by it."""
 
 import ctypes
 from collections.abc import Sequence
@@ -10,9 +10,9 @@ from cocotb.simtime import convert
 from numpy.typing import NDArray
 
 NEVER = (1 << 64) - 1
-WITHDRAWN = 1  # the other fault is a changed signal
+WITHDRAWN, CHANGED, UNKNOWN_BIT = 1, 2, 3  # faults
 _STATE = (
-    "chance longest junk ready_waits strict resting stall_random junk_random wake_at "
+    "chance longest junk ready_waits strict resting stall_random junk_random byte_qualifiers wake_at "
     "passed queued stalled last_beat_time fault fault_signal fault_beat fault_time"
 )
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from ...core.errors import SetupError
 from .hdl_text import strings, without_comments
 from .snapshot import Snapshot
 
@@ -35,6 +36,13 @@ def data_files(snapshot: Snapshot, parameters: Iterable[object], folders: Sequen
                 whole |= _matches(f"{glob.escape(start)}*{pattern.rpartition('/')[2]}", folders)
         files |= {found: path for found, path in whole.items() if path.is_file()}
     return dict(sorted(files.items()))
+
+
+def refuse_missing(name: str, folders: Sequence[Path]) -> None:
+    """For a file that `$readmemh` did not find. An empty name is the usual way to ask for no file."""
+    if name.strip():
+        where = "" if Path(name).is_absolute() else f" in {', '.join(map(str, folders))}"
+        raise SetupError(f"$readmem cannot open {name}: there is no readable file of that name{where}")
 
 
 def _matches(pattern: str, folders: Sequence[Path]) -> dict[str, Path]:

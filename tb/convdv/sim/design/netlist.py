@@ -50,13 +50,20 @@ def rtl_of(design: Design, instance: Instance) -> Rtl:
     words = [*_SLANG.split(), "--top", instance.module, *_slang_arguments(whole)]
     words += [word for name, value in values.items() for word in ("-G", f"{name}={value}")]
     contents["slang.f"] = os.fsencode("".join('"' + re.sub(r'([\\"$])', r"\\\1", it) + '"\n' for it in words))
-    files = data_files(whole, design.parameters.values(), design.data_folders)
-    if whole.reads_files:  # one that lies at an absolute path is read there, and is here for the digest's sake
-        texts = (*whole.contents.values(), *(f'"{it}"'.encode() for it in design.parameters.values()))
-        named = sorted({os.fsdecode(it) for text in texts for it in strings(text) if it[:1] == b"/"})
-        files |= {f"outside/{index}": Path(it) for index, it in enumerate(named) if os.path.isfile(it)}  # noqa: PTH113
-    data = {name: read_source(file) for name, file in files.items()}
+    data = {name: read_source(file) for name, file in files_read(whole, design).items()}
     return Rtl(instance, Snapshot(data | contents, whole.origins, ()))
+
+
+def files_read(snapshot: Snapshot, design: Design) -> dict[str, Path]:
+    """Besides the snapshot's own. One that is named by an absolute path is read there, and is here for its digest."""
+    values = [
+        f'"{it}"' if isinstance(it, str | Path) and '"' not in str(it) else it for it in design.parameters.values()
+    ]
+    hdl = [text for name, text in snapshot.contents.items() if is_hdl(name)]
+    texts = (*hdl, *(os.fsencode(str(it)) for it in (*values, *snapshot.arguments)))
+    named = sorted({os.fsdecode(it) for text in texts for it in strings(text) if it[:1] == b"/"})
+    outside = {f"outside/{index}": Path(it) for index, it in enumerate(named) if os.path.isfile(it)}  # noqa: PTH113
+    return data_files(snapshot, values, design.data_folders) | outside
 
 
 def synthesised(rtl: Rtl, script: str) -> Path:
@@ -94,7 +101,10 @@ def with_netlist(design: Design, instance: Instance, netlist: Path, plusargs: Ma
         for it in design.sources
         if it in kept or it not in own
     ]
-    shell = stored(_shell(instance, plusargs), f"{instance.module}.shell.sv")
+    # Icarus has no parameter that is an array, so the shell takes one only if something may set it.
+    named = {os.fsdecode(it) for text in kept.values() for it in re.findall(rb"\.\s*(\w+)\s*\(", text)}
+    taken = {name: it for name, it in instance.parameters.items() if name in named or not _dimensions(it or "")}
+    shell = stored(_shell(instance._replace(parameters=taken), plusargs), f"{instance.module}.shell.sv")
     return design._replace(sources=(*sources, netlist, shell), probe_sources=())
 
 

@@ -4,10 +4,14 @@ import hashlib
 import os
 import shutil
 import time
-from contextlib import suppress
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from threading import Event
 
 from filelock import FileLock, Timeout
+
+from .tether import POLL_SECONDS
 
 EXECUTABLE = "Vtop"
 _SEAL = "Vtop.sha256"
@@ -17,6 +21,13 @@ _HEX = "[0-9a-f]"
 def lock(folder: Path) -> FileLock:
     # Deleting a lock file is a race, so builds share a fixed set of them.
     return FileLock(folder.parent / f"{folder.name[:2]}.lock")
+
+
+def locked(folder: Path, stop: Event) -> AbstractContextManager[object]:
+    while not stop.is_set():
+        with suppress(Timeout):
+            return lock(folder).acquire(POLL_SECONDS)
+    raise CancelledError
 
 
 def seal(folder: Path) -> None:

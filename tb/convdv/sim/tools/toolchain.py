@@ -1,4 +1,4 @@
-"""Finds Verilator and Yosys on PATH, or installs them from conda-forge into the user's cache, without root."""
+"""Finds Verilator, Icarus and Yosys on PATH, or installs them from conda-forge into the user's cache, without root."""
 
 import hashlib
 import logging
@@ -34,6 +34,7 @@ class _Package:
     name: str
     version: str
     companions: tuple[str, ...] = ()
+    version_flag: str = "--version"
 
     @property
     def specs(self) -> list[str]:
@@ -42,6 +43,7 @@ class _Package:
 
 # Verilator's package brings a compiler and make. FST waves need zlib and lz4.
 _VERILATOR = _Package("verilator", "5.052", ("zlib", "lz4-c", "ccache"))
+_ICARUS = _Package("iverilog", "13.0", version_flag="-V")
 _YOSYS = _Package("yosys", "0.69")
 
 
@@ -74,6 +76,11 @@ def verilator() -> Tool:
     return _on_path(_VERILATOR) or _in_cache(_VERILATOR)
 
 
+def icarus() -> Tool:
+    """Icarus's compiler, with `vvp` beside it, installed on first use unless PATH has one that is new enough."""
+    return _on_path(_ICARUS) or _in_cache(_ICARUS)
+
+
 def yosys() -> Tool:
     """Yosys with `read_slang`, installed on first use unless PATH has one that is new enough."""
     return _on_path(_YOSYS) or _in_cache(_YOSYS)
@@ -95,7 +102,7 @@ def _on_path(package: _Package) -> Tool | None:
     if path is None:
         return None
     try:
-        banner = subprocess.run([path, "--version"], capture_output=True, text=True, check=False).stdout
+        banner = subprocess.run([path, package.version_flag], capture_output=True, text=True, check=False).stdout
     except OSError:
         return None
     version = re.search(r"\d+\.\d+", banner)

@@ -6,20 +6,17 @@ import logging
 import os
 import time
 from collections.abc import Sequence
-from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from threading import Event
 
 import cocotb_tools.config
-from filelock import Timeout
 
 from ...core.errors import SetupError
 from ..design.snapshot import Snapshot, read_source, take_snapshot
 from ..interface import BuildSpec, Training
-from ..tools.cache import EXECUTABLE, is_whole, last_uses, lock, remove, seal
-from ..tools.tether import POLL_SECONDS
+from ..tools.cache import EXECUTABLE, is_whole, last_uses, locked, remove, seal
 from ..tools.toolchain import cache_folder, pgo_mode, verilator
 from .compiler import PROFILE_USE, Inputs, compile_into
 from .diagnostics import check_elaboration
@@ -95,7 +92,7 @@ def _cached(spec: BuildSpec, inputs: Inputs, folder: Path, stop: Event, train: T
     try:
         if not _serves(folder):
             folder.parent.mkdir(exist_ok=True)
-            with _locked(folder, stop):
+            with locked(folder, stop):
                 if not _serves(folder):
                     if (folder / EXECUTABLE).exists() and not is_whole(folder):
                         log.info("The cached simulator in %s is damaged", folder)
@@ -162,13 +159,6 @@ def _libraries(spec: BuildSpec) -> list[str]:
 
 def _serves(folder: Path) -> bool:
     return is_whole(folder) and not outside_inputs_changed(folder)
-
-
-def _locked(folder: Path, stop: Event) -> AbstractContextManager[object]:
-    while not stop.is_set():
-        with suppress(Timeout):
-            return lock(folder).acquire(POLL_SECONDS)
-    raise CancelledError
 
 
 def _prune(builds: Path) -> None:

@@ -1,8 +1,9 @@
 // Clocks, and the drivers and monitors of streams, on a design's own ports. agents/stream/engine.py is Python's end.
-// It uses only VPI, so it needs no wrapper and runs under either main loop.
+// It uses only VPI, so it needs no wrapper and runs under either main loop, and as a plug-in of Icarus.
 #include <algorithm>
 #include <cstdint>
 #include <deque>
+#include <utility>
 #include <vector>
 
 #include "vpi_user.h"
@@ -10,13 +11,14 @@
 namespace {
 
 constexpr uint64_t kNever = UINT64_MAX;
-enum Fault : uint64_t { kNone, kWithdrawn, kChanged };
+enum Fault : uint64_t { kNone, kWithdrawn, kChanged, kUnknown };
 
 // Python reads and writes this in place.
 struct State {
   uint64_t chance, longest;  // after a free cycle, with a chance of so many in 2^32, stall for 1 to `longest` cycles
   uint64_t junk, ready_waits, strict, resting;
   uint64_t stall_random, junk_random;
+  uint64_t byte_qualifiers;  // a bit for each signal that says which bytes of the first one count
   uint64_t wake_at;  // a value of `passed`
   uint64_t passed, queued, stalled, last_beat_time;
   uint64_t fault, fault_signal, fault_beat, fault_time;
@@ -37,18 +39,51 @@ uint64_t now() {
 
 vpiHandle find(const char* path) { return path ? vpi_handle_by_name(const_cast<char*>(path), nullptr) : nullptr; }
 
-// An inertial write lands after the edge has been evaluated, as a flip-flop's output does.
-void put(vpiHandle pin, int level, int delay = vpiInertialDelay) {
-  s_vpi_value value{vpiIntVal};
+struct Signal {
+  vpiHandle pin;
+  std::vector<s_vpi_vecval> words;  // as last driven or sampled
+};
+
+void write(vpiHandle pin, s_vpi_vecval* words, int delay) {
+  s_vpi_value value{vpiVectorVal};
   s_vpi_time at{vpiSimTime};
-  value.value.integer = level;
+  value.value.vector = words;
   vpi_put_value(pin, &value, &at, delay);
 }
 
-bool is_high(vpiHandle pin) {
-  s_vpi_value value{vpiIntVal};
+// The write lands after the edge has been evaluated, as a flip-flop's output does.
+#ifdef CONVDV_ICARUS
+// There an inertial write would race with the edge.
+std::vector<Signal> pending;
+
+PLI_INT32 write_pending(p_cb_data) {
+  for (Signal& signal : std::exchange(pending, {})) write(signal.pin, signal.words.data(), vpiInertialDelay);
+  return 0;
+}
+
+void write_late(vpiHandle pin, s_vpi_vecval* words, size_t count) {
+  s_vpi_time time{vpiSimTime};
+  s_cb_data callback{cbReadWriteSynch, write_pending, nullptr, &time};
+  if (pending.empty()) vpi_release_handle(vpi_register_cb(&callback));
+  pending.push_back({pin, {words, words + count}});
+}
+#else
+void write_late(vpiHandle pin, s_vpi_vecval* words, size_t) { write(pin, words, vpiInertialDelay); }
+#endif
+
+void put(vpiHandle pin, int level, int delay = vpiInertialDelay) {
+  s_vpi_vecval word{};
+  word.aval = level;
+  delay == vpiNoDelay ? write(pin, &word, delay) : write_late(pin, &word, 1);
+}
+
+// `bval` has the unknown bits.
+s_vpi_vecval bit_of(vpiHandle pin) {
+  s_vpi_value value{vpiVectorVal};
   vpi_get_value(pin, &value);
-  return value.value.integer;
+  s_vpi_vecval word = *value.value.vector;
+  word.aval &= 1, word.bval &= 1;
+  return word;
 }
 
 vpiHandle news;
@@ -57,11 +92,6 @@ void wake_python() {
   static uint32_t count;
   put(news, ++count & INT32_MAX);
 }
-
-struct Signal {
-  vpiHandle pin;
-  std::vector<s_vpi_vecval> words;  // as last driven or sampled
-};
 
 // A beat in the queue is each signal's 32-bit words in turn.
 struct Stream {
@@ -87,10 +117,7 @@ struct Stream {
   void drive_signals(NextWord next) {
     for (Signal& signal : signals) {
       for (s_vpi_vecval& word : signal.words) word.aval = next();
-      s_vpi_value value{vpiVectorVal};
-      s_vpi_time at{vpiSimTime};
-      value.value.vector = signal.words.data();
-      vpi_put_value(signal.pin, &value, &at, vpiInertialDelay);
+      write_late(signal.pin, signal.words.data(), signal.words.size());
     }
   }
 
@@ -112,7 +139,7 @@ struct Stream {
   }
 
   void fail(Fault fault, size_t signal) {
-    if (!state.strict || state.fault) return;
+    if (state.fault || !(state.strict || fault == kUnknown)) return;
     state.fault = fault, state.fault_signal = signal, state.fault_beat = state.passed, state.fault_time = now();
     wake_python();
   }
@@ -128,7 +155,7 @@ struct Stream {
 
   void step_input() {
     if (driven) {
-      if (ready && !is_high(ready)) return;
+      if (ready && !bit_of(ready).aval) return;
       drop(1);
       count_beat();
     }
@@ -139,19 +166,43 @@ struct Stream {
   }
 
   void sample() {
+    size_t changed = signals.size();
     for (size_t index = 0; index < signals.size(); ++index) {
       s_vpi_value value{vpiVectorVal};
       vpi_get_value(signals[index].pin, &value);
       for (s_vpi_vecval& word : signals[index].words) {
-        if (refused && word.aval != value.value.vector->aval) fail(kChanged, index);
-        word = *value.value.vector++;
+        s_vpi_vecval seen = *value.value.vector++;
+        seen.aval &= ~seen.bval;
+        if (refused && word.aval != seen.aval) changed = std::min(changed, index);
+        word = seen;
       }
     }
+    for (size_t index = signals.size(); index-- > 0;) {  // the qualifiers before the data
+      if (has_unknown(index)) fail(kUnknown, index);
+    }
+    if (changed < signals.size()) fail(kChanged, changed);
+  }
+
+  bool has_unknown(size_t index) const {
+    const std::vector<s_vpi_vecval>& words = signals[index].words;
+    if (std::none_of(words.begin(), words.end(), [](s_vpi_vecval word) { return word.bval; })) return false;
+    for (size_t bit = 0, bits = vpi_get(vpiSize, signals[index].pin); bit < bits; ++bit) {
+      if (words[bit / 32].bval >> bit % 32 & 1 && (index || byte_counts(bit / 8))) return true;
+    }
+    return false;
+  }
+
+  bool byte_counts(size_t byte) const {
+    for (size_t index = 1; index < std::min<size_t>(signals.size(), 64); ++index) {
+      if (state.byte_qualifiers >> index & 1 && !(signals[index].words[byte / 32].aval >> byte % 32 & 1)) return false;
+    }
+    return true;
   }
 
   void step_output() {
-    const bool offered = is_high(valid);
+    const bool offered = bit_of(valid).aval;
     if (offered) sample();
+    if (state.fault == kUnknown) return;
     if (refused && !offered) fail(kWithdrawn, 0);
     refused = offered && ready && !driven;
     state.stalled += refused;
@@ -167,7 +218,10 @@ struct Stream {
 
   // At a rising edge, before the design has seen it.
   void step() {
-    if (state.resting) return;
+    if (state.resting || state.fault == kUnknown) return;
+    if (const vpiHandle theirs = is_input ? ready : valid; theirs && bit_of(theirs).bval) {
+      return fail(kUnknown, signals.size());
+    }
     draw_stall();
     is_input ? step_input() : step_output();
   }
@@ -207,6 +261,10 @@ PLI_INT32 toggle(p_cb_data data) {
 #pragma GCC visibility push(default)
 extern "C" {
 
+#ifdef CONVDV_ICARUS
+void (*vlog_startup_routines[])() = {nullptr};
+#endif
+
 void convdv_streams_wake_on(const char* path) { news = find(path); }
 
 // Its first rising edge comes after one period.
@@ -230,6 +288,9 @@ void* convdv_stream_add(void* on_clock, uint64_t is_input, const char** paths, u
     stream.beat_words += words;
   }
   stream.state.resting = true;
+#ifdef CONVDV_ICARUS
+  if (is_input) stream.drive_signals([] { return 0; });  // or they would float until the first beat
+#endif
   if (const vpiHandle ours = is_input ? stream.valid : stream.ready) put(ours, 0, vpiNoDelay);
   return &stream;
 }

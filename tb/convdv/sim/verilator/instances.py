@@ -39,8 +39,9 @@ def _instances(scope: Node, prefix: str, nodes: Mapping[str, Node]) -> Iterator[
         path = prefix + member.get("name", "").replace("__BRA__", "[").replace("__KET__", "]")
         if member["type"] == "GENBLOCK":
             yield from _instances(member, f"{path}." if member["name"] else prefix, nodes)
-        elif member["type"] == "CELL" and (module := nodes[member["modp"]])["type"] == "MODULE":
-            if not module["origName"].startswith("convdv_"):
+        elif member["type"] == "CELL":
+            module = nodes[member["modp"]]
+            if module["type"] == "MODULE" and not module["origName"].startswith("convdv_"):
                 yield path, module
                 yield from _instances(module, f"{path}.", nodes)
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...core.errors import SetupError, note
+from ...core.errors import note
+from ..design.data_files import refuse_missing
 from ..interface import LoggedError
 
 _ASSERTION = re.compile(
@@ -37,6 +38,5 @@ def check_data_was_read(log: Path, data_folders: Sequence[Path]) -> None:
     for name, warning in warnings:
         if "not found" not in warning:
             note(f"{name}: {warning}")
-        elif name.strip():  # an empty name is the usual way to ask for no file
-            where = "" if Path(name).is_absolute() else f" in {', '.join(map(str, data_folders))}"
-            raise SetupError(f"$readmem cannot open {name}: there is no readable file of that name{where}")
+        else:
+            refuse_missing(name, data_folders)

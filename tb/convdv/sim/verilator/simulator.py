@@ -33,6 +33,9 @@ class Verilator:
         values = {name: self.literal(name, value) for name, value in design.parameters.items()}
         return BuildSpec(design.top, sources, values, (*design.flags, *_more_flags(design)), waves, coverage)
 
+    def conditions(self, built: Path) -> tuple[str, ...]:
+        return ()
+
     def command(self, built: Path, state_seed: int, waves: Path | None, coverage: Path | None) -> list[str]:
         reset, seed = (0, 1) if state_seed == ZERO_STATE else (2, state_seed)
         command = [str(built), f"+verilator+rand+reset+{reset}", f"+verilator+seed+{seed}"]

@@ -1,0 +1,1 @@
+"""All that only Icarus Verilog needs."""

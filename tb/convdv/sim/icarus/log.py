@@ -1,0 +1,41 @@
+"""Reads what Icarus prints while it runs."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...core.errors import note
+from ..design.data_files import refuse_missing
+from ..interface import LoggedError
+
+# The second line is optional, since a log is also searched line by line.
+_ERROR = re.compile(
+    r"(?:ERROR|FATAL): (?P<file>[^:\n]+):(?P<line>\d+): ?(?P<text>.*)"
+    r"(?:\n(?:.*\n){0,8}?\s+Time: (?P<time>\d+)\s+Scope: (?P<scope>\S+))?"
+)
+_FINISH = re.compile(r"^(?P<file>[^:\n]+):(?P<line>\d+): \$(?:finish|stop) called at", re.MULTILINE)
+_MISSING = re.compile(r"\$readmem[hb]: Unable to open (.*) for reading")
+_READMEM = re.compile(r"WARNING: .*?:\d+: (\$readmem[hb]\(.*)")
+
+
+def first_error(log_text: str) -> LoggedError | None:
+    if not (it := _ERROR.search(log_text)):
+        return None
+    return LoggedError(it.start(), int(it["time"] or 0), it["file"], int(it["line"]), it["scope"] or "", it["text"])
+
+
+def finish_call(log_text: str) -> tuple[str, int] | None:
+    return (found["file"], int(found["line"])) if (found := _FINISH.search(log_text)) else None
+
+
+def complaints(log_text: str) -> list[str]:
+    return [line for line in log_text.splitlines() if re.search(r"^(ERROR|FATAL|VPI error)|[aA]ssertion|error:", line)]
+
+
+def check_data_was_read(log: Path, data_folders: Sequence[Path]) -> None:
+    with log.open(errors="replace") as lines:
+        for line in lines:
+            if missing := _MISSING.search(line):
+                refuse_missing(missing[1], data_folders)
+            elif warning := _READMEM.search(line):
+                note(warning[1])
