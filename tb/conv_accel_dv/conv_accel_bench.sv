@@ -151,4 +151,15 @@ module conv_accel_bench #(
       .axi_rresp_o(axi.rresp),
       .axi_rlast_o(axi.rlast)
   );
+
+`ifndef VERILATOR
+  // AXI allows unknowns on bytes that are not strobed, but some interconnects and memory models do not.
+  always @(posedge clk) begin
+    if (rst_n && axi.wvalid) begin
+      all_of_wdata_is_known :
+      assert (^axi.wdata !== 1'bx)
+      else $error("WDATA is 'h%h, with WSTRB 'h%h", axi.wdata, axi.wstrb);
+    end
+  end
+`endif
 endmodule

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from cocotb.triggers import FallingEdge, RisingEdge
+from cocotb.types import LogicArray
 
 BUS_BYTES = 16
 FIXED, INCR, WRAP = range(3)
@@ -49,7 +50,7 @@ def pattern(address: int) -> int:
 
 def drive(dut: Any, prefix: str = "", **values: int) -> None:
     for name, value in values.items():
-        getattr(dut, prefix + name).value = int(value)
+        getattr(dut, prefix + name).value = value if isinstance(value, LogicArray) else int(value)
 
 
 async def pulse_start(dut: Any) -> None:

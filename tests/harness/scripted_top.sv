@@ -53,7 +53,7 @@ module scripted_top;
     l_bvalid_q <= rst_n && (writes || (l_bvalid_q && !l_bready));
     l_rvalid_q <= rst_n && (reads || (l_rvalid_q && !l_rready));
     // Adding shows a write that is lost or made twice.
-    if (!rst_n) registers <= '{default: 0};
+    if (!rst_n) for (int i = 0; i < 4; i++) registers[i] <= '0;
     else if (writes) registers[l_awaddr[3:2]] <= registers[l_awaddr[3:2]] + l_wdata;
     if (reads) l_rdata_q <= registers[l_araddr[3:2]];
   end

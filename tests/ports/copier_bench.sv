@@ -37,7 +37,7 @@ module copier_bench;
   logic [7:0] rdata[Ports];
   logic waited;
   wire we = state == Write;
-  wire [2:0] port = state inside {Write, Response} ? to : from;
+  wire [2:0] port = state == Write || state == Response ? to : from;
   wire [63:0] address = (we ? {registers[3], registers[2]} : {registers[1], registers[0]}) + 64'(index);
   wire [31:0] count = registers[4] - 32'(fault == Skips) + 32'(fault == Overruns);
   wire granted = (req[port] && gnt[port]) || fault == IgnoresGrant;
@@ -55,7 +55,8 @@ module copier_bench;
       default:
       if (to < Obi || rvalid[to]) begin
         index <= index + 1;
-        state <= index + 1 == count ? Idle : Read;
+        if (index + 1 == count) state <= Idle;
+        else state <= Read;
         if (fault == WritesLate ? index == 0 : index + 1 == count) done <= !done;
       end
     endcase

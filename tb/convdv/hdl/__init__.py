@@ -22,6 +22,7 @@ HARNESS_SOURCES: tuple[Path, ...] = tuple(
         "convdv_pkg.sv",
         "convdv_clock.sv",
         "convdv_waves.sv",
+        "convdv_unknowns.sv",
         "convdv_job.sv",
         "convdv_staller.sv",
         "convdv_words.sv",

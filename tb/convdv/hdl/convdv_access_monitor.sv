@@ -6,7 +6,7 @@ module convdv_access_monitor
   import convdv_pkg::*;
 #(
     parameter int unsigned BusBytes = 16,
-    parameter string       Memory   = ""
+    parameter              Memory   = ""
 ) (
     input  logic                  clk_i,
     input  logic                  rst_ni,
@@ -29,7 +29,7 @@ module convdv_access_monitor
 );
   convdv_words #(BusBytes, Memory) u_words ();
 
-  typedef struct {
+  typedef struct packed {
     logic [8*BusBytes-1:0] data;
     logic [BusBytes-1:0]   strobes;
     logic                  last;
@@ -42,12 +42,12 @@ module convdv_access_monitor
   } held_t;
 
   // verilator lint_off MULTIDRIVEN
-  held_t held[$];  // late writes that have all their data
+  logic [$bits(held_t)-1:0] held[$];  // late writes that have all their data
   // verilator lint_on MULTIDRIVEN
   count_t number;  // of the oldest burst, unlike that of any other port's
   logic b_waited_q;
-  request_t bursts[$];
-  beat_t beats[$];
+  logic [$bits(request_t)-1:0] bursts[$];
+  logic [$bits(beat_t)-1:0] beats[$];
   logic [7:0] index;  // of the next beat in the oldest burst
   logic found;
 
@@ -80,47 +80,54 @@ module convdv_access_monitor
     end
     if (stray_lane >= 0 && !found) begin
       found = 1'b1;
-      where_o = '{is_read: 1'b0, memory: u_words.memory, address: word + 64'(stray_lane), cycle: beat.cycle};
+      where_o = {1'b0, u_words.memory, word + 64'(stray_lane), beat.cycle};
     end
   endfunction
 
   function automatic void check_read();
     for (int unsigned beat = 0; beat <= 32'(ar_i.len) && !found; beat++) begin
       found = !convdv_may_read(u_words.memory, beat_base(ar_i, 8'(beat)), 1 << ar_i.size);
-      if (found) where_o = '{is_read: 1'b1, memory: u_words.memory, address: first_byte(ar_i, 8'(beat)), cycle: cycle_i};
+      if (found) where_o = {1'b1, u_words.memory, first_byte(ar_i, 8'(beat)), cycle_i};
     end
+  endfunction
+
+  // Lands the oldest late write of the ID on B, or drops them all.
+  function automatic void release_held(logic store);
+    held_t write;
+    logic  landed = 1'b0;
+    for (int i = 0; i < held.size() && !landed; i++) begin
+      write = held[i];
+      landed = store && write.id == bid_i;
+      if (landed || !store) convdv_land(write.number, store);
+      if (landed) held.delete(i);
+    end
+    if (!store) held.delete();
   endfunction
 
   // Between two rising edges, so that a read which is asked for together with the response gets the new data.
   always @(negedge clk_i) begin
-    if (bvalid_i && !b_waited_q) begin
-      automatic int i = 0;
-      while (i < held.size() && held[i].id != bid_i) i++;
-      if (i < held.size()) begin
-        convdv_land(held[i].number, 1'b1);
-        held.delete(i);
-      end
-    end
+    if (bvalid_i && !b_waited_q) release_held(1'b1);
   end
 
   always @(posedge clk_i) begin
     b_waited_q <= bvalid_i && !bready_i;
     if (rst_ni && ar_taken_i) check_read();
     if (!rst_ni) begin
-      foreach (held[i]) convdv_land(held[i].number, 1'b0);
+      release_held(1'b0);
       convdv_land(number, 1'b0);
-      held.delete();
       bursts.delete();
       beats.delete();
       index = '0;
       found = 1'b0;
     end else if (aw_taken_i || w_taken_i) begin
       if (aw_taken_i) bursts.push_back(aw_i);
-      if (w_taken_i) beats.push_back('{data: wdata_i, strobes: wstrb_i, last: wlast_i, cycle: cycle_i});
+      if (w_taken_i) beats.push_back({wdata_i, wstrb_i, wlast_i, cycle_i});
       while (bursts.size() > 0 && beats.size() > 0) begin
-        pair(bursts[0], beats[0]);
+        request_t burst;
+        burst = bursts[0];
+        pair(burst, beats[0]);
         beats.delete(0);
-        if (index == bursts[0].len) begin
+        if (index == burst.len) begin
           bursts.delete(0);
           number++;
           index = '0;

@@ -22,18 +22,31 @@ module convdv_apb_host #(
 
   logic answered  /*verilator public_flat_rd*/;
   logic was_reset  /*verilator public_flat_rd*/;
-  logic failed  /*verilator public_flat_rd*/;
-  logic [31:0] rdata  /*verilator public_flat_rd*/;
+  bit failed  /*verilator public_flat_rd*/;
+  bit [31:0] rdata  /*verilator public_flat_rd*/;
 
   initial {asked, answered, psel_o, penable_o, pwrite_o, paddr_o, pwdata_o, pstrb_o} = '0;
 
   always @(posedge clk_i) begin
     if (!rst_ni || (penable_o && pready_i)) begin
       {psel_o, penable_o} <= '0;
-      {answered, was_reset, failed, rdata} <= {asked, !rst_ni, pslverr_i, prdata_i};
+      {was_reset, failed, rdata} <= {!rst_ni, pslverr_i, prdata_i};
+      answered <= asked;  // last, since Python may wake at once
     end else if (psel_o) penable_o <= 1'b1;
     else if (asked != answered) begin
       {psel_o, pwrite_o, paddr_o, pwdata_o, pstrb_o} <= {1'b1, strobes != 0, address, wdata, strobes};
     end
   end
+
+`ifndef VERILATOR
+  convdv_unknowns u_unknowns ();
+
+  always @(posedge clk_i) begin
+    if (rst_ni && penable_o) begin
+      u_unknowns.check("PREADY", pready_i);
+      if (pready_i) u_unknowns.check("PSLVERR", pslverr_i);
+      if (pready_i && !pslverr_i && !pwrite_o) u_unknowns.check("PRDATA", prdata_i);
+    end
+  end
+`endif
 endmodule

@@ -97,4 +97,33 @@ module convdv_axi_checker
       else $error("W is valid while no launch is running");
     end
   end
+
+`ifndef VERILATOR
+  convdv_unknowns #(BusBytes) u_unknowns ();
+
+  task automatic check_request(string channel, request_t request);
+    u_unknowns.check({channel, "ADDR"}, request.addr);
+    u_unknowns.check({channel, "LEN"}, request.len);
+    u_unknowns.check({channel, "SIZE"}, request.size);
+    u_unknowns.check({channel, "BURST"}, request.burst);
+    u_unknowns.check({channel, "ID"}, request.id);
+  endtask
+
+  always @(posedge clk_i) begin
+    if (rst_ni && (valid_i !== '0 || ^ready_i === 1'bx)) begin
+      u_unknowns.check("ARVALID", valid_i.ar);
+      u_unknowns.check("AWVALID", valid_i.aw);
+      u_unknowns.check("WVALID", valid_i.w);
+      u_unknowns.check("RREADY", ready_i.r);
+      u_unknowns.check("BREADY", ready_i.b);
+      if (valid_i.ar) check_request("AR", ar_i);
+      if (valid_i.aw) check_request("AW", aw_i);
+      if (valid_i.w) begin
+        u_unknowns.check("WLAST", wlast_i);
+        u_unknowns.check("WSTRB", wstrb_i);
+        u_unknowns.check_bytes("WDATA", wdata_i, wstrb_i);
+      end
+    end
+  end
+`endif
 endmodule

@@ -6,12 +6,12 @@ module convdv_axi_widths
     parameter int unsigned BusBytes = 16,
     parameter int unsigned IdBits   = 2,
     parameter int unsigned AddrBits = 32,
-    parameter string       Memory   = ""
+    parameter              Memory   = ""
 );
-  if (!($onehot(BusBytes) && BusBytes <= 128 && IdBits inside {[1 : $bits(id_t)]} && AddrBits inside {[12 : 64]}))
-  begin : gen_check
+  if (!($onehot(BusBytes) && BusBytes <= 128 && IdBits >= 1 && IdBits <= $bits(id_t) &&
+        AddrBits >= 12 && AddrBits <= 64)) begin : gen_check
     $error("BusBytes must be a power of two up to 128, IdBits from 1 to 16, and AddrBits from 12 to 64");
   end
 
-  initial convdv_add_port(Memory, ~64'b0 >> (64 - AddrBits));
+  initial convdv_add_port(string'(Memory), ~64'b0 >> (64 - AddrBits));
 endmodule

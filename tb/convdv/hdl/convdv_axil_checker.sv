@@ -92,4 +92,21 @@ module convdv_axil_checker #(
       else $error("AXI4-Lite RRESP is EXOKAY, which AXI4-Lite does not allow");
     end
   end
+
+`ifndef VERILATOR
+  convdv_unknowns u_unknowns ();
+
+  always @(posedge clk_i) begin
+    if (rst_ni && ({bvalid_i, rvalid_i} !== '0 || ^{awready_i, wready_i, arready_i} === 1'bx)) begin
+      u_unknowns.check("AXI4-Lite AWREADY", awready_i);
+      u_unknowns.check("AXI4-Lite WREADY", wready_i);
+      u_unknowns.check("AXI4-Lite ARREADY", arready_i);
+      u_unknowns.check("AXI4-Lite BVALID", bvalid_i);
+      u_unknowns.check("AXI4-Lite RVALID", rvalid_i);
+      if (bvalid_i) u_unknowns.check("AXI4-Lite BRESP", bresp_i);
+      if (rvalid_i) u_unknowns.check("AXI4-Lite RRESP", rresp_i);
+      if (rvalid_i && !rresp_i[1]) u_unknowns.check("AXI4-Lite RDATA", rdata_i);
+    end
+  end
+`endif
 endmodule

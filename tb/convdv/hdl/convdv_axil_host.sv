@@ -39,14 +39,15 @@ module convdv_axil_host #(
   logic [AddrBits-1:0] bus_araddr  /*verilator public_flat_rw*/;
   logic bus_rready  /*verilator public_flat_rw*/;
 
-  logic bus_awready  /*verilator public_flat_rd*/;
-  logic bus_wready  /*verilator public_flat_rd*/;
-  logic bus_bvalid  /*verilator public_flat_rd*/;
-  logic [1:0] bus_bresp  /*verilator public_flat_rd*/;
-  logic bus_arready  /*verilator public_flat_rd*/;
-  logic bus_rvalid  /*verilator public_flat_rd*/;
-  logic [31:0] bus_rdata  /*verilator public_flat_rd*/;
-  logic [1:0] bus_rresp  /*verilator public_flat_rd*/;
+  // Of two states, so that no unknown reaches the model. The checker reports those that matter.
+  bit bus_awready  /*verilator public_flat_rd*/;
+  bit bus_wready  /*verilator public_flat_rd*/;
+  bit bus_bvalid  /*verilator public_flat_rd*/;
+  bit [1:0] bus_bresp  /*verilator public_flat_rd*/;
+  bit bus_arready  /*verilator public_flat_rd*/;
+  bit bus_rvalid  /*verilator public_flat_rd*/;
+  bit [31:0] bus_rdata  /*verilator public_flat_rd*/;
+  bit [1:0] bus_rresp  /*verilator public_flat_rd*/;
 
   // All that can wake an idle model, in one signal.
   logic [2:0] news  /*verilator public_flat_rd*/;
@@ -62,9 +63,18 @@ module convdv_axil_host #(
 
   initial {slow_responses, split_writes, seed} = '0;
 
-  assign {axil_awvalid_o, axil_awaddr_o} = {bus_awvalid && aw_open, bus_awaddr};
-  assign {axil_wvalid_o, axil_wdata_o, axil_wstrb_o} = {bus_wvalid && w_open, bus_wdata, bus_wstrb};
-  assign {axil_arvalid_o, axil_araddr_o} = {bus_arvalid, bus_araddr};
+  // The model drives unknowns until its first transfer.
+  bit [AddrBits-1:0] awaddr, araddr;
+  bit [31:0] wdata;
+  bit [3:0] wstrb;
+
+  assign awaddr = bus_awaddr;
+  assign araddr = bus_araddr;
+  assign wdata = bus_wdata;
+  assign wstrb = bus_wstrb;
+  assign {axil_awvalid_o, axil_awaddr_o} = {bus_awvalid && aw_open, awaddr};
+  assign {axil_wvalid_o, axil_wdata_o, axil_wstrb_o} = {bus_wvalid && w_open, wdata, wstrb};
+  assign {axil_arvalid_o, axil_araddr_o} = {bus_arvalid, araddr};
   assign {axil_bready_o, axil_rready_o} = {bus_bready && b_open, bus_rready && r_open};
 
   always @(negedge clk_i) begin
@@ -79,7 +89,7 @@ module convdv_axil_host #(
       .clk_i,
       .rst_ni,
       .enable_i(split_writes),
-      .key_i   (seed + 64'(bus_awaddr)),
+      .key_i   (seed + 64'(awaddr)),
       .valid_i (bus_awvalid),
       .ready_i (axil_awready_i),
       .open_o  (aw_open)
@@ -88,7 +98,7 @@ module convdv_axil_host #(
       .clk_i,
       .rst_ni,
       .enable_i(split_writes),
-      .key_i   (seed + 64'(bus_wdata)),
+      .key_i   (seed + 64'(wdata)),
       .valid_i (bus_wvalid),
       .ready_i (axil_wready_i),
       .open_o  (w_open)
@@ -97,7 +107,7 @@ module convdv_axil_host #(
       .clk_i,
       .rst_ni,
       .enable_i(slow_responses),
-      .key_i   (seed + 64'(bus_awaddr)),
+      .key_i   (seed + 64'(awaddr)),
       .valid_i (axil_bvalid_i),
       .ready_i (bus_bready),
       .open_o  (b_open)
@@ -106,7 +116,7 @@ module convdv_axil_host #(
       .clk_i,
       .rst_ni,
       .enable_i(slow_responses),
-      .key_i   (seed + 64'(bus_araddr)),
+      .key_i   (seed + 64'(araddr)),
       .valid_i (axil_rvalid_i),
       .ready_i (bus_rready),
       .open_o  (r_open)

@@ -66,4 +66,10 @@ module convdv_bare_harness
       .stray_i  (1'b0),
       .where_i  ('0)
   );
+
+`ifndef VERILATOR
+  convdv_unknowns u_unknowns ();
+
+  always @(posedge clk_o) if (rst_no && ^done_i === 1'bx) u_unknowns.check("done_i", done_i);
+`endif
 endmodule

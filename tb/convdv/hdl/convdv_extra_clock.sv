@@ -17,16 +17,18 @@ module convdv_extra_clock
 
   localparam int unsigned HighPs = PeriodPs / 2, LowPs = PeriodPs - HighPs;
 
+  count_t restart_ps, pause_ps, salt;
+
   initial begin
-    automatic count_t restart_ps = 0;
-    automatic count_t salt = salt_of($sformatf("%m"));
+    restart_ps = 0;
+    salt = salt_of($sformatf("%m.unnamedblk1"));  // stored seeds depend on this name
     {clk_o, rst_no} = '0;
     if (PeriodPs > u_harness.u_clock.longest_period_ps) u_harness.u_clock.longest_period_ps = PeriodPs;
     forever begin
       #(LowPs * 1ps);
       if (u_harness.u_clock.restart_ps != restart_ps) begin
         // The sum is made here, as a cast inside a delay stops Verilator.
-        automatic count_t pause_ps = 64'(PeriodPs) + 1 + mix(u_harness.u_clock.restart_seed + salt) % 64'(PeriodPs);
+        pause_ps = 64'(PeriodPs) + 1 + mix(u_harness.u_clock.restart_seed + salt) % 64'(PeriodPs);
         restart_ps = u_harness.u_clock.restart_ps;
         // verilator lint_off ZERODLY
         #((restart_ps + pause_ps) * 1ps - $realtime);

@@ -1,7 +1,7 @@
 // The rules that every valid/ready channel keeps. Only watches.
 // verilator coverage_off
 module convdv_handshake_checker #(
-    parameter string       Name  = "",
+    parameter              Name  = "",
     parameter int unsigned Width = 1
 ) (
     input logic             clk_i,
@@ -20,15 +20,16 @@ module convdv_handshake_checker #(
     if (!rst_ni) begin
       // A synchronous reset needs one edge to take effect.
       quiet_in_reset :
-      assert (!was_reset_q || !valid_i)
+      assert (!was_reset_q || valid_i !== 1'b1)
       else $error("%s is valid during reset", Name);
     end else if (stalled_q) begin
       valid_is_held :
       assert (valid_i)
       else $error("%s dropped valid before it was accepted", Name);
 
+      // Bytes that are not strobed may be unknown.
       payload_is_stable :
-      assert (!valid_i || payload_i == payload_q)
+      assert (!valid_i || (payload_i == payload_q) !== 1'b0)
       else $error("%s changed its payload while it waited to be accepted", Name);
     end
     was_reset_q <= !rst_ni;

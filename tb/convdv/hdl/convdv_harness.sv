@@ -55,10 +55,10 @@ module convdv_harness
   flight_t flight;
   stray_t where;
 
-  assign ar = '{id_t'(axi_arid_i), 64'(axi_araddr_i), axi_arlen_i, axi_arsize_i, axi_arburst_i};
-  assign aw = '{id_t'(axi_awid_i), 64'(axi_awaddr_i), axi_awlen_i, axi_awsize_i, axi_awburst_i};
-  assign valid = '{ar: axi_arvalid_i, r: reply.rvalid, aw: axi_awvalid_i, w: axi_wvalid_i, b: reply.bvalid};
-  assign ready = '{ar: reply.arready, r: axi_rready_i, aw: reply.awready, w: reply.wready, b: axi_bready_i};
+  assign ar = {id_t'(axi_arid_i), 64'(axi_araddr_i), axi_arlen_i, axi_arsize_i, axi_arburst_i};
+  assign aw = {id_t'(axi_awid_i), 64'(axi_awaddr_i), axi_awlen_i, axi_awsize_i, axi_awburst_i};
+  assign valid = {axi_arvalid_i, reply.rvalid, axi_awvalid_i, axi_wvalid_i, reply.bvalid};
+  assign ready = {reply.arready, axi_rready_i, reply.awready, reply.wready, axi_bready_i};
   assign {axi_arready_o, axi_awready_o, axi_wready_o} = {reply.arready, reply.awready, reply.wready};
   assign {axi_rvalid_o, axi_rid_o, axi_rresp_o} = {reply.rvalid, IdBits'(reply.r.id), reply.r.resp};
   assign {axi_bvalid_o, axi_bid_o, axi_bresp_o} = {reply.bvalid, IdBits'(reply.b.id), reply.b.resp};

@@ -21,8 +21,10 @@ module convdv_host_gate
   always @(posedge clk_i) begin
     if (!rst_ni || !enable_i) {open_o, waited_q} <= {1'b1, 4'd0};
     else begin
-      automatic logic [6:0] dice = 7'(draw(key_i, Stream));
-      automatic logic [3:0] delay = dice[3:0] >> dice[5:4];
+      logic [6:0] dice;
+      logic [3:0] delay;
+      dice  = 7'(draw(key_i, Stream));
+      delay = dice[3:0] >> dice[5:4];
       if (!valid_i) {open_o, waited_q} <= {OpensIdle && dice[6], 4'd0};
       else if (!open_o) {open_o, waited_q} <= {waited_q >= delay, waited_q + 4'd1};
       else if (ready_i) {open_o, waited_q} <= {dice[6], 4'd0};

@@ -31,18 +31,16 @@ module convdv_job
   // over from the launch before does not count.
   logic interrupt_seen  /*verilator public_flat_rd*/;
   logic done_q  /*verilator public_flat_rd*/;
-  logic launch, busy_q;
+  logic launch, running, finish, busy_q;
   count_t noise_q;
 
   initial {timing, read_error, write_error, seed, launches, cycle, cycles, start_ps, busy_q, done_q} = '0;
 
   assign interrupt_seen = done_i && done_q && !busy_q;
   assign launch = rst_ni && start_i && (!busy_q || (done_i && !done_q));
-  assign phase_o = '{
-          first: launch && launches == 0,
-          running: launch || (busy_q && (done_q || !done_i)),
-          finish: busy_q && done_i && !done_q
-      };
+  assign running = launch || (busy_q && (done_q || !done_i));
+  assign finish = busy_q && done_i && !done_q;
+  assign phase_o = {launch && launches == 0, running, finish};
   assign cycle_o = cycle;
   assign timing_o = timing;
   assign read_error_o = read_error;
@@ -67,4 +65,17 @@ module convdv_job
       $fflush;
     end
   end
+
+`ifndef VERILATOR
+  convdv_unknowns u_unknowns ();
+
+  initial noise_q = '0;
+
+  always @(posedge clk_i) begin
+    if (rst_ni && ^{start_i, done_i} === 1'bx) begin
+      u_unknowns.check("start_i", start_i);
+      u_unknowns.check("done_i", done_i);
+    end
+  end
+`endif
 endmodule

@@ -6,7 +6,7 @@ module convdv_obi_port
     parameter int unsigned DataBytes  = 4,
     parameter int unsigned AddrBits   = 32,
     parameter int unsigned AlignBytes = DataBytes,
-    parameter string       Memory     = ""
+    parameter              Memory     = ""
 ) (
     input  logic                   clk_i,
     input  logic                   rst_ni,
@@ -21,13 +21,14 @@ module convdv_obi_port
     output logic [8*DataBytes-1:0] rdata_o
 );
   localparam int unsigned MaxLatency = 4;  // stalls of the response add to it
+  localparam logic [$bits(channels_t)-1:0] OnlyR = 5'b01000;
 
-  typedef struct {
+  typedef struct packed {
     logic [8*DataBytes-1:0] data;
     count_t                 due;
   } response_due_t;
 
-  response_due_t responses[$];
+  logic [$bits(response_due_t)-1:0] responses[$];
   count_t now, noise;
   // verilator lint_off UNUSEDSIGNAL
   timing_t timing;
@@ -71,11 +72,12 @@ module convdv_obi_port
   endfunction
 
   function automatic void accept();
-    response_due_t response = '{data: '0, due: now};
+    response_due_t response;
+    response.due = now;
     if (we_i) response.data = no_data();
     else response.data = u_port.read();
-    if (timing.obi_latency != 0) response.due += 64'(timing.obi_latency) - 1;
-    else if (timing.min_latency != timing.max_latency) response.due += 64'(draw(noise, Latency)) % 64'(MaxLatency);
+    if (timing.obi_latency != 0) response.due = now + 64'(timing.obi_latency) - 1;
+    else if (timing.min_latency != timing.max_latency) response.due = now + 64'(draw(noise, Latency)) % 64'(MaxLatency);
     responses.push_back(response);
   endfunction
 
@@ -85,14 +87,15 @@ module convdv_obi_port
       now = 0;
       {open_q, rvalid_o, rdata_o} <= '0;
     end else begin
-      automatic logic held = rvalid_o && !rready_i;
+      response_due_t oldest;
       now++;
       if (req_i && gnt_o) accept();
-      if (held) begin
+      oldest = responses.size() > 0 ? responses[0] : '0;
+      if (rvalid_o && !rready_i) begin
         u_harness.u_counters.stalled_r++;
-        u_harness.u_watchdog.note_waiting('{r: 1'b1, default: 1'b0}, '0);
-      end else if (!stall_r && responses.size() > 0 && responses[0].due <= now) begin
-        {rvalid_o, rdata_o} <= {1'b1, responses[0].data};
+        u_harness.u_watchdog.note_waiting(OnlyR, '0);
+      end else if (!stall_r && responses.size() > 0 && oldest.due <= now) begin
+        {rvalid_o, rdata_o} <= {1'b1, oldest.data};
         responses.delete(0);
         u_harness.u_watchdog.note_handshake();
       end else {rvalid_o, rdata_o} <= {1'b0, no_data()};
@@ -100,4 +103,13 @@ module convdv_obi_port
     end
   end
   // verilator lint_on BLKSEQ
+
+`ifndef VERILATOR
+  convdv_unknowns #(DataBytes) u_unknowns ();
+
+  always @(posedge clk_i) begin
+    if (rst_ni) u_unknowns.check("OBI's rready", rready_i);
+    if (rst_ni && req_i) u_unknowns.check("OBI's byte enable", be_i);
+  end
+`endif
 endmodule

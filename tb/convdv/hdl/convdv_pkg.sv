@@ -1,4 +1,8 @@
 // Types and random numbers that the harness's modules share.
+//
+// The harness keeps to what Icarus reads too: no `inside`, no named patterns, no `automatic` variables in a process,
+// queues of vectors only, and names in parameters without a type. Icarus 13 crashes in a function that has variables
+// with initial values and then only one statement.
 // verilator coverage_off
 package convdv_pkg;
   typedef logic [15:0] id_t;  // wide enough for any device; the harness pads and trims at its ports
@@ -76,6 +80,8 @@ package convdv_pkg;
   localparam int unsigned ChunkBytes = 32;
   typedef bit [8*ChunkBytes-1:0] chunk_t;
 
+`ifndef __ICARUS__
+  import "DPI-C" function int unsigned convdv_memory_number(string name);
   // Records how far a port reaches into the memory of that name.
   import "DPI-C" function void convdv_add_port(string name, longint unsigned last_address);
   import "DPI-C" function void convdv_read(
@@ -96,6 +102,39 @@ package convdv_pkg;
   import "DPI-C" function void convdv_land(longint unsigned burst, bit store);
   // Records a read of bytes for which a write is held.
   import "DPI-C" function void convdv_note_read(int unsigned memory, longint unsigned address, int unsigned count);
+`else
+  // Icarus has no DPI, and reaches the same functions through convdv_regions_vpi.cpp. Its functions have no outputs, so
+  // convdv_words calls $convdv_read itself.
+  function automatic int unsigned convdv_memory_number(string name);
+    return $convdv_memory_number(name);
+  endfunction
+
+  function automatic void convdv_add_port(string name, address_t last_address);
+    $convdv_add_port(name, last_address);
+  endfunction
+
+  function automatic int convdv_write(int unsigned memory, address_t address, int unsigned count, chunk_t data,
+                                      int unsigned strobes, count_t cycle, bit store);
+    return $convdv_write(memory, address, count, data, strobes, cycle, store);
+  endfunction
+
+  function automatic bit convdv_may_read(int unsigned memory, address_t address, int unsigned count);
+    return $convdv_may_read(memory, address, count) != 0;
+  endfunction
+
+  function automatic void convdv_hold(count_t burst, int unsigned memory, address_t address, int unsigned count,
+                                      chunk_t data, int unsigned strobes);
+    $convdv_hold(burst, memory, address, count, data, strobes);
+  endfunction
+
+  function automatic void convdv_land(count_t burst, bit store);
+    $convdv_land(burst, store);
+  endfunction
+
+  function automatic void convdv_note_read(int unsigned memory, address_t address, int unsigned count);
+    $convdv_note_read(memory, address, count);
+  endfunction
+`endif
 
   // Each use of randomness has a stream of its own.
   typedef enum int unsigned {
@@ -133,11 +172,9 @@ package convdv_pkg;
   function automatic address_t beat_base(request_t request, logic [7:0] beat);
     address_t start = request.addr >> request.size;
     address_t wraps = 64'(request.len);  // as a mask
-    case (request.burst)
-      BurstFixed: return start << request.size;
-      BurstWrap: return ((start & ~wraps) | ((start + 64'(beat)) & wraps)) << request.size;
-      default: return (start + 64'(beat)) << request.size;
-    endcase
+    if (request.burst == BurstFixed) return start << request.size;
+    if (request.burst == BurstWrap) return ((start & ~wraps) | ((start + 64'(beat)) & wraps)) << request.size;
+    return (start + 64'(beat)) << request.size;
   endfunction
 
   // The address of the first and of the last byte that a beat may carry.

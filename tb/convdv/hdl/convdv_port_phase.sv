@@ -4,20 +4,32 @@ module convdv_port_phase
   import convdv_pkg::*;
 (
     input  logic   clk_i,
+    // verilator lint_off UNUSEDSIGNAL
+    input  logic   rst_ni,
+    // verilator lint_on UNUSEDSIGNAL
     output phase_t phase_o,
     output count_t noise_o
 );
   count_t salt;
-  logic   running_q;
+  logic finish, running_q;
 
   initial {salt, running_q} = {salt_of($sformatf("%m")), 1'b0};
 
   assign noise_o = u_harness.noise + salt;
-  assign phase_o = '{
-          first: u_harness.u_job.launches == 0,
-          running: u_harness.phase.running,
-          finish: u_harness.phase.finish || (running_q && !u_harness.phase.running && u_harness.rst_no)
-      };
+  assign finish = u_harness.phase.finish || (running_q && !u_harness.phase.running && u_harness.rst_no);
+  assign phase_o = {u_harness.u_job.launches == 0, u_harness.phase.running, finish};
 
   always @(posedge clk_i) running_q <= u_harness.phase.running;
+
+`ifndef VERILATOR
+  convdv_unknowns u_unknowns ();
+
+  // The device may make these two, and the port would check nothing while they are unknown.
+  always @(posedge u_harness.clk_o, negedge u_harness.clk_o) begin
+    if (u_harness.phase.running && ^{clk_i, rst_ni} === 1'bx) begin
+      u_unknowns.check("the port's clk_i", clk_i);
+      u_unknowns.check("the port's rst_ni", rst_ni);
+    end
+  end
+`endif
 endmodule

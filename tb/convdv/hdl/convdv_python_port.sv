@@ -28,24 +28,27 @@ module convdv_python_port
     output reply_t                reply_o,
     output logic [8*BusBytes-1:0] rdata_o
 );
-  logic bus_arvalid  /*verilator public_flat_rd*/;
-  logic [IdBits-1:0] bus_arid  /*verilator public_flat_rd*/;
-  logic [AddrBits-1:0] bus_araddr  /*verilator public_flat_rd*/;
-  logic [7:0] bus_arlen  /*verilator public_flat_rd*/;
-  logic [2:0] bus_arsize  /*verilator public_flat_rd*/;
-  logic [1:0] bus_arburst  /*verilator public_flat_rd*/;
-  logic bus_awvalid  /*verilator public_flat_rd*/;
-  logic [IdBits-1:0] bus_awid  /*verilator public_flat_rd*/;
-  logic [AddrBits-1:0] bus_awaddr  /*verilator public_flat_rd*/;
-  logic [7:0] bus_awlen  /*verilator public_flat_rd*/;
-  logic [2:0] bus_awsize  /*verilator public_flat_rd*/;
-  logic [1:0] bus_awburst  /*verilator public_flat_rd*/;
-  logic bus_wvalid  /*verilator public_flat_rd*/;
-  logic [8*BusBytes-1:0] bus_wdata  /*verilator public_flat_rd*/;
-  logic [BusBytes-1:0] bus_wstrb  /*verilator public_flat_rd*/;
-  logic bus_wlast  /*verilator public_flat_rd*/;
-  logic bus_rready  /*verilator public_flat_rd*/;
-  logic bus_bready  /*verilator public_flat_rd*/;
+  // Of two states, so that no unknown passes to the model or comes from it.
+  bit [$bits(reply_t)-1:0] reply_q;
+  bit [8*BusBytes-1:0] rdata_q;
+  bit bus_arvalid  /*verilator public_flat_rd*/;
+  bit [IdBits-1:0] bus_arid  /*verilator public_flat_rd*/;
+  bit [AddrBits-1:0] bus_araddr  /*verilator public_flat_rd*/;
+  bit [7:0] bus_arlen  /*verilator public_flat_rd*/;
+  bit [2:0] bus_arsize  /*verilator public_flat_rd*/;
+  bit [1:0] bus_arburst  /*verilator public_flat_rd*/;
+  bit bus_awvalid  /*verilator public_flat_rd*/;
+  bit [IdBits-1:0] bus_awid  /*verilator public_flat_rd*/;
+  bit [AddrBits-1:0] bus_awaddr  /*verilator public_flat_rd*/;
+  bit [7:0] bus_awlen  /*verilator public_flat_rd*/;
+  bit [2:0] bus_awsize  /*verilator public_flat_rd*/;
+  bit [1:0] bus_awburst  /*verilator public_flat_rd*/;
+  bit bus_wvalid  /*verilator public_flat_rd*/;
+  bit [8*BusBytes-1:0] bus_wdata  /*verilator public_flat_rd*/;
+  bit [BusBytes-1:0] bus_wstrb  /*verilator public_flat_rd*/;
+  bit bus_wlast  /*verilator public_flat_rd*/;
+  bit bus_rready  /*verilator public_flat_rd*/;
+  bit bus_bready  /*verilator public_flat_rd*/;
 
   logic bus_arready  /*verilator public_flat_rw*/;
   logic bus_awready  /*verilator public_flat_rw*/;
@@ -59,7 +62,10 @@ module convdv_python_port
   logic [IdBits-1:0] bus_bid  /*verilator public_flat_rw*/;
   logic [1:0] bus_bresp  /*verilator public_flat_rw*/;
 
-  initial {bus_arvalid, bus_awvalid, bus_wvalid, bus_rvalid, bus_bvalid, reply_o} = '0;
+  initial {bus_arvalid, bus_awvalid, bus_wvalid, bus_rvalid, bus_bvalid} = '0;
+
+  assign reply_o = reply_q;
+  assign rdata_o = rdata_q;
 
   always @(negedge python_clk_i) begin
     // The model knows only a reset that it saw begin, so it must not see the device's state at power-up.
@@ -72,16 +78,10 @@ module convdv_python_port
   end
 
   always @(posedge python_clk_i) begin
-    reply_o <= '{
-        arready: bus_arready,
-        rvalid: bus_rvalid,
-        awready: bus_awready,
-        wready: bus_wready,
-        bvalid: bus_bvalid,
-        rlast: bus_rlast,
-        r: '{id: id_t'(bus_rid), resp: bus_rresp},
-        b: '{id: id_t'(bus_bid), resp: bus_bresp}
+    reply_q <= {
+      {bus_arready, bus_rvalid, bus_awready, bus_wready, bus_bvalid, bus_rlast},
+      {id_t'(bus_rid), bus_rresp, id_t'(bus_bid), bus_bresp}
     };
-    rdata_o <= bus_rdata;
+    rdata_q <= bus_rdata;
   end
 endmodule

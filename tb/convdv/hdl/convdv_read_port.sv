@@ -5,7 +5,7 @@ module convdv_read_port
   import convdv_pkg::*;
 #(
     parameter int unsigned BusBytes = 16,
-    parameter string       Memory   = ""
+    parameter              Memory   = ""
 ) (
     input  logic                  clk_i,
     input  logic                  rst_ni,
@@ -26,13 +26,13 @@ module convdv_read_port
 );
   convdv_words #(BusBytes, Memory) u_words ();
 
-  typedef struct {
+  typedef struct packed {
     request_t   request;
     logic [7:0] beat;
     count_t     due;
   } burst_t;
 
-  burst_t bursts[$];  // those with beats still to offer, oldest first
+  logic [$bits(burst_t)-1:0] bursts[$];  // those with beats still to offer, oldest first
   count_t now;
   int unsigned beats_offered, owed;
   logic stall_ar, stall_r;
@@ -57,20 +57,31 @@ module convdv_read_port
   function automatic void accept();
     int unsigned choices = 32'(timing_i.max_latency) - 32'(timing_i.min_latency) + 1;
     int unsigned latency = 32'(timing_i.min_latency) + draw(noise_i, Latency) % choices;
-    count_t due = now + 64'(latency) - 1;
-    bursts.push_back('{request: ar_i, beat: 0, due: due});
+    count_t due;
+    due = now + 64'(latency) - 1;
+    bursts.push_back({ar_i, 8'd0, due});
   endfunction
+
+  // verilator lint_off UNUSEDSIGNAL
+  function automatic id_t id_of(burst_t burst);
+    return burst.request.id;
+  endfunction
+
+  function automatic logic is_due(burst_t burst);
+    return burst.due <= now;
+  endfunction
+  // verilator lint_on UNUSEDSIGNAL
 
   // The burst that gives the next beat, or -1. Bursts of one ID keep their order.
   function automatic int choose();
+    int pick, oldest = 0;
     if (bursts.size() == 0) return -1;
     if (timing_i.reorder != 0) begin
-      int pick = draw(noise_i, Reorder) % bursts.size();
-      int oldest = 0;
-      while (bursts[oldest].request.id != bursts[pick].request.id) oldest++;
-      if (bursts[oldest].due <= now) return oldest;
+      pick = draw(noise_i, Reorder) % bursts.size();
+      while (id_of(bursts[oldest]) != id_of(bursts[pick])) oldest++;
+      if (is_due(bursts[oldest])) return oldest;
     end
-    return bursts[0].due <= now ? 0 : -1;
+    return is_due(bursts[0]) ? 0 : -1;
   endfunction
 
   function automatic bit [8*BusBytes-1:0] fetch(request_t request, logic [7:0] beat);
@@ -88,8 +99,9 @@ module convdv_read_port
   endfunction
 
   always @(posedge clk_i) begin
-    automatic logic held = rvalid_o && !rready_i;
-    automatic logic last_on_bus = held && rlast_o;  // its burst has left the queue, and is still in flight
+    logic held, last_on_bus;
+    held = rvalid_o && !rready_i;
+    last_on_bus = held && rlast_o;  // its burst has left the queue, and is still in flight
     if (phase_i.first) {beats_offered, owed} = '0;
     if (!rst_ni) begin
       bursts.delete();
@@ -99,20 +111,23 @@ module convdv_read_port
       now++;
       if (arvalid_i && arready_o) accept();
       if (!held) begin
-        automatic int index = stall_r || must_pause(owed, timing_i.bandwidth) ? -1 : choose();
+        int index;
+        index = stall_r || must_pause(owed, timing_i.bandwidth) ? -1 : choose();
         rvalid_o <= index >= 0;
         if (index >= 0) begin
-          automatic burst_t burst = bursts[index];
-          automatic logic fails = error_i.resp != 0 && beats_offered == error_i.index;
+          burst_t burst;
+          logic   fails;
+          burst = bursts[index];
+          fails = error_i.resp != 0 && beats_offered == error_i.index;
           last_on_bus = burst.beat == burst.request.len;
-          r_o <= '{id: burst.request.id, resp: fails ? error_i.resp : 2'b00};
+          r_o <= {burst.request.id, fails ? error_i.resp : 2'b00};
           rlast_o <= last_on_bus;
           if (fails) rdata_o <= u_words.junk(noise_i);
           else rdata_o <= fetch(burst.request, burst.beat);
           beats_offered++;
           owed += BusBytes;
           if (last_on_bus) bursts.delete(index);
-          else bursts[index].beat = burst.beat + 1;
+          else bursts[index] = {burst.request, burst.beat + 8'd1, burst.due};
         end else if (timing_i.junk != 0 && phase_i.running) begin
           {r_o, rlast_o} <= ($bits(r_o) + 1)'(draw(noise_i, JunkR));
           rdata_o <= u_words.junk(noise_i);

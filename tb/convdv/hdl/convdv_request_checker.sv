@@ -3,7 +3,7 @@
 module convdv_request_checker
   import convdv_pkg::*;
 #(
-    parameter string       Name     = "",
+    parameter              Name     = "",
     parameter int unsigned BusBytes = 16
 ) (
     input logic     clk_i,
@@ -22,7 +22,7 @@ module convdv_request_checker
       else $error("%s requests address 0x%08h while no launch is running", Name, request_i.addr);
 
       burst_type_exists :
-      assert (request_i.burst inside {BurstFixed, BurstIncr, BurstWrap})
+      assert (request_i.burst <= BurstWrap)
       else $error("%s has burst type %0d, which AXI reserves", Name, request_i.burst);
 
       fixed_is_short :
@@ -30,7 +30,8 @@ module convdv_request_checker
       else $error("%s has a FIXED burst of %0d beats, and AXI allows up to 16", Name, request_i.len + 1);
 
       wrap_has_a_legal_length :
-      assert (request_i.burst != BurstWrap || request_i.len inside {1, 3, 7, 15})
+      assert (request_i.burst != BurstWrap || request_i.len == 1 || request_i.len == 3 || request_i.len == 7 ||
+              request_i.len == 15)
       else $error("%s has a WRAP burst of %0d beats, and AXI allows 2, 4, 8 or 16", Name, request_i.len + 1);
 
       wrap_is_aligned :

@@ -23,7 +23,7 @@ module convdv_response_checker
     logic [7:0] left;  // beats after the next one
   } read_t;
 
-  read_t reads[$];
+  logic [$bits(read_t)-1:0] reads[$];
   id_t writes[$];
   int with_data;  // how many of the oldest writes, or of writes to come, have all their data
   logic mid_burst;  // on W
@@ -32,16 +32,20 @@ module convdv_response_checker
   // verilator lint_off BLKSEQ
   function automatic void follow_r();
     int i = 0;
-    while (i < reads.size() && reads[i].id != rid_i) i++;
+    read_t read = reads[0];
+    while (i < reads.size() && read.id != rid_i) begin
+      i++;
+      read = reads[i];
+    end
     r_answers_a_read :
     assert (i < reads.size())
     else $error("R is valid with ID %0d, and no read with that ID is in flight", rid_i);
     if (i == reads.size()) return;
     rlast_ends_the_burst :
-    assert (rlast_i == (reads[i].left == 0))
-    else $error("RLAST is %0d on a beat that %0d more must follow", rlast_i, reads[i].left);
+    assert (rlast_i == (read.left == 0))
+    else $error("RLAST is %0d on a beat that %0d more must follow", rlast_i, read.left);
     if (ready_i.r && rlast_i) reads.delete(i);
-    else if (ready_i.r) reads[i] = '{id: rid_i, left: reads[i].left - 1};
+    else if (ready_i.r) reads[i] = {rid_i, read.left - 8'd1};
   endfunction
 
   function automatic void follow_b();
@@ -64,11 +68,11 @@ module convdv_response_checker
       mid_burst = 1'b0;
       flight_o <= '0;
     end else if (valid_i != 0 || finish_i) begin
-      automatic flight_t flight;
+      flight_t flight;
       // Responses go first: one may not come in the same cycle as its request.
       if (valid_i.r) follow_r();
       if (valid_i.b) follow_b();
-      if (valid_i.ar && ready_i.ar) reads.push_back('{id: arid_i, left: arlen_i});
+      if (valid_i.ar && ready_i.ar) reads.push_back({arid_i, arlen_i});
       if (valid_i.aw && ready_i.aw) writes.push_back(awid_i);
       if (valid_i.w && ready_i.w) begin
         with_data += int'(wlast_i);

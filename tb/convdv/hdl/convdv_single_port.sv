@@ -31,7 +31,8 @@ module convdv_single_port
       if (taken_i.r && rlast_i) {reading, has_ar} = '0;
       if (taken_i.b) {writing, has_aw, has_w} = '0;
       if (!reading && !writing) begin
-        automatic logic can_write = valid_i.aw && (valid_i.w || timing_i.aw_waits_for_w == 0);
+        logic can_write;
+        can_write = valid_i.aw && (valid_i.w || timing_i.aw_waits_for_w == 0);
         reading = valid_i.ar && (timing_i.single_port == ReadsFirst || !can_write);
         writing = can_write && !reading;
       end

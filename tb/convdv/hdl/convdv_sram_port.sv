@@ -8,7 +8,7 @@ module convdv_sram_port #(
     parameter int unsigned Latency       = 1,
     parameter bit          HoldData      = 1,
     parameter bit          Stalls        = 0,
-    parameter string       Memory        = ""
+    parameter              Memory        = ""
 ) (
     input  logic                   clk_i,
     input  logic                   rst_ni,

@@ -20,7 +20,8 @@ module convdv_staller
     if (!running_i) left_q <= '0;
     else if (left_q != 0) left_q <= left_q - 1;
     else if (setting_i.chance != 0) begin
-      automatic int unsigned dice = draw(noise_i, Stream);
+      int unsigned dice;
+      dice = draw(noise_i, Stream);
       if (16'(dice[14:0]) < setting_i.chance) left_q <= 16'(1 + 32'(dice[31:15]) % 32'(setting_i.longest));
     end
   end

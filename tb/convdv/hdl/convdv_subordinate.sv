@@ -4,7 +4,7 @@ module convdv_subordinate
   import convdv_pkg::*;
 #(
     parameter int unsigned BusBytes = 16,
-    parameter string       Memory   = ""
+    parameter              Memory   = ""
 ) (
     input  logic                  clk_i,
     input  logic                  rst_ni,
@@ -28,18 +28,9 @@ module convdv_subordinate
   response_t r, b;
   channels_t valid, ready;
 
-  assign valid = '{ar: arvalid_i, r: rvalid, aw: awvalid_i, w: wvalid_i, b: bvalid};
-  assign ready = '{ar: reply_o.arready, r: rready_i, aw: reply_o.awready, w: reply_o.wready, b: bready_i};
-  assign reply_o = '{
-          arready: arready && ar_open,
-          rvalid: rvalid,
-          awready: awready && aw_open,
-          wready: wready && w_open,
-          bvalid: bvalid,
-          rlast: rlast,
-          r: r,
-          b: b
-      };
+  assign valid = {arvalid_i, rvalid, awvalid_i, wvalid_i, bvalid};
+  assign ready = {reply_o.arready, rready_i, reply_o.awready, reply_o.wready, bready_i};
+  assign reply_o = {arready && ar_open, rvalid, awready && aw_open, wready && w_open, bvalid, rlast, r, b};
 
   convdv_single_port u_turns (
       .*,

@@ -6,7 +6,7 @@ module convdv_tcdm_port #(
     parameter int unsigned AlignBytes    = DataBytes,
     parameter bit          WriteResponse = 1,
     parameter bit          Held          = 1,
-    parameter string       Memory        = ""
+    parameter              Memory        = ""
 ) (
     input  logic                   clk_i,
     input  logic                   rst_ni,

@@ -66,19 +66,22 @@ module convdv_watchdog
   always @(posedge clk_i) begin
     if (!rst_ni) {fault, age, quiet, other_stray} <= '0;
     else if (!fault) begin
-      automatic logic moved = (valid_i & ready_i) != 0 || handshakes != handshakes_q;
-      automatic count_t now_quiet = running_i && !moved ? quiet + 1 : 0;
-      automatic logic idle = now_quiet >= idle_limit;
+      logic moved, idle, other_waits;
+      count_t now_quiet;
+      moved = (valid_i & ready_i) != 0 || handshakes != handshakes_q;
+      now_quiet = running_i && !moved ? quiet + 1 : 0;
+      idle = now_quiet >= idle_limit;
       age <= age + 1;
       handshakes_q <= handshakes;
       quiet <= now_quiet;
       if (stray_i || other_stray || (armed && (idle || age >= budget))) begin
-        automatic logic other_waits = cycle_i - other_cycle < 64;  // its clock may be slower
-        {fault, was_stray, was_idle, was_running} <= {1'b1, stray_i || other_stray, idle, running_i};
+        other_waits = cycle_i - other_cycle < 64;  // its clock may be slower
+        {was_stray, was_idle, was_running} <= {stray_i || other_stray, idle, running_i};
         {reads, writes, without_data, early_data} <= flight_i == 0 && other_waits ? other_flight : flight_i;
         {stray_is_read, stray_memory, stray_address, stray_cycle} <= stray_i ? where_i : other_where;
         stuck <= (valid_i & ~ready_i) | (other_waits ? other_stuck : '0);
         cycle <= cycle_i;
+        fault <= 1'b1;  // last, since Python may wake at once
       end
     end
   end

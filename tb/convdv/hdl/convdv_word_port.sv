@@ -4,12 +4,12 @@
 module convdv_word_port
   import convdv_pkg::*;
 #(
-    parameter string       Name          = "",
+    parameter              Name          = "",
     parameter int unsigned DataBytes     = 4,
     parameter int unsigned AddrBits      = 32,
     parameter bit          WordAddressed = 0,
     parameter int unsigned AlignBytes    = DataBytes,
-    parameter string       Memory        = ""
+    parameter              Memory        = ""
 ) (
     input  logic                   clk_i,
     input  logic                   rst_ni,
@@ -23,7 +23,7 @@ module convdv_word_port
     output logic                   running_o,
     output count_t                 noise_o
 );
-  if (DataBytes < 1 || AlignBytes < 1 || !(AddrBits inside {[1 : 64]})) begin : gen_check
+  if (DataBytes < 1 || AlignBytes < 1 || AddrBits < 1 || AddrBits > 64) begin : gen_check
     $error("DataBytes and AlignBytes must be at least 1, and AddrBits from 1 to 64");
   end
 
@@ -43,13 +43,14 @@ module convdv_word_port
 
   initial begin
     {wrote_last_q, commit_q, be_q, owed_q} = '0;
-    convdv_add_port(Memory, Reach >> 64 != 0 ? '1 : 64'(Reach));
+    convdv_add_port(string'(Memory), Reach >> 64 != 0 ? '1 : 64'(Reach));
   end
 
   convdv_words #(DataBytes, Memory) u_words ();
 
   convdv_port_phase u_phase (
       .clk_i,
+      .rst_ni,
       .phase_o(phase),
       .noise_o
   );
@@ -90,7 +91,8 @@ module convdv_word_port
     else if (req_i) wrote_last_q <= we_i;
     owed_q <= phase.running ? paid_off(owed_q + (req_i && gnt_i ? DataBytes : 0), timing.bandwidth) : 0;
     if (rst_ni && req_i) begin
-      automatic logic in_launch = phase.running || phase.finish;
+      logic in_launch;
+      in_launch = phase.running || phase.finish;
       if (in_launch) u_harness.u_counters.count_word(we_i, gnt_i, we_i ? $countones(be_i) : DataBytes);
       if (gnt_i) u_harness.u_watchdog.note_handshake();
       if (phase.running && gnt_i && !we_i) begin
@@ -109,7 +111,24 @@ module convdv_word_port
 
   // After the edge, so that every port that reads at it gets the old data, in whatever order they run.
   always @(posedge commit_q or negedge commit_q) begin
-    automatic int lane = u_words.write(address_q, wdata_q, be_q, cycle_q, 1'b1);
+    int lane;
+    lane = u_words.write(address_q, wdata_q, be_q, cycle_q, 1'b1);
     if (lane >= 0) u_harness.u_watchdog.note_stray({1'b0, u_words.memory, address_q + 64'(lane), cycle_q});
   end
+
+`ifndef VERILATOR
+  convdv_unknowns #(DataBytes) u_unknowns ();
+
+  string name = string'(Name);
+
+  always @(posedge clk_i) begin
+    if (rst_ni && ^req_i === 1'bx) u_unknowns.check({name, "'s request"}, req_i);
+    if (rst_ni && req_i && ^{we_i, addr_i, be_i, wdata_i} === 1'bx) begin
+      u_unknowns.check({name, "'s write enable"}, we_i);
+      u_unknowns.check({name, "'s address"}, addr_i);
+      if (we_i) u_unknowns.check({name, "'s byte enable"}, be_i);
+      if (we_i) u_unknowns.check_bytes({name, "'s write data"}, wdata_i, be_i);
+    end
+  end
+`endif
 endmodule

@@ -4,13 +4,11 @@ module convdv_words
   import convdv_pkg::*;
 #(
     parameter int unsigned Bytes  = 4,
-    parameter string       Memory = ""
+    parameter              Memory = ""
 );
   localparam int unsigned Chunks = (Bytes + ChunkBytes - 1) / ChunkBytes;
 
-  import "DPI-C" function int unsigned convdv_memory_number(string name);
-
-  int unsigned memory = convdv_memory_number(Memory);
+  int unsigned memory = convdv_memory_number(string'(Memory));
 
   // verilator lint_off UNUSEDSIGNAL
   function automatic int unsigned bytes_in(int unsigned chunk);
@@ -21,7 +19,11 @@ module convdv_words
     chunk_t [Chunks-1:0] chunks;
     for (int unsigned i = 0; i < Chunks; i++) begin
       chunk_t chunk;
+`ifndef __ICARUS__
       convdv_read(memory, address + 64'(i) * ChunkBytes, bytes_in(i), chunk);
+`else
+      $convdv_read(memory, address + 64'(i) * ChunkBytes, bytes_in(i), chunk);
+`endif
       chunks[i] = chunk;
     end
     return (8 * Bytes)'(chunks);

@@ -25,12 +25,12 @@ module convdv_write_port
     input  logic       bready_i,
     output response_t  b_o
 );
-  typedef struct {
+  typedef struct packed {
     id_t    id;
     count_t due;
   } burst_t;
 
-  burst_t bursts[$];  // those that are not yet answered, oldest first
+  logic [$bits(burst_t)-1:0] bursts[$];  // those that are not yet answered, oldest first
   int offered;  // the one on B
   count_t now;
   logic mid_burst;  // on W
@@ -71,18 +71,28 @@ module convdv_write_port
     return 64'(timing_i.max_latency) + 8 + 64'(dice) / 4 % 32;
   endfunction
 
+  // verilator lint_off UNUSEDSIGNAL
+  function automatic id_t id_of(burst_t burst);
+    return burst.id;
+  endfunction
+
+  function automatic logic is_due(burst_t burst);
+    return burst.due <= now;
+  endfunction
+  // verilator lint_on UNUSEDSIGNAL
+
   // The burst to answer, or -1. None lingers when there is no room for another.
   function automatic int choose();
+    int pick, oldest = 0;
     int complete = with_data < bursts.size() ? with_data : bursts.size();
     logic full = complete >= int'(timing_i.in_flight);
     if (complete == 0) return -1;
     if (timing_i.reorder_b != 0) begin
-      int pick = draw(noise_i, ReorderB) % complete;
-      int oldest = 0;
-      while (bursts[oldest].id != bursts[pick].id) oldest++;
-      if (full || bursts[oldest].due <= now) return oldest;
+      pick = draw(noise_i, ReorderB) % complete;
+      while (id_of(bursts[oldest]) != id_of(bursts[pick])) oldest++;
+      if (full || is_due(bursts[oldest])) return oldest;
     end
-    return full || bursts[0].due <= now ? 0 : -1;
+    return full || is_due(bursts[0]) ? 0 : -1;
   endfunction
 
   always @(posedge clk_i) begin
@@ -92,11 +102,12 @@ module convdv_write_port
       {with_data, now, mid_burst, owed} = '0;
       {awready_o, wready_o, bvalid_o, b_o} <= '0;
     end else begin
-      automatic logic saw_data, saw_address;  // of the burst that AW, or W, would take next
+      logic saw_data, saw_address;  // of the burst that AW, or W, would take next
       now++;
       if (awvalid_i && awready_o) begin
-        automatic count_t due = now + lingering();
-        bursts.push_back('{id: awid_i, due: due});
+        count_t due;
+        due = now + lingering();
+        bursts.push_back({awid_i, due});
       end
       if (wvalid_i && wready_o) begin
         with_data += int'(wlast_i);
@@ -112,7 +123,7 @@ module convdv_write_port
       if (!bvalid_o || bready_i) begin
         offered = stall_b ? -1 : choose();
         bvalid_o <= offered >= 0;
-        if (offered >= 0) b_o <= '{id: bursts[offered].id, resp: answered == error_i.index ? error_i.resp : 2'b00};
+        if (offered >= 0) b_o <= {id_of(bursts[offered]), answered == error_i.index ? error_i.resp : 2'b00};
         else if (timing_i.junk != 0 && phase_i.running) b_o <= $bits(b_o)'(draw(noise_i, JunkB));
         else b_o <= '0;
       end
