@@ -16,6 +16,7 @@ from .debug import debug_failures
 from .options import (
     add_debug_options,
     add_point_options,
+    add_sim_option,
     add_source_options,
     add_worker_options,
     sim_config_from,
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--close", action="store_true", help="afterwards, aim more jobs at the empty bins")
     parser.add_argument("--config", help="run everything on this configuration, in place of the plan's")
     add_source_options(parser)
+    add_sim_option(parser)
     add_point_options(parser)
     add_debug_options(parser)
     add_worker_options(parser)
@@ -52,7 +54,8 @@ def main(args: argparse.Namespace) -> int:
 
     with output_folder(args.out or Path("out") / f"regress-{args.suite}") as out:
         sources = sim_config_from(args)
-        regression = prepare(args.plan, args.suite, args.seed, args.close, sources, args.config and sources.config)
+        config = args.config and sources.config
+        regression = prepare(args.plan, args.suite, args.seed, args.close, sources, config, args.sim)
         campaign = Campaign(regression, out, args.resume)
         try:
             return _regress(campaign, args)
@@ -100,7 +103,11 @@ def _run_round(campaign: "Campaign", title: str, runs: Sequence["Run"], args: ar
     if not runs:
         return
     jobs, shown = sum(len(run.cases) for run in runs), dict[str, int]()
-    where = f" on {campaign.regression.sim_config.label}" * bool(campaign.regression.config)
+    where = (
+        f" on {campaign.regression.sim_config.label}"
+        if campaign.regression.config
+        else " under Icarus" * (args.sim == "icarus")
+    )
     print(f"{title}: {jobs:,} jobs in {len(runs):,} runs{where}, seed {args.seed}")
     ended = campaign.execute(runs, args.workers, args.scheduler, on_failure)
     with progress(title, jobs) as advance, closing(ended):

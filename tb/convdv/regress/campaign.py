@@ -28,7 +28,8 @@ class Campaign:
 
     def __init__(self, regression: Regression, folder: OutputFolder, resume: bool) -> None:
         self.regression, self.out, self._folder = regression, folder.path, folder
-        self._device = regression.sim_config.load_device()
+        # The bins to be hit are the same under Icarus, though its jobs are smaller.
+        self._device = replace(regression.sim_config, sim="verilator").load_device()
         self.runs = list(regression.runs)
         self.records = resume_journal(self.out, regression.identity) if resume else {}
         self._under_way: dict[str, list[Result]] = {}

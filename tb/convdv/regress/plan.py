@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 from convdv_golden import JobError, Table
 
-from ..config.sim_config import Memory
+from ..config.sim_config import Memory, Sim
 from ..core.errors import SetupError, note, suggest
 from ..core.point import LARGEST_SETTING, MEMORY_KEYS, Point
 from .models import ModelTest
@@ -32,6 +32,7 @@ class Feature(NamedTuple):
     name: str
     tests: tuple[str, ...]
     cover: tuple[str, ...]
+    sim: Sim | None = None  # only runs on this simulator count for it
 
 
 class Entry(NamedTuple):
@@ -47,6 +48,7 @@ class Entry(NamedTuple):
     zero_state: bool = False
     random_params: int = 0  # how many sets of parameters are drawn for each configuration
     point: Point = Point()
+    sim: Sim = "verilator"
 
 
 class Suite(NamedTuple):
@@ -120,11 +122,12 @@ def _names(table: Table, key: str, known: Collection[str], needed: bool = False)
 
 
 def _feature(table: Table, known: Known) -> Feature:
-    table.allow("name", "tests", "cover")
+    table.allow("name", "sim", "tests", "cover")
     named = _named_tests(table, known)
     # A feature that has only tests that are left out keeps them, and is reported as not run.
     tests = tuple(test for test in named if test in known.tests) or named
-    return Feature(table.text("name"), tests, _names(table, "cover", known.cover_points))
+    sim: Sim | None = table.choice("sim", get_args(Sim), "verilator") if "sim" in table.keys else None
+    return Feature(table.text("name"), tests, _names(table, "cover", known.cover_points), sim)
 
 
 def _named_tests(table: Table, known: Known) -> tuple[str, ...]:
@@ -145,6 +148,10 @@ def _entry(table: Table, known: Known) -> Entry:
     tests = tuple(test for test in _named_tests(table, known) if test not in skipped)
     if not tests:
         raise table.error("skip", "leaves no test")
+    sim: Sim = table.choice("sim", get_args(Sim), "verilator")
+    for key in ("code_coverage", "zero_state"):
+        if sim == "icarus" and table.flag(key):
+            raise table.error(key, "needs Verilator, and these runs are on Icarus")
     return Entry(
         tuple(test for test in tests if test in known.tests),
         _names(table, "configs", known.configs, needed=True),
@@ -156,6 +163,7 @@ def _entry(table: Table, known: Known) -> Entry:
         table.flag("zero_state"),
         table.integer("random_params", 1, _MOST_DRAWS) or 0,
         _point(table),
+        sim,
     )
 
 

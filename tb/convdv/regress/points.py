@@ -33,7 +33,7 @@ def designs(entry: Entry, sources: SimConfig, rng: np.random.Generator) -> Itera
     """The command's point goes over the entry's, and both over what is drawn."""
     given = sources.point if entry.memory == "hdl" else Point(sources.point.parameters)
     for config in entry.configs:
-        fixed = replace(sources, config=config, memory=entry.memory, point=given.over(entry.point))
+        fixed = replace(sources, config=config, memory=entry.memory, sim=entry.sim, point=given.over(entry.point))
         for design in [_drawn(fixed, rng) for _ in range(entry.random_params)] or [fixed]:
             if design.point:
                 check_point(design)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..config.adapter import adapter_module, default_device
-from ..config.sim_config import SimConfig
+from ..config.sim_config import Sim, SimConfig
 from ..core.device import Device
 from ..core.errors import SetupError, note, suggest
 from ..core.point import MEMORY_KEYS, Point, flag_of
@@ -19,6 +19,7 @@ from ..testlib.discovery import all_tests
 from ..testlib.suitability import note_left_out, select, shortfall, try_cases
 from .coverage import cover_points
 from .journal import Identity
+from .other_sim import on_one_sim, short_enough
 from .plan import Feature, Known, plain_plan, read_plan
 from .points import config_for, on_one_config
 from .runs import Run, planned_runs
@@ -35,6 +36,7 @@ class Regression(NamedTuple):
     design_digest: str
     left_out: tuple[str, ...] = ()  # in words
     config: str | None = None  # of every run, in place of the plan's
+    sim: Sim | None = None  # likewise
 
     @property
     def identity(self) -> Identity:
@@ -47,28 +49,43 @@ class Regression(NamedTuple):
             "--seed": str(self.seed),
             "--close": str(self.closes),
             "--config": self.config or "",
+            "--sim": self.sim or "",
             "--param": str(Point(point.parameters)),
             **{flag_of(key): str(point.memory.get(key, "")) for key in MEMORY_KEYS},
         }
 
 
 def prepare(
-    plan_file: Path | None, suite: str, seed: int, close: bool, sources: SimConfig, config: str | None = None
+    plan_file: Path | None,
+    suite: str,
+    seed: int,
+    close: bool,
+    sources: SimConfig,
+    config: str | None = None,
+    sim: Sim | None = None,
 ) -> Regression:
     """With a `config`, or with parameters in the point of `sources`, all runs share one configuration."""
+    if close and sim == "icarus":
+        raise SetupError("--close: some bins need jobs that are too long for Icarus; use --sim verilator")
     if config or not sources.parameter_refusal():
         check_point(sources)
     known, plan_file = _known(_where_legal(sources)), plan_file or own_plan(_where_legal(sources))
     plan, where = read_plan(plan_file, known) if plan_file else plain_plan(known), plan_file or "the plain plan"
     if suite not in plan.suites:
         raise SetupError(f"{where}: has no suite '{suite}'{suggest(suite, plan.suites)}")
-    chosen = plan.suites[suite]
+    chosen, lacks = on_one_sim(plan.suites[suite], sim) if sim else (plan.suites[suite], [])
     if sources.point.parameters and not config:
         config = config_for(chosen, sources)
     sim_config, closes = replace(sources, config=config or plan.closure_config), close or chosen.close
     check_point(sim_config)
     runs = tuple(planned_runs(on_one_config(chosen, config) if config else chosen, seed, sources, plan.models))
-    runs, elsewhere = _suited(runs, f"{where}: suite {suite}", not plan_file, bool(config))
+    runs, elsewhere = _suited(runs, f"{where}: suite {suite}", not plan_file, bool(config or sim == "icarus"))
+    elsewhere += lacks
+    if sim == "icarus":
+        runs, too_long = short_enough(runs, plan.suites[suite])
+        if not runs:
+            raise SetupError(f"{where}: suite {suite} would check nothing; {too_long[0]}")
+        elsewhere += too_long
     named = dict.fromkeys(test for entry in chosen.entries for test in entry.tests)
     if unread := [name for name in named if name in plan.models and plan.models[name].is_left_out]:
         elsewhere.append(f"models left out, since the `models` extra is not installed: {', '.join(unread)}")
@@ -81,7 +98,9 @@ def prepare(
     unsuited = [name for name in all_tests(sources.device) if name not in known.tests]
     left_out = (f"tests left out, since they do not suit the device: {', '.join(unsuited)}",) * bool(unsuited)
     digests = plan_digest, design_digest(sim_config)
-    return Regression(suite, seed, plan.features, runs, closes, sim_config, *digests, (*left_out, *elsewhere), config)
+    return Regression(
+        suite, seed, plan.features, runs, closes, sim_config, *digests, (*left_out, *elsewhere), config, sim
+    )
 
 
 def own_plan(sources: SimConfig) -> Path | None:

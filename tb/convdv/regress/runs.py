@@ -26,6 +26,7 @@ _MOST_FAILURES = 3
 # Far above a busy machine's times. The watchdog catches a device that hangs; this is for a simulator that does.
 _SECONDS_A_RUN, _SECONDS_A_JOB = 300, 10
 _LEAST_CYCLES_A_SECOND = 1000  # a model's layers are far longer than random jobs
+_ICARUS_SLOWNESS = 20  # with its smaller jobs
 
 
 class Run(NamedTuple):
@@ -38,7 +39,7 @@ class Run(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"{self.test}-{self.sim_config.config}-{self.seed}"
+        return "-".join([self.test, self.sim_config.config, *self.sim_config.sim_facts.values(), str(self.seed)])
 
     @property
     def batch(self) -> Batch:
@@ -50,6 +51,7 @@ class Run(NamedTuple):
             seconds = self.time_limit or seconds + run.estimated_cycles // _LEAST_CYCLES_A_SECOND
         if not self.time_limit:
             seconds *= self.sim_config.point.fixed_in(BusTiming()).slowdown
+            seconds *= _ICARUS_SLOWNESS if self.sim_config.has_four_states else 1
         return Batch(f"runs/{self.name}", request._replace(time_limit=seconds))
 
     def command(self, jobs: int) -> str | None:
@@ -101,5 +103,5 @@ def planned_runs(suite: Suite, seed: int, sources: SimConfig, models: Mapping[st
                 run = model.run(sim_config, own)
                 yield Run(name, own, sim_config, run.request(sim_config).cases, entry.time_limit, (model, run))
             else:
-                cases = tests[name].specs(own, entry.jobs or tests[name].count)
+                cases = tests[name].specs(own, entry.jobs or tests[name]._count_for(sim_config))
                 yield Run(name, own, sim_config, cases, entry.time_limit)

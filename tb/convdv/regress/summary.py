@@ -28,6 +28,7 @@ def summarise(campaign: Campaign, coverage: Coverage) -> Facts:
         "suite": regression.suite,
         "seed": regression.seed,
         **regression.sim_config.point.facts,
+        **regression.sim_config.sim_facts,
         **summary_facts(device),
         "rtl_digest": regression.design_digest,
         "verdict": "failed" if failed else "passed" if campaign.complete else "incomplete",
@@ -39,7 +40,10 @@ def summarise(campaign: Campaign, coverage: Coverage) -> Facts:
         ],
         "totals": _totals(runs),
         "configs": {label: _totals(own) for label, own in by_design.items()},
-        "features": [_feature(feature, runs, coverage) for feature in regression.features],
+        "features": [
+            _feature(feature, _runs_for(feature, runs, regression.sim_config.sim), coverage)
+            for feature in regression.features
+        ],
         "coverage": [_metric(metric) for metric in coverage.metrics],
         "holes": [{"metric": hole.metric, "where": hole.where, "waiver": hole.waiver} for hole in coverage.holes],
         "failures": [_group(*group, campaign.out) for group in campaign.failures.items()],
@@ -66,6 +70,7 @@ def _run(run: Run, record: Record | None) -> Facts:
         "config": run.sim_config.config,
         **run.sim_config.point.facts,
         "seed": run.seed,
+        "sim": run.sim_config.sim,
         "memory": run.sim_config.memory,
         "code_coverage": run.sim_config.coverage,
         "status": status(run, record),
@@ -85,8 +90,17 @@ def _totals(runs: Sequence[Facts]) -> Facts:
     return {"runs": len(runs), **{key: sum(run[key] for run in runs) for key in keys}}
 
 
-def _feature(feature: Feature, runs: Sequence[Facts], coverage: Coverage) -> Facts:
+def _runs_for(feature: Feature, runs: Sequence[Facts], usual: str) -> list[Facts]:
+    """A few runs on another simulator can fail a feature that names none, but cannot leave it incomplete."""
     own = [run for run in runs if run["test"] in feature.tests]
+    if feature.sim:
+        return [run for run in own if run["sim"] == feature.sim]
+    if all(run["sim"] != usual for run in own) and {run["test"] for run in own} == set(feature.tests):
+        return own
+    return [run for run in own if run["sim"] == usual or run["status"] == "failed"]
+
+
+def _feature(feature: Feature, own: Sequence[Facts], coverage: Coverage) -> Facts:
     states = Counter(run["status"] for run in own)
     measured = [coverage.points[name] for name in feature.cover if name in coverage.points]
     unmeasured = [name for name in feature.cover if name not in coverage.points]
@@ -104,6 +118,7 @@ def _feature(feature: Feature, runs: Sequence[Facts], coverage: Coverage) -> Fac
         "name": feature.name,
         "status": state,
         "tests": feature.tests,
+        **({"sim": feature.sim} if feature.sim else {}),
         **_totals(own),
         "cover": [_metric(point) for point in measured],
         "unmeasured": unmeasured,

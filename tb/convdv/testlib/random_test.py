@@ -24,7 +24,7 @@ _USUAL_DATA = ("normal", "normal", *DATA_STYLES)
 # Chance would seldom bring the longest sums and full-scale data together, so the usual data has them in turn.
 _FIRST_FULL_SCALE, _FULL_SCALE_PERIOD = 5, 8
 _FIRST_TIES, _TIES_PERIOD = 3, 4  # the same for each rounding rule and its ties
-_MOST_UNDER_ICARUS = 10  # jobs
+MOST_JOBS_UNDER_ICARUS = 10
 _SAME_SHAPE_SHARE = 1 / 3  # of the jobs that reuse addresses
 
 
@@ -55,7 +55,7 @@ class RandomJobsTest(NamedTest):
 
     @classmethod
     def _count_for(cls, sim_config: SimConfig) -> int:
-        return min(cls.count, _MOST_UNDER_ICARUS) if sim_config.has_four_states else cls.count
+        return min(cls.count, MOST_JOBS_UNDER_ICARUS) if sim_config.has_four_states else cls.count
 
     @classmethod
     def _linked(cls) -> int:
