@@ -5,7 +5,7 @@ import pytest
 from commands import convdv
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.regress.plan import Known, read_plan
+from convdv.regress.plan import Feature, Known, read_plan
 from convdv.regress.regression import prepare
 from convdv.testlib.discovery import all_tests
 
@@ -27,7 +27,7 @@ jobs = 5
 def test_patterns_become_names(tmp_path):
     (tmp_path / "plan.toml").write_text(PLAN, encoding="utf-8-sig")
     plan = read_plan(tmp_path / "plan.toml", KNOWN)
-    assert plan.features == (("Everything", ("conv_a", "conv_b", "pool"), ("op", "op_by_type")),)
+    assert plan.features == (Feature("Everything", ("conv_a", "conv_b", "pool"), ("op", "op_by_type")),)
     assert plan.suites["smoke"].entries[0].tests == ("conv_a", "pool")
 
 
@@ -46,6 +46,8 @@ def test_a_shipped_test_that_no_feature_claims_gets_a_note(tmp_path, caplog):
         ('"op*"', '"stall*"', r"cover: 'stall\*' matches nothing"),
         ('["tiny"]', '["huge"]', "suite smoke: runs 1: configs: 'huge' matches nothing"),
         ('["tiny"]', '"tiny"', "configs: must be a list"),
+        ("jobs = 5", 'sim = "vcs"', "sim: .*icarus"),
+        ("jobs = 5", 'sim = "icarus"\ncode_coverage = true', "code_coverage: needs Verilator"),
         ('["tiny"]', "[]", "configs: must name at least one"),
         ('["conv_b"]', '["*"]', "skip: leaves no test"),
         ("jobs = 5", "job = 5", "job: unknown key; did you mean 'jobs'"),
