@@ -82,6 +82,7 @@ class LoggedError(NamedTuple):
     line: int
     scope: str
     text: str  # empty if the assertion has no message of its own
+    has_label: bool = True  # the scope ends with the assertion's label, if it has one
 
 
 class Simulator(Protocol):

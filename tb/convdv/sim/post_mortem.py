@@ -5,12 +5,14 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..config.channel import VERDICT_MARK
 from ..core.results import UNKNOWN, Failure
 from ..hdl import CLOCK_PERIOD_PS, JOB_START_PREFIX
-from .interface import Simulator
+from .interface import LoggedError, Simulator
 
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
 _JOB_START = re.compile(rf"{JOB_START_PREFIX}(\d+)")
+_LABELLED = re.compile(r"(\w+)\s*:\s*assert\b[^;]*")
 _EXCEPTION = re.compile(r"^\s*(?:[\w.]+\.)?(\w*(?:Error|Exception)\b.*)$", re.MULTILINE)
 
 
@@ -24,16 +26,41 @@ def logged_failure(backend: Simulator, log: Path, sources: Sequence[Path]) -> Fa
     text = log.read_text(errors="replace")
     if not (error := backend.first_error(text)):
         return None
-    starts = _JOB_START.findall(text, endpos=error.position)
-    cycle = (error.time - int(starts[-1])) // CLOCK_PERIOD_PS if starts else None
+    starts = list(_JOB_START.finditer(text, endpos=error.position))
+    cycle = (error.time - int(starts[-1][1])) // CLOCK_PERIOD_PS if starts else None
     when = "" if cycle is None else f" at cycle {cycle:,}"
-    source = f"{_source_named(error.file, sources)}:{error.line}"
-    if error.text.startswith(f"convdv: {UNKNOWN} "):
-        return Failure(UNKNOWN, error.text.removeprefix("convdv: ") + when, (("in", error.scope),), cycle)
-    summary = f"assertion {error.scope.rpartition('.')[2]} failed{when}"
+    if unknown := _unknown_beside(backend, text, error):
+        if not starts or VERDICT_MARK in text[starts[-1].end() : error.position]:
+            cycle, when = None, f" at cycle {error.time // CLOCK_PERIOD_PS:,} of the simulation, before the job's start"
+        port = unknown.scope.partition(".u_unknowns")[0]
+        return Failure(UNKNOWN, unknown.text.removeprefix("convdv: ") + when, (("in", port),), cycle)
+    path = _source_named(error.file, sources)
+    scope = error.scope if error.has_label else error.scope + _label(path, error.line)
+    summary = f"assertion {scope.rpartition('.')[2]} failed{when}"
     if error.text:
         summary += f": {error.text}"
-    return Failure("assertion", summary, (("in", error.scope), ("source", source)), cycle)
+    return Failure("assertion", summary, (("in", scope), ("source", f"{path}:{error.line}")), cycle)
+
+
+def _unknown_beside(backend: Simulator, text: str, first: LoggedError) -> LoggedError | None:
+    """An unknown also fails the assertions that read it, and at one edge those may come first."""
+    error: LoggedError | None = first
+    while error and error.time == first.time:
+        if error.text.startswith(f"convdv: {UNKNOWN} "):
+            return error
+        text = text[error.position :].partition("\n")[2]
+        error = backend.first_error(text)
+    return None
+
+
+def _label(source: Path, line: int) -> str:
+    """That of the assertion which reaches into this line, after a dot."""
+    if not source.is_file():
+        return ""
+    *before, last = source.read_text(errors="replace").split("\n")[:line]
+    above = "".join(f"{it}\n" for it in before)
+    found = [it for it in _LABELLED.finditer(above + last) if it.end() > len(above)]
+    return f".{found[0][1]}" if len(found) == 1 else ""
 
 
 def cause_of_death(backend: Simulator, status: int, log: Path, sources: Sequence[Path], when: str) -> Failure:

@@ -7,17 +7,20 @@ from typing import Any
 
 import cocotb
 import numpy as np
+from cocotb.triggers import select
 from cocotb.types import Logic, LogicArray
 
 from convdv_golden import ErrorNorms
 
 from ...core.errors import CheckError
-from ...core.results import Failure
+from ...core.results import UNKNOWN, Failure
 from ...core.timing import BusCounters
+from ...hdl import CLOCK_PERIOD_PS
 from ..base import JobAgent, JobDriver, JobMonitor, OpenJob, env_config, failure_of
 from ..items import JobTransaction
+from ..unknowns import UnknownUses
 from .context import JobContext
-from .harness import Harness
+from .harness import Harness, now_ps
 
 _RESERVED = {"job", "status", "kind", "message", "fill", "checked", "unchecked"} | {
     field.name for counted in (BusCounters, ErrorNorms) for field in fields(counted)
@@ -30,6 +33,7 @@ class MemoryDriver(JobDriver):
 
     async def reset(self) -> None:
         await self.device.harness.reset()
+        self.get_parent().unknown_uses.clear()  # a pin may be unknown until the reset takes hold
 
     async def set_up(self, job: OpenJob) -> None:
         self.device.harness.check_point()
@@ -39,7 +43,11 @@ class MemoryDriver(JobDriver):
         job.context.begin()
 
     async def drive(self, job: OpenJob) -> None:
-        job.returned = await self.device.launch(job.case.job, job.addresses)
+        try:
+            job.returned = await self.device.launch(job.case.job, job.addresses)
+        except Exception:  # what follows from taking an unknown for 0 is not the fault
+            if not self.get_parent().unknown_uses.first:
+                raise
 
     async def end(self, job: OpenJob) -> None:
         harness = self.device.harness
@@ -62,23 +70,35 @@ class MemoryMonitor(JobMonitor):
     async def _watch_for_a_fault(self) -> None:
         config = env_config(self)
         await config.interface.out_of_reset.wait()  # until then even the harness holds random values
-        error = await config.device.harness.fault()
+        _, error = await select(config.device.harness.fault(), self._unknown_use())
+        assert error
         if not (job := config.interface.job):
             raise error
         job.error = error
         self.publish(job)
 
+    async def _unknown_use(self) -> CheckError | None:
+        await self.get_parent().unknown_uses.happened.wait()
+        return self._used_unknown()
+
+    def _used_unknown(self) -> CheckError | None:
+        if not (first := self.get_parent().unknown_uses.first):
+            return None
+        cycle = max(0, env_config(self).device.harness.cycle - (now_ps() - first[1]) // CLOCK_PERIOD_PS)
+        return CheckError(f"{first[0]} at cycle {cycle:,}", UNKNOWN, cycle)
+
     def sample(self, job: OpenJob) -> JobTransaction:
         harness, seconds = env_config(self).device.harness, time.perf_counter() - job.driven
         metrics = asdict(harness.counters())
-        if job.error:
-            return JobTransaction(job.case, metrics=metrics, failure=failure_of(job.error, harness.cycle))
+        own = {} if job.error else {_own_name(str(name)): _plain(it) for name, it in (job.returned or {}).items()}
+        if error := self._used_unknown() or job.error:
+            return JobTransaction(job.case, metrics=metrics, failure=failure_of(error, harness.cycle))
         tensors, failure = job.context.tensors, None
         if spoilt := next(tensors.spoilt_lanes(), None):
             address, cycle = spoilt
             summary = f"a write to {address:#010x} at cycle {cycle:,} left an unused lane neither as it was nor zero"
             failure = Failure("stray_write", summary, cycle=cycle)
-        metrics |= {_own_name(str(name)): _plain(value) for name, value in (job.returned or {}).items()}
+        metrics |= own
         outputs, unwritten = tensors.outputs(), tensors.unwritten()
         return JobTransaction(
             job.case, outputs, metrics, failure, unwritten, tensors.locate, seconds, job.context.events
@@ -92,6 +112,9 @@ class MemoryAgent(JobAgent):
         config = env_config(self)
         sim_config = config.link.request.sim_config
         config.device.harness = Harness(config.device.dut.u_harness, sim_config.memory == "python", sim_config.point)
+        self.unknown_uses = UnknownUses(now_ps)
+        if sim_config.has_four_states:
+            self.unknown_uses.watch_pins()
         super().build_phase()
 
 

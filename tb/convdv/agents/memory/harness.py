@@ -100,7 +100,7 @@ class Harness:
     async def restart_clocks(self, seed: int) -> None:
         """Gives each extra clock a phase that depends only on the seed."""
         if cycles := self._of_the_slowest_clock(2):
-            self._handle.u_clock.restart_ps.value = _now_ps()
+            self._handle.u_clock.restart_ps.value = now_ps()
             self._handle.u_clock.restart_seed.value = seed & _MAX_COUNT
             await self.wait_cycles(cycles + 1)
 
@@ -187,7 +187,7 @@ class Harness:
 
     async def _pass(self, cycles: int) -> None:
         if cycles > 0:
-            phase = _now_ps() % CLOCK_PERIOD_PS
+            phase = now_ps() % CLOCK_PERIOD_PS
             await Timer(cycles * CLOCK_PERIOD_PS - phase + CLOCK_PERIOD_PS // 4, "ps")
 
     async def pulse(self, signal: Any) -> None:
@@ -209,7 +209,7 @@ class Harness:
         return BusCounters(**{name: int(signal.value) for name, signal in self._counters.items()})
 
     async def _leave_edge(self) -> None:
-        if _now_ps() % CLOCK_PERIOD_PS == 0:
+        if now_ps() % CLOCK_PERIOD_PS == 0:
             await Timer(CLOCK_PERIOD_PS // 4, "ps")
 
     def _of_the_slowest_clock(self, cycles: int) -> int:
@@ -232,7 +232,7 @@ class Harness:
         return read_fault(self._handle, self.memory, self._table, BusTiming() if self._model else self._timing)
 
 
-def _now_ps() -> int:
+def now_ps() -> int:
     return round(get_sim_time("ps"))
 
 

@@ -15,10 +15,10 @@ from ...core.results import UNKNOWN
 from ...core.streaming import StreamingDevice
 from ...core.timing import BusTiming, Stall
 from ...hdl import CLOCK_PERIOD_PS
+from ..unknowns import UnknownUses
 from . import engine
 from .ends import Sink, Source, StreamEnd, beats
 from .ports import find_port, stream_ports
-from .unknowns import UnknownUses
 
 _NEWS = "convdv_stream_news"  # a top module of its own, where the simulator has no `bind`
 

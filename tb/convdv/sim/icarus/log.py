@@ -13,6 +13,7 @@ _ERROR = re.compile(
     r"(?:ERROR|FATAL): (?P<file>[^:\n]+):(?P<line>\d+): ?(?P<text>.*)"
     r"(?:\n(?:.*\n){0,8}?\s+Time: (?P<time>\d+)\s+Scope: (?P<scope>\S+))?"
 )
+_UNNAMED_BLOCK = re.compile(r"\.\$(?:unm_blk_|ivl_for_loop|ivl_foreach)\d+")
 _FINISH = re.compile(r"^(?P<file>[^:\n]+):(?P<line>\d+): \$(?:finish|stop) called at", re.MULTILINE)
 _MISSING = re.compile(r"\$readmem[hb]: Unable to open (.*) for reading")
 _READMEM = re.compile(r"WARNING: .*?:\d+: (\$readmem[hb]\(.*)")
@@ -21,7 +22,8 @@ _READMEM = re.compile(r"WARNING: .*?:\d+: (\$readmem[hb]\(.*)")
 def first_error(log_text: str) -> LoggedError | None:
     if not (it := _ERROR.search(log_text)):
         return None
-    return LoggedError(it.start(), int(it["time"] or 0), it["file"], int(it["line"]), it["scope"] or "", it["text"])
+    scope = _UNNAMED_BLOCK.sub("", it["scope"] or "")
+    return LoggedError(it.start(), int(it["time"] or 0), it["file"], int(it["line"]), scope, it["text"], False)
 
 
 def finish_call(log_text: str) -> tuple[str, int] | None:
