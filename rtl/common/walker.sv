@@ -65,7 +65,7 @@ module walker
     state.left[0] -= trips_t'(extra);
     state.coord[0] += coord_t'(extra) * coord_t'($signed(loops_i[0].step));
     for (int l = 0; l < Loops; l++) begin
-      if (state.left[l] != 1) begin
+      if (now_q.left[l] != (l == 0 ? trips_t'(amount_i) : 1)) begin  // does not wait for the subtraction
         state.left[l] -= 1;
         state.coord[l] += coord_t'($signed(loops_i[l].step));
         jump  = loops_i[l].jump;

@@ -39,7 +39,6 @@ module gather
 
   always_comb begin : size_piece
     automatic word_t room = BusBytes - (addr & OffsetMask);
-    automatic word_t most = smaller(smaller(32'(pixels_left), 32'(pixel_run)), 32'(format.piece_pixels));
     automatic addr_t stride = operand_i.pixels.loops[0].jump;
     automatic coord_t step = coord_t'($signed(operand_i.pixels.loops[0].step));
     automatic coord_t w = operand_i.origin[0] + pixel_coord[0] + channel_coord[1];
@@ -57,8 +56,10 @@ module gather
 
     pixels  = 1;
     for (int j = 1; j < BusBytes; j++) begin
-      if (j >= most || (row_outside || w + 18'(j) * step >= 18'(operand_i.extent[0])) != padding) break;
-      if (!padding && (stride >= BusBytes || j * (stride & OffsetMask) >= room)) break;
+      // One condition, since each `break` lengthens the path through the loop.
+      if (j >= 32'(pixels_left) || j >= 32'(pixel_run) || j >= 32'(format.piece_pixels)
+          || (row_outside || w + 18'(j) * step >= 18'(operand_i.extent[0])) != padding
+          || (!padding && (stride >= BusBytes || j * (stride & OffsetMask) >= room))) break;
       pixels = amount_t'(j + 1);
     end
 
