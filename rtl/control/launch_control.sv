@@ -46,6 +46,20 @@ module launch_control
   end
 
 `ifndef SYNTHESIS
+  // What the datapath owes, in terms of the ports alone.
+  // verilator coverage_off
+  logic running_q, flushed_q, was_at_rest_q;
+  always_ff @(posedge clk_i) begin
+    running_q <= rst_ni && !done_o && (running_q || start_o);
+    flushed_q <= rst_ni && !done_o && (flushed_q || flushed_i);
+    was_at_rest_q <= !rst_ni || (writes_idle_i && reads_idle_i && (!running_q || done_o));
+    if (rst_ni) begin
+      bus_rests_between_runs : assert (!was_at_rest_q || (writes_idle_i && reads_idle_i));
+      reads_end_before_writes : assert (!flushed_q || aborting_o || !writes_idle_i || reads_idle_i);
+    end
+  end
+  // verilator coverage_on
+
   flushes_only_in_a_launch :
   assert property (@(posedge clk_i) disable iff (!rst_ni)
       !flushed_i || state_q inside {Run, Abort});

@@ -172,7 +172,7 @@ module gather
   handshake_check #($bits(piece_o)) u_piece_check (
       .clk_i, .rst_ni, .valid_i(valid_o), .ready_i(ready_i), .data_i(piece_o)
   );
-  piece_is_not_empty : assert property (@(posedge clk_i) disable iff (!rst_ni) valid_o |-> channels != 0);
+  piece_is_not_empty : assert property (@(posedge clk_i) disable iff (!rst_ni) !valid_o || channels != 0);
   loads_padding : cover property (@(posedge clk_i) disable iff (!rst_ni) fire && padding);
   reuses_a_beat : cover property (@(posedge clk_i) disable iff (!rst_ni) fire && !padding && !piece_o.new_beat);
   run_spans_pixels : cover property (@(posedge clk_i) disable iff (!rst_ni) fire && format.spans_pixels);

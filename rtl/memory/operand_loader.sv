@@ -149,6 +149,22 @@ module operand_loader
       if (take) begun_q <= !queued.closes_slot;
     end
   end
+
+  // What the ring needs of the launch control, the gather unit and the feed.
+  logic launched_q, loading;
+  buffer_addr_t launch_slot_words_q;
+  assign loading = u_pieces.held_q != 0 || writing_q;
+  always_ff @(posedge clk_i) begin
+    launched_q <= rst_ni && (launched_q || start_i);
+    if (rst_ni && start_i) begin
+      starts_at_rest : assert (!loading && !gathered_valid);
+      launch_slot_words_q <= slot_words_i;
+    end else if (rst_ni && (gathered_valid || free_i || read_i || loading)) begin
+      works_in_a_launch : assert (launched_q || !(gathered_valid || free_i || read_i));
+      slot_size_holds : assert (slot_words_i == launch_slot_words_q && slot_words_i != 0);
+      feed_waits_for_a_slot : assert (!(free_i || read_i) || filled_o != 0);
+    end
+  end
   // verilator coverage_on
 
   logic bank_conflict;

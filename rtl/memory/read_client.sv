@@ -65,6 +65,12 @@ module read_client
   handshake_check #($bits(burst_o)) u_burst_check (
       .clk_i, .rst_ni, .valid_i(burst_valid_o), .ready_i(burst_ready_i), .data_i(burst_o)
   );
+  // verilator coverage_off
+  always_ff @(posedge clk_i) begin
+    if (rst_ni && request_i) requests_a_beat_when_ready : assert (request_ready_o && request_addr_i % BusBytes == 0);
+    if (rst_ni && burst_valid_o) burst_is_legal : assert (is_legal_burst(burst_o, BusBytes, BurstBeats));
+  end
+  // verilator coverage_on
   splits_at_4k :
   cover property (@(posedge clk_i) disable iff (!rst_ni)
       request_i && open_q && request_addr_i == following_q && following_q[11:0] == 0);

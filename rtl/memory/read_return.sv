@@ -42,6 +42,7 @@ module read_return
 
 `ifndef SYNTHESIS
   beat_was_asked_for : assert property (@(posedge clk_i) disable iff (!rst_ni) !(valid_i && idle_o));
+  owed_bursts_fit : assert property (@(posedge clk_i) disable iff (!rst_ni) !(asked_i && &owed_q));
   // A beat that waited for the store would wait for a write, which a memory with one port cannot serve meanwhile.
   addends_have_room : assert property (@(posedge clk_i) disable iff (!rst_ni) !valid_o[2] || ready_i[2]);
 `endif

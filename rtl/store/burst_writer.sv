@@ -74,6 +74,48 @@ module burst_writer
   );
 
 `ifndef SYNTHESIS
+  // Bursts are numbered, and both AW and W must follow the record of the one that is watched.
+  // Its number has no reset value, so a proof holds for every burst.
+  // verilator coverage_off
+  burst_t record_q;
+  logic [5:0] watched_q, closed_q, addressed_q, sent_q, answered_q;
+  logic [7:0] beat_q;
+  addr_t following_q;
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) begin
+      {closed_q, addressed_q, sent_q, answered_q, beat_q} <= '0;
+      watched_q <= watched_q + 1;
+    end else begin
+      if (push_i) begin
+        pushes_when_ready : assert (ready_o);
+        beats_are_consecutive : assert (len_q == 0 ? addr_i % BusBytes == 0 : addr_i == following_q);
+        following_q <= addr_i + BusBytes;
+        if (last && closed_q == watched_q) record_q <= '{addr: addr_i - 32'(len_q) * BusBytes, len: len_q};
+        closed_q <= closed_q + 6'(last);
+      end
+      if (aw_valid_o) begin
+        burst_is_legal : assert (is_legal_burst(aw_o, BusBytes, BurstBeats));
+        address_is_of_its_beats : assert (addressed_q != closed_q && (addressed_q != watched_q || aw_o == record_q));
+        addressed_q <= addressed_q + 6'(aw_ready_i);
+      end
+      if (w_valid_o) begin
+        last_ends_the_burst : assert (sent_q != closed_q && (sent_q != watched_q || w_last_o == (beat_q == record_q.len)));
+        if (w_ready_i) beat_q <= w_last_o ? '0 : beat_q + 1;
+        sent_q <= sent_q + 6'(w_ready_i && w_last_o);
+      end
+      if (b_valid_i) begin
+        response_follows_its_burst : assert (answered_q != addressed_q && answered_q != sent_q);
+        answered_q <= answered_q + 1;
+      end
+    end
+  end
+  // verilator coverage_on
+
+  handshake_check #($bits(aw_o)) u_aw_check (.clk_i, .rst_ni, .valid_i(aw_valid_o), .ready_i(aw_ready_i), .data_i(aw_o));
+  handshake_check #(9 * BusBytes + 1) u_w_check (
+      .clk_i, .rst_ni, .valid_i(w_valid_o), .ready_i(w_ready_i), .data_i({w_last_o, w_strobe_o, w_data_o})
+  );
   response_is_owed : assert property (@(posedge clk_i) disable iff (!rst_ni) !b_valid_i || unanswered_q != 0);
   answers_follow_data : assert property (@(posedge clk_i) disable iff (!rst_ni) unsent_q <= unanswered_q);
   splits_at_4k : cover property (@(posedge clk_i) disable iff (!rst_ni) close && continues_i && &addr_i[11:$clog2(BusBytes)]);
