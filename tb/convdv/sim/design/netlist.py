@@ -7,13 +7,13 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from ...core.errors import SetupError
 from ..interface import Design, Instance, Port
+from ..tools.cache import lock
 from ..tools.toolchain import cache_folder, run_yosys, yosys
 from .data_files import data_files
 from .ghdl import stored
@@ -73,7 +73,7 @@ def synthesised(rtl: Rtl, script: str) -> Path:
     folder = home.joinpath(*["in"] * max(name.count("../") for name in rtl.snapshot.contents))  # room for ../rom.hex
     if not (marker := home / ".complete").exists():
         home.parent.mkdir(exist_ok=True)
-        with FileLock(home.parent / f"{home.name[:2]}.lock"):
+        with lock(home):
             if not marker.exists():
                 log.info("Synthesising %s with Yosys %s", rtl.instance.module, yosys().version)
                 shutil.rmtree(home, ignore_errors=True)
@@ -81,6 +81,8 @@ def synthesised(rtl: Rtl, script: str) -> Path:
                 rtl.snapshot.write(folder)
                 _run(rtl, script, folder)
                 marker.touch()
+    with suppress(OSError):  # the cache may be read-only
+        os.utime(home)  # marks it as recently used
     return folder
 
 

@@ -66,12 +66,15 @@ def remove(folder: Path) -> bool:
 
 
 def prune(cache: Path, seconds: float) -> int:
-    """Deletes the builds, and ccache's objects, that have not been used for so long. Gives the number of builds."""
+    """Deletes the builds, netlists and ccache's objects that were not used for so long. Gives the number of builds."""
     limit = time.time() - seconds
     for file in (cache / "ccache").glob(f"{_HEX}/{_HEX}/**/*"):
         with suppress(FileNotFoundError):
             if file.is_file() and file.stat().st_mtime <= limit:
                 file.unlink()
+    for folder, used in last_uses(cache / "netlists").items():
+        if used <= limit:
+            remove(folder)
     return sum(remove(folder) for folder, used in last_uses(cache / "builds").items() if used <= limit)
 
 
