@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 from commands import CHECKOUT, convdv, entries
+from convdv.config.sim_config import SimConfig
+from convdv.testlib.discovery import find_test
 
 DECLARED, PIN_DRIVEN = "examples/line_buffer", "tests/pin_driven"
 NO_RESET = ("m_axis_tvalid <= 0;", "")
@@ -67,6 +69,15 @@ def test_a_job_takes_the_same_cycles_on_both_simulators(tmp_path):
         assert convdv("run", "a.toml", "--device", adapter, "--stalls=3", "--sim", name, cwd=tmp_path).status == 0
         cycles.add(entries(tmp_path / "out/run")[0]["cycles"])
     assert len(cycles) == 1
+
+
+def test_random_jobs_are_smaller_and_chains_can_still_be_made():
+    def cycles(sim, test):
+        device = SimConfig("tiny", sim=sim).load_device()
+        return [device.estimate(it.load(device).job).cycles for it in find_test(test, None).specs(1, 20)]
+
+    assert 1.5 * sum(cycles("icarus", "pool_max")) < sum(cycles("verilator", "pool_max"))
+    assert cycles("icarus", "inference_chain") == cycles("verilator", "inference_chain")
 
 
 def test_a_missing_reset_is_named_and_replays(tmp_path):

@@ -90,7 +90,7 @@ class _Unknown:
     __hash__ = None  # type: ignore[assignment]
 
 
-class _UnknownBit(_Unknown, Logic):  # type: ignore[misc]
+class _UnknownBit(_Unknown, Logic):
     def plain(self) -> Logic:
         return Logic(str(self))
 
@@ -98,7 +98,7 @@ class _UnknownBit(_Unknown, Logic):  # type: ignore[misc]
         return self.plain().resolve(resolver)
 
 
-class _UnknownVector(_Unknown, LogicArray):  # type: ignore[misc]
+class _UnknownVector(_Unknown, LogicArray):
     __getitem__ = _passed_on("__getitem__")
 
     def plain(self) -> LogicArray:

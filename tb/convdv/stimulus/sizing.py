@@ -21,7 +21,7 @@ from .randomizer import ConstraintError, Jobs, Keys, Randomizer, T
 _TRIES = 400
 _LARGEST = 65_535
 _SMALL_CYCLES = 6_000
-_SMALL_CYCLES_IF_SLOW = 600
+_SHARE_IF_SLOW = 0.25
 _SMALL_BYTES = 1 << 21
 _STRETCHED_SCALE = 7
 _STRETCHED_SHARE = 0.3
@@ -50,9 +50,9 @@ def draw_job(jobs: Jobs, rng: np.random.Generator, device: Device) -> Job:
     def attempt(number: int) -> Job:
         # A test that asks for large sizes gets them in the end, and so does one whose sizes cannot stretch.
         keys, patience = jobs.draw(rand), 2 ** (number // 20)
-        job = checked(make_job(**keys), device, patience)
+        job = _sized(make_job(**keys), device, patience)
         if stretches and number < 40 and 0 < device.estimate(job).fill <= 1:
-            return checked(make_job(**_stretched(keys, rand)), device, _STRETCHED_SCALE)
+            return _sized(make_job(**_stretched(keys, rand)), device, _STRETCHED_SCALE)
         return job
 
     return first_usable(attempt)
@@ -80,7 +80,7 @@ def longest_job(jobs: Jobs, rng: np.random.Generator, device: Device) -> Job | N
             first = min(bisect_left(sizes, wanted.get("filter", 3)), len(sizes) - 1)
             wanted |= {"size": list(sizes[first : first + 3])}
             kind = replace(jobs, constraints={**wanted, **jobs.constraints, "op": op})
-            return checked(make_job(**kind.draw(rand)), device, _LONGEST_SCALE)
+            return _sized(make_job(**kind.draw(rand)), device, _LONGEST_SCALE)
     return None
 
 
@@ -95,7 +95,7 @@ def job_for_ties(jobs: Jobs, turn: int, rng: np.random.Generator, device: Device
     rand = Randomizer(rng, device, kind.constraints)
     for _ in range(_TIES_TRIES):
         with suppress(JobError, ConstraintError):
-            job = checked(make_job(**kind.draw(rand)), device)
+            job = _sized(make_job(**kind.draw(rand)), device)
             has_both_signs = job.clamp and job.clamp[0] + _TIES_ROOM <= job.out_zero <= job.clamp[1] - _TIES_ROOM
             if job.requant == rule and has_both_signs and math.prod(job.result.shape) >= _TIES_RESULTS:
                 return job
@@ -113,10 +113,14 @@ def checked(job: Job, device: Device, scale: float = 1) -> Job:
     if refusal := refusal_of(device, job):
         raise ConstraintError(refusal)
     too_large = max(spec.nbytes for spec in (*job.operands, job.result)) > scale * _SMALL_BYTES
-    small = _SMALL_CYCLES_IF_SLOW if has_small_jobs(device) else _SMALL_CYCLES
-    if too_large or device.estimate(job).cycles > scale * small:
+    if too_large or device.estimate(job).cycles > scale * _SMALL_CYCLES:
         raise ConstraintError("it would take too long")
     return job
+
+
+def _sized(job: Job, device: Device, scale: float = 1) -> Job:
+    """For a job that may have any size, and so is smaller on a slow simulator."""
+    return checked(job, device, scale * (_SHARE_IF_SLOW if has_small_jobs(device) else 1))
 
 
 def _stretched(keys: Keys, rand: Randomizer) -> Keys:
@@ -142,7 +146,7 @@ def _grown(keys: Keys, name: str, fill: float, rand: Randomizer) -> Keys:
         return keys | {name: [*keys[name][:axis], value, *keys[name][axis + 1 :]] if name == "size" else value}
 
     def overflows(value: int) -> bool:
-        job = checked(make_job(**with_value(value)), rand.device, 4 * _STRETCHED_SCALE)
+        job = _sized(make_job(**with_value(value)), rand.device, 4 * _STRETCHED_SCALE)
         return rand.device.estimate(job).fill > fill
 
     high = 1
