@@ -1,7 +1,7 @@
 # Sets up, then calls convdv. `make help` lists the targets.
 
 .DEFAULT_GOAL := help
-.PHONY: help setup sim model regress waves list test slow bugs mutate lint bench baseline synth registers requirements clean
+.PHONY: help setup sim model regress prove waves list test slow bugs mutate lint bench baseline synth registers requirements clean
 .NOTPARALLEL:
 
 PYTHON ?= python3
@@ -11,7 +11,7 @@ PINS := pyproject.toml requirements.txt
 # Only the command line sets these, since names such as TEST and CONFIG are common in the environment.
 # Their text is quoted for the shell, and kept from make's own expansion.
 unexport TEST SEED COUNT WAVES COV ZERO_STATE CONFIG MEMORY DEVICE RTL OUT ONLY SUITE PLAN RESUME CLOSE WORKERS SCHEDULER CYCLES
-unexport MODEL INPUT EXPECT ON STALLS EMIT PARAM LATENCY BANDWIDTH IN_FLIGHT SIM AGAINST
+unexport MODEL INPUT EXPECT ON STALLS EMIT PARAM LATENCY BANDWIDTH IN_FLIGHT SIM AGAINST QUICK
 given = $(if $(filter command line,$(origin $1)),$(value $1))
 quote = '$(subst ','\'',$1)'
 option = $(if $(call given,$1),$2=$(call quote,$(call given,$1)))
@@ -40,12 +40,17 @@ model: .venv/.installed-models ## Run an ONNX or TFLite model: MODEL=file [INPUT
 		$(call option,CONFIG,--config) $(SOURCES) $(SIMULATOR) $(call option,OUT,--out)
 
 regress: .venv/.installed ## Run a suite: [SUITE=smoke|nightly SEED= RESUME=1 CLOSE=1 WORKERS= SCHEDULER= CONFIG= PARAM= LATENCY= BANDWIDTH= IN_FLIGHT= PLAN= SIM=icarus DEVICE= RTL= OUT=]
-	@# Nightly's models are optional: without their readers it runs the rest, and says so.
+	@# Nightly's models and proofs are optional: without their packages it runs the rest, and says so.
 	$(if $(filter nightly,$(call given,SUITE)),@$(PYTHON) scripts/make_venv.py .venv/.installed-models models || true)
+	$(if $(filter nightly,$(call given,SUITE)),@$(PYTHON) scripts/make_venv.py .venv/.installed-prove prove || true)
 	@$(BIN)/convdv regress $(call option,SUITE,--suite) $(call option,SEED,--seed) \
 		$(call switch,RESUME,--resume) $(call switch,CLOSE,--close) $(call option,CONFIG,--config) $(POINT) \
 		$(call option,WORKERS,--workers) $(call option,SCHEDULER,--scheduler) \
 		$(call option,PLAN,--plan) $(SOURCES) $(SIMULATOR) $(call option,OUT,--out)
+
+prove: .venv/.installed-prove ## Prove the arithmetic and the protocols formally: [ONLY=names QUICK=1 WORKERS= DEVICE= RTL= OUT=]
+	@$(BIN)/convdv prove $(call option,ONLY,--only) $(call switch,QUICK,--quick) $(call option,WORKERS,--workers) \
+		$(SOURCES) $(call option,OUT,--out)
 
 waves: .venv/.installed ## Open the latest failure below out/ (or OUT=) in GTKWave or Surfer
 	@$(BIN)/convdv waves $(if $(call given,OUT),$(call quote,$(call given,OUT)))
@@ -99,6 +104,9 @@ clean: ## Remove results and Python's caches; .venv and the cached simulators st
 
 .venv/.installed-models: $(PINS)
 	@$(PYTHON) scripts/make_venv.py $@ models
+
+.venv/.installed-prove: $(PINS)
+	@$(PYTHON) scripts/make_venv.py $@ prove
 
 .venv/.installed-dev: $(PINS)
 	@$(PYTHON) scripts/make_venv.py $@ dev

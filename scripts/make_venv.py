@@ -11,7 +11,12 @@ from pathlib import Path
 
 VENV = Path(".venv")
 PINS = (Path("pyproject.toml"), Path("requirements.txt"))
-EXTRAS = {"": "", "dev": " and its development tools", "models": " and its readers of models"}
+EXTRAS = {
+    "": "",
+    "dev": " and its development tools",
+    "models": " and its readers of models",
+    "prove": " and its solver",
+}
 
 
 def fail(message: str) -> None:
@@ -39,8 +44,9 @@ def install(stamp: Path, extra: str) -> None:
     # pip compiled the dependencies. Under PYTHONDONTWRITEBYTECODE nothing would ever compile the project.
     subprocess.run([python, "-m", "compileall", "-qq", "golden", "tb"], check=False)
     (VENV / ".installed").touch()
-    if extra == "dev":  # which includes the readers
+    if extra == "dev":  # which includes the readers and the solver
         (VENV / ".installed-models").touch()
+        (VENV / ".installed-prove").touch()
     stamp.touch()
 
 

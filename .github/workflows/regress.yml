@@ -32,6 +32,9 @@ jobs:
           path: ~/.cache/convdv
           key: convdv-${{ env.SUITE }}-${{ hashFiles('rtl/**', 'tb/convdv/hdl/**', 'tb/convdv/sim/**', 'requirements.txt') }}
           restore-keys: convdv-
+      # A nightly without the solver would leave the proofs out.
+      - if: env.SUITE == 'nightly'
+        run: make .venv/.installed-prove
       # The limit is the step's, so that the report of what did run is still uploaded.
       - name: Run the suite
         timeout-minutes: 180

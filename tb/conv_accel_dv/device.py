@@ -19,6 +19,7 @@ from .estimate import job_cycles, promising
 from .plan import plan
 from .plan_conv import partial_sums
 from .plan_pool import needs_counts, stored_mask, window_counts
+from .proofs import PROOFS
 from .revisions import revision_of
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ class ConvAccel(MemoryMappedDevice):
     limits = _LIMITS
     coverpoints = COVERPOINTS
     counters = COUNTERS
+    proofs = PROOFS
     bus_checks = ("stray_reads", "single_port", "split_writes", "overlapping_writes")
     test_modules = ("conv_accel_dv.tests", "conv_accel_dv.speed")
     configs: ClassVar = {name: geometry.parameters for name, geometry in CONFIGS.items()}
@@ -68,6 +70,8 @@ class ConvAccel(MemoryMappedDevice):
         if self.geometry.revision == 1 and self.limits is _LIMITS:
             vars(self)["limits"] = None
             self.opt_in_note = "this copy of the RTL is of revision 1, which has no quantised jobs, adds or ceil_mode"
+        if self.geometry.revision == 1 and self.proofs is PROOFS:  # they are of today's RTL
+            self.proofs = ()
         self.edges = (4, self.geometry.rows, self.geometry.cols, self.geometry.bus_bytes)
 
     @classmethod

@@ -14,6 +14,7 @@ from .core.errors import CheckError, SetupError
 from .core.packing import Packed
 from .core.pins import ClockPin, InputStream, OutputStream, ResetPin
 from .core.point import MemoryTiming
+from .core.proofs import ArithmeticProof, ProtocolProof
 from .core.results import Failure
 from .core.streaming import Pauses, StreamingDevice
 from .core.timing import BusError, BusTiming, Stall
@@ -45,6 +46,7 @@ _SLOW_MODULES = (
 )
 
 __all__ = [
+    "ArithmeticProof",
     "Arrays",
     "Bin",
     "BusError",
@@ -76,6 +78,7 @@ __all__ = [
     "Packed",
     "Pauses",
     "Predictor",
+    "ProtocolProof",
     "RandomJobsTest",
     "RegisterAgent",
     "ResetPin",

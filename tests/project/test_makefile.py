@@ -54,6 +54,12 @@ def test_a_model_takes_variables_too(make, tmp_path):
     assert make("model", *variables.split()) == ["model", *flags.split()]
 
 
+def test_proofs_take_variables_too(make, tmp_path):
+    assert "prove" in make("-n", "prove")[0].split()[1:]
+    (tmp_path / ".venv/.installed-prove").touch()
+    assert make("prove", "ONLY=fifo_*", "QUICK=1", "RTL=r") == ["prove", "--only=fifo_*", "--quick", "--rtl=r"]
+
+
 def test_only_a_model_installs_the_readers(make):
     assert "models" in make("-n", "model", "MODEL=m.onnx")[0].split()
     assert "make_venv" not in "".join(make("-n", "sim", "TEST=t"))

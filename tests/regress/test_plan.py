@@ -68,14 +68,14 @@ def test_a_wrong_plan_is_refused(tmp_path, right, wrong, says):
 @pytest.mark.parametrize(("suite", "fewest_jobs"), [("smoke", 100), ("nightly", 20_000)])
 def test_the_suites_run_every_test(suite, fewest_jobs):
     runs = prepare(None, suite, 1, False, SimConfig()).runs
-    assert {run.test for run in runs} == set(all_tests()) | (MODELS if suite == "nightly" else set())
+    assert {run.test for run in runs} == set(all_tests()) | ({*MODELS, "proofs"} if suite == "nightly" else set())
     assert len({run.name for run in runs}) == len(runs)
     assert sum(len(run.cases) for run in runs) >= fewest_jobs
 
 
 def test_conv_accels_plan_claims_every_test():
     features = prepare(None, "smoke", 1, False, SimConfig()).features
-    assert {test for feature in features for test in feature.tests} == set(all_tests()) | MODELS
+    assert {test for feature in features for test in feature.tests} == set(all_tests()) | MODELS | {"proofs"}
 
 
 def test_a_refusal_writes_nothing(regress):

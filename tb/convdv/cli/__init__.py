@@ -11,7 +11,7 @@ from convdv_golden import JobError
 
 from ..core.errors import SetupError
 from ..core.memory_need import TOO_LARGE
-from . import cache, debug, init, listing, model, profile, regress, run, setup, sim, vectors, waves
+from . import cache, debug, init, listing, model, profile, prove, regress, run, setup, sim, vectors, waves
 
 _COMMANDS = {
     "init": init,
@@ -19,6 +19,7 @@ _COMMANDS = {
     "run": run,
     "model": model,
     "regress": regress,
+    "prove": prove,
     "profile": profile,
     "debug": debug,
     "waves": waves,

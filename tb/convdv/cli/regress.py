@@ -102,7 +102,7 @@ def _run_round(campaign: "Campaign", title: str, runs: Sequence["Run"], args: ar
 
     if not runs:
         return
-    jobs, shown = sum(len(run.cases) for run in runs), dict[str, int]()
+    jobs, shown = sum(run.jobs for run in runs), dict[str, int]()
     where = (
         f" on {campaign.regression.sim_config.label}"
         if campaign.regression.config
@@ -112,7 +112,7 @@ def _run_round(campaign: "Campaign", title: str, runs: Sequence["Run"], args: ar
     ended = campaign.execute(runs, args.workers, args.scheduler, on_failure)
     with progress(title, jobs) as advance, closing(ended):
         for run, record in ended:
-            advance(len(run.cases))
+            advance(run.jobs)
             if status(run, record) == "failed":
                 print(f"FAIL {run.name}: {Tally(record.results)}")
             for result in record.results:

@@ -17,6 +17,7 @@ from .limits import Limits, refusal
 from .opt_in import opt_in_refusal, vector_refusal
 from .packing import Packed
 from .point import MemoryTiming
+from .proofs import Proof
 from .windows import Windows, choices_for, holds_a_window, lack_of_room
 
 
@@ -45,6 +46,7 @@ class Device:
     job_results: ClassVar[Mapping[str, Tensor]] = {}  # `out` in another shape or type, and further results
     waivers: ClassVar[Path | None] = None  # of coverage
     plan: ClassVar[Path | str | None] = None  # the test plan; a subclass does not inherit it
+    proofs: Sequence[Proof] = ()  # for `convdv prove`
     coverpoints: Sequence[Coverpoint | Cross] = ()  # besides the framework's
     counters: ClassVar[Mapping[str, str | None]] = {}  # for the profiler; one of stalled cycles has a column's heading
     edges: Sequence[int] = (4,)  # widths that random sizes should fall on either side of

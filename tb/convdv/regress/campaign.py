@@ -11,6 +11,7 @@ from ..core.errors import SetupError
 from ..core.results import Groups, Result, Tally, grouped
 from ..coverage.closure import closure_cases
 from ..io.output_folder import COVERAGE_FILES, OutputFolder, simulator_files
+from ..prove.runner import TIME_LIMIT, proof_files, prove_all
 from ..sim.digests import design_digest
 from ..sim.executor import results_as_found
 from .coverage import Coverage, merge
@@ -71,6 +72,10 @@ class Campaign:
         on_failure: Callable[[Result], None] = lambda _: None,
     ) -> Generator[tuple[Run, Record], None, None]:
         """Each run as it ends, once it is in the journal. `on_failure` hears of a failure before it is saved."""
+        for run in (run for run in runs if run.proofs):
+            yield run, self._prove(run, workers, on_failure)
+        if not (runs := [run for run in runs if not run.proofs]):
+            return
         by_folder = {run.batch.name: run for run in runs}
         # This also removes the coverage that an interrupted try may have left.
         self._folder.claim(pattern for name in by_folder for pattern in simulator_files(name))
@@ -97,6 +102,16 @@ class Campaign:
                 code_files.setdefault(run.sim_config.build_key, []).extend(files)
         return merge(bins, code_files, self._device)
 
+    def _prove(self, run: Run, workers: int | None, on_failure: Callable[[Result], None]) -> Record:
+        folder, results = f"runs/{run.name}", self._under_way.setdefault(run.name, [])
+        self._folder.claim(proof_files(run.proofs, folder))
+        with closing(prove_all(run.proofs, self.out / folder, workers, run.time_limit or TIME_LIMIT)) as found:
+            for _, result in found:
+                results.append(replace(result, name=f"{run.name}/{result.name}"))
+                if result.failure:
+                    on_failure(results[-1])
+        return self._record(run, results)
+
     def _left(self) -> list[Run]:
         return [run for run in self.runs if run.name not in self.records]
 
@@ -117,7 +132,7 @@ class Campaign:
         if design_digest(self.regression.sim_config) != self.regression.design_digest:
             raise SetupError("the RTL changed during the regression; give a copy of it with --rtl")
         for index, result in enumerate(results):
-            if result.failure:
+            if result.failure and not run.proofs:
                 results[index] = searched(result, run, Tally(results[:index]).cases, self.failures)
         bins = Counter(name for result in results for name in result.bins)
         record = Record([replace(result, addresses={}, case=None, bins=frozenset()) for result in results], bins)

@@ -11,6 +11,7 @@ from ..config.sim_config import Memory, Sim
 from ..core.errors import SetupError, note, suggest
 from ..core.point import LARGEST_SETTING, MEMORY_KEYS, Point
 from .models import ModelTest
+from .proofs import ProofTest
 
 FORMAT_VERSION = 1
 CLOSURE = "closure"  # in place of a test's name, for the runs that aim at empty bins
@@ -26,6 +27,7 @@ class Known(NamedTuple):
     cover_points: Collection[str]
     hollow: Collection[str] = ()  # tests that an earlier release ran, and that are now left out
     own: Collection[str] = ()  # tests that the adapter file defines itself, which a plan must claim
+    proofs: Collection[str] = ()  # a suite runs these only where it names them in full
 
 
 class Feature(NamedTuple):
@@ -61,20 +63,23 @@ class Plan(NamedTuple):
     suites: Mapping[str, Suite]
     closure_config: str
     models: Mapping[str, ModelTest] = {}
+    proofs: Mapping[str, ProofTest] = {}
 
 
 def read_plan(path: Path, known: Known) -> Plan:
     try:
         top = Table.from_file(path, FORMAT_VERSION)
-        top.allow("version", "closure_config", "model", "feature", "suite")
+        top.allow("version", "closure_config", "model", "proofs", "feature", "suite")
         models = _models(top, path.parent, known)
         known = known._replace(tests=[*known.tests, *models], own=[*known.own, *models])
+        proofs = _proofs(top, known)
+        known = known._replace(tests=[*known.tests, *proofs], own=[*known.own, *proofs], proofs=proofs)
         features = tuple(_feature(table, known) for table in top.tables("feature"))
         _check_claims(path, features, known)
         named = top.table("suite")
         suites = {name: _suite(Table(f"{path}: suite {name}", named.table(name).keys), known) for name in named.keys}
         closure_config = top.choice("closure_config", known.configs, next(iter(known.configs)))
-        return Plan(features, suites, closure_config, models)
+        return Plan(features, suites, closure_config, models, proofs)
     except JobError as error:
         raise SetupError(str(error)) from None
 
@@ -98,6 +103,16 @@ def _models(top: Table, folder: Path, known: Known) -> dict[str, ModelTest]:
             raise table.error("name", f"'{model.name}' is already the name of a test")
         models[model.name] = model
     return models
+
+
+def _proofs(top: Table, known: Known) -> dict[str, ProofTest]:
+    tests: dict[str, ProofTest] = {}
+    for table in top.tables("proofs") if "proofs" in top.keys else ():
+        test = ProofTest(table)
+        if test.name in (*tests, *known.tests, *known.hollow, CLOSURE):
+            raise table.error("name", f"'{test.name}' is already the name of a test")
+        tests[test.name] = test
+    return tests
 
 
 def _check_claims(path: Path, features: Collection[Feature], known: Known) -> None:
@@ -145,6 +160,7 @@ def _suite(table: Table, known: Known) -> Suite:
 def _entry(table: Table, known: Known) -> Entry:
     table.allow("skip", "param", *MEMORY_KEYS, *(key for key in Entry._fields if key != "point"))
     skipped = _names(table, "skip", [*known.tests, *known.hollow])
+    skipped += tuple(test for test in known.proofs if test not in table.texts("tests"))
     tests = tuple(test for test in _named_tests(table, known) if test not in skipped)
     if not tests:
         raise table.error("skip", "leaves no test")
@@ -154,7 +170,7 @@ def _entry(table: Table, known: Known) -> Entry:
             raise table.error(key, "needs Verilator, and these runs are on Icarus")
     return Entry(
         tuple(test for test in tests if test in known.tests),
-        _names(table, "configs", known.configs, needed=True),
+        _names(table, "configs", known.configs, needed=not {*tests} <= {*known.proofs}),
         table.integer("seeds", 1, _LARGEST_NUMBER) or 1,
         table.integer("jobs", 1, _LARGEST_NUMBER),
         table.choice("memory", get_args(Memory), "hdl"),

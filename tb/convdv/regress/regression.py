@@ -22,7 +22,7 @@ from .journal import Identity
 from .other_sim import on_one_sim, short_enough
 from .plan import Feature, Known, plain_plan, read_plan
 from .points import config_for, on_one_config
-from .runs import Run, planned_runs
+from .runs import Run, planned_runs, proof_runs, without
 
 
 class Regression(NamedTuple):
@@ -74,14 +74,18 @@ def prepare(
     if suite not in plan.suites:
         raise SetupError(f"{where}: has no suite '{suite}'{suggest(suite, plan.suites)}")
     chosen, lacks = on_one_sim(plan.suites[suite], sim) if sim else (plan.suites[suite], [])
+    proofs, unproved = proof_runs(chosen, sources, plan.proofs)
+    chosen = without(chosen, plan.proofs)
     if sources.point.parameters and not config:
         config = config_for(chosen, sources)
     sim_config, closes = replace(sources, config=config or plan.closure_config), close or chosen.close
     check_point(sim_config)
     runs = tuple(planned_runs(on_one_config(chosen, config) if config else chosen, seed, sources, plan.models))
-    runs, elsewhere = _suited(runs, f"{where}: suite {suite}", not plan_file, bool(config or sim == "icarus"))
-    elsewhere += lacks
-    if sim == "icarus":
+    elsewhere: list[str] = []
+    if runs or not proofs:
+        runs, elsewhere = _suited(runs, f"{where}: suite {suite}", not plan_file, bool(config or sim == "icarus"))
+    elsewhere += lacks + unproved
+    if sim == "icarus" and runs:
         runs, too_long = short_enough(runs, plan.suites[suite])
         if not runs:
             raise SetupError(f"{where}: suite {suite} would check nothing; {too_long[0]}")
@@ -94,7 +98,8 @@ def prepare(
             f"the runs on the python memory have its own timing, and not {replace(sources.point, parameters=())}"
         )
     models = b"".join(plan.models[name].digest for name in dict.fromkeys(run.test for run in runs if run.model))
-    plan_digest = hashlib.sha256(plan_file.read_bytes() + models if plan_file else b"").hexdigest()
+    proved, runs = b"".join(task.digest for run in proofs for task in run.proofs), (*proofs, *runs)
+    plan_digest = hashlib.sha256(plan_file.read_bytes() + models + proved if plan_file else b"").hexdigest()
     unsuited = [name for name in all_tests(sources.device) if name not in known.tests]
     left_out = (f"tests left out, since they do not suit the device: {', '.join(unsuited)}",) * bool(unsuited)
     digests = plan_digest, design_digest(sim_config)

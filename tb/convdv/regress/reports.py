@@ -32,6 +32,6 @@ def _junit_suites(campaign: Campaign) -> Iterator[tuple[str, Sequence[Result]]]:
     for run in campaign.runs:
         record = records.get(run.name)
         results, passed = record.results if record else [], status(run, record) == "passed"
-        yield run.name, results if passed else [*results, *verdict_cases(run.name, Tally(results), len(run.cases))]
+        yield run.name, results if passed else [*results, *verdict_cases(run.name, Tally(results), run.jobs)]
     if not campaign.complete:
         yield campaign.regression.suite, [Result("complete", invalid="the regression did not run to its end")]

@@ -1,7 +1,8 @@
 """A run is one test on one configuration with one seed. A record is what became of it."""
 
+import shlex
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Literal, NamedTuple
@@ -15,12 +16,14 @@ from ..core.results import Result, Tally
 from ..core.timing import BusTiming
 from ..debug.keep import sim_command
 from ..model.run import ModelRun
+from ..prove.runner import Task
 from ..sim.executor import Batch
 from ..testlib.discovery import all_tests
 from .models import ModelTest
 from .plan import CLOSURE as CLOSURE
 from .plan import Suite
 from .points import designs
+from .proofs import ProofTest
 
 _MOST_FAILURES = 3
 # Far above a busy machine's times. The watchdog catches a device that hangs; this is for a simulator that does.
@@ -36,9 +39,16 @@ class Run(NamedTuple):
     cases: Sequence[CaseSpec]
     time_limit: int | None = None
     model: tuple[ModelTest, ModelRun] | None = None
+    proofs: Sequence[Task] = ()  # in place of cases
+
+    @property
+    def jobs(self) -> int:
+        return len(self.proofs or self.cases)
 
     @property
     def name(self) -> str:
+        if self.proofs:
+            return self.test
         return "-".join([self.test, self.sim_config.config, *self.sim_config.sim_facts.values(), str(self.seed)])
 
     @property
@@ -56,6 +66,9 @@ class Run(NamedTuple):
 
     def command(self, jobs: int) -> str | None:
         """Repeats the run's first jobs."""
+        if self.proofs:
+            names = ",".join(task.proof.name for task in self.proofs[:jobs])
+            return shlex.join(["convdv", "prove", *self.sim_config.source_flags, "--only", names])
         if self.model:
             return self.model[0].command(self.sim_config, self.seed)
         return None if self.test == CLOSURE else sim_command(self.sim_config, self.seed, jobs)
@@ -76,7 +89,7 @@ def status(run: Run, record: Record | None) -> RunStatus:
     if run.test != CLOSURE and Tally(record.results).compared_nothing:  # closure may aim at nothing but overflow
         return "failed"
     tally = Tally(record.results)
-    return "passed" if 0 < tally.cases == len(run.cases) and tally.counts.keys() == {"passed"} else "failed"
+    return "passed" if 0 < tally.cases == run.jobs and tally.counts.keys() == {"passed"} else "failed"
 
 
 def run_seed(seed: int, number: int) -> int:
@@ -105,3 +118,17 @@ def planned_runs(suite: Suite, seed: int, sources: SimConfig, models: Mapping[st
             else:
                 cases = tests[name].specs(own, entry.jobs or tests[name]._count_for(sim_config))
                 yield Run(name, own, sim_config, cases, entry.time_limit)
+
+
+def proof_runs(suite: Suite, sources: SimConfig, tests: Mapping[str, ProofTest]) -> tuple[list[Run], list[str]]:
+    """One run of each, whatever the seeds and configurations, and in words those that are left out."""
+    limits = {name: entry.time_limit for entry in suite.entries for name in entry.tests if name in tests}
+    plain = SimConfig(rtl=sources.rtl, device=sources.device)
+    reasons = {name: reason for name in limits if (reason := tests[name].left_out(plain))}
+    runs = [Run(it, 0, plain, (), limits[it], proofs=tests[it].tasks(plain)) for it in limits if it not in reasons]
+    return runs, list(reasons.values())
+
+
+def without(suite: Suite, tests: Container[str]) -> Suite:
+    entries = (it._replace(tests=tuple(name for name in it.tests if name not in tests)) for it in suite.entries)
+    return suite._replace(entries=tuple(entries))

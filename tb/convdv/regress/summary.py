@@ -14,6 +14,7 @@ from .plan import Feature
 from .runs import Record, Run, status
 
 Facts = dict[str, Any]
+_FORMAL = "formal"  # in place of a simulator
 
 
 def summarise(campaign: Campaign, coverage: Coverage) -> Facts:
@@ -23,7 +24,8 @@ def summarise(campaign: Campaign, coverage: Coverage) -> Facts:
     failed = any(run["status"] == "failed" for run in runs)
     by_design = defaultdict[str, list[Facts]](list)
     for run, facts in zip(campaign.runs, runs, strict=True):
-        by_design[run.sim_config.label].append(facts)
+        if not run.proofs:
+            by_design[run.sim_config.label].append(facts)
     return {
         "suite": regression.suite,
         "seed": regression.seed,
@@ -70,17 +72,17 @@ def _run(run: Run, record: Record | None) -> Facts:
         "config": run.sim_config.config,
         **run.sim_config.point.facts,
         "seed": run.seed,
-        "sim": run.sim_config.sim,
+        "sim": _FORMAL if run.proofs else run.sim_config.sim,
         "memory": run.sim_config.memory,
         "code_coverage": run.sim_config.coverage,
         "status": status(run, record),
         "passed": len(passed),
         "failed": len(results) - len(passed),
-        "not_run": len(run.cases) - Tally(results).cases,
+        "not_run": run.jobs - Tally(results).cases,
         "several_tiles": sum(result.metrics.get("fill", 0) > 1 for result in passed),
         "unchecked_outputs": int(sum(result.metrics.get("unchecked", 0) for result in passed)),
         "cycles": int(sum(result.metrics.get("cycles", 0) for result in passed)),
-        "command": run.command(len(run.cases)),
+        "command": run.command(run.jobs),
     }
 
 
@@ -97,7 +99,7 @@ def _runs_for(feature: Feature, runs: Sequence[Facts], usual: str) -> list[Facts
         return [run for run in own if run["sim"] == feature.sim]
     if all(run["sim"] != usual for run in own) and {run["test"] for run in own} == set(feature.tests):
         return own
-    return [run for run in own if run["sim"] == usual or run["status"] == "failed"]
+    return [run for run in own if run["sim"] in (usual, _FORMAL) or run["status"] == "failed"]
 
 
 def _feature(feature: Feature, own: Sequence[Facts], coverage: Coverage) -> Facts:

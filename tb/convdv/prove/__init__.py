@@ -1,0 +1,1 @@
+"""Formal proofs: Yosys reads the design, and Bitwuzla and ABC decide."""

@@ -1,0 +1,66 @@
+"""A proof's files, and how Yosys reads them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..core.device import Device
+from ..core.errors import SetupError
+from ..core.proofs import ArithmeticProof, Proof
+from ..sim.design.file_lists import design_entries, files_of, search_folders
+from .workspace import Workspace
+
+_DEFINE = re.compile(r"-D.|\+define\+")
+
+
+class Sources(NamedTuple):
+    files: tuple[Path, ...]
+    folders: tuple[Path, ...]  # of included files
+    defines: tuple[str, ...]
+    spec: Path | None
+
+
+def sources_of(proof: Proof, device: Device) -> Sources:
+    """With the device's include folders and macros, so that what is proved is what is simulated."""
+    rtl, origin = device.rtl.absolute(), f"the proof {proof.name}"
+    spec = rtl / proof.spec if isinstance(proof, ArithmeticProof) and proof.spec else None
+    named = [rtl / name for name in proof.sources]
+    for path in filter(None, (*named, spec)):
+        if not path.is_file():
+            raise SetupError(f"{origin}: there is no file {path}")
+    own = design_entries([], named, rtl, Path.cwd(), origin)
+    shared = design_entries(device.flags, [rtl / name for name in device.sources], rtl, Path.cwd(), origin)
+    files, entries = tuple(dict.fromkeys(files_of(own))), [*own, *shared]
+    folders = dict.fromkeys([*search_folders(entries), *(file.parent for file in files)])
+    defines = dict.fromkeys(entry.text for entry in entries if entry.kind == "flag" and _DEFINE.match(entry.text))
+    return Sources(files, tuple(folder for folder in folders if folder.is_dir()), tuple(defines), spec)
+
+
+def reading(proof: Proof, sources: Sources, space: Workspace, black_boxes: Sequence[str] = ()) -> list[str]:
+    """The commands that give one flat module, `top`, in which whatever is unknown or undriven may be anything."""
+    words = [
+        "--diag-abs-paths",
+        "--top",
+        proof.top,
+        *sources.defines,
+        *(f"-G{name}={value}" for name, value in proof.parameters.items()),
+    ]
+    words += [word for module in black_boxes for word in ("--blackboxed-module", module)]
+    words += [word for folder in sources.folders for word in ("-I", str(folder))]
+    # In a file, a user's words can hold spaces, and cannot be taken for Yosys commands.
+    quoted = ('"' + re.sub(r'(["\\$])', r"\\\1", word) + '"\n' for word in (*words, *map(str, sources.files)))
+    (space.folder / "sources.f").write_text("".join(quoted))
+    return [
+        "read_slang --no-synthesis-define --no-default-translate-off-format --no-implicit-memories -f sources.f",
+        "rename -top top",
+        "cutpoint -blackbox",
+        "setattr -set keep 1 t:$check",
+        "async2sync t:$check %n",
+        "memory_map",
+        "dffunmap",
+        "opt_expr -keepdc t:$check %n",
+        "opt_clean",
+        "bwmuxmap",
+        "setundef -undriven -anyseq",
+    ]
