@@ -2,7 +2,9 @@
 
 from typing import Any, ClassVar
 
-from convdv import CycleCountTest
+import numpy as np
+
+from convdv import BusTiming, CycleCountTest
 from convdv_golden import Job, make_job
 
 
@@ -35,3 +37,48 @@ class CycleCounts(CycleCountTest):
         "average_backward": _pool(op="pool_bwd", pool="avg", dtype="float32", c=4),
         "transpose": make_job(op="transpose", n=1, c=16, size=[24, 24], dtype="int8"),
     }
+
+
+_BY_TAPS = {"pool": "avg", "count_pad": False}
+_SMALL: dict[str, dict[str, Any]] = {
+    "fprop": {"op": "conv_fprop", "c": 5, "k": 6, "size": [3, 11], "filter": [2, 3], "pad": 1},
+    "strided": {"op": "conv_fprop", "c": 3, "k": 3, "size": [5, 19], "filter": 2, "stride": 2, "dilation": [1, 2]},
+    "blend": {"op": "conv_fprop", "c": 2, "k": 21, "size": [3, 7], "filter": 1, "bias": True, "beta": 1},
+    "deep": {"op": "conv_fprop", "c": 150, "k": 5, "size": [2, 4], "filter": 2},
+    "grouped": {"op": "conv_fprop", "c": 9, "k": 6, "groups": 3, "size": [4, 5], "filter": 2},
+    "depthwise": {"op": "conv_fprop", "c": 12, "k": 12, "groups": 12, "size": [4, 9], "filter": 3, "pad": 1},
+    "dgrad": {"op": "conv_dgrad", "c": 5, "k": 7, "size": [4, 9], "filter": 2},
+    "wgrad": {"op": "conv_wgrad", "c": 3, "k": 5, "size": [6, 13], "filter": 2, "pad": 1},
+    "max": {"op": "pool_fwd", "pool": "max", "c": 8, "size": [5, 13], "filter": 3, "stride": 2},
+    "average": {"op": "pool_fwd", "c": 4, "size": [4, 9], "filter": 3, "stride": 1, "pad": 1, **_BY_TAPS},
+    "add": {"op": "add", "c": 8, "size": [3, 13]},
+}
+_FORMS = (("int8", "nchw"), ("int8", "nhwc"), ("int8", "nchw_vect_c"), ("bfloat16", "nhwc"), ("float32", "nchw"))
+_QUANTISED: dict[str, dict[str, Any]] = {
+    **{name: {"requant": "double", "per_channel": True, "bias": True} for name in ("fprop", "depthwise", "grouped")},
+    "average": {"rounding": "half_away"},
+    "add": {"requant": "float"},
+}
+
+
+def _small(name: str, dtype: str, layout: str) -> Job:
+    keys = _SMALL[name] | (_QUANTISED.get(name, {}) if dtype == "int8" and (layout == "nhwc" or name == "add") else {})
+    return make_job(**keys, n=1, dtype=dtype, layout=layout)
+
+
+class ExactCounts(CycleCountTest):
+    """Small jobs of every kind, each held to its very cycles, traffic and counters, for faults of timing alone."""
+
+    baseline = "counts.json"
+    exact_counts = True
+    jobs: ClassVar = {
+        **{f"{name}_{dtype}_{layout}": _small(name, dtype, layout) for name in _SMALL for dtype, layout in _FORMS},
+        **{
+            f"transpose_{it}": make_job(op="transpose", n=1, c=12, size=[5, 11], dtype=it) for it in ("int8", "float16")
+        },
+    }
+
+    def timing(self, rng: np.random.Generator) -> BusTiming:
+        """A near memory shows the datapath's pace, and a far one the depth of the queues."""
+        latency = int(rng.choice([1, 1, 8, 60]))
+        return BusTiming(min_latency=latency, max_latency=latency, in_flight=64)

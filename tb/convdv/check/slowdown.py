@@ -1,5 +1,7 @@
 """Holds a job's cycles to a recorded count."""
 
+from collections.abc import Mapping
+
 from ..core.results import Failure
 
 MARGIN = 2.0  # percent
@@ -10,3 +12,13 @@ def slowdown(cycles: float, recorded: float, margin: float = MARGIN) -> Failure 
         return None
     more = f"{cycles / recorded - 1:.1%} more than the recorded {recorded:,.0f}"
     return Failure("slowdown", f"it took {cycles:,.0f} cycles, {more}; the margin is {margin:g}%")
+
+
+def changed_counts(metrics: Mapping[str, float], recorded: Mapping[str, int]) -> Failure | None:
+    changes = [
+        f"{name} is {metrics.get(name, 0):,.0f} and not the recorded {count:,}"
+        for name, count in recorded.items()
+        if metrics.get(name, 0) != count
+    ]
+    hint = ("note", "if the change is meant, run the test with --record")
+    return Failure("slowdown", "; ".join(changes), (hint,)) if changes else None

@@ -67,7 +67,7 @@ def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
     elsewhere = issubclass(test, CycleCountTest) and sim_config.departure
     if recorder and elsewhere:
         raise SetupError(f"--record: cycles are recorded for a configuration as it is, and not with {elsewhere}")
-    cases, cycles = recorder.specs(args.seed, count, recording=True) if recorder else cases, {}
+    cases, metrics = recorder.specs(args.seed, count, recording=True) if recorder else cases, {}
     try_cases(cases[:1], device)
     if not (recorder or elsewhere):
         require_suited(test, device)
@@ -89,11 +89,11 @@ def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
                 run.record(position, result, f"{name} job {result.name.removeprefix('job-')} of {count}")
                 run.keep(position, result, batch.request, index)
                 if recorder:
-                    cycles[result.name] = int(result.metrics.get("cycles", 0))
+                    metrics[result.name] = result.metrics
                 advance(not result.is_step)
     tally = run.tally
     if recorder and not tally.exit_status:
-        print(f"recorded in {recorder.record(sim_config.config, cycles)}")
+        print(f"recorded in {recorder.record(device, metrics)}")
     skipped = f", {count - tally.cases:,} not run" if tally.cases < count else ""
     print(
         f"{'FAIL' if tally.exit_status else 'PASS'} {name}: {run}{skipped}; "

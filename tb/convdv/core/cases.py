@@ -34,6 +34,7 @@ class Conditions:
     scenario: str | None = None  # what is done to the device before the job proper
     recorded_cycles: int | None = None  # which it may not exceed by more than a margin
     sequence: tuple[int, int] | None = None  # for a replay: the seed and number of a sequence that runs the job
+    recorded_counts: Mapping[str, int] = field(default_factory=dict)  # metrics that must be just these
 
 
 @dataclass(frozen=True)

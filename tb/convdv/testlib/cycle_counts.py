@@ -2,7 +2,10 @@
 
 import inspect
 import json
+import re
+import zlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -12,11 +15,13 @@ import numpy as np
 from convdv_golden import Job, random_inputs
 
 from ..core.cases import Case, CaseSpec, Conditions, LazySequence
-from ..core.device import Device, refusal_of
+from ..core.device import Device, counters_of, refusal_of
 from ..core.errors import SetupError
+from ..core.timing import BusTiming
 from .named import NamedTest
 
 FORMAT_VERSION = 1
+_BUS_COUNTS = ("cycles", "bytes_read", "bytes_written", "longest_read", "longest_write", "most_reads", "most_writes")
 
 
 class CycleCountTest(NamedTest):
@@ -24,7 +29,9 @@ class CycleCountTest(NamedTest):
 
     jobs: ClassVar[Mapping[str, Job]]
     baseline: ClassVar[str]
+    exact_counts: ClassVar[bool] = False  # no margin, and the bus's counts and the device's `counters` are held too
     count = 0
+    mutant_shares = 10
 
     def __init_subclass__(cls) -> None:
         cls.count = len(getattr(cls, "jobs", ()))
@@ -36,6 +43,10 @@ class CycleCountTest(NamedTest):
             raise SetupError(f"the test {cls.name()} must set `jobs` to a dict of jobs, and `baseline` to a file name")
         return LazySequence(partial(_TimedCase, cls, seed, recording), range(count))
 
+    def timing(self, rng: np.random.Generator) -> BusTiming:
+        """With `exact_counts`, a test may choose another for each job. `rng` does not depend on the seed."""
+        return BusTiming()
+
     @classmethod
     def unrecorded(cls, config: str) -> str | None:
         """Why the test would check no count."""
@@ -43,11 +54,16 @@ class CycleCountTest(NamedTest):
         return f"{cls._file().name} has no cycles of {lacking[0]} on {config}; --record adds them" if lacking else None
 
     @classmethod
-    def record(cls, config: str, cycles: Mapping[str, int]) -> Path:
-        counts = cls._counts()
-        counts[config] = {name: cycles.get(name) or counts.get(config, {}).get(name) for name in cls.jobs}
-        counts[config] = {name: count for name, count in counts[config].items() if count}
-        cls._file().write_text(json.dumps({"version": FORMAT_VERSION, "cycles": counts}, indent=1) + "\n")
+    def record(cls, device: Device, metrics: Mapping[str, Mapping[str, float]]) -> Path:
+        """`metrics` are by job."""
+        counts, held = cls._counts(), (*_BUS_COUNTS, *counters_of(device)) if cls.exact_counts else ("cycles",)
+        new = {name: {key: int(own[key]) for key in held if key in own} for name, own in metrics.items()}
+        known = counts.get(device.config, {}) | {name: own for name, own in new.items() if own.get("cycles")}
+        counts[device.config] = {name: known[name] for name in cls.jobs if name in known}
+        if not cls.exact_counts:
+            counts = {config: {name: it["cycles"] for name, it in own.items()} for config, own in counts.items()}
+        text = json.dumps({"version": FORMAT_VERSION, cls._key(): counts}, indent=1)
+        cls._file().write_text(re.sub(r"\n {4}|\n {3}(?=})", " ", text) + "\n")  # a line for each job
         return cls._file()
 
     @classmethod
@@ -55,14 +71,24 @@ class CycleCountTest(NamedTest):
         return Path(inspect.getfile(cls)).parent / cls.baseline
 
     @classmethod
+    def _key(cls) -> str:
+        return "counts" if cls.exact_counts else "cycles"
+
+    @classmethod
     def _counts(cls) -> dict[str, Any]:
+        """By configuration, job and metric."""
         if not cls._file().exists():
             return {}
+
+        def numbers(entry: Any) -> dict[str, int]:
+            return {key: int(it) for key, it in (entry if cls.exact_counts else {"cycles": entry}).items()}
+
         try:
             document = json.loads(cls._file().read_bytes())
             if document["version"] != FORMAT_VERSION:
                 raise ValueError(f"this release reads version {FORMAT_VERSION}, not {document['version']}")
-            return {config: {name: int(it) for name, it in own.items()} for config, own in document["cycles"].items()}
+            found = document[cls._key()].items()
+            return {config: {name: numbers(it) for name, it in own.items()} for config, own in found}
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise SetupError(f"{cls._file()}: is no file of recorded cycles: {error!r}") from None
 
@@ -82,6 +108,10 @@ class _TimedCase(NamedTuple):
         name, job = list(self.test.jobs.items())[self.number % self.test.count]
         if cause := refusal_of(device, job):
             raise SetupError(f"the test {self.test.name()} cannot run {name}: {cause}")
-        recorded = None if self.recording else self.test._counts().get(device.config, {}).get(name)
+        recorded = {} if self.recording else self.test._counts().get(device.config, {}).get(name, {})
+        conditions = Conditions(recorded_cycles=recorded.get("cycles"))
+        if self.test.exact_counts:
+            timing = self.test().timing(np.random.default_rng(zlib.crc32(name.encode())))
+            conditions = replace(conditions, timing=timing, recorded_counts=recorded)
         inputs = random_inputs(job, np.random.default_rng([self.seed, self.number]))
-        return Case(self.name, job, inputs, conditions=Conditions(recorded_cycles=recorded))
+        return Case(self.name, job, inputs, conditions=conditions)

@@ -10,7 +10,7 @@ from convdv_golden import error_norms
 from ..agents.base import env_config, failure_of
 from ..agents.items import JobTransaction
 from ..check.mismatch import against_expect, compare, tolerance, unchecked_outputs
-from ..check.slowdown import slowdown
+from ..check.slowdown import changed_counts, slowdown
 from ..core.cases import Arrays
 from ..core.coverpoints import Sample
 from ..core.errors import CheckError
@@ -71,6 +71,8 @@ class Scoreboard(_Subscriber):
         recorded, sim_config = case.conditions.recorded_cycles, self.config.link.request.sim_config
         is_timed = sim_config.memory == "hdl" and not sim_config.departure
         if recorded and is_timed and (failure := slowdown(transaction.metrics["cycles"], recorded)):
+            raise _Mismatch(failure)
+        if is_timed and (failure := changed_counts(transaction.metrics, case.conditions.recorded_counts)):
             raise _Mismatch(failure)
 
     def write(self, prediction: Prediction) -> None:
