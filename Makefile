@@ -67,9 +67,9 @@ slow: .venv/.installed-dev ## Run the tests that `make test` leaves out
 bugs: .venv/.installed-dev ## Plant every known bug, and check that each is caught, replayed, minimised and localised
 	$(BIN)/pytest -n 2 tests/debug
 
-mutate: .venv/.installed ## Count the machine-planted faults that the bench catches: [COUNT= SEED= CYCLES= WORKERS= OUT=]
-	@$(BIN)/python scripts/mutate.py $(call option,COUNT,--count) $(call option,SEED,--seed) \
-		$(call option,CYCLES,--cycles) $(call option,WORKERS,--workers) $(call option,RTL,--rtl) $(call option,OUT,--out)
+mutate: .venv/.installed ## Count the machine-planted faults that the tests catch: [COUNT= SEED= CYCLES= WORKERS= CONFIG= PARAM= DEVICE= RTL= OUT=]
+	@$(BIN)/convdv mutate $(call option,COUNT,--count) $(call option,SEED,--seed) $(call option,CYCLES,--cycles) \
+		$(call option,WORKERS,--workers) $(call option,CONFIG,--config) $(POINT) $(SOURCES) $(call option,OUT,--out)
 
 lint: .venv/.installed-dev ## Check the Python with ruff, mypy and import-linter, and the RTL with Verilator
 	$(BIN)/ruff check
@@ -84,6 +84,7 @@ bench: .venv/.installed ## Measure the bench's speed against its targets: [ONLY=
 baseline: .venv/.installed ## Record anew the cycle counts that smoke holds conv_accel to
 	$(BIN)/convdv sim cycle_counts --config tiny --record
 	$(BIN)/convdv sim cycle_counts --config default --record
+	$(BIN)/convdv sim exact_counts --config tiny --record
 
 synth: .venv/.installed ## Count each module's gates, SRAM bits and longest path with Yosys: [CONFIG=]
 	@$(BIN)/python scripts/synth.py $(call option,CONFIG,--config)

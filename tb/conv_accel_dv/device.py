@@ -63,6 +63,8 @@ class ConvAccel(MemoryMappedDevice):
     bus_checks = ("stray_reads", "single_port", "split_writes", "overlapping_writes")
     test_modules = ("conv_accel_dv.tests", "conv_accel_dv.speed")
     configs: ClassVar = {name: geometry.parameters for name, geometry in CONFIGS.items()}
+    mutation_config = "tiny"
+    mutation_reset = ("rst_ni", 0)
 
     def __init__(self, config: str, rtl: Path) -> None:
         super().__init__(config, rtl)

@@ -11,7 +11,7 @@ from convdv_golden import JobError
 
 from ..core.errors import SetupError
 from ..core.memory_need import TOO_LARGE
-from . import cache, debug, init, listing, model, profile, prove, regress, run, setup, sim, vectors, waves
+from . import cache, debug, init, listing, model, mutate, profile, prove, regress, run, setup, sim, vectors, waves
 
 _COMMANDS = {
     "init": init,
@@ -20,6 +20,7 @@ _COMMANDS = {
     "model": model,
     "regress": regress,
     "prove": prove,
+    "mutate": mutate,
     "profile": profile,
     "debug": debug,
     "waves": waves,

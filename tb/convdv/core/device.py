@@ -37,6 +37,8 @@ class Device:
     rtl_folder: ClassVar[Path | None] = None  # where `sources` start without --rtl; None is the adapter's folder
     rtl_instance: ClassVar[str | None] = None  # what to synthesise, if `top` is a wrapper: a path below it
     configs: ClassVar[Mapping[str, Mapping[str, float | str]]] = {"default": {}}  # the top module's parameters
+    mutation_config: ClassVar[str] = "default"  # what `convdv mutate` takes without --config; a small one is faster
+    mutation_reset: ClassVar[tuple[str, int] | None] = None  # the instance's reset port and active level, for proofs
     flags: ClassVar[Sequence[str]] = ()  # for Verilator
     limits: ClassVar[Limits | None] = None  # None takes every job that has no opt-in key or type
     opt_in_note: str = ""  # why `limits` leaves out opt-in keys; it ends the refusal of a job that has one

@@ -71,6 +71,7 @@ class LimitsTest(LargeJobsTest):
     """Takes its kinds in turn, so that every seed reaches the same limits. Skips those that the device lacks."""
 
     scale = 150
+    mutant_shares = 50
 
     def _kind_and_job(
         self, kinds: Sequence[Jobs], number: int, rng: np.random.Generator, device: Device

@@ -51,6 +51,7 @@ class CornersTest(RandomJobsTest):
     """Keep the sums short, or one large term hides all the others."""
 
     data = ("normal",)
+    mutant_shares = 3
 
     def timing(self, rng: np.random.Generator) -> BusTiming:
         return PROMPT

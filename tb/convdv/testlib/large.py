@@ -21,6 +21,7 @@ _POINTWISE = {**_PLAIN, "filter": 1, "stride": 1, "pad": 0, "pad_end": 0}
 class LargeJobsTest(RandomJobsTest):
     data = ("normal",)
     scale: ClassVar[float] = 4  # of an ordinary job's limits
+    mutant_shares = 2
     _reuse_share = 0  # there are too few to spend one on the same shape
 
     def timing(self, rng: np.random.Generator) -> BusTiming:

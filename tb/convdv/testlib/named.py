@@ -34,6 +34,7 @@ class NamedTest(BaseTest, metaclass=_TestType):
     """A `uvm_test` that commands know by its class's name: `ConvFprop` is the test `conv_fprop`."""
 
     count: ClassVar[int]  # cases, unless the command says otherwise
+    mutant_shares: ClassVar[float] = 1  # of `convdv mutate --cycles`; more for a test that aims at rare faults
 
     def __init__(self, name: str = "", parent: Any = None) -> None:
         """Without a name it is no component, and only makes cases."""

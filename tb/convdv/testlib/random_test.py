@@ -59,7 +59,7 @@ class RandomJobsTest(NamedTest):
 
     @classmethod
     def _linked(cls) -> int:
-        return 2
+        return 2 if cls._reuse_share else 1
 
     def case(self, seed: int, number: int, device: Device) -> Case:
         # Only even jobs follow another, so that none depends on more than the one before it.

@@ -1,0 +1,1 @@
+"""Plants faults in a device, and counts how many of them its tests catch."""

@@ -1,0 +1,1 @@
+"""Proves that a mutant cannot be told from the sound design at its ports."""

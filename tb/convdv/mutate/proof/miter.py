@@ -1,0 +1,125 @@
+"""The sound design and a mutant side by side, on the same inputs.
+
+Both proofs take a set of variables that may differ, suppose that all others are equal, and show that those others and
+the outputs then stay equal. By induction over time they always are, whatever state the two power up in.
+"""
+
+import time
+from collections.abc import Collection, Iterator
+from functools import cache, lru_cache
+
+from ...sim.tools.toolchain import Tool
+from .aig import FALSE, TRUE, Aig
+from .circuit import Circuit
+from .solver import is_never_true, may_be_true
+
+Reset = tuple[int, int]  # an input's node, and the level that it has at power-up
+
+SAME_STATE = "the same next state and outputs, from any state"
+UNSEEN = "it changes only state that reaches no output, from any state"
+REACHABLE = "the outputs are the same in every reachable state"
+
+_PORTS = 0  # stands for the outputs among the variables
+_MOST_GATES = 250_000
+_MOST_LATCHES = 1_500
+_WIDEST_STEP = 1_500  # gates of a register that is modelled only for what it says of the state around the fault
+
+
+def prove(yosys: Tool, circuit: Circuit, switch: int, reset: Reset | None, seconds: float) -> str | None:
+    """How the mutant is equivalent, if a proof was found in time."""
+    deadline, rings = time.monotonic() + seconds, list[set[int]]()
+    for ring in _spread(yosys, circuit, switch, time.monotonic() + seconds / 2):
+        if not ring:
+            return UNSEEN if rings else SAME_STATE
+        rings.append(ring)
+    depths = [depth for depth in (1, 0, 2, 3, 5, 8) if depth <= len(rings)] if circuit.steps else []
+    for tried, depth in enumerate(depths):
+        until = time.monotonic() + (deadline - time.monotonic()) / min(2, len(depths) - tried)
+        differing = set[int]().union(*rings[:depth]) - {_PORTS}
+        if time.monotonic() < deadline and _holds_in_time(yosys, circuit, switch, differing, reset, until):
+            return REACHABLE
+    return None
+
+
+def _spread(yosys: Tool, circuit: Circuit, switch: int, deadline: float) -> Iterator[set[int]]:
+    """The further variables that may differ, step by step. It ends with none, at an output, or at the deadline."""
+    differing, aig = set[int](), Aig()
+    shared = cache(lambda node: FALSE if node in circuit.switches else aig.variable())
+    own = cache(lambda node: TRUE if node == switch else aig.variable())
+    sound = aig.copier(circuit.aig, shared)
+    while time.monotonic() < deadline and len(aig.nodes) < _MOST_GATES:
+        faulty = aig.copier(circuit.aig, lambda node: (own if node == switch or node in differing else shared)(node))
+        found = {
+            variable: literal
+            for variable, causes in _exposed(circuit, switch, differing).items()
+            if (literal := aig.any(aig.differ(sound(it), faulty(it)) for it in causes)) != FALSE
+        }
+        verdicts = aig.seen_true(list(found.values()))
+        if found and not any(verdicts):
+            verdicts = may_be_true(yosys, aig, list(found.values()), deadline)
+        ring = {variable for variable, may_differ in zip(found, verdicts, strict=True) if may_differ}
+        yield ring
+        if not ring or _PORTS in ring:
+            return
+        differing.update(ring)
+
+
+def _exposed(circuit: Circuit, switch: int, differing: Collection[int]) -> dict[int, list[int]]:
+    """The causes that a difference is wired to, for each variable that is supposed to be equal."""
+    reached = set[int]()
+    circuit.reached([switch, *differing], reached)
+    return {
+        variable: touched
+        for variable, causes in (*circuit.causes.items(), (_PORTS, circuit.outputs))
+        if variable not in differing and (touched := [it for it in causes if it >> 1 in reached])
+    }
+
+
+def _holds_in_time(
+    yosys: Tool, circuit: Circuit, switch: int, differing: set[int], reset: Reset | None, deadline: float
+) -> bool:
+    """Here the registers near the fault follow their logic. All other variables take any value in every cycle.
+
+    With a reset, both designs are the mutant for one cycle of it. So they go on from a state that the mutant can have,
+    and in which the sound design might have powered up.
+    """
+    watched = [it for causes in _exposed(circuit, switch, differing).values() for it in causes]
+    kept, aig = _near(circuit, differing, watched), Aig()
+    if len(kept) > _MOST_LATCHES:
+        return False
+    started, free = aig.variable(), cache(lambda node, side=0: aig.variable())
+    held = {(node, side): aig.variable() for node in kept for side in range(1 + (node in differing))}
+
+    def value(node: int, is_faulty: bool) -> int:
+        side = int(is_faulty and node in differing)
+        if node in circuit.switches:
+            return FALSE if node != switch else TRUE if is_faulty else started ^ 1 if reset else FALSE
+        if reset and node == reset[0]:
+            return aig.choose(started, free(node), reset[1])
+        later = held[node, side] if node in kept else free(node, side) if side else free(node)
+        return aig.choose(started, later, free(node))
+
+    sides = aig.copier(circuit.aig, lambda it: value(it, False)), aig.copier(circuit.aig, lambda it: value(it, True))
+    bad = aig.any(aig.differ(sides[0](it), sides[1](it)) for it in watched)
+    latches = {started: TRUE} | {latch: sides[side](circuit.steps[node]) for (node, side), latch in held.items()}
+    return len(aig.nodes) < _MOST_GATES and is_never_true(yosys, aig, bad, latches, deadline)
+
+
+def _near(circuit: Circuit, differing: set[int], watched: list[int]) -> set[int]:
+    """The registers that may differ, and then the simple ones on which those and the watched literals depend."""
+    kept = {node for node in differing if node in circuit.steps}
+    roots, seen = [*watched, *(circuit.steps[node] for node in kept)], set(kept)
+    while roots:
+        found = [node for node in circuit.aig.cone(roots) if node in circuit.steps and node not in seen]
+        seen.update(found)
+        simple = [node for node in found if _is_simple(circuit, node)]
+        if len(kept) + len(simple) > _MOST_LATCHES:
+            break
+        kept.update(simple)
+        roots = [circuit.steps[node] for node in simple]
+    return kept
+
+
+@lru_cache(maxsize=1 << 16)
+def _is_simple(circuit: Circuit, register: int) -> bool:
+    return len(circuit.aig.cone([circuit.steps[register]], _WIDEST_STEP)) < _WIDEST_STEP

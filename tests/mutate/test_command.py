@@ -1,0 +1,90 @@
+"""`convdv mutate` on devices of a user's."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from commands import CHECKOUT, CONVDV
+from convdv.config.sim_config import SimConfig
+from convdv.mutate.planting import plant
+from convdv.mutate.proof.circuit import Circuit
+from convdv.mutate.proof.miter import prove
+from convdv.sim.design.sources import design_of
+from convdv.sim.simulators import device_rtl
+from convdv.sim.tools.toolchain import yosys
+
+EXAMPLE = CHECKOUT / "examples/line_buffer"
+SMALL = ("--count=12", "--cycles=1", "--workers=1", "--proof-seconds=2")
+# A test that fails whenever a fault is on, and that only a run of the adapter's own tests would find.
+DIRECTED = """
+from pathlib import Path
+from convdv import DirectedTest, JobSequence
+from convdv_golden import make_job
+
+class Looks(JobSequence):
+    async def body(self):
+        await self.run_job(make_job(op="conv_fprop", n=1, c=1, k=1, size=[3, 3], filter=3, dtype="int8"))
+        assert "1" not in Path("convdv_mutants.txt").read_text()
+
+class Knowing(DirectedTest):
+    sequence = Looks
+"""
+
+
+def mutate(folder, *arguments, command=(CONVDV, "mutate")):
+    return subprocess.run([*command, *arguments], cwd=folder, capture_output=True, text=True, check=False)
+
+
+def mutants(folder):
+    return json.loads((folder / "results.json").read_text())["mutants"]
+
+
+def test_it_reports_by_source_line_resumes_and_proves_no_caught_mutant(tmp_path):
+    ended = mutate(tmp_path, f"--device={EXAMPLE / 'device.py'}", *SMALL)
+    assert ended.returncode == 0, ended.stderr
+    found, lines = mutants(tmp_path / "out/mutate"), (EXAMPLE / "line_buffer_conv.v").read_text().splitlines()
+    caught = [it["number"] for it in found if it["status"] == "caught"]
+    assert len(caught) >= 9
+    assert f"Caught {len(caught)} of 12" in ended.stdout
+    assert all(it["text"] == lines[it["line"] - 1].strip() for it in found if it["line"])
+
+    script = (sys.executable, CHECKOUT / "scripts/mutate.py")
+    again = mutate(tmp_path, f"--device={EXAMPLE / 'device.py'}", *SMALL, "--out=out/mutate", command=script)
+    assert (again.stdout, "catches" in again.stderr) == (ended.stdout, False)
+
+    planted = plant(device_rtl(design_of(SimConfig(device=EXAMPLE / "device.py"))), 12, 1)
+    circuit = Circuit(planted.cells, [it.switch for it in planted.mutants])
+    for number in caught:
+        assert not prove(yosys(), circuit, circuit.inputs[planted.mutants[number - 1].switch][0], None, 0.5)
+
+
+def test_a_directed_test_of_the_adapter_counts(tmp_path):
+    (tmp_path / "mine.py").write_text((EXAMPLE / "device.py").read_text() + DIRECTED)
+    ended = mutate(tmp_path, "--device=mine.py", f"--rtl={EXAMPLE}", *SMALL)
+    assert ended.returncode == 0, ended.stderr
+    assert {it["status"] for it in mutants(tmp_path / "out/mutate")} == {"caught"}
+    assert "knowing" in {it["test"] for it in mutants(tmp_path / "out/mutate")}
+
+
+@pytest.mark.parametrize(
+    ("line", "flag", "message"),
+    [
+        ("pass", "--count=0", "must be a whole number from 1"),
+        ("pass", "--config=huge", "unknown configuration 'huge'"),
+        ("LineBuffer.mutation_reset = ('rts', 1)", "--count=1", "has no input 'rts'"),
+    ],
+)
+def test_bad_input_is_refused(tmp_path, line, flag, message):
+    (tmp_path / "mine.py").write_text(f"{(EXAMPLE / 'device.py').read_text()}\n{line}\n")
+    ended = mutate(tmp_path, "--device=mine.py", f"--rtl={EXAMPLE}", flag)
+    assert (ended.returncode, message in ended.stderr, "Traceback" in ended.stderr) == (2, True, False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["conv_pool", "nibble_conv"])
+def test_the_other_examples(tmp_path, name):
+    ended = mutate(tmp_path, f"--device={CHECKOUT / 'examples' / name / 'device.py'}", *SMALL)
+    assert ended.returncode == 0, ended.stderr
+    assert sum(it["status"] == "caught" for it in mutants(tmp_path / "out/mutate")) >= 6
