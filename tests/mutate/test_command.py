@@ -60,9 +60,10 @@ def test_it_reports_by_source_line_resumes_and_proves_no_caught_mutant(tmp_path)
         assert not prove(yosys(), circuit, circuit.inputs[planted.mutants[number - 1].switch][0], None, 0.5)
 
 
+@pytest.mark.slow
 def test_a_directed_test_of_the_adapter_counts(tmp_path):
     (tmp_path / "mine.py").write_text((EXAMPLE / "device.py").read_text() + DIRECTED)
-    ended = mutate(tmp_path, "--device=mine.py", f"--rtl={EXAMPLE}", *SMALL)
+    ended = mutate(tmp_path, "--device=mine.py", f"--rtl={EXAMPLE}", *SMALL, "--count=40")
     assert ended.returncode == 0, ended.stderr
     assert {it["status"] for it in mutants(tmp_path / "out/mutate")} == {"caught"}
     assert "knowing" in {it["test"] for it in mutants(tmp_path / "out/mutate")}
