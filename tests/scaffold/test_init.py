@@ -74,8 +74,8 @@ def test_the_usual_names_are_recognised(ports, buses):
     assert found == {name: set(roles.split()) for name, roles in buses.items()}
 
 
-def stops(folder, capsys, method):
-    status = main(["sim", "conv_fprop", "--device", str(folder / "device.py"), "--out", str(folder / "out")])
+def stops(folder, capsys, method, *more):
+    status = main(["sim", "conv_fprop", "--device", str(folder / "device.py"), "--out", str(folder / "out"), *more])
     said = capsys.readouterr()
     assert (status, "PASS" in said.out) == (2, False), said
     assert f"fill in `limits` and `{method}`" in said.err
@@ -111,6 +111,7 @@ def test_a_wrapper_for_every_kind_of_port_builds(tmp_path, capsys):
     ):
         assert text in said
     stops(tmp_path / "dv", capsys, "launch")
+    stops(tmp_path / "dv", capsys, "launch", "--sim=icarus")
 
 
 @pytest.mark.skipif(not shutil.which("ghdl"), reason="GHDL is not on PATH")

@@ -94,9 +94,15 @@ def _wire(port: Port) -> str:
 
 def _declaration(port: Port, is_pin: bool) -> str:
     vector = f"[{port.width - 1}:0] " * (port.width > 1)
-    zero = " = '{default: '0}" if port.unpacked else " = '0"
-    end = f"  {PUBLIC}{zero * (port.direction == 'input')}" * is_pin
-    return f"  {'wire' if port.direction == 'inout' else 'logic'} {vector}{_wire(port)}{port.unpacked}{end};"
+    line = f"  {'wire' if port.direction == 'inout' else 'logic'} {vector}{_wire(port)}{port.unpacked}"
+    line += f"  {PUBLIC}" * is_pin
+    if not is_pin or port.direction != "input":
+        return f"{line};"
+    if not port.unpacked:
+        return f"{line} = '0;"
+    axes = [f"bench_i{axis}" for axis in range(port.unpacked.count("["))]  # Icarus reads no '{default: '0}
+    element = _wire(port) + "".join(f"[{it}]" for it in axes)
+    return f"{line};\n  initial foreach ({_wire(port)}[{', '.join(axes)}]) {element} = '0;"
 
 
 def _instance(module: str, parameters: Mapping[str, object], name: str, wires: Mapping[str, str]) -> list[str]:
