@@ -8,6 +8,18 @@ import pytest
 from commands import CHECKOUT, convdv
 from ports.test_example import EXAMPLE, edited
 
+ONE_BYTE = """\
+version = 1
+op = "pool_fwd"
+pool = "avg"
+dtype = "int8"
+seed = 1
+n = 1
+c = 1
+size = [2, 2]
+filter = 2
+stride = 2
+"""
 LAST_LINE = "        await self.harness.interrupt()\n"
 
 
@@ -79,5 +91,6 @@ def test_conv_accel_takes_the_cycles_that_were_recorded_under_verilator(tmp_path
 def test_an_unknown_on_a_byte_that_is_not_strobed_fails_conv_accel(tmp_path):
     packer = shutil.copytree(CHECKOUT / "rtl", tmp_path / "rtl") / "store/beat_packer.sv"
     packer.write_text(packer.read_text().replace("same_beat ? data_o : '0", "data_o"))
-    outcome = four_states(tmp_path, "transpose", "--config=tiny", "--rtl=rtl")
+    (tmp_path / "job.toml").write_text(ONE_BYTE)
+    outcome = convdv("run", "job.toml", "--sim=icarus", "--no-debug", "--config=tiny", "--rtl=rtl", cwd=tmp_path)
     assert (outcome.status, "assertion all_of_wdata_is_known failed" in outcome.out) == (1, True), outcome
