@@ -174,3 +174,11 @@ def test_a_feature_counts_the_runs_of_its_own_simulator(tmp_path, flags, states)
     assert outcome.status == 0, outcome.out + outcome.err
     assert [it["status"] for it in json.loads((tmp_path / "out/results.json").read_text())["features"]] == states
     assert ("left out under Icarus: zero state" in outcome.out) == ("--sim=icarus" in flags)
+
+
+def test_a_netlist_passes_an_unknown_enable_on(tmp_path):
+    gate = ("reg window_valid,", "reg never_set, window_valid,")
+    enable = ("m_axis_tdata  <=", "if (never_set || !m_axis_tvalid) m_axis_tdata <=")
+    toggle = ("    if (rst) begin", "    never_set <= !never_set;\n    if (rst) begin")
+    adapter = edited(tmp_path, DECLARED, gate, enable, toggle, ONLY_SYSTEMVERILOG)
+    assert "unknown m_axis_tdata" in sim(adapter, tmp_path, "--no-debug", count=1).out

@@ -15,7 +15,7 @@ from ..core.cases import Case
 from ..core.debug_hooks import Finding
 from ..core.errors import SetupError, note
 from ..core.reference import reference_name
-from ..core.results import UNKNOWN, Result
+from ..core.results import NETLIST, UNKNOWN, Result
 from ..io.job_files import FileCase, parse_job
 from ..io.replay import Replay, read_replay
 from ..sim.points import check_point
@@ -140,7 +140,11 @@ def _localise_and_show(folder: Path, trial: Trial, result: Result, work: Path, l
         groups = {"fault": [finding.signal]} | groups
     if finding:
         lines.append(("stage", f"{finding.stage}, at cycle {cycle:,} of min.toml: {finding.text}"))
-    if failure.kind == "hang":
+    if failure.kind == "hang" and NETLIST in result.exercised:
+        lines.append(
+            ("note", "a netlist has no inner names; `convdv debug --sim verilator` may show the stages' state")
+        )
+    elif failure.kind == "hang":
         lines += state_at_hang(waves, debug_hooks, cycle)
     lines.append(("waves", shlex.join(["convdv", "waves", str(folder)])))
     write_viewer_files(folder, waves, groups, cycle, debug_hooks.hidden_scopes)

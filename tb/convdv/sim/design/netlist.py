@@ -26,9 +26,10 @@ log = logging.getLogger("convdv")
 NETLIST_MODULE = "convdv_netlist"
 READ = "read_slang --ignore-assertions --ignore-timing --unroll-limit 1000000 -f slang.f"
 # Keeps words and memories, which simulate much faster than gates. Without -keepdc, X is optimised away.
+# Without dffunmap, a register's enable would be an `if`, which takes X for false.
 _KEEP_UNKNOWNS = (
-    "proc; opt_clean; opt -keepdc; wreduce -keepdc; opt_clean -purge; memory_collect; rename -hide w:*; "
-    "opt_clean -purge; bwmuxmap; splitnets -driver; opt_clean -purge"
+    "proc; opt_clean; opt -keepdc; wreduce -keepdc; opt_clean -purge; memory_collect; "
+    "dffunmap; rename -hide w:*; opt_clean -purge; bwmuxmap; splitnets -driver; opt_clean -purge"
 )
 # As lenient as Verilator, which has read the design already.
 _SLANG = "--single-unit --libraries-inherit-macros --compat vcs --timescale 1ns/1ps --relax-enum-conversions -Wnone"
