@@ -7,6 +7,7 @@ from convdv import ArithmeticProof
 
 _HERE = Path(__file__).parent
 _PACKAGES = ("common/conv_pkg.sv", "arith/float_pkg.sv", "arith/requant_pkg.sv")
+_REQUANTISER = (*_PACKAGES, "store/requantiser.sv", _HERE / "requantiser.sv")
 # By their codes in the registers.
 _TYPES = {"int8": 0, "int32": 1, "e4m3": 2, "e5m2": 3, "float16": 4, "bfloat16": 5, "float32": 6}
 _RULES = {"floor": 0, "toward_zero": 1, "half_up": 2, "half_away": 3, "half_even": 4, "double": 5}
@@ -155,7 +156,7 @@ def _requantiser(rule: str) -> ArithmeticProof:
     return ArithmeticProof(
         f"requantiser_{rule}",
         "requantiser_proof",
-        (*_PACKAGES, "store/requantiser.sv", _HERE / "requantiser.sv"),
+        _REQUANTISER,
         parameters={"Rule": _BY_FLOAT if is_float else _RULES[rule]},
         spec=_HERE / "rounding.smt2",
         cycles=_STAGES,
@@ -167,6 +168,19 @@ def _requantiser(rule: str) -> ArithmeticProof:
     )
 
 
+def _requantiser_stalls() -> ArithmeticProof:
+    holds = (f"(or (= ((_ extract {n} {n}) load@0) #b1) (= stage{n}@1 stage{n}@0))" for n in range(_STAGES))
+    return ArithmeticProof(
+        "requantiser_stalls",
+        "requantiser_proof",
+        _REQUANTISER,
+        parameters={"Rule": _RULES["double"]},
+        cycles=1,
+        claim=f"(and {' '.join(holds)})",
+        covers={"one_stage_moves": "(and (= load@0 #b00001) (distinct stage0@1 stage0@0))"},
+    )
+
+
 ARITHMETIC = (
     *_add(),
     *_multiply(),
@@ -174,4 +188,5 @@ ARITHMETIC = (
     *map(_format, _TYPES),
     *map(_rescale, _RULES),
     *map(_requantiser, [*_RULES, "float"]),
+    _requantiser_stalls(),
 )

@@ -11,6 +11,7 @@ module requantiser_proof
     input  logic        has_bias, per_channel, relu,
     input  logic [ 8:0] zero, low, high,
     output logic [ 7:0] code,
+    output logic [127:0] stage0, stage1, stage2, stage3, stage4,
     output logic [10:0] by_float  // the rule `ByFloat`, from functions that have proofs of their own
 );
   epilogue_t epilogue;
@@ -31,4 +32,10 @@ module requantiser_proof
   requantiser u (
       .clk_i(clk), .epilogue_i(epilogue), .setup_i(setup), .load_i(load), .sum_i(sum), .addends_i(addends), .result_o(code)
   );
+
+  assign stage0 = 128'({u.biased_q, u.alpha_q[0], u.shift_q[0]});
+  assign stage1 = 128'({u.product_q, u.alpha_q[1], u.shift_q[1]});
+  assign stage2 = 128'({u.scaled_q, u.shift_q[2]});
+  assign stage3 = 128'(u.whole_q);
+  assign stage4 = 128'(code);
 endmodule
