@@ -7,10 +7,9 @@ import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from threading import Event
-from typing import NamedTuple
 
 import convdv_golden
 
@@ -40,7 +39,8 @@ _SECONDS_A_TRIAL = 1800  # only a last resort, since the watchdog counts cycles
 _NOT_JUDGES = {"suites", "stimulus", "cli", "debug", "profile", "regress", "templates", "__pycache__"}
 
 
-class Settings(NamedTuple):
+@dataclass(frozen=True)
+class Settings:
     count: int
     seed: int
     cycles: int
@@ -89,7 +89,7 @@ def measure(sim_config: SimConfig, rtl: Rtl, settings: Settings, out: Path) -> F
     if settings.count > len(in_place):
         caveats.append(f"the design has only {len(in_place):,} places for a fault")
     caveats += [f"the test {test} was left out: {reason}" for test, reason in left_out.items()]
-    facts = {"device": type(device).__name__, "config": sim_config.label, **settings._asdict()}
+    facts = {"device": type(device).__name__, "config": sim_config.label, **asdict(settings)}
     facts |= {"tests": len({it.test for it in trials} - {""}), "cases": cases}
     return Findings(facts | {"netlist": str(planted.sound)}, outcomes_of(planted.mutants, verdicts, rtl), caveats)
 

@@ -19,7 +19,7 @@ def openers(trials: Sequence[Trial], device: Device, folder: Path) -> Iterator[T
     cases = {it.key: replace(case := it.cases[0].load(device), name=f"{it.test} {case.name}") for it in trials}
     left = {key: _traits(case) for key, case in cases.items() if _suits(case, device)}
     for number in range(_OPENERS):
-        keys = []
+        keys: list[str] = []
         while left and len(keys) < _CASES:
             keys.append(max(left, key=lambda key: len(left[key])))
             met = left.pop(keys[-1])

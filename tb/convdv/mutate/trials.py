@@ -56,7 +56,8 @@ def _source(test: type[NamedTest]) -> bytes:
     """A test of the user's may hold checks and sequences, which no case shows."""
     with suppress(OSError, TypeError):
         if is_users(test):
-            return inspect.getsource(test).encode() + inspect.getsource(getattr(test, "sequence", test)).encode()
+            sequence: type = getattr(test, "sequence", test)
+            return (inspect.getsource(test) + inspect.getsource(sequence)).encode()
     return b""
 
 

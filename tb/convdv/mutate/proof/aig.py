@@ -58,9 +58,14 @@ class Aig:
                     stack += (pair[0] >> 1, pair[1] >> 1)
         return sorted(seen - {0})
 
-    def copier(self, source: "Aig", variable: Callable[[int], int]) -> Callable[[int], int]:
-        """Copies a literal of `source` here, with `variable(node)` in place of each of its variables."""
-        copies, nodes, both = {0: FALSE}, source.nodes, self.both
+    def copier(
+        self, source: "Aig", variable: Callable[[int], int], known: Mapping[int, int] = {}
+    ) -> Callable[[int], int]:
+        """Copies a literal of `source` here, with `variable(node)` in place of each of its variables.
+
+        `known` has the copies of some nodes already.
+        """
+        copies, nodes, both = {0: FALSE, **known}, source.nodes, self.both
 
         def copy(literal: int) -> int:
             stack = [literal >> 1]

@@ -52,10 +52,10 @@ class Circuit:
         while self._pending:
             node, *driver = self._pending.pop()
             self.causes[node] = list(self._causes(node, *driver))  # type: ignore[arg-type]
-        self._readers = defaultdict[int, list[int]](list)
+        self.readers = defaultdict[int, list[int]](list)
         for node, pair in enumerate(self.aig.nodes):
             for literal in pair or ():
-                self._readers[literal >> 1].append(node)
+                self.readers[literal >> 1].append(node)
 
     def reached(self, nodes: Collection[int], known: set[int]) -> None:
         """Adds the nodes, and the gates that they reach, to `known`."""
@@ -63,7 +63,7 @@ class Circuit:
         while stack:
             if (node := stack.pop()) not in known:
                 known.add(node)
-                stack += self._readers.get(node, ())
+                stack += self.readers.get(node, ())
 
     def _add_drivers(self, cell: _Cell) -> None:
         if not cell["type"].startswith("$") or cell["type"] == "$tribuf":

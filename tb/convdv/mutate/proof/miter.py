@@ -20,23 +20,26 @@ UNSEEN = "it changes only state that reaches no output, from any state"
 REACHABLE = "the outputs are the same in every reachable state"
 
 _PORTS = 0  # stands for the outputs among the variables
+_NEXT_GATES = 150
 _MOST_GATES = 250_000
-_MOST_LATCHES = 1_500
+_MOST_LATCHES = 500
+# How many cycles after the fault registers may differ, and how many before it they are modelled.
+_ATTEMPTS = ((0, 2), (1, 1), (2, 1), (3, 1), (0, 4), (1, 3), (5, 2))
 _WIDEST_STEP = 1_500  # gates of a register that is modelled only for what it says of the state around the fault
 
 
 def prove(yosys: Tool, circuit: Circuit, switch: int, reset: Reset | None, seconds: float) -> str | None:
     """How the mutant is equivalent, if a proof was found in time."""
     deadline, rings = time.monotonic() + seconds, list[set[int]]()
-    for ring in _spread(yosys, circuit, switch, time.monotonic() + seconds / 2):
+    for ring in _spread(yosys, circuit, switch, time.monotonic() + seconds * 0.4):
         if not ring:
             return UNSEEN if rings else SAME_STATE
         rings.append(ring)
-    depths = [depth for depth in (1, 0, 2, 3, 5, 8) if depth <= len(rings)] if circuit.steps else []
-    for tried, depth in enumerate(depths):
-        until = time.monotonic() + (deadline - time.monotonic()) / min(2, len(depths) - tried)
+    attempts = [it for it in _ATTEMPTS if it[0] <= len(rings)] if circuit.steps else []
+    for depth, levels in attempts:
+        until = min(deadline, time.monotonic() + seconds / 4)
         differing = set[int]().union(*rings[:depth]) - {_PORTS}
-        if time.monotonic() < deadline and _holds_in_time(yosys, circuit, switch, differing, reset, until):
+        if time.monotonic() < until and _holds_in_time(yosys, circuit, switch, differing, levels, reset, until):
             return REACHABLE
     return None
 
@@ -47,8 +50,18 @@ def _spread(yosys: Tool, circuit: Circuit, switch: int, deadline: float) -> Iter
     shared = cache(lambda node: FALSE if node in circuit.switches else aig.variable())
     own = cache(lambda node: TRUE if node == switch else aig.variable())
     sound = aig.copier(circuit.aig, shared)
+
+    def variable(node: int) -> int:
+        return (own if node == switch or node in differing else shared)(node)
+
+    # Most faults that are masked at all are masked within a few cells, where the solver has little to look at.
+    faulty, near = aig.copier(circuit.aig, variable), _next_gates(circuit, switch)
+    misfits = [aig.differ(sound(2 * node), faulty(2 * node)) for node in near]
+    unseen = {node: it for node, it, seen in zip(near, misfits, aig.seen_true(misfits), strict=True) if not seen}
+    verdicts = may_be_true(yosys, aig, list(unseen.values()), (time.monotonic() + deadline) / 2) if unseen else []
+    same = {node: sound(2 * node) for node, may_differ in zip(unseen, verdicts, strict=True) if not may_differ}
     while time.monotonic() < deadline and len(aig.nodes) < _MOST_GATES:
-        faulty = aig.copier(circuit.aig, lambda node: (own if node == switch or node in differing else shared)(node))
+        faulty = aig.copier(circuit.aig, variable, {} if differing else same)
         found = {
             variable: literal
             for variable, causes in _exposed(circuit, switch, differing).items()
@@ -64,6 +77,13 @@ def _spread(yosys: Tool, circuit: Circuit, switch: int, deadline: float) -> Iter
         differing.update(ring)
 
 
+def _next_gates(circuit: Circuit, switch: int) -> list[int]:
+    gates = [switch]
+    for node in gates:
+        gates += [it for it in circuit.readers[node] if it not in gates and len(gates) <= _NEXT_GATES]
+    return gates[1:]
+
+
 def _exposed(circuit: Circuit, switch: int, differing: Collection[int]) -> dict[int, list[int]]:
     """The causes that a difference is wired to, for each variable that is supposed to be equal."""
     reached = set[int]()
@@ -76,7 +96,7 @@ def _exposed(circuit: Circuit, switch: int, differing: Collection[int]) -> dict[
 
 
 def _holds_in_time(
-    yosys: Tool, circuit: Circuit, switch: int, differing: set[int], reset: Reset | None, deadline: float
+    yosys: Tool, circuit: Circuit, switch: int, differing: set[int], levels: int, reset: Reset | None, deadline: float
 ) -> bool:
     """Here the registers near the fault follow their logic. All other variables take any value in every cycle.
 
@@ -84,7 +104,8 @@ def _holds_in_time(
     and in which the sound design might have powered up.
     """
     watched = [it for causes in _exposed(circuit, switch, differing).values() for it in causes]
-    kept, aig = _near(circuit, differing, watched), Aig()
+    roots = watched if differing else [2 * node for node in circuit.readers[switch]]
+    kept, aig = _near(circuit, roots, differing, levels), Aig()
     if len(kept) > _MOST_LATCHES:
         return False
     started, free = aig.variable(), cache(lambda node, side=0: aig.variable())
@@ -105,14 +126,14 @@ def _holds_in_time(
     return len(aig.nodes) < _MOST_GATES and is_never_true(yosys, aig, bad, latches, deadline)
 
 
-def _near(circuit: Circuit, differing: set[int], watched: list[int]) -> set[int]:
-    """The registers that may differ, and then the simple ones on which those and the watched literals depend."""
+def _near(circuit: Circuit, roots: list[int], differing: set[int], levels: int) -> set[int]:
+    """The registers that may differ, and the simple ones that lie up to so many cycles before those and the roots."""
     kept = {node for node in differing if node in circuit.steps}
-    roots, seen = [*watched, *(circuit.steps[node] for node in kept)], set(kept)
-    while roots:
+    roots, seen = [*roots, *(circuit.steps[node] for node in kept)], set(kept)
+    for _ in range(levels):
         found = [node for node in circuit.aig.cone(roots) if node in circuit.steps and node not in seen]
         seen.update(found)
-        simple = [node for node in found if _is_simple(circuit, node)]
+        simple = [node for node in found[: 2 * _MOST_LATCHES] if _is_simple(circuit, node)]
         if len(kept) + len(simple) > _MOST_LATCHES:
             break
         kept.update(simple)
