@@ -24,7 +24,9 @@ async def check_access(registers: RegisterAgent, geometry: Geometry, rng: np.ran
     noise = {path: int(rng.integers(1 << 32)) for path in writable}
     for flip in (0, _ALL_ONES):
         for path in writable:
-            await registers.write_word(path, noise[path] ^ flip)
+            await registers.write_word(path, word := noise[path] ^ flip)
+            for lane in (0, 3):  # so each bit has to keep either value while another byte is written
+                await registers.bus.write(table[path][0] + lane, bytes([word >> 8 * lane & 0xFF]))
         held = {path: (noise[path] ^ flip) & mask | fixed[path] & ~mask for path, mask in writable.items()}
         await _expect(registers, held, "after a write")
 

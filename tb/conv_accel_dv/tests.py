@@ -58,6 +58,7 @@ class DepthwiseUnit(RandomJobsTest):
         ),
     )
     count = 100
+    mutant_shares = 4
 
 
 class Registers(RandomJobsTest):
@@ -66,6 +67,7 @@ class Registers(RandomJobsTest):
     jobs = conv_jobs()
     scenarios = ("registers",)
     count = 4
+    mutant_shares = 2
 
 
 class BitBash(RandomJobsTest):
