@@ -13,7 +13,8 @@ from convdv.testlib.requant_corners import RequantCornersTest
 
 _INTEGERS = {"opt_in": True, "dtype": UsualTypes(["int8"])}
 _RULES = ["float", "double", "double", "floor", "toward_zero", "half_up", "half_away", "half_even"]
-_LAST = {"dims": 2, "n": 1, "layout": "nhwc", "out_layout": "nhwc"}
+# Channels last gives the most results a cycle. The rarer values here and below are for devices that have no others.
+_LAST = {"dims": 2, "n": 1, **dict.fromkeys(("layout", "out_layout"), ["nhwc"] * 9 + ["nchw"])}
 _UNPADDED = {"stride": 1, "dilation": 1, "pad": 0, "pad_end": 0}
 _IS_QUANTISED = (needs.opt_in_limits, needs.a_job_with("quantised job", lambda job: not is_plain(job)))
 
@@ -26,9 +27,9 @@ class CornersRequant(RequantCornersTest):
         **_LAST,
         **_UNPADDED,
         c=[1, 1, 2],
-        k=[32, 48],
+        k=[32, 48] * 5 + [4],
         size=[4, 5, 6],
-        filter=1,
+        filter=[1] * 15 + [3],
         bias=True,
         per_channel=True,
         requant=_RULES,
