@@ -25,7 +25,7 @@ _MOST_GATES = 250_000
 _MOST_LATCHES = 500
 # How many cycles after the fault registers may differ, and how many before it they are modelled.
 _ATTEMPTS = ((0, 2), (1, 1), (2, 1), (3, 1), (0, 4), (1, 3), (5, 2))
-_WIDEST_STEP = 1_500  # gates of a register that is modelled only for what it says of the state around the fault
+_SIMPLE_GATES = 1_500  # gates behind a literal that counts as simple
 
 
 def prove(yosys: Tool, circuit: Circuit, switch: int, reset: Reset | None, seconds: float) -> str | None:
@@ -78,10 +78,13 @@ def _spread(yosys: Tool, circuit: Circuit, switch: int, deadline: float) -> Iter
 
 
 def _next_gates(circuit: Circuit, switch: int) -> list[int]:
+    """Where the fault lies in simple logic, only those that are simple too."""
     gates = [switch]
     for node in gates:
         gates += [it for it in circuit.readers[node] if it not in gates and len(gates) <= _NEXT_GATES]
-    return gates[1:]
+    if not all(_is_simple(circuit, 2 * node) for node in circuit.readers[switch]):
+        return gates[1:]
+    return [node for node in gates[1:] if _is_simple(circuit, 2 * node)]
 
 
 def _exposed(circuit: Circuit, switch: int, differing: Collection[int]) -> dict[int, list[int]]:
@@ -133,7 +136,7 @@ def _near(circuit: Circuit, roots: list[int], differing: set[int], levels: int) 
     for _ in range(levels):
         found = [node for node in circuit.aig.cone(roots) if node in circuit.steps and node not in seen]
         seen.update(found)
-        simple = [node for node in found[: 2 * _MOST_LATCHES] if _is_simple(circuit, node)]
+        simple = [node for node in found[: 2 * _MOST_LATCHES] if _is_simple(circuit, circuit.steps[node])]
         if len(kept) + len(simple) > _MOST_LATCHES:
             break
         kept.update(simple)
@@ -142,5 +145,5 @@ def _near(circuit: Circuit, roots: list[int], differing: set[int], levels: int) 
 
 
 @lru_cache(maxsize=1 << 16)
-def _is_simple(circuit: Circuit, register: int) -> bool:
-    return len(circuit.aig.cone([circuit.steps[register]], _WIDEST_STEP)) < _WIDEST_STEP
+def _is_simple(circuit: Circuit, literal: int) -> bool:
+    return len(circuit.aig.cone([literal], _SIMPLE_GATES)) < _SIMPLE_GATES
