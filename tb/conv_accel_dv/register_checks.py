@@ -1,6 +1,7 @@
 """Checks the registers against their description: reset values, access rights and every bit."""
 
 from collections.abc import Mapping
+from itertools import product
 
 import numpy as np
 from cocotbext.axi import AxiResp
@@ -22,11 +23,11 @@ async def check_access(registers: RegisterAgent, geometry: Geometry, rng: np.ran
     """From reset. Every register is written before any is read, so two that share an address or a bit show."""
     fixed, writable, table = _after_reset(geometry), _writable(geometry), registers_of(geometry.revision)
     noise = {path: int(rng.integers(1 << 32)) for path in writable}
-    for flip in (0, _ALL_ONES):
+    # One byte is written again, so that each bit has to keep either value while another byte is written.
+    for lane, flip in product((0, 3), (0, _ALL_ONES)):
         for path in writable:
             await registers.write_word(path, word := noise[path] ^ flip)
-            for lane in (0, 3):  # so each bit has to keep either value while another byte is written
-                await registers.bus.write(table[path][0] + lane, bytes([word >> 8 * lane & 0xFF]))
+            await registers.bus.write(table[path][0] + lane, bytes([word >> 8 * lane & 0xFF]))
         held = {path: (noise[path] ^ flip) & mask | fixed[path] & ~mask for path, mask in writable.items()}
         await _expect(registers, held, "after a write")
 

@@ -15,7 +15,7 @@ from .scenario_base import PlannedScenario, require
 class RegisterAccess(PlannedScenario):
     async def body(self) -> None:
         await self.reset()
-        self.context.begin(extra_cycles=20_000)
+        self.context.begin(extra_cycles=30_000)
         await expect_reset_values(self.host.registers, self.geometry)
         await check_access(self.host.registers, self.geometry, self.rng)
         await self._masked_interrupt()

@@ -1,4 +1,4 @@
-"""Many results from short sums, for the arithmetic that only quantised and depthwise jobs use."""
+"""Many results from short sums, for the arithmetic that only quantised, depthwise and narrow jobs use."""
 
 import numpy as np
 
@@ -15,6 +15,7 @@ _INTEGERS = {"opt_in": True, "dtype": UsualTypes(["int8"])}
 _RULES = ["float", "double", "double", "floor", "toward_zero", "half_up", "half_away", "half_even"]
 # Channels last gives the most results a cycle. The rarer values here and below are for devices that have no others.
 _LAST = {"dims": 2, "n": 1, **dict.fromkeys(("layout", "out_layout"), ["nhwc"] * 9 + ["nchw"])}
+_NARROW = ["e4m3", "e5m2", "float16", "bfloat16"]
 _UNPADDED = {"stride": 1, "dilation": 1, "pad": 0, "pad_end": 0}
 _IS_QUANTISED = (needs.opt_in_limits, needs.a_job_with("quantised job", lambda job: not is_plain(job)))
 
@@ -60,8 +61,6 @@ class CornersAverages(_Volume):
     jobs = pool_jobs(
         **_INTEGERS, **_LAST, pool="avg", c=[2, 4], size=range(6, 10), filter=[1, 2, 3], stride=1, dilation=1
     )
-    count = 20
-    mutant_shares = 2
 
 
 class CornersDepthwise(CornersTest):
@@ -84,3 +83,13 @@ class CornersDepthwise(CornersTest):
         split_k=1,
     )
     count = 20
+
+
+class CornersFormats(CornersTest):
+    """Awkward values of each narrow float through windows of one tap, where no larger neighbour hides them."""
+
+    jobs = pool_jobs(
+        **_LAST, **_UNPADDED, pool=["max", "max", "avg"], dtype=_NARROW, c=[4, 8], size=range(7, 11), filter=1
+    )
+    count = 30
+    mutant_shares = 2
