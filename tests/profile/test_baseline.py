@@ -61,3 +61,11 @@ def test_a_tests_recorded_cycles_hold_and_replay(run, tmp_path):
     slower = run("sim", "timed", more=SLOWER)
     assert (slower.status, "more than the recorded" in slower.out) == (1, True), slower
     assert convdv(*slower.replay_arguments[:-1], "--no-debug", cwd=tmp_path).status == 1
+
+
+def test_exact_counts_fail_a_faster_run_too(run, tmp_path):
+    exact = "\nTimed.exact_counts = True\n"
+    assert run("sim", "timed", "--record", more=SLOWER + exact).status == 0
+    faster = run("sim", "timed", more=exact)
+    assert (faster.status, "and not the recorded" in faster.out) == (1, True), faster
+    assert convdv(*faster.replay_arguments[:-1], "--no-debug", cwd=tmp_path).status == 1

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from ..config.sim_config import SimConfig
 from ..core.cases import Case, SequenceRun
@@ -56,7 +57,7 @@ def _source(test: type[NamedTest]) -> bytes:
     """A test of the user's may hold checks and sequences, which no case shows."""
     with suppress(OSError, TypeError):
         if is_users(test):
-            sequence: type = getattr(test, "sequence", test)
+            sequence: Any = getattr(test, "sequence", test)
             return (inspect.getsource(test) + inspect.getsource(sequence)).encode()
     return b""
 
