@@ -67,9 +67,9 @@ slow: .venv/.installed-dev ## Run the tests that `make test` leaves out
 bugs: .venv/.installed-dev ## Plant every known bug, and check that each is caught, replayed, minimised and localised
 	$(BIN)/pytest -n 2 tests/debug
 
-mutate: .venv/.installed ## Count the machine-planted faults that the tests catch: [COUNT= SEED= CYCLES= WORKERS= CONFIG= PARAM= DEVICE= RTL= OUT=]
+mutate: .venv/.installed ## Count the machine-planted faults that the tests catch: [COUNT= SEED= CYCLES= WORKERS= CONFIG= PARAM= SIM= DEVICE= RTL= OUT=]
 	@$(BIN)/convdv mutate $(call option,COUNT,--count) $(call option,SEED,--seed) $(call option,CYCLES,--cycles) \
-		$(call option,WORKERS,--workers) $(call option,CONFIG,--config) $(POINT) $(SOURCES) $(call option,OUT,--out)
+		$(call option,WORKERS,--workers) $(call option,CONFIG,--config) $(POINT) $(SOURCES) $(SIMULATOR) $(call option,OUT,--out)
 
 lint: .venv/.installed-dev ## Check the Python with ruff, mypy and import-linter, and the RTL with Verilator
 	$(BIN)/ruff check

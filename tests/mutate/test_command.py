@@ -89,3 +89,10 @@ def test_the_other_examples(tmp_path, name):
     ended = mutate(tmp_path, f"--device={CHECKOUT / 'examples' / name / 'device.py'}", *SMALL)
     assert ended.returncode == 0, ended.stderr
     assert sum(it["status"] == "caught" for it in mutants(tmp_path / "out/mutate")) >= 6
+
+
+def test_it_runs_under_icarus_and_says_what_that_changes(tmp_path):
+    ended = mutate(tmp_path, f"--device={EXAMPLE / 'device.py'}", *SMALL, "--count=3", "--sim=icarus")
+    assert ended.returncode == 0, ended.stderr
+    assert "only spreads an unknown" in ended.stdout + ended.stderr
+    assert "caught" in [it["status"] for it in mutants(tmp_path / "out/mutate")]

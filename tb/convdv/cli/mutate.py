@@ -11,7 +11,7 @@ from ..sim.design.sources import design_of
 from ..sim.points import check_point
 from ..sim.simulators import device_rtl
 from ..sim.tools.toolchain import cores
-from .options import add_point_options, add_source_options, sim_config_from, worker_count
+from .options import add_point_options, add_sim_option, add_source_options, sim_config_from, worker_count
 
 _NUMBERS = {
     "count": (320, range(1, 1 << 16), "how many mutants"),
@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", help="one of the device's configurations (default: its mutation_config)")
     add_source_options(parser)
     add_point_options(parser)
+    add_sim_option(parser)
     parser.add_argument("--workers", type=worker_count, metavar="N", help="simulators at a time (default: one a core)")
     parser.add_argument("--out", type=Path, default=Path("out/mutate"), metavar="DIR", help="default: out/mutate")
 

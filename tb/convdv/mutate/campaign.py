@@ -21,7 +21,7 @@ from ..sim.design.netlist import Rtl, with_netlist
 from ..sim.design.sources import design_of
 from ..sim.interface import BuildSpec
 from ..sim.launch import simulate
-from ..sim.simulators import DEFAULT_SIMULATOR
+from ..sim.simulators import simulator_for
 from .equivalence import declared_reset, prove_all
 from .forks import SERVER_LOG, forking
 from .hunt import Hunt
@@ -49,15 +49,13 @@ class Settings:
 
 
 def measure(sim_config: SimConfig, rtl: Rtl, settings: Settings, out: Path) -> Findings:
-    device = sim_config.load_device()
+    device, simulator = sim_config.load_device(), simulator_for(sim_config)
     reset = declared_reset(device, rtl.instance)
     with tempfile.TemporaryDirectory(prefix="convdv-") as name:
         trials, left_out = trials_of(sim_config, settings.seed, settings.cycles, Path(name))
         planted = plant(rtl, settings.count, settings.seed)
-        spec = DEFAULT_SIMULATOR.build_spec(
-            with_netlist(design_of(sim_config), rtl.instance, planted.verilog), False, False
-        )
-        built = DEFAULT_SIMULATOR.build(spec)
+        spec = simulator.build_spec(with_netlist(design_of(sim_config), rtl.instance, planted.verilog), False, False)
+        built = simulator.build(spec)
         bench = _bench_digest(sim_config, planted, spec)
         verdicts = Verdicts(out / VERDICTS, bench, {trial.key for trial in trials})
         in_place = sorted(planted.mutants, key=lambda mutant: (mutant.file, mutant.line))
@@ -67,7 +65,7 @@ def measure(sim_config: SimConfig, rtl: Rtl, settings: Settings, out: Path) -> F
 
         def work(stop: Event) -> None:
             folder = Path(tempfile.mkdtemp(dir=name))
-            with forking(DEFAULT_SIMULATOR, spec, built, sim_config, folder) as backend:
+            with forking(simulator, spec, built, sim_config, folder) as backend:
 
                 def run(trial: Trial, numbers: Sequence[int]) -> Result | None:
                     switch_on(set(numbers), len(in_place), folder)
@@ -86,6 +84,8 @@ def measure(sim_config: SimConfig, rtl: Rtl, settings: Settings, out: Path) -> F
 
         _side_by_side(work, settings.workers)
     caveats = prove_all(planted, verdicts, reset, settings.proof_seconds)
+    if sim_config.has_four_states:
+        caveats.append("under Icarus a fault that only spreads an unknown is caught too, so the score may be higher")
     if settings.count > len(in_place):
         caveats.append(f"the design has only {len(in_place):,} places for a fault")
     caveats += [f"the test {test} was left out: {reason}" for test, reason in left_out.items()]
