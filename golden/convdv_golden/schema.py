@@ -137,9 +137,12 @@ class Table(NamedTuple):
         return self.get(key, lambda value: [read_text(entry) for entry in _read_list(value)], [])
 
     def choice(self, key: str, choices: Collection[str], default: str) -> Any:
-        if (value := self.get(key, read_text, default)) not in choices:
+        """In any case, unless two choices differ only by theirs."""
+        value = self.get(key, read_text, default)
+        matches = [value] if value in choices else [name for name in choices if name.lower() == value.lower()]
+        if len(matches) != 1:
             raise self.error(key, f"'{value}' is unknown{_hint(value, choices)}")
-        return value
+        return matches[0]
 
     def table(self, key: str) -> "Table":
         return Table(f"{self.where}: {key}", self.get(key, _read_table))

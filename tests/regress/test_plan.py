@@ -31,6 +31,12 @@ def test_patterns_become_names(tmp_path):
     assert plan.suites["smoke"].entries[0].tests == ("conv_a", "pool")
 
 
+def test_a_named_value_takes_any_case(tmp_path):
+    (tmp_path / "plan.toml").write_text(PLAN + 'sim = "Icarus"\nmemory = "PYTHON"\n')
+    (entry,) = read_plan(tmp_path / "plan.toml", KNOWN).suites["smoke"].entries
+    assert (entry.sim, entry.memory) == ("icarus", "python")
+
+
 def test_a_shipped_test_that_no_feature_claims_gets_a_note(tmp_path, caplog):
     (tmp_path / "plan.toml").write_text(PLAN)
     plan = read_plan(tmp_path / "plan.toml", KNOWN._replace(tests=[*KNOWN.tests, "large_sums"]))
