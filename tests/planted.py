@@ -47,8 +47,8 @@ BUGS = {
         "array", "array/systolic_array.sv", ".row_i(«row_in»)", "r == 1 && c == 3 ? row_in & ~37'h200 : row_in"
     ),
     "unmasked_tail": Bug("operand feed", "array/feed_edge.sv", "4'hf << «bytes_i»", "bytes_i & 3'd6"),
-    "feed_ignores_stalls": Bug(
-        "operand feed", "array/operand_feed.sv", ".load_i(«advance && fetched_q»),", "fetched_q"
+    "feed_ignores_stalls": Bug(  # on the columns, where no assertion sees it before the probes do
+        "operand feed", "array/operand_feed.sv", ".load_i(«advance && fetched_q» && uses_cols_i),", "fetched_q"
     ),
     "last_maximum_wins": Bug(
         "pooling",
