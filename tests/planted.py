@@ -79,10 +79,11 @@ BUGS = {
         needs="history",
     ),
     "ring_overrun": Bug(
-        "operand feed",
+        "transposer",  # the loader holds the assertion
         "memory/operand_loader.sv",
         "«32'(claimed_q) + 32'(slot_words_i)» <= Words",
         "32'(claimed_q)",
+        says="assertion ring_never_overruns",
         needs="tiles",
     ),
     "queue_overflow": Bug(
@@ -92,14 +93,19 @@ BUGS = {
         "1'b1",
         r"assertion never_overflows failed at cycle \d",
     ),
+    # These two spare depthwise launches, in which the probes do not tell the feed from the unit.
     "padding_holds_the_zero_point": Bug(
-        "operand feed", "array/feed_edge.sv", "= «cells_i[4*l+b].present» &&", "1'b1", test="quantised_fprop"
+        "operand feed",
+        "array/feed_edge.sv",
+        "= «cells_i[4*l+b].present» &&",
+        "cells_i[4*l+b].present || !operand_feed.depthwise",
+        test="quantised_fprop",
     ),
     "unsigned_codes_extend_their_sign": Bug(
         "operand feed",
         "array/feed_edge.sv",
         "{!«integers_i.is_unsigned», 7'd0}",
-        "1'b0",
+        "integers_i.is_unsigned && operand_feed.depthwise",
         test="quantised_dgrad",
     ),
     "ties_go_up": Bug(

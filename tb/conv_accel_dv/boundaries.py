@@ -83,7 +83,8 @@ def _depthwise_findings(probed: Probed, image: Image, wanted: Wanted) -> Iterato
         finished = _finished(launch, tile.value, prior, wanted.channel)
         if _differ(finished, wanted.bits, dtype):
             got, should = _shown(finished, dtype), _shown(wanted.bits, dtype)
-            text = f"the unit or its loaders give the sum {tile.value:#010x}, which makes {got}, and not {should}"
+            blamed = "the unit, or the transposer or the feed before it,"
+            text = f"{blamed} gives the sum {tile.value:#010x}, which makes {got}, and not {should}"
             yield Finding(
                 "depthwise", text, tile.cycle, f"{ENGINE}.u_store.drained.[{tile.signal_index}].data", tile.value
             )
