@@ -146,7 +146,7 @@ BUGS = {
         "epilogue",
         "store/epilogue.sv",
         "'0 : «result»;",
-        "result ^ 32'(tag_o.ends_launch && u_engine.u_feed.u_sequencer.schedule_i.rows > 60000)",
+        "result ^ 32'(tag_o.ends_launch && (u_feed.schedule_i.rows | u_feed.schedule_i.cols) > 60000)",
         test="",
     ),
 }

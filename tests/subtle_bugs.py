@@ -86,7 +86,10 @@ _HOST = {
         "host_races",
     ),
     "ignored_start_takes_the_new_setup": SubtleBug(
-        _TOP, {".capture_i(«capture»)": "regs.control.start.value"}, "", "host_races"
+        _TOP,
+        {".capture_i(«capture»)": "regs.control.start.value", "(«capture» || decode)": "regs.control.start.value"},
+        "",
+        "host_races",
     ),
     "abort_leaves_reads_behind": SubtleBug(_TOP, {".reads_idle_i(«reads_idle»)": "1'b1"}, "", "aborts"),
     "misaligned_stride_accepted": SubtleBug(

@@ -117,7 +117,7 @@ def test_a_hang_names_the_stuck_handshakes_when_debugged_later(planted_rtl, tmp_
 @pytest.mark.slow
 def test_a_fault_at_the_end_of_a_million_cycles_gives_small_waves(planted_rtl, tmp_path):
     save_job(
-        tmp_path / "long.toml", make_job(op="conv_fprop", n=1, c=4, k=4, size=[250, 250], filter=5, pad=2, dtype="int8")
+        tmp_path / "long.toml", make_job(op="conv_fprop", n=1, c=3, k=4, size=[250, 250], filter=5, pad=2, dtype="int8")
     )
     flags = ("--config=tiny", "--rtl", planted_rtl, "--shrink-seconds=0", "--out", tmp_path)
     assert convdv("run", tmp_path / "long.toml", *flags, env=switched_on("very_long_job")).status == 1
