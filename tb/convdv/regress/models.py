@@ -26,8 +26,6 @@ class ModelTest:
             folder / table.text(key) if key in table.keys else None for key in ("input", "expect")
         )
         self.stalls, self.runtime = table.flag("stalls"), table.flag("runtime") or "runtime" not in table.keys
-        if not (self.name.isascii() and self.name.isidentifier()):
-            raise table.error("name", "must be of letters, digits and underscores, as a test's is")
         if not is_model_file(self.file):
             raise table.error("file", "must end in .onnx or .tflite")
         self.is_left_out = table.flag("optional") and not all(map(find_spec, _RUNTIMES[self.file.suffix.lower()]))

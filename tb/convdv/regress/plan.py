@@ -1,9 +1,10 @@
 """Reads the test plan: the features to verify, and the suites that do it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import NamedTuple, TypeVar, get_args
 
 from convdv_golden import JobError, Table
 
@@ -17,6 +18,7 @@ FORMAT_VERSION = 1
 CLOSURE = "closure"  # in place of a test's name, for the runs that aim at empty bins
 _LARGEST_NUMBER = 1_000_000
 _MOST_DRAWS = 1000
+_Test = TypeVar("_Test", ModelTest, ProofTest)
 
 
 class Known(NamedTuple):
@@ -70,9 +72,9 @@ def read_plan(path: Path, known: Known) -> Plan:
     try:
         top = Table.from_file(path, FORMAT_VERSION)
         top.allow("version", "closure_config", "model", "proofs", "feature", "suite")
-        models = _models(top, path.parent, known)
+        models = _declared(top, "model", partial(ModelTest, folder=path.parent), known)
         known = known._replace(tests=[*known.tests, *models], own=[*known.own, *models])
-        proofs = _proofs(top, known)
+        proofs = _declared(top, "proofs", ProofTest, known)
         known = known._replace(tests=[*known.tests, *proofs], own=[*known.own, *proofs], proofs=proofs)
         features = tuple(_feature(table, known) for table in top.tables("feature"))
         _check_claims(path, features, known)
@@ -95,20 +97,13 @@ def plain_plan(known: Known) -> Plan:
     return Plan(features, {"smoke": Suite((smoke,), False), "nightly": Suite((nightly, measured), True)}, "default")
 
 
-def _models(top: Table, folder: Path, known: Known) -> dict[str, ModelTest]:
-    models: dict[str, ModelTest] = {}
-    for table in top.tables("model") if "model" in top.keys else ():
-        model = ModelTest(table, folder)
-        if model.name in (*models, *known.tests, *known.hollow, CLOSURE):
-            raise table.error("name", f"'{model.name}' is already the name of a test")
-        models[model.name] = model
-    return models
-
-
-def _proofs(top: Table, known: Known) -> dict[str, ProofTest]:
-    tests: dict[str, ProofTest] = {}
-    for table in top.tables("proofs") if "proofs" in top.keys else ():
-        test = ProofTest(table)
+def _declared(top: Table, key: str, make: Callable[[Table], _Test], known: Known) -> dict[str, _Test]:
+    """The tests that the plan itself defines, each in a `[[key]]`."""
+    tests: dict[str, _Test] = {}
+    for table in top.tables(key) if key in top.keys else ():
+        test = make(table)
+        if not (test.name.isascii() and test.name.isidentifier()):
+            raise table.error("name", "must be of letters, digits and underscores, as a test's is")
         if test.name in (*tests, *known.tests, *known.hollow, CLOSURE):
             raise table.error("name", f"'{test.name}' is already the name of a test")
         tests[test.name] = test

@@ -13,8 +13,6 @@ class ProofTest:
         table.allow("name", "only", "quick", "optional")
         self.name, self._where = table.text("name"), table.where
         self._only, self._quick, self._optional = table.texts("only"), table.flag("quick"), table.flag("optional")
-        if not (self.name.isascii() and self.name.isidentifier()):
-            raise table.error("name", "must be of letters, digits and underscores, as a test's is")
 
     def left_out(self, sources: SimConfig) -> str | None:
         """Why, in words."""

@@ -80,6 +80,9 @@ def prepare(
         config = config_for(chosen, sources)
     sim_config, closes = replace(sources, config=config or plan.closure_config), close or chosen.close
     check_point(sim_config)
+    named = dict.fromkeys(test for entry in chosen.entries for test in entry.tests)
+    unread = [name for name in named if name in plan.models and plan.models[name].is_left_out]
+    chosen = without(chosen, unread)
     runs = tuple(planned_runs(on_one_config(chosen, config) if config else chosen, seed, sources, plan.models))
     elsewhere: list[str] = []
     if runs or not proofs:
@@ -90,8 +93,7 @@ def prepare(
         if not runs:
             raise SetupError(f"{where}: suite {suite} would check nothing; {too_long[0]}")
         elsewhere += too_long
-    named = dict.fromkeys(test for entry in chosen.entries for test in entry.tests)
-    if unread := [name for name in named if name in plan.models and plan.models[name].is_left_out]:
+    if unread:
         elsewhere.append(f"models left out, since the `models` extra is not installed: {', '.join(unread)}")
     if sources.point.memory and any(run.sim_config.memory != "hdl" for run in runs):
         elsewhere.append(

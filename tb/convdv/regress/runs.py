@@ -108,8 +108,6 @@ def planned_runs(suite: Suite, seed: int, sources: SimConfig, models: Mapping[st
             state = state_seed(own, entry.zero_state)
             sim_config = replace(design, state_seed=state, coverage=entry.code_coverage, test=name)
             if model := models.get(name):
-                if model.is_left_out:
-                    continue
                 # As `convdv model` has it, so that its command repeats the run.
                 state = state_seed(own if model.stalls else 1, entry.zero_state)
                 sim_config = replace(sim_config, test=None, state_seed=state)

@@ -6,7 +6,7 @@ import logging
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,11 +92,8 @@ def four_state_netlist(rtl: Rtl) -> Path:
     return synthesised(rtl, f"{_KEEP_UNKNOWNS}; {write}") / "netlist.v"
 
 
-def with_netlist(design: Design, instance: Instance, netlist: Path, plusargs: Mapping[str, int] = {}) -> Design:
-    """The design around a file that has `NETLIST_MODULE`. It has no probes, since the signals that they read are gone.
-
-    `plusargs` gives the width of each further input of the netlist: `+NAME=N` sets it, and it is 0 without that.
-    """
+def with_netlist(design: Design, instance: Instance, netlist: Path) -> Design:
+    """The design around a file that has `NETLIST_MODULE`. It has no probes, since their signals are gone."""
     own = {it: read_source(it) for it in design.sources if is_hdl(it.name) and not is_the_benchs(it)}
     kept = needed_around(own, design.top, instance.module)
     sources = [
@@ -107,7 +104,7 @@ def with_netlist(design: Design, instance: Instance, netlist: Path, plusargs: Ma
     # Icarus has no parameter that is an array, so the shell takes one only if something may set it.
     named = {os.fsdecode(it) for text in kept.values() for it in re.findall(rb"\.\s*(\w+)\s*\(", text)}
     taken = {name: it for name, it in instance.parameters.items() if name in named or not _dimensions(it or "")}
-    shell = stored(_shell(instance._replace(parameters=taken), plusargs), f"{instance.module}.shell.sv")
+    shell = stored(_shell(instance._replace(parameters=taken)), f"{instance.module}.shell.sv")
     return design._replace(sources=(*sources, netlist, shell), probe_sources=())
 
 
@@ -137,7 +134,7 @@ def _slang_arguments(snapshot: Snapshot) -> Iterator[str]:
             yield word
 
 
-def _shell(instance: Instance, plusargs: Mapping[str, int]) -> str:
+def _shell(instance: Instance) -> str:
     """A module of the device's name and ports. It takes the device's parameters, and ignores them."""
     parameters = [
         f"parameter type {name} = logic" if value is None else f"parameter {name}{_dimensions(value)} = {value}"
@@ -148,15 +145,10 @@ def _shell(instance: Instance, plusargs: Mapping[str, int]) -> str:
         f"{f'[{it.width - 1}:0] ' * (it.width > 1)}\\{it.name} {it.unpacked}"
         for it in instance.ports
     ]
-    pins = [f".\\{it.name} ({_flattened(it)})" for it in instance.ports] + [f".{it}(convdv_{it})" for it in plusargs]
-    body = "".join(
-        f"  logic [{bits - 1}:0] convdv_{name};\n"
-        f'  initial if (!$value$plusargs("{name}=%d", convdv_{name})) convdv_{name} = 0;\n'
-        for name, bits in plusargs.items()
-    )
+    pins = [f".\\{it.name} ({_flattened(it)})" for it in instance.ports]
     header = f" #{_listed(parameters)}" if parameters else ""
     netlist = f"  {NETLIST_MODULE} u_netlist {_listed(pins)};\n"
-    return f"module {instance.module}{header} {_listed(ports)};\n{body}{netlist}endmodule\n"
+    return f"module {instance.module}{header} {_listed(ports)};\n{netlist}endmodule\n"
 
 
 def _listed(items: Sequence[str]) -> str:
