@@ -10,6 +10,8 @@ import numpy as np
 from .formats import Array
 from .job import Arrays, Job
 
+ORDER_MATTERS = "its float result is quantised later, where a sum in another order could change a step"
+
 
 class ModelTensor(NamedTuple):
     """The shape and type of a tensor, as the model has them."""
@@ -23,9 +25,12 @@ class Binding(NamedTuple):
 
     name: str
     channels_last: bool = False
+    broadcast_to: tuple[int, ...] | None = None  # a shape in the model's order, for an operand that is repeated
 
     def for_job(self, values: Array, shape: tuple[int, ...]) -> Array:
         """The model's array in the logical order and `shape` of the job."""
+        if self.broadcast_to is not None:
+            values = np.broadcast_to(values, self.broadcast_to).copy()
         if not self.channels_last:
             return values.reshape(shape)
         return np.moveaxis(values.reshape(shape[0], *shape[2:], shape[1]), -1, 1)
@@ -49,6 +54,10 @@ class Layer:
     why_host: str = ""  # where there is no job
     is_view: bool = False  # it gives the bytes of its one input another shape
     slack: int = 0  # the steps by which a right integer result may be off, as a softmax's may
+
+
+def view_layer(name: str, operator: str, reads: tuple[str, ...], writes: tuple[str, ...]) -> Layer:
+    return Layer(name, operator, reads, writes, why_host="it only changes the shape", is_view=True)
 
 
 class Runtime(Protocol):

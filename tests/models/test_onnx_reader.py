@@ -98,7 +98,7 @@ def test_a_quantised_network_gives_the_bits_of_the_untouched_file(tmp_path, opti
 @pytest.mark.parametrize(
     ("options", "hosted"),
     [
-        ({"activations": "QInt16"}, JOBS),
+        ({"activations": "QInt16"}, [name for name in JOBS if name != "add"]),
         ({"weights": "QInt4", "UseQDQContribOps": True}, ["stem", "depthwise", "head", "classes"]),
         ({"OpTypesToExcludeOutputQuantization": ["Gemm"]}, []),
     ],
@@ -171,6 +171,10 @@ OPERATORS = [
     pytest.param((2, 3, 7), lambda net: net.node("MatMul", "x", net.weights(7, 5)), id="MatMul"),
     pytest.param(IMAGE, lambda net: net.node("Add", net.weights(4, 1, 1), "x"), id="constant + x"),
     pytest.param((3, 7), lambda net: net.node("Add", "x", net.weights(7)), id="x + constant"),
+    pytest.param((1, 70_000), lambda net: net.node("Gemm", "x", net.weights(3, 70_000), transB=1), id="deep Gemm"),
+    pytest.param((70_000, 2), lambda net: net.node("MatMul", "x", net.weights(2, 3)), id="tall MatMul"),
+    pytest.param((1, 70_000), lambda net: net.node("Add", "x", net.weights(70_000)), id="long Add"),
+    window("GlobalAveragePool", (2, 3, 1000)),
 ]
 
 
@@ -197,6 +201,10 @@ def test_an_operator_is_a_job_in_float_and_quantised(tmp_path, shape, build):
         window("GlobalMaxPool", IMAGE),
         pytest.param(IMAGE, lambda net: net.node("ReduceMean", "x", net.constant([-1, 2], np.int64))),
         pytest.param(IMAGE, lambda net: net.node("ReduceMean", "x", net.constant([1, 2], np.int64), keepdims=0)),
+        pytest.param(IMAGE, lambda net: net.node("ReduceMean", "x", net.constant([1], np.int64))),
+        pytest.param(IMAGE, lambda net: net.node("ReduceMax", "x", net.constant([2, 3], np.int64))),
+        pytest.param(IMAGE, lambda net: net.node("ReduceMax", "x")),
+        pytest.param(IMAGE, lambda net: net.node("Sum", "x", "x")),
         pytest.param(
             (3, 7), lambda net: net.node("Gemm", "x", net.weights(7, 5), net.weights(1, 5), alpha=2.0, beta=0.5)
         ),
@@ -234,6 +242,60 @@ def test_an_average_with_channels_last(tmp_path, window):
     assert model.layers[0].job.layout == "nhwc"
 
 
+def test_a_convolution_with_channels_last(tmp_path):
+    net, x = Builder((2, 6, 5, 3), np.uint8), codes((2, 6, 5, 3))
+    scale, zero, w = net.constant(0.002), net.constant(128, np.uint8), net.constant(codes((4, 3, 2, 3)), np.uint8)
+    y = net.node("QLinearConv", "x", scale, zero, w, *[scale, zero] * 2, domain="com.microsoft", channels_last=1)
+    model, _ = checked(net.save(tmp_path / "conv.onnx", y, dtype=TensorProto.UINT8), x)
+    assert model.layers[0].job.layout == "nhwc"
+
+
+@pytest.mark.parametrize("form", [None, "QDQ", "QOperator"])
+def test_adds_that_broadcast_activations(tmp_path, form):
+    net = Builder(IMAGE)
+    means, row = net.node("GlobalAveragePool", "x"), net.node("AveragePool", "x", kernel_shape=[9, 1])
+    column = net.node("AveragePool", "x", kernel_shape=[1, 8])
+    pairs = [("x", means), (means, "x"), (row, "x"), (row, column), (column, row)]
+    path = net.save(tmp_path / "adds.onnx", *(net.node("Add", *pair) for pair in pairs))
+    model, _ = checked(quantised(path, form, shape=IMAGE) if form else path, sample(IMAGE))
+    assert [layer.job.op for layer in model.layers if layer.job].count("add") == len(pairs)
+
+
+def rounded(net, name, scale, zero, dtype=np.uint8):
+    parameters = net.constant(scale), net.constant(zero, dtype)
+    return net.node("DequantizeLinear", net.node("QuantizeLinear", name, *parameters), *parameters)
+
+
+def test_quantisation_on_one_side_of_a_max_pool_serves_both(tmp_path):
+    def conv(x, c, name):
+        w = net.node("DequantizeLinear", net.constant(codes((4, c, 2, 2)), np.int8), net.constant(0.003))
+        return net.node("Relu", net.node("Conv", x, w, net.weights(4), name=name))
+
+    net = Builder()
+    y = net.node("MaxPool", rounded(net, "x", 0.03, -5, np.int8), kernel_shape=[2, 2], name="first")
+    y = net.node(
+        "MaxPool", conv(net.node("Transpose", y, perm=[0, 1, 3, 2]), 3, "a"), kernel_shape=[2, 2], name="second"
+    )
+    y = rounded(net, conv(rounded(net, y, 0.02, -128, np.int8), 4, "b"), 0.02, -128, np.int8)
+    model, y = checked(path := net.save(tmp_path / "trained.onnx", y), sample())
+    assert [(it.name, it.job.dtype) for it in model.layers if it.job] == [
+        (it, "int8") for it in ("first", "a", "second", "b")
+    ]
+    np.testing.assert_array_equal(y, untouched(path, sample()))
+
+
+def test_an_add_or_a_maximum_without_an_integer_kernel_is_a_float_job(tmp_path):
+    net = Builder()
+    y = rounded(net, net.node("Add", rounded(net, "x", 0.03, 128), "x"), 0.05, 120)
+    y = rounded(net, net.node("MaxPool", y, kernel_shape=[2, 2]), 0.04, 3)
+    model, y = checked(path := net.save(tmp_path / "mixed.onnx", y), sample())
+    assert [(it.operator, it.job.dtype) for it in model.layers if it.job] == [
+        ("Add", "float32"),
+        ("MaxPool", "float32"),
+    ]
+    np.testing.assert_array_equal(y, untouched(path, sample()))
+
+
 def test_large_products_of_uint8_and_int8_do_not_saturate(tmp_path):
     net, x = Builder((1, 64, 3, 3), np.uint8), np.full((1, 64, 3, 3), 255, np.uint8)
     y = net.node("ConvInteger", "x", net.constant(np.full((2, 64, 1, 1), 127), np.int8))
@@ -249,13 +311,13 @@ def test_constant_nodes_a_cast_and_a_clip_before_the_quantiser(tmp_path):
         value = onnx.numpy_helper.from_array(np.asarray(values, dtype))
         return net.node("Identity", net.node("Constant", value=value))
 
-    def rounded(name, scale, zero):
+    def cast(name, scale, zero):
         parameters = constant(scale, np.float32), constant(zero, np.uint8)
-        cast = net.node("Cast", net.node("QuantizeLinear", name, *parameters), to=TensorProto.UINT8)
-        return net.node("DequantizeLinear", cast, *parameters)
+        same = net.node("Cast", net.node("QuantizeLinear", name, *parameters), to=TensorProto.UINT8)
+        return net.node("DequantizeLinear", same, *parameters)
 
-    y = net.node("Conv", rounded("x", 0.03, 120), rounded(net.weights(4, 3, 2, 2), 0.01, 128), name="conv")
-    y = rounded(net.node("Clip", y, constant(-0.5, np.float32), constant(1, np.float32)), 0.02, 101)
+    y = net.node("Conv", cast("x", 0.03, 120), cast(net.weights(4, 3, 2, 2), 0.01, 128), name="conv")
+    y = cast(net.node("Clip", y, constant(-0.5, np.float32), constant(1, np.float32)), 0.02, 101)
     model, y = checked(net.save(tmp_path / "clip.onnx", y), sample())
     assert [(layer.name, layer.job.clamp) for layer in model.layers if layer.job] == [("conv", (76, 151))]
     assert (y.min(), y.max()) == (-0.5, 1)

@@ -88,18 +88,26 @@ def mean(net, x):
     net.mean(x, axes, bool(net.rng.integers(2)), net.rng.choice([0, 1, net.rng.uniform(0.3, 20)]))
 
 
+def reduction(net, x):
+    axes = net.rng.permutation(4)[: net.rng.integers(1, 5)].tolist()
+    kind, ratio = [("REDUCE_MAX", None), ("MEAN", None), ("MEAN", 2.3)][net.rng.integers(3)]
+    net.mean(x, axes, bool(net.rng.integers(2)), ratio, kind=kind)
+
+
 def add(net, x):
     shape = net.shape(x)[net.rng.integers(4) :]
     scale, name = net.rng.uniform(0.002, 0.1), f"b{len(net.graph.tensors)}"
     if shape == net.shape(x):
         other = x if net.rng.random() < 0.3 else net.input(shape, name, scale)
+    elif net.rng.random() < 0.5:
+        other = net.input([size if net.rng.random() < 0.5 else 1 for size in shape], name, scale)
     else:
         other = net.tensor(shape, name, scale, net.zero(), values=net.random(shape))
     net.add(*net.rng.permutation([x, other]).tolist(), random_activation(net))
 
 
 @pytest.mark.parametrize("dtype", TYPES)
-@pytest.mark.parametrize("operator", [conv, depthwise, transpose_conv, dense, pool, mean, add])
+@pytest.mark.parametrize("operator", [conv, depthwise, transpose_conv, dense, pool, mean, reduction, add])
 def test_random_operators_give_the_runtimes_results(operator, dtype, path):
     net = Net(dtype, seed=len(operator.__name__))
     for case in range(16):
@@ -159,20 +167,83 @@ def test_pools_with_an_activation(path):
 
 
 @pytest.mark.parametrize(
+    ("dtype", "build", "activation"),
+    [
+        ("int8", lambda net, x, **given: net.pool(x, **given), "RELU"),
+        ("uint8", lambda net, x, **given: net.pool(x, "AVERAGE", (3, 3), padding="SAME", **given), "RELU_N1_TO_1"),
+        ("float32", lambda net, x, **given: net.pool(x, "AVERAGE", **given), "RELU"),
+        ("float32", lambda net, x, **given: net.conv(x, 2, **given), "RELU6"),
+        ("float32", lambda net, x, **given: net.add(x, x, **given), "RELU_N1_TO_1"),
+    ],
+)
+def test_an_activation_that_no_job_has_runs_after_the_job(dtype, build, activation, path):
+    net = Net(dtype)
+    build(net, net.input((1, 8, 9, 5)), act=activation, name="y")
+    model = read_model(net.save(path))
+    assert [(layer.name, bool(layer.job)) for layer in model.layers] == [("y", True), (f"y {activation}", False)]
+    tensors = check(model, on_host=[activation])
+    assert (tensors["y"] != tensors[f"y before {activation}"]).any()
+
+
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+def test_convolutions_in_three_dimensions(padding, path):
+    net = Net("float32")
+    x = net.input((2, 5, 6, 7, 3))
+    for transposed in (False, True):
+        net.conv_3d(x, 4, (2, 3, 4), (2, 1, 3), padding, transposed=transposed)
+        net.conv_3d(x, 2, (3, 2, 1), (1, 1, 2), padding, (2, 3, 1), transposed)
+    check(read_model(net.save(path)))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32"])
+def test_a_product_by_a_constant_matrix(dtype, path):
+    net = Net(dtype)
+    x = net.input((2, 40, 7), scale=0.5)
+    for transposed in (False, True):
+        net.product(x, 9, transposed)
+    check(read_model(net.save(path)))
+
+
+@pytest.mark.parametrize("scales", [(0.5, 0.25, 1), (0.0213, 0.00731, 13.7), (0.0177, 0.00911, 29.3)])
+def test_products_at_and_beside_every_tie(scales, path):
+    """A product has no bias, so its weights make up each sum."""
+    net, (x_scale, w_scale, out_scale), depth = Net(), np.float32(scales).tolist(), 1500
+    ties = np.rint((np.arange(-127, 128) - 0.5) * out_scale / x_scale / w_scale)
+    whole, left = np.divmod((ties[:, None] + [-1, 0, 1]).ravel(), 127)
+    w = np.vstack([(whole + np.arange(depth)[:, None]) // depth, left])
+    x = net.input((1, depth + 1), scale=x_scale, zero=0)
+    net.product(x, 765, w=w, w_scale=w_scale, out_scale=out_scale, out_zero=0)
+    check(read_model(net.save(path)), inputs={"input": np.int8([[127] * depth + [1]])})
+
+
+def test_axes_too_long_for_a_job_are_folded(path):
+    net = Net()
+    x = net.input((1, 70_000, 2))
+    net.dense(x, 3, depth=140_000)
+    net.dense(x, 3, keep_dims=True)
+    net.add(x, net.input((2,), "b"))
+    net.mean(x, (1,), ratio=40)
+    check(read_model(net.save(path)))
+
+
+def test_a_float_sum_that_is_quantised_later_stays_on_the_host(path):
+    net = Net("float32")
+    x = net.mean(net.conv(net.input((1, 5, 5, 2)), 3))
+    net.operator("QUANTIZE", [x], net.tensor((1, 3), scale=0.1, dtype="int8"))
+    check(read_model(net.save(path)), on_host=["MEAN", "QUANTIZE"])
+
+
+@pytest.mark.parametrize(
     ("dtype", "build", "cause"),
     [
-        ("int8", lambda net, x: net.pool(x, act="RELU"), "activation RELU"),
-        ("int8", lambda net, x: net.pool(x, "AVERAGE", (3, 3), padding="SAME", act="RELU"), "activation RELU"),
-        ("int8", lambda net, x: net.mean(x), "255"),
-        ("int8", lambda net, x: net.mean(x, (3,)), "spatial"),
-        ("int8", lambda net, x: net.add(x, net.input((1, 1, 1, 2), "b")), "broadcasts"),
+        ("int8", lambda net, x: net.mean(x), "771 values"),
+        ("int8", lambda net, x: net.pool(x, taps=(1, 256), act="RELU"), "activation RELU"),
         ("int8", lambda net, x: net.conv(x, 2, out_scale=1e-10), "wrap"),
-        ("float32", lambda net, x: net.conv(x, 2, act="RELU6"), "activation RELU6"),
     ],
 )
 def test_what_no_job_expresses_stays_on_the_host(dtype, build, cause, path):
     net = Net(dtype)
-    build(net, net.input((1, 3, 256, 2)))
+    build(net, net.input((1, 3, 257, 2)))
     model = read_model(net.save(path))
     assert cause in model.layers[0].why_host
     check(model, on_host=[model.layers[0].operator])

@@ -126,13 +126,33 @@ class Net:
         options = schema.Pool2DOptionsT(filterHeight=taps[0], filterWidth=taps[1], **_window(padding, stride, act))
         return self.operator(f"{kind}_POOL_2D", [x], y, options)
 
-    def mean(self, x, axes=(1, 2), keep_dims=False, ratio=None, name=None):
+    def mean(self, x, axes=(1, 2), keep_dims=False, ratio=None, name=None, kind="MEAN"):
         """`ratio` is that of the input's scale to the result's. Without it the two are quantised alike."""
         shape = self.shape(x)
         reduced = {axis % len(shape) for axis in axes}
         out = [1 if i in reduced else size for i, size in enumerate(shape) if keep_dims or i not in reduced]
         y = self.tensor(out, name, self.quantisation(x)[0] / ratio, self.zero()) if ratio else self.like(x, out, name)
-        return self.operator("MEAN", [x, self.integers(axes)], y, schema.ReducerOptionsT(keep_dims))
+        return self.operator(kind, [x, self.integers(axes)], y, schema.ReducerOptionsT(keep_dims))
+
+    def conv_3d(self, x, k, taps, stride, padding, dilation=(1, 1, 1), transposed=False):
+        n, *size, c = self.shape(x)
+        grown = [
+            i * s + (padding == "VALID") * ((t - 1) * d + 1 - s)
+            for i, t, s, d in zip(size, taps, stride, dilation, strict=True)
+        ]
+        out = (n, *(grown if transposed else _out_size(size, taps, stride, dilation, padding)), k)
+        w, b, y = self._weighted(x, (*taps, k, c) if transposed else (*taps, c, k), 4 - transposed, out)
+        window = _window(padding, stride[1:], "RELU") | _dilation(dilation[1:])
+        options = schema.Conv3DOptionsT(strideD=stride[0], dilationDFactor=dilation[0], **window)
+        if transposed:
+            return self.operator("CONV_3D_TRANSPOSE", [self.integers(out), w, x, b], y, options)
+        return self.operator("CONV_3D", [x, w, b], y, options)
+
+    def product(self, x, k, transposed=False, **more):
+        *rows, c = self.shape(x)
+        shape = (k, c) if transposed else (c, k)
+        w, _, y = self._weighted(x, shape, 1 - transposed, (*rows, k), per_channel=False, bias=False, **more)
+        return self.operator("BATCH_MATMUL", [x, w], y, schema.BatchMatMulOptionsT(adjY=transposed))
 
     def add(self, a, b, act="NONE", name=None, out_scale=None):
         scale = out_scale or 0.8 * (self.quantisation(a)[0] + self.quantisation(b)[0])

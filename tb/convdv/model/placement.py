@@ -31,7 +31,7 @@ def placed_layers(model: Model, device: Device | None) -> list[Placed]:
 
 def _placed(layer: Layer, file_name: str, device: Device | None) -> Placed:
     if layer.job is None:
-        return Placed(layer, file_name, None, "it only changes the shape" if layer.is_view else layer.why_host)
+        return Placed(layer, file_name, None, layer.why_host)
     if device is None:
         return Placed(layer, file_name, layer.job)
     causes = []

@@ -5,7 +5,7 @@ from pathlib import Path
 from onnx import NodeProto
 
 from ...errors import JobError, located
-from ...network import Layer, Model
+from ...network import Layer, Model, view_layer
 from ..shapes import Shapes
 from .graph import Graph
 from .groups import Group, find_groups
@@ -14,6 +14,7 @@ from .kernels import exact_nodes
 from .loading import declared_inputs, load
 from .nodes import operator_of
 from .runtime import OnnxRuntime
+from .spreading import spread_quantisation
 
 _SOFTMAXES = ("Softmax", "QLinearSoftmax")
 
@@ -23,6 +24,7 @@ def read(path: Path, shapes: Shapes) -> Model:
         proto = load(path)
         inputs = declared_inputs(proto, shapes)
         graph = Graph(proto, inputs)
+        spread_quantisation(graph)
         layers: dict[str, Layer] = {}
         programs: dict[str, list[NodeProto]] = {}
         for group in find_groups(graph):
@@ -43,7 +45,7 @@ def _unique(name: str, taken: dict[str, Layer]) -> str:
 def _layer(graph: Graph, group: Group, name: str, reads: tuple[str, ...]) -> Layer:
     operator = group.main.op_type
     if group.is_view:
-        return Layer(name, operator, reads, group.writes, why_host="it only changes a shape", is_view=True)
+        return view_layer(name, operator, reads, group.writes)
     try:
         job, bindings, constants = job_fields(graph, group)
     except JobError as refusal:

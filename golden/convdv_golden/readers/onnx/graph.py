@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from graphlib import TopologicalSorter
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -29,14 +29,22 @@ class Graph:
         self._numbers = count()
         results = self._trial_run(inputs)
         self.nodes = _in_order(model.graph.node)
+        self._link()
+        self.constants = {*self._stored, *(sparse.values.name for sparse in model.graph.sparse_initializer)}
+        for node in self.nodes:
+            if self.constants.issuperset(reads(node)):
+                self.constants.update(writes(node))
+        self._learn(results)
+        self._merge_twin_quantisers()
+
+    def _link(self) -> None:
         self.producer = {name: node for node in self.nodes for name in writes(node)}
         self.consumers: dict[str, list[NodeProto]] = defaultdict(list)
-        self.constants = {*self._stored, *(sparse.values.name for sparse in model.graph.sparse_initializer)}
         for node in self.nodes:
             for name in reads(node):
                 self.consumers[name].append(node)
-            if self.constants.issuperset(reads(node)):
-                self.constants.update(writes(node))
+
+    def _learn(self, results: Mapping[str, Any]) -> None:
         for name, result in results.items():
             if result.has_value() and result.is_tensor() and result.element_type() in PLAIN_TYPES:
                 dtype = np.dtype(helper.tensor_dtype_to_np_dtype(result.element_type()))
@@ -49,7 +57,6 @@ class Graph:
         for name in self.outputs:
             if name not in self.tensors:
                 raise JobError(f"output '{name}' is not a tensor of numbers that NumPy can hold")
-        self._merge_twin_quantisers()
 
     def _trial_run(self, inputs: Mapping[str, ModelTensor]) -> dict[str, Any]:
         nodes = self.model.graph.node
@@ -69,6 +76,20 @@ class Graph:
                     twin.CopyFrom(helper.make_node("Identity", twins[0].output, twin.output, twin.name))
                     self.consumers[twins[0].output[0]].append(twin)
 
+    def round_result(self, node: NodeProto, like: NodeProto) -> None:
+        """Put a QuantizeLinear and a DequantizeLinear after the node, with the quantisation of `like`."""
+        result, (scale, zero) = node.output[0], self.quantisation(like)
+        parameters = [self.constant(scale.reshape(())), self.constant(zero.reshape(()))]
+        unrounded, codes = self.fresh_name(), self.fresh_name(f"{result}_quantised")
+        self.tensors |= {unrounded: self.tensors[result], codes: ModelTensor(self.shape(result), zero.dtype)}
+        node.name, node.output[0] = node.name or result, unrounded
+        after = next(place for place, other in enumerate(self.nodes, 1) if other is node)
+        self.nodes[after:after] = [
+            helper.make_node(QUANTISE, [unrounded, *parameters], [codes], domain=like.domain),
+            helper.make_node(DEQUANTISE, [codes, *parameters], [result], f"{result}_dequantised", domain=like.domain),
+        ]
+        self._link()
+
     def _keep(self, name: str, values: Array) -> None:
         self._values[name] = values
         self.tensors[name] = ModelTensor(values.shape, values.dtype)
@@ -85,11 +106,11 @@ class Graph:
 
     def value(self, name: str) -> Array:
         if name not in self._values:
-            raise JobError(f"'{name}' is not a constant")
+            raise JobError(f"'{name}' is not a constant, but changes with the model's input")
         return self._values[name]
 
-    def fresh_name(self) -> str:
-        names = (f"convdv_{number}" for number in self._numbers)
+    def fresh_name(self, *preferred: str) -> str:
+        names = chain(preferred, (f"convdv_{number}" for number in self._numbers))
         return next(name for name in names if name not in self.tensors and name not in self.producer)
 
     def constant(self, values: Any) -> str:

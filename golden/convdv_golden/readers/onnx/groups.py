@@ -7,14 +7,14 @@ import numpy as np
 from onnx import NodeProto
 
 from ...errors import JobError
+from ...network import ORDER_MATTERS
 from .fusing import FUSIBLE, fused
 from .graph import Graph
-from .nodes import DEQUANTISE, QUANTISE, attributes, input_at, operator_of, reads, writes
+from .nodes import ACTIVATIONS, DEQUANTISE, QUANTISE, attributes, input_at, operator_of, reads, rewired, writes
 
 _VIEWS = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Cast", "Dropout")
-_MAXIMA = ("MaxPool", "GlobalMaxPool")
-_ACTIVATIONS = ("Relu", "Clip")
-_TAKE_RELU = ("Conv", "ConvTranspose", "Gemm", "MatMul", "Add")
+_MAXIMA = ("MaxPool", "GlobalMaxPool", "ReduceMax")
+_TAKE_RELU = ("Conv", "ConvTranspose", "Gemm", "MatMul", "Add", "Sum")
 _SUMS = ("Conv", "ConvTranspose", "Gemm", "MatMul", "AveragePool", "GlobalAveragePool", "ReduceMean")
 _TAKE_CLAMP = ("QLinearConv", "QLinearMatMul", "QGemm", "QLinearAdd", "QLinearAveragePool", "QLinearGlobalAveragePool")
 
@@ -44,8 +44,7 @@ def find_groups(graph: Graph) -> list[Group]:
         if results and not taken.intersection(results) and _is_computed(graph, results):
             group = _quantised_group(graph, node) or _plain_group(graph, node, tuple(results))
             if operator_of(group.core) in _SUMS and not group.is_quantised and results[0] in quantised_later:
-                why = "its float result is quantised later, where a sum in another order could change a step"
-                group = replace(group, why_host=why)
+                group = replace(group, why_host=ORDER_MATTERS)
             groups.append(group)
             taken.update(name for member in group.nodes for name in writes(member))
     return list(_needed(graph, groups))[::-1]
@@ -68,7 +67,7 @@ def _needed(graph: Graph, groups: Sequence[Group]) -> Iterator[Group]:
 def _quantised_later(graph: Graph) -> set[str]:
     names: set[str] = set()
     for node in reversed(graph.nodes):
-        if operator_of(node) in (QUANTISE, "DynamicQuantizeLinear") or names.intersection(node.output):
+        if operator_of(node).startswith((QUANTISE, "DynamicQuantize")) or names.intersection(node.output):
             names.update(reads(node))
     return names
 
@@ -110,24 +109,34 @@ def _quantised_group(graph: Graph, node: NodeProto) -> Group | None:
     if not all(name in graph.tensors for name in codes):
         return None
     group = Group(node, (node, *activations, *quantisers), node, codes, is_quantised=True)
+    if operator in FUSIBLE:
+        return _fused_group(graph, group, activations, quantisers[0])
+    return _unfused_group(graph, group, quantisers)
+
+
+def _fused_group(graph: Graph, group: Group, activations: Sequence[NodeProto], quantiser: NodeProto) -> Group | None:
+    try:
+        group = replace(group, core=fused(graph, group.main, quantiser), is_fused=True)
+    except JobError as refusal:
+        # A float job gives the very bits of a float Add.
+        return None if group.main.op_type == "Add" else replace(group, why_host=str(refusal), stays_float=True)
+    for activation in activations:
+        group = _clamped(graph, group, activation, quantiser)
+    return _with_activations(graph, group)
+
+
+def _unfused_group(graph: Graph, group: Group, quantisers: Sequence[NodeProto]) -> Group | None:
+    """None for an operator that onnxruntime computes in float, where a float job gives the same bits."""
+    node, operator = group.main, operator_of(group.main)
     source = graph.dequantiser(node.input[0])
-    keeps_codes = source is not None and len(codes) == 1 and graph.same_quantisation(source, quantisers[0])
+    keeps_codes = source is not None and len(quantisers) == 1 and graph.same_quantisation(source, quantisers[0])
     if operator in _VIEWS:
         return replace(group, is_view=keeps_codes and operator != "Cast" and _only_reshapes(graph, node))
-    if operator in _MAXIMA:
-        if not (source and keeps_codes):
-            return replace(group, why_host="its input and its result differ in scale or zero point")
-        core = NodeProto(op_type=operator, input=source.input[:1], output=codes, attribute=node.attribute)
-        return replace(group, core=core)
-    if operator not in FUSIBLE:
-        return replace(group, why_host=f"there is no job for a quantised {operator}")
-    try:
-        group = replace(group, core=fused(graph, node, quantisers[0]), is_fused=True)
-    except JobError as refusal:
-        return replace(group, why_host=str(refusal), stays_float=True)
-    for activation in activations:
-        group = _clamped(graph, group, activation, quantisers[0])
-    return _with_activations(graph, group)
+    if operator in _MAXIMA and source and keeps_codes:
+        return replace(group, core=rewired(node, [source.input[0], *node.input[1:]], group.writes))
+    if operator in (*_MAXIMA, "Sum"):
+        return None
+    return replace(group, why_host=ORDER_MATTERS if operator in _SUMS else f"there is no job for {operator}")
 
 
 def _with_activations(graph: Graph, group: Group) -> Group:
@@ -149,7 +158,7 @@ def _with_activations(graph: Graph, group: Group) -> Group:
 
 def _limits(graph: Graph, node: NodeProto) -> tuple[float, float] | None:
     """Those of a Relu, or of a Clip with constant bounds."""
-    if operator_of(node) not in _ACTIVATIONS or not all(map(graph.has_value, reads(node)[1:])):
+    if operator_of(node) not in ACTIVATIONS or not all(map(graph.has_value, reads(node)[1:])):
         return None
     if node.op_type == "Relu":
         return 0, np.inf

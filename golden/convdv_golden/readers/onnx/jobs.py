@@ -11,22 +11,21 @@ from ...errors import JobError
 from ...formats import Array
 from ...job import Job
 from ...network import Binding
-from ...validate import make_job
 from ...windows import Axis
+from ..sizes import dense, elementwise, layer_job, reduction, whole_window
 from .fusing import TRANSPOSED
 from .graph import Graph
 from .groups import Group
 from .nodes import attributes, input_at, operator_of
 from .windows import forward_axes, transposed_axes, window_keys
 
-_ONE_POINT = {"size": [1, 1], "filter": 1}
+_FLOAT_ONLY = ("Add", "Sum", "ReduceMean")
 
 
 class _Draft(NamedTuple):
     keys: dict[str, Any]
     activations: Mapping[str, str]  # the model's names, by the job's
     constants: Mapping[str, Array] = {}
-    channels_last: bool = False
 
 
 def job_fields(graph: Graph, group: Group) -> tuple[Job, dict[str, Binding], dict[str, Array]]:
@@ -37,27 +36,26 @@ def job_fields(graph: Graph, group: Group) -> tuple[Job, dict[str, Binding], dic
     if len(group.writes) > 1:
         raise JobError("its indices are used")
     dtype = graph.dtype(core.input[0])
-    if dtype not in (np.float32, np.int8, np.uint8) or (dtype != np.float32 and core.op_type == "Add"):
+    if dtype not in (np.float32, np.int8, np.uint8) or (dtype != np.float32 and core.op_type in _FLOAT_ONLY):
         raise JobError(f"it computes in {dtype}")
-    keys, activations, constants, channels_last = _DRAFTS[core.op_type](graph, core)
+    keys, activations, constants = _DRAFTS[core.op_type](graph, core)
     if not activations or not all(
         name in graph.tensors and name not in graph.constants for name in activations.values()
     ):
         raise JobError("its input is a constant")
     keys |= {"dtype": dtype.name}
-    keys |= {"layout": "nhwc"} if channels_last else {}
     keys |= {"relu": True} if group.relu else {}
     keys |= {"clamp": group.clamp} if group.clamp else {}
     keys |= {"compare": "bound"} if dtype == np.float32 and keys["op"] != "add" and keys.get("pool") != "max" else {}
-    job = make_job(**keys)
+    job = layer_job(keys)
     if math.prod(job.result.shape) != math.prod(graph.shape(result)):
         raise JobError(f"onnxruntime gives its result the shape {list(graph.shape(result))}, which a job does not")
-    bindings = {key: Binding(name, channels_last) for key, name in {**activations, "out": result}.items()}
-    return (
-        job,
-        bindings,
-        {key: np.ascontiguousarray(it).reshape(job.inputs[key].shape) for key, it in constants.items()},
-    )
+    channels_last, specs = keys.get("layout") == "nhwc", job.inputs
+    bindings = {"out": Binding(result, channels_last)}
+    for key, name in activations.items():
+        is_repeated = math.prod(graph.shape(name)) != math.prod(specs[key].shape)
+        bindings[key] = Binding(name, channels_last, graph.shape(result) if is_repeated else None)
+    return job, bindings, {key: np.ascontiguousarray(it).reshape(specs[key].shape) for key, it in constants.items()}
 
 
 def _scalar(graph: Graph, node: NodeProto, place: int) -> Any:
@@ -73,29 +71,34 @@ def _with(draft: _Draft, keys: Mapping[str, Any], **constants: Array) -> _Draft:
     return draft._replace(keys={**draft.keys, **keys}, constants={**draft.constants, **constants})
 
 
+def _image(graph: Graph, node: NodeProto, name: str) -> tuple[dict[str, Any], list[int]]:
+    """The keys of its batch, channels and layout, and its size."""
+    n, *rest = graph.shape(name)
+    if attributes(node).get("channels_last"):
+        return {"n": n, "c": rest[-1], "layout": "nhwc"}, rest[:-1]
+    return {"n": n, "c": rest[0]}, rest[1:]
+
+
 def _convolution(graph: Graph, node: NodeProto, weights: int) -> _Draft:
-    (n, c, *size), w, given = graph.shape(node.input[0]), graph.value(node.input[weights]), attributes(node)
-    _, k, *out_size = graph.shape(node.output[0])
-    keys = {"n": n, "groups": given.get("group", 1)}
+    w, given = graph.value(node.input[weights]), attributes(node)
+    (keys, size), (result, out_size) = (_image(graph, node, name) for name in (node.input[0], node.output[0]))
+    keys["groups"] = given.get("group", 1)
     if node.op_type in ("ConvTranspose", TRANSPOSED):
         keys |= window_keys(transposed_axes(given, size, w.shape[2:], out_size))
-        return _Draft({"op": "conv_dgrad", "c": k, "k": c, **keys}, {"dy": node.input[0]}, {"w": w})
+        return _Draft(keys | {"op": "conv_dgrad", "c": result["c"], "k": keys["c"]}, {"dy": node.input[0]}, {"w": w})
     keys |= window_keys(forward_axes(given, size, w.shape[2:]))
-    return _Draft({"op": "conv_fprop", "c": c, "k": k, **keys}, {"x": node.input[0]}, {"w": w})
+    return _Draft(keys | {"op": "conv_fprop", "k": result["c"]}, {"x": node.input[0]}, {"w": w})
 
 
 def _product(graph: Graph, node: NodeProto, weights: int) -> _Draft:
-    """A 1x1 convolution, with an image for each row."""
     w, given = graph.value(node.input[weights]), attributes(node)
     if given.get("transA"):
         raise JobError("its input is transposed")
     if math.prod(w.shape[:-2]) != 1:
         raise JobError("it has a batch of weight matrices")
     w = w.reshape(-1, w.shape[-1] if w.ndim > 1 else 1)
-    w = w if given.get("transB") else w.T
-    k, c = np.shape(w)
-    keys = {"op": "conv_fprop", "n": math.prod(graph.shape(node.input[0])[:-1]), "k": k, "c": c}
-    return _Draft(keys | _ONE_POINT, {"x": node.input[0]}, {"w": w})
+    keys, w = dense(math.prod(graph.shape(node.input[0])[:-1]), w if given.get("transB") else w.T)
+    return _Draft(keys, {"x": node.input[0]}, {"w": w})
 
 
 def _weighted(graph: Graph, node: NodeProto, weights: int) -> _Draft:
@@ -145,14 +148,16 @@ def _quantised_weighted(graph: Graph, node: NodeProto) -> _Draft:
     return _with(draft, {**keys, "per_channel": True}, scale=scale)
 
 
-def _pool(graph: Graph, node: NodeProto, channels_last: bool) -> tuple[_Draft, list[Axis]]:
+def _pool(graph: Graph, node: NodeProto) -> tuple[_Draft, list[Axis]]:
     """Without a `kernel_shape` it is global."""
-    given, shape = attributes(node), graph.shape(node.input[0])
-    n, c, *size = (shape[0], shape[-1], *shape[1:-1]) if channels_last else shape
+    given, (keys, size) = attributes(node), _image(graph, node, node.input[0])
     axes = forward_axes(given, size, given.get("kernel_shape", size))
+    if _is_global(axes):
+        size = list(whole_window(size))
+        axes = forward_axes({}, size, size)
     if given.get("auto_pad", b"").startswith(b"SAME") and any(axis.span != axis.filter for axis in axes):
         raise JobError("onnxruntime leaves a pool's dilation out of auto_pad")
-    keys = {"op": "pool_fwd", "n": n, "c": c, **window_keys(axes)}
+    keys |= {"op": "pool_fwd", **window_keys(axes)}
     if given.get("ceil_mode") and any(axis.rounded_up().out != axis.out for axis in axes):
         keys["ceil_mode"] = True
     if "Max" in node.op_type:
@@ -160,29 +165,32 @@ def _pool(graph: Graph, node: NodeProto, channels_last: bool) -> tuple[_Draft, l
     else:
         is_padded = any(axis.pad or axis.pad_end for axis in axes) or "ceil_mode" in keys
         keys |= {"pool": "avg", "count_pad": bool(given.get("count_include_pad")) or not is_padded}
-    return _Draft(keys, {"x": node.input[0]}, channels_last=channels_last), axes
+    return _Draft(keys, {"x": node.input[0]}), axes
+
+
+def _is_global(axes: Sequence[Axis]) -> bool:
+    return all(axis.filter == axis.size and axis.pad == axis.pad_end == 0 for axis in axes)
 
 
 def _plain_pool(graph: Graph, node: NodeProto) -> _Draft:
-    return _pool(graph, node, channels_last=False)[0]
+    return _pool(graph, node)[0]
 
 
-def _mean(graph: Graph, node: NodeProto) -> _Draft:
-    rank = len(graph.shape(node.input[0]))
-    given = graph.value(name).tolist() if (name := input_at(node, 1)) else attributes(node).get("axes", ())
-    axes = sorted(axis % rank for axis in given)
-    if rank < 3 or axes not in (list(range(2, rank)), list(range(1, rank - 1))):
-        raise JobError("it is not a mean over the spatial axes")
-    return _pool(graph, node, channels_last=axes[0] == 1)[0]
+def _reduction(graph: Graph, node: NodeProto) -> _Draft:
+    shape, given = graph.shape(node.input[0]), attributes(node)
+    axes = graph.value(name).ravel().tolist() if (name := input_at(node, 1)) else given.get("axes", ())
+    keys = reduction(shape, axes if axes or given.get("noop_with_empty_axes") else range(len(shape)))
+    keys |= {"pool": "max", "mask": False} if node.op_type == "ReduceMax" else {"pool": "avg"}
+    return _Draft(keys, {"x": node.input[0]})
 
 
 @np.errstate(all="ignore")
 def _quantised_average(graph: Graph, node: NodeProto) -> _Draft:
-    draft, axes = _pool(graph, node, bool(attributes(node).get("channels_last")))
+    draft, axes = _pool(graph, node)
     x_scale, x_zero, y_scale, y_zero = (_scalar(graph, node, place) for place in range(1, 5))
     draft = _with(draft, {"requant": "float", "x_zero": x_zero, "out_zero": y_zero})
     # onnxruntime hands a window that is the whole input to its global kernel.
-    if all(axis.filter == axis.size and axis.pad == axis.pad_end == 0 for axis in axes):
+    if _is_global(axes):
         return _with(draft, {"scale": x_scale / (y_scale * np.float32(math.prod(axis.size for axis in axes)))})
     if draft.keys["count_pad"] and draft.keys.get("ceil_mode"):  # this kernel counts the overhang as padding
         draft = _with(draft, {**window_keys([axis.rounded_up() for axis in axes]), "ceil_mode": False})
@@ -195,16 +203,16 @@ def _sum(graph: Graph, node: NodeProto, operands: Sequence[str]) -> _Draft:
     for key, name in zip("ab", operands, strict=True):
         if graph.has_value(name):
             constants[key] = np.broadcast_to(graph.value(name), shape)
-        elif math.prod(graph.shape(name)) == math.prod(shape):
-            activations[key] = name
         else:
-            raise JobError(f"it broadcasts '{name}'")
+            activations[key] = name
     n, c, *size = (1, 1, *shape)[min(len(shape), 2) :]
     size = [math.prod(size[:-2]), *size[-2:]] if len(size) > 2 else [1, 1, *size][-2:]
-    return _Draft({"op": "add", "n": n, "c": c, "size": size}, activations, constants)
+    return _Draft({"op": "add", **elementwise(n, c, size)}, activations, constants)
 
 
 def _float_add(graph: Graph, node: NodeProto) -> _Draft:
+    if len(node.input) != 2:
+        raise JobError(f"it has {len(node.input)} operands, and a job adds two")
     return _sum(graph, node, node.input)
 
 
@@ -230,7 +238,7 @@ _DRAFTS: Mapping[str, Callable[[Graph, NodeProto], _Draft]] = {
     **dict.fromkeys(("QLinearConv", TRANSPOSED, "QGemm", "QLinearMatMul"), _quantised_weighted),
     **dict.fromkeys(("MaxPool", "GlobalMaxPool", "AveragePool", "GlobalAveragePool"), _plain_pool),
     **dict.fromkeys(("QLinearAveragePool", "QLinearGlobalAveragePool"), _quantised_average),
-    "ReduceMean": _mean,
-    "Add": _float_add,
+    **dict.fromkeys(("ReduceMean", "ReduceMax"), _reduction),
+    **dict.fromkeys(("Add", "Sum"), _float_add),
     "QLinearAdd": _quantised_add,
 }

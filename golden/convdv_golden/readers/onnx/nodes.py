@@ -7,6 +7,7 @@ from onnx import GraphProto, NodeProto, helper
 
 CONTRIB = "com.microsoft"
 QUANTISE, DEQUANTISE = "QuantizeLinear", "DequantizeLinear"
+ACTIVATIONS = ("Relu", "Clip")
 
 
 def operator_of(node: NodeProto) -> str:

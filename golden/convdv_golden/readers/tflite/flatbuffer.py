@@ -157,7 +157,7 @@ def _operator(model: Any, tensors: list[Tensor], stored: Any) -> Operator:
         raise JobError(f"its operator {kind} has no result; a model that keeps state in variables cannot be run")
     if kind == "CONV_2D" and len(inputs) > 1 and not any(inputs[2:]) and inputs[0] and inputs[1]:
         inputs = (*inputs[:2], _zero_bias(len(tensors) + outputs[0].index, inputs[0], inputs[1]))
-    return Operator(kind, inputs, outputs, tuple(_pick(tensors, stored.intermediates)), stored)
+    return Operator(outputs[0].name, kind, inputs, outputs, tuple(_pick(tensors, stored.intermediates)), stored)
 
 
 def _zero_bias(index: int, x: Tensor, w: Tensor) -> Tensor:

@@ -65,16 +65,12 @@ class Tensor:
 
 @dataclass(frozen=True, eq=False)
 class Operator:
+    name: str  # unique. Operators have none in the file, so it is that of the output, as tools show it.
     kind: str  # such as CONV_2D
     inputs: tuple[Tensor | None, ...]  # None for an optional one that is left out
     outputs: tuple[Tensor, ...]
     intermediates: tuple[Tensor, ...]
     stored: Any  # the schema's OperatorT
-
-    @property
-    def name(self) -> str:
-        """Operators have no names in the file, so tools show that of the output."""
-        return self.outputs[0].name
 
     @property
     def reads(self) -> tuple[Tensor, ...]:

@@ -7,14 +7,14 @@ from ai_edge_litert import schema_py_generated as schema
 
 from ...errors import JobError
 from ...formats import Array
+from ..sizes import Keys
 from .graph import Operator, Tensor, names_of
 
 _ACTIVATIONS = names_of(schema.ActivationFunctionType)
-Keys = dict[str, Any]
 
 
 class Lowered(NamedTuple):
-    """An operator as a job. Its type, layout and result are the same for all, and are left out."""
+    """An operator as a job. Its type and result are left out, and so is the usual layout, `nhwc`."""
 
     keys: Keys
     operands: Mapping[str, Tensor]  # in the model's order, whether activations or constants
@@ -41,7 +41,8 @@ def options(operator: Operator, kind: type) -> Any:
 
 
 def activation(given: Any) -> str:
-    return _ACTIVATIONS.get(given.fusedActivationFunction, str(given.fusedActivationFunction))
+    code = getattr(given, "fusedActivationFunction", schema.ActivationFunctionType.NONE)  # not all options have one
+    return _ACTIVATIONS.get(code, str(code))
 
 
 def float_activation(given: Any) -> Keys:
@@ -50,11 +51,17 @@ def float_activation(given: Any) -> Keys:
     return {"relu": activation(given) == "RELU"}
 
 
-def image(tensor: Tensor) -> Keys:
-    if len(tensor.shape) != 4:
-        raise JobError(f"'{tensor.name}' does not have 4 axes")
-    return {"n": tensor.shape[0], "size": tensor.shape[1:3], "c": tensor.shape[3]}
+def image(tensor: Tensor, rank: int = 4) -> Keys:
+    if len(tensor.shape) != rank:
+        raise JobError(f"'{tensor.name}' does not have {rank} axes")
+    return {"n": tensor.shape[0], "size": tensor.shape[1:-1], "c": tensor.shape[-1]}
 
 
-def window(given: Any) -> Keys:
-    return {"stride": (given.strideH, given.strideW), "pad": "same" if given.padding == schema.Padding.SAME else 0}
+def window(given: Any, rank: int = 4) -> Keys:
+    """Options that have no dilation, as a pool's, mean 1."""
+    axes = "DHW"[2 - rank :]
+    return {
+        "stride": [getattr(given, f"stride{axis}") for axis in axes],
+        "dilation": [getattr(given, f"dilation{axis}Factor", 1) for axis in axes],
+        "pad": "same" if given.padding == schema.Padding.SAME else 0,
+    }

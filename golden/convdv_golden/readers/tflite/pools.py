@@ -1,4 +1,4 @@
-"""Pooling, and a mean over spatial axes, as jobs."""
+"""Pooling, and the mean or the maximum over axes, as jobs."""
 
 import math
 
@@ -6,9 +6,10 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from ...errors import JobError
+from ..sizes import Keys, reduction
 from .fixed_point import check_headroom, clamp_of, multiplier_and_shift, scale_and_zero
 from .graph import Operator
-from .lowering import Keys, Lowered, activation, constant, image, operand, options, window
+from .lowering import Lowered, activation, constant, image, operand, options, window
 
 
 def pool_2d(operator: Operator) -> Lowered:
@@ -29,18 +30,19 @@ def pool_2d(operator: Operator) -> Lowered:
 
 def mean(operator: Operator) -> Lowered:
     x, result = operand(operator, 0), operator.outputs[0]
-    rank = len(x.shape)
-    axes = {int(axis) + rank if axis < 0 else int(axis) for axis in constant(operand(operator, 1), "axis list").flat}
-    if not axes or not axes <= set(range(1, rank - 1)) or rank > 5:
-        raise JobError("it is not over the spatial axes alone")
-    row = (1,) if rank == 3 else ()
-    taps = row + tuple(x.shape[axis] if axis in axes else 1 for axis in range(1, rank - 1))
-    keys = {"op": "pool_fwd", "pool": "avg", "n": x.shape[0], "c": x.shape[-1], "size": row + x.shape[1:-1]}
-    keys |= {"filter": taps, "stride": 1}
+    keys: Keys = _reduction(operator) | {"pool": "avg"}
     if x.type_name != "float32":
         (x_scale, x_zero), (out_scale, out_zero) = scale_and_zero(x), scale_and_zero(result)
-        keys |= {"x_zero": x_zero, "out_zero": out_zero} | _mean_factor(x_scale / out_scale, math.prod(taps))
+        keys |= {"x_zero": x_zero, "out_zero": out_zero} | _mean_factor(x_scale / out_scale, math.prod(keys["filter"]))
     return Lowered(keys, {"x": x}, {})
+
+
+def reduce_max(operator: Operator) -> Lowered:
+    return Lowered(_reduction(operator) | {"pool": "max", "mask": False}, {"x": operand(operator, 0)}, {})
+
+
+def _reduction(operator: Operator) -> Keys:
+    return reduction(operand(operator, 0).shape, constant(operand(operator, 1), "axis list").ravel().tolist())
 
 
 def _is_padded(keys: Keys, out_size: tuple[int, ...]) -> bool:

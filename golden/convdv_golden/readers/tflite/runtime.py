@@ -38,7 +38,13 @@ class LiteRT:
 
     def run(self, inputs: Arrays) -> dict[str, Array]:
         with located(self.path):
-            return _run(self.whole, inputs, (*self.layers.written, *self.whole.outputs))
+            own = {tensor.index for tensor in self.whole.written}
+            wanted = [tensor for tensor in self.layers.written if tensor.index in own]
+            tensors = _run(self.whole, inputs, (*wanted, *self.whole.outputs))
+            for operator in self.layers.operators:
+                if operator.outputs[0].index not in own:  # it is the part in front of a fused activation
+                    tensors |= run_operator(self.layers, operator, {**inputs, **tensors})
+            return tensors
 
     def run_layer(self, layer: Layer, tensors: Arrays) -> dict[str, Array]:
         operator = next(operator for operator in self.layers.operators if operator.name == layer.name)
