@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from .errors import JobError
 from .formats import Array
 from .job import Arrays, Job
 
@@ -60,6 +61,13 @@ def view_layer(name: str, operator: str, reads: tuple[str, ...], writes: tuple[s
     return Layer(name, operator, reads, writes, why_host="it only changes the shape", is_view=True)
 
 
+def changed_shape(name: str, found: tuple[int, ...], known: tuple[int, ...]) -> JobError:
+    return JobError(
+        f"the shape of tensor '{name}' depends on the input's values: it is {list(found)} in this run, "
+        f"and was {list(known)} when the model was read"
+    )
+
+
 class Runtime(Protocol):
     """The model's own runtime, set up to give the bits that the manual promises."""
 
@@ -84,3 +92,23 @@ class Model:
     layers: tuple[Layer, ...]
     runtime: Runtime
     open_inputs: tuple[str, ...] = ()  # which store one shape, and take others too
+
+    def job_inputs(self, layer: Layer, job: Job, read: Arrays) -> dict[str, Array]:
+        """All inputs of `job`, which is the layer's in any layout, from the tensors that the layer reads."""
+        inputs = dict(layer.constants)
+        for key, binding in layer.bindings.items():
+            if key in job.inputs:
+                values, known = read[binding.name], self.tensors[binding.name].shape
+                if values.shape != known:
+                    raise changed_shape(binding.name, values.shape, known)
+                inputs[key] = binding.for_job(values, job.inputs[key].shape)
+        return inputs
+
+    def written_by(self, layer: Layer, results: Arrays) -> dict[str, Array]:
+        """The model's tensors among the results of the layer's job."""
+        written = {}
+        for key, binding in layer.bindings.items():
+            if key in results:
+                shape, dtype = self.tensors[binding.name]
+                written[binding.name] = binding.for_model(results[key], shape).astype(dtype, order="C")
+        return written

@@ -300,6 +300,36 @@ def test_several_inputs_go_by_name(model, tmp_path):
     assert "lacks the input 'other'" in model("two.onnx", "--input=one.npz").err
 
 
+def test_shapes_may_depend_on_the_inputs_values(model, tmp_path):
+    net = Builder()
+    places = net.node("Cast", net.node("NonZero", net.node("Relu", "x")), to=TensorProto.FLOAT)
+    path = net.save(tmp_path / "some.onnx", net.node("Add", net.node("Flatten", places), net.constant(1), name="sum"))
+    np.save("x.npy", x := onnx_models.sample())
+    assert model(path, "--seed=5").status == model(path, "--input=x.npy").status == 0
+    assert np.array_equal(np.load("out/tensors.npz")["sum_out"], np.add(np.nonzero(x > 0), 1))
+    assert [it["job"] for it in entries(tmp_path / "out")] == ["sum"]
+    (result,) = started(path).on_golden()  # read for other values
+    assert "depends on the input's values" in result.invalid
+
+    lite = tflite_models.Net("float32")
+    lite.operator("WHERE", [lite.conv(lite.input((1, 4, 5, 3)), 2, act="RELU")], lite.tensor((1, 4), dtype="int64"))
+    assert model(lite.save(tmp_path / "some.tflite")).status == 0
+
+
+def test_random_operators_and_unread_indices(model, tmp_path):
+    net = Builder()
+    y = net.node("MaxPool", net.node("RandomNormalLike", "x"), kernel_shape=[2, 2], name="pool")
+    net.nodes[-1].output.append("indices")
+    assert model(net.save(tmp_path / "noise.onnx", y)).status == 0
+    assert [it["job"] for it in entries(tmp_path / "out")] == ["pool"]
+
+
+def test_a_failure_tells_of_nan_in_the_layers_input(model, tmp_path):
+    net = Builder()
+    outcome = model(net.save(tmp_path / "nan.onnx", net.node("MaxPool", net.node("Log", "x"), kernel_shape=[2, 2])))
+    assert (outcome.status, "input holds NaN" in outcome.out) == (1, True)
+
+
 def test_the_profiler_takes_a_models_layers(command, tmp_path):
     path = onnx_models.small_network(tmp_path / "net.onnx", batch="n")
     outcome = command("profile", "--from", path, "--batch=3", "--emit=jobs")

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
+from flatbuffers import flexbuffers
 
 from convdv_golden import JobError, compute, error_bound, is_model_file, read_model
 from models.tflite_models import Net, random_array, small_network
@@ -293,6 +294,20 @@ def test_a_recurrent_layer_starts_from_its_first_state_in_every_run(path):
     weights = [net.tensor(shape, values=net.random(shape)) for shape in ((3, 5), (3, 3), (3,))]
     net.dense(net.operator("RNN", [x, *weights, state], net.tensor((2, 3)), schema.RNNOptionsT()), 4)
     check(read_model(net.save(path)), on_host=["RNN"])
+
+
+def test_a_detectors_last_operator_runs_on_the_host(path):
+    net = Net("float32")
+    x = net.input((1, 20, 6))
+    operands = [*(net.dense(x, k, keep_dims=True) for k in (4, 3)), net.tensor((20, 4), values=net.rng.random(80))]
+    net.operator("CUSTOM", operands, -1)
+    net.graph.operators[-1].outputs = net.graph.outputs = [net.tensor(()) for _ in range(4)]
+    net.model.operatorCodes[-1].customCode = "TFLite_Detection_PostProcess"
+    given = {"max_detections": 5, "max_classes_per_detection": 1, "num_classes": 2, "nms_iou_threshold": 0.5}
+    given |= {f"{axis}_scale": 10.0 for axis in "yxhw"}
+    net.graph.operators[-1].customOptions = list(flexbuffers.Dumps(given))
+    model = read_model(net.save(path))
+    assert check(model, on_host=["TFLite_Detection_PostProcess"])[model.outputs[0]].shape == (1, 5, 4)
 
 
 def test_names_become_unique(path):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import JobError, located
 from ..network import Model
-from .shapes import Shapes
+from .shapes import Sample, Shapes, ones
 
 MAX_MODEL_BYTES = 1 << 30
 _READERS = {".onnx": "onnx", ".tflite": "tflite"}
@@ -18,10 +18,11 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() in _READERS
 
 
-def read_model(path: str | os.PathLike[str], shapes: Shapes = None) -> Model:
+def read_model(path: str | os.PathLike[str], shapes: Shapes = None, sample: Sample = ones) -> Model:
     """Read a model for inputs of `shapes`: by name, or one bare shape for a model with one input.
 
     Without them the model must fix or store every size, or all but the batch if `shapes` is that one number.
+    Shapes that the model computes from its inputs' values are those that it has for `sample`.
     A JobError names the file and the cause.
     """
     file = Path(path)
@@ -32,7 +33,7 @@ def read_model(path: str | os.PathLike[str], shapes: Shapes = None) -> Model:
         except ImportError as error:
             raise JobError(f"reading it needs the `models` extra: pip install 'convdv[models]' ({error})") from None
     try:
-        model: Model = reader.read(file, shapes)
+        model: Model = reader.read(file, shapes, sample)
     except OSError as error:
         raise JobError(f"{file}: cannot be read: {error.strerror or error}") from None
     except JobError as error:

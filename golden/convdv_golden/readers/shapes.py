@@ -1,12 +1,21 @@
 """Settles the shapes of a model's inputs, from what the model declares and what the user gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
 
 from ..errors import JobError, did_you_mean
+from ..job import Arrays
+from ..network import ModelTensor
 
 Shape = tuple[int, ...]
 Shapes = Mapping[str, Shape] | Shape | int | None  # one number is the batch of inputs that leave it open
 Declared = Sequence[int | str | None] | None  # a name or None is a dynamic size; None for all, an unknown rank
+Sample = Callable[[Mapping[str, ModelTensor]], Arrays]  # gives values for a model's inputs
+
+
+def ones(inputs: Mapping[str, ModelTensor]) -> Arrays:
+    return {name: np.ones(*tensor) for name, tensor in inputs.items()}
 
 
 def input_shapes(declared: Mapping[str, Declared], given: Shapes) -> dict[str, Shape]:

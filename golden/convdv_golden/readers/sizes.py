@@ -44,7 +44,7 @@ def elementwise(n: int, c: int, size: Sequence[int]) -> Keys:
 
 def reduction(shape: Sequence[int], axes: Collection[int]) -> Keys:
     """A pool whose window is the whole of `axes`, in the layout that has the elements in the tensor's order."""
-    if not axes:
+    if not (axes and shape):
         raise JobError("it reduces no axis")
     reduced = {axis % len(shape) for axis in axes}
     rest = [(axis in reduced, length) for axis, length in enumerate(shape)]

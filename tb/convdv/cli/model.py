@@ -70,7 +70,7 @@ def _prepared(args: argparse.Namespace, out: OutputFolder) -> ModelRun:
     check_run_options(args)
     build_spec(sim_config)
     device = sim_config.load_device()  # first, since the adapter may add keys to jobs
-    model, given = model_with_inputs(args.model, args.input)
+    model, given = model_with_inputs(args.model, args.input, args.seed)
     checks = Checks(not args.no_runtime, args.expect and (str(args.expect), read_expected(args.expect, model)))
     inputs = random_inputs(model, args.seed) if given is None else given
     run = ModelRun(model, inputs, device, checks, args.stalls, has_limits=args.on == "rtl" or bool(args.device))

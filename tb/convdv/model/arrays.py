@@ -1,6 +1,8 @@
 """The files of a model's tensors, which go by the model's own names."""
 
 import zipfile
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,25 +16,21 @@ from ..core.errors import SetupError, note
 from ..io.names import printable
 from ..io.output_folder import replacing
 
+_Forms = Mapping[str, ModelTensor]
 
-def model_with_inputs(file: Path, input_file: Path | None) -> tuple[Model, Arrays | None]:
-    """The inputs settle the model's dynamic sizes, so the two are read together."""
+
+def model_with_inputs(file: Path, input_file: Path | None, seed: int = 1) -> tuple[Model, Arrays | None]:
+    """The inputs settle the model's dynamic sizes, so the two are read together. Without a file, those of `seed` do."""
     if input_file is None:
-        model = read_model(file)
+        model = read_model(file, sample=partial(_drawn, file, seed))
         for name in model.open_inputs:
             shape = list(model.tensors[name].shape)
             note(f"{file}: the input '{printable(name)}' has a dynamic size, and gets its stored shape, {shape}")
         return model, None
     given = _loaded(input_file)
-    if isinstance(given, dict):
-        model = read_model(file, {name: values.shape for name, values in given.items()})
-    else:
-        model = read_model(file, given.shape)
-        given = {model.inputs[0]: given}
-    for name in model.inputs:
-        if name not in given:
-            raise SetupError(f"{input_file}: lacks the input '{name}', which is {_form(model.tensors[name])}")
-    return model, _checked(input_file, given, model)
+    shapes = {name: values.shape for name, values in given.items()} if isinstance(given, dict) else given.shape
+    model = read_model(file, shapes, partial(_as_inputs, input_file, given))
+    return model, _as_inputs(input_file, given, _inputs_of(model))
 
 
 def read_expected(path: Path, model: Model) -> Arrays:
@@ -47,12 +45,11 @@ def read_expected(path: Path, model: Model) -> Arrays:
     for name in given:
         if name not in written:
             raise SetupError(f"{path}: no layer of the model writes '{name}'{did_you_mean(name, written)}")
-    return _checked(path, given, model)
+    return _checked(path, given, model.tensors)
 
 
 def random_inputs(model: Model, seed: int) -> Arrays:
-    rng = np.random.default_rng(seed)
-    return {name: _random(name, model, rng) for name in model.inputs}
+    return _drawn(model.path, seed, _inputs_of(model))
 
 
 def save_arrays(path: Path, arrays: Arrays) -> None:
@@ -64,15 +61,32 @@ def save_arrays(path: Path, arrays: Arrays) -> None:
                 npy.write_array(member, np.asarray(plain, order="C"), allow_pickle=False)
 
 
-def _random(name: str, model: Model, rng: np.random.Generator) -> NDArray[np.generic]:
-    shape, dtype = model.tensors[name]
+def _inputs_of(model: Model) -> _Forms:
+    return {name: model.tensors[name] for name in model.inputs}
+
+
+def _as_inputs(path: Path, given: NDArray[np.generic] | Arrays, inputs: _Forms) -> Arrays:
+    arrays = dict.fromkeys(inputs, given) if isinstance(given, np.ndarray) else given
+    for name, tensor in inputs.items():
+        if name not in arrays:
+            raise SetupError(f"{path}: lacks the input '{name}', which is {_form(tensor)}")
+    return _checked(path, arrays, inputs)
+
+
+def _drawn(file: Path, seed: int, inputs: _Forms) -> Arrays:
+    rng = np.random.default_rng(seed)
+    return {name: _random(file, name, tensor, rng) for name, tensor in inputs.items()}
+
+
+def _random(file: Path, name: str, tensor: ModelTensor, rng: np.random.Generator) -> NDArray[np.generic]:
+    shape, dtype = tensor
     if dtype.kind == "f":
         return np.asarray(rng.standard_normal(shape, np.float32), dtype)
     if dtype.kind in "iu" and dtype.itemsize <= 2:
         return np.asarray(rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, endpoint=True), dtype)
     if dtype.kind in "iub":  # wider integers are indices or counts, and not quantised values
         return np.asarray(rng.integers(0, 2, shape), dtype)
-    raise SetupError(f"{model.path}: cannot draw random values of {dtype} for '{name}'; give an input")
+    raise SetupError(f"{file}: cannot draw random values of {dtype} for '{name}'; give an input")
 
 
 def _loaded(path: Path) -> NDArray[np.generic] | dict[str, NDArray[np.generic]]:
@@ -97,12 +111,12 @@ def _loaded(path: Path) -> NDArray[np.generic] | dict[str, NDArray[np.generic]]:
     return arrays
 
 
-def _checked(path: Path, arrays: Arrays, model: Model) -> Arrays:
+def _checked(path: Path, arrays: Arrays, tensors: _Forms) -> Arrays:
     """No type is converted: an image of bytes in place of floats would run, and mean nothing."""
     for name, values in arrays.items():
-        if (found := ModelTensor(values.shape, values.dtype.newbyteorder("="))) != model.tensors[name]:
-            raise SetupError(f"{path}: '{name}' must be {_form(model.tensors[name])}, and is {_form(found)}")
-    return {name: np.asarray(values, model.tensors[name].dtype, order="C") for name, values in arrays.items()}
+        if (found := ModelTensor(values.shape, values.dtype.newbyteorder("="))) != tensors[name]:
+            raise SetupError(f"{path}: '{name}' must be {_form(tensors[name])}, and is {_form(found)}")
+    return {name: np.asarray(values, tensors[name].dtype, order="C") for name, values in arrays.items()}
 
 
 def _form(tensor: ModelTensor) -> str:

@@ -7,6 +7,7 @@ from functools import cached_property
 from threading import Lock
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from convdv_golden import Job, JobError, Layer, Model, located
@@ -113,7 +114,7 @@ class ModelRun:
                 held = []
             try:
                 result = self._on_device(position, run_case) if placed.job else self._on_host(placed.layer)
-            except JobError as error:  # from the runtime
+            except JobError as error:  # from the runtime, or a shape that has changed
                 result = Result("", invalid=str(error), is_step=True)
             self.results[position] = result = _named(result, placed)
             if result.status != "passed":
@@ -128,27 +129,15 @@ class ModelRun:
     def _on_device(self, position: int, run_case: RunCase) -> Result:
         placed, job = self.layers[position], self.on_device[position]
         layer, out = placed.layer, placed.layer.bindings["out"]
-        read = self._read(layer)
-        inputs = dict(layer.constants) | {
-            key: binding.for_job(read[binding.name], job.inputs[key].shape)
-            for key, binding in layer.bindings.items()
-            if key in job.inputs
-        }
+        inputs = self.model.job_inputs(layer, job, self._read(layer))
         conditions = Conditions() if self._stalls is None else stalled(placed.file_name, self._stalls)
         conditions = self._residents.for_layer(position, placed, inputs, conditions)
         case = self.cases[position] = self._with_runtime(Case(layer.name, job, inputs, {}, conditions), layer)
         result = run_case(case)
-        written = {
-            it.name: it.for_model(result.outputs[key], (tensor := self.model.tensors[it.name]).shape).astype(
-                tensor.dtype, order="C"
-            )
-            for key, it in layer.bindings.items()
-            if key in result.outputs
-        }
+        written = self.model.written_by(layer, result.outputs)
         self.written |= written
         if result.failure and result.failure.kind == "expect":
-            summary = result.failure.summary.replace("the job's expect", self.model.runtime.name)
-            return replace(result, failure=replace(result.failure, summary=summary))
+            return replace(result, failure=_against(result.failure, self.model.runtime.name, inputs))
         if result.status != "passed":
             return result
         self._residents.add(placed, conditions, result.outputs["out"])
@@ -170,9 +159,9 @@ class ModelRun:
         return Result(case.name, against_expect(case, outputs), seconds=time.perf_counter() - start, outputs=outputs)
 
     def _on_host(self, layer: Layer) -> Result:
-        if layer.is_view and layer.reads:
-            values = self._read(layer)[layer.reads[0]]
-            written: Arrays = {name: values.reshape(self.model.tensors[name].shape) for name in layer.writes}
+        read = self._read(layer)
+        if layer.is_view and read and read[source := layer.reads[0]].shape == self.model.tensors[source].shape:
+            written: Arrays = {name: read[source].reshape(self.model.tensors[name].shape) for name in layer.writes}
         else:
             written = self._by_runtime(layer)
         self.written |= written
@@ -188,6 +177,13 @@ class ModelRun:
 
     def _read(self, layer: Layer) -> Arrays:
         return {name: self.written[name] if name in self.written else self.inputs[name] for name in layer.reads}
+
+
+def _against(failure: Failure, runtime: str, inputs: Arrays) -> Failure:
+    """A failure of a job's `expect`, which is what the runtime gave."""
+    notes = [("note", "the layer's input holds NaN, which a runtime need not treat as a job does")]
+    details = (*failure.details, *notes * any(np.isnan(values).any() for values in inputs.values()))
+    return replace(failure, summary=failure.summary.replace("the job's expect", runtime), details=details)
 
 
 def _expecting(case: Case, layer: Layer, tensors: Arrays) -> Case:

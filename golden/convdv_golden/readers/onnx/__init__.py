@@ -6,7 +6,7 @@ from onnx import NodeProto
 
 from ...errors import JobError, located
 from ...network import Layer, Model, view_layer
-from ..shapes import Shapes
+from ..shapes import Sample, Shapes
 from .graph import Graph
 from .groups import Group, find_groups
 from .jobs import job_fields
@@ -19,11 +19,11 @@ from .spreading import spread_quantisation
 _SOFTMAXES = ("Softmax", "QLinearSoftmax")
 
 
-def read(path: Path, shapes: Shapes) -> Model:
+def read(path: Path, shapes: Shapes, sample: Sample) -> Model:
     with located(path):
         proto = load(path)
         inputs = declared_inputs(proto, shapes)
-        graph = Graph(proto, inputs)
+        graph = Graph(proto, inputs, sample(inputs))
         spread_quantisation(graph)
         layers: dict[str, Layer] = {}
         programs: dict[str, list[NodeProto]] = {}

@@ -12,6 +12,7 @@ from onnxruntime import OrtValue
 
 from ...errors import JobError
 from ...formats import Array
+from ...job import Arrays
 from ...network import ModelTensor
 from .nodes import DEQUANTISE, QUANTISE, operator_of, reads, writes
 from .sessions import PLAIN_TYPES, assembled, open_session, refusals
@@ -20,14 +21,14 @@ from .sessions import PLAIN_TYPES, assembled, open_session, refusals
 class Graph:
     """It learns all that from one plain run, since shape inference knows neither contrib operators nor values."""
 
-    def __init__(self, model: ModelProto, inputs: Mapping[str, ModelTensor]) -> None:
+    def __init__(self, model: ModelProto, inputs: Mapping[str, ModelTensor], sample: Arrays) -> None:
         self.model = model
         self.outputs = tuple(dict.fromkeys(value.name for value in model.graph.output))
         self.tensors = dict(inputs)  # without sequences, and types that NumPy lacks
         self._stored = {tensor.name: tensor for tensor in model.graph.initializer}
         self._values: dict[str, Array] = {}
         self._numbers = count()
-        results = self._trial_run(inputs)
+        results = self._trial_run(inputs, sample)
         self.nodes = _in_order(model.graph.node)
         self._link()
         self.constants = {*self._stored, *(sparse.values.name for sparse in model.graph.sparse_initializer)}
@@ -58,13 +59,13 @@ class Graph:
             if name not in self.tensors:
                 raise JobError(f"output '{name}' is not a tensor of numbers that NumPy can hold")
 
-    def _trial_run(self, inputs: Mapping[str, ModelTensor]) -> dict[str, Any]:
+    def _trial_run(self, inputs: Mapping[str, ModelTensor], sample: Arrays) -> dict[str, Any]:
         nodes = self.model.graph.node
         names = list(dict.fromkeys((*(name for node in nodes for name in writes(node)), *self.outputs)))
-        ones = {name: OrtValue.ortvalue_from_numpy(np.ones(*tensor)) for name, tensor in inputs.items()}
+        given = {name: OrtValue.ortvalue_from_numpy(values) for name, values in sample.items()}
         with refusals():
             session = open_session(assembled(self.model, nodes, inputs, self._stored.values(), names), fuses=False)
-            return dict(zip(names, session.run_with_ort_values(names, ones), strict=True))
+            return dict(zip(names, session.run_with_ort_values(names, given), strict=True))
 
     def _merge_twin_quantisers(self) -> None:
         """Tools can give each reader of a tensor a QuantizeLinear of its own. All but the first become copies."""

@@ -7,13 +7,16 @@ from pathlib import Path
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError, Message
-from onnx import ModelProto, TensorProto, ValueInfoProto, external_data_helper, helper
+from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto, external_data_helper, helper
 
 from ...errors import JobError, located
 from ...network import ModelTensor
 from .. import MAX_MODEL_BYTES
 from ..shapes import Declared, Shapes, input_shapes
+from .nodes import operator_of, reads
 from .sessions import PLAIN_TYPES
+
+_RANDOM = ("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial")
 
 
 def load(path: Path) -> ModelProto:
@@ -33,7 +36,18 @@ def load(path: Path) -> ModelProto:
             raise JobError(f"the external data of '{tensor.name}' cannot be read: {error}") from None
         tensor.data_location = TensorProto.DEFAULT
         del tensor.external_data[:]
+    _tidy(model.graph)
     return model
+
+
+def _tidy(graph: GraphProto) -> None:
+    """Drop indices and masks that nothing reads, and let a random operator draw alike in the layer and in the whole."""
+    used = {name for node in graph.node for name in reads(node)} | {value.name for value in graph.output}
+    for place, node in enumerate(graph.node):
+        if operator_of(node) in ("MaxPool", "Dropout") and used.isdisjoint(node.output[1:]):
+            del node.output[1:]
+        if operator_of(node) in _RANDOM and all(attribute.name != "seed" for attribute in node.attribute):
+            node.attribute.append(helper.make_attribute("seed", float(place)))
 
 
 def _tensors(message: Message) -> Iterator[TensorProto]:

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import JobError
-from ...network import Model, ModelTensor
-from ..shapes import Shapes, input_shapes
+from ...network import Model
+from ..shapes import Sample, Shapes, input_shapes
 from .activations import with_activations_apart
 from .flatbuffer import read_graph
-from .graph import Graph, Tensor
+from .graph import Graph, Tensor, forms
 from .layers import layers_of
 from .runtime import LiteRT, run_operator, settled_shapes
 
@@ -19,19 +19,19 @@ _FOLDED = ("DEQUANTIZE", "DENSIFY", "QUANTIZE", "CAST", "RESHAPE", "TRANSPOSE")
 _SHAPE_OPERAND = {"RESHAPE": 1, "TRANSPOSE_CONV": 0, "CONV_3D_TRANSPOSE": 0}
 
 
-def read(path: Path, shapes: Shapes = None) -> Model:
+def read(path: Path, shapes: Shapes, sample: Sample) -> Model:
     graph = read_graph(path.read_bytes())
     declared = {tensor.name: tensor.declared for tensor in graph.inputs}
     stored = {tensor.name: tensor.shape for tensor in graph.inputs}  # at which LiteRT runs, until it is resized
     given = input_shapes(declared, stored if shapes is None else shapes)
     graph = graph.with_tensors(replace(tensor, shape=given[tensor.name]) for tensor in graph.inputs)
-    graph = graph.with_tensors(settled_shapes(graph))
+    graph = graph.with_tensors(settled_shapes(graph, sample))
     folded = with_activations_apart(_with_constant_shapes(_without_constant_operators(graph)))
     return Model(
         path=path,
         inputs=tuple(tensor.name for tensor in graph.inputs),
         outputs=tuple(tensor.name for tensor in graph.outputs),
-        tensors={tensor.name: ModelTensor(tensor.shape, tensor.dtype) for tensor in (*folded.inputs, *folded.written)},
+        tensors=forms((*folded.inputs, *folded.written)),
         layers=layers_of(folded),
         runtime=LiteRT(path, graph, folded),
         open_inputs=tuple(name for name, sizes in declared.items() if None in sizes),

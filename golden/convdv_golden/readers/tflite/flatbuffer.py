@@ -17,6 +17,7 @@ from .graph import NUMPY_TYPES, Graph, Operator, Tensor, listed, names_of
 _IDENTIFIER = b"TFL3"
 _MOST_CHANNELS = 1 << 24  # so that a damaged shape allocates little
 _KINDS = names_of(schema.BuiltinOperator)
+_KNOWN_CUSTOM = ("TFLite_Detection_PostProcess", "AudioSpectrogram", "Mfcc")  # LiteRT comes with these
 
 
 def read_graph(content: bytes) -> Graph:
@@ -145,9 +146,11 @@ def _kind(model: Any, operator: Any) -> str:
     number = max(code.builtinCode, code.deprecatedBuiltinCode)
     if number not in _KINDS:
         raise JobError(f"operator code {number} is unknown to this version of LiteRT")
-    if _KINDS[number] == "CUSTOM":
-        raise JobError(f"it has the custom operator '{_text(code.customCode)}', which has no reference kernel")
-    return _KINDS[number]
+    if _KINDS[number] != "CUSTOM":
+        return _KINDS[number]
+    if (name := _text(code.customCode)) not in _KNOWN_CUSTOM:
+        raise JobError(f"it has the custom operator '{name}', which has no reference kernel")
+    return name
 
 
 def _operator(model: Any, tensors: list[Tensor], stored: Any) -> Operator:

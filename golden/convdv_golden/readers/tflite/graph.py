@@ -8,6 +8,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from ...formats import Array
+from ...network import ModelTensor
 
 
 def names_of(enum: type) -> dict[int, str]:
@@ -100,6 +101,10 @@ class Graph:
 
         operators = (replace(one, inputs=renewed(one.inputs), outputs=renewed(one.outputs)) for one in self.operators)
         return Graph(renewed(self.inputs), renewed(self.outputs), tuple(operators), self.stored)
+
+
+def forms(tensors: Iterable[Tensor]) -> dict[str, ModelTensor]:
+    return {tensor.name: ModelTensor(tensor.shape, tensor.dtype) for tensor in tensors}
 
 
 def listed(vector: Any) -> list[Any]:

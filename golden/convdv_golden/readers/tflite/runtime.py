@@ -18,9 +18,10 @@ import numpy as np
 from ...errors import JobError, located
 from ...formats import Array
 from ...job import Arrays
-from ...network import Layer
+from ...network import Layer, changed_shape
+from ..shapes import Sample
 from .flatbuffer import packed
-from .graph import Graph, Operator, Tensor
+from .graph import Graph, Operator, Tensor, forms
 
 _workers: dict[int, "subprocess.Popen[bytes]"] = {}  # by our process id, since a fork must not share its parent's
 _lock = threading.Lock()
@@ -57,22 +58,28 @@ def run_operator(graph: Graph, operator: Operator, tensors: Arrays) -> dict[str,
         return _run(Graph(operator.reads, operator.outputs, (operator,), graph.stored), tensors, operator.outputs)
 
 
-def settled_shapes(graph: Graph) -> list[Tensor]:
+def settled_shapes(graph: Graph, sample: Sample) -> list[Tensor]:
     """What the operators write, in the shapes that follow from the inputs. The file's own may be stale."""
     content, places = packed(graph)
     shapes = _ask("shapes", content, [places[tensor.index] for tensor in graph.written])
+    if shapes is None:
+        shapes = [values.shape for values in _results(graph, sample(forms(graph.inputs)), graph.written)]
     return [replace(tensor, shape=shape) for tensor, shape in zip(graph.written, shapes, strict=True)]
 
 
-def _run(graph: Graph, arrays: Arrays, wanted: Sequence[Tensor]) -> dict[str, Array]:
+def _results(graph: Graph, arrays: Arrays, wanted: Sequence[Tensor]) -> list[Array]:
     for tensor in graph.inputs:
         _check_input(tensor, arrays)
     content, places = packed(graph)
     inputs = {places[tensor.index]: np.asarray(arrays[tensor.name], order="C") for tensor in graph.inputs}
-    results = _ask("run", content, inputs, [places[tensor.index] for tensor in wanted])
+    return list(_ask("run", content, inputs, [places[tensor.index] for tensor in wanted]))
+
+
+def _run(graph: Graph, arrays: Arrays, wanted: Sequence[Tensor]) -> dict[str, Array]:
+    results = _results(graph, arrays, wanted)
     for tensor, values in zip(wanted, results, strict=True):
         if values.shape != tensor.shape:
-            raise JobError(f"the shape of tensor '{tensor.name}' depends on the input's values, which it may not")
+            raise changed_shape(tensor.name, values.shape, tensor.shape)
     return {tensor.name: values for tensor, values in zip(wanted, results, strict=True)}
 
 

@@ -23,15 +23,14 @@ def run(content: bytes, inputs: dict[int, Any], wanted: list[int]) -> list[Any]:
     return [_values(interpreter, details) for details in _details(interpreter, wanted)]
 
 
-def shapes(content: bytes, wanted: list[int]) -> list[tuple[int, ...]]:
+def shapes(content: bytes, wanted: list[int]) -> list[tuple[int, ...]] | None:
+    """None where only a run tells."""
     interpreter = _loaded(content, wanted)
     try:
         for place in wanted:
             interpreter.tensor(place)()
-    except ValueError:  # it has no memory yet, since its shape is computed: only a run tells
-        for details in interpreter.get_input_details():
-            interpreter.set_tensor(details["index"], np.zeros(details["shape"], details["dtype"]))
-        interpreter.invoke()
+    except ValueError:  # it has no memory yet, since its shape is computed
+        return None
     return [tuple(details["shape"].tolist()) for details in _details(interpreter, wanted)]
 
 
