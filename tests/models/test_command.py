@@ -235,6 +235,11 @@ def test_a_model_with_no_layer_on_the_device_fails(command, lite, tmp_path):
     assert JUnitXml.fromfile(str(tmp_path / "out/results.xml")).failures == 1
 
 
+def test_a_devices_own_result_is_blamed_on_the_device(model, lite):
+    outcome = model(lite, "--device", CHECKOUT / "examples/conv_pool/device.py")
+    assert "HOST logits (FULLY_CONNECTED): outside the device's limits" in outcome.out
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [

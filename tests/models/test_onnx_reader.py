@@ -296,6 +296,13 @@ def test_an_add_or_a_maximum_without_an_integer_kernel_is_a_float_job(tmp_path):
     np.testing.assert_array_equal(y, untouched(path, sample()))
 
 
+def test_a_dilated_quantised_average_runs_on_the_host(tmp_path):
+    net = Builder()
+    y = net.node("AveragePool", rounded(net, "x", 0.03, 128), kernel_shape=[2, 2], dilations=[2, 1])
+    model, _ = checked(net.save(tmp_path / "dilated.onnx", rounded(net, y, 0.02, 120)), sample())
+    assert not jobs_of(model)
+
+
 def test_large_products_of_uint8_and_int8_do_not_saturate(tmp_path):
     net, x = Builder((1, 64, 3, 3), np.uint8), np.full((1, 64, 3, 3), 255, np.uint8)
     y = net.node("ConvInteger", "x", net.constant(np.full((2, 64, 1, 1), 127), np.int8))
@@ -389,6 +396,15 @@ def test_external_data_is_read_within_the_limit(split, monkeypatch):
     assert "with its external data" in refusal(split)
 
 
+def test_a_model_and_its_data_may_be_links_into_one_folder(split, tmp_path):
+    for name in (split.name, "weights"):
+        (tmp_path / name).symlink_to(split.with_name(name))
+    assert jobs_of(checked(tmp_path / split.name, sample())[0])
+    (split.parent / "inner").mkdir()
+    (split.parent / "inner/weights").symlink_to(split.with_name("weights"))
+    assert "outside the model's folder" in refusal(split.rename(split.parent / "inner" / split.name))
+
+
 def test_external_data_that_is_short_missing_or_elsewhere(split):
     data = split.with_name("weights")
     whole = data.read_bytes()
@@ -409,5 +425,7 @@ def test_bad_files_and_shapes_are_refused(tmp_path):
     for damaged in (b"", whole[: len(whole) // 2], b"some text\n", whole.replace(b"stem", b"st\xffm")):
         path.write_bytes(damaged)
         assert "damaged" in refusal(path, SHAPE)
+    path.write_bytes(whole.replace(b"head", b"he\0d"))
+    assert "NUL" in refusal(path, SHAPE)
     path.write_bytes(whole.replace(b"\x22\x07Sigmoid", b"\x22\x07Unknown"))
     assert "Unknown" in refusal(path, SHAPE)

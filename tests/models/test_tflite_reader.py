@@ -310,6 +310,26 @@ def test_a_detectors_last_operator_runs_on_the_host(path):
     assert check(model, on_host=["TFLite_Detection_PostProcess"])[model.outputs[0]].shape == (1, 5, 4)
 
 
+def test_a_loop_with_a_result_that_nothing_reads(path):
+    net = Net("float32")
+    x = net.dense(net.input((2, 5)), 3)
+
+    def state():
+        return [net.tensor((), dtype="int32"), net.tensor((2, 3)), net.tensor((2, 3))]
+
+    first, last = [net.integers(0), x, x], state()
+    net.operator("WHILE", first, -1, schema.WhileOptionsT(1, 2))
+    net.graph.operators[-1].outputs = last
+    net.dense(last[1], 4)
+    for kind, limit, result in (("LESS", 3, "bool"), ("ADD", 1, "int32")):  # the condition and the body
+        net.graph = schema.SubGraphT([], [], [], [])
+        net.model.subgraphs.append(net.graph)
+        count, value, kept = net.graph.inputs = state()
+        step = net.operator(kind, [count, net.integers(limit)], net.tensor((), dtype=result))
+        net.graph.outputs = [step] if kind == "LESS" else [step, net.leaky_relu(value), kept]
+    check(read_model(net.save(path)), on_host=["WHILE"])
+
+
 def test_names_become_unique(path):
     net = Net()
     x = net.input((1, 4, 4, 2), "x")

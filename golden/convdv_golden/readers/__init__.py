@@ -10,6 +10,7 @@ from ..network import Model
 from .shapes import Sample, Shapes, ones
 
 MAX_MODEL_BYTES = 1 << 30
+_LONGEST_NAME = 65_000  # bytes, about what a zip file takes
 _READERS = {".onnx": "onnx", ".tflite": "tflite"}
 
 
@@ -34,11 +35,18 @@ def read_model(path: str | os.PathLike[str], shapes: Shapes = None, sample: Samp
             raise JobError(f"reading it needs the `models` extra: pip install 'convdv[models]' ({error})") from None
     try:
         model: Model = reader.read(file, shapes, sample)
+        _check_names(model)
     except OSError as error:
         raise JobError(f"{file}: cannot be read: {error.strerror or error}") from None
     except JobError as error:
         raise JobError(f"{file}: {str(error).removeprefix(f'{file}: ')}") from None
     return model
+
+
+def _check_names(model: Model) -> None:
+    for name in model.tensors:
+        if "\0" in name or len(name.encode()) > _LONGEST_NAME:
+            raise JobError(f"an .npz cannot hold the tensor {name[:60]!r}: its name has a NUL, or is too long")
 
 
 def _check_file(file: Path) -> None:

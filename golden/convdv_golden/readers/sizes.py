@@ -11,6 +11,7 @@ from ..errors import JobError, located
 from ..formats import Array
 from ..job import Job
 from ..keys import MAX_EXTENT, MAX_WINDOW
+from ..options import without_additions
 from ..validate import make_job
 
 Keys = dict[str, Any]
@@ -18,7 +19,8 @@ _MOST_AXES = 3
 
 
 def layer_job(keys: Keys) -> Job:
-    with located("no job can hold it"):
+    """Without the keys and results of the device in use, which come when the layer is placed."""
+    with located("no job can hold it"), without_additions():
         return make_job(**keys)
 
 

@@ -69,7 +69,7 @@ def _prepared(args: argparse.Namespace, out: OutputFolder) -> ModelRun:
     sim_config = sim_config_from(args)
     check_run_options(args)
     build_spec(sim_config)
-    device = sim_config.load_device()  # first, since the adapter may add keys to jobs
+    device = sim_config.load_device()
     model, given = model_with_inputs(args.model, args.input, args.seed)
     checks = Checks(not args.no_runtime, args.expect and (str(args.expect), read_expected(args.expect, model)))
     inputs = random_inputs(model, args.seed) if given is None else given

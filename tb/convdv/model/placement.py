@@ -35,7 +35,7 @@ def _placed(layer: Layer, file_name: str, device: Device | None) -> Placed:
     if device is None:
         return Placed(layer, file_name, layer.job)
     causes = []
-    for keys, constants in _equivalents(layer.job.plain, layer.constants):
+    for keys, constants in _equivalents(layer.job, layer.constants):
         found = _in_some_layout(layer.job, keys, constants, device)
         if isinstance(found, Job):
             return Placed(replace(layer, constants=constants), file_name, found)

@@ -118,8 +118,10 @@ def _fused_group(graph: Graph, group: Group, activations: Sequence[NodeProto], q
     try:
         group = replace(group, core=fused(graph, group.main, quantiser), is_fused=True)
     except JobError as refusal:
-        # A float job gives the very bits of a float Add.
-        return None if group.main.op_type == "Add" else replace(group, why_host=str(refusal), stays_float=True)
+        # A float job gives the very bits of a float Add, and onnxruntime would fuse an average that it cannot run.
+        if group.main.op_type in ("Add", "AveragePool"):
+            return None
+        return replace(group, why_host=str(refusal), stays_float=True)
     for activation in activations:
         group = _clamped(graph, group, activation, quantiser)
     return _with_activations(graph, group)

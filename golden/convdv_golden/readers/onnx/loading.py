@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -19,6 +20,12 @@ from .sessions import PLAIN_TYPES
 _RANDOM = ("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial")
 
 
+class _Extent(NamedTuple):
+    file: Path
+    offset: int
+    length: int
+
+
 def load(path: Path) -> ModelProto:
     try:
         model = onnx.load_model_from_string(path.read_bytes())
@@ -26,14 +33,13 @@ def load(path: Path) -> ModelProto:
         raise JobError("is damaged, or is not an ONNX model") from None
     if not (model.graph.output and model.opset_import):
         raise JobError("is damaged, or is not an ONNX model: it has no outputs or no operator set")
-    external = [tensor for tensor in _tensors(model) if external_data_helper.uses_external_data(tensor)]
-    if (total := path.stat().st_size + sum(_stored_size(it, path.parent) for it in external)) > MAX_MODEL_BYTES:
+    external = [(it, _extent(it, path)) for it in _tensors(model) if external_data_helper.uses_external_data(it)]
+    if (total := path.stat().st_size + sum(extent.length for _, extent in external)) > MAX_MODEL_BYTES:
         raise JobError(f"has {total:,} bytes with its external data, and a model may have {MAX_MODEL_BYTES:,}")
-    for tensor in external:
-        try:
-            external_data_helper.load_external_data_for_tensor(tensor, str(path.parent))
-        except (onnx.checker.ValidationError, OSError, ValueError) as error:
-            raise JobError(f"the external data of '{tensor.name}' cannot be read: {error}") from None
+    for tensor, (file, offset, length) in external:
+        with file.open("rb") as stream:
+            stream.seek(offset)
+            tensor.raw_data = stream.read(length)
         tensor.data_location = TensorProto.DEFAULT
         del tensor.external_data[:]
     _tidy(model.graph)
@@ -65,11 +71,13 @@ def _tensors(message: Message) -> Iterator[TensorProto]:
                 raise JobError("is damaged: it holds a name that is not UTF-8")
 
 
-def _stored_size(tensor: TensorProto, folder: Path) -> int:
+def _extent(tensor: TensorProto, model: Path) -> _Extent:
+    """A model that is a link, as in a download cache, may have its data linked into the folder that it points to."""
+    folders = model.parent.resolve(), model.resolve().parent
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location = str(entries.get("location", ""))
     with located(f"the external data of '{tensor.name}'"):
-        if "\0" in location or not (file := (folder / location).resolve()).is_relative_to(folder.resolve()):
+        if "\0" in location or not any(map((file := (model.parent / location).resolve()).is_relative_to, folders)):
             raise JobError(f"{location!r} lies outside the model's folder")
         if not file.is_file():
             raise JobError(f"{location!r} is missing from the model's folder")
@@ -81,7 +89,7 @@ def _stored_size(tensor: TensorProto, folder: Path) -> int:
             raise JobError("its offset or length is not a number") from None
         if not 0 <= offset <= offset + length <= size:
             raise JobError(f"{location!r} has {size:,} bytes, too few for {length:,} at offset {offset:,}")
-    return length
+    return _Extent(file, offset, length)
 
 
 def declared_inputs(model: ModelProto, shapes: Shapes) -> dict[str, ModelTensor]:

@@ -60,17 +60,22 @@ def run_operator(graph: Graph, operator: Operator, tensors: Arrays) -> dict[str,
 
 def settled_shapes(graph: Graph, sample: Sample) -> list[Tensor]:
     """What the operators write, in the shapes that follow from the inputs. The file's own may be stale."""
-    content, places = packed(graph)
+    content, places = _exposing(graph, graph.written)
     shapes = _ask("shapes", content, [places[tensor.index] for tensor in graph.written])
     if shapes is None:
         shapes = [values.shape for values in _results(graph, sample(forms(graph.inputs)), graph.written)]
     return [replace(tensor, shape=shape) for tensor, shape in zip(graph.written, shapes, strict=True)]
 
 
+def _exposing(graph: Graph, wanted: Sequence[Tensor]) -> tuple[bytes, dict[int, int]]:
+    """With the wanted tensors as its outputs, since LiteRT drops those results of a loop that nothing reads."""
+    return packed(replace(graph, outputs=tuple({tensor.index: tensor for tensor in wanted}.values())))
+
+
 def _results(graph: Graph, arrays: Arrays, wanted: Sequence[Tensor]) -> list[Array]:
     for tensor in graph.inputs:
         _check_input(tensor, arrays)
-    content, places = packed(graph)
+    content, places = _exposing(graph, wanted)
     inputs = {places[tensor.index]: np.asarray(arrays[tensor.name], order="C") for tensor in graph.inputs}
     return list(_ask("run", content, inputs, [places[tensor.index] for tensor in wanted]))
 
