@@ -3,8 +3,10 @@
 import os
 import time
 
+import pytest
+
 from commands import convdv
-from convdv.sim.tools.cache import lock
+from convdv.sim.tools.cache import fill_once, lock
 
 
 def test_pruning_deletes_only_what_is_ours_idle_and_old_enough(tmp_path):
@@ -27,3 +29,19 @@ def test_pruning_deletes_only_what_is_ours_idle_and_old_enough(tmp_path):
         assert cache("--prune")[2] == {new, busy, "ccache/0/2/new", *others}
     status, said, left = cache("--prune", 0)
     assert (status, said.startswith("Deleted 2 simulators"), left) == (0, True, others)
+
+
+def test_a_folder_is_filled_once_and_afresh_after_an_interruption(tmp_path):
+    folder, found = tmp_path / "tools/one", []
+
+    def fill():
+        found.append(list(folder.iterdir()))
+        (folder / "part").touch()
+        if len(found) == 1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fill_once(folder, fill)
+    fill_once(folder, fill)
+    fill_once(folder, fill)
+    assert (found, (folder / "part").exists()) == ([[], []], True)

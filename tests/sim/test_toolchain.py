@@ -16,7 +16,6 @@ def installs(tmp_path, monkeypatch):
 
     def install(package, prefix):
         time.sleep(0.05)
-        prefix.mkdir()
         prefixes.append(prefix)
 
     monkeypatch.setenv("CONVDV_CACHE", str(tmp_path / "cache"))

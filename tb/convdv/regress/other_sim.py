@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ..config.sim_config import Sim
 from ..core.cases import SequenceRun
+from ..core.errors import SetupError
 from ..testlib.random_test import MOST_JOBS_UNDER_ICARUS
 from .plan import Entry, Suite
 from .runs import Run
@@ -25,13 +26,16 @@ def on_one_sim(suite: Suite, sim: Sim) -> tuple[Suite, list[str]]:
     return Suite(entries, close=False), [f"left out under Icarus: {words}"] * bool(words)
 
 
-def short_enough(runs: Sequence[Run], planned: Suite) -> tuple[tuple[Run, ...], list[str]]:
+def short_enough(runs: Sequence[Run], planned: Suite, where: str) -> tuple[tuple[Run, ...], list[str]]:
     """The runs that Icarus can take, and the others in words. What the plan itself gives to Icarus stays."""
     meant = {test for entry in planned.entries if entry.sim == "icarus" for test in entry.tests}
     is_long = [run.test not in meant and _is_long(run) for run in runs]
     names = ", ".join(dict.fromkeys(run.test for run, long in zip(runs, is_long, strict=True) if long))
     kept = tuple(run for run, long in zip(runs, is_long, strict=True) if not long)
-    return kept, [f"runs left out, since they are too long for Icarus: {names}"] * bool(names)
+    words = f"runs left out, since they are too long for Icarus: {names}"
+    if not kept:
+        raise SetupError(f"{where} would check nothing; {words}")
+    return kept, [words] * bool(names)
 
 
 def _for_icarus(entry: Entry) -> Entry:

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 from collections import defaultdict
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from ..testlib.suitability import note_left_out, select, shortfall, try_cases
 from .coverage import cover_points
 from .journal import Identity
 from .other_sim import on_one_sim, short_enough
-from .plan import Feature, Known, plain_plan, read_plan
+from .plan import Feature, Known, Plan, Suite, plain_plan, read_plan
 from .points import config_for, on_one_config
 from .runs import Run, planned_runs, proof_runs, without
 
@@ -70,9 +71,9 @@ def prepare(
     if config or not sources.parameter_refusal():
         check_point(sources)
     known, plan_file = _known(_where_legal(sources)), plan_file or own_plan(_where_legal(sources))
-    plan, where = read_plan(plan_file, known) if plan_file else plain_plan(known), plan_file or "the plain plan"
+    plan, origin = read_plan(plan_file, known) if plan_file else plain_plan(known), plan_file or "the plain plan"
     if suite not in plan.suites:
-        raise SetupError(f"{where}: has no suite '{suite}'{suggest(suite, plan.suites)}")
+        raise SetupError(f"{origin}: has no suite '{suite}'{suggest(suite, plan.suites)}")
     chosen, lacks = on_one_sim(plan.suites[suite], sim) if sim else (plan.suites[suite], [])
     proofs, unproved = proof_runs(chosen, sources, plan.proofs)
     chosen = without(chosen, plan.proofs)
@@ -80,34 +81,19 @@ def prepare(
         config = config_for(chosen, sources)
     sim_config, closes = replace(sources, config=config or plan.closure_config), close or chosen.close
     check_point(sim_config)
-    named = dict.fromkeys(test for entry in chosen.entries for test in entry.tests)
-    unread = [name for name in named if name in plan.models and plan.models[name].is_left_out]
-    chosen = without(chosen, unread)
+
+    chosen, unread = _with_readable_models(chosen, plan)
     runs = tuple(planned_runs(on_one_config(chosen, config) if config else chosen, seed, sources, plan.models))
-    elsewhere: list[str] = []
+    where, elsewhere, too_long = f"{origin}: suite {suite}", list[str](), list[str]()
     if runs or not proofs:
-        runs, elsewhere = _suited(runs, f"{where}: suite {suite}", not plan_file, bool(config or sim == "icarus"))
-    elsewhere += lacks + unproved
+        runs, elsewhere = _suited(runs, where, not plan_file, bool(config or sim == "icarus"))
     if sim == "icarus" and runs:
-        runs, too_long = short_enough(runs, plan.suites[suite])
-        if not runs:
-            raise SetupError(f"{where}: suite {suite} would check nothing; {too_long[0]}")
-        elsewhere += too_long
-    if unread:
-        elsewhere.append(f"models left out, since the `models` extra is not installed: {', '.join(unread)}")
-    if sources.point.memory and any(run.sim_config.memory != "hdl" for run in runs):
-        elsewhere.append(
-            f"the runs on the python memory have its own timing, and not {replace(sources.point, parameters=())}"
-        )
-    models = b"".join(plan.models[name].digest for name in dict.fromkeys(run.test for run in runs if run.model))
-    proved, runs = b"".join(task.digest for run in proofs for task in run.proofs), (*proofs, *runs)
-    plan_digest = hashlib.sha256(plan_file.read_bytes() + models + proved if plan_file else b"").hexdigest()
-    unsuited = [name for name in all_tests(sources.device) if name not in known.tests]
-    left_out = (f"tests left out, since they do not suit the device: {', '.join(unsuited)}",) * bool(unsuited)
-    digests = plan_digest, design_digest(sim_config)
-    return Regression(
-        suite, seed, plan.features, runs, closes, sim_config, *digests, (*left_out, *elsewhere), config, sim
-    )
+        runs, too_long = short_enough(runs, plan.suites[suite], where)
+
+    left_out = _unsuited(sources, known), elsewhere, lacks, unproved, too_long, unread, _untimed(runs, sources.point)
+    runs = (*proofs, *runs)
+    digests = _plan_digest(plan_file, plan, runs), design_digest(sim_config)
+    return Regression(suite, seed, plan.features, runs, closes, sim_config, *digests, (*chain(*left_out),), config, sim)
 
 
 def own_plan(sources: SimConfig) -> Path | None:
@@ -116,6 +102,32 @@ def own_plan(sources: SimConfig) -> Path | None:
     if not isinstance(declared := vars(device).get("plan"), str | Path):
         return None
     return Path(inspect.getfile(device)).parent / declared
+
+
+def _with_readable_models(suite: Suite, plan: Plan) -> tuple[Suite, list[str]]:
+    """With the others in words."""
+    named = dict.fromkeys(test for entry in suite.entries for test in entry.tests)
+    unread = [name for name in named if name in plan.models and plan.models[name].is_left_out]
+    words = f"models left out, since the `models` extra is not installed: {', '.join(unread)}"
+    return without(suite, unread), [words] * bool(unread)
+
+
+def _unsuited(sources: SimConfig, known: Known) -> list[str]:
+    names = ", ".join(name for name in all_tests(sources.device) if name not in known.tests)
+    return [f"tests left out, since they do not suit the device: {names}"] * bool(names)
+
+
+def _untimed(runs: tuple[Run, ...], point: Point) -> list[str]:
+    if not (point.memory and any(run.sim_config.memory != "hdl" for run in runs)):
+        return []
+    return [f"the runs on the python memory have its own timing, and not {replace(point, parameters=())}"]
+
+
+def _plan_digest(plan_file: Path | None, plan: Plan, runs: tuple[Run, ...]) -> str:
+    """With the models and the proofs' sources that the runs take from it."""
+    models = b"".join(plan.models[name].digest for name in dict.fromkeys(run.test for run in runs if run.model))
+    proved = b"".join(task.digest for run in runs for task in run.proofs)
+    return hashlib.sha256(plan_file.read_bytes() + models + proved if plan_file else b"").hexdigest()
 
 
 def _cover_names(device: Device) -> list[str]:

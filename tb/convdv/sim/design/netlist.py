@@ -5,7 +5,6 @@ import itertools
 import logging
 import os
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from ...core.errors import SetupError
 from ..interface import Design, Instance, Port
-from ..tools.cache import lock
+from ..tools.cache import fill_once, lock
 from ..tools.toolchain import cache_folder, run_yosys, yosys
 from .data_files import data_files
 from .ghdl import stored
@@ -72,16 +71,7 @@ def synthesised(rtl: Rtl, script: str) -> Path:
     key = repr((rtl.snapshot.digest, READ, script, yosys().version))
     home = cache_folder() / "netlists" / hashlib.sha256(key.encode()).hexdigest()[:20]
     folder = home.joinpath(*["in"] * max(name.count("../") for name in rtl.snapshot.contents))  # room for ../rom.hex
-    if not (marker := home / ".complete").exists():
-        home.parent.mkdir(exist_ok=True)
-        with lock(home):
-            if not marker.exists():
-                log.info("Synthesising %s with Yosys %s", rtl.instance.module, yosys().version)
-                shutil.rmtree(home, ignore_errors=True)
-                folder.mkdir(parents=True)
-                rtl.snapshot.write(folder)
-                _run(rtl, script, folder)
-                marker.touch()
+    fill_once(home, lambda: _run(rtl, script, folder), lock(home))  # the lock that pruning takes
     with suppress(OSError):  # the cache may be read-only
         os.utime(home)  # marks it as recently used
     return folder
@@ -109,6 +99,9 @@ def with_netlist(design: Design, instance: Instance, netlist: Path) -> Design:
 
 
 def _run(rtl: Rtl, script: str, folder: Path) -> None:
+    log.info("Synthesising %s with Yosys %s", rtl.instance.module, yosys().version)
+    folder.mkdir(parents=True, exist_ok=True)
+    rtl.snapshot.write(folder)
     try:
         run_yosys(f"tee -q -o read.log {READ}; {script}", folder)
     except SetupError as error:

@@ -1,9 +1,10 @@
-"""The cached builds: whether one is whole, who may write it, and which ones go."""
+"""The cache's folders: whether one is whole, who may write it, and which ones go."""
 
 import hashlib
 import os
 import shutil
 import time
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -28,6 +29,22 @@ def locked(folder: Path, stop: Event) -> AbstractContextManager[object]:
         with suppress(Timeout):
             return lock(folder).acquire(POLL_SECONDS)
     raise CancelledError
+
+
+def fill_once(folder: Path, fill: Callable[[], None], guard: FileLock | None = None) -> None:
+    """Calls `fill` with the folder empty, unless an earlier call has returned. Several processes may ask at once.
+
+    A marker, written last, says that the folder is whole, since not every one can be renamed into place.
+    """
+    if (marker := folder / ".complete").exists():  # without a lock, which a read-only cache could not give
+        return
+    folder.parent.mkdir(exist_ok=True)
+    with guard or FileLock(f"{folder}.lock"):
+        if not marker.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            fill()
+            marker.touch()
 
 
 def seal(folder: Path) -> None:

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import platformdirs
-from filelock import FileLock
 
 from ...core.errors import SetupError
+from .cache import fill_once
 from .tether import tethered
 
 log = logging.getLogger("convdv")
@@ -118,28 +118,24 @@ def _numbers(version: str) -> list[int]:
 def _in_cache(package: _Package) -> Tool:
     digest = hashlib.sha256(" ".join(package.specs).encode()).hexdigest()[:8]
     prefix = cache_folder() / "tools" / f"{package.name}-{package.version}-{digest}"
-    # A conda prefix cannot be renamed into place, so a marker, written last, says that it is whole.
-    marker = prefix / ".complete"
-    if not marker.exists():
-        source = _without_secrets(_channel())
-        try:
-            prefix.parent.mkdir(exist_ok=True)
-            with FileLock(f"{prefix}.lock"):
-                if not marker.exists():
-                    log.info("Installing %s %s from %s into %s", package.name, package.version, source, prefix)
-                    shutil.rmtree(prefix, ignore_errors=True)
-                    _install(package, prefix)
-                    marker.touch()
-        except Exception as error:  # rattler's exceptions share no base class
-            cause = _without_secrets(" ".join(str(error).split()))
-            raise SetupError(
-                f"cannot install {package.name} {package.version} from {source}: {cause}\n"
-                "Any one of these gets past it:\n"
-                f"  put {package.name} {package.version} or newer on PATH\n"
-                "  set CONVDV_CONDA_CHANNEL to the URL or folder of a mirror of conda-forge\n"
-                "  set HTTPS_PROXY, if this machine needs a proxy\n"
-                "  set CONVDV_CACHE to a folder that you can write, or one that another machine has filled"
-            ) from error
+    source = _without_secrets(_channel())
+
+    def install() -> None:
+        log.info("Installing %s %s from %s into %s", package.name, package.version, source, prefix)
+        _install(package, prefix)
+
+    try:
+        fill_once(prefix, install)
+    except Exception as error:  # rattler's exceptions share no base class
+        cause = _without_secrets(" ".join(str(error).split()))
+        raise SetupError(
+            f"cannot install {package.name} {package.version} from {source}: {cause}\n"
+            "Any one of these gets past it:\n"
+            f"  put {package.name} {package.version} or newer on PATH\n"
+            "  set CONVDV_CONDA_CHANNEL to the URL or folder of a mirror of conda-forge\n"
+            "  set HTTPS_PROXY, if this machine needs a proxy\n"
+            "  set CONVDV_CACHE to a folder that you can write, or one that another machine has filled"
+        ) from error
     # The system's own Verilator may have left these set, and they would point this one at the wrong files.
     environment = {name: value for name, value in os.environ.items() if name not in ("VERILATOR_ROOT", "VERILATOR_BIN")}
     environment["PATH"] = os.pathsep.join([str(prefix / "bin"), *os.get_exec_path()])
