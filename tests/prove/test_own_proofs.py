@@ -32,6 +32,20 @@ module falling (input logic clk, rst, d);
   holds : assert property (@(posedge clk) disable iff (rst) q == d);
 endmodule
 
+module picks #(parameter int Step = 0) (input logic [2:0] a, input logic [5:0] b, output logic [1:0] y, q);
+  assign y = b[a+:2] + 2'(Step);
+  assign q = 2'(b / a);
+endmodule
+
+module shorted (input wire a, b, output wire y);
+  assign y = a;
+  assign y = b;
+endmodule
+
+module unnamed (input logic clk, rst, a);
+  assert property (@(posedge clk) disable iff (rst) a);
+endmodule
+
 module plain (input logic clk, rst);
 endmodule
 """
@@ -48,8 +62,8 @@ tests = ["formal"]
 """
 
 
-def arithmetic(claim=f"(= y {MEAN})", more=""):
-    return f"ArithmeticProof('mean', 'mean', ['blocks.sv'], claim='{claim}', {more})"
+def arithmetic(claim=f"(= y {MEAN})", more="", top="mean"):
+    return f"ArithmeticProof('mean', '{top}', ['blocks.sv'], claim='{claim}', {more})"
 
 
 def protocol(more="assumes=['is_fair'], covers=['runs_dry']", top="credits"):
@@ -78,6 +92,13 @@ def test_true_claims_are_proved(run, tmp_path):
     assert "PROVED credits: assertions 1, assumptions 1, covers 1" in outcome.out
 
 
+def test_a_select_and_a_quotient_are_proved_where_they_are_known(run):
+    wide = "(concat #b000 a)"
+    claim = f"(= (concat y q) (concat ((_ extract 1 0) (bvlshr b {wide})) ((_ extract 1 0) (bvudiv b {wide}))))"
+    more = "given='(and (bvugt a #b000) (bvult a #b101))', parameters={'Step': 4}"
+    assert run([arithmetic(claim, more, "picks")]).status == 0
+
+
 @pytest.mark.parametrize(
     ("proof", "kind", "says"),
     [
@@ -85,6 +106,11 @@ def test_true_claims_are_proved(run, tmp_path):
         (arithmetic(more="given='(bvult a #x00)'"), "vacuous", "no input reaches"),
         (arithmetic("(= a a)"), "vacuous", "names no output"),
         (arithmetic("(= y nonsense)"), "undecided", "nonsense"),
+        (arithmetic("(= y #b00)", "given='(= a #b111)'", "picks"), "counterexample", "is false"),  # past the end
+        (arithmetic("(= q #b11)", "given='(= a #b000)'", "picks"), "counterexample", "is false"),  # by zero
+        (arithmetic("(= y y)", "parameters={'step': 1}", "picks"), "undecided", "'step' does not exist in 'picks'"),
+        (arithmetic("(= y a)", top="shorted"), "undecided", "conflicting drivers"),
+        (protocol("", "unnamed"), "counterexample", "at blocks.sv:37 fails"),
         (protocol("skips=['is_fair']"), "counterexample", "adds_up fails in cycle 2"),
         (protocol("assumes=['is_fair'], covers=['overflows']"), "vacuous", "reaches overflows"),
         (protocol("", "plain"), "vacuous", "nothing to prove"),

@@ -3,6 +3,7 @@
 No later step can then drop one, as an optimiser may drop a check that it takes for trivial.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any, NamedTuple
@@ -65,7 +66,8 @@ def instrument(module: dict[str, Any], proof: ProtocolProof) -> Checks:
     circuit = _Circuit(module)
     clock, reset = circuit.input(proof.clock), circuit.input(proof.reset)
     _ungate(circuit, clock)
-    found = {name: circuit.cells.pop(name) for name, cell in list(circuit.cells.items()) if cell["type"] == "$check"}
+    names = [name for name, cell in circuit.cells.items() if cell["type"] == "$check"]
+    found = {_label(name, circuit.cells[name]): circuit.cells.pop(name) for name in names}
     checks = _sorted_out({name: cell["parameters"]["FLAVOR"] for name, cell in found.items()}, proof)
 
     def when(name: str, kind: str) -> Bit:
@@ -86,6 +88,16 @@ def instrument(module: dict[str, Any], proof: ProtocolProof) -> Checks:
     hits = [circuit.gate("ANDNOT", bit, idle) for bit in (*(when(it, "ANDNOT") for it in checks.asserts), *reached)]
     module["ports"][HITS] = {"direction": "output", "bits": hits}
     return checks._replace(covers=[*checks.covers, _ANY_CHECK])
+
+
+def _label(name: str, check: Cell) -> str:
+    """One that has none goes by its place, with Yosys's number to tell instances apart."""
+    return f"the check {name} at {_place(name, check)}" if name.startswith("$") else name
+
+
+def _place(name: str, cell: Cell) -> str:
+    """Without the file's folder, which Yosys gives from a temporary one."""
+    return found[0] if (found := re.search(r"[^/]+?:\d+", cell["attributes"].get("src", ""))) else name
 
 
 def _sorted_out(flavours: dict[str, str], proof: ProtocolProof) -> Checks:
@@ -117,7 +129,7 @@ def _ungate(circuit: _Circuit, clock: Bit) -> None:
         if not (pin and pins[pin]):
             continue
         if len(pins[pin]) > 1 or pins[pin][0] not in rests or not int(cell["parameters"][f"{pin}_POLARITY"], 2):
-            where = cell["attributes"].get("src", name)
+            where = _place(name, cell)
             cause = "is not on the clock's rising edge, nor behind a gate of the form `clock || !enable`"
             raise NotProved("undecided", f"undecided: {where} {cause}")
         rest = rests[pins[pin][0]]

@@ -1,6 +1,7 @@
 """A proof's files, and how Yosys reads them."""
 
 import re
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from ..sim.design.file_lists import design_entries, files_of, search_folders
 from .workspace import Workspace
 
 _DEFINE = re.compile(r"-D.|\+define\+")
+_READ = "read_slang --no-synthesis-define --no-default-translate-off-format --no-implicit-memories"
+_UNKNOWNS = Path(__file__).with_name("unknowns.v")
 
 
 class Sources(NamedTuple):
@@ -39,28 +42,41 @@ def sources_of(proof: Proof, device: Device) -> Sources:
 
 def reading(proof: Proof, sources: Sources, space: Workspace, black_boxes: Sequence[str] = ()) -> list[str]:
     """The commands that give one flat module, `top`, in which whatever is unknown or undriven may be anything."""
-    words = [
-        "--diag-abs-paths",
-        "--top",
-        proof.top,
-        *sources.defines,
-        *(f"-G{name}={value}" for name, value in proof.parameters.items()),
-    ]
+    words = ["--diag-abs-paths", *sources.defines]
     words += [word for module in black_boxes for word in ("--blackboxed-module", module)]
     words += [word for folder in sources.folders for word in ("-I", str(folder))]
-    # In a file, a user's words can hold spaces, and cannot be taken for Yosys commands.
-    quoted = ('"' + re.sub(r'(["\\$])', r"\\\1", word) + '"\n' for word in (*words, *map(str, sources.files)))
-    (space.folder / "sources.f").write_text("".join(quoted))
+    words += map(str, sources.files)
+    values = [f"-G{name}={value}" for name, value in proof.parameters.items()]
+    _write_words(space.folder / "sources.f", ["--top", proof.top, *values, *words])
+    shutil.copy(_UNKNOWNS, space.folder)
     return [
-        "read_slang --no-synthesis-define --no-default-translate-off-format --no-implicit-memories -f sources.f",
+        *_parameter_check(proof, words, space),
+        f"{_READ} -f sources.f",
         "rename -top top",
         "cutpoint -blackbox",
         "setattr -set keep 1 t:$check",
         "async2sync t:$check %n",
         "memory_map",
         "dffunmap",
+        f"techmap -max_iter 1 -map {_UNKNOWNS.name}",
         "opt_expr -keepdc t:$check %n",
         "opt_clean",
         "bwmuxmap",
         "setundef -undriven -anyseq",
+        "check -assert",  # for a net with two drivers
     ]
+
+
+def _parameter_check(proof: Proof, words: Sequence[str], space: Workspace) -> list[str]:
+    """`-G` passes over a name that the top lacks, and its default would be proved. An instance refuses such a name."""
+    if not proof.parameters:
+        return []
+    values = ", ".join(f".{name}({value})" for name, value in proof.parameters.items())
+    (space.folder / "parameters.sv").write_text(f"module convdv_parameters; {proof.top} #({values}) u (); endmodule\n")
+    _write_words(space.folder / "parameters.f", ["--top", "convdv_parameters", "-Wnone", *words, "parameters.sv"])
+    return [f"{_READ} --ast-compilation-only -f parameters.f"]
+
+
+def _write_words(file: Path, words: Sequence[str]) -> None:
+    """In a file, a user's words can hold spaces, and cannot be taken for Yosys commands."""
+    file.write_text("".join('"' + re.sub(r'(["\\$])', r"\\\1", word) + '"\n' for word in words))

@@ -14,7 +14,13 @@ from ..core.results import Failure
 from ..sim.tools.tether import POLL_SECONDS, tethered
 from ..sim.tools.toolchain import yosys
 
-_CAUSES = (r"^.*\berror: .*", r"ERROR: (.*)", r"^\S*(?:Exception|Error): (.*)")  # of slang, Yosys and Python
+_CAUSES = (
+    r"error: (parameter '.*' does not exist in '.*')",
+    r"^.*\berror: .*",  # slang's
+    r"Warning: (multiple conflicting drivers.*|found logic loop.*):",  # of Yosys's `check`
+    r"ERROR: (.*)",
+    r"^\S*(?:Exception|Error): (.*)",  # Python's
+)
 
 
 class NotProved(Exception):
