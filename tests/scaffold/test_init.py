@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from commands import convdv
 from convdv.cli import main
 from convdv.config.sim_config import SimConfig
 from convdv.scaffold.ports import Port, read_module
@@ -14,7 +15,7 @@ from convdv.sim.design.sources import design_of
 
 ROOT = Path(__file__).parents[2]
 SOC = """
-module soc #(parameter int Lanes = 2, parameter Name = "soc") (
+module soc #(parameter int Lanes = 2, parameter Name = "soc", parameter Depth = 8'd4, Last = Depth - 1) (
     input clk_i, rst_ni, test_mode_i, output irq_o,
     input PSEL, PENABLE, PWRITE, input [7:0] PADDR, input [31:0] PWDATA, output [31:0] PRDATA,
     output [Lanes-1:0] tcdm_req, tcdm_wen, input [Lanes-1:0] tcdm_gnt, tcdm_r_valid,
@@ -112,6 +113,13 @@ def test_a_wrapper_for_every_kind_of_port_builds(tmp_path, capsys):
         assert text in said
     stops(tmp_path / "dv", capsys, "launch")
     stops(tmp_path / "dv", capsys, "launch", "--sim=icarus")
+
+    # Last follows Depth, and so must keep the device's own formula.
+    wrapper = read_module(design_of(SimConfig(device=tmp_path / "dv/device.py")))
+    assert wrapper.parameters == {"Lanes": "3", "Depth": "4"}
+    assert "#(.Lanes(Lanes), .Depth(Depth)) u_device" in (tmp_path / "dv/soc_bench.sv").read_text()
+    command = ("sim", "conv_fprop", "--device=dv/device.py", "--sim=icarus", "--param=Lanes=4")
+    assert "the device's port tcdm_req has 4 bits, and is connected to 3" in convdv(*command, cwd=tmp_path).err
 
 
 @pytest.mark.skipif(not shutil.which("ghdl"), reason="GHDL is not on PATH")

@@ -19,7 +19,7 @@ CONV_POOL = f"--device={CHECKOUT}/examples/conv_pool/device.py"
 LINE_BUFFER = f"--device={CHECKOUT}/examples/line_buffer/device.py"
 PLAN = 'version = 1\n[[feature]]\nname = "f"\ntests = ["*"]\n[[suite.smoke.runs]]\ntests = ["conv_fprop"]\njobs = 2\n'
 TYPED = """module line_buffer_conv #(parameter bit On = 0, parameter real Gain = 1, parameter Mode = "FAST", File = "",
-  parameter int unsigned Depth = 4); endmodule"""
+  parameter int unsigned Depth = 4, parameter byte Bias = 0); endmodule"""
 
 
 @pytest.mark.parametrize(
@@ -61,9 +61,10 @@ def test_a_value_must_suit_its_parameter(mine, tmp_path):
         check_point(SimConfig(device=tmp_path / "mine.py", point=Point(tuple(values.items()))))
 
     (tmp_path / "line_buffer_conv.v").write_text(TYPED)
-    check(On=1, Gain=0.5, Mode="SLOW", File="a.hex", Depth="8'hff")
+    check(On=1, Gain=0.5, Mode="SLOW", File="a.hex", Depth="8'hff", Bias="8'hff")
     for values, cause in (
         ({"On": 2}, "hold 2"),
+        ({"On": "2'b10"}, "hold 2'b10"),
         ({"Depth": -1}, "hold -1"),
         ({"Depth": 1.5}, "a whole"),
         ({"Depth": "x"}, "a number"),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..core.errors import SetupError
 from ..scaffold.adapter import Build, memory_mapped_adapter, streaming_adapter
-from ..scaffold.ports import read_module
+from ..scaffold.ports import plain_defaults, read_module
 from ..scaffold.protocols import MEMORIES
 from ..scaffold.recognise import recognise
 from ..scaffold.report import findings
@@ -38,7 +38,7 @@ def main(args: argparse.Namespace) -> int:
     current, parameters = Path.cwd(), dict(args.parameters)
     entries = design_entries(flags(current), args.files, current, current, "convdv init")
     listed = tuple(entry.text for entry in entries if entry.kind == "flag")
-    module = read_module(Design(args.top, files_of(entries), (), parameters, listed, False))
+    module = read_module(design := Design(args.top, files_of(entries), (), parameters, listed, False))
     found = recognise(module.ports, args.clock)
     if not found.clocks:
         inputs = ", ".join(it.name for it in module.ports if (it.direction, it.width) == ("input", 1)) or "none"
@@ -48,7 +48,8 @@ def main(args: argparse.Namespace) -> int:
     if found.of(MEMORIES):
         wrapper = args.out / f"{args.top}_bench.sv"
         build = Build([*sources, wrapper.name], flags(args.out), {})
-        texts = {adapter: memory_mapped_adapter(module, found, build), wrapper: wrapper_text(module, found, parameters)}
+        bench = wrapper_text(module, found, plain_defaults(design, module), parameters)
+        texts = {adapter: memory_mapped_adapter(module, found, build), wrapper: bench}
     else:
         texts = {adapter: streaming_adapter(module, found, Build(sources, flags(args.out), parameters))}
     if existing := [path for path in texts if os.path.lexists(path)]:

@@ -24,7 +24,7 @@ def plot(path: Path, sheets: Sequence[Sheet], title: str) -> None:
     """At one point the bars are layers. Across several, they are the points' totals."""
     if len(sheets) > 1:
         labels = [" ".join(f"{name}={value}" for name, value in own.items()) for own in varied(sheets)]
-        bars = [(printable(label), sheet.rows) for label, sheet in zip(labels, sheets, strict=True)]
+        bars = [(printable(label) + _missing(sheet), sheet.rows) for label, sheet in zip(labels, sheets, strict=True)]
         kind = "points"
     else:
         labels, kind = [""], "layers"
@@ -110,7 +110,9 @@ def _bars(axes: Axes, bars: Sequence[tuple[str, Sequence[Row]]], unit: str) -> N
     axes.bar_label(drawn, ["" if share is None else f"{share:.0%}" for share in shares], padding=3, fontsize=8)
     axes.set_yticks(range(len(bars)), [label for label, _ in bars], fontsize=8, parse_math=False)
     axes.set(
-        xlabel=f"{unit} of all repeats, and utilisation", xlim=(0, start.max() * 1.1), ylim=(len(bars) - 0.4, -0.6)
+        xlabel=f"{unit} of all repeats{', and utilisation' * any(shares)}",
+        xlim=(0, start.max() * 1.1),
+        ylim=(len(bars) - 0.4, -0.6),
     )
     axes.xaxis.set_major_formatter(EngFormatter())
     axes.figure.legend(*axes.get_legend_handles_labels(), loc="outside lower right", ncols=len(colours))
@@ -121,6 +123,12 @@ def _cycles(whole: Totals) -> dict[str, float]:
     return {
         name: share * whole.cycles for name, share in (shares | {"other": max(0, 1 - sum(shares.values()))}).items()
     }
+
+
+def _missing(sheet: Sheet) -> str:
+    """A bar holds only what passed, so without this a point that fails would look fast."""
+    count = len(sheet.entries) - sum(row.passed for row in sheet.rows)
+    return f" (without {count:,} that did not pass)" * bool(count)
 
 
 def _label(row: Row) -> str:

@@ -63,20 +63,27 @@ def counts_words(bus: Bus) -> bool:
     return bus.protocol is SRAM and address_bits(bus) < 32
 
 
-def wrapper_text(module: Module, found: Interfaces, overrides: Mapping[str, object]) -> str:
+def wrapper_text(
+    module: Module, found: Interfaces, defaults: Mapping[str, str], overrides: Mapping[str, object]
+) -> str:
+    """The `defaults`, and the `overrides` that are whole numbers, become its own parameters, for `--param`."""
+    values = {**defaults, **{name: str(DEFAULT_SIMULATOR.literal(name, value)) for name, value in overrides.items()}}
+    own = [name for name in values if isinstance(overrides.get(name, 0), int)]
     start, done = named_pin(found, "input"), named_pin(found, "output")
     pins = [
         *found.pins,
         *(it.port for bus in found.buses if bus.protocol not in (*MEMORIES, *HOSTS) for it in bus.signals.values()),
     ]
     lines = [f"// Connects {module.name} to convdv's memory and registers.", f"module {module.name}_bench;"]
+    lines += ["  // The wires below have the widths that follow from these values."] * bool(own)
+    lines += [f"  parameter {name} = {values[name]};" for name in own]
     lines += ["  logic bench_clk, bench_rst_n;"]
     lines += [] if start else [f"  logic bench_start  {PUBLIC} = 0;  // the adapter pulses it"]
     lines += [] if done else ["  wire bench_done = 1'b0;  // TODO: what rises when a job has ended"]
     lines += [_declaration(port, port in pins) for port in module.ports]
     lines += ["", *(f"  assign {_wire(it)} = bench_clk;" for it in found.clocks)]
     lines += [f"  assign {_wire(it.port)} = {'!' * (not it.is_low)}bench_rst_n;" for it in found.resets]
-    values = {name: str(DEFAULT_SIMULATOR.literal(name, value)) for name, value in overrides.items()}
+    values |= {name: name for name in own}
     lines += ["", *_instance(module.name, values, "u_device", {_wire(it): _wire(it) for it in module.ports}), ""]
     ends = {"start_i": _wire(start) if start else "bench_start", "done_i": _wire(done) if done else "bench_done"}
     lines += _instance(

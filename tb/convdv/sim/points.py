@@ -17,6 +17,9 @@ from .simulators import build_spec, simulator_for
 
 _INTEGER = re.compile(r"-?\d+")
 _NUMBER = re.compile(r"[-+]?[\d.]+([eE][-+]?\d+)?|-?\d*'[sS]?[bBoOdDhH]?[\da-fA-FxXzZ?_]+")
+_UNSIGNED = re.compile(r"\d*'([bodh])([\da-f][\da-f_]*)", re.IGNORECASE)
+_BASES = {"b": 2, "o": 8, "d": 10, "h": 16}
+_OF_A_WRAPPER = " (a wrapper has only the parameters that it declares and passes on to the device)"
 
 
 def check_point(sim_config: SimConfig) -> None:
@@ -53,11 +56,19 @@ def _faults(sim_config: SimConfig) -> Iterator[str]:
                 yield f"the parameter {name} is spelt {spelt[0]} in the adapter's configs; use that"
         else:
             known = [*defaults, *generics.values()]
-            yield f"{device.top} has no parameter '{name}'{suggest(name, known) if known else ', nor any other'}"
+            hint = _OF_A_WRAPPER * isinstance(device, MemoryMappedDevice)
+            yield f"{device.top} has no parameter '{name}'{suggest(name, known) if known else ', nor any other'}{hint}"
     # Verilog would cut a value to the parameter's type in silence, and the adapter would see another than the design.
     for name, taken in _elaborated(sim_config).items():
-        if isinstance(given.get(name), int) and _INTEGER.fullmatch(taken) and int(taken) != given[name]:
+        if name in given and _INTEGER.fullmatch(taken) and _is_cut(given[name], int(taken)):
             yield f"the parameter {name} of {device.top} cannot hold {given[name]}, which would become {taken}"
+
+
+def _is_cut(value: Value, taken: int) -> bool:
+    if isinstance(value, str) and (sized := _UNSIGNED.fullmatch(value)):
+        bits = int(sized[2].replace("_", ""), _BASES[sized[1].lower()])
+        return bits != taken and (taken >= 0 or bits - taken != 1 << bits.bit_length())  # 8'hff may mean -1
+    return isinstance(value, int) and value != taken
 
 
 def _need(value: Value, default: str, name: str, device: Device) -> str | None:
