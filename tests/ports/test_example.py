@@ -1,5 +1,6 @@
 """examples/conv_pool, as a user would run it."""
 
+import re
 import shutil
 
 from commands import CHECKOUT, convdv
@@ -82,3 +83,22 @@ def test_a_faulty_unpack_is_a_fault_of_the_set_up(tmp_path):
 def test_coverage_asks_for_stalls_and_for_no_bursts():
     bins = " ".join(bins_of(SimConfig(device=EXAMPLE / "device.py").load_device()))
     assert ("ar_stalled" in bins, "bus_bursts" in bins) == (True, False)
+
+
+def under_icarus(adapter, folder):
+    return convdv("sim", "conv_fprop", "--sim=icarus", "--device", adapter, "--count=1", "--no-debug", cwd=folder)
+
+
+def test_a_failure_has_its_cycle_whatever_the_designs_timescale(tmp_path):
+    def cycle(precision):
+        adapter = edited(tmp_path, "conv_pool.sv", "y_addr <= y_base;", "")
+        wrapper = tmp_path / "conv_pool_bench.sv"
+        wrapper.write_text(f"`timescale 1ns/{precision}\n{wrapper.read_text()}")
+        return re.search(r"unknown .* SRAM's address at cycle (.*)", under_icarus(adapter, tmp_path).out)[1]
+
+    assert cycle("10ps") == cycle("1fs") == cycle("1ps")
+
+
+def test_a_miswired_harness_is_refused_under_icarus_too(tmp_path):
+    outcome = under_icarus(edited(tmp_path, "conv_pool_bench.sv", "(2), .AddrBits(9)", "(4), .AddrBits(9)"), tmp_path)
+    assert (outcome.status, "DataBytes must be" in outcome.err) == (2, True), outcome

@@ -132,6 +132,26 @@ def test_an_error_fails_its_job_though_icarus_goes_on(tmp_path):
     assert "my block/line_buffer_conv.v:" in outcome.line("source")
 
 
+@pytest.mark.parametrize(
+    ("call", "status", "says"),
+    [
+        ("always @(posedge m_axis_tlast) $stop;", 1, "the design called $stop"),
+        ("always @(posedge m_axis_tlast) $finish(0);", 1, "the design ended the simulation"),
+        ('if (MaxWidth == 32) $error("too wide");', 2, ": $error: too wide\n"),
+    ],
+)
+def test_a_design_that_ends_the_run_is_named(tmp_path, call, status, says):
+    outcome = sim(edited(tmp_path, DECLARED, ("endmodule", f"  {call}\nendmodule")), tmp_path, "--no-debug", count=1)
+    assert outcome.status == status and says in outcome.out + outcome.err and "Yosys" not in outcome.err, outcome
+
+
+def test_a_verilog_file_may_use_the_keywords_of_systemverilog(tmp_path):
+    adapter = edited(tmp_path, DECLARED, ("window_last", "final"))
+    adapter.write_text(adapter.read_text().replace("    top =", '    flags = ("+1364-2005ext+v",)\n    top ='))
+    outcome = sim(adapter, tmp_path, count=1)
+    assert outcome.status == 0 and "netlist" not in outcome.err, outcome
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("more", [[], [ONLY_SYSTEMVERILOG]], ids=["as it is", "netlist"])
 def test_includes_defines_and_data_files_are_found(tmp_path, more):

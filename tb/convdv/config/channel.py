@@ -13,6 +13,7 @@ from .sim_config import SimConfig
 
 DESCRIPTOR_VARIABLE = "CONVDV_CHANNEL"
 VERDICT_MARK = "convdv: job checked\n"  # in the log, after all that the simulator printed in that job
+PRECISION_PREFIX = "convdv: the time precision is 1e"  # in the log, before the rest of that number of seconds
 _LIBC = ctypes.CDLL(None)
 
 RunCase = Callable[[Case], Result]

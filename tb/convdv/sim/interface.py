@@ -77,7 +77,7 @@ class LoggedError(NamedTuple):
     """A failed assertion, `$error` or `$fatal`."""
 
     position: int  # in the text that was searched
-    time: int  # ps
+    time: int  # in the simulator's steps
     file: str
     line: int
     scope: str
@@ -96,6 +96,9 @@ class Simulator(Protocol):
 
     def read_module(self, design: Design) -> Module:
         """The top module's ports and parameters. Nothing is compiled."""
+
+    def check_design(self, design: Design, log: Path) -> None:
+        """Raises for an `$error` at elaboration, or a miswired harness. A `log` that exists is this design's."""
 
     def build_spec(self, design: Design, waves: bool, coverage: bool) -> BuildSpec:
         """Adds the sources and flags that this simulator needs."""
@@ -117,8 +120,8 @@ class Simulator(Protocol):
 
     def first_error(self, log_text: str) -> LoggedError | None: ...
 
-    def finish_call(self, log_text: str) -> tuple[str, int] | None:
-        """The file and line at which the design called `$finish`."""
+    def finish_call(self, log_text: str) -> tuple[str, str, int] | None:
+        """The design's call of `$finish` or `$stop`: that name, the file and the line."""
 
     def complaints(self, log_text: str) -> list[str]:
         """The simulator's own error lines."""

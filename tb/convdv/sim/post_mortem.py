@@ -5,14 +5,16 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..config.channel import VERDICT_MARK
+from ..config.channel import PRECISION_PREFIX, VERDICT_MARK
 from ..core.results import UNKNOWN, Failure
 from ..hdl import CLOCK_PERIOD_PS, JOB_START_PREFIX
 from .interface import LoggedError, Simulator
 
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
 _JOB_START = re.compile(rf"{JOB_START_PREFIX}(\d+)")
+_PRECISION = re.compile(rf"{PRECISION_PREFIX}(-?\d+)")
 _LABELLED = re.compile(r"(\w+)\s*:\s*assert\b[^;]*")
+_CUT_SHORT = "cocotb.regression.SimFailure"
 _EXCEPTION = re.compile(r"^\s*(?:[\w.]+\.)?(\w*(?:Error|Exception)\b.*)$", re.MULTILINE)
 
 
@@ -27,11 +29,12 @@ def logged_failure(backend: Simulator, log: Path, sources: Sequence[Path]) -> Fa
     if not (error := backend.first_error(text)):
         return None
     starts = list(_JOB_START.finditer(text, endpos=error.position))
-    cycle = (error.time - int(starts[-1][1])) // CLOCK_PERIOD_PS if starts else None
+    time_ps = _in_ps(error.time, text)
+    cycle = (time_ps - int(starts[-1][1])) // CLOCK_PERIOD_PS if starts else None
     when = "" if cycle is None else f" at cycle {cycle:,}"
     if unknown := _unknown_beside(backend, text, error):
         if not starts or VERDICT_MARK in text[starts[-1].end() : error.position]:
-            cycle, when = None, f" at cycle {error.time // CLOCK_PERIOD_PS:,} of the simulation, before the job's start"
+            cycle, when = None, f" at cycle {time_ps // CLOCK_PERIOD_PS:,} of the simulation, before the job's start"
         port = unknown.scope.partition(".u_unknowns")[0]
         return Failure(UNKNOWN, unknown.text.removeprefix("convdv: ") + when, (("in", port),), cycle)
     path = _source_named(error.file, sources)
@@ -40,6 +43,12 @@ def logged_failure(backend: Simulator, log: Path, sources: Sequence[Path]) -> Fa
     if error.text:
         summary += f": {error.text}"
     return Failure("assertion", summary, (("in", scope), ("source", f"{path}:{error.line}")), cycle)
+
+
+def _in_ps(steps: int, text: str) -> int:
+    """The finest `timescale` of the design sets the step."""
+    exponent = int(found[1]) if (found := _PRECISION.search(text)) else -12
+    return int(steps * 10 ** (exponent + 15) // 1000)
 
 
 def _unknown_beside(backend: Simulator, text: str, first: LoggedError) -> LoggedError | None:
@@ -68,12 +77,14 @@ def cause_of_death(backend: Simulator, status: int, log: Path, sources: Sequence
         return failure
     text, see_log = log.read_text(errors="replace"), ("log", str(log))
     if finish := backend.finish_call(text):
-        file, line = finish
+        task, file, line = finish
         where = ("source", f"{_source_named(file, sources)}:{line}")
-        return Failure("crash", f"the design called $finish {when}", (where, see_log))
+        return Failure("crash", f"the design called {task} {when}", (where, see_log))
     if exceptions := _EXCEPTION.findall(text):
         frames = [f"{file}:{line}" for file, line in _FRAME.findall(text) if "site-packages" not in file]
         return Failure("crash", f"Python raised {exceptions[-1]}", (*(("at", last) for last in frames[-1:]), see_log))
+    if status == 0 and _CUT_SHORT in text:
+        return Failure("crash", f"the design ended the simulation {when}, as $finish(0) does", (see_log,))
     how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
     errors = [("said", line) for line in backend.complaints(text)]
     return Failure("crash", f"the simulator {how} {when}", (*errors[:2], see_log))

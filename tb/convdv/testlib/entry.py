@@ -3,11 +3,12 @@
 from typing import Any
 
 import cocotb
+import cocotb.simtime
 from pyuvm import ConfigDB, uvm_root
 
 from ..agents.base import EnvConfig
 from ..config.adapter import adapter_error
-from ..config.channel import PhasesDone, connect
+from ..config.channel import PRECISION_PREFIX, PhasesDone, connect
 from ..core.errors import SetupError
 from ..uvm.env import BaseTest
 from ..uvm.logged_errors import watch_for_errors
@@ -16,6 +17,7 @@ from .discovery import find_test
 
 @cocotb.test()
 async def cases(dut: Any) -> None:
+    print(f"{PRECISION_PREFIX}{cocotb.simtime.time_precision}", flush=True)
     logged_errors, link = watch_for_errors(), connect()
     sim_config, root = link.request.sim_config, uvm_root()
     config = EnvConfig(sim_config.load_device(), link, logged_errors)

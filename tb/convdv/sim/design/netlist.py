@@ -45,7 +45,7 @@ class Rtl:
 
 def rtl_of(design: Design, instance: Instance) -> Rtl:
     whole = take_snapshot([it for it in design.sources if is_hdl(it.name) and not is_the_benchs(it)], design.flags)
-    contents = {name: _for_slang(text) for name, text in whole.contents.items()}
+    contents = {name: _for_slang(text) for name, text in whole.with_own_keywords().contents.items()}
     values = {name: value for name, value in instance.parameters.items() if value is not None}
     words = [*_SLANG.split(), "--top", instance.module, *_slang_arguments(whole)]
     words += [word for name, value in values.items() for word in ("-G", f"{name}={value}")]

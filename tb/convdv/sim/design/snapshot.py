@@ -19,6 +19,7 @@ _C_HEADERS, _HDL_HEADERS = (".h", ".hpp"), (".svh", ".vh")
 _SOURCES = (*_C_HEADERS, *_HDL_HEADERS, ".c", ".cc", ".cpp", ".inc", ".sv", ".v", ".vlt")
 _MACRO_INCLUDE = re.compile(rb"`include\s+`")
 _READS_FILES = re.compile(rb"\$(readmem[hb]|fopen)\b")
+_VERILOG_FILES = re.compile(r"\+(?:1364-|verilog)(1995|2001|2005)ext\+(.+)")
 _QUOTED_NAME = re.compile(rb'(?<=["</])[^"<>/`\n]+(?=`?[">])')
 
 
@@ -43,6 +44,16 @@ class Snapshot:
         for name, data in self.contents.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(data)
+
+    def with_own_keywords(self) -> "Snapshot":
+        """For other tools: a file that a flag such as `+1364-2005ext+v` makes Verilog says so itself."""
+        years = {f".{it[2].lstrip('.')}": it[1] for it in map(_VERILOG_FILES.fullmatch, self.arguments) if it}
+        marked = {
+            name: f'`begin_keywords "1364-{year}" '.encode() + data + b"\n`end_keywords\n"
+            for name, data in self.contents.items()
+            if name in self.arguments and (year := years.get(Path(name).suffix))
+        }
+        return Snapshot(self.contents | marked, self.origins, self.arguments)
 
     def with_original_names(self, text: str) -> str:
         return re.sub(r"\b(src|include)\d*/[\w./-]+", lambda name: str(self.origins.get(name[0], name[0])), text)

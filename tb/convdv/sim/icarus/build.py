@@ -23,9 +23,10 @@ log = logging.getLogger("convdv")
 
 # Beside the executable, where it needs them. Python finds the functions of a plug-in only if it is a .vpl.
 PLUGIN, DATA_FILE_FINDER, WHY_A_NETLIST = "convdv.vpl", "data_files.so", "why_a_netlist.txt"
+_LINT_LOG = "lint.log"
 
 
-def build(spec: BuildSpec, rtl_of: Callable[[Design], Rtl], stop: Event) -> Path:
+def build(spec: BuildSpec, check: Callable[[Design, Path], None], rtl_of: Callable[[Design], Rtl], stop: Event) -> Path:
     assert spec.design
     whole, tool = take_snapshot(spec.sources, spec.flags), icarus()
     data = {name: read_source(file) for name, file in files_read(whole, spec.design).items()}
@@ -40,12 +41,14 @@ def build(spec: BuildSpec, rtl_of: Callable[[Design], Rtl], stop: Event) -> Path
                     log.info("Building %s with Icarus %s", spec.top, tool.version)
                     shutil.rmtree(folder, ignore_errors=True)
                     folder.mkdir()
+                    check(spec.design, folder / _LINT_LOG)
                     _compile(folder, spec, whole.reads_files, rtl_of, stop)
                     seal(folder)
     except OSError as error:
         raise SetupError(f"cannot build {spec.top} in {folder}: {error}") from error
     with suppress(OSError):  # the cache may be read-only
         os.utime(folder)  # marks it as recently used
+    check(spec.design, folder / _LINT_LOG)  # a cached build has its notes too
     if (why := folder / WHY_A_NETLIST).exists():
         note(f"Icarus cannot read the design as it is, so it runs a Yosys netlist of it; {why} says why")
     return folder / EXECUTABLE

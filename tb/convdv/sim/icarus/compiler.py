@@ -13,11 +13,13 @@ from typing import Any
 from cocotb_tools import runner
 
 from ..design.snapshot import Snapshot
+from ..design.units import is_the_benchs
 from ..tools.cache import EXECUTABLE
 from ..tools.tether import call
 from ..tools.toolchain import icarus
 
 _ERROR_LINES = 12
+_TIMESCALE = "convdv_timescale.sv"
 _ROOTS = ("convdv_bind_waves.sv", "convdv_waves"), ("convdv_stream_news.sv", "convdv_stream_news")  # it has no `bind`
 
 
@@ -41,11 +43,12 @@ def compile_into(
     """Its first errors, if it fails. `more` are further arguments."""
     tool, log = icarus(), folder / "build.log"
     with tempfile.TemporaryDirectory(prefix="work-", dir=folder) as name, log.open("w") as output:
-        snapshot.write(work := Path(name))
+        snapshot.with_own_keywords().write(work := Path(name))
+        (work / _TIMESCALE).write_text("`timescale 1ns/1ps\n")
         roots = [word for file, root in _ROOTS if f"src/{file}" in snapshot.contents for word in ("-s", root)]
         plan = _Commands()
         plan.build(
-            sources=[runner.Verilog(str(work / it)) for it in snapshot.arguments if it in snapshot.contents],
+            sources=[runner.Verilog(str(work / it)) for it in _files(snapshot)],
             parameters=parameters,
             build_args=[*_flags(snapshot), *roots, *more],
             hdl_toplevel=top,
@@ -65,6 +68,13 @@ def compile_into(
             return snapshot.with_original_names("\n".join(f"  {line}" for line in lines[:_ERROR_LINES]))
         shutil.move(plan.sim_file, folder / EXECUTABLE)
     return None
+
+
+def _files(snapshot: Snapshot) -> list[str]:
+    """The design's last `timescale` would reach into the bench's files, where Icarus would round 1ps to 0."""
+    files = [it for it in snapshot.arguments if it in snapshot.contents]
+    first = next((at for at, it in enumerate(files) if is_the_benchs(snapshot.origins[it])), len(files))
+    return [*files[:first], _TIMESCALE, *files[first:]]
 
 
 def _flags(snapshot: Snapshot) -> list[str]:

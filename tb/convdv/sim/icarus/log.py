@@ -14,7 +14,7 @@ _ERROR = re.compile(
     r"(?:\n(?:.*\n){0,8}?\s+Time: (?P<time>\d+)\s+Scope: (?P<scope>\S+))?"
 )
 _UNNAMED_BLOCK = re.compile(r"\.\$(?:unm_blk_|ivl_for_loop|ivl_foreach)\d+")
-_FINISH = re.compile(r"^(?P<file>[^:\n]+):(?P<line>\d+): \$(?:finish|stop) called at", re.MULTILINE)
+_FINISH = re.compile(r"^(?P<file>[^:\n]+):(?P<line>\d+): (?P<task>\$finish|\$stop) called at", re.MULTILINE)
 _MISSING = re.compile(r"\$readmem[hb]: Unable to open (.*) for reading")
 _READMEM = re.compile(r"WARNING: .*?:\d+: (\$readmem[hb]\(.*)")
 
@@ -26,8 +26,8 @@ def first_error(log_text: str) -> LoggedError | None:
     return LoggedError(it.start(), int(it["time"] or 0), it["file"], int(it["line"]), scope, it["text"], False)
 
 
-def finish_call(log_text: str) -> tuple[str, int] | None:
-    return (found["file"], int(found["line"])) if (found := _FINISH.search(log_text)) else None
+def finish_call(log_text: str) -> tuple[str, str, int] | None:
+    return (found["task"], found["file"], int(found["line"])) if (found := _FINISH.search(log_text)) else None
 
 
 def complaints(log_text: str) -> list[str]:

@@ -29,6 +29,7 @@ class Icarus:
     def __init__(self, reader: Simulator, rtl_of: Callable[[Design], Rtl]) -> None:
         """`reader` elaborates designs, since it reads more SystemVerilog than Icarus does."""
         self.literal, self.read_module, self._rtl_of = reader.literal, reader.read_module, rtl_of
+        self.check_design = reader.check_design
 
     def build_spec(self, design: Design, waves: bool, coverage: bool) -> BuildSpec:
         if coverage:
@@ -42,7 +43,7 @@ class Icarus:
         return BuildSpec(design.top, (*design.sources, *plugins), values, flags, design=design)
 
     def build(self, spec: BuildSpec, stop: Event | None = None) -> Path:
-        return build.build(spec, self._rtl_of, stop or Event())
+        return build.build(spec, self.check_design, self._rtl_of, stop or Event())
 
     def build_guided(self, spec: BuildSpec, train: Training, stop: Event | None = None) -> Path | None:
         return None

@@ -7,12 +7,14 @@ from ...core.errors import SetupError, note
 from ..design.hdl_text import without_comments
 from ..design.snapshot import Snapshot
 
+WIRING_WARNINGS = ("-Wwarn-WIDTHEXPAND", "-Wwarn-WIDTHTRUNC", "-Wwarn-PINMISSING")
 _WARNING = re.compile(r"^%Warning-(?P<code>\w+): (?P<file>[^:\n]+):(?P<line>\d+):(?P<column>\d+): (?P<text>.*)", re.M)
 _WIDTH = re.compile(r"port connection '(\w+)' expects (\d+) bits .* connection's (\w+).* generates (\d+)")
 _MISSING_INPUT = re.compile(r"missing pin: '(\w+_n?i)'")
 _BENCH_MODULE = re.compile(
     rb"\bconvdv_(?:(?:bare_)?harness|(?:axil|apb)_host|(?:axi|sram|obi|tcdm)_port|extra_clock)\b"
 )
+_DEVICE = re.compile(rb"\bu_device(?=\s*\()")  # as `convdv init` names it
 _DATA_PORTS = ("axi_wdata_i", "axi_wstrb_i", "axi_rdata_o")
 _WORD_PORTS = ("wdata_i", "rdata_o", "be_i", "data_i", "r_data_o")
 _ADDRESS_PORTS = ("axi_awaddr_i", "axi_araddr_i", "addr_i", "add_i")
@@ -40,6 +42,8 @@ def check_elaboration(log: Path, snapshot: Snapshot) -> None:
                 faults.append(f"{text}; tensors may lie at any {wanted}-bit address, unless AddrBits says less")
             elif not is_constant:
                 note(text)
+        elif width and width[3] != "CONST" and _instantiated(_DEVICE, warning, snapshot):
+            note(f"{where}: the device's port {width[1]} has {width[2]} bits, and is connected to {width[4]}")
     if faults:
         listed = "".join(f"\n  {fault}" for fault in dict.fromkeys(faults))
         raise SetupError(f"the design cannot be simulated as it is:{listed}\nThe full log is {log}")
@@ -67,6 +71,10 @@ def advice(errors: str) -> str:
 
 def _bench_module(warning: re.Match[str], snapshot: Snapshot) -> str | None:
     """Which of convdv's modules is instantiated there. The user's own may have ports of the same names."""
+    return _instantiated(_BENCH_MODULE, warning, snapshot)
+
+
+def _instantiated(name: re.Pattern[bytes], warning: re.Match[str], snapshot: Snapshot) -> str | None:
     lines = without_comments(snapshot.contents.get(warning["file"], b"")).split(b"\n")[: int(warning["line"])]
     statement = b"\n".join([*lines[:-1], lines[-1][: int(warning["column"])]]).rpartition(b";")[2]
-    return found[0].decode() if (found := _BENCH_MODULE.search(statement)) else None
+    return found[0].decode() if (found := name.search(statement)) else None

@@ -12,7 +12,8 @@ _ASSERTION = re.compile(
     r"\[(?P<time>\d+)\] %(?:Error|Fatal): (?P<file>[^:\n]+):(?P<line>\d+): "
     r"Assertion failed in (?P<scope>\S+): (?P<text>.*)"
 )
-_FINISH = re.compile(r"^- (?P<file>[^:\n]+):(?P<line>\d+): Verilog \$finish", re.MULTILINE)  # cocotb's has no file
+# cocotb's own $finish has no file.
+_FINISH = re.compile(r"^(?:-|%Error:) (?P<file>[^:\n]+):(?P<line>\d+): Verilog (?P<task>\$finish|\$stop)", re.MULTILINE)
 _READMEM = re.compile(r"%Warning: (.*):\d+: (\$readmem .*)")
 
 
@@ -23,8 +24,8 @@ def first_error(log_text: str) -> LoggedError | None:
     return LoggedError(found.start(), int(found["time"]), found["file"], int(found["line"]), found["scope"], text)
 
 
-def finish_call(log_text: str) -> tuple[str, int] | None:
-    return (found["file"], int(found["line"])) if (found := _FINISH.search(log_text)) else None
+def finish_call(log_text: str) -> tuple[str, str, int] | None:
+    return (found["task"], found["file"], int(found["line"])) if (found := _FINISH.search(log_text)) else None
 
 
 def complaints(log_text: str) -> list[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import SetupError
-from ..design.snapshot import take_snapshot
+from ..design.snapshot import Snapshot, take_snapshot
 from ..interface import Design, Module, Port
 from ..tools.tether import tethered
 from ..tools.toolchain import verilator
@@ -31,11 +31,15 @@ def read_module(design: Design) -> Module:
     return Module(design.top, ports, parameters)
 
 
+def reading_arguments(design: Design, snapshot: Snapshot) -> list[str]:
+    options = "--timing --timescale 1ns/1ps -Wno-fatal -Wno-lint -Wno-style"
+    values = [f"-G{name}={literal(name, value)}" for name, value in design.parameters.items()]
+    return [*options.split(), "--top-module", design.top, *values, *snapshot.arguments]
+
+
 def elaborated(design: Design) -> Node:
     tool, snapshot = verilator(), take_snapshot(design.sources, design.flags)
-    options = "--json-only --json-only-output tree.json --timing --timescale 1ns/1ps -Wno-fatal -Wno-lint -Wno-style"
-    values = [f"-G{name}={literal(name, value)}" for name, value in design.parameters.items()]
-    command = [str(tool.path), *options.split(), "--top-module", design.top, *values, *snapshot.arguments]
+    command = [str(tool.path), "--json-only", "--json-only-output", "tree.json", *reading_arguments(design, snapshot)]
     with tempfile.TemporaryDirectory(prefix="convdv-") as folder:
         snapshot.write(Path(folder))
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "errors": "replace"}

@@ -6,17 +6,18 @@ from pathlib import Path
 from ...config.sim_config import ZERO_STATE
 from ..interface import BuildSpec, Design
 from ..tools.toolchain import verilator
-from . import build, coverage, log, parameters, ports
+from . import build, coverage, lint, log, parameters, ports
+from .diagnostics import WIRING_WARNINGS
 
 HARNESS_DPI = Path(__file__).with_name("convdv_regions.cpp")
 _STREAM_ENGINE = Path(__file__).with_name("convdv_streams.cpp")
-_WIRING_WARNINGS = ("-Wwarn-WIDTHEXPAND", "-Wwarn-WIDTHTRUNC", "-Wwarn-PINMISSING")
 
 
 class Verilator:
     tool = staticmethod(verilator)
     literal = staticmethod(parameters.literal)
     read_module = staticmethod(ports.read_module)
+    check_design = staticmethod(lint.check_design)
     build_guided = staticmethod(build.build_guided)
     build = staticmethod(build.build)
     first_error = staticmethod(log.first_error)
@@ -56,5 +57,5 @@ def _more_flags(design: Design) -> tuple[str, ...]:
     if not design.has_harness:  # an adapter that drives ports itself may reach any signal
         return ("--public-flat-rw", f"-DCONVDV_TOP={design.top}")
     if any(flag.lstrip("-").startswith("Wno-") for flag in design.flags):
-        return _WIRING_WARNINGS  # the harness's ports are checked through them
+        return WIRING_WARNINGS  # the harness's ports are checked through them
     return ()
