@@ -3,11 +3,15 @@
 import json
 import shutil
 import subprocess
+from types import SimpleNamespace
 
 from commands import CHECKOUT, CONVDV, convdv
 from convdv.check.caveats import caveats
 from convdv.config.sim_config import SimConfig
+from convdv.core.cases import Conditions
 from convdv.core.results import STALLS, Result, Tally
+from convdv.core.timing import BusTiming, Stall
+from convdv.debug.stalls import needed_stalls
 from convdv_golden import make_job, save_job
 
 EXAMPLE = CHECKOUT / "examples/line_buffer"
@@ -25,6 +29,12 @@ def test_a_failure_that_needs_stalls_says_which_before_the_build_for_waves(tmp_p
         assert not list(tmp_path.rglob("waves.fst"))
         process.terminate()
     assert "it needs stalls on the outputs;" in line
+
+
+def test_a_steady_pace_is_named():
+    case = SimpleNamespace(conditions=Conditions(timing=BusTiming(r=Stall.steady(32), w=Stall(0.5, 3))))
+    words = needed_stalls(SimpleNamespace(case=case, sim_config=SimConfig(device=EXAMPLE / "device.py")))
+    assert words.startswith("a steady pace of one beat in 32 on the inputs and stalls on the outputs;")
 
 
 def test_a_run_says_what_it_did_not_exercise(tmp_path):

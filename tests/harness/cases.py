@@ -12,7 +12,7 @@ from cocotb.triggers import RisingEdge, with_timeout
 from convdv.agents.bus_models import axil_master
 from convdv.agents.memory.harness import Harness
 from convdv.core.errors import CheckError
-from convdv.core.timing import CHANNELS, BusCounters, BusError, BusTiming, Stall, random_timing
+from convdv.core.timing import CHANNELS, BusCounters, BusError, BusTiming, Stall, random_timing, steady_pace
 from convdv.hdl import CLOCK_PERIOD_PS
 from harness.manager import BUS_BYTES, Burst, drive, launch, pattern, pulse_start, rest
 
@@ -134,6 +134,26 @@ async def each_freedom_of_the_memory_shows(dut):
     for channel in CHANNELS:
         log = await job(dut, harness, replace(DEFAULT, **{channel: Stall(1, 30)}), **script)
         assert 10 < max(np.diff(log.cycles[channel])) <= 31, channel
+
+
+@case
+@both_memories
+async def a_steady_pace_is_exact(dut, python):
+    harness, rng = await set_up(dut, python), np.random.default_rng(0)
+    script = {"reads": [Burst(X, 4)] * 3, "writes": [Burst(Y, 4)] * 3}
+    for period in (2, 3, 64):
+        for side, slow, prompt in (("inputs", "r", "w"), ("outputs", "w", "r")):
+            log = await job(dut, harness, steady_pace(side, period, rng), **script)
+            assert set(np.diff(log.cycles[slow])) == {period}, (side, period, log.cycles)
+            assert np.median(np.diff(log.cycles[prompt])) == 1
+
+
+@case
+@both_memories
+async def runs_last_from_shortest_to_longest(dut, python):
+    harness = await set_up(dut, python)
+    log = await job(dut, harness, BusTiming(r=Stall(1, 6, shortest=4)), reads=[Burst(X, 64)])
+    assert set(np.diff(log.cycles["r"])) == {5, 6, 7}
 
 
 @case

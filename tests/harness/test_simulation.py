@@ -15,7 +15,7 @@ from harness.violations import VIOLATIONS
 ERROR = re.compile(r"^\[(\d+)\] %Error: .*?Assertion failed in ([\w.]+): (.*)$", re.MULTILINE)
 
 
-@pytest.mark.parametrize(("module", "fewest"), [("cases", 22), ("freedoms", 12)])
+@pytest.mark.parametrize(("module", "fewest"), [("cases", 26), ("freedoms", 12)])
 def test_cases(simulate, tmp_path, module, fewest):
     done = simulate(tmp_path, module)
     assert done.returncode == 0, done.stdout

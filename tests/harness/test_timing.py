@@ -13,17 +13,20 @@ from convdv.core.timing import (
     Stall,
     back_pressure,
     random_timing,
+    steady_pace,
 )
 
 
 def test_timings_survive_json():
     rng = np.random.default_rng(0)
-    for timing in [BusTiming(), back_pressure("w", rng), *(random_timing(rng) for _ in range(50))]:
+    paced = steady_pace("inputs", np.int64(5), rng)
+    for timing in [BusTiming(), back_pressure("w", rng), paced, *(random_timing(rng) for _ in range(50))]:
         assert BusTiming.from_dict(json.loads(json.dumps(asdict(timing)))) == timing
 
 
 def test_a_stored_timing_gains_no_freedom():
     timing = BusTiming.from_dict({"r": {"chance": 0.5, "longest": 3}, "reorder": True, "junk": True})
+    assert timing.r == Stall(0.5, 3, shortest=1)
     assert not any(getattr(timing, name) for name in (*MEMORY_FREEDOMS, *HOST_FREEDOMS))
 
 
@@ -63,11 +66,28 @@ def test_back_pressure_stalls_one_channel_for_long(channel):
     assert 200 <= getattr(timing, channel).longest < timing.longest_wait
 
 
+@pytest.mark.parametrize("side", ["inputs", "outputs"])
+@pytest.mark.parametrize("period", [2, 3, 64])
+def test_a_steady_pace_has_its_period_and_a_budget(side, period):
+    timing = steady_pace(side, period, np.random.default_rng(0))
+    slow, prompt = (timing.r, timing.w) if side == "inputs" else (timing.w, timing.r)
+    assert (slow.period, slow.mean, prompt) == (period, period - 1, Stall())
+    assert timing.pace == period <= min(timing.slowdown, timing.longest_wait)
+
+
+def test_only_certain_runs_of_one_length_are_steady():
+    assert BusTiming(r=Stall(0.9, 4, 4), w=Stall(1, 4, 3)).pace == BusTiming().pace == 1
+
+
 @pytest.mark.parametrize(
     "make",
     [
         lambda: Stall(1.5, 1),
         lambda: Stall(0.5, 0),
+        lambda: Stall(0.5, 3, 0),
+        lambda: Stall(0.5, 3, 4),
+        lambda: Stall.steady(1),
+        lambda: steady_pace("both", 4, np.random.default_rng(0)),
         lambda: BusTiming(min_latency=0),
         lambda: BusTiming(min_latency=33),
         lambda: BusTiming(in_flight=0),

@@ -8,7 +8,7 @@ from cocotb.triggers import select
 from convdv import BusTiming, CheckError, Stall, Window
 from convdv.agents.memory.harness import Harness
 from convdv.core.point import Point
-from convdv.core.timing import random_timing
+from convdv.core.timing import random_timing, steady_pace
 
 PORTS = SRAM, STALLING, COMBINATIONAL, OBI, TCDM, AXI = range(6)
 SKIPS, OVERRUNS, HANGS, WITHDRAWS, WRITES_LATE, IGNORES_GRANT = range(1, 7)
@@ -96,6 +96,23 @@ async def stalls_come_where_the_protocol_has_them(dut):
             assert (counters.stalled_ar > 0, counters.stalled_w > 0) == (stalls, stalls), port
             await copier.copy(port, port, timing, fault=IGNORES_GRANT * (port == STALLING))
             assert copier.copied() == (port != STALLING or not stalls)
+
+
+@cocotb.test
+async def a_steady_pace_slows_its_own_side_of_each_port_that_can_stall(dut):
+    copier, rng = await Copier.out_of_reset(dut), np.random.default_rng(0)
+
+    async def cycles(source, target, timing):
+        assert not await copier.copy(source, target, timing)
+        assert copier.copied()
+        return copier.harness.counters().cycles
+
+    prompt = BusTiming(min_latency=1, max_latency=1)
+    for port in (STALLING, OBI, TCDM, AXI):
+        for side, ends in (("inputs", (port, SRAM)), ("outputs", (SRAM, port))):
+            timing = steady_pace(side, 64, rng)
+            assert await cycles(*ends, timing) > 40 * (COUNT - 2), (port, side)  # a port's clock may be faster
+            assert await cycles(*ends[::-1], timing) <= await cycles(*ends[::-1], prompt) + 2 * 64, (port, side)
 
 
 @cocotb.test

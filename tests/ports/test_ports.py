@@ -33,7 +33,7 @@ def test_cases(tmp_path):
     done = simulate(tmp_path, "^(?!.*violation)")
     assert done.returncode == 0, done.stdout
     cases = list(ElementTree.parse(tmp_path / "results.xml").iter("testcase"))
-    assert len(cases) == 9
+    assert len(cases) == 10
     assert all(part.tag not in ("failure", "error", "skipped") for case in cases for part in case), done.stdout
 
 

@@ -11,6 +11,7 @@ from convdv.config.declarations import declaration_fault, in_usual_form
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Conditions
 from convdv.core.errors import SetupError
+from convdv.core.timing import steady_pace
 from convdv.sim.launch import simulate
 from convdv.suites.robustness import BackPressure
 from convdv.testlib.suitability import shortfall
@@ -46,6 +47,41 @@ def test_stalls_are_real_independent_and_repeatable(tmp_path):
         first["stalled_outputs"] == again["stalled_outputs"] and first["cycles"] == again["cycles"] != other["cycles"]
     )
     assert not any("ignored_pauses" in it.metrics for it in results)
+
+
+TIMED_ADDER = """
+import cocotb
+from cocotb.triggers import FallingEdge
+
+
+class TimedAdder(Adder):
+    counters = {"least_gap": None, "most_gap": None}
+
+    async def run(self, job, inputs, pauses):
+        beats = []
+
+        async def watch():
+            for cycle in range(1 << 20):
+                await FallingEdge(self.dut.clk)
+                beats.extend([cycle] * bool(self.dut.y_tvalid.value and self.dut.y_tready.value))
+
+        watcher = cocotb.start_soon(watch())
+        results = await super().run(job, inputs, pauses)
+        watcher.cancel()
+        return {"out": results["out"], "least_gap": min(np.diff(beats)), "most_gap": max(np.diff(beats))}
+
+
+del Adder
+"""
+
+
+def test_a_steady_pace_is_exact_and_no_hang(tmp_path):
+    device = tmp_path / "adder.py"
+    device.write_text(ADDER.read_text().replace('"adder.sv"', repr(str(ADDER.with_suffix(".sv")))) + TIMED_ADDER)
+    paces = [("inputs", 3), ("inputs", 64), ("outputs", 2), ("outputs", 3), ("outputs", 64)]
+    results = run(tmp_path, *(case(steady_pace(*it, np.random.default_rng(0))) for it in paces), device=device)
+    assert [it.failure for it in results] == [None] * len(paces)
+    assert [(it.metrics["least_gap"], it.metrics["most_gap"]) for it in results] == [(it, it) for _, it in paces]
 
 
 def test_each_check_can_fail(tmp_path):

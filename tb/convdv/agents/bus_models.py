@@ -93,7 +93,7 @@ def pauses(stall: Stall, rng: np.random.Generator) -> Iterator[bool]:
     while True:
         yield False
         if rng.random() < stall.chance:
-            yield from [True] * int(rng.integers(1, stall.longest + 1))
+            yield from [True] * int(rng.integers(stall.shortest, stall.longest + 1))
 
 
 def quieten(handle: Any) -> None:

@@ -24,19 +24,34 @@ HOST_FREEDOMS = ("slow_responses", "split_writes", "overlapping_writes")
 
 @dataclass(frozen=True)
 class Stall:
-    """After each free cycle, with this chance, a channel stalls for 1 to `longest` cycles."""
+    """After each free cycle, with this chance, a channel stalls for `shortest` to `longest` cycles."""
 
     chance: float = 0.0
     longest: int = 1
+    shortest: int = 1
 
     def __post_init__(self) -> None:
         if not (0 <= self.chance <= 1 and 1 <= self.longest <= _LARGEST):
             raise ValueError(f"a stall needs a chance from 0 to 1 and a longest run from 1 to {_LARGEST}, not {self}")
+        if not 1 <= self.shortest <= self.longest:
+            raise ValueError(f"a stall needs a shortest run from 1 to its longest, not {self}")
+
+    @classmethod
+    def steady(cls, period: int) -> Self:
+        """Returns the stall that leaves exactly one free cycle in every `period`."""
+        if not 2 <= period <= _LARGEST + 1:
+            raise ValueError(f"a steady pace needs a period from 2 to {_LARGEST + 1}, not {period}")
+        return cls(1.0, int(period) - 1, int(period) - 1)  # JSON cannot store NumPy's integers
+
+    @property
+    def period(self) -> int:
+        """A steady stall has one free cycle in this many. For any other stall it is 1."""
+        return self.longest + 1 if self.chance == 1 and self.shortest == self.longest else 1
 
     @property
     def mean(self) -> float:
         """Stall cycles for each free cycle."""
-        return self.chance * (self.longest + 1) / 2
+        return self.chance * (self.shortest + self.longest) / 2
 
 
 @dataclass(frozen=True)
@@ -103,6 +118,11 @@ class BusTiming:
     def stalls(self) -> tuple[Stall, ...]:
         """In the order of `CHANNELS`."""
         return self.ar, self.r, self.aw, self.w, self.b
+
+    @property
+    def pace(self) -> int:
+        """This is the largest period of the stalls, so it is 1 if none is steady."""
+        return max(stall.period for stall in self.stalls)
 
     @property
     def host_slowdown(self) -> int:
@@ -218,6 +238,22 @@ def back_pressure(channel: str, rng: np.random.Generator) -> BusTiming:
         raise ValueError(f"the channel must be one of {', '.join(CHANNELS)}, not {channel!r}")
     stall: dict[str, Any] = {channel: Stall(round(float(rng.uniform(0.03, 0.1)), 3), int(rng.integers(200, 600)))}
     return _with_freedoms(replace(BusTiming(junk=True), **stall), rng)
+
+
+def steady_pace(side: Literal["inputs", "outputs"], period: int, rng: np.random.Generator) -> BusTiming:
+    """The producer of the inputs, or the consumer of the outputs, moves one beat in every `period` cycles.
+
+    All else is prompt, so `rng` draws only freedoms that cost no time.
+    """
+    if side not in ("inputs", "outputs"):
+        raise ValueError(f"the side must be 'inputs' or 'outputs', not {side!r}")
+    stall = Stall.steady(period)
+    in_flight, reorder = int(rng.choice([_IN_FLIGHT, _DEEP])), bool(rng.random() < 0.5)
+    prompt = BusTiming(min_latency=1, max_latency=1, in_flight=in_flight, reorder=reorder, junk=True)
+    if side == "outputs":
+        return replace(prompt, w=stall)
+    # A word port takes a period of 2 on R for one of the random stalls, and so paces its reads only by AR.
+    return replace(prompt, r=stall, ar=stall if period == 2 else Stall())
 
 
 def _with_freedoms(timing: BusTiming, rng: np.random.Generator) -> BusTiming:

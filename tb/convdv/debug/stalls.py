@@ -34,7 +34,9 @@ def needed_stalls(trial: Trial) -> str | None:
     needs = []
     for names in _freedoms(timing):
         if names[0] in CHANNELS:
-            needs.append(f"stalls on {names[0].upper() if is_mapped else _STREAMS.get(names[0], names[0])}")
+            period = getattr(timing, names[0]).period
+            what = f"a steady pace of one beat in {period:,}" if period > 1 else "stalls"
+            needs.append(f"{what} on {names[0].upper() if is_mapped else _STREAMS.get(names[0], names[0])}")
         else:
             needs.append(timing.in_words(names[0]))
     return f"{' and '.join(needs)}; it does not fail this way without" if needs else None

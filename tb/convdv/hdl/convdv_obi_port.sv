@@ -48,9 +48,10 @@ module convdv_obi_port
       .noise_o  (noise)
   );
 
+  // A pace that the grants already keep must not hold up the responses too, which include those of writes.
   convdv_staller #(StallR) u_stall_r (
       .clk_i,
-      .running_i(running),
+      .running_i(running && !paces_grants(timing.r)),
       .noise_i  (noise),
       .setting_i(timing.r),
       .stall_o  (stall_r)

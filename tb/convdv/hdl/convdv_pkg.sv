@@ -46,7 +46,7 @@ package convdv_pkg;
 
   typedef struct packed {
     logic [15:0] chance;   // that a run of stalls follows a free cycle, in 32,768ths
-    logic [15:0] longest;
+    logic [15:0] longest, shortest;  // cycles in a run
   } stall_t;
 
   // Python's BusTiming. agents/memory/harness.py packs it in this order, 16 bits a field.
@@ -151,6 +151,12 @@ package convdv_pkg;
 
   function automatic logic must_pause(int unsigned owed, logic [15:0] bandwidth);
     return bandwidth != 0 && owed >= 32'(bandwidth);
+  endfunction
+
+  // Whether a stall of R sets the pace at which a word port grants reads.
+  // A period of 2 does not: it is also one of the random stalls, which hold up only responses.
+  function automatic logic paces_grants(stall_t r);
+    return r.chance == 16'h8000 && r.shortest == r.longest && r.shortest > 1;
   endfunction
 
   // SplitMix64's output function.

@@ -1,4 +1,4 @@
-// Stalls one channel for random runs of cycles. A free cycle follows each run, so none outlasts `longest`.
+// Stalls one channel for runs of `shortest` to `longest` cycles. A free cycle follows each run.
 // It rests between launches, and so carries nothing from one to the next.
 // verilator coverage_off
 module convdv_staller
@@ -20,9 +20,10 @@ module convdv_staller
     if (!running_i) left_q <= '0;
     else if (left_q != 0) left_q <= left_q - 1;
     else if (setting_i.chance != 0) begin
-      int unsigned dice;
+      int unsigned dice, lengths;
       dice = draw(noise_i, Stream);
-      if (16'(dice[14:0]) < setting_i.chance) left_q <= 16'(1 + 32'(dice[31:15]) % 32'(setting_i.longest));
+      lengths = 32'(setting_i.longest) - 32'(setting_i.shortest) + 1;
+      if (16'(dice[14:0]) < setting_i.chance) left_q <= setting_i.shortest + 16'(32'(dice[31:15]) % lengths);
     end
   end
 endmodule

@@ -33,7 +33,7 @@ module convdv_word_port
   phase_t  phase;
   timing_t timing;
   // verilator lint_on UNUSEDSIGNAL
-  stall_t  setting;
+  stall_t read_setting, write_setting, setting;
   logic wrote_last_q, commit_q, stall;
   int unsigned owed_q;
   address_t address_q;
@@ -55,10 +55,12 @@ module convdv_word_port
       .noise_o
   );
 
-  // Reads stall as AR does, and writes as the slower of AW and W. The last request chooses, so that a stall does not
-  // depend on this cycle's inputs.
+  // Reads stall as AR does, or at R's steady pace, and writes as the slower of AW and W.
+  // The last request chooses, so that a stall does not depend on this cycle's inputs.
   assign timing = u_harness.timing;
-  assign setting = !wrote_last_q ? timing.ar : weight(timing.aw) > weight(timing.w) ? timing.aw : timing.w;
+  assign read_setting = paces_grants(timing.r) && weight(timing.r) > weight(timing.ar) ? timing.r : timing.ar;
+  assign write_setting = weight(timing.aw) > weight(timing.w) ? timing.aw : timing.w;
+  assign setting = wrote_last_q ? write_setting : read_setting;
   assign running_o = phase.running;
   assign stall_o = stall || must_pause(owed_q, timing.bandwidth);
 
@@ -71,7 +73,7 @@ module convdv_word_port
   );
 
   function automatic int unsigned weight(stall_t stall);
-    return 32'(stall.chance) * (32'(stall.longest) + 1);
+    return 32'(stall.chance) * (32'(stall.longest) + 32'(stall.shortest));
   endfunction
 
   function automatic address_t address();

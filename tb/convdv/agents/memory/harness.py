@@ -238,7 +238,7 @@ def now_ps() -> int:
 
 def _pack_timing(timing: BusTiming, obi_latency: int = 0) -> int:
     """As convdv_pkg::timing_t."""
-    values = [value for stall in timing.stalls for value in (round(stall.chance * _CERTAIN), stall.longest)]
+    values = [value for it in timing.stalls for value in (round(it.chance * _CERTAIN), it.longest, it.shortest)]
     values += [timing.min_latency, timing.max_latency, timing.in_flight]
     values += [timing.reorder, timing.ready_waits, timing.junk]
     values += [timing.aw_waits_for_w, timing.w_waits_for_aw, timing.reorder_b, timing.late_writes]

@@ -13,7 +13,7 @@ from ...core.errors import SetupError
 from ...core.pins import ClockPin, InputStream, OutputStream, ResetPin, declared, has_pins
 from ...core.results import UNKNOWN
 from ...core.streaming import StreamingDevice
-from ...core.timing import BusTiming, Stall
+from ...core.timing import BusTiming
 from ...hdl import CLOCK_PERIOD_PS
 from ..unknowns import UnknownUses
 from . import engine
@@ -121,7 +121,7 @@ class Bench:
             await source.sent()
         stalls = [(sink.state.chance, sink.state.ready_waits) for sink in self.sinks]
         for sink in self.sinks:  # a stall would hide a beat
-            sink.set_stall(Stall(0, max(1, sink.state.longest)))
+            sink.stop_stalling()
             sink.state.ready_waits = False
         if quiet := max((sink.quiet or 0 for sink in self.sinks), default=0):
             await wait_cycles((quiet + 1) * self.slowness)

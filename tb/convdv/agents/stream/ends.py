@@ -42,7 +42,13 @@ class StreamEnd:
         self._counted_from, state.stalled = state.passed, 0
 
     def set_stall(self, stall: Stall) -> None:
-        self.state.chance, self.state.longest = round(stall.chance * 2**32) * self._can_stall, stall.longest
+        self.state.longest, self.state.shortest = stall.longest, stall.shortest
+        self.state.chance = round(stall.chance * 2**32) * self._can_stall
+        self._channel.end_stall()
+
+    def stop_stalling(self) -> None:
+        """The lengths of the runs stay, so the stalls go on when `state.chance` is restored."""
+        self.state.chance = 0
         self._channel.end_stall()
 
     def rest(self) -> None:

@@ -15,7 +15,8 @@ enum Fault : uint64_t { kNone, kWithdrawn, kChanged, kUnknown };
 
 // Python reads and writes this in place.
 struct State {
-  uint64_t chance, longest;  // after a free cycle, with a chance of so many in 2^32, stall for 1 to `longest` cycles
+  // After a free cycle, with a chance of so many in 2^32, stall for `shortest` to `longest` cycles.
+  uint64_t chance, longest, shortest;
   uint64_t junk, ready_waits, strict, resting;
   uint64_t stall_random, junk_random;
   uint64_t byte_qualifiers;  // a bit for each signal that says which bytes of the first one count
@@ -149,7 +150,7 @@ struct Stream {
     if (stalling) {
       --stall_left;
     } else if (state.chance && draw(state.stall_random) >> 32 < state.chance) {
-      stall_left = 1 + draw(state.stall_random) % state.longest;
+      stall_left = state.shortest + draw(state.stall_random) % (state.longest - state.shortest + 1);
     }
   }
 
@@ -314,6 +315,8 @@ void convdv_stream_take(void* handle, uint32_t* words, uint64_t beats) {
 void convdv_stream_end_stall(void* handle) {
   Stream& stream = *static_cast<Stream*>(handle);
   stream.stall_left = 0, stream.stalling = false;
+  // An input may offer a beat at once, so this is its free cycle. Or a pace would begin with two beats in a row.
+  if (stream.is_input && stream.state.shortest > 1) stream.draw_stall();
 }
 
 // For a reset: drops every beat, and leaves the handshake low until `resting` is cleared.
