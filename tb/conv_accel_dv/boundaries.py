@@ -15,6 +15,7 @@ from .lookup import Focus, Image, Line, line_of
 
 ENGINE = "u_device.u_engine"
 _SIDES = {"row": "row", "col": "column"}
+_CODE_BITS = 9  # of an int8 element less its zero point
 
 
 class Seen(NamedTuple):
@@ -145,13 +146,12 @@ def _feed_findings(probed: Probed, side: str, line: Line) -> Iterator[Finding]:
         return
     by_words = launch.op is EngineOp.MATMUL and not line.dtype.is_float
     is_whole = by_words or line.dtype is DType.INT32 or launch.lanes.whole
-    code_bits = 8 if probed.geometry.revision == 1 else 9
     for seen in (one for one in probed.seen[f"{side}_term"] if _counts(probed, one.position)):
         at = slice(seen.position, seen.position + (4 // line.dtype.size if by_words else 1))
-        present, value = divmod(seen.value, 1 << 4 * code_bits)
+        present, value = divmod(seen.value, 1 << 4 * _CODE_BITS)
         right_present = by_words or bool(line.present[at].any())
         if by_words:
-            right = sum(int(code) % (1 << code_bits) << code_bits * place for place, code in enumerate(values[at]))
+            right = sum(int(code) % (1 << _CODE_BITS) << _CODE_BITS * place for place, code in enumerate(values[at]))
         else:
             right = int(values[at].astype(np.int32 if is_whole else np.float32).view(np.uint32).sum())
         differs = value != right if is_whole else _differ(value, right, DType.FLOAT32)

@@ -8,12 +8,12 @@ import numpy as np
 
 from convdv_golden import did_you_mean
 
-from .revisions import LATEST
+REVISION = 2  # of the registers, as conv_pkg.sv states it
 
 
 @dataclass(frozen=True)
 class Geometry:
-    """The top module's parameters, and the revision of its registers."""
+    """The top module's parameters."""
 
     rows: int
     cols: int
@@ -22,14 +22,13 @@ class Geometry:
     col_words: int
     burst_beats: int
     float_macs: bool = True
-    revision: int = LATEST
 
     @classmethod
-    def of(cls, parameters: Mapping[str, float | str], revision: int = LATEST) -> "Geometry":
+    def of(cls, parameters: Mapping[str, float | str]) -> "Geometry":
         """A parameter that is not given has its default in conv_accel_bench.sv."""
         given = {**_BENCH_DEFAULTS.parameters, **parameters}
         values: dict[str, Any] = {name: int(given[_parameter(name)]) for name in _PARAMETERS}
-        return cls(**values | {"float_macs": bool(values["float_macs"])}, revision=revision)
+        return cls(**values | {"float_macs": bool(values["float_macs"])})
 
     @property
     def parameters(self) -> dict[str, int]:
@@ -38,12 +37,12 @@ class Geometry:
     @property
     def store_lanes(self) -> int:
         """Results that leave in a cycle."""
-        return min(self.rows, self.bus_bytes // 2) if self.revision > 1 else self.bus_bytes // 4
+        return min(self.rows, self.bus_bytes // 2)
 
     @property
     def sum_slots(self) -> int:
         """Tiles whose sums the array holds at a time."""
-        return 4 if self.revision > 1 else 1
+        return 4
 
     @property
     def ring_channels(self) -> int:
@@ -51,7 +50,7 @@ class Geometry:
         return self.cols * (4 if self.burst_beats == 4 else 2 * self.burst_beats)
 
 
-_PARAMETERS = [field.name for field in fields(Geometry) if field.name != "revision"]
+_PARAMETERS = [field.name for field in fields(Geometry)]
 
 
 def _parameter(field: str) -> str:

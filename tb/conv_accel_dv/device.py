@@ -1,6 +1,7 @@
 """conv_accel as the bench sees it."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import cached_property, lru_cache
@@ -9,10 +10,10 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from convdv import Arrays, DebugHooks, Estimate, MemoryMappedDevice, MemoryTiming
+from convdv import Arrays, DebugHooks, Estimate, MemoryMappedDevice, MemoryTiming, SetupError
 from convdv_golden import Job, TensorSpec
 
-from .configs import CONFIGS, Geometry, geometry_fault, random_geometry, unknown_parameter
+from .configs import CONFIGS, REVISION, Geometry, geometry_fault, random_geometry, unknown_parameter
 from .coverage import COUNTERS, COVERPOINTS
 from .debug_hooks import ConvAccelDebugHooks
 from .estimate import job_cycles, promising
@@ -20,7 +21,6 @@ from .plan import plan
 from .plan_conv import partial_sums
 from .plan_pool import needs_counts, stored_mask, window_counts
 from .proofs import PROOFS
-from .revisions import revision_of
 
 if TYPE_CHECKING:
     from pyuvm import uvm_component
@@ -49,6 +49,17 @@ def own_rtl() -> Path:
     return packages.parent / "rtl" if packages.name == "tb" else packages / "convdv_rtl"
 
 
+def _check_revision(rtl: Path) -> None:
+    """RTL with other registers is refused, since a job that uses none of them could pass on it."""
+    package = rtl / "common/conv_pkg.sv"
+    if not package.is_file():  # the build says what is missing
+        return
+    stated = re.search(rb"\bRevision\s*=\s*(\d+)", package.read_bytes())
+    if not stated or int(stated[1]) != REVISION:
+        found = f"Revision = {int(stated[1])}" if stated else "no Revision"
+        raise SetupError(f"{package}: states {found}, and this testbench drives only revision {REVISION} of conv_accel")
+
+
 class ConvAccel(MemoryMappedDevice):
     top = "conv_accel_bench"
     rtl_instance = "u_device"
@@ -68,12 +79,8 @@ class ConvAccel(MemoryMappedDevice):
 
     def __init__(self, config: str, rtl: Path) -> None:
         super().__init__(config, rtl)
-        self.geometry = Geometry.of(self.parameters, revision_of(rtl))
-        if self.geometry.revision == 1 and self.limits is _LIMITS:
-            vars(self)["limits"] = None
-            self.opt_in_note = "this copy of the RTL is of revision 1, which has no quantised jobs, adds or ceil_mode"
-        if self.geometry.revision == 1 and self.proofs is PROOFS:  # they are of today's RTL
-            self.proofs = ()
+        _check_revision(rtl)
+        self.geometry = Geometry.of(self.parameters)
         self.edges = (4, self.geometry.rows, self.geometry.cols, self.geometry.bus_bytes)
 
     @classmethod
@@ -124,7 +131,7 @@ class ConvAccel(MemoryMappedDevice):
     def connect(self, parent: "uvm_component") -> None:
         from .host import Host  # only a simulator needs cocotb
 
-        self.host = Host(self.dut.irq, self.axil_master(self.dut.u_host), parent, self.geometry.revision)
+        self.host = Host(self.dut.irq, self.axil_master(self.dut.u_host), parent)
 
     async def launch(self, job: Job, addresses: Mapping[str, int]) -> Mapping[str, float]:
         return await self.host.run(plan(job, addresses, self.geometry))

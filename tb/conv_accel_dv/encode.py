@@ -9,7 +9,7 @@ from convdv_golden import DType
 from .launch import Arithmetic, EngineOp, LaneSetup, Launch, Requant
 from .loading import Loader
 from .nests import ONCE, Access, Loop, Loops, channel_offset, drain_run
-from .revisions import LATEST, without_later_fields
+from .register_table import REGISTERS
 from .views import View
 
 Fields = dict[str, int]
@@ -18,10 +18,14 @@ _Registers = Iterator[tuple[str, Fields]]
 
 DTYPES = (DType.INT8, DType.INT32, DType.E4M3, DType.E5M2, DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32)
 RULES = ("floor", "toward_zero", "half_up", "half_away", "half_even", "double", "float")
+# The fields of each register that a start copies.
+SETUP_FIELDS = {
+    path: fields for path, (address, fields) in REGISTERS.items() if address >= REGISTERS["schedule.operation"][0]
+}
 _NO_BLOCKS = 63  # the lane stays at 0, and so never limits a piece
 
 
-def encode(launch: Launch, revision: int = LATEST) -> Setup:
+def encode(launch: Launch) -> Setup:
     """The registers that the launch reads. Addresses and signed fields are wrapped to their width."""
     setup = {
         "schedule.operation": {
@@ -49,7 +53,7 @@ def encode(launch: Launch, revision: int = LATEST) -> Setup:
         setup["window.format"] = {"strip": window.strip - 1, "members_log": _log2(window.members)}
     setup.update(_within("requant", _requant(launch.epilogue.requant)))
     setup.update(_within("lanes", _lanes(launch.lanes)))
-    return setup if revision == LATEST else without_later_fields(setup, revision)
+    return setup
 
 
 def _log2(value: int) -> int:

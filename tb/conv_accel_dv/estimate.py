@@ -27,7 +27,7 @@ _WRITE_CYCLES, _BETWEEN_LAUNCHES = 4, 30  # the host's: for a register, and from
 def job_cycles(launches: Sequence[Launch], geometry: Geometry, memory: MemoryTiming) -> float:
     """The host writes the registers that change while the launch before runs."""
     each = [launch_cycles(launch, _counted(launch, geometry), geometry, memory) for launch in launches]
-    setups = [encode(launch, geometry.revision) for launch in launches] if len(launches) > 1 else []
+    setups = [encode(launch) for launch in launches] if len(launches) > 1 else []
     for number, (before, after) in enumerate(pairwise(setups)):
         writes = sum(before.get(name) != fields for name, fields in after.items())
         each[number] = max(each[number], writes * _WRITE_CYCLES) + _BETWEEN_LAUNCHES

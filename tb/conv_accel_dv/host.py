@@ -13,14 +13,14 @@ from convdv import CheckError, RegisterAgent
 from .coverage import COUNTERS
 from .encode import encode
 from .launch import Launch
-from .revisions import LATEST, registers_of
+from .register_table import REGISTERS
 
 
 class Host:
-    def __init__(self, irq: Any, bus: AxiLiteMaster, parent: uvm_component, revision: int = LATEST) -> None:
-        self._irq, self._revision = irq, revision
+    def __init__(self, irq: Any, bus: AxiLiteMaster, parent: uvm_component) -> None:
+        self._irq = irq
         self.registers: RegisterAgent = RegisterAgent.create("registers", parent)
-        self.registers.configure(registers_of(revision), bus)
+        self.registers.configure(REGISTERS, bus)
 
     @property
     def interrupts(self) -> bool:
@@ -48,7 +48,7 @@ class Host:
         return spent
 
     async def set_up(self, launch: Launch) -> None:
-        await self.registers.update({"interrupt": {"enable": 1}} | encode(launch, self._revision))
+        await self.registers.update({"interrupt": {"enable": 1}} | encode(launch))
 
     async def start(self) -> None:
         await self.registers.write("control", {"start": 1})

@@ -7,10 +7,9 @@ import numpy as np
 from convdv_golden import DType
 
 from .configs import Geometry
-from .encode import DTYPES, Setup
+from .encode import DTYPES, SETUP_FIELDS, Setup
 from .launch import EngineOp, Launch, Window
 from .loading import Loader
-from .revisions import setup_fields
 
 Change = tuple[str, str, int]  # register, field, value
 _NO_TYPE, _NO_RULE, _NO_AVERAGE, _LAST_LANE = 7, 7, 3, 63
@@ -24,11 +23,11 @@ def illegal_setups(launch: Launch, setup: Setup, geometry: Geometry) -> Iterator
         yield " and ".join(f"{register}.{field} = {value}" for register, field, value in changes), broken
 
 
-def noisy_setup(rng: np.random.Generator, revision: int) -> Setup:
+def noisy_setup(rng: np.random.Generator) -> Setup:
     """Random bits in every set-up register, and no groups."""
     setup = {
         path: {name: int(rng.integers(1 << width)) for name, width, *_ in fields}
-        for path, fields in setup_fields(revision).items()
+        for path, fields in SETUP_FIELDS.items()
     }
     setup["schedule.operation"]["groups"] = 0
     return setup
@@ -48,12 +47,11 @@ def _changes(launch: Launch, setup: Setup, geometry: Geometry) -> Iterator[list[
         *_misaligned_jumps("result.", setup, launch.result.view.dtype),
         *_operand_changes("row_operand", launch.row_operand, launch, setup, geometry),
     ]
-    if geometry.revision > 1:
-        yield [("schedule.operation", "extended", 1), ("schedule.operation", "op", 7)]
-        singles += [("requant.format", "rule", _NO_RULE), ("lanes.format", "average", _NO_AVERAGE)]
-        singles += [(f"requant.{name}_base", "value", bits) for name in ("alpha", "shift") for bits in (1, 2)]
-        if launch.result.view.dtype.is_float or launch.result.view.dtype.size > 1 or launch.mask_address is not None:
-            singles.append(("requant.format", "enable", 1))
+    yield [("schedule.operation", "extended", 1), ("schedule.operation", "op", 7)]
+    singles += [("requant.format", "rule", _NO_RULE), ("lanes.format", "average", _NO_AVERAGE)]
+    singles += [(f"requant.{name}_base", "value", bits) for name in ("alpha", "shift") for bits in (1, 2)]
+    if launch.result.view.dtype.is_float or launch.result.view.dtype.size > 1 or launch.mask_address is not None:
+        singles.append(("requant.format", "enable", 1))
     if launch.col_operand:
         singles += _operand_changes("col_operand", launch.col_operand, launch, setup, geometry)
     if launch.op is EngineOp.MATMUL:
@@ -94,7 +92,7 @@ def _operand_changes(name: str, loader: Loader, launch: Launch, setup: Setup, ge
     if dtype.size > 1:
         yield f"{name}.format", "piece_log", 0
     if launch.depth > launch.chunk:
-        yield f"{name}.format", "panels_log", 3 if launch.op is EngineOp.MATMUL and geometry.revision > 1 else 1
+        yield f"{name}.format", "panels_log", 3 if launch.op is EngineOp.MATMUL else 1
     for axis, loop in enumerate(loader.access.pixels[:-1]):
         yield f"{name}.axes[{axis}].first", "value", loop.count
     for level in range(4):

@@ -103,7 +103,7 @@ def _shapes(forms: Forms, geometry: Geometry, banks: int, panels: int) -> Iterat
             if pixels:
                 yield access, True, pixels, piece_bytes
 
-    for access in (forms.merged, spanning(forms.merged) if geometry.revision > 1 else None):
+    for access in (forms.merged, spanning(forms.merged)):
         if access:
             piece_bytes = geometry.bus_bytes if contiguous_channels(access) > 1 else element
             while not has_no_conflict(1, piece_bytes):

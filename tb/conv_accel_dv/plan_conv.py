@@ -95,7 +95,7 @@ def _window_products(
 
     cuts = _channel_cuts(job, len(part), trips(taps))
     if job.dtype.is_float:  # their order is fixed, but the feed can find it in a line that was loaded as NCHW has it
-        cuts &= {len(part), 1} if geometry.revision > 1 else {len(part)}
+        cuts &= {len(part), 1}
     for inside in sorted(cuts, reverse=job.dtype.is_float):
         if forward:
             depth = around_taps(taps, inside, len(part), channels=1)

@@ -30,7 +30,7 @@ def depthwise_launches(
     members, depth = job.c // job.groups, sweeps[2]
     is_flat = len(depth.positions) == len(depth.taps) == 1 and 0 <= depth.origin < depth.extent
     is_narrow = job.k == job.c and members in ((1,) if job.dtype.is_float else (1, 2, 4, 8))
-    if geometry.revision > 1 and is_narrow and is_flat and not is_unreached(sweeps) and len(job.parts) == 1:
+    if is_narrow and is_flat and not is_unreached(sweeps) and len(job.parts) == 1:
         plan = _wgrad if job.op is Op.CONV_WGRAD else _forward
         yield from plan(job, *views, sweeps, epilogue, geometry)
 

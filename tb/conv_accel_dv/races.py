@@ -30,7 +30,7 @@ class _Race(PlannedScenario):
     """
 
     async def body(self) -> None:
-        self.setup = encode(self.launches[0], self.geometry.revision)
+        self.setup = encode(self.launches[0])
         if self.rng.random() < 0.15:  # a refused launch has its races too
             self.setup = self.setup | {"schedule.rows": {"value": 0}}
         with self.harness.prompt_host():
@@ -151,7 +151,7 @@ class SetupRace(_Race):
     """A launch keeps the set-up that it started with."""
 
     async def race(self) -> None:
-        noise = noisy_setup(self.rng, self.geometry.revision)
+        noise = noisy_setup(self.rng)
         for cycle in (1, *self.cycles_to_try(self.edge)[:3]):
             register = str(self.rng.choice(list(self.setup)))
             await self.launch()

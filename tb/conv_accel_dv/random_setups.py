@@ -5,17 +5,16 @@ from cocotb.triggers import select
 
 from convdv import CheckError
 
-from .encode import Setup, encode
-from .revisions import setup_fields
+from .encode import SETUP_FIELDS, Setup, encode
 from .scenario_base import PlannedScenario, require
 
 _SETUPS = 10
 _POLL = 100
 
 
-def mutated(setup: Setup, rng: np.random.Generator, revision: int) -> Setup:
+def mutated(setup: Setup, rng: np.random.Generator) -> Setup:
     """With one to many fields changed."""
-    every = [(path, name, width) for path, fields in setup_fields(revision).items() for name, width, *_ in fields]
+    every = [(path, name, width) for path, fields in SETUP_FIELDS.items() for name, width, *_ in fields]
     # These steer the stages, where the others mostly move addresses.
     steering = [it for it in every if it[0].startswith("schedule") or it[0].endswith(("format", "lanes", "live_cols"))]
     setup, count = dict(setup), int(rng.choice([1, 1, 1, 2, 2, 3, 5, 12, 30]))
@@ -35,13 +34,12 @@ class RandomSetups(PlannedScenario):
     """Each set-up is a mutation of the last one that was accepted, so they stray ever further from a sound one."""
 
     async def body(self) -> None:
-        revision = self.geometry.revision
-        resets = {register: {it[0]: it[5] for it in fields} for register, fields in setup_fields(revision).items()}
-        planned = encode(self.launches[0], revision)
+        resets = {register: {it[0]: it[5] for it in fields} for register, fields in SETUP_FIELDS.items()}
+        planned = encode(self.launches[0])
         sound: Setup = {register: {**fields, **planned.get(register, {})} for register, fields in resets.items()}
         accepted = sound
         for _ in range(_SETUPS):
-            setup = mutated(accepted, self.rng, revision)
+            setup = mutated(accepted, self.rng)
             changes = ", ".join(
                 f"{register}.{name} = {setup[register][name]:#x}"
                 for register, fields in resets.items()

@@ -77,8 +77,8 @@ class BrokenRules(PlannedScenario):
         self.context.begin(extra_cycles=20_000)
         self.harness.memory.forbid_writes()
         await host.set_up(launch)
-        broken = illegal_setups(launch, encode(launch, self.geometry.revision), self.geometry)
-        for name, setup in [*broken, ("noise", noisy_setup(self.rng, self.geometry.revision))]:
+        broken = illegal_setups(launch, encode(launch), self.geometry)
+        for name, setup in [*broken, ("noise", noisy_setup(self.rng))]:
             await host.registers.update(setup)
             await host.start()
             try:
