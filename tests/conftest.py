@@ -10,7 +10,7 @@ def planted_rtl(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def plain_jobs():
+def no_additions():
     """A device that a test loads would otherwise add its options to the jobs of the next."""
     yield
     use_additions(None)

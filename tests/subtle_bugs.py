@@ -102,13 +102,28 @@ _HOST = {
 
 _STIMULUS_AND_SPEED = {
     "bias_of_a_high_channel": SubtleBug(
-        "store/channel_fetch.sv", {"{14'd0, «channel_q» +": "channel_q & 16'h7fff"}, _DIFFER, "large_limits"
+        "store/channel_fetch.sv", {"{14'd0, «channel_q» +": "channel_q & 16'h7fff"}, _DIFFER, "every_size"
     ),
     "beat_kept_from_the_last_job": SubtleBug(
         "memory/gather.sv",
         {"has_beat_q <= «1'b0»": "has_beat_q && rst_ni"},
         _DIFFER,
         "transpose pool_avg pool_max conv_layouts conv_fprop",
+    ),
+    "depthwise_counts_rows_in_8_bits": SubtleBug(
+        "depthwise/window_sequencer.sv",
+        {"«slots_left_q == 32'(window_i.taps.rows)»": "slots_left_q[7:0] == window_i.taps.rows"},
+        "",
+        "every_size",
+    ),
+    "reciprocal_kept_by_8_bits": SubtleBug(
+        "pool/pool_lane.sv", {"«count_o != known_count_q»": "count_o[7:0] != known_count_q[7:0]"}, "", "every_size"
+    ),
+    "prior_beat_kept_from_the_last_launch": SubtleBug(
+        "store/prior_fetch.sv",
+        {"      has_beat_q <= 1'b0;": "      has_beat_q <= BUG && has_beat_q && reads_prior_i;"},
+        "",
+        "every_pair conv_split_k every_size reset_mid_job",
     ),
     "bursts_of_one_beat": SubtleBug("memory/read_client.sv", {"extend = «open_q» &&": "1'b0"}, _SLOWER, "cycle_counts"),
     "no_double_buffering": SubtleBug(

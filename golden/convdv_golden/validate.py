@@ -89,8 +89,10 @@ def _read_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
             is_pool = name == "mode" and "pool" in operation.keys and isinstance(value, str) and value in ("max", "avg")
             hint = "; did you mean 'pool'?" if is_pool else ""
             raise JobError(f"key '{name}' is for {', '.join(owners)}, not for {op}{hint}")
-        with located(name):
+        try:  # `located` would do, but this is the inner loop of every search for a job
             given[name] = operation.keys[name].read(value)
+        except JobError as error:
+            raise JobError(f"{name}: {error}") from None
     needed = [*operation.required, *(name for name, key in operation.keys.items() if key.default is None)]
     if missing := [f"'{name}'" for name in dict.fromkeys(needed) if name not in given]:
         raise JobError(f"missing key{'s' * (len(missing) > 1)} {', '.join(missing)}, which {op} needs")

@@ -17,6 +17,7 @@ from .configs import CONFIGS, REVISION, Geometry, geometry_fault, random_geometr
 from .coverage import COUNTERS, COVERPOINTS
 from .debug_hooks import ConvAccelDebugHooks
 from .estimate import job_cycles, promising
+from .limits import LIMITS
 from .plan import plan
 from .plan_conv import partial_sums
 from .plan_pool import needs_counts, stored_mask, window_counts
@@ -29,18 +30,6 @@ if TYPE_CHECKING:
 _HERE = Path(__file__).parent
 _SETUP_CYCLES = 500  # to write one launch's registers
 _LONGEST_DEPTH = (1 << 32) - 1
-_BYTES = ["int8", "uint8"]
-_LIMITS = {
-    "plain_jobs": [True],
-    "op": ["add"],
-    **dict.fromkeys(("dtype", "w_dtype", "out_dtype"), _BYTES),
-    **dict.fromkeys(
-        ("requant", "x_zero", "w_zero", "per_channel", "scale", "multiplier", "shift", "out_zero", "clamp")
-    ),
-    "dgrad_bias": [True],
-    **dict.fromkeys(("rounding", "ceil_mode", "mask", "x_scale", "out_scale", "left_shift")),
-    **dict.fromkeys(side + key for side in ("a_", "b_") for key in ("zero", "scale", "multiplier", "shift")),
-}
 
 
 def own_rtl() -> Path:
@@ -67,7 +56,7 @@ class ConvAccel(MemoryMappedDevice):
     rtl_folder = own_rtl()
     waivers = _HERE / "waivers.toml"
     plan = _HERE / "plan.toml"
-    limits = _LIMITS
+    limits = LIMITS
     coverpoints = COVERPOINTS
     counters = COUNTERS
     proofs = PROOFS

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from convdv import BusTiming, RandomJobsTest, add_jobs, around, conv_jobs, every_kind, pool_jobs, transpose_jobs
+from convdv import BusTiming, RandomJobsTest, add_jobs, conv_jobs, every_kind, pool_jobs, transpose_jobs
 
+_BYTES = ["int8", "uint8"]
+_QUANTISED = {"dtype": _BYTES, "requant": ["float", "double", "floor", "half_up", "half_away", "half_even"]}
 # For scenarios that launch a job many times.
 _SMALL = {"n": [1, 2], "c": range(1, 10), "size": range(2, 6)}
 _WINDOW = {"dims": 2, "filter": [1, 2, 3], "stride": [1, 1, 2], "dilation": 1, "pad": [0, 1], "pad_end": [0, 1]}
@@ -13,8 +15,8 @@ _SHORT_JOBS = (
     conv_jobs(**_SMALL | {"c": 2}, **_WINDOW, k=[2, 6, 10], groups=[1, 2], bias=True, beta=1),
     pool_jobs(**_SMALL, **_WINDOW, op=["pool_fwd", "pool_bwd"]),
     transpose_jobs(**_SMALL),
-    conv_jobs(**_SMALL, **_WINDOW, k=range(1, 10), opt_in=True, dtype="int8"),
-    pool_jobs(**_SMALL, **_WINDOW, opt_in=True, dtype="int8"),
+    conv_jobs(**_SMALL, **_WINDOW, k=range(1, 10), **_QUANTISED),
+    pool_jobs(**_SMALL, **_WINDOW, dtype=_BYTES),
     add_jobs(**_SMALL, dims=2),
     conv_jobs(
         **_SMALL | {"c": 6}, **_WINDOW, k=6, groups=6, op=["conv_fprop", "conv_wgrad"], dtype=["int8", "bfloat16"]
@@ -24,7 +26,7 @@ _SHORT_JOBS = (
 
 _FLOATS = ["e4m3", "e5m2", "float16", "bfloat16", "float32"]
 _SLIDING = {"dims": 2, "split_k": 1, "stride": [1, 1, 1, 2, 2, 3], "dilation": [1] * 7 + [2]}
-_MANY_GROUPS = [1, 3, 6, *around(4, 8, 16, 32)]
+_MANY_GROUPS = range(1, 65_536)
 _WINDOWS = ["conv_fprop", "conv_fprop", "conv_dgrad"]
 
 
@@ -33,27 +35,11 @@ class DepthwiseUnit(RandomJobsTest):
 
     jobs = (
         *(
-            conv_jobs(
-                **_SLIDING,
-                op=_WINDOWS,
-                dtype="int8",
-                opt_in=opt_in,
-                groups=groups,
-                channels_per_group=width,
-                filters_per_group=width,
-            )
-            for width, groups, opt_in in (
-                (1, _MANY_GROUPS, False),
-                (1, _MANY_GROUPS, True),
-                (2, range(1, 20), True),
-                (4, range(1, 11), False),
-                (8, range(1, 7), True),
-            )
+            conv_jobs(**_SLIDING, op=_WINDOWS, groups=_MANY_GROUPS, channels_per_group=width, filters_per_group=width)
+            for width in (1, 1, 2, 4, 8)
         ),
         *(
-            conv_jobs(
-                **_SLIDING, op=op, dtype=_FLOATS, groups=_MANY_GROUPS[:-3], channels_per_group=1, filters_per_group=1
-            )
+            conv_jobs(**_SLIDING, op=op, dtype=_FLOATS, groups=_MANY_GROUPS, channels_per_group=1, filters_per_group=1)
             for op in (_WINDOWS, "conv_wgrad")
         ),
     )
@@ -90,8 +76,8 @@ class QuantisedFaults(RandomJobsTest):
     """Resets, bus errors and illegal set-ups in quantised jobs and adds, which read more arrays and keep more state."""
 
     jobs = (
-        conv_jobs(opt_in=True, dtype="int8"),
-        pool_jobs(opt_in=True, dtype="int8", pool="avg"),
+        conv_jobs(**_QUANTISED),
+        pool_jobs(dtype=_BYTES, pool="avg"),
         add_jobs(),
         DepthwiseUnit.jobs[1],
     )

@@ -19,13 +19,7 @@ from .core.results import Failure
 from .core.streaming import Pauses, StreamingDevice
 from .core.timing import BusError, BusTiming, Stall
 from .core.windows import Window
-from .stimulus.add import add_jobs
-from .stimulus.conv import conv_jobs
-from .stimulus.generic import op_jobs
-from .stimulus.mixes import every_kind
-from .stimulus.pool import pool_jobs
-from .stimulus.randomizer import around
-from .stimulus.transpose import transpose_jobs
+from .stimulus.kinds import add_jobs, around, conv_jobs, every_kind, op_jobs, pool_jobs, transpose_jobs
 
 # These need cocotb, which takes half a second to import, so `__getattr__` fetches them when they are first used.
 if TYPE_CHECKING:

@@ -3,16 +3,18 @@
 import math
 from fractions import Fraction
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pytest
 
 import convdv_golden as golden
+from conv_accel_dv.limits import LIMITS
 from convdv import Floats, StreamingDevice, conv_jobs, pool_jobs, transpose_jobs
 from convdv.check.mismatch import compare, tolerance
 from convdv.core.cases import Case
 from convdv.core.reference import expected_results
-from convdv.stimulus.sizing import draw_job
+from convdv.stimulus.generator import draw_job
 
 TYPES = ["float32", "bfloat16", "float16", "e4m3", "e5m2"]
 
@@ -82,9 +84,9 @@ def test_saying_so_hides_no_dropped_term(accumulator):
     ],
 )
 def test_with_nothing_declared_it_is_the_golden_model(jobs):
-    rng = np.random.default_rng(0)
-    for style in golden.DATA_STYLES * 4:
-        job = draw_job(jobs, rng, device())
+    rng, any_device = np.random.default_rng(0), device(limits=LIMITS)
+    for seed, style in enumerate(golden.DATA_STYLES * 4):
+        job = draw_job(jobs, Random(seed), any_device)
         inputs = golden.random_inputs(job, rng, style)
         assert not compare(job, golden.compute(job, inputs), golden.float_results(job, inputs, Floats())), job
         usual, bound = golden.error_bound(job, inputs), golden.float_bound(job, inputs, Floats(), golden.DType.FLOAT32)

@@ -3,6 +3,7 @@
 import json
 import pickle
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ from convdv.coverage.closure import AimedCase
 from convdv.coverage.functional import bins_hit
 from convdv.debug.drawings import error_map
 from convdv.debug.simpler import simpler_cases
-from convdv.stimulus.sizing import draw_job
+from convdv.stimulus.generator import draw_job
 
 RANKER = Path(__file__).with_name("ranker.py")
 KEYS = {"op": "conv_fprop", "n": 1, "c": 2, "k": 3, "size": [3, 4], "filter": 1, "dtype": "int8"}
@@ -54,7 +55,7 @@ def test_a_wrong_option_is_refused(device, keys, message):
 
 
 def test_options_are_generated_and_covered(device):
-    rng = np.random.default_rng(0)
+    rng = Random(0)
     jobs = [draw_job(conv_jobs(), rng, device) for _ in range(25)]
     hit = set().union(*(bins_hit(Sample(job, {}, {"fill": 0}), device) for job in jobs))
     assert {*(f"option_leak/{leak}" for leak in range(4)), "option_levels/read"} <= hit

@@ -1,4 +1,4 @@
-"""Adds and two-scale averages reach only the devices that name them, with stimulus and bins that find their bugs."""
+"""Adds and two-scale averages reach only the devices that list them, with stimulus and bins that find their bugs."""
 
 import subprocess
 import sys
@@ -7,23 +7,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from conv_accel_dv.limits import LIMITS as FULL
 from convdv import MemoryMappedDevice, Option, RandomJobsTest, Sample, conv_jobs, op_jobs
 from convdv.check.mismatch import compare
-from convdv.config.declarations import _limits_fault
 from convdv.core.device import refusal_of
 from convdv.core.job_options import use_options_of
-from convdv.core.opt_in import OPT_IN_KEYS, is_plain
 from convdv.coverage.closure import bins_of, closure_cases
 from convdv.coverage.functional import bins_hit
 from convdv.debug.simpler import simpler_cases
 from convdv.profile.report_csv import COLUMNS, arguments
 from convdv.testlib.discovery import all_tests
 from convdv.testlib.suitability import select
-from convdv_golden import DType, Op, compute, job_keys, make_job, use_additions
+from convdv_golden import Op, compute, job_keys, make_job, use_additions
 
 BYTES = ["int8", "uint8"]
-FULL = {"plain_jobs": [True], "op": ["add"], "dtype": BYTES, "w_dtype": BYTES, "out_dtype": BYTES, "dgrad_bias": [True]}
-FULL |= {key: None for key in OPT_IN_KEYS if key not in ("w_dtype", "acc_bits", "overflow")}
 NARROW = {"op": ["add"], "dtype": ["int8"], "requant": ["half_up"], "shift": range(8), "a_multiplier": range(1, 16)}
 NARROW |= {"b_multiplier": range(1, 16), "n": [1], "c": range(1, 9), "size": range(1, 9)}
 ADD = {"op": "add", "n": 1, "c": 2, "size": [4, 4], "dtype": "float16"}
@@ -50,43 +47,18 @@ def adds():
     return cases("add", device_with(FULL), 100)
 
 
-@pytest.mark.parametrize("limits", [None, {"op": None}, {"op": list(Op)}, {"plain_jobs": [True]}, {"requant": None}])
-def test_an_older_adapter_is_never_handed_one(limits):
-    device = device_with(limits, refusal=lambda self, job: None)
-    assert "does not name" in refusal_of(device, make_job(**ADD))
-    assert "does not name" in refusal_of(device, make_job(**AVERAGE, x_scale=1, out_scale=2))
-    assert not select({"add": TESTS["add"]}, device).suited
-
-
-def test_the_new_tests_suit_a_device_that_names_the_keys_and_no_other():
+def test_the_tests_suit_a_device_that_lists_the_keys_and_no_other():
     assert select(NEW, device_with(FULL)).suited == NEW
-    assert not select(NEW, device_with(None)).suited
-    assert select(NEW, device_with(NARROW)).suited.keys() == {"add", "large_add"}
-
-
-def test_plain_jobs_keeps_the_other_tests_as_they_were():
-    before, after = device_with(None), device_with(FULL)
-    for name in ("conv_fprop", "conv_dgrad", "conv_depthwise", "pool_avg", "pool_max", "back_pressure"):
-        for old, new in zip(cases(name, before, 6), cases(name, after, 6), strict=True):
-            assert old.job == new.job
-            assert all(old.inputs[key].tobytes() == values.tobytes() for key, values in new.inputs.items())
-
-
-def test_plain_jobs_leaves_the_other_limits_in_force():
-    device, conv = device_with(FULL | {"requant": ["float"]}), AVERAGE | {"op": "conv_fprop", "k": 2, "dilation": 2}
-    del conv["pool"]
-    assert refusal_of(device, make_job(**conv)) is refusal_of(device, make_job(**conv | {"requant": None})) is None
-    for key, value in {"requant": "floor", "out_dtype": "int32", "dtype": "int4", "acc_bits": 20}.items():
-        assert refusal_of(device, make_job(**conv | {key: value})).startswith(key)
-    assert _limits_fault(FULL) is None
-    assert "plain_jobs allows any stride" in _limits_fault(FULL | {"stride": [1]})
+    assert not select(NEW, device_with({"op": list(Op), "dtype": ["int8", "float16"]})).suited
+    assert select(NEW, device_with(NARROW)).suited.keys() == {"add"}
 
 
 def test_a_test_that_names_a_key_gets_it():
     class Mine(RandomJobsTest):
         jobs = (conv_jobs(requant="double"), conv_jobs(dtype="uint8"), op_jobs("add", dtype="int8"))
 
-    assert not any(is_plain(case.job) for case in cases(Mine, device_with(FULL), 12))
+    jobs = [case.job for case in cases(Mine, device_with(FULL), 12)]
+    assert all(job.requant == "double" or job.dtype == "uint8" or job.is_add for job in jobs)
 
 
 def test_the_quantised_tests_draw_every_kind():
@@ -97,7 +69,6 @@ def test_the_quantised_tests_draw_every_kind():
     gradients = [case.job for case in cases("quantised_dgrad", device, 40)]
     assert any(job.bias and job.per_channel and job.dtype != job.w_dtype for job in gradients)
     assert {job.out_dtype for job in gradients if job.requant} == {*BYTES}
-    assert DType.INT32 in {job.out_dtype for job in gradients}
 
 
 @pytest.mark.parametrize("limits", [FULL, NARROW], ids=["full", "narrow"])
@@ -131,7 +102,6 @@ def test_adds_tell_the_rules_apart(adds):
 def test_closure_reaches_the_new_bins():
     device = device_with(FULL)
     names = bins_of(device)
-    assert {*bins_of(device_with(None))} < {*names}
     new = [name for name in names if name.startswith(("add_", "by_x_scale"))]
     assert {"add_left_shift/add,20", "add_types/add,uint8,relu", "by_x_scale/pool_fwd_avg,equal"} <= {*new}
     rare = ["by_scale/pool_fwd_avg,negative", "by_scale/conv_dgrad,positive", "by_rounding/pool_fwd_avg,floor"]
@@ -159,7 +129,9 @@ def test_the_profiler_has_cells_for_an_add():
 
 
 def test_an_option_keeps_a_name_that_is_now_a_key():
-    device = device_with({"requant": None, "stride": None}, job_options={"out_scale": Option([3, 5])})
+    device = device_with(
+        {"op": ["pool_fwd"], "dtype": ["int8"], "requant": None}, job_options={"out_scale": Option([3, 5])}
+    )
     try:
         use_options_of(device)
         job = make_job(**AVERAGE, out_scale=5)
@@ -173,10 +145,11 @@ def test_an_option_keeps_a_name_that_is_now_a_key():
 def test_a_users_own_add_keeps_its_meaning():
     program = """
 from pathlib import Path
+from random import Random
 import numpy as np
 from convdv import MemoryMappedDevice, op_jobs
 from convdv.core.device import refusal_of
-from convdv.stimulus.sizing import draw_job
+from convdv.stimulus.generator import draw_job
 from convdv_golden import Key, Operation, compute, random_inputs, register_operation
 
 @register_operation
@@ -186,7 +159,8 @@ class Mine(Operation):
         return {"out": np.full_like(inputs["x"], job.left_shift)}
 
 device, rng = MemoryMappedDevice("default", Path()), np.random.default_rng(0)
-job = draw_job(op_jobs("add", left_shift=2), rng, device)
+device.limits = {"op": ["add"], "dtype": ["int8"]}
+job = draw_job(op_jobs("add", left_shift=2), Random(0), device)
 assert refusal_of(device, job) is None and (compute(job, random_inputs(job, rng))["out"] == 2).all()
 """
     subprocess.run([sys.executable, "-c", program], check=True, timeout=60)

@@ -8,7 +8,7 @@ from convdv import Sample
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.coverage.closure import closure_cases
+from convdv.coverage.closure import bins_of, closure_cases
 from convdv.coverage.functional import all_bins, bins_hit
 from convdv.coverage.waivers import read_waivers
 from convdv.regress.coverage import cover_points, merge
@@ -24,7 +24,7 @@ def test_a_sample_hits_the_bins_that_describe_it_and_no_others():
     job = make_job(op="conv_dgrad", n=1, c=5, k=4, size=[9, 9], filter=2, stride=3, pad=1, dtype="bf16", layout="nhwc")
     outputs = {"out": np.array([1, np.nan, -0.0], np.float32)}
     hit = bins_hit(Sample(job, outputs, {"fill": 1.5, "stalled_w": 3}, {"read_DECERR"}), DEVICE)
-    assert hit <= set(BINS)
+    assert hit <= set(bins_of(DEVICE))
     assert {name for name in hit if name.startswith(("type", "stride", "tail", "conv_float", "bus", "scenarios"))} == {
         "type_by_layout/conv_dgrad,bfloat16,nhwc",
         "type_by_tiling/conv_dgrad,bfloat16,several_tiles",
@@ -38,7 +38,7 @@ def test_a_sample_hits_the_bins_that_describe_it_and_no_others():
 
 
 def test_closure_hits_the_bins_that_it_aims_at(tmp_path):
-    assert len(BINS) == 1535
+    assert set(BINS) <= set(bins_of(DEVICE))
     wanted = [
         "type_by_tiling/unpack_n,e5m2,several_tiles",
         "stride_by_padding/pool_bwd_avg,stride_past_filter,cropped",
@@ -76,7 +76,7 @@ def test_runs_merge_into_raw_counts_and_export(tmp_path, monkeypatch):
     ]
     coverage = merge(Counter(BINS[:3] * 2), {BENCH: files}, DEVICE)
     assert [tuple(metric) for metric in coverage.metrics] == [
-        ("functional", len(BINS), 3, 0),
+        ("functional", len(bins_of(DEVICE)), 3, 0),
         ("assertion covers", 2, 1, 0),
         ("lines", 3, 2, 0),
         ("branches", 1, 0, 0),
@@ -85,7 +85,7 @@ def test_runs_merge_into_raw_counts_and_export(tmp_path, monkeypatch):
     assert coverage.points["fills_up"].hit == 1
     assert set(coverage.points) <= set(cover_points(DEVICE))
     assert [hole.waiver for hole in coverage.holes if hole.metric == "toggles"] == ["tied off", None]
-    assert coverage.missing_bins == list(BINS[3:])
+    assert coverage.missing_bins == list(bins_of(DEVICE)[3:])
 
     coverage.export(tmp_path)
     assert validate_ucis_xml(str(tmp_path / "functional.xml"))

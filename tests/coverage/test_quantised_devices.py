@@ -1,4 +1,4 @@
-"""Devices that name the opt-in keys get jobs, data and bins for them, and other devices never do."""
+"""Devices that list quantised keys get jobs, data and bins for them."""
 
 from pathlib import Path
 
@@ -7,7 +7,6 @@ import pytest
 
 from convdv import Sample, StreamingDevice
 from convdv.core.device import refusal_of
-from convdv.core.opt_in import OPT_IN_KEYS
 from convdv.core.reference import arithmetic_figures
 from convdv.coverage.closure import bins_of, closure_cases
 from convdv.coverage.functional import bins_hit
@@ -16,6 +15,8 @@ from convdv.suites.conv import ConvDepthwise, ConvFprop
 from convdv.suites.pool import PoolAvg
 from convdv_golden import compute, job_keys, make_job
 
+QUANTISED_KEYS = ["requant", "w_dtype", "x_zero", "w_zero", "acc_bits", "per_channel", "scale", "multiplier", "shift"]
+QUANTISED_KEYS += ["out_zero", "overflow", "clamp", "rounding", "ceil_mode", "mask", "x_scale", "out_scale"]
 SHAPES = {"n": [1], "c": range(1, 9), "k": range(1, 9), "size": range(3, 12), "filter": [1, 3], "stride": [1, 2]}
 SHAPES |= {"op": ["conv_fprop", "pool_fwd"], "groups": range(1, 9), "bias": [False, True]}
 LIMITS = {
@@ -23,10 +24,8 @@ LIMITS = {
     | {"dtype": ["uint4"], "w_dtype": ["int4"], "requant": ["half_up"], "per_channel": [True], "pad": ["same"]}
     | {"multiplier": range(1, 256), "shift": range(16), "out_zero": range(16), "mask": [False]},
     "fixed point": SHAPES | {"dtype": ["int16"], "requant": ["half_even"], "shift": [8], "acc_bits": [40]},
-    "anything": SHAPES | dict.fromkeys(OPT_IN_KEYS) | {"dtype": ["int8", "uint8"], "out_dtype": None},
+    "anything": SHAPES | dict.fromkeys(QUANTISED_KEYS) | {"dtype": ["int8", "uint8"], "out_dtype": None},
 }
-CONV = {"op": "conv_fprop", "n": 1, "c": 2, "k": 2, "size": [4, 4], "filter": 2, "dtype": "int8"}
-POOL = {"op": "pool_fwd", "pool": "max", "n": 1, "c": 1, "size": [4, 4], "filter": 2, "stride": 2, "dtype": "int8"}
 
 
 def device_with(limits, **members):
@@ -37,28 +36,6 @@ def device_with(limits, **members):
 
 def cases(test, device, count):
     return [spec.load(device) for spec in test.specs(1, count)]
-
-
-@pytest.mark.parametrize("limits", [None, {"dtype": None, "out_dtype": None, "bias": None, "pad": None}])
-def test_an_older_adapter_gets_nothing_new_whatever_its_refusal_says(limits):
-    device = device_with(limits, refusal=lambda self, job: None)
-    new = [{"dtype": "uint8"}, {"requant": "floor"}, {"x_zero": 1}, {"w_dtype": "int4"}, {"acc_bits": 20}]
-    jobs = [CONV | keys for keys in (*new, {"op": "conv_dgrad", "bias": True})]
-    jobs += [POOL | keys for keys in ({"mask": False}, {"ceil_mode": True}, {"pool": "avg", "rounding": "floor"})]
-    assert all("does not name" in refusal_of(device, make_job(**keys)) for keys in jobs)
-    assert refusal_of(device, make_job(**CONV, bias=True)) is None
-
-
-def test_limits_hold_where_their_keys_mean_something():
-    assert refusal_of(device_with({"out_dtype": ["int32"]}), make_job(**POOL)) is None
-    device = device_with({"requant": ["float"], "scale": [0.1], "clamp": [(0, 6)], "per_channel": None})
-    assert refusal_of(device, make_job(**POOL)) is None
-    keys = CONV | {"requant": "float", "clamp": [0, 6]}
-    assert refusal_of(device, make_job(**keys, scale=0.1)) is None
-    assert refusal_of(device, make_job(**CONV)) == "requant: the device takes float, not none"
-    assert refusal_of(device, make_job(**keys | {"clamp": [0, 5]}, scale=0.1)).startswith("clamp:")
-    scales = {"scale": np.float32([0.1, 0.5])}
-    assert refusal_of(device, make_job(**keys, per_channel=True), scales).startswith("array scale:")
 
 
 @pytest.mark.parametrize("limits", LIMITS.values(), ids=LIMITS)

@@ -12,9 +12,9 @@ from convdv_golden import compute
 TO_NEAREST = ("half_up", "half_away", "half_even")
 
 
-def test_fifty_jobs_tell_the_rules_apart():
+def test_the_jobs_of_one_run_tell_the_rules_apart():
     device, told = SimConfig(config="tiny").load_device(), set()
-    for case in (QuantisedFprop().case(1, number, device) for number in range(3, 51, 4)):
+    for case in (QuantisedFprop().case(1, number, device) for number in range(3, QuantisedFprop.count, 4)):
         if (rule := case.job.requant) in TO_NEAREST:
             results = {it: compute(replace(case.job, requant=it), case.inputs)["out"] for it in TO_NEAREST}
             told |= {(rule, other) for other in TO_NEAREST if not np.array_equal(results[rule], results[other])}

@@ -79,10 +79,10 @@ def test_the_device_may_be_imported(adapter):
         ("reset_mid_job", {"more": "scenarios = ['reset_mid_job']"}, "plays no scenarios"),
         ("conv_layouts", {}, "no choice of layouts"),
         ("conv_split_k", {"limits": {"split_k": None, "split_k_mode": None, "c": [1]}}, "no sum in several parts"),
-        ("bursts_at_4k", {"more": "limits = None"}, "no memory"),
-        ("inference_chain", {"more": "limits = None"}, "no memory"),
-        ("large_strides", {"more": "limits = None"}, "no memory"),
-        ("corners_padding", {"limits": {"pad": [0, 1], "pad_end": [0, 1]}}, "no padding wider than 1"),
+        ("bursts_at_4k", {"more": "from conv_accel_dv.limits import LIMITS as limits"}, "no memory"),
+        ("inference_chain", {"more": "from conv_accel_dv.limits import LIMITS as limits"}, "no memory"),
+        ("large_strides", {"more": "from conv_accel_dv.limits import LIMITS as limits"}, "no memory"),
+        ("conv_grouped", {}, "no second group"),
     ],
 )
 def test_a_test_that_would_not_do_what_it_says_is_left_out(adapter, test, declared, reason):
@@ -106,7 +106,9 @@ def test_conv_layouts_draws_each_layout_of_a_device_that_lists_only_its_inputs(a
 def test_back_pressure_stalls_a_stream_in_every_job(adapter):
     device = SimConfig(device=adapter()).load_device()
     timings = [find_test("back_pressure")().case(1, number, device).conditions.timing for number in range(20)]
-    assert {(timing.r.longest >= 200, timing.w.longest >= 200) for timing in timings} == {(True, False), (False, True)}
+    stalled = {(timing.r.longest >= 200, timing.w.longest >= 200) for timing in timings[1::2]}
+    paced = {(timing.r.period > 1, timing.w.period > 1) for timing in timings[::2]}
+    assert stalled == paced == {(True, False), (False, True)}
 
 
 def test_list_says_what_is_left_out_and_sim_refuses_it(adapter, tmp_path):

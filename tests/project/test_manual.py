@@ -7,7 +7,12 @@ import pytest
 
 from commands import CHECKOUT, convdv
 
-PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+PAGES = [
+    CHECKOUT / "README.md",
+    CHECKOUT / "CONTRIBUTING.md",
+    CHECKOUT / "CHANGELOG.md",
+    *sorted(CHECKOUT.glob("docs/*.md")),
+]
 TEXTS = {page: page.read_text() for page in PAGES}
 
 
@@ -31,7 +36,7 @@ def test_links_lead_somewhere():
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[2:] if f"[{page.name}" not in TEXTS[PAGES[0]].replace("(docs/", "[")] == []
+    assert [page.name for page in PAGES[3:] if f"[{page.name}" not in TEXTS[PAGES[0]].replace("(docs/", "[")] == []
 
 
 def test_source_files_that_are_named_with_their_folder_exist():

@@ -70,7 +70,7 @@ def _regress(campaign: "Campaign", args: argparse.Namespace) -> int:
     from ..regress.reports import write_reports
 
     start = time.monotonic()
-    write_reports(campaign, campaign.coverage(with_code=False))  # or a kill would leave an earlier verdict standing
+    write_reports(campaign, campaign.first_coverage())  # or a kill would leave an earlier verdict standing
     try:
         for title, runs in campaign.rounds():
             _run_round(campaign, title, runs, args)
@@ -123,9 +123,11 @@ def _run_round(campaign: "Campaign", title: str, runs: Sequence["Run"], args: ar
 
 
 def _print_evidence(summary: "Facts") -> None:
+    lacking, runs = summary["runs_without_coverage"], summary["totals"]["runs"]
+    partial = f"; incomplete, since {lacking:,} of {runs:,} runs did not pass" if lacking else ""
     for metric in summary["coverage"]:
         waived = f", {metric['waived']:,} waived" if metric["waived"] else ""
-        print(f"COVER {metric['name']}: {metric['hit']:,} of {metric['total']:,}{waived}")
+        print(f"COVER {metric['name']}: {metric['hit']:,} of {metric['total']:,}{waived}{partial}")
     for caveat in summary["caveats"]:
         print(f"NOTE {caveat}")
     for group in summary["failures"]:

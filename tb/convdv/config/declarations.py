@@ -4,29 +4,20 @@ import os
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from inspect import iscoroutinefunction
-from numbers import Integral, Real
+from numbers import Integral
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from convdv_golden import DType, JobError, known_keys
 
 from ..core.coverpoints import Coverpoint, Cross
-from ..core.device import Device, MemoryMappedDevice
-from ..core.errors import SetupError, note, suggest
-from ..core.limits import limit_keys, usual_spelling
-from ..core.opt_in import DGRAD_BIAS, OPT_IN_KEYS, PLAIN_JOBS, takes_plain_jobs
+from ..core.device import Device, MemoryMappedDevice, limits_of
+from ..core.errors import SetupError, note
 from ..core.pins import ResetPin, declared, has_pins, pins_fault
 from ..core.streaming import StreamingDevice
 from ..core.windows import holds_a_window
 
-_BESIDE_PLAIN_JOBS = (PLAIN_JOBS, "op", "dtype", "out_dtype", DGRAD_BIAS, *OPT_IN_KEYS)
 _TEXT = (str, os.PathLike)
-_LIMIT_VALUES: dict[str, tuple[type, ...]] = {
-    "clamp": (str, Real, tuple, list),
-    **dict.fromkeys(("requant", "rounding"), (str, Real, type(None))),
-}
 _COMPUTED = (property, cached_property)
 
 
@@ -64,21 +55,6 @@ def declaration_fault(device: type[Device]) -> str | None:
     for name, (is_right, need) in needs.items():
         if not is_right and not isinstance(getattr(device, name), _COMPUTED):
             return f".{name}: must be {need}, not {getattr(device, name)!r}"
-    return None if isinstance(device.limits, _COMPUTED) else _limits_fault(device.limits)
-
-
-def _limits_fault(limits: object) -> str | None:
-    if not isinstance(limits, Mapping):
-        return f".limits: must be a dict, or a property that gives one, not {limits!r}" if limits else None
-    for key, allowed in limits.items():
-        if key not in limit_keys():
-            return f".limits: unknown key '{key}'{suggest(key, limit_keys())}"
-        if allowed is not None and not (
-            _holds(allowed, _LIMIT_VALUES.get(key, (str, Real, np.bool_))) and len(allowed)
-        ):
-            return f".limits: {key} must be a list or range of values, or None for any, not {allowed!r}"
-        if takes_plain_jobs(limits) and key not in _BESIDE_PLAIN_JOBS:
-            return f".limits: {PLAIN_JOBS} allows any {key}, so leave it out; to narrow it, override `refusal`"
     return None
 
 
@@ -93,13 +69,11 @@ def let_properties_give_way(device: type[Device]) -> None:
 
 def in_usual_form(device: Device, adapter: Path) -> dict[str, Any]:
     """Attributes to put in place of an instance's own."""
-    if fault := _limits_fault(device.limits):
-        raise SetupError(f"{adapter}: {type(device).__name__}{fault}")
+    try:
+        limits_of(device)
+    except SetupError as error:
+        raise SetupError(f"{adapter}: {error}") from None
     usual: dict[str, Any] = {"flags": [os.fspath(flag) for flag in device.flags]}
-    if device.limits:
-        where = f"{adapter}: limits"
-        listed = {key: usual_spelling(key, it, where) for key, it in device.limits.items() if it is not None}
-        usual["limits"] = {**device.limits, **listed}
     if device.accumulator:
         usual["accumulator"] = _float_type(device.accumulator) or device.accumulator
     if device.waivers:

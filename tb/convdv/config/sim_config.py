@@ -1,6 +1,7 @@
 """Which device is simulated, and how."""
 
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -87,18 +88,27 @@ class SimConfig:
         return f"{self.build_key.label}: {cause}" if cause else None
 
     def load_device(self) -> Device:
-        if cause := self.parameter_refusal():
-            raise SetupError(cause)
-        overrides = dict(self.point.parameters)
-        if self.device:
-            device = adapted_device(self.device.absolute(), self.config, self.rtl, overrides)
-        else:
-            rtl = self.rtl or default_device().rtl_folder or Path()
-            device = instance(default_device(), self.config, rtl, overrides)
+        """Return the device, and make jobs for it from now on. Benches of one design share an instance."""
+        design = SimConfig(self.config, self.rtl, device=self.device, point=Point(self.point.parameters), sim=self.sim)
+        device = _loaded(design, Path.cwd())
         use_options_of(device)
-        if self.has_four_states:
-            use_small_jobs(device)
         return device
+
+
+@cache
+def _loaded(design: SimConfig, folder: Path) -> Device:
+    """Relative paths start in `folder`, which is why it is a part of the cache's key."""
+    if cause := design.parameter_refusal():
+        raise SetupError(cause)
+    overrides = dict(design.point.parameters)
+    if design.device:
+        device = adapted_device(design.device.absolute(), design.config, design.rtl, overrides)
+    else:
+        rtl = design.rtl or default_device().rtl_folder or Path()
+        device = instance(default_device(), design.config, rtl, overrides)
+    if design.has_four_states:
+        use_small_jobs(device)
+    return device
 
 
 def state_seed(seed: int, zero_state: bool = False) -> int:

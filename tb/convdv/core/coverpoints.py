@@ -19,7 +19,7 @@ class Sample(NamedTuple):
 
 
 class Bin(NamedTuple):
-    """`aim` steers closure: constraints on a job's keys, and also `data`, `stall` and `scenario`."""
+    """`aim` steers closure: constraints on a job's keys, and also `data`, `stall`, `pace` and `scenario`."""
 
     holds: Callable[[Sample], Any]
     aim: Mapping[str, Any] = {}

@@ -13,8 +13,7 @@ from .cases import Arrays
 from .coverpoints import Coverpoint, Cross
 from .debug_hooks import DebugHooks
 from .errors import SetupError
-from .limits import Limits, refusal
-from .opt_in import opt_in_refusal, vector_refusal
+from .limits import Limit, read_limits, refusal
 from .packing import Packed
 from .point import MemoryTiming
 from .proofs import Proof
@@ -40,8 +39,7 @@ class Device:
     mutation_config: ClassVar[str] = "default"  # what `convdv mutate` takes without --config; a small one is faster
     mutation_reset: ClassVar[tuple[str, int] | None] = None  # the instance's reset port and active level, for proofs
     flags: ClassVar[Sequence[str]] = ()  # for Verilator
-    limits: ClassVar[Limits | None] = None  # None takes every job that has no opt-in key or type
-    opt_in_note: str = ""  # why `limits` leaves out opt-in keys; it ends the refusal of a job that has one
+    limits: ClassVar[Mapping[str, Any] | Sequence[Mapping[str, Any]]] = ()  # the jobs that it takes
     accumulator: ClassVar[DType | str | None] = None  # if it adds floats in another order: the type that it adds in
     floats: ClassVar[Floats | None] = None  # if it flushes subnormals or truncates
     job_options: ClassVar[Mapping[str, Option | Tensor]] = {}  # keys and input arrays of its own
@@ -82,7 +80,7 @@ class Device:
 
     def refusal(self, job: Job) -> str | None:
         """Why the device cannot run a job, if it cannot."""
-        return opt_in_refusal(None, job) if self.limits is None else refusal(self.limits, job)
+        return refusal(limits_of(self), job)
 
     def estimate(self, job: Job) -> Estimate:
         elements = sum(math.prod(spec.shape) for spec in (*job.inputs.values(), *job.results.values()))
@@ -112,16 +110,23 @@ class Device:
         """Called once in the simulator, in the build phase: make bus models and UVM components here."""
 
 
+def limits_of(device: Device) -> tuple[Limit, ...]:
+    """Return the device's limits in the one form that the bench reads. They are read once for each instance."""
+    if "_convdv_limits" not in vars(device):
+        try:
+            vars(device)["_convdv_limits"] = read_limits(device.limits)
+        except JobError as error:
+            raise SetupError(f"{type(device).__name__}.{error}") from None
+    limits: tuple[Limit, ...] = vars(device)["_convdv_limits"]
+    return limits
+
+
 def refusal_of(device: Device, job: Job, inputs: Arrays | None = None) -> str | None:
-    """The bench asks this, and not the device, whose own `refusal` may know nothing of the opt-in keys."""
-    limits = device.limits
-    if refused := opt_in_refusal(limits, job):
-        return with_opt_in_note(refused, device)
-    return device.refusal(job) or vector_refusal(limits, job, inputs or {}) or _misfit(device, job)
-
-
-def with_opt_in_note(refusal: str, device: Device) -> str:
-    return f"{refusal}; {device.opt_in_note}" if device.opt_in_note else refusal
+    """Say why the device cannot run a job. Its limits hold whatever its own `refusal` says."""
+    outside = refusal(limits_of(device), job, inputs)
+    if outside or type(device).refusal is Device.refusal:
+        return outside or _misfit(device, job)
+    return device.refusal(job) or _misfit(device, job)
 
 
 def floats_of(device: Device) -> Floats | None:

@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from convdv_golden import YIELDING_KEYS, Additions, Job, JobError, Option, Tensor, known_keys, use_additions
 
-from .device import Device
+from .device import Device, limits_of
 from .errors import SetupError, note
-from .opt_in import full_limits
+from .limits import listed_in
 from .reference import has_own_reference
 
 _RESERVED = ("version", "tensors", "device", "dims", "data", "stall", "scenario", "workspace", "out", "x", "w", "dy")
@@ -39,7 +37,7 @@ def _additions(device: Device) -> Additions | None:
         {key: it for key, it in declared.items() if isinstance(it, Option)},
         {key: _reporting(it, key) for key, it in declared.items() if isinstance(it, Tensor)},
         {key: _reporting(it, key) for key, it in results.items()},
-        (full_limits(device.limits) or {}).get("op"),
+        listed_in(limits_of(device), "op"),
     )
 
 
@@ -65,7 +63,9 @@ def _faults(device: Device, options: Mapping[str, Any], results: Mapping[str, Te
             if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
                 yield f"{member}: {name!r} cannot be a name; use letters, digits and underscores"
             taken = name in (*_RESERVED, "prior", "bias", *known_keys()) or name.startswith("expect")
-            taken = (taken or hasattr(Job, name)) and (name not in YIELDING_KEYS or name in (device.limits or {}))
+            taken = (taken or hasattr(Job, name)) and (
+                name not in YIELDING_KEYS or any(name in limit for limit in limits_of(device))
+            )
             if taken or (member == "job_results" and name in options):
                 yield f"{member}: the name '{name}' is taken; choose another"
             if isinstance(it, Tensor) and it.shape is None:
@@ -95,19 +95,3 @@ def _reporting(tensor: Tensor, name: str) -> Tensor:
 
     functions: dict[str, Any] = {key: guarded(it) for key, it in vars(tensor).items() if callable(it)}
     return replace(tensor, **functions)
-
-
-def random_options(device: Device, op: Any, constraints: Mapping[str, Any], rng: np.random.Generator) -> dict[str, Any]:
-    """A value for each option: one that the test asks for, or else any, and often an end of a range."""
-    additions, keys = use_options_of(device), {}
-    if additions is None or (additions.ops is not None and op not in additions.ops):
-        return {}
-    for name, option in additions.options.items():
-        values = constraints.get(name, option.values)
-        values = values if isinstance(values, list | range) else [values]
-        if not values:
-            raise JobError(f"{name}: the test gives no value")
-        if isinstance(values, range) and rng.random() < 0.3:
-            values = [values[0], values[-1]]
-        keys[name] = values[int(rng.integers(len(values)))]
-    return keys

@@ -15,6 +15,8 @@ _DEEP = 256  # bursts in flight: more than a device is likely to count
 _LINGERING = 40  # the most cycles, beyond a read's latency, for which a write's response waits to be passed
 _HOST_DELAY = 16  # the most cycles for which the AXI4-Lite host holds back a transfer
 _WIDEST_BEAT = 128  # bytes, in AXI4
+SIDES: tuple[Literal["inputs", "outputs"], ...] = ("inputs", "outputs")
+PERIODS = (3, 4, 6, 8, 12, 16, 24, 32, 48, 64)  # of the steady paces that tests draw
 FIRST_SERVED = (None, "reads", "writes")
 
 # What a failure's first lines name, since few memories and hosts in a designer's own tests behave so.
@@ -245,7 +247,7 @@ def steady_pace(side: Literal["inputs", "outputs"], period: int, rng: np.random.
 
     All else is prompt, so `rng` draws only freedoms that cost no time.
     """
-    if side not in ("inputs", "outputs"):
+    if side not in SIDES:
         raise ValueError(f"the side must be 'inputs' or 'outputs', not {side!r}")
     stall = Stall.steady(period)
     in_flight, reorder = int(rng.choice([_IN_FLIGHT, _DEEP])), bool(rng.random() < 0.5)
@@ -254,6 +256,13 @@ def steady_pace(side: Literal["inputs", "outputs"], period: int, rng: np.random.
         return replace(prompt, w=stall)
     # A word port takes a period of 2 on R for one of the random stalls, and so paces its reads only by AR.
     return replace(prompt, r=stall, ar=stall if period == 2 else Stall())
+
+
+def at_most_paced(timing: BusTiming, period: int) -> BusTiming:
+    """Return the timing with no steady pace slower than one beat in `period` cycles."""
+    stalls = zip(CHANNELS, timing.stalls, strict=True)
+    faster: dict[str, Any] = {channel: Stall.steady(period) for channel, stall in stalls if stall.period > period}
+    return replace(timing, **faster)
 
 
 def _with_freedoms(timing: BusTiming, rng: np.random.Generator) -> BusTiming:

@@ -1,42 +1,41 @@
 """Aims new jobs at the bins that are still empty."""
 
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Container, Iterator, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from itertools import chain, islice
+from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
-from convdv_golden import Job, Op
+from convdv_golden import Job
 
 from ..core.cases import Case, CaseSpec, Conditions
 from ..core.coverpoints import Bin
 from ..core.device import Device, MemoryMappedDevice, floats_of
 from ..core.errors import SetupError
-from ..core.opt_in import ADD_PARAMETERS, PARAMETERS
+from ..core.pins import stallable_sides
 from ..core.reference import expected_results
-from ..core.timing import back_pressure, random_timing
-from ..stimulus.add import add_jobs
-from ..stimulus.conv import CONVOLUTIONS, conv_jobs
+from ..core.timing import SIDES, back_pressure, random_timing, steady_pace
 from ..stimulus.data import with_data
-from ..stimulus.pool import pool_jobs
-from ..stimulus.randomizer import OPT_IN, Jobs, UsualTypes
-from ..stimulus.shared import FLOATS
-from ..stimulus.sizing import draw_job
-from ..stimulus.transpose import transpose_jobs
-from .functional import all_bins, forecast, is_built_in, joint_aim, limits_of_bin, may_hold
-from .model.bus import BURST, SCENARIO, STALL
-from .model.common import FLOAT_CORNER
-from .reach import is_reachable, small_job_for
+from ..stimulus.sizing import affordable, fitted, stretched, usual_cycles
+from .declared import declared_bins
+from .functional import all_bins, forecast, is_built_in, joint_aim, may_hold
+from .model.bus import BURST, PACE, SCENARIO, STALL
+from .model.common import FLOAT_CORNER, TILING
+from .reach import is_reachable, sketches_for
 from .wrapper import bins_without_a_port
 
 _TRIES = 60
-_FITTED = (*PARAMETERS, *ADD_PARAMETERS)  # the keys that follow the data
+# The keys that follow the data.
+_FITTED = tuple(side + name for side in ("", "a_", "b_") for name in ("scale", "multiplier", "shift"))
 _OF_THE_BUS = {id(it) for coverpoint in (BURST, SCENARIO, STALL) for it in coverpoint.bins.values()}
 
 
 class AimedCase(NamedTuple):
+    """A job for one empty bin."""
+
     target: str
     seed: int
 
@@ -45,70 +44,76 @@ class AimedCase(NamedTuple):
         return self.target.replace("/", "-").replace(",", "-")
 
     def load(self, device: Device) -> Case:
-        """The first random job that should hit the bin, or else the last. Only the run's own sample counts."""
+        """Return the first random job that should hit the bin, or else the last. Only the run's own sample counts."""
         rng = np.random.default_rng([self.seed, zlib.crc32(self.target.encode())])
+        key_rng = Random(int(rng.integers(1 << 63)))
+        if self.target not in all_bins(device):
+            return self._declared(device, rng, key_rng)
         aim = joint_aim(parts := all_bins(device)[self.target])
-        data, stall, scenario = aim.pop("data", None), aim.pop("stall", None), aim.pop("scenario", None)
-        if limits_of_bin(parts, device) is not None:
-            aim[OPT_IN] = True
-        for drawn in self._candidates(_jobs(aim, data), rng, device):
+        data = aim.get("data")
+        for drawn in self._jobs(parts, device, key_rng):
             style = str(rng.choice([data, data, "special"])) if data else "normal"
             job, inputs = with_data(drawn, rng, style, device, () if data and not aim.keys() & _FITTED else _FITTED)
             expected = forecast(job, device, expected_results(device, job, inputs) if data else None)
             if all(may_hold(part.holds, expected) for part in parts):
                 break
-        timing = back_pressure(stall, rng) if stall else random_timing(rng)
-        conditions = Conditions(int(rng.integers(1 << 32)), timing, alignment=4, scenario=scenario)
+        if "pace" in aim:
+            side, period = aim["pace"]
+            timing = steady_pace(side, period, rng)
+        else:
+            timing = back_pressure(aim["stall"], rng) if aim.get("stall") else random_timing(rng)
+        conditions = Conditions(int(rng.integers(1 << 32)), timing, alignment=4, scenario=aim.get("scenario"))
         return Case(self.name, job, inputs, conditions=conditions)
 
-    def _candidates(self, aimed: Jobs, rng: np.random.Generator, device: Device) -> Iterator[Job]:
-        """One or more. A device's limits may shut the aim's way to the bin, and leave another."""
-        job, parts = None, all_bins(device)[self.target]
-        if limits_of_bin(parts, device) is None:
-            yield from (draw_job(aimed, rng, device) for _ in range(_TRIES))
-            return
-        with suppress(SetupError):
-            for _ in range(_TRIES):
-                yield (job := draw_job(aimed, rng, device))
-        for _ in range(_TRIES):
-            if not (other := small_job_for(parts, device, int(rng.integers(1 << 32)))):
-                break
-            yield (job := other)
-        if job is None:  # a bin of the device's own may be out of reach, and then stays a hole
-            if not (job := small_job_for(list(filter(is_built_in, parts)), device, 0)):
-                raise SetupError(f"no job within the device's limits hits the bin {self.target}")
-            yield job
+    def _declared(self, device: Device, rng: np.random.Generator, key_rng: Random) -> Case:
+        stop = declared_bins(device)[self.target]
+        assert stop
+        job, inputs = with_data(stop.job(key_rng), rng, "normal", device, stop.fixed_keys)
+        timing = affordable(random_timing(rng), job, device)
+        return Case(self.name, job, inputs, conditions=Conditions(int(rng.integers(1 << 32)), timing, alignment=4))
+
+    def _jobs(self, parts: Sequence[Bin], device: Device, rng: Random) -> Iterator[Job]:
+        """Yield one or more. A bin of the device's own may be out of reach, and then stays a hole."""
+        built_in = list(filter(is_built_in, parts))
+        searches = ((parts, rng), (parts, Random(0)), (built_in, Random(0)))
+        sketches = chain.from_iterable(sketches_for(wanted, device, source) for wanted, source in searches)
+        has_any = False
+        for sketch in islice(sketches, _TRIES):
+            smaller, has_any = fitted(sketch, usual_cycles(device), rng), True
+            if TILING.bins["several_tiles"] in parts:
+                smaller = stretched(smaller, rng) or smaller
+            sample = forecast(smaller.job, device)
+            yield smaller.job if all(may_hold(part.may_hold or part.holds, sample) for part in parts) else sketch.job
+        if not has_any:
+            raise SetupError(f"no job within the device's limits hits the bin {self.target}")
 
 
-def _jobs(aim: dict[str, Any], data: str | None) -> Jobs:
-    op, floats = aim.get("op", CONVOLUTIONS), bool(data)
-    if op == Op.ADD and Op.ADD.is_built_in:
-        return add_jobs(**({"dtype": FLOATS} if data not in (None, "normal") else {}) | aim)
-    if op == Op.TRANSPOSE:
-        return transpose_jobs(**aim)
-    if op in (Op.POOL_FWD, Op.POOL_BWD):
-        return pool_jobs(**({"dtype": FLOATS} if floats else {}) | aim)
-    from_int8 = "int" in str(aim.get("out_dtype", "int32")) and not isinstance(aim.get("out_dtype"), list)
-    return conv_jobs(**{"op": op, "dtype": UsualTypes(["int8"]) if from_int8 else FLOATS} | aim)
-
-
-@cache
-def bins_of(device: Device) -> Sequence[str]:
-    """The bins that the bench can see on a device, and that lie within its limits.
+def bins_of(device: Device, hit: Container[str] = ()) -> Sequence[str]:
+    """Return the bins that the bench can see on a device and that lie within its limits, and those that were `hit`.
 
     A bin of the device's own is never searched for: if no job hits it, it must show as a hole.
     """
-    portless = {id(it) for it in bins_without_a_port(device)}
-    return [
-        name
-        for name, parts in all_bins(device).items()
-        if all(id(part) not in portless and _can_be_seen(part, device) for part in parts)
-        if limits_of_bin(parts, device) is None or is_reachable(list(filter(is_built_in, parts)), device)
-    ]
+    modelled = [name for name in all_bins(device) if name in hit or _is_within_reach(name, device)]
+    return [*modelled, *declared_bins(device)]
+
+
+@cache
+def _is_within_reach(name: str, device: Device) -> bool:
+    parts = all_bins(device)[name]
+    if not all(id(part) not in _portless(device) and _can_be_seen(part, device) for part in parts):
+        return False
+    return is_reachable(list(filter(is_built_in, parts)), device)
+
+
+@cache
+def _portless(device: Device) -> set[int]:
+    return {id(part) for part in bins_without_a_port(device)}
 
 
 def _can_be_seen(part: Bin, device: Device) -> bool:
     if id(part) in _OF_THE_BUS and not isinstance(device, MemoryMappedDevice):
+        return False
+    if part in PACE.bins.values() and not stallable_sides(device)[SIDES.index(part.aim["pace"][0])]:
         return False
     if part is FLOAT_CORNER.bins["subnormal"] and (floats := floats_of(device)) and floats.flushes("result"):
         return False
@@ -116,4 +121,14 @@ def _can_be_seen(part: Bin, device: Device) -> bool:
 
 
 def closure_cases(missing_bins: Sequence[str], seed: int, device: Device) -> list[CaseSpec]:
-    return [AimedCase(name, seed) for name in missing_bins]
+    """Return a case for each bin. Bins that one stop of a tour hits together share one."""
+    cases: list[CaseSpec] = []
+    stops = set()
+    for name in missing_bins:
+        if name not in all_bins(device):
+            stop = declared_bins(device).get(name)
+            if not stop or id(stop) in stops:
+                continue
+            stops.add(id(stop))
+        cases.append(AimedCase(name, seed))
+    return cases

@@ -11,14 +11,13 @@ from convdv_golden import Job
 from ..core.cases import Arrays
 from ..core.coverpoints import Bin, Coverpoint, Cross
 from ..core.coverpoints import Sample as Sample
-from ..core.device import Device
+from ..core.device import Device, limits_of
 from ..core.errors import SetupError, suggest
-from ..core.opt_in import Limits, plain_limits
-from .model import COVERPOINTS, CROSSES, OPT_IN_COVERPOINTS, quantised
+from .declared import GROUPS, declared_hits
+from .model import COVERPOINTS, CROSSES, quantised
 from .options import option_coverpoints
 
 _BUILT_IN = {id(it) for coverpoint in COVERPOINTS.values() for it in coverpoint.bins.values()}
-_OPT_IN = {id(it) for coverpoint in OPT_IN_COVERPOINTS for it in coverpoint.bins.values()}
 
 
 class _NotRunError(BaseException):
@@ -72,15 +71,10 @@ def is_built_in(part: Bin) -> bool:
     return id(part) in _BUILT_IN
 
 
-def limits_of_bin(parts: Sequence[Bin], device: Device) -> Limits | None:
-    """Those within which jobs for the bin lie."""
-    return device.limits if any(id(part) in _OPT_IN for part in parts) else plain_limits(device.limits)
-
-
 @cache
 def _groups(device: Device) -> list[_Group]:
     groups = []
-    for declared in (*CROSSES, *quantised.crosses(device.limits), *option_coverpoints(device), *device.coverpoints):
+    for declared in (*CROSSES, *quantised.crosses(limits_of(device)), *option_coverpoints(device), *device.coverpoints):
         cross = declared if isinstance(declared, Cross) else Cross(declared.name, declared)
         ignore = cross.ignore and _reporting(cross.ignore, f"`ignore` of the cross {cross.name}")
         groups.append(_Group(cross.name, [_resolved(it, cross.name) for it in cross.coverpoints], ignore))
@@ -128,14 +122,15 @@ def all_bins(device: Device) -> Mapping[str, Sequence[Bin]]:
 
 def group_names(device: Device) -> list[str]:
     """What a plan's `cover` may name."""
-    return list(dict.fromkeys(group.name for group in _groups(device)))
+    return list(dict.fromkeys([*(group.name for group in _groups(device)), *GROUPS]))
 
 
 def bins_hit(sample: Sample, device: Device) -> frozenset[str]:
     groups = _groups(device)
     coverpoints = dict.fromkeys(it for group in groups for it in group.coverpoints)
     held = {it: [name for name, one in it.bins.items() if one.holds(sample)] for it in coverpoints}
-    return frozenset(name for group in groups for name, _ in group.bins(held[it] for it in group.coverpoints))
+    modelled = (name for group in groups for name, _ in group.bins(held[it] for it in group.coverpoints))
+    return frozenset([*modelled, *declared_hits(sample.job, device)])
 
 
 def joint_aim(parts: Iterable[Bin]) -> dict[str, Any]:

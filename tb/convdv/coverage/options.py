@@ -9,7 +9,6 @@ from convdv_golden import Option
 from ..core.coverpoints import Bin, Coverpoint
 from ..core.device import Device
 from ..core.job_options import use_options_of
-from ..core.opt_in import plain_limits
 
 _MOST_BINS = 16
 
@@ -17,22 +16,17 @@ _MOST_BINS = 16
 def option_coverpoints(device: Device) -> Iterator[Coverpoint]:
     if not (additions := use_options_of(device)):
         return
-    limits = plain_limits(device.limits) or {}
-    aim: dict[str, Any] = {"op": next(iter(additions.ops))} if additions.ops else {}
-    aim |= {key: list(values) for key in ("dtype", "out_dtype") if (values := limits.get(key))}
     for name, option in additions.options.items():
-        yield Coverpoint(f"option_{name}", _bins(name, option, aim))
+        yield Coverpoint(f"option_{name}", _bins(name, option))
     for name in additions.inputs:
-        yield Coverpoint(f"option_{name}", {"read": _reads(name, aim)})
+        yield Coverpoint(f"option_{name}", {"read": _reads(name)})
 
 
-def _bins(name: str, option: Option, aim: dict[str, Any]) -> dict[str, Bin]:
+def _bins(name: str, option: Option) -> dict[str, Bin]:
     """Each value, or of a long range its ends and what lies between them."""
 
     def among(values: Any) -> Bin:
-        return Bin(
-            lambda sample: (it := getattr(sample.job, name, None)) is not None and it in values, aim | {name: values}
-        )
+        return Bin(lambda sample: (it := getattr(sample.job, name, None)) is not None and it in values, {name: values})
 
     values = option.values
     if isinstance(values, range) and len(values) > _MOST_BINS:
@@ -44,5 +38,5 @@ def _bins(name: str, option: Option, aim: dict[str, Any]) -> dict[str, Bin]:
     return bins
 
 
-def _reads(name: str, aim: dict[str, Any]) -> Bin:
-    return Bin(lambda sample: name in sample.job.inputs, aim)
+def _reads(name: str) -> Bin:
+    return Bin(lambda sample: name in sample.job.inputs)

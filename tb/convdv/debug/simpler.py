@@ -10,13 +10,13 @@ import numpy as np
 from convdv_golden import Job, JobError, job_keys, make_job, random_inputs
 
 from ..core.cases import Arrays, Case, Conditions
-from ..core.opt_in import PARAMETERS, opt_in_keys
+from ..core.limits import CHANNEL_KEYS
 from ..core.timing import CHANNELS, BusTiming, Stall
 from .own_inputs import with_legal_arrays
 
 _SIZES = ("n", "c", "k", "size")
 _CAPS = (1, 2, 3, 4, 5, 8, 9, 17, 33)
-_OF_REQUANT = ("requant", "out_dtype", "per_channel", *PARAMETERS, "out_zero", "overflow", "clamp")
+_OF_REQUANT = ("requant", "out_dtype", "per_channel", *CHANNEL_KEYS, "out_zero", "overflow", "clamp")
 _OF_AVERAGE = ("x_scale", "out_scale")
 # Keys that only make sense, or only leave a result unsaturated, together.
 _TOGETHER = (
@@ -74,9 +74,9 @@ def _jobs(job: Job) -> Iterator[Job]:
 
 def _with_one_scale(case: Case) -> Iterator[Job]:
     """The first or the last channel's, for all."""
-    if case.job.per_channel and opt_in_keys(case.job.op):
+    if case.job.per_channel and case.job.op.is_built_in:
         for at in (0, -1):
-            scale = {name: case.inputs[name][at].item() for name in PARAMETERS if name in case.job.plain.inputs}
+            scale = {name: case.inputs[name][at].item() for name in CHANNEL_KEYS if name in case.job.plain.inputs}
             yield make_job(**job_keys(case.job) | scale | {"per_channel": False})
 
 
@@ -136,7 +136,7 @@ def _cut_inputs(job: Job, case: Case) -> Iterator[Arrays]:
             old = case.inputs.get(name)
             if (
                 old is None
-                or (name in job.operation.constrained and not (job.per_channel and name in PARAMETERS))
+                or (name in job.operation.constrained and not (job.per_channel and name in CHANNEL_KEYS))
                 or spec.dtype != case.job.inputs[name].dtype
                 or old.ndim != len(spec.shape)
             ):

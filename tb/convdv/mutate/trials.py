@@ -35,6 +35,8 @@ def trials_of(sim_config: SimConfig, seed: int, share: int, folder: Path) -> tup
 
 def draw_trials(test: type[NamedTest], seed: int, share: int, device: Device, folder: Path) -> Iterator[Trial]:
     """The test's first cases, until its count is reached or its shares of cycles are spent."""
+    if not test.mutant_shares:
+        return
     specs, length, spent = test.specs(seed, test.count), test._linked(), 0.0
     for first in range(0, len(specs), length):
         made = [it if isinstance(it, SequenceRun) else it.load(device) for it in specs[first : first + length]]

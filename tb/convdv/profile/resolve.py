@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from convdv_golden import DType, Job, JobError, Layout, Op, make_job
 
-from ..core.device import Device
+from ..core.device import Device, limits_of
 from ..core.errors import note
-from ..core.opt_in import plain_limits
+from ..core.limits import listed
+from ..core.values import allows
 from .problem import ACTIVATION, FILTER, OUTPUT, ROLES, Draft, Kind, Problem, Refused, Settings
 
 _T = TypeVar("_T")
@@ -33,9 +34,10 @@ class Overrides(NamedTuple):
 
 def usual_layout(device: Device) -> Layout:
     """The device's first, if it does not take VECT_C."""
-    limits = plain_limits(device.limits)
-    allowed = None if limits is None else limits.get("layout", [Layout.NCHW])
-    return _LAYOUT if allowed is None or _LAYOUT in allowed else Layout(next(iter(allowed)))
+    limits = limits_of(device)
+    if any("layout" in limit and allows(limit["layout"], "layout", _LAYOUT) for limit in limits):
+        return _LAYOUT
+    return Layout(next((layout for limit in limits[:1] for layout in listed(limit, "layout")), Layout.NCHW))
 
 
 def resolve(draft: Draft, overrides: Overrides) -> Iterator[Problem | Refused]:

@@ -14,7 +14,7 @@ from ..io.output_folder import COVERAGE_FILES, OutputFolder, simulator_files
 from ..prove.runner import TIME_LIMIT, proof_files, prove_all
 from ..sim.digests import design_digest
 from ..sim.executor import results_as_found
-from .coverage import Coverage, merge
+from .coverage import Coverage, merge, no_coverage
 from .failures import saved, searched
 from .journal import JOURNAL, append, resume_journal, start_journal
 from .regression import Regression
@@ -101,6 +101,10 @@ class Campaign:
                 files = sorted((self.out / run.batch.name).glob("coverage*.dat"))
                 code_files.setdefault(run.sim_config.build_key, []).extend(files)
         return merge(bins, code_files, self._device)
+
+    def first_coverage(self) -> Coverage:
+        """Return the coverage before any run, which only a resumed regression has."""
+        return self.coverage(with_code=False) if self.records else no_coverage(self._device)
 
     def _prove(self, run: Run, workers: int | None, on_failure: Callable[[Result], None]) -> Record:
         folder, results = f"runs/{run.name}", self._under_way.setdefault(run.name, [])

@@ -5,13 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..config.sim_config import SimConfig
 from ..core.device import Device
 from ..coverage.closure import bins_of
 from ..coverage.code import COVERS, METRICS
-from ..coverage.functional import all_bins, group_names
+from ..coverage.declared import visited_ranges
+from ..coverage.functional import group_names
 from ..coverage.waivers import FUNCTIONAL, read_waivers, reason_for
 from ..sim.design.sources import own_sources
 from ..sim.simulators import DEFAULT_SIMULATOR
@@ -53,6 +54,11 @@ class Coverage:
     def missing_bins(self) -> list[str]:
         return [name for name, count in self._bins.items() if not count]
 
+    @property
+    def ranges(self) -> list[dict[str, Any]]:
+        """Each range of the device's limits, with the jobs at each of its steps."""
+        return visited_ranges(self._bins, self._device)
+
     def export(self, folder: Path) -> None:
         """functional.xml in UCIS; and with code coverage, code.info for lcov and Verilator's merged code.dat."""
         from ..coverage.ucis_export import write_ucis  # slow to import
@@ -63,6 +69,11 @@ class Coverage:
             DEFAULT_SIMULATOR.write_lcov(folder / "code.info", self._code, own_sources(self._device))
 
 
+def no_coverage(device: Device) -> Coverage:
+    """Return the coverage of a regression that has not begun, without working out its bins."""
+    return Coverage([], {}, [], {}, {}, device)
+
+
 def cover_points(device: Device) -> list[str]:
     labels = (label for file in own_sources(device) for label in _COVER.findall(file.read_text(errors="replace")))
     return [*group_names(device), *dict.fromkeys(labels)]
@@ -70,8 +81,8 @@ def cover_points(device: Device) -> list[str]:
 
 def merge(bins: Mapping[str, int], code_files: Mapping[SimConfig, Sequence[Path]], device: Device) -> Coverage:
     """Of passed runs only. An instance that several configurations have counts once."""
-    reachable = set(bins_of(device))  # a bin that was hit counts, whatever the search has found
-    functional = {name: bins.get(name, 0) for name in all_bins(device) if name in reachable or bins.get(name)}
+    hit = sorted(name for name, count in bins.items() if count)  # these count, whatever a search would find
+    functional = {name: bins.get(name, 0) for name in (*bins_of(device, set(hit)), *hit)}
     code = DEFAULT_SIMULATOR.coverage_counts(file for files in code_files.values() for file in files)
     waivers = read_waivers(device.waivers) if device.waivers else []
 

@@ -18,6 +18,14 @@ FORMAT_VERSION = 1
 CLOSURE = "closure"  # in place of a test's name, for the runs that aim at empty bins
 _LARGEST_NUMBER = 1_000_000
 _MOST_DRAWS = 1000
+# Stored plans may name tests that others have taken over. Each is given with the one that now does its work.
+SUCCESSORS = {
+    **dict.fromkeys(("large_limits", "large_counts", "large_blocks", "large_add", "corners_padding"), "every_size"),
+    **{f"large_{name}": "large_products" for name in ("planes", "indices", "filters", "depth", "sums", "windows")},
+    "large_volumes": "large_strides",
+    **{f"corners_{it}": "corners_floats" for it in ("array", "epilogue", "pooling", "add", "depthwise", "formats")},
+    **{f"corners_{name}": "corners_integers" for name in ("requant", "quantised_add", "averages")},
+}
 _Test = TypeVar("_Test", ModelTest, ProofTest)
 
 
@@ -30,6 +38,7 @@ class Known(NamedTuple):
     hollow: Collection[str] = ()  # tests that an earlier release ran, and that are now left out
     own: Collection[str] = ()  # tests that the adapter file defines itself, which a plan must claim
     proofs: Collection[str] = ()  # a suite runs these only where it names them in full
+    long: Collection[str] = ()  # without a plan, only nightly runs these
 
 
 class Feature(NamedTuple):
@@ -90,11 +99,13 @@ def plain_plan(known: Known) -> Plan:
     """For a device that has no plan yet: every test that suits it is a feature."""
     if not (tests := tuple(known.tests)):
         raise SetupError("no test generates jobs within the device's limits; define one in its adapter")
-    smoke = Entry(tests, ("default",), 1, None, "hdl", False, None)
+    smoke = Entry(tuple(test for test in tests if test not in known.long), ("default",), 1, None, "hdl", False, None)
     nightly = smoke._replace(configs=tuple(known.configs), seeds=10)
     measured = nightly._replace(seeds=5, code_coverage=True, zero_state=True)
+    long = nightly._replace(tests=tuple(test for test in tests if test in known.long), seeds=1)
     features = tuple(Feature(test, (test,), ()) for test in tests)
-    return Plan(features, {"smoke": Suite((smoke,), False), "nightly": Suite((nightly, measured), True)}, "default")
+    suites = {"smoke": Suite((smoke,), False), "nightly": Suite((nightly, measured, long), True)}
+    return Plan(features, suites, "default")
 
 
 def _declared(top: Table, key: str, make: Callable[[Table], _Test], known: Known) -> dict[str, _Test]:
@@ -123,7 +134,10 @@ def _names(table: Table, key: str, known: Collection[str], needed: bool = False)
     """A list of names and patterns, as the names that it matches."""
     found: list[str] = []
     for pattern in table.texts(key):
-        if not (matches := [name for name in known if name == pattern or fnmatchcase(name, pattern)]):
+        matches = [name for name in known if name == pattern or fnmatchcase(name, pattern)]
+        if not matches and key in ("tests", "skip"):
+            matches = [new for old, new in SUCCESSORS.items() if fnmatchcase(old, pattern) and new in known]
+        if not matches:
             raise table.error(key, f"'{pattern}' matches nothing{suggest(pattern, known)}")
         found += matches
     if needed and not found:

@@ -8,20 +8,25 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from convdv_golden import Op
+
 from ..config.adapter import adapter_module, default_device
 from ..config.sim_config import Sim, SimConfig
-from ..core.device import Device
+from ..core.device import Device, limits_of
 from ..core.errors import SetupError, note, suggest
+from ..core.limits import listed_in
 from ..core.point import MEMORY_KEYS, Point, flag_of
 from ..sim.digests import bench_digest, design_digest
 from ..sim.points import check_point
+from ..stimulus.generator import usable_spaces
+from ..stimulus.kinds import op_jobs
 from ..testlib.cycle_counts import CycleCountTest
 from ..testlib.discovery import all_tests
 from ..testlib.suitability import note_left_out, select, shortfall, try_cases
 from .coverage import cover_points
 from .journal import Identity
 from .other_sim import on_one_sim, short_enough
-from .plan import Feature, Known, Plan, Suite, plain_plan, read_plan
+from .plan import SUCCESSORS, Feature, Known, Plan, Suite, plain_plan, read_plan
 from .points import config_for, on_one_config
 from .runs import Run, planned_runs, proof_runs, without
 
@@ -152,7 +157,20 @@ def _known(sources: SimConfig) -> Known:
     usable = [name for name in tests if name not in hollow and name not in impossible]
     adapter = adapter_module(sources.device.absolute()).__name__
     own = [name for name, test in tests.items() if test.__module__ == adapter]
-    return Known(usable, device.configs, _cover_names(device), hollow, own)
+    if not usable and impossible:
+        raise SetupError(f"no test can run on the device: {_first_cause(device)}")
+    long = [name for name in usable if not tests[name]._is_for_smoke]
+    successors = [name for name in impossible if name in SUCCESSORS.values()]  # a stored plan may stand for them
+    return Known(usable, device.configs, _cover_names(device), [*hollow, *successors], own, long=long)
+
+
+def _first_cause(device: Device) -> str:
+    """Say why the device takes no job of any kind."""
+    try:
+        usable_spaces(op_jobs(listed_in(limits_of(device), "op") or list(Op)), device)
+    except SetupError as error:
+        return str(error)
+    return "none generates jobs within its limits; define one in its adapter"
 
 
 def _suited(runs: tuple[Run, ...], where: str, has_no_plan: bool, is_moved: bool) -> tuple[tuple[Run, ...], list[str]]:

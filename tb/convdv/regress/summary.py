@@ -47,6 +47,8 @@ def summarise(campaign: Campaign, coverage: Coverage) -> Facts:
             for feature in regression.features
         ],
         "coverage": [_metric(metric) for metric in coverage.metrics],
+        "runs_without_coverage": sum(run["status"] != "passed" for run in runs),
+        "ranges": coverage.ranges,
         "holes": [{"metric": hole.metric, "where": hole.where, "waiver": hole.waiver} for hole in coverage.holes],
         "failures": [_group(*group, campaign.out) for group in campaign.failures.items()],
         "runs": runs,

@@ -1,1 +1,1 @@
-"""Random jobs that seek out the edges, generated constructively and kept within a device's limits."""
+"""The generator of random jobs. It builds each job from a device's limits, so that all of them are reached."""

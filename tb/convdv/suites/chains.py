@@ -1,9 +1,12 @@
 """Small networks, run layer by layer in device memory."""
 
+from random import Random
+
 from convdv import conv_jobs, pool_jobs
-from convdv.stimulus.randomizer import Randomizer
+from convdv.core.device import Device
+from convdv.stimulus.generator import draw_job
 from convdv.testlib import needs
-from convdv.testlib.chains import ChainTest, drawn
+from convdv.testlib.chains import ChainTest
 from convdv_golden import Job, Layout, Node, job_keys, make_job
 
 _SMALL_WINDOWS = {"filter": [1, 2, 3], "stride": [1, 1, 2], "dilation": 1, "pad": [0, 1], "dims": 2}
@@ -11,6 +14,10 @@ _SMALL_WINDOWS = {"filter": [1, 2, 3], "stride": [1, 1, 2], "dilation": 1, "pad"
 
 def _after(job: Job) -> dict[str, object]:
     return {"n": job.n, "c": job.k, "size": job.out_size}
+
+
+def _on_result_of(job: Job) -> dict[str, object]:
+    return _after(job) | {"size": tuple([size] for size in job.out_size)}
 
 
 def _with_mask(pool: Job, **labels: str) -> dict[str, str]:
@@ -23,12 +30,13 @@ class InferenceChain(ChainTest):
     length = 5
     _needs = (needs.memory,)
 
-    def nodes(self, rand: Randomizer) -> list[Node]:
+    def nodes(self, rng: Random, device: Device) -> list[Node]:
         packed = {"dtype": "int8", "layout": "nchw_vect_c", "out_layout": "nchw_vect_c", **_SMALL_WINDOWS}
         convs = conv_jobs(**packed, out_dtype="int8", alpha=2**-9, beta=0, size=range(6, 15))
-        first = drawn(convs, rand, relu=True)
-        pool = drawn(pool_jobs(**packed, halo_in=0, halo_out=0), rand, **_after(first))
-        second = drawn(convs, rand, **_after(pool))
+        first = draw_job(convs.requiring(relu=True), rng, device)
+        pools = pool_jobs(**packed, out_dtype="int8", halo_in=0, halo_out=0).preferring(requant=None)
+        pool = draw_job(pools.requiring(**_on_result_of(first)), rng, device)
+        second = draw_job(convs.requiring(**_on_result_of(pool)), rng, device)
         pack = make_job(op="transpose", dtype="int8", n=first.n, c=first.c, size=first.size)
         unpack = make_job(op="transpose", dtype="int8", direction="backward", **_after(second))
         return [
@@ -46,12 +54,12 @@ class TrainingStep(ChainTest):
     length = 5
     _needs = (needs.memory,)
 
-    def nodes(self, rand: Randomizer) -> list[Node]:
-        layout = rand.one_of(list(Layout))
+    def nodes(self, rng: Random, device: Device) -> list[Node]:
+        layout = rng.choice(list(Layout))
         same = {"dtype": "bfloat16", "layout": layout, "out_layout": layout, **_SMALL_WINDOWS}
         plain = conv_jobs(**same, out_dtype="bfloat16", alpha=1, beta=0, bias=False, relu=False, size=range(5, 12))
-        conv = drawn(plain, rand)
-        pool = drawn(pool_jobs(**same, halo_in=0, halo_out=0), rand, **_after(conv))
+        conv = draw_job(plain, rng, device)
+        pool = draw_job(pool_jobs(**same, **_on_result_of(conv), halo_in=0, halo_out=0, mask=True), rng, device)
 
         def backward(job: Job, op: str) -> Job:
             return make_job(**job_keys(job) | {"op": op})

@@ -1,12 +1,11 @@
 """Convolution tests."""
 
 from convdv import RandomJobsTest, around, conv_jobs
-from convdv.stimulus.randomizer import UsualTypes
+from convdv.stimulus.kinds import ANY, DEPTHWISE
 from convdv.testlib import needs
-from convdv_golden import Layout
 
 _DIRECTIONS = ["conv_fprop", "conv_dgrad", "conv_wgrad"]
-_MOSTLY_INT8 = UsualTypes(["int8", "int8", "int8", "int8", "e4m3", "float16", "bfloat16", "float32"])
+_AROUND_BLOCKS = [1, 2, *around(4, 32, 64)]
 
 
 class ConvFprop(RandomJobsTest):
@@ -31,38 +30,32 @@ class ConvWgrad(RandomJobsTest):
 class ConvDepthwise(RandomJobsTest):
     """Depthwise convolution in all three directions, with and without a channel multiplier."""
 
-    jobs = conv_jobs(
-        op=_DIRECTIONS,
-        dtype=_MOSTLY_INT8,
-        groups=[2, 6, 12, *around(4, 8, 16)],
-        channels_per_group=1,
-        filters_per_group=[1, 1, 1, 2, 3, 4],
-    )
+    jobs = conv_jobs(op=_DIRECTIONS, dtype=ANY, **DEPTHWISE).preferring(filters_per_group=[1, 1, 1, 2, 3, 4])
 
 
 class ConvGrouped(RandomJobsTest):
     """Groups in all three directions, whose channels start anywhere in a block."""
 
-    jobs = conv_jobs(op=_DIRECTIONS, dtype=_MOSTLY_INT8, groups=[2, 2, 3, 4, 5, 8])
+    jobs = conv_jobs(op=_DIRECTIONS, dtype=ANY).preferring(groups=range(2, 65_536))
     _needs = (needs.a_job_with("second group", lambda job: job.groups > 1),)
 
 
 class Conv3d(RandomJobsTest):
     """3-D convolution in all three directions."""
 
-    jobs = conv_jobs(op=_DIRECTIONS, dtype=_MOSTLY_INT8, dims=3, groups=[1, 1, 1, 2, 3])
+    jobs = conv_jobs(op=_DIRECTIONS, dtype=ANY, dims=3, groups=ANY)
 
 
 class ConvSplitK(RandomJobsTest):
     """Serial and parallel split-K in all three directions, with more slices than the axis holds too."""
 
-    jobs = conv_jobs(op=_DIRECTIONS, dtype=_MOSTLY_INT8, groups=[1, 1, 1, 2], split_k=[2, 2, 3, 4, 7, 64])
+    jobs = conv_jobs(op=_DIRECTIONS, dtype=ANY, groups=ANY, split_k=range(2, 65))
     _needs = (needs.a_job_with("sum in several parts", lambda job: len(job.parts) > 1),)
 
 
 class _FloatConv(RandomJobsTest):
     def __init_subclass__(cls, dtypes: list[str]) -> None:
-        cls.jobs = conv_jobs(op=_DIRECTIONS, dtype=dtypes, dims=[2, 2, 2, 3], groups=[1, 1, 1, 2, 3])
+        cls.jobs = conv_jobs(op=_DIRECTIONS, dtype=dtypes, dims=ANY, groups=ANY)
 
 
 class ConvFp8(_FloatConv, dtypes=["e4m3", "e5m2"]):
@@ -84,13 +77,5 @@ class ConvFp32(_FloatConv, dtypes=["float32"]):
 class ConvLayouts(RandomJobsTest):
     """Every layout for inputs, filters and results, with channel counts around each block size."""
 
-    jobs = conv_jobs(
-        op=_DIRECTIONS,
-        dtype=_MOSTLY_INT8,
-        c=[1, 2, *around(4, 32, 64)],
-        k=[1, 2, *around(4, 32, 64)],
-        layout=list(Layout),
-        filter_layout=list(Layout),
-        out_layout=list(Layout),
-    )
+    jobs = conv_jobs(op=_DIRECTIONS, dtype=ANY).preferring(c=_AROUND_BLOCKS, k=_AROUND_BLOCKS)
     _needs = (needs.several("layouts", lambda job: (job.layout, job.filter_layout, job.out_layout)),)

@@ -1,16 +1,20 @@
 """Tests of errors and resets, and of a difficult bus. Each ends with a job that must be right."""
 
 from dataclasses import replace
+from itertools import compress
+from typing import ClassVar
 
 import numpy as np
 
 from convdv import RandomJobsTest, conv_jobs, every_kind, transpose_jobs
-from convdv.core.cases import Case
+from convdv.core.cases import Conditions
 from convdv.core.device import Device
 from convdv.core.pins import has_pins, stallable_sides
 from convdv.core.streaming import StreamingDevice
-from convdv.core.timing import CHANNELS, BusTiming, Stall, back_pressure
+from convdv.core.timing import CHANNELS, SIDES, BusTiming, Stall, back_pressure, steady_pace
 from convdv.testlib import needs
+
+_PERIODS = (64, 4, 24, 12, 48, 32, 2, 16, 8, 3)  # in an order that serves a short run too
 
 
 class ResetMidJob(RandomJobsTest):
@@ -42,6 +46,7 @@ class BurstsAt4k(RandomJobsTest):
         conv_jobs(n=1, c=range(1, 5), k=1, filter=1, stride=1, pad=0, size=range(33, 48), out_dtype="int32"),
         transpose_jobs(n=1, c=range(1, 5), size=range(33, 70), vector="c"),
     )
+    _layer_share = 0
     _needs = (
         needs.memory,
         needs.a_job_with(
@@ -55,28 +60,33 @@ class BurstsAt4k(RandomJobsTest):
 
 
 class BackPressure(RandomJobsTest):
-    """Stalls of hundreds of cycles on one AXI channel or stream at a time, which fill every queue behind it."""
+    """Stalls of hundreds of cycles, which fill every queue behind them, and steady paces down to one beat in 64."""
 
     jobs = every_kind()
-    count = 25
+    count = 40
+    _extents: ClassVar = {"small": 2, "buffers": 1}
     _needs = (needs.stalls,)
 
     def timing(self, rng: np.random.Generator) -> BusTiming:
         return back_pressure(str(rng.choice(CHANNELS)), rng)
 
-    def case(self, seed: int, number: int, device: Device) -> Case:
-        case = super().case(seed, number, device)
+    def _conditions_of(self, number: int, rng: np.random.Generator, device: Device) -> Conditions:
+        conditions, stallable = self._conditions(rng), stallable_sides(device)
+        turn, is_paced = divmod(number - 1, 2)
+        if is_paced:
+            sides = list(compress(SIDES, stallable)) or SIDES
+            period = _PERIODS[turn // len(sides) % len(_PERIODS)]
+            return replace(conditions, timing=steady_pace(sides[turn % len(sides)], period, rng))
         if not isinstance(device, StreamingDevice):
-            return case
+            return conditions
         # Its pauses follow R and W alone, so these take the stalls of the other channels of their direction.
-        drawn = case.conditions.timing
+        drawn = conditions.timing
         r, w = (max(side, key=lambda it: it.mean) for side in ((drawn.r, drawn.ar), (drawn.w, drawn.aw, drawn.b)))
-        if not all(sides := stallable_sides(device)):
-            r, w = (max(r, w, key=lambda it: it.mean) if can_stall else Stall() for can_stall in sides)
-        if has_pins(device) and number % 2:  # a pipeline that is frozen at one end must cope with gaps at the other
+        if not all(stallable):
+            r, w = (max(r, w, key=lambda it: it.mean) if can_stall else Stall() for can_stall in stallable)
+        if has_pins(device) and turn % 2 == 0:  # a pipeline that is frozen at one end must cope with gaps at the other
             r, w = (side if side.chance else Stall(0.4, 3) for side in (r, w))
-        timing = BusTiming(r=r, w=w, junk=has_pins(device))
-        return replace(case, conditions=replace(case.conditions, timing=timing))
+        return replace(conditions, timing=BusTiming(r=r, w=w, junk=has_pins(device)))
 
 
 class Stress(RandomJobsTest):

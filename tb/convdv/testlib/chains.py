@@ -3,31 +3,29 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from random import Random
+from typing import ClassVar
 
-from convdv_golden import Graph, Job, Node, make_job, random_inputs
+from convdv_golden import Graph, JobError, Node, random_inputs
 
 from ..core.cases import Case
-from ..core.device import Device
-from ..stimulus.randomizer import Jobs, Randomizer
-from ..stimulus.sizing import checked, first_usable
+from ..core.device import Device, refusal_of
+from ..stimulus.generator import NoJobError
 from .random_test import RandomJobsTest, case_name
 
+_TRIES = 20
 # The latest chain, by its test, seed and first number. Its jobs are asked for one at a time.
 _latest: dict[tuple[type, int, int], tuple[Device, list[Case]]] = {}
 
 
-def drawn(jobs: Jobs, rand: Randomizer, **fixed: Any) -> Job:
-    """A random job, some of whose keys the node before it has decided."""
-    return make_job(**jobs.draw(rand) | fixed)
-
-
 class ChainTest(RandomJobsTest):
+    """Runs small networks, one job after the other."""
+
     length: ClassVar[int]
     data = ("normal",)
 
-    def nodes(self, rand: Randomizer) -> Sequence[Node]:
-        """`length` jobs. A `JobError` makes it try again."""
+    def nodes(self, rng: Random, device: Device) -> Sequence[Node]:
+        """Return `length` jobs. After a `NoJobError` or a `JobError` it is asked again."""
         raise NotImplementedError
 
     @classmethod
@@ -46,14 +44,25 @@ class ChainTest(RandomJobsTest):
 
     def _chain(self, seed: int, first: int, device: Device) -> Iterator[Case]:
         rng = self._stream(seed, first)
-
-        def attempt(_: int) -> Graph:
-            nodes = self.nodes(Randomizer(rng, device, {}))
-            return Graph([node._replace(job=checked(node.job, device)) for node in nodes])
-
-        steps = first_usable(attempt).run(fill=partial(random_inputs, rng=rng), reference=device.reference)
+        # Whether the test can run must not depend on the seed, so one that finds no chain falls back on a fixed one.
+        graph = self._graph(Random(0), device) if first == 1 else None
+        try:
+            graph = self._graph(Random(int(rng.integers(1 << 63))), device)
+        except NoJobError:
+            graph = graph or self._graph(Random(0), device)
+        steps = graph.run(fill=partial(random_inputs, rng=rng), reference=device.reference)
         in_memory: dict[str, None] = {}
         for number, (node, inputs, _) in enumerate(steps, start=first):
             conditions = replace(self._conditions(rng), labels=node.tensors, keep=(*in_memory,))
             yield Case(case_name(number), node.job, inputs, conditions=conditions)
             in_memory |= dict.fromkeys(node.tensors.values())
+
+    def _graph(self, rng: Random, device: Device) -> Graph:
+        for _ in range(_TRIES):
+            try:
+                nodes = self.nodes(rng, device)
+                if not (reason := next(filter(None, (refusal_of(device, node.job) for node in nodes)), None)):
+                    return Graph(nodes)
+            except (JobError, NoJobError) as error:
+                reason = str(error)
+        raise NoJobError(f"the device takes no such chain; the last was refused because {reason}")

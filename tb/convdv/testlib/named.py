@@ -12,8 +12,10 @@ import numpy as np
 
 from ..config.sim_config import SimConfig
 from ..core.cases import CaseSpec, Conditions
-from ..core.timing import BusTiming, random_timing
+from ..core.timing import PERIODS, SIDES, BusTiming, random_timing, steady_pace
 from ..uvm.env import BaseTest
+
+_STEADY_SHARE, _PROMPT_SHARE = 0.1, 0.25  # of the jobs; the others have random stalls
 
 
 class _TestType(ABCMeta, type(BaseTest)):  # type: ignore[misc]
@@ -35,6 +37,7 @@ class NamedTest(BaseTest, metaclass=_TestType):
 
     count: ClassVar[int]  # cases, unless the command says otherwise
     mutant_shares: ClassVar[float] = 1  # of `convdv mutate --cycles`; more for a test that aims at rare faults
+    _is_for_smoke: ClassVar[bool] = True  # or, without a plan, only nightly runs it
 
     def __init__(self, name: str = "", parent: Any = None) -> None:
         """Without a name it is no component, and only makes cases."""
@@ -66,7 +69,10 @@ class NamedTest(BaseTest, metaclass=_TestType):
 
     def timing(self, rng: np.random.Generator) -> BusTiming:
         """The memory's behaviour, or the streams' stalls, during one job."""
-        return random_timing(rng) if rng.random() < 0.75 else BusTiming()
+        roll = rng.random()
+        if roll < _STEADY_SHARE:
+            return steady_pace(SIDES[rng.integers(len(SIDES))], int(rng.choice(PERIODS)), rng)
+        return BusTiming() if roll < _STEADY_SHARE + _PROMPT_SHARE else random_timing(rng)
 
     def _stream(self, seed: int, number: int) -> np.random.Generator:
         return np.random.default_rng([seed, zlib.crc32(self.name().encode()), number])

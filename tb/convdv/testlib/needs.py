@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from convdv_golden import DType, Job
+from convdv_golden import Job
 
-from ..core.device import Device, MemoryMappedDevice, with_opt_in_note
-from ..core.opt_in import OPT_IN_KEYS, listed_integers
+from ..core.device import Device, MemoryMappedDevice
 from ..core.pins import stallable_sides
 
 # Gives the reason if it is not met. The jobs are generated on demand, so it should stop when it can.
@@ -19,14 +18,6 @@ def memory(device: Device, jobs: Iterable[Job]) -> str | None:
 
 def stalls(device: Device, jobs: Iterable[Job]) -> str | None:
     return None if any(stallable_sides(device)) else "none of the device's streams can be stalled"
-
-
-def opt_in_limits(device: Device, jobs: Iterable[Job]) -> str | None:
-    limits = device.limits or {}
-    widths = [it for it in listed_integers(limits, "dtype") if it not in DType.known()]
-    if widths or limits.keys() & OPT_IN_KEYS:
-        return None
-    return with_opt_in_note("the device's limits name no quantised key or type", device)
 
 
 def scenarios(*names: str) -> Need:

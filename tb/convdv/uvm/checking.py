@@ -95,6 +95,6 @@ class CoverageCollector(_Subscriber):
 
     def write(self, seen: JobTransaction) -> None:
         if not seen.failure:
-            self.analysis_port.write(
-                bins_hit(Sample(seen.job, seen.outputs, seen.metrics, seen.events), self.config.device)
-            )
+            timing = seen.case.conditions.timing
+            metrics = {**seen.metrics, "inputs_pace": timing.r.period, "outputs_pace": timing.w.period}
+            self.analysis_port.write(bins_hit(Sample(seen.job, seen.outputs, metrics, seen.events), self.config.device))

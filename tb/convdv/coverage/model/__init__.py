@@ -4,6 +4,5 @@ from ...core.coverpoints import Coverpoint
 from . import add, bus, common, conv, pool, quantised, transpose
 
 CROSSES = (*common.CROSSES, *conv.CROSSES, *pool.CROSSES, *transpose.CROSSES, *bus.CROSSES)
-OPT_IN_COVERPOINTS = (*quantised.COVERPOINTS, *add.COVERPOINTS)
 COVERPOINTS = {it.name: it for cross in CROSSES for it in cross.coverpoints if isinstance(it, Coverpoint)}
-COVERPOINTS |= {it.name: it for it in OPT_IN_COVERPOINTS}
+COVERPOINTS |= {it.name: it for it in (*quantised.COVERPOINTS, *add.COVERPOINTS)}

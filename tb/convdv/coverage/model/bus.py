@@ -1,8 +1,9 @@
-"""The coverage of a memory-mapped device's bus, and of what is done to the device during a job."""
+"""The coverage of a device's bus and timing, and of what is done to the device during a job."""
 
 from typing import Any
 
 from ...core.coverpoints import Bin, Coverpoint, Cross
+from ...core.timing import SIDES
 from .common import OPERATION
 
 
@@ -14,6 +15,14 @@ def _event(name: str, scenario: str) -> Bin:
     return Bin(lambda sample: name in sample.events, {"scenario": scenario})
 
 
+def _paced(side: str, periods: range) -> Bin:
+    return Bin(lambda sample: sample.metrics.get(f"{side}_pace", 0) in periods, {"pace": (side, periods[-1])})
+
+
+_PERIODS = (range(3, 8), range(8, 17), range(17, 33), range(33, 65))
+PACE = Coverpoint(
+    "pace", {f"{side}_{periods[0]}..{periods[-1]}": _paced(side, periods) for side in SIDES for periods in _PERIODS}
+)
 STALL = Coverpoint("stall", {f"{name}_stalled": _counted(f"stalled_{name}", stall=name) for name in ("ar", "aw", "w")})
 BURST = Coverpoint(
     "burst",
@@ -34,5 +43,6 @@ SCENARIO = Coverpoint(
 CROSSES = (
     Cross("bus_stalls", OPERATION, STALL),
     Cross("bus_bursts", BURST),
+    Cross("paces", PACE),
     Cross("scenarios", OPERATION, SCENARIO),
 )

@@ -1,21 +1,24 @@
-"""The coverage of the opt-in keys and types. A device gets only that of those which its limits name."""
+"""The coverage of the quantised keys and types. A device gets only that of those which its limits list."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from convdv_golden import DType, Job, Op, known_keys
 
 from ...core.coverpoints import Bin, Coverpoint, Cross, Sample
-from ...core.opt_in import DGRAD_BIAS, Limits, listed_integers, opt_in_keys, takes_add
+from ...core.limits import Limit, listed_in
 from . import add
 from .common import CONVOLUTION, WINDOWED, of_job
+
+DGRAD_BIAS = "dgrad_bias"  # in place of a key
 
 
 def _where(key: str, holds: Callable[[Job], Any], **aim: Any) -> Bin:
     """Among the jobs in which the key means something."""
 
     def of_plain(job: Job) -> bool:
-        return bool(key in opt_in_keys(job.op) and holds(job) and key not in job.operation.idle_keys(job))
+        has_key = job.op.is_built_in and key in job.operation.keys
+        return bool(has_key and holds(job) and key not in job.operation.idle_keys(job))
 
     return of_job(lambda job: of_plain(job.plain), **aim)
 
@@ -142,27 +145,33 @@ RESULT = Coverpoint(
 COVERPOINTS = (*_OF_KEYS.values(), *_OF_ADD_KEYS.values(), *_OF_TYPES.values(), RESULT)
 
 
-def crosses(limits: Limits | None) -> Iterator[Cross]:
+def crosses(limits: Sequence[Limit]) -> Iterator[Cross]:
     # A registered operation's keys may have the same names; without `requant`, these have no meaning of ours.
     of_requant = ("scale", "multiplier", "shift", "clamp", "x_scale")
-    named = (limits or {}).keys() - (() if "requant" in (limits or {}) else of_requant)
+    named = {key for limit in limits for key in limit if "requant" in limit or key not in of_requant}
+    if any("bias" in limit and Op.CONV_DGRAD in listed_in([limit], "op") for limit in limits):
+        named.add(DGRAD_BIAS)
     yield from (_by(key, it, it.bins) for key, it in _OF_KEYS.items() if key in named)
     for key, coverpoint in _OF_TYPES.items():
-        listed = [it for it in listed_integers(limits, key) if key == "w_dtype" or it not in DType.known()]
+        listed = [it for it in _integers(limits, key) if key == "w_dtype" or it not in DType.known()]
         if listed:
             yield _by(key, coverpoint, listed)
     if "requant" in named:
         yield Cross("requant_results", CONVOLUTION, RESULT, ignore=lambda kind, _: not _bears_on("requant", kind))
-    if takes_add(limits):
+    if Op.ADD.is_built_in and Op.ADD in listed_in(limits, "op"):
         yield from _add_crosses(limits, named)
 
 
-def _add_crosses(limits: Limits | None, named: Collection[str]) -> Iterator[Cross]:
+def _integers(limits: Sequence[Limit], key: str) -> list[DType]:
+    return [dtype for dtype in listed_in(limits, key) if not dtype.is_float]
+
+
+def _add_crosses(limits: Sequence[Limit], named: Collection[str]) -> Iterator[Cross]:
     yield from add.CROSSES
     for key, coverpoint in (_OF_KEYS | _OF_ADD_KEYS).items():
         if key in named and key in Op.ADD.operation.keys:
             yield Cross(f"add_{key}", add.ADD, coverpoint)
-    if listed := [it for it in listed_integers(limits, "dtype") if it not in DType.known()]:
+    if listed := [it for it in _integers(limits, "dtype") if it not in DType.known()]:
         yield Cross("add_types", add.ADD, _OF_TYPES["dtype"], add.RELU, ignore=lambda _, name, __: name not in listed)
     if "requant" in named:
         yield Cross("add_results", add.ADD, RESULT)
@@ -177,7 +186,7 @@ def _bears_on(key: str, kind: str) -> bool:
     op, pool = WINDOWED.bins[kind].aim["op"], WINDOWED.bins[kind].aim.get("pool")
     if key == DGRAD_BIAS:
         return bool(op is Op.CONV_DGRAD)
-    if key.endswith("dtype") and "requant" not in op.operation.keys:  # the opt-in types come with that key
+    if key.endswith("dtype") and "requant" not in op.operation.keys:  # the other widths come with that key
         return False
     of_pool = {"max": key in ("dtype", "ceil_mode", "mask"), "avg": key != "mask", None: True}
     return key in op.operation.keys and of_pool[pool]

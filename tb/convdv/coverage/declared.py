@@ -1,0 +1,60 @@
+"""The bins that follow from a device's limits: the steps of each range, the usual layers, and pairs of options."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from convdv_golden import Job, Op
+
+from ..core.device import Device
+from ..stimulus.choices import choices_made
+from ..stimulus.layer_stops import LAYERS
+from ..stimulus.layers import layer_names
+from ..stimulus.option_tour import PAIRS, option_tour, pair_names
+from ..stimulus.size_tour import SIZES, Step, declared_steps, size_tour, steps_too_long
+from ..stimulus.tours import Stop
+
+GROUPS = (SIZES, LAYERS, PAIRS)
+
+
+@cache
+def declared_bins(device: Device) -> Mapping[str, Stop | None]:
+    """Return each bin that a job can hit, with the stop that hits it. A job that would take too long has none."""
+    stops = (*size_tour(device).stops, *option_tour(device, 2).stops)
+    found: dict[str, Stop | None] = {goal: stop for stop in stops for goal in stop.goals}
+    found |= dict.fromkeys(steps_too_long(device))
+    return dict(sorted(found.items(), key=lambda entry: entry[0]))
+
+
+def declared_hits(job: Job, device: Device) -> list[str]:
+    """Return the names of the bins that a job hits."""
+    sizes = [step.name for step in _steps_of(device, job.op) if step.holds(job)]
+    layers = [f"{LAYERS}/{job.op},{name}" for name in layer_names(job)]
+    return [*sizes, *layers, *pair_names(job.op, choices_made(job, device))]
+
+
+@cache
+def _steps_of(device: Device, op: Op) -> list[Step]:
+    return [step for step in declared_steps(device) if op in step.ops]
+
+
+def visited_ranges(counts: Mapping[str, int], device: Device) -> list[dict[str, Any]]:
+    """Return each range of the limits with the jobs at each of its steps, for a report. `counts` has every bin."""
+    steps_by_range = defaultdict[tuple[tuple[Op, ...], str], list[Step]](list)
+    sharers: dict[tuple[Op, str], tuple[Op, ...]] = {}
+    for step in declared_steps(device):
+        key = str(step.slot)
+        sharers |= {} if step.is_top else {(op, key): step.ops for op in step.ops}
+        if step.name in counts:
+            steps_by_range[sharers.get((step.ops[0], key), step.ops), key].append(step)
+    return [
+        {
+            "ops": [str(op) for op in ops],
+            "key": key,
+            "steps": [
+                {"values": step.label, "ops": [str(op) for op in step.ops], "jobs": counts[step.name]} for step in steps
+            ],
+        }
+        for (ops, key), steps in steps_by_range.items()
+    ]

@@ -1,0 +1,110 @@
+"""Kinds of random job, as tests declare them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from convdv_golden import DType, Op, located
+
+from ..core.limits import key_of, read_ops
+from ..core.typed_values import is_collection, read_values
+from ..core.values import Constraints, PerAxis, Values, Where
+
+CONVOLUTIONS = [Op.CONV_FPROP, Op.CONV_DGRAD, Op.CONV_WGRAD]
+POOLINGS = [Op.POOL_FWD, Op.POOL_BWD]
+DERIVED_KEYS = ("dims", "channels_per_group", "filters_per_group")  # tests have these besides the job keys
+
+ANY = Where(lambda _: True, "any value")
+INTEGERS = Where(lambda dtype: not DType(dtype).is_float, "integers")
+FLOATS = Where(lambda dtype: DType(dtype).is_float, "floats")
+DEPTHWISE = {"groups": range(2, 65_536), "channels_per_group": 1}
+_CONV_DEFAULTS = {"dtype": INTEGERS, "dims": 2, "groups": 1, "split_k": 1}
+
+
+@dataclass(frozen=True, eq=False)
+class Jobs:
+    """A kind of random job. Each key has one value, or a list or range to choose from."""
+
+    required: Mapping[str, Any]
+    preferred: Mapping[str, Any] = field(default_factory=dict)  # each gives way if the device has no such job
+
+    @cached_property
+    def ops(self) -> list[Op]:
+        """The operations, each as often as the test lists it."""
+        with located("op"):
+            return read_ops(_as_collection("op", self.required["op"]))
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        """What every job of this kind meets."""
+        return self._read(self.required)
+
+    @cached_property
+    def preferences(self) -> Constraints:
+        """What its jobs meet as far as a device allows, the most important first."""
+        return self._read({key: value for key, value in self.preferred.items() if key not in self.required})
+
+    def requiring(self, **constraints: Any) -> "Jobs":
+        """Return this kind with more constraints, which replace any on the same keys."""
+        return replace(self, required={**self.required, **constraints})
+
+    def preferring(self, **preferences: Any) -> "Jobs":
+        """Return this kind with more preferences, which replace any on the same keys."""
+        return replace(self, preferred={**self.preferred, **preferences})
+
+    def _read(self, typed: Mapping[str, Any]) -> Constraints:
+        constraints: dict[str, Values | PerAxis] = {}
+        for name, given in typed.items():
+            if isinstance(given, Where):
+                constraints[name] = None if given is ANY else given
+            else:
+                with located(name):
+                    constraints[name] = read_values(name, key_of(name, self.ops), _as_collection(name, given))
+        return constraints
+
+
+def _as_collection(name: str, given: Any) -> Any:
+    is_one_clamp = name == "clamp" and isinstance(given, list | tuple) and not any(map(is_collection, given))
+    return given if is_collection(given) and not is_one_clamp else [given]
+
+
+def around(*widths: int) -> list[int]:
+    """Return each width, and the numbers on either side of it."""
+    return [width + offset for width in widths for offset in (-1, 0, 1) if width + offset > 0]
+
+
+def conv_jobs(**constraints: Any) -> Jobs:
+    """Return random convolutions. Unless told otherwise, they are forward, 2-D, of integers and with one group.
+
+    Give any job key a value, or a list or range of choices. The choices of a per-axis key hold for each axis, and a
+    tuple of lists or ranges gives each axis its own. There are also `dims`, `channels_per_group` and
+    `filters_per_group`.
+    """
+    return Jobs({"op": Op.CONV_FPROP} | constraints, _CONV_DEFAULTS)
+
+
+def pool_jobs(**constraints: Any) -> Jobs:
+    """Return random poolings, forward unless `op` says otherwise. The keys are as for `conv_jobs`."""
+    return op_jobs(**{"op": Op.POOL_FWD} | constraints)
+
+
+def add_jobs(**constraints: Any) -> Jobs:
+    """Return random adds. The keys are as for `conv_jobs`."""
+    return op_jobs(**{"op": Op.ADD} | constraints)
+
+
+def transpose_jobs(**constraints: Any) -> Jobs:
+    """Return random runs of the transposer. The keys are as for `conv_jobs`."""
+    return op_jobs(**{"op": Op.TRANSPOSE} | constraints)
+
+
+def op_jobs(op: str | list[Op], **constraints: Any) -> Jobs:
+    """Return random jobs of any operation, a registered one too. The keys are as for `conv_jobs`."""
+    return Jobs({"op": op} | constraints)
+
+
+def every_kind() -> tuple[Jobs, ...]:
+    """Return kinds that cover every built-in operation and type. Half of their jobs are convolutions."""
+    convolutions = op_jobs(CONVOLUTIONS)
+    return (*[convolutions] * 4, pool_jobs(), pool_jobs(op=Op.POOL_BWD), transpose_jobs(), add_jobs())

@@ -1,0 +1,75 @@
+"""The stops of the tour of sizes that take a device's fast paths, which a job with one large key mostly passes by."""
+
+from collections.abc import Iterator, Sequence
+from random import Random
+
+from ..core.device import Device
+from ..core.values import Constraints, between
+from .generator import choose_space, is_affordable
+from .layers import as_in_a_network, forms_within, layers_of
+from .shapes import GROUPS, C, K, N
+from .sizing import most_cycles, usual_cycles
+from .space import Slot, Space
+from .steps import at_step
+from .tours import Stop, spaces_by_op
+
+LAYERS = "layers"  # the names of the goals start with it
+_FAST_PATHS = ("3x3", "1x1", "depthwise_3x3", "2x2_stride_2")
+_LARGE_SCALE = 4  # times the cycles of an ordinary job
+_PAST_POWERS = (4100, 1030, 260, 70)  # each lies a little past a field's likely width
+_WIDE: Constraints = {"k": range(4, 65_536), "split_k": [1]}  # or a fast path may not pay
+_SQUARE_SIDES = (256, 64, 16)
+
+
+def layer_stops(device: Device) -> Iterator[Stop]:
+    """Yield a stop for each usual layer of each operation."""
+    rng = Random(0)
+    for spaces in spaces_by_op(device):
+        for name in layers_of(spaces[0].op):
+            if form := _form_of(name, spaces, rng):
+                usual = as_in_a_network(form, rng)
+                is_usual = is_affordable(usual, form, _LARGE_SCALE * usual_cycles(device))
+                yield Stop(usual if is_usual else form, [f"{LAYERS}/{form.op},{name}"])
+
+
+def large_layer_stops(device: Device) -> Iterator[Stop]:
+    """Yield the commonest layers with each count large in turn, and then large squares."""
+    rng = Random(0)
+    for spaces in spaces_by_op(device):
+        for name in _FAST_PATHS:
+            counts = (GROUPS,) if name.startswith("depthwise") else (C, K)
+            for slot in (N, *counts, Slot("size", -2), Slot("size", -1)):
+                if (form := _form_of(name, spaces, rng)) and (large := _large_in(form.preferring(_WIDE), slot)):
+                    yield Stop(large, [])
+        for pool in dict.fromkeys(space.only("pool") for space in spaces):
+            first = next(space for space in spaces if space.only("pool") == pool)
+            yield from (Stop(square, []) for key in ("filter", "size") if (square := _square_in(first, key)))
+
+
+def _form_of(name: str, spaces: Sequence[Space], rng: Random) -> Space | None:
+    """Return a part of one of the spaces that is the named layer, and that there is time for."""
+    for space in (choose_space(spaces, {}, rng), *spaces):
+        for form in forms_within(space, name):
+            if is_affordable(form, space, most_cycles(space.device)):
+                return form
+    return None
+
+
+def _large_in(form: Space, slot: Slot) -> Space | None:
+    if slot not in form.free_slots:
+        return None
+    numbers = form.numbers[slot]
+    for value in dict.fromkeys(between(numbers, high=most)[-1] for most in _PAST_POWERS if most >= numbers[0]):
+        part = at_step(form, slot, [value])
+        if part and is_affordable(part, form, _LARGE_SCALE * usual_cycles(form.device)):
+            return part
+    return None
+
+
+def _square_in(space: Space, key: str) -> Space | None:
+    """The area of a square whose side is a power of two has only a high bit, which a narrow count loses."""
+    if Slot(key, -1) not in space.free_slots:
+        return None
+    parts = (space.within({"dims": [2], key: [side], "pad": [0]}) for side in _SQUARE_SIDES)
+    cycles = _LARGE_SCALE * usual_cycles(space.device)
+    return next((part for part in parts if part and is_affordable(part, space, cycles)), None)

@@ -1,0 +1,144 @@
+"""The tours of options: for each operation, few jobs that have every pair, or every triple, of its choices."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import combinations, islice, permutations, zip_longest
+from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
+
+from convdv_golden import Op
+
+from ..core.device import Device
+from .choices import Choice, choices_of
+from .generator import is_affordable
+from .search import witness
+from .shapes import has_shape
+from .sizing import most_cycles
+from .space import SIZE_KEYS, Space
+from .tours import Stop, Tour, spaces_by_op
+
+PAIRS = "pairs"  # the names of the goals start with it
+_MOST_TRIES = 6  # spaces in which a combination is sought
+_Flags = NDArray[np.bool_]
+
+
+def pair_names(op: Op, choices: Sequence[Choice]) -> list[str]:
+    """Return the name of each pair among choices that are in the order of `choices_of`."""
+    labelled = [(choice.key, str(choice)) for choice in choices]
+    pairs = combinations(labelled, 2)
+    return [f"{PAIRS}/{op},{first},{second}" for (key, first), (other, second) in pairs if key != other]
+
+
+@cache
+def option_tour(device: Device, strength: int) -> Tour:
+    """Return the tour of every `strength` choices that a job can have together. The operations take turns."""
+    tours = [_Planner(spaces, strength).stops() for spaces in spaces_by_op(device)]
+    return Tour(stop for stops in zip_longest(*tours) for stop in stops if stop)
+
+
+class _Planner:
+    """Builds a covering array for one operation, greedily: each job takes the choices that complete the most."""
+
+    def __init__(self, spaces: Sequence[Space], strength: int) -> None:
+        self._spaces, self._strength, self._rng = spaces, strength, Random(0)
+        self._choices = choices_of(spaces[0].device, spaces[0].op)
+        keys = np.array([choice.key for choice in self._choices])
+        self._same_key: _Flags = keys[:, None] == keys
+        self._offered = np.array([[bool(choice.narrow(space)) for choice in self._choices] for space in spaces])
+        self._missing: _Flags = np.zeros((len(keys),) * strength, bool)  # an axis for each member of a combination
+
+    def stops(self) -> Iterator[Stop]:
+        """Yield stops until no combination is missing."""
+        if not self._choices:
+            return
+        self._missing = self._pairs_offered() if self._strength == 2 else self._triples_offered()
+        while self._missing.any():
+            wanted = self._most_wanted()
+            if not (found := self._completed(wanted)):
+                self._strike([wanted])
+                continue
+            space, chosen = found
+            self._missing[np.ix_(*[chosen] * self._strength)] = False
+            yield Stop(space, pair_names(space.op, [self._choices[index] for index in sorted(chosen)]))
+
+    def _pairs_offered(self) -> _Flags:
+        offered = self._offered.astype(int)
+        return np.asarray((offered.T @ offered > 0) & ~self._same_key)
+
+    def _triples_offered(self) -> _Flags:
+        """A triple is sought only if each of its pairs has been found."""
+        found = {goal for stop in option_tour(self._spaces[0].device, 2).stops for goal in stop.goals}
+        pairs = np.zeros_like(self._same_key)
+        for first, second in combinations(range(len(self._choices)), 2):
+            names = pair_names(self._spaces[0].op, [self._choices[first], self._choices[second]])
+            pairs[first, second] = pairs[second, first] = not found.isdisjoint(names)
+        offered = self._offered.astype(np.float32)
+        triples = np.einsum("si,sj,sk->ijk", offered, offered, offered, optimize=True) > 0
+        return np.asarray(triples & pairs[:, :, None] & pairs[:, None, :] & pairs[None, :, :])
+
+    def _strike(self, combinations: Sequence[Sequence[int]]) -> None:
+        for members in combinations:
+            for order in permutations(members):
+                self._missing[order] = False
+
+    def _most_wanted(self) -> list[int]:
+        """Return a missing combination, of the choices that lack the most."""
+        missing, members = self._missing, []
+        while missing.ndim:
+            members.append(int(np.count_nonzero(missing.reshape(len(missing), -1), axis=1).argmax()))
+            missing = np.asarray(missing[members[-1]])
+        return members
+
+    def _completed(self, wanted: list[int]) -> tuple[Space, list[int]] | None:
+        """Return a space that has the wanted choices and one of each other key, or None if no job has them."""
+        able = np.flatnonzero(self._offered[:, wanted].all(axis=1)).tolist()
+        self._rng.shuffle(able)
+        able.sort(key=lambda index: -self._gains(wanted)[self._offered[index]].sum())
+        # The most promising space of each limit goes first, since its spaces tend to fail together.
+        firsts = {(id(self._spaces[it].limit), self._spaces[it].has_same_padding): it for it in reversed(able)}
+        for index in list(dict.fromkeys([*able[:1], *firsts.values(), *able]))[: len(firsts) + _MOST_TRIES]:
+            if start := self._with_choices(self._spaces[index], wanted):
+                space, chosen = self._filled(start, wanted, self._offered[index], is_careful=False)
+                if witness(space):
+                    return space, chosen
+                return self._filled(start, wanted, self._offered[index], is_careful=True)
+        return None
+
+    def _with_choices(self, whole: Space, members: Sequence[int]) -> Space | None:
+        parts = [whole]
+        for index in members:
+            parts = [part for space in parts for part in map(space.within, self._choices[index].ways) if part]
+        parts += [part.preferring({"ceil_mode": [True]}) for part in parts if "ceil_mode" in part.options]
+        shaped = islice(filter(has_shape, parts), 2)
+        return next((part for part in shaped if self._is_usable(part, whole)), None)
+
+    def _is_usable(self, part: Space, whole: Space) -> bool:
+        small = witness(part)
+        is_small = small and small.work < most_cycles(part.device) / 100
+        return bool(is_small) or is_affordable(part, whole, most_cycles(part.device))
+
+    def _gains(self, chosen: list[int]) -> NDArray[np.int64]:
+        """Return how many missing combinations each choice would complete beside the chosen ones."""
+        beside = self._missing[np.ix_(*[chosen] * (self._strength - 1))]
+        return np.asarray(np.count_nonzero(beside.reshape(-1, len(self._choices)), axis=0))
+
+    def _filled(self, start: Space, wanted: list[int], offered: _Flags, is_careful: bool) -> tuple[Space, list[int]]:
+        """Add the choices that complete something. If `is_careful`, the device is asked after each."""
+        space, chosen = start, list(wanted)
+        open_choices = offered & ~self._same_key[chosen].any(axis=0)
+        lacking = np.count_nonzero(self._missing.reshape(len(offered), -1), axis=1)
+        tie_breaks = lacking / (lacking.max() + 1)
+        while open_choices.any():
+            scores = np.where(open_choices, self._gains(chosen) + tie_breaks, 0)
+            if not scores[index := int(scores.argmax())]:
+                break  # the seed chooses the rest
+            choice = self._choices[index]
+            part = choice.narrow(space)
+            if part and (choice.key not in SIZE_KEYS or has_shape(part)) and (not is_careful or witness(part)):
+                space = part
+                chosen.append(index)
+                open_choices &= ~self._same_key[index]
+            open_choices[index] = False
+        return space, chosen

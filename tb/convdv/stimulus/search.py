@@ -1,0 +1,203 @@
+"""Finds jobs that an adapter's `refusal` lets through, where it takes only a few of those within the limits.
+
+The jobs that are found are *witnesses*. Each is found once, from fixed random numbers, and is then moved towards every
+random sketch that the device refuses, as far as the device allows.
+"""
+
+import inspect
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, lru_cache
+from itertools import islice
+from random import Random
+
+from convdv_golden import Layout, Op
+
+from ..core.device import Device
+from ..core.values import allows, between
+from .shapes import has_shape
+from .sketch import Move, Sketch, sketch_in
+from .space import Space, spaces_of
+from .wishes import corner_wishes, layer_wishes
+
+_FIRST_TRIES = 6
+_WIDE_SEARCH = 40_000  # sketches, once for each operation
+_NEAR_SEARCH = 60  # sketches, for a space beside a known witness
+_LONGEST_SCAN = 4096  # values of one key
+_RANDOM_TRIES = 2_000
+_PROBES = 8
+_MOST_ALIKE = 32  # witnesses that differ in one key
+_MOST_SPACES = 6
+_ROUND_NUMBERS = sorted({*range(1, 17), *(odd << power for odd in (1, 3, 5, 7, 15) for power in range(13))})
+_NUMBER = re.compile(r"\d+")
+
+
+@lru_cache(maxsize=4096)
+def witness(space: Space) -> Sketch | None:
+    """Return a small job of the space that the device takes, or None if the search finds none."""
+    if not has_shape(space):
+        return None
+    rng, tried = Random(0), []
+    for sketch in _first_tries(space, rng):
+        if not sketch.refusal:
+            return sketch
+        tried.append(sketch)
+    if not any(sketch.is_legal for sketch in tried):  # the device was never asked
+        return _search(tried[:1], _NEAR_SEARCH, rng)
+    starts = [_moved_into(space, known, rng) for known in _known_witnesses(space.device, space.op)]
+    if found := _first_taken(starts):
+        return found
+    return _search(starts[:1], _NEAR_SEARCH, rng) if starts else None
+
+
+def why_none(space: Space) -> str:
+    """Say why a space has no witness."""
+    return sketch_in(space, {}, Random(0)).refusal or "the device refuses it"
+
+
+def taken_near(wanted: Sketch, rng: Random) -> Sketch | None:
+    """Return a sketch that the device takes, and that has as much of `wanted` as it allows."""
+    space = wanted.space
+    known = _known_witnesses(space.device, space.op) if wanted.is_legal else []
+    start = _moved_into(space, rng.choice(known), rng) if known else None
+    if not (sketch := start if start and not start.refusal else witness(space)):
+        return None
+    changes: list[Move | str] = [*sketch.moves(), *wanted.options]
+    rng.shuffle(changes)
+    if not (with_options := replace(sketch, options=wanted.options)).refusal:
+        sketch = with_options
+    for change in changes:
+        for changed in _changed(sketch, wanted, change):
+            if (changed.shape, changed.options) != (sketch.shape, sketch.options) and not changed.refusal:
+                sketch = changed
+                break
+    return sketch
+
+
+def _changed(sketch: Sketch, wanted: Sketch, change: Move | str) -> Iterator[Sketch]:
+    if isinstance(change, str):
+        yield replace(sketch, options=sketch.options | {change: wanted.options[change]})
+    elif all(slot in wanted.shape for slot in change):
+        yield sketch.wishing({slot: wanted.shape[slot] for slot in change})
+        yield sketch.wishing(dict.fromkeys(change, wanted.shape[change[-1]]))
+
+
+def _first_taken(sketches: Iterable[Sketch]) -> Sketch | None:
+    return next((sketch for sketch in sketches if not sketch.refusal), None)
+
+
+def _first_tries(space: Space, rng: Random) -> Iterator[Sketch]:
+    """The first has the default layouts if it may, since those are the quickest."""
+    first = sketch_in(space, {}, rng)
+    layouts = (key for key in first.options if key.endswith("layout") and allows(space.options[key], key, Layout.NCHW))
+    yield replace(first, options=first.options | dict.fromkeys(layouts, Layout.NCHW))
+    yield from (sketch_in(space, {}, rng) for _ in range(_FIRST_TRIES))
+
+
+def _moved_into(space: Space, known: Sketch, rng: Random) -> Sketch:
+    """Return the sketch of a space that is most like a witness of another."""
+    sketch = sketch_in(space, known.shape, rng)
+    if (space.only("dtype"), space.only("requant")) != (known.space.only("dtype"), known.space.only("requant")):
+        kept = {key: value for key, value in known.options.items() if key.endswith("layout")}
+    else:
+        kept = known.options
+    allowed = {
+        key: value for key, value in kept.items() if key in sketch.options and allows(space.options[key], key, value)
+    }
+    return replace(sketch, options=sketch.options | allowed)
+
+
+@cache
+def _known_witnesses(device: Device, op: Op) -> list[Sketch]:
+    """Return witnesses of an operation: one, and others for each key in which the device takes only a few values."""
+    rng, spaces = Random(0), [space for space in spaces_of(device, op) if has_shape(space)]
+    known = []
+    for limit in {id(space.limit): space.limit for space in spaces}.values():
+        own = [space for space in spaces if space.limit is limit]
+        first = _first_taken(sketch for space in own for sketch in _first_tries(space, rng))
+        if not first:
+            starts = [sketch_in(space, {}, rng) for space in rng.sample(own, min(len(own), _MOST_SPACES))]
+            first = _search(starts, _WIDE_SEARCH, rng)
+        if first:
+            known += [first, *(alike for move in first.moves() for alike in _alike(first, move))]
+    return known
+
+
+def _alike(known: Sketch, move: Move) -> Iterator[Sketch]:
+    """Yield the witnesses that differ in one move, unless random draws would find them anyway."""
+    own = known.shape[move[-1]]
+    others = (value for value in between(known.space.numbers[move[-1]], low=0)[:_LONGEST_SCAN] if value != own)
+    values = sorted(others, key=lambda value: abs(value - own))
+    sketches = (known.wishing(dict.fromkeys(move, value)) for value in values)
+    probes = [sketch for sketch in islice(sketches, _PROBES) if not sketch.refusal]
+    if len(probes) < min(len(values), _PROBES) / 2:
+        yield from probes
+        yield from islice((sketch for sketch in sketches if not sketch.refusal), _MOST_ALIKE)
+
+
+def _search(starts: Sequence[Sketch], effort: int, rng: Random) -> Sketch | None:
+    """Try the neighbours of each start in turn.
+
+    A sketch that is refused for a new reason may have passed one of several rules, so it becomes a start too.
+    """
+    reasons = {_NUMBER.sub("", start.refusal or "") for start in starts}
+    queue = deque(trials for start in starts for trials in (_neighbours(start), _random_sketches(start, rng)))
+    for _ in range(effort):
+        if not queue:
+            break
+        trials = queue.popleft()
+        if (sketch := next(trials, None)) is None:
+            continue
+        if not sketch.refusal:
+            return sketch
+        queue.append(trials)
+        if (reason := _NUMBER.sub("", sketch.refusal)) not in reasons:
+            reasons.add(reason)
+            queue.append(_neighbours(sketch))
+    return None
+
+
+def _neighbours(start: Sketch) -> Iterator[Sketch]:
+    """Yield the sketches that differ in one move, those with likely values first."""
+    numbers, moves = start.space.numbers, list(start.moves())
+    for move in moves:  # a key that the space fixes may have to be matched
+        for value in dict.fromkeys(start.shape.values()):
+            if value > 1:
+                yield start.wishing(dict.fromkeys(move, value))
+    for values in (_mentioned_numbers(start), _ROUND_NUMBERS):
+        for value in values:
+            yield from (start.wishing(dict.fromkeys(move, value)) for move in moves if value in numbers[move[-1]])
+    for index in range(_LONGEST_SCAN):
+        for move in moves:
+            rising = between(numbers[move[-1]], low=0)
+            if index < len(rising):
+                yield start.wishing(dict.fromkeys(move, rising[index]))
+
+
+def _random_sketches(start: Sketch, rng: Random) -> Iterator[Sketch]:
+    """Yield random jobs, and jobs made of the numbers that the adapter mentions."""
+    space, moves, mentioned = start.space, list(start.moves()), _mentioned_numbers(start)
+    for _ in range(_RANDOM_TRIES):
+        yield sketch_in(space, rng.choice([corner_wishes, layer_wishes])(space, rng), rng)
+        wishes = dict(start.shape)
+        for move in rng.sample(moves, len(moves)):
+            if fitting := [value for value in mentioned if value in space.numbers[move[-1]]]:
+                wishes |= dict.fromkeys(move, rng.choice(fitting)) if rng.random() < 0.6 else {}
+        yield sketch_in(space, wishes, rng)
+
+
+def _mentioned_numbers(sketch: Sketch) -> list[int]:
+    """Return the numbers in a refusal, in the adapter's `refusal` itself and in the design's parameters."""
+    device = sketch.space.device
+    text = f"{sketch.refusal} {list(device.parameters.values())} {_refusal_source(device)}"
+    return list(dict.fromkeys(map(int, _NUMBER.findall(text))))
+
+
+@cache
+def _refusal_source(device: Device) -> str:
+    with suppress(OSError, TypeError):
+        return inspect.getsource(type(device).refusal)
+    return ""
