@@ -60,7 +60,6 @@ class ConvAccel(MemoryMappedDevice):
     coverpoints = COVERPOINTS
     counters = COUNTERS
     proofs = PROOFS
-    bus_checks = ("stray_reads", "single_port", "split_writes", "overlapping_writes")
     test_modules = ("conv_accel_dv.tests", "conv_accel_dv.speed")
     configs: ClassVar = {name: geometry.parameters for name, geometry in CONFIGS.items()}
     mutation_config = "tiny"

@@ -1,11 +1,10 @@
 """What a run did not exercise or check. A pass says no more than that."""
 
-import json
 from collections.abc import Iterator
 
-from ..core.bus_checks import BUS_CHECKS, bus_checks_of
+from ..core.checks import CHECKS, skipped_checks
 from ..core.device import Device, MemoryMappedDevice
-from ..core.results import AXI4, AXI4_LITE, FOUR_STATES, NETLIST, STALLS, ZERO_STATE, Tally
+from ..core.results import AXI4, FOUR_STATES, NETLIST, STALLS, ZERO_STATE, Tally
 
 _SCENARIOS = {
     "reset_mid_job": "a reset in mid-job",
@@ -15,10 +14,10 @@ _SCENARIOS = {
 
 
 def caveats(device: Device, tally: Tally) -> list[str]:
-    """Each is the end of a line that starts with NOTE. A run without a simulator has none."""
+    """Each is the end of a line that starts with NOTE. A run without a simulator has only the waivers."""
     if not tally.peaks.get("cycles"):
-        return []
-    left = [*_not_exercised(device, tally), *_checks_off(device, tally), *_under_icarus(tally)]
+        return list(_waived(device))
+    left = [*_not_exercised(device, tally), *_waived(device), *_under_icarus(tally)]
     return [*left, *_ignored_stalls(tally), *_arithmetic(tally)]
 
 
@@ -43,13 +42,9 @@ def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:
         yield f"never exercised, since the adapter has no such scenario: {', '.join(lacking)}"
 
 
-def _checks_off(device: Device, tally: Tally) -> Iterator[str]:
-    if not isinstance(device, MemoryMappedDevice):
-        return
-    needs = {"single_port": AXI4, "split_writes": AXI4_LITE, "overlapping_writes": AXI4_LITE}
-    wanted, on = [it for it in BUS_CHECKS if it not in needs or needs[it] in tally.exercised], bus_checks_of(device)
-    if off := [BUS_CHECKS[name] for name in wanted if name not in on]:
-        yield f"not checked: {', '.join(off)}; to check, give the adapter bus_checks = {json.dumps(wanted)}"
+def _waived(device: Device) -> Iterator[str]:
+    for name, reason in skipped_checks(device).items():
+        yield f"not checked: {CHECKS[name]}, since the adapter waives {name}: {' '.join(reason.split())}"
 
 
 def _ignored_stalls(tally: Tally) -> Iterator[str]:

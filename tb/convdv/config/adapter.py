@@ -14,7 +14,7 @@ from typing import Any
 
 from convdv_golden import JobError
 
-from ..core.bus_checks import bus_checks_of
+from ..core.checks import skipped_checks
 from ..core.device import Device, Estimate, MemoryMappedDevice
 from ..core.errors import SetupError
 from ..core.point import Value
@@ -126,7 +126,7 @@ def adapted_device(path: Path, config: str, rtl: Path | None, overrides: Mapping
     """An instance, with its declarations in the one form that the bench reads."""
     device = instance(device_class(path), config, rtl or device_class(path).rtl_folder or path.parent, overrides)
     vars(device).update(_reporting(in_usual_form, "declarations", path)(device, path))
-    bus_checks_of(device)  # a wrong name shows now, and not in the simulator
+    skipped_checks(device)  # a wrong name shows now, and not in the simulator
     return device
 
 

@@ -44,6 +44,7 @@ class Device:
     floats: ClassVar[Floats | None] = None  # if it flushes subnormals or truncates
     job_options: ClassVar[Mapping[str, Option | Tensor]] = {}  # keys and input arrays of its own
     job_results: ClassVar[Mapping[str, Tensor]] = {}  # `out` in another shape or type, and further results
+    skip_checks: ClassVar[Mapping[str, str]] = {}  # the checks that it waives, each with the reason
     waivers: ClassVar[Path | None] = None  # of coverage
     plan: ClassVar[Path | str | None] = None  # the test plan; a subclass does not inherit it
     proofs: Sequence[Proof] = ()  # for `convdv prove`
@@ -160,7 +161,6 @@ class MemoryMappedDevice(Device):
 
     harness: Any  # Python's side of it, in the simulator
     address_windows: ClassVar[Windows]  # where tensors may lie; without it, anywhere
-    bus_checks: ClassVar[Collection[str]] = ()  # those that a legal device could fail: see core/bus_checks.py
 
     def stored(self, job: Job) -> dict[str, Any]:
         """How each input and result lies in memory: a `TensorSpec` or a `Packed`. `prior` lies in `out`."""

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 
 from ..config.channel import SimRequest
 from ..config.sim_config import ZERO_STATE, SimConfig
-from ..core.bus_checks import as_run_on
 from ..core.cases import SequenceRun
+from ..core.checks import as_run_on
 from ..core.errors import SetupError
 from ..core.results import Result
 from ..io.output_folder import OutputFolder

@@ -8,7 +8,7 @@ from textwrap import wrap
 from typing import NamedTuple
 
 from .ports import Module, Port
-from .protocols import AXI, AXI_LITE, HOSTS, MEMORIES, SRAM, STREAM_IN, STREAM_OUT, STREAMS
+from .protocols import AXI_LITE, HOSTS, MEMORIES, STREAM_IN, STREAM_OUT, STREAMS
 from .recognise import Bus, Interfaces, words
 from .wrapper import address_bits, counts_words, data_bytes, instance_names, named_pin
 
@@ -62,7 +62,6 @@ def memory_mapped_adapter(module: Module, found: Interfaces, build: Build) -> st
     if reach < 2**32:
         lines.append("    # TODO: where tensors may lie. This is one memory, as far as every port reaches.")
         lines.append(f"    address_windows = Window(0, {reach:#x}, alignment={alignment})")
-    lines += _bus_checks(found)
     hosts = [(bus, name) for bus, name in zip(found.buses, instance_names(found), strict=True) if bus.protocol in HOSTS]
     lines += ["", "    def connect(self, parent):"] * bool(hosts)
     for at, (bus, name) in enumerate(hosts, 1):
@@ -81,21 +80,6 @@ def memory_mapped_adapter(module: Module, found: Interfaces, build: Build) -> st
     lines += ["        await self.bus.write_dword(0x00, 1)  # start"] * (bool(hosts) and not start)
     lines.append("        await self.harness.interrupt()")
     return _with_imports(module, lines)
-
-
-def _bus_checks(found: Interfaces) -> list[str]:
-    protocols = [bus.protocol for bus in found.buses]
-    always_reads = any(
-        bus.protocol is SRAM and "rdata" in bus.signals and not bus.signals.keys() & {"req", "re"}
-        for bus in found.buses
-    )
-    names = ["stray_reads"] * (not always_reads) + ["single_port"] * (AXI in protocols)
-    names += ["split_writes", "overlapping_writes"] * (AXI_LITE in protocols)
-    lines = ["    # A legal device could fail these checks. Take out any that yours need not pass."] * bool(names)
-    lines += [
-        '    # "stray_reads" is left out, since an SRAM port without an enable reads in every cycle.'
-    ] * always_reads
-    return [*lines, f"    bus_checks = {json.dumps(names)}"]
 
 
 def _declarations(module: Module, base: str, top: str, build: Build) -> list[str]:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.bus_checks import as_run_on, bus_checks_of
 from ...core.cases import Case
+from ...core.checks import as_run_on, is_checked
 from ...core.device import MemoryMappedDevice
 from ...core.timing import BusError
 from ..watchdog import cycle_budget, idle_limit
@@ -22,7 +22,7 @@ class JobContext:
         conditions = replace(case.conditions, timing=harness.point.fixed_in(case.conditions.timing))
         self.case = case = as_run_on(device, replace(case, conditions=conditions))
         self.harness = harness
-        harness.memory.check_reads("stray_reads" in bus_checks_of(device))
+        harness.memory.check_reads(is_checked(device, "stray_reads"))
         self.tensors = Tensors(case, device, harness.memory, harness.reaches)
         self.job, self.addresses = case.job, self.tensors.addresses
         self.rng = np.random.default_rng(case.conditions.seed)

@@ -1,0 +1,54 @@
+"""The checks that an adapter can waive. Each is on unless its `skip_checks` gives a reason."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from .cases import Case
+from .device import Device, MemoryMappedDevice
+from .errors import SetupError, suggest
+from .timing import HOST_FREEDOMS, MEMORY_FREEDOMS, BusTiming
+
+# Each check's name, and what goes unchecked without it. One named like a field of BusTiming switches that off.
+CHECKS = {
+    # Buses
+    "stray_reads": "reads outside the tensors",
+    "single_port": "a single-port AXI4 memory",
+    "split_writes": "split AXI4-Lite writes",
+    "overlapping_writes": "overlapping AXI4-Lite writes",
+    # Simulators
+    # Proofs
+    # Stimulus and results
+}
+
+
+def skipped_checks(device: Device) -> Mapping[str, str]:
+    """Return the adapter's reason for each check that it waives, or raise SetupError for a mistake in them."""
+    declared: object = device.skip_checks
+    if not isinstance(declared, Mapping):
+        raise SetupError(f"the adapter's skip_checks must be a dict from a check's name to a reason, not {declared!r}")
+    for name, reason in declared.items():
+        if name not in CHECKS:
+            raise SetupError(f"the adapter's skip_checks has the unknown name '{name}'{suggest(str(name), CHECKS)}")
+        if not (isinstance(reason, str) and reason.strip()):
+            raise SetupError(f"the adapter's skip_checks must give a reason for '{name}', not {reason!r}")
+    return declared
+
+
+def is_checked(device: Device, name: str) -> bool:
+    """Return whether one of `CHECKS` is on."""
+    assert name in CHECKS, name
+    return name not in skipped_checks(device)
+
+
+def waiver_hint(name: str) -> str:
+    """Return the end of a message that says how to waive a check."""
+    return f'if that is intended, give the adapter skip_checks = {{"{name}": "the reason"}}'
+
+
+def as_run_on(device: Device, case: Case) -> Case:
+    """Return the case without the behaviours of memory and host that the device has no bus for, or has waived."""
+    unused = [*MEMORY_FREEDOMS, *HOST_FREEDOMS]
+    if isinstance(device, MemoryMappedDevice):
+        unused = [name for name in unused if name in skipped_checks(device)]
+    timing = replace(case.conditions.timing, **{name: getattr(BusTiming(), name) for name in unused})
+    return replace(case, conditions=replace(case.conditions, timing=timing))
