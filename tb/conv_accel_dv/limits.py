@@ -33,7 +33,7 @@ LIMITS = [
         **_REQUANT,
         **_any("mask", "rounding", "requant", "x_zero", "x_scale", "out_scale"),
     },
-    {"op": ["transpose"], "dtype": ["int8", *_FLOATS], **_any("vector", "direction", "alpha", "beta")},
+    {"op": ["transpose"], "dtype": ["int8", *_FLOATS[:-1]], **_any("vector", "direction", "alpha", "beta")},
     {
         "op": ["add"],
         "dtype": [*_BYTES, *_FLOATS],

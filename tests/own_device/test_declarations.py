@@ -18,6 +18,7 @@ from convdv import RandomJobsTest, StreamingDevice, conv_jobs
 
 class Block(StreamingDevice):
     top, sources = "block", []
+    limits = {{"op": ["conv_fprop", "transpose"], "dtype": ["int8"]}}
     {declarations}
     async def reset(self): ...
     async def run(self, job, inputs, pauses): ...
@@ -42,14 +43,14 @@ def drawn(path):
 
 
 def test_names_may_be_spelt_as_in_a_job_file(adapter):
-    limits = 'limits = {"dtype": ["int8", "fp16"], "layout": ["nchw", "NHWC"]}'
+    limits = 'limits |= {"dtype": ["int8", "fp16"], "layout": ["nchw", "NHWC"]}'
     jobs = drawn(adapter(limits, 'jobs = conv_jobs(dtype=["INT8", "float16"]); data = "ties"'))
     assert {job.dtype for job in jobs} == {"int8", "float16"}
     assert {job.layout for job in jobs} == {"nchw", "nhwc"}
 
 
 def test_a_set_of_names_draws_the_same_jobs_in_every_process(adapter):
-    path = adapter('limits = {"dtype": {"float16", "bfloat16", "float32", "e4m3"}}')
+    path = adapter('limits |= {"dtype": {"float16", "bfloat16", "float32", "e4m3"}}')
     script = (
         "import sys, pathlib; from convdv.config.sim_config import SimConfig;"
         "from convdv.testlib.discovery import find_test;"
@@ -63,10 +64,9 @@ def test_a_set_of_names_draws_the_same_jobs_in_every_process(adapter):
 @pytest.mark.parametrize(
     ("declarations", "test", "said"),
     [
-        ('limits = {"layout": ["nchw", "nhcw"]}', "jobs = conv_jobs()", "limits: layout must be one of nchw, "),
-        ("", "jobs = conv_jobs(padding=2)", "'padding' is no key of conv_fprop, and is ignored; did you mean"),
-        ('limits = {"c": [4]}', "jobs = conv_jobs(c=5)", "the test mine is left out: the test generated 400 jobs"),
-        ('limits = {"c": range(1, 5)}', "jobs = conv_jobs(c={2, 64})", "mine: the device's limits leave out c = 64"),
+        ("", "jobs = conv_jobs(padding=2)", "'padding' is no key of conv_fprop; did you mean"),
+        ('limits |= {"c": [4]}', "jobs = conv_jobs(c=5)", "the test mine is left out: c: the test wants 5"),
+        ('limits |= {"c": range(1, 5)}', "jobs = conv_jobs(c={2, 64})", "mine: the device's limits leave out c = 64"),
         ("", "count = 3", "the test mine is left out: the test mine must set `jobs`"),
     ],
 )
@@ -92,7 +92,7 @@ def test_a_count_past_the_limit_is_refused_at_once(adapter):
 
 
 def test_every_number_that_a_limit_lists_is_drawn(adapter):
-    path = adapter('limits = {"n": {1, 4}, "c": __import__("numpy").array([2, 77]), "filter": [1, 9], "k": [1]}')
+    path = adapter('limits |= {"n": {1, 4}, "c": __import__("numpy").array([2, 77]), "filter": [1, 9], "k": [1]}')
     jobs = drawn(path)
     assert ({job.n for job in jobs}, {job.c for job in jobs}) == ({1, 4}, {2, 77})
     assert {taps for job in jobs for taps in job.filter} == {1, 9}
@@ -108,13 +108,14 @@ def test_every_number_that_a_limit_lists_is_drawn(adapter):
         ('configs = {"default": None}', "", "configs: must be a dict of dicts"),
         ('waivers = ["w.toml"]', "", "waivers: must be the path of one file"),
         ('accumulator = "int8"', "", "accumulator: must be a float type"),
-        ('limits = {"filter": [(1, 1)]}', "", "filter must be a list or range of values"),
+        ('limits |= {"filter": [(1, 1)]}', "", "filter: must list numbers or names"),
+        ('limits |= {"layout": ["nchw", "nhcw"]}', "", "limits: layout: must be one of nchw, "),
         ("async def connect(self, parent): ...", "", "connect: must be a plain def"),
         ('def estimate(self, job): return __import__("convdv").Estimate(None)', "", "estimate must return"),
         ("", "jobs = conv_jobs", "must set `jobs`"),
         ("", "jobs = []", "must set `jobs`"),
-        ("", "jobs = conv_jobs(stride=[])", "stride: the test gives no value"),
-        ("", "jobs = conv_jobs(filter=None)", "the test mine cannot generate a job: TypeError"),
+        ("", "jobs = conv_jobs(stride=[])", "stride: must be a list or range"),
+        ("", "jobs = conv_jobs(filter=None)", "filter: the test wants none"),
         ("", "count = 1e1", "the count of mine must be a whole number"),
     ],
 )

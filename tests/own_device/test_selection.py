@@ -17,10 +17,12 @@ class Block({base}):
     top, sources = "block", []
     limits = {{"op": ["conv_fprop"], "dtype": ["int8"]}} | {limits}
     {more}
-    async def reset(self): ...
-    async def run(self, job, inputs, pauses): ...
-    async def launch(self, job, addresses): ...
+    {methods}
 """
+METHODS = {
+    "StreamingDevice": "async def reset(self): ...\n    async def run(self, job, inputs, pauses): ...",
+    "MemoryMappedDevice": "async def launch(self, job, addresses): ...",
+}
 LIBRARY = """
 class Base(RandomJobsTest):
     count = 3
@@ -34,7 +36,8 @@ PLAN = 'version = 1\n[[feature]]\nname = "f"\ntests = {0}\n[[suite.smoke.runs]]\
 def adapter(tmp_path, monkeypatch):
     def write(text="", limits=None, base="StreamingDevice", more="", library=LIBRARY):
         (tmp_path / "library.py").write_text(IMPORTS + library)
-        (tmp_path / "device.py").write_text(IMPORTS + text + DEVICE.format(base=base, limits=limits or {}, more=more))
+        device = DEVICE.format(base=base, limits=limits or {}, more=more, methods=METHODS[base])
+        (tmp_path / "device.py").write_text(IMPORTS + text + device)
         return tmp_path / "device.py"
 
     monkeypatch.setattr(sys, "path", [*sys.path])
@@ -66,7 +69,9 @@ def test_a_test_that_hides_another_gets_a_note(adapter, caplog, text, name, said
 
 
 def test_the_device_may_be_imported(adapter):
-    path = adapter(library=DEVICE.format(base="StreamingDevice", limits={}, more=""))
+    path = adapter(
+        library=DEVICE.format(base="StreamingDevice", limits={}, more="", methods=METHODS["StreamingDevice"])
+    )
     path.write_text(IMPORTS + "from library import Block")
     assert SimConfig(device=path).load_device().top == "block"
 

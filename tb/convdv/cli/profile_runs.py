@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from convdv_golden import Job
 
 from ..config.sim_config import SimConfig
-from ..core.device import Device, counters_of
+from ..core.device import Device
 from ..core.errors import SetupError
 from ..core.results import Result
 from ..io.names import printable
@@ -157,13 +157,13 @@ def _write_table(
         device = study.sim_config.load_device()
         rows = [_row(it, results[name], device, args.estimate) for name, it in study.entries.items() if name in results]
         sheets.append(Sheet(study.sim_config.point, rows, device.bus_bytes()))
-    write_csv(table, sheets, device.config, args.clock, counters_of(device))
+    write_csv(table, sheets, device.config, args.clock, device.counters)
     return sheets
 
 
 def _row(entry: Problem | Refused, result: Result, device: Device, is_estimate: bool) -> Row | Refused:
     if isinstance(entry, Problem) and not result.invalid:
-        stalls = {name: heading for name, heading in counters_of(device).items() if heading and not is_estimate}
+        stalls = {name: heading for name, heading in device.counters.items() if heading and not is_estimate}
         return Row(entry, result, device.peak_macs(entry.job), stalls, is_estimate)
     return entry if isinstance(entry, Refused) else Refused(entry.name, entry.origin, str(result.invalid))
 

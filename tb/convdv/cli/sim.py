@@ -69,7 +69,10 @@ def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
         raise SetupError(f"--record: cycles are recorded for a configuration as it is, and not with {elsewhere}")
     cases, metrics = recorder.specs(args.seed, count, recording=True) if recorder else cases, {}
     try_cases(cases[:1], device)
-    if not (recorder or elsewhere):
+    if elsewhere or (issubclass(test, CycleCountTest) and args.memory != "hdl"):
+        point = elsewhere or "--memory python"
+        raise SetupError(f"the recorded cycles do not apply with {point}, so {name} would check no speed")
+    if not recorder:
         require_suited(test, device)
     build_spec(sim_config)  # a wrong flag is refused before earlier results are cleared
     out.begin(simulator_files())
@@ -77,8 +80,6 @@ def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
     with session(out, name, count, args, test=name, seed=args.seed, config=sim_config.config) as run:
         build_design(sim_config)
         print(f"{name}: {count:,} jobs on {sim_config.label}, seed {args.seed}")
-        if elsewhere:
-            run.caveats.append(f"the recorded cycles do not apply with {elsewhere}, so no speed was checked")
         workers, start = _workers(args), time.monotonic()
         rerun = f"{sim_command(sim_config, args.seed, count)} --workers {workers}"
         shares = Shares(

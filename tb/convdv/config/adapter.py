@@ -124,7 +124,7 @@ def instance(kind: type[Device], config: str, rtl: Path, overrides: Mapping[str,
 
 def adapted_device(path: Path, config: str, rtl: Path | None, overrides: Mapping[str, Value]) -> Device:
     """An instance, with its declarations in the one form that the bench reads."""
-    device = instance(device_class(path), config, rtl or device_class(path).rtl_folder or path.parent, overrides)
+    device = instance(device_class(path), config, rtl or path.parent / (device_class(path).rtl_folder or ""), overrides)
     vars(device).update(_reporting(in_usual_form, "declarations", path)(device, path))
     skipped_checks(device)  # a wrong name shows now, and not in the simulator
     return device
@@ -137,6 +137,8 @@ def _reporting(hook: Any, name: str, path: Path) -> Callable[..., Any]:
             value = hook.__get__(device, type(device))(*arguments, **keywords)
         if name == "estimate" and not (isinstance(value, Estimate) and all(isinstance(it, Real) for it in value)):
             raise SetupError(f"{path}: estimate must return Estimate(cycles), not {value!r}")
+        if name == "refusal" and value and not isinstance(value, str):
+            raise SetupError(f"{path}: refusal must return the reason as text, or None, not {value!r}")
         return value
 
     return call

@@ -1,24 +1,36 @@
 """Checks what an adapter's class declares, and puts it into the one form that the bench reads."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from inspect import iscoroutinefunction
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from convdv_golden import DType, JobError, known_keys
+from convdv_golden import DType, Floats, JobError, known_keys
 
 from ..core.coverpoints import Coverpoint, Cross
 from ..core.device import Device, MemoryMappedDevice, limits_of
-from ..core.errors import SetupError, note
-from ..core.pins import ResetPin, declared, has_pins, pins_fault
+from ..core.errors import SetupError
+from ..core.pins import ResetPin, declared, has_pins, pin_names, pins_fault
 from ..core.streaming import StreamingDevice
 from ..core.windows import holds_a_window
+from .misspellings import misspelt_member
 
 _TEXT = (str, os.PathLike)
 _COMPUTED = (property, cached_property)
+# Names that are too far from the right one to look like it.
+_HINTS = {
+    "bus_checks": "every check is on unless `skip_checks` waives it",
+    **dict.fromkeys(("expected", "golden", "model", "predict", "ref"), "did you mean 'reference'?"),
+    **dict.fromkeys(("refuse", "refuses", "accepts", "supports"), "did you mean 'refusal'?"),
+    "params": "parameters go in `configs`",
+    **dict.fromkeys(("defines", "includes", "include_dirs"), "those go in `flags`"),
+    "options": "did you mean 'job_options'?",
+    "results": "did you mean 'job_results'?",
+    "windows": "did you mean 'address_windows'?",
+}
 
 
 def declaration_fault(device: type[Device]) -> str | None:
@@ -42,26 +54,54 @@ def declaration_fault(device: type[Device]) -> str | None:
         )
     if "default" not in device.configs:
         return ".configs: must have one named 'default'"
-    needs = {
-        "sources": (_holds(device.sources, _TEXT), "a list of files"),
-        "flags": (_holds(device.flags, _TEXT), "a list of flags"),
-        "edges": (_holds(device.edges, Integral) and len(device.edges) > 0, "a list of one or more widths"),
-        "configs": (_are_configs(device.configs), "a dict of dicts of parameters"),
-        "waivers": (not device.waivers or isinstance(device.waivers, _TEXT), "the path of one file"),
-        "coverpoints": (_holds(device.coverpoints, (Coverpoint, Cross)), "a list of Coverpoint and Cross"),
-        "counters": (_are_counters(device.counters), "a dict from each name to a heading or None"),
-        "accumulator": (device.accumulator is None or _float_type(device.accumulator), "a float type"),
+    return _value_fault(device)
+
+
+def _value_fault(device: Device | type[Device]) -> str | None:
+    """Return what is wrong with the value of a declaration, or None. On a class, properties are passed over."""
+    rules: dict[str, tuple[Callable[[Any], Any], str]] = {
+        "sources": (lambda value: _holds(value, _TEXT), "a list of files"),
+        "flags": (lambda value: _holds(value, _TEXT), "a list of flags"),
+        "edges": (lambda value: _holds(value, Integral) and len(value), "a list of one or more widths"),
+        "configs": (_are_configs, "a dict of dicts of parameters"),
+        "waivers": (lambda value: not value or isinstance(value, _TEXT), "the path of one file"),
+        "coverpoints": (lambda value: _holds(value, (Coverpoint, Cross)), "a list of Coverpoint and Cross"),
+        "counters": (_are_counters, "a dict from each name to a heading or None"),
+        "accumulator": (lambda value: value is None or _float_type(value), "a float type"),
+        "floats": (lambda value: isinstance(value, Floats | None), "a Floats"),
+        "rtl_instance": (lambda value: isinstance(value, str | None), "the path of an instance"),
+        "test_modules": (lambda value: _holds(value, str), "a list of the names of modules"),
+        "address_windows": (
+            lambda value: value is None or holds_a_window(value),
+            "one or more of Window",
+        ),
+        "reference": (callable, "a method of a job and its inputs"),
     }
-    for name, (is_right, need) in needs.items():
-        if not is_right and not isinstance(getattr(device, name), _COMPUTED):
-            return f".{name}: must be {need}, not {getattr(device, name)!r}"
+    for name, (is_right, need) in rules.items():
+        value = getattr(device, name, None)
+        if not (isinstance(value, _COMPUTED) or is_right(value)):
+            return f".{name}: must be {need}, not {value!r}"
     return None
+
+
+def _member_fault(device: Device) -> str | None:
+    """Return what is wrong with a member that was meant for convdv and has another name, or None."""
+    is_streaming = isinstance(device, StreamingDevice)
+    base, other = (StreamingDevice, MemoryMappedDevice) if is_streaming else (MemoryMappedDevice, StreamingDevice)
+    known = _members_of(base) | {"config", "rtl", "inspector"} | pin_names(device)
+    hints = dict.fromkeys(_members_of(other) - known, f"only a {other.__name__} has it") | _HINTS
+    return misspelt_member(type(device), known, hints, vars(device))
+
+
+def _members_of(base: type[Device]) -> set[str]:
+    annotated = (name for owner in base.__mro__ for name in vars(owner).get("__annotations__", ()))
+    return {name for name in (*dir(base), *annotated) if not name.startswith("_")}
 
 
 def let_properties_give_way(device: type[Device]) -> None:
     """A plain property would hide what `in_usual_form` puts in its place."""
-    for name in ("flags", "limits", "accumulator", "waivers"):
-        if isinstance(given := getattr(device, name), property) and given.fget and not given.fset:
+    for name in ("flags", "limits", "accumulator", "waivers", "address_windows"):
+        if isinstance(given := getattr(device, name, None), property) and given.fget and not given.fset:
             cached = cached_property(given.fget)
             cached.__set_name__(device, name)
             setattr(device, name, cached)
@@ -69,6 +109,8 @@ def let_properties_give_way(device: type[Device]) -> None:
 
 def in_usual_form(device: Device, adapter: Path) -> dict[str, Any]:
     """Attributes to put in place of an instance's own."""
+    if fault := _value_fault(device) or _member_fault(device):
+        raise SetupError(f"{adapter}: {type(device).__name__}{fault}")
     try:
         limits_of(device)
     except SetupError as error:
@@ -77,28 +119,11 @@ def in_usual_form(device: Device, adapter: Path) -> dict[str, Any]:
     if device.accumulator:
         usual["accumulator"] = _float_type(device.accumulator) or device.accumulator
     if device.waivers:
-        given = Path(device.waivers)
-        usual["waivers"] = given if given.exists() else adapter.parent / given
-    if isinstance(device, MemoryMappedDevice) and (windows := _address_windows(device, adapter)):
-        usual["address_windows"] = windows
+        usual["waivers"] = adapter.parent / device.waivers
     if _can_be_reset_mid_job(device):
         own = device.scenarios
         usual["scenarios"] = {"reset_mid_job": None, **own} if isinstance(own, Mapping) else {"reset_mid_job": None}
     return usual
-
-
-def _address_windows(device: MemoryMappedDevice, adapter: Path) -> object:
-    """An older adapter may use the name for something else, even for a property that works only in the simulator."""
-    if not (hasattr(type(device), "address_windows") or "address_windows" in vars(device)):
-        return None
-    try:
-        if holds_a_window(windows := device.address_windows):
-            return windows
-        cause = "holds no Window"
-    except Exception as error:
-        cause = f"raises {type(error).__name__}: {error}"
-    note(f"{adapter}: tensors may lie anywhere, since address_windows {cause}")
-    return None
 
 
 def _can_be_reset_mid_job(device: Device) -> bool:
@@ -119,9 +144,7 @@ def _are_configs(configs: object) -> bool:
 
 
 def _are_counters(counters: object) -> bool:
-    if isinstance(counters, Mapping):
-        return _holds(counters, str) and _holds(counters.values(), (str, type(None)))
-    return callable(counters)  # a method of an older adapter
+    return isinstance(counters, Mapping) and _holds(counters, str) and _holds(counters.values(), (str, type(None)))
 
 
 def _float_type(name: object) -> DType | None:

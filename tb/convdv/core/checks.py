@@ -18,6 +18,9 @@ CHECKS = {
     # Simulators
     # Proofs
     # Stimulus and results
+    "stalled_inputs": "stalls on the inputs",
+    "stalled_outputs": "stalls on the outputs",
+    "unreached_limits": "operations and types in `limits` of which no job is found",
 }
 
 

@@ -1,7 +1,8 @@
 """What the bench needs to know of a device. docs/adapter.md is the manual of these classes."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -17,7 +18,7 @@ from .limits import Limit, read_limits, refusal
 from .packing import Packed
 from .point import MemoryTiming
 from .proofs import Proof
-from .windows import Windows, choices_for, holds_a_window, lack_of_room
+from .windows import Windows, choices_for, lack_of_room
 
 
 class Estimate(NamedTuple):
@@ -93,6 +94,7 @@ class Device:
 
     def reference(self, job: Job, inputs: Arrays) -> Arrays:
         """What the device must give, by the keys of `job.results`. This one gives the results of `job.plain`."""
+        vars(self).get("_convdv_computed", []).append((job, inputs))
         return float_results(job, inputs, floats) if (floats := floats_of(self)) else compute(job, inputs)
 
     def peak_macs(self, job: Job) -> float | None:
@@ -130,15 +132,20 @@ def refusal_of(device: Device, job: Job, inputs: Arrays | None = None) -> str | 
     return device.refusal(job) or _misfit(device, job)
 
 
+@contextmanager
+def computations_of(device: Device) -> Iterator[list[tuple[Job, Arrays]]]:
+    """Yield a list that gains the arguments of each call of the base class's `reference`."""
+    computed: list[tuple[Job, Arrays]] = []
+    vars(device)["_convdv_computed"] = computed
+    try:
+        yield computed
+    finally:
+        del vars(device)["_convdv_computed"]
+
+
 def floats_of(device: Device) -> Floats | None:
-    """An older adapter may use the attribute's name for something else."""
-    return device.floats if isinstance(device.floats, Floats) else None
-
-
-def rtl_instance_of(device: Device) -> str | None:
-    """An older adapter may use the attribute's name for something else."""
-    declared: object = type(device).rtl_instance
-    return declared if isinstance(declared, str) and declared else None
+    """Return how the device's floats differ from the golden model's, or None."""
+    return device.floats
 
 
 def use_small_jobs(device: Device) -> None:
@@ -150,17 +157,11 @@ def has_small_jobs(device: Device) -> bool:
     return "_convdv_small_jobs" in vars(device)
 
 
-def counters_of(device: Device) -> Mapping[str, str | None]:
-    """An older adapter may use the attribute's name for something else."""
-    declared: object = type(device).counters
-    return declared if isinstance(declared, Mapping) else {}
-
-
 class MemoryMappedDevice(Device):
     """A device that reads and writes tensors in memory. Its top module holds a harness named `u_harness`."""
 
     harness: Any  # Python's side of it, in the simulator
-    address_windows: ClassVar[Windows]  # where tensors may lie; without it, anywhere
+    address_windows: ClassVar[Windows | None] = None  # where tensors may lie; without it, anywhere
 
     def stored(self, job: Job) -> dict[str, Any]:
         """How each input and result lies in memory: a `TensorSpec` or a `Packed`. `prior` lies in `out`."""
@@ -198,8 +199,8 @@ def memory_sizes(
 
 
 def windows_of(device: Device) -> Windows | None:
-    declared: Any = vars(device).get("address_windows", getattr(type(device), "address_windows", None))
-    return declared if isinstance(device, MemoryMappedDevice) and holds_a_window(declared) else None
+    """Return where the device's tensors may lie, or None for anywhere."""
+    return device.address_windows if isinstance(device, MemoryMappedDevice) else None
 
 
 def _misfit(device: Device, job: Job) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any
 from convdv_golden import YIELDING_KEYS, Additions, Job, JobError, Option, Tensor, known_keys, use_additions
 
 from .device import Device, limits_of
-from .errors import SetupError, note
+from .errors import SetupError
 from .limits import listed_in
 from .reference import has_own_reference
 
@@ -42,16 +42,10 @@ def _additions(device: Device) -> Additions | None:
 
 
 def _declared(device: Device, member: str, kinds: tuple[type, ...]) -> Mapping[str, Any]:
-    """An adapter that is older than these members may use their names for something else."""
-    declared, where = getattr(device, member), f"{type(device).__name__}.{member}"
-    values = list(declared.values()) if isinstance(declared, Mapping) else [declared]
-    wanted = f"a dict of {' and '.join(kind.__name__ for kind in kinds)}"
-    if not any(isinstance(it, Option | Tensor) for it in values):
-        if values:
-            note(f"{where} is not {wanted}, so convdv does not read it")
-        return {}
-    if not (isinstance(declared, Mapping) and all(isinstance(it, kinds) for it in values)):
-        raise SetupError(f"{where}: must be {wanted} by name")
+    declared = getattr(device, member)
+    if not (isinstance(declared, Mapping) and all(isinstance(value, kinds) for value in declared.values())):
+        wanted = " and ".join(kind.__name__ for kind in kinds)
+        raise SetupError(f"{type(device).__name__}.{member}: must be a dict of {wanted} by name")
     return declared
 
 

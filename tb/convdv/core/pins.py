@@ -109,6 +109,11 @@ def _declarations(owner: type) -> dict[str, _Declaration]:
     return {name: it for name in dir(owner) if isinstance(it := getattr_static(owner, name, None), _Declaration)}
 
 
+def pin_names(device: object) -> set[str]:
+    """Return the names under which a device declares its streams, resets and clocks."""
+    return set(declared(device, _Declaration))
+
+
 def has_pins(device: object) -> bool:
     """Whether convdv drives more of it than one clock."""
     return bool(declared(device, _Declaration))

@@ -1,6 +1,5 @@
 """What a device must give: the golden model's results, or those of the adapter's own `reference`."""
 
-import inspect
 import traceback
 from collections.abc import Mapping
 from typing import Any
@@ -11,19 +10,13 @@ from numpy.typing import NDArray
 from convdv_golden import Job, measure
 
 from .cases import Arrays
-from .device import Device, floats_of
-from .errors import SetupError, note
+from .device import Device, computations_of, floats_of
+from .errors import SetupError
 
 
 def has_own_reference(device: Device) -> bool:
-    """An adapter that is older than the hook may use its name for something else."""
-    member = device.reference
-    if getattr(member, "__func__", None) is Device.reference:
-        return False
-    if callable(member) and list(inspect.signature(member).parameters) == ["job", "inputs"]:
-        return True
-    note(f"{type(device).__name__}.reference is not `reference(self, job, inputs)`, so the golden model is used")
-    return False
+    """Return whether the adapter overrides `reference`."""
+    return getattr(device.reference, "__func__", None) is not Device.reference
 
 
 def reference_name(device: Device) -> str:
@@ -59,13 +52,20 @@ def expected_results(device: Device, job: Job, inputs: Arrays) -> Arrays:
 
 
 def expected_and_measured(device: Device, job: Job, inputs: Arrays) -> tuple[Arrays, dict[str, int]]:
-    """The expected results and, for an integer convolution, how far its arithmetic went."""
-    if has_own_reference(device) or floats_of(device):
-        return expected_results(device, job, inputs), arithmetic_figures(job, inputs)
-    return _measured(job, inputs)
+    """Return the expected results and, for an integer convolution, how far its arithmetic went.
+
+    An adapter's own reference may sum other values than the job's, such as weights from a ROM. So its figures are
+    those of its call of `super().reference`, and it has none without one.
+    """
+    if not (has_own_reference(device) or floats_of(device)):
+        return _measured(job, inputs)
+    with computations_of(device) as computed:
+        expected = expected_results(device, job, inputs)
+    return expected, arithmetic_figures(*computed[0]) if len(computed) == 1 else {}
 
 
 def arithmetic_figures(job: Job, inputs: Arrays) -> dict[str, int]:
+    """Return how far the arithmetic of an integer convolution goes, by the golden model."""
     return _measured(job, inputs)[1] if job.is_conv and not job.dtype.is_float else {}
 
 

@@ -15,7 +15,8 @@ _DEEP = 256  # bursts in flight: more than a device is likely to count
 _LINGERING = 40  # the most cycles, beyond a read's latency, for which a write's response waits to be passed
 _HOST_DELAY = 16  # the most cycles for which the AXI4-Lite host holds back a transfer
 _WIDEST_BEAT = 128  # bytes, in AXI4
-SIDES: tuple[Literal["inputs", "outputs"], ...] = ("inputs", "outputs")
+Side = Literal["inputs", "outputs"]
+SIDES: tuple[Side, ...] = ("inputs", "outputs")
 PERIODS = (3, 4, 6, 8, 12, 16, 24, 32, 48, 64)  # of the steady paces that tests draw
 FIRST_SERVED = (None, "reads", "writes")
 
@@ -242,7 +243,7 @@ def back_pressure(channel: str, rng: np.random.Generator) -> BusTiming:
     return _with_freedoms(replace(BusTiming(junk=True), **stall), rng)
 
 
-def steady_pace(side: Literal["inputs", "outputs"], period: int, rng: np.random.Generator) -> BusTiming:
+def steady_pace(side: Side, period: int, rng: np.random.Generator) -> BusTiming:
     """The producer of the inputs, or the consumer of the outputs, moves one beat in every `period` cycles.
 
     All else is prompt, so `rng` draws only freedoms that cost no time.

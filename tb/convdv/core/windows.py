@@ -49,7 +49,7 @@ _Taken = list[tuple[str, int, int]]  # a memory, the first address, and the one 
 
 
 def holds_a_window(declared: object) -> bool:
-    """An older adapter may use the attribute's name for something else."""
+    """Return whether there is a `Window` anywhere in a declaration."""
     if isinstance(declared, Mapping | list | tuple):
         return any(map(holds_a_window, declared.values() if isinstance(declared, Mapping) else declared))
     return isinstance(declared, Window)

@@ -12,12 +12,13 @@ import numpy as np
 from convdv_golden import Job
 
 from ..core.cases import Case, CaseSpec, Conditions
+from ..core.checks import is_checked
 from ..core.coverpoints import Bin
 from ..core.device import Device, MemoryMappedDevice, floats_of
 from ..core.errors import SetupError
 from ..core.pins import stallable_sides
 from ..core.reference import expected_results
-from ..core.timing import SIDES, back_pressure, random_timing, steady_pace
+from ..core.timing import SIDES, Side, back_pressure, random_timing, steady_pace
 from ..stimulus.data import with_data
 from ..stimulus.sizing import affordable, fitted, stretched, usual_cycles
 from .declared import declared_bins
@@ -25,7 +26,7 @@ from .functional import all_bins, forecast, is_built_in, joint_aim, may_hold
 from .model.bus import BURST, PACE, SCENARIO, STALL
 from .model.common import FLOAT_CORNER, TILING
 from .reach import is_reachable, sketches_for
-from .wrapper import bins_without_a_port
+from .wrapper import bins_without_a_port, has_stalls
 
 _TRIES = 60
 # The keys that follow the data.
@@ -113,11 +114,15 @@ def _portless(device: Device) -> set[int]:
 def _can_be_seen(part: Bin, device: Device) -> bool:
     if id(part) in _OF_THE_BUS and not isinstance(device, MemoryMappedDevice):
         return False
-    if part in PACE.bins.values() and not stallable_sides(device)[SIDES.index(part.aim["pace"][0])]:
+    if part in PACE.bins.values() and not _can_pace(part.aim["pace"][0], device):
         return False
     if part is FLOAT_CORNER.bins["subnormal"] and (floats := floats_of(device)) and floats.flushes("result"):
         return False
     return part.aim.get("scenario") in (None, *device.scenarios)
+
+
+def _can_pace(side: Side, device: Device) -> bool:
+    return has_stalls(device) and stallable_sides(device)[SIDES.index(side)] and is_checked(device, f"stalled_{side}")
 
 
 def closure_cases(missing_bins: Sequence[str], seed: int, device: Device) -> list[CaseSpec]:

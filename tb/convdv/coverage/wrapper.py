@@ -20,3 +20,13 @@ def bins_without_a_port(device: Device) -> list[Bin]:
         if not names & {b"convdv_tcdm_port", b"Stalls"}:
             lacking += STALL.bins.values()
     return lacking
+
+
+def has_stalls(device: Device) -> bool:
+    """Return whether the bench can hold up any memory port of the device. It is true where there is no wrapper."""
+    return STALL.bins["ar_stalled"] not in bins_without_a_port(device)
+
+
+def has_bursts(device: Device) -> bool:
+    """Return whether the device's wrapper may have an AXI4 port."""
+    return BURST.bins["read_ends_at_4k"] not in bins_without_a_port(device)

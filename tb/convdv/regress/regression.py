@@ -3,23 +3,22 @@
 import hashlib
 import inspect
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from convdv_golden import Op
-
 from ..config.adapter import adapter_module, default_device
 from ..config.sim_config import Sim, SimConfig
+from ..core.checks import is_checked, waiver_hint
 from ..core.device import Device, limits_of
 from ..core.errors import SetupError, note, suggest
-from ..core.limits import listed_in
+from ..core.limits import NO_LIMITS
 from ..core.point import MEMORY_KEYS, Point, flag_of
 from ..sim.digests import bench_digest, design_digest
 from ..sim.points import check_point
-from ..stimulus.generator import usable_spaces
-from ..stimulus.kinds import op_jobs
+from ..stimulus.unreached import unreached_limits
 from ..testlib.cycle_counts import CycleCountTest
 from ..testlib.discovery import all_tests
 from ..testlib.suitability import note_left_out, select, shortfall, try_cases
@@ -148,29 +147,39 @@ def _known(sources: SimConfig) -> Known:
     device, tests = sources.load_device(), all_tests(sources.device)
     if not sources.device:
         return Known(tests, device.configs, _cover_names(device))
+    others = [_where_legal(replace(sources, config=config)) for config in device.configs if config != sources.config]
+    _check_limits_are_reached([sources, *others])
     _, hollow, impossible = select(tests, device)
-    for config in (config for config in device.configs if config != sources.config):
-        other = _where_legal(replace(sources, config=config)).load_device()
-        suited = select({name: tests[name] for name in hollow}, other).suited
+    for other in others:
+        suited = select({name: tests[name] for name in (*hollow, *impossible)}, other.load_device()).suited
         hollow = {name: reason for name, reason in hollow.items() if name not in suited}
-    note_left_out(tests, hollow, impossible)
+        impossible = {name: reason for name, reason in impossible.items() if name not in suited}
+    sources.load_device()  # jobs are for this one again
     usable = [name for name in tests if name not in hollow and name not in impossible]
     adapter = adapter_module(sources.device.absolute()).__name__
     own = [name for name, test in tests.items() if test.__module__ == adapter]
-    if not usable and impossible:
-        raise SetupError(f"no test can run on the device: {_first_cause(device)}")
+    left_out = hollow | impossible
+    # A test that is imported may be meant for other devices, but one that the adapter defines was meant to run.
+    for name in (name for name in own if name in left_out and not issubclass(tests[name], CycleCountTest)):
+        raise SetupError(f"{sources.device}: the test {name} cannot run: {left_out[name]}")
+    note_left_out(tests, hollow, impossible)
     long = [name for name in usable if not tests[name]._is_for_smoke]
     successors = [name for name in impossible if name in SUCCESSORS.values()]  # a stored plan may stand for them
     return Known(usable, device.configs, _cover_names(device), [*hollow, *successors], own, long=long)
 
 
-def _first_cause(device: Device) -> str:
-    """Say why the device takes no job of any kind."""
-    try:
-        usable_spaces(op_jobs(listed_in(limits_of(device), "op") or list(Op)), device)
-    except SetupError as error:
-        return str(error)
-    return "none generates jobs within its limits; define one in its adapter"
+def _check_limits_are_reached(designs: Sequence[SimConfig]) -> None:
+    """Refuse limits that list an operation or a type of which no configuration takes a job."""
+    device = designs[0].load_device()
+    if not limits_of(device):
+        raise SetupError(f"{designs[0].device}: {NO_LIMITS}")
+    unreached = unreached_limits(device) if is_checked(device, "unreached_limits") else {}
+    for design in designs[1:] if unreached else ():
+        elsewhere = unreached_limits(design.load_device())
+        unreached = {what: reason for what, reason in unreached.items() if what in elsewhere}
+    for what, reason in unreached.items():
+        cause = f"{what}, but no such job was found that the device takes ({reason})"
+        raise SetupError(f"{designs[0].device}: {cause}; {waiver_hint('unreached_limits')}")
 
 
 def _suited(runs: tuple[Run, ...], where: str, has_no_plan: bool, is_moved: bool) -> tuple[tuple[Run, ...], list[str]]:
@@ -184,8 +193,8 @@ def _suited(runs: tuple[Run, ...], where: str, has_no_plan: bool, is_moved: bool
         device, departure = run.sim_config.load_device(), run.sim_config.departure
         is_timed, is_unplanned = issubclass(tests[test], CycleCountTest), is_moved or bool(departure.parameters)
         try:
-            if is_timed and departure:
-                reason: str | None = f"recorded cycles do not apply with {departure}"
+            if is_timed and (departure or run.sim_config.memory != "hdl"):
+                reason: str | None = f"recorded cycles do not apply with {departure or 'the python memory'}"
             elif not (reason := shortfall(tests[test], device) if is_timed else None):
                 try_cases(run.cases[:1], device)
                 reason = shortfall(tests[test], device) if run.sim_config.device or is_unplanned else None

@@ -1,7 +1,6 @@
 """Tests of errors and resets, and of a difficult bus. Each ends with a job that must be right."""
 
 from dataclasses import replace
-from itertools import compress
 from typing import ClassVar
 
 import numpy as np
@@ -9,10 +8,11 @@ import numpy as np
 from convdv import RandomJobsTest, conv_jobs, every_kind, transpose_jobs
 from convdv.core.cases import Conditions
 from convdv.core.device import Device
-from convdv.core.pins import has_pins, stallable_sides
+from convdv.core.pins import has_pins
 from convdv.core.streaming import StreamingDevice
 from convdv.core.timing import CHANNELS, SIDES, BusTiming, Stall, back_pressure, steady_pace
 from convdv.testlib import needs
+from convdv.testlib.stall_check import StallCheck
 
 _PERIODS = (64, 4, 24, 12, 48, 32, 2, 16, 8, 3)  # in an order that serves a short run too
 
@@ -49,6 +49,7 @@ class BurstsAt4k(RandomJobsTest):
     _layer_share = 0
     _needs = (
         needs.memory,
+        needs.bursts,
         needs.a_job_with(
             "tensor of over 4 KiB", lambda job: any(it.nbytes > 4096 for it in (*job.operands, job.result))
         ),
@@ -70,11 +71,18 @@ class BackPressure(RandomJobsTest):
     def timing(self, rng: np.random.Generator) -> BusTiming:
         return back_pressure(str(rng.choice(CHANNELS)), rng)
 
+    def build_phase(self) -> None:
+        super().build_phase()
+        self.stall_check = StallCheck.create("stall_check", self)
+
+    def connect_phase(self) -> None:
+        self.env.agent.monitor.analysis_port.connect(self.stall_check.analysis_export)
+
     def _conditions_of(self, number: int, rng: np.random.Generator, device: Device) -> Conditions:
-        conditions, stallable = self._conditions(rng), stallable_sides(device)
+        conditions, sides = self._conditions(rng), needs.sides_to_stall(device) or SIDES
+        stallable = [side in sides for side in SIDES]
         turn, is_paced = divmod(number - 1, 2)
         if is_paced:
-            sides = list(compress(SIDES, stallable)) or SIDES
             period = _PERIODS[turn // len(sides) % len(_PERIODS)]
             return replace(conditions, timing=steady_pace(sides[turn % len(sides)], period, rng))
         if not isinstance(device, StreamingDevice):

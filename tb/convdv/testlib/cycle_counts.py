@@ -15,7 +15,7 @@ import numpy as np
 from convdv_golden import Job, random_inputs
 
 from ..core.cases import Case, CaseSpec, Conditions, LazySequence
-from ..core.device import Device, counters_of, refusal_of
+from ..core.device import Device, refusal_of
 from ..core.errors import SetupError
 from ..core.timing import BusTiming
 from .named import NamedTest
@@ -56,7 +56,7 @@ class CycleCountTest(NamedTest):
     @classmethod
     def record(cls, device: Device, metrics: Mapping[str, Mapping[str, float]]) -> Path:
         """`metrics` are by job."""
-        counts, held = cls._counts(), (*_BUS_COUNTS, *counters_of(device)) if cls.exact_counts else ("cycles",)
+        counts, held = cls._counts(), (*_BUS_COUNTS, *device.counters) if cls.exact_counts else ("cycles",)
         new = {name: {key: int(own[key]) for key in held if key in own} for name, own in metrics.items()}
         known = counts.get(device.config, {}) | {name: own for name, own in new.items() if own.get("cycles")}
         counts[device.config] = {name: known[name] for name in cls.jobs if name in known}

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..config.adapter import adapter_module, default_device, defined_in, device_class, imported_by
+from ..config.misspellings import misspelt_member
 from ..core.errors import SetupError, note, suggest
 from .named import NamedTest, is_users
 from .random_test import RandomJobsTest
@@ -27,6 +28,8 @@ def all_tests(adapter: Path | None = None) -> dict[str, Test]:
         found += [*imported_tests(adapter), *_tests(defined_in(adapter_module(adapter.absolute())))]
     tests: dict[str, Test] = {}
     for test in found:
+        if is_users(test) and (fault := misspelt_member(test, _members_for(test), {})):
+            raise SetupError(f"{adapter}: {test.__name__}{fault}")
         if (hidden := tests.get(test.name(), test)) is not test:
             note(f"{adapter}: {_origin(test)} hides {_origin(hidden)}: both are named {test.name()}; rename one")
         tests[test.name()] = test
@@ -46,6 +49,13 @@ def find_test(name: str, adapter: Path | None = None) -> Test:
     if not (test := tests.get(name) or tests.get(name.lower())):
         raise SetupError(f"unknown test '{name}'{suggest(name, tests)}")
     return test
+
+
+def _members_for(test: Test) -> set[str]:
+    """Return the names that convdv and pyuvm read of a test."""
+    bases = [base for base in test.__mro__ if base.__module__.startswith(("convdv.", "pyuvm."))]
+    annotated = (name for base in bases for name in vars(base).get("__annotations__", ()))
+    return {*annotated, *(name for base in bases for name in vars(base))}
 
 
 def _tests(classes: list[type]) -> list[Test]:

@@ -1,12 +1,16 @@
 """What a test needs of a device, and of the jobs that it generates there, to do what its name says."""
 
 from collections.abc import Callable, Iterable
+from itertools import compress
 from typing import Any
 
 from convdv_golden import Job
 
+from ..core.checks import is_checked
 from ..core.device import Device, MemoryMappedDevice
 from ..core.pins import stallable_sides
+from ..core.timing import SIDES, Side
+from ..coverage.wrapper import has_bursts, has_stalls
 
 # Gives the reason if it is not met. The jobs are generated on demand, so it should stop when it can.
 Need = Callable[[Device, Iterable[Job]], str | None]
@@ -17,7 +21,18 @@ def memory(device: Device, jobs: Iterable[Job]) -> str | None:
 
 
 def stalls(device: Device, jobs: Iterable[Job]) -> str | None:
-    return None if any(stallable_sides(device)) else "none of the device's streams can be stalled"
+    if not has_stalls(device):
+        return "none of the device's memory ports can be stalled"
+    return None if sides_to_stall(device) else "none of the device's streams can be stalled"
+
+
+def bursts(device: Device, jobs: Iterable[Job]) -> str | None:
+    return None if has_bursts(device) else "the device has no AXI4 port"
+
+
+def sides_to_stall(device: Device) -> list[Side]:
+    """Return the sides of a device that can be stalled, unless the adapter waives that."""
+    return [side for side in compress(SIDES, stallable_sides(device)) if is_checked(device, f"stalled_{side}")]
 
 
 def scenarios(*names: str) -> Need:

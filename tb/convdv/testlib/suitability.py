@@ -55,9 +55,9 @@ def shortfall(test: type[NamedTest], device: Device) -> str | None:
     can_play = isinstance(device, MemoryMappedDevice) or isinstance(device.scenarios, Mapping)
     if not can_play and any(name in device.scenarios for name in named):
         return "a streaming device plays no scenarios that lack a Scenario class"
-    if is_users(test):  # what it inherits from one of ours is about that test's name and jobs
+    if is_users(test):  # the needs that it inherits from one of ours are about that test's name and jobs
         if lacking := [name for name in named if name not in device.scenarios]:
-            note(f"{test.name()}: the device's scenarios lack {', '.join(lacking)}")
+            return f"the device's scenarios lack {', '.join(lacking)}"
         return None
     for need in test._needs:
         try:

@@ -14,7 +14,7 @@ from ..check.slowdown import changed_counts, slowdown
 from ..core.cases import Arrays
 from ..core.coverpoints import Sample
 from ..core.errors import CheckError
-from ..core.reference import arithmetic_figures, expected_and_measured
+from ..core.reference import arithmetic_figures, expected_and_measured, has_own_reference
 from ..core.results import Failure
 from ..coverage.functional import bins_hit
 
@@ -44,7 +44,7 @@ class Predictor(_Subscriber):
         job, inputs = transaction.job, transaction.inputs
         if transaction.failure:
             expected: Arrays = {}
-            figures = arithmetic_figures(job, inputs)
+            figures = {} if has_own_reference(self.config.device) else arithmetic_figures(job, inputs)
         else:
             expected, figures = expected_and_measured(self.config.device, job, inputs)
         self.analysis_port.write(Prediction(replace(transaction, metrics={**transaction.metrics, **figures}), expected))

@@ -3,6 +3,8 @@
 import logging
 from typing import Any
 
+_LOGGERS = ("uvm", "RegModel", "Factory")  # of pyuvm's components, its register model and its factory
+
 
 def watch_for_errors() -> list[str]:
     """The list gains each error that a pyuvm object logs from now on, in any phase and wherever the object hangs."""
@@ -12,7 +14,7 @@ def watch_for_errors() -> list[str]:
     # pyuvm's loggers do not propagate, so no handler would see them all.
     def watched(*arguments: Any, **keywords: Any) -> logging.LogRecord:
         record = make_record(*arguments, **keywords)
-        if record.levelno >= logging.ERROR and str(record.name).partition(".")[0] == "uvm":
+        if record.levelno >= logging.ERROR and str(record.name).partition(".")[0] in _LOGGERS:
             errors.append(f"a component logged an error: {record.getMessage()}")
         return record
 

@@ -6,7 +6,6 @@ import numpy as np
 from cocotb.clock import Clock
 from cocotb.triggers import RisingEdge, SimTimeoutError, with_timeout
 
-from ...core.device import counters_of
 from ...core.reference import form_fault
 from ...core.results import Failure
 from ...hdl import CLOCK_PERIOD_PS, JOB_START_PREFIX
@@ -63,7 +62,7 @@ class StreamMonitor(JobMonitor):
         elif fault := form_fault(job.case.job, job.returned):
             failure = Failure("check", f"the adapter {fault}")
         outputs = {} if failure else {key: np.asarray(job.returned[key]) for key in job.case.job.results}
-        declared = () if failure else counters_of(env_config(self).device)
+        declared = () if failure else env_config(self).device.counters
         counted = {name: int(job.returned[name]) for name in declared if name in job.returned}
         metrics = context.stall_metrics() | counted | {"cycles": cycles}
         seconds = time.perf_counter() - job.driven

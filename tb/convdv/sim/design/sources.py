@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...config.sim_config import SimConfig
-from ...core.device import Device, MemoryMappedDevice, rtl_instance_of
+from ...core.device import Device, MemoryMappedDevice
 from ...core.pins import has_pins
 from ...hdl import HARNESS_SOURCES, STREAM_SOURCES, WAVES_SOURCES
 from ..interface import Design
@@ -39,15 +39,20 @@ def design_of(sim_config: SimConfig) -> Design:
     design = Design(
         device.top,
         (*files_of(listed), *(HARNESS_SOURCES if has_harness else WAVES_SOURCES), *streams),
-        tuple(device.debug_hooks().probe_sources) if sim_config.probes else (),
+        _probe_sources(sim_config) if sim_config.probes else (),
         {**device.configs[sim_config.config], **dict(sim_config.point.parameters)},
         tuple(entry.text for entry in listed if entry.kind == "flag"),
         has_harness,
         has_streams=bool(streams),
-        instance=rtl_instance_of(device),
+        instance=device.rtl_instance,
         data_folders=tuple(_data_folders(sim_config, device, listed)),
     )
     return with_netlists(design, names_in_adapter(device)) if any(map(is_vhdl, design.sources)) else design
+
+
+def _probe_sources(sim_config: SimConfig) -> tuple[Path, ...]:
+    folder = sim_config.device.absolute().parent if sim_config.device else Path()
+    return tuple(folder / path for path in sim_config.load_device().debug_hooks().probe_sources)
 
 
 def source_folders(entries: Sequence[Entry]) -> list[Path]:

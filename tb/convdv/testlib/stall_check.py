@@ -1,0 +1,40 @@
+"""Holds a test of stalls to its name."""
+
+from pyuvm import uvm_component, uvm_subscriber
+
+from ..agents.base import env_config
+from ..agents.items import JobTransaction
+from ..core.checks import is_checked, waiver_hint
+from ..core.errors import SetupError
+from ..core.timing import SIDES
+
+_ENOUGH_JOBS = 8  # in fewer, every stall may fall on a channel that the device hardly uses
+
+
+class StallCheck(uvm_subscriber):
+    """Refuses an adapter that ignores its `pauses`, and fails a run in which nothing was held up."""
+
+    def __init__(self, name: str, parent: uvm_component) -> None:
+        super().__init__(name, parent)
+        self._device = env_config(self).device
+        self._jobs = self._stalled_cycles = 0
+
+    def write(self, transaction: JobTransaction) -> None:
+        if transaction.failure:
+            return
+        metrics = transaction.metrics
+        for side in SIDES:
+            if metrics.get(f"ignored_{side}") and is_checked(self._device, f"stalled_{side}"):
+                cause = f"the adapter's run never reads pauses.{side}, so the {side} are never stalled"
+                self._refuse(SetupError(f"{cause}; {waiver_hint(f'stalled_{side}')}"))
+        self._jobs += 1
+        self._stalled_cycles += int(sum(cycles for name, cycles in metrics.items() if name.startswith("stalled_")))
+
+    def _refuse(self, error: SetupError) -> None:
+        env_config(self).link.send(error)
+        raise error
+
+    def check_phase(self) -> None:
+        if self._jobs >= _ENOUGH_JOBS and not self._stalled_cycles:
+            hint = "to waive that, give `skip_checks` both stalled_inputs and stalled_outputs"
+            self.logger.error(f"nothing was stalled in {self._jobs} jobs; {hint}")
