@@ -16,8 +16,8 @@ _SCENARIOS = {
 def caveats(device: Device, tally: Tally) -> list[str]:
     """Each is the end of a line that starts with NOTE. A run without a simulator has only the waivers."""
     if not tally.peaks.get("cycles"):
-        return list(_waived(device))
-    left = [*_not_exercised(device, tally), *_waived(device), *_under_icarus(tally)]
+        return list(waivers(device))
+    left = [*_not_exercised(device, tally), *waivers(device), *_under_icarus(tally)]
     return [*left, *_ignored_stalls(tally), *_arithmetic(tally)]
 
 
@@ -42,7 +42,7 @@ def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:
         yield f"never exercised, since the adapter has no such scenario: {', '.join(lacking)}"
 
 
-def _waived(device: Device) -> Iterator[str]:
+def waivers(device: Device) -> Iterator[str]:
     for name, reason in skipped_checks(device).items():
         yield f"not checked: {CHECKS[name]}, since the adapter waives {name}: {' '.join(reason.split())}"
 

@@ -49,7 +49,7 @@ def compile_into(folder: Path, inputs: Inputs, stop: Event, train: Training | No
         log_path.open("w") as output,
     ):
         work = Path(name)
-        environment = _environment(tool) | {"TMPDIR": name}  # a compiler that is killed leaves its files behind
+        environment = build_environment(tool) | {"TMPDIR": name}  # a compiler that is killed leaves its files behind
 
         def run(*command: str) -> None:
             print(shlex.join(command), file=output, flush=True)
@@ -90,7 +90,7 @@ def _take_profile(work: Path, train: Training) -> None:
         file.unlink(missing_ok=True)
 
 
-def _environment(tool: Tool) -> dict[str, str]:
+def build_environment(tool: Tool) -> dict[str, str]:
     environment = {name: value for name, value in tool.environment.items() if not _AMBIENT.fullmatch(name)}
     prefix = tool.path.resolve().parent.parent
     if (prefix / "conda-meta").is_dir():  # conda's compiler does not look for zlib and lz4 in its own prefix
