@@ -13,6 +13,7 @@ from threading import Event
 
 import convdv_golden
 
+from ..check.caveats import waivers
 from ..config.channel import SimRequest
 from ..config.sim_config import SimConfig
 from ..core.errors import SetupError
@@ -89,6 +90,7 @@ def measure(sim_config: SimConfig, rtl: Rtl, settings: Settings, out: Path) -> F
     if settings.count > len(in_place):
         caveats.append(f"the design has only {len(in_place):,} places for a fault")
     caveats += [f"the test {test} was left out: {reason}" for test, reason in left_out.items()]
+    caveats += waivers(device)
     facts = {"device": type(device).__name__, "config": sim_config.label, **asdict(settings)}
     facts |= {"tests": len({it.test for it in trials} - {""}), "cases": cases}
     return Findings(facts | {"netlist": str(planted.sound)}, outcomes_of(planted.mutants, verdicts, rtl), caveats)

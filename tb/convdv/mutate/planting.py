@@ -1,6 +1,7 @@
 """One netlist that holds every mutant, each behind a switch of its own."""
 
 import hashlib
+import json
 import logging
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -70,9 +71,33 @@ def _plant_drawn(folder: Path) -> None:
     faults = [re.split(" -(?:wire|src) ", command)[0] for command in commands]  # the rest holds the user's names
     lines = [f"{fault} -ctrl {mutant.switch} 1 1\n" for fault, mutant in zip(faults, mutants, strict=True)]
     (folder / "plant.ys").write_text("".join(lines))
-    run_yosys(f"read_rtlil ../sound.il; script plant.ys; {_FOR_SPEED}; {_FOR_SIMULATION}; {_FOR_PROOFS}", folder)
+    read = "read_rtlil ../sound.il; script plant.ys"
+    if b"attribute \\init " in (folder.parent / "sound.il").read_bytes():
+        run_yosys("read_rtlil ../sound.il; write_json sound.json; script plant.ys; write_json planted.json", folder)
+        _restore_initial_values(folder / "sound.json", folder / "planted.json")
+        read = "read_json planted.json"
+    run_yosys(f"{read}; {_FOR_SPEED}; {_FOR_SIMULATION}; {_FOR_PROOFS}", folder)
     (folder / "convdv_mutants.v").write_text(_with_switches((folder / "planted.v").read_text(), mutants))
     (folder / "planted.v").unlink()
+
+
+def _restore_initial_values(sound_file: Path, planted_file: Path) -> None:
+    """An initial value belongs to a wire, and a fault at a register's output moves the register to a new one."""
+    sound = json.loads(sound_file.read_bytes())["modules"][NETLIST_MODULE]
+    design = json.loads(planted_file.read_bytes())
+    planted = design["modules"][NETLIST_MODULE]
+    values = {}
+    for net in sound["netnames"].values():
+        pairs = zip(net["bits"], reversed(net["attributes"].get("init", "")), strict=False)
+        values |= {bit: value for bit, value in pairs if value in "01"}
+    for net in planted["netnames"].values():
+        net["attributes"].pop("init", None)
+    for name, cell in sound["cells"].items():
+        if outputs := cell["connections"].get("Q"):
+            value = "".join(values.get(bit, "x") for bit in reversed(outputs))
+            bits = planted["cells"][name]["connections"]["Q"]
+            planted["netnames"][f"{name}_state"] = {"bits": bits, "attributes": {"init": value}}
+    planted_file.write_text(json.dumps(design))
 
 
 def _with_switches(netlist: str, mutants: Sequence[Mutant]) -> str:

@@ -39,6 +39,9 @@ class Circuit:
         self._values: dict[_Bit, int | None] = {"0": FALSE, "1": TRUE}
         self._pending: list[tuple[int, _Cell, str, int]] = []
         cells, ports = list(module["cells"].values()), module["ports"]
+        values = [net["attributes"].get("init", "") for net in module["netnames"].values()]
+        values += [cell["parameters"].get("INIT", "") for cell in cells]
+        self.has_initial_values = any(value.strip("x") for value in values)
         if any(port["direction"] == "inout" for port in ports.values()):
             raise UnmodelledError("it has an inout port")
         for cell in cells:

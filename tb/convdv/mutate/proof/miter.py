@@ -103,10 +103,12 @@ def _holds_in_time(
 ) -> bool:
     """Here the registers near the fault follow their logic. All other variables take any value in every cycle.
 
-    With a reset, both designs are the mutant for one cycle of it. So they go on from a state that the mutant can have,
-    and in which the sound design might have powered up.
+    Both designs power up in the same state, which may be any. With a reset, the first cycle is one of reset, and the
+    outputs count from its end, unless initial values give them a meaning. The registers count at once, since what the
+    first edge stores may stay for ever.
     """
-    watched = [it for causes in _exposed(circuit, switch, differing).values() for it in causes]
+    exposed = _exposed(circuit, switch, differing)
+    watched = [it for causes in exposed.values() for it in causes]
     roots = watched if differing else [2 * node for node in circuit.readers[switch]]
     kept, aig = _near(circuit, roots, differing, levels), Aig()
     if len(kept) > _MOST_LATCHES:
@@ -117,14 +119,20 @@ def _holds_in_time(
     def value(node: int, is_faulty: bool) -> int:
         side = int(is_faulty and node in differing)
         if node in circuit.switches:
-            return FALSE if node != switch else TRUE if is_faulty else started ^ 1 if reset else FALSE
+            return TRUE if node == switch and is_faulty else FALSE
         if reset and node == reset[0]:
             return aig.choose(started, free(node), reset[1])
         later = held[node, side] if node in kept else free(node, side) if side else free(node)
         return aig.choose(started, later, free(node))
 
     sides = aig.copier(circuit.aig, lambda it: value(it, False)), aig.copier(circuit.aig, lambda it: value(it, True))
-    bad = aig.any(aig.differ(sides[0](it), sides[1](it)) for it in watched)
+    misfits = {
+        variable: aig.any(aig.differ(sides[0](cause), sides[1](cause)) for cause in causes)
+        for variable, causes in exposed.items()
+    }
+    if reset and _PORTS in misfits and not circuit.has_initial_values:
+        misfits[_PORTS] = aig.both(started, misfits[_PORTS])
+    bad = aig.any(misfits.values())
     latches = {started: TRUE} | {latch: sides[side](circuit.steps[node]) for (node, side), latch in held.items()}
     return len(aig.nodes) < _MOST_GATES and is_never_true(yosys, aig, bad, latches, deadline)
 

@@ -8,11 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...core.errors import SetupError
-from ...sim.tools.tether import tethered
+from ...sim.tools.solver_memory import memory_watch
+from ...sim.tools.tether import POLL_SECONDS, tethered
 from ...sim.tools.toolchain import Tool
 from .aig import FALSE, Aig
 
 _CONFLICTS = 20_000
+_MOST_LOG_BYTES = 1 << 20
 
 
 def may_be_true(yosys: Tool, aig: Aig, literals: Sequence[int], deadline: float) -> list[bool]:
@@ -42,11 +44,16 @@ def _abc(yosys: Tool, problem: bytes, script: str, deadline: float) -> tuple[str
     """What it said, and what it wrote."""
     if not (program := yosys.path.with_name("yosys-abc")).exists():
         raise SetupError(f"there is no {program}; take that Yosys off PATH, or give --proof-seconds 0")
-    with tempfile.TemporaryDirectory(prefix="convdv-") as name, suppress(subprocess.TimeoutExpired):
+    with tempfile.TemporaryDirectory(prefix="convdv-") as name, (log := Path(name, "abc.log")).open("wb") as said:
         Path(name, "in.aig").write_bytes(problem)
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        with tethered([str(program), "-s", "-q", script], cwd=name, env=yosys.environment, **pipes) as process:
-            said, _ = process.communicate(timeout=max(0, deadline - time.monotonic()))
-        if not process.returncode:
-            return said, written.read_bytes() if (written := Path(name, "out.aig")).exists() else b""
-    return "", b""
+        options = {"cwd": name, "env": yosys.environment, "stdout": said, "stderr": subprocess.STDOUT}
+        with tethered([str(program), "-s", "-q", script], **options) as process, memory_watch(process.pid) as too_large:
+            while process.returncode is None and (left := deadline - time.monotonic()) > 0:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(min(left, POLL_SECONDS))
+                if log.stat().st_size > _MOST_LOG_BYTES or too_large():
+                    break
+        if process.returncode:
+            return "", b""
+        written = Path(name, "out.aig")
+        return log.read_text(errors="replace"), written.read_bytes() if written.exists() else b""
