@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from ..check.caveats import waivers
 from ..io.names import printable
 from ..io.output_folder import output_folder
 from ..io.result_files import ResultFiles, labelled
@@ -30,12 +31,14 @@ def main(args: argparse.Namespace) -> int:
         print("\n".join(task.proof.name for task in _chosen(tasks_of(sim_config_from(args)), args)))
         return 0
     with output_folder(args.out) as out:
-        declared = tasks_of(sim_config_from(args))
+        sim_config = sim_config_from(args)
+        declared = tasks_of(sim_config)
+        caveats = list(waivers(sim_config.load_device()))
         tasks, start = _chosen(declared, args), time.monotonic()
         check_tools()
         out.begin(proof_files(declared, _FOLDER))
         left_out = [task.proof.name for task in declared if task not in tasks]
-        files = ResultFiles(out.path, "prove", len(tasks), test="prove", left_out=left_out)
+        files = ResultFiles(out.path, "prove", len(tasks), test="prove", left_out=left_out, caveats=caveats)
         try:
             with closing(prove_all(tasks, out.path / _FOLDER, args.workers, args.time_limit)) as results:
                 for index, result in results:
@@ -44,10 +47,14 @@ def main(args: argparse.Namespace) -> int:
                         lines = [f"FAIL {result.name}: {result.failure.summary}", *labelled(result.failure.details)]
                         print("\n".join(map(printable, lines)))
                     else:
-                        counts = ", ".join(f"{what} {number}" for what, number in result.metrics.items())
+                        counts = ", ".join(
+                            f"{what.replace('_', ' ')} {number}" for what, number in result.metrics.items()
+                        )
                         print(f"PROVED {result.name}: {counts}; {result.seconds:.1f} s")
         finally:
             files.write()
+    for caveat in caveats:
+        print(printable(f"note: {caveat}"))
     proved = files.tally.counts["passed"]
     verdict = f"{'PASS' if proved == len(tasks) else 'FAIL'} prove: {proved} of {len(tasks)} proved"
     print(

@@ -17,6 +17,8 @@ CHECKS = {
     "overlapping_writes": "overlapping AXI4-Lite writes",
     # Simulators
     # Proofs
+    "unreached_assertions": "that each proved assertion can be reached",
+    "proof_simulation": "that a simulation agrees with each proof",
     # Stimulus and results
     "stalled_inputs": "stalls on the inputs",
     "stalled_outputs": "stalls on the outputs",

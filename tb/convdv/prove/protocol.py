@@ -5,38 +5,56 @@ import re
 import shutil
 from collections.abc import Container
 
+from ..core.checks import waiver_hint
 from ..core.proofs import ProtocolProof
-from .netlist import HITS, Checks, instrument
+from .hdl import Hdl
+from .netlist import HITS, Checks, Instrumented, instrument
+from .replay import Replayer
+from .simulation import CHECK, Trace, disagreement
 from .smt import satisfy, unrolled
 from .sources import Sources, reading
 from .workspace import NotProved, Workspace
 
 _ASSERTED = re.compile(r"Output +(\d+) (?:of miter \S+ )?was (?:trivially )?asserted in frame +(\d+)")
 _SEARCH = "bmc3 -F 40 -T 20"  # finds a short counterexample sooner than PDR does
-_COVER_CYCLES = 300
+_GOAL_SEARCHES = ("bmc3 -F 300 -T 60", "pdr -T 60", "bmc3 -F 5000 -T 60")
+_REACHABILITY = "unreached_assertions"
 
 
 def prove_protocol(proof: ProtocolProof, sources: Sources, space: Workspace) -> dict[str, int]:
-    """What was proved, in numbers. Raises `NotProved`."""
+    """Return what was proved, in numbers, or raise `NotProved`."""
     space.yosys(*reading(proof, sources, space, proof.black_boxes), "delete t:$print", "write_json design.json")
-    design = json.loads((space.folder / "design.json").read_text())
-    checks = instrument(design["modules"]["top"], proof)
-    (space.folder / "circuit.json").write_text(json.dumps({"modules": {"top": design["modules"]["top"]}}))
+    hdl = Hdl(proof, space)
+    hdl.refuse_what_yosys_misreads()
+    module = json.loads((space.folder / "design.json").read_text())["modules"]["top"]
+    circuit = instrument(module, proof, hdl)
+    checks = circuit.checks
+    (space.folder / "circuit.json").write_text(json.dumps({"modules": {"top": module}}))
     with space.log.open("a") as log:
         for kind, names in (*checks._asdict().items(), ("skips", proof.skips)):
             log.writelines(f"{kind}: {name}\n" for name in names)
     space.yosys(
-        *("read_json circuit.json", "dffunmap", "opt_clean", "opt_expr -fine", "opt_merge -keepdc", "wreduce -keepdc"),
+        *("read_json circuit.json", "opt_clean", "opt_expr -fine", "opt_merge -keepdc", "wreduce -keepdc"),
         *("opt_clean", "check -assert", "write_smt2 circuit.smt2"),
         *("aigmap", "techmap", "aigmap", "opt_clean", "write_rtlil gates.il"),
         "write_aiger -zinit -no-startoffset -map gates.aim gates.aig",
     )
+    replayer = Replayer(proof, hdl, circuit, space)
     if not _is_inductive(checks, space):
-        _search(_SEARCH, proof, checks, space)
-        if "Property proved" not in _search("pdr", proof, checks, space):
+        for engine in (_SEARCH, "pdr"):
+            said = space.abc(*_only(range(len(checks.asserts)), circuit), engine, "write_cex -a trace.aiw")
+            if found := _ASSERTED.search(said):
+                summary = f"{checks.asserts[int(found[1])]} fails in cycle {found[2]}, where cycle 0 is the reset"
+                raise _counterexample(summary, proof, replayer, space)
+        if "Property proved" not in said:
             raise NotProved("undecided", "undecided: PDR gave no answer")
-    _reach_covers(checks, space)
-    return {"assertions": len(checks.asserts), "assumptions": len(checks.assumes), "covers": len(proof.covers)}
+    traces = _reach_goals(circuit, replayer, space)
+    metrics = {"assertions": len(checks.asserts), "assumptions": len(checks.assumes), "covers": len(proof.covers)}
+    if proof.skips:
+        metrics["skipped"] = len(proof.skips)
+    if CHECK not in space.waived:
+        metrics["random_cycles"] = replayer.confirm(traces)
+    return metrics
 
 
 def _is_inductive(checks: Checks, space: Workspace) -> bool:
@@ -56,29 +74,56 @@ def _is_inductive(checks: Checks, space: Workspace) -> bool:
     return False
 
 
-def _search(engine: str, proof: ProtocolProof, checks: Checks, space: Workspace) -> str:
-    """What the engine said, unless it found a counterexample."""
-    said = space.abc(*_only(range(len(checks.asserts)), checks), engine, "write_cex -a trace.aiw")
-    if not (found := _ASSERTED.search(said)):
-        return said
-    summary = f"{checks.asserts[int(found[1])]} fails in cycle {found[2]}, where cycle 0 is the reset"
+def _counterexample(summary: str, proof: ProtocolProof, replayer: Replayer, space: Workspace) -> NotProved:
+    """Return the failure, with its waves and with what a simulator makes of it."""
+    details = []
+    if CHECK not in space.waived:
+        try:
+            if replayer.fails_too(replayer.last_trace()):
+                details.append(("checked", "it fails in Verilator too"))
+            elif replayer.can_set_every_bit():
+                return disagreement(f"it is not so that {summary}")
+            else:
+                details.append(("checked", "it does not fail in Verilator, so it may need an unknown bit"))
+        except NotProved as error:
+            details.append(("checked", f"not in Verilator; {error}"))
     try:
         replay = f"sim -hdlname -r trace.aiw -map gates.aim -clock {proof.clock} -vcd trace.vcd"
         space.yosys("read_rtlil gates.il", replay)
     except NotProved as error:
-        raise NotProved("counterexample", summary, ("waves", f"none; {error}")) from None
+        return NotProved("counterexample", summary, ("waves", f"none; {error}"), *details)
     shutil.copyfile(space.folder / "trace.vcd", space.waves)
-    raise NotProved("counterexample", summary, ("waves", str(space.waves)))
+    return NotProved("counterexample", summary, ("waves", str(space.waves)), *details)
 
 
-def _reach_covers(checks: Checks, space: Workspace) -> None:
-    for output, name in enumerate(checks.covers, len(checks.asserts)):  # ABC can crash when it looks for all at once
-        said = space.abc(*_only([output], checks), "scleanup", f"bmc3 -F {_COVER_CYCLES}")
-        if not _ASSERTED.search(said):
-            raise NotProved("vacuous", f"vacuous: no trace of {_COVER_CYCLES} cycles reaches {name}")
+def _reach_goals(circuit: Instrumented, replayer: Replayer, space: Workspace) -> dict[str, Trace]:
+    """Return a trace to each cover, and to each assertion out of reset."""
+    traces = {}
+    for output, name in enumerate(circuit.goals, len(circuit.checks.asserts)):
+        if _is_reached(output, circuit, space):  # ABC can crash when it looks for all at once
+            traces[name] = replayer.last_trace()
+        elif name in circuit.checks.covers:
+            raise NotProved("vacuous", f"vacuous: no trace was found that reaches {name}")
+        elif _REACHABILITY not in space.waived:
+            advice = f"list it in `skips` if it does not apply to these parameters, or {waiver_hint(_REACHABILITY)}"
+            summary = f"vacuous: no trace was found that reaches the assertion {name} out of reset"
+            raise NotProved("vacuous", summary, ("note", advice))
+    if not traces.keys() - circuit.checks.covers:
+        raise NotProved("vacuous", "vacuous: no trace was found that reaches any assertion out of reset")
+    return traces
 
 
-def _only(outputs: Container[int], checks: Checks) -> list[str]:
-    """ABC's commands for the circuit with its other outputs held at 0."""
-    others = [output for output in range(len(checks.asserts) + len(checks.covers)) if output not in outputs]
+def _is_reached(output: int, circuit: Instrumented, space: Workspace) -> bool:
+    for engine in _GOAL_SEARCHES:
+        said = space.abc(*_only([output], circuit), "scleanup", engine, "write_cex -a trace.aiw")
+        if _ASSERTED.search(said):
+            return True
+        if "Property proved" in said:
+            break
+    return False
+
+
+def _only(outputs: Container[int], circuit: Instrumented) -> list[str]:
+    """Return ABC's commands for the circuit with its other outputs held at 0."""
+    others = [output for output in range(len(circuit.checks.asserts) + len(circuit.goals)) if output not in outputs]
     return ["read gates.aig", "strash", *(f"zeropo -s -N {output}" for output in others), "strash"]

@@ -13,13 +13,12 @@ from threading import Event
 from typing import NamedTuple
 
 from ..config.sim_config import SimConfig
+from ..core.checks import skipped_checks
 from ..core.errors import SetupError, suggest
 from ..core.proofs import ArithmeticProof, Proof, ProtocolProof, checked_proofs
 from ..core.results import Result
 from ..sim.design.snapshot import take_snapshot
 from ..sim.tools.toolchain import cores, yosys
-from .arithmetic import prove_arithmetic
-from .protocol import prove_protocol
 from .sources import Sources, sources_of
 from .workspace import NotProved, Workspace
 
@@ -30,6 +29,7 @@ class Task(NamedTuple):
     proof: Proof
     sources: Sources
     command: str  # that repeats it
+    waived: tuple[str, ...] = ()  # the adapter's `skip_checks`
 
     @property
     def digest(self) -> bytes:
@@ -43,7 +43,8 @@ def tasks_of(sim_config: SimConfig) -> list[Task]:
     if not (proofs := checked_proofs(device.proofs)):
         raise SetupError(f"{type(device).__name__} declares no `proofs`; docs/proofs.md says how")
     command = ["convdv", "prove", *sim_config.source_flags, "--only"]
-    return [Task(proof, sources_of(proof, device), shlex.join([*command, proof.name])) for proof in proofs]
+    waived = tuple(skipped_checks(device))
+    return [Task(proof, sources_of(proof, device), shlex.join([*command, proof.name]), waived) for proof in proofs]
 
 
 def chosen(tasks: Sequence[Task], patterns: Sequence[str], quick: bool, where: str) -> list[Task]:
@@ -59,12 +60,14 @@ def chosen(tasks: Sequence[Task], patterns: Sequence[str], quick: bool, where: s
 
 
 def has_solver() -> bool:
-    return find_spec("bitwuzla") is not None
+    return all(find_spec(package) for package in ("bitwuzla", "pyslang"))
 
 
 def check_tools() -> None:
     if not has_solver():
-        raise SetupError("proofs need the solver Bitwuzla; install it with: pip install 'convdv[prove]'")
+        raise SetupError(
+            "proofs need the solver Bitwuzla and the parser pyslang; install them with: pip install 'convdv[prove]'"
+        )
     yosys()
 
 
@@ -77,9 +80,11 @@ def prove_all(
 ) -> Generator[tuple[int, Result], None, None]:
     """Each task's index and result, as it ends. Logs and waves go to `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
-    stop = Event()
+    stop, refuted = Event(), Event()
+    # Quick ones go first: their counterexamples cut short the slow proofs that the same fault breaks.
+    in_order = sorted(enumerate(tasks), key=lambda pair: not pair[1].proof.quick)
     with ThreadPoolExecutor(min(workers or cores(), cores())) as pool:
-        indices = {pool.submit(_prove, task, folder, seconds, stop): index for index, task in enumerate(tasks)}
+        indices = {pool.submit(_prove, task, folder, seconds, stop, refuted): index for index, task in in_order}
         try:
             for future in as_completed(indices):
                 yield indices[future], future.result()
@@ -88,11 +93,15 @@ def prove_all(
             pool.shutdown(cancel_futures=True)
 
 
-def _prove(task: Task, folder: Path, seconds: float, stop: Event) -> Result:
+def _prove(task: Task, folder: Path, seconds: float, stop: Event, refuted: Event) -> Result:
+    from .arithmetic import prove_arithmetic  # these need the `prove` extra
+    from .protocol import prove_protocol
+
     proof, start = task.proof, time.monotonic()
     log, waves = folder / f"{proof.name}.log", folder / f"{proof.name}.vcd"
+    log.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory(prefix="convdv-prove-") as scratch:
-        space = Workspace(Path(scratch), log, waves, start + seconds, stop)
+        space = Workspace(Path(scratch), log, waves, start + seconds, stop, refuted, task.waived)
         try:
             if isinstance(proof, ArithmeticProof):
                 metrics = prove_arithmetic(proof, task.sources, space)
@@ -100,6 +109,8 @@ def _prove(task: Task, folder: Path, seconds: float, stop: Event) -> Result:
                 assert isinstance(proof, ProtocolProof)
                 metrics = prove_protocol(proof, task.sources, space)
         except NotProved as error:
+            if error.failure.kind == "counterexample":
+                refuted.set()
             result = Result(proof.name, error.failure, seconds=time.monotonic() - start)
             return result.with_details(("log", str(log)), ("replay", task.command))
     return Result(proof.name, metrics=metrics, seconds=time.monotonic() - start)

@@ -52,7 +52,7 @@ def satisfy(
     asserted = "".join(f"(assert {fact}\n)\n" for fact in facts)
     (space.folder / "query.smt2").write_text(f"(set-logic ALL)\n{text}\n{asserted}")
     (space.folder / "goals.json").write_text(json.dumps([list(goals), list(shown)]))
-    space.run("Bitwuzla", [sys.executable, "-P", str(Path(__file__).with_name("solver.py")), "goals.json"])
+    space.solve("Bitwuzla", [sys.executable, "-P", str(Path(__file__).with_name("solver.py")), "goals.json"])
     answer, values = json.loads((space.folder / "answer.json").read_text())
     (space.folder / "answer.json").unlink()
     if answer not in ("sat", "unsat"):

@@ -21,7 +21,7 @@ def solve(goals: list[str], shown: list[str]) -> tuple[str, list[str]]:
         solver = bitwuzla.Bitwuzla(terms, options)
         solver.assert_formula(*facts, parser.parse_term(goal))
         answer = str(solver.check_sat())
-        print(answer, goal, flush=True)
+        print(answer, goal[:200], flush=True)
         if answer != "unsat":
             return answer, [str(solver.get_value(term)) for term in wanted if answer == "sat"]
     return "unsat", []

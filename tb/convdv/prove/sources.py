@@ -10,10 +10,12 @@ from ..core.device import Device
 from ..core.errors import SetupError
 from ..core.proofs import ArithmeticProof, Proof
 from ..sim.design.file_lists import design_entries, files_of, search_folders
+from .terms import check_terms
 from .workspace import Workspace
 
 _DEFINE = re.compile(r"-D.|\+define\+")
 _READ = "read_slang --no-synthesis-define --no-default-translate-off-format --no-implicit-memories"
+SLANG_WORDS = "slang.f"  # the arguments that `reading` leaves for plain slang
 _UNKNOWNS = Path(__file__).with_name("unknowns.v")
 
 
@@ -32,6 +34,8 @@ def sources_of(proof: Proof, device: Device) -> Sources:
     for path in filter(None, (*named, spec)):
         if not path.is_file():
             raise SetupError(f"{origin}: there is no file {path}")
+    if isinstance(proof, ArithmeticProof):
+        check_terms(proof, spec)
     own = design_entries([], named, rtl, Path.cwd(), origin)
     shared = design_entries(device.flags, [rtl / name for name in device.sources], rtl, Path.cwd(), origin)
     files, entries = tuple(dict.fromkeys(files_of(own))), [*own, *shared]
@@ -42,11 +46,12 @@ def sources_of(proof: Proof, device: Device) -> Sources:
 
 def reading(proof: Proof, sources: Sources, space: Workspace, black_boxes: Sequence[str] = ()) -> list[str]:
     """The commands that give one flat module, `top`, in which whatever is unknown or undriven may be anything."""
-    words = ["--diag-abs-paths", *sources.defines]
-    words += [word for module in black_boxes for word in ("--blackboxed-module", module)]
+    words = ["--diag-abs-paths", "-DFORMAL", *sources.defines]
     words += [word for folder in sources.folders for word in ("-I", str(folder))]
     words += map(str, sources.files)
     values = [f"-G{name}={value}" for name, value in proof.parameters.items()]
+    _write_words(space.folder / SLANG_WORDS, ["--top", proof.top, *values, *words])
+    words += [word for module in black_boxes for word in ("--blackboxed-module", module)]
     _write_words(space.folder / "sources.f", ["--top", proof.top, *values, *words])
     shutil.copy(_UNKNOWNS, space.folder)
     return [
@@ -55,7 +60,6 @@ def reading(proof: Proof, sources: Sources, space: Workspace, black_boxes: Seque
         "rename -top top",
         "cutpoint -blackbox",
         "setattr -set keep 1 t:$check",
-        "async2sync t:$check %n",
         "memory_map",
         "dffunmap",
         f"techmap -max_iter 1 -map {_UNKNOWNS.name}",

@@ -3,7 +3,7 @@
 import re
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,10 +11,14 @@ from pathlib import Path
 from threading import Event
 
 from ..core.results import Failure
+from ..sim.tools.solver_memory import memory_limit, memory_watch
 from ..sim.tools.tether import POLL_SECONDS, tethered
 from ..sim.tools.toolchain import yosys
 
+MOST_LOG_BYTES = 32 << 20  # of one proof
+SECONDS_AFTER_A_COUNTEREXAMPLE = 20  # that the solvers still get for each other proof
 _CAUSES = (
+    r"^%Error(?:-\w+)?: (.*)",  # Verilator's
     r"error: (parameter '.*' does not exist in '.*')",
     r"^.*\berror: .*",  # slang's
     r"Warning: (multiple conflicting drivers.*|found logic loop.*):",  # of Yosys's `check`
@@ -31,28 +35,36 @@ class NotProved(Exception):
         self.failure = Failure(kind, summary, details)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Workspace:
     folder: Path  # temporary
     log: Path
     waves: Path
     deadline: float  # by `time.monotonic`
     stop: Event
+    refuted: Event  # some proof of this run has a counterexample
+    waived: Collection[str] = ()  # the adapter's `skip_checks`
+    _seconds_since_refuted: float = 0
 
-    def run(self, tool: str, command: Sequence[str], environment: dict[str, str] | None = None) -> str:
-        """What the tool printed, which also goes to the log."""
+    def solve(self, tool: str, command: Sequence[str], environment: dict[str, str] | None = None) -> str:
+        """Run a solver. It gets little time once the run has failed, since a false invariant can make it endless."""
+        return self.run(tool, command, environment, is_solver=True)
+
+    def run(
+        self, tool: str, command: Sequence[str], environment: dict[str, str] | None = None, is_solver: bool = False
+    ) -> str:
+        """Return what the tool printed, which also goes to the log."""
         with self.log.open("ab") as log:
             log.write(f"== {tool}: {command[-1]}\n".encode())
             log.flush()
             start = log.tell()
-            with tethered(command, cwd=self.folder, env=environment, stdout=log, stderr=subprocess.STDOUT) as process:
-                while process.returncode is None:
-                    if self.stop.is_set():
-                        raise CancelledError
-                    if time.monotonic() > self.deadline:
-                        raise NotProved("undecided", f"undecided: {tool} reached the time limit")
-                    with suppress(subprocess.TimeoutExpired):
-                        process.wait(POLL_SECONDS)
+            try:
+                options = {"cwd": self.folder, "env": environment, "stdout": log, "stderr": subprocess.STDOUT}
+                with tethered(command, **options) as process:
+                    self._wait(tool, process, is_solver)
+            finally:
+                if self.log.stat().st_size > MOST_LOG_BYTES:
+                    log.truncate(MOST_LOG_BYTES)
         said = self.log.read_bytes()[start:].decode(errors="replace")
         if process.returncode:
             causes = [line for pattern in _CAUSES for line in re.findall(pattern, said, re.MULTILINE)]
@@ -60,12 +72,32 @@ class Workspace:
             raise NotProved("undecided", f"undecided: {tool} failed: {cause}")
         return said
 
+    def _wait(self, tool: str, process: "subprocess.Popen[bytes]", is_solver: bool) -> None:
+        with memory_watch(process.pid) as must_give_way:
+            while process.returncode is None:
+                if self.stop.is_set():
+                    raise CancelledError
+                if (now := time.monotonic()) > self.deadline:
+                    raise NotProved("undecided", f"undecided: {tool} reached the time limit")
+                if is_solver and self._seconds_since_refuted > SECONDS_AFTER_A_COUNTEREXAMPLE:
+                    cause = "since another proof has a counterexample; mend that, or run this one alone"
+                    raise NotProved("undecided", f"undecided: {tool} was stopped early, {cause}")
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(POLL_SECONDS)
+                if is_solver and self.refuted.is_set():
+                    self._seconds_since_refuted += time.monotonic() - now
+                if self.log.stat().st_size > MOST_LOG_BYTES:
+                    raise NotProved("undecided", f"undecided: {tool} wrote over {MOST_LOG_BYTES >> 20} MiB of log")
+                if process.returncode is None and must_give_way():
+                    limit = f"the {memory_limit() / 2**30:.1f} GiB of memory that all proofs share"
+                    raise NotProved("undecided", f"undecided: {tool} went past {limit}; try fewer --workers")
+
     def yosys(self, *commands: str) -> None:
         tool = yosys()
         self.run("Yosys", [str(tool.path), "-Q", "-T", "-p", "; ".join(commands)], tool.environment)
 
     def abc(self, *commands: str) -> str:
         tool = yosys()
-        return self.run(
+        return self.solve(
             "ABC", [str(tool.path.with_name("yosys-abc")), "-s", "-c", "; ".join(commands)], tool.environment
         )
