@@ -1,9 +1,11 @@
 """A mutant is proved equivalent only if it is. In these designs, the input `on` is its switch."""
 
+import json
 import subprocess
 
 import pytest
 
+from convdv.mutate.planting import _plant_drawn
 from convdv.mutate.proof.circuit import Circuit, UnmodelledError
 from convdv.mutate.proof.miter import REACHABLE, SAME_STATE, UNSEEN, prove
 from convdv.sim.tools.toolchain import run_yosys, yosys
@@ -29,6 +31,11 @@ DESIGNS = {
     "high after 128 cycles": (COUNTER.format(200), None),
     "no reset, so it may power up high": (COUNTER.format(100).replace("rst || ", ""), None),
     "a reset is lost": ("reg [7:0] q; always @(posedge clk) if (rst && !on) q <= 0; assign y = q;", None),
+    "stored at the first edge": (
+        "reg done = 0; reg [7:0] q; always @(posedge clk) {done, q} <= {1'b1, done ? q : a ^ on}; assign y = q;",
+        None,
+    ),
+    "shown before the first edge": ("reg done = 0; always @(posedge clk) done <= 1; assign y = on && !done;", None),
     "a needless edge": (GATED.format("en || on", "if (en)"), SAME_STATE),
     "a harmful edge": (GATED.format("en || on", ""), None),
     "a missing edge": (GATED.format("en && !on", "if (en)"), None),
@@ -66,6 +73,23 @@ def test_only_an_equivalent_mutant_is_proved(tmp_path, name):
     method = prove(yosys(), circuit, circuit.inputs["on"][0], (circuit.inputs["rst"][0], 1), 60)
     assert bool(method) == bool(expected)
     assert method == expected or expected == SAME_STATE
+
+
+def test_a_fault_at_a_registers_output_keeps_the_initial_value(tmp_path):
+    body = "reg [1:0] q = 2; always @(posedge clk) q <= a; assign y = q;"
+    (tmp_path / "top.v").write_text(f"module convdv_netlist({PORTS}); {body} endmodule")
+    run_yosys(
+        "read_verilog top.v; proc; opt_clean; rename -enumerate -pattern cell% c:*; write_rtlil sound.il", tmp_path
+    )
+    (folder := tmp_path / "mutants").mkdir()
+    faults = [f"mutate -mode inv -module convdv_netlist -cell cell0 -port Q -portbit {bit}\n" for bit in (0, 1)]
+    (folder / "drawn.ys").write_text("".join(faults))
+    _plant_drawn(folder)
+    module = json.loads((folder / "mutants.json").read_text())["modules"]["convdv_netlist"]
+    values = {}
+    for net in module["netnames"].values():
+        values.update(zip(net["bits"], reversed(net["attributes"].get("init", "")), strict=False))
+    assert [values.get(bit) for bit in module["cells"]["cell0"]["connections"]["Q"]] == ["0", "1"]
 
 
 def test_no_time_is_no_proof(tmp_path):

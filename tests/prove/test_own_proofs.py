@@ -124,6 +124,13 @@ def test_what_is_not_proved_fails(run, tmp_path, proof, kind, says):
     assert says in outcome.out
 
 
+def test_a_waiver_is_listed(run):
+    waiver = "]\nLineBuffer.skip_checks = {'proof_simulation': 'no compiler here'}\n["
+    outcome = run([arithmetic() + waiver])
+    assert outcome.status == 0, outcome.out
+    assert "waives proof_simulation: no compiler here" in outcome.out
+
+
 def test_a_time_out_is_no_pass(run, tmp_path):
     outcome = run([arithmetic()], "prove", "--time-limit", "0")
     assert (outcome.status, entries(tmp_path / "out")[0]["kind"]) == (1, "undecided")
