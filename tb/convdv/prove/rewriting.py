@@ -26,21 +26,13 @@ _IMMEDIATE = (
 _COVERS = (SyntaxKind.CoverPropertyStatement, SyntaxKind.ImmediateCoverStatement)
 _PROCESSES = (SyntaxKind.AlwaysBlock, SyntaxKind.AlwaysFFBlock)
 _DEFINITIONS = (SyntaxKind.ModuleDeclaration, SyntaxKind.InterfaceDeclaration)
-# What a black box's ports may need.
-_DECLARATIONS = (
-    SyntaxKind.PortDeclaration,
-    SyntaxKind.ParameterDeclarationStatement,
-    SyntaxKind.TypedefDeclaration,
-    SyntaxKind.PackageImportDeclaration,
-    SyntaxKind.FunctionDeclaration,
-)
 _SEPARATORS = {";": "\n", ".": ""}  # `.*` is one token for Verilator
 # These would end the simulation, or fill its log.
 _SILENCED = {"$display", "$write", "$strobe", "$monitor", "$info", "$warning", "$error", "$fatal", "$stop", "$finish"}
 
 
 def for_verilator(hdl: Hdl, proof: Proof) -> str:
-    """Return the sources with their macros expanded, their checks reporting, and their black boxes empty."""
+    """Return the sources with their macros expanded, their checks reporting, and their black boxes left out."""
     writer = _Writer(proof)
     words = (word for root in hdl.roots for word in writer.words(root))
     return _PRELUDE + "".join(word + _SEPARATORS.get(word, " ") for word in words)
@@ -59,7 +51,10 @@ class _Writer:
         elif node is None or node.kind == SyntaxKind.AttributeInstance:
             return
         elif node.kind in _DEFINITIONS:
-            yield from self._definition(node)
+            self._module = node.header.name.valueText
+            yield from self._children(node)
+        elif node.kind == SyntaxKind.HierarchyInstantiation and node.type.valueText in self._black_boxes:
+            yield ";"  # the nets that it drove get their values from the trace
         elif node.kind in _PROCESSES:
             words = list(self._children(node.statement))
             self._is_clocked = "posedge" in words or "negedge" in words
@@ -75,14 +70,6 @@ class _Writer:
     def _children(self, node: Any) -> Iterator[str]:
         for child in node:
             yield from self.words(child)
-
-    def _definition(self, node: Any) -> Iterator[str]:
-        self._module = node.header.name.valueText
-        yield from self.words(node.header)
-        for member in node.members:
-            if self._module not in self._black_boxes or member.kind in _DECLARATIONS:
-                yield from self.words(member)
-        yield node.endmodule.rawText
 
     def _check(self, node: Any) -> Iterator[str]:
         kind = "cover" if node.kind in _COVERS else "assert"
