@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from ..core.checks import waiver_hint
 from ..core.proofs import Proof
-from ..sim.tools.toolchain import verilator
-from ..sim.verilator.compiler import build_environment
+from ..sim.simulators import bare_verilator
 from .clocking import Bit
 from .hdl import Hdl
 from .rewriting import for_verilator
@@ -68,11 +67,11 @@ def simulate(
 ) -> list[Event]:
     """Build the module, and return what the commands of simulation.cpp report."""
     (space.folder / "simulated.sv").write_text(for_verilator(hdl, proof))
-    tool = verilator()
+    tool = bare_verilator()
     command = [str(tool.path), *_FLAGS.split(), "--top-module", proof.top]
     command += [f"-G{name}={value}" for name, value in proof.parameters.items()]
     (space.folder / "simulation.cpp").write_bytes(Path(__file__).with_name("simulation.cpp").read_bytes())
-    environment = build_environment(tool) | {"CCACHE_BASEDIR": str(space.folder)}
+    environment = tool.environment | {"CCACHE_BASEDIR": str(space.folder)}
     try:
         space.run("Verilator", [*command, "simulation.cpp", "simulated.sv"], environment)
         with (space.folder / "model/Vproof.cpp").open("a") as model:  # a file of its own would double the compile

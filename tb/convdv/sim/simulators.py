@@ -1,5 +1,6 @@
 """Chooses the simulator, and builds a design with it. No other module knows which one it is."""
 
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
@@ -8,6 +9,8 @@ from .design.netlist import Rtl, rtl_of
 from .design.sources import design_of
 from .icarus.simulator import Icarus
 from .interface import BuildSpec, Design, Simulator
+from .tools.toolchain import Tool, verilator
+from .verilator.compiler import build_environment
 from .verilator.instances import read_instance
 from .verilator.simulator import Verilator
 
@@ -30,3 +33,9 @@ def build_design(sim_config: SimConfig, stop: Event | None = None) -> Path:
 def device_rtl(design: Design) -> Rtl:
     """What Yosys reads of a design: the adapter's `rtl_instance`, with the parameters that it has there."""
     return rtl_of(design, read_instance(design))
+
+
+def bare_verilator() -> Tool:
+    """Return Verilator with the environment that compiles its models, for a simulation without the bench."""
+    tool = verilator()
+    return replace(tool, environment=build_environment(tool))
