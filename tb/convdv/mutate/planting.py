@@ -86,7 +86,7 @@ def _restore_initial_values(sound_file: Path, planted_file: Path) -> None:
     sound = json.loads(sound_file.read_bytes())["modules"][NETLIST_MODULE]
     design = json.loads(planted_file.read_bytes())
     planted = design["modules"][NETLIST_MODULE]
-    values = {}
+    values: dict[int, str] = {}
     for net in sound["netnames"].values():
         pairs = zip(net["bits"], reversed(net["attributes"].get("init", "")), strict=False)
         values |= {bit: value for bit, value in pairs if value in "01"}
