@@ -156,7 +156,7 @@ def tap_slices(axis: Axis) -> list[tuple[int, slice, slice]]:
     for tap in range(axis.filter):
         origin = tap * axis.dilation - axis.pad
         start = max(0, -(origin // axis.stride))
-        stop = min(axis.out, (axis.size - 1 - origin) // axis.stride + 1)
+        stop = min(axis.out, (axis.size - axis.cropped - 1 - origin) // axis.stride + 1)
         if start < stop:
             inputs = slice(origin + start * axis.stride, origin + (stop - 1) * axis.stride + 1, axis.stride)
             slices.append((tap, inputs, slice(start, stop)))
