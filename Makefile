@@ -11,7 +11,7 @@ PINS := pyproject.toml requirements.txt
 # Only the command line sets these, since names such as TEST and CONFIG are common in the environment.
 # Their text is quoted for the shell, and kept from make's own expansion.
 unexport TEST SEED COUNT WAVES COV ZERO_STATE CONFIG MEMORY DEVICE RTL OUT ONLY SUITE PLAN RESUME CLOSE WORKERS SCHEDULER CYCLES
-unexport MODEL INPUT EXPECT ON STALLS EMIT PARAM LATENCY BANDWIDTH IN_FLIGHT SIM AGAINST QUICK
+unexport MODEL INPUT EXPECT MIN_SHARE ON STALLS EMIT PARAM LATENCY BANDWIDTH IN_FLIGHT SIM AGAINST QUICK
 given = $(if $(filter command line,$(origin $1)),$(value $1))
 quote = '$(subst ','\'',$1)'
 option = $(if $(call given,$1),$2=$(call quote,$(call given,$1)))
@@ -33,11 +33,11 @@ sim: .venv/.installed ## Run one test: TEST=name [SEED= COUNT= WAVES=1 COV=1 ZER
 		$(call switch,ZERO_STATE,--zero-state) $(POINT) $(call option,WORKERS,--workers) \
 		$(call option,CONFIG,--config) $(call option,MEMORY,--memory) $(SOURCES) $(SIMULATOR) $(call option,OUT,--out)
 
-model: .venv/.installed-models ## Run an ONNX or TFLite model: MODEL=file [INPUT= EXPECT= SEED= ON=golden STALLS= WAVES=1 EMIT= CONFIG= PARAM= LATENCY= BANDWIDTH= IN_FLIGHT= SIM=icarus DEVICE= RTL= OUT=]
+model: .venv/.installed-models ## Run an ONNX or TFLite model: MODEL=file [INPUT= EXPECT= MIN_SHARE= SEED= ON=golden STALLS= WAVES=1 EMIT= CONFIG= PARAM= LATENCY= BANDWIDTH= IN_FLIGHT= SIM=icarus DEVICE= RTL= OUT=]
 	@$(BIN)/convdv model $(if $(call given,MODEL),$(call quote,$(call given,MODEL))) \
 		$(call option,INPUT,--input) $(call option,EXPECT,--expect) $(call option,SEED,--seed) $(call option,ON,--on) \
 		$(call option,STALLS,--stalls) $(call switch,WAVES,--waves) $(call option,EMIT,--emit) $(POINT) \
-		$(call option,CONFIG,--config) $(SOURCES) $(SIMULATOR) $(call option,OUT,--out)
+		$(call option,MIN_SHARE,--min-share) $(call option,CONFIG,--config) $(SOURCES) $(SIMULATOR) $(call option,OUT,--out)
 
 regress: .venv/.installed ## Run a suite: [SUITE=smoke|nightly SEED= RESUME=1 CLOSE=1 WORKERS= SCHEDULER= CONFIG= PARAM= LATENCY= BANDWIDTH= IN_FLIGHT= PLAN= SIM=icarus DEVICE= RTL= OUT=]
 	@# Nightly's models and proofs are optional: without their packages it runs the rest, and says so.

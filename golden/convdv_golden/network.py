@@ -55,6 +55,12 @@ class Layer:
     why_host: str = ""  # where there is no job
     is_view: bool = False  # it gives the bytes of its one input another shape
     slack: int = 0  # the steps by which a right integer result may be off, as a softmax's may
+    host_macs: int | None = 0  # the multiply-adds of a layer without a job; None if they cannot be counted
+
+    @property
+    def macs(self) -> int | None:
+        """The multiply-adds of its convolution or matrix products, or None if they cannot be counted."""
+        return self.job.macs if self.job else self.host_macs
 
 
 def view_layer(name: str, operator: str, reads: tuple[str, ...], writes: tuple[str, ...]) -> Layer:

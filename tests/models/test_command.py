@@ -15,7 +15,8 @@ from convdv.config.sim_config import SimConfig
 from convdv.model.agreement import Agreement
 from convdv.model.arrays import random_inputs
 from convdv.model.run import Checks, ModelRun
-from convdv_golden import JobError, Layer, read_job, read_model
+from convdv.regress.models import ModelTest
+from convdv_golden import JobError, Layer, Table, read_job, read_model
 from models import onnx_models, tflite_models
 from models.onnx_models import Builder
 
@@ -61,7 +62,7 @@ def test_a_run_lists_its_layers_and_saves_their_tensors(model, lite, tmp_path):
     assert set(tensors) == {*ON_DEVICE, "leaky", "flat", "scores"}
     assert tensors["stem"].shape == (1, 5, 7, 5)
     assert f"TOP scores: {tensors['scores'].argmax()}: {tensors['scores'].max()}, " in outcome.out
-    assert "12 tensors equal bit for bit" in outcome.out
+    assert f": {len(ON_DEVICE)} tensors equal bit for bit" in outcome.out
     assert "NOTE no RTL ran" in outcome.out
 
 
@@ -310,7 +311,7 @@ def test_shapes_may_depend_on_the_inputs_values(model, tmp_path):
     places = net.node("Cast", net.node("NonZero", net.node("Relu", "x")), to=TensorProto.FLOAT)
     path = net.save(tmp_path / "some.onnx", net.node("Add", net.node("Flatten", places), net.constant(1), name="sum"))
     np.save("x.npy", x := onnx_models.sample())
-    assert model(path, "--seed=5").status == model(path, "--input=x.npy").status == 0
+    assert all(model(path, given, "--min-share=0.25").status == 0 for given in ("--seed=5", "--input=x.npy"))
     assert np.array_equal(np.load("out/tensors.npz")["sum_out"], np.add(np.nonzero(x > 0), 1))
     assert [it["job"] for it in entries(tmp_path / "out")] == ["sum"]
     (result,) = started(path).on_golden()  # read for other values
@@ -346,3 +347,59 @@ def test_the_profiler_takes_a_models_layers(command, tmp_path):
     unfit = command("profile", "--from", path, "--device", CHECKOUT / "examples/line_buffer/device.py", "--emit=none")
     assert unfit.status == 2
     assert "no layer of the model can run on the device" in unfit.err
+
+
+def test_a_model_fails_if_the_host_does_most_of_its_multiply_adds(model, tmp_path):
+    net = Builder((4, 8))
+    x = net.node("MatMul", "x", net.weights(8, 8))
+    square = net.node("MatMul", net.node("Transpose", x), x, name="square")
+    path = net.save(tmp_path / "net.onnx", net.node("Einsum", square, square, equation="ij,jk->ik", name="cube"))
+    outcome = model(path)
+    assert outcome.status == 1
+    assert "cube (Einsum): there is no job for Einsum" in outcome.out.partition("reason")[2].splitlines()[0]
+    assert "; 25% of the multiply-adds on the device;" in outcome.out.splitlines()[-1]
+    assert (results(tmp_path / "out")["device_macs"], results(tmp_path / "out")["macs"]) == (256, 1024)
+    assert JUnitXml.fromfile(str(tmp_path / "out/results.xml")).failures == 1
+    assert model(path, "--min-share=0.25").status == 0
+
+    for keys, status in (({}, "failed"), ({"min_share": 0.25}, "passed")):
+        test = ModelTest(Table("plan", {"name": "net", "file": path.name, **keys}), tmp_path)
+        assert list(test.run(SimConfig(), 1).on_golden())[-1].status == status
+
+
+def test_multiply_adds_that_cannot_be_counted_are_no_pass(model, tmp_path):
+    net = Builder((4, 4))
+    x = net.node("MatMul", "x", net.weights(4, 4))
+    result = helper.make_tensor_value_info("inner", TensorProto.FLOAT, None)
+    branch = helper.make_graph([helper.make_node("MatMul", [x, x], ["inner"])], "branch", [], [result])
+    chosen = net.node("If", net.constant(True, bool), then_branch=branch, else_branch=branch)
+    path = net.save(tmp_path / "net.onnx", chosen)
+    outcome = model(path)
+    assert (outcome.status, "cannot be counted" in outcome.out) == (1, True)
+    assert model(path, "--min-share=0").status == 0
+
+
+def test_a_model_without_multiply_adds_is_judged_by_its_layers(model, tmp_path):
+    net = Builder()
+    x = net.node("Sigmoid", net.node("MaxPool", "x", kernel_shape=[2, 2]))
+    assert model(net.save(tmp_path / "half.onnx", x)).status == 0
+    outcome = model(net.save(tmp_path / "third.onnx", net.node("Tanh", x)))
+    assert (outcome.status, "33% of the layers on the device" in outcome.out) == (1, True)
+
+
+def test_a_layer_counts_the_same_multiply_adds_on_the_host(lite, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise JobError("refused")
+
+    paths = lite, onnx_models.small_network(tmp_path / "net.onnx")
+    as_jobs = [[layer.macs for layer in read_model(path).layers] for path in paths]
+    monkeypatch.setattr("convdv_golden.readers.onnx.job_fields", refuse)
+    monkeypatch.setattr("convdv_golden.readers.tflite.layers._with_job", refuse)
+    assert [[layer.macs for layer in read_model(path).layers] for path in paths] == as_jobs
+
+
+def test_a_rounding_on_the_host_is_no_fault_of_the_device():
+    tiny, layer = np.float32([1e-6, 2e-6]), Layer("y", "", (), ("y",))
+    assert not Agreement("", {"y": tiny}, True).judge(layer, {"y": tiny + 1e-7}, on_host=True)
+    assert Agreement("", {"y": tiny}, True).judge(layer, {"y": tiny + 1e-7})
+    assert Agreement("", {"y": tiny}, True).judge(layer, {"y": tiny + 1e-3}, on_host=True)

@@ -4,7 +4,7 @@ import argparse
 import sys
 import time
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from ..io.output_folder import OutputFolder, output_folder, simulator_files
 from ..model import emit, report
 from ..model.arrays import model_with_inputs, random_inputs, read_expected, save_arrays
 from ..model.run import Checks, ModelRun
+from ..model.share import DEFAULT_MIN_SHARE
 from ..sim.executor import Batch
 from ..sim.simulators import build_spec
 from .options import add_run_options, check_run_options, make_folder, sim_config_from, whole_number
@@ -34,10 +35,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=whole_number, default=1, help="of a random input, without --input (default: 1)")
     parser.add_argument("--expect", type=Path, metavar="FILE", help="an .npz of tensors that the run must give")
     parser.add_argument("--no-runtime", action="store_true", help="do not compare with onnxruntime or LiteRT")
+    help = f"of the multiply-adds, which the device must do (default: {DEFAULT_MIN_SHARE})"
+    parser.add_argument("--min-share", type=_share, default=DEFAULT_MIN_SHARE, metavar="SHARE", help=help)
     parser.add_argument("--top", type=whole_number, default=5, metavar="N", help="largest results shown (default: 5)")
     parser.add_argument("--emit", type=Path, metavar="DIR", help="also write the device's layers as job files")
     parser.add_argument("--out", type=Path, default=Path("out/model"), metavar="DIR", help="default: out/model")
     add_run_options(parser)
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) <= 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"must be a number from 0 to 1, not {text!r}")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -60,7 +70,7 @@ def main(args: argparse.Namespace) -> int:
         parts.append(f"{left:,} not run")
     cycles = f"{running.tally.cycles:,} cycles in " * bool(running.tally.cycles)
     seconds = f"{cycles}{time.monotonic() - start:,.1f} s"
-    print(f"{_VERDICTS[status]} {args.model.name}: {', '.join(parts)}; {seconds}; results in {out.path}")
+    print(f"{_VERDICTS[status]} {args.model.name}: {', '.join(parts)}; {run.share}; {seconds}; results in {out.path}")
     return status
 
 
@@ -71,7 +81,8 @@ def _prepared(args: argparse.Namespace, out: OutputFolder) -> ModelRun:
     build_spec(sim_config)
     device = sim_config.load_device()
     model, given = model_with_inputs(args.model, args.input, args.seed)
-    checks = Checks(not args.no_runtime, args.expect and (str(args.expect), read_expected(args.expect, model)))
+    expect = args.expect and (str(args.expect), read_expected(args.expect, model))
+    checks = Checks(not args.no_runtime, expect, args.min_share)
     inputs = random_inputs(model, args.seed) if given is None else given
     run = ModelRun(model, inputs, device, checks, args.stalls, has_limits=args.on == "rtl" or bool(args.device))
     run.check_memory(simulated=args.on == "rtl")

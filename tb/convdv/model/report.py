@@ -73,13 +73,14 @@ def facts(run: ModelRun) -> dict[str, Any]:
     compared = [
         {
             "with": it.source,
-            "equal": len(it.equal),
-            "within_tolerance": len(it.near) + len(it.stepped),
-            "not_compared": sorted(it.excused),
+            "equal": len(it.of_device(it.equal)),
+            "within_tolerance": len(it.of_device(it.near)),
+            "not_compared": sorted(it.of_device(it.excused)),
         }
         for it in run.agreements
     ]
-    return {"host": host_entries(run), "compared": compared}
+    share = {"device_macs": run.share.device_macs, "macs": run.share.macs}
+    return {**share, "host": host_entries(run), "compared": compared}
 
 
 def caveats(run: ModelRun, simulated: bool) -> Iterator[str]:
@@ -90,9 +91,9 @@ def caveats(run: ModelRun, simulated: bool) -> Iterator[str]:
         yield "no RTL ran: the reference computed the device's layers"
     if not run.runtime:
         yield f"the tensors were not compared with those of {run.model.runtime.name}"
-    elif excused := [name for name in run.written if name in run.runtime.excused]:
+    elif excused := run.runtime.of_device(name for name in run.written if name in run.runtime.excused):
         yield printable(
-            f"rounding has moved an integer by a step, so {len(excused):,} tensors from '{excused[0]}' on were not "
+            f"a rounding has spread, so {len(excused):,} tensors from '{excused[0]}' on were not "
             f"compared with the whole model in {run.runtime.source}, but only layer by layer"
         )
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from convdv_golden import Job, JobError, Layer, Model, located
 
-from ..check.mismatch import against_expect
+from ..check.mismatch import against_expect, mostly_unchecked
 from ..config.channel import RunCase, SimRequest
 from ..config.sim_config import SimConfig
 from ..core.cases import Arrays, Case, Conditions
@@ -24,6 +24,7 @@ from ..io.job_files import stalled
 from .agreement import Agreement
 from .placement import Placed, placed_layers
 from .residents import Residents
+from .share import DEFAULT_MIN_SHARE, Share
 
 _RUNTIME = Lock()  # a regression's runs share a model, and an interpreter serves one thread at a time
 
@@ -33,6 +34,7 @@ class Checks(NamedTuple):
 
     runtime: bool = True
     expect: tuple[str, Arrays] | None = None  # a file's name and its tensors
+    min_share: float = DEFAULT_MIN_SHARE  # of the multiply-adds, which the device must do
 
 
 class _LayerCase(NamedTuple):
@@ -90,6 +92,11 @@ class ModelRun:
     def agreements(self) -> list[Agreement]:
         return [it for it in (self.runtime, self._expected) if it]
 
+    @property
+    def share(self) -> Share:
+        """How much of the model the device has done so far."""
+        return Share(self.layers, self.on_device.keys() & self.results.keys())
+
     def check_memory(self, simulated: bool) -> None:
         for position, job in self.on_device.items():
             with located(f"{self.model.path}: layer '{self.layers[position].layer.name}'"):
@@ -125,6 +132,8 @@ class ModelRun:
             self.written, self.cases, self._residents = {}, {}, Residents(self.layers, self.device)
             vars(self).pop("runtime", None)
         yield from held
+        if self.on_device and (failure := self.share.failure(self._checks.min_share)):  # else nothing was compared
+            yield Result("share", failure, is_step=True)
 
     def _on_device(self, position: int, run_case: RunCase) -> Result:
         placed, job = self.layers[position], self.on_device[position]
@@ -146,7 +155,10 @@ class ModelRun:
                 if out.name in agreement.wanted:  # so that the failure's folder fails too
                     self.cases[position] = _expecting(case, layer, agreement.wanted)
                 return replace(result, failure=failure)
-        return result
+        if any(out.name in agreement.equal or out.name in agreement.near for agreement in self.agreements):
+            # That has checked the outputs which the device's own bound leaves free.
+            return replace(result, metrics={key: value for key, value in result.metrics.items() if key != "unchecked"})
+        return replace(result, failure=mostly_unchecked(result.metrics))
 
     def _with_runtime(self, case: Case, layer: Layer) -> Case:
         """The scoreboard then holds the device to what the runtime's layer gives for the same input."""
@@ -165,8 +177,12 @@ class ModelRun:
         else:
             written = self._by_runtime(layer)
         self.written |= written
-        failures = (agreement.judge(layer, written) for agreement in self.agreements)
-        if failure := next(filter(None, failures), None):
+        failure = self.runtime.judge(layer, written, on_host=True) if self.runtime else None
+        if self._expected and not failure:
+            # A file holds what the runtime's whole run gives, and so would differ by the same rounding.
+            whole = {name: self.runtime.wanted[name] for name in self.runtime.rounded} if self.runtime else {}
+            failure = self._expected.judge(layer, {**written, **whole}, on_host=True)
+        if failure:
             note = ("note", "the host ran this layer, so there is no job to replay")
             failure = Failure(failure.kind, failure.summary, (*failure.details, note))
         return Result(layer.name, failure, is_step=True)

@@ -12,6 +12,7 @@ from .groups import Group, find_groups
 from .jobs import job_fields
 from .kernels import exact_nodes
 from .loading import declared_inputs, load
+from .macs import macs_of
 from .nodes import operator_of
 from .runtime import OnnxRuntime
 from .spreading import spread_quantisation
@@ -50,5 +51,6 @@ def _layer(graph: Graph, group: Group, name: str, reads: tuple[str, ...]) -> Lay
         job, bindings, constants = job_fields(graph, group)
     except JobError as refusal:
         may_slip = operator_of(group.main) in _SOFTMAXES and graph.dtype(group.writes[0]).kind in "iu"
-        return Layer(name, operator, reads, group.writes, why_host=str(refusal), slack=int(may_slip))
+        macs = macs_of(graph, group.main)
+        return Layer(name, operator, reads, group.writes, why_host=str(refusal), slack=int(may_slip), host_macs=macs)
     return Layer(name, operator, reads, group.writes, job, bindings, constants)

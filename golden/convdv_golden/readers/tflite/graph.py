@@ -16,6 +16,7 @@ def names_of(enum: type) -> dict[int, str]:
 
 
 _TYPES = {code: name.lower() for code, name in names_of(schema.TensorType).items()}
+_KINDS = names_of(schema.BuiltinOperator)
 NUMPY_TYPES = (
     *("bool", "float16", "float32", "float64", "complex64", "complex128"),
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
@@ -91,6 +92,13 @@ class Graph:
     @property
     def written(self) -> tuple[Tensor, ...]:
         return tuple(tensor for operator in self.operators for tensor in operator.outputs)
+
+    @property
+    def called_kinds(self) -> set[str]:
+        """The kinds of operator in the other subgraphs, which loops and branches call."""
+        codes = self.stored.operatorCodes
+        called = (codes[one.opcodeIndex] for graph in self.stored.subgraphs[1:] for one in graph.operators or ())
+        return {_KINDS.get(max(code.builtinCode, code.deprecatedBuiltinCode), "") for code in called}
 
     def with_tensors(self, tensors: Iterable[Tensor]) -> "Graph":
         """With each of them in the place of the tensor that has its index."""

@@ -18,6 +18,7 @@ from .convolutions import (
 )
 from .graph import Graph, Operator
 from .lowering import Lowered, constant
+from .macs import macs_of
 from .pools import mean, pool_2d, reduce_max
 
 _LOWERINGS = {
@@ -48,6 +49,8 @@ def layers_of(graph: Graph) -> tuple[Layer, ...]:
         is_quantised_later = not quantised_later.isdisjoint(layer.writes)
         if is_quantised_later and layer.job and layer.job.dtype.is_float and operator.kind in _ROUND_OTHERWISE:
             layer = Layer(layer.name, layer.operator, layer.reads, layer.writes, why_host=ORDER_MATTERS)
+        if not layer.job:
+            layer = replace(layer, host_macs=macs_of(graph, operator))
         if is_quantised_later or _quantises(operator):
             quantised_later.update(layer.reads)
         layers.append(layer)
