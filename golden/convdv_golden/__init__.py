@@ -5,9 +5,9 @@ from .arrays import checked_inputs
 from .compare import ErrorNorms, error_norms, mismatches, outside_bound, ulp_distance
 from .errors import JobError, did_you_mean, located
 from .files import JobFile, load_job, load_tensors, read_job, save_job
-from .floats import Floats, float_bound, float_results
+from .floats import Floats, exact_sums, float_bound, float_results
 from .formats import DType, FloatFormat, IntFormat, convert, decode, encode, register_format
-from .graph import Graph, Node
+from .graph import Graph, Node, Step
 from .job import YIELDING_KEYS, Job, Op, Operation, register_operation
 from .keys import Key, suggestion
 from .layouts import Layout, Role, TensorSpec, byte_roles, element_offset, pack, unpack
@@ -58,6 +58,7 @@ __all__ = [
     "Operation",
     "Option",
     "Role",
+    "Step",
     "Table",
     "Tensor",
     "TensorSpec",
@@ -79,6 +80,7 @@ __all__ = [
     "epilogue",
     "error_bound",
     "error_norms",
+    "exact_sums",
     "float_bound",
     "float_results",
     "is_model_file",

@@ -7,12 +7,21 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import JobError
+from ..errors import JobError, located
 from ..formats import Array, DType, convert, float_info, largest
+from ..keys import DTYPE
 from ..scaling import sum_to_odd
 
 _STEPS = ("inputs", "products", "sums", "result")
 _TINY = ("after", "before", "stored")
+
+
+def _float_type(given: object) -> DType:
+    with located("Floats: sum_type"):
+        dtype: DType = given if isinstance(given, DType) else DTYPE.read(given)
+    if not dtype.is_float:
+        raise JobError(f"Floats: sum_type must be a float type, not {given!r}")
+    return dtype
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,8 +31,13 @@ class Floats:
     flush: bool | Collection[str] = False  # a subnormal becomes a zero of its sign
     truncate: bool | Collection[str] = False  # rounds toward zero
     tiny: Literal["after", "before", "stored"] = "after"  # when a value that is rounded counts as subnormal
+    sum_type: DType | str = DType.FLOAT32  # in which the terms of a sum are added, in the usual order
+    fused: bool = False  # a product is added without being rounded first
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "sum_type", _float_type(self.sum_type))
+        if not isinstance(self.fused, bool):
+            raise JobError(f"Floats: fused must be True or False, not {self.fused!r}")
         for name, steps in (("flush", _STEPS), ("truncate", _STEPS[1:])):
             given = getattr(self, name)
             named = (
@@ -37,7 +51,12 @@ class Floats:
 
     def __str__(self) -> str:
         does = {"flushes": filter(self.flushes, _STEPS), "truncates": filter(self.truncates, _STEPS)}
-        return "; ".join(f"{verb} {named}" for verb, steps in does.items() if (named := ", ".join(steps))) or "IEEE 754"
+        phrases = [f"{verb} {named}" for verb, steps in does.items() if (named := ", ".join(steps))]
+        if self.sum_type is not DType.FLOAT32:
+            phrases.append(f"adds in {self.sum_type}")
+        if self.fused:
+            phrases.append("fuses products and sums")
+        return "; ".join(phrases) or "IEEE 754"
 
     def flushes(self, step: str) -> bool:
         return isinstance(self.flush, Collection) and step in self.flush
@@ -58,6 +77,16 @@ class Floats:
     @np.errstate(all="ignore")
     def add(self, a: ArrayLike, b: ArrayLike) -> Array:
         return self._rounded(sum_to_odd(a, b), DType.FLOAT32, "sums")
+
+    @np.errstate(all="ignore")
+    def accumulate(self, sums: ArrayLike, a: ArrayLike, b: ArrayLike | None = None) -> Array:
+        """Return sums in `sum_type` with one more term: `a`, or the product of `a` and `b`."""
+        term = np.asarray(a, np.float64)
+        if b is not None:
+            term = np.multiply(a, b, dtype=np.float64)  # which holds it exactly
+            if not self.fused:
+                term = self._rounded(term, DType(self.sum_type), "products")
+        return self._rounded(sum_to_odd(sums, term), DType(self.sum_type), "sums")
 
     @np.errstate(all="ignore")
     def store(self, values: Array, dtype: DType) -> Array:

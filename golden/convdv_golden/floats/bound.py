@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ..bound import OTHER_ROUNDINGS, Interval, finite_size, operand_sizes, width
+from ..bound import OTHER_ROUNDINGS, Interval, finite_size, growth, operand_sizes, width
 from ..formats import Array, DType, float_info, largest
 from ..job import Arrays, Job, Op
 from ..model import error_bound
-from ..ops.conv_sums import conv_sums
-from ..ops.pool_sums import pool_sums
+from ..ops.conv_sums import conv_sums, conv_terms
+from ..ops.pool_sums import pool_sums, pool_terms
 from ..scaling import along_channels
 from .arithmetic import Floats
 from .results import as_read
@@ -24,8 +24,8 @@ def float_bound(job: Job, inputs: Arrays, floats: Floats, accumulator: DType) ->
         return error_bound(job, inputs, accumulator)
     info, steps = float_info(accumulator), job.sum_length + OTHER_ROUNDINGS
     # Truncation may lose a whole last place, and a flush anything below the smallest normal number.
-    unit = float(info.eps) / (1 if floats.truncates("products") or floats.truncates("sums") else 2)
-    relative = math.expm1(min(400, steps * math.log1p(unit)))
+    terms = conv_terms(job, inputs) if job.is_conv else pool_terms(job, inputs)
+    relative = growth(terms, accumulator, floats.truncates("products") or floats.truncates("sums"))
     flushes = floats.flushes("products") + floats.flushes("sums")
     underflow = steps * (float(info.smallest_subnormal) + flushes * float(info.smallest_normal))
     alpha, beta = (float(floats.read(np.array(scale), DType.FLOAT32)) for scale in (job.alpha, job.beta))

@@ -40,7 +40,7 @@ def float_results(job: Job, inputs: Arrays, floats: Floats) -> dict[str, Array]:
 def _convolved(job: Job, inputs: Arrays, floats: Floats) -> Array:
     parts = [conv_sums(job, inputs, part, floats) for part in job.parts]
     if job.split_k_mode == "parallel":
-        parts = [reduce(floats.add, parts)]
+        parts = [reduce(floats.accumulate, parts)]
     beta, prior, bias = job.beta, inputs.get("prior"), inputs.get("bias")
     for sums in parts:
         values = _blended(job, sums, beta, prior, floats)

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..formats import Array
 from ..job import Arrays, Job, Op, spatial_axes
-from ..windows import tap_slices, taps_inside
+from ..ops.pool_sums import divisors
+from ..windows import tap_slices
 from .arithmetic import Floats
 
 _Box = tuple[Any, ...]
@@ -42,8 +43,7 @@ def conv_sums(job: Job, inputs: Arrays, part: range, floats: Floats) -> Array:
         read, written = (of_y, of_x) if backward else (of_x, of_y)
         for channel in part:
             weights = filters[:, :, channel, *tap].reshape(*filters.shape[:2], *[1] * len(tap))
-            terms = floats.multiply(source[:, :, channel, None, *read], weights)
-            sums[..., *written] = floats.add(sums[..., *written], terms)
+            sums[..., *written] = floats.accumulate(sums[..., *written], source[:, :, channel, None, *read], weights)
     return np.reshape(sums, job.result.shape)
 
 
@@ -55,8 +55,8 @@ def _filter_sums(job: Job, dy: Array, x: Array, part: range, floats: Floats) -> 
         at = [p * it.stride - it.pad + it.dilation * np.arange(it.filter) for p, it in zip(place, axes, strict=True)]
         inside = [np.flatnonzero((index >= 0) & (index < size)) for index, size in zip(at, job.size, strict=True)]
         window = x[image][:, None, :, *np.ix_(*(index[taps] for index, taps in zip(at, inside, strict=True)))]
-        terms = floats.multiply(dy[image][:, :, *place].reshape(*dy.shape[1:3], *[1] * (1 + len(axes))), window)
-        sums[..., *np.ix_(*inside)] = floats.add(sums[..., *np.ix_(*inside)], terms)
+        gradients = dy[image][:, :, *place].reshape(*dy.shape[1:3], *[1] * (1 + len(axes)))
+        sums[..., *np.ix_(*inside)] = floats.accumulate(sums[..., *np.ix_(*inside)], gradients, window)
     flipped = np.flip(sums, tuple(range(3, sums.ndim))) if job.mode == "conv" else sums
     return np.reshape(flipped, job.result.shape)
 
@@ -67,15 +67,14 @@ def pool_sums(job: Job, inputs: Arrays, floats: Floats) -> Array:
         planes = sums.reshape(job.n * job.c, -1)
         rows, dy, mask = np.arange(len(planes)), *(inputs[name].reshape(len(planes), -1) for name in ("dy", "mask"))
         for terms, places in zip(dy.T, mask.T, strict=True):
-            planes[rows, places] = floats.add(planes[rows, places], terms)
+            planes[rows, places] = floats.accumulate(planes[rows, places], terms)
         return np.asarray(sums)
-    counts = [np.array([axis.filter]) if job.count_pad else taps_inside(axis)[1] for axis in spatial_axes(job)]
-    reciprocal = 1 / np.prod(np.meshgrid(*counts, indexing="ij"), axis=0).astype(np.float32)  # a constant, to nearest
+    reciprocal = 1 / divisors(job, np.float32)  # a constant, to nearest
     if job.op is Op.POOL_FWD:
         for _, of_x, of_y in _taps(job):
-            sums[..., *of_y] = floats.add(sums[..., *of_y], inputs["x"][..., *of_x])
+            sums[..., *of_y] = floats.accumulate(sums[..., *of_y], inputs["x"][..., *of_x])
         return floats.multiply(sums, reciprocal)
-    shares = floats.multiply(inputs["dy"], reciprocal)
+    factors = np.broadcast_to(reciprocal, job.out_size)
     for _, of_x, of_y in reversed(list(_taps(job))):  # rising output position is falling tap
-        sums[..., *of_x] = floats.add(sums[..., *of_x], shares[..., *of_y])
+        sums[..., *of_x] = floats.accumulate(sums[..., *of_x], inputs["dy"][..., *of_y], factors[..., *of_y])
     return np.asarray(sums)

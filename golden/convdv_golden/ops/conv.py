@@ -19,7 +19,7 @@ from ..requant import check_parameter, wrapped
 from ..scaling import SCALE_KEYS, along_channels, epilogue, resolved_scales
 from . import quantised
 from .conv_pieces import in_pieces
-from .conv_sums import conv_sums, unwrapped_sums
+from .conv_sums import conv_sums, conv_terms, unwrapped_sums
 from .window import COMPARE, LAYOUT, OTHER_LAYOUT, WINDOW_KEYS, check_windows
 
 MAX_SPLIT_K = 64
@@ -257,10 +257,12 @@ def _interval(job: Job, piece: Job, inputs: Arrays, accumulator: DType) -> Inter
         low = high = low + bias
         added = added + finite_size(bias)
     unbounded = np.zeros(shape, bool)
+    relative = growth(conv_terms(piece, inputs), accumulator)
     for part in job.parts if job.split_k_mode == "serial" else [range(job.operation.split_length(job))]:
         scaled, size = job.alpha * conv_sums(piece, inputs, part, wide=True), conv_sums(piece, sizes, part, wide=True)
-        low, high, overflows = stored(job, low + scaled, high + scaled, abs(job.alpha) * size + added, accumulator)
-        unbounded |= overflows | (size * (1 + growth(job, accumulator)) > largest(accumulator))
+        total = abs(job.alpha) * size + added
+        low, high, overflows = stored(job, low + scaled, high + scaled, total, relative, accumulator)
+        unbounded |= overflows | (size * (1 + relative) > largest(accumulator))
         unbounded |= np.isinf(high - low)
         added = np.maximum(finite_size(low), finite_size(high))
     return Interval(low, high, unbounded)

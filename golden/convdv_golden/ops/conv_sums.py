@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ..blocks import BLOCK_SUMS, BLOCK_TERMS, add_in_order, as_rows, boxes, chunks
+from ..bound import operand_marks
 from ..formats import Array
 from ..job import Job, Op, spatial_axes
 from ..requant import magnitude, wrapped
@@ -21,6 +22,13 @@ def conv_sums(job: Job, inputs: Mapping[str, Array], part: range, wide: bool = F
     """The sums over one split-K part, as the accumulator holds them."""
     sums = unwrapped_sums(job, inputs, part, wide)
     return sums if job.dtype.is_float else wrapped(sums, job.acc_bits)
+
+
+def conv_terms(job: Job, inputs: Mapping[str, Array]) -> Array:
+    """Return, for each float sum, a count that is at least that of its terms which are not zero."""
+    if all(inputs[spec.name].all() for spec in job.operands):
+        return np.array(job.sum_length)
+    return conv_sums(job, operand_marks(job, inputs), range(job.operation.split_length(job)), wide=True)
 
 
 @np.errstate(all="ignore")

@@ -21,7 +21,7 @@ from ..scaling import float32_of
 from ..schema import read_number, shown
 from ..windows import taps_inside
 from . import quantised
-from .pool_sums import check_mask, dequantised_means, divisors, max_and_mask, pool_sums, whole_sums
+from .pool_sums import check_mask, dequantised_means, divisors, max_and_mask, pool_sums, pool_terms, whole_sums
 from .window import COMPARE, LAYOUT, OTHER_LAYOUT, WINDOW_KEYS, check_windows
 
 _SCALES = ("x_scale", "out_scale")
@@ -73,15 +73,17 @@ class _Pooling(Operation):
         return {"out": convert(pool_sums(job, inputs), job.dtype)}
 
     def bound(self, job: Job, inputs: Arrays, accumulator: DType) -> Array:
-        def of_block(exact: Array, size: Array) -> Array:
-            interval = stored(job, exact, exact, size, accumulator)
+        def of_block(exact: Array, size: Array, terms: Array) -> Array:
+            relative = growth(terms, accumulator)
+            interval = stored(job, exact, exact, size, relative, accumulator)
             if job.op is Op.POOL_FWD:  # the sum may overflow before it is divided
-                undivided = size * math.prod(job.filter) * (1 + growth(job, accumulator))
+                undivided = size * math.prod(job.filter) * (1 + relative)
                 interval = interval._replace(unbounded=interval.unbounded | (undivided > largest(accumulator)))
             return width(job, interval)
 
+        terms = np.broadcast_to(pool_terms(job, inputs), job.result.shape)
         size = pool_sums(job, {**inputs, **operand_sizes(job, inputs)}, np.float64)
-        return blockwise(of_block, pool_sums(job, inputs, np.float64), size, out=size)
+        return blockwise(of_block, pool_sums(job, inputs, np.float64), size, terms, out=size)
 
     def _masks(self, job: Job) -> tuple[TensorSpec, ...]:
         if job.pool != "max" or not job.mask:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from ..blocks import BLOCK_SUMS, BLOCK_TERMS, add_in_order, as_rows, blockwise, boxes, chunks
+from ..bound import operand_marks
 from ..errors import JobError
 from ..formats import Array
 from ..job import Job, Op, spatial_axes
@@ -50,6 +51,16 @@ def pool_sums(job: Job, inputs: Mapping[str, Array], dtype: type = np.float32) -
     shares[:-1] *= reciprocal.reshape(-1, 1)
     # Rising output position is falling tap.
     return _window_sums(job, shares, [backward_walk(axis).reversed() for axis in axes], dtype)
+
+
+def pool_terms(job: Job, inputs: Mapping[str, Array]) -> Array:
+    """Return, for each sum, a count that is at least that of its terms which are not zero."""
+    if not job.dtype.is_float or inputs[job.operands[0].name].all():
+        return np.array(job.sum_length)
+    counts = pool_sums(job, {**inputs, **operand_marks(job, inputs)}, np.float64)
+    counts *= 1 if job.pool == "max" else math.prod(job.filter)  # which no divisor exceeds
+    np.minimum(np.ceil(counts, out=counts), job.sum_length, out=counts)
+    return counts.astype(np.min_scalar_type(job.sum_length))
 
 
 def whole_sums(job: Job, x: Array) -> Array:

@@ -14,6 +14,7 @@ from convdv_golden import (
     encode,
     error_bound,
     error_norms,
+    exact_sums,
     float_bound,
     mismatches,
     outside_bound,
@@ -21,33 +22,80 @@ from convdv_golden import (
 )
 
 from ..core.cases import Arrays, Case
+from ..core.checks import is_checked, waiver_hint
 from ..core.device import Device, floats_of
 from ..core.results import Failure
 from .patterns import describe
 
 Locate = Callable[[str, tuple[int, ...]], tuple[int, int]]
 _NOTHING: Mapping[str, Any] = {}
+_WIDEST_BOUND = 0.25  # as a share of an output; a wider one would pass a sum that has lost much of itself
 
 
 def tolerance(device: Device, case: Case) -> NDArray[np.float64] | None:
     """For each output, how far a device that adds floats in another order may be from the golden model."""
-    sums_floats = case.job.dtype.is_float and case.job.operation.adds_floats(case.job)
-    if device.accumulator and sums_floats and (floats := floats_of(device)):
-        return float_bound(case.job, case.inputs, floats, DType(device.accumulator))
-    return error_bound(case.job, case.inputs, DType(device.accumulator)) if device.accumulator and sums_floats else None
-
-
-def unchecked_outputs(case: Case, expected: NDArray[Any], bound: NDArray[np.float64] | None) -> dict[str, int]:
-    """Metrics that say how many outputs a tolerance can tell from zero, and how many it is too wide for."""
-    if bound is None or ("out" in case.expect and case.job.compare == "exact"):
-        return {}
-    loose = np.isinf(bound) | ((bound >= np.abs(expected)) & (expected != 0))
-    return {"checked": int(np.count_nonzero(~loose & (expected != 0))), "unchecked": int(np.count_nonzero(loose))}
+    job = case.job
+    if not (device.accumulator and job.dtype.is_float and job.operation.adds_floats(job)):
+        return None
+    accumulator = DType(device.accumulator)
+    if floats := floats_of(device):
+        bound = float_bound(job, case.inputs, floats, accumulator)
+        inputs = {name: floats.read(case.inputs[name], spec.dtype) for name, spec in job.inputs.items()}
+    else:
+        bound, inputs = error_bound(job, case.inputs, accumulator), dict(case.inputs)
+    return np.where(exact_sums(job, inputs, accumulator), 0, bound)
 
 
 def expect_tolerance(case: Case) -> NDArray[np.float64] | None:
     """The same for a job file's `expect`."""
-    return error_bound(case.job, case.inputs) if case.job.compare == "bound" and "out" in case.expect else None
+    if case.job.compare != "bound" or "out" not in case.expect:
+        return None
+    return np.where(exact_sums(case.job, case.inputs), 0, error_bound(case.job, case.inputs))
+
+
+def unchecked_outputs(
+    device: Device, case: Case, expected: NDArray[Any], bound: NDArray[np.float64] | None
+) -> dict[str, int]:
+    """Return metrics that count the outputs which the device's tolerance checks, and those it is too wide for."""
+    is_held_exactly = "out" in case.expect and case.job.compare == "exact"
+    if bound is None or is_held_exactly or not is_checked(device, "wide_bounds"):
+        return {}
+    if (second_bound := expect_tolerance(case)) is not None:
+        bound = np.minimum(bound, second_bound)
+    return count_checked(expected, bound)
+
+
+def count_checked(expected: NDArray[Any], bound: NDArray[np.float64], widest: float = _WIDEST_BOUND) -> dict[str, int]:
+    """Count the outputs whose bound is within the share `widest` of their value, and the others.
+
+    A zero is measured against the largest output. It never counts as checked, since a dead device gives it too.
+    """
+    sizes = np.abs(expected, dtype=np.float64)
+    is_zero = sizes == 0
+    sizes[is_zero] = sizes.max(initial=0, where=np.isfinite(sizes))
+    is_loose = np.isinf(bound) | (bound > widest * sizes)
+    return {"checked": int(np.count_nonzero(~is_loose & ~is_zero)), "unchecked": int(np.count_nonzero(is_loose))}
+
+
+def mostly_unchecked(metrics: Mapping[str, float]) -> Failure | None:
+    """Return a failure for a job of which the device's tolerance leaves most outputs unchecked."""
+    unchecked, checked = metrics.get("unchecked", 0), metrics.get("checked", 0)
+    if unchecked <= checked:
+        return None
+    summary = f"{unchecked:,} outputs are unchecked and {checked:,} checked: the accumulator's bound hides a wrong sum"
+    advice = "use shorter sums or small whole numbers, or declare the device's own order with Floats(sum_type=...)"
+    return Failure("check", summary, (("hint", f"{advice}; {waiver_hint('wide_bounds')}"),))
+
+
+def unchecked_expect(device: Device, case: Case) -> Failure | None:
+    """Return a failure for a job file whose `compare = "bound"` would pass most of its `expect` as zeros."""
+    if (bound := expect_tolerance(case)) is None or not is_checked(device, "wide_bounds"):
+        return None
+    counts = count_checked(case.expect["out"], bound, widest=1)
+    if counts["unchecked"] <= counts["checked"]:
+        return None
+    summary = f'{counts["unchecked"]:,} values of expect are unchecked: compare = "bound" allows more than their size'
+    return Failure("check", summary, (("hint", f"use shorter sums or other data; {waiver_hint('wide_bounds')}"),))
 
 
 def against_expect(case: Case, actual: Arrays, locate: Locate | None = None) -> Failure | None:

@@ -21,6 +21,7 @@ CHECKS = {
     "stalled_inputs": "stalls on the inputs",
     "stalled_outputs": "stalls on the outputs",
     "unreached_limits": "operations and types in `limits` of which no job is found",
+    "wide_bounds": "outputs whose error bound would hide a wrong sum",
 }
 
 

@@ -113,11 +113,21 @@ class Tally:
         return not self.cases or (self._is_blind and self.unchecked > 0)
 
     @property
+    def compared_too_little(self) -> bool:
+        """Whether nothing was compared, or no job failed while tolerances left most of their outputs unchecked."""
+        is_mostly_unchecked = self.unchecked > self.sums.get("checked", 0)
+        return self.compared_nothing or (is_mostly_unchecked and not self.counts["failed"])
+
+    @property
     def exit_status(self) -> int:
-        return 1 if self.counts["failed"] or self.compared_nothing else 2 if self.counts["invalid"] else 0
+        return 1 if self.counts["failed"] or self.compared_too_little else 2 if self.counts["invalid"] else 0
 
     def __str__(self) -> str:
         parts = [f"{self.counts[status]:,} {status}" for status in get_args(Status) if self.counts[status]]
         if self.unchecked:
             parts.append(f"{self.unchecked:,} outputs unchecked since their tolerance is too wide")
-        return ", ".join([*parts, "nothing was compared"] if self.compared_nothing else parts)
+        if self.compared_nothing:
+            parts.append("nothing was compared")
+        elif self.compared_too_little:
+            parts.append("which is most of them (the check wide_bounds)")
+        return ", ".join(parts)

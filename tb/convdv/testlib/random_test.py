@@ -12,13 +12,13 @@ import numpy as np
 from convdv_golden import DATA_STYLES, Job, JobError, suggestion
 
 from ..config.sim_config import SimConfig
-from ..core.cases import Case, CaseSpec, Conditions, LazySequence, Predecessor
+from ..core.cases import Arrays, Case, CaseSpec, Conditions, LazySequence, Predecessor
 from ..core.device import Device, MemoryMappedDevice, limits_of, memory_sizes
 from ..core.errors import SetupError, note
 from ..core.job_options import use_options_of
 from ..core.limits import BENCH_KEYS, listed
 from ..core.values import spelt
-from ..stimulus.data import EDGES, FULL_SCALE, with_data
+from ..stimulus.data import EDGES, EXACT, FULL_SCALE, checkable, reorders, with_data
 from ..stimulus.generator import Extent, Form, draw_job, has_jobs, usable_spaces
 from ..stimulus.kinds import DERIVED_KEYS, Jobs
 from ..stimulus.sizing import affordable
@@ -30,6 +30,7 @@ _USUAL_DATA = ("normal", "normal", *DATA_STYLES, EDGES)
 # Chance would seldom bring such data and the sums that suit it together, so the usual data has them in turn.
 _FIRST_FULL_SCALE, _FULL_SCALE_PERIOD = 5, 8
 _FIRST_EDGES, _EDGES_PERIOD = 3, 4
+_EXACT_SHARE = 0.5  # of the float jobs of a device that adds in an order of its own
 _SAME_SHAPE_SHARE = 1 / 3  # of the jobs that reuse addresses
 _TINY_SHARE = 0.5  # of the small jobs that are no layers
 _FREE_PACE = 4  # a slower one makes the job smaller
@@ -90,13 +91,25 @@ class RandomJobsTest(NamedTest):
         conditions = self._conditions_of(number, rng, device)
         scale = min(1, _FREE_PACE / conditions.timing.pace)
         drawn = again or self._draw(number, Random(int(rng.integers(1 << 63))), device, scale)
-        job, inputs = with_data(drawn.job, rng, drawn.style or str(rng.choice(self.data)), device, drawn.fixed)
+        job, inputs = self._with_data(drawn, rng, device)
         if not (scenarios := [name for name in self.scenarios if name is None or name in device.scenarios]):
             raise SetupError(f"{self.name()} needs the scenario '{self.scenarios[0]}', which the device lacks")
         conditions = replace(conditions, scenario=scenarios[int(rng.integers(len(scenarios)))])
         if type(self).timing is NamedTest.timing or (conditions.timing.pace > 1 and not is_users(type(self))):
             conditions = replace(conditions, timing=affordable(conditions.timing, job, device))
         return Case(case_name(number), job, inputs, conditions=conditions), drawn
+
+    def _with_data(self, drawn: Drawn, rng: np.random.Generator, device: Device) -> tuple[Job, Arrays]:
+        """Return the job with its inputs. A user's test that names its styles of data gets those alone."""
+        style = drawn.style or str(rng.choice(self.data))
+        has_own_styles = is_users(type(self)) and self.data is not _USUAL_DATA
+        if has_own_styles or not reorders(device, drawn.job):
+            return with_data(drawn.job, rng, style, device, drawn.fixed)
+        # The long sums of full-scale data are those that a bound hides most of.
+        if style == FULL_SCALE or (style != EDGES and rng.random() < _EXACT_SHARE):
+            return with_data(drawn.job, rng, EXACT, device, drawn.fixed)
+        job, inputs = with_data(drawn.job, rng, style, device, drawn.fixed)
+        return checkable(job, inputs, rng, device, drawn.fixed)
 
     def _conditions_of(self, number: int, rng: np.random.Generator, device: Device) -> Conditions:
         return self._conditions(rng)

@@ -62,7 +62,7 @@ class Scoreboard(_Subscriber):
         """Raises an `AssertionError` if the job is wrong."""
         case, outputs, locate = transaction.case, transaction.outputs, transaction.locate
         bound = tolerance(self.config.device, case)
-        self._metrics |= unchecked_outputs(case, expected["out"], bound)
+        self._metrics |= unchecked_outputs(self.config.device, case, expected["out"], bound)
         if self.config.link.request.measures_errors:
             self._metrics |= asdict(error_norms(expected["out"], outputs["out"]))
         failure = compare(case.job, expected, outputs, bound, transaction.unwritten, locate)
