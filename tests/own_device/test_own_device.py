@@ -211,16 +211,18 @@ def test_outputs_that_a_tolerance_leaves_free_are_counted_and_are_no_pass_by_the
     x[..., 0] = 1
     save_job(tmp_path / "half.toml", job, {"x": x, "w": w})
 
-    def run(name):
+    def run(*names):
         environment = os.environ | {"ACCUMULATOR": "float32", "DROPPED_TAPS": "0"}
-        outcome = convdv("run", name, "--device", REVERSED, cwd=tmp_path, env=environment)
-        is_red = "compared nothing" in (tmp_path / "out/run/results.xml").read_text()
-        assert ("compared_nothing" in json.loads((tmp_path / "out/run/results.json").read_text())) == is_red
+        outcome = convdv("run", *names, "--device", REVERSED, cwd=tmp_path, env=environment)
+        is_red = "outputs are unchecked" in (tmp_path / "out/run/results.xml").read_text()
+        jobs = json.loads((tmp_path / "out/run/results.json").read_text())["jobs"]
+        assert any(job["status"] == "failed" for job in jobs) == is_red
         return outcome.status, is_red, outcome.out.splitlines()[-1].partition(";")[0]
 
     free = "outputs unchecked since their tolerance is too wide"
     assert run("half.toml") == (0, False, f"1 passed, 1 {free}")
-    assert run("all.toml") == (1, True, f"1 passed, 2 {free}, nothing was compared")
+    assert run("all.toml") == (1, True, f"1 failed, 2 {free}")
+    assert run("all.toml", "half.toml") == (1, True, f"1 passed, 1 failed, 3 {free}")
 
 
 def test_a_tolerance_that_is_wider_than_the_results_is_no_pass(tmp_path):

@@ -15,7 +15,7 @@ import numpy as np
 
 from convdv_golden import JobError, job_keys, located, make_job
 
-from ..check.mismatch import against_expect
+from ..check.mismatch import against_expect, mostly_unchecked, unchecked_expect
 from ..config.channel import SimRequest
 from ..config.sim_config import SimConfig, state_seed
 from ..core.cases import Case, Conditions
@@ -70,8 +70,9 @@ def main(args: argparse.Namespace) -> int:
             runs = list(_runnable(files, args, running))
             for run in runs if args.on == "rtl" else ():  # a replay chooses its own
                 running.facts.update(run.sim_config.sim_facts)
+            results = _on_rtl(runs, device, running) if args.on == "rtl" else _on_golden(runs, device, running)
             with progress("run", len(runs)) as advance:
-                for run, result in _on_rtl(runs, running) if args.on == "rtl" else _on_golden(runs, device, running):
+                for run, result in results:
                     _save_arrays(run.case_spec, result, out.path)
                     if result.status == "passed":
                         cycles = f": {result.metrics['cycles']:,} cycles" if result.metrics else ""
@@ -185,11 +186,12 @@ def _on_golden(runs: list[_Run], device: Device, running: Session) -> Iterator[t
 def _computed(case_spec: FileCase, device: Device) -> Result:
     start, loaded = time.perf_counter(), case_spec.file.load()
     outputs = expected_results(device, loaded.job, loaded.inputs)
-    failure = against_expect(Case(case_spec.name, loaded.job, loaded.inputs, loaded.expect), outputs)
+    case = Case(case_spec.name, loaded.job, loaded.inputs, loaded.expect)
+    failure = against_expect(case, outputs) or unchecked_expect(device, case)
     return Result(case_spec.name, failure, seconds=time.perf_counter() - start, outputs=outputs)
 
 
-def _on_rtl(runs: list[_Run], running: Session) -> Iterator[tuple[_Run, Result]]:
+def _on_rtl(runs: list[_Run], device: Device, running: Session) -> Iterator[tuple[_Run, Result]]:
     """Jobs share simulators, but for replays. With waves they all share one, so that there is one file."""
     shared = [run for run in runs if run.after is None]
     cycles = [0 if run.sim_config.waves else run.cycles for run in shared]
@@ -206,9 +208,20 @@ def _on_rtl(runs: list[_Run], running: Session) -> Iterator[tuple[_Run, Result]]
             continue
         run = group[0 if group[0].after else index]
         result = replace(result, name=run.case_spec.name, outputs={} if is_earlier else result.outputs)
-        running.record(run.position, result)
-        running.keep(run.position, result, batch.request, index)
-        yield run, result
+        verdict = _held_to_its_bounds(result, run.case_spec, device)
+        running.record(run.position, verdict)
+        running.keep(run.position, result, batch.request, index)  # a wide bound leaves nothing to debug
+        yield run, verdict
+
+
+def _held_to_its_bounds(result: Result, case_spec: FileCase, device: Device) -> Result:
+    """Return the result as a failure if it passed with most of its outputs, or of its `expect`, unchecked."""
+    if result.status != "passed":
+        return result
+    failure = mostly_unchecked(result.metrics)
+    if not failure and case_spec.file.job.compare == "bound":
+        failure = unchecked_expect(device, case_spec.load(device))
+    return replace(result, failure=failure)
 
 
 def _request(group: list[_Run]) -> SimRequest:

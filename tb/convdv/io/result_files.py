@@ -80,7 +80,8 @@ def verdict_cases(title: str, tally: Tally, planned: int) -> list[Result]:
     """What is wrong with a run as a whole is one more case, or a reader of results.xml alone would see a pass."""
     if (left := planned - tally.cases) and not tally.counts["failed"]:
         return [Result(title, invalid=f"{left:,} of {planned:,} jobs did not run")]
-    return [Result(title, Failure("check", "the run compared nothing"))] if tally.compared_nothing else []
+    cause = "the run compared nothing" if tally.compared_nothing else "the run left most outputs unchecked"
+    return [Result(title, Failure("check", cause))] if tally.compared_too_little else []
 
 
 def write_junit(path: Path, suites: Iterable[tuple[str, Sequence[Result]]]) -> None:

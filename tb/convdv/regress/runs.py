@@ -86,7 +86,7 @@ def status(run: Run, record: Record | None) -> RunStatus:
     """Only a run that checked every one of its jobs has passed."""
     if record is None:
         return "not run"
-    if run.test != CLOSURE and Tally(record.results).compared_nothing:  # closure may aim at nothing but overflow
+    if run.test != CLOSURE and Tally(record.results).compared_too_little:  # closure may aim at overflow alone
         return "failed"
     tally = Tally(record.results)
     return "passed" if 0 < tally.cases == run.jobs and tally.counts.keys() == {"passed"} else "failed"
