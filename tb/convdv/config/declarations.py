@@ -11,7 +11,7 @@ from typing import Any
 from convdv_golden import DType, Floats, JobError, known_keys
 
 from ..core.coverpoints import Coverpoint, Cross
-from ..core.device import Device, MemoryMappedDevice, limits_of
+from ..core.device import Device, MemoryMappedDevice, floats_of, limits_of
 from ..core.errors import SetupError
 from ..core.pins import ResetPin, declared, has_pins, pin_names, pins_fault
 from ..core.streaming import StreamingDevice
@@ -118,6 +118,8 @@ def in_usual_form(device: Device, adapter: Path) -> dict[str, Any]:
     usual: dict[str, Any] = {"flags": [os.fspath(flag) for flag in device.flags]}
     if device.accumulator:
         usual["accumulator"] = _float_type(device.accumulator) or device.accumulator
+        if (floats := floats_of(device)) and floats.sum_type != "float32":
+            raise SetupError(f"{adapter}: floats has a sum_type, which is for sums in order; drop it or accumulator")
     if device.waivers:
         usual["waivers"] = adapter.parent / device.waivers
     if _can_be_reset_mid_job(device):

@@ -19,7 +19,7 @@ from ..core.errors import SetupError
 from ..core.pins import stallable_sides
 from ..core.reference import expected_results
 from ..core.timing import SIDES, Side, back_pressure, random_timing, steady_pace
-from ..stimulus.data import with_data
+from ..stimulus.data import checkable, with_data
 from ..stimulus.sizing import affordable, fitted, stretched, usual_cycles
 from .declared import declared_bins
 from .functional import all_bins, forecast, is_built_in, joint_aim, may_hold
@@ -55,6 +55,8 @@ class AimedCase(NamedTuple):
         for drawn in self._jobs(parts, device, key_rng):
             style = str(rng.choice([data, data, "special"])) if data else "normal"
             job, inputs = with_data(drawn, rng, style, device, () if data and not aim.keys() & _FITTED else _FITTED)
+            if not data:
+                job, inputs = checkable(job, inputs, rng, device, _FITTED)
             expected = forecast(job, device, expected_results(device, job, inputs) if data else None)
             if all(may_hold(part.holds, expected) for part in parts):
                 break
@@ -70,6 +72,7 @@ class AimedCase(NamedTuple):
         stop = declared_bins(device)[self.target]
         assert stop
         job, inputs = with_data(stop.job(key_rng), rng, "normal", device, stop.fixed_keys)
+        job, inputs = checkable(job, inputs, rng, device, stop.fixed_keys)
         timing = affordable(random_timing(rng), job, device)
         return Case(self.name, job, inputs, conditions=Conditions(int(rng.integers(1 << 32)), timing, alignment=4))
 

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from random import Random
 from typing import ClassVar
 
-from convdv_golden import Graph, JobError, Node, random_inputs
+import numpy as np
 
-from ..core.cases import Case
+from convdv_golden import Graph, Job, JobError, Node, Step, random_inputs
+
+from ..core.cases import Arrays, Case
 from ..core.device import Device, refusal_of
+from ..stimulus.data import EXACT, is_checkable, reorders, with_data
 from ..stimulus.generator import NoJobError
 from .random_test import RandomJobsTest, case_name
 
 _TRIES = 20
+_KEPT_SHARE = 0.85  # of the operands, from one try to the next
 # The latest chain, by its test, seed and first number. Its jobs are asked for one at a time.
 _latest: dict[tuple[type, int, int], tuple[Device, list[Case]]] = {}
 
@@ -50,7 +53,7 @@ class ChainTest(RandomJobsTest):
             graph = self._graph(Random(int(rng.integers(1 << 63))), device)
         except NoJobError:
             graph = graph or self._graph(Random(0), device)
-        steps = graph.run(fill=partial(random_inputs, rng=rng), reference=device.reference)
+        steps = _steps(graph, rng, device)
         in_memory: dict[str, None] = {}
         for number, (node, inputs, _) in enumerate(steps, start=first):
             conditions = replace(self._conditions(rng), labels=node.tensors, keep=(*in_memory,))
@@ -66,3 +69,23 @@ class ChainTest(RandomJobsTest):
             except (JobError, NoJobError) as error:
                 reason = str(error)
         raise NoJobError(f"the device takes no such chain; the last was refused because {reason}")
+
+
+def _steps(graph: Graph, rng: np.random.Generator, device: Device) -> list[Step]:
+    """Return the chain with its data. Where the device reorders sums, that is exact, and sparser until all are."""
+
+    def fill(job: Job) -> Arrays:
+        if not reorders(device, job):
+            return random_inputs(job, rng)
+        inputs = dict(with_data(job, rng, EXACT, device, fixed=("alpha", "beta"))[1])
+        for spec in job.operands:
+            signs = np.sign(inputs[spec.name])  # later jobs multiply these again
+            inputs[spec.name] = np.where(rng.random(spec.shape) < density, signs, np.float32(0))
+        return inputs
+
+    for attempt in range(_TRIES):
+        density = _KEPT_SHARE**attempt
+        steps = list(graph.run(fill=fill, reference=device.reference))
+        if all(is_checkable(device, step.node.job, step.inputs) for step in steps):
+            break
+    return steps

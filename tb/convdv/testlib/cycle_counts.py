@@ -18,6 +18,7 @@ from ..core.cases import Case, CaseSpec, Conditions, LazySequence
 from ..core.device import Device, refusal_of
 from ..core.errors import SetupError
 from ..core.timing import BusTiming
+from ..stimulus.data import checkable
 from .named import NamedTest
 
 FORMAT_VERSION = 1
@@ -113,5 +114,6 @@ class _TimedCase(NamedTuple):
         if self.test.exact_counts:
             timing = self.test().timing(np.random.default_rng(zlib.crc32(name.encode())))
             conditions = replace(conditions, timing=timing, recorded_counts=recorded)
-        inputs = random_inputs(job, np.random.default_rng([self.seed, self.number]))
+        rng = np.random.default_rng([self.seed, self.number])
+        _, inputs = checkable(job, random_inputs(job, rng), rng, device, fixed=("alpha", "beta"))
         return Case(self.name, job, inputs, conditions=conditions)
