@@ -356,6 +356,7 @@ def test_a_model_fails_if_the_host_does_most_of_its_multiply_adds(model, tmp_pat
     path = net.save(tmp_path / "net.onnx", net.node("Einsum", square, square, equation="ij,jk->ik", name="cube"))
     outcome = model(path)
     assert outcome.status == 1
+    assert "AGREES" not in outcome.out
     assert "cube (Einsum): there is no job for Einsum" in outcome.out.partition("reason")[2].splitlines()[0]
     assert "; 25% of the multiply-adds on the device;" in outcome.out.splitlines()[-1]
     assert (results(tmp_path / "out")["device_macs"], results(tmp_path / "out")["macs"]) == (256, 1024)

@@ -61,7 +61,7 @@ def main(args: argparse.Namespace) -> int:
                 running.facts |= report.facts(run)
                 running.caveats += report.caveats(run, simulated)
                 save_arrays(out.path / _TENSORS, run.tensors)
-            _print_report(run, args)
+            _print_report(run, args, has_passed=not running.tally.exit_status)
     status, hosted = running.tally.exit_status, sum(position not in run.on_device for position in run.results)
     where = "the device" if simulated else "the reference"
     parts = [f"{running} on {where}" if run.on_device else f"{running}, with no layer on {where}"]
@@ -126,9 +126,9 @@ def _on_rtl(request: SimRequest, running: Session) -> Generator[Result, None, No
         yield from (result for _, _, result in found)
 
 
-def _print_report(run: ModelRun, args: argparse.Namespace) -> None:
+def _print_report(run: ModelRun, args: argparse.Namespace, has_passed: bool) -> None:
     lines = [*report.table_lines(run), *report.host_lines(run), *report.top_lines(run, args.top)]
-    if len(run.results) == len(run.layers) and all(it.status == "passed" for it in run.results.values()):
+    if has_passed:
         lines += [f"AGREES with {agreement}" for agreement in run.agreements]
     print("\n".join(lines))
     if args.emit:
