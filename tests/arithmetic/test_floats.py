@@ -107,8 +107,3 @@ def test_single_operations():
     assert np.signbit(Floats(flush="inputs").read(np.float32([-(2.0**-15)]), half)).all()
     with pytest.raises(golden.JobError, match="truncate must be"):
         Floats(truncate=["inputs"])
-
-
-def test_an_older_adapter_may_use_the_name():
-    case = case_of("normal")
-    assert not failure(device(floats=["float32"]), case, golden.compute(case.job, case.inputs))

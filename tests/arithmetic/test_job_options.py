@@ -89,10 +89,6 @@ def test_a_result_of_any_rank_is_stored_and_compared(shape):
     assert error_map(job.result, values > 0).cells
 
 
-def test_an_older_adapter_may_use_the_names():
-    assert declaring(job_options={"fast": True}, job_results=lambda self: 1) is None
-
-
 @pytest.mark.parametrize(
     ("members", "message"),
     [

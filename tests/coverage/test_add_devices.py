@@ -44,7 +44,8 @@ def result(case, **keys):
 
 @pytest.fixture(scope="module")
 def adds():
-    return cases("add", device_with(FULL), 100)
+    corners = cases("corners_integers", device_with(FULL), 150)
+    return [*cases("add", device_with(FULL), 100), *(case for case in corners if case.job.is_add)]
 
 
 def test_the_tests_suit_a_device_that_lists_the_keys_and_no_other():

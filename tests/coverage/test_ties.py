@@ -1,4 +1,4 @@
-"""The quantised tests tell each rounding rule from its neighbours, which differ only on ties."""
+"""The jobs of one test tell each rounding rule from its neighbours, which differ only on ties."""
 
 from dataclasses import replace
 from itertools import permutations
@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 
 from convdv.config.sim_config import SimConfig
-from convdv.suites.quantised import QuantisedFprop
+from convdv.suites.corners import CornersIntegers
 from convdv_golden import compute
 
 TO_NEAREST = ("half_up", "half_away", "half_even")
@@ -14,8 +14,8 @@ TO_NEAREST = ("half_up", "half_away", "half_even")
 
 def test_the_jobs_of_one_run_tell_the_rules_apart():
     device, told = SimConfig(config="tiny").load_device(), set()
-    for case in (QuantisedFprop().case(1, number, device) for number in range(3, QuantisedFprop.count, 4)):
-        if (rule := case.job.requant) in TO_NEAREST:
+    for case in (CornersIntegers().case(1, number, device) for number in range(1, CornersIntegers.count + 1)):
+        if case.job.is_conv and (rule := case.job.requant) in TO_NEAREST:
             results = {it: compute(replace(case.job, requant=it), case.inputs)["out"] for it in TO_NEAREST}
             told |= {(rule, other) for other in TO_NEAREST if not np.array_equal(results[rule], results[other])}
     assert told == set(permutations(TO_NEAREST, 2))

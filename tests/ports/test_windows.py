@@ -18,8 +18,13 @@ from convdv_golden import make_job, random_inputs
 JOB = make_job(op="conv_fprop", n=1, c=2, k=2, size=[2, 2], filter=1, dtype="int8", out_dtype="int8")  # 8, 4, 8 bytes
 
 
+LIMITS = {"op": [JOB.op], "dtype": [JOB.dtype]}
+
+
 def device_with(file="mine.py", **members):
-    device = type("Mine", (MemoryMappedDevice,), members)("default", Path())
+    device = type("Mine", (MemoryMappedDevice,), {"top": "t", "sources": [], "limits": LIMITS} | members)(
+        "default", Path()
+    )
     vars(device).update(in_usual_form(device, Path(file)))
     return device
 
@@ -88,10 +93,10 @@ def test_windows_that_cannot_work_are_named(members, words):
         placed(device_with(**members), 4096)
 
 
-@pytest.mark.parametrize("value", [[(0, 4)], lambda self: 1, property(lambda self: self.dut.windows)])
-def test_an_older_adapter_may_use_the_name_for_something_else(value, caplog):
-    assert refusal_of(device_with(f"{id(value)}.py", address_windows=value), JOB) is None
-    assert "tensors may lie anywhere" in caplog.text
+@pytest.mark.parametrize("value", [[(0, 4)], lambda self: 1, property(lambda self: "low")])
+def test_windows_that_hold_no_window_are_refused(value):
+    with pytest.raises(SetupError, match="address_windows: must be"):
+        device_with(f"{id(value)}.py", address_windows=value)
 
 
 def test_windows_may_be_a_property():

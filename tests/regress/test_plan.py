@@ -74,7 +74,8 @@ def test_a_wrong_plan_is_refused(tmp_path, right, wrong, says):
 @pytest.mark.parametrize(("suite", "fewest_jobs"), [("smoke", 100), ("nightly", 20_000)])
 def test_the_suites_run_every_test(suite, fewest_jobs):
     runs = prepare(None, suite, 1, False, SimConfig()).runs
-    assert {run.test for run in runs} == set(all_tests()) | ({*MODELS, "proofs"} if suite == "nightly" else set())
+    in_smoke = set(all_tests()) - {"every_triple"}
+    assert {run.test for run in runs} == (in_smoke if suite == "smoke" else {*all_tests(), *MODELS, "proofs"})
     assert len({run.name for run in runs}) == len(runs)
     assert sum(len(run.cases) for run in runs) >= fewest_jobs
 

@@ -43,7 +43,7 @@ ANYTHING: Keys = {
     **dict.fromkeys(known_keys().keys() - {"seed", "compare"}),
     "dims": None,
     "op": [*Op, "add"],
-    "dtype": [*DType, "uint1", "uint4", "uint8", "int16"],
+    "dtype": [*(dtype for dtype in DType if dtype.is_operand), "uint1", "uint4", "uint8", "int16"],
 }
 IMAGE: Keys = {"n": 2, "c": 8, "size": [6, 6], "dtype": "int8"}
 FPROP: Keys = IMAGE | {"op": "conv_fprop", "k": 8, "filter": 3, "pad": 1}
@@ -392,5 +392,5 @@ def test_a_registered_operation_gets_corner_values(monkeypatch: pytest.MonkeyPat
 
     wanted: dict[str, set[float]] = {"int8": {-128, -1, 0, 127}, "float16": {0, 2**-24, np.inf}}
     for dtype, corners in wanted.items():
-        jobs = edge_jobs(IMAGE | {"op": "copy", "dtype": dtype}, 4, op=["copy"])
+        jobs = edge_jobs(IMAGE | {"op": "copy", "dtype": dtype}, 4, op=["copy"], dtype=[dtype])
         assert corners <= {value for job, inputs in jobs for value in compute(job, inputs)["out"].ravel().tolist()}

@@ -38,6 +38,7 @@ _FRESH_TRIES = 4
 _LARGE_SCALE = 6  # for the smallest job that has the large key
 _LONG_SUM_SCALE = 4
 _STRETCH_TRIES = 6
+_USUAL_RULES = ("float", "float", "double")  # those of onnxruntime and TFLite come more often
 _CHOICE_ORDER = ("op", "dtype", "pool", "requant", "rounding")
 
 
@@ -172,6 +173,7 @@ def _balanced(key: str, values: list[Any]) -> list[Any]:
     else:
         first = [value for value in values if value is None]
     second = [value for value in values if value not in first]
+    second += [rule for rule in _USUAL_RULES if rule in second]
     return first * len(second) + second * len(first) or values
 
 

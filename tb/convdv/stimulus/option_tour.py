@@ -38,6 +38,11 @@ def option_tour(device: Device, strength: int) -> Tour:
     return Tour(stop for stops in zip_longest(*tours) for stop in stops if stop)
 
 
+def _counts(flags: _Flags) -> NDArray[np.int64]:
+    """Return how many flags are set at each index of the first axis."""
+    return np.array([np.count_nonzero(row) for row in flags])
+
+
 class _Planner:
     """Builds a covering array for one operation, greedily: each job takes the choices that complete the most."""
 
@@ -48,6 +53,7 @@ class _Planner:
         self._same_key: _Flags = keys[:, None] == keys
         self._offered = np.array([[bool(choice.narrow(space)) for choice in self._choices] for space in spaces])
         self._missing: _Flags = np.zeros((len(keys),) * strength, bool)  # an axis for each member of a combination
+        self._lacking = np.zeros(len(keys), int)  # the missing combinations of each choice
 
     def stops(self) -> Iterator[Stop]:
         """Yield stops until no combination is missing."""
@@ -55,13 +61,15 @@ class _Planner:
             return
         self._missing = self._pairs_offered() if self._strength == 2 else self._triples_offered()
         while self._missing.any():
+            self._lacking = _counts(self._missing)
             wanted = self._most_wanted()
             if not (found := self._completed(wanted)):
-                self._strike([wanted])
+                self._strike(wanted)
                 continue
             space, chosen = found
             self._missing[np.ix_(*[chosen] * self._strength)] = False
-            yield Stop(space, pair_names(space.op, [self._choices[index] for index in sorted(chosen)]))
+            choices = [self._choices[index] for index in sorted(chosen)]
+            yield Stop(space, pair_names(space.op, choices) if self._strength == 2 else ())  # triples have no bins
 
     def _pairs_offered(self) -> _Flags:
         offered = self._offered.astype(int)
@@ -78,16 +86,16 @@ class _Planner:
         triples = np.einsum("si,sj,sk->ijk", offered, offered, offered, optimize=True) > 0
         return np.asarray(triples & pairs[:, :, None] & pairs[:, None, :] & pairs[None, :, :])
 
-    def _strike(self, combinations: Sequence[Sequence[int]]) -> None:
-        for members in combinations:
-            for order in permutations(members):
-                self._missing[order] = False
+    def _strike(self, members: Sequence[int]) -> None:
+        for order in permutations(members):
+            self._missing[order] = False
 
     def _most_wanted(self) -> list[int]:
         """Return a missing combination, of the choices that lack the most."""
-        missing, members = self._missing, []
+        members = [int(self._lacking.argmax())]
+        missing = self._missing[members[0]]
         while missing.ndim:
-            members.append(int(np.count_nonzero(missing.reshape(len(missing), -1), axis=1).argmax()))
+            members.append(int(_counts(missing).argmax()))
             missing = np.asarray(missing[members[-1]])
         return members
 
@@ -95,7 +103,8 @@ class _Planner:
         """Return a space that has the wanted choices and one of each other key, or None if no job has them."""
         able = np.flatnonzero(self._offered[:, wanted].all(axis=1)).tolist()
         self._rng.shuffle(able)
-        able.sort(key=lambda index: -self._gains(wanted)[self._offered[index]].sum())
+        gains = self._gains(wanted)
+        able.sort(key=lambda index: -gains[self._offered[index]].sum())
         # The most promising space of each limit goes first, since its spaces tend to fail together.
         firsts = {(id(self._spaces[it].limit), self._spaces[it].has_same_padding): it for it in reversed(able)}
         for index in list(dict.fromkeys([*able[:1], *firsts.values(), *able]))[: len(firsts) + _MOST_TRIES]:
@@ -128,8 +137,7 @@ class _Planner:
         """Add the choices that complete something. If `is_careful`, the device is asked after each."""
         space, chosen = start, list(wanted)
         open_choices = offered & ~self._same_key[chosen].any(axis=0)
-        lacking = np.count_nonzero(self._missing.reshape(len(offered), -1), axis=1)
-        tie_breaks = lacking / (lacking.max() + 1)
+        tie_breaks = self._lacking / (self._lacking.max() + 1)
         while open_choices.any():
             scores = np.where(open_choices, self._gains(chosen) + tie_breaks, 0)
             if not scores[index := int(scores.argmax())]:

@@ -118,7 +118,7 @@ def _zero_points(dtype: DType, rng: Random) -> list[int]:
     low, high = dtype.int_format.low, dtype.int_format.high
     middle = (low + high + 1) // 2
     near = [middle + int((high - low) * rng.uniform(-0.25, 0.25)) for _ in range(2)]
-    return [0, 0, 0, middle, *near]
+    return [0, middle, middle, *near]  # a result has both signs only around a zero point well inside its type
 
 
 def _factors(key: str, options: Options, space: Space, rng: Random) -> list[float]:

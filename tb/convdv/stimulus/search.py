@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, lru_cache
-from itertools import islice
+from itertools import groupby, islice
 from random import Random
 
 from convdv_golden import Layout, Op
@@ -115,12 +115,14 @@ def _known_witnesses(device: Device, op: Op) -> list[Sketch]:
     """Return witnesses of an operation: one, and others for each key in which the device takes only a few values."""
     rng, spaces = Random(0), [space for space in spaces_of(device, op) if has_shape(space)]
     known = []
-    for limit in {id(space.limit): space.limit for space in spaces}.values():
-        own = [space for space in spaces if space.limit is limit]
-        first = _first_taken(sketch for space in own for sketch in _first_tries(space, rng))
+    by_limit = [list(own) for _, own in groupby(spaces, key=lambda space: id(space.limit))]
+    firsts = [_first_taken(sketch for space in own for sketch in _first_tries(space, rng)) for own in by_limit]
+    # A `refusal` that takes the plainest jobs of one dict has most likely switched the other off.
+    effort = _WIDE_SEARCH // 40 if any(firsts) else _WIDE_SEARCH
+    for own, first in zip(by_limit, firsts, strict=True):
         if not first:
             starts = [sketch_in(space, {}, rng) for space in rng.sample(own, min(len(own), _MOST_SPACES))]
-            first = _search(starts, _WIDE_SEARCH, rng)
+            first = _search(starts, effort, rng)
         if first:
             known += [first, *(alike for move in first.moves() for alike in _alike(first, move))]
     return known

@@ -1,5 +1,6 @@
 """Many results from short sums, for faults that only one value in thousands shows."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -12,14 +13,19 @@ from convdv.stimulus.kinds import CONVOLUTIONS, FLOATS, INTEGERS, POOLINGS
 _DEPTHWISE = {"groups": range(4, 33), "channels_per_group": 1, "filters_per_group": 1}
 _SCALES = [1, -1, 1 + 2**-23, 2**-24 - 1, 0.3, -1.7, 1.5, 2**-20, 3 * 2**20, 1.1 * 2**-126, 5 * 2**-149, 1.9 * 2**127]
 _AWKWARD_SCALES = {"alpha": _SCALES, "beta": [0, *_SCALES]}
+_ROUNDINGS = ("floor", "toward_zero", "half_up", "half_away", "half_even")
+_RULES = ("float", "double", *_ROUNDINGS)
+_BOTH_SIGNS = {"relu": [False] * 5 + [True]}
 _BARE_SUMS = {"out_dtype": "float32", "alpha": 1, "beta": 0, "bias": False, "relu": False}
 
 
 class _Corners(RandomJobsTest):
-    data = (EDGES,)
+    data: ClassVar[Sequence[str]] = (EDGES,)
     count = 150
     mutant_shares = 15
     _layer_share = 0
+    _reuse_share = 0
+    _takes_turns = True
     _extents: ClassVar = {"short sums": 1}
 
     def timing(self, rng: np.random.Generator) -> BusTiming:
@@ -44,10 +50,14 @@ class CornersFloats(_Corners):
 class CornersIntegers(_Corners):
     """Integer sums, scaled operands and quotients at a saturation, on a tie, and one unit beside it."""
 
+    data = (EDGES, EDGES, "ties")
     jobs = (
-        *[conv_jobs(dtype=INTEGERS)] * 3,
+        *(conv_jobs(dtype=INTEGERS, requant=rule).preferring(**_BOTH_SIGNS) for rule in (*_RULES, None)),
+        *(add_jobs(dtype=INTEGERS, requant=rule).preferring(**_BOTH_SIGNS) for rule in ("float", *_RULES)),
+        *(pool_jobs(dtype=INTEGERS, pool="avg", requant=rule) for rule in ("float", *_RULES, None)),
+        *(pool_jobs(dtype=INTEGERS, pool="avg", rounding=rule) for rule in _ROUNDINGS),
+        conv_jobs(dtype=INTEGERS, op=CONVOLUTIONS),
         conv_jobs(dtype=INTEGERS, **_DEPTHWISE),
-        *[pool_jobs(dtype=INTEGERS).preferring(pool="avg")] * 2,
-        *[add_jobs(dtype=INTEGERS)] * 3,
+        pool_jobs(dtype=INTEGERS, pool="max"),
         transpose_jobs(dtype=INTEGERS),
     )

@@ -53,6 +53,7 @@ class RandomJobsTest(NamedTest):
     data: ClassVar[Sequence[str]] = _USUAL_DATA
     _needs: ClassVar[Sequence[Need]] = ()  # where one is not met, the test is left out
     _reuse_share: ClassVar[float] = 0.5  # of the even jobs, which take the addresses of the job before
+    _takes_turns: ClassVar[bool] = False  # through its kinds, so that every seed has them all
     _layer_share: ClassVar[float] = 0.45  # of the jobs, which are layers of real networks if the test allows
     _extents: ClassVar[Mapping[Extent, int]] = {"buffers": 5, "one large key": 3, "small": 2}  # with their weights
 
@@ -116,7 +117,8 @@ class RandomJobsTest(NamedTest):
 
     def _draw(self, number: int, rng: Random, device: Device, scale: float) -> Drawn:
         """Return a job of one of the test's kinds. `scale` multiplies the cycles that it may take."""
-        kind, style = rng.choice(self._kinds(device)), None
+        kinds, style = self._kinds(device), None
+        kind = kinds[(number - 1) % len(kinds)] if self._takes_turns else rng.choice(kinds)
         extent = rng.choices(list(self._extents), list(self._extents.values()))[0]
         form: Form = "layer" if rng.random() < self._layer_share else "corner"
         if form == "corner" and extent == "small" and rng.random() < _TINY_SHARE:

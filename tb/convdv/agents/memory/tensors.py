@@ -94,7 +94,8 @@ class Tensors:
         labelled = {self._labels[key]: size for key, size in sizes.items()}
         pinned = {self._labels[key]: conditions.addresses[key] for key in sizes if key in conditions.addresses}
         if conditions.reuses and not pinned and not self._memory.regions:
-            reused = reused_addresses(conditions.reuses, sizes, windows, conditions.seed, conditions.alignment)
+            seed, alignment = conditions.seed, conditions.alignment
+            reused = reused_addresses(conditions.reuses, sizes, windows, seed, alignment, self._labels["out"])
             pinned = {self._labels[key]: address for key, address in reused.items()}
         if windows:
             choices = choices_for(windows, list(sizes))

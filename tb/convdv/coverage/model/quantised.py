@@ -37,7 +37,7 @@ def _signs(key: str, *names: str) -> dict[str, Bin]:
             is_array = job.per_channel and key in ("scale", "multiplier")
             return not is_array and (getattr(job, key) > 0) - (getattr(job, key) < 0) == sign
 
-        return _where(key, holds)
+        return _where(key, holds, **{key: sign * (2**-6 if key.endswith("scale") else 3)})
 
     return {name: of_sign({"negative": -1, "zero": 0, "positive": 1}[name]) for name in names}
 
