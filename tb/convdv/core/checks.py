@@ -6,7 +6,7 @@ from dataclasses import replace
 from .cases import Case
 from .device import Device, MemoryMappedDevice
 from .errors import SetupError, suggest
-from .timing import HOST_FREEDOMS, MEMORY_FREEDOMS, BusTiming
+from .timing import APB_FREEDOMS, HOST_FREEDOMS, MEMORY_FREEDOMS, BusTiming
 
 # Each check's name, and what goes unchecked without it. One named like a field of BusTiming switches that off.
 CHECKS = {
@@ -15,6 +15,26 @@ CHECKS = {
     "single_port": "a single-port AXI4 memory",
     "split_writes": "split AXI4-Lite writes",
     "overlapping_writes": "overlapping AXI4-Lite writes",
+    "error_responses": "error responses to register accesses",
+    "shared_apb": "transfers to other APB completers",
+    "back_to_back_apb": "APB transfers back to back",
+    "exclusive_accesses": "the outcome of exclusive AXI4 accesses",
+    "obi_byte_enables": "that OBI's byte enables are contiguous, and select the bytes that are read",
+    "obi_addresses": "that OBI's addresses agree with the byte enables",
+    "obi_responses": "that every OBI request is answered before the launch ends",
+    "idle_reads": "OBI and TCDM reads while no launch is running",
+    "idle_grants": "TCDM grants without a request",
+    "held_requests": "that a TCDM request is held until its grant",
+    "stream_handshakes": "the handshake of output streams",
+    "valid_in_reset": "that output streams are not valid in a reset",
+    "surplus_beats": "surplus beats of output streams",
+    "null_bytes": "TKEEP and TSTRB of output streams",
+    "stream_last": "TLAST of output streams",
+    "stream_sides": "TUSER, TID, TDEST and other side signals of output streams",
+    "stream_junk": "junk on input streams while they are not valid",
+    "stream_stalls": "stalls of the streams with stalls=False",
+    "mid_job_resets": "a reset in mid-job",
+    "quiet_period": "late beats and accesses in a long quiet period",
     # Simulators
     # Proofs
     # Stimulus and results
@@ -47,7 +67,7 @@ def waiver_hint(name: str) -> str:
 
 def as_run_on(device: Device, case: Case) -> Case:
     """Return the case without the behaviours of memory and host that the device has no bus for, or has waived."""
-    unused = [*MEMORY_FREEDOMS, *HOST_FREEDOMS]
+    unused = [*MEMORY_FREEDOMS, *HOST_FREEDOMS, *APB_FREEDOMS]
     if isinstance(device, MemoryMappedDevice):
         unused = [name for name in unused if name in skipped_checks(device)]
     timing = replace(case.conditions.timing, **{name: getattr(BusTiming(), name) for name in unused})

@@ -22,6 +22,7 @@ FIRST_SERVED = (None, "reads", "writes")
 # What a failure's first lines name, since few memories and hosts in a designer's own tests behave so.
 MEMORY_FREEDOMS = ("aw_waits_for_w", "w_waits_for_aw", "reorder_b", "late_writes", "single_port")
 HOST_FREEDOMS = ("slow_responses", "split_writes", "overlapping_writes")
+APB_FREEDOMS = ("shared_apb", "back_to_back_apb")
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class BusTiming:
     in_flight: int = _IN_FLIGHT  # bursts, each way
     reorder: bool = False  # read data of different IDs overtakes and interleaves
     ready_waits: bool = False  # each ready rises only after its valid
-    junk: bool = False  # on R and B while they are not valid, and on the lanes that a read does not use
+    junk: bool = False  # on what is not valid, and on lanes that are not used; also TCDM grants without a request
     aw_waits_for_w: bool = False  # AWREADY rises only after the burst's WVALID
     w_waits_for_aw: bool = False  # WREADY rises only after the burst's AWVALID
     reorder_b: bool = False  # write responses of different IDs overtake
@@ -80,6 +81,8 @@ class BusTiming:
     split_writes: bool = False  # it offers a write's address and data apart
     overlapping_writes: bool = False  # it does not wait for one write's response before the next write
     bandwidth: int | None = None  # the most bytes a cycle, each way
+    shared_apb: bool = False  # the APB host makes transfers to other completers, with PSEL low
+    back_to_back_apb: bool = False  # it keeps PSEL high from one transfer to the next
 
     def __post_init__(self) -> None:
         if not 1 <= self.min_latency <= self.max_latency <= _LARGEST:
@@ -114,6 +117,8 @@ class BusTiming:
             "slow_responses": "stalled BREADY and RREADY on AXI4-Lite",
             "split_writes": "a write's address and data apart on AXI4-Lite",
             "overlapping_writes": "several writes in flight on AXI4-Lite",
+            "shared_apb": "transfers to other completers on APB",
+            "back_to_back_apb": "APB transfers back to back",
         }.get(field, f"{field} = {getattr(self, field)}")
 
     @property
@@ -274,6 +279,7 @@ def _with_freedoms(timing: BusTiming, rng: np.random.Generator) -> BusTiming:
     drawn["single_port"] = FIRST_SERVED[own.integers(1, 3)] if is_single else None
     if timing.in_flight == _IN_FLIGHT and own.random() < 0.5:
         drawn["in_flight"] = _DEEP
+    drawn |= {name: bool(own.random() < 0.5) for name in APB_FREEDOMS}
     return replace(timing, **drawn)
 
 
