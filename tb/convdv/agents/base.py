@@ -12,9 +12,12 @@ from pyuvm import ConfigDB, uvm_agent, uvm_analysis_port, uvm_component, uvm_dri
 
 from ..config.channel import Link
 from ..core.cases import Case
+from ..core.checks import is_checked
 from ..core.errors import CheckError, SetupError
 from ..core.results import Failure
 from .items import EndItem, JobTransaction
+
+_FOUR_STATE_QUIET_CYCLES = 1_200  # such a simulator is many times slower
 
 
 @dataclass
@@ -67,6 +70,8 @@ def env_config(component: uvm_component) -> EnvConfig:
 class JobDriver(uvm_driver):
     """A subclass says how the device is reset, and how a job is set up, driven and ended."""
 
+    quiet_cycles: ClassVar[int] = 0  # the length of a run's one long quiet period
+
     @property
     def device(self) -> Any:
         return env_config(self).device
@@ -105,6 +110,21 @@ class JobDriver(uvm_driver):
         except SetupError as error:  # such as an unfinished adapter, which is no fault of the device's
             env_config(self).link.send(error)
             raise
+
+    async def quiet_period(self) -> Failure | None:
+        """Leave the device alone for long between two jobs, and return the failure if it does not stay quiet."""
+        cycles = self.quiet_cycles
+        if env_config(self).link.request.sim_config.has_four_states:
+            cycles = min(cycles, _FOUR_STATE_QUIET_CYCLES)
+        if cycles and is_checked(self.device, "quiet_period"):
+            try:
+                await self.stay_quiet(cycles)
+            except CheckError as error:
+                return failure_of(error, None)
+        return None
+
+    async def stay_quiet(self, cycles: int) -> None:
+        raise NotImplementedError
 
     async def reset(self) -> None:
         raise NotImplementedError

@@ -2,7 +2,8 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
+from random import Random
 from typing import Any
 from unittest.mock import patch
 
@@ -12,7 +13,11 @@ from cocotb.triggers import Event
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster
 from cocotbext.axi.stream import StreamMonitor
 
+from ..core.errors import CheckError
 from ..core.timing import BusTiming, Stall
+from .registers.responses import ResponseCheck
+
+_JUNK_BITS = 36  # of WSTRB and WDATA
 
 
 class AxiLiteHost(AxiLiteMaster):
@@ -22,30 +27,51 @@ class AxiLiteHost(AxiLiteMaster):
     responses first.
     """
 
-    def __init__(self, handle: Any) -> None:
+    def __init__(self, handle: Any, responses: ResponseCheck) -> None:
         super().__init__(AxiLiteBus.from_prefix(handle, "bus"), handle.clk_i)
         self.overlaps_writes = False
         self._handle = handle
         self._posted: list[Event] = []
+        self._responses = responses
+        # Every way to make an access, `init_write` and `init_read` too, ends in one of these two.
+        self.write_if.write = self._watched(self.write_if.write, "write to")
+        self.read_if.read = self._watched(self.read_if.read, "read of")
+
+    def _watched(self, access: Callable[..., Awaitable[Any]], kind: str) -> Callable[..., Awaitable[Any]]:
+        async def watched_access(address: int, *arguments: Any, **keywords: Any) -> Any:
+            response = await access(address, *arguments, **keywords)
+            return self._responses.watched(response, f"AXI4-Lite {kind} {address:#x}")
+
+        return watched_access
 
     def set_timing(self, timing: BusTiming, seed: int) -> None:
         self.overlaps_writes = timing.overlapping_writes
         self._handle.slow_responses.value = timing.slow_responses
         self._handle.split_writes.value = timing.split_writes
         self._handle.seed.value = seed
+        self._handle.junk.value = _junk(seed) if timing.junk else 0
 
     async def write_dword(self, address: int, data: int, byteorder: Any = "little", **keywords: Any) -> None:
         word = int(data).to_bytes(4, byteorder)
         if self.overlaps_writes:
             self._posted.append(self.init_write(address, word, **keywords))
         else:
-            await self.write(address, word, **keywords)
+            self._responses.require_okay(await self.write(address, word, **keywords))
+
+    async def read_dword(self, address: int, byteorder: Any = "little", **keywords: Any) -> int:
+        if (response := await self.read(address, 4, **keywords)) is None:
+            raise CheckError(f"a reset cut the AXI4-Lite read of {address:#x} short")
+        self._responses.require_okay(response)
+        return int.from_bytes(response.data, byteorder)
 
     async def writes_answered(self) -> None:
         while self._posted:
             last = self._posted[-1]
             await last.wait()
-            self._posted = [it for it in self._posted if not it.is_set()]
+            answered = [write for write in self._posted if write.is_set()]
+            self._posted = [write for write in self._posted if not write.is_set()]
+            for write in answered:
+                self._responses.require_okay(write.data)
 
     async def write(self, *arguments: Any, **keywords: Any) -> Any:
         await self.writes_answered()
@@ -56,13 +82,18 @@ class AxiLiteHost(AxiLiteMaster):
         return await super().read(*arguments, **keywords)
 
 
-def axil_master(handle: Any) -> AxiLiteHost:
+def _junk(seed: int) -> int:
+    """Return the bits that the host inverts: all, which is sure to be wrong, or for every other seed random ones."""
+    return (1 << _JUNK_BITS) - 1 if seed % 2 else Random(seed).getrandbits(_JUNK_BITS)
+
+
+def axil_master(handle: Any, responses: ResponseCheck | None = None) -> AxiLiteHost:
     """A manager on a `convdv_axil_host`. It sleeps when idle. A transfer that a reset cuts short returns None."""
     quieten(handle)
     # Verilator polls each signal that Python waits on, several times a cycle. The five on which an idle master waits
     # cost more than the whole harness, so one watcher of one signal does their work.
     with patch.multiple(StreamMonitor, _run_valid_monitor=_nothing, _run_ready_monitor=_nothing):
-        master = AxiLiteHost(handle)
+        master = AxiLiteHost(handle, responses or ResponseCheck())
     cocotb.start_soon(_watch(handle, master))
     return master
 

@@ -49,6 +49,7 @@ HARNESS_SOURCES: tuple[Path, ...] = tuple(
         "convdv_extra_clock.sv",
         "convdv_port_phase.sv",
         "convdv_axi_port.sv",
+        "convdv_axi_attributes.sv",
         "convdv_word_port.sv",
         "convdv_sram_port.sv",
         "convdv_obi_port.sv",

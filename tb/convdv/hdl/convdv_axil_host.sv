@@ -59,22 +59,30 @@ module convdv_axil_host #(
   logic slow_responses  /*verilator public_flat_rw*/;
   logic split_writes  /*verilator public_flat_rw*/;
   logic [63:0] seed  /*verilator public_flat_rw*/;
+  logic [35:0] junk  /*verilator public_flat_rw*/;  // the bits to invert in what is not valid
   logic aw_open, w_open, b_open, r_open;
 
-  initial {slow_responses, split_writes, seed} = '0;
+  initial {slow_responses, split_writes, seed, junk} = '0;
 
   // The model drives unknowns until its first transfer.
   bit [AddrBits-1:0] awaddr, araddr;
   bit [31:0] wdata;
   bit [3:0] wstrb;
+  bit [31:0] strobed, lane_junk_q;
+
+  // A new job must not change the bytes of a write that waits.
+  always @(posedge clk_i) if (!axil_wvalid_o) lane_junk_q <= junk[31:0];
 
   assign awaddr = bus_awaddr;
   assign araddr = bus_araddr;
   assign wdata = bus_wdata;
   assign wstrb = bus_wstrb;
-  assign {axil_awvalid_o, axil_awaddr_o} = {bus_awvalid && aw_open, awaddr};
-  assign {axil_wvalid_o, axil_wdata_o, axil_wstrb_o} = {bus_wvalid && w_open, wdata, wstrb};
-  assign {axil_arvalid_o, axil_araddr_o} = {bus_arvalid, araddr};
+  assign {axil_awvalid_o, axil_wvalid_o, axil_arvalid_o} = {bus_awvalid && aw_open, bus_wvalid && w_open, bus_arvalid};
+  assign axil_awaddr_o = axil_awvalid_o ? awaddr : awaddr ^ AddrBits'(junk);
+  assign axil_araddr_o = axil_arvalid_o ? araddr : araddr ^ AddrBits'(junk);
+  assign axil_wstrb_o = axil_wvalid_o ? wstrb : wstrb ^ junk[35:32];
+  assign axil_wdata_o = wdata ^ (axil_wvalid_o ? lane_junk_q & ~strobed : junk[31:0]);
+  assign strobed = {{8{wstrb[3]}}, {8{wstrb[2]}}, {8{wstrb[1]}}, {8{wstrb[0]}}};
   assign {axil_bready_o, axil_rready_o} = {bus_bready && b_open, bus_rready && r_open};
 
   always @(negedge clk_i) begin

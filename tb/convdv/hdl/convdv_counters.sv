@@ -6,6 +6,7 @@ module convdv_counters;
   logic has_axi_port  /*verilator public_flat_rd*/ = 1'b0;  // a convdv_axi_port sets it
   logic has_obi_port  /*verilator public_flat_rd*/ = 1'b0;
   logic has_stalling_port  /*verilator public_flat_rd*/ = 1'b0;  // TCDM, or SRAM with a ready
+  logic has_unheld_port  /*verilator public_flat_rd*/ = 1'b0;  // TCDM with Held 0
 
   count_t bytes_read  /*verilator public_flat_rw*/;
   count_t bytes_written  /*verilator public_flat_rw*/;

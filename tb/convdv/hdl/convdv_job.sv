@@ -27,6 +27,8 @@ module convdv_job
   count_t cycles  /*verilator public_flat_rw*/;
   count_t start_ps  /*verilator public_flat_rw*/;
 
+  waivers_t waived  /*verilator public_flat_rw*/ = '0;  // Python sets it once
+
   // Rises an edge after done_i, when the checks and the counters have seen the launch end. A level that is left
   // over from the launch before does not count.
   logic interrupt_seen  /*verilator public_flat_rd*/;

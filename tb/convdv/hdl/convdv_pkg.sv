@@ -59,6 +59,11 @@ package convdv_pkg;
     logic [15:0] obi_latency;  // 0 leaves it to the port
   } timing_t;
 
+  // The checks that the adapter waives, by their names in its skip_checks. agents/memory/harness.py relies on the order.
+  typedef struct packed {
+    logic exclusive_accesses, obi_byte_enables, obi_addresses, obi_responses, idle_reads, idle_grants;
+  } waivers_t;
+
   typedef enum logic [15:0] {ManyPorts, ReadsFirst, WritesFirst} single_port_e;
   typedef enum logic [1:0] {BurstFixed, BurstIncr, BurstWrap} burst_e;
 
@@ -197,6 +202,12 @@ package convdv_pkg;
     return last_byte(request, request.len);
   endfunction
   // verilator lint_on UNUSEDSIGNAL
+
+  // The end of a message that says how to waive a check, as in core/checks.py. 34 is a quotation mark.
+  function automatic string waiver_hint(string name);
+    return $sformatf("if that is intended, give the adapter skip_checks = {%c%s%c: %cthe reason%c}", 8'd34, name, 8'd34,
+                     8'd34, 8'd34);
+  endfunction
 
   // Sets an instance's random numbers apart from those of every other.
   function automatic count_t salt_of(string path);

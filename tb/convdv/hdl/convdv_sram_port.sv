@@ -29,11 +29,12 @@ module convdv_sram_port #(
   assign reads   = rst_ni && req_i && ready_o && !we_i;
 
   // verilator lint_off PINCONNECTEMPTY
-  convdv_word_port #("SRAM", DataBytes, AddrBits, WordAddressed, AlignBytes, Memory) u_port (
+  convdv_word_port #("SRAM", DataBytes, AddrBits, WordAddressed, AlignBytes, Memory, 1) u_port (
       .*,
       .gnt_i    (ready_o),
       .stall_o  (stall),
       .running_o(),
+      .finish_o (),
       .noise_o  ()
   );
   // verilator lint_on PINCONNECTEMPTY

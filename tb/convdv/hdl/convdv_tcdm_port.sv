@@ -1,4 +1,5 @@
-// A TCDM port: a grant in the cycle of the request or later, and the response in the cycle after the grant.
+// A TCDM port: a grant in the cycle of the request or later, and the response in the cycle after both are high.
+// In some jobs it also grants without a request.
 // verilator coverage_off
 module convdv_tcdm_port #(
     parameter int unsigned DataBytes     = 4,
@@ -19,11 +20,13 @@ module convdv_tcdm_port #(
     output logic                   r_valid_o,
     output logic [8*DataBytes-1:0] r_data_o
 );
-  logic stall, running;
+  logic stall, running, taken, grants_idle_q;
 
   initial u_harness.u_counters.has_stalling_port = 1'b1;
+  initial if (!Held) u_harness.u_counters.has_unheld_port = 1'b1;
 
-  assign gnt_o = rst_ni && req_i && !stall;
+  assign gnt_o = rst_ni && (req_i || grants_idle_q) && !stall;
+  assign taken = req_i && gnt_o;
 
   // verilator lint_off PINCONNECTEMPTY
   convdv_word_port #("TCDM", DataBytes, AddrBits, 0, AlignBytes, Memory) u_port (
@@ -34,6 +37,7 @@ module convdv_tcdm_port #(
       .wdata_i  (data_i),
       .stall_o  (stall),
       .running_o(running),
+      .finish_o (),
       .noise_o  ()
   );
   // verilator lint_on PINCONNECTEMPTY
@@ -49,8 +53,10 @@ module convdv_tcdm_port #(
   end
 
   always @(posedge clk_i) begin
-    r_valid_o <= gnt_o && (wen_i || WriteResponse);
-    if (gnt_o && wen_i) r_data_o <= u_port.read();
+    grants_idle_q <= u_harness.timing.junk != 0 && u_harness.timing.ready_waits == 0 &&
+        !u_harness.u_job.waived.idle_grants;
+    r_valid_o <= taken && (wen_i || WriteResponse);
+    if (taken && wen_i) r_data_o <= u_port.read();
     else if (u_harness.timing.junk != 0 && running) r_data_o <= u_port.junk();
     else r_data_o <= '0;
   end

@@ -9,7 +9,8 @@ module convdv_word_port
     parameter int unsigned AddrBits      = 32,
     parameter bit          WordAddressed = 0,
     parameter int unsigned AlignBytes    = DataBytes,
-    parameter              Memory        = ""
+    parameter              Memory        = "",
+    parameter bit          ReadsWhenIdle = 0    // the device may read while no launch is running
 ) (
     input  logic                   clk_i,
     input  logic                   rst_ni,
@@ -21,6 +22,7 @@ module convdv_word_port
     input  logic [8*DataBytes-1:0] wdata_i,
     output logic                   stall_o,
     output logic                   running_o,
+    output logic                   finish_o,
     output count_t                 noise_o
 );
   if (DataBytes < 1 || AlignBytes < 1 || AddrBits < 1 || AddrBits > 64) begin : gen_check
@@ -62,6 +64,7 @@ module convdv_word_port
   assign write_setting = weight(timing.aw) > weight(timing.w) ? timing.aw : timing.w;
   assign setting = wrote_last_q ? write_setting : read_setting;
   assign running_o = phase.running;
+  assign finish_o = phase.finish;
   assign stall_o = stall || must_pause(owed_q, timing.bandwidth);
 
   convdv_staller #(StallAr) u_stall (
@@ -101,6 +104,12 @@ module convdv_word_port
         if (!convdv_may_read(u_words.memory, address(), DataBytes)) begin
           u_harness.u_watchdog.note_stray({1'b1, u_words.memory, address(), u_harness.cycle});
         end
+      end
+      if (!we_i && !ReadsWhenIdle) begin
+        reads_only_in_a_launch :
+        assert (in_launch || !u_harness.rst_no || u_harness.u_job.waived.idle_reads)
+        else
+          $error("%s reads address 0x%08h while no launch is running; %s", Name, address(), waiver_hint("idle_reads"));
       end
       if (we_i && be_i != 0) begin
         writes_only_in_a_launch :

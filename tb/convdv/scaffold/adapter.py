@@ -48,6 +48,9 @@ def streaming_adapter(module: Module, found: Interfaces, build: Build) -> str:
             lines.append(f'        self.{name}.send(pack(inputs["x"][..., None], 8))  # {_beat(bus)}')
     if outputs := [(name, bus) for name, bus in zip(names, streams, strict=True) if bus.protocol is STREAM_OUT]:
         name, bus = outputs[0]
+        if sides := [role for role in bus.signals if role not in ("data", "valid", "ready", "keep", "strb")]:
+            keywords = ", ".join(f"{role}=..." for role in sides)
+            lines.append(f"        # TODO: give `receive` the right values of the side signals, as {keywords}")
         lines.append(f"        beats = await self.{name}.receive(job.result.shape)  # {_beat(bus)}")
         bits = min(bus.signals["data"].port.width, 32)
         lines.append(f'        return {{"out": unpack(beats.data, {bits}).reshape(job.result.shape)}}')

@@ -14,6 +14,7 @@ from .recognise import Bus, Interfaces, words
 PUBLIC = "/*verilator public_flat_rw*/"
 _STARTS, _ENDS = ("start", "go"), ("done", "irq", "interrupt", "intr", "finish", "finished", "evt")
 _AXI_WIDTHS = {"len": 8, "size": 3, "burst": 2, "resp": 2}
+_AXI_ATTRIBUTES = {"lock": 1, "cache": 4, "prot": 3, "qos": 4, "region": 4}
 _AXI_REQUESTS = "awvalid awid awaddr awlen awsize awburst wvalid wdata wstrb wlast bready"
 _AXI_REQUESTS += " arvalid arid araddr arlen arsize arburst rready"
 
@@ -139,9 +140,34 @@ def _bus_lines(bus: Bus, name: str) -> Iterator[str]:
             else:
                 wires[pin.name] = wire
         yield from (*_instance(module, parameters, name + suffix, wires), *after)
+    if bus.protocol is AXI:
+        yield from _attribute_checkers(bus, name)
+    if bus.protocol is OBI and "err" in bus.signals:
+        connected.add("err")
+        for suffix, lane, *_ in _ports(bus):
+            yield f"  assign {_signal(bus, 'err', lane)} = {name}{suffix}.err;"
     for role, (port, _) in bus.signals.items():
         if port.direction == "input" and role not in connected:
             yield f"  assign {_wire(port)} = {_idle(role, bus)};"
+
+
+def _attribute_checkers(bus: Bus, name: str) -> Iterator[str]:
+    """Yield the lines of an instance for each address channel that has any of LOCK, CACHE, PROT and the like."""
+    for channel in ("aw", "ar"):
+        attributes = _AXI_ATTRIBUTES | {"user": widest(bus, f"{channel}user") or 1}
+        if not any(channel + field in bus.signals for field in attributes):
+            continue
+        widths = {"valid": 1, "ready": 1, "addr": min(address_bits(bus), 64), "len": 8, "size": 3} | attributes
+        wires = {"clk_i": "bench_clk", "rst_ni": "bench_rst_n"}
+        for field, width in widths.items():
+            wire = _signal(bus, channel + field)
+            if not wire:
+                wire = f"3'd{data_bytes(bus).bit_length() - 1}" if field == "size" else "'0"
+            elif widest(bus, channel + field) != width:
+                wire = f"|{wire}" if field == "lock" else f"{width}'({wire})"  # AXI3's LOCK has two bits
+            wires[f"{field}_i"] = wire
+        parameters = {"Channel": f'"{channel.upper()}"', "AddrBits": widths["addr"], "UserBits": widths["user"]}
+        yield from _instance("convdv_axi_attributes", parameters, f"{name}_{channel}_attributes", wires)
 
 
 def _idle(role: str, bus: Bus) -> str:

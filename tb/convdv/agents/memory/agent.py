@@ -12,6 +12,7 @@ from cocotb.types import Logic, LogicArray
 
 from convdv_golden import ErrorNorms
 
+from ...core.checks import skipped_checks
 from ...core.errors import CheckError
 from ...core.results import UNKNOWN, Failure
 from ...core.timing import BusCounters
@@ -31,12 +32,15 @@ _CYCLES_AFTER = 100  # so that a request which comes late fails its own job, eve
 class MemoryDriver(JobDriver):
     """Puts a job's tensors into memory, and has the device's adapter launch it."""
 
+    quiet_cycles = 17_000  # these devices are large, so an idle cycle costs more than a streaming device's
+
     async def reset(self) -> None:
         await self.device.harness.reset()
         self.get_parent().unknown_uses.clear()  # a pin may be unknown until the reset takes hold
 
     async def set_up(self, job: OpenJob) -> None:
         self.device.harness.check_point()
+        self.device.harness.require_waivers()
         await self.device.harness.restart_clocks(job.case.conditions.seed)
         job.context = JobContext(job.case, self.device, self.device.harness)
         job.addresses = job.context.addresses
@@ -55,9 +59,15 @@ class MemoryDriver(JobDriver):
             job.context.note(scenario)
         await harness.wait_cycles(_CYCLES_AFTER)
         harness.end_job()
+        harness.check_responses()
         if not (seen := harness.counters()).cycles:
             missed = "done_i has not risen since start_i" if seen.launches else "start_i has not been high"
             raise CheckError(f"the adapter's launch has returned, and {missed}")
+
+    async def stay_quiet(self, cycles: int) -> None:
+        # The ports' own rules fail an access outside a launch.
+        await self.device.harness.wait_cycles(cycles)
+        self.device.harness.check_responses()
 
 
 class MemoryMonitor(JobMonitor):
@@ -111,7 +121,9 @@ class MemoryAgent(JobAgent):
     def build_phase(self) -> None:
         config = env_config(self)
         sim_config = config.link.request.sim_config
-        config.device.harness = Harness(config.device.dut.u_harness, sim_config.memory == "python", sim_config.point)
+        config.device.harness = Harness(
+            config.device.dut.u_harness, sim_config.memory == "python", sim_config.point, skipped_checks(config.device)
+        )
         self.unknown_uses = UnknownUses(now_ps)
         if sim_config.has_four_states:
             self.unknown_uses.watch_pins()

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...core.checks import waiver_hint
 from ...core.errors import CheckError
 from ...core.timing import CHANNELS, BusTiming
 from .address_space import AddressSpace
@@ -16,7 +17,10 @@ def read_fault(harness: Any, memory: AddressSpace, table: RegionTable, timing: B
         name = table.memory_name(int(watchdog.stray_memory.value))
         where = f"{address:#010x} of the memory '{name}'" if name else f"{address:#010x}"
         access, kind = ("read of", "stray_read") if watchdog.stray_is_read.value else ("write to", "stray_write")
-        return CheckError(f"stray {access} {where} ({memory.describe(address, name)}) at cycle {cycle:,}", kind, cycle)
+        message = f"stray {access} {where} ({memory.describe(address, name)}) at cycle {cycle:,}"
+        if kind == "stray_read":
+            message += f"; {waiver_hint('stray_reads')}"
+        return CheckError(message, kind, cycle)
     cycle = int(watchdog.cycle.value)
     if watchdog.was_idle.value:
         cause = f"no bus handshake for {int(watchdog.idle_limit.value):,} cycles"
@@ -60,11 +64,12 @@ def _bus_state(watchdog: Any, interrupt: str, timing: BusTiming) -> str:
 def _deadlock(stuck: list[str], timing: BusTiming, in_flight: bool) -> str | None:
     """The behaviour of the memory that keeps a channel waiting."""
     if timing.single_port and in_flight and {"ar", "aw", "w"} & set(stuck):
-        return f"the memory is {timing.in_words('single_port')}"
+        return f"the memory is {timing.in_words('single_port')}; {waiver_hint('single_port')}"
     if timing.aw_waits_for_w and "aw" in stuck and "w" not in stuck:
         return "the memory's AWREADY waits for WVALID, and AXI forbids WVALID to wait for AWREADY"
     if timing.w_waits_for_aw and "w" in stuck and "aw" not in stuck:
         return "the memory's WREADY waits for AWVALID, and AXI forbids AWVALID to wait for WREADY"
     if timing.single_port and "w" in stuck and "aw" not in stuck:
-        return f"the memory is {timing.in_words('single_port')}, and takes no data before its address"
+        cause = f"the memory is {timing.in_words('single_port')}, and takes no data before its address"
+        return f"{cause}; {waiver_hint('single_port')}"
     return None

@@ -1,6 +1,6 @@
 """Python's side of `convdv_harness` and `convdv_bare_harness`. It works once a job, and sleeps while the job runs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
@@ -9,13 +9,15 @@ from cocotb.handle import Immediate
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import RisingEdge, Timer
 
+from ...core.checks import CHECKS, waiver_hint
 from ...core.errors import CheckError, SetupError
 from ...core.point import Point, flag_of
 from ...core.results import AXI4, AXI4_LITE
-from ...core.timing import FIRST_SERVED, HOST_FREEDOMS, MEMORY_FREEDOMS, BusCounters, BusError, BusTiming
+from ...core.timing import APB_FREEDOMS, FIRST_SERVED, HOST_FREEDOMS, MEMORY_FREEDOMS, BusCounters, BusError, BusTiming
 from ...hdl import CLOCK_PERIOD_PS
 from ..bus_models import AxiLiteHost, axil_master
 from ..registers.apb import ApbMaster
+from ..registers.responses import ResponseCheck
 from .address_space import AddressSpace
 from .faults import read_fault
 from .python_memory import PythonMemory
@@ -23,6 +25,8 @@ from .regions import RegionTable
 
 _MAX_COUNT = (1 << 64) - 1
 _CERTAIN = 1 << 15  # a chance of 1 in stall_t
+# As convdv_pkg::waivers_t.
+_WAIVERS = ("exclusive_accesses", "obi_byte_enables", "obi_addresses", "obi_responses", "idle_reads", "idle_grants")
 
 
 class Harness:
@@ -31,7 +35,9 @@ class Harness:
     `reset`, `interrupt` and `wait_cycles` return between two rising edges, where nothing can race with the clock.
     """
 
-    def __init__(self, handle: Any, python_memory: bool = False, point: Point | None = None) -> None:
+    def __init__(
+        self, handle: Any, python_memory: bool = False, point: Point | None = None, waived: Collection[str] = ()
+    ) -> None:
         self.point = point or Point()
         self.memory = AddressSpace(on_change=self._publish)
         self.clock = handle.clk_o
@@ -43,6 +49,9 @@ class Harness:
         self._seed = 0
         self._timing = BusTiming()
         self._hosts: list[AxiLiteHost] = []
+        self._apb_hosts: list[ApbMaster] = []
+        self._waived = waived
+        self._responses = ResponseCheck(is_on="error_responses" not in waived)
         self._prompt = 0  # how many `prompt_host` blocks are open
         self._fault_reported = False
         self._model = None
@@ -52,6 +61,7 @@ class Harness:
             self._model = PythonMemory(handle.u_memory.u_python, self.clock, handle.rst_no, self._table)
         handle.u_clock.python_memory.value = python_memory
         self._job.timing.value = _pack_timing(BusTiming())
+        self._job.waived.value = sum((name in waived) << bit for bit, name in enumerate(reversed(_WAIVERS)))
         self._watchdog.armed.value = False
         self._publish()
 
@@ -80,11 +90,23 @@ class Harness:
                 ports = "AXI4, OBI, TCDM or stalling SRAM" if key == "bandwidth" else "AXI4 or OBI"
                 raise SetupError(f"{flag_of(key)}: it takes an {ports} port, and this device has none")
 
+    def require_waivers(self) -> None:
+        """Raise SetupError for a port's parameter that switches a check off, if the adapter gives no reason for it."""
+        if self._handle.u_counters.has_unheld_port.value and "held_requests" not in self._waived:
+            raise SetupError(
+                f"a convdv_tcdm_port has Held 0, which switches a check off; {waiver_hint('held_requests')}"
+            )
+
     @property
     def behaviours(self) -> tuple[str, ...]:
         """In words, those of the job's freedoms that few devices have met before, and that a port of this one gets."""
         names = MEMORY_FREEDOMS * (AXI4 in self.buses and not self._model) + HOST_FREEDOMS * bool(self._hosts)
-        return tuple(self._timing.in_words(name) for name in names if getattr(self._timing, name))
+        names += APB_FREEDOMS * bool(self._apb_hosts)
+        used = [name for name in names if getattr(self._timing, name)]
+        words = [self._timing.in_words(name) for name in used]
+        if waivable := [name for name in used if name in CHECKS]:
+            words.append(f"the adapter's skip_checks can waive {', '.join(waivable)}")
+        return tuple(words)
 
     async def reset(self, cycles: int = 4) -> None:
         """Resets the device and the bus, at any time. Clears a fault, and leaves memory and counters as they are."""
@@ -167,6 +189,10 @@ class Harness:
         if self._watchdog.fault.value and not self._fault_reported:
             raise self._report_fault()
 
+    def check_responses(self) -> None:
+        """Raise for an error response to a register access, if the adapter has not looked at it."""
+        self._responses.require_all_seen()
+
     async def fault(self) -> CheckError:
         """Waits for a stray access or a hang. The fault stands until a reset."""
         while not self._watchdog.fault.value:
@@ -199,10 +225,11 @@ class Harness:
         signal.value = 0
 
     def apb_master(self, host: Any) -> ApbMaster:
-        return ApbMaster(host)
+        self._apb_hosts.append(ApbMaster(host, self._responses))
+        return self._apb_hosts[-1]
 
     def axil_master(self, host: Any) -> AxiLiteHost:
-        self._hosts.append(axil_master(host))
+        self._hosts.append(axil_master(host, self._responses))
         return self._hosts[-1]
 
     def counters(self) -> BusCounters:
@@ -224,7 +251,8 @@ class Harness:
         self._table.set_rules(self.memory.checks_reads, self.memory.allows_any_access)
 
     def _time_hosts(self) -> None:
-        for host in self._hosts:
+        hosts: list[AxiLiteHost | ApbMaster] = [*self._hosts, *self._apb_hosts]
+        for host in hosts:
             host.set_timing(BusTiming() if self._prompt else self._timing, self._seed)
 
     def _report_fault(self) -> CheckError:

@@ -1,13 +1,15 @@
 """Python's side of `convdv_apb_host`. It wakes once for each transfer."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from cocotb.triggers import Lock
 from cocotbext.axi import AxiResp
 
 from ...core.errors import CheckError
+from ...core.timing import BusTiming
 from .access import RegisterAccess
+from .responses import ResponseCheck
 
 
 class ApbResponse(NamedTuple):
@@ -18,9 +20,15 @@ class ApbResponse(NamedTuple):
 class ApbMaster:
     """Has the methods of cocotbext-axi's AxiLiteMaster. A `read` or `write` that a reset cuts short gives None."""
 
-    def __init__(self, host: Any) -> None:
+    def __init__(self, host: Any, responses: ResponseCheck | None = None) -> None:
         self.observers: list[Callable[[RegisterAccess], None]] = []
         self._host, self._lock = host, Lock()
+        self._responses = responses or ResponseCheck()
+
+    def set_timing(self, timing: BusTiming, seed: int) -> None:
+        self._host.shared.value = timing.shared_apb
+        self._host.back_to_back.value = timing.back_to_back_apb
+        self._host.seed.value = seed
 
     async def read(self, address: int, length: int) -> ApbResponse | None:
         return await self._access(int(address), bytes(length), is_write=False)
@@ -29,13 +37,15 @@ class ApbMaster:
         return await self._access(int(address), bytes(data), is_write=True)
 
     async def read_dword(self, address: int) -> int:
-        return int.from_bytes(_okay(await self.read(address, 4), f"read of {address:#x}"), "little")
+        if (response := await self.read(address, 4)) is None:
+            raise CheckError(f"a reset cut the APB read of {address:#x} short")
+        self._responses.require_okay(response)
+        return int.from_bytes(response.data, "little")
 
     async def write_dword(self, address: int, data: int) -> None:
         if not 0 <= data < 1 << 32:
             raise ValueError(f"{data} does not fit in the 32-bit register at {address:#x}")
-        if response := await self.write(address, int(data).to_bytes(4, "little")):
-            _okay(response, f"write to {address:#x}")
+        self._responses.require_okay(await self.write(address, int(data).to_bytes(4, "little")))
 
     async def _access(self, address: int, data: bytes, is_write: bool) -> ApbResponse | None:
         end, bits = address + len(data), len(self._host.address)
@@ -49,7 +59,9 @@ class ApbMaster:
             if not (seen := await self._transfer(word, value, strobes * is_write)):
                 return None
             okay, read = okay and seen.okay, read + seen.data.to_bytes(4, "little")
-        return ApbResponse(read[lane : lane + len(data)], AxiResp.OKAY if okay else AxiResp.SLVERR)
+        response = ApbResponse(read[lane : lane + len(data)], AxiResp.OKAY if okay else AxiResp.SLVERR)
+        access = f"APB {'write to' if is_write else 'read of'} {address:#x}"
+        return cast(ApbResponse, self._responses.watched(response, access, "PSLVERR"))
 
     async def _transfer(self, address: int, data: int, strobes: int) -> RegisterAccess | None:
         host = self._host
@@ -70,11 +82,3 @@ class ApbMaster:
     async def _answer(self, asked: bool) -> None:
         while bool(self._host.answered.value) != asked:
             await self._host.answered.value_change
-
-
-def _okay(response: ApbResponse | None, access: str) -> bytes:
-    if response is None:
-        raise CheckError(f"a reset cut the APB {access} short")
-    if response.resp != AxiResp.OKAY:
-        raise CheckError(f"the APB {access} got PSLVERR", "device_error")
-    return response.data

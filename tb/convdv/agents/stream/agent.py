@@ -19,6 +19,8 @@ _RESET_CYCLES = 100_000
 
 
 class StreamDriver(JobDriver):
+    quiet_cycles = 70_000  # longer than a time-out of 16 bits
+
     def build_phase(self) -> None:
         self.clock = getattr(self.device.dut, self.device.clock)
 
@@ -50,6 +52,10 @@ class StreamDriver(JobDriver):
             assert job.context.returned_ps is not None, f"the scenario {scenario} must end with a whole context.run()"
             job.context.note(scenario)
             job.returned = job.context.returned
+
+    async def stay_quiet(self, cycles: int) -> None:
+        if self._bench.sinks and (job := env_config(self).interface.job):
+            await job.context.stay_quiet(cycles)
 
 
 class StreamMonitor(JobMonitor):

@@ -1,5 +1,6 @@
 """What convdv drives of a streaming device: its clocks, and the resets and streams that it declares."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,7 +10,8 @@ from cocotb.handle import Immediate
 from cocotb.simtime import convert, get_sim_time
 from cocotb.triggers import Timer
 
-from ...core.errors import SetupError
+from ...core.checks import is_checked, skipped_checks, waiver_hint
+from ...core.errors import CheckError, SetupError
 from ...core.pins import ClockPin, InputStream, OutputStream, ResetPin, declared, has_pins
 from ...core.results import UNKNOWN
 from ...core.streaming import StreamingDevice
@@ -18,9 +20,11 @@ from ...hdl import CLOCK_PERIOD_PS
 from ..unknowns import UnknownUses
 from . import engine
 from .ends import Sink, Source, StreamEnd, beats
+from .options import require_waivers, streams_as_waived
 from .ports import find_port, stream_ports
 
 _NEWS = "convdv_stream_news"  # a top module of its own, where the simulator has no `bind`
+_RESET_DELAY = 3  # edges that a reset may take to clear TVALID: two in a synchroniser, and one in the register
 
 
 def now_ps() -> int:
@@ -42,6 +46,7 @@ class Bench:
         self.sources: list[Source] = []
         self.sinks: list[Sink] = []
         self._resets: list[tuple[Any, ResetPin]] = []
+        self._reset_fault: CheckError | None = None
         self.slowness = 1.0  # the slowest clock's period, in cycles
         self.unknown_uses = UnknownUses(now_ps)
         if self.is_declared:
@@ -53,6 +58,7 @@ class Bench:
 
     def _attach(self, device: StreamingDevice) -> None:
         dut, owner = device.dut, type(device).__name__
+        require_waivers(device)
         root = cocotb.tops.get(_NEWS)
         self._news = (dut.u_convdv_streams if root is None else root).news
         engine.wake_on(self._news)
@@ -66,14 +72,15 @@ class Bench:
             pin.value = Immediate(int(reset.active))
             self._resets.append((pin, reset))
             vars(device)[name] = _Reset(self)
-        for name, into in declared(device, InputStream).items():
+        for name, into in streams_as_waived(device, InputStream).items():
             ports = stream_ports(dut, into, f"{owner}.{name}")
             vars(device)[name] = source = Source(name, into, ports, clocks[into.clock or device.clock], self._news)
             self.sources.append(source)
             driven += [ports.valid, *ports.signals.values()]
-        for name, out in declared(device, OutputStream).items():
+        for name, out in streams_as_waived(device, OutputStream).items():
             ports = stream_ports(dut, out, f"{owner}.{name}")
-            vars(device)[name] = sink = Sink(name, out, ports, clocks[out.clock or device.clock], self._news)
+            clock = clocks[out.clock or device.clock]
+            vars(device)[name] = sink = Sink(name, out, ports, clock, self._news, skipped_checks(device))
             self.sinks.append(sink)
             driven.append(ports.ready)
         _check_one_driver(owner, [*driven, *(pin for pin, _ in self._resets)])
@@ -97,7 +104,7 @@ class Bench:
             return
         for pin, reset in self._resets:
             pin.value = int(reset.active)
-        await wait_cycles(max(reset.cycles for _, reset in self._resets) * self.slowness)
+        await self._hold_resets(max(reset.cycles for _, reset in self._resets))
         for pin, reset in self._resets:
             pin.value = int(not reset.active)
         self._wake_streams()
@@ -105,11 +112,35 @@ class Bench:
         if all(source.ports.valid is not None for source in self.sources):
             await wait_cycles(self.slowness)
 
+    async def _hold_resets(self, cycles: int) -> None:
+        """Wait for cycles of the slowest clock. Outputs must stop being valid: by the end, or for AXI-Stream soon."""
+        total = math.ceil(cycles * self.slowness)
+        soon = min(total, math.ceil(_RESET_DELAY * self.slowness))
+        watched = [sink for sink in self.sinks if sink.state.strict and is_checked(self._device, "valid_in_reset")]
+        await wait_cycles(soon - 1)
+        for cycle in range(soon, total + 1):
+            await wait_cycles(1)
+            for sink in watched:
+                is_high = str(sink.ports.valid.value) == "1"  # an unknown is the engine's to report
+                if is_high and (sink.is_axi or cycle == total) and not self._reset_fault:
+                    self._reset_fault = CheckError(
+                        f"the stream {sink.name} is valid during reset: {sink.ports.valid._name} is high "
+                        f"after {cycle} cycles of it; {waiver_hint('valid_in_reset')}",
+                        "protocol",
+                    )
+
+    def check_resets(self) -> None:
+        """Raise for an output that was valid in a reset. The first reset comes before there is a job to fail."""
+        fault, self._reset_fault = self._reset_fault, None
+        if fault:
+            raise fault
+
     def _wake_streams(self) -> None:
         for end in self.ends:
             end.state.resting = False
 
     def begin(self, timing: BusTiming, rng: np.random.Generator) -> None:
+        self.check_resets()
         for sink in self.sinks:
             sink.drop_surplus("before the job")
         for end in self.ends:
@@ -119,14 +150,19 @@ class Bench:
         """The device takes the rest of its input, and then gives no more."""
         for source in self.sources:
             await source.sent()
+        quiet = max((sink.quiet or 0 for sink in self.sinks), default=0)
+        await self.expect_no_beats((quiet + 1) * self.slowness if quiet else 0, "at the end")
+
+    async def expect_no_beats(self, cycles: float, when: str) -> None:
+        """Keep every output ready for so many cycles, and raise for a beat that the adapter has not received."""
         stalls = [(sink.state.chance, sink.state.ready_waits) for sink in self.sinks]
         for sink in self.sinks:  # a stall would hide a beat
             sink.stop_stalling()
             sink.state.ready_waits = False
-        if quiet := max((sink.quiet or 0 for sink in self.sinks), default=0):
-            await wait_cycles((quiet + 1) * self.slowness)
+        if any(sink.quiet for sink in self.sinks):
+            await wait_cycles(cycles)
         for sink, (chance, ready_waits) in zip(self.sinks, stalls, strict=True):
-            sink.drop_surplus("at the end")
+            sink.drop_surplus(when)
             sink.state.chance, sink.state.ready_waits = chance, ready_waits
 
     async def broken_handshake(self) -> tuple[str, str, int]:
@@ -163,6 +199,7 @@ class _Reset:
         """Ends the transfers as a job's end does, and resets the device."""
         await self._bench.drain()
         await self._bench.pulse_resets()
+        self._bench.check_resets()
 
 
 def _ps(steps: int) -> int:

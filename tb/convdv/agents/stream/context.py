@@ -47,14 +47,19 @@ class StreamContext:
         """The adapter's `run`. The result of the last one is checked."""
         self.returned = self.returned_ps = None
         inputs = {name: values.copy() for name, values in self.case.inputs.items()}  # the reference needs them unspoilt
+        for sink in self._bench.sinks:
+            sink.forget_sides()
         running = self._device.run(self.job, inputs, self._pauses)
         assert isawaitable(running), "its run must be an `async def`"
         self.returned = await running
         self.returned_ps = now_ps()
+        for sink in self._bench.sinks:
+            sink.require_sides_seen()
 
     async def reset(self) -> None:
         """Drops all beats, and resets the device."""
         await self._bench.reset()
+        self._bench.check_resets()
 
     def note(self, event: str) -> None:
         """For coverage."""
@@ -82,6 +87,15 @@ class StreamContext:
                 await with_timeout(_awaited(work), self._budget * CLOCK_PERIOD_PS, "ps")
             except SimTimeoutError:
                 raise CheckError(f"hang: the job is over its budget of {self._budget:,} cycles", "hang") from None
+
+    async def stay_quiet(self, cycles: int) -> None:
+        """Let that many cycles pass after the job, in which no output may give a beat."""
+        waiting = self._bench.expect_no_beats(cycles, "in the long quiet period after the job")
+        try:
+            await select(self._watch_handshakes(), waiting)
+        except CheckError as error:
+            error.cycle = error.cycle or self.cycle(self._bench.last_beat_ps())
+            raise
 
     def cycle(self, time_ps: int) -> int:
         return max(0, time_ps - self.start_ps) // CLOCK_PERIOD_PS

@@ -1,7 +1,7 @@
 """The driver of an input stream and the monitor of an output stream, as an adapter uses them."""
 
 import math
-from types import SimpleNamespace
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,13 @@ from cocotb.triggers import Event, Lock
 from numpy.typing import ArrayLike
 
 from ...core.beats import from_words, to_words, word_count
-from ...core.errors import CheckError
+from ...core.checks import waiver_hint
+from ...core.errors import CheckError, SetupError
 from ...core.pins import InputStream, OutputStream, Stream
 from ...core.timing import BusTiming, Stall
 from .engine import WITHDRAWN, Channel
-from .ports import StreamPorts
-
-_ALL_ONES = ("keep", "strb")  # unless they are given
+from .ports import StreamPorts, axi_prefix
+from .sides import QUALIFIERS, Beats, Words, lane_qualifiers, with_null_lanes_inverted
 
 
 def beats(count: int) -> str:
@@ -28,6 +28,7 @@ class StreamEnd:
         is_input = isinstance(declaration, InputStream)
         self._channel = Channel(clock, is_input, [ports.valid, ports.ready, *ports.signals.values()])
         self.state = self._channel.state
+        self._widths = {role: len(pin) for role, pin in ports.signals.items()}
         self._can_stall = declaration.stalls and (ports.valid if is_input else ports.ready) is not None
         self._turn, self._counted_from = Lock(), 0
 
@@ -95,9 +96,13 @@ class Source(StreamEnd):
     def send(self, data: ArrayLike, **sides: ArrayLike) -> None:
         """Queues beats behind earlier ones. Side signals are broadcast to the shape of `data`."""
         self._check_names(sides)
-        given = {"data": data, **sides}
-        columns = (self._words(it, given.get(it, -(it in _ALL_ONES)), np.shape(data)) for it in self.ports.signals)
-        self._channel.send(np.hstack(list(columns)))
+        given = {"data": data, "keep": -1, "strb": -1, **sides}
+        if self._widths.get("keep") == self._widths.get("strb"):  # TSTRB high with TKEEP low is reserved
+            given["strb"] = sides.get("strb", given["keep"])
+        columns = {role: self._words(role, given.get(role, 0), np.shape(data)) for role in self.ports.signals}
+        if self.state.junk:
+            columns["data"] = with_null_lanes_inverted(columns, self._widths)
+        self._channel.send(np.hstack(list(columns.values())))
 
     async def sent(self) -> None:
         """Waits until the device has taken every beat."""
@@ -114,16 +119,26 @@ class Source(StreamEnd):
 
 
 class Sink(StreamEnd):
-    def __init__(self, name: str, declaration: OutputStream, ports: StreamPorts, clock: int, news: Any) -> None:
+    def __init__(
+        self, name: str, declaration: OutputStream, ports: StreamPorts, clock: int, news: Any, waived: Collection[str]
+    ) -> None:
         super().__init__(name, declaration, ports, clock, news)
+        self.is_axi = bool(axi_prefix(declaration))
+        self._checks_bytes = "null_bytes" not in waived
+        # The bench itself looks at `keep` and `strb`, if it can tell which bits of the data they stand for.
+        sides = ports.signals.keys() - {"data", *lane_qualifiers(self._widths)}
+        self._to_be_seen = {role for role in sides if _check_of(role) not in waived}
+        self._seen: set[str] = set()  # the signals that the adapter has looked at
+        self._first_empty: dict[str, int] = {}  # for `keep` and `strb`, the first beat in which it is 0
+        self._has_received = False
         self.quiet, self.state.strict = declaration.quiet, declaration.strict
         self._sizes = [word_count(len(pin)) for pin in ports.signals.values()]
         self._wanted = 0
         for index, (role, pin) in enumerate(ports.signals.items()):
-            if role in _ALL_ONES and 8 * len(pin) == len(ports.signals["data"]):
+            if role in QUALIFIERS and 8 * len(pin) == len(ports.signals["data"]):
                 self.state.byte_qualifiers |= 1 << index
 
-    async def receive(self, count: int | tuple[int, ...], **expected: ArrayLike) -> SimpleNamespace:
+    async def receive(self, count: int | tuple[int, ...], **expected: ArrayLike) -> Beats:
         """The next beats: an unsigned array of the shape `count` for each signal. The `expected` are checked."""
         shape = tuple(map(int, np.atleast_1d(count)))
         self._check_names(expected)
@@ -134,7 +149,8 @@ class Sink(StreamEnd):
             await self._pass(total - self.state.queued)
             self._wanted, first = 0, self.passed - self.state.queued
             columns = np.hsplit(self._channel.take(total, sum(self._sizes)), np.cumsum(self._sizes[:-1], dtype=int))
-        seen = dict(zip(self.ports.signals, map(from_words, columns), strict=True))
+        words = dict(zip(self.ports.signals, columns, strict=True))
+        seen = {role: from_words(column) for role, column in words.items()}
         for role, values in expected.items():
             right = from_words(self._words(role, values, shape))
             for at in np.flatnonzero(seen[role] != right)[:1]:
@@ -144,7 +160,47 @@ class Sink(StreamEnd):
                     f"after {beats(first + int(at))}",
                     "protocol",
                 )
-        return SimpleNamespace(**{role: values.reshape(shape) for role, values in seen.items()})
+        if self._checks_bytes and lane_qualifiers(self._widths):
+            self._check_qualifiers(words, first)
+            seen["data"] = from_words(with_null_lanes_inverted(words, self._widths))
+        self._has_received |= total > 0
+        self._seen.update(expected)
+        return Beats(self._seen, **{role: values.reshape(shape) for role, values in seen.items()})
+
+    def _check_qualifiers(self, words: Mapping[str, Words], first: int) -> None:
+        if "keep" in words and self._widths["keep"] == self._widths.get("strb"):
+            for at in np.flatnonzero((words["strb"] & ~words["keep"]).any(axis=1))[:1]:
+                keep, strb = (self.ports.signals[role]._name for role in QUALIFIERS)
+                raise CheckError(
+                    f"the stream {self.name} has {strb} high where {keep} is low after {beats(first + int(at))}, "
+                    f"which AXI-Stream reserves; {waiver_hint('null_bytes')}",
+                    "protocol",
+                )
+        for role in lane_qualifiers(self._widths):
+            for at in np.flatnonzero(~words[role].any(axis=1))[:1]:
+                self._first_empty.setdefault(role, first + int(at))
+
+    def forget_sides(self) -> None:
+        """Start anew, for another `run` of the adapter, to record which side signals it looks at."""
+        self._seen.clear()
+        self._first_empty.clear()
+        self._has_received = False
+
+    def require_sides_seen(self) -> None:
+        """Raise for a side signal that matters, if the adapter's `run` has neither given nor read its values."""
+        for role, passed in self._first_empty.items():
+            if role not in self._seen:
+                raise CheckError(
+                    f"the stream {self.name} has {self.ports.signals[role]._name} = 0 after {beats(passed)}, "
+                    f"so that beat holds no data; {waiver_hint('null_bytes')}",
+                    "protocol",
+                )
+        if self._has_received and (unseen := sorted(self._to_be_seen - self._seen)):
+            role = unseen[0]
+            raise SetupError(
+                f"the adapter never looks at {self.ports.signals[role]._name}: give the right values to "
+                f"{self.name}.receive as `{role}=`, or check `.{role}` of the beats; {waiver_hint(_check_of(role))}"
+            )
 
     def begin(self, timing: BusTiming, rng: np.random.Generator) -> None:
         super().begin(timing, rng)
@@ -164,7 +220,7 @@ class Sink(StreamEnd):
             first = from_words(self._channel.take(1, sum(self._sizes))[:, : self._sizes[0]])[0]
             raise CheckError(
                 f"the stream {self.name} gave {beats(count)} too many {when}, "
-                f"after {beats(self.passed - count)}; the first holds {first:#x}",
+                f"after {beats(self.passed - count)}; the first holds {first:#x}; {waiver_hint('surplus_beats')}",
                 "surplus",
             )
         self._channel.take(count, sum(self._sizes))
@@ -174,5 +230,12 @@ class Sink(StreamEnd):
         what = f"{self.ports.valid._name} fell" if self.state.fault == WITHDRAWN else f"{changed._name} changed"
         return (
             f"the stream {self.name} broke the handshake after {beats(self.state.fault_beat - self._counted_from)}: "
-            f"{what} while a beat waited for {self.ports.ready._name}"
+            f"{what} while a beat waited for {self.ports.ready._name}; {waiver_hint('stream_handshakes')}"
         )
+
+
+def _check_of(role: str) -> str:
+    """Return the name of the check that makes the adapter look at a side signal."""
+    if role in QUALIFIERS:
+        return "null_bytes"
+    return "stream_last" if role == "last" else "stream_sides"

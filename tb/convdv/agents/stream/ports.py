@@ -7,9 +7,10 @@ from cocotb.handle import ArrayObject, HierarchyArrayObject, HierarchyObject
 from convdv_golden import did_you_mean
 
 from ...core.errors import SetupError
-from ...core.pins import Stream
+from ...core.pins import OutputStream, Stream
 
 _AXI_STREAM = ("data", "valid", "ready", "last", "user", "keep", "strb", "id", "dest")
+_AXI_SIDES = _AXI_STREAM[3:]
 
 
 class StreamPorts(NamedTuple):
@@ -28,11 +29,20 @@ def find_port(dut: Any, port: str, owner: str, is_bit: bool = False) -> Any:
     return pin
 
 
+def axi_prefix(stream: Stream) -> str | None:
+    """Return the prefix of a stream's ports, if it is declared with one or its `valid` is named as AXI-Stream's."""
+    prefix, _, role = (stream.valid or "").rpartition("_")
+    return stream.prefix or (prefix if role.lower() == "tvalid" else None)
+
+
 def stream_ports(dut: Any, stream: Stream, owner: str) -> StreamPorts:
     named = {"data": stream.data, "valid": stream.valid, "ready": stream.ready, **stream.sides}
     names = {role: port for role, port in named.items() if port}
-    for role in _AXI_STREAM if stream.prefix else ():
-        spellings = (f"{stream.prefix}_t{role}", f"{stream.prefix}_T{role.upper()}")
+    prefix, roles = stream.prefix, _AXI_STREAM if stream.prefix else ()
+    if not prefix and isinstance(stream, OutputStream) and (prefix := axi_prefix(stream)):
+        roles = _AXI_SIDES  # or an output that is declared port by port could leave its TLAST out
+    for role in roles:
+        spellings = (f"{prefix}_t{role}", f"{prefix}_T{role.upper()}")
         found = next((port for port in spellings if dut._get(port) is not None), None)
         if found not in names.values() and (found or role in ("data", "valid")):
             names.setdefault(role, found or spellings[0])
