@@ -46,7 +46,7 @@ class BaseTest(uvm_test):
         config, reporter = env_config(self), self.env.reporter
         self.raise_objection()
         await config.interface.out_of_reset.wait()
-        for spec in config.link.request.cases:
+        for index, spec in enumerate(config.link.request.cases):
             if isinstance(spec, Awaited):
                 if not (fetched := config.link.fetch(spec)):
                     break
@@ -60,10 +60,16 @@ class BaseTest(uvm_test):
             except SetupError as error:
                 config.link.send(error)
                 raise
+            if index == 0 and not reporter.failure:  # a case that is replayed alone is again the first
+                await select(self._stay_quiet(), reporter.failed.wait())
             reporter.end_case()
             if reporter.failure:
                 break
         self.drop_objection()
+
+    async def _stay_quiet(self) -> None:
+        if failure := await self.env.agent.driver.quiet_period():
+            self.env.reporter.fail(failure)
 
     async def _run(self, case: Case | SequenceRun) -> None:
         if isinstance(case, SequenceRun):
