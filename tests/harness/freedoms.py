@@ -196,3 +196,37 @@ async def a_launch_begins_after_the_writes_before_it(dut):
     assert get_sim_time() == before
     await with_timeout(harness.pulse(dut.start), 2, "us")
     assert host.idle()
+
+
+@cases.case
+async def the_host_drives_junk_on_all_that_is_not_valid(dut):
+    harness = await set_up(dut)
+    host = harness.axil_master(dut.u_host)
+    await harness.reset()
+    harness.begin_job(BusTiming(junk=True), 1, 10_000, 10_000)
+    await host.write_dword(4, 0x11)
+    await host.write(8, b"\x22")
+    assert [await host.read_dword(8), await host.read_dword(4)] == [0xFFFFFF22, 0x11]  # the registers ignore WSTRB
+    idle = (dut.idle_awaddr, dut.idle_araddr, dut.idle_wdata)
+    assert [int(pin.value) for pin in idle] == [8 ^ 15, 4 ^ 15, 0xFFFFFFDD]
+
+
+@cases.case
+async def an_error_response_fails_unless_the_adapter_looks_at_it(dut):
+    harness = await set_up(dut)
+    host = harness.axil_master(dut.u_host)
+    await harness.reset()
+    dut.slverr.value = 1
+    for access in (host.write_dword(4, 0), host.read_dword(4)):
+        with pytest.raises(CheckError, match=r"the AXI4-Lite \w+ \w+ 0x4 got SLVERR.*error_responses"):
+            await access
+    assert (await host.read(4, 4)).resp
+    harness.check_responses()
+    await host.read_dwords(0, 2)
+    with pytest.raises(CheckError, match="read of 0x0 got SLVERR"):
+        harness.check_responses()
+    harness.begin_job(RACING, 0, 10_000, 10_000)
+    await host.write_dword(8, 0)
+    with pytest.raises(CheckError, match="write to 0x8 got SLVERR"):
+        await harness.writes_answered()
+    dut.slverr.value = 0

@@ -12,7 +12,7 @@ module scripted_top;
   logic [1:0] arburst, awburst;
   logic [8*BusBytes-1:0] wdata;
   logic [BusBytes-1:0] wstrb;
-  logic lite_open = 1, false_bvalid = 0, false_rvalid = 0, hide_valid = 0, flip_payload = 0, exokay = 0;
+  logic lite_open = 1, false_bvalid = 0, false_rvalid = 0, hide_valid = 0, flip_payload = 0, exokay = 0, slverr = 0;
   // verilator public_off
 
   // verilator public_flat_rd_on
@@ -65,15 +65,16 @@ module scripted_top;
       .axil_awvalid_o(l_awvalid), .axil_awready_i(writes), .axil_awaddr_o(l_awaddr),
       .axil_wvalid_o(l_wvalid), .axil_wready_i(writes), .axil_wdata_o(l_wdata), .axil_wstrb_o(l_wstrb),
       .axil_bvalid_i((l_bvalid_q || false_bvalid) && !hide_valid), .axil_bready_o(l_bready),
-      .axil_bresp_i({flip_payload, flip_payload || exokay}),
+      .axil_bresp_i({flip_payload || slverr, flip_payload || exokay}),
       .axil_arvalid_o(l_arvalid), .axil_arready_i(reads), .axil_araddr_o(l_araddr),
       .axil_rvalid_i((l_rvalid_q || false_rvalid) && !hide_valid), .axil_rready_o(l_rready),
-      .axil_rdata_i(l_rdata_q ^ 32'(flip_payload)), .axil_rresp_i(2'(exokay))
+      .axil_rdata_i(l_rdata_q ^ 32'(flip_payload)), .axil_rresp_i({slverr, exokay})
   );
 
   // verilator public_flat_rd_on
   wire aw_alone = l_awvalid && !l_wvalid, w_alone = l_wvalid && !l_awvalid, overlap = l_awvalid && l_bvalid_q;
   wire b_stalled = l_bvalid_q && !l_bready, r_stalled = l_rvalid_q && !l_rready, wrote = u_host.wrote;
-  wire [31:0] wrote_data = u_host.wrote_data;
+  wire [31:0] wrote_data = u_host.wrote_data, idle_wdata = l_wdata;
+  wire [3:0] idle_awaddr = l_awaddr, idle_araddr = l_araddr;
   // verilator public_off
 endmodule

@@ -11,11 +11,12 @@ import pywellen
 from convdv.hdl import CLOCK_PERIOD_PS, HARNESS_SOURCES, JOB_START_PREFIX
 from convdv.sim.tools.toolchain import verilator
 from harness.violations import VIOLATIONS
+from ports.rules import SCRIPTS
 
 ERROR = re.compile(r"^\[(\d+)\] %Error: .*?Assertion failed in ([\w.]+): (.*)$", re.MULTILINE)
 
 
-@pytest.mark.parametrize(("module", "fewest"), [("cases", 26), ("freedoms", 12)])
+@pytest.mark.parametrize(("module", "fewest"), [("cases", 26), ("freedoms", 14)])
 def test_cases(simulate, tmp_path, module, fewest):
     done = simulate(tmp_path, module)
     assert done.returncode == 0, done.stdout
@@ -41,7 +42,7 @@ def test_every_rule_has_a_violation():
     text = "".join(path.read_text() for path in HARNESS_SOURCES)
     labels = re.findall(r"(\w+) :\s+assert\b", text)
     assert len(labels) == len(re.findall(r"^\s*assert\b", text, re.MULTILINE))
-    elsewhere = {"writes_only_in_a_launch"}  # in tests/ports
+    elsewhere = {"writes_only_in_a_launch", *(script.assertion for script in SCRIPTS if script.assertion)}  # in ports
     assert set(labels) == {violation.assertion.rpartition(".")[2] for violation in VIOLATIONS} | elsewhere
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from convdv.core.timing import (
+    APB_FREEDOMS,
     CHANNELS,
     HOST_FREEDOMS,
     MEMORY_FREEDOMS,
@@ -27,7 +28,7 @@ def test_timings_survive_json():
 def test_a_stored_timing_gains_no_freedom():
     timing = BusTiming.from_dict({"r": {"chance": 0.5, "longest": 3}, "reorder": True, "junk": True})
     assert timing.r == Stall(0.5, 3, shortest=1)
-    assert not any(getattr(timing, name) for name in (*MEMORY_FREEDOMS, *HOST_FREEDOMS))
+    assert not any(getattr(timing, name) for name in (*MEMORY_FREEDOMS, *HOST_FREEDOMS, *APB_FREEDOMS))
 
 
 def test_each_freedom_is_drawn_has_words_and_a_budget():

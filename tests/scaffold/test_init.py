@@ -23,6 +23,7 @@ module soc #(parameter int Lanes = 2, parameter Name = "soc", parameter Depth = 
     output obi_req_o, obi_we_o, input obi_gnt_i, obi_rvalid_i, obi_err_i, output [31:0] obi_addr_o, obi_wdata_o,
     input [31:0] obi_rdata_i,
     output m_arvalid, m_rready, input m_arready, m_rvalid, output [31:0] m_araddr, input [63:0] m_rdata,
+    output m_arlock, output [3:0] m_arcache, output [2:0] m_arprot, output [4:0] m_aruser,
     output w_cen, output [11:0] w_addr, input [11:0] w_q,
     output buf_we, buf_re, output [11:0] buf_raddr, buf_waddr, output [15:0] buf_wdata, input [15:0] buf_rdata,
     input [3:0] gains[2]);
@@ -111,6 +112,8 @@ def test_a_wrapper_for_every_kind_of_port_builds(tmp_path, capsys):
         'Name="soc"',
     ):
         assert text in said
+    for wire in (".lock_i(m_arlock)", ".cache_i(m_arcache)", ".prot_i(m_arprot)", "obi_err_i = u_obi.err;"):
+        assert wire in (tmp_path / "dv/soc_bench.sv").read_text()
     stops(tmp_path / "dv", capsys, "launch")
     stops(tmp_path / "dv", capsys, "launch", "--sim=icarus")
 

@@ -20,6 +20,16 @@ from .registers.responses import ResponseCheck
 _JUNK_BITS = 36  # of WSTRB and WDATA
 
 
+class _PostedWrite(Event):
+    """Keeps the response that cocotbext-axi sets it with, since cocotb deprecates an event's own `data`."""
+
+    response: Any = None
+
+    def set(self, data: object = None) -> None:
+        self.response = data
+        super().set()
+
+
 class AxiLiteHost(AxiLiteMaster):
     """cocotbext-axi's manager, with a job's timing.
 
@@ -31,7 +41,7 @@ class AxiLiteHost(AxiLiteMaster):
         super().__init__(AxiLiteBus.from_prefix(handle, "bus"), handle.clk_i)
         self.overlaps_writes = False
         self._handle = handle
-        self._posted: list[Event] = []
+        self._posted: list[_PostedWrite] = []
         self._responses = responses
         # Every way to make an access, `init_write` and `init_read` too, ends in one of these two.
         self.write_if.write = self._watched(self.write_if.write, "write to")
@@ -54,7 +64,7 @@ class AxiLiteHost(AxiLiteMaster):
     async def write_dword(self, address: int, data: int, byteorder: Any = "little", **keywords: Any) -> None:
         word = int(data).to_bytes(4, byteorder)
         if self.overlaps_writes:
-            self._posted.append(self.init_write(address, word, **keywords))
+            self._posted.append(self.init_write(address, word, event=_PostedWrite(), **keywords))
         else:
             self._responses.require_okay(await self.write(address, word, **keywords))
 
@@ -71,7 +81,7 @@ class AxiLiteHost(AxiLiteMaster):
             answered = [write for write in self._posted if write.is_set()]
             self._posted = [write for write in self._posted if not write.is_set()]
             for write in answered:
-                self._responses.require_okay(write.data)
+                self._responses.require_okay(write.response)
 
     async def write(self, *arguments: Any, **keywords: Any) -> Any:
         await self.writes_answered()

@@ -58,12 +58,12 @@ module convdv_apb_host #(
       else if (follows_q) psel_o <= 1'b0;
       follows_q <= 1'b0;
     end else if (!rst_ni || (psel_o && penable_o && pready_i)) begin
-      logic [63:0] dice;
+      logic [38:0] dice;
       logic follows;
-      dice = convdv_pkg::mix(convdv_pkg::mix(seed + 64'(paddr_o)) + 64'(pwdata_o));
+      dice = 39'(convdv_pkg::mix(convdv_pkg::mix(seed + 64'(paddr_o)) + 64'(pwdata_o)));
       follows = rst_ni && back_to_back && (!shared || dice[6]);
       {psel_o, penable_o, follows_q, other_left_q} <= {follows, 1'b0, follows, 2'd0};
-      if (rst_ni && shared && !follows) set_up_other(dice[5:0], dice[63:32]);
+      if (rst_ni && shared && !follows) set_up_other(dice[5:0], dice[38:7]);
       {was_reset, failed, rdata} <= {!rst_ni, pslverr_i, prdata_i};
       answered <= asked;  // last, since Python may wake at once
     end else if (psel_o) penable_o <= 1'b1;
