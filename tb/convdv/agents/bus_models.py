@@ -15,7 +15,7 @@ from cocotbext.axi.stream import StreamMonitor
 
 from ..core.errors import CheckError
 from ..core.timing import BusTiming, Stall
-from .registers.responses import ResponseCheck
+from .responses import ResponseCheck
 
 _JUNK_BITS = 36  # of WSTRB and WDATA
 

@@ -17,7 +17,7 @@ from ...core.timing import APB_FREEDOMS, FIRST_SERVED, HOST_FREEDOMS, MEMORY_FRE
 from ...hdl import CLOCK_PERIOD_PS
 from ..bus_models import AxiLiteHost, axil_master
 from ..registers.apb import ApbMaster
-from ..registers.responses import ResponseCheck
+from ..responses import ResponseCheck
 from .address_space import AddressSpace
 from .faults import read_fault
 from .python_memory import PythonMemory

@@ -8,8 +8,8 @@ from cocotbext.axi import AxiResp
 
 from ...core.errors import CheckError
 from ...core.timing import BusTiming
+from ..responses import ResponseCheck
 from .access import RegisterAccess
-from .responses import ResponseCheck
 
 
 class ApbResponse(NamedTuple):

@@ -9,7 +9,7 @@ from convdv_golden import did_you_mean
 from ...core.errors import SetupError
 from ...core.pins import OutputStream, Stream
 
-_AXI_STREAM = ("data", "valid", "ready", "last", "user", "keep", "strb", "id", "dest")
+_AXI_STREAM: tuple[str, ...] = ("data", "valid", "ready", "last", "user", "keep", "strb", "id", "dest")
 _AXI_SIDES = _AXI_STREAM[3:]
 
 

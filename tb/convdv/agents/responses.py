@@ -5,8 +5,8 @@ from typing import Any
 
 from cocotbext.axi import AxiResp
 
-from ...core.checks import waiver_hint
-from ...core.errors import CheckError
+from ..core.checks import waiver_hint
+from ..core.errors import CheckError
 
 
 class ErrorResponse:
@@ -23,7 +23,7 @@ class ErrorResponse:
 
     def __iter__(self) -> Iterator[Any]:
         self.was_seen = True
-        return iter(self._response)
+        return iter(tuple(self._response))
 
     def __getitem__(self, index: int) -> Any:
         return tuple(self)[index]
