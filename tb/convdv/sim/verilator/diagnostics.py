@@ -12,7 +12,7 @@ _WARNING = re.compile(r"^%Warning-(?P<code>\w+): (?P<file>[^:\n]+):(?P<line>\d+)
 _WIDTH = re.compile(r"port connection '(\w+)' expects (\d+) bits .* connection's (\w+).* generates (\d+)")
 _MISSING_INPUT = re.compile(r"missing pin: '(\w+_n?i)'")
 _BENCH_MODULE = re.compile(
-    rb"\bconvdv_(?:(?:bare_)?harness|(?:axil|apb)_host|(?:axi|sram|obi|tcdm)_port|extra_clock)\b"
+    rb"\bconvdv_(?:(?:bare_)?harness|(?:axil|apb)_host|(?:axi|sram|obi|tcdm)_port|axi_attributes|extra_clock)\b"
 )
 _DEVICE = re.compile(rb"\bu_device(?=\s*\()")  # as `convdv init` names it
 _DATA_PORTS = ("axi_wdata_i", "axi_wstrb_i", "axi_rdata_o")
