@@ -148,6 +148,7 @@ async def stray_reads(dut):
     for port in PORTS:
         error = await copier.copy(port, OBI, seed=6, skew=48)
         assert (error.kind, "of x" in str(error)) == ("stray_read", True), port
+        assert 'skip_checks = {"stray_reads"' in str(error)
         await copier.harness.reset()
 
 

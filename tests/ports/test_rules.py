@@ -2,8 +2,17 @@
 
 from harness.test_four_states import assert_passed, failures, under_icarus
 from ports.rules import SCRIPTS
+from ports.test_example import edited
+from ports.test_unknowns import four_states
 
 BENCH = "ports/rules_bench.sv"
+LATE_WRITE = """\
+  int idle = 0;
+  always @(posedge clk) idle <= x_req || psel ? 0 : idle + 1;
+  convdv_sram_port #(.DataBytes(2), .AddrBits(12)) u_late (
+      .clk_i(clk), .rst_ni(rst_n), .req_i(idle == 1000), .ready_o(), .we_i(1'b1), .addr_i(y_addr), .be_i('1),
+      .wdata_i(y_data), .rdata_o(), .rvalid_o());
+endmodule"""
 
 
 def test_each_rule_can_fail_and_a_waiver_holds(tmp_path):
@@ -15,3 +24,9 @@ def test_each_rule_can_fail_and_a_waiver_holds(tmp_path):
 
 def test_the_freedoms_are_used(tmp_path):
     assert_passed(tmp_path, under_icarus(tmp_path, BENCH, "ports.rules", only="freedom"))
+
+
+def test_a_late_write_fails_in_the_quiet_period(tmp_path):
+    adapter = edited(tmp_path, "conv_pool_bench.sv", "endmodule", LATE_WRITE)
+    outcome = four_states(tmp_path, "conv_fprop", "--device", adapter, "--count=1")
+    assert (outcome.status, "while no launch is running" in outcome.out) == (1, True), outcome
