@@ -146,7 +146,8 @@ def test_a_layer_is_said_in_the_way_that_the_device_takes(model, tmp_path):
     (tmp_path / "adapter.py").write_text(
         "from conv_accel_dv import ConvAccel\n"
         "class Narrow(ConvAccel):\n"
-        "    limits = {'op': ['conv_fprop', 'pool_fwd'], 'dtype': ['int8'], 'layout': ['nchw'], 'filter_layout': ['nchw_vect_c'],\n"
+        "    limits = {'op': ['conv_fprop', 'pool_fwd'], 'dtype': ['int8'], 'layout': ['nchw'],\n"
+        "        'filter_layout': ['nchw_vect_c'],\n"
         "        'out_layout': ['nhwc'], 'per_channel': [True]} | dict.fromkeys(['filter', 'stride', 'bias', 'relu',\n"
         "        'requant', 'x_zero', 'out_zero', 'out_dtype', 'pool', 'count_pad'])\n"
     )

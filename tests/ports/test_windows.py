@@ -18,13 +18,12 @@ from convdv_golden import make_job, random_inputs
 JOB = make_job(op="conv_fprop", n=1, c=2, k=2, size=[2, 2], filter=1, dtype="int8", out_dtype="int8")  # 8, 4, 8 bytes
 
 
-LIMITS = {"op": [JOB.op], "dtype": [JOB.dtype]}
+LIMITS = {"op": [JOB.op], "dtype": [JOB.dtype], "out_dtype": None}
 
 
 def device_with(file="mine.py", **members):
-    device = type("Mine", (MemoryMappedDevice,), {"top": "t", "sources": [], "limits": LIMITS} | members)(
-        "default", Path()
-    )
+    members |= {"top": "block", "sources": [], "limits": LIMITS}
+    device = type("Mine", (MemoryMappedDevice,), members)("default", Path())
     vars(device).update(in_usual_form(device, Path(file)))
     return device
 

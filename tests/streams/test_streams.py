@@ -147,15 +147,19 @@ def test_only_a_device_with_a_reset_is_reset_in_mid_job():
     assert scenarios(reset=lambda: None) == []
 
 
+LIMITS = {"op": ["conv_fprop"], "dtype": ["int8"]}
+
+
 def test_back_pressure_comes_with_and_without_gaps_at_the_other_end():
-    block = device(x=InputStream("x"), y=OutputStream("y"))("default", Path())
+    block = device(x=InputStream("x"), y=OutputStream("y"), limits=LIMITS)("default", Path())
     timings = [BackPressure().case(1, number, block).conditions.timing for number in range(1, 9)]
     assert {bool(it.r.chance) for it in timings if it.w.longest >= 200} == {False, True}
 
 
 def test_back_pressure_goes_where_it_can_stall():
     valid_only = OutputStream(data="y", valid="y_valid")
-    block = device(x=InputStream("x"), y=valid_only)("default", Path())
-    assert all(BackPressure().case(1, number, block).conditions.timing.r.longest >= 200 for number in range(1, 9))
+    block = device(x=InputStream("x"), y=valid_only, limits=LIMITS)("default", Path())
+    stalls = [BackPressure().case(1, number, block).conditions.timing.r for number in range(1, 9)]
+    assert all(stall.longest >= 200 for stall in stalls[::2]) and all(stall.period > 1 for stall in stalls[1::2])
     block = device(x=InputStream(data="x"), y=valid_only)("default", Path())
     assert shortfall(BackPressure, block) == "none of the device's streams can be stalled"

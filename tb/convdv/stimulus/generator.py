@@ -14,7 +14,7 @@ from ..core.values import Constraints, between, in_words
 from .kinds import CONVOLUTIONS, Jobs
 from .layers import as_a_layer
 from .search import taken_near, why_none, witness
-from .shapes import C_PER_GROUP, K_PER_GROUP, C, K, has_shape
+from .shapes import C, K, has_shape
 from .sizing import (
     FASTEST_DEVICE,
     cycles_of,
@@ -39,6 +39,7 @@ _LARGE_SCALE = 6  # for the smallest job that has the large key
 _LONG_SUM_SCALE = 4
 _STRETCH_TRIES = 6
 _USUAL_RULES = ("float", "float", "double")  # those of onnxruntime and TFLite come more often
+_SUMMED_AND_KEPT = {Op.CONV_FPROP: ("channels_per_group", "k"), Op.CONV_DGRAD: ("filters_per_group", "c")}
 _CHOICE_ORDER = ("op", "dtype", "pool", "requant", "rounding")
 
 
@@ -217,11 +218,12 @@ def _with_long_sums(space: Space, cycles: float) -> Space:
 
 def _with_short_sums(space: Space, rng: Random) -> Space:
     """Keep the sums short, so that no term hides the others, and a job has many results for its cycles."""
-    summed = {Op.CONV_FPROP: C_PER_GROUP, Op.CONV_DGRAD: K_PER_GROUP}.get(space.op)
+    summed, kept = _SUMMED_AND_KEPT.get(space.op, ("n", "c"))
     wanted: list[Constraints] = [{"filter": range(1, rng.choice([2, 3, 4]))}, {"stride": [1]}, {"dilation": [1]}]
-    wanted.append({summed.key: range(1, 4)} if summed else {"n": [1]})
-    wanted.append({"size": range(1, 3) if space.op is Op.CONV_WGRAD else range(4, 17)})
+    wanted += [{"pad": [0, 0, 1]}, {"pad_end": [0, 1]}, {summed: range(1, 4)}, {kept: range(8, 33)}]
+    wanted.append({"size": range(1, 3) if space.op is Op.CONV_WGRAD else range(6, 17)})
+    narrower = [space]
     for constraints in wanted:
-        if (part := space.within(constraints)) and witness(part):
-            space = part
-    return space
+        if (part := space.within(constraints)) and has_shape(part):
+            narrower.append(space := part)
+    return next(filter(witness, reversed(narrower)))

@@ -50,7 +50,7 @@ class CornersFloats(_Corners):
 class CornersIntegers(_Corners):
     """Integer sums, scaled operands and quotients at a saturation, on a tie, and one unit beside it."""
 
-    data = (EDGES, EDGES, "ties")
+    data = (EDGES, EDGES, EDGES, "ties", "ties")
     jobs = (
         *(conv_jobs(dtype=INTEGERS, requant=rule).preferring(**_BOTH_SIGNS) for rule in (*_RULES, None)),
         *(add_jobs(dtype=INTEGERS, requant=rule).preferring(**_BOTH_SIGNS) for rule in ("float", *_RULES)),
