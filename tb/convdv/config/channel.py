@@ -4,6 +4,7 @@ import ctypes
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from multiprocessing.connection import Connection
+from threading import Lock
 from typing import Any, NamedTuple
 
 from ..core.cases import Case, CaseSpec
@@ -15,6 +16,7 @@ DESCRIPTOR_VARIABLE = "CONVDV_CHANNEL"
 VERDICT_MARK = "convdv: job checked\n"  # in the log, after all that the simulator printed in that job
 PRECISION_PREFIX = "convdv: the time precision is 1e"  # in the log, before the rest of that number of seconds
 _LIBC = ctypes.CDLL(None)
+_SENDING = Lock()  # heartbeats come from a second thread
 
 RunCase = Callable[[Case], Result]
 
@@ -49,6 +51,10 @@ class Allocated(NamedTuple):
     behaviours: tuple[str, ...] = ()  # of the memory and the host, for a failure to name
 
 
+class Heartbeat:
+    """Sent while a simulator gets on with its work and has nothing else to say."""
+
+
 class PhasesDone:
     """Sent after the last UVM phase, in which an adapter's own components may still find a fault."""
 
@@ -59,7 +65,7 @@ class Link(NamedTuple):
     request: SimRequest
     connection: "Connection[Any, Any]"
 
-    def send(self, message: Allocated | Result | PhasesDone | SetupError) -> None:
+    def send(self, message: Allocated | Awaited | Heartbeat | Result | PhasesDone | SetupError) -> None:
         if isinstance(message, Result):
             _LIBC.fflush(None)
             try:
@@ -67,10 +73,11 @@ class Link(NamedTuple):
             except OSError:
                 if not message.failure:  # a log that is cut short may have lost an assertion, so this is no pass
                     raise
-        self.connection.send(message)
+        with _SENDING:
+            self.connection.send(message)
 
     def fetch(self, awaited: Awaited) -> Case | None:
-        self.connection.send(awaited)
+        self.send(awaited)
         case: Case | None = self.connection.recv()
         return case
 

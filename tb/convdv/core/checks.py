@@ -18,6 +18,8 @@ CHECKS = {
     # Simulators
     # Proofs
     # Stimulus and results
+    # Runaways
+    "log_size": "the size of the simulator's log",
 }
 
 

@@ -23,8 +23,8 @@ def check_memory(job: Job, simulated: bool) -> None:
     )
     # A simulator also holds device memory, and for each byte of a result its role, its old value and its write cycle.
     stored = sum(spec.nbytes for spec in job.inputs.values()) + 7 * job.result.nbytes + results
-    if (least := 2 * (inputs + results) + simulated * stored) > _memory():
-        raise JobError(f"{TOO_LARGE}: about {least / 2**30:.1f} GiB, of {_memory() / 2**30:.1f}")
+    if (least := 2 * (inputs + results) + simulated * stored) > machine_memory():
+        raise JobError(f"{TOO_LARGE}: about {least / 2**30:.1f} GiB, of {machine_memory() / 2**30:.1f}")
 
 
 def unless_out_of_memory(result: Result) -> Result:
@@ -35,7 +35,8 @@ def unless_out_of_memory(result: Result) -> Result:
 
 
 @cache
-def _memory() -> int:
+def machine_memory() -> int:
+    """Return the bytes of memory that this machine, or this container, has."""
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     for path in _GROUP_LIMITS:
         with suppress(OSError, ValueError):  # it reads "max" without a limit

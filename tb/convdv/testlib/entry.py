@@ -13,6 +13,7 @@ from ..core.errors import SetupError
 from ..uvm.env import BaseTest
 from ..uvm.logged_errors import watch_for_errors
 from .discovery import find_test
+from .heartbeat import heartbeat
 
 
 @cocotb.test()
@@ -25,7 +26,8 @@ async def cases(dut: Any) -> None:
     ConfigDB().set(None, "*", "config", config)
     try:
         test = find_test(sim_config.test, sim_config.device) if sim_config.test else BaseTest
-        await root.run_test(test, keep_singletons=True)
+        with heartbeat(config):
+            await root.run_test(test, keep_singletons=True)
     except Exception as error:
         # Such as a name that the top module lacks, which no job could get past.
         is_building = getattr(root.running_phase, "__name__", "") in ("uvm_build_phase", "uvm_connect_phase")
