@@ -137,6 +137,8 @@ def _flag_entries(
                 yield from nested(name)
         elif included := include_names(word, (*starts, current)):
             yield from (Entry("flag", f"{option}{it}") for option, name in included for it in folders(name, "include"))
+        elif word.endswith(_LINKED) and _is_file(starts[0] / word):
+            yield Entry("flag", str((starts[0] / word).absolute()))  # the linker runs in another folder
         elif word.startswith(("-", "+")) or word.endswith(_LINKED) or _is_value(word, before, starts[0]):
             yield Entry("flag", word)
         elif word.endswith(".f"):
