@@ -101,7 +101,12 @@ def test_a_hang_names_the_stuck_handshakes_when_debugged_later(planted_rtl, tmp_
         env=switched_on("hang"),
     )
     assert failed.status == 1
-    assert sorted(path.name for path in folder.iterdir()) == ["job.npz", "job.replay.json", "job.toml"]
+    assert sorted(path.name for path in folder.iterdir()) == [
+        ".convdv-written",
+        "job.npz",
+        "job.replay.json",
+        "job.toml",
+    ]
 
     debugged = convdv("debug", folder, *flags, env=switched_on("hang"))
     assert debugged.status == 1

@@ -4,6 +4,7 @@ import json
 import math
 import shlex
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +17,7 @@ from ..core.debug_hooks import Finding
 from ..core.errors import SetupError, note
 from ..core.reference import reference_name
 from ..core.results import NETLIST, UNKNOWN, Result
+from ..io.failure_folder import REPORT_FILES, findings_folder, record_written
 from ..io.job_files import FileCase, parse_job
 from ..io.replay import Replay, read_replay
 from ..sim.points import check_point
@@ -46,9 +48,10 @@ def investigate(
 
     `sources` says which device and RTL to use, and its point goes over the saved one, as `sim` does.
     """
-    trial = _saved_trial(folder / "job.toml", sources, sim)
-    with TemporaryDirectory() as name:
-        work = Path(name)
+    job_file = folder / "job.toml"
+    trial = _saved_trial(job_file, sources, sim)
+    with ExitStack() as stack:
+        work = Path(stack.enter_context(TemporaryDirectory()))
         results = trial.run(work)
         if not (failure := results[-1].failure):
             return None
@@ -56,6 +59,8 @@ def investigate(
             trial = Trial(trial.sim_config, trial.earlier[: len(results) - 1], trial.earlier[len(results) - 1])
         trial = trial.pinned(results)
         runs = {"The job": (trial.case, results[-1])}
+        folder = findings_folder(folder)
+        stack.callback(record_written, folder, REPORT_FILES)  # also after an interruption
         (folder / "sim.log").write_bytes((work / "sim.log").read_bytes())
 
         # When only `expect` differs, there is nothing to minimise or localise.
@@ -80,9 +85,9 @@ def investigate(
             runs["Minimised to min.toml"] = trial.case, result
             drawing = _localise_and_show(folder, trial, result, work, lines)
 
-    details = [(label, str(folder / "sim.log") if label == "log" else text) for label, text in failure.details]
-    replay = ("replay", replay_command(folder / "job.toml", trial.sim_config))
-    write_report(folder, runs, trial.sim_config.load_device(), [*details, *lines, replay], drawing)
+        details = [(label, str(folder / "sim.log") if label == "log" else text) for label, text in failure.details]
+        replay = ("replay", replay_command(job_file, trial.sim_config))
+        write_report(folder, runs, trial.sim_config.load_device(), [*details, *lines, replay], drawing)
     lines.append(("report", str(folder / "report.html")))
     say(lines[said:])
     return lines

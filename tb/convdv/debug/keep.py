@@ -11,6 +11,7 @@ from ..core.cases import SequenceRun
 from ..core.checks import as_run_on
 from ..core.errors import SetupError
 from ..core.results import Result
+from ..io.failure_folder import JOB_FILES, MINIMISED_FILES, has_edited_job, record_written
 from ..io.output_folder import OutputFolder
 from ..io.replay import save_case
 from .history import MOST_EARLIER, with_history
@@ -98,10 +99,15 @@ def _alone(result: Result, request: SimRequest, index: int) -> Trial:
 
 
 def save_trial(path: Path, trial: Trial, comment: str) -> None:
+    """Write a failure's `job.toml` or `min.toml`. A job that the user has edited meanwhile stays."""
+    is_job = path.stem == "job"
+    if is_job and has_edited_job(path.parent):
+        return
     earlier = tuple(path.parent / f"before-{path.stem}/{number}.toml" for number in range(1, len(trial.earlier) + 1))
     for file, case in zip(earlier, trial.earlier, strict=True):
         save_case(file, case, trial.sim_config, f"{case.name}, which {path.name} needs before it")
     save_case(path, trial.case, trial.sim_config, comment, earlier)
+    record_written(path.parent, JOB_FILES if is_job else MINIMISED_FILES)
 
 
 def replay_command(job_file: Path, sim_config: SimConfig) -> str:

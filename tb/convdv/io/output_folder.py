@@ -2,7 +2,6 @@
 
 import fcntl
 import glob
-import hashlib
 import json
 import os
 import re
@@ -16,6 +15,7 @@ from typing import Any
 from convdv_golden import JobError
 
 from ..core.errors import SetupError
+from .failure_folder import FAILURE_FILES, file_digest, files_in, has_edited_findings, has_edited_job
 
 FORMAT_VERSION = 1
 MANIFEST = ".convdv-files"
@@ -24,14 +24,20 @@ COVERAGE_FILES = ("coverage/functional.xml", "coverage/code.info", "coverage/cod
 
 _SET_ASIDE = ".earlier-"
 _SIMULATOR_FILES = (("sim", "log"), ("waves", "fst"), ("coverage", "dat"))
-_IN_A_FAILURE = re.compile(
-    r"(job|min|before-(job|min)/\d+)\.(toml|npz|replay\.json)|waves\.(fst|gtkw|sucl)|report\.html|findings\.json|sim\.log"
-)
+_HEADING = "convdv: this simulator writes "
+_LONGEST_HEADING = 200
+_NUMBERS = tuple("-[1-9]" + "[0-9]" * more for more in range(5))
+_SIMULATOR_FILE = re.compile(r"sim(-.*)?\.log|waves(-.*)?\.fst|coverage(-.*)?\.dat")
+
+
+def log_heading(names: Iterable[str]) -> str:
+    """Return a log's first line, which tells its simulator's files from the user's, even from copies."""
+    return _HEADING + " ".join(names)
 
 
 def simulator_files(folder: str = "") -> list[str]:
     """Patterns of what the simulators of one batch write."""
-    names = [f"{stem}{number}.{suffix}" for stem, suffix in _SIMULATOR_FILES for number in ("", "-[0-9]*")]
+    names = [f"{stem}{number}.{suffix}" for stem, suffix in _SIMULATOR_FILES for number in ("", *_NUMBERS)]
     return [(Path(glob.escape(folder)) / name).as_posix() for name in names]
 
 
@@ -86,15 +92,14 @@ class OutputFolder:
             relative = f"failures/{name}" if number == 1 else f"failures/{name}-{number}"
             if self._is_ours(relative):
                 self.remove_failure(self.path / relative)
-            if not any(_IN_A_FAILURE.fullmatch(file.name) for file in (self.path / relative).glob("*")):
+            if not any(FAILURE_FILES.fullmatch(file.name) for file in (self.path / relative).glob("*")):
                 break
         self._add_claims([glob.escape(relative)])
         return self.path / relative
 
     def remove_failure(self, folder: Path) -> None:
         """What the user has added to it stays."""
-        files = [file for file in folder.rglob("*") if _IN_A_FAILURE.fullmatch(file.relative_to(folder).as_posix())]
-        self._remove(file.relative_to(self.path).as_posix() for file in files)
+        self._remove((folder / name).relative_to(self.path).as_posix() for name in files_in(folder, FAILURE_FILES))
 
     def close(self, refused: bool) -> None:
         if self._begun:
@@ -118,7 +123,8 @@ class OutputFolder:
         if (self.path / MANIFEST).exists():
             self._read_manifest()
         else:
-            self._claims = [glob.escape(name) for name in _written_without_a_manifest(self.path)]
+            names = [name for name in _written_without_a_manifest(self.path) if (self.path / name).exists()]
+            self._digests = {name: _digest(self.path / name) for name in names}
         self._seal()
         for name in VERDICTS:
             if self._is_ours(name):
@@ -139,10 +145,16 @@ class OutputFolder:
         return found
 
     def _is_ours(self, name: str) -> bool:
-        return name in self._digests and self._digests[name] == _digest(self.path / name)
+        path = self.path / name
+        if name not in self._digests or self._digests[name] != _digest(path):
+            return False
+        return not (path.is_dir() and (has_edited_job(path) or has_edited_findings(path)))
 
     def _seal(self) -> None:
-        self._digests |= {name: _digest(self.path / name) for name in self._matches(self._claims)}
+        simulated = {Path(pattern).parent for pattern in self._claims if Path(pattern).name.startswith("sim-[")}
+        for name in self._matches(self._claims):
+            if Path(glob.escape(name)).parent not in simulated or not _only_looks_simulated(self.path / name):
+                self._digests[name] = _digest(self.path / name)
         self._claims = []
 
     def _remove(self, names: Iterable[str]) -> None:
@@ -204,15 +216,26 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def _only_looks_simulated(path: Path) -> bool:
+    """Return whether a file has a name that a simulator could have given it, and no simulator did."""
+    if not (found := _SIMULATOR_FILE.fullmatch(path.name)):
+        return False
+    log = path.with_name(f"sim{''.join(found.groups(''))}.log")
+    try:
+        with log.open(errors="replace") as stream:
+            heading = stream.readline(_LONGEST_HEADING)
+    except OSError:
+        return True
+    if not heading:  # the command was killed as it opened the log
+        return path != log
+    return not (heading.startswith(_HEADING) and path.name in heading.split())
+
+
 def _digest(path: Path) -> str:
-    """That of a failure folder is of the job in it, since `convdv debug` adds to the rest."""
+    """That of a failure folder is of the job in it, since the folder has its own record of the rest."""
     if path.is_dir():
         return " ".join(_digest(path / f"job.{suffix}") for suffix in ("toml", "npz", "replay.json"))
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha1").hexdigest()[:16]
-    except OSError:
-        return "none"
+    return file_digest(path)
 
 
 def failed_jobs(folder: Path) -> set[str]:

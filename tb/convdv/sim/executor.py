@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ..config.channel import SimRequest
 from ..core.errors import SetupError, note
-from ..core.memory_need import unless_out_of_memory
+from ..core.memory_need import machine_memory, unless_out_of_memory
 from ..core.results import Result
 from .guide import guide_if_wanted
 from .launch import simulate
@@ -20,6 +20,7 @@ from .simulators import build_design
 from .tools.toolchain import cores
 
 _CYCLES_A_BATCH = 300_000  # about as long as two simulators take to start
+_BYTES_A_SIMULATOR = 256 << 20  # with small jobs
 
 
 class Batch(NamedTuple):
@@ -80,7 +81,7 @@ def _here(batches: Sequence[Batch], out: Path, workers: int | None) -> Generator
         alike = [batch for batch in batches if batch.request.sim_config.build_key == sim_config]
         guide_if_wanted([batch.request for batch in alike], sum(batch.cycles for batch in alike))
     stop, found = Event(), SimpleQueue[Found]()
-    with ThreadPoolExecutor(workers or cores()) as pool:
+    with ThreadPoolExecutor(min(workers or cores(), max(1, machine_memory() // _BYTES_A_SIMULATOR))) as pool:
         try:
             running = {batch.name: pool.submit(_run, batch, out, stop, found) for batch in batches}
             while running:

@@ -19,17 +19,20 @@ from typing import Any, NamedTuple, TextIO
 
 from ..config.channel import DESCRIPTOR_VARIABLE, VERDICT_MARK, Allocated, Awaited, PhasesDone, SimRequest
 from ..core.cases import Case
+from ..core.checks import is_checked
 from ..core.errors import SetupError
 from ..core.results import Failure, Result
+from ..io.output_folder import log_heading
 from .cocotb_env import cocotb_environment
 from .design.sources import data_folders, design_of
 from .interface import BuildSpec, Simulator
 from .post_mortem import cause_of_death, logged_failure
+from .runaways import RunawayWatch
 from .simulators import simulator_for
 from .tools.tether import tethered
 
 _TEST_MODULE = "convdv.testlib.entry"
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.1
 _FINISH_SECONDS = 300
 
 
@@ -39,6 +42,8 @@ class _Simulator(NamedTuple):
     log: Path
     unread: TextIO  # of the log: what came after the last verdict that was taken
     backend: Simulator
+    watch: RunawayWatch
+    last_messages: list[object]  # those after its last result
 
 
 def simulate(
@@ -60,8 +65,8 @@ def simulate(
     def judged(simulator: _Simulator, result: Result, earlier: int) -> Result:
         """The last result of a simulator also says how that ended."""
         if result.failure or earlier == len(request.cases) - 1:
-            _let_finish(simulator.process, stop)
-            if not result.failure and (late := _failure_at_the_end(simulator, spec)):
+            runaway = _let_finish(simulator, spec, stop)
+            if not result.failure and (late := runaway or _failure_at_the_end(simulator, spec)):
                 result = replace(result, failure=late, failed_at_end=True)
         if result.failure or earlier in (0, len(request.cases) - 1):
             backend.check_data_was_read(simulator.log, data_folders(request.sim_config))
@@ -76,7 +81,7 @@ def simulate(
             with suppress(OSError):  # it has ended, unless the feed stopped early
                 fed.connection.send(None)
             if time.monotonic() < deadline:
-                _let_finish(fed.process, stop)
+                _let_finish(fed, spec, stop)
         return
     for number in count(1):
         if not request.cases or number > (request.most_failures or math.inf):
@@ -111,33 +116,52 @@ def _started(
     with ExitStack() as stack:
         stack.enter_context(ours)
         with log.open("w") as output, theirs:
+            print(log_heading(file.name for file in (log, waves, coverage) if file), file=output, flush=True)
             process = stack.enter_context(
                 tethered(command, cwd=folder, env=environment, stdout=output, stderr=output, pass_fds=[theirs.fileno()])
             )
+        watch = RunawayWatch(process.pid, log, is_checked(sim_config.load_device(), "log_size"))
+        stack.callback(watch.close)
         with suppress(OSError):  # if it has died already, its log says why
             ours.send(sim_config.resolved())
             ours.send(request._replace(sim_config=sim_config.resolved()))
-        yield _Simulator(process, ours, log, stack.enter_context(log.open(errors="replace")), backend)
+        yield _Simulator(process, ours, log, stack.enter_context(log.open(errors="replace")), backend, watch, [])
 
 
-def _let_finish(process: "subprocess.Popen[bytes]", stop: Event) -> None:
-    """After its last verdict it still has waves and coverage to write. One that hangs there must not hold us."""
-    deadline = time.monotonic() + _FINISH_SECONDS
-    while process.returncode is None and time.monotonic() < deadline:
+def _let_finish(simulator: _Simulator, spec: BuildSpec, stop: Event) -> Failure | None:
+    """Wait for the simulator's end, and return the failure if it had to be ended. It may have files left to write."""
+    simulator.watch.allow(_FINISH_SECONDS if spec.waves or spec.coverage else 0)
+    while simulator.process.returncode is None:
         if stop.is_set():
             raise CancelledError
+        if runaway := simulator.watch.failure():
+            _end(simulator)
+            return replace(runaway, summary=f"{runaway.summary}, after its last job")
         with suppress(subprocess.TimeoutExpired):
-            process.wait(_POLL_SECONDS)
+            simulator.process.wait(_POLL_SECONDS)
+        _take_last_messages(simulator)
+    return None
+
+
+def _take_last_messages(simulator: _Simulator) -> None:
+    with suppress(EOFError, OSError):
+        while simulator.connection.poll():
+            simulator.last_messages.append(simulator.connection.recv())
+            simulator.watch.note_progress(is_result=False)
+
+
+def _end(simulator: _Simulator) -> None:
+    simulator.process.kill()
+    simulator.process.wait()
+    simulator.watch.shorten_log()
 
 
 def _failure_at_the_end(simulator: _Simulator, spec: BuildSpec) -> Failure | None:
     """Such as an assertion in a `final` block. It counts against the last job, so that a replay meets it again."""
-    if (status := simulator.process.returncode) is None:
-        return Failure("timeout", "the simulator did not end after its last job", (("log", str(simulator.log)),))
+    status = simulator.process.wait()
     is_clean = status == 0 and not simulator.backend.first_error(simulator.unread.read())
-    with suppress(EOFError, OSError):
-        if is_clean and simulator.connection.poll() and isinstance(simulator.connection.recv(), PhasesDone):
-            return None
+    if is_clean and any(isinstance(message, PhasesDone) for message in simulator.last_messages):
+        return None
     cause = cause_of_death(simulator.backend, status, simulator.log, spec.sources, "after its last job")
     note = ("note", "the job's results were right; this came when the simulation ended")
     return replace(cause, details=(*cause.details, note))
@@ -148,9 +172,11 @@ def _next_result(
 ) -> Result:
     started = Allocated({}, None)
     while not stop.is_set():
+        failure = simulator.watch.failure()
         if time.monotonic() > deadline:
-            simulator.process.kill()
             failure = Failure("timeout", "the run passed its time limit", (("log", str(simulator.log)),))
+        if failure:
+            _end(simulator)
             return Result(name, failure, addresses=started.addresses, case=started.case)
         try:
             message = simulator.connection.recv() if simulator.connection.poll(_POLL_SECONDS) else None
@@ -160,6 +186,8 @@ def _next_result(
                 name,
                 cause_of_death(simulator.backend, status, simulator.log, spec.sources, "before the job was checked"),
             )
+        if message is not None:
+            simulator.watch.note_progress(isinstance(message, Result))
         if isinstance(message, SetupError):
             raise message
         if isinstance(message, Awaited):

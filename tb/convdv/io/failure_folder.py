@@ -1,0 +1,69 @@
+"""Which files in a failure's folder are still as convdv wrote them.
+
+The folder has a record of its own, since it can be moved, and `convdv debug` writes to it at any time.
+"""
+
+import hashlib
+import json
+import re
+from itertools import count
+from pathlib import Path
+
+RECORD = ".convdv-written"
+JOB_FILES = re.compile(r"(job|before-job/\d+)\.(toml|npz|replay\.json)")
+MINIMISED_FILES = re.compile(r"(min|before-min/\d+)\.(toml|npz|replay\.json)")
+REPORT_FILES = re.compile(r"waves\.(fst|gtkw|sucl)|report\.html|findings\.json|sim\.log")
+FAILURE_FILES = re.compile("|".join([JOB_FILES.pattern, MINIMISED_FILES.pattern, REPORT_FILES.pattern, RECORD]))
+
+_SLACK_SECONDS = 2  # copying a folder gives its files slightly different times
+
+
+def files_in(folder: Path, kind: re.Pattern[str]) -> list[str]:
+    """Return the names, below the folder, of its files of one kind."""
+    names = (file.relative_to(folder).as_posix() for file in folder.rglob("*"))
+    return sorted(filter(kind.fullmatch, names))
+
+
+def record_written(folder: Path, kind: re.Pattern[str]) -> None:
+    """Note that convdv has just written the files of one kind."""
+    digests = _recorded(folder) | {name: file_digest(folder / name) for name in files_in(folder, kind)}
+    (folder / RECORD).write_text(json.dumps(digests, indent=1) + "\n")
+
+
+def has_edited_job(folder: Path) -> bool:
+    """Return whether the saved job differs from the record. Earlier releases kept none."""
+    digests = _recorded(folder)
+    return any(name in digests and digests[name] != file_digest(folder / name) for name in files_in(folder, JOB_FILES))
+
+
+def has_edited_findings(folder: Path) -> bool:
+    """Return whether the minimised job, a view of the waves or the like is the user's work."""
+    names = [*files_in(folder, MINIMISED_FILES), *files_in(folder, REPORT_FILES)]
+    report = folder / "report.html"
+    if not (folder / RECORD).exists() and report.exists():  # an earlier release's, which wrote the report last
+        return any((folder / name).stat().st_mtime > report.stat().st_mtime + _SLACK_SECONDS for name in names)
+    digests = _recorded(folder)
+    return any(digests.get(name) != file_digest(folder / name) for name in names)
+
+
+def findings_folder(folder: Path) -> Path:
+    """Return where findings overwrite no work of the user's: the folder itself, or else `debug-2` in it, and so on."""
+    candidates = (folder if number == 1 else folder / f"debug-{number}" for number in count(1))
+    chosen = next(candidate for candidate in candidates if not has_edited_findings(candidate))
+    chosen.mkdir(exist_ok=True)
+    return chosen
+
+
+def file_digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha1").hexdigest()[:16]
+    except OSError:
+        return "none"
+
+
+def _recorded(folder: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads((folder / RECORD).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
