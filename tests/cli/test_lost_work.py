@@ -6,7 +6,6 @@ import resource
 import shutil
 import signal
 import subprocess
-import time
 import tracemalloc
 from functools import partial
 from pathlib import Path
@@ -189,11 +188,9 @@ def test_a_failure_is_printed_and_recorded_when_it_is_found(command, tmp_path):
         save_job(tmp_path / f"jobs/{c}.toml", make_job(**KEYS | {"c": c}))
     arguments = [CONVDV, *command, "--out=out", *DEVICE]
     with subprocess.Popen(arguments, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
-        while not list(tmp_path.glob("out/failures/**/job.replay.json")):
-            assert process.poll() is None
-            time.sleep(0.05)
+        assert any("outputs differ" in line for line in process.stdout)
         process.kill()
-        assert "outputs differ" in process.stdout.read()
+    assert list(tmp_path.glob("out/failures/**/job.replay.json"))
     assert [entry["status"] for entry in entries(tmp_path / "out")] == ["failed"]
     assert JUnitXml.fromfile(str(tmp_path / "out/results.xml")).failures == 1
 

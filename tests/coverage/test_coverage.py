@@ -87,7 +87,7 @@ def test_runs_merge_into_raw_counts_and_export(tmp_path, monkeypatch):
     assert [hole.waiver for hole in coverage.holes if hole.metric == "toggles"] == ["tied off", None]
     assert coverage.missing_bins == list(bins_of(DEVICE)[3:])
 
-    coverage.export(tmp_path)
+    coverage.export(tmp_path, passed=True)
     assert validate_ucis_xml(str(tmp_path / "functional.xml"))
     assert (tmp_path / "functional.xml").read_text().count('coverageCount="2"') == 3
     lcov = (tmp_path / "code.info").read_text()

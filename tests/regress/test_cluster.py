@@ -57,7 +57,7 @@ def start_cluster(regress):
 
 def simulators(worker):
     try:
-        return [child for child in psutil.Process(worker.pid).children() if child.name() == "Vtop"]
+        return [child for child in psutil.Process(worker.pid).children(recursive=True) if child.name() == "Vtop"]
     except psutil.NoSuchProcess:  # a short-lived child
         return []
 

@@ -83,7 +83,7 @@ def _regress(campaign: "Campaign", args: argparse.Namespace) -> int:
     debug_failures([first for first in firsts if first.folder and not (first.folder / "report.html").exists()], args)
     coverage = campaign.coverage(with_code=True)
     summary = write_reports(campaign, coverage)
-    coverage.export(campaign.out / "coverage")
+    coverage.export(campaign.out / "coverage", passed=summary["verdict"] == "passed")
     _print_evidence(summary)
     print(f"{_last_line(summary)}; {time.monotonic() - start:,.0f} s; see {campaign.out / 'report.html'}")
     return 0 if summary["verdict"] == "passed" else 1
@@ -93,12 +93,18 @@ def _run_round(campaign: "Campaign", title: str, runs: Sequence["Run"], args: ar
     from ..regress.reports import write_reports
     from ..regress.runs import status
 
+    def is_first_of_its_kind(result: Result) -> bool:
+        return any(group[0] is result for group in campaign.failures.values())
+
     def on_failure(result: Result) -> None:
-        if any(group[0] is result for group in campaign.failures.values()):
-            print_problem(printable(result.name), result)
-            shown[result.name] = len(result.failure.details) if result.failure else 0
+        if is_first_of_its_kind(result):
             with suppress(OSError):  # the last write says so
                 write_reports(campaign, campaign.coverage(with_code=False))
+
+    def on_saved(result: Result) -> None:
+        if is_first_of_its_kind(result):  # printed last, since whoever reads it may stop the command
+            print_problem(printable(result.name), result)
+            shown[result.name] = len(result.failure.details) if result.failure else 0
 
     if not runs:
         return
@@ -109,7 +115,7 @@ def _run_round(campaign: "Campaign", title: str, runs: Sequence["Run"], args: ar
         else " under Icarus" * (args.sim == "icarus")
     )
     print(f"{title}: {jobs:,} jobs in {len(runs):,} runs{where}, seed {args.seed}")
-    ended = campaign.execute(runs, args.workers, args.scheduler, on_failure)
+    ended = campaign.execute(runs, args.workers, args.scheduler, on_failure, on_saved)
     with progress(title, jobs) as advance, closing(ended):
         for run, record in ended:
             advance(run.jobs)
@@ -117,7 +123,8 @@ def _run_round(campaign: "Campaign", title: str, runs: Sequence["Run"], args: ar
                 print(f"FAIL {run.name}: {Tally(record.results)}")
             for result in record.results:
                 if result.failure and result.name in shown:
-                    print("\n".join(labelled(result.failure.details[shown[result.name] :])))
+                    for line in labelled(result.failure.details[shown[result.name] :]):
+                        print(line)
                 elif result.invalid:
                     print_problem(result.name, result)
 

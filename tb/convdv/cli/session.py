@@ -36,6 +36,8 @@ class Session:
         self._out, self._files, self._args = out, files, args
         self._kept: dict[int, _Kept] = {}
         self._next_write = 0.0
+        self._simulates = False  # only then are failures saved
+        self._unprinted: list[tuple[str, Result]] = []
 
     def __str__(self) -> str:
         """For a command's last line."""
@@ -44,16 +46,20 @@ class Session:
 
     def simulate(self, batches: Sequence[Batch]) -> Generator[tuple[Batch, int, Result], None, None]:
         """Each result as it is found, with its batch and its place there."""
+        self._simulates = True
         self._out.claim(pattern for batch in batches for pattern in simulator_files(batch.name))
         workers, scheduler = getattr(self._args, "workers", None), getattr(self._args, "scheduler", None)
         with closing(results_as_found(batches, self._out.path, workers, scheduler)) as found:
             yield from ((batch, place, result) for batch, place, result in found if result)
 
     def record(self, position: int, result: Result, title: str = "", quiet: bool = False) -> None:
-        """A failure is on the console and on disk before anything slow is done with it."""
+        """Add a result to the files. A failure is printed once `keep` has saved it, since its reader may stop us."""
         self._files.add(position, result)
         if not quiet:
-            print_problem(title or result.name, result)
+            self.print_problems()
+            self._unprinted.append((title or result.name, result))
+            if not (result.failure and self._simulates):
+                self.print_problems()
         if result.failure and time.monotonic() >= self._next_write:
             start = time.monotonic()
             with suppress(OSError):  # the last write says so
@@ -62,10 +68,16 @@ class Session:
             self._next_write = start + 10 * (time.monotonic() - start) * (self.tally.counts["failed"] > 20)
 
     def keep(self, position: int, result: Result, request: SimRequest, place: int) -> None:
-        if result.failure:
-            self._amend(
-                position, result, _Kept(keep(replace(result, outputs={}), request, place, self._out), request, place)
-            )
+        try:
+            saved = keep(replace(result, outputs={}), request, place, self._out) if result.failure else None
+        finally:
+            self.print_problems()
+        if saved:
+            self._amend(position, result, _Kept(saved, request, place))
+
+    def print_problems(self) -> None:
+        while self._unprinted:
+            print_problem(*self._unprinted.pop(0))
 
     def investigate(self) -> None:
         for position, kept in self._kept.items():
@@ -98,6 +110,7 @@ def session(out: OutputFolder, title: str, planned: int, args: argparse.Namespac
         try:
             yield running
         finally:
+            running.print_problems()
             files.facts["caveats"] = [*running.caveats, *caveats(device, files.tally)]
             files.write()
         running.investigate()

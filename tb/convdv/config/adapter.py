@@ -21,6 +21,7 @@ from ..core.point import Value
 from ..core.streaming import StreamingDevice
 from .declarations import declaration_fault, in_usual_form, let_properties_give_way
 from .plugins import DEFAULT, plugin_at, plugins
+from .user_modules import UncachedLoader, add_module_folder
 
 # The command calls these itself. What runs only in the simulator fails its job instead.
 _PLANNING_HOOKS = ("__init__", "refusal", "estimate", "peak_macs", "bus_bytes", "debug_hooks")
@@ -43,13 +44,14 @@ def adapter_module(path: Path) -> ModuleType:
         except Exception as error:
             raise adapter_error(path, error) from None
         return sys.modules[entry.module]
-    spec = importlib.util.spec_from_file_location(f"convdv_adapter_{path.stem}", path)
-    if not (path.is_file() and spec and spec.loader):
+    name = f"convdv_adapter_{path.stem}"
+    spec = importlib.util.spec_from_file_location(name, path, loader=UncachedLoader(name, str(path)))
+    if not (path.is_file() and path.suffix == ".py" and spec and spec.loader):
         raise SetupError(
             f"{path}: --device needs a Python file, and this is none; the plug-ins are {', '.join(plugins())}"
         )
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    sys.path.append(str(path.parent))  # for the modules beside it
+    add_module_folder(path.parent)
     try:
         spec.loader.exec_module(module)
     except Exception as error:

@@ -11,12 +11,13 @@ from ucis.test_data import TestData
 from ucis.xml.xml_factory import XmlFactory
 
 
-def write_ucis(path: Path, counts: Mapping[str, int], top: str) -> None:
-    """`counts` has every bin, the empty ones too."""
+def write_ucis(path: Path, counts: Mapping[str, int], top: str, passed: bool) -> None:
+    """Write a regression's coverage and whether it passed. `counts` has every bin, the empty ones too."""
     database = MemFactory.create()
     run = database.createHistoryNode(None, "regression", path.name, ucis.UCIS_HISTORYNODE_TEST)
     date = datetime.now().strftime("%Y%m%d%H%M%S")
-    run.setTestData(TestData(teststatus=ucis.UCIS_TESTSTATUS_OK, toolcategory="convdv", date=date))
+    # The XML has only true and false, and pyucis writes each of its own statuses, even FATAL, as true.
+    run.setTestData(TestData(teststatus=passed, toolcategory="convdv", date=date))
     source = SourceInfo(database.createFileHandle("functional.py", str(Path(__file__).parent)), 1, 1)
     unit = database.createScope(top, source, 1, ucis.UCIS_OTHER, ucis.UCIS_DU_MODULE, ucis.UCIS_SCOPE_UNDER_DU)
     instance = database.createInstance(top, None, 1, ucis.UCIS_OTHER, ucis.UCIS_INSTANCE, unit, ucis.UCIS_INST_ONCE)

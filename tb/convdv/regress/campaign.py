@@ -12,7 +12,7 @@ from ..core.results import Groups, Result, Tally, grouped
 from ..coverage.closure import closure_cases
 from ..io.output_folder import COVERAGE_FILES, OutputFolder, simulator_files
 from ..prove.runner import TIME_LIMIT, proof_files, prove_all
-from ..sim.digests import design_digest
+from ..sim.digests import design_digest, imports_digest
 from ..sim.executor import results_as_found
 from .coverage import Coverage, merge, no_coverage
 from .failures import saved, searched
@@ -35,6 +35,7 @@ class Campaign:
         self.records = resume_journal(self.out, regression.identity) if resume else {}
         self._under_way: dict[str, list[Result]] = {}
         self._has_more_rounds = regression.closes
+        self._imports_digest = imports_digest(regression.sim_config)
         folder.begin([JOURNAL, "report.html", *COVERAGE_FILES], afresh=not resume)
         if not resume:
             start_journal(self.out, regression.identity)
@@ -70,10 +71,14 @@ class Campaign:
         workers: int | None,
         scheduler: str | None,
         on_failure: Callable[[Result], None] = lambda _: None,
+        on_saved: Callable[[Result], None] = lambda _: None,
     ) -> Generator[tuple[Run, Record], None, None]:
-        """Each run as it ends, once it is in the journal. `on_failure` hears of a failure before it is saved."""
+        """Yield each run as it ends, once it is in the journal.
+
+        `on_failure` hears of a failure before it is saved, and `on_saved` afterwards.
+        """
         for run in (run for run in runs if run.proofs):
-            yield run, self._prove(run, workers, on_failure)
+            yield run, self._prove(run, workers, (on_failure, on_saved))
         if not (runs := [run for run in runs if not run.proofs]):
             return
         by_folder = {run.batch.name: run for run in runs}
@@ -89,8 +94,11 @@ class Campaign:
                 name, folder_name = (f"{run.name}/{it}" for it in (result.name, result.folder_name or result.name))
                 results.append(replace(result, name=name, folder_name=folder_name, outputs={}))
                 if result.failure:
-                    on_failure(results[-1])
-                    results[-1] = saved(results[-1], run, index, self.failures, self._folder)
+                    try:
+                        on_failure(results[-1])
+                        results[-1] = saved(results[-1], run, index, self.failures, self._folder)
+                    finally:
+                        on_saved(results[-1])
 
     def coverage(self, with_code: bool) -> Coverage:
         """Of the runs that passed."""
@@ -106,14 +114,15 @@ class Campaign:
         """Return the coverage before any run, which only a resumed regression has."""
         return self.coverage(with_code=False) if self.records else no_coverage(self._device)
 
-    def _prove(self, run: Run, workers: int | None, on_failure: Callable[[Result], None]) -> Record:
+    def _prove(self, run: Run, workers: int | None, listeners: Sequence[Callable[[Result], None]]) -> Record:
         folder, results = f"runs/{run.name}", self._under_way.setdefault(run.name, [])
         self._folder.claim(proof_files(run.proofs, folder))
         with closing(prove_all(run.proofs, self.out / folder, workers, run.time_limit or TIME_LIMIT)) as found:
             for _, result in found:
                 results.append(replace(result, name=f"{run.name}/{result.name}"))
                 if result.failure:
-                    on_failure(results[-1])
+                    for listener in listeners:
+                        listener(results[-1])
         return self._record(run, results)
 
     def _left(self) -> list[Run]:
@@ -135,6 +144,8 @@ class Campaign:
     def _record(self, run: Run, results: list[Result]) -> Record:
         if design_digest(self.regression.sim_config) != self.regression.design_digest:
             raise SetupError("the RTL changed during the regression; give a copy of it with --rtl")
+        if imports_digest(self.regression.sim_config) != self._imports_digest:
+            raise SetupError("a module that the adapter imports changed during the regression; run it on a copy")
         for index, result in enumerate(results):
             if result.failure and not run.proofs:
                 results[index] = searched(result, run, Tally(results[:index]).cases, self.failures)

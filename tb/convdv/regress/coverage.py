@@ -59,12 +59,12 @@ class Coverage:
         """Each range of the device's limits, with the jobs at each of its steps."""
         return visited_ranges(self._bins, self._device)
 
-    def export(self, folder: Path) -> None:
+    def export(self, folder: Path, passed: bool) -> None:
         """functional.xml in UCIS; and with code coverage, code.info for lcov and Verilator's merged code.dat."""
         from ..coverage.ucis_export import write_ucis  # slow to import
 
         folder.mkdir(parents=True, exist_ok=True)
-        write_ucis(folder / "functional.xml", self._bins, self._device.top)
+        write_ucis(folder / "functional.xml", self._bins, self._device.top, passed)
         if self._code:
             DEFAULT_SIMULATOR.write_lcov(folder / "code.info", self._code, own_sources(self._device))
 

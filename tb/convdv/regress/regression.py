@@ -16,7 +16,7 @@ from ..core.device import Device, limits_of
 from ..core.errors import SetupError, note, suggest
 from ..core.limits import listed_in
 from ..core.point import MEMORY_KEYS, Point, flag_of
-from ..sim.digests import bench_digest, design_digest
+from ..sim.digests import adapter_data_digest, bench_digest, design_digest, imports_digest
 from ..sim.points import check_point
 from ..stimulus.generator import usable_spaces
 from ..stimulus.kinds import op_jobs
@@ -49,6 +49,8 @@ class Regression(NamedTuple):
         point = self.sim_config.point
         return {
             "the RTL": self.design_digest,
+            "a module that the adapter imports": imports_digest(self.sim_config),
+            "the adapter's data": adapter_data_digest(self.sim_config),
             "the plan": self.plan_digest,
             "convdv": bench_digest(self.sim_config.device),
             "--suite": self.suite,

@@ -1,6 +1,7 @@
 """Hashes that tell whether two processes would simulate the same thing."""
 
 import hashlib
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,13 +11,16 @@ import convdv_golden
 
 from ..config.plugins import DEFAULT, plugin_at, plugin_home
 from ..config.sim_config import SimConfig
-from .design.data_files import data_files
+from .adapter_files import adapter_data, adapter_modules
+from .design.data_files import absolute_data_files, data_files
+from .design.outside_files import digest_of, outside_files
 from .design.snapshot import Snapshot, read_source, take_snapshot
 from .design.sources import data_folders
 from .simulators import build_spec, simulator_for
 
 PACKAGE = Path(__file__).resolve().parent.parent
 _CODE = (".py", ".sv", ".svh", ".cpp", ".h", ".vlt")
+_FOLDERS = re.compile(r"(?:^|(?<=-[IL]))/[^\s]*")  # in a flag; `design_files` has what the build reads there
 
 
 def design_snapshot(sim_config: SimConfig) -> Snapshot:
@@ -25,18 +29,47 @@ def design_snapshot(sim_config: SimConfig) -> Snapshot:
     return take_snapshot((*spec.sources, *filter(None, [sim_config.device])), spec.flags)
 
 
-def design_data(sim_config: SimConfig, snapshot: Snapshot) -> dict[str, Path]:
-    """The files that the design may read as it runs, in any configuration."""
+def design_files(sim_config: SimConfig) -> list[Path]:
+    """Return the files that are read where they lie: outside includes, libraries and the design's data."""
+    snapshot = design_snapshot(sim_config)
+    outside = outside_files(snapshot)
+    included = {f"outside/{index}": read_source(file) for index, file in enumerate(outside)}
+    snapshot = replace(snapshot, contents=snapshot.contents | included)  # they may name data too
     literal = simulator_for(sim_config).literal
-    values = [literal(*item) for config in sim_config.load_device().configs.values() for item in config.items()]
-    return data_files(snapshot, values, data_folders(sim_config))
+    settings = [*sim_config.point.parameters]
+    settings += [setting for config in sim_config.load_device().configs.values() for setting in config.items()]
+    values = [literal(*setting) for setting in settings]
+    data = [*data_files(snapshot, values, data_folders(sim_config)).values(), *absolute_data_files(snapshot, values)]
+    return [*outside, *data]
+
+
+def modules_of(sim_config: SimConfig) -> list[Path]:
+    """Return the Python files of the adapter, or of the plug-in that it stands for."""
+    if not sim_config.device:
+        return []
+    if (entry := plugin_at(sim_config.device)) and (home := plugin_home(entry.name)):
+        return sorted(home.rglob("*.py")) if home.is_dir() else [home]
+    sim_config.load_device()  # it may add to the folders that Python searches
+    return adapter_modules(sim_config.device)
 
 
 def design_digest(sim_config: SimConfig) -> str:
-    """Of the sources and their data. The same wherever those files lie."""
+    """Return a hash of the sources, their data and the adapter's file. It is the same wherever those files lie."""
     snapshot = design_snapshot(sim_config)
-    data = {f"data/{name}": read_source(path) for name, path in design_data(sim_config, snapshot).items()}
-    return replace(snapshot, contents=snapshot.contents | data).digest
+    arguments = tuple(_FOLDERS.sub("", word) for word in snapshot.arguments)
+    contents = snapshot.contents | {"other files": digest_of(design_files(sim_config)).encode()}
+    return Snapshot(contents, {}, arguments).digest
+
+
+def imports_digest(sim_config: SimConfig) -> str:
+    """Return a hash of the user's modules that the adapter imports."""
+    adapter = sim_config.device and sim_config.device.absolute()
+    return digest_of(module for module in modules_of(sim_config) if module != adapter)
+
+
+def adapter_data_digest(sim_config: SimConfig) -> str:
+    """Return a hash of the data that the adapter's code names. The adapter may write to such a file as it runs."""
+    return digest_of(adapter_data(modules_of(sim_config)))
 
 
 def plugin_homes(adapter: Path | None) -> list[Path]:

@@ -17,6 +17,7 @@ from ..tools.toolchain import cache_folder, run_yosys, yosys
 from .data_files import data_files
 from .ghdl import stored
 from .hdl_text import strings
+from .outside_files import outside_files
 from .snapshot import Snapshot, read_source, take_snapshot
 from .units import is_hdl, is_the_benchs, needed_around, without_wrappers
 
@@ -62,6 +63,7 @@ def files_read(snapshot: Snapshot, design: Design) -> dict[str, Path]:
     hdl = [text for name, text in snapshot.contents.items() if is_hdl(name)]
     texts = (*hdl, *(os.fsencode(str(it)) for it in (*values, *snapshot.arguments)))
     named = sorted({os.fsdecode(it) for text in texts for it in strings(text) if it[:1] == b"/"})
+    named += map(str, outside_files(snapshot))
     outside = {f"outside/{index}": Path(it) for index, it in enumerate(named) if os.path.isfile(it)}  # noqa: PTH113
     return data_files(snapshot, values, design.data_folders) | outside
 

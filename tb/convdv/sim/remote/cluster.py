@@ -1,6 +1,7 @@
 """Runs requests on the workers of a Dask cluster. Dask gives a dead worker's request to another."""
 
 import logging
+import time
 import uuid
 import warnings
 from collections.abc import Generator, Iterator, Sequence
@@ -15,11 +16,14 @@ from ...config.channel import SimRequest
 from ...core.errors import SetupError
 from ...core.results import Failure, Result
 from ..digests import bench_digest
+from ..runaways import stall_seconds
 from .task import Reply, stop_work, work, wrapped, write_files
 
 log = logging.getLogger("convdv")
 
 _CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.02
+_COUNT_SECONDS = 2  # between looks at the number of workers
 _BACKLOG = 32  # requests beyond the cluster's threads: enough to make an adaptive cluster grow, few to hold in memory
 
 
@@ -31,12 +35,16 @@ def run_on_cluster(
     waiting, indices = enumerate(requests), dict[str, int]()
     with _connected(address, command) as client:
         running = as_completed(loop=client.loop)
+        workers = _Workers(client, address)
         for _ in requests:
             room = (most or sum(client.nthreads().values()) + _BACKLOG) - len(indices)
             for index, (request, folder) in islice(waiting, max(room, 0)):
                 key = f"convdv-{command}-{index}"
                 indices[key] = index
                 running.add(client.submit(work, digest, command, wrapped(request, folder), key=key))
+            while not running.has_ready():
+                workers.check()
+                time.sleep(_POLL_SECONDS)
             future = next(running)
             index = indices.pop(future.key)
             request, folder = requests[index]
@@ -45,6 +53,36 @@ def run_on_cluster(
             folder.mkdir(parents=True, exist_ok=True)
             write_files(reply.files, folder)
             yield index, reply.results
+
+
+class _Workers:
+    """Notices that a cluster which had workers has none left. Dask itself would wait for ever."""
+
+    def __init__(self, client: Any, address: str) -> None:
+        self._client = client
+        self._address = address
+        self._had_some = bool(client.nthreads())
+        self._last_look = time.monotonic()
+        self._lost_at: float | None = None
+
+    def check(self) -> None:
+        now = time.monotonic()
+        if now - self._last_look < _COUNT_SECONDS:
+            return
+        self._last_look = now
+        try:
+            has_some = bool(self._client.nthreads())
+        except OSError:
+            raise SetupError(f"--scheduler: lost the connection to {self._address}") from None
+        if has_some:
+            self._had_some = True
+            self._lost_at = None
+        elif self._lost_at is not None:
+            if now - self._lost_at > stall_seconds():
+                raise SetupError(f"--scheduler: the cluster at {self._address} has lost all its workers")
+        elif self._had_some:
+            self._lost_at = now
+            log.warning("%s has lost all its workers; waiting %g s for another", self._address, stall_seconds())
 
 
 @contextmanager

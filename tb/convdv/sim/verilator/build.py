@@ -14,6 +14,7 @@ from threading import Event
 import cocotb_tools.config
 
 from ...core.errors import SetupError
+from ..design.outside_files import digest_of, outside_files
 from ..design.snapshot import Snapshot, read_source, take_snapshot
 from ..interface import BuildSpec, Training
 from ..tools.cache import EXECUTABLE, is_whole, last_uses, locked, remove, seal
@@ -85,6 +86,7 @@ def _inputs(spec: BuildSpec) -> Inputs:
 def _folder(inputs: Inputs, guided: bool) -> Path:
     tool, snapshot, arguments, libraries, variables, cocotb_version = inputs
     key = repr((arguments, libraries, variables, str(tool.path), tool.version, cocotb_version, snapshot.digest))
+    key += digest_of(outside) if (outside := outside_files(snapshot)) else ""
     return cache_folder() / "builds" / hashlib.sha256((key + PROFILE_USE * guided).encode()).hexdigest()[:20]
 
 
