@@ -69,7 +69,8 @@ def imports_digest(sim_config: SimConfig) -> str:
 
 def adapter_data_digest(sim_config: SimConfig) -> str:
     """Return a hash of the data that the adapter's code names. The adapter may write to such a file as it runs."""
-    return digest_of(adapter_data(modules_of(sim_config)))
+    compiled = {file.resolve() for file in design_snapshot(sim_config).origins.values()}
+    return digest_of(file for file in adapter_data(modules_of(sim_config)) if file.resolve() not in compiled)
 
 
 def plugin_homes(adapter: Path | None) -> list[Path]:

@@ -27,7 +27,6 @@ from ..design.sources import data_folders, entries, own_sources
 from ..design.vhdl import is_vhdl
 from ..digests import (
     PACKAGE,
-    adapter_data_digest,
     bench_digest,
     design_digest,
     design_files,
@@ -167,7 +166,10 @@ def _code_digest(sim_config: SimConfig) -> str:
 
 
 def _plugin_digest(sim_config: SimConfig) -> str:
-    return bench_digest(sim_config.device) + adapter_data_digest(sim_config)
+    """Return a hash of the plug-in's code and of the data that is installed with it."""
+    homes = plugin_homes(sim_config.device)
+    data = (file for file in adapter_data(modules_of(sim_config)) if any(map(file.is_relative_to, homes)))
+    return bench_digest(sim_config.device) + digest_of(data)
 
 
 def write_files(files: Files, folder: Path) -> None:
