@@ -42,6 +42,8 @@ CHECKS = {
     "stalled_outputs": "stalls on the outputs",
     "unreached_limits": "operations and types in `limits` of which no job is found",
     "wide_bounds": "outputs whose error bound would hide a wrong sum",
+    # Runaways
+    "log_size": "the size of the simulator's log",
 }
 
 
