@@ -55,3 +55,29 @@ def test_every_kind_of_signal_has_the_name_that_gtkwave_knows(tmp_path):
     traced = re.findall(r"^\+\{.*\} t\.(\S+)$", (tmp_path / "waves.gtkw").read_text(), re.MULTILINE)
     assert traced == list(NAMES.values())
     assert all(waves.width(name) for name in waves.groups({})["ports"])  # a real has none
+
+
+def test_times_follow_the_precision_of_the_design(tmp_path):
+    (tmp_path / "t.sv").write_text(
+        """`timescale 1ns/1fs
+        module t;
+          int cycle = 0;
+          initial begin $dumpfile("waves.fst"); $dumpvars; repeat (30) #10 cycle++; end
+        endmodule"""
+    )
+    sources = (tmp_path / "t.sv", tmp_path / "main.cpp")
+    sources[1].write_text(
+        """#include "Vtop.h"
+        int main() {
+          Verilated::traceEverOn(true);
+          Vtop top{""};
+          for (top.eval(); top.eventsPending(); top.eval()) Verilated::time(top.nextTimeSlot());
+          top.final();
+        }"""
+    )
+    subprocess.run([build(BuildSpec("t", sources[:1], waves=True, main=sources[1]))], cwd=tmp_path, check=True)
+    waves = Waves(tmp_path / "waves.fst", "t", 10_000)
+    write_viewer_files(tmp_path, waves, {"all": ["cycle"]}, 20)
+    assert waves.value("cycle", 20) == 20
+    assert " 205000000 " in (tmp_path / "waves.gtkw").read_text()
+    assert "cursor_set 205000000\n" in (tmp_path / "waves.sucl").read_text()

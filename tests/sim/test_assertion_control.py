@@ -1,11 +1,16 @@
-"""Assertions are taken to be on only in a design that cannot switch them off."""
+"""A design cannot switch assertions off unnoticed, and never those of the bench."""
 
+import re
 import subprocess
 
 import pytest
 
+from convdv.core.errors import SetupError
+from convdv.hdl import HARNESS_SOURCES
+from convdv.sim.design.hdl_text import without_comments
+from convdv.sim.design.snapshot import take_snapshot
 from convdv.sim.tools.toolchain import verilator
-from convdv.sim.verilator.assertion_control import assume_assertions_on
+from convdv.sim.verilator.assertion_control import as_plain_checks, keep_assertions_on
 
 MODULE = """\
 module checked (input logic clk_i, ok_i);
@@ -15,22 +20,39 @@ endmodule
 """
 
 
-@pytest.mark.parametrize(
-    ("statement", "own_code", "still_asks"),
-    [
-        ("", "", False),
-        ("$assertoff;", "", True),
-        ("$assertkill;", "", True),
-        ("$assertcontrol(9);", "", True),
-        ("", "void quiet() { Verilated::assertOn(false); }", True),
-    ],
-)
-def test_the_question_goes_unless_its_answer_can_change(statement, own_code, still_asks, tmp_path):
-    (tmp_path / "checked.sv").write_text(MODULE % statement)
-    (tmp_path / "own.cpp").write_text(own_code)
+def translated(folder, statement, own_code=""):
+    (folder / "checked.sv").write_text(MODULE % statement)
+    (folder / "own.cpp").write_text(own_code)
     command = [verilator().path, "--cc", "--assert", "--prefix", "Vtop", "--Mdir", ".", "checked.sv"]
-    subprocess.run(command, cwd=tmp_path, env=verilator().environment, check=True)
-    assume_assertions_on(tmp_path)
+    subprocess.run(command, cwd=folder, env=verilator().environment, check=True)
+    return take_snapshot([folder / "checked.sv", folder / "own.cpp"], ())
+
+
+@pytest.mark.parametrize("statement", ["", "$asserton;", "if (0) $assertoff;"])
+def test_the_question_goes_if_its_answer_cannot_change(statement, tmp_path):
+    keep_assertions_on(tmp_path, translated(tmp_path, statement))
     code = "".join(file.read_text() for file in tmp_path.glob("Vtop*.cpp"))
     assert "Assertion failed" in code
-    assert ("assertCtlGet" in code) == still_asks
+    assert "assertCtlGet" not in code
+
+
+@pytest.mark.parametrize(
+    ("statement", "own_code", "place"),
+    [
+        ("$assertoff;", "", "checked.sv:2"),
+        ("$assertoff(1, checked);", "", "checked.sv:2"),
+        ("$assertkill;", "", "checked.sv:2"),
+        ("$assertfailoff;", "", "checked.sv:2"),
+        ("$assertcontrol(9);", "", "checked.sv:2"),
+        ("", "void quiet() { Verilated::assertOn(false); }", "own.cpp:1"),
+    ],
+)
+def test_a_switch_is_refused(statement, own_code, place, tmp_path):
+    with pytest.raises(SetupError, match=f"{place}: .*assertions_stay_on"):
+        keep_assertions_on(tmp_path, translated(tmp_path, statement, own_code))
+
+
+def test_every_assertion_of_the_bench_has_a_form_that_no_switch_reaches():
+    for source in HARNESS_SOURCES:
+        code = without_comments(as_plain_checks(source.read_bytes()))
+        assert not re.search(rb"\b(assert|assume)\s*(\(|property|final|#)", code), source

@@ -27,7 +27,7 @@ module mine (input [7:0] axi_wdata_i); endmodule
 module top;
   wire [63:0] wide;
   wire [15:0] narrow;
-  // Not a convdv_harness, so its ports are not our business.
+  // Its port is named like one of the harness's.
   mine u_mine (.axi_wdata_i(wide));
   convdv_harness #(.BusBytes(4), .IdBits(2)) u_harness (  // the ports; some of them
       {ports});
@@ -73,11 +73,46 @@ def test_a_bus_of_the_wrong_width_stops_the_build(tmp_path, flags):
         )
 
 
-def test_wiring_that_can_work_gets_only_a_note(tmp_path, caplog):
-    lint(wrapper(tmp_path, ".axi_araddr_i(wide), .axi_awid_i(1'b0), .axi_wdata_i(1'b0)"), tmp_path)
-    assert "axi_araddr_i of convdv_harness has 32 bits, and is connected to 64" in caplog.text
-    assert "the input axi_arid_i of convdv_harness is not connected" in caplog.text
-    assert not any(port in caplog.text for port in ("axi_awid_i", "axi_wdata_i", "clk_o"))
+def refusal(spec):
+    with pytest.raises(SetupError) as raised:
+        build(spec)
+    return str(raised.value)
+
+
+def test_any_other_wire_of_the_wrong_width_and_an_open_input_stop_it_too(tmp_path):
+    said = refusal(wrapper(tmp_path, ".axi_araddr_i(wide), .axi_awid_i(1'b0), .axi_wdata_i(1'b0)"))
+    assert "axi_araddr_i of convdv_harness has 32 bits, and is connected to 64" in said
+    assert "the input axi_arid_i of convdv_harness is not connected" in said
+    assert "top.sv:6: the port axi_wdata_i has 8 bits, and is connected to 64" in said
+    assert not any(port in said for port in ("axi_awid_i", "axi_wdata_i of", "clk_o"))
+
+
+def test_no_lint_waiver_hides_a_wire_that_the_wrapper_cuts(tmp_path):
+    (tmp_path / "quiet.vlt").write_text('`verilator_config\nlint_off -file "*"\nlint_off -rule WIDTH\n')
+    spec = wrapper(tmp_path, "", ["quiet.vlt", "-Wno-lint"])
+    (tmp_path / "top.sv").write_text(
+        """/* verilator lint_off WIDTH */
+        module leaf (input [3:0] inner); endmodule
+        module core (output [39:0] address); leaf u_leaf (.inner(address)); endmodule
+        module top;
+          wire [35:0] address;
+          wire [31:0] low;
+          core u_core (.*);
+          assign low = address;
+          convdv_bare_harness u_harness (.start_i(1'b0), .done_i(1'b0));
+        endmodule"""
+    )
+    said = refusal(spec)
+    assert "top.sv:7: the port address has 40 bits, and is connected to 36" in said
+    assert "top.sv:8: address has 36 bits, and is assigned to 32" in said
+    assert "inner" not in said
+    lint(replace(spec, flags=("-DCONVDV_SKIP_WIRE_WIDTHS",), sources=spec.sources[1:]), tmp_path)
+
+
+def test_a_source_cannot_stand_in_for_a_checker(tmp_path):
+    spec = wrapper(tmp_path, "")
+    (tmp_path / "top.sv").write_text("module convdv_handshake_checker; endmodule")
+    assert "redefines convdv_handshake_checker" in refusal(spec)
 
 
 def test_a_top_with_an_interface_port_is_told_to_get_a_wrapper(tmp_path):

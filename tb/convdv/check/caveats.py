@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..core.checks import CHECKS, skipped_checks
 from ..core.device import Device, MemoryMappedDevice
-from ..core.results import AXI4, FOUR_STATES, NETLIST, STALLS, ZERO_STATE, Tally
+from ..core.results import AXI4, STALLS, ZERO_STATE, Tally
 
 _SCENARIOS = {
     "reset_mid_job": "a reset in mid-job",
@@ -17,15 +17,8 @@ def caveats(device: Device, tally: Tally) -> list[str]:
     """Each is the end of a line that starts with NOTE. A run without a simulator has only the waivers."""
     if not tally.peaks.get("cycles"):
         return list(_waived(device))
-    left = [*_not_exercised(device, tally), *_waived(device), *_under_icarus(tally)]
+    left = [*_not_exercised(device, tally), *_waived(device)]
     return [*left, *_ignored_stalls(tally), *_arithmetic(tally)]
-
-
-def _under_icarus(tally: Tally) -> Iterator[str]:
-    if tally.exercised[NETLIST]:
-        yield "not checked under Icarus: the design's own assertions, and all else that its netlist leaves out"
-    if tally.exercised[FOUR_STATES]:
-        yield "not seen under Icarus: an unknown that never reaches a port, as one that only decides an `if`"
 
 
 def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:

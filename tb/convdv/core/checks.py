@@ -16,6 +16,10 @@ CHECKS = {
     "split_writes": "split AXI4-Lite writes",
     "overlapping_writes": "overlapping AXI4-Lite writes",
     # Simulators
+    "assertions_stay_on": "the design's own assertions after an $assertoff",
+    "two_state_power_up": "random power-up of bit and int registers",
+    "wire_widths": "the widths of the wrapper's wires",
+    "verilator_too": "the same jobs under Verilator, for what Icarus does not see",
     # Proofs
     # Stimulus and results
 }

@@ -1,5 +1,6 @@
 """Files that open a failure's waves in GTKWave and in Surfer, grouped by stage and marked at the fault."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -9,19 +10,19 @@ from ..hdl import CLOCK_PERIOD_PS
 from .waves import Waves
 
 _CYCLES_BEFORE = 14
-_ZOOM = -15.35  # about 48 pixels a cycle
+_ZOOM = -15.35  # about 48 pixels a cycle, in steps of 1 ps; GTKWave takes the logarithm
 
 
 def write_viewer_files(
     folder: Path, waves: Waves, groups: Mapping[str, Sequence[str]], cycle: int, hidden: Sequence[str] = ()
 ) -> None:
-    marker = waves.time_ps(cycle)
+    marker, period = waves.steps(waves.time_ps(cycle)), waves.steps(CLOCK_PERIOD_PS)
     with (folder / "waves.gtkw").open("w") as file:
         save = GTKWSave(file)
         save.dumpfile("waves.fst", abspath=False)  # so that the folder can be moved
-        save.timestart(max(0, marker - _CYCLES_BEFORE * CLOCK_PERIOD_PS))
+        save.timestart(max(0, marker - _CYCLES_BEFORE * period))
         save.size(1600, 1000)
-        save.zoom_markers(_ZOOM, marker, a=marker)
+        save.zoom_markers(_ZOOM - math.log2(period / CLOCK_PERIOD_PS), marker, a=marker)
         save.sst_expanded(False)
         save.signals_width(440)
         for stage, names in groups.items():

@@ -1,6 +1,7 @@
 """Reads the FST of a failure."""
 
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ class Waves:
     def __init__(self, path: Path, top: str, start_ps: int) -> None:
         self.top, self._start_ps = top, start_ps
         self._file = pywellen.Waveform(str(path))
+        timescale = self._file.timescale  # the finest precision in the design
+        self._steps_per_ps = Fraction(10) ** (-12 - timescale.unit.to_exponent()) / timescale.factor
         self._gtkwave_names = gtkwave_names(path)
         prefix = f"{top}."
         self._variables: dict[str, Any] = {
@@ -31,6 +34,10 @@ class Waves:
         """The middle of a cycle."""
         return self._start_ps + cycle * CLOCK_PERIOD_PS - CLOCK_PERIOD_PS // 2
 
+    def steps(self, time_ps: int) -> int:
+        """Return a time in the file's own unit, in which viewers count too."""
+        return int(time_ps * self._steps_per_ps)
+
     def width(self, name: str) -> int:
         return int(self._variables[name].bitwidth)
 
@@ -39,7 +46,7 @@ class Waves:
         return self._gtkwave_names.get(path, f"{path}[{width - 1}:0]" if width > 1 else path)
 
     def value(self, name: str, cycle: int) -> int | None:
-        value = self._variables[name].signal.value_at(max(0, self.time_ps(cycle)))
+        value = self._variables[name].signal.value_at(max(0, self.steps(self.time_ps(cycle))))
         if isinstance(value, int):
             return value
         return int(value, 2) if value and not value.strip("01") else None  # it has an X or a Z

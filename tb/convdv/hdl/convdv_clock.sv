@@ -9,6 +9,8 @@ module convdv_clock (
     output logic python_memory_o,
     output logic python_clk_o      // runs only for the Python memory: rises 1 ns after clk_o, and falls with it
 );
+  timeunit 1ns; timeprecision 1ps;
+
   logic reset_request  /*verilator public_flat_rw*/;
   logic python_memory  /*verilator public_flat_rw*/;
   convdv_pkg::count_t edges  /*verilator public_flat_rd*/;
@@ -44,10 +46,24 @@ module convdv_clock (
   end
 `endif
 
-  initial {reset_request, python_memory, rst_no, python_memory_o, edges} = {1'b1, 67'b0};
+  // The reset starts inactive and falls before the first clock, since an asynchronous one needs the edge.
+  // With four states the step from X is that edge, and no assertion meets an unknown state out of reset.
+`ifdef VERILATOR
+  localparam logic FirstLevel = 1'b1;
+`else
+  localparam logic FirstLevel = 1'b0;
+`endif
+  logic powered = 1'b0;
+
+  initial begin
+    {reset_request, rst_no} = {1'b1, FirstLevel};
+    {python_memory, python_memory_o, edges} = '0;
+    #1ps powered = 1'b1;
+  end
+
+  always @(posedge clk_o or posedge powered) rst_no <= !reset_request;
 
   always @(posedge clk_o) begin
-    rst_no <= !reset_request;
     python_memory_o <= python_memory;
     edges <= edges + 1;
   end

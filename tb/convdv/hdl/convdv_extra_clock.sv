@@ -22,7 +22,7 @@ module convdv_extra_clock
   initial begin
     restart_ps = 0;
     salt = salt_of($sformatf("%m.unnamedblk1"));  // stored seeds depend on this name
-    {clk_o, rst_no} = '0;
+    {clk_o, rst_no} = {1'b0, u_harness.u_clock.FirstLevel};
     if (PeriodPs > u_harness.u_clock.longest_period_ps) u_harness.u_clock.longest_period_ps = PeriodPs;
     forever begin
       #(LowPs * 1ps);
@@ -41,5 +41,6 @@ module convdv_extra_clock
 
   assign rst_o = !rst_no;
 
-  always @(posedge clk_o) rst_no <= u_harness.rst_no;
+  // The clock is still low at power-up, so this reset first falls with the harness's.
+  always @(posedge clk_o or posedge u_harness.u_clock.powered) rst_no <= clk_o && u_harness.rst_no;
 endmodule

@@ -25,6 +25,7 @@ from .cocotb_env import cocotb_environment
 from .design.sources import data_folders, design_of
 from .interface import BuildSpec, Simulator
 from .post_mortem import cause_of_death, logged_failure
+from .second_simulator import needs_second_simulator, on_both_simulators
 from .simulators import simulator_for
 from .tools.tether import tethered
 
@@ -52,6 +53,9 @@ def simulate(
 
     A failure ends its simulator, and the next case gets a new one.
     """
+    if not (backend or built) and needs_second_simulator(request):
+        yield from on_both_simulators(request, folder, lambda own, logs, backend: simulate(own, logs, stop, backend))
+        return
     backend = backend or simulator_for(request.sim_config)
     spec = backend.build_spec(design_of(request.sim_config), request.sim_config.waves, request.sim_config.coverage)
     executable, deadline = built or backend.build(spec, stop), time.monotonic() + (request.time_limit or math.inf)

@@ -63,7 +63,9 @@ class Bench:
         self.slowness = max(ps for _, ps in periods.values()) / CLOCK_PERIOD_PS
         for name, reset in declared(device, ResetPin).items():
             pin = find_port(dut, reset.port, f"{owner}.{name}", True)
-            pin.value = Immediate(int(reset.active))
+            # An asynchronous reset needs an edge. With four states, the step from the undriven pin is one.
+            if pin.value.is_resolvable:
+                pin.value = Immediate(int(not reset.active))
             self._resets.append((pin, reset))
             vars(device)[name] = _Reset(self)
         for name, into in declared(device, InputStream).items():
@@ -95,6 +97,8 @@ class Bench:
             end.rest()
         if not self._resets:
             return
+        if get_sim_time() == 0:  # the design must see the inactive level first; no clock has risen a step later
+            await Timer(1, "step")
         for pin, reset in self._resets:
             pin.value = int(reset.active)
         await wait_cycles(max(reset.cycles for _, reset in self._resets) * self.slowness)

@@ -9,6 +9,7 @@ from ...core.pins import has_pins
 from ...hdl import HARNESS_SOURCES, STREAM_SOURCES, WAVES_SOURCES
 from ..interface import Design
 from .file_lists import Entry, design_entries, files_of, search_folders
+from .flags import usable_flags, waiver_flags
 from .vhdl import is_vhdl, names_in_adapter, with_netlists
 
 
@@ -36,12 +37,14 @@ def design_of(sim_config: SimConfig) -> Design:
     device, listed = sim_config.load_device(), entries(sim_config)
     has_harness = isinstance(device, MemoryMappedDevice)
     streams = STREAM_SOURCES if has_pins(device) else ()
+    parameters = {**device.configs[sim_config.config], **dict(sim_config.point.parameters)}
+    flags = [entry.text for entry in listed if entry.kind == "flag"]
     design = Design(
         device.top,
         (*files_of(listed), *(HARNESS_SOURCES if has_harness else WAVES_SOURCES), *streams),
         tuple(device.debug_hooks().probe_sources) if sim_config.probes else (),
-        {**device.configs[sim_config.config], **dict(sim_config.point.parameters)},
-        tuple(entry.text for entry in listed if entry.kind == "flag"),
+        parameters,
+        (*usable_flags(flags, parameters, type(device).__name__), *waiver_flags(device)),
         has_harness,
         has_streams=bool(streams),
         instance=rtl_instance_of(device),

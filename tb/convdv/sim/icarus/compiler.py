@@ -20,6 +20,8 @@ from ..tools.toolchain import icarus
 
 _ERROR_LINES = 12
 _TIMESCALE = "convdv_timescale.sv"
+# Whatever the design's files have set, the bench gets its own precision and its checks for unknowns.
+_BEFORE_THE_BENCH = "`timescale 1ns/1ps\n`undef VERILATOR\n`ifndef __ICARUS__\n`define __ICARUS__ 1\n`endif\n"
 _ROOTS = ("convdv_bind_waves.sv", "convdv_waves"), ("convdv_stream_news.sv", "convdv_stream_news")  # it has no `bind`
 
 
@@ -44,7 +46,7 @@ def compile_into(
     tool, log = icarus(), folder / "build.log"
     with tempfile.TemporaryDirectory(prefix="work-", dir=folder) as name, log.open("w") as output:
         snapshot.with_own_keywords().write(work := Path(name))
-        (work / _TIMESCALE).write_text("`timescale 1ns/1ps\n")
+        (work / _TIMESCALE).write_text(_BEFORE_THE_BENCH)
         roots = [word for file, root in _ROOTS if f"src/{file}" in snapshot.contents for word in ("-s", root)]
         plan = _Commands()
         plan.build(

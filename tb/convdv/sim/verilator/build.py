@@ -21,6 +21,8 @@ from ..tools.toolchain import cache_folder, pgo_mode, verilator
 from .compiler import PROFILE_USE, Inputs, compile_into
 from .diagnostics import check_elaboration
 from .outside_inputs import outside_inputs_changed
+from .power_up import LOCATIONS
+from .safeguards import safeguarded
 
 log = logging.getLogger("convdv")
 
@@ -74,6 +76,7 @@ def _can_be_guided(spec: BuildSpec) -> bool:
 def _inputs(spec: BuildSpec) -> Inputs:
     main = spec.main or (_STOCK_MAIN if spec.stock or spec.waves else _COCOTB_MAIN)
     tool, snapshot = verilator(), _with_data_file_finder(take_snapshot((*spec.sources, main), spec.flags))
+    snapshot = safeguarded(snapshot)
     arguments = [*_options(spec), *snapshot.arguments]
     variables = () if spec.stock else _optimisation()
     if main == _COCOTB_MAIN:
@@ -133,7 +136,7 @@ def _with_files(snapshot: Snapshot, files: Sequence[Path], *arguments: str) -> S
 def _options(spec: BuildSpec) -> list[str]:
     return [
         *_VERILATE.split(),
-        "--public-flat-rw" if spec.stock else "-O3",
+        *(("--public-flat-rw",) if spec.stock else ("-O3", *LOCATIONS)),
         *("--top-module", spec.top),
         *(f"-G{name}={value}" for name, value in sorted(spec.parameters.items())),
         *(_WAVES.split() if spec.waves else ()),

@@ -11,14 +11,16 @@ from threading import Event
 from typing import NamedTuple
 
 from ...core.errors import SetupError
+from ..design.flags import is_waived
 from ..design.snapshot import Snapshot
 from ..interface import Training
 from ..tools.cache import EXECUTABLE
 from ..tools.tether import call
 from ..tools.toolchain import Tool, cache_folder, cores
-from .assertion_control import assume_assertions_on
+from .assertion_control import keep_assertions_on
 from .diagnostics import advice, check_elaboration
 from .outside_inputs import record_outside_inputs
+from .power_up import randomise_two_state_registers, remove_locations, wait_for_the_reset
 
 _ERROR_LINES = 12
 _HEADER_TIME = 1_000_000_000
@@ -63,7 +65,7 @@ def compile_into(folder: Path, inputs: Inputs, stop: Event, train: Training | No
         run(str(tool.path), *arguments)
         check_elaboration(log_path, snapshot)
         if variables:  # a stock build has none, and is left as it is
-            assume_assertions_on(work)
+            _edit_generated_code(work, inputs)
         # ccache reuses a precompiled header, and the objects made with it, only if its inputs' times match too.
         for header in work.glob("*.h"):
             os.utime(header, (_HEADER_TIME, _HEADER_TIME))
@@ -78,6 +80,17 @@ def compile_into(folder: Path, inputs: Inputs, stop: Event, train: Training | No
             run(*make)
         (work / EXECUTABLE).replace(folder / EXECUTABLE)  # atomic, so half a build is never found
         record_outside_inputs(work, folder, started_ns)
+
+
+def _edit_generated_code(work: Path, inputs: Inputs) -> None:
+    snapshot = inputs.snapshot
+    if not is_waived("two_state_power_up", snapshot.arguments):
+        randomise_two_state_registers(work, snapshot)
+    remove_locations(work)
+    if inputs.cocotb_version:  # another main program may never let time pass
+        wait_for_the_reset(work)
+    if not is_waived("assertions_stay_on", snapshot.arguments):
+        keep_assertions_on(work, snapshot)
 
 
 def _take_profile(work: Path, train: Training) -> None:

@@ -1,28 +1,42 @@
 """Finds, among Verilator's many warnings, those that make a simulation meaningless, and explains some errors."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 
+from ...core.checks import waiver_hint
 from ...core.errors import SetupError, note
+from ..design.flags import is_waived
 from ..design.hdl_text import without_comments
 from ..design.snapshot import Snapshot
+from ..design.units import is_the_benchs
+from ..interface import Design
 
-WIRING_WARNINGS = ("-Wwarn-WIDTHEXPAND", "-Wwarn-WIDTHTRUNC", "-Wwarn-PINMISSING")
+NEEDED_WARNINGS = tuple(
+    f"-Wwarn-{code}" for code in ("WIDTHEXPAND", "WIDTHTRUNC", "PINMISSING", "USERERROR", "USERFATAL")
+)
+_INSTANCE_FLAG = "-DCONVDV_INSTANCE="
 _WARNING = re.compile(r"^%Warning-(?P<code>\w+): (?P<file>[^:\n]+):(?P<line>\d+):(?P<column>\d+): (?P<text>.*)", re.M)
 _WIDTH = re.compile(r"port connection '(\w+)' expects (\d+) bits .* connection's (\w+).* generates (\d+)")
+_CUT_WIRE = re.compile(r"Operator ASSIGNW expects (\d+) bits .* RHS's VAR\w*REF '(\w+)' generates (\d+)")
 _MISSING_INPUT = re.compile(r"missing pin: '(\w+_n?i)'")
 _BENCH_MODULE = re.compile(
     rb"\bconvdv_(?:(?:bare_)?harness|(?:axil|apb)_host|(?:axi|sram|obi|tcdm)_port|extra_clock)\b"
 )
-_DEVICE = re.compile(rb"\bu_device(?=\s*\()")  # as `convdv init` names it
 _DATA_PORTS = ("axi_wdata_i", "axi_wstrb_i", "axi_rdata_o")
 _WORD_PORTS = ("wdata_i", "rdata_o", "be_i", "data_i", "r_data_o")
 _ADDRESS_PORTS = ("axi_awaddr_i", "axi_araddr_i", "addr_i", "add_i")
 
 
+def naming_flags(design: Design) -> tuple[str, ...]:
+    """Return the macros that name the top module and the device's instance."""
+    instance = (design.instance or "u_device").rpartition(".")[2]  # `convdv init` gives that name
+    return f"-DCONVDV_TOP={design.top}", f"{_INSTANCE_FLAG}{instance}"
+
+
 def check_elaboration(log: Path, snapshot: Snapshot) -> None:
-    """Raises for a design that refuses its parameters, or that cannot work with the harness as it is wired."""
-    faults = []
+    """Raise SetupError for a design that refuses its parameters, or that is wired wrongly."""
+    faults, widths = [], []
     for warning in _WARNING.finditer(log.read_text(errors="replace") if log.is_file() else ""):
         where = f"{snapshot.with_original_names(warning['file'])}:{warning['line']}"
         if warning["code"] in ("USERERROR", "USERFATAL"):
@@ -30,23 +44,47 @@ def check_elaboration(log: Path, snapshot: Snapshot) -> None:
         elif warning["code"] == "USERWARN":
             note(f"{where}: $warning: {warning['text']}")
         elif (missing := _MISSING_INPUT.search(warning["text"])) and (module := _bench_module(warning, snapshot)):
-            note(f"{where}: the input {missing[1]} of {module} is not connected")
-        elif (width := _WIDTH.search(warning["text"])) and (module := _bench_module(warning, snapshot)):
-            port, wanted, is_constant, given = width[1], int(width[2]), width[3] == "CONST", int(width[4])
-            text = f"{where}: the port {port} of {module} has {wanted} bits, and is connected to {given}"
-            if port in _DATA_PORTS and not is_constant:
-                faults.append(f"{text}; BusBytes must be the width of the device's bus")
-            elif port in _WORD_PORTS and not is_constant:
-                faults.append(f"{text}; DataBytes must be the width of the device's words")
-            elif port in _ADDRESS_PORTS and given < wanted and not is_constant:
-                faults.append(f"{text}; tensors may lie at any {wanted}-bit address, unless AddrBits says less")
-            elif not is_constant:
-                note(text)
-        elif width and width[3] != "CONST" and _instantiated(_DEVICE, warning, snapshot):
-            note(f"{where}: the device's port {width[1]} has {width[2]} bits, and is connected to {width[4]}")
-    if faults:
-        listed = "".join(f"\n  {fault}" for fault in dict.fromkeys(faults))
+            faults.append(f"{where}: the input {missing[1]} of {module} is not connected; tie it off if it is unused")
+        elif unworkable := _unworkable_width(warning, snapshot):
+            faults.append(f"{where}: {unworkable}")
+        elif not is_waived("wire_widths", snapshot.arguments) and (width := _wrong_width(warning, snapshot)):
+            widths.append(f"{where}: {width}")
+    if faults or widths:
+        listed = "".join(f"\n  {fault}" for fault in dict.fromkeys(faults + widths))
+        if widths:
+            listed += f"\nGive each wire its port's width, or write the slice or the cast; {waiver_hint('wire_widths')}"
         raise SetupError(f"the design cannot be simulated as it is:{listed}\nThe full log is {log}")
+
+
+def _unworkable_width(warning: re.Match[str], snapshot: Snapshot) -> str | None:
+    """Describe a wire with which a memory port cannot work, whatever the adapter waives."""
+    width = _WIDTH.search(warning["text"])
+    if not width or width[3] == "CONST" or not (module := _bench_module(warning, snapshot)):
+        return None
+    port, wanted, given = width[1], int(width[2]), int(width[4])
+    text = f"the port {port} of {module} has {wanted} bits, and is connected to {given}"
+    if port in _DATA_PORTS:
+        return f"{text}; BusBytes must be the width of the device's bus"
+    if port in _WORD_PORTS:
+        return f"{text}; DataBytes must be the width of the device's words"
+    if port in _ADDRESS_PORTS and given < wanted:
+        return f"{text}; tensors may lie at any {wanted}-bit address, unless AddrBits says less"
+    return None
+
+
+def _wrong_width(warning: re.Match[str], snapshot: Snapshot) -> str | None:
+    """Describe any other wire between the wrapper, the bench and the device that changes its width."""
+    if (cut := _CUT_WIRE.search(warning["text"])) and warning["code"] == "WIDTHTRUNC":
+        return f"{cut[2]} has {cut[3]} bits, and is assigned to {cut[1]}" if _is_in_wrapper(warning, snapshot) else None
+    width = _WIDTH.search(warning["text"])
+    if not width or width[3] == "CONST":
+        return None
+    sizes = f"has {width[2]} bits, and is connected to {width[4]}"
+    if module := _bench_module(warning, snapshot):
+        return f"the port {width[1]} of {module} {sizes}"
+    if _is_in_wrapper(warning, snapshot) or _is_on_the_device(warning, snapshot):
+        return f"the port {width[1]} {sizes}"
+    return None
 
 
 def advice(errors: str) -> str:
@@ -71,10 +109,29 @@ def advice(errors: str) -> str:
 
 def _bench_module(warning: re.Match[str], snapshot: Snapshot) -> str | None:
     """Which of convdv's modules is instantiated there. The user's own may have ports of the same names."""
-    return _instantiated(_BENCH_MODULE, warning, snapshot)
+    before, _ = _code_around(warning, snapshot)
+    return found[0].decode() if (found := _BENCH_MODULE.search(before.rpartition(b";")[2])) else None
 
 
-def _instantiated(name: re.Pattern[bytes], warning: re.Match[str], snapshot: Snapshot) -> str | None:
-    lines = without_comments(snapshot.contents.get(warning["file"], b"")).split(b"\n")[: int(warning["line"])]
-    statement = b"\n".join([*lines[:-1], lines[-1][: int(warning["column"])]]).rpartition(b";")[2]
-    return found[0].decode() if (found := name.search(statement)) else None
+def _is_on_the_device(warning: re.Match[str], snapshot: Snapshot) -> bool:
+    before, _ = _code_around(warning, snapshot)
+    instances = re.findall(r"(\w+)\s*\(", before.rpartition(b";")[2].decode("latin-1"))
+    return any(f"{_INSTANCE_FLAG}{name}" in snapshot.arguments for name in instances)
+
+
+def _is_in_wrapper(warning: re.Match[str], snapshot: Snapshot) -> bool:
+    """A wrapper is a module of the user's that holds one of the bench's."""
+    before, after = _code_around(warning, snapshot)
+    module = before.rpartition(b"endmodule")[2] + after.partition(b"endmodule")[0]
+    return bool(_BENCH_MODULE.search(module)) and not is_the_benchs(snapshot.origins[warning["file"]])
+
+
+def _code_around(warning: re.Match[str], snapshot: Snapshot) -> tuple[bytes, bytes]:
+    """Return the file's text before the warning's place, and after it."""
+    code = _code_of(snapshot.contents.get(warning["file"], b""))
+    lines_above = code.split(b"\n")[: int(warning["line"]) - 1]
+    place = sum(len(line) + 1 for line in lines_above) + int(warning["column"])
+    return code[:place], code[place:]
+
+
+_code_of = lru_cache(maxsize=8)(without_comments)  # a file may have thousands of warnings

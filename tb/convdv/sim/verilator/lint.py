@@ -8,16 +8,17 @@ from ..design.snapshot import take_snapshot
 from ..interface import Design
 from ..tools.tether import tethered
 from ..tools.toolchain import verilator
-from .diagnostics import WIRING_WARNINGS, check_elaboration
+from .diagnostics import NEEDED_WARNINGS, check_elaboration, naming_flags
 from .ports import reading_arguments
+from .safeguards import safeguarded
 
 
 def check_design(design: Design, log: Path) -> None:
     """Only the diagnostics count, since the other simulator may read what Verilator cannot."""
-    snapshot = take_snapshot(design.sources, (*design.flags, f"-DCONVDV_TOP={design.top}"))
+    snapshot = safeguarded(take_snapshot(design.sources, (*design.flags, *naming_flags(design))))
     if not log.exists():
         tool = verilator()
-        command = [str(tool.path), "--lint-only", *reading_arguments(design, snapshot), *WIRING_WARNINGS]
+        command = [str(tool.path), "--lint-only", *reading_arguments(design, snapshot), *NEEDED_WARNINGS]
         with tempfile.TemporaryDirectory(prefix="convdv-") as folder, log.open("w") as output:
             snapshot.write(Path(folder))
             with tethered(

@@ -7,7 +7,7 @@ from ...config.sim_config import ZERO_STATE
 from ..interface import BuildSpec, Design
 from ..tools.toolchain import verilator
 from . import build, coverage, lint, log, parameters, ports
-from .diagnostics import WIRING_WARNINGS
+from .diagnostics import NEEDED_WARNINGS, naming_flags
 
 HARNESS_DPI = Path(__file__).with_name("convdv_regions.cpp")
 _STREAM_ENGINE = Path(__file__).with_name("convdv_streams.cpp")
@@ -54,8 +54,7 @@ class Verilator:
 
 
 def _more_flags(design: Design) -> tuple[str, ...]:
-    if not design.has_harness:  # an adapter that drives ports itself may reach any signal
-        return ("--public-flat-rw", f"-DCONVDV_TOP={design.top}")
-    if any(flag.lstrip("-").startswith("Wno-") for flag in design.flags):
-        return WIRING_WARNINGS  # the harness's ports are checked through them
-    return ()
+    flags = (*naming_flags(design), *NEEDED_WARNINGS)  # these come last, and so go over the user's -Wno-
+    if design.has_harness:
+        return flags
+    return ("--public-flat-rw", *flags)  # an adapter that drives ports itself may reach any signal
