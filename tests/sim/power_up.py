@@ -7,7 +7,7 @@ from convdv import InputStream, OutputStream, ResetPin, StreamingDevice, pack, u
 
 class PowerUp(StreamingDevice):
     top, sources = "power_up", ("power_up.sv",)
-    limits = {"op": ["conv_fprop"], "dtype": ["int8"], "n": [1], "c": [1], "k": [1], "size": [2], "filter": [1]}
+    limits = {"op": ["conv_fprop"], "dtype": ["int8"], "n": [1], "c": [1], "k": [1], "size": [2], "filter": [1]}  # noqa: RUF012
     rst = ResetPin("rst_n", active=0)
     products, results = InputStream("in"), OutputStream("out")
 

@@ -164,7 +164,7 @@ def test_includes_defines_and_data_files_are_found(tmp_path, more):
     (data / "my rom.hex").write_text("5\n0\n")
     outcome = sim(adapter, tmp_path, count=1)
     assert outcome.status == 0, outcome.out + outcome.err
-    assert ("the design's own assertions" in outcome.out) == bool(more)
+    assert ("runs a Yosys netlist" in outcome.err) == bool(more)
 
     (data / "my rom.hex").write_text("0\n5\n")
     assert "differ" in sim(adapter, tmp_path, "--no-debug", count=1).out

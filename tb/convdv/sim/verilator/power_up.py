@@ -21,7 +21,8 @@ _OUTPUT = re.compile(r"VL_OUT\w*\((?P<name>\w+),(?P<left>-?\d+),(?P<right>-?\d+)
 _FUNCTION = re.compile(r"^\w[^\n;]*?\b(?P<name>Vtop\w*)\([^\n;]*\{\n.*?^\}", re.MULTILINE | re.DOTALL)
 _RUNS_ONCE = re.compile(r"ctor_var_reset|eval_static|eval_initial")
 _OWNER = r"(?:vlSelfRef\.|vlSelf->|vlSymsp->\w+\.)(?:\w+->)*"
-_WRITE = re.compile(rf"(?:[;{{}}]\s*(?://.*\s*)*|\bVL_(?:ASSIGN\w*|\w+_W[A-Z]*)\([^;]*?){_OWNER}(\w+)")
+_ASSIGNMENT = re.compile(rf"[;{{}}]\s*(?://.*\s*)*{_OWNER}(\w+)")
+_WRITING_CALL = re.compile(r"\b(?:VL_ASSIGN\w*|VL_\w+_W[A-Z]*|commit)\([^;]*")  # any of its arguments may be the target
 _TARGET = r"(?P<target>vlSelf(?:->|Ref\.)(?P<name>\w+)(?:\[__Vi\d+\]|\.(?P<field>\w+))*)"
 _ZEROINGS = (
     re.compile(rf"{_TARGET}\s*=\s*0(?:U|ULL)?;"),
@@ -101,14 +102,19 @@ def _members(header: str, lines: Mapping[str, list[str]], bench: set[str]) -> It
             declaration = "".join(lines.get(file, [])[number - 1 : number]) if is_the_users else None
         if member := _MEMBER.search(line) or _OUTPUT.search(line):
             bits = abs(int(member["left"] or 0) - int(member["right"] or 0)) + 1
-            yield member["name"], _Member(bits, None if "__V" in member["name"] else declaration)
+            yield member["name"], _Member(bits, None if _is_verilators(member["name"]) else declaration)
+
+
+def _is_verilators(name: str) -> bool:
+    return any("__V" in part or part.startswith("_V") for part in re.split("__DOT__|__PVT__|__Vhsh", name))
 
 
 def _written(code: Iterable[str]) -> Iterator[str]:
     for text in code:
         for function in _FUNCTION.finditer(text):
             if not _RUNS_ONCE.search(function["name"]):
-                yield from _WRITE.findall(function[0])
+                yield from _ASSIGNMENT.findall(function[0])
+                yield from re.findall(rf"{_OWNER}(\w+)", " ".join(_WRITING_CALL.findall(function[0])))
 
 
 def _randomised(function: re.Match[str], classes: Mapping[str, Mapping[str, _Member]], written: set[str]) -> str:
