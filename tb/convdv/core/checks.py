@@ -22,6 +22,9 @@ CHECKS = {
     "verilator_too": "the same jobs under Verilator, for what Icarus does not see",
     # Proofs
     # Stimulus and results
+    "stalled_inputs": "stalls on the inputs",
+    "stalled_outputs": "stalls on the outputs",
+    "unreached_limits": "operations and types in `limits` of which no job is found",
 }
 
 
