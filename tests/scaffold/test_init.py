@@ -119,7 +119,9 @@ def test_a_wrapper_for_every_kind_of_port_builds(tmp_path, capsys):
     assert wrapper.parameters == {"Lanes": "3", "Depth": "4"}
     assert "#(.Lanes(Lanes), .Depth(Depth)) u_device" in (tmp_path / "dv/soc_bench.sv").read_text()
     command = ("sim", "conv_fprop", "--device=dv/device.py", "--sim=icarus", "--param=Lanes=4")
-    assert "the device's port tcdm_req has 4 bits, and is connected to 3" in convdv(*command, cwd=tmp_path).err
+    outcome = convdv(*command, cwd=tmp_path)
+    assert outcome.status == 2
+    assert "the port tcdm_req has 4 bits, and is connected to 3" in outcome.err
 
 
 @pytest.mark.skipif(not shutil.which("ghdl"), reason="GHDL is not on PATH")
