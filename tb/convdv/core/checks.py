@@ -36,6 +36,10 @@ CHECKS = {
     "mid_job_resets": "a reset in mid-job",
     "quiet_period": "late beats and accesses in a long quiet period",
     # Simulators
+    "assertions_stay_on": "the design's own assertions after an $assertoff",
+    "two_state_power_up": "random power-up of bit and int registers",
+    "wire_widths": "the widths of the wrapper's wires",
+    "verilator_too": "the same jobs under Verilator, for what Icarus does not see",
     # Proofs
     # Stimulus and results
     "stalled_inputs": "stalls on the inputs",
