@@ -14,6 +14,7 @@ from threading import Event
 import cocotb_tools.config
 
 from ...core.errors import SetupError
+from ..design.outside_files import digest_of, outside_files
 from ..design.snapshot import Snapshot, read_source, take_snapshot
 from ..interface import BuildSpec, Training
 from ..tools.cache import EXECUTABLE, is_whole, last_uses, locked, remove, seal
@@ -21,6 +22,8 @@ from ..tools.toolchain import cache_folder, pgo_mode, verilator
 from .compiler import PROFILE_USE, Inputs, compile_into
 from .diagnostics import check_elaboration
 from .outside_inputs import outside_inputs_changed
+from .power_up import LOCATIONS
+from .safeguards import safeguarded
 
 log = logging.getLogger("convdv")
 
@@ -74,6 +77,7 @@ def _can_be_guided(spec: BuildSpec) -> bool:
 def _inputs(spec: BuildSpec) -> Inputs:
     main = spec.main or (_STOCK_MAIN if spec.stock or spec.waves else _COCOTB_MAIN)
     tool, snapshot = verilator(), _with_data_file_finder(take_snapshot((*spec.sources, main), spec.flags))
+    snapshot = safeguarded(snapshot)
     arguments = [*_options(spec), *snapshot.arguments]
     variables = () if spec.stock else _optimisation()
     if main == _COCOTB_MAIN:
@@ -85,6 +89,7 @@ def _inputs(spec: BuildSpec) -> Inputs:
 def _folder(inputs: Inputs, guided: bool) -> Path:
     tool, snapshot, arguments, libraries, variables, cocotb_version = inputs
     key = repr((arguments, libraries, variables, str(tool.path), tool.version, cocotb_version, snapshot.digest))
+    key += digest_of(outside) if (outside := outside_files(snapshot)) else ""
     return cache_folder() / "builds" / hashlib.sha256((key + PROFILE_USE * guided).encode()).hexdigest()[:20]
 
 
@@ -133,7 +138,7 @@ def _with_files(snapshot: Snapshot, files: Sequence[Path], *arguments: str) -> S
 def _options(spec: BuildSpec) -> list[str]:
     return [
         *_VERILATE.split(),
-        "--public-flat-rw" if spec.stock else "-O3",
+        *(("--public-flat-rw",) if spec.stock else ("-O3", *LOCATIONS)),
         *("--top-module", spec.top),
         *(f"-G{name}={value}" for name, value in sorted(spec.parameters.items())),
         *(_WAVES.split() if spec.waves else ()),
