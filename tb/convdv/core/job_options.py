@@ -37,7 +37,7 @@ def _additions(device: Device) -> Additions | None:
         {key: it for key, it in declared.items() if isinstance(it, Option)},
         {key: _reporting(it, key) for key, it in declared.items() if isinstance(it, Tensor)},
         {key: _reporting(it, key) for key, it in results.items()},
-        listed_in(limits_of(device), "op"),
+        listed_in(limits_of(device), "op") or None,
     )
 
 

@@ -18,8 +18,10 @@ from ..config.channel import SimRequest
 from ..config.sim_config import SimConfig
 from ..core.errors import SetupError
 from ..core.results import Failure, Result
+from ..sim.adapter_files import adapter_data
 from ..sim.design.netlist import Rtl, with_netlist
 from ..sim.design.sources import design_of
+from ..sim.digests import modules_of
 from ..sim.interface import BuildSpec
 from ..sim.launch import simulate
 from ..sim.simulators import simulator_for
@@ -123,7 +125,8 @@ def _bench_digest(sim_config: SimConfig, planted: Planted, spec: BuildSpec) -> s
     kind = sim_config.device_class
     tests = {f"{module.rpartition('.')[2]}.py" for module in kind.test_modules}  # their trials have keys of their own
     adapter = (sim_config.device or Path(inspect.getfile(kind))).absolute()
-    files |= {it for it in adapter.parent.glob("*.py") if it.name not in tests}
+    modules = [file for file in (*adapter.parent.glob("*.py"), *modules_of(sim_config)) if file.name not in tests]
+    files |= {*modules, *adapter_data(modules_of(sim_config))}
     files |= {planted.verilog, *spec.sources}
     facts = repr((spec.parameters, spec.flags, sim_config.label, sim_config.state_seed)).encode()
     return digest([facts, *sorted(file.read_bytes() for file in files if file.is_file())])
