@@ -34,7 +34,8 @@ def test_the_images_hold_the_layout_little_endian(tmp_path):
 )
 def test_the_golden_model_is_held_to_the_jobs_expect(tmp_path, compare, expect, status, says):
     job = make_job(op="conv_fprop", n=1, c=2, k=1, size=[1, 1], filter=1, dtype="float32", compare=compare)
-    tensors = {"x": [[[[1]], [[2]]]], "w": [[[[3]], [[4]]]], "expect": [[[[expect]]]]}
+    inexact = 1 + 2**-23  # or the sum would be the same in any order, and so be held bit for bit
+    tensors = {"x": [[[[inexact]], [[2]]]], "w": [[[[3]], [[4]]]], "expect": [[[[expect]]]]}
     save_job(tmp_path / "a.toml", job, {key: np.array(values, np.float32) for key, values in tensors.items()})
     outcome = convdv("vectors", "a.toml", "--out", "hex", cwd=tmp_path)
     assert (outcome.status, says in outcome.err, bool(outcome.err)) == (status, True, bool(says))

@@ -12,6 +12,7 @@ from convdv.coverage.closure import bins_of, closure_cases
 from convdv.coverage.functional import bins_hit
 from convdv.debug.simpler import simpler_cases
 from convdv.suites.conv import ConvDepthwise, ConvFprop
+from convdv.suites.corners import CornersIntegers
 from convdv.suites.pool import PoolAvg
 from convdv_golden import compute, job_keys, make_job
 
@@ -41,7 +42,8 @@ def cases(test, device, count):
 @pytest.mark.parametrize("limits", LIMITS.values(), ids=LIMITS)
 def test_built_in_tests_stay_within_the_limits_and_reach_the_edges(limits):
     device = device_with(limits)
-    convolutions = cases(ConvFprop, device, 48)
+    corners = [case for case in cases(CornersIntegers, device, 24) if case.job.is_conv]
+    convolutions = [*cases(ConvFprop, device, 48), *corners]
     for case in (*convolutions, *cases(ConvDepthwise, device, 6), *cases(PoolAvg, device, 12)):
         assert refusal_of(device, case.job, case.inputs) is None
     clamped = [case for case in convolutions if case.job.requant and case.job.overflow == "saturate"]

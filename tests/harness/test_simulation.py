@@ -85,6 +85,7 @@ def test_waves_can_start_late(simulate, tmp_path):
 def test_lint_is_clean(top):
     tool = verilator()
     sources = [path for path in HARNESS_SOURCES if path.suffix == ".sv"]
-    command = [tool.path, "--lint-only", "-Wall", "--timing", "--top-module", *top.split(), *sources]
+    flags = ["--lint-only", "-Wall", "--timing", "--timescale", "1ns/1ps"]
+    command = [tool.path, *flags, "--top-module", *top.split(), *sources]
     done = subprocess.run(command, env=tool.environment, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr

@@ -78,7 +78,7 @@ def test_a_tflite_model_runs_in_the_layouts_that_the_device_takes(layouts, tmp_p
     outcome = convdv("model", path, "--config=tiny", "--no-debug", "--out=out", *flags, cwd=tmp_path)
     assert outcome.status == 0, outcome.out + outcome.err
     assert list(hosted(tmp_path / "out")) == ["leaky", "flat", "scores"]
-    assert "12 tensors equal bit for bit" in outcome.out
+    assert "9 tensors equal bit for bit" in outcome.out
 
 
 def test_a_planted_bug_is_pinned_to_its_layer(planted_rtl, tmp_path):

@@ -8,7 +8,7 @@ from textwrap import wrap
 from typing import NamedTuple
 
 from .ports import Module, Port
-from .protocols import AXI_LITE, HOSTS, MEMORIES, STREAM_IN, STREAM_OUT, STREAMS
+from .protocols import AXI_LITE, HOSTS, MEMORIES, SRAM, STREAM_IN, STREAM_OUT, STREAMS
 from .recognise import Bus, Interfaces, words
 from .wrapper import address_bits, counts_words, data_bytes, instance_names, named_pin
 
@@ -57,6 +57,10 @@ def streaming_adapter(module: Module, found: Interfaces, build: Build) -> str:
     return _with_imports(module, lines)
 
 
+def _reads_in_every_cycle(bus: Bus) -> bool:
+    return bus.protocol is SRAM and "rdata" in bus.signals and not bus.signals.keys() & {"req", "re"}
+
+
 def memory_mapped_adapter(module: Module, found: Interfaces, build: Build) -> str:
     lines = _declarations(module, "MemoryMappedDevice", f"{module.name}_bench", build)
     memories = found.of(MEMORIES)
@@ -65,6 +69,8 @@ def memory_mapped_adapter(module: Module, found: Interfaces, build: Build) -> st
     if reach < 2**32:
         lines.append("    # TODO: where tensors may lie. This is one memory, as far as every port reaches.")
         lines.append(f"    address_windows = Window(0, {reach:#x}, alignment={alignment})")
+    if any(map(_reads_in_every_cycle, memories)):
+        lines.append('    skip_checks = {"stray_reads": "an SRAM port without an enable reads in every cycle"}')
     hosts = [(bus, name) for bus, name in zip(found.buses, instance_names(found), strict=True) if bus.protocol in HOSTS]
     lines += ["", "    def connect(self, parent):"] * bool(hosts)
     for at, (bus, name) in enumerate(hosts, 1):
