@@ -75,7 +75,7 @@ BUGS = {
         "store/channel_fetch.sv",
         "if («start_i») group_channel_q",
         "!rst_ni",
-        "stray read.*of bias",
+        "stray read.*of (bias|multiplier|scale|shift)",
         needs="history",
     ),
     "ring_overrun": Bug(

@@ -1,6 +1,7 @@
 """A failure that needs stalls says which, and a pass says what it left out."""
 
 import json
+import re
 import shutil
 import subprocess
 from types import SimpleNamespace
@@ -28,7 +29,7 @@ def test_a_failure_that_needs_stalls_says_which_before_the_build_for_waves(tmp_p
         line = next(line for line in process.stdout if line.startswith("  stalls"))
         assert not list(tmp_path.rglob("waves.fst"))
         process.terminate()
-    assert "it needs stalls on the outputs;" in line
+    assert re.search("it needs (stalls on the outputs|a ready that waits for its valid);", line)
 
 
 def test_a_steady_pace_is_named():

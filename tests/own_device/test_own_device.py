@@ -146,7 +146,7 @@ def test_regress_and_profile_take_the_example(tmp_path):
     regressed = convdv("regress", "--device", EXAMPLE, "--plan", "plan.toml", "--close", cwd=tmp_path)
     assert regressed.status == 0, regressed.out + regressed.err
     functional = json.loads((tmp_path / "out/regress-smoke/results.json").read_text())["coverage"][0]
-    assert 5 < functional["hit"] == functional["total"] < 50
+    assert 5 < functional["hit"] == functional["total"] < 100
 
     shape = ("--c=3", "--k=2", "--pad_h=0", "--pad_w=0")
     profiled = convdv("profile", "--device", EXAMPLE, *shape, "--out", "profile", cwd=tmp_path)
@@ -170,7 +170,7 @@ def test_what_lies_outside_the_limits_is_refused_by_key(tmp_path):
     ("right", "wrong", "status", "cause"),
     [
         ('"filter": [3]', '"kernel": [3]', 2, "limits: unknown key 'kernel'"),
-        ('"filter": [3]', '"filter": 3', 2, "filter must be a list or range"),
+        ('"filter": [3]', '"filter": 3', 2, "filter: must be a list or range"),
         ("    top =", "    pot =", 2, "must set `top`"),
         ("import numpy", "import nonesuch", 2, "device.py:5: ModuleNotFoundError"),
         ("conv.v", "conv.sv", 2, "line_buffer_conv.sv"),

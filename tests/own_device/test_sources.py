@@ -147,7 +147,7 @@ def test_parameters_are_written_as_verilog(value, written):
     [
         ('"n": [1]', '"m": [1]', "limits: unknown key 'm'"),
         ('"n": [1]', '"n": self.absent', r"device\.py:11: AttributeError"),
-        ("    @property\n", "", "limits: must be a dict, or a property"),
+        ("    @property\n", "", "limits: must be a dict or a list of dicts, or a property"),
         ("configs = {", "configs = property(len); other = {", "configs: must be a dict"),
     ],
 )

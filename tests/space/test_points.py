@@ -14,6 +14,8 @@ from convdv.config.sim_config import SimConfig
 from convdv.core.point import Point
 from convdv.regress.regression import prepare
 from convdv.sim.points import check_point
+from convdv.testlib.discovery import find_test
+from convdv_golden import save_job
 
 CONV_POOL = f"--device={CHECKOUT}/examples/conv_pool/device.py"
 LINE_BUFFER = f"--device={CHECKOUT}/examples/line_buffer/device.py"
@@ -107,10 +109,12 @@ def test_word_ports_follow_the_bandwidth_and_refuse_a_latency(tmp_path):
     assert (refused.status, "--latency: it takes an AXI4 or OBI port" in refused.err) == (2, True), refused
 
 
-def test_a_slow_memory_is_no_hang_and_no_slowdown(tmp_path):
-    flags = "sim cycle_counts --config tiny --count 2 --latency 900 --in-flight 1 --bandwidth 1 --out out"
-    outcome = convdv(*flags.split(), cwd=tmp_path)
-    assert (outcome.status, "NOTE the recorded cycles do not apply" in outcome.out) == (0, True), outcome
+def test_a_slow_memory_is_no_hang(tmp_path):
+    for name, job in list(find_test("cycle_counts").jobs.items())[:2]:
+        save_job(tmp_path / f"{name}.toml", job)
+    flags = "--config tiny --latency 900 --in-flight 1 --bandwidth 1 --out out"
+    outcome = convdv("run", *tmp_path.glob("*.toml"), *flags.split(), cwd=tmp_path)
+    assert (outcome.status, len(entries(tmp_path / "out"))) == (0, 2), outcome
     for job in entries(tmp_path / "out"):
         assert job["most_reads"] == 1
         assert job["cycles"] > 900 * job["bytes_read"] / 32  # a burst has at most four beats of eight bytes

@@ -24,7 +24,7 @@ STALE = """
 
 def test_failures_that_need_the_job_before_are_the_same(run, mine, tmp_path):
     mine(STALE)
-    outcomes = [run("sim", "conv_fprop", "--count=8", f"--workers={it}", f"--out={it}") for it in (1, 4)]
+    outcomes = [run("sim", "conv_fprop", "--count=8", "--seed=2", f"--workers={it}", f"--out={it}") for it in (1, 4)]
     alone, shared = (entries(tmp_path / it) for it in "14")
     assert alone == shared
     assert any(job["status"] == "failed" for job in alone[2::2]), "no failure lies at the start of a share"

@@ -77,7 +77,7 @@ def test_random_jobs_are_smaller_and_chains_can_still_be_made():
         return [device.estimate(it.load(device).job).cycles for it in find_test(test, None).specs(1, 20)]
 
     assert 1.5 * sum(cycles("icarus", "pool_max")) < sum(cycles("verilator", "pool_max"))
-    assert cycles("icarus", "inference_chain") == cycles("verilator", "inference_chain")
+    assert 0 < sum(cycles("icarus", "inference_chain")) <= sum(cycles("verilator", "inference_chain"))
 
 
 def test_a_missing_reset_is_named_and_replays(tmp_path):

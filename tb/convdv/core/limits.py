@@ -29,7 +29,7 @@ def read_limits(declared: object) -> tuple[Limit, ...]:
         with located("limits"):
             return (_read_limit(declared),)
     if not (isinstance(declared, list | tuple) and all(isinstance(entry, Mapping) for entry in declared)):
-        raise JobError(f"limits: must be a dict or a list of dicts, not {declared!r}")
+        raise JobError(f"limits: must be a dict or a list of dicts, or a property that gives those, not {declared!r}")
     limits = []
     for number, entry in enumerate(declared):
         with located(f"limits[{number}]"):
