@@ -42,7 +42,7 @@ def cases(test, device, count):
 @pytest.mark.parametrize("limits", LIMITS.values(), ids=LIMITS)
 def test_built_in_tests_stay_within_the_limits_and_reach_the_edges(limits):
     device = device_with(limits)
-    corners = [case for case in cases(CornersIntegers, device, 24) if case.job.is_conv]
+    corners = [case for case in cases(CornersIntegers, device, 70) if case.job.is_conv]
     convolutions = [*cases(ConvFprop, device, 48), *corners]
     for case in (*convolutions, *cases(ConvDepthwise, device, 6), *cases(PoolAvg, device, 12)):
         assert refusal_of(device, case.job, case.inputs) is None

@@ -130,7 +130,7 @@ def test_the_adapters_reference_judges_and_the_summary_says_so(run, tmp_path):
     ("right", "wrong", "status", "says"),
     [
         ('inputs)["out"] // 2', 'inputs)["out"] // 3', 1, "outputs differ"),
-        ("reference(self, job, inputs)", "reference(self, x, w)", 1, "so the golden model is used"),
+        ("reference(self, job, inputs)", "reference(self, job)", 2, "Mine.reference: TypeError"),
         ('inputs)["out"] // 2', 'inputs)["y"]', 2, "mine.py:9: Mine.reference: KeyError"),
         ('inputs)["out"] // 2', 'inputs)["out"] / 2', 2, "Mine.reference gave float64"),
     ],
