@@ -61,6 +61,9 @@ def test_the_tour_of_sizes_reaches_every_limit():
     device = SimConfig("tiny").load_device()
     jobs = [stop.job(Random(1)) for stop in size_tour(device).stops]
     assert any(job.k == 65_535 and job.bias and (job.beta or job.per_channel) for job in jobs)
+    assert any(job.n > 60_000 and job.n % 64 == 0 and job.k % 4 == 0 for job in jobs)
+    for axis in (-1, -2):
+        assert any(job.op == "conv_fprop" and job.out_size[axis] > 60_000 for job in jobs)
     limits = dict.fromkeys(["n", "c", "groups", "size"], 65_535) | {"split_k": 64}
     limits |= dict.fromkeys(["filter", "stride", "dilation", "pad", "pad_end", "halo_in", "halo_out"], 255)
     assert {key: max(np.max(getattr(job, key)) for job in jobs) for key in limits} == limits

@@ -19,6 +19,7 @@ _LARGE_SCALE = 4  # times the cycles of an ordinary job
 _PAST_POWERS = (4100, 1030, 260, 70)  # each lies a little past a field's likely width
 _WIDE: Constraints = {"k": range(4, 65_536), "split_k": [1]}  # or a fast path may not pay
 _SQUARE_SIDES = (256, 64, 16)
+_WHOLE_LENGTH, _WHOLE_CHANNELS = 64, range(4, 65_536, 4)
 
 
 def layer_stops(device: Device) -> Iterator[Stop]:
@@ -44,6 +45,18 @@ def large_layer_stops(device: Device) -> Iterator[Stop]:
         for pool in dict.fromkeys(space.only("pool") for space in spaces):
             first = next(space for space in spaces if space.only("pool") == pool)
             yield from (Stop(square, []) for key in ("filter", "size") if (square := _square_in(first, key)))
+
+
+def whole_tile_stops(device: Device) -> Iterator[Stop]:
+    """Yield the longest job that ends on a full tile. The top of a range is mostly odd, so its last tile is ragged."""
+    for space in next(spaces_by_op(device), [])[:1]:
+        channels = K if K in space.free_slots else C
+        wide = space.preferring({"groups": [1]}).preferring({channels.key: _WHOLE_CHANNELS})
+        slot = N if N in wide.free_slots else Slot("size", -1)
+        whole = [value for value in wide.numbers[slot][-_WHOLE_LENGTH:] if value % _WHOLE_LENGTH == 0]
+        part = at_step(wide, slot, whole) if whole else None
+        if part and is_affordable(part, space, most_cycles(device)):
+            yield Stop(part, [])
 
 
 def _form_of(name: str, spaces: Sequence[Space], rng: Random) -> Space | None:

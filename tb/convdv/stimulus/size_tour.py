@@ -14,12 +14,12 @@ from convdv_golden import Job, Layout, Op
 from ..core.device import Device
 from ..core.values import Constraints, Numbers
 from .generator import choose_space, is_affordable
-from .layer_stops import large_layer_stops, layer_stops
+from .layer_stops import large_layer_stops, layer_stops, whole_tile_stops
 from .search import witness
 from .sizing import cycles_of, most_cycles
 from .sketch import Sketch
 from .space import Slot, Space
-from .steps import at_step, steps_of
+from .steps import at_step, pinned, steps_of
 from .tours import Stop, Tour, spaces_by_op
 
 SIZES = "sizes"  # the names of the goals start with it
@@ -77,7 +77,8 @@ class _SizeStop(Stop):
         spaces = [space for space in _spaces(device) if all(space.op in step.ops for step in self.steps)]
         steps = [lead._replace(values=[rng.choice(lead.values)]), *self.steps[1:]]
         drawn = (_at_steps(choose_space(spaces, {}, rng), steps) for _ in range(_TRIES_A_SLOT))
-        parts = [part for part in drawn if part and _work(part) <= 2 * _work(self.space)]
+        parts = [_unstrided(part, lead, device) for part in drawn if part]
+        parts = [part for part in parts if _work(part) <= 2 * _work(self.space)]
         is_dear = _work(self.space) > _SHARED_WORK
         space = next(filter(witness, parts), self.space)
         if is_dear:
@@ -133,7 +134,7 @@ def _union(ranges: frozenset[Numbers]) -> Numbers:
 @cache
 def size_tour(device: Device) -> Tour:
     """Return the tour of each usual layer, and of each step of each range."""
-    return Tour(chain(layer_stops(device), large_layer_stops(device), _size_stops(device)))
+    return Tour(chain(layer_stops(device), large_layer_stops(device), whole_tile_stops(device), _size_stops(device)))
 
 
 @cache
@@ -154,7 +155,7 @@ def _size_stops(device: Device) -> Iterator[Stop]:
             part for part, whole in _taken_at(lead, device, rng) if is_affordable(part, whole, most_cycles(device))
         )
         if space := next(found, None):
-            space, taken = _with_more_steps(space, lead, left, rng)
+            space, taken = _with_more_steps(_unstrided(space, lead, device), lead, left, rng)
             left = [step for step in left if not any(step is other for other in taken)]
             yield _SizeStop(space, [step.name for step in taken], taken)
 
@@ -169,6 +170,15 @@ def _taken_at(step: Step, device: Device, rng: Random) -> Iterator[tuple[Space, 
             tries[kind] += 1
             if witness(part):
                 yield part, space
+
+
+def _unstrided(space: Space, lead: Step, device: Device) -> Space:
+    """The longest input also gives the longest output, which a stride along it would cut short."""
+    stride = Slot("stride", lead.slot.axis)
+    if not (lead.is_top and lead.slot.key == "size" and stride in space.numbers):
+        return space
+    part = space.within(pinned(stride, space.numbers[stride][:1]))
+    return part if part and witness(part) and is_affordable(part, space, most_cycles(device)) else space
 
 
 def _with_more_steps(space: Space, lead: Step, left: Sequence[Step], rng: Random) -> tuple[Space, list[Step]]:
