@@ -17,7 +17,7 @@ from ..stimulus.shapes import has_shape
 from ..stimulus.sizing import roughly_fitted, usual_cycles
 from ..stimulus.sketch import Sketch, sketch_in
 from ..stimulus.space import Space
-from ..stimulus.tours import spaces_by_op
+from ..stimulus.tours import taken_spaces
 from ..stimulus.wishes import corner_wishes
 from .functional import forecast, joint_aim, may_hold
 
@@ -53,7 +53,7 @@ def sketches_for(parts: Sequence[Bin], device: Device, rng: Random) -> Iterator[
 def aimed_spaces(parts: Sequence[Bin], device: Device) -> tuple[list[Space], list[Space]]:
     """Return the spaces in which a bin must lie, and the parts of them at which it aims."""
     required = _constraints(joint_aim(part for part in parts if part.is_exact))
-    spaces = [part for space in _spaces(device) if (part := _within(space, required))]
+    spaces = [part for space in taken_spaces(device) if (part := _within(space, required))]
     aimed = spaces
     for key, values in _constraints(joint_aim(parts)).items():
         if key not in required:
@@ -67,11 +67,6 @@ def _within(space: Space, required: Constraints) -> Space | None:
     if not all(key in space.op.operation.keys for key in required):
         return None
     return space.within(required)
-
-
-@cache
-def _spaces(device: Device) -> list[Space]:
-    return [space for spaces in spaces_by_op(device) for space in spaces]
 
 
 def _constraints(aim: Mapping[str, Any]) -> Constraints:

@@ -49,14 +49,16 @@ def large_layer_stops(device: Device) -> Iterator[Stop]:
 
 def whole_tile_stops(device: Device) -> Iterator[Stop]:
     """Yield the longest job that ends on a full tile. The top of a range is mostly odd, so its last tile is ragged."""
-    for space in next(spaces_by_op(device), [])[:1]:
-        channels = K if K in space.free_slots else C
-        wide = space.preferring({"groups": [1]}).preferring({channels.key: _WHOLE_CHANNELS})
-        slot = N if N in wide.free_slots else Slot("size", -1)
-        whole = [value for value in wide.numbers[slot][-_WHOLE_LENGTH:] if value % _WHOLE_LENGTH == 0]
-        part = at_step(wide, slot, whole) if whole else None
-        if part and is_affordable(part, space, most_cycles(device)):
-            yield Stop(part, [])
+    if not (spaces := next(spaces_by_op(device), None)):
+        return
+    space = spaces[0]  # such a job is slow, so only the first operation has it
+    channels = K if K in space.free_slots else C
+    wide = space.preferring({"groups": [1]}).preferring({channels.key: _WHOLE_CHANNELS})
+    slot = N if N in wide.free_slots else Slot("size", -1)
+    whole = [value for value in wide.numbers[slot][-_WHOLE_LENGTH:] if value % _WHOLE_LENGTH == 0]
+    part = at_step(wide, slot, whole) if whole else None
+    if part and is_affordable(part, space, most_cycles(device)):
+        yield Stop(part, [])
 
 
 def _form_of(name: str, spaces: Sequence[Space], rng: Random) -> Space | None:

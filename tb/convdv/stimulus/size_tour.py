@@ -20,7 +20,7 @@ from .sizing import cycles_of, most_cycles
 from .sketch import Sketch
 from .space import Slot, Space
 from .steps import at_step, pinned, steps_of
-from .tours import Stop, Tour, spaces_by_op
+from .tours import Stop, Tour, spaces_by_op, taken_spaces
 
 SIZES = "sizes"  # the names of the goals start with it
 _MOST_APART = 2  # operations with one range that each visit all of it; more take turns
@@ -74,7 +74,7 @@ class _SizeStop(Stop):
     def varied(self, rng: Random) -> Space:
         """The seed chooses the type, the value within the first step, and the operation if several share the steps."""
         device, lead = self.space.device, self.steps[0]
-        spaces = [space for space in _spaces(device) if all(space.op in step.ops for step in self.steps)]
+        spaces = [space for space in taken_spaces(device) if all(space.op in step.ops for step in self.steps)]
         steps = [lead._replace(values=[rng.choice(lead.values)]), *self.steps[1:]]
         drawn = (_at_steps(choose_space(spaces, {}, rng), steps) for _ in range(_TRIES_A_SLOT))
         parts = [_unstrided(part, lead, device) for part in drawn if part]
@@ -92,11 +92,6 @@ class _SizeStop(Stop):
             if witness(fuller := space.preferring(constraints)):
                 space = fuller
         return space
-
-
-@cache
-def _spaces(device: Device) -> list[Space]:
-    return [space for spaces in spaces_by_op(device) for space in spaces]
 
 
 @cache
@@ -163,7 +158,7 @@ def _size_stops(device: Device) -> Iterator[Stop]:
 def _taken_at(step: Step, device: Device, rng: Random) -> Iterator[tuple[Space, Space]]:
     """Yield the parts of spaces that have a witness at a step, each with its whole. A few of each limit are tried."""
     tries = defaultdict[tuple[int, Op, bool], int](int)
-    spaces = [space for space in _spaces(device) if space.op in step.ops and step.slot in space.size_slots]
+    spaces = [space for space in taken_spaces(device) if space.op in step.ops and step.slot in space.size_slots]
     for space in rng.sample(spaces, len(spaces)):
         kind = id(space.limit), space.op, space.has_same_padding
         if tries[kind] < _TRIES_A_SLOT and (part := at_step(space, step.slot, step.values)):

@@ -6,6 +6,7 @@ gives all the rest.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from random import Random
 
@@ -74,3 +75,9 @@ def spaces_by_op(device: Device) -> Iterator[list[Space]]:
     for op in listed_in(limits_of(device), "op"):
         if spaces := list(filter(witness, spaces_of(device, op))):
             yield spaces
+
+
+@cache
+def taken_spaces(device: Device) -> list[Space]:
+    """Return the spaces of every operation in which the device takes a job."""
+    return [space for spaces in spaces_by_op(device) for space in spaces]

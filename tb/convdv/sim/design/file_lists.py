@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ...core.errors import SetupError, note
-from .snapshot import include_names
+from .snapshot import include_names, names_a_file
 
 _COMMENT = re.compile(r"(?<!\S)(/\*(?s:.*?)\*/|(//|#).*)|// .*")  # a path may hold "//"
 _LINKED = (".a", ".o", ".so")
@@ -59,7 +59,7 @@ def _from_search_folders(entry: Entry, entries: Sequence[Entry]) -> Entry:
     name, origin = entry.missing
     more = [suffix for it in entries if it.text.startswith("+libext+") for suffix in it.text.split("+")[2:]]
     for folder, suffix in product(search_folders(entries), ("", *more, ".v", ".sv")):
-        if _is_file(folder / f"{name}{suffix}"):
+        if names_a_file(folder / f"{name}{suffix}"):
             return Entry(entry.kind, str(folder / f"{name}{suffix}"))
     raise SetupError(f"{origin} names {entry.text}, which is not a file")
 
@@ -83,7 +83,7 @@ def _start_of(words: Sequence[str], own: Path, outer: Sequence[Path], current: P
     names = [word for word in words if word.endswith(_FILES) and not word.startswith(("-", "+", "/"))]
 
     def found(start: Path) -> int:
-        return sum(_is_file(start / name) for name in names)
+        return sum(names_a_file(start / name) for name in names)
 
     best = max((own, *outer, *Path(os.path.abspath(own)).parents), key=found)  # noqa: PTH100
     # The current folder comes last, or it could fill the gaps of another copy of the tree.
@@ -92,7 +92,7 @@ def _start_of(words: Sequence[str], own: Path, outer: Sequence[Path], current: P
 
 def _words(line: str, path: Path) -> list[str]:
     line = os.path.expandvars(re.sub(r"\$\((\w+)\)", r"${\1}", line))
-    if _is_file(path.parent / line):
+    if names_a_file(path.parent / line):
         return [line]
     splitter = shlex.shlex(line, posix=True)
     splitter.whitespace_split, splitter.commenters, splitter.quotes = True, "", '"'  # 8'hff is no quotation
@@ -118,10 +118,10 @@ def _flag_entries(
         return found[:1]
 
     def file(kind: Literal["source", "library"], name: str) -> Entry:
-        return Entry(kind, str(starts[0] / name), None if _is_file(starts[0] / name) else (name, origin))
+        return Entry(kind, str(starts[0] / name), None if names_a_file(starts[0] / name) else (name, origin))
 
     def nested(name: str) -> Iterator[Entry]:
-        path = next((start / name for start in starts if _is_file(start / name)), starts[0] / name)
+        path = next((start / name for start in starts if names_a_file(start / name)), starts[0] / name)
         return _list_entries(path, starts, current, within)
 
     remaining, before = iter(words), ""
@@ -137,7 +137,7 @@ def _flag_entries(
                 yield from nested(name)
         elif included := include_names(word, (*starts, current)):
             yield from (Entry("flag", f"{option}{it}") for option, name in included for it in folders(name, "include"))
-        elif word.endswith(_LINKED) and _is_file(starts[0] / word):
+        elif word.endswith(_LINKED) and names_a_file(starts[0] / word):
             yield Entry("flag", str((starts[0] / word).absolute()))  # the linker runs in another folder
         elif word.startswith(("-", "+")) or word.endswith(_LINKED) or _is_value(word, before, starts[0]):
             yield Entry("flag", word)
@@ -152,9 +152,5 @@ def _is_value(word: str, flag: str, folder: Path) -> bool:
     """Whether a word belongs to the flag before it. Few flags take a file that exists."""
     if not flag.startswith("-"):
         return False
-    is_file = word.endswith((".v", ".sv", ".f")) or _is_file(folder / word)
+    is_file = word.endswith((".v", ".sv", ".f")) or names_a_file(folder / word)
     return not is_file or flag.lstrip("-") in ("FI", "compiler-include", "pipe-filter")
-
-
-def _is_file(path: Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113 - unlike Path's, it takes a word that is too long for a name

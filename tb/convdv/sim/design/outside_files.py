@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .data_files import OUTPUT_SUFFIXES
 from .hdl_text import without_comments
-from .snapshot import Snapshot, read_source
+from .snapshot import Snapshot, names_a_file, read_source
 
 _INCLUDED = re.compile(rb'[`#][ \t]*include\s*["<]([^">\n]+)[">]')
 _MACRO_INCLUDE = re.compile(rb"`include\s*`")
@@ -28,7 +28,7 @@ def outside_files(snapshot: Snapshot) -> list[Path]:
     flags = [word for word in snapshot.arguments if word not in snapshot.contents]
     named = [path for flag in flags for path in _paths_in_flag(flag)]
     folders = [path for path in named if _is_folder(path)]
-    found = {path for path in named if _BUILT_FROM.search(path.name) and _is_file(path)}
+    found = {path for path in named if _BUILT_FROM.search(path.name) and names_a_file(path)}
     found.update(_libraries(flags, folders))
 
     texts = [without_comments(text) for name, text in snapshot.contents.items() if not name.endswith(".py")]
@@ -52,13 +52,13 @@ def _libraries(flags: Sequence[str], folders: Sequence[Path]) -> Iterator[Path]:
     """Yield what `-lNAME` finds in the folders of `-L`."""
     for folder, name in product(folders, _LINKED_NAME.findall(" ".join(flags))):
         files = [name[1:]] if name.startswith(":") else [f"lib{name}.a", f"lib{name}.so"]
-        yield from filter(_is_file, (folder / file for file in files))
+        yield from filter(names_a_file, (folder / file for file in files))
 
 
 def _included(text: bytes, flags: Sequence[str], folders: set[Path]) -> Iterator[Path]:
     for name in map(os.fsdecode, set(_INCLUDED.findall(text))):
         candidates = [Path(name)] if name.startswith("/") else [folder / name for folder in folders]
-        yield from (path.parent.resolve() / path.name for path in candidates if _is_file(path))
+        yield from (path.parent.resolve() / path.name for path in candidates if names_a_file(path))
     if _MACRO_INCLUDE.search(text):
         macros = [os.fsdecode(code) for code in _MACRO_CODE.findall(text)]
         macros += [flag for flag in flags if flag.startswith(("+define+", "-D"))]
@@ -71,13 +71,13 @@ def _named_by_macros(macros: Sequence[str]) -> Iterator[Path]:
     for path in {path for macro in macros for path in _paths_in_flag(macro)}:
         if path.suffix in OUTPUT_SUFFIXES:
             continue
-        if _is_file(path):
+        if names_a_file(path):
             yield path
             continue
         folder = path if _is_folder(path) else path.parent
         if folder != folder.parent and _is_folder(folder):
             sources = (file for file in folder.rglob("*") if _BUILT_FROM.search(file.name))
-            yield from (file for file in sources if file.stem in code and _is_file(file))
+            yield from (file for file in sources if file.stem in code and names_a_file(file))
 
 
 def _paths_in_flag(flag: str) -> set[Path]:
@@ -88,9 +88,5 @@ def _paths_in_flag(flag: str) -> set[Path]:
     return set(map(Path, names))
 
 
-def _is_file(path: Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113 - unlike Path's, it takes any text
-
-
 def _is_folder(path: Path) -> bool:
-    return os.path.isdir(path)  # noqa: PTH112 - likewise
+    return os.path.isdir(path)  # noqa: PTH112 - unlike Path's, it takes any text

@@ -144,3 +144,8 @@ def read_source(file: Path) -> bytes:
         return file.read_bytes()
     except OSError as error:
         raise SetupError(f"cannot read the source {file}: {error.strerror}") from error
+
+
+def names_a_file(path: Path) -> bool:
+    """Return whether there is such a file. The path may be any word of a source, even one too long for a name."""
+    return os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises for such a word
