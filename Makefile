@@ -19,7 +19,7 @@ switch = $(if $(filter-out 0 no false off,$(call given,$1)),$2)
 SOURCES = $(call option,DEVICE,--device) $(call option,RTL,--rtl)
 SIMULATOR = $(call option,SIM,--sim)
 POINT = $(foreach one,$(call given,PARAM),--param=$(call quote,$(one))) $(call option,LATENCY,--latency) \
-	$(call option,BANDWIDTH,--bandwidth) $(call option,IN_FLIGHT,--in-flight) $(call option,IN-FLIGHT,--in-flight)
+	$(call option,BANDWIDTH,--bandwidth) $(call option,IN_FLIGHT,--in-flight)
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile

@@ -18,7 +18,7 @@ from benchmarks.speed import speed
 from benchmarks.streams import streams
 
 from convdv.core.errors import SetupError
-from convdv.sim.tools.toolchain import pgo_mode
+from convdv.tools.toolchain import pgo_mode
 
 SECTIONS = {"speed": speed, "resnet50": resnet50, "size": job_size, "count": job_count, "streams": streams}
 SECTIONS["estimate"] = estimate

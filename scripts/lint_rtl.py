@@ -7,7 +7,7 @@ from pathlib import Path
 
 from conv_accel_dv.configs import CONFIGS
 from convdv.core.errors import SetupError
-from convdv.sim.tools.toolchain import verilator
+from convdv.tools.toolchain import verilator
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 

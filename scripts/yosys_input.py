@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from conv_accel_dv.configs import Geometry
-from convdv.sim.design.file_lists import read_file_list
+from convdv.design.file_lists import read_file_list
 
 
 def read_command(rtl: Path, geometry: Geometry, keep_hierarchy: bool = False) -> str:

@@ -30,7 +30,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/convdv
-          key: convdv-${{ env.SUITE }}-${{ hashFiles('rtl/**', 'tb/convdv/hdl/**', 'tb/convdv/sim/**', 'requirements.txt') }}
+          key: convdv-${{ env.SUITE }}-${{ hashFiles('rtl/**', 'tb/convdv/**', 'requirements.txt') }}
           restore-keys: convdv-
       # A nightly without the solver would leave the proofs out.
       - if: env.SUITE == 'nightly'

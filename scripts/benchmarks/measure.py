@@ -17,10 +17,10 @@ from convdv.config.sim_config import SimConfig
 from convdv.core.cases import CaseSpec
 from convdv.core.errors import SetupError
 from convdv.core.results import Result
-from convdv.sim.interface import Simulator
-from convdv.sim.launch import simulate
-from convdv.sim.simulators import build_spec
-from convdv.sim.verilator.build import build
+from convdv.run.launch import simulate
+from convdv.simulators.choice import build_spec
+from convdv.simulators.interface import Simulator
+from convdv.simulators.verilator.build import build
 from convdv_golden import Job, make_job, save_job
 
 Key = TypeVar("Key")

@@ -9,10 +9,10 @@ from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case
 from convdv.core.errors import SetupError
-from convdv.profile.problem import Problem
-from convdv.profile.readers.networks import NETWORKS
-from convdv.profile.resolve import Overrides, resolve
-from convdv.sim.guide import guided_build
+from convdv.flows.profile.problem import Problem
+from convdv.flows.profile.readers.networks import NETWORKS
+from convdv.flows.profile.resolve import Overrides, resolve
+from convdv.run.guide import guided_build
 from convdv_golden import random_inputs
 
 from .measure import one_simulator

@@ -14,9 +14,9 @@ from conv_accel_dv.plan import plan
 from conv_accel_dv.register_table import REGISTERS
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.sim.simulators import build_spec
-from convdv.sim.tools.toolchain import pgo_mode
-from convdv.sim.verilator.build import build, build_guided
+from convdv.simulators.choice import build_spec
+from convdv.simulators.verilator.build import build, build_guided
+from convdv.tools.toolchain import pgo_mode
 from convdv_golden import Job, compute, pack, random_inputs, unpack
 
 from .measure import Cost, metered

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import median
 
-from convdv.sim.tools.toolchain import cores, verilator
+from convdv.tools.toolchain import cores, verilator
 
 from .measure import Cost
 

@@ -12,10 +12,11 @@ import numpy as np
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case
 from convdv.core.errors import SetupError
-from convdv.sim.design.sources import design_of
-from convdv.sim.interface import BuildSpec, Design
-from convdv.sim.verilator.build import build
-from convdv.sim.verilator.simulator import Verilator
+from convdv.design.description import Design
+from convdv.design.sources import design_of
+from convdv.simulators.interface import BuildSpec
+from convdv.simulators.verilator.build import build
+from convdv.simulators.verilator.simulator import Verilator
 from convdv_golden import Job, random_inputs
 
 from .measure import Cost, convdv_run, int8_layer, median_costs, medians, on_one_core, one_simulator, rate

@@ -8,8 +8,8 @@ import numpy as np
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case, Conditions
 from convdv.core.timing import BusTiming, Stall
-from convdv.sim.simulators import build_spec
-from convdv.sim.verilator.build import build
+from convdv.simulators.choice import build_spec
+from convdv.simulators.verilator.build import build
 from convdv_golden import make_job, random_inputs
 
 from .measure import Cost, medians, one_simulator, rate

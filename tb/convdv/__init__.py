@@ -8,17 +8,17 @@ from convdv_golden import Floats, Option, Tensor
 from .core.beats import pack, unpack
 from .core.cases import Arrays, Case
 from .core.coverpoints import Bin, Coverpoint, Cross, Sample
-from .core.debug_hooks import DebugHooks, Finding, Handshake
-from .core.device import Estimate, MemoryMappedDevice
 from .core.errors import CheckError, SetupError
-from .core.packing import Packed
 from .core.pins import ClockPin, InputStream, OutputStream, ResetPin
 from .core.point import MemoryTiming
-from .core.proofs import ArithmeticProof, ProtocolProof
 from .core.results import Failure
-from .core.streaming import Pauses, StreamingDevice
 from .core.timing import BusError, BusTiming, Stall
-from .core.windows import Window
+from .device.base import Estimate, MemoryMappedDevice
+from .device.debug_hooks import DebugHooks, Finding, Handshake
+from .device.packing import Packed
+from .device.proofs import ArithmeticProof, ProtocolProof
+from .device.streaming import Pauses, StreamingDevice
+from .device.windows import Window
 from .stimulus.kinds import add_jobs, around, conv_jobs, every_kind, op_jobs, pool_jobs, transpose_jobs
 
 # These need cocotb, which takes half a second to import, so `__getattr__` fetches them when they are first used.

@@ -11,8 +11,8 @@ import convdv_golden as golden
 from convdv import Floats, RandomJobsTest, StreamingDevice, cli, conv_jobs
 from convdv.check.mismatch import compare, mostly_unchecked, tolerance, unchecked_outputs
 from convdv.core.cases import Case
-from convdv.core.reference import expected_results
 from convdv.core.results import Result, Tally
+from convdv.device.reference import expected_results
 from convdv.stimulus.data import EXACT, is_checkable, with_data
 from convdv.suites.tours import EverySize
 

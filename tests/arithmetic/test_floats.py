@@ -13,7 +13,7 @@ from conv_accel_dv.limits import LIMITS
 from convdv import Floats, StreamingDevice, conv_jobs, pool_jobs, transpose_jobs
 from convdv.check.mismatch import compare, tolerance
 from convdv.core.cases import Case
-from convdv.core.reference import expected_results
+from convdv.device.reference import expected_results
 from convdv.stimulus.generator import draw_job
 
 TYPES = ["float32", "bfloat16", "float16", "e4m3", "e5m2"]

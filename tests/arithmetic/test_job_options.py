@@ -16,11 +16,11 @@ from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case
 from convdv.core.coverpoints import Sample
 from convdv.core.errors import SetupError
-from convdv.core.job_options import use_options_of
 from convdv.coverage.closure import AimedCase
 from convdv.coverage.functional import bins_hit
-from convdv.debug.drawings import error_map
-from convdv.debug.simpler import simpler_cases
+from convdv.device.job_options import use_options_of
+from convdv.flows.debug.drawings import error_map
+from convdv.flows.debug.simpler import simpler_cases
 from convdv.stimulus.generator import draw_job
 
 RANKER = Path(__file__).with_name("ranker.py")

@@ -6,11 +6,11 @@ import subprocess
 import pytest
 
 from commands import convdv, entries
-from convdv.hdl import HARNESS_SOURCES
-from convdv.sim.cocotb_env import cocotb_environment
-from convdv.sim.interface import BuildSpec
-from convdv.sim.verilator.build import build
-from convdv.sim.verilator.simulator import Verilator
+from convdv.harness import HARNESS_SOURCES
+from convdv.simulators.cocotb_env import cocotb_environment
+from convdv.simulators.interface import BuildSpec
+from convdv.simulators.verilator.build import build
+from convdv.simulators.verilator.simulator import Verilator
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ import pytest
 from convdv.agents.bus_models import pauses
 from convdv.agents.stream.shared_pauses import shared_pauses
 from convdv.core.timing import Stall
-from convdv.hdl import CLOCK_PERIOD_PS
+from convdv.harness import CLOCK_PERIOD_PS
 
 
 def drawn(stall, streams, cycles=400):

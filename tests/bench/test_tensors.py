@@ -7,8 +7,8 @@ from convdv.agents.memory.address_space import AddressSpace
 from convdv.agents.memory.tensors import Tensors
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case
-from convdv.core.windows import Window
-from convdv.io.replay import read_replay, save_case
+from convdv.device.windows import Window
+from convdv.files.replay import read_replay, save_case
 from convdv.testlib.discovery import find_test
 from convdv_golden import make_job, random_inputs
 

@@ -17,9 +17,9 @@ from junitparser import JUnitXml
 from commands import CHECKOUT, CONVDV, convdv, entries
 from convdv.core.cases import LazySequence
 from convdv.core.results import Result
-from convdv.io.job_files import find_job_files
-from convdv.io.output_folder import output_folder
-from convdv.io.result_files import ResultFiles
+from convdv.files.job_files import find_job_files
+from convdv.files.output_folder import output_folder
+from convdv.files.result_files import ResultFiles
 from convdv_golden import compute, make_job, random_inputs, save_job
 
 EXAMPLE = CHECKOUT / "tests/pin_driven"

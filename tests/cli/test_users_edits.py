@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from convdv.io.failure_folder import FAILURE_FILES, findings_folder, record_written
-from convdv.io.output_folder import OutputFolder, log_heading, output_folder, simulator_files
+from convdv.files.failure_folder import FAILURE_FILES, findings_folder, record_written
+from convdv.files.output_folder import OutputFolder, log_heading, output_folder, simulator_files
 
 
 def killed(folder):

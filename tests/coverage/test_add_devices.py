@@ -10,12 +10,12 @@ import pytest
 from conv_accel_dv.limits import LIMITS as FULL
 from convdv import MemoryMappedDevice, Option, RandomJobsTest, Sample, conv_jobs, op_jobs
 from convdv.check.mismatch import compare
-from convdv.core.device import refusal_of
-from convdv.core.job_options import use_options_of
 from convdv.coverage.closure import bins_of, closure_cases
 from convdv.coverage.functional import bins_hit
-from convdv.debug.simpler import simpler_cases
-from convdv.profile.report_csv import COLUMNS, arguments
+from convdv.device.base import refusal_of
+from convdv.device.job_options import use_options_of
+from convdv.flows.debug.simpler import simpler_cases
+from convdv.flows.profile.report_csv import COLUMNS, arguments
 from convdv.testlib.discovery import all_tests
 from convdv.testlib.suitability import select
 from convdv_golden import Op, compute, job_keys, make_job, use_additions
@@ -149,7 +149,7 @@ from pathlib import Path
 from random import Random
 import numpy as np
 from convdv import MemoryMappedDevice, op_jobs
-from convdv.core.device import refusal_of
+from convdv.device.base import refusal_of
 from convdv.stimulus.generator import draw_job
 from convdv_golden import Key, Operation, compute, random_inputs, register_operation
 

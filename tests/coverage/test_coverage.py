@@ -11,8 +11,8 @@ from convdv.core.errors import SetupError
 from convdv.coverage.closure import bins_of, closure_cases
 from convdv.coverage.functional import all_bins, bins_hit
 from convdv.coverage.waivers import read_waivers
-from convdv.regress.coverage import cover_points, merge
-from convdv.sim.launch import simulate
+from convdv.flows.regress.coverage import cover_points, merge
+from convdv.run.launch import simulate
 from convdv_golden import make_job
 
 BENCH = SimConfig("tiny")

@@ -1,6 +1,6 @@
 """The lcov file, as lcov 1.16 reads it."""
 
-from convdv.sim.verilator.coverage import write_lcov
+from convdv.simulators.verilator.coverage import write_lcov
 
 
 def test_branches_have_numbers_and_a_right_total(tmp_path):

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from convdv import Sample, StreamingDevice
-from convdv.core.device import refusal_of
-from convdv.core.reference import arithmetic_figures
 from convdv.coverage.closure import bins_of, closure_cases
 from convdv.coverage.functional import bins_hit
-from convdv.debug.simpler import simpler_cases
+from convdv.device.base import refusal_of
+from convdv.device.reference import arithmetic_figures
+from convdv.flows.debug.simpler import simpler_cases
 from convdv.suites.conv import ConvDepthwise, ConvFprop
 from convdv.suites.corners import CornersIntegers
 from convdv.suites.pool import PoolAvg

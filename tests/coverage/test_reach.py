@@ -12,7 +12,7 @@ from conv_accel_dv.limits import LIMITS as EVERYTHING
 from convdv import Sample, StreamingDevice
 from convdv.coverage.closure import bins_of, closure_cases
 from convdv.coverage.functional import all_bins, bins_hit
-from convdv.regress.coverage import merge
+from convdv.flows.regress.coverage import merge
 from convdv_golden import JobError, make_job
 
 SMALL = {"op": ["conv_fprop"], "dtype": ["int8"], "n": [1], "c": range(1, 9), "k": range(1, 9), "size": range(5, 20)}

@@ -9,8 +9,8 @@ from junitparser import JUnitXml
 
 from commands import convdv, entries
 from convdv.core.timing import BusTiming
-from convdv.debug.fst_names import gtkwave_names
-from convdv.io.replay import read_replay
+from convdv.files.replay import read_replay
+from convdv.flows.debug.fst_names import gtkwave_names
 from convdv_golden import make_job, read_job, save_job
 from planted import BUGS, CONTROL_BUGS, switched_on
 

@@ -7,9 +7,9 @@ import pytest
 
 from convdv.config.sim_config import SimConfig
 from convdv.core.results import Failure
-from convdv.debug.localise import probe
-from convdv.debug.trial import Trial
-from convdv.sim.post_mortem import last_job_start
+from convdv.flows.debug.localise import probe
+from convdv.flows.debug.trial import Trial
+from convdv.run.post_mortem import last_job_start
 from convdv.testlib.discovery import find_test
 
 

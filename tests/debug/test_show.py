@@ -11,8 +11,8 @@ from convdv.check.mismatch import against_expect, compare
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case
 from convdv.core.results import Result
-from convdv.debug.report import Drawing, write_report
-from convdv.debug.simpler import complexity, simpler_cases
+from convdv.flows.debug.report import Drawing, write_report
+from convdv.flows.debug.simpler import complexity, simpler_cases
 from convdv.testlib.discovery import all_tests
 from convdv_golden import compute, make_job, random_inputs
 
@@ -46,7 +46,7 @@ def test_a_report_marks_only_what_lies_outside_the_bound_of_expect(tmp_path):
 
 def test_proposals_come_in_the_same_order_in_every_process():
     program = (
-        "from convdv.debug.simpler import simpler_cases;"
+        "from convdv.flows.debug.simpler import simpler_cases;"
         "from convdv.config.sim_config import SimConfig;"
         "from convdv.testlib.discovery import find_test;"
         "case = find_test('conv_fprop')().case(1, 2, SimConfig('tiny').load_device());"

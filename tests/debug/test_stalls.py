@@ -12,7 +12,7 @@ from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Conditions
 from convdv.core.results import STALLS, Result, Tally
 from convdv.core.timing import BusTiming, Stall
-from convdv.debug.stalls import needed_stalls
+from convdv.flows.debug.stalls import needed_stalls
 from convdv_golden import make_job, save_job
 
 EXAMPLE = CHECKOUT / "examples/line_buffer"

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from convdv.config.sim_config import SimConfig
-from convdv.regress.regression import prepare
-from convdv.sim.launch import simulate
+from convdv.flows.regress.regression import prepare
+from convdv.run.launch import simulate
 from planted import switched_on
 from subtle_bugs import SUBTLE_BUGS
 

@@ -3,10 +3,10 @@
 import re
 import subprocess
 
-from convdv.debug.viewers import write_viewer_files
-from convdv.debug.waves import Waves
-from convdv.sim.interface import BuildSpec
-from convdv.sim.verilator.build import build
+from convdv.flows.debug.viewers import write_viewer_files
+from convdv.flows.debug.waves import Waves
+from convdv.simulators.interface import BuildSpec
+from convdv.simulators.verilator.build import build
 
 DESIGN = """\
 module inner (input logic [5:2] port); endmodule

@@ -13,7 +13,7 @@ from convdv.agents.bus_models import axil_master
 from convdv.agents.memory.harness import Harness
 from convdv.core.errors import CheckError
 from convdv.core.timing import CHANNELS, BusCounters, BusError, BusTiming, Stall, random_timing, steady_pace
-from convdv.hdl import CLOCK_PERIOD_PS
+from convdv.harness import CLOCK_PERIOD_PS
 from harness.manager import BUS_BYTES, Burst, drive, launch, pattern, pulse_start, rest
 
 X, Y, SIZE = 0x1_0000, 0xFFFF_C000, 0x4000

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from convdv.hdl import HARNESS_SOURCES
-from convdv.sim.cocotb_env import cocotb_environment
-from convdv.sim.interface import BuildSpec
-from convdv.sim.verilator.build import build
-from convdv.sim.verilator.simulator import HARNESS_DPI, Verilator
+from convdv.harness import HARNESS_SOURCES
+from convdv.simulators.cocotb_env import cocotb_environment
+from convdv.simulators.interface import BuildSpec
+from convdv.simulators.verilator.build import build
+from convdv.simulators.verilator.simulator import HARNESS_DPI, Verilator
 
 TOP = "scripted_top"
 

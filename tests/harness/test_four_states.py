@@ -9,11 +9,11 @@ import pytest
 
 from commands import CHECKOUT
 from convdv.config.sim_config import SimConfig
-from convdv.hdl import HARNESS_SOURCES, JOB_START_PREFIX
-from convdv.sim.cocotb_env import cocotb_environment
-from convdv.sim.interface import Design
-from convdv.sim.post_mortem import logged_failure
-from convdv.sim.simulators import simulator_for
+from convdv.design.description import Design
+from convdv.harness import HARNESS_SOURCES, JOB_START_PREFIX
+from convdv.run.post_mortem import logged_failure
+from convdv.simulators.choice import simulator_for
+from convdv.simulators.cocotb_env import cocotb_environment
 from harness import unknowns as axi_unknowns
 from harness.violations import VIOLATIONS
 from ports import test_ports

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 import pytest
 import pywellen
 
-from convdv.hdl import CLOCK_PERIOD_PS, HARNESS_SOURCES, JOB_START_PREFIX
-from convdv.sim.tools.toolchain import verilator
+from convdv.harness import CLOCK_PERIOD_PS, HARNESS_SOURCES, JOB_START_PREFIX
+from convdv.tools.toolchain import verilator
 from harness.violations import VIOLATIONS
 from ports.rules import SCRIPTS
 

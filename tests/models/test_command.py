@@ -12,10 +12,10 @@ from onnx import TensorProto, helper
 from commands import CHECKOUT, Outcome, entries
 from convdv import cli
 from convdv.config.sim_config import SimConfig
-from convdv.model.agreement import Agreement
-from convdv.model.arrays import random_inputs
-from convdv.model.run import Checks, ModelRun
-from convdv.regress.models import ModelTest
+from convdv.flows.model.agreement import Agreement
+from convdv.flows.model.arrays import random_inputs
+from convdv.flows.model.run import Checks, ModelRun
+from convdv.flows.regress.models import ModelTest
 from convdv_golden import JobError, Layer, Table, read_job, read_model
 from models import onnx_models, tflite_models
 from models.onnx_models import Builder

@@ -10,7 +10,7 @@ from onnx import TensorProto
 
 from commands import CHECKOUT, convdv, entries
 from convdv.config.sim_config import SimConfig
-from convdv.regress.regression import prepare
+from convdv.flows.regress.regression import prepare
 from models import onnx_models, tflite_models
 from models.onnx_models import Builder
 from planted import switched_on

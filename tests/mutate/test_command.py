@@ -2,18 +2,17 @@
 
 import json
 import subprocess
-import sys
 
 import pytest
 
 from commands import CHECKOUT, CONVDV
 from convdv.config.sim_config import SimConfig
-from convdv.mutate.planting import plant
-from convdv.mutate.proof.circuit import Circuit
-from convdv.mutate.proof.miter import prove
-from convdv.sim.design.sources import design_of
-from convdv.sim.simulators import device_rtl
-from convdv.sim.tools.toolchain import yosys
+from convdv.design.sources import design_of
+from convdv.flows.mutate.planting import plant
+from convdv.flows.mutate.proof.circuit import Circuit
+from convdv.flows.mutate.proof.miter import prove
+from convdv.simulators.choice import device_rtl
+from convdv.tools.toolchain import yosys
 
 EXAMPLE = CHECKOUT / "examples/line_buffer"
 SMALL = ("--count=12", "--cycles=1", "--workers=1", "--proof-seconds=2")
@@ -33,8 +32,8 @@ class Knowing(DirectedTest):
 """
 
 
-def mutate(folder, *arguments, command=(CONVDV, "mutate")):
-    return subprocess.run([*command, *arguments], cwd=folder, capture_output=True, text=True, check=False)
+def mutate(folder, *arguments):
+    return subprocess.run([CONVDV, "mutate", *arguments], cwd=folder, capture_output=True, text=True, check=False)
 
 
 def mutants(folder):
@@ -50,8 +49,7 @@ def test_it_reports_by_source_line_resumes_and_proves_no_caught_mutant(tmp_path)
     assert f"Caught {len(caught)} of 12" in ended.stdout
     assert all(it["text"] == lines[it["line"] - 1].strip() for it in found if it["line"])
 
-    script = (sys.executable, CHECKOUT / "scripts/mutate.py")
-    again = mutate(tmp_path, f"--device={EXAMPLE / 'device.py'}", *SMALL, "--out=out/mutate", command=script)
+    again = mutate(tmp_path, f"--device={EXAMPLE / 'device.py'}", *SMALL, "--out=out/mutate")
     assert (again.stdout, "catches" in again.stderr) == (ended.stdout, False)
 
     planted = plant(device_rtl(design_of(SimConfig(device=EXAMPLE / "device.py"))), 12, 1)

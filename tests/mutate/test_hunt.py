@@ -9,12 +9,12 @@ from convdv.config.sim_config import SimConfig
 from convdv.core.cases import SequenceRun
 from convdv.core.errors import SetupError
 from convdv.core.results import Failure, Result
-from convdv.mutate.hunt import Hunt
-from convdv.mutate.mutants import Mutant, parse_mutants
-from convdv.mutate.report import Findings, Outcome, report, write_reports
-from convdv.mutate.stored import Trial
-from convdv.mutate.trials import draw_trials
-from convdv.mutate.verdicts import Verdicts
+from convdv.flows.mutate.hunt import Hunt
+from convdv.flows.mutate.mutants import Mutant, parse_mutants
+from convdv.flows.mutate.report import Findings, Outcome, report, write_reports
+from convdv.flows.mutate.stored import Trial
+from convdv.flows.mutate.trials import draw_trials
+from convdv.flows.mutate.verdicts import Verdicts
 from convdv.testlib.discovery import find_test
 
 NUMBERS = range(1, 65)

@@ -13,7 +13,7 @@ from conv_accel_dv import ConvAccel
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
 from convdv.coverage.closure import bins_of, closure_cases
-from convdv.regress.regression import own_plan
+from convdv.flows.regress.regression import own_plan
 
 MANUAL = (CHECKOUT / "docs/extending.md").read_text()
 EXAMPLES = dict(re.findall(r"```\w+\n(?:#|//) (\w+\.\w+)\n(.*?)```", MANUAL, re.DOTALL))

@@ -10,9 +10,9 @@ from commands import CHECKOUT, convdv
 from convdv import SetupError
 from convdv.check.caveats import caveats
 from convdv.config.sim_config import SimConfig
-from convdv.core.reference import expected_and_measured
 from convdv.core.results import Tally
-from convdv.regress.regression import prepare
+from convdv.device.reference import expected_and_measured
+from convdv.flows.regress.regression import prepare
 from convdv.testlib.discovery import all_tests
 from convdv.testlib.suitability import select
 from convdv.uvm.logged_errors import watch_for_errors

@@ -10,7 +10,7 @@ import pytest
 
 from commands import CHECKOUT, convdv, entries
 from convdv.config.sim_config import SimConfig
-from convdv.sim.verilator.coverage import merged_counts, point_of
+from convdv.simulators.verilator.coverage import merged_counts, point_of
 from convdv.testlib.discovery import find_test
 from convdv_golden import make_job, read_job, save_job
 

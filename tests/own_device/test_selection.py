@@ -7,7 +7,7 @@ import pytest
 from commands import convdv
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError, note
-from convdv.regress.regression import prepare
+from convdv.flows.regress.regression import prepare
 from convdv.testlib.discovery import all_tests, find_test
 from convdv.testlib.suitability import select, shortfall
 

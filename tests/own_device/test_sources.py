@@ -8,10 +8,10 @@ from commands import convdv
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.sim.design.snapshot import take_snapshot
-from convdv.sim.digests import bench_digest, design_digest
-from convdv.sim.remote.task import work, wrapped
-from convdv.sim.verilator.parameters import literal
+from convdv.design.snapshot import take_snapshot
+from convdv.run.digests import bench_digest, design_digest
+from convdv.run.remote.task import work, wrapped
+from convdv.simulators.verilator.parameters import literal
 from convdv.testlib.discovery import find_test
 from convdv.testlib.random_test import RandomCase
 

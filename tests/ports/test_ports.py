@@ -6,11 +6,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from convdv.hdl import HARNESS_SOURCES
-from convdv.sim.cocotb_env import cocotb_environment
-from convdv.sim.interface import BuildSpec
-from convdv.sim.verilator.build import build
-from convdv.sim.verilator.simulator import HARNESS_DPI, Verilator
+from convdv.harness import HARNESS_SOURCES
+from convdv.simulators.cocotb_env import cocotb_environment
+from convdv.simulators.interface import BuildSpec
+from convdv.simulators.verilator.build import build
+from convdv.simulators.verilator.simulator import HARNESS_DPI, Verilator
 
 TOP = "copier_bench"
 

@@ -9,10 +9,10 @@ import pytest
 from commands import convdv, entries
 from convdv.core.point import Point
 from convdv.core.results import Failure, Result
-from convdv.profile.metrics import Row, Sheet, totals
-from convdv.profile.problem import Problem
-from convdv.profile.report_csv import write_csv
-from convdv.profile.table import table_lines
+from convdv.flows.profile.metrics import Row, Sheet, totals
+from convdv.flows.profile.problem import Problem
+from convdv.flows.profile.report_csv import write_csv
+from convdv.flows.profile.table import table_lines
 from convdv_golden import make_job, read_job
 
 SHAPES = """\

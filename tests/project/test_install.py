@@ -5,7 +5,7 @@ import yaml
 
 from commands import CHECKOUT
 from conv_accel_dv.configs import CONFIGS
-from convdv.sim.design.file_lists import read_file_list
+from convdv.design.file_lists import read_file_list
 
 
 def test_the_wheel_runs_from_an_empty_folder_with_a_space(tmp_path):

@@ -8,12 +8,12 @@ import pytest
 
 from convdv import ArithmeticProof, ProtocolProof
 from convdv.core.errors import SetupError
-from convdv.prove import simulation, workspace
-from convdv.prove.runner import Task, prove_all
-from convdv.prove.sources import Sources
-from convdv.prove.terms import check_terms
-from convdv.prove.workspace import NotProved, Workspace
-from convdv.sim.tools import solver_memory
+from convdv.flows.prove import simulation, workspace
+from convdv.flows.prove.runner import Task, prove_all
+from convdv.flows.prove.sources import Sources
+from convdv.flows.prove.terms import check_terms
+from convdv.flows.prove.workspace import NotProved, Workspace
+from convdv.tools import solver_memory
 
 SUBMODULE = "module part (input clk_i, x); {} assume property (@(posedge clk_i) x); endmodule\n"
 CHECK = "holds : assert property (@(posedge clk_i) disable iff (!rst_ni) {});"

@@ -15,9 +15,9 @@ from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Conditions
 from convdv.core.errors import SetupError
-from convdv.io.job_files import FileCase, parse_job
-from convdv.sim.digests import bench_digest
-from convdv.sim.remote.task import work, wrapped
+from convdv.files.job_files import FileCase, parse_job
+from convdv.run.digests import bench_digest
+from convdv.run.remote.task import work, wrapped
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 JOB = 'op = "transpose"\nn = 1\nc = 5\nsize = [3, 4]\ndtype = "int8"\n'

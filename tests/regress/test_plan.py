@@ -5,8 +5,8 @@ import pytest
 from commands import convdv
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.regress.plan import Feature, Known, read_plan
-from convdv.regress.regression import prepare
+from convdv.flows.regress.plan import Feature, Known, read_plan
+from convdv.flows.regress.regression import prepare
 from convdv.testlib.discovery import all_tests
 
 KNOWN = Known(["conv_a", "conv_b", "pool"], ["default", "tiny"], ["op", "op_by_type"], own=["pool"])

@@ -14,11 +14,11 @@ from commands import convdv
 from convdv.config.sim_config import SimConfig
 from convdv.core.results import Failure, Result, grouped
 from convdv.coverage.closure import closure_cases
-from convdv.io.output_folder import output_folder
-from convdv.regress import failures
-from convdv.regress.campaign import Campaign
-from convdv.regress.regression import prepare
-from convdv.regress.runs import Record, Run, status
+from convdv.files.output_folder import output_folder
+from convdv.flows.regress import failures
+from convdv.flows.regress.campaign import Campaign
+from convdv.flows.regress.regression import prepare
+from convdv.flows.regress.runs import Record, Run, status
 
 
 def report(regress):
@@ -98,8 +98,10 @@ def test_resume_refuses_another_regression(regress):
 
 def test_closure_fills_bins_round_by_round_and_resumes(regress, monkeypatch):
     monkeypatch.setenv("PLANTED_BUG", "0")
-    monkeypatch.setattr("convdv.regress.campaign.closure_cases", lambda *aim: closure_cases(*aim)[:2])
-    monkeypatch.setattr("convdv.regress.regression.bench_digest", lambda _: "")  # the checkout may be edited meanwhile
+    monkeypatch.setattr("convdv.flows.regress.campaign.closure_cases", lambda *aim: closure_cases(*aim)[:2])
+    monkeypatch.setattr(
+        "convdv.flows.regress.regression.bench_digest", lambda _: ""
+    )  # the checkout may be edited meanwhile
     regress.plan('tests = ["transpose"]\njobs = 1')
     regression = prepare(regress.folder / "plan.toml", "smoke", 1, True, SimConfig(rtl=regress.rtl))
     with output_folder(regress.folder) as out:

@@ -8,9 +8,9 @@ import pytest
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.sim.digests import bench_digest
-from convdv.sim.remote import cluster
-from convdv.sim.remote.task import work, wrapped
+from convdv.run.digests import bench_digest
+from convdv.run.remote import cluster
+from convdv.run.remote.task import work, wrapped
 
 # Only a worker's copy raises, before anything is built, and it says what it was given.
 ADAPTER = """

@@ -10,7 +10,7 @@ import pytest
 from commands import CHECKOUT, convdv, entries
 from convdv.config.sim_config import SimConfig
 from convdv.coverage.waivers import read_waivers
-from convdv.regress.regression import prepare
+from convdv.flows.regress.regression import prepare
 from convdv_golden import compute, read_job
 
 DEVICE = ("--device=adapter.py", "--rtl=block", "--no-debug")

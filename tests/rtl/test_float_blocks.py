@@ -9,8 +9,8 @@ from tempfile import TemporaryFile
 import numpy as np
 import pytest
 
-from convdv.sim.interface import BuildSpec
-from convdv.sim.verilator.build import build
+from convdv.simulators.interface import BuildSpec
+from convdv.simulators.verilator.build import build
 from convdv_golden import DType, convert, decode, encode, mismatches
 
 HERE = Path(__file__).resolve().parent

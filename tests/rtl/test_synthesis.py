@@ -10,7 +10,7 @@ import pytest
 from yosys_input import read_command
 
 from conv_accel_dv.configs import CONFIGS, Geometry
-from convdv.sim.tools.toolchain import yosys
+from convdv.tools.toolchain import yosys
 
 RTL = Path(__file__).resolve().parents[2] / "rtl"
 BUDGET_KIB = {"default": 320, "large": 1024, "tiny": 4}

@@ -9,9 +9,9 @@ import pytest
 from commands import convdv
 from convdv.cli import main
 from convdv.config.sim_config import SimConfig
-from convdv.scaffold.ports import Port, read_module
-from convdv.scaffold.recognise import recognise
-from convdv.sim.design.sources import design_of
+from convdv.design.sources import design_of
+from convdv.flows.init.ports import Port, read_module
+from convdv.flows.init.recognise import recognise
 
 ROOT = Path(__file__).parents[2]
 SOC = """

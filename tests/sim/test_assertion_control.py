@@ -6,11 +6,11 @@ import subprocess
 import pytest
 
 from convdv.core.errors import SetupError
-from convdv.hdl import HARNESS_SOURCES
-from convdv.sim.design.hdl_text import without_comments
-from convdv.sim.design.snapshot import take_snapshot
-from convdv.sim.tools.toolchain import verilator
-from convdv.sim.verilator.assertion_control import as_plain_checks, keep_assertions_on
+from convdv.design.hdl_text import without_comments
+from convdv.design.snapshot import take_snapshot
+from convdv.harness import HARNESS_SOURCES
+from convdv.simulators.verilator.assertion_control import as_plain_checks, keep_assertions_on
+from convdv.tools.toolchain import verilator
 
 MODULE = """\
 module checked (input logic clk_i, ok_i);

@@ -16,12 +16,12 @@ from uuid import uuid4
 import pytest
 
 from convdv.core.errors import SetupError
-from convdv.sim.cocotb_env import cocotb_environment
-from convdv.sim.design.snapshot import take_snapshot
-from convdv.sim.interface import BuildSpec
-from convdv.sim.tools.toolchain import verilator
-from convdv.sim.verilator import build as builder
-from convdv.sim.verilator.build import build
+from convdv.design.snapshot import take_snapshot
+from convdv.simulators.cocotb_env import cocotb_environment
+from convdv.simulators.interface import BuildSpec
+from convdv.simulators.verilator import build as builder
+from convdv.simulators.verilator.build import build
+from convdv.tools.toolchain import verilator
 
 MODULE = """\
 `include "offset.svh"
@@ -234,7 +234,7 @@ def test_a_read_only_cache_serves_what_it_has_and_says_what_to_do_about_the_rest
     executable = build(spec)
     code = f"""
 import pickle, sys
-from convdv.sim.verilator import build as builder
+from convdv.simulators.verilator import build as builder
 builder.cache_folder = lambda: builder.Path({str(tmp_path)!r})
 for spec in pickle.load(sys.stdin.buffer):
     print(builder.build(spec))

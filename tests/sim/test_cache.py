@@ -6,7 +6,7 @@ import time
 import pytest
 
 from commands import convdv
-from convdv.sim.tools.cache import fill_once, lock
+from convdv.tools.cache import fill_once, lock
 
 
 def test_pruning_deletes_only_what_is_ours_idle_and_old_enough(tmp_path):

@@ -8,12 +8,12 @@ import pytest
 
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.sim.design.snapshot import take_snapshot
-from convdv.sim.interface import BuildSpec
-from convdv.sim.simulators import build_spec
-from convdv.sim.tools.toolchain import verilator
-from convdv.sim.verilator.build import build
-from convdv.sim.verilator.diagnostics import check_elaboration
+from convdv.design.snapshot import take_snapshot
+from convdv.simulators.choice import build_spec
+from convdv.simulators.interface import BuildSpec
+from convdv.simulators.verilator.build import build
+from convdv.simulators.verilator.diagnostics import check_elaboration
+from convdv.tools.toolchain import verilator
 
 ADAPTER = """\
 from convdv import MemoryMappedDevice

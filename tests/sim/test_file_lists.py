@@ -3,7 +3,7 @@
 import pytest
 
 from convdv.core.errors import SetupError
-from convdv.sim.design.file_lists import files_of, list_entries, read_file_list
+from convdv.design.file_lists import files_of, list_entries, read_file_list
 
 
 def test_file_lists(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.sim.design.sources import design_of
+from convdv.design.sources import design_of
 
 ADAPTER = """\
 from convdv import MemoryMappedDevice

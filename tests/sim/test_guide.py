@@ -8,17 +8,17 @@ from uuid import uuid4
 
 import numpy as np
 import pytest
+from convdv.sim import guide
 
 from commands import CHECKOUT, convdv, entries
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case, LazySequence, SequenceRun
-from convdv.core.device import Device
 from convdv.core.errors import SetupError
-from convdv.sim import guide
-from convdv.sim.guide import REPAYING_CYCLES, guide_if_wanted, guided_build
-from convdv.sim.interface import BuildSpec
-from convdv.sim.verilator.build import build, build_guided
+from convdv.device.base import Device
+from convdv.run.guide import REPAYING_CYCLES, guide_if_wanted, guided_build
+from convdv.simulators.interface import BuildSpec
+from convdv.simulators.verilator.build import build, build_guided
 from convdv_golden import make_job, random_inputs
 
 JOB = make_job(op="conv_fprop", dtype="int8", n=1, c=4, k=3, size=[32, 32], filter=3)

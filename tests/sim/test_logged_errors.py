@@ -9,8 +9,8 @@ import pytest
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case
-from convdv.sim.launch import simulate
-from convdv.sim.verilator.simulator import Verilator
+from convdv.run.launch import simulate
+from convdv.simulators.verilator.simulator import Verilator
 from convdv_golden import make_job, random_inputs
 
 EXAMPLE = Path(__file__).parents[2] / "tests/pin_driven"

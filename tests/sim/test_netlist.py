@@ -3,9 +3,9 @@
 import pytest
 
 from convdv.core.errors import SetupError
-from convdv.sim.design.netlist import four_state_netlist, with_netlist
-from convdv.sim.interface import Design
-from convdv.sim.simulators import device_rtl
+from convdv.design.description import Design
+from convdv.design.netlist import four_state_netlist, with_netlist
+from convdv.simulators.choice import device_rtl
 
 DEVICE = """\
 package modes; typedef enum logic [1:0] {Plain, Twice} mode_e; endpackage

@@ -7,10 +7,10 @@ import pytest
 
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import ZERO_STATE, SimConfig
-from convdv.hdl import HARNESS_SOURCES
-from convdv.sim.interface import BuildSpec
-from convdv.sim.launch import simulate
-from convdv.sim.verilator.build import build
+from convdv.harness import HARNESS_SOURCES
+from convdv.run.launch import simulate
+from convdv.simulators.interface import BuildSpec
+from convdv.simulators.verilator.build import build
 from convdv.testlib.discovery import find_test
 
 DEVICE = Path(__file__).with_name("power_up.py")

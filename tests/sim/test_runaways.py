@@ -3,12 +3,12 @@
 import os
 
 import pytest
+from convdv.sim import runaways
 
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.sim import runaways
-from convdv.sim.launch import simulate
+from convdv.run.launch import simulate
 from convdv.testlib.discovery import find_test
 
 DESIGN = """

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from convdv.config.sim_config import SimConfig
-from convdv.sim.design.outside_files import outside_files
-from convdv.sim.design.snapshot import take_snapshot
-from convdv.sim.digests import adapter_data_digest, design_digest, imports_digest
+from convdv.design.outside_files import outside_files
+from convdv.design.snapshot import take_snapshot
+from convdv.run.digests import adapter_data_digest, design_digest, imports_digest
 
 ADAPTER = """
 from pathlib import Path
@@ -82,7 +82,7 @@ def test_the_digests_follow_what_the_design_and_the_adapter_read(tmp_path):
 
 
 def test_an_edit_within_a_second_is_not_hidden_by_bytecode(tmp_path):
-    program = "import pathlib, convdv.config.adapter as a; print(a.adapter_module(pathlib.Path.cwd() / 'own.py').BOTH)"
+    program = "import pathlib, convdv.device.adapter as a; print(a.adapter_module(pathlib.Path.cwd() / 'own.py').BOTH)"
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     for number in (1, 2):
         files = {"own.py": f"from kit.part import PART\nBOTH = PART, {number}", "kit/part.py": f"PART = {number}"}

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from commands import CHECKOUT, CONVDV
-from convdv.sim.tools.tether import call, tethered
+from convdv.tools.tether import call, tethered
 
 EXAMPLE = CHECKOUT / "tests/pin_driven"
 STUCK = """

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from convdv.core.errors import SetupError
-from convdv.sim.tools import toolchain
+from convdv.tools import toolchain
 
 
 @pytest.fixture

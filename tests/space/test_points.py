@@ -12,8 +12,8 @@ from convdv import BusTiming, SetupError, Stall
 from convdv.cli import main
 from convdv.config.sim_config import SimConfig
 from convdv.core.point import Point
-from convdv.regress.regression import prepare
-from convdv.sim.points import check_point
+from convdv.flows.regress.regression import prepare
+from convdv.run.points import check_point
 from convdv.testlib.discovery import find_test
 from convdv_golden import save_job
 

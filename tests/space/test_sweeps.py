@@ -7,8 +7,8 @@ from commands import entries
 from convdv.cli import main
 from convdv.core.point import Point
 from convdv.core.results import Result
-from convdv.profile.metrics import Row, Sheet
-from convdv.profile.plots import byte_limits
+from convdv.flows.profile.metrics import Row, Sheet
+from convdv.flows.profile.plots import byte_limits
 
 PROBLEMS = ("--c=3", "--k=1,2", "--h=8", "--w=8", "--pad_h=0", "--pad_w=0")
 

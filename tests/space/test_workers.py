@@ -6,7 +6,7 @@ from commands import entries
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.results import Failure, Result
-from convdv.sim.shares import Shares
+from convdv.run.shares import Shares
 
 # The device goes wrong in a job that follows one with ReLU.
 STALE = """

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from convdv.core.device import refusal_of
+from convdv.device.base import refusal_of
 from convdv_golden import JobError, Op, make_job
 
 PER_AXIS = ("size", "filter", "stride", "dilation", "pad", "pad_end", "halo_in")

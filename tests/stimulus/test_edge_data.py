@@ -14,7 +14,7 @@ import pytest
 from numpy.typing import NDArray
 
 from convdv.core.cases import Arrays
-from convdv.core.device import Device, refusal_of
+from convdv.device.base import Device, refusal_of
 from convdv.stimulus.data import EDGES, STYLES, with_data
 from convdv_golden import (
     Additions,

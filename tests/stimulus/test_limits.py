@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from convdv import SetupError
-from convdv.core.device import limits_of, refusal_of
+from convdv.device.base import limits_of, refusal_of
 from convdv_golden import make_job
 from devices import device_with
 

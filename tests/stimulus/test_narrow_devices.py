@@ -3,7 +3,7 @@
 import pytest
 
 from convdv import RandomJobsTest, SetupError, conv_jobs
-from convdv.core.device import refusal_of
+from convdv.device.base import refusal_of
 from devices import cases, device_with, smoke_cases
 
 CONV = {"op": ["conv_fprop"], "dtype": ["int8"], "n": [1], "c": range(1, 65), "k": range(1, 9), "filter": [3]}

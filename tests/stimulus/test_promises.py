@@ -8,9 +8,9 @@ from random import Random
 import pytest
 
 from convdv import MemoryMappedDevice
-from convdv.core.device import refusal_of
-from convdv.core.limits import unused_keys
 from convdv.coverage.declared import declared_bins, declared_hits
+from convdv.device.base import refusal_of
+from convdv.device.limits import unused_keys
 from convdv.stimulus.layers import layer_names
 from devices import cases, device_with, smoke_cases
 from stimulus.random_limits import PER_AXIS, SIZE_KEYS, blind_job, random_limits, values_on

@@ -11,7 +11,7 @@ from convdv.agents.stream.sides import Beats, with_null_lanes_inverted
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Conditions
-from convdv.sim.launch import simulate
+from convdv.run.launch import simulate
 from convdv_golden import make_job, random_inputs
 
 ADAPTER = """

@@ -7,12 +7,12 @@ import pytest
 
 from convdv import BusTiming, Case, InputStream, MemoryMappedDevice, OutputStream, ResetPin, Stall, StreamingDevice
 from convdv.config.channel import SimRequest
-from convdv.config.declarations import declaration_fault, in_usual_form
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Conditions
 from convdv.core.errors import SetupError
 from convdv.core.timing import steady_pace
-from convdv.sim.launch import simulate
+from convdv.device.declarations import declaration_fault, in_usual_form
+from convdv.run.launch import simulate
 from convdv.suites.robustness import BackPressure
 from convdv.testlib.suitability import shortfall
 from convdv_golden import make_job, random_inputs

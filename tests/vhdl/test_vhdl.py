@@ -7,8 +7,8 @@ import pytest
 
 from convdv.cli import main
 from convdv.core.errors import SetupError
-from convdv.sim.design.vhdl import with_netlists
-from convdv.sim.interface import Design
+from convdv.design.description import Design
+from convdv.design.vhdl import with_netlists
 
 HERE = Path(__file__).parent
 FILES = (HERE / "mac.vhd", HERE / "parts.vhd")

@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import JobError, located
-from ..formats import Array, DType, convert, float_info, largest
-from ..keys import DTYPE
-from ..scaling import sum_to_odd
+from convdv_golden.errors import JobError, located
+from convdv_golden.formats import Array, DType, convert, float_info, largest
+from convdv_golden.keys import DTYPE
+from convdv_golden.scaling import sum_to_odd
 
 _STEPS = ("inputs", "products", "sums", "result")
 _TINY = ("after", "before", "stored")

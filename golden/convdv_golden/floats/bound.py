@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from ..bound import OTHER_ROUNDINGS, Interval, finite_size, growth, operand_sizes, width
-from ..formats import Array, DType, float_info, largest
-from ..job import Arrays, Job, Op
-from ..model import error_bound
-from ..ops.conv_sums import conv_sums, conv_terms
-from ..ops.pool_sums import pool_sums, pool_terms
-from ..scaling import along_channels
+from convdv_golden.bound import OTHER_ROUNDINGS, Interval, finite_size, growth, operand_sizes, width
+from convdv_golden.formats import Array, DType, float_info, largest
+from convdv_golden.job import Arrays, Job, Op
+from convdv_golden.model import error_bound
+from convdv_golden.ops.conv_sums import conv_sums, conv_terms
+from convdv_golden.ops.pool_sums import pool_sums, pool_terms
+from convdv_golden.scaling import along_channels
+
 from .arithmetic import Floats
 from .results import as_read
 

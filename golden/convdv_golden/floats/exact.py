@@ -5,14 +5,14 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..arrays import checked_inputs
-from ..blocks import BLOCK_ELEMENTS, boxes
-from ..bound import finite_size, operand_sizes
-from ..formats import Array, DType, float_info, largest
-from ..job import Arrays, Job, Op
-from ..ops.conv_sums import conv_sums
-from ..ops.pool_sums import divisors, pool_sums
-from ..scaling import along_channels
+from convdv_golden.arrays import checked_inputs
+from convdv_golden.blocks import BLOCK_ELEMENTS, boxes
+from convdv_golden.bound import finite_size, operand_sizes
+from convdv_golden.formats import Array, DType, float_info, largest
+from convdv_golden.job import Arrays, Job, Op
+from convdv_golden.ops.conv_sums import conv_sums
+from convdv_golden.ops.pool_sums import divisors, pool_sums
+from convdv_golden.scaling import along_channels
 
 
 @np.errstate(all="ignore")

@@ -5,12 +5,13 @@ from functools import reduce
 
 import numpy as np
 
-from ..arrays import checked_inputs
-from ..formats import Array, DType
-from ..job import Arrays, Job, Op
-from ..model import compute
-from ..ops.transpose import Transpose
-from ..scaling import along_channels
+from convdv_golden.arrays import checked_inputs
+from convdv_golden.formats import Array, DType
+from convdv_golden.job import Arrays, Job, Op
+from convdv_golden.model import compute
+from convdv_golden.ops.transpose import Transpose
+from convdv_golden.scaling import along_channels
+
 from .arithmetic import Floats
 from .sums import conv_sums, pool_sums
 

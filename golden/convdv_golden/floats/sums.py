@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..formats import Array
-from ..job import Arrays, Job, Op, spatial_axes
-from ..ops.pool_sums import divisors
-from ..windows import tap_slices
+from convdv_golden.formats import Array
+from convdv_golden.job import Arrays, Job, Op, spatial_axes
+from convdv_golden.ops.pool_sums import divisors
+from convdv_golden.windows import tap_slices
+
 from .arithmetic import Floats
 
 _Box = tuple[Any, ...]

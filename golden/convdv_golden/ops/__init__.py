@@ -1,6 +1,7 @@
 """The built-in operations. Each module holds one's keys, defaults, tensors, rules, arithmetic and bound."""
 
-from ..job import register_operation
+from convdv_golden.job import register_operation
+
 from .add import Add
 from .conv import Dgrad, Fprop, Wgrad
 from .pool import PoolBackward, PoolForward

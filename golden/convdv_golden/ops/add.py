@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..blocks import blockwise
-from ..errors import JobError
-from ..formats import Array, DType, convert
-from ..job import Arrays, Job, Op, Operation
-from ..keys import OPERAND_DTYPE, SEED, Key
-from ..layouts import TensorSpec
-from ..requant import check_result_keys, check_within, clamped, requantise, wrapped
-from ..scaling import float32_of, sum_to_odd
-from ..schema import read_number, shown
+from convdv_golden.blocks import blockwise
+from convdv_golden.errors import JobError
+from convdv_golden.formats import Array, DType, convert
+from convdv_golden.job import Arrays, Job, Op, Operation
+from convdv_golden.keys import OPERAND_DTYPE, SEED, Key
+from convdv_golden.layouts import TensorSpec
+from convdv_golden.requant import check_result_keys, check_within, clamped, requantise, wrapped
+from convdv_golden.scaling import float32_of, sum_to_odd
+from convdv_golden.schema import read_number, shown
+
 from .quantised import REQUANT_KEYS, ZERO
 from .window import LAYOUT, OTHER_LAYOUT
 

@@ -9,14 +9,15 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ..bound import Interval, finite_size, growth, operand_sizes, stored, width
-from ..errors import JobError
-from ..formats import Array, DType, largest
-from ..job import Arrays, Job, Mode, Op, Operation, SplitKMode, spatial_axes
-from ..keys import DTYPE, MAX_EXTENT, OPERAND_DTYPE, RESULT_DTYPE, SEED, SIZE, Key
-from ..layouts import TensorSpec
-from ..requant import check_parameter, wrapped
-from ..scaling import SCALE_KEYS, along_channels, epilogue, resolved_scales
+from convdv_golden.bound import Interval, finite_size, growth, operand_sizes, stored, width
+from convdv_golden.errors import JobError
+from convdv_golden.formats import Array, DType, largest
+from convdv_golden.job import Arrays, Job, Mode, Op, Operation, SplitKMode, spatial_axes
+from convdv_golden.keys import DTYPE, MAX_EXTENT, OPERAND_DTYPE, RESULT_DTYPE, SEED, SIZE, Key
+from convdv_golden.layouts import TensorSpec
+from convdv_golden.requant import check_parameter, wrapped
+from convdv_golden.scaling import SCALE_KEYS, along_channels, epilogue, resolved_scales
+
 from . import quantised
 from .conv_pieces import in_pieces
 from .conv_sums import conv_sums, conv_terms, unwrapped_sums

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..blocks import boxes, chunks
-from ..formats import Array
-from ..windows import Axis, tap_slices
+from convdv_golden.blocks import boxes, chunks
+from convdv_golden.formats import Array
+from convdv_golden.windows import Axis, tap_slices
 
 _MOST_TERMS = 1 << 10
 _BLOCK_ELEMENTS = 1 << 18

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..blocks import boxes
-from ..formats import Array
-from ..job import Job, Op, spatial_axes
-from ..windows import Axis
+from convdv_golden.blocks import boxes
+from convdv_golden.formats import Array
+from convdv_golden.job import Job, Op, spatial_axes
+from convdv_golden.windows import Axis
 
 _Box = tuple[slice, ...]
 _Piece = tuple[

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..blocks import BLOCK_SUMS, BLOCK_TERMS, add_in_order, as_rows, boxes, chunks
-from ..bound import operand_marks
-from ..formats import Array
-from ..job import Job, Op, spatial_axes
-from ..requant import magnitude, wrapped
-from ..windows import Axis, Track, Walk, backward_walk, filter_walk, forward_walk, walk_indices
+from convdv_golden.blocks import BLOCK_SUMS, BLOCK_TERMS, add_in_order, as_rows, boxes, chunks
+from convdv_golden.bound import operand_marks
+from convdv_golden.formats import Array
+from convdv_golden.job import Job, Op, spatial_axes
+from convdv_golden.requant import magnitude, wrapped
+from convdv_golden.windows import Axis, Track, Walk, backward_walk, filter_walk, forward_walk, walk_indices
+
 from . import conv_blas
 from .quantised import centred
 

@@ -9,17 +9,18 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ..blocks import blockwise
-from ..bound import growth, operand_sizes, stored, width
-from ..errors import JobError
-from ..formats import Array, DType, convert, largest
-from ..job import Arrays, Job, Op, Operation, Pool, Rounding, spatial_axes
-from ..keys import DTYPE, OPERAND_DTYPE, RESULT_DTYPE, SEED, Key
-from ..layouts import Layout, TensorSpec
-from ..requant import check_parameter, clamped, divided
-from ..scaling import float32_of
-from ..schema import read_number, shown
-from ..windows import taps_inside
+from convdv_golden.blocks import blockwise
+from convdv_golden.bound import growth, operand_sizes, stored, width
+from convdv_golden.errors import JobError
+from convdv_golden.formats import Array, DType, convert, largest
+from convdv_golden.job import Arrays, Job, Op, Operation, Pool, Rounding, spatial_axes
+from convdv_golden.keys import DTYPE, OPERAND_DTYPE, RESULT_DTYPE, SEED, Key
+from convdv_golden.layouts import Layout, TensorSpec
+from convdv_golden.requant import check_parameter, clamped, divided
+from convdv_golden.scaling import float32_of
+from convdv_golden.schema import read_number, shown
+from convdv_golden.windows import taps_inside
+
 from . import quantised
 from .pool_sums import check_mask, dequantised_means, divisors, max_and_mask, pool_sums, pool_terms, whole_sums
 from .window import COMPARE, LAYOUT, OTHER_LAYOUT, WINDOW_KEYS, check_windows

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from ..blocks import BLOCK_SUMS, BLOCK_TERMS, add_in_order, as_rows, blockwise, boxes, chunks
-from ..bound import operand_marks
-from ..errors import JobError
-from ..formats import Array
-from ..job import Job, Op, spatial_axes
-from ..windows import Axis, Walk, backward_walk, forward_walk, taps_inside, walk_indices
+from convdv_golden.blocks import BLOCK_SUMS, BLOCK_TERMS, add_in_order, as_rows, blockwise, boxes, chunks
+from convdv_golden.bound import operand_marks
+from convdv_golden.errors import JobError
+from convdv_golden.formats import Array
+from convdv_golden.job import Job, Op, spatial_axes
+from convdv_golden.windows import Axis, Walk, backward_walk, forward_walk, taps_inside, walk_indices
+
 from .quantised import centred
 
 

@@ -6,14 +6,14 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ..errors import JobError
-from ..formats import Array, DType
-from ..job import Arrays, Job, Overflow, Requant
-from ..keys import Key, is_list
-from ..layouts import TensorSpec
-from ..requant import MAX_SHIFT, check_result_keys, check_within, requantise
-from ..scaling import float32_of
-from ..schema import read_integer, read_number, shown
+from convdv_golden.errors import JobError
+from convdv_golden.formats import Array, DType
+from convdv_golden.job import Arrays, Job, Overflow, Requant
+from convdv_golden.keys import Key, is_list
+from convdv_golden.layouts import TensorSpec
+from convdv_golden.requant import MAX_SHIFT, check_result_keys, check_within, requantise
+from convdv_golden.scaling import float32_of
+from convdv_golden.schema import read_integer, read_number, shown
 
 PARAMETERS = ("scale", "multiplier", "shift")
 _read_whole = partial(read_integer, -(2**63), 2**64 - 1)

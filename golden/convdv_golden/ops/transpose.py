@@ -4,13 +4,13 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ..blocks import blockwise
-from ..errors import JobError
-from ..formats import Array, DType, convert
-from ..job import Arrays, Direction, Job, Op, Operation, Vector
-from ..keys import SEED, Key
-from ..layouts import VECTOR_BYTES, TensorSpec
-from ..scaling import SCALE_KEYS, blend, resolved_scales
+from convdv_golden.blocks import blockwise
+from convdv_golden.errors import JobError
+from convdv_golden.formats import Array, DType, convert
+from convdv_golden.job import Arrays, Direction, Job, Op, Operation, Vector
+from convdv_golden.keys import SEED, Key
+from convdv_golden.layouts import VECTOR_BYTES, TensorSpec
+from convdv_golden.scaling import SCALE_KEYS, blend, resolved_scales
 
 _KEYS = {
     **{name: key for name, key in Operation.keys.items() if name != "seed"},

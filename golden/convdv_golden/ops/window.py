@@ -4,12 +4,12 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
-from ..errors import JobError
-from ..job import Job, spatial_axes
-from ..keys import MAX_WINDOW, SAME, Key
-from ..layouts import Layout
-from ..schema import shown
-from ..windows import taps_inside
+from convdv_golden.errors import JobError
+from convdv_golden.job import Job, spatial_axes
+from convdv_golden.keys import MAX_WINDOW, SAME, Key
+from convdv_golden.layouts import Layout
+from convdv_golden.schema import shown
+from convdv_golden.windows import taps_inside
 
 _PAD = Key.for_each_axis(0, default=0)
 

@@ -5,8 +5,9 @@ import stat
 from importlib import import_module
 from pathlib import Path
 
-from ..errors import JobError, located
-from ..network import Model
+from convdv_golden.errors import JobError, located
+from convdv_golden.network import Model
+
 from .shapes import Sample, Shapes, ones
 
 MAX_MODEL_BYTES = 1 << 30

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from ..errors import JobError, did_you_mean
-from ..job import Arrays
-from ..network import ModelTensor
+from convdv_golden.errors import JobError, did_you_mean
+from convdv_golden.job import Arrays
+from convdv_golden.network import ModelTensor
 
 Shape = tuple[int, ...]
 Shapes = Mapping[str, Shape] | Shape | int | None  # one number is the batch of inputs that leave it open

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import JobError, located
-from ..formats import Array
-from ..job import Job
-from ..keys import MAX_EXTENT, MAX_WINDOW
-from ..options import without_additions
-from ..validate import make_job
+from convdv_golden.errors import JobError, located
+from convdv_golden.formats import Array
+from convdv_golden.job import Job
+from convdv_golden.keys import MAX_EXTENT, MAX_WINDOW
+from convdv_golden.options import without_additions
+from convdv_golden.validate import make_job
 
 Keys = dict[str, Any]
 _MOST_AXES = 3

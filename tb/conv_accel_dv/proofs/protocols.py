@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from conv_accel_dv.configs import CONFIGS
 from convdv import ProtocolProof
-
-from ..configs import CONFIGS
 
 _HERE = Path(__file__).parent
 _COMMON = ("common/conv_pkg.sv", "common/handshake_check.sv", "common/sram.sv", "common/fifo.sv")

@@ -10,11 +10,12 @@ from cocotb.queue import Queue
 from cocotb.triggers import Event
 from pyuvm import ConfigDB, uvm_agent, uvm_analysis_port, uvm_component, uvm_driver, uvm_monitor, uvm_sequencer
 
-from ..config.channel import Link
-from ..core.cases import Case
-from ..core.checks import is_checked
-from ..core.errors import CheckError, SetupError
-from ..core.results import Failure
+from convdv.config.channel import Link
+from convdv.core.cases import Case
+from convdv.core.errors import CheckError, SetupError
+from convdv.core.results import Failure
+from convdv.device.checks import is_checked
+
 from .items import EndItem, JobTransaction
 
 _FOUR_STATE_QUIET_CYCLES = 1_200  # such a simulator is many times slower

@@ -13,8 +13,9 @@ from cocotb.triggers import Event
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster
 from cocotbext.axi.stream import StreamMonitor
 
-from ..core.errors import CheckError
-from ..core.timing import BusTiming, Stall
+from convdv.core.errors import CheckError
+from convdv.core.timing import BusTiming, Stall
+
 from .responses import ResponseCheck
 
 _JUNK_BITS = 36  # of WSTRB and WDATA

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 from pyuvm import uvm_sequence_item
 
+from convdv.core.cases import Arrays, Case
+from convdv.core.results import Failure
 from convdv_golden import Job
-
-from ..core.cases import Arrays, Case
-from ..core.results import Failure
 
 
 @dataclass(frozen=True)

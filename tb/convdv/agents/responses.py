@@ -5,8 +5,8 @@ from typing import Any
 
 from cocotbext.axi import AxiResp
 
-from ..core.checks import waiver_hint
-from ..core.errors import CheckError
+from convdv.core.errors import CheckError
+from convdv.device.checks import waiver_hint
 
 
 class ErrorResponse:

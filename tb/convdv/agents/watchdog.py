@@ -1,7 +1,7 @@
 """How long a job may take before it counts as hung."""
 
-from ..core.cases import Case
-from ..core.device import Device
+from convdv.core.cases import Case
+from convdv.device.base import Device
 
 _SLACK_CYCLES = 5000
 

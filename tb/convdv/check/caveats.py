@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..core.checks import CHECKS, skipped_checks
-from ..core.device import Device, MemoryMappedDevice
-from ..core.results import AXI4, STALLS, ZERO_STATE, Tally
+from convdv.core.results import AXI4, STALLS, ZERO_STATE, Tally
+from convdv.device.base import Device, MemoryMappedDevice
+from convdv.device.checks import CHECKS, skipped_checks
 
 _SCENARIOS = {
     "reset_mid_job": "a reset in mid-job",

@@ -7,6 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from convdv.core.cases import Arrays, Case
+from convdv.core.results import Failure
+from convdv.device.base import Device, floats_of
+from convdv.device.checks import is_checked, waiver_hint
 from convdv_golden import (
     DType,
     Job,
@@ -21,10 +25,6 @@ from convdv_golden import (
     ulp_distance,
 )
 
-from ..core.cases import Arrays, Case
-from ..core.checks import is_checked, waiver_hint
-from ..core.device import Device, floats_of
-from ..core.results import Failure
 from .patterns import describe
 
 Locate = Callable[[str, tuple[int, ...]], tuple[int, int]]

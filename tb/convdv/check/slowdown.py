@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..core.results import Failure
+from convdv.core.results import Failure
 
 MARGIN = 2.0  # percent
 

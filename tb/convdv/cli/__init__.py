@@ -7,10 +7,10 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from convdv.core.errors import SetupError
+from convdv.core.memory_need import TOO_LARGE
 from convdv_golden import JobError
 
-from ..core.errors import SetupError
-from ..core.memory_need import TOO_LARGE
 from . import cache, debug, init, listing, model, mutate, profile, prove, regress, run, setup, sim, vectors, waves
 
 _COMMANDS = {

@@ -5,9 +5,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from ..core.errors import SetupError
-from ..sim.tools.cache import last_uses, prune
-from ..sim.tools.toolchain import cache_folder
+from convdv.core.errors import SetupError
+from convdv.tools.cache import last_uses, prune
+from convdv.tools.toolchain import cache_folder
 
 _DAYS = 7
 

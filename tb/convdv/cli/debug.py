@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ..config.sim_config import Sim, SimConfig
-from ..core.errors import SetupError
-from ..core.point import Point
-from ..core.results import Result, grouped
-from ..io.result_files import labelled
+from convdv.config.sim_config import Sim, SimConfig
+from convdv.core.errors import SetupError
+from convdv.core.point import Point
+from convdv.core.results import Result, grouped
+from convdv.files.result_files import labelled
+
 from .options import add_point_options, add_shrink_option, add_sim_option, add_source_options, sim_config_from
 
 
@@ -36,7 +37,7 @@ def debug_failures(results: Iterable[Result], args: argparse.Namespace) -> None:
 
 
 def _show(folder: Path, sources: SimConfig, shrink_seconds: float | None, sim: Sim | None = None) -> bool:
-    from ..debug.investigate import investigate  # slow to import
+    from convdv.flows.debug.investigate import investigate  # slow to import
 
     print(f"DEBUG {folder}")
     if not (found := investigate(folder, sources, shrink_seconds, _say, sim)):

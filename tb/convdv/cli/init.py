@@ -6,15 +6,15 @@ import re
 import shlex
 from pathlib import Path
 
-from ..core.errors import SetupError
-from ..scaffold.adapter import Build, memory_mapped_adapter, streaming_adapter
-from ..scaffold.ports import plain_defaults, read_module
-from ..scaffold.protocols import MEMORIES
-from ..scaffold.recognise import recognise
-from ..scaffold.report import findings
-from ..scaffold.wrapper import wrapper_text
-from ..sim.design.file_lists import design_entries, files_of
-from ..sim.interface import Design
+from convdv.core.errors import SetupError
+from convdv.design.description import Design
+from convdv.design.file_lists import design_entries, files_of
+from convdv.flows.init.adapter import Build, memory_mapped_adapter, streaming_adapter
+from convdv.flows.init.ports import plain_defaults, read_module
+from convdv.flows.init.protocols import MEMORIES
+from convdv.flows.init.recognise import recognise
+from convdv.flows.init.report import findings
+from convdv.flows.init.wrapper import wrapper_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

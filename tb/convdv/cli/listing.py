@@ -2,7 +2,8 @@
 
 import argparse
 
-from ..config.sim_config import SimConfig
+from convdv.config.sim_config import SimConfig
+
 from .options import device_argument
 
 
@@ -13,8 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from ..testlib.discovery import all_tests  # pyuvm is slow to import
-    from ..testlib.suitability import note_left_out, select
+    from convdv.testlib.discovery import all_tests  # pyuvm is slow to import
+    from convdv.testlib.suitability import note_left_out, select
 
     device, tests = SimConfig(device=args.device).load_device(), all_tests(args.device)
     if args.device:

@@ -8,19 +8,20 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ..config.channel import SimRequest
-from ..config.sim_config import state_seed
-from ..core.errors import SetupError
-from ..core.results import Result
-from ..io.job_files import check_emitted
-from ..io.names import printable
-from ..io.output_folder import OutputFolder, output_folder, simulator_files
-from ..model import emit, report
-from ..model.arrays import model_with_inputs, random_inputs, read_expected, save_arrays
-from ..model.run import Checks, ModelRun
-from ..model.share import DEFAULT_MIN_SHARE
-from ..sim.executor import Batch
-from ..sim.simulators import build_spec
+from convdv.config.channel import SimRequest
+from convdv.config.sim_config import state_seed
+from convdv.core.errors import SetupError
+from convdv.core.results import Result
+from convdv.files.job_files import check_emitted
+from convdv.files.names import printable
+from convdv.files.output_folder import OutputFolder, output_folder, simulator_files
+from convdv.flows.model import emit, report
+from convdv.flows.model.arrays import model_with_inputs, random_inputs, read_expected, save_arrays
+from convdv.flows.model.run import Checks, ModelRun
+from convdv.flows.model.share import DEFAULT_MIN_SHARE
+from convdv.run.executor import Batch
+from convdv.simulators.choice import build_spec
+
 from .options import add_run_options, check_run_options, make_folder, sim_config_from, whole_number
 from .progress import progress
 from .session import Session, session

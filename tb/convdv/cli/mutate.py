@@ -5,12 +5,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from ..config.sim_config import state_seed
-from ..io.output_folder import output_folder
-from ..sim.design.sources import design_of
-from ..sim.points import check_point
-from ..sim.simulators import device_rtl
-from ..sim.tools.toolchain import cores
+from convdv.config.sim_config import state_seed
+from convdv.design.sources import design_of
+from convdv.files.output_folder import output_folder
+from convdv.run.points import check_point
+from convdv.simulators.choice import device_rtl
+from convdv.tools.toolchain import cores
+
 from .options import add_point_options, add_sim_option, add_source_options, sim_config_from, worker_count
 
 _NUMBERS = {
@@ -34,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from ..mutate.campaign import LOGS, VERDICTS, Settings, measure  # pyuvm is slow to import
-    from ..mutate.report import REPORTS, report, write_reports
+    from convdv.flows.mutate.campaign import LOGS, VERDICTS, Settings, measure  # pyuvm is slow to import
+    from convdv.flows.mutate.report import REPORTS, report, write_reports
 
     with output_folder(args.out) as out:
         args.config = args.config or sim_config_from(args).device_class.mutation_config

@@ -9,11 +9,11 @@ from itertools import product
 from pathlib import Path
 from typing import get_args
 
-from ..config.plugins import DEFAULT, plugin_file, plugins
-from ..config.sim_config import Sim, SimConfig
-from ..core.errors import SetupError
-from ..core.point import LARGEST_SETTING, MEMORY_KEYS, Point, Value, flag_of, parameter_value
-from ..sim.points import check_point
+from convdv.config.sim_config import Sim, SimConfig
+from convdv.core.errors import SetupError
+from convdv.core.point import LARGEST_SETTING, MEMORY_KEYS, Point, Value, flag_of, parameter_value
+from convdv.device.plugins import DEFAULT, plugin_file, plugins
+from convdv.run.points import check_point
 
 _LARGEST_SEED = 2**63 - 1
 _MOST_WORKERS = 100_000

@@ -7,31 +7,31 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from convdv.check.slowdown import MARGIN
+from convdv.config.sim_config import SimConfig
+from convdv.core.errors import SetupError
+from convdv.core.memory_need import check_memory
+from convdv.core.point import Point
+from convdv.core.results import Result
+from convdv.device.base import Device, refusal_of
+from convdv.files.job_files import emitted_paths
+from convdv.files.names import printable
+from convdv.files.output_folder import output_folder
+from convdv.flows.profile.arguments import ACCUMULATORS, OPERATIONS, SETTINGS, SHAPE, SPELLINGS, real
+from convdv.flows.profile.baseline import Baseline, read_baseline
+from convdv.flows.profile.emit import emit
+from convdv.flows.profile.problem import Problem, Refused, numbered
+from convdv.flows.profile.readers.flags import Space, choices, flag_drafts, read_flags
+from convdv.flows.profile.readers.models import read_layers
+from convdv.flows.profile.readers.networks import NETWORKS
+from convdv.flows.profile.readers.sources import read_source
+from convdv.flows.profile.report_csv import is_profile_csv
+from convdv.flows.profile.resolve import Overrides, usual_layout
+from convdv.flows.profile.selection import Entry, limited, picked, resolved
+from convdv.run.points import check_point
+from convdv.simulators.choice import build_spec
 from convdv_golden import JobError, is_model_file
 
-from ..check.slowdown import MARGIN
-from ..config.sim_config import SimConfig
-from ..core.device import Device, refusal_of
-from ..core.errors import SetupError
-from ..core.memory_need import check_memory
-from ..core.point import Point
-from ..core.results import Result
-from ..io.job_files import emitted_paths
-from ..io.names import printable
-from ..io.output_folder import output_folder
-from ..profile.arguments import ACCUMULATORS, OPERATIONS, SETTINGS, SHAPE, SPELLINGS, real
-from ..profile.baseline import Baseline, read_baseline
-from ..profile.emit import emit
-from ..profile.problem import Problem, Refused, numbered
-from ..profile.readers.flags import Space, choices, flag_drafts, read_flags
-from ..profile.readers.models import read_layers
-from ..profile.readers.networks import NETWORKS
-from ..profile.readers.sources import read_source
-from ..profile.report_csv import is_profile_csv
-from ..profile.resolve import Overrides, usual_layout
-from ..profile.selection import Entry, limited, picked, resolved
-from ..sim.points import check_point
-from ..sim.simulators import build_spec
 from .options import (
     add_device_options,
     add_sweep_options,

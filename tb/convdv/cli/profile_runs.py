@@ -8,22 +8,22 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from convdv.config.sim_config import SimConfig
+from convdv.core.errors import SetupError
+from convdv.core.results import Result
+from convdv.device.base import Device
+from convdv.files.names import printable
+from convdv.files.output_folder import OutputFolder, replacing
+from convdv.files.result_files import FORMAT_VERSION, result_entry
+from convdv.flows.profile.baseline import Recorded
+from convdv.flows.profile.measure import Run, batches, distinct_runs, predicted
+from convdv.flows.profile.metrics import Row, Sheet, totals
+from convdv.flows.profile.problem import Problem, Refused
+from convdv.flows.profile.report_csv import write_csv
+from convdv.flows.profile.table import summary, sweep_lines, table_lines
+from convdv.run.executor import Batch
 from convdv_golden import Job
 
-from ..config.sim_config import SimConfig
-from ..core.device import Device
-from ..core.errors import SetupError
-from ..core.results import Result
-from ..io.names import printable
-from ..io.output_folder import OutputFolder, replacing
-from ..io.result_files import FORMAT_VERSION, result_entry
-from ..profile.baseline import Recorded
-from ..profile.measure import Run, batches, distinct_runs, predicted
-from ..profile.metrics import Row, Sheet, totals
-from ..profile.problem import Problem, Refused
-from ..profile.report_csv import write_csv
-from ..profile.table import summary, sweep_lines, table_lines
-from ..sim.executor import Batch
 from .options import make_folder
 from .progress import print_problem, progress
 from .session import Session, session
@@ -176,6 +176,6 @@ def _report(studies: Sequence[Study], sheets: Sequence[Sheet], args: argparse.Na
             total = summary(totals(sheets[0].rows), args.clock)
             print(f"{'estimated total' if args.estimate else 'total of what passed'}: {total}")
             title += f": {total}"
-        from ..profile.plots import plot  # matplotlib is slow to import
+        from convdv.flows.profile.plots import plot  # matplotlib is slow to import
 
         plot(args.out / _PLOT, sheets, title)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-from ..core.results import Result
-from ..io.result_files import labelled
+from convdv.core.results import Result
+from convdv.files.result_files import labelled
 
 _SECONDS_BETWEEN_LINES = 10
 

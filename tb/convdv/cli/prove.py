@@ -5,11 +5,12 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from ..check.caveats import waivers
-from ..io.names import printable
-from ..io.output_folder import output_folder
-from ..io.result_files import ResultFiles, labelled
-from ..prove.runner import TIME_LIMIT, Task, check_tools, chosen, proof_files, prove_all, tasks_of
+from convdv.check.caveats import waivers
+from convdv.files.names import printable
+from convdv.files.output_folder import output_folder
+from convdv.files.result_files import ResultFiles, labelled
+from convdv.flows.prove.runner import TIME_LIMIT, Task, check_tools, chosen, proof_files, prove_all, tasks_of
+
 from .options import add_source_options, sim_config_from, whole_number, worker_count
 
 _FOLDER = "proofs"

@@ -8,10 +8,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..core.results import Result, Tally
-from ..io.names import printable
-from ..io.output_folder import output_folder
-from ..io.result_files import labelled
+from convdv.core.results import Result, Tally
+from convdv.files.names import printable
+from convdv.files.output_folder import output_folder
+from convdv.files.result_files import labelled
+
 from .debug import debug_failures
 from .options import (
     add_debug_options,
@@ -25,9 +26,9 @@ from .options import (
 from .progress import print_problem, progress
 
 if TYPE_CHECKING:
-    from ..regress.campaign import Campaign
-    from ..regress.runs import Run
-    from ..regress.summary import Facts
+    from convdv.flows.regress.campaign import Campaign
+    from convdv.flows.regress.runs import Run
+    from convdv.flows.regress.summary import Facts
 
 _VERDICTS = {"passed": "PASS", "failed": "FAIL", "incomplete": "INCOMPLETE"}
 
@@ -49,8 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     # Coverage is slow to import, and the other commands do not need it.
-    from ..regress.campaign import Campaign
-    from ..regress.regression import prepare
+    from convdv.flows.regress.campaign import Campaign
+    from convdv.flows.regress.regression import prepare
 
     with output_folder(args.out or Path("out") / f"regress-{args.suite}") as out:
         sources = sim_config_from(args)
@@ -67,7 +68,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _regress(campaign: "Campaign", args: argparse.Namespace) -> int:
-    from ..regress.reports import write_reports
+    from convdv.flows.regress.reports import write_reports
 
     start = time.monotonic()
     write_reports(campaign, campaign.first_coverage())  # or a kill would leave an earlier verdict standing
@@ -90,8 +91,8 @@ def _regress(campaign: "Campaign", args: argparse.Namespace) -> int:
 
 
 def _run_round(campaign: "Campaign", title: str, runs: Sequence["Run"], args: argparse.Namespace) -> None:
-    from ..regress.reports import write_reports
-    from ..regress.runs import status
+    from convdv.flows.regress.reports import write_reports
+    from convdv.flows.regress.runs import status
 
     def is_first_of_its_kind(result: Result) -> bool:
         return any(group[0] is result for group in campaign.failures.values())

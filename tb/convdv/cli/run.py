@@ -13,23 +13,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from convdv.check.mismatch import against_expect, mostly_unchecked, unchecked_expect
+from convdv.config.channel import SimRequest
+from convdv.config.sim_config import SimConfig, state_seed
+from convdv.core.cases import Case, Conditions
+from convdv.core.errors import SetupError, note
+from convdv.core.memory_need import TOO_LARGE, check_memory
+from convdv.core.results import Result
+from convdv.device.base import Device, refusal_of
+from convdv.device.reference import expected_results
+from convdv.files.job_files import FileCase, ParsedJob, find_job_files, parse_job, stalled
+from convdv.files.output_folder import OutputFolder, output_folder, replacing, simulator_files
+from convdv.files.replay import read_replay
+from convdv.run.executor import Batch, grouped_by_cycles
+from convdv.run.points import check_point
+from convdv.simulators.choice import build_spec
 from convdv_golden import JobError, job_keys, located, make_job
 
-from ..check.mismatch import against_expect, mostly_unchecked, unchecked_expect
-from ..config.channel import SimRequest
-from ..config.sim_config import SimConfig, state_seed
-from ..core.cases import Case, Conditions
-from ..core.device import Device, refusal_of
-from ..core.errors import SetupError, note
-from ..core.memory_need import TOO_LARGE, check_memory
-from ..core.reference import expected_results
-from ..core.results import Result
-from ..io.job_files import FileCase, ParsedJob, find_job_files, parse_job, stalled
-from ..io.output_folder import OutputFolder, output_folder, replacing, simulator_files
-from ..io.replay import read_replay
-from ..sim.executor import Batch, grouped_by_cycles
-from ..sim.points import check_point
-from ..sim.simulators import build_spec
 from .options import add_run_options, check_run_options, sim_config_from
 from .progress import progress
 from .session import Session, session

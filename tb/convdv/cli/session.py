@@ -8,14 +8,15 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ..check.caveats import caveats
-from ..config.channel import SimRequest
-from ..core.reference import summary_facts
-from ..core.results import Result
-from ..debug.keep import add_history, keep
-from ..io.output_folder import OutputFolder, simulator_files
-from ..io.result_files import ResultFiles, labelled
-from ..sim.executor import Batch, results_as_found
+from convdv.check.caveats import caveats
+from convdv.config.channel import SimRequest
+from convdv.core.results import Result
+from convdv.device.reference import summary_facts
+from convdv.files.output_folder import OutputFolder, simulator_files
+from convdv.files.result_files import ResultFiles, labelled
+from convdv.flows.debug.keep import add_history, keep
+from convdv.run.executor import Batch, results_as_found
+
 from .debug import debug_failures
 from .options import sim_config_from
 from .progress import print_problem

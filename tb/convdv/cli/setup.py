@@ -2,8 +2,9 @@
 
 import argparse
 
-from ..sim.simulators import DEFAULT_SIMULATOR
-from ..sim.tools.toolchain import icarus, yosys
+from convdv.simulators.choice import DEFAULT_SIMULATOR
+from convdv.tools.toolchain import icarus, yosys
+
 from .options import add_sim_option
 
 

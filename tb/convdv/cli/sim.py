@@ -6,15 +6,16 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from ..config.channel import SimRequest
-from ..config.sim_config import state_seed
-from ..core.errors import SetupError, note
-from ..debug.keep import sim_command
-from ..io.output_folder import OutputFolder, output_folder, simulator_files
-from ..sim.points import check_point
-from ..sim.shares import Shares
-from ..sim.simulators import build_design, build_spec
-from ..sim.tools.toolchain import cores
+from convdv.config.channel import SimRequest
+from convdv.config.sim_config import state_seed
+from convdv.core.errors import SetupError, note
+from convdv.files.output_folder import OutputFolder, output_folder, simulator_files
+from convdv.flows.debug.keep import sim_command
+from convdv.run.points import check_point
+from convdv.run.shares import Shares
+from convdv.simulators.choice import build_design, build_spec
+from convdv.tools.toolchain import cores
+
 from .options import add_device_options, add_point_options, sim_config_from, whole_number, worker_count
 from .progress import progress
 from .session import session
@@ -45,9 +46,9 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
-    from ..testlib.cycle_counts import CycleCountTest  # pyuvm is slow to import
-    from ..testlib.discovery import find_test
-    from ..testlib.suitability import require_suited, try_cases
+    from convdv.testlib.cycle_counts import CycleCountTest  # pyuvm is slow to import
+    from convdv.testlib.discovery import find_test
+    from convdv.testlib.suitability import require_suited, try_cases
 
     test = find_test(args.test, args.device)
     name, count = test.name(), test._count_for(sim_config_from(args)) if args.count is None else args.count

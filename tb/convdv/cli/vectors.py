@@ -4,16 +4,16 @@ import argparse
 import sys
 from pathlib import Path
 
+from convdv.check.mismatch import against_expect, compare
+from convdv.config.sim_config import SimConfig
+from convdv.core.cases import Arrays, Case
+from convdv.core.errors import SetupError, note
+from convdv.core.memory_need import TOO_LARGE, check_memory
+from convdv.device.reference import expected_results
+from convdv.files.job_files import find_job_files, parse_job
+from convdv.files.memory_images import remove_images, write_images
 from convdv_golden import JobError, located
 
-from ..check.mismatch import against_expect, compare
-from ..config.sim_config import SimConfig
-from ..core.cases import Arrays, Case
-from ..core.errors import SetupError, note
-from ..core.memory_need import TOO_LARGE, check_memory
-from ..core.reference import expected_results
-from ..io.job_files import find_job_files, parse_job
-from ..io.memory_images import remove_images, write_images
 from .options import device_argument
 
 

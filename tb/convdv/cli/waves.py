@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ..core.errors import SetupError
+from convdv.core.errors import SetupError
 
 _VIEWERS = {"gtkwave": ["waves.fst", "waves.gtkw"], "surfer": ["waves.fst", "--command-file", "waves.sucl"]}
 

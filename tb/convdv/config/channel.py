@@ -7,9 +7,10 @@ from multiprocessing.connection import Connection
 from threading import Lock
 from typing import Any, NamedTuple
 
-from ..core.cases import Case, CaseSpec
-from ..core.errors import SetupError
-from ..core.results import Result
+from convdv.core.cases import Case, CaseSpec
+from convdv.core.errors import SetupError
+from convdv.core.results import Result
+
 from .sim_config import SimConfig
 
 DESCRIPTOR_VARIABLE = "CONVDV_CHANNEL"

@@ -5,11 +5,11 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from ..core.device import Device, use_small_jobs
-from ..core.errors import SetupError, suggest
-from ..core.job_options import use_options_of
-from ..core.point import Point
-from .adapter import adapted_device, adapter_faults, default_device, device_class, instance
+from convdv.core.errors import SetupError, suggest
+from convdv.core.point import Point
+from convdv.device.adapter import adapted_device, adapter_faults, default_device, device_class, instance
+from convdv.device.base import Device, use_small_jobs
+from convdv.device.job_options import use_options_of
 
 Memory = Literal["hdl", "python"]
 Sim = Literal["verilator", "icarus"]

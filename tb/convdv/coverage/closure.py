@@ -9,18 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from convdv.core.cases import Case, CaseSpec, Conditions
+from convdv.core.coverpoints import Bin
+from convdv.core.errors import SetupError
+from convdv.core.pins import stallable_sides
+from convdv.core.timing import SIDES, Side, back_pressure, random_timing, steady_pace
+from convdv.device.base import Device, MemoryMappedDevice, floats_of
+from convdv.device.checks import is_checked
+from convdv.device.reference import expected_results
+from convdv.stimulus.data import checkable, with_data
+from convdv.stimulus.sizing import affordable, fitted, stretched, usual_cycles
 from convdv_golden import Job
 
-from ..core.cases import Case, CaseSpec, Conditions
-from ..core.checks import is_checked
-from ..core.coverpoints import Bin
-from ..core.device import Device, MemoryMappedDevice, floats_of
-from ..core.errors import SetupError
-from ..core.pins import stallable_sides
-from ..core.reference import expected_results
-from ..core.timing import SIDES, Side, back_pressure, random_timing, steady_pace
-from ..stimulus.data import checkable, with_data
-from ..stimulus.sizing import affordable, fitted, stretched, usual_cycles
 from .declared import declared_bins
 from .functional import all_bins, forecast, is_built_in, joint_aim, may_hold
 from .model.bus import BURST, PACE, SCENARIO, STALL

@@ -5,15 +5,14 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+from convdv.device.base import Device
+from convdv.stimulus.choices import choices_made
+from convdv.stimulus.layer_stops import LAYERS
+from convdv.stimulus.layers import layer_names
+from convdv.stimulus.option_tour import PAIRS, option_tour, pair_names
+from convdv.stimulus.size_tour import SIZES, Step, declared_steps, size_tour, steps_too_long
+from convdv.stimulus.tours import Stop
 from convdv_golden import Job, Op
-
-from ..core.device import Device
-from ..stimulus.choices import choices_made
-from ..stimulus.layer_stops import LAYERS
-from ..stimulus.layers import layer_names
-from ..stimulus.option_tour import PAIRS, option_tour, pair_names
-from ..stimulus.size_tour import SIZES, Step, declared_steps, size_tour, steps_too_long
-from ..stimulus.tours import Stop
 
 GROUPS = (SIZES, LAYERS, PAIRS)
 

@@ -6,13 +6,13 @@ from functools import cache
 from itertools import product
 from typing import Any, NamedTuple, NoReturn
 
+from convdv.core.cases import Arrays
+from convdv.core.coverpoints import Bin, Coverpoint, Cross
+from convdv.core.coverpoints import Sample as Sample
+from convdv.core.errors import SetupError, suggest
+from convdv.device.base import Device, limits_of
 from convdv_golden import Job
 
-from ..core.cases import Arrays
-from ..core.coverpoints import Bin, Coverpoint, Cross
-from ..core.coverpoints import Sample as Sample
-from ..core.device import Device, limits_of
-from ..core.errors import SetupError, suggest
 from .declared import GROUPS, declared_hits
 from .model import COVERPOINTS, CROSSES, quantised
 from .options import option_coverpoints

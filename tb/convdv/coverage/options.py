@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from convdv.core.coverpoints import Bin, Coverpoint
+from convdv.device.base import Device
+from convdv.device.job_options import use_options_of
 from convdv_golden import Option
-
-from ..core.coverpoints import Bin, Coverpoint
-from ..core.device import Device
-from ..core.job_options import use_options_of
 
 _MOST_BINS = 16
 

@@ -6,19 +6,19 @@ from itertools import cycle, islice
 from random import Random
 from typing import Any
 
+from convdv.core.coverpoints import Bin
+from convdv.device.base import Device
+from convdv.device.values import Constraints, allows
+from convdv.stimulus.kinds import Jobs
+from convdv.stimulus.search import taken_near, witness
+from convdv.stimulus.shapes import has_shape
+from convdv.stimulus.sizing import roughly_fitted, usual_cycles
+from convdv.stimulus.sketch import Sketch, sketch_in
+from convdv.stimulus.space import Space
+from convdv.stimulus.tours import taken_spaces
+from convdv.stimulus.wishes import corner_wishes
 from convdv_golden import Op
 
-from ..core.coverpoints import Bin
-from ..core.device import Device
-from ..core.values import Constraints, allows
-from ..stimulus.kinds import Jobs
-from ..stimulus.search import taken_near, witness
-from ..stimulus.shapes import has_shape
-from ..stimulus.sizing import roughly_fitted, usual_cycles
-from ..stimulus.sketch import Sketch, sketch_in
-from ..stimulus.space import Space
-from ..stimulus.tours import taken_spaces
-from ..stimulus.wishes import corner_wishes
 from .functional import forecast, joint_aim, may_hold
 
 RUN_KEYS = ("data", "stall", "pace", "scenario")  # of an aim; its others are job keys

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from convdv.core.errors import SetupError, note, suggest
 from convdv_golden import JobError, Table
 
-from ..core.errors import SetupError, note, suggest
 from .code import METRICS
 
 FORMAT_VERSION = 1

@@ -2,8 +2,9 @@
 
 import re
 
-from ..core.coverpoints import Bin
-from ..core.device import Device
+from convdv.core.coverpoints import Bin
+from convdv.device.base import Device
+
 from .model.bus import BURST, STALL
 
 

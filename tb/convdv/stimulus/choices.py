@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from convdv.device.base import Device
+from convdv.device.job_options import use_options_of
+from convdv.device.limits import meets, unused_keys
+from convdv.device.values import Constraints, Values, Where, allows, only_on, spelt
 from convdv_golden import Job, Key, Op
 
-from ..core.device import Device
-from ..core.job_options import use_options_of
-from ..core.limits import meets, unused_keys
-from ..core.values import Constraints, Values, Where, allows, only_on, spelt
 from .options import USUAL_INTEGERS
 from .search import witness
 from .space import AXIS_KEYS, DIMS, SIZE_KEYS, Space, slots_of, spaces_of

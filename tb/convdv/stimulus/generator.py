@@ -5,12 +5,12 @@ from functools import lru_cache
 from random import Random
 from typing import Any, Literal
 
+from convdv.core.errors import SetupError
+from convdv.device.base import Device, limits_of
+from convdv.device.limits import NO_LIMITS, SAME, listed
+from convdv.device.values import Constraints, between, in_words
 from convdv_golden import Job, Op
 
-from ..core.device import Device, limits_of
-from ..core.errors import SetupError
-from ..core.limits import NO_LIMITS, SAME, listed
-from ..core.values import Constraints, between, in_words
 from .kinds import CONVOLUTIONS, Jobs
 from .layers import as_a_layer
 from .search import taken_near, why_none, witness

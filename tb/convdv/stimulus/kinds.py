@@ -5,11 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from convdv.device.limits import key_of, read_ops
+from convdv.device.typed_values import is_collection, read_values
+from convdv.device.values import Constraints, PerAxis, Values, Where
 from convdv_golden import DType, Op, located
-
-from ..core.limits import key_of, read_ops
-from ..core.typed_values import is_collection, read_values
-from ..core.values import Constraints, PerAxis, Values, Where
 
 CONVOLUTIONS = [Op.CONV_FPROP, Op.CONV_DGRAD, Op.CONV_WGRAD]
 POOLINGS = [Op.POOL_FWD, Op.POOL_BWD]

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from ..core.device import Device
-from ..core.values import Constraints, between
+from convdv.device.base import Device
+from convdv.device.values import Constraints, between
+
 from .generator import choose_space, is_affordable
 from .layers import as_in_a_network, forms_within, layers_of
 from .shapes import GROUPS, C, K, N

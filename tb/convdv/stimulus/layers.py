@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from random import Random
 
+from convdv.device.limits import meets
+from convdv.device.values import Constraints, PerAxis
 from convdv_golden import Job, Layout, Op
 
-from ..core.limits import meets
-from ..core.values import Constraints, PerAxis
 from .kinds import CONVOLUTIONS, POOLINGS
 from .shapes import has_shape
 from .space import Space

@@ -8,9 +8,9 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
+from convdv.device.base import Device
 from convdv_golden import Op
 
-from ..core.device import Device
 from .choices import Choice, choices_of
 from .generator import is_affordable
 from .search import witness

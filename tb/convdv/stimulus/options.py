@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any
 
+from convdv.device.job_options import use_options_of
+from convdv.device.limits import CHANNEL_KEYS
+from convdv.device.values import Values, Where, allows, in_words, intersection
 from convdv_golden import DType, JobError, Layout
 
-from ..core.job_options import use_options_of
-from ..core.limits import CHANNEL_KEYS
-from ..core.values import Values, Where, allows, in_words, intersection
 from .shapes import SPLIT_K
 from .space import Space
 

@@ -14,10 +14,10 @@ from functools import cache, lru_cache
 from itertools import groupby, islice
 from random import Random
 
+from convdv.device.base import Device
+from convdv.device.values import allows, between
 from convdv_golden import Layout, Op
 
-from ..core.device import Device
-from ..core.values import allows, between
 from .shapes import has_shape
 from .sketch import Move, Sketch, sketch_in
 from .space import Space, spaces_of

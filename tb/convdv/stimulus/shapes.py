@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Mapping
 from itertools import chain
 
+from convdv.device.values import Numbers, between, narrowed, nearest
 from convdv_golden import Op, same_padding
 
-from ..core.values import Numbers, between, narrowed, nearest
 from .kinds import POOLINGS
 from .space import AXES, DIMS, Slot, Space
 

@@ -9,10 +9,10 @@ from itertools import chain
 from random import Random
 from typing import NamedTuple
 
+from convdv.device.base import Device
+from convdv.device.values import Constraints, Numbers
 from convdv_golden import Job, Layout, Op
 
-from ..core.device import Device
-from ..core.values import Constraints, Numbers
 from .generator import choose_space, is_affordable
 from .layer_stops import large_layer_stops, layer_stops, whole_tile_stops
 from .search import witness

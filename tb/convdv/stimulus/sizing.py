@@ -5,12 +5,12 @@ from bisect import bisect_left
 from functools import cache
 from random import Random
 
+from convdv.core.pins import has_pins
+from convdv.core.timing import PERIODS, PROMPT, BusTiming, at_most_paced
+from convdv.device.base import Device, MemoryMappedDevice, has_small_jobs
+from convdv.device.values import between, nearest
 from convdv_golden import Job, Op
 
-from ..core.device import Device, MemoryMappedDevice, has_small_jobs
-from ..core.pins import has_pins
-from ..core.timing import PERIODS, PROMPT, BusTiming, at_most_paced
-from ..core.values import between, nearest
 from .search import witness
 from .shapes import BYTES_A_CYCLE, GROUPS, C, K, N
 from .sketch import Move, Sketch

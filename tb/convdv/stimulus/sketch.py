@@ -6,9 +6,9 @@ from functools import cached_property
 from random import Random
 from typing import Any
 
+from convdv.device.base import refusal_of
 from convdv_golden import Job, JobError, Layout, make_job
 
-from ..core.device import refusal_of
 from .options import Options, draw_options
 from .shapes import GROUPS, C, K, NoShapeError, Shape, Wishes, nearest_shape, work
 from .space import AXES, AXIS_KEYS, DIMS, Slot, Space

@@ -10,12 +10,12 @@ from functools import cache, cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
+from convdv.device.base import Device, limits_of
+from convdv.device.job_options import use_options_of
+from convdv.device.limits import BENCH_KEYS, CHANNEL_KEYS, SAME, Limit, listed, unused_keys
+from convdv.device.values import Constraints, Numbers, PerAxis, Values, Where, allows, intersection, narrowed, on_axis
 from convdv_golden import DType, Job, JobError, Op, additions_in_use, make_job, use_additions
 
-from ..core.device import Device, limits_of
-from ..core.job_options import use_options_of
-from ..core.limits import BENCH_KEYS, CHANNEL_KEYS, SAME, Limit, listed, unused_keys
-from ..core.values import Constraints, Numbers, PerAxis, Values, Where, allows, intersection, narrowed, on_axis
 from .kinds import INTEGERS
 
 AXES = (-3, -2, -1)  # depth, height and width

@@ -1,8 +1,8 @@
 """The steps of a range: its ends, each power of two with its neighbours, and the stretches between those."""
 
+from convdv.device.values import Constraints, Numbers, between, only_on
 from convdv_golden import Op
 
-from ..core.values import Constraints, Numbers, between, only_on
 from .shapes import has_shape
 from .space import AXES, Slot, Space
 

@@ -10,10 +10,10 @@ from functools import cache
 from itertools import islice
 from random import Random
 
+from convdv.device.base import Device, limits_of
+from convdv.device.limits import listed_in
 from convdv_golden import Job
 
-from ..core.device import Device, limits_of
-from ..core.limits import listed_in
 from .generator import draw_sketch, is_affordable
 from .layers import as_a_layer
 from .search import witness

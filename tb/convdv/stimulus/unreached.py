@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..core.device import Device, limits_of
-from ..core.limits import Limit, listed
+from convdv.device.base import Device, limits_of
+from convdv.device.limits import Limit, listed
+
 from .search import why_none, witness
 from .space import Space, spaces_of
 

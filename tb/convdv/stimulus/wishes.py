@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from random import Random
 
+from convdv.device.values import Numbers, between
 from convdv_golden import Op
 
-from ..core.values import Numbers, between
 from .kinds import POOLINGS, around
 from .shapes import C_PER_GROUP, GROUPS, K_PER_GROUP, SPLIT_K, C, K, N, Shape
 from .space import AXES, DIMS, Slot, Space

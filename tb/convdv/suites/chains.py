@@ -3,7 +3,7 @@
 from random import Random
 
 from convdv import conv_jobs, pool_jobs
-from convdv.core.device import Device
+from convdv.device.base import Device
 from convdv.stimulus.generator import draw_job
 from convdv.testlib import needs
 from convdv.testlib.chains import ChainTest

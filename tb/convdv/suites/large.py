@@ -6,8 +6,8 @@ from random import Random
 import numpy as np
 
 from convdv import RandomJobsTest, conv_jobs, pool_jobs
-from convdv.core.device import Device
 from convdv.core.timing import PROMPT, BusTiming
+from convdv.device.base import Device
 from convdv.stimulus.generator import draw_job
 from convdv.stimulus.kinds import Jobs
 from convdv.testlib import needs

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from convdv import RandomJobsTest, conv_jobs, pool_jobs
-from convdv.core.values import Where
+from convdv.device.values import Where
 from convdv.stimulus.kinds import ANY, DEPTHWISE, INTEGERS
 from convdv.testlib import needs
 from convdv_golden import Job

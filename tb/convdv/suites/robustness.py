@@ -7,10 +7,10 @@ import numpy as np
 
 from convdv import RandomJobsTest, conv_jobs, every_kind, transpose_jobs
 from convdv.core.cases import Conditions
-from convdv.core.device import Device
 from convdv.core.pins import has_pins
-from convdv.core.streaming import StreamingDevice
 from convdv.core.timing import CHANNELS, SIDES, BusTiming, Stall, back_pressure, steady_pace
+from convdv.device.base import Device
+from convdv.device.streaming import StreamingDevice
 from convdv.testlib import needs
 from convdv.testlib.stall_check import StallCheck
 

@@ -1,6 +1,6 @@
 """Tests that go through everything that a device's limits declare."""
 
-from convdv.core.device import Device
+from convdv.device.base import Device
 from convdv.stimulus.option_tour import option_tour
 from convdv.stimulus.size_tour import size_tour
 from convdv.stimulus.tours import Tour

@@ -7,12 +7,12 @@ from typing import ClassVar
 
 import numpy as np
 
+from convdv.core.cases import Arrays, Case
+from convdv.device.base import Device, refusal_of
+from convdv.stimulus.data import EXACT, is_checkable, reorders, with_data
+from convdv.stimulus.generator import NoJobError
 from convdv_golden import Graph, Job, JobError, Node, Step, random_inputs
 
-from ..core.cases import Arrays, Case
-from ..core.device import Device, refusal_of
-from ..stimulus.data import EXACT, is_checkable, reorders, with_data
-from ..stimulus.generator import NoJobError
 from .random_test import RandomJobsTest, case_name
 
 _TRIES = 20

@@ -12,13 +12,13 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from convdv.core.cases import Case, CaseSpec, Conditions, LazySequence
+from convdv.core.errors import SetupError
+from convdv.core.timing import BusTiming
+from convdv.device.base import Device, refusal_of
+from convdv.stimulus.data import checkable
 from convdv_golden import Job, random_inputs
 
-from ..core.cases import Case, CaseSpec, Conditions, LazySequence
-from ..core.device import Device, refusal_of
-from ..core.errors import SetupError
-from ..core.timing import BusTiming
-from ..stimulus.data import checkable
 from .named import NamedTest
 
 FORMAT_VERSION = 1

@@ -7,14 +7,14 @@ from typing import ClassVar
 
 from cocotb.triggers import Timer, select
 
+from convdv.agents.base import env_config, failure_of
+from convdv.core.cases import CaseSpec, LazySequence, SequenceRun
+from convdv.core.errors import CheckError, SetupError
+from convdv.core.results import Failure
+from convdv.harness import CLOCK_PERIOD_PS
+from convdv.uvm.sequences import JobSequence
 from convdv_golden import JobError
 
-from ..agents.base import env_config, failure_of
-from ..core.cases import CaseSpec, LazySequence, SequenceRun
-from ..core.errors import CheckError, SetupError
-from ..core.results import Failure
-from ..hdl import CLOCK_PERIOD_PS
-from ..uvm.sequences import JobSequence
 from .named import NamedTest
 
 _CYCLES_BETWEEN_JOBS = 200_000

@@ -6,9 +6,10 @@ from inspect import isabstract
 from pathlib import Path
 from types import ModuleType
 
-from ..config.adapter import adapter_module, default_device, defined_in, device_class, imported_by
-from ..config.misspellings import misspelt_member
-from ..core.errors import SetupError, note, suggest
+from convdv.core.errors import SetupError, note, suggest
+from convdv.device.adapter import adapter_module, default_device, defined_in, device_class, imported_by
+from convdv.device.misspellings import misspelt_member
+
 from .named import NamedTest, is_users
 from .random_test import RandomJobsTest
 

@@ -6,12 +6,13 @@ import cocotb
 import cocotb.simtime
 from pyuvm import ConfigDB, uvm_root
 
-from ..agents.base import EnvConfig
-from ..config.adapter import adapter_error
-from ..config.channel import PRECISION_PREFIX, PhasesDone, connect
-from ..core.errors import SetupError
-from ..uvm.env import BaseTest
-from ..uvm.logged_errors import watch_for_errors
+from convdv.agents.base import EnvConfig
+from convdv.config.channel import PRECISION_PREFIX, PhasesDone, connect
+from convdv.core.errors import SetupError
+from convdv.device.adapter import adapter_error
+from convdv.uvm.env import BaseTest
+from convdv.uvm.logged_errors import watch_for_errors
+
 from .discovery import find_test
 from .heartbeat import heartbeat
 

@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 import cocotb
 from cocotb.triggers import Timer
 
-from ..agents.base import EnvConfig
-from ..config.channel import Heartbeat, Link
-from ..hdl import CLOCK_PERIOD_PS
+from convdv.agents.base import EnvConfig
+from convdv.config.channel import Heartbeat, Link
+from convdv.harness import CLOCK_PERIOD_PS
 
 _BEAT_SECONDS = 0.05
 _MOST_CYCLES_A_BEAT = 4096
@@ -25,7 +25,7 @@ _COMPUTING = (
     "convdv_golden",
     "convdv.stimulus",
     "convdv.check",
-    "convdv.core.reference",
+    "convdv.device.reference",
     "convdv.uvm.checking",
     "convdv.agents.memory.tensors",
 )

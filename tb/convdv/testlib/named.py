@@ -10,10 +10,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..config.sim_config import SimConfig
-from ..core.cases import CaseSpec, Conditions
-from ..core.timing import PERIODS, SIDES, BusTiming, random_timing, steady_pace
-from ..uvm.env import BaseTest
+from convdv.config.sim_config import SimConfig
+from convdv.core.cases import CaseSpec, Conditions
+from convdv.core.timing import PERIODS, SIDES, BusTiming, random_timing, steady_pace
+from convdv.uvm.env import BaseTest
 
 _STEADY_SHARE, _PROMPT_SHARE = 0.1, 0.25  # of the jobs; the others have random stalls
 

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable
 from itertools import compress
 from typing import Any
 
+from convdv.core.pins import stallable_sides
+from convdv.core.timing import SIDES, Side
+from convdv.coverage.wrapper import has_bursts, has_stalls
+from convdv.device.base import Device, MemoryMappedDevice
+from convdv.device.checks import is_checked
 from convdv_golden import Job
-
-from ..core.checks import is_checked
-from ..core.device import Device, MemoryMappedDevice
-from ..core.pins import stallable_sides
-from ..core.timing import SIDES, Side
-from ..coverage.wrapper import has_bursts, has_stalls
 
 # Gives the reason if it is not met. The jobs are generated on demand, so it should stop when it can.
 Need = Callable[[Device, Iterable[Job]], str | None]

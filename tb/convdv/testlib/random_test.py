@@ -9,19 +9,19 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from convdv.config.sim_config import SimConfig
+from convdv.core.cases import Arrays, Case, CaseSpec, Conditions, LazySequence, Predecessor
+from convdv.core.errors import SetupError, note
+from convdv.device.base import Device, MemoryMappedDevice, limits_of, memory_sizes
+from convdv.device.job_options import use_options_of
+from convdv.device.limits import BENCH_KEYS, listed
+from convdv.device.values import spelt
+from convdv.stimulus.data import EDGES, EXACT, FULL_SCALE, checkable, reorders, with_data
+from convdv.stimulus.generator import Extent, Form, draw_job, has_jobs, usable_spaces
+from convdv.stimulus.kinds import DERIVED_KEYS, Jobs
+from convdv.stimulus.sizing import affordable
 from convdv_golden import DATA_STYLES, Job, JobError, suggestion
 
-from ..config.sim_config import SimConfig
-from ..core.cases import Arrays, Case, CaseSpec, Conditions, LazySequence, Predecessor
-from ..core.device import Device, MemoryMappedDevice, limits_of, memory_sizes
-from ..core.errors import SetupError, note
-from ..core.job_options import use_options_of
-from ..core.limits import BENCH_KEYS, listed
-from ..core.values import spelt
-from ..stimulus.data import EDGES, EXACT, FULL_SCALE, checkable, reorders, with_data
-from ..stimulus.generator import Extent, Form, draw_job, has_jobs, usable_spaces
-from ..stimulus.kinds import DERIVED_KEYS, Jobs
-from ..stimulus.sizing import affordable
 from .named import NamedTest, is_users
 from .needs import Need
 

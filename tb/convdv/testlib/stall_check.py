@@ -2,11 +2,11 @@
 
 from pyuvm import uvm_component, uvm_subscriber
 
-from ..agents.base import env_config
-from ..agents.items import JobTransaction
-from ..core.checks import is_checked, waiver_hint
-from ..core.errors import SetupError
-from ..core.timing import SIDES
+from convdv.agents.base import env_config
+from convdv.agents.items import JobTransaction
+from convdv.core.errors import SetupError
+from convdv.core.timing import SIDES
+from convdv.device.checks import is_checked, waiver_hint
 
 _ENOUGH_JOBS = 8  # in fewer, every stall may fall on a channel that the device hardly uses
 

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from ..core.cases import CaseSpec, SequenceRun
-from ..core.device import Device, MemoryMappedDevice
-from ..core.errors import SetupError, note
+from convdv.core.cases import CaseSpec, SequenceRun
+from convdv.core.errors import SetupError, note
+from convdv.device.base import Device, MemoryMappedDevice
+
 from .cycle_counts import CycleCountTest
 from .named import NamedTest, is_users
 from .random_test import RandomCase, RandomJobsTest

@@ -2,10 +2,11 @@
 
 from random import Random
 
-from ..config.sim_config import SimConfig
-from ..core.device import Device
-from ..stimulus.generator import NoJobError
-from ..stimulus.tours import Tour
+from convdv.config.sim_config import SimConfig
+from convdv.device.base import Device
+from convdv.stimulus.generator import NoJobError
+from convdv.stimulus.tours import Tour
+
 from .random_test import MOST_JOBS_UNDER_ICARUS, Drawn, RandomJobsTest
 
 

@@ -5,18 +5,17 @@ from typing import NamedTuple
 
 from pyuvm import uvm_analysis_port, uvm_component, uvm_subscriber
 
+from convdv.agents.base import env_config, failure_of
+from convdv.agents.items import JobTransaction
+from convdv.check.mismatch import against_expect, compare, tolerance, unchecked_outputs
+from convdv.check.slowdown import changed_counts, slowdown
+from convdv.core.cases import Arrays
+from convdv.core.coverpoints import Sample
+from convdv.core.errors import CheckError
+from convdv.core.results import Failure
+from convdv.coverage.functional import bins_hit
+from convdv.device.reference import arithmetic_figures, expected_and_measured, has_own_reference
 from convdv_golden import error_norms
-
-from ..agents.base import env_config, failure_of
-from ..agents.items import JobTransaction
-from ..check.mismatch import against_expect, compare, tolerance, unchecked_outputs
-from ..check.slowdown import changed_counts, slowdown
-from ..core.cases import Arrays
-from ..core.coverpoints import Sample
-from ..core.errors import CheckError
-from ..core.reference import arithmetic_figures, expected_and_measured, has_own_reference
-from ..core.results import Failure
-from ..coverage.functional import bins_hit
 
 
 class Prediction(NamedTuple):

@@ -3,13 +3,14 @@
 from cocotb.triggers import select
 from pyuvm import uvm_env, uvm_test
 
-from ..agents.base import env_config
-from ..agents.memory.agent import MemoryAgent
-from ..agents.stream.agent import StreamAgent
-from ..config.channel import Awaited
-from ..core.cases import Case, SequenceRun
-from ..core.device import MemoryMappedDevice
-from ..core.errors import SetupError
+from convdv.agents.base import env_config
+from convdv.agents.memory.agent import MemoryAgent
+from convdv.agents.stream.agent import StreamAgent
+from convdv.config.channel import Awaited
+from convdv.core.cases import Case, SequenceRun
+from convdv.core.errors import SetupError
+from convdv.device.base import MemoryMappedDevice
+
 from .checking import CoverageCollector, Predictor, Scoreboard
 from .reporter import Reporter
 from .sequences import CaseSequence, VirtualSequencer

@@ -6,11 +6,12 @@ from dataclasses import replace
 from cocotb.triggers import Event
 from pyuvm import uvm_component, uvm_subscriber
 
-from ..agents.base import OpenJob, env_config
-from ..config.channel import Allocated
-from ..core.device import MemoryMappedDevice
-from ..core.pins import stallable_sides
-from ..core.results import STALLS, ZERO_STATE, Failure, Result
+from convdv.agents.base import OpenJob, env_config
+from convdv.config.channel import Allocated
+from convdv.core.pins import stallable_sides
+from convdv.core.results import STALLS, ZERO_STATE, Failure, Result
+from convdv.device.base import MemoryMappedDevice
+
 from .checking import Verdict
 
 

@@ -8,18 +8,17 @@ import numpy as np
 from cocotb.triggers import select
 from pyuvm import uvm_sequence, uvm_sequence_item, uvm_sequencer
 
+from convdv.agents.base import EnvConfig, env_config
+from convdv.agents.items import EndItem, JobItem
+from convdv.agents.stream.bench import now_ps
+from convdv.agents.stream.context import StreamContext
+from convdv.core.cases import Arrays, Case, Conditions
+from convdv.core.errors import SetupError
+from convdv.core.timing import BusTiming
+from convdv.device.base import refusal_of
+from convdv.harness import CLOCK_PERIOD_PS
+from convdv.stimulus.data import inputs_for
 from convdv_golden import Job, JobError, checked_inputs
-
-from ..agents.base import EnvConfig, env_config
-from ..agents.items import EndItem, JobItem
-from ..agents.stream.bench import now_ps
-from ..agents.stream.context import StreamContext
-from ..core.cases import Arrays, Case, Conditions
-from ..core.device import refusal_of
-from ..core.errors import SetupError
-from ..core.timing import BusTiming
-from ..hdl import CLOCK_PERIOD_PS
-from ..stimulus.data import inputs_for
 
 
 class VirtualSequencer(uvm_sequencer):

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from onnx import NodeProto
 
-from ...errors import JobError, located
-from ...network import Layer, Model, view_layer
-from ..shapes import Sample, Shapes
+from convdv_golden.errors import JobError, located
+from convdv_golden.network import Layer, Model, view_layer
+from convdv_golden.readers.shapes import Sample, Shapes
+
 from .graph import Graph
 from .groups import Group, find_groups
 from .jobs import job_fields

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from onnx import NodeProto, helper
 
-from ...errors import JobError
-from ...formats import Array
+from convdv_golden.errors import JobError
+from convdv_golden.formats import Array
+
 from .graph import Graph
 from .nodes import CONTRIB, attributes, input_at
 

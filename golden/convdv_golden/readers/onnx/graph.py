@@ -10,10 +10,11 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 from onnxruntime import OrtValue
 
-from ...errors import JobError
-from ...formats import Array
-from ...job import Arrays
-from ...network import ModelTensor
+from convdv_golden.errors import JobError
+from convdv_golden.formats import Array
+from convdv_golden.job import Arrays
+from convdv_golden.network import ModelTensor
+
 from .nodes import DEQUANTISE, QUANTISE, operator_of, reads, writes
 from .sessions import PLAIN_TYPES, assembled, open_session, refusals
 

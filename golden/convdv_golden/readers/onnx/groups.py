@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from onnx import NodeProto
 
-from ...errors import JobError
-from ...network import ORDER_MATTERS
+from convdv_golden.errors import JobError
+from convdv_golden.network import ORDER_MATTERS
+
 from .fusing import FUSIBLE, fused
 from .graph import Graph
 from .nodes import ACTIVATIONS, DEQUANTISE, QUANTISE, attributes, input_at, operator_of, reads, rewired, writes

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import NodeProto
 
-from ...errors import JobError
-from ...formats import Array
-from ...job import Job
-from ...network import Binding
-from ...windows import Axis
-from ..sizes import dense, elementwise, layer_job, reduction, whole_window
+from convdv_golden.errors import JobError
+from convdv_golden.formats import Array
+from convdv_golden.job import Job
+from convdv_golden.network import Binding
+from convdv_golden.readers.sizes import dense, elementwise, layer_job, reduction, whole_window
+from convdv_golden.windows import Axis
+
 from .fusing import TRANSPOSED
 from .graph import Graph
 from .groups import Group

@@ -10,10 +10,11 @@ import onnx
 from google.protobuf.message import DecodeError, Message
 from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto, external_data_helper, helper
 
-from ...errors import JobError, located
-from ...network import ModelTensor
-from .. import MAX_MODEL_BYTES
-from ..shapes import Declared, Shapes, input_shapes
+from convdv_golden.errors import JobError, located
+from convdv_golden.network import ModelTensor
+from convdv_golden.readers import MAX_MODEL_BYTES
+from convdv_golden.readers.shapes import Declared, Shapes, input_shapes
+
 from .nodes import operator_of, reads
 from .sessions import PLAIN_TYPES
 

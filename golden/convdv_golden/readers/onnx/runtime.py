@@ -8,10 +8,11 @@ import numpy as np
 import onnxruntime
 from onnx import NodeProto
 
-from ...errors import located
-from ...formats import Array
-from ...job import Arrays
-from ...network import Layer, ModelTensor
+from convdv_golden.errors import located
+from convdv_golden.formats import Array
+from convdv_golden.job import Arrays
+from convdv_golden.network import Layer, ModelTensor
+
 from .graph import Graph
 from .sessions import assembled, open_session, refusals
 

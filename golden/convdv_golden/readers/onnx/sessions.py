@@ -8,8 +8,9 @@ import onnxruntime
 from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper
 from onnxruntime.capi import onnxruntime_pybind11_state as state
 
-from ...errors import JobError
-from ...network import ModelTensor
+from convdv_golden.errors import JobError
+from convdv_golden.network import ModelTensor
+
 from .nodes import CONTRIB
 
 _PLAIN_NAMES = "FLOAT16 FLOAT DOUBLE BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64"

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...errors import JobError
-from ...windows import Axis, same_padding
+from convdv_golden.errors import JobError
+from convdv_golden.windows import Axis, same_padding
 
 
 def _steps(given: Mapping[str, Any], rank: int) -> tuple[Sequence[int], Sequence[int], Sequence[int]]:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import JobError
-from ...network import Model
-from ..shapes import Sample, Shapes, input_shapes
+from convdv_golden.errors import JobError
+from convdv_golden.network import Model
+from convdv_golden.readers.shapes import Sample, Shapes, input_shapes
+
 from .activations import with_activations_apart
 from .flatbuffer import read_graph
 from .graph import Graph, Tensor, forms

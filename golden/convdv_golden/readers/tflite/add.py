@@ -4,7 +4,8 @@ import math
 
 from ai_edge_litert import schema_py_generated as schema
 
-from ..sizes import elementwise
+from convdv_golden.readers.sizes import elementwise
+
 from .fixed_point import clamp_of, multiplier_and_shift, scale_and_zero
 from .graph import Operator
 from .lowering import Lowered, activation, float_activation, operand, options

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from ...errors import JobError
-from ...formats import Array
-from ..sizes import Keys, dense
+from convdv_golden.errors import JobError
+from convdv_golden.formats import Array
+from convdv_golden.readers.sizes import Keys, dense
+
 from .fixed_point import check_headroom, clamp_of, fitted_multiplier, multiplier_and_shift, scale_and_zero
 from .graph import Operator, Tensor
 from .lowering import Lowered, activation, constant, float_activation, image, operand, options, window

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from ...errors import JobError
+from convdv_golden.errors import JobError
+
 from .graph import Tensor
 
 _BOUNDS = {"NONE": (-math.inf, math.inf), "RELU": (0, math.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}

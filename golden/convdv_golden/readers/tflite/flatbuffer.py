@@ -11,7 +11,8 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from ...errors import JobError
+from convdv_golden.errors import JobError
+
 from .graph import NUMPY_TYPES, Graph, Operator, Tensor, listed, names_of
 
 _IDENTIFIER = b"TFL3"

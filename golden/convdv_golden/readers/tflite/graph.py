@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from ...formats import Array
-from ...network import ModelTensor
+from convdv_golden.formats import Array
+from convdv_golden.network import ModelTensor
 
 
 def names_of(enum: type) -> dict[int, str]:

@@ -3,9 +3,10 @@
 import math
 from dataclasses import replace
 
-from ...errors import JobError
-from ...network import ORDER_MATTERS, Binding, Layer, view_layer
-from ..sizes import layer_job
+from convdv_golden.errors import JobError
+from convdv_golden.network import ORDER_MATTERS, Binding, Layer, view_layer
+from convdv_golden.readers.sizes import layer_job
+
 from .add import add
 from .convolutions import (
     batch_matmul,

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from ai_edge_litert import schema_py_generated as schema
 
-from ...errors import JobError
-from ...formats import Array
-from ..sizes import Keys
+from convdv_golden.errors import JobError
+from convdv_golden.formats import Array
+from convdv_golden.readers.sizes import Keys
+
 from .graph import Operator, Tensor, names_of
 
 _ACTIVATIONS = names_of(schema.ActivationFunctionType)

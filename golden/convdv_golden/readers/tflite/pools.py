@@ -5,8 +5,9 @@ import math
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from ...errors import JobError
-from ..sizes import Keys, reduction
+from convdv_golden.errors import JobError
+from convdv_golden.readers.sizes import Keys, reduction
+
 from .fixed_point import check_headroom, clamp_of, multiplier_and_shift, scale_and_zero
 from .graph import Operator
 from .lowering import Lowered, activation, constant, image, operand, options, window

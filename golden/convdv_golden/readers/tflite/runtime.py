@@ -15,11 +15,12 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import JobError, located
-from ...formats import Array
-from ...job import Arrays
-from ...network import Layer, changed_shape
-from ..shapes import Sample
+from convdv_golden.errors import JobError, located
+from convdv_golden.formats import Array
+from convdv_golden.job import Arrays
+from convdv_golden.network import Layer, changed_shape
+from convdv_golden.readers.shapes import Sample
+
 from .flatbuffer import packed
 from .graph import Graph, Operator, Tensor, forms
 

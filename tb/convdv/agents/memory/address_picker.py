@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from ...core.errors import SetupError
+from convdv.core.errors import SetupError
 
 SPACE = 1 << 32
 BLOCK = 64  # no two tensors share a block of this many bytes

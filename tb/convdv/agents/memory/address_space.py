@@ -7,8 +7,9 @@ from types import MappingProxyType
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.errors import SetupError
-from ...core.windows import Choices, place
+from convdv.core.errors import SetupError
+from convdv.device.windows import Choices, place
+
 from .address_picker import BLOCK, SPACE, Span, allocate, span_of
 
 MAX_BYTES = 3 << 30

@@ -10,16 +10,16 @@ import numpy as np
 from cocotb.triggers import select
 from cocotb.types import Logic, LogicArray
 
+from convdv.agents.base import JobAgent, JobDriver, JobMonitor, OpenJob, env_config, failure_of
+from convdv.agents.items import JobTransaction
+from convdv.agents.unknowns import UnknownUses
+from convdv.core.errors import CheckError
+from convdv.core.results import UNKNOWN, Failure
+from convdv.core.timing import BusCounters
+from convdv.device.checks import skipped_checks
+from convdv.harness import CLOCK_PERIOD_PS
 from convdv_golden import ErrorNorms
 
-from ...core.checks import skipped_checks
-from ...core.errors import CheckError
-from ...core.results import UNKNOWN, Failure
-from ...core.timing import BusCounters
-from ...hdl import CLOCK_PERIOD_PS
-from ..base import JobAgent, JobDriver, JobMonitor, OpenJob, env_config, failure_of
-from ..items import JobTransaction
-from ..unknowns import UnknownUses
 from .context import JobContext
 from .harness import Harness, now_ps
 

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.cases import Case
-from ...core.checks import as_run_on, is_checked
-from ...core.device import MemoryMappedDevice
-from ...core.timing import BusError
-from ..watchdog import cycle_budget, idle_limit
+from convdv.agents.watchdog import cycle_budget, idle_limit
+from convdv.core.cases import Case
+from convdv.core.timing import BusError
+from convdv.device.base import MemoryMappedDevice
+from convdv.device.checks import as_run_on, is_checked
+
 from .harness import Harness
 from .tensors import Tensors
 

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from ...core.checks import waiver_hint
-from ...core.errors import CheckError
-from ...core.timing import CHANNELS, BusTiming
+from convdv.core.errors import CheckError
+from convdv.core.timing import CHANNELS, BusTiming
+from convdv.device.checks import waiver_hint
+
 from .address_space import AddressSpace
 from .regions import RegionTable
 

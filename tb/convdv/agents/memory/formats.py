@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from convdv.core.errors import SetupError
+from convdv.device.packing import Packed
 from convdv_golden import Role, TensorSpec, byte_roles, element_offset, mismatches, pack, unpack
-
-from ...core.errors import SetupError
-from ...core.packing import Packed
 
 Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]

@@ -9,15 +9,24 @@ from cocotb.handle import Immediate
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import RisingEdge, Timer
 
-from ...core.checks import CHECKS, waiver_hint
-from ...core.errors import CheckError, SetupError
-from ...core.point import Point, flag_of
-from ...core.results import AXI4, AXI4_LITE
-from ...core.timing import APB_FREEDOMS, FIRST_SERVED, HOST_FREEDOMS, MEMORY_FREEDOMS, BusCounters, BusError, BusTiming
-from ...hdl import CLOCK_PERIOD_PS
-from ..bus_models import AxiLiteHost, axil_master
-from ..registers.apb import ApbMaster
-from ..responses import ResponseCheck
+from convdv.agents.bus_models import AxiLiteHost, axil_master
+from convdv.agents.registers.apb import ApbMaster
+from convdv.agents.responses import ResponseCheck
+from convdv.core.errors import CheckError, SetupError
+from convdv.core.point import Point, flag_of
+from convdv.core.results import AXI4, AXI4_LITE
+from convdv.core.timing import (
+    APB_FREEDOMS,
+    FIRST_SERVED,
+    HOST_FREEDOMS,
+    MEMORY_FREEDOMS,
+    BusCounters,
+    BusError,
+    BusTiming,
+)
+from convdv.device.checks import CHECKS, waiver_hint
+from convdv.harness import CLOCK_PERIOD_PS
+
 from .address_space import AddressSpace
 from .faults import read_fault
 from .python_memory import PythonMemory

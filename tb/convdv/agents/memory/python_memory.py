@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from cocotbext.axi import AxiBus, AxiSlave
 
-from ...core.timing import BusError, BusTiming
-from ..bus_models import pauses, quieten
+from convdv.agents.bus_models import pauses, quieten
+from convdv.core.timing import BusError, BusTiming
+
 from .regions import RegionTable
 
 _JUNK = 0xA5

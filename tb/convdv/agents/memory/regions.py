@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ...core.errors import SetupError
+from convdv.core.errors import SetupError
+
 from .address_space import Region
 
 

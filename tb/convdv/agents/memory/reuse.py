@@ -5,8 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...core.cases import Predecessor
-from ...core.windows import Windows, choices_for, place
+from convdv.core.cases import Predecessor
+from convdv.device.windows import Windows, choices_for, place
+
 from .address_picker import SPACE, allocate, span_of
 
 

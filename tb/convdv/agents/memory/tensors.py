@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
+from convdv.core.cases import Arrays, Case, Conditions
+from convdv.core.errors import CheckError, SetupError
+from convdv.device.base import MemoryMappedDevice, memory_sizes, windows_of
+from convdv.device.packing import Packed
+from convdv.device.windows import Choices, Window, Windows, choices_for
 from convdv_golden import Role
 
-from ...core.cases import Arrays, Case, Conditions
-from ...core.device import MemoryMappedDevice, memory_sizes, windows_of
-from ...core.errors import CheckError, SetupError
-from ...core.packing import Packed
-from ...core.windows import Choices, Window, Windows, choices_for
 from .address_picker import SPACE
 from .address_space import AddressSpace
 from .formats import LayoutFormat, OwnFormat

@@ -16,8 +16,9 @@ from pyuvm import (
     uvm_status_e,
 )
 
-from ...core.errors import CheckError
-from ..bus_models import AxiLiteHost
+from convdv.agents.bus_models import AxiLiteHost
+from convdv.core.errors import CheckError
+
 from .apb import ApbMaster
 from .model import RegisterTable, register_model
 from .monitor import RegisterMonitor, RegisterPredictor

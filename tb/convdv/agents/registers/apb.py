@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, cast
 from cocotb.triggers import Lock
 from cocotbext.axi import AxiResp
 
-from ...core.errors import CheckError
-from ...core.timing import BusTiming
-from ..responses import ResponseCheck
+from convdv.agents.responses import ResponseCheck
+from convdv.core.errors import CheckError
+from convdv.core.timing import BusTiming
+
 from .access import RegisterAccess
 
 

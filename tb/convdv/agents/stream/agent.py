@@ -6,11 +6,12 @@ import numpy as np
 from cocotb.clock import Clock
 from cocotb.triggers import RisingEdge, SimTimeoutError, with_timeout
 
-from ...core.reference import form_fault
-from ...core.results import Failure
-from ...hdl import CLOCK_PERIOD_PS, JOB_START_PREFIX
-from ..base import JobAgent, JobDriver, JobMonitor, OpenJob, env_config, failure_of
-from ..items import JobTransaction
+from convdv.agents.base import JobAgent, JobDriver, JobMonitor, OpenJob, env_config, failure_of
+from convdv.agents.items import JobTransaction
+from convdv.core.results import Failure
+from convdv.device.reference import form_fault
+from convdv.harness import CLOCK_PERIOD_PS, JOB_START_PREFIX
+
 from .bench import Bench, now_ps
 from .context import StreamContext
 

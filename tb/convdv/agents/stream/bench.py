@@ -10,14 +10,15 @@ from cocotb.handle import Immediate
 from cocotb.simtime import convert, get_sim_time
 from cocotb.triggers import Timer
 
-from ...core.checks import is_checked, skipped_checks, waiver_hint
-from ...core.errors import CheckError, SetupError
-from ...core.pins import ClockPin, InputStream, OutputStream, ResetPin, declared, has_pins
-from ...core.results import UNKNOWN
-from ...core.streaming import StreamingDevice
-from ...core.timing import BusTiming
-from ...hdl import CLOCK_PERIOD_PS
-from ..unknowns import UnknownUses
+from convdv.agents.unknowns import UnknownUses
+from convdv.core.errors import CheckError, SetupError
+from convdv.core.pins import ClockPin, InputStream, OutputStream, ResetPin, declared, has_pins
+from convdv.core.results import UNKNOWN
+from convdv.core.timing import BusTiming
+from convdv.device.checks import is_checked, skipped_checks, waiver_hint
+from convdv.device.streaming import StreamingDevice
+from convdv.harness import CLOCK_PERIOD_PS
+
 from . import engine
 from .ends import Sink, Source, StreamEnd, beats
 from .options import require_waivers, streams_as_waived

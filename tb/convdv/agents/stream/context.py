@@ -8,12 +8,13 @@ from typing import Any, NoReturn
 import numpy as np
 from cocotb.triggers import SimTimeoutError, Timer, select, with_timeout
 
-from ...core.cases import Case
-from ...core.errors import CheckError
-from ...core.results import UNKNOWN
-from ...core.streaming import Pauses, StreamingDevice
-from ...hdl import CLOCK_PERIOD_PS
-from ..watchdog import cycle_budget, idle_limit
+from convdv.agents.watchdog import cycle_budget, idle_limit
+from convdv.core.cases import Case
+from convdv.core.errors import CheckError
+from convdv.core.results import UNKNOWN
+from convdv.device.streaming import Pauses, StreamingDevice
+from convdv.harness import CLOCK_PERIOD_PS
+
 from .bench import Bench, now_ps, wait_cycles
 from .shared_pauses import shared_pauses
 

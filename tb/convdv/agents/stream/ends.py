@@ -8,11 +8,12 @@ import numpy as np
 from cocotb.triggers import Event, Lock
 from numpy.typing import ArrayLike
 
-from ...core.beats import from_words, to_words, word_count
-from ...core.checks import waiver_hint
-from ...core.errors import CheckError, SetupError
-from ...core.pins import InputStream, OutputStream, Stream
-from ...core.timing import BusTiming, Stall
+from convdv.core.beats import from_words, to_words, word_count
+from convdv.core.errors import CheckError, SetupError
+from convdv.core.pins import InputStream, OutputStream, Stream
+from convdv.core.timing import BusTiming, Stall
+from convdv.device.checks import waiver_hint
+
 from .engine import WITHDRAWN, Channel
 from .ports import StreamPorts, axi_prefix
 from .sides import QUALIFIERS, Beats, Words, lane_qualifiers, with_null_lanes_inverted

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
-from ...core.checks import is_checked, waiver_hint
-from ...core.device import Device
-from ...core.errors import SetupError
-from ...core.pins import InputStream, OutputStream, ResetPin, Stream, declared
+from convdv.core.errors import SetupError
+from convdv.core.pins import InputStream, OutputStream, ResetPin, Stream, declared
+from convdv.device.base import Device
+from convdv.device.checks import is_checked, waiver_hint
 
 Kind = TypeVar("Kind", InputStream, OutputStream)
 

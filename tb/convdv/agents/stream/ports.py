@@ -4,10 +4,9 @@ from typing import Any, NamedTuple
 
 from cocotb.handle import ArrayObject, HierarchyArrayObject, HierarchyObject
 
+from convdv.core.errors import SetupError
+from convdv.core.pins import OutputStream, Stream
 from convdv_golden import did_you_mean
-
-from ...core.errors import SetupError
-from ...core.pins import OutputStream, Stream
 
 _AXI_STREAM: tuple[str, ...] = ("data", "valid", "ready", "last", "user", "keep", "strb", "id", "dest")
 _AXI_SIDES = _AXI_STREAM[3:]

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ...core.timing import Stall
-from ...hdl import CLOCK_PERIOD_PS
-from ..bus_models import pauses
+from convdv.agents.bus_models import pauses
+from convdv.core.timing import Stall
+from convdv.harness import CLOCK_PERIOD_PS
 
 _SLIP_CHANCE = 0.25
 

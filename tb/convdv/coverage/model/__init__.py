@@ -1,6 +1,7 @@
 """The framework's coverage model, by operation. Crosses ignore what no valid job has, not what a device lacks."""
 
-from ...core.coverpoints import Coverpoint
+from convdv.core.coverpoints import Coverpoint
+
 from . import add, bus, common, conv, pool, quantised, transpose
 
 CROSSES = (*common.CROSSES, *conv.CROSSES, *pool.CROSSES, *transpose.CROSSES, *bus.CROSSES)

@@ -1,8 +1,8 @@
 """The coverage of adds. A device gets it only if its limits name that op."""
 
+from convdv.core.coverpoints import Coverpoint, Cross
 from convdv_golden import Op
 
-from ...core.coverpoints import Coverpoint, Cross
 from .common import DIMS, FLOAT_CORNER, LAYOUT, OUT_LAYOUT, TAIL, TILING, TYPE, by_key, with_keys
 
 ADD = Coverpoint("add", by_key("op", [Op.ADD]))

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from ...core.coverpoints import Bin, Coverpoint, Cross
-from ...core.timing import SIDES
+from convdv.core.coverpoints import Bin, Coverpoint, Cross
+from convdv.core.timing import SIDES
+
 from .common import OPERATION
 
 

@@ -6,9 +6,8 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+from convdv.core.coverpoints import Bin, Coverpoint, Cross, Sample
 from convdv_golden import DType, Job, Layout, Op
-
-from ...core.coverpoints import Bin, Coverpoint, Cross, Sample
 
 _FORMATS = {
     DType.E4M3: ml_dtypes.float8_e4m3fn,

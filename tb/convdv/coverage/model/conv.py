@@ -1,8 +1,8 @@
 """The coverage of convolutions."""
 
+from convdv.core.coverpoints import Bin, Coverpoint, Cross
 from convdv_golden import DType, Layout
 
-from ...core.coverpoints import Bin, Coverpoint, Cross
 from .common import CONVOLUTION, FLOAT_CORNER, LAYOUT, STRIDE, TYPE, by_key, of_job, with_keys
 
 

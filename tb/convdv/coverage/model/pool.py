@@ -1,6 +1,7 @@
 """The coverage of pooling."""
 
-from ...core.coverpoints import Coverpoint, Cross
+from convdv.core.coverpoints import Coverpoint, Cross
+
 from .common import FLOAT_CORNER, POOLING, of_job, with_keys
 
 HALO = Coverpoint(

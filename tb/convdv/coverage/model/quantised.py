@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
+from convdv.core.coverpoints import Bin, Coverpoint, Cross, Sample
+from convdv.device.limits import Limit, listed_in
 from convdv_golden import DType, Job, Op, known_keys
 
-from ...core.coverpoints import Bin, Coverpoint, Cross, Sample
-from ...core.limits import Limit, listed_in
 from . import add
 from .common import CONVOLUTION, WINDOWED, of_job
 

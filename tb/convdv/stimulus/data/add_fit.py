@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from convdv.core.cases import Arrays
 from convdv_golden import Job
 
-from ...core.cases import Arrays
 from .scale_fit import Limits, Scales
 
 _SPREAD = 1 / 4  # of the results' range, as a root mean square: about one in twenty then saturates

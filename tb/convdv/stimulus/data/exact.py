@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from convdv.core.cases import Arrays
 from convdv_golden import DType, Job, TensorSpec, convert, exact_sums, random_inputs
 
-from ...core.cases import Arrays
 from .edges.corners import float_format
 from .freedom import Freedom
 from .scale_fit import Array

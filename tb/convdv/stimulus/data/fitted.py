@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from convdv.core.cases import Arrays
 from convdv_golden import DType, Job, Op, TensorSpec, compute, random_inputs
 
-from ...core.cases import Arrays
 from .add_fit import fitting_scales
 from .freedom import Freedom
 from .scale_fit import Array, Scales, channel_factors

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from convdv.device.base import Device, refusal_of
 from convdv_golden import Job, JobError, job_keys, make_job
 
-from ...core.device import Device, refusal_of
 from .scale_fit import Limits, Scales
 
 

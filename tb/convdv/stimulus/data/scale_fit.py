@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from convdv.core.cases import Arrays
 from convdv_golden import Job
-
-from ...core.cases import Arrays
 
 Array = NDArray[Any]
 Limits = Mapping[str, Any]  # the dict of a device's limits that takes the job

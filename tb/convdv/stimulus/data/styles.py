@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from convdv.check.mismatch import count_checked, tolerance
+from convdv.core.cases import Arrays, Case
+from convdv.device.base import Device, limits_of
+from convdv.device.limits import limit_for
 from convdv_golden import DATA_STYLES, DType, Job, JobError, compute, did_you_mean, random_inputs
 
-from ...check.mismatch import count_checked, tolerance
-from ...core.cases import Arrays, Case
-from ...core.device import Device, limits_of
-from ...core.limits import limit_for
 from .edges import edge_data
 from .exact import EXACT, adds_floats, exact_inputs, with_exact_scales
 from .fitted import FULL_SCALE, fitted_data

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from convdv.stimulus.data.freedom import Freedom
+from convdv.stimulus.data.scale_fit import Array
 from convdv_golden import Job, Op, random_inputs
 
-from ..freedom import Freedom
-from ..scale_fit import Array
 from .add import add_data
 from .average import average_data
 from .conv import conv_data

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from convdv.stimulus.data.add_fit import fitting_scales
+from convdv.stimulus.data.freedom import Freedom
+from convdv.stimulus.data.scale_fit import Array
 from convdv_golden import DType, Job, requantise
 
-from ..add_fit import fitting_scales
-from ..freedom import Freedom
-from ..scale_fit import Array
 from .draws import filled
 from .factors import far_factor, keys_near
 from .operands import Operand

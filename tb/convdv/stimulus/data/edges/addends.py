@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from convdv.stimulus.data.scale_fit import Array
 from convdv_golden import DType, Job
 
-from ..scale_fit import Array
 from .draws import STOCK, Shape, filled, mixed, signs
 from .targets import Levels, Scaling, Wide
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from convdv.stimulus.data.freedom import Freedom
+from convdv.stimulus.data.scale_fit import Array, channel_factors
 from convdv_golden import Job
 
-from ..freedom import Freedom
-from ..scale_fit import Array, channel_factors
 from .draws import STOCK, filled
 from .factors import with_factors
 from .operands import Operand

@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
+from convdv.device.base import refusal_of
+from convdv.stimulus.data.freedom import Freedom
+from convdv.stimulus.data.scale_fit import Array, channel_factors
 from convdv_golden import DType, Job, Op
 
-from ....core.device import refusal_of
-from ..freedom import Freedom
-from ..scale_fit import Array, channel_factors
 from .addends import plain_addends, requant_bias
 from .draws import some
 from .factors import with_factors

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..scale_fit import Array
+from convdv.stimulus.data.scale_fit import Array
 
 Shape = tuple[int, ...]
 STOCK = 4096  # values that are made with care; a larger tensor repeats them

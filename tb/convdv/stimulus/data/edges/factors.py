@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from convdv.stimulus.data.freedom import Freedom
+from convdv.stimulus.data.scale_fit import Array, Scales
 from convdv_golden import Job
 
-from ..freedom import Freedom
-from ..scale_fit import Array, Scales
 from .targets import Levels
 
 _PALETTE = 8  # different scales among a job's channels

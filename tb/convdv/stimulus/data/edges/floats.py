@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from convdv.stimulus.data.scale_fit import Array
 from convdv_golden import DType, Job, Op, convert, random_inputs
 
-from ..scale_fit import Array
 from .corners import corner_floats, corner_inputs, float_format
 from .draws import STOCK, Shape, best, filled, mixed, signs, some
 from .windows import Windows, channels_of, separate_windows, source_and_filter

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from convdv.stimulus.data.scale_fit import Array
 from convdv_golden import Job
 
-from ..scale_fit import Array
 from .draws import STOCK, filled
 
 _RESULT_BITS = 7  # that a sum needs above the point

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from convdv.stimulus.data.scale_fit import Array
 from convdv_golden import DType, Job, decode, encode
 
-from ..scale_fit import Array
 from .corners import corner_inputs, float_format
 from .draws import mixed
 from .windows import separate_windows

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from convdv.stimulus.data.scale_fit import Array
 from convdv_golden import TensorSpec
 
-from ..scale_fit import Array
 from .draws import STOCK, filled, signs
 
 _QUIETEST = 2  # below this size an operand gets sparser, and not smaller

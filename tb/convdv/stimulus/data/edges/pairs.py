@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from convdv.stimulus.data.scale_fit import Array
 from convdv_golden import DType
 
-from ..scale_fit import Array
 from .draws import best, mixed
 from .targets import Scaling
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..scale_fit import Array
+from convdv.stimulus.data.scale_fit import Array
 
 
 def reach(values: Array, weights: Array, low: int, high: int) -> tuple[Array, Array]:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from convdv.stimulus.data.scale_fit import Array
 from convdv_golden import Job
 
-from ..scale_fit import Array
 from .draws import Shape, best, mixed, signs
 
 Wide = np.longdouble  # holds a 64-bit sum exactly, where the processor has such a type

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from convdv.stimulus.data.scale_fit import Array
 from convdv_golden import Job
 
-from ..scale_fit import Array
 from .corners import corner_inputs
 from .draws import filled
 from .floats import float_pairs

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from convdv.stimulus.data.scale_fit import Array
 from convdv_golden import Job, Op, TensorSpec
 
-from ..scale_fit import Array
 from .draws import some
 
 _MOST_PLACES = 64  # that are looked at along an axis

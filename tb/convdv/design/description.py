@@ -1,0 +1,42 @@
+"""The values that describe a design: its files, its modules and their ports."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Design(NamedTuple):
+    """A device in one configuration, with the bench's HDL, as its adapter describes it."""
+
+    top: str
+    sources: tuple[Path, ...]
+    probe_sources: tuple[Path, ...]
+    parameters: Mapping[str, object]
+    flags: tuple[str, ...]
+    has_harness: bool  # without it, the adapter drives the ports itself
+    has_streams: bool = False  # the adapter declares pins for the bench to drive
+    instance: str | None = None  # the adapter's `rtl_instance`
+    data_folders: tuple[Path, ...] = ()  # where the files that it reads are looked for
+
+
+class Port(NamedTuple):
+    name: str
+    direction: str  # input, output or inout
+    width: int
+    unpacked: str = ""  # its dimensions after the name, such as "[0:3]"
+
+
+class Module(NamedTuple):
+    name: str
+    ports: list[Port]
+    parameters: dict[str, str]  # their values, for people to read
+
+
+class Instance(NamedTuple):
+    """The device itself, without any wrapper."""
+
+    path: str  # below the top module; empty for the top itself
+    module: str
+    ports: list[Port]
+    signed: frozenset[str]  # the names of the ports that are
+    parameters: dict[str, str | None]  # as Verilog; None for a type, which keeps its default

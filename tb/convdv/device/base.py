@@ -1,0 +1,216 @@
+"""What the bench needs to know of a device. docs/adapter.md is the manual of these classes."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from convdv.core.cases import Arrays
+from convdv.core.coverpoints import Coverpoint, Cross
+from convdv.core.errors import SetupError
+from convdv.core.point import MemoryTiming
+from convdv_golden import DType, Floats, Job, JobError, Option, Tensor, TensorSpec, compute, float_results
+
+from .debug_hooks import DebugHooks
+from .limits import Limit, read_limits, refusal
+from .packing import Packed
+from .proofs import Proof
+from .windows import Windows, choices_for, lack_of_room
+
+
+class Estimate(NamedTuple):
+    """A rough idea of a job's run, for sizing random jobs and for the watchdog."""
+
+    cycles: float
+    fill: float = 0  # its size as a share of the on-chip buffers; above 1 it needs several tiles
+    margin: float = 6  # after so many times `cycles`, the job counts as hung
+
+
+class Device:
+    """A design, and how to run a job on it. One instance lives in each process."""
+
+    top: ClassVar[str]
+    sources: ClassVar[Sequence[str]]  # HDL files and .f lists, relative to the adapter or to --rtl
+    rtl_folder: ClassVar[Path | None] = None  # where `sources` start without --rtl; None is the adapter's folder
+    rtl_instance: ClassVar[str | None] = None  # what to synthesise, if `top` is a wrapper: a path below it
+    configs: ClassVar[Mapping[str, Mapping[str, float | str]]] = {"default": {}}  # the top module's parameters
+    mutation_config: ClassVar[str] = "default"  # what `convdv mutate` takes without --config; a small one is faster
+    mutation_reset: ClassVar[tuple[str, int] | None] = None  # the instance's reset port and active level, for proofs
+    flags: ClassVar[Sequence[str]] = ()  # for Verilator
+    limits: ClassVar[Mapping[str, Any] | Sequence[Mapping[str, Any]]] = ()  # the jobs that it takes
+    accumulator: ClassVar[DType | str | None] = None  # if it adds floats in another order: the type that it adds in
+    floats: ClassVar[Floats | None] = None  # if it flushes subnormals or truncates
+    job_options: ClassVar[Mapping[str, Option | Tensor]] = {}  # keys and input arrays of its own
+    job_results: ClassVar[Mapping[str, Tensor]] = {}  # `out` in another shape or type, and further results
+    skip_checks: ClassVar[Mapping[str, str]] = {}  # the checks that it waives, each with the reason
+    waivers: ClassVar[Path | None] = None  # of coverage
+    plan: ClassVar[Path | str | None] = None  # the test plan; a subclass does not inherit it
+    proofs: Sequence[Proof] = ()  # for `convdv prove`
+    coverpoints: Sequence[Coverpoint | Cross] = ()  # besides the framework's
+    counters: ClassVar[Mapping[str, str | None]] = {}  # for the profiler; one of stalled cycles has a column's heading
+    edges: Sequence[int] = (4,)  # widths that random sizes should fall on either side of
+    scenarios: Collection[str] = ()  # what tests may do to it besides running jobs: a `Scenario` class by name
+    test_modules: ClassVar[Sequence[str]] = ()  # the names of modules with tests of its own
+
+    dut: Any  # the top module, in the simulator
+
+    def __init__(self, config: str, rtl: Path) -> None:
+        self.config = config
+        self.rtl = rtl
+
+    @property
+    def parameters(self) -> Mapping[str, float | str]:
+        """The top module's, in the chosen configuration and with any `--param`."""
+        given: Mapping[str, float | str] = vars(self).get("parameters", self.configs[self.config])
+        return given
+
+    @parameters.setter
+    def parameters(self, value: Any) -> None:
+        vars(self)["parameters"] = value  # an adapter may have an attribute of this name
+
+    @classmethod
+    def parameter_refusal(cls, parameters: Mapping[str, float | str]) -> str | None:
+        """Why the design cannot have these parameters, if it cannot. It is asked before an instance is made."""
+        return None
+
+    def random_parameters(self, rng: np.random.Generator) -> Mapping[str, float | str] | None:
+        """Values over the configuration's, for a plan's `random_params`. A draw that is refused is made again."""
+        return None
+
+    def refusal(self, job: Job) -> str | None:
+        """Why the device cannot run a job, if it cannot."""
+        return refusal(limits_of(self), job)
+
+    def estimate(self, job: Job) -> Estimate:
+        elements = sum(math.prod(spec.shape) for spec in (*job.inputs.values(), *job.results.values()))
+        return Estimate(elements + job.macs / 4, margin=200)  # enough for a read from memory before each multiply
+
+    def predict_cycles(self, job: Job, memory: MemoryTiming) -> float | None:
+        """The job's cycles without stalls, as exactly as they are known without a simulator."""
+        return None
+
+    def reference(self, job: Job, inputs: Arrays) -> Arrays:
+        """What the device must give, by the keys of `job.results`. This one gives the results of `job.plain`."""
+        vars(self).get("_convdv_computed", []).append((job, inputs))
+        return float_results(job, inputs, floats) if (floats := floats_of(self)) else compute(job, inputs)
+
+    def peak_macs(self, job: Job) -> float | None:
+        """The most multiply-adds a cycle for the job's type, if that is known."""
+        return None
+
+    def bus_bytes(self) -> float | None:
+        """The most bytes that the device reads from memory in a cycle, or writes to it, if that is known."""
+        return None
+
+    def debug_hooks(self) -> DebugHooks:
+        hooks: DebugHooks = getattr(self, "inspector", DebugHooks)()  # this method's first name
+        return hooks
+
+    def connect(self, parent: Any) -> None:
+        """Called once in the simulator, in the build phase: make bus models and UVM components here."""
+
+
+def limits_of(device: Device) -> tuple[Limit, ...]:
+    """Return the device's limits in the one form that the bench reads. They are read once for each instance."""
+    if "_convdv_limits" not in vars(device):
+        try:
+            vars(device)["_convdv_limits"] = read_limits(device.limits)
+        except JobError as error:
+            raise SetupError(f"{type(device).__name__}.{error}") from None
+    limits: tuple[Limit, ...] = vars(device)["_convdv_limits"]
+    return limits
+
+
+def refusal_of(device: Device, job: Job, inputs: Arrays | None = None) -> str | None:
+    """Say why the device cannot run a job. Its limits hold whatever its own `refusal` says."""
+    outside = refusal(limits_of(device), job, inputs)
+    if outside or type(device).refusal is Device.refusal:
+        return outside or _misfit(device, job)
+    return device.refusal(job) or _misfit(device, job)
+
+
+@contextmanager
+def computations_of(device: Device) -> Iterator[list[tuple[Job, Arrays]]]:
+    """Yield a list that gains the arguments of each call of the base class's `reference`."""
+    computed: list[tuple[Job, Arrays]] = []
+    vars(device)["_convdv_computed"] = computed
+    try:
+        yield computed
+    finally:
+        del vars(device)["_convdv_computed"]
+
+
+def floats_of(device: Device) -> Floats | None:
+    """Return how the device's floats differ from the golden model's, or None."""
+    return device.floats
+
+
+def use_small_jobs(device: Device) -> None:
+    """For a slow simulator. It holds for this instance, which is all that a test's generator is given."""
+    vars(device)["_convdv_small_jobs"] = True
+
+
+def has_small_jobs(device: Device) -> bool:
+    return "_convdv_small_jobs" in vars(device)
+
+
+class MemoryMappedDevice(Device):
+    """A device that reads and writes tensors in memory. Its top module holds a harness named `u_harness`."""
+
+    harness: Any  # Python's side of it, in the simulator
+    address_windows: ClassVar[Windows | None] = None  # where tensors may lie; without it, anywhere
+
+    def stored(self, job: Job) -> dict[str, Any]:
+        """How each input and result lies in memory: a `TensorSpec` or a `Packed`. `prior` lies in `out`."""
+        return {key: spec for key, spec in (job.inputs | job.results).items() if key != "prior"}
+
+    def workspace(self, job: Job) -> int:
+        """Bytes that the device may write besides the results. `launch` gets their address as `workspace`."""
+        return 0
+
+    def tables(self, job: Job) -> Arrays:
+        """Arrays of the driver's own that the device reads. `launch` gets their addresses under the same names."""
+        return {}
+
+    def axil_master(self, host: Any) -> Any:
+        """cocotbext-axi's manager on an instance of `convdv_axil_host`."""
+        return self.harness.axil_master(host)
+
+    async def launch(self, job: Job, addresses: Mapping[str, int]) -> Mapping[str, float] | None:
+        """Start the device on tensors that are in place, and return when it has finished, with any metrics."""
+        raise NotImplementedError
+
+    async def play(self, scenario: str, context: Any) -> None:
+        """In place of a `Scenario`, where `scenarios` lists only names."""
+        raise NotImplementedError
+
+
+def memory_sizes(
+    device: MemoryMappedDevice, job: Job, stored: Mapping[str, TensorSpec | Packed], tables: Arrays
+) -> dict[str, int]:
+    """The bytes that a job takes, by the keys of its addresses."""
+    sizes = {key: tensor.nbytes for key, tensor in (dict(stored) | dict(tables)).items()}
+    if workspace := device.workspace(job):
+        sizes["workspace"] = int(workspace)
+    return sizes
+
+
+def windows_of(device: Device) -> Windows | None:
+    """Return where the device's tensors may lie, or None for anywhere."""
+    return device.address_windows if isinstance(device, MemoryMappedDevice) else None
+
+
+def _misfit(device: Device, job: Job) -> str | None:
+    if not ((windows := windows_of(device)) and isinstance(device, MemoryMappedDevice)):
+        return None
+    try:
+        sizes = memory_sizes(device, job, device.stored(job), device.tables(job))
+    except (JobError, SetupError):
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise SetupError(f"the adapter's stored, tables or workspace failed outside the simulator: {cause}") from None
+    return lack_of_room(sizes, choices_for(windows, list(sizes)))

@@ -1,0 +1,157 @@
+"""Checks what an adapter's class declares, and puts it into the one form that the bench reads."""
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
+from inspect import iscoroutinefunction
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from convdv.core.coverpoints import Coverpoint, Cross
+from convdv.core.errors import SetupError
+from convdv.core.pins import ResetPin, declared, has_pins, pin_names, pins_fault
+from convdv_golden import DType, Floats, JobError, known_keys
+
+from .base import Device, MemoryMappedDevice, floats_of, limits_of
+from .misspellings import misspelt_member
+from .streaming import StreamingDevice
+from .windows import holds_a_window
+
+_TEXT = (str, os.PathLike)
+_COMPUTED = (property, cached_property)
+# Names that are too far from the right one to look like it.
+_HINTS = {
+    "bus_checks": "every check is on unless `skip_checks` waives it",
+    **dict.fromkeys(("expected", "golden", "model", "predict", "ref"), "did you mean 'reference'?"),
+    **dict.fromkeys(("refuse", "refuses", "accepts", "supports"), "did you mean 'refusal'?"),
+    "params": "parameters go in `configs`",
+    **dict.fromkeys(("defines", "includes", "include_dirs"), "those go in `flags`"),
+    "options": "did you mean 'job_options'?",
+    "results": "did you mean 'job_results'?",
+    "windows": "did you mean 'address_windows'?",
+}
+
+
+def declaration_fault(device: type[Device]) -> str | None:
+    """The end of a sentence that starts with the class's name."""
+    for name in ("top", "sources"):
+        if not hasattr(device, name):
+            return f" must set `{name}`"
+    base = StreamingDevice if issubclass(device, StreamingDevice) else MemoryMappedDevice
+    if has_pins(device) and not issubclass(device, StreamingDevice):
+        return " declares streams, resets or clocks, which only a StreamingDevice can"
+    if issubclass(device, StreamingDevice) and (fault := pins_fault(device, StreamingDevice, device.clock)):
+        return fault
+    for name in ("launch",) if base is not StreamingDevice else ("run",) if has_pins(device) else ("reset", "run"):
+        if getattr(device, name) is getattr(base, name):
+            return f" must define `async def {name}`"
+    if iscoroutinefunction(device.connect):
+        return ".connect: must be a plain def, since nothing would await it"
+    if not isinstance(device.configs, Mapping):
+        return (
+            ".configs: must be a dict of dicts of parameters on the class, since it is read before an instance exists"
+        )
+    if "default" not in device.configs:
+        return ".configs: must have one named 'default'"
+    return _value_fault(device)
+
+
+def _value_fault(device: Device | type[Device]) -> str | None:
+    """Return what is wrong with the value of a declaration, or None. On a class, properties are passed over."""
+    rules: dict[str, tuple[Callable[[Any], Any], str]] = {
+        "sources": (lambda value: _holds(value, _TEXT), "a list of files"),
+        "flags": (lambda value: _holds(value, _TEXT), "a list of flags"),
+        "edges": (lambda value: _holds(value, Integral) and len(value), "a list of one or more widths"),
+        "configs": (_are_configs, "a dict of dicts of parameters"),
+        "waivers": (lambda value: not value or isinstance(value, _TEXT), "the path of one file"),
+        "coverpoints": (lambda value: _holds(value, (Coverpoint, Cross)), "a list of Coverpoint and Cross"),
+        "counters": (_are_counters, "a dict from each name to a heading or None"),
+        "accumulator": (lambda value: value is None or _float_type(value), "a float type"),
+        "floats": (lambda value: isinstance(value, Floats | None), "a Floats"),
+        "rtl_instance": (lambda value: isinstance(value, str | None), "the path of an instance"),
+        "test_modules": (lambda value: _holds(value, str), "a list of the names of modules"),
+        "address_windows": (
+            lambda value: value is None or holds_a_window(value),
+            "one or more of Window",
+        ),
+        "reference": (callable, "a method of a job and its inputs"),
+    }
+    for name, (is_right, need) in rules.items():
+        value = getattr(device, name, None)
+        if not (isinstance(value, _COMPUTED) or is_right(value)):
+            return f".{name}: must be {need}, not {value!r}"
+    return None
+
+
+def _member_fault(device: Device) -> str | None:
+    """Return what is wrong with a member that was meant for convdv and has another name, or None."""
+    is_streaming = isinstance(device, StreamingDevice)
+    base, other = (StreamingDevice, MemoryMappedDevice) if is_streaming else (MemoryMappedDevice, StreamingDevice)
+    known = _members_of(base) | {"config", "rtl", "inspector"} | pin_names(device)
+    hints = dict.fromkeys(_members_of(other) - known, f"only a {other.__name__} has it") | _HINTS
+    return misspelt_member(type(device), known, hints, vars(device))
+
+
+def _members_of(base: type[Device]) -> set[str]:
+    annotated = (name for owner in base.__mro__ for name in vars(owner).get("__annotations__", ()))
+    return {name for name in (*dir(base), *annotated) if not name.startswith("_")}
+
+
+def let_properties_give_way(device: type[Device]) -> None:
+    """A plain property would hide what `in_usual_form` puts in its place."""
+    for name in ("flags", "limits", "accumulator", "waivers", "address_windows"):
+        if isinstance(given := getattr(device, name, None), property) and given.fget and not given.fset:
+            cached = cached_property(given.fget)
+            cached.__set_name__(device, name)
+            setattr(device, name, cached)
+
+
+def in_usual_form(device: Device, adapter: Path) -> dict[str, Any]:
+    """Attributes to put in place of an instance's own."""
+    if fault := _value_fault(device) or _member_fault(device):
+        raise SetupError(f"{adapter}: {type(device).__name__}{fault}")
+    try:
+        limits_of(device)
+    except SetupError as error:
+        raise SetupError(f"{adapter}: {error}") from None
+    usual: dict[str, Any] = {"flags": [os.fspath(flag) for flag in device.flags]}
+    if device.accumulator:
+        usual["accumulator"] = _float_type(device.accumulator) or device.accumulator
+        if (floats := floats_of(device)) and floats.sum_type != "float32":
+            raise SetupError(f"{adapter}: floats has a sum_type, which is for sums in order; drop it or accumulator")
+    if device.waivers:
+        usual["waivers"] = adapter.parent / device.waivers
+    if _can_be_reset_mid_job(device):
+        own = device.scenarios
+        usual["scenarios"] = {"reset_mid_job": None, **own} if isinstance(own, Mapping) else {"reset_mid_job": None}
+    return usual
+
+
+def _can_be_reset_mid_job(device: Device) -> bool:
+    if not (isinstance(device, StreamingDevice) and has_pins(device)):
+        return False
+    resets = declared(device, ResetPin).values()
+    return all(it.mid_job for it in resets) if resets else type(device).reset is not StreamingDevice.reset
+
+
+def _holds(values: object, kind: type | tuple[type, ...]) -> bool:
+    if isinstance(values, str) or not isinstance(values, Collection):
+        return False
+    return all(isinstance(value, kind) for value in (values[:1] if isinstance(values, range) else values))
+
+
+def _are_configs(configs: object) -> bool:
+    return isinstance(configs, Mapping) and _holds(configs.values(), Mapping)
+
+
+def _are_counters(counters: object) -> bool:
+    return isinstance(counters, Mapping) and _holds(counters, str) and _holds(counters.values(), (str, type(None)))
+
+
+def _float_type(name: object) -> DType | None:
+    try:
+        dtype = DType(known_keys()["dtype"].read(name))
+    except JobError:
+        return None
+    return dtype if dtype.is_float else None

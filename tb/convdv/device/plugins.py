@@ -1,0 +1,39 @@
+"""Devices that are installed as entry points of the group `convdv.devices`."""
+
+import importlib.util
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+
+from convdv.core.errors import SetupError
+
+DEFAULT = "conv_accel"  # for a command without --device
+
+
+@cache
+def plugins() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group="convdv.devices")}
+
+
+@cache
+def plugin_home(name: str) -> Path | None:
+    """Its package's folder, or its lone module. Nothing is imported, so a broken plug-in troubles only its users."""
+    spec = importlib.util.find_spec(plugins()[name].module.partition(".")[0]) if name in plugins() else None
+    where = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
+    return Path(where).resolve() if where else None
+
+
+def plugin_file(name: str) -> Path:
+    """The file of the module that the entry point names. It stands for the plug-in wherever an adapter's does."""
+    if not (home := plugin_home(name)):
+        raise SetupError(f"the plug-in {name} is not installed, or its module is missing")
+    path = home.joinpath(*plugins()[name].module.split(".")[1:])
+    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+
+
+def plugin_at(path: Path | None) -> EntryPoint | None:
+    """The entry point that an adapter's file stands for, if any."""
+    found = [entry for name, entry in plugins().items() if plugin_home(name) and plugin_file(name) == path]
+    if len({entry.value for entry in found}) > 1:
+        raise SetupError(f"{path}: the plug-ins {', '.join(it.name for it in found)} need a module each")
+    return found[0] if found else None

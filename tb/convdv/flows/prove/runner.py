@@ -1,0 +1,117 @@
+"""Runs a device's proofs side by side."""
+
+import hashlib
+import shlex
+import tempfile
+import time
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from fnmatch import fnmatchcase
+from importlib.util import find_spec
+from pathlib import Path
+from threading import Event
+from typing import NamedTuple
+
+from convdv.config.sim_config import SimConfig
+from convdv.core.errors import SetupError, suggest
+from convdv.core.results import Result
+from convdv.design.snapshot import take_snapshot
+from convdv.device.checks import skipped_checks
+from convdv.device.proofs import ArithmeticProof, Proof, ProtocolProof, checked_proofs
+from convdv.tools.toolchain import cores, yosys
+
+from .sources import Sources, sources_of
+from .workspace import NotProved, Workspace
+
+TIME_LIMIT = 900  # seconds a proof; far above a busy machine's times
+
+
+class Task(NamedTuple):
+    proof: Proof
+    sources: Sources
+    command: str  # that repeats it
+    waived: tuple[str, ...] = ()  # the adapter's `skip_checks`
+
+    @property
+    def digest(self) -> bytes:
+        files = (*self.sources.files, *filter(None, [self.sources.spec]))
+        snapshot = take_snapshot(files, tuple(f"-I{folder}" for folder in self.sources.folders))
+        return hashlib.sha256(f"{self.proof.name} {snapshot.digest}".encode()).digest()
+
+
+def tasks_of(sim_config: SimConfig) -> list[Task]:
+    device = sim_config.load_device()
+    if not (proofs := checked_proofs(device.proofs)):
+        raise SetupError(f"{type(device).__name__} declares no `proofs`; docs/proofs.md says how")
+    command = ["convdv", "prove", *sim_config.source_flags, "--only"]
+    waived = tuple(skipped_checks(device))
+    return [Task(proof, sources_of(proof, device), shlex.join([*command, proof.name]), waived) for proof in proofs]
+
+
+def chosen(tasks: Sequence[Task], patterns: Sequence[str], quick: bool, where: str) -> list[Task]:
+    """Without patterns, all."""
+    names = [task.proof.name for task in tasks]
+    for pattern in patterns:
+        if not any(fnmatchcase(name, pattern) for name in names):
+            raise SetupError(f"{where}: there is no proof '{pattern}'{suggest(pattern, names)}")
+    named = [task for task in tasks if any(fnmatchcase(task.proof.name, pattern) for pattern in patterns or ["*"])]
+    if not (kept := [task for task in named if task.proof.quick or not quick]):
+        raise SetupError(f"{where}: none of the chosen proofs is marked as quick")
+    return kept
+
+
+def has_solver() -> bool:
+    return all(find_spec(package) for package in ("bitwuzla", "pyslang"))
+
+
+def check_tools() -> None:
+    if not has_solver():
+        raise SetupError(
+            "proofs need the solver Bitwuzla and the parser pyslang; install them with: pip install 'convdv[prove]'"
+        )
+    yosys()
+
+
+def proof_files(tasks: Sequence[Task], folder: str) -> list[str]:
+    return [f"{folder}/{task.proof.name}.{suffix}" for task in tasks for suffix in ("log", "vcd")]
+
+
+def prove_all(
+    tasks: Sequence[Task], folder: Path, workers: int | None, seconds: float
+) -> Generator[tuple[int, Result], None, None]:
+    """Each task's index and result, as it ends. Logs and waves go to `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    stop, refuted = Event(), Event()
+    # Quick ones go first: their counterexamples cut short the slow proofs that the same fault breaks.
+    in_order = sorted(enumerate(tasks), key=lambda pair: not pair[1].proof.quick)
+    with ThreadPoolExecutor(min(workers or cores(), cores())) as pool:
+        indices = {pool.submit(_prove, task, folder, seconds, stop, refuted): index for index, task in in_order}
+        try:
+            for future in as_completed(indices):
+                yield indices[future], future.result()
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+
+
+def _prove(task: Task, folder: Path, seconds: float, stop: Event, refuted: Event) -> Result:
+    from .arithmetic import prove_arithmetic  # these need the `prove` extra
+    from .protocol import prove_protocol
+
+    proof, start = task.proof, time.monotonic()
+    log, waves = folder / f"{proof.name}.log", folder / f"{proof.name}.vcd"
+    log.unlink(missing_ok=True)
+    with tempfile.TemporaryDirectory(prefix="convdv-prove-") as scratch:
+        space = Workspace(Path(scratch), log, waves, start + seconds, stop, refuted, task.waived)
+        try:
+            if isinstance(proof, ArithmeticProof):
+                metrics = prove_arithmetic(proof, task.sources, space)
+            else:
+                assert isinstance(proof, ProtocolProof)
+                metrics = prove_protocol(proof, task.sources, space)
+        except NotProved as error:
+            if error.failure.kind == "counterexample":
+                refuted.set()
+            result = Result(proof.name, error.failure, seconds=time.monotonic() - start)
+            return result.with_details(("log", str(log)), ("replay", task.command))
+    return Result(proof.name, metrics=metrics, seconds=time.monotonic() - start)

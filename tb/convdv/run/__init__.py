@@ -1,0 +1,1 @@
+"""Running cases in simulators, on this machine or on a cluster."""

@@ -1,1 +1,0 @@
-"""Getting the tools, building a simulator with them, and launching it."""

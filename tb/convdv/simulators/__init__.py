@@ -1,0 +1,1 @@
+"""Verilator and Icarus, behind one interface."""

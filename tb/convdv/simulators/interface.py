@@ -1,0 +1,101 @@
+"""What convdv asks of a simulator."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event
+from typing import NamedTuple, Protocol
+
+from convdv.coverage.code import Point
+from convdv.design.description import Design, Module
+from convdv.tools.toolchain import Tool
+
+# Runs typical work on the given simulator, and says whether that went well.
+Training = Callable[[Path], bool]
+TRAINING_PLUSARG = "+convdv_train_ps="  # the simulation ends at this time, and logs the line below
+TRAINING_OVER = "convdv: training is over"
+
+
+@dataclass(frozen=True)
+class BuildSpec:
+    """What to compile.
+
+    `sources` are HDL, `.vlt` and C++ files, in order. A header that they include is listed there too, or lies in a
+    folder that `flags` names with `+incdir+`, `-I` or `-y`. `main` is a C++ main program; without it, cocotb drives.
+    `stock` builds as cocotb's own runner does, for comparison: its main loop, every signal public, and `-Os`.
+    """
+
+    top: str
+    sources: tuple[Path, ...]
+    parameters: Mapping[str, int | str] = field(default_factory=dict)
+    flags: tuple[str, ...] = ()
+    waves: bool = False
+    coverage: bool = False
+    main: Path | None = None
+    stock: bool = False
+    design: Design | None = None  # what it was made from, for a simulator that may need a netlist
+
+
+class LoggedError(NamedTuple):
+    """A failed assertion, `$error` or `$fatal`."""
+
+    position: int  # in the text that was searched
+    time: int  # in the simulator's steps
+    file: str
+    line: int
+    scope: str
+    text: str  # empty if the assertion has no message of its own
+    has_label: bool = True  # the scope ends with the assertion's label, if it has one
+
+
+class Simulator(Protocol):
+    """Nothing here promises two states, DPI, or a process that ends at its first error."""
+
+    def tool(self) -> Tool:
+        """The compiler, installed on first use."""
+
+    def literal(self, name: str, value: object) -> int | str:
+        """A parameter's value as the compiler takes it."""
+
+    def read_module(self, design: Design) -> Module:
+        """The top module's ports and parameters. Nothing is compiled."""
+
+    def check_design(self, design: Design, log: Path) -> None:
+        """Raises for an `$error` at elaboration, or a miswired harness. A `log` that exists is this design's."""
+
+    def build_spec(self, design: Design, waves: bool, coverage: bool) -> BuildSpec:
+        """Adds the sources and flags that this simulator needs."""
+
+    def build(self, spec: BuildSpec, stop: Event | None = None) -> Path:
+        """What `command` runs, compiled unless the cache has it."""
+
+    def build_guided(self, spec: BuildSpec, train: Training, stop: Event | None = None) -> Path | None:
+        """Compiles by a profile of `train`, unless the cache has such a build. From then on `build` gives that one."""
+
+    def conditions(self, built: Path) -> tuple[str, ...]:
+        """What every result of this build gains in `exercised`."""
+
+    def command(self, built: Path, state_seed: int, waves: Path | None, coverage: Path | None) -> list[str]:
+        """Runs it under cocotb, and writes the files that are given. Plusargs may be appended."""
+
+    def environment(self, data_folders: Sequence[Path]) -> dict[str, str]:
+        """Variables beside cocotb's own. Files that the design reads are looked for in `data_folders`."""
+
+    def first_error(self, log_text: str) -> LoggedError | None: ...
+
+    def finish_call(self, log_text: str) -> tuple[str, str, int] | None:
+        """The design's call of `$finish` or `$stop`: that name, the file and the line."""
+
+    def complaints(self, log_text: str) -> list[str]:
+        """The simulator's own error lines."""
+
+    def check_data_was_read(self, log: Path, data_folders: Sequence[Path]) -> None:
+        """Raises if `$readmemh` did not find its file."""
+
+    def coverage_counts(self, files: Iterable[Path]) -> Counter[str]:
+        """The sum of runs' code coverage, by keys of the simulator's own."""
+
+    def coverage_point(self, key: str) -> Point | None: ...
+
+    def write_lcov(self, path: Path, counts: Mapping[str, int], sources: Iterable[Path]) -> None: ...
