@@ -1,7 +1,7 @@
 # Sets up, then calls convdv. `make help` lists the targets.
 
 .DEFAULT_GOAL := help
-.PHONY: help setup sim model regress prove waves list test slow bugs mutate lint bench baseline synth registers requirements clean
+.PHONY: help setup sim model regress prove waves list test slow nightly mutate lint bench baseline synth registers requirements clean
 .NOTPARALLEL:
 
 PYTHON ?= python3
@@ -58,14 +58,14 @@ waves: .venv/.installed ## Open the latest failure below out/ (or OUT=) in GTKWa
 list: .venv/.installed ## List the tests that `make sim` takes
 	@$(BIN)/convdv list $(call option,DEVICE,--device)
 
-test: .venv/.installed-dev ## Run the project's own tests, but for those marked slow
-	$(BIN)/pytest -n 2 -m 'not slow'
+test: .venv/.installed-dev ## Run the project's own tests, but for the long ones
+	$(BIN)/pytest -n 2 -m 'not slow and not nightly'
 
-slow: .venv/.installed-dev ## Run the tests that `make test` leaves out
-	$(BIN)/pytest -n 2 -m slow
+slow: .venv/.installed-dev ## Run the longer tests, which CI adds to those of `make test`
+	$(BIN)/pytest -n 2 -m 'slow and not nightly'
 
-bugs: .venv/.installed-dev ## Plant every known bug, and check that each is caught, replayed, minimised and localised
-	$(BIN)/pytest -n 2 tests/debug
+nightly: .venv/.installed-dev ## Run the longest tests, among them every planted bug's replay, minimising and localising
+	$(BIN)/pytest -n 2 -m nightly --timeout 3600
 
 mutate: .venv/.installed ## Count the machine-planted faults that the tests catch: [COUNT= SEED= CYCLES= WORKERS= CONFIG= PARAM= SIM= DEVICE= RTL= OUT=]
 	@$(BIN)/convdv mutate $(call option,COUNT,--count) $(call option,SEED,--seed) $(call option,CYCLES,--cycles) \

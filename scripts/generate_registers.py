@@ -106,7 +106,7 @@ def register_page(top: AddrmapNode) -> str:
 
 
 def register_table(top: AddrmapNode) -> str:
-    """The input of convdv.agents.registers.model."""
+    """The input of convdv.ports.registers.model."""
 
     def described(field: FieldNode) -> tuple[object, ...]:
         access = "W1C" if field.get_property("onwrite") else "RW" if field.is_sw_writable else "RO"

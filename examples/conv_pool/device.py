@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from convdv import Arrays, Estimate, MemoryMappedDevice, Tensor, Window
+from convdv import ApbPort, Arrays, DonePin, Estimate, MemoryMappedDevice, ResetPin, SramPort, Tensor, Window
 from convdv_golden import Job, max_pool
 
 
 class ConvPool(MemoryMappedDevice):
-    top = "conv_pool_bench"
-    sources = ("conv_pool.sv", "conv_pool_bench.sv")
+    top = "conv_pool"
+    sources = ("conv_pool.sv",)
     limits: ClassVar = {
         "op": ["conv_fprop"],
         "dtype": ["int16"],
@@ -28,6 +28,13 @@ class ConvPool(MemoryMappedDevice):
     job_results: ClassVar = {"out": Tensor(lambda job: (job.n, job.k, *(size // 2 for size in job.out_size)), "int16")}
     address_windows: ClassVar = {"w": Window(0, 1024, alignment=2, memory="filters"), "*": Window(0, 8192, alignment=2)}
 
+    rst = ResetPin("rst")
+    registers = ApbPort(start_address=0)
+    x = SramPort("x", stalls=True)
+    y = SramPort("y", stalls=True)
+    w = SramPort("w", req="x_req", memory="filters")
+    done = DonePin("done")
+
     def reference(self, job: Job, inputs: Arrays) -> Arrays:
         pooled, _ = max_pool(super().reference(job, inputs)["out"], 2, 2, dtype="int16")
         return {"out": pooled}
@@ -35,12 +42,9 @@ class ConvPool(MemoryMappedDevice):
     def estimate(self, job: Job) -> Estimate:
         return Estimate(cycles=math.prod(job.result.shape) * (4 * (9 * job.c + 2) + 1))
 
-    def connect(self, parent: Any) -> None:
-        self.bus = self.harness.apb_master(self.dut.u_host)
-
     async def launch(self, job: Job, addresses: Mapping[str, int]) -> None:
         words = [addresses[name] // 2 for name in ("x", "w", "out")]
         for number, value in enumerate([*words, job.c, job.k, *job.size], start=1):
-            await self.bus.write_dword(4 * number, value)
-        await self.bus.write_dword(0, job.relu)
-        await self.harness.interrupt()
+            await self.registers.write_dword(4 * number, value)
+        await self.registers.write_dword(0, job.relu)
+        await self.done.wait()

@@ -25,8 +25,8 @@ class Geometry:
 
     @classmethod
     def of(cls, parameters: Mapping[str, float | str]) -> "Geometry":
-        """A parameter that is not given has its default in conv_accel_bench.sv."""
-        given = {**_BENCH_DEFAULTS.parameters, **parameters}
+        """A parameter that is not given has its default in conv_accel.sv."""
+        given = {**CONFIGS["default"].parameters, **parameters}
         values: dict[str, Any] = {name: int(given[_parameter(name)]) for name in _PARAMETERS}
         return cls(**values | {"float_macs": bool(values["float_macs"])})
 
@@ -72,7 +72,7 @@ _LEGAL: dict[str, Sequence[int]] = {
 
 def geometry_fault(parameters: Mapping[str, float | str]) -> str | None:
     """Why conv_accel cannot have these. Names that are not its own are passed over."""
-    given: dict[str, Any] = {**_BENCH_DEFAULTS.parameters, **parameters}
+    given: dict[str, Any] = {**CONFIGS["default"].parameters, **parameters}
     for name, legal in _LEGAL.items():
         if not isinstance(given[name], int | np.integer) or int(given[name]) not in legal:
             values = f"from {legal[0]} to {legal[-1]:,}" if legal is _WORDS else f"one of {', '.join(map(str, legal))}"
@@ -106,7 +106,6 @@ def random_geometry(rng: np.random.Generator) -> dict[str, int]:
             return drawn
 
 
-_BENCH_DEFAULTS = Geometry(8, 8, 16, 256, 256, 16)
 CONFIGS = {
     "default": Geometry(8, 8, 16, 2304, 6272, 16),
     "large": Geometry(16, 16, 32, 3456, 10368, 16),

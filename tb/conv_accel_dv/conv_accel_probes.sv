@@ -131,4 +131,4 @@ module conv_accel_probes
   end
 endmodule
 
-bind conv_accel_bench conv_accel_probes #(.Rows(Rows), .Cols(Cols)) u_probes (.clk_i(clk));
+bind conv_accel conv_accel_probes #(.Rows(Rows), .Cols(Cols)) u_probes (.clk_i);

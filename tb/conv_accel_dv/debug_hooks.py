@@ -36,6 +36,10 @@ def _below(scope: str, names: str) -> list[str]:
     return [f"{scope}.{name}" for name in names.split()]
 
 
+def _axi(names: str) -> list[str]:
+    return [f"m_axi_{name}" for name in names.split()]
+
+
 def _loader(side: str) -> list[str]:
     return _below(
         f"{ENGINE}.u_{side}_loader", "gathered_fire beat_addr writing_q piece_q.line piece_q.depth beat_q filled_o"
@@ -47,8 +51,8 @@ class ConvAccelDebugHooks(DebugHooks):
     hidden_scopes = ("u_device", "u_engine")
     writing_stage = "store"
     signals: ClassVar = {
-        "control": ["clk", "u_harness.u_job.cycle", *_below("u_device", "start busy irq_o")],
-        "AXI read": _below("axi", "arvalid arready araddr arlen rvalid rready rid rdata"),
+        "control": ["clk_i", "u_harness.u_job.cycle", *_below("u_device", "start busy irq_o")],
+        "AXI read": _axi("arvalid_o arready_i araddr_o arlen_o rvalid_i rready_o rid_i rdata_i"),
         "transposer": [*_loader("row"), *_loader("col")],
         "operand feed": [
             *_below(ENGINE, "read step_valid row_terms.[0].value col_terms.[0].value"),
@@ -60,7 +64,7 @@ class ConvAccelDebugHooks(DebugHooks):
         "epilogue": _below(_STORE, "fetched_valid fetched.[0].data finished_valid finished_ready finished_data.[0]"),
         "store": [
             *_below(_STORE, "drained_valid drained_ready drained.[0].addr beat_push beat_ready"),
-            *_below("axi", "awvalid awready awaddr awlen wvalid wready wdata wstrb wlast bvalid"),
+            *_axi("awvalid_o awready_i awaddr_o awlen_o wvalid_o wready_i wdata_o wstrb_o wlast_o bvalid_i"),
         ],
     }
     handshakes = (
@@ -156,7 +160,7 @@ class ConvAccelDebugHooks(DebugHooks):
         if last is None:
             return Finding("store", "no tile with the element reaches the drain", failure.cycle)
         text = f"the value is right when it leaves the epilogue at cycle {last.cycle:,}, and wrong in memory"
-        return Finding("store", text, last.cycle if failure.cycle is None else failure.cycle, "axi.wdata")
+        return Finding("store", text, last.cycle if failure.cycle is None else failure.cycle, "m_axi_wdata_o")
 
 
 def _focus(launch: Launch, case: Case, index: tuple[int, ...]) -> Focus:

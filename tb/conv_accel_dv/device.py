@@ -3,14 +3,25 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from convdv import Arrays, DebugHooks, Estimate, MemoryMappedDevice, MemoryTiming, SetupError
+from convdv import (
+    Arrays,
+    Axi4Port,
+    AxiLitePort,
+    DebugHooks,
+    DonePin,
+    Estimate,
+    MemoryMappedDevice,
+    MemoryTiming,
+    ResetPin,
+    SetupError,
+)
 from convdv_golden import Job, TensorSpec
 
 from .configs import CONFIGS, REVISION, Geometry, geometry_fault, random_geometry, unknown_parameter
@@ -22,6 +33,7 @@ from .plan import plan
 from .plan_conv import partial_sums
 from .plan_pool import needs_counts, stored_mask, window_counts
 from .proofs import PROOFS
+from .register_table import REGISTERS
 
 if TYPE_CHECKING:
     from pyuvm import uvm_component
@@ -50,9 +62,8 @@ def _check_revision(rtl: Path) -> None:
 
 
 class ConvAccel(MemoryMappedDevice):
-    top = "conv_accel_bench"
-    rtl_instance = "u_device"
-    sources = ("conv_accel.f", str(_HERE / "conv_accel_bench.sv"))
+    top = "conv_accel"
+    sources = ("conv_accel.f",)
     rtl_folder = own_rtl()
     waivers = _HERE / "waivers.toml"
     plan = _HERE / "plan.toml"
@@ -65,6 +76,12 @@ class ConvAccel(MemoryMappedDevice):
     mutation_config = "tiny"
     mutation_reset = ("rst_ni", 0)
 
+    clock = "clk_i"
+    rst = ResetPin("rst_ni", active=0, cycles=4)
+    dram = Axi4Port("m_axi", known_data=True)
+    registers = AxiLitePort("s_axil", start_address=REGISTERS["control"][0], start_mask=1)
+    irq = DonePin("irq_o")
+
     def __init__(self, config: str, rtl: Path) -> None:
         super().__init__(config, rtl)
         _check_revision(rtl)
@@ -73,8 +90,8 @@ class ConvAccel(MemoryMappedDevice):
 
     @classmethod
     def parameter_refusal(cls, parameters: Mapping[str, float | str]) -> str | None:
-        has_own_bench = cls.sources is not ConvAccel.sources  # which may have more parameters
-        return (None if has_own_bench else unknown_parameter(parameters)) or geometry_fault(parameters)
+        has_own_top = cls.sources is not ConvAccel.sources  # which may have more parameters
+        return (None if has_own_top else unknown_parameter(parameters)) or geometry_fault(parameters)
 
     def random_parameters(self, rng: np.random.Generator) -> Mapping[str, int]:
         return random_geometry(rng)
@@ -119,13 +136,13 @@ class ConvAccel(MemoryMappedDevice):
     def connect(self, parent: "uvm_component") -> None:
         from .host import Host  # only a simulator needs cocotb
 
-        self.host = Host(self.dut.irq, self.axil_master(self.dut.u_host), parent)
+        self.host = Host(self.dut.irq_o, self.registers, parent)
 
     async def launch(self, job: Job, addresses: Mapping[str, int]) -> Mapping[str, float]:
         return await self.host.run(plan(job, addresses, self.geometry))
 
     @cached_property
-    def scenarios(self) -> Collection[str]:  # type: ignore[override]
+    def scenarios(self) -> Mapping[str, type]:  # type: ignore[override]
         from .scenarios import SCENARIOS  # slow to import
 
         return SCENARIOS

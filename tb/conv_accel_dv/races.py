@@ -107,7 +107,7 @@ class _Race(PlannedScenario):
 
     @property
     def _slowdown(self) -> float:
-        return float(self.context.case.conditions.timing.slowdown)
+        return float(self.context.timing.slowdown)
 
 
 class StartRace(_Race):

@@ -57,7 +57,7 @@ class RandomSetups(PlannedScenario):
 
     async def _launch(self, setup: Setup) -> str:
         host, harness, conditions = self.host, self.harness, self.context.case.conditions
-        geometry, timing = self.geometry, conditions.timing
+        geometry, timing = self.geometry, self.context.timing
         # Buffers may fill with padding, a byte a cycle, while nothing shows outside.
         patience = 4 * (geometry.rows * geometry.row_words + geometry.cols * geometry.col_words)
         patience += 1000 + 4 * timing.longest_wait

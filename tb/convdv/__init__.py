@@ -5,11 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from convdv_golden import Floats, Option, Tensor
 
-from .core.beats import pack, unpack
 from .core.cases import Arrays, Case
 from .core.coverpoints import Bin, Coverpoint, Cross, Sample
 from .core.errors import CheckError, SetupError
-from .core.pins import ClockPin, InputStream, OutputStream, ResetPin
 from .core.point import MemoryTiming
 from .core.results import Failure
 from .core.timing import BusError, BusTiming, Stall
@@ -19,30 +17,48 @@ from .device.packing import Packed
 from .device.proofs import ArithmeticProof, ProtocolProof
 from .device.streaming import Pauses, StreamingDevice
 from .device.windows import Window
+from .ports.apb import ApbPort
+from .ports.axi4 import Axi4Port
+from .ports.axi_lite import AxiLitePort
+from .ports.base import Behaviour, PortAgent
+from .ports.bus import Bus
+from .ports.memory import MemoryPort
+from .ports.naming import Naming
+from .ports.obi import ObiPort
+from .ports.pins import ClockPin, DonePin, ResetPin, StartPin
+from .ports.sram import SramPort
+from .ports.stream import InputStream, OutputStream
+from .ports.stream.beats import pack, unpack
+from .ports.tcdm import TcdmPort
+from .ports.wiring import Wiring
 from .stimulus.kinds import add_jobs, around, conv_jobs, every_kind, op_jobs, pool_jobs, transpose_jobs
 
 # These need cocotb, which takes half a second to import, so `__getattr__` fetches them when they are first used.
 if TYPE_CHECKING:
-    from .agents.items import JobTransaction
-    from .agents.memory.agent import MemoryDriver, MemoryMonitor
-    from .agents.registers.agent import RegisterAgent
-    from .agents.stream.agent import StreamDriver, StreamMonitor
+    from .ports.registers.agent import RegisterAgent
     from .testlib.cycle_counts import CycleCountTest
     from .testlib.directed import DirectedTest
     from .testlib.random_test import RandomJobsTest
+    from .uvm.agent import MemoryDriver, MemoryMonitor, StreamDriver, StreamMonitor
     from .uvm.checking import CoverageCollector, Predictor, Scoreboard
     from .uvm.env import Env
+    from .uvm.items import JobTransaction
     from .uvm.sequences import JobSequence, Scenario
 
 _SLOW_MODULES = (
     *("testlib.random_test", "testlib.directed", "testlib.cycle_counts", "uvm.sequences", "uvm.checking", "uvm.env"),
-    *("agents.memory.agent", "agents.stream.agent", "agents.registers.agent"),
+    *("uvm.agent", "ports.registers.agent"),
 )
 
 __all__ = [
+    "ApbPort",
     "ArithmeticProof",
     "Arrays",
+    "Axi4Port",
+    "AxiLitePort",
+    "Behaviour",
     "Bin",
+    "Bus",
     "BusError",
     "BusTiming",
     "Case",
@@ -54,6 +70,7 @@ __all__ = [
     "CycleCountTest",
     "DebugHooks",
     "DirectedTest",
+    "DonePin",
     "Env",
     "Estimate",
     "Failure",
@@ -66,11 +83,15 @@ __all__ = [
     "MemoryDriver",
     "MemoryMappedDevice",
     "MemoryMonitor",
+    "MemoryPort",
     "MemoryTiming",
+    "Naming",
+    "ObiPort",
     "Option",
     "OutputStream",
     "Packed",
     "Pauses",
+    "PortAgent",
     "Predictor",
     "ProtocolProof",
     "RandomJobsTest",
@@ -80,12 +101,16 @@ __all__ = [
     "Scenario",
     "Scoreboard",
     "SetupError",
+    "SramPort",
     "Stall",
+    "StartPin",
     "StreamDriver",
     "StreamMonitor",
     "StreamingDevice",
+    "TcdmPort",
     "Tensor",
     "Window",
+    "Wiring",
     "add_jobs",
     "around",
     "conv_jobs",

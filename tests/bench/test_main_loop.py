@@ -13,7 +13,7 @@ from convdv.simulators.verilator.build import build
 from convdv.simulators.verilator.simulator import Verilator
 
 
-@pytest.mark.slow
+@pytest.mark.nightly
 @pytest.mark.parametrize("memory", ["hdl", "python"])
 def test_both_loops_give_the_same_cycles_and_traffic(memory, tmp_path):
     # Strided dgrad takes several launches, so its cycles include the time that Python takes to answer an interrupt.
@@ -59,7 +59,7 @@ async def wait(dut):
 """
 
 
-@pytest.mark.parametrize("waves", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("waves", [False, pytest.param(True, marks=pytest.mark.nightly)])
 def test_edges_and_wakings_come_on_time_under_either_loop(waves, tmp_path, monkeypatch):
     (tmp_path / "edges.sv").write_text(TOP)
     (tmp_path / "edges_bench.py").write_text(BENCH)

@@ -5,10 +5,9 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from convdv.agents.bus_models import pauses
-from convdv.agents.stream.shared_pauses import shared_pauses
+from convdv.core.clock import CLOCK_PERIOD_PS
 from convdv.core.timing import Stall
-from convdv.harness import CLOCK_PERIOD_PS
+from convdv.ports.stream.pauses import pauses, shared_pauses
 
 
 def drawn(stall, streams, cycles=400):

@@ -13,7 +13,7 @@ def sim(test, out, *flags, count=12):
     return convdv("sim", test, "--config", "tiny", "--count", count, "--out", out, *flags)
 
 
-@pytest.mark.slow  # smoke runs them all too
+@pytest.mark.nightly  # smoke runs them all too
 @pytest.mark.parametrize("test", all_tests())
 def test_every_named_test_passes(test, tmp_path):
     count = min(15, all_tests()[test].count // 2 + 1)

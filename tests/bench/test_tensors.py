@@ -3,12 +3,12 @@ import copy
 import numpy as np
 import pytest
 
-from convdv.agents.memory.address_space import AddressSpace
-from convdv.agents.memory.tensors import Tensors
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case
 from convdv.device.windows import Window
 from convdv.files.replay import read_replay, save_case
+from convdv.harness.memory.address_space import AddressSpace
+from convdv.harness.memory.tensors import Tensors
 from convdv.testlib.discovery import find_test
 from convdv_golden import make_job, random_inputs
 

@@ -16,7 +16,7 @@ from planted import BUGS, CONTROL_BUGS, switched_on
 
 IN_MAKE_TEST = ("sign_extension", "stray_write", "hang", "stale_bias_channel")
 CAUGHT_BY_A_TEST = [
-    pytest.param(name, marks=() if name in IN_MAKE_TEST else pytest.mark.slow) for name, bug in BUGS.items() if bug.test
+    pytest.param(name, marks=() if name in IN_MAKE_TEST else pytest.mark.nightly) for name, bug in BUGS.items() if bug.test
 ]
 
 
@@ -119,7 +119,7 @@ def test_a_hang_names_the_stuck_handshakes_when_debugged_later(planted_rtl, tmp_
     assert (mended.status, mended.line("note")) == (0, "the job passes now")
 
 
-@pytest.mark.slow
+@pytest.mark.nightly
 def test_a_fault_at_the_end_of_a_million_cycles_gives_small_waves(planted_rtl, tmp_path):
     save_job(
         tmp_path / "long.toml", make_job(op="conv_fprop", n=1, c=3, k=4, size=[250, 250], filter=5, pad=2, dtype="int8")

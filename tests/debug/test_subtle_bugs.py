@@ -8,7 +8,7 @@ from convdv.run.launch import simulate
 from planted import switched_on
 from subtle_bugs import SUBTLE_BUGS
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.nightly
 
 
 @pytest.fixture(scope="module")

@@ -73,7 +73,7 @@ def test_mobilenet_v2_in_nhwc_keeps_half_of_the_array_busy(tmp_path):
     assert total_cycles(tmp_path, "--network mobilenet_v2 --Activation s8:nhwc") <= 299e6 / 256 / 0.5
 
 
-@pytest.mark.slow
+@pytest.mark.nightly
 @pytest.mark.parametrize(
     ("flags", "released"),
     [

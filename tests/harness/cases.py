@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 from cocotb.triggers import RisingEdge, with_timeout
 
-from convdv.agents.bus_models import axil_master
-from convdv.agents.memory.harness import Harness
+from convdv.core.clock import CLOCK_PERIOD_PS
 from convdv.core.errors import CheckError
-from convdv.core.timing import CHANNELS, BusCounters, BusError, BusTiming, Stall, random_timing, steady_pace
-from convdv.harness import CLOCK_PERIOD_PS
+from convdv.core.timing import CHANNELS, BusError, BusTiming, Stall, random_timing, steady_pace
+from convdv.harness.control import Harness
+from convdv.ports.axi_lite.host import axil_master
+from convdv.ports.memory.settings import BusCounters
 from harness.manager import BUS_BYTES, Burst, drive, launch, pattern, pulse_start, rest
 
 X, Y, SIZE = 0x1_0000, 0xFFFF_C000, 0x4000

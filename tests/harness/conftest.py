@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from convdv.harness import HARNESS_SOURCES
+from convdv.harness import HARNESS_SOURCES, MEMORY_SOURCE
 from convdv.simulators.cocotb_env import cocotb_environment
 from convdv.simulators.interface import BuildSpec
 from convdv.simulators.verilator.build import build
-from convdv.simulators.verilator.simulator import HARNESS_DPI, Verilator
+from convdv.simulators.verilator.simulator import Verilator
 
 TOP = "scripted_top"
 
@@ -16,7 +16,7 @@ TOP = "scripted_top"
 def simulate():
     """Runs a module of cocotb tests in a folder, from random initial state."""
     executable = build(
-        BuildSpec(TOP, (*HARNESS_SOURCES, HARNESS_DPI, Path(__file__).with_name(f"{TOP}.sv")), waves=True)
+        BuildSpec(TOP, (*HARNESS_SOURCES, MEMORY_SOURCE, Path(__file__).with_name(f"{TOP}.sv")), waves=True)
     )
 
     def run(folder, module, *plusargs, only=""):

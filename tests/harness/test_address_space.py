@@ -3,9 +3,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from convdv.agents.memory.address_picker import SPACE, allocate, span_of
-from convdv.agents.memory.address_space import AddressSpace
 from convdv.core.errors import SetupError
+from convdv.harness.memory.address_picker import SPACE, allocate, span_of
+from convdv.harness.memory.address_space import AddressSpace
 
 GIB = 1 << 30
 SIZES = {"x": 1001, "w": 64, "y": 70_000, "empty": 0}

@@ -9,8 +9,9 @@ import pytest
 
 from commands import CHECKOUT
 from convdv.config.sim_config import SimConfig
+from convdv.core.clock import JOB_START_PREFIX
 from convdv.design.description import Design
-from convdv.harness import HARNESS_SOURCES, JOB_START_PREFIX
+from convdv.harness import HARNESS_SOURCES
 from convdv.run.post_mortem import logged_failure
 from convdv.simulators.choice import simulator_for
 from convdv.simulators.cocotb_env import cocotb_environment
@@ -66,8 +67,8 @@ def failures(folder, log):
     ("module", "only"),
     [
         ("cases", "survives_stalls/python=False"),
-        pytest.param("cases", "", marks=pytest.mark.slow),
-        pytest.param("freedoms", "", marks=pytest.mark.slow),
+        pytest.param("cases", "", marks=pytest.mark.nightly),
+        pytest.param("freedoms", "", marks=pytest.mark.nightly),
     ],
 )
 def test_the_axi_cases_pass_in_the_same_cycles(simulate, tmp_path, module, only):
@@ -76,7 +77,7 @@ def test_the_axi_cases_pass_in_the_same_cycles(simulate, tmp_path, module, only)
     assert starts(log) == starts(simulate(tmp_path, module, only=only).stdout) != []
 
 
-@pytest.mark.parametrize("only", ["every_port", pytest.param("^(?!.*violation)", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("only", ["every_port", pytest.param("^(?!.*violation)", marks=pytest.mark.nightly)])
 def test_the_other_ports_pass_in_the_same_cycles(tmp_path, only):
     log = under_icarus(tmp_path, COPIER, "ports.cases", only=only)
     assert_passed(tmp_path, log)

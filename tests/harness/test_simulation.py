@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 import pytest
 import pywellen
 
-from convdv.harness import CLOCK_PERIOD_PS, HARNESS_SOURCES, JOB_START_PREFIX
+from convdv.core.clock import CLOCK_PERIOD_PS, JOB_START_PREFIX
+from convdv.harness import HARNESS_SOURCES
 from convdv.tools.toolchain import verilator
 from harness.violations import VIOLATIONS
 from ports.rules import SCRIPTS

@@ -3,7 +3,7 @@
 import cocotb
 from cocotb.types import LogicArray
 
-from convdv.agents.memory.harness import Harness
+from convdv.harness.control import Harness
 from harness.violations import BEAT, LITE, OPEN, QUIET, Violation, commit, request
 
 X, Z = "X", "Z"  # in the lowest bit

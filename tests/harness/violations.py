@@ -10,8 +10,8 @@ from pathlib import Path
 import cocotb
 from cocotb.simtime import get_sim_time
 
-from convdv.agents.memory.harness import Harness
 from convdv.core.timing import BusTiming
+from convdv.harness.control import Harness
 from harness.manager import FIXED, WRAP, Burst, drive, rest
 
 Y = 0x1000

@@ -58,7 +58,7 @@ def test_it_reports_by_source_line_resumes_and_proves_no_caught_mutant(tmp_path)
         assert not prove(yosys(), circuit, circuit.inputs[planted.mutants[number - 1].switch][0], None, 0.5)
 
 
-@pytest.mark.slow
+@pytest.mark.nightly
 def test_a_directed_test_of_the_adapter_counts(tmp_path):
     (tmp_path / "mine.py").write_text((EXAMPLE / "device.py").read_text() + DIRECTED)
     ended = mutate(tmp_path, "--device=mine.py", f"--rtl={EXAMPLE}", *SMALL, "--count=40")
@@ -81,7 +81,7 @@ def test_bad_input_is_refused(tmp_path, line, flag, message):
     assert (ended.returncode, message in ended.stderr, "Traceback" in ended.stderr) == (2, True, False)
 
 
-@pytest.mark.slow
+@pytest.mark.nightly
 @pytest.mark.parametrize("name", ["conv_pool", "nibble_conv"])
 def test_the_other_examples(tmp_path, name):
     ended = mutate(tmp_path, f"--device={CHECKOUT / 'examples' / name / 'device.py'}", *SMALL)

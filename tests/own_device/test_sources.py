@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from convdv.simulators.verilator.parameters import literal
 
 from commands import convdv
 from convdv.config.channel import SimRequest
@@ -11,7 +12,6 @@ from convdv.core.errors import SetupError
 from convdv.design.snapshot import take_snapshot
 from convdv.run.digests import bench_digest, design_digest
 from convdv.run.remote.task import work, wrapped
-from convdv.simulators.verilator.parameters import literal
 from convdv.testlib.discovery import find_test
 from convdv.testlib.random_test import RandomCase
 

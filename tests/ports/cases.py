@@ -6,9 +6,9 @@ import pytest
 from cocotb.triggers import select
 
 from convdv import BusTiming, CheckError, Stall, Window
-from convdv.agents.memory.harness import Harness
 from convdv.core.point import Point
 from convdv.core.timing import random_timing, steady_pace
+from convdv.harness.control import Harness
 
 PORTS = SRAM, STALLING, COMBINATIONAL, OBI, TCDM, AXI = range(6)
 SKIPS, OVERRUNS, HANGS, WITHDRAWS, WRITES_LATE, IGNORES_GRANT = range(1, 7)

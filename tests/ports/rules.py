@@ -8,7 +8,7 @@ import pytest
 from cocotb.triggers import RisingEdge
 
 from convdv import BusError, BusTiming, CheckError, SetupError
-from convdv.agents.memory.harness import Harness
+from convdv.harness.control import Harness
 
 REST = {"obi_req": 0, "tcdm_req": 0, "we": 0, "be": 15, "addr": 0, "done": 0, "rready": 1}
 REST |= {"arvalid": 0, "lock": 0, "cache": 0, "prot": 0, "len": 0}

@@ -6,17 +6,17 @@ from xml.etree import ElementTree
 
 import pytest
 
-from convdv.harness import HARNESS_SOURCES
+from convdv.harness import HARNESS_SOURCES, MEMORY_SOURCE
 from convdv.simulators.cocotb_env import cocotb_environment
 from convdv.simulators.interface import BuildSpec
 from convdv.simulators.verilator.build import build
-from convdv.simulators.verilator.simulator import HARNESS_DPI, Verilator
+from convdv.simulators.verilator.simulator import Verilator
 
 TOP = "copier_bench"
 
 
 def simulate(folder, only, *plusargs):
-    executable = build(BuildSpec(TOP, (*HARNESS_SOURCES, HARNESS_DPI, Path(__file__).with_name(f"{TOP}.sv"))))
+    executable = build(BuildSpec(TOP, (*HARNESS_SOURCES, MEMORY_SOURCE, Path(__file__).with_name(f"{TOP}.sv"))))
     return subprocess.run(
         [executable, "+verilator+rand+reset+2", "+verilator+seed+11", *plusargs],
         cwd=folder,

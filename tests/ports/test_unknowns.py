@@ -56,8 +56,8 @@ def test_a_missing_reset_is_named_as_an_unknown(tmp_path, old, new, says):
     "use",
     [
         "while self.dut.spare.value != 1: await self.harness.wait_cycles(1)",
-        pytest.param("print(1 // int(self.dut.spare.value))", marks=pytest.mark.slow),
-        pytest.param("return {'spare': self.dut.spare.value}", marks=pytest.mark.slow),
+        pytest.param("print(1 // int(self.dut.spare.value))", marks=pytest.mark.nightly),
+        pytest.param("return {'spare': self.dut.spare.value}", marks=pytest.mark.nightly),
     ],
 )
 def test_an_adapter_cannot_take_an_unknown_for_a_number(tmp_path, use):
@@ -73,7 +73,7 @@ OTHERS = "quantised_fprop quantised_pool bus_errors quantised_faults aborts regi
 
 
 @pytest.mark.parametrize(
-    "test", ["reset_mid_job", *(pytest.param(it, marks=pytest.mark.slow) for it in f"{OPERATIONS} {OTHERS}".split())]
+    "test", ["reset_mid_job", *(pytest.param(it, marks=pytest.mark.nightly) for it in f"{OPERATIONS} {OTHERS}".split())]
 )
 def test_conv_accel_lets_no_unknown_out(tmp_path, test):
     """Its wrapper also asserts that all of WDATA is known, strobed or not."""
@@ -81,13 +81,13 @@ def test_conv_accel_lets_no_unknown_out(tmp_path, test):
     assert outcome.status == 0, outcome
 
 
-@pytest.mark.slow
+@pytest.mark.nightly
 def test_conv_accel_takes_the_cycles_that_were_recorded_under_verilator(tmp_path):
     outcome = four_states(tmp_path, "cycle_counts", "--config=tiny")
     assert outcome.status == 0, outcome
 
 
-@pytest.mark.slow
+@pytest.mark.nightly
 def test_an_unknown_on_a_byte_that_is_not_strobed_fails_conv_accel(tmp_path):
     packer = shutil.copytree(CHECKOUT / "rtl", tmp_path / "rtl") / "store/beat_packer.sv"
     packer.write_text(packer.read_text().replace("same_beat ? data_o : '0", "data_o"))

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from convdv import Case, MemoryMappedDevice, Packed, Window
-from convdv.agents.memory.address_space import AddressSpace
-from convdv.agents.memory.tensors import Tensors
 from convdv.core.cases import Conditions
 from convdv.core.errors import SetupError
 from convdv.device.base import refusal_of
 from convdv.device.declarations import in_usual_form
 from convdv.device.windows import choices_for, lack_of_room, place
+from convdv.harness.memory.address_space import AddressSpace
+from convdv.harness.memory.tensors import Tensors
 from convdv_golden import make_job, random_inputs
 
 JOB = make_job(op="conv_fprop", n=1, c=2, k=2, size=[2, 2], filter=1, dtype="int8", out_dtype="int8")  # 8, 4, 8 bytes

@@ -2,8 +2,8 @@
 
 import cocotb
 
-from convdv.agents.memory.harness import Harness
 from convdv.core.timing import BusTiming
+from convdv.harness.control import Harness
 
 REST = {"req": 0, "we": 0, "be": 3, "addr": 0, "wdata": 0, "done": 0, "runs": 1, "resets": 0}
 REST |= {"rready": 1, "pready": 1, "pslverr": 0, "prdata": 0}

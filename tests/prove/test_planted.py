@@ -9,7 +9,7 @@ import pytest
 
 from commands import CHECKOUT, convdv, entries
 
-slow = pytest.mark.slow
+slow = pytest.mark.nightly
 
 
 def prove_with(folder, proof, file, right, wrong):

@@ -33,10 +33,10 @@ def examine(rtl: Path, geometry: Geometry, budget_kib: int, wiring: bool = True)
     ("config", "wiring"),
     [
         ("tiny", True),
-        pytest.param("default", True, marks=pytest.mark.slow),
-        pytest.param("large", False, marks=pytest.mark.slow),
+        pytest.param("default", True, marks=pytest.mark.nightly),
+        pytest.param("large", False, marks=pytest.mark.nightly),
         # Looking for loops takes over a minute at this size.
-        pytest.param("large", True, marks=pytest.mark.slow),
+        pytest.param("large", True, marks=pytest.mark.nightly),
     ],
 )
 def test_configuration_is_buildable(config, wiring):

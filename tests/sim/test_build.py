@@ -90,7 +90,7 @@ def test_two_processes_share_one_build_from_a_path_with_spaces(spec, capfd):
     shutil.rmtree(first.parent)
 
 
-@pytest.mark.slow
+@pytest.mark.nightly
 def test_cocotb_drives_a_build_with_waves_and_coverage(spec, tmp_path, monkeypatch):
     (tmp_path / "seven.cpp").write_text('extern "C" int seven() { return 7; }\n')
     (tmp_path / "answer_bench.py").write_text(BENCH)

@@ -116,7 +116,7 @@ def simulated(device, out, mode):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.nightly
 def test_a_guided_build_gives_the_same_results(tmp_path):
     device = line_buffer(tmp_path / "device")
     for mode in ("auto", "on"):
@@ -126,13 +126,13 @@ def test_a_guided_build_gives_the_same_results(tmp_path):
     assert entries(tmp_path / "auto") == entries(tmp_path / "on")
 
 
-@pytest.mark.slow
+@pytest.mark.nightly
 def test_a_job_that_outlasts_the_training_has_not_failed(tmp_path, monkeypatch):
     monkeypatch.setattr(guide, "_SAMPLE_PS", 2_000_000)
     assert guided_build([SimRequest(SimConfig(device=line_buffer(tmp_path / "device")), [CASE])])
 
 
-@pytest.mark.slow
+@pytest.mark.nightly
 def test_a_design_that_fails_is_reported_from_the_plain_build(tmp_path):
     device = line_buffer(
         tmp_path / "device", lambda text: text.replace("endmodule", 'initial #50 $error("no");\nendmodule')

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from convdv import pack, unpack
-from convdv.core.beats import from_words, to_words
+from convdv.ports.stream.beats import from_words, to_words
 
 
 @pytest.mark.parametrize("bits", [1, 4, 7, 31, 32, 33, 63, 64])

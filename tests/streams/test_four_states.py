@@ -152,7 +152,7 @@ def test_a_verilog_file_may_use_the_keywords_of_systemverilog(tmp_path):
     assert outcome.status == 0 and "netlist" not in outcome.err, outcome
 
 
-@pytest.mark.slow
+@pytest.mark.nightly
 @pytest.mark.parametrize("more", [[], [ONLY_SYSTEMVERILOG]], ids=["as it is", "netlist"])
 def test_includes_defines_and_data_files_are_found(tmp_path, more):
     rom = '  `include "rom.vh"\n  initial $readmemh(Rom, zero);\n  integer i;'
@@ -183,8 +183,8 @@ def test_what_icarus_cannot_do_is_refused(tmp_path, flag):
     ("flags", "states"),
     [
         (["--suite=smoke"], ["not run", "passed"]),
-        pytest.param(["--suite=nightly"], ["passed", "not run"], marks=pytest.mark.slow),
-        pytest.param(["--suite=nightly", "--sim=icarus"], ["passed", "passed"], marks=pytest.mark.slow),
+        pytest.param(["--suite=nightly"], ["passed", "not run"], marks=pytest.mark.nightly),
+        pytest.param(["--suite=nightly", "--sim=icarus"], ["passed", "passed"], marks=pytest.mark.nightly),
     ],
 )
 def test_a_feature_counts_the_runs_of_its_own_simulator(tmp_path, flags, states):

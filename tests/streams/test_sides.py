@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from convdv import BusTiming, Case, InputStream, OutputStream, ResetPin, SetupError, StreamingDevice
-from convdv.agents.stream.options import require_waivers, streams_as_waived
-from convdv.agents.stream.sides import Beats, with_null_lanes_inverted
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Conditions
+from convdv.ports.stream.options import require_waivers, streams_as_waived
+from convdv.ports.stream.sides import Beats, with_null_lanes_inverted
 from convdv.run.launch import simulate
 from convdv_golden import make_job, random_inputs
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from convdv.core.results import AXI4, STALLS, ZERO_STATE, Tally
+from convdv.core.results import ERROR_RESPONSES, STALLS, ZERO_STATE, Tally
 from convdv.device.base import Device, MemoryMappedDevice
-from convdv.device.checks import CHECKS, skipped_checks
+from convdv.device.checks import checks_of, skipped_checks
 
 _SCENARIOS = {
     "reset_mid_job": "a reset in mid-job",
@@ -24,7 +24,9 @@ def caveats(device: Device, tally: Tally) -> list[str]:
 def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:
     usual = ["reset_mid_job"]
     if isinstance(device, MemoryMappedDevice):
-        usual += ["bus_error"] * (AXI4 in tally.exercised) + ["start_while_busy"]  # only AXI4 answers with an error
+        if ERROR_RESPONSES in tally.exercised:
+            usual.append("bus_error")
+        usual.append("start_while_busy")
     left = ["stalls"] * (STALLS not in tally.exercised) + ["random power-up state"] * (
         tally.exercised[ZERO_STATE] == tally.counts.total()
     )
@@ -37,7 +39,7 @@ def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:
 
 def waivers(device: Device) -> Iterator[str]:
     for name, reason in skipped_checks(device).items():
-        yield f"not checked: {CHECKS[name]}, since the adapter waives {name}: {' '.join(reason.split())}"
+        yield f"not checked: {checks_of(device)[name]}, since the adapter waives {name}: {' '.join(reason.split())}"
 
 
 def _ignored_stalls(tally: Tally) -> Iterator[str]:

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from convdv.core.cases import Arrays, Case
+from convdv.core.errors import waiver_hint
 from convdv.core.results import Failure
 from convdv.device.base import Device, floats_of
-from convdv.device.checks import is_checked, waiver_hint
+from convdv.device.checks import is_checked
 from convdv_golden import (
     DType,
     Job,

@@ -12,7 +12,7 @@ from typing import get_args
 from convdv.config.sim_config import Sim, SimConfig
 from convdv.core.errors import SetupError
 from convdv.core.point import LARGEST_SETTING, MEMORY_KEYS, Point, Value, flag_of, parameter_value
-from convdv.device.plugins import DEFAULT, plugin_file, plugins
+from convdv.device.plugins import DEFAULT, default_name, plugin_file, plugins
 from convdv.run.points import check_point
 
 _LARGEST_SEED = 2**63 - 1
@@ -36,7 +36,7 @@ def device_argument(text: str) -> Path | None:
     if text not in plugins() or Path(text).is_file():
         return Path(text)
     try:
-        return None if text == DEFAULT else plugin_file(text)
+        return None if text in (DEFAULT, default_name()) else plugin_file(text)
     except SetupError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 

@@ -26,6 +26,11 @@ def note(text: str) -> None:
     logging.getLogger("convdv").warning("note: %s", text)
 
 
+def waiver_hint(check: str) -> str:
+    """Return the end of a message that says how to waive a check."""
+    return f'if that is intended, give the adapter skip_checks = {{"{check}": "the reason"}}'
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest choice, or else all of them."""
     names = list(choices)

@@ -10,7 +10,7 @@ from typing import Literal, get_args
 from .cases import Arrays, Case
 
 STALLS, ZERO_STATE = "stalls", "zero state"  # beside the names of scenarios, in `Result.exercised`
-AXI4, AXI4_LITE = "AXI4", "AXI4-Lite"  # there too, if the device has a port of the kind
+ERROR_RESPONSES = "error responses"  # there too, if a memory port of the device could answer with one
 FOUR_STATES, NETLIST = "four states", "netlist"  # there too, from a simulator that has the one or needed the other
 UNKNOWN = "unknown"  # the kind of failure for an X or Z
 Status = Literal["passed", "failed", "invalid"]

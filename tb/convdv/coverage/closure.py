@@ -12,9 +12,8 @@ import numpy as np
 from convdv.core.cases import Case, CaseSpec, Conditions
 from convdv.core.coverpoints import Bin
 from convdv.core.errors import SetupError
-from convdv.core.pins import stallable_sides
-from convdv.core.timing import SIDES, Side, back_pressure, random_timing, steady_pace
-from convdv.device.base import Device, MemoryMappedDevice, floats_of
+from convdv.core.timing import Side, back_pressure, random_timing, steady_pace
+from convdv.device.base import Device, floats_of, ports_of
 from convdv.device.checks import is_checked
 from convdv.device.reference import expected_results
 from convdv.stimulus.data import checkable, with_data
@@ -115,7 +114,7 @@ def _portless(device: Device) -> set[int]:
 
 
 def _can_be_seen(part: Bin, device: Device) -> bool:
-    if id(part) in _OF_THE_BUS and not isinstance(device, MemoryMappedDevice):
+    if id(part) in _OF_THE_BUS and not ports_of(device).has_memory:
         return False
     if part in PACE.bins.values() and not _can_pace(part.aim["pace"][0], device):
         return False
@@ -125,7 +124,7 @@ def _can_be_seen(part: Bin, device: Device) -> bool:
 
 
 def _can_pace(side: Side, device: Device) -> bool:
-    return has_stalls(device) and stallable_sides(device)[SIDES.index(side)] and is_checked(device, f"stalled_{side}")
+    return has_stalls(device) and ports_of(device).can_stall(side) and is_checked(device, f"stalled_{side}")
 
 
 def closure_cases(missing_bins: Sequence[str], seed: int, device: Device) -> list[CaseSpec]:

@@ -10,7 +10,7 @@ from convdv.core.cases import Arrays
 from convdv.core.coverpoints import Bin, Coverpoint, Cross
 from convdv.core.coverpoints import Sample as Sample
 from convdv.core.errors import SetupError, suggest
-from convdv.device.base import Device, limits_of
+from convdv.device.base import Device, limits_of, ports_of
 from convdv_golden import Job
 
 from .declared import GROUPS, declared_hits
@@ -74,7 +74,9 @@ def is_built_in(part: Bin) -> bool:
 @cache
 def _groups(device: Device) -> list[_Group]:
     groups = []
-    for declared in (*CROSSES, *quantised.crosses(limits_of(device)), *option_coverpoints(device), *device.coverpoints):
+    of_ports = [coverpoint for kind in ports_of(device).kinds for coverpoint in kind.coverpoints]
+    own = (*option_coverpoints(device), *of_ports, *device.coverpoints)
+    for declared in (*CROSSES, *quantised.crosses(limits_of(device)), *own):
         cross = declared if isinstance(declared, Cross) else Cross(declared.name, declared)
         ignore = cross.ignore and _reporting(cross.ignore, f"`ignore` of the cross {cross.name}")
         groups.append(_Group(cross.name, [_resolved(it, cross.name) for it in cross.coverpoints], ignore))

@@ -1,33 +1,31 @@
-"""Which bins of the bus a device's wrapper has the ports for."""
-
-import re
+"""Which bins of the memory's traffic a device has the ports for."""
 
 from convdv.core.coverpoints import Bin
-from convdv.device.base import Device
+from convdv.design.own_wrapper import memory_ports_in_wrapper
+from convdv.device.base import Device, ports_of
+from convdv.ports.memory import MemoryPort
 
-from .model.bus import BURST, STALL
+from .model.bus import COUNTED_BINS
 
 
 def bins_without_a_port(device: Device) -> list[Bin]:
-    """There are none unless the wrapper is among the sources, outside any list, and has the bare harness."""
-    files = (path for name in device.sources if (path := device.rtl / name).is_file())
-    text = b"".join(path.read_bytes() for path in files)
-    names = set(re.findall(rb"\bconvdv_\w+|\bStalls\b(?!\(0\))", text))
-    if b"convdv_bare_harness" not in names or names & {b"convdv_harness", b"convdv_axi_port"}:
-        return []
-    lacking = [BURST.bins["read_ends_at_4k"], BURST.bins["write_ends_at_4k"]]
-    if b"convdv_obi_port" not in names:
-        lacking.append(BURST.bins["read_stalled_by_device"])
-        if not names & {b"convdv_tcdm_port", b"Stalls"}:
-            lacking += STALL.bins.values()
-    return lacking
+    """Return the bins whose counter no memory port of the device can raise."""
+    counters = _counters(device)
+    return [counted for counter, counted in COUNTED_BINS.items() if counter not in counters]
 
 
 def has_stalls(device: Device) -> bool:
-    """Return whether the bench can hold up any memory port of the device. It is true where there is no wrapper."""
-    return STALL.bins["ar_stalled"] not in bins_without_a_port(device)
+    """Return False if the device has only memory ports, and the bench can hold up none of them."""
+    ports = ports_of(device)
+    return ports.has_streams or not ports.has_memory or "stalled_ar" in _counters(device)
 
 
 def has_bursts(device: Device) -> bool:
-    """Return whether the device's wrapper may have an AXI4 port."""
-    return BURST.bins["read_ends_at_4k"] not in bins_without_a_port(device)
+    """Return whether a memory port of the device moves several beats with one request."""
+    return "reads_ending_at_4k" in _counters(device)
+
+
+def _counters(device: Device) -> set[str]:
+    ports = ports_of(device)
+    memory_ports = memory_ports_in_wrapper(device) if ports.has_own_wrapper else ports.of(MemoryPort).values()
+    return {counter for port in memory_ports for counter in port.counters}

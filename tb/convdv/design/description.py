@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from convdv.core.modules import ModulePort
+
 
 class Design(NamedTuple):
     """A device in one configuration, with the bench's HDL, as its adapter describes it."""
@@ -14,22 +16,9 @@ class Design(NamedTuple):
     parameters: Mapping[str, object]
     flags: tuple[str, ...]
     has_harness: bool  # without it, the adapter drives the ports itself
-    has_streams: bool = False  # the adapter declares pins for the bench to drive
+    has_streams: bool = False  # the stream engine drives its clocks, and any streams
     instance: str | None = None  # the adapter's `rtl_instance`
     data_folders: tuple[Path, ...] = ()  # where the files that it reads are looked for
-
-
-class Port(NamedTuple):
-    name: str
-    direction: str  # input, output or inout
-    width: int
-    unpacked: str = ""  # its dimensions after the name, such as "[0:3]"
-
-
-class Module(NamedTuple):
-    name: str
-    ports: list[Port]
-    parameters: dict[str, str]  # their values, for people to read
 
 
 class Instance(NamedTuple):
@@ -37,6 +26,6 @@ class Instance(NamedTuple):
 
     path: str  # below the top module; empty for the top itself
     module: str
-    ports: list[Port]
+    ports: list[ModulePort]
     signed: frozenset[str]  # the names of the ports that are
     parameters: dict[str, str | None]  # as Verilog; None for a type, which keeps its default

@@ -5,17 +5,19 @@ import itertools
 import logging
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from convdv.core.errors import SetupError
+from convdv.core.modules import ModulePort
 from convdv.tools.cache import fill_once, lock
 from convdv.tools.toolchain import cache_folder, run_yosys, yosys
 
 from .data_files import data_files
-from .description import Design, Instance, Port
+from .description import Design, Instance
+from .elaboration import SLANG_OPTIONS, slang_arguments
 from .ghdl import stored
 from .hdl_text import strings
 from .outside_files import outside_files
@@ -32,8 +34,6 @@ _KEEP_UNKNOWNS = (
     "proc; opt_clean; opt -keepdc; wreduce -keepdc; opt_clean -purge; memory_collect; "
     "dffunmap; rename -hide w:*; opt_clean -purge; bwmuxmap; splitnets -driver; opt_clean -purge"
 )
-# As lenient as Verilator, which has read the design already.
-_SLANG = "--single-unit --libraries-inherit-macros --compat vcs --timescale 1ns/1ps --relax-enum-conversions -Wnone"
 _ERROR_LINES = 12
 
 
@@ -49,7 +49,7 @@ def rtl_of(design: Design, instance: Instance) -> Rtl:
     whole = take_snapshot([it for it in design.sources if is_hdl(it.name) and not is_the_benchs(it)], design.flags)
     contents = {name: _for_slang(text) for name, text in whole.with_own_keywords().contents.items()}
     values = {name: value for name, value in instance.parameters.items() if value is not None}
-    words = [*_SLANG.split(), "--top", instance.module, *_slang_arguments(whole)]
+    words = [*SLANG_OPTIONS.split(), "--top", instance.module, *slang_arguments(whole)]
     words += [word for name, value in values.items() for word in ("-G", f"{name}={value}")]
     contents["slang.f"] = os.fsencode("".join('"' + re.sub(r'([\\"$])', r"\\\1", it) + '"\n' for it in words))
     data = {name: read_source(file) for name, file in files_read(whole, design).items()}
@@ -120,16 +120,6 @@ def _for_slang(text: bytes) -> bytes:
     return re.sub(rb"(\$readmem[hb]\s*\(\s*)(`?\w+|\{[^;]*?\})(?=\s*,)", rb"\1string'(\2)", without_wrappers(text))
 
 
-def _slang_arguments(snapshot: Snapshot) -> Iterator[str]:
-    """Verilator looks for both headers and modules in a folder of either kind."""
-    for before, word in itertools.pairwise(("", *snapshot.arguments)):
-        if folder := re.fullmatch(r"(?:\+incdir\+|-I)(.+)", word) or (before == "-y" and re.fullmatch("(.+)", word)):
-            if any(name.startswith(f"{folder[1]}/") for name in snapshot.contents):
-                yield from ("-I", folder[1], "-y", folder[1])
-        elif word.startswith(("+define+", "+libext+", "-D", "-U")) or word in snapshot.contents:
-            yield word
-
-
 def _shell(instance: Instance) -> str:
     """A module of the device's name and ports. It takes the device's parameters, and ignores them."""
     parameters = [
@@ -162,7 +152,7 @@ def _dimensions(value: str) -> str:
     return f"[{len(commas) + 1}]{_dimensions(value[2 : commas[0] if commas else -1])}"
 
 
-def _flattened(port: Port) -> str:
+def _flattened(port: ModulePort) -> str:
     """Yosys makes one vector of an array, with the leftmost element at the top."""
     bounds = [(int(left), int(right)) for left, right in re.findall(r"(-?\d+):(-?\d+)", port.unpacked)]
     axes = [range(left, right + 1) if left <= right else range(left, right - 1, -1) for left, right in bounds]

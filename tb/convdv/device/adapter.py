@@ -31,7 +31,7 @@ _PLANNING_HOOKS = ("__init__", "refusal", "estimate", "peak_macs", "bus_bytes", 
 def default_device() -> type[Device]:
     """The device that a command without `--device` simulates."""
     if DEFAULT not in plugins():
-        raise SetupError(f"the plug-in {DEFAULT} is not installed; run `make setup`, or give --device")
+        raise SetupError("no plug-in is installed as the default device; run `make setup`, or give --device")
     device: type[Device] = plugins()[DEFAULT].load()
     return device
 

@@ -1,8 +1,10 @@
 """What the bench needs to know of a device. docs/adapter.md is the manual of these classes."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -12,6 +14,7 @@ from convdv.core.cases import Arrays
 from convdv.core.coverpoints import Coverpoint, Cross
 from convdv.core.errors import SetupError
 from convdv.core.point import MemoryTiming
+from convdv.ports.declared import Ports, declared_ports
 from convdv_golden import DType, Floats, Job, JobError, Option, Tensor, TensorSpec, compute, float_results
 
 from .debug_hooks import DebugHooks
@@ -30,32 +33,44 @@ class Estimate(NamedTuple):
 
 
 class Device:
-    """A design, and how to run a job on it. One instance lives in each process."""
+    """A design, and how to run a job on it. An adapter is a subclass of `StreamingDevice` or `MemoryMappedDevice`.
 
-    top: ClassVar[str]
+    Its ports are class attributes under names of its own, in any mix: `dram = Axi4Port("m_axi")`.
+    """
+
+    # The design.
+    top: ClassVar[str]  # the top module
     sources: ClassVar[Sequence[str]]  # HDL files and .f lists, relative to the adapter or to --rtl
+    clock: ClassVar[str] = "clk"  # the port of the main clock
     rtl_folder: ClassVar[Path | None] = None  # where `sources` start without --rtl; None is the adapter's folder
-    rtl_instance: ClassVar[str | None] = None  # what to synthesise, if `top` is a wrapper: a path below it
+    rtl_instance: ClassVar[str | None] = None  # what to synthesise, if that is not all of `top`: a path below it
     configs: ClassVar[Mapping[str, Mapping[str, float | str]]] = {"default": {}}  # the top module's parameters
-    mutation_config: ClassVar[str] = "default"  # what `convdv mutate` takes without --config; a small one is faster
-    mutation_reset: ClassVar[tuple[str, int] | None] = None  # the instance's reset port and active level, for proofs
     flags: ClassVar[Sequence[str]] = ()  # for Verilator
+
+    # Its jobs and its arithmetic.
     limits: ClassVar[Mapping[str, Any] | Sequence[Mapping[str, Any]]] = ()  # the jobs that it takes
     accumulator: ClassVar[DType | str | None] = None  # if it adds floats in another order: the type that it adds in
     floats: ClassVar[Floats | None] = None  # if it flushes subnormals or truncates
     job_options: ClassVar[Mapping[str, Option | Tensor]] = {}  # keys and input arrays of its own
     job_results: ClassVar[Mapping[str, Tensor]] = {}  # `out` in another shape or type, and further results
+    address_windows: ClassVar[Windows | None] = None  # where tensors may lie in memory; without it, anywhere
+    edges: Sequence[int] = (4,)  # widths that random sizes should fall on either side of
+
+    # Its verification.
     skip_checks: ClassVar[Mapping[str, str]] = {}  # the checks that it waives, each with the reason
     waivers: ClassVar[Path | None] = None  # of coverage
     plan: ClassVar[Path | str | None] = None  # the test plan; a subclass does not inherit it
     proofs: Sequence[Proof] = ()  # for `convdv prove`
     coverpoints: Sequence[Coverpoint | Cross] = ()  # besides the framework's
     counters: ClassVar[Mapping[str, str | None]] = {}  # for the profiler; one of stalled cycles has a column's heading
-    edges: Sequence[int] = (4,)  # widths that random sizes should fall on either side of
-    scenarios: Collection[str] = ()  # what tests may do to it besides running jobs: a `Scenario` class by name
+    scenarios: Mapping[str, Any] = {}  # what tests may do to it besides running jobs: a `Scenario` class by name
     test_modules: ClassVar[Sequence[str]] = ()  # the names of modules with tests of its own
+    mutation_config: ClassVar[str] = "default"  # what `convdv mutate` takes without --config; a small one is faster
+    mutation_reset: ClassVar[tuple[str, int] | None] = None  # the instance's reset port and active level, for proofs
 
-    dut: Any  # the top module, in the simulator
+    # In the simulator.
+    dut: Any  # the top module, or the wrapper around it, whose signals have the names of its ports
+    harness: Any  # Python's side of the harness, if the device has a bus
 
     def __init__(self, config: str, rtl: Path) -> None:
         self.config = config
@@ -106,11 +121,62 @@ class Device:
         return None
 
     def debug_hooks(self) -> DebugHooks:
-        hooks: DebugHooks = getattr(self, "inspector", DebugHooks)()  # this method's first name
-        return hooks
+        """Return what the debugger should know of the device's inside."""
+        return DebugHooks()
+
+    def stored(self, job: Job) -> dict[str, Any]:
+        """Return the tensors that lie in memory, each as a `TensorSpec` or a `Packed`. `prior` lies in `out`."""
+        return {}
+
+    def workspace(self, job: Job) -> int:
+        """Return how many bytes the device may write besides the results. Their address is named `workspace`."""
+        return 0
+
+    def tables(self, job: Job) -> Arrays:
+        """Return arrays of the driver's own that the device reads. Their addresses have the same names."""
+        return {}
+
+    def axil_master(self, host: Any) -> Any:
+        """Return cocotbext-axi's manager on an instance of `convdv_axil_host` in a wrapper by hand."""
+        return self.harness.axil_master(host)
 
     def connect(self, parent: Any) -> None:
-        """Called once in the simulator, in the build phase: make bus models and UVM components here."""
+        """Make bus models and UVM components of your own below `parent`. It is called once, in the build phase."""
+
+    async def reset(self) -> None:
+        """Set pins or load tables after each reset. In a device that declares no reset, this is the reset itself."""
+
+
+class MemoryMappedDevice(Device):
+    """A device that reads its inputs from memory and writes its results there. Its adapter defines `launch`."""
+
+    def stored(self, job: Job) -> dict[str, Any]:
+        return {key: spec for key, spec in (job.inputs | job.results).items() if key != "prior"}
+
+    async def launch(self, job: Job, addresses: Mapping[str, int]) -> Mapping[str, float] | None:
+        """Start the device on tensors that are in place, and return when it has finished.
+
+        Args:
+            job: What the device is to compute.
+            addresses: The byte address of each input, result and table, by name.
+
+        Returns:
+            Any metrics of the job by name, such as the values of `counters`.
+        """
+        raise NotImplementedError
+
+
+def ports_of(device: Device | type[Device]) -> Ports:
+    """Return the ports that an adapter declares."""
+    adapter: type = device if isinstance(device, type) else type(device)
+    return _ports_of_class(adapter)
+
+
+@cache
+def _ports_of_class(adapter: type) -> Ports:
+    ports = Ports(declared_ports(adapter))
+    has_own_wrapper = issubclass(adapter, MemoryMappedDevice) and not ports.needs_wrapper
+    return replace(ports, has_own_wrapper=has_own_wrapper)
 
 
 def limits_of(device: Device) -> tuple[Limit, ...]:
@@ -157,40 +223,7 @@ def has_small_jobs(device: Device) -> bool:
     return "_convdv_small_jobs" in vars(device)
 
 
-class MemoryMappedDevice(Device):
-    """A device that reads and writes tensors in memory. Its top module holds a harness named `u_harness`."""
-
-    harness: Any  # Python's side of it, in the simulator
-    address_windows: ClassVar[Windows | None] = None  # where tensors may lie; without it, anywhere
-
-    def stored(self, job: Job) -> dict[str, Any]:
-        """How each input and result lies in memory: a `TensorSpec` or a `Packed`. `prior` lies in `out`."""
-        return {key: spec for key, spec in (job.inputs | job.results).items() if key != "prior"}
-
-    def workspace(self, job: Job) -> int:
-        """Bytes that the device may write besides the results. `launch` gets their address as `workspace`."""
-        return 0
-
-    def tables(self, job: Job) -> Arrays:
-        """Arrays of the driver's own that the device reads. `launch` gets their addresses under the same names."""
-        return {}
-
-    def axil_master(self, host: Any) -> Any:
-        """cocotbext-axi's manager on an instance of `convdv_axil_host`."""
-        return self.harness.axil_master(host)
-
-    async def launch(self, job: Job, addresses: Mapping[str, int]) -> Mapping[str, float] | None:
-        """Start the device on tensors that are in place, and return when it has finished, with any metrics."""
-        raise NotImplementedError
-
-    async def play(self, scenario: str, context: Any) -> None:
-        """In place of a `Scenario`, where `scenarios` lists only names."""
-        raise NotImplementedError
-
-
-def memory_sizes(
-    device: MemoryMappedDevice, job: Job, stored: Mapping[str, TensorSpec | Packed], tables: Arrays
-) -> dict[str, int]:
+def memory_sizes(device: Device, job: Job, stored: Mapping[str, TensorSpec | Packed], tables: Arrays) -> dict[str, int]:
     """The bytes that a job takes, by the keys of its addresses."""
     sizes = {key: tensor.nbytes for key, tensor in (dict(stored) | dict(tables)).items()}
     if workspace := device.workspace(job):
@@ -200,11 +233,11 @@ def memory_sizes(
 
 def windows_of(device: Device) -> Windows | None:
     """Return where the device's tensors may lie, or None for anywhere."""
-    return device.address_windows if isinstance(device, MemoryMappedDevice) else None
+    return device.address_windows if ports_of(device).has_memory else None
 
 
 def _misfit(device: Device, job: Job) -> str | None:
-    if not ((windows := windows_of(device)) and isinstance(device, MemoryMappedDevice)):
+    if not (windows := windows_of(device)):
         return None
     try:
         sizes = memory_sizes(device, job, device.stored(job), device.tables(job))

@@ -5,36 +5,13 @@ from dataclasses import replace
 
 from convdv.core.cases import Case
 from convdv.core.errors import SetupError, suggest
-from convdv.core.timing import APB_FREEDOMS, HOST_FREEDOMS, MEMORY_FREEDOMS, BusTiming
+from convdv.ports.behaviours import timing_on
 
-from .base import Device, MemoryMappedDevice
+from .base import Device, ports_of
 
-# Each check's name, and what goes unchecked without it. One named like a field of BusTiming switches that off.
-CHECKS = {
-    # Buses
-    "stray_reads": "reads outside the tensors",
-    "single_port": "a single-port AXI4 memory",
-    "split_writes": "split AXI4-Lite writes",
-    "overlapping_writes": "overlapping AXI4-Lite writes",
-    "error_responses": "error responses to register accesses",
-    "shared_apb": "transfers to other APB completers",
-    "back_to_back_apb": "APB transfers back to back",
-    "exclusive_accesses": "the outcome of exclusive AXI4 accesses",
-    "obi_byte_enables": "that OBI's byte enables are contiguous, and select the bytes that are read",
-    "obi_addresses": "that OBI's addresses agree with the byte enables",
-    "obi_responses": "that every OBI request is answered before the launch ends",
-    "idle_reads": "OBI and TCDM reads while no launch is running",
-    "idle_grants": "TCDM grants without a request",
-    "held_requests": "that a TCDM request is held until its grant",
-    "stream_handshakes": "the handshake of output streams",
-    "valid_in_reset": "that output streams are not valid in a reset",
-    "surplus_beats": "surplus beats of output streams",
-    "null_bytes": "TKEEP and TSTRB of output streams",
-    "stream_last": "TLAST of output streams",
-    "stream_sides": "TUSER, TID, TDEST and other side signals of output streams",
-    "stream_junk": "junk on input streams while they are not valid",
-    "stream_stalls": "stalls of the streams with stalls=False",
-    "mid_job_resets": "a reset in mid-job",
+# Each check that belongs to no port, and what goes unchecked without it.
+_CHECKS = {
+    # Between jobs
     "quiet_period": "late beats and accesses in a long quiet period",
     # Simulators
     "assertions_stay_on": "the design's own assertions after an $assertoff",
@@ -54,34 +31,31 @@ CHECKS = {
 }
 
 
+def checks_of(device: Device) -> dict[str, str]:
+    """Return each check that an adapter could waive by its name, with what then goes unchecked."""
+    return ports_of(device).checks | _CHECKS
+
+
 def skipped_checks(device: Device) -> Mapping[str, str]:
     """Return the adapter's reason for each check that it waives, or raise SetupError for a mistake in them."""
     declared: object = device.skip_checks
     if not isinstance(declared, Mapping):
         raise SetupError(f"the adapter's skip_checks must be a dict from a check's name to a reason, not {declared!r}")
     for name, reason in declared.items():
-        if name not in CHECKS:
-            raise SetupError(f"the adapter's skip_checks has the unknown name '{name}'{suggest(str(name), CHECKS)}")
+        if name not in (known := checks_of(device)):
+            raise SetupError(f"the adapter's skip_checks has the unknown name '{name}'{suggest(str(name), known)}")
         if not (isinstance(reason, str) and reason.strip()):
             raise SetupError(f"the adapter's skip_checks must give a reason for '{name}', not {reason!r}")
     return declared
 
 
 def is_checked(device: Device, name: str) -> bool:
-    """Return whether one of `CHECKS` is on."""
-    assert name in CHECKS, name
+    """Return whether a check is on."""
+    assert name in _CHECKS or name in ports_of(device).checks, name
     return name not in skipped_checks(device)
 
 
-def waiver_hint(name: str) -> str:
-    """Return the end of a message that says how to waive a check."""
-    return f'if that is intended, give the adapter skip_checks = {{"{name}": "the reason"}}'
-
-
 def as_run_on(device: Device, case: Case) -> Case:
-    """Return the case without the behaviours of memory and host that the device has no bus for, or has waived."""
-    unused = [*MEMORY_FREEDOMS, *HOST_FREEDOMS, *APB_FREEDOMS]
-    if isinstance(device, MemoryMappedDevice):
-        unused = [name for name in unused if name in skipped_checks(device)]
-    timing = replace(case.conditions.timing, **{name: getattr(BusTiming(), name) for name in unused})
+    """Return the case with the behaviours that the device's buses get: those that it has, and has not waived."""
+    timing = timing_on(ports_of(device).kinds, case.conditions.timing, skipped_checks(device))
     return replace(case, conditions=replace(case.conditions, timing=timing))

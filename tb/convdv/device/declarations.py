@@ -10,10 +10,10 @@ from typing import Any
 
 from convdv.core.coverpoints import Coverpoint, Cross
 from convdv.core.errors import SetupError
-from convdv.core.pins import ResetPin, declared, has_pins, pin_names, pins_fault
+from convdv.ports.pins import ResetPin
 from convdv_golden import DType, Floats, JobError, known_keys
 
-from .base import Device, MemoryMappedDevice, floats_of, limits_of
+from .base import Device, MemoryMappedDevice, floats_of, limits_of, ports_of
 from .misspellings import misspelt_member
 from .streaming import StreamingDevice
 from .windows import holds_a_window
@@ -25,6 +25,8 @@ _HINTS = {
     "bus_checks": "every check is on unless `skip_checks` waives it",
     **dict.fromkeys(("expected", "golden", "model", "predict", "ref"), "did you mean 'reference'?"),
     **dict.fromkeys(("refuse", "refuses", "accepts", "supports"), "did you mean 'refusal'?"),
+    "inspector": "did you mean 'debug_hooks'?",
+    "play": "each scenario is a subclass of Scenario, named in `scenarios`",
     "params": "parameters go in `configs`",
     **dict.fromkeys(("defines", "includes", "include_dirs"), "those go in `flags`"),
     "options": "did you mean 'job_options'?",
@@ -38,14 +40,17 @@ def declaration_fault(device: type[Device]) -> str | None:
     for name in ("top", "sources"):
         if not hasattr(device, name):
             return f" must set `{name}`"
-    base = StreamingDevice if issubclass(device, StreamingDevice) else MemoryMappedDevice
-    if has_pins(device) and not issubclass(device, StreamingDevice):
-        return " declares streams, resets or clocks, which only a StreamingDevice can"
-    if issubclass(device, StreamingDevice) and (fault := pins_fault(device, StreamingDevice, device.clock)):
+    if fault := _port_fault(device):
         return fault
-    for name in ("launch",) if base is not StreamingDevice else ("run",) if has_pins(device) else ("reset", "run"):
+    base = StreamingDevice if issubclass(device, StreamingDevice) else MemoryMappedDevice
+    needed = ["run"] if base is StreamingDevice else ["launch"]
+    if ports_of(device).is_driven_by_python:
+        needed.insert(0, "reset")
+    for name in needed:
         if getattr(device, name) is getattr(base, name):
             return f" must define `async def {name}`"
+    if not iscoroutinefunction(device.reset):
+        return ".reset: must be an `async def`, since convdv awaits it after each reset"
     if iscoroutinefunction(device.connect):
         return ".connect: must be a plain def, since nothing would await it"
     if not isinstance(device.configs, Mapping):
@@ -55,6 +60,19 @@ def declaration_fault(device: type[Device]) -> str | None:
     if "default" not in device.configs:
         return ".configs: must have one named 'default'"
     return _value_fault(device)
+
+
+def _port_fault(device: type[Device]) -> str | None:
+    """Return what is wrong with the ports that an adapter declares, or None."""
+    ports = ports_of(device)
+    taken = _members_of(StreamingDevice) | _members_of(MemoryMappedDevice) | {"config", "rtl", "device"}
+    for name in ports.declared:
+        if name in taken:
+            return f".{name}: that name has another meaning, so declare it under any other"
+    if issubclass(device, MemoryMappedDevice) and not ports.has_memory:
+        return " declares no memory port, and a MemoryMappedDevice reads its tensors from memory"
+    fault = ports.fault(device.clock)
+    return fault and f".{fault}"
 
 
 def _value_fault(device: Device | type[Device]) -> str | None:
@@ -75,6 +93,7 @@ def _value_fault(device: Device | type[Device]) -> str | None:
             lambda value: value is None or holds_a_window(value),
             "one or more of Window",
         ),
+        "scenarios": (lambda value: isinstance(value, Mapping), "a dict from each name to a subclass of Scenario"),
         "reference": (callable, "a method of a job and its inputs"),
     }
     for name, (is_right, need) in rules.items():
@@ -88,7 +107,7 @@ def _member_fault(device: Device) -> str | None:
     """Return what is wrong with a member that was meant for convdv and has another name, or None."""
     is_streaming = isinstance(device, StreamingDevice)
     base, other = (StreamingDevice, MemoryMappedDevice) if is_streaming else (MemoryMappedDevice, StreamingDevice)
-    known = _members_of(base) | {"config", "rtl", "inspector"} | pin_names(device)
+    known = _members_of(base) | {"config", "rtl", *ports_of(device).declared}
     hints = dict.fromkeys(_members_of(other) - known, f"only a {other.__name__} has it") | _HINTS
     return misspelt_member(type(device), known, hints, vars(device))
 
@@ -123,16 +142,15 @@ def in_usual_form(device: Device, adapter: Path) -> dict[str, Any]:
     if device.waivers:
         usual["waivers"] = adapter.parent / device.waivers
     if _can_be_reset_mid_job(device):
-        own = device.scenarios
-        usual["scenarios"] = {"reset_mid_job": None, **own} if isinstance(own, Mapping) else {"reset_mid_job": None}
+        usual["scenarios"] = {"reset_mid_job": None, **device.scenarios}  # None stands for the built-in one
     return usual
 
 
 def _can_be_reset_mid_job(device: Device) -> bool:
-    if not (isinstance(device, StreamingDevice) and has_pins(device)):
-        return False
-    resets = declared(device, ResetPin).values()
-    return all(it.mid_job for it in resets) if resets else type(device).reset is not StreamingDevice.reset
+    ports = ports_of(device)
+    if resets := ports.of(ResetPin).values():
+        return all(reset.mid_job for reset in resets)
+    return bool(ports.declared) and not ports.has_own_wrapper and type(device).reset is not Device.reset
 
 
 def _holds(values: object, kind: type | tuple[type, ...]) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from convdv.core.errors import SetupError
 
-DEFAULT = "conv_accel"  # for a command without --device
+DEFAULT = "default"  # the entry point of the device for a command without --device
 
 
 @cache
@@ -29,6 +29,13 @@ def plugin_file(name: str) -> Path:
         raise SetupError(f"the plug-in {name} is not installed, or its module is missing")
     path = home.joinpath(*plugins()[name].module.split(".")[1:])
     return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+
+
+def default_name() -> str:
+    """Return the name under which users know the default device: any other entry point with the same class."""
+    default = plugins().get(DEFAULT)
+    names = [name for name, entry in plugins().items() if default and name != DEFAULT and entry.value == default.value]
+    return names[0] if names else DEFAULT
 
 
 def plugin_at(path: Path | None) -> EntryPoint | None:

@@ -1,7 +1,7 @@
 """A device that is fed at its pins. docs/streams.md is the manual."""
 
-from collections.abc import Iterator
-from typing import ClassVar, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from convdv.core.cases import Arrays
 from convdv_golden import Job
@@ -17,14 +17,25 @@ class Pauses(NamedTuple):
 
 
 class StreamingDevice(Device):
-    """A device whose adapter declares its streams and resets, or drives the ports itself with ordinary cocotb."""
+    """A device that is handed its inputs and gives back its results at its pins. Its adapter defines `run`."""
 
-    clock: ClassVar[str] = "clk"  # the port, which the bench drives
-
-    async def reset(self) -> None:
-        """Optional where pins are declared. It then follows the pulse on any `ResetPin`."""
-        raise NotImplementedError
+    _in_flight: Sequence[Any] = ()  # the bench's own list, in the simulator
 
     async def run(self, job: Job, inputs: Arrays, pauses: Pauses) -> Arrays:
-        """What the device gave out, by the keys of `job.results`, and the values of any `counters`."""
+        """Feed one job to the device.
+
+        Args:
+            job: What the device is to compute.
+            inputs: The job's arrays by name, in logical order.
+            pauses: When to stall, for the pins that the adapter drives by itself.
+
+        Returns:
+            What the device gave, by the keys of `job.results`, and the values of any `counters`.
+            A result that `stored` puts into memory is read from there.
+        """
         raise NotImplementedError
+
+    def addresses_of(self, job: Job) -> Mapping[str, int]:
+        """Return the byte address of each tensor that `stored` has put into memory for a job that is running."""
+        addresses: Mapping[str, int] = next(flight.addresses for flight in self._in_flight if flight.job is job)
+        return addresses

@@ -12,7 +12,8 @@ from convdv.core.cases import Case, Conditions, Predecessor
 from convdv.core.errors import SetupError
 from convdv.core.point import MEMORY_KEYS, Point
 from convdv.core.timing import BusTiming
-from convdv.device.plugins import DEFAULT
+from convdv.device.plugins import default_name
+from convdv.harness.wrapper import simulated_top
 from convdv_golden import save_job
 
 FORMAT_VERSION = 1
@@ -27,12 +28,17 @@ class Replay(NamedTuple):
     def check_sources(self, given: SimConfig, job_file: Path) -> str | None:
         """A pass on another design says nothing of the failure. Refuses a missing `--device`, and words any doubt."""
         if self.sources is None:
-            return None if given.device else f"{job_file} does not say which device failed; this run is on {DEFAULT}"
+            return (
+                None
+                if given.device
+                else f"{job_file} does not say which device failed; this run is on {default_name()}"
+            )
         top, device, rtl = (self.sources[key] for key in ("top", "device", "rtl"))
         if device and not given.device:
             raise SetupError(f"{job_file}: this is a failure of {top}; add --device {shlex.quote(device)}")
-        if top != (now := replace(given, point=Point()).load_device().top):
-            return f"{job_file} is a failure of {top}, and this run is on {now}"
+        now = replace(given, point=Point()).load_device()
+        if top not in (now.top, simulated_top(now)):
+            return f"{job_file} is a failure of {top}, and this run is on {now.top}"
         return (
             f"{job_file} failed with --rtl {shlex.quote(rtl)}, which this run lacks" if rtl and not given.rtl else None
         )
@@ -60,6 +66,7 @@ def save_case(path: Path, case: Case, sim_config: SimConfig, comment: str = "", 
         "state_seed": sim_config.state_seed,
         "after": [earlier.relative_to(path.parent).as_posix() for earlier in after],
         **asdict(case.conditions),
+        "timing": case.conditions.timing.to_dict(),
     }
     replay_path(path).write_text(json.dumps(document, indent=1) + "\n")
 

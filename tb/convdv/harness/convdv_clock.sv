@@ -20,7 +20,17 @@ module convdv_clock (
   convdv_pkg::count_t restart_ps  /*verilator public_flat_rw*/ = 0;
   convdv_pkg::count_t restart_seed  /*verilator public_flat_rw*/ = 0;
 
-`ifdef CONVDV_LOOP_DRIVES_CLOCK
+`ifdef CONVDV_ENGINE_DRIVES_CLOCK
+  // The stream engine makes the edges, so that it can sample the streams just before each.
+  logic level  /*verilator public_flat_rw*/ = 1'b0;
+
+`ifdef VERILATOR
+  assign clk_o = $c1(level);
+`else
+  assign clk_o = level;
+`endif
+  assign python_clk_o = 1'b0;
+`elsif CONVDV_LOOP_DRIVES_CLOCK
   // The main loop makes the edges of the process below, and saves Verilator's scheduler. See convdv_clock.h.
   logic level  /*verilator public_flat_rw*/ = 1'b0;
   logic python_level  /*verilator public_flat_rw*/ = 1'b0;

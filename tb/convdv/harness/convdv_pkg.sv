@@ -9,7 +9,7 @@ package convdv_pkg;
   typedef logic [63:0] count_t;
   typedef logic [63:0] address_t;
 
-  // One bit for each AXI4 channel. agents/memory/faults.py relies on the order.
+  // One bit for each AXI4 channel. ports/memory/hangs.py relies on the order.
   typedef struct packed {logic ar, r, aw, w, b;} channels_t;
 
   typedef struct packed {
@@ -49,7 +49,7 @@ package convdv_pkg;
     logic [15:0] longest, shortest;  // cycles in a run
   } stall_t;
 
-  // Python's BusTiming. agents/memory/harness.py packs it in this order, 16 bits a field.
+  // Python's BusTiming. ports/memory/settings.py packs it in this order, 16 bits a field.
   typedef struct packed {
     stall_t      ar, r, aw, w, b;
     logic [15:0] min_latency, max_latency, in_flight;
@@ -59,7 +59,7 @@ package convdv_pkg;
     logic [15:0] obi_latency;  // 0 leaves it to the port
   } timing_t;
 
-  // The checks that the adapter waives, by their names in its skip_checks. agents/memory/harness.py relies on the order.
+  // The checks that the adapter waives, by name. ports/memory/settings.py relies on the order.
   typedef struct packed {
     logic exclusive_accesses, obi_byte_enables, obi_addresses, obi_responses, idle_reads, idle_grants;
   } waivers_t;
@@ -203,7 +203,7 @@ package convdv_pkg;
   endfunction
   // verilator lint_on UNUSEDSIGNAL
 
-  // The end of a message that says how to waive a check, as in core/checks.py. 34 is a quotation mark.
+  // The end of a message that says how to waive a check, as in core/errors.py. 34 is a quotation mark.
   function automatic string waiver_hint(string name);
     return $sformatf("if that is intended, give the adapter skip_checks = {%c%s%c: %cthe reason%c}", 8'd34, name, 8'd34,
                      8'd34, 8'd34);

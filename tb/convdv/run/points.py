@@ -10,10 +10,10 @@ from convdv.core.errors import SetupError, suggest
 from convdv.core.point import Point, Value, flag_of
 from convdv.design.hdl_text import without_comments
 from convdv.design.snapshot import read_source
-from convdv.design.sources import design_of, own_sources
+from convdv.design.sources import own_design, own_sources
 from convdv.design.vhdl import entities_in, is_vhdl
-from convdv.device.base import Device, MemoryMappedDevice
-from convdv.simulators.choice import build_spec, simulator_for
+from convdv.device.base import Device, ports_of
+from convdv.simulators.choice import simulator_for
 
 _INTEGER = re.compile(r"-?\d+")
 _NUMBER = re.compile(r"[-+]?[\d.]+([eE][-+]?\d+)?|-?\d*'[sS]?[bBoOdDhH]?[\da-fA-FxXzZ?_]+")
@@ -24,7 +24,7 @@ _OF_A_WRAPPER = " (a wrapper has only the parameters that it declares and passes
 
 def check_point(sim_config: SimConfig) -> None:
     kind, flags = sim_config.device_class, " and ".join(map(flag_of, sim_config.point.memory))
-    if flags and not issubclass(kind, MemoryMappedDevice):
+    if flags and not ports_of(kind).has_memory:
         raise SetupError(f"{flags}: {kind.top} is a streaming device, which has no memory to time")
     if flags and sim_config.memory != "hdl":
         raise SetupError(f"{flags}: the {sim_config.memory} memory has its own timing; use the hdl memory")
@@ -56,7 +56,7 @@ def _faults(sim_config: SimConfig) -> Iterator[str]:
                 yield f"the parameter {name} is spelt {spelt[0]} in the adapter's configs; use that"
         else:
             known = [*defaults, *generics.values()]
-            hint = _OF_A_WRAPPER * isinstance(device, MemoryMappedDevice)
+            hint = _OF_A_WRAPPER if ports_of(device).has_own_wrapper else ""
             yield f"{device.top} has no parameter '{name}'{suggest(name, known) if known else ', nor any other'}{hint}"
     # Verilog would cut a value to the parameter's type in silence, and the adapter would see another than the design.
     for name, taken in _elaborated(sim_config).items():
@@ -84,5 +84,6 @@ def _need(value: Value, default: str, name: str, device: Device) -> str | None:
 
 @cache
 def _elaborated(sim_config: SimConfig) -> dict[str, str]:
-    design = design_of(sim_config)._replace(flags=build_spec(sim_config).flags)
-    return simulator_for(sim_config).read_module(design).parameters
+    simulator, design = simulator_for(sim_config), own_design(sim_config)
+    flags = simulator.build_spec(design, waves=False, coverage=False).flags
+    return simulator.read_module(design._replace(flags=flags)).parameters

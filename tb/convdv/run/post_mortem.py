@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from convdv.config.channel import PRECISION_PREFIX, VERDICT_MARK
+from convdv.core.clock import CLOCK_PERIOD_PS, JOB_START_PREFIX
 from convdv.core.results import UNKNOWN, Failure
-from convdv.harness import CLOCK_PERIOD_PS, JOB_START_PREFIX
 from convdv.simulators.interface import LoggedError, Simulator
 
 _FRAME = re.compile(r'File "(.*)", line (\d+)')

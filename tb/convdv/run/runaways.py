@@ -9,10 +9,9 @@ from pathlib import Path
 
 import psutil
 
-from convdv.core.errors import SetupError
+from convdv.core.errors import SetupError, waiver_hint
 from convdv.core.memory_need import machine_memory
 from convdv.core.results import Failure
-from convdv.device.checks import waiver_hint
 
 # Set for a task on a cluster: the worker's process, all of whose tasks share the machine's memory.
 WORKER_VARIABLE = "CONVDV_WORKER_PID"

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from convdv.config.channel import RunCase, SimRequest
 from convdv.core.cases import Case
-from convdv.core.errors import SetupError
+from convdv.core.errors import SetupError, waiver_hint
 from convdv.core.results import Result
-from convdv.device.checks import is_checked, waiver_hint
+from convdv.device.checks import is_checked
 from convdv.simulators.choice import DEFAULT_SIMULATOR, simulator_for
 from convdv.simulators.interface import Simulator
 

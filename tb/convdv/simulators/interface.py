@@ -7,8 +7,9 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple, Protocol
 
+from convdv.core.modules import Module
 from convdv.coverage.code import Point
-from convdv.design.description import Design, Module
+from convdv.design.description import Design
 from convdv.tools.toolchain import Tool
 
 # Runs typical work on the given simulator, and says whether that went well.

@@ -5,9 +5,8 @@ from bisect import bisect_left
 from functools import cache
 from random import Random
 
-from convdv.core.pins import has_pins
 from convdv.core.timing import PERIODS, PROMPT, BusTiming, at_most_paced
-from convdv.device.base import Device, MemoryMappedDevice, has_small_jobs
+from convdv.device.base import Device, has_small_jobs, ports_of
 from convdv.device.values import between, nearest
 from convdv_golden import Job, Op
 
@@ -43,7 +42,7 @@ def most_cycles(device: Device) -> float:
     """Return the cycles that a job may take to reach a large value of one key."""
     if has_small_jobs(device):
         return USUAL_CYCLES
-    return _MOST_CYCLES if isinstance(device, MemoryMappedDevice) or has_pins(device) else _MOST_CYCLES_IN_PYTHON
+    return _MOST_CYCLES_IN_PYTHON if ports_of(device).is_driven_by_python else _MOST_CYCLES
 
 
 def _slowdown_for(job: Job, device: Device) -> float:

@@ -53,25 +53,28 @@ class ConvSplitK(RandomJobsTest):
     _needs = (needs.a_job_with("sum in several parts", lambda job: len(job.parts) > 1),)
 
 
-class _FloatConv(RandomJobsTest):
-    def __init_subclass__(cls, dtypes: list[str]) -> None:
-        cls.jobs = conv_jobs(op=_DIRECTIONS, dtype=dtypes, dims=ANY, groups=ANY)
-
-
-class ConvFp8(_FloatConv, dtypes=["e4m3", "e5m2"]):
+class ConvFp8(RandomJobsTest):
     """e4m3 and e5m2, and e5m2 gradients beside e4m3, on ties, cancellation, subnormals and overflow."""
 
+    jobs = conv_jobs(op=_DIRECTIONS, dtype=["e4m3", "e5m2"], dims=ANY, groups=ANY)
 
-class ConvBf16(_FloatConv, dtypes=["bfloat16"]):
+
+class ConvBf16(RandomJobsTest):
     """bfloat16 in all three directions, on ties, cancellation, subnormals and overflow."""
 
+    jobs = conv_jobs(op=_DIRECTIONS, dtype=["bfloat16"], dims=ANY, groups=ANY)
 
-class ConvFp16(_FloatConv, dtypes=["float16"]):
+
+class ConvFp16(RandomJobsTest):
     """float16 in all three directions, on ties, cancellation, subnormals and overflow."""
 
+    jobs = conv_jobs(op=_DIRECTIONS, dtype=["float16"], dims=ANY, groups=ANY)
 
-class ConvFp32(_FloatConv, dtypes=["float32"]):
+
+class ConvFp32(RandomJobsTest):
     """float32 in all three directions, on ties, cancellation, subnormals and overflow."""
+
+    jobs = conv_jobs(op=_DIRECTIONS, dtype=["float32"], dims=ANY, groups=ANY)
 
 
 class ConvLayouts(RandomJobsTest):

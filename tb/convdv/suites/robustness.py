@@ -7,10 +7,8 @@ import numpy as np
 
 from convdv import RandomJobsTest, conv_jobs, every_kind, transpose_jobs
 from convdv.core.cases import Conditions
-from convdv.core.pins import has_pins
 from convdv.core.timing import CHANNELS, SIDES, BusTiming, Stall, back_pressure, steady_pace
-from convdv.device.base import Device
-from convdv.device.streaming import StreamingDevice
+from convdv.device.base import Device, ports_of
 from convdv.testlib import needs
 from convdv.testlib.stall_check import StallCheck
 
@@ -85,16 +83,19 @@ class BackPressure(RandomJobsTest):
         if is_paced:
             period = _PERIODS[turn // len(sides) % len(_PERIODS)]
             return replace(conditions, timing=steady_pace(sides[turn % len(sides)], period, rng))
-        if not isinstance(device, StreamingDevice):
+        ports = ports_of(device)
+        if ports.has_memory:
             return conditions
         # Its pauses follow R and W alone, so these take the stalls of the other channels of their direction.
         drawn = conditions.timing
         r, w = (max(side, key=lambda it: it.mean) for side in ((drawn.r, drawn.ar), (drawn.w, drawn.aw, drawn.b)))
         if not all(stallable):
             r, w = (max(r, w, key=lambda it: it.mean) if can_stall else Stall() for can_stall in stallable)
-        if has_pins(device) and turn % 2 == 0:  # a pipeline that is frozen at one end must cope with gaps at the other
+        if ports.declared and turn % 2 == 0:  # a pipeline that is frozen at one end must cope with gaps at the other
             r, w = (side if side.chance else Stall(0.4, 3) for side in (r, w))
-        return replace(conditions, timing=BusTiming(r=r, w=w, junk=has_pins(device)))
+        return replace(
+            conditions, timing=BusTiming(r=r, w=w, junk=bool(ports.declared), behaviour_seed=drawn.behaviour_seed)
+        )
 
 
 class Stress(RandomJobsTest):

@@ -7,11 +7,12 @@ from typing import ClassVar
 
 from cocotb.triggers import Timer, select
 
-from convdv.agents.base import env_config, failure_of
 from convdv.core.cases import CaseSpec, LazySequence, SequenceRun
+from convdv.core.clock import CLOCK_PERIOD_PS
 from convdv.core.errors import CheckError, SetupError
 from convdv.core.results import Failure
-from convdv.harness import CLOCK_PERIOD_PS
+from convdv.uvm.agent import failure_of
+from convdv.uvm.config import env_config
 from convdv.uvm.sequences import JobSequence
 from convdv_golden import JobError
 
@@ -38,7 +39,7 @@ class DirectedTest(NamedTest):
         try:
             await select(sequence.start(self.env.sequencer), self._watch_between_jobs())
         except CheckError as error:
-            self.env.reporter.fail(failure_of(error, None))
+            self.env.reporter.fail(failure_of(error))
         except AssertionError as error:
             self.env.reporter.fail(
                 Failure("check", f"a check in the sequence failed: {error}", (("at", _line(error)),))
@@ -50,10 +51,10 @@ class DirectedTest(NamedTest):
         """A job has a watchdog of its own."""
         interface = env_config(self).interface
         while True:
-            before = interface.job
-            was_idle = not before or before.transaction
+            before = interface.latest
+            was_idle = not interface.in_flight
             await Timer(_CYCLES_BETWEEN_JOBS * CLOCK_PERIOD_PS, "ps")
-            if was_idle and interface.job is before:
+            if was_idle and interface.latest is before:
                 raise CheckError(f"hang: the sequence has run no job for {_CYCLES_BETWEEN_JOBS:,} cycles", "hang")
 
 

@@ -2,7 +2,6 @@
 
 import importlib
 import pkgutil
-from inspect import isabstract
 from pathlib import Path
 from types import ModuleType
 
@@ -66,7 +65,7 @@ def _tests(classes: list[type]) -> list[Test]:
 def _is_only_a_base(test: Test) -> bool:
     draws = any(hasattr(test, name) for name in ("jobs", "length", "sequence"))
     draws |= issubclass(test, RandomJobsTest) and test.case is not RandomJobsTest.case
-    return isabstract(test) or (not draws and bool(test.__subclasses__()))
+    return not draws and bool(test.__subclasses__())
 
 
 def _origin(test: Test) -> str:

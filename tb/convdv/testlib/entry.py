@@ -6,10 +6,10 @@ import cocotb
 import cocotb.simtime
 from pyuvm import ConfigDB, uvm_root
 
-from convdv.agents.base import EnvConfig
 from convdv.config.channel import PRECISION_PREFIX, PhasesDone, connect
 from convdv.core.errors import SetupError
 from convdv.device.adapter import adapter_error
+from convdv.uvm.config import EnvConfig
 from convdv.uvm.env import BaseTest
 from convdv.uvm.logged_errors import watch_for_errors
 

@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 import cocotb
 from cocotb.triggers import Timer
 
-from convdv.agents.base import EnvConfig
 from convdv.config.channel import Heartbeat, Link
-from convdv.harness import CLOCK_PERIOD_PS
+from convdv.core.clock import CLOCK_PERIOD_PS
+from convdv.uvm.config import EnvConfig
 
 _BEAT_SECONDS = 0.05
 _MOST_CYCLES_A_BEAT = 4096
@@ -27,7 +27,7 @@ _COMPUTING = (
     "convdv.check",
     "convdv.device.reference",
     "convdv.uvm.checking",
-    "convdv.agents.memory.tensors",
+    "convdv.harness.memory.tensors",
 )
 
 
@@ -57,8 +57,8 @@ async def _follow_time(config: EnvConfig) -> None:
     while True:
         await Timer(cycles * CLOCK_PERIOD_PS, "ps", round_mode="ceil")
         now = time.monotonic()
-        job = getattr(config.interface, "job", None)
-        if job is not last_job or (job and not job.transaction):
+        job = config.interface.latest
+        if job is not last_job or config.interface.in_flight:
             cycles_between_jobs = 0
         else:
             cycles_between_jobs += cycles

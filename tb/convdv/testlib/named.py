@@ -1,9 +1,7 @@
 """What every named test has."""
 
-import inspect
 import re
 import zlib
-from abc import ABCMeta
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, ClassVar
@@ -18,21 +16,7 @@ from convdv.uvm.env import BaseTest
 _STEADY_SHARE, _PROMPT_SHARE = 0.1, 0.25  # of the jobs; the others have random stalls
 
 
-class _TestType(ABCMeta, type(BaseTest)):  # type: ignore[misc]
-    """Lets a test be written as a plain class too: abstract, with class keywords, or with a bare `__init__`."""
-
-    def __init__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any], **keywords: Any) -> None:
-        super().__init__(name, bases, members)
-
-    def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
-        if len(inspect.signature(cls.__init__).parameters) > 1 or not (arguments or keywords):  # type: ignore[misc]
-            return super().__call__(*arguments, **keywords)
-        test = super().__call__()
-        BaseTest.__init__(test, *arguments, **keywords)
-        return test
-
-
-class NamedTest(BaseTest, metaclass=_TestType):
+class NamedTest(BaseTest):
     """A `uvm_test` that commands know by its class's name: `ConvFprop` is the test `conv_fprop`."""
 
     count: ClassVar[int]  # cases, unless the command says otherwise

@@ -1,13 +1,11 @@
 """What a test needs of a device, and of the jobs that it generates there, to do what its name says."""
 
 from collections.abc import Callable, Iterable
-from itertools import compress
 from typing import Any
 
-from convdv.core.pins import stallable_sides
 from convdv.core.timing import SIDES, Side
 from convdv.coverage.wrapper import has_bursts, has_stalls
-from convdv.device.base import Device, MemoryMappedDevice
+from convdv.device.base import Device, MemoryMappedDevice, ports_of
 from convdv.device.checks import is_checked
 from convdv_golden import Job
 
@@ -31,7 +29,7 @@ def bursts(device: Device, jobs: Iterable[Job]) -> str | None:
 
 def sides_to_stall(device: Device) -> list[Side]:
     """Return the sides of a device that can be stalled, unless the adapter waives that."""
-    return [side for side in compress(SIDES, stallable_sides(device)) if is_checked(device, f"stalled_{side}")]
+    return [side for side in SIDES if ports_of(device).can_stall(side) and is_checked(device, f"stalled_{side}")]
 
 
 def scenarios(*names: str) -> Need:

@@ -2,11 +2,11 @@
 
 from pyuvm import uvm_component, uvm_subscriber
 
-from convdv.agents.base import env_config
-from convdv.agents.items import JobTransaction
-from convdv.core.errors import SetupError
+from convdv.core.errors import SetupError, waiver_hint
 from convdv.core.timing import SIDES
-from convdv.device.checks import is_checked, waiver_hint
+from convdv.device.checks import is_checked
+from convdv.uvm.config import env_config
+from convdv.uvm.items import JobTransaction
 
 _ENOUGH_JOBS = 8  # in fewer, every stall may fall on a channel that the device hardly uses
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from convdv.core.cases import CaseSpec, SequenceRun
 from convdv.core.errors import SetupError, note
-from convdv.device.base import Device, MemoryMappedDevice
+from convdv.device.base import Device
 
 from .cycle_counts import CycleCountTest
 from .named import NamedTest, is_users
@@ -53,9 +53,6 @@ def shortfall(test: type[NamedTest], device: Device) -> str | None:
     if not issubclass(test, RandomJobsTest):
         return None
     named = [name for name in dict.fromkeys(test.scenarios) if name]
-    can_play = isinstance(device, MemoryMappedDevice) or isinstance(device.scenarios, Mapping)
-    if not can_play and any(name in device.scenarios for name in named):
-        return "a streaming device plays no scenarios that lack a Scenario class"
     if is_users(test):  # the needs that it inherits from one of ours are about that test's name and jobs
         if lacking := [name for name in named if name not in device.scenarios]:
             return f"the device's scenarios lack {', '.join(lacking)}"

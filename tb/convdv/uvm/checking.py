@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 from pyuvm import uvm_analysis_port, uvm_component, uvm_subscriber
 
-from convdv.agents.base import env_config, failure_of
-from convdv.agents.items import JobTransaction
 from convdv.check.mismatch import against_expect, compare, tolerance, unchecked_outputs
 from convdv.check.slowdown import changed_counts, slowdown
 from convdv.core.cases import Arrays
@@ -16,6 +14,10 @@ from convdv.core.results import Failure
 from convdv.coverage.functional import bins_hit
 from convdv.device.reference import arithmetic_figures, expected_and_measured, has_own_reference
 from convdv_golden import error_norms
+
+from .agent import failure_of
+from .config import env_config
+from .items import JobTransaction
 
 
 class Prediction(NamedTuple):
@@ -83,7 +85,7 @@ class Scoreboard(_Subscriber):
         except _Mismatch as mismatch:
             failure = mismatch.failure
         except CheckError as error:
-            failure = failure_of(error, None)
+            failure = failure_of(error)
         except AssertionError as error:
             failure = Failure("check", f"a check in the scoreboard failed: {error}")
         self.analysis_port.write(Verdict(transaction, failure, self._metrics))

@@ -3,23 +3,20 @@
 from cocotb.triggers import select
 from pyuvm import uvm_env, uvm_test
 
-from convdv.agents.base import env_config
-from convdv.agents.memory.agent import MemoryAgent
-from convdv.agents.stream.agent import StreamAgent
 from convdv.config.channel import Awaited
 from convdv.core.cases import Case, SequenceRun
 from convdv.core.errors import SetupError
-from convdv.device.base import MemoryMappedDevice
 
+from .agent import JobAgent
 from .checking import CoverageCollector, Predictor, Scoreboard
+from .config import env_config
 from .reporter import Reporter
 from .sequences import CaseSequence, VirtualSequencer
 
 
 class Env(uvm_env):
     def build_phase(self) -> None:
-        is_mapped = isinstance(env_config(self).device, MemoryMappedDevice)
-        self.agent = (MemoryAgent if is_mapped else StreamAgent).create("agent", self)
+        self.agent = JobAgent.create("agent", self)
         self.sequencer = VirtualSequencer.create("sequencer", self)
         self.predictor = Predictor.create("predictor", self)
         self.scoreboard = Scoreboard.create("scoreboard", self)

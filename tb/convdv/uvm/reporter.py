@@ -6,13 +6,13 @@ from dataclasses import replace
 from cocotb.triggers import Event
 from pyuvm import uvm_component, uvm_subscriber
 
-from convdv.agents.base import OpenJob, env_config
 from convdv.config.channel import Allocated
-from convdv.core.pins import stallable_sides
-from convdv.core.results import STALLS, ZERO_STATE, Failure, Result
-from convdv.device.base import MemoryMappedDevice
+from convdv.core.results import ERROR_RESPONSES, STALLS, ZERO_STATE, Failure, Result
+from convdv.core.timing import SIDES
+from convdv.harness.job import JobInFlight
 
 from .checking import Verdict
+from .config import env_config
 
 
 class Reporter(uvm_component):
@@ -29,7 +29,6 @@ class Reporter(uvm_component):
         self.verdicts = uvm_subscriber.uvm_AnalysisImp("verdicts", self, self._judge)
         self.bins = uvm_subscriber.uvm_AnalysisImp("bins", self, self._cover)
         self._config = env_config(self)
-        self._is_mapped = isinstance(self._config.device, MemoryMappedDevice)
         self.begin_case("", in_sequence=False)
 
     def begin_case(self, name: str, in_sequence: bool) -> None:
@@ -44,7 +43,7 @@ class Reporter(uvm_component):
         self._note_faults()
         self._send(is_step=False)
 
-    def _start(self, job: OpenJob) -> None:
+    def _start(self, job: JobInFlight) -> None:
         if self._jobs:
             self._note_faults()
         if self.failure:
@@ -53,15 +52,22 @@ class Reporter(uvm_component):
             self._send(is_step=True)
         self._jobs, self._began = self._jobs + 1, job.began
         self._held = Result(job.case.name, Failure("check", "the job got no verdict from the scoreboard"))
-        conditions = job.case.conditions
-        stalls = any(stall.chance for stall in conditions.timing.stalls) and any(stallable_sides(self._config.device))
-        from_zero = not self._config.link.request.sim_config.state_seed
-        exercised = (conditions.scenario, stalls and STALLS, from_zero and ZERO_STATE)
-        harness = self._config.device.harness if self._is_mapped else None
-        buses, behaviours = (harness.buses, harness.behaviours) if harness else ((), ())
-        self._held = replace(self._held, exercised=tuple(name for name in (*exercised, *buses) if name))
+        self._held = replace(self._held, exercised=self._exercised(job))
         # The command can make any other case again by itself.
-        self._config.link.send(Allocated(job.addresses, job.case if self._in_sequence else None, behaviours))
+        case = job.case if self._in_sequence else None
+        self._config.link.send(Allocated(job.addresses, case, self._config.bench.behaviours(job.timing)))
+
+    def _exercised(self, job: JobInFlight) -> tuple[str, ...]:
+        """Return the names of what a job puts the device through, for the notes of what a run left out."""
+        names = [job.case.conditions.scenario] if job.case.conditions.scenario else []
+        can_stall = any(self._config.bench.ports.can_stall(side) for side in SIDES)
+        if can_stall and any(stall.chance for stall in job.timing.stalls):
+            names.append(STALLS)
+        if not self._config.link.request.sim_config.state_seed:
+            names.append(ZERO_STATE)
+        if job.harness and job.harness.ports.has_bursts:
+            names.append(ERROR_RESPONSES)
+        return tuple(names)
 
     def _judge(self, verdict: Verdict) -> None:
         if not self.failure:
@@ -70,7 +76,8 @@ class Reporter(uvm_component):
                 self._held, failure=None, metrics=verdict.metrics, device_seconds=seen.seconds, outputs=seen.outputs
             )
             if verdict.failure:
-                stale = self._is_mapped and self._config.device.harness.stale_reads()
+                harness = self._config.bench.harness
+                stale = harness and harness.stale_reads()
                 details = (*verdict.failure.details, *([("stale", stale)] if stale else []))
                 self.fail(replace(verdict.failure, details=details))
 

@@ -1,24 +1,26 @@
 """The virtual sequences: one case, a scenario around a job, and the base of a user's directed sequence."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from cocotb.triggers import select
 from pyuvm import uvm_sequence, uvm_sequence_item, uvm_sequencer
 
-from convdv.agents.base import EnvConfig, env_config
-from convdv.agents.items import EndItem, JobItem
-from convdv.agents.stream.bench import now_ps
-from convdv.agents.stream.context import StreamContext
 from convdv.core.cases import Arrays, Case, Conditions
+from convdv.core.clock import CLOCK_PERIOD_PS
 from convdv.core.errors import SetupError
 from convdv.core.timing import BusTiming
 from convdv.device.base import refusal_of
-from convdv.harness import CLOCK_PERIOD_PS
+from convdv.harness.job import JobInFlight
+from convdv.ports.clock import now_ps
 from convdv.stimulus.data import inputs_for
 from convdv_golden import Job, JobError, checked_inputs
+
+from .config import EnvConfig, env_config
+from .items import JobItem
 
 
 class VirtualSequencer(uvm_sequencer):
@@ -36,23 +38,14 @@ class _VirtualSequence(uvm_sequence):
 
 
 class Scenario(_VirtualSequence):
-    """Runs in place of a plain `launch` or `run`. Its `body` must leave the right result."""
+    """A sequence that runs in place of a plain `launch` or `run`. Its `body` must leave the job's right result."""
 
-    @property
-    def context(self) -> Any:
-        """The `JobContext` or `StreamContext` of the open job."""
-        return self.sequencer.config.interface.job.context
+    context: JobInFlight
+    """The job, which has been set up."""
 
 
-class _Played(Scenario):
-    """For an adapter that lists only the names of its scenarios."""
-
-    async def body(self) -> None:
-        await self.device.play(self.get_name(), self.context)
-
-
-class _ResetStreams(Scenario):
-    """The `reset_mid_job` of a device that declares its pins."""
+class _ResetMidJob(Scenario):
+    """Resets the device at a random cycle of the job, and runs the job again."""
 
     async def body(self) -> None:
         context = self.context
@@ -60,8 +53,9 @@ class _ResetStreams(Scenario):
         while True:
             began = now_ps()
             await select(context.run(), context.wait_cycles(int(context.rng.integers(1, max(2, longest)))))
-            was_cut_short, took = context.returned_ps is None, (now_ps() - began) // CLOCK_PERIOD_PS
-            await context.reset()
+            was_cut_short = not context.has_returned
+            took = (now_ps() - began) // CLOCK_PERIOD_PS
+            await context.restart()
             if was_cut_short or longest <= 1:
                 break
             longest = min(took, longest - 1)  # the job is shorter than its estimate, so aim again
@@ -70,25 +64,18 @@ class _ResetStreams(Scenario):
 
 class _CaseRunner(_VirtualSequence):
     async def _run_case(self, case: Case) -> Arrays:
-        scenario = self._scenario(case.conditions.scenario) if case.conditions.scenario else None
-        await self._send(JobItem(case))
-        job = self.sequencer.config.interface.job
-        if scenario and not job.transaction:
-            error = None
-            try:
-                body = scenario.start(self.sequencer)
-                await (job.context.watched(body) if isinstance(job.context, StreamContext) else body)
-            except AssertionError as failed:
-                error = failed
-            await self._send(EndItem(error))
-        outputs: Arrays = job.transaction.outputs
-        return outputs
-
-    def _scenario(self, name: str) -> Any:
-        known = self.device.scenarios
-        if name not in known:
+        name = case.conditions.scenario
+        if name and name not in self.device.scenarios:
             raise SetupError(f"the job needs the scenario '{name}', which the device lacks")
-        return ((known[name] or _ResetStreams) if isinstance(known, Mapping) else _Played).create(name)
+        item = JobItem(case, partial(self._play, name) if name else None)
+        await self._send(item)
+        assert item.transaction
+        return item.transaction.outputs
+
+    async def _play(self, name: str, job: JobInFlight) -> None:
+        scenario = (self.device.scenarios[name] or _ResetMidJob).create(name)
+        scenario.context = job
+        await scenario.start(self.sequencer)
 
     async def _send(self, item: uvm_sequence_item) -> None:
         await self.sequencer.jobs.start_item(item)

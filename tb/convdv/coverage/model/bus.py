@@ -33,6 +33,14 @@ BURST = Coverpoint(
         "write_ends_at_4k": _counted("writes_ending_at_4k"),
     },
 )
+COUNTED_BINS = {
+    **{f"stalled_{name}": STALL.bins[f"{name}_stalled"] for name in ("ar", "aw", "w")},
+    "stalled_r": BURST.bins["read_stalled_by_device"],
+    "reads_ending_at_4k": BURST.bins["read_ends_at_4k"],
+    "writes_ending_at_4k": BURST.bins["write_ends_at_4k"],
+}
+"""The bins that a memory port hits, by the harness's counter that shows it."""
+
 SCENARIO = Coverpoint(
     "scenario",
     {

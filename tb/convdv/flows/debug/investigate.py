@@ -18,6 +18,7 @@ from convdv.device.reference import reference_name
 from convdv.files.failure_folder import REPORT_FILES, findings_folder, record_written
 from convdv.files.job_files import FileCase, parse_job
 from convdv.files.replay import Replay, read_replay
+from convdv.harness.wrapper import simulated_top
 from convdv.run.points import check_point
 from convdv.run.post_mortem import last_job_start
 from convdv.simulators.choice import build_design
@@ -136,7 +137,7 @@ def _localise_and_show(folder: Path, trial: Trial, result: Result, work: Path, l
     if not record_waves(trial, start_ps, cycle, failure.kind == "hang", work, folder / "waves.fst"):
         lines.append(("note", "the simulator ended before it wrote any waves"))
         return Drawing()
-    waves = Waves(folder / "waves.fst", device.top, start_ps)
+    waves = Waves(folder / "waves.fst", simulated_top(device), start_ps)
     if failure.kind == "hang":
         finding = stuck_handshakes(waves, debug_hooks, cycle)
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
+from convdv.core.clock import CLOCK_PERIOD_PS
 from convdv.core.results import Failure
 from convdv.device.debug_hooks import DebugHooks, Finding
-from convdv.harness import CLOCK_PERIOD_PS
 
 from .trial import Trial
 from .waves import Waves

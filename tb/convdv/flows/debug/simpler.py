@@ -33,7 +33,8 @@ def complexity(case: Case) -> tuple[int, ...]:
     job, conditions = case.job, case.conditions
     outputs, inputs = math.prod(job.result.shape), sum(math.prod(spec.shape) for spec in job.operands)
     options = len(job_keys(job)) + sum(job.stride) + sum(job.dilation) + sum(job.pad) + job.split_k + job.groups
-    bus = sum(value != getattr(BusTiming(), name) for name, value in vars(conditions.timing).items())
+    usual = BusTiming().to_dict()
+    bus = sum(value != usual.get(name) for name, value in conditions.timing.to_dict().items())
     varied = sum(bool((values != 1).any()) for values in case.inputs.values())
     return (
         outputs,

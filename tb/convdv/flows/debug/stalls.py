@@ -1,27 +1,34 @@
-"""Finds which of a case's stalls, and of the memory's other freedoms, its failure needs."""
+"""Finds which of a case's stalls, and of the buses' other behaviours, its failure needs."""
 
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from convdv.core.results import Result
 from convdv.core.timing import CHANNELS, BusTiming
-from convdv.device.base import MemoryMappedDevice
+from convdv.device.base import ports_of
+from convdv.ports.behaviours import in_words
 
 from .trial import Trial
 
-_LATENCY = ("min_latency", "max_latency")
+_SETTINGS = (
+    ("min_latency", "max_latency"),
+    *((channel,) for channel in CHANNELS),
+    *((name,) for name in ("in_flight", "reorder", "ready_waits", "junk", "bandwidth")),
+)
 _STREAMS = {"r": "the inputs", "w": "the outputs"}
 
 
 def with_fewest_stalls(trial: Trial, result: Result, work: Path) -> tuple[Trial, Result]:
-    """Each freedom that is left has been taken away once, and the job then passed or failed in another way."""
+    """Take each setting away once, and keep only those without which the job passes or fails in another way."""
     assert result.failure
-    signature, freedoms = result.failure.signature, list(_freedoms(trial.case.conditions.timing))
-    everything = [tuple(name for names in freedoms for name in names)] * (len(freedoms) > 1)
-    for names in (*everything, *freedoms):
+    signature, settings = result.failure.signature, list(unusual_settings(trial.case.conditions.timing))
+    everything = [tuple(name for names in settings for name in names)] if len(settings) > 1 else []
+    for names in (*everything, *settings):
         conditions = trial.case.conditions
-        timing = replace(conditions.timing, **{name: getattr(BusTiming(), name) for name in names})
+        defaults: dict[str, Any] = {name: getattr(BusTiming(), name, False) for name in names}
+        timing = replace(conditions.timing, **defaults)
         if timing != conditions.timing:
             calmer = trial._replace(case=replace(trial.case, conditions=replace(conditions, timing=timing)))
             results = calmer.run(work)
@@ -31,19 +38,28 @@ def with_fewest_stalls(trial: Trial, result: Result, work: Path) -> tuple[Trial,
 
 
 def needed_stalls(trial: Trial) -> str | None:
-    timing, is_mapped = trial.case.conditions.timing, isinstance(trial.sim_config.load_device(), MemoryMappedDevice)
-    needs = []
-    for names in _freedoms(timing):
-        if names[0] in CHANNELS:
-            period = getattr(timing, names[0]).period
-            what = f"a steady pace of one beat in {period:,}" if period > 1 else "stalls"
-            needs.append(f"{what} on {names[0].upper() if is_mapped else _STREAMS.get(names[0], names[0])}")
-        else:
-            needs.append(timing.in_words(names[0]))
+    """Describe the timing of a trial from which all that its failure does not need has been taken away."""
+    timing, ports = trial.case.conditions.timing, ports_of(trial.sim_config.load_device())
+    words = {
+        "min_latency": f"a read latency of {timing.min_latency} to {timing.max_latency} cycles",
+        "in_flight": f"at most {timing.in_flight} bursts in flight",
+        "bandwidth": f"at most {timing.bandwidth} bytes a cycle",
+        "reorder": "read data of different IDs out of order",
+        "ready_waits": "a ready that waits for its valid",
+        "junk": "junk on data that is not valid",
+        **in_words(ports.kinds, timing),
+    }
+    for channel, stall in zip(CHANNELS, timing.stalls, strict=True):
+        what = f"a steady pace of one beat in {stall.period:,}" if stall.period > 1 else "stalls"
+        words[channel] = f"{what} on {channel.upper() if ports.has_memory else _STREAMS.get(channel, channel)}"
+    needs = [words[names[0]] for names in unusual_settings(timing)]
     return f"{' and '.join(needs)}; it does not fail this way without" if needs else None
 
 
-def _freedoms(timing: BusTiming) -> Iterator[tuple[str, ...]]:
-    """The fields that differ from the default, those that can only change together as one."""
-    groups = [_LATENCY, *((field.name,) for field in fields(timing) if field.name not in _LATENCY)]
-    return (names for names in groups if any(getattr(timing, it) != getattr(BusTiming(), it) for it in names))
+def unusual_settings(timing: BusTiming) -> Iterator[tuple[str, ...]]:
+    """Yield the names of the settings that differ from the default. Those that change only together come as one."""
+    for names in _SETTINGS:
+        if any(getattr(timing, name) != getattr(BusTiming(), name) for name in names):
+            yield names
+    for name, _ in timing.behaviours:
+        yield (name,)

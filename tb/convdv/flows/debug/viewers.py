@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vcd.gtkw import GTKWSave
 
-from convdv.harness import CLOCK_PERIOD_PS
+from convdv.core.clock import CLOCK_PERIOD_PS
 
 from .waves import Waves
 

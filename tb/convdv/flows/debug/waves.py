@@ -7,7 +7,7 @@ from typing import Any
 
 import pywellen
 
-from convdv.harness import CLOCK_PERIOD_PS
+from convdv.core.clock import CLOCK_PERIOD_PS
 
 from .fst_names import gtkwave_names
 

@@ -1,1 +1,59 @@
-"""Reads a top module's ports, and writes a first adapter and wrapper for it."""
+"""Writes a first adapter from a top module's ports."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from convdv.core.errors import SetupError
+from convdv.design.description import Design
+from convdv.design.file_lists import design_entries, files_of
+
+from .adapter import Build, adapter_text
+from .ports import read_module
+from .recognise import recognise
+from .report import findings
+
+
+class InitRequest(NamedTuple):
+    """The design for which an adapter is wanted."""
+
+    top: str
+    files: Sequence[Path]
+    parameters: Mapping[str, int | str]
+    defines: Sequence[str]  # as NAME or NAME=VALUE
+    includes: Sequence[Path]
+    clock: str | None  # the main clock, if the user has named it
+
+
+def write_adapter(request: InitRequest, adapter: Path) -> list[tuple[str, str]]:
+    """Write the adapter's file, and return a label and a text for each thing that was found among the ports."""
+    current = Path.cwd()
+    entries = design_entries(_flags(request, current), request.files, current, current, "convdv init")
+    flags = tuple(entry.text for entry in entries if entry.kind == "flag")
+    module = read_module(Design(request.top, files_of(entries), (), request.parameters, flags, has_harness=False))
+    found = recognise(module.ports, request.clock)
+    if not found.clocks:
+        inputs = ", ".join(port.name for port in module.ports if port.direction == "input" and port.width == 1)
+        raise SetupError(
+            f"no clock of {request.top} was found; name it with --clock. Its inputs of one bit: {inputs or 'none'}"
+        )
+    if os.path.lexists(adapter):
+        raise SetupError(f"{adapter} exists already, so nothing was written; choose another folder with --out")
+
+    sources = [_relative(file, adapter.parent) for file in request.files]
+    text = adapter_text(module, found, Build(sources, _flags(request, adapter.parent), request.parameters))
+    adapter.parent.mkdir(parents=True, exist_ok=True)
+    with adapter.open("x", encoding="utf-8") as file:
+        file.write(text)
+    return list(findings(module, found))
+
+
+def _flags(request: InitRequest, start: Path) -> list[str]:
+    """Return the macros and the include folders as flags, with paths from the folder `start`."""
+    defines = [f"-D{define}" for define in request.defines]
+    return defines + [f"+incdir+{_relative(folder, start)}" for folder in request.includes]
+
+
+def _relative(path: Path, start: Path) -> str:
+    return os.path.relpath(path.parent.resolve() / path.name, start.resolve())

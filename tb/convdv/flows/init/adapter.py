@@ -1,155 +1,146 @@
-"""A first adapter, in which what only the device's owner knows is marked TODO."""
+"""Writes a first adapter, in which what only the device's owner knows is marked TODO."""
 
 import json
 import keyword
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from textwrap import wrap
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from .ports import Module, Port
-from .protocols import AXI_LITE, HOSTS, MEMORIES, SRAM, STREAM_IN, STREAM_OUT, STREAMS
-from .recognise import Bus, Interfaces, words
-from .wrapper import address_bits, counts_words, data_bytes, instance_names, named_pin
+from convdv.core.modules import Module, ModulePort
+from convdv.ports.builtin import BUSES
+from convdv.ports.stream import InputStream
+
+from .declarations import HANDSHAKE_ROLES, attribute_names, declaration_lines, quoted
+from .recognise import FoundStream, Interfaces
 
 _LIMITS = '{"op": ["conv_fprop"], "dtype": ["int8"], "n": [1], "c": [1], "k": [1], "size": range(3, 9), "filter": [3]}'
+_OTHER_NAMES = (
+    "ClockPin DonePin InputStream MemoryMappedDevice OutputStream ResetPin SetupError StartPin StreamingDevice "
+    "Window pack unpack"
+)
+_PUBLIC_NAMES = sorted([*(bus.__name__ for bus in BUSES), *_OTHER_NAMES.split()])  # that an adapter may need
+_LINE_LENGTH = 116  # within a class
 
 
 class Build(NamedTuple):
-    """As the adapter will name them."""
+    """How the design is built, as the adapter will say it."""
 
     sources: Sequence[str]
     flags: Sequence[str]
     parameters: Mapping[str, object]
 
 
-def streaming_adapter(module: Module, found: Interfaces, build: Build) -> str:
-    names = _stream_names(streams := found.of(STREAMS))
-    lines = _declarations(module, "StreamingDevice", module.name, build)
-    lines += ["", f"    clock = {_text(found.clocks[0].name)}"]
-    lines += [f"    clock_{at} = ClockPin({_text(it.name)}, period_ns=10)" for at, it in enumerate(found.clocks[1:], 2)]
-    for at, (port, is_low) in enumerate(found.resets, 1):
-        lines.append(f"    rst{f'_{at}' * (at > 1)} = ResetPin({_text(port.name)}, active={int(not is_low)})")
-    lines += [f"    {name} = {_stream(bus, found)}" for name, bus in zip(names, streams, strict=True)]
-    pins = [*found.pins, *(it.port for bus in found.of(HOSTS) for it in bus.signals.values())]
-    inputs = [it for it in pins if it.direction == "input" and not it.unpacked]
-    if inputs:
-        lines += ["", "    def connect(self, parent):  # TODO: each pin's level at rest"]
-        lines += [f"        {_pin(it)}.value = 0" for it in inputs]
+def adapter_text(module: Module, found: Interfaces, build: Build) -> str:
+    """Return the Python file. A device with a memory port gets `launch`, and any other `run`."""
+    members = [*_design_lines(module, build), "", *declaration_lines(module, found)]
+    members += _memory_lines(found)
+    members += _connect_lines(found)
     if not found.resets:
-        lines += ["", "    async def reset(self):  # TODO: no reset was recognised", "        pass"]
-    lines += [
-        "",
-        "    async def run(self, job, inputs, pauses):",
-        _stop("run", "send the job's arrays, and collect its result"),
-    ]
-    for name, bus in zip(names, streams, strict=True):
-        if bus.protocol is STREAM_IN:
-            lines.append(f'        self.{name}.send(pack(inputs["x"][..., None], 8))  # {_beat(bus)}')
-    if outputs := [(name, bus) for name, bus in zip(names, streams, strict=True) if bus.protocol is STREAM_OUT]:
-        name, bus = outputs[0]
-        if sides := [role for role in bus.signals if role not in ("data", "valid", "ready", "keep", "strb")]:
-            keywords = ", ".join(f"{role}=..." for role in sides)
-            lines.append(f"        # TODO: give `receive` the right values of the side signals, as {keywords}")
-        lines.append(f"        beats = await self.{name}.receive(job.result.shape)  # {_beat(bus)}")
-        bits = min(bus.signals["data"].port.width, 32)
-        lines.append(f'        return {{"out": unpack(beats.data, {bits}).reshape(job.result.shape)}}')
-    return _with_imports(module, lines)
+        members += ["", "async def reset(self):  # TODO: no reset was recognised", "    pass"]
+    members += ["", *(_launch_lines(found) if found.memory_ports else _run_lines(found))]
 
-
-def _reads_in_every_cycle(bus: Bus) -> bool:
-    return bus.protocol is SRAM and "rdata" in bus.signals and not bus.signals.keys() & {"req", "re"}
-
-
-def memory_mapped_adapter(module: Module, found: Interfaces, build: Build) -> str:
-    lines = _declarations(module, "MemoryMappedDevice", f"{module.name}_bench", build)
-    memories = found.of(MEMORIES)
-    reach = min(2 ** address_bits(bus) * (data_bytes(bus) if counts_words(bus) else 1) for bus in memories)
-    alignment = max(data_bytes(bus) & -data_bytes(bus) for bus in memories)
-    if reach < 2**32:
-        lines.append("    # TODO: where tensors may lie. This is one memory, as far as every port reaches.")
-        lines.append(f"    address_windows = Window(0, {reach:#x}, alignment={alignment})")
-    if any(map(_reads_in_every_cycle, memories)):
-        lines.append('    skip_checks = {"stray_reads": "an SRAM port without an enable reads in every cycle"}')
-    hosts = [(bus, name) for bus, name in zip(found.buses, instance_names(found), strict=True) if bus.protocol in HOSTS]
-    lines += ["", "    def connect(self, parent):"] * bool(hosts)
-    for at, (bus, name) in enumerate(hosts, 1):
-        manager = "axil_master" if bus.protocol is AXI_LITE else "harness.apb_master"
-        lines.append(f"        self.bus{f'_{at}' * (at > 1)} = self.{manager}(self.dut.{name})")
-    start = named_pin(found, "input")
-    lines += [
-        "",
-        "    async def launch(self, job, addresses):",
-        _stop("launch", "tell the device of the job, and start it"),
-    ]
-    lines += ['        await self.bus.write_dword(0x04, addresses["x"])  # and so on'] * bool(hosts)
-    settings = [it for it in found.pins if it.direction == "input" and it != start and not it.unpacked]
-    lines += [f"        {_pin(it)}.value = 0" for it in settings]
-    lines.append(f"        await self.harness.pulse({_pin(start) if start else 'self.dut.bench_start'})")
-    lines += ["        await self.bus.write_dword(0x00, 1)  # start"] * (bool(hosts) and not start)
-    lines.append("        await self.harness.interrupt()")
-    return _with_imports(module, lines)
-
-
-def _declarations(module: Module, base: str, top: str, build: Build) -> list[str]:
     name = "".join(part.capitalize() for part in re.findall(r"[A-Za-z0-9]+", module.name))
-    lines = [f"class {name if name[:1].isalpha() else 'My' + name}Device({base}):", f"    top = {_text(top)}"]
-    lines += _listed("sources", build.sources) + (_listed("flags", build.flags) if build.flags else [])
-    if defaults := ", ".join(f"{name}={value}" for name, value in module.parameters.items()):
-        lines += [f"    # {row}" for row in wrap(f"The parameters of {module.name}: {defaults}", 112)]
-    if build.parameters:
-        lines.append(f'    configs = {{"default": {json.dumps(build.parameters)}}}')
-    return [*lines, "    # TODO: the jobs that the device takes", f"    limits = {_LIMITS}"]
-
-
-def _listed(name: str, values: Sequence[str]) -> list[str]:
-    line = f"    {name} = [{', '.join(map(_text, values))}]"
-    return [line] if len(line) <= 120 else [f"    {name} = [", *(f"        {_text(it)}," for it in values), "    ]"]
-
-
-def _with_imports(module: Module, lines: Iterable[str]) -> str:
-    body = "\n".join(lines)
-    public = (
-        "ClockPin InputStream MemoryMappedDevice OutputStream ResetPin SetupError StreamingDevice Window pack unpack"
-    )
-    used = [name for name in public.split() if re.search(rf"[ (]{name}[()]", body)]
+    if not name[:1].isalpha():
+        name = f"My{name}"
+    base = "MemoryMappedDevice" if found.memory_ports else "StreamingDevice"
+    body = f"class {name}Device({base}):\n" + textwrap.indent("\n".join(members), "    ")
+    used = [public for public in _PUBLIC_NAMES if re.search(rf"[ (]{public}[()]", body)]
     return f'"""convdv\'s adapter for {module.name}."""\n\nfrom convdv import {", ".join(used)}\n\n\n{body}\n'
 
 
-def _stop(method: str, task: str) -> str:
+def _design_lines(module: Module, build: Build) -> Iterator[str]:
+    yield f"top = {quoted(module.name)}"
+    yield from _list_lines("sources", build.sources)
+    if build.flags:
+        yield from _list_lines("flags", build.flags)
+    if defaults := ", ".join(f"{name}={value}" for name, value in module.parameters.items()):
+        yield from (f"# {row}" for row in textwrap.wrap(f"The parameters of {module.name}: {defaults}", 112))
+    if build.parameters:
+        yield f'configs = {{"default": {json.dumps(build.parameters)}}}'
+    yield "# TODO: the jobs that the device takes"
+    yield f"limits = {_LIMITS}"
+
+
+def _list_lines(name: str, values: Sequence[str]) -> list[str]:
+    line = f"{name} = [{', '.join(map(quoted, values))}]"
+    if len(line) <= _LINE_LENGTH:
+        return [line]
+    return [f"{name} = [", *(f"    {quoted(value)}," for value in values), "]"]
+
+
+def _memory_lines(found: Interfaces) -> Iterator[str]:
+    if not found.memory_ports:
+        return
+    reach = min(kind.reach(signals) for kind, signals in found.memory_ports)
+    if reach < 2**32:
+        word_sizes = [kind.word_bytes(signals) for kind, signals in found.memory_ports]
+        alignment = max(size & -size for size in word_sizes)  # the largest power of two that divides it
+        yield "# TODO: where tensors may lie. This is one memory, as far as every port reaches."
+        yield f"address_windows = Window(0, {reach:#x}, alignment={alignment})"
+    waivers: dict[str, str] = {}
+    for kind, signals in found.memory_ports:
+        waivers |= kind.first_waivers(signals)
+    if waivers:
+        yield f"skip_checks = {json.dumps(waivers)}"
+
+
+def _connect_lines(found: Interfaces) -> Iterator[str]:
+    if inputs := [pin for pin in found.pins if pin.direction == "input" and not pin.unpacked]:
+        yield from ("", "def connect(self, parent):  # TODO: each pin's level at rest")
+        yield from (f"    {_pin(pin)}.value = 0" for pin in inputs)
+
+
+def _launch_lines(found: Interfaces) -> Iterator[str]:
+    yield "async def launch(self, job, addresses):"
+    yield from _stop_lines("launch", "tell the device of the job, and start it")
+    registers = _registers(found)
+    if registers:
+        yield f'    await self.{registers}.write_dword(0x04, addresses["x"])  # and so on'
+    if found.start:
+        yield "    await self.start.pulse()"
+    elif registers:
+        yield f"    await self.{registers}.write_dword(0x00, 1)  # start; also give this address as `start_address`"
+    yield "    await self.done.wait()" if found.done else "    # TODO: return when the job has ended, or add a DonePin"
+
+
+def _run_lines(found: Interfaces) -> Iterator[str]:
+    yield "async def run(self, job, inputs, pauses):"
+    yield from _stop_lines("run", "send the job's arrays, and collect its result")
+    if registers := _registers(found):
+        yield f"    await self.{registers}.write_dword(0x00, job.size[1])  # and so on"
+    outputs = []
+    for name, stream in zip(attribute_names(found)[1], found.streams, strict=True):
+        if stream.kind is InputStream:
+            yield f'    self.{name}.send(pack(inputs["x"][..., None], 8))  # {_beat(stream)}'
+        else:
+            outputs.append((name, stream))
+    for name, stream in outputs[:1]:
+        if sides := [role for role in stream.signals if role not in (*HANDSHAKE_ROLES, "keep", "strb")]:
+            keywords = ", ".join(f"{role}=..." for role in sides)
+            yield f"    # TODO: give `receive` the right values of the side signals, as {keywords}"
+        yield f"    beats = await self.{name}.receive(job.result.shape)  # {_beat(stream)}"
+        bits = min(stream.signals["data"].port.width, 32)
+        yield f'    return {{"out": unpack(beats.data, {bits}).reshape(job.result.shape)}}'
+
+
+def _registers(found: Interfaces) -> str | None:
+    """Return the name of the first register bus, if there is one."""
+    names = zip(attribute_names(found)[0], found.buses, strict=True)
+    return next((name for name, bus in names if not bus.kind.leads_to_memory), None)
+
+
+def _stop_lines(method: str, task: str) -> tuple[str, str]:
     message = f"{{__file__}}: fill in `limits` and `{method}`, and delete this line"
-    return f'        # TODO: {task}\n        raise SetupError(f"{message}")'
+    return f"    # TODO: {task}", f'    raise SetupError(f"{message}")'
 
 
-def _text(value: str) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def _pin(port: ModulePort) -> str:
+    is_attribute = port.name.isidentifier() and not keyword.iskeyword(port.name) and port.name[0] != "_"
+    return f"self.dut.{port.name}" if is_attribute else f"self.dut[{quoted(port.name)}]"
 
 
-def _pin(port: Port) -> str:
-    is_plain = port.name.isidentifier() and not keyword.iskeyword(port.name) and port.name[0] != "_"
-    return f"self.dut.{port.name}" if is_plain else f"self.dut[{_text(port.name)}]"
-
-
-def _stream_names(streams: Sequence[Bus]) -> list[str]:
-    names = [f"{'to' if bus.protocol is STREAM_IN else 'from'}_{bus.name or 'device'}" for bus in streams]
-    return [f"{name}_{index}" if names.count(name) > 1 else name for index, name in enumerate(names)]
-
-
-def _stream(bus: Bus, found: Interfaces) -> str:
-    ports = {role: signal.port.name for role, signal in bus.signals.items()}
-    prefix = ports["data"][: -len("_tdata")]
-    arguments = [_text(prefix)]
-    if not (prefix and all(name == f"{prefix}_t{role}" for role, name in ports.items())):
-        arguments = [f"{role}={_text(ports.pop(role))}" for role in ("data", "valid", "ready") if role in ports]
-        arguments += [f"sides={json.dumps(ports)}"] * bool(ports)
-    arguments += [f"clock={_text(it.name)}" for it in _own_clocks(bus, found)][:1]
-    return f"{'InputStream' if bus.protocol is STREAM_IN else 'OutputStream'}({', '.join(arguments)})"
-
-
-def _own_clocks(bus: Bus, found: Interfaces) -> Iterator[Port]:
-    return (it for it in found.clocks[1:] if words(it.name)[0] == bus.name.split("_")[0])
-
-
-def _beat(bus: Bus) -> str:
-    sides = [role for role in bus.signals if role not in ("data", "valid", "ready")]
-    return f"a beat has {bus.signals['data'].port.width} bits" + f", and {', '.join(sides)}" * bool(sides)
+def _beat(stream: FoundStream) -> str:
+    text = f"a beat has {stream.signals['data'].port.width} bits"
+    sides = [role for role in stream.signals if role not in HANDSHAKE_ROLES]
+    return f"{text}, and {', '.join(sides)}" if sides else text

@@ -1,115 +1,136 @@
-"""Sorts ports into clocks, resets, buses and plain pins, by their names and directions."""
+"""Sorts a module's ports into clocks, resets, buses, streams and plain pins, by their names and directions."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .ports import Port
-from .protocols import AXI, HOSTS, MEMORIES, SRAM, STREAMS, Protocol
+from convdv.core.modules import ModulePort
+from convdv.ports.builtin import BUSES
+from convdv.ports.bus import Bus
+from convdv.ports.memory import MemoryPort
+from convdv.ports.naming import Signal, Words, words
+from convdv.ports.stream import InputStream, OutputStream, Stream
 
 _CLOCK = re.compile(r"[aphms]?(clk|clock)|ck")
-_RESET = re.compile(r"(n?)[aphs]?(?:rst|reset)([nb]?)")
+_RESET = re.compile(r"(?P<prefix>n?)[aphs]?(?:rst|reset)(?P<suffix>[nb]?)")
 _NOT_A_CLOCK = {"en", "enable", "gate", "div", "sel", "req", "done", "busy"}
-_Words = tuple[str, ...]
+_START_WORDS = ("start", "go")
+_DONE_WORDS = ("done", "irq", "interrupt", "intr", "finish", "finished", "evt")
 
 
-class Signal(NamedTuple):
-    port: Port
-    is_low: bool = False  # active low
+class FoundBus(NamedTuple):
+    """Ports that together look like a bus."""
 
-
-class Bus(NamedTuple):
-    protocol: Protocol
-    name: str  # what its ports' names share; it may be empty
+    kind: type[Bus]
+    prefix: str  # what their names share; it may be empty
     signals: dict[str, Signal]  # by role
 
 
+class FoundStream(NamedTuple):
+    """Ports that together look like a stream."""
+
+    kind: type[Stream]
+    prefix: str
+    signals: dict[str, Signal]
+
+
 class Interfaces(NamedTuple):
-    clocks: list[Port]
+    """All of a module's ports, sorted."""
+
+    clocks: list[ModulePort]  # the main one comes first
     resets: list[Signal]
-    buses: list[Bus]
-    pins: list[Port]  # all the rest
+    buses: list[FoundBus]
+    streams: list[FoundStream]
+    start: ModulePort | None  # these two are looked for only beside a memory port
+    done: ModulePort | None
+    pins: list[ModulePort]  # all the rest
 
-    def of(self, protocols: Sequence[Protocol]) -> list[Bus]:
-        return [bus for bus in self.buses if bus.protocol in protocols]
-
-
-def words(name: str) -> _Words:
-    """In lower case, without the marks of a direction."""
-    found = [it.lower() for it in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name.replace("RESETn", "RESET_n"))]
-    if len(found) > 1 and found[-1] in ("ni", "no"):
-        found[-1] = "n"
-    elif len(found) > 1 and found[-1] in ("i", "o", "io", "in", "out"):
-        found.pop()
-    return tuple(found[1:] if len(found) > 1 and found[0] in ("i", "o", "io") else found)
+    @property
+    def memory_ports(self) -> list[tuple[type[MemoryPort], dict[str, Signal]]]:
+        """The class and the signals of each bus that leads to memory."""
+        return [(bus.kind, bus.signals) for bus in self.buses if issubclass(bus.kind, MemoryPort)]
 
 
-def recognise(ports: Sequence[Port], clock: str | None = None) -> Interfaces:
-    bits = [it for it in ports if (it.direction, it.width, it.unpacked) == ("input", 1, "")]
-    bits = [it for it in bits if _NOT_A_CLOCK.isdisjoint(words(it.name))]
-    resets = [reset for it in bits if (reset := _as_reset(it))]
-    others = [it for it in bits if not _as_reset(it)]
-    clocks = sorted(
-        (it for it in others if any(map(_CLOCK.fullmatch, words(it.name)))), key=lambda it: len(words(it.name))
-    )
+def recognise(ports: Sequence[ModulePort], clock: str | None = None) -> Interfaces:
+    """Sort the ports. `clock` names the main clock, if the user has."""
+    bits = [port for port in _bits(ports, "input") if _NOT_A_CLOCK.isdisjoint(words(port.name))]
+    resets = [reset for port in bits if (reset := _as_reset(port))]
+    clocks = [port for port in bits if not _as_reset(port) and any(map(_CLOCK.fullmatch, words(port.name)))]
+    clocks.sort(key=lambda port: len(words(port.name)))
     if clock:
-        named = [it for it in ports if it.name == clock and (it.direction, it.width) == ("input", 1)]
-        clocks = named and [*named, *(it for it in clocks if it not in named)]
-    free = [it for it in ports if it not in clocks and it not in (reset.port for reset in resets)]
+        named = [port for port in _bits(ports, "input") if port.name == clock]
+        clocks = [*named, *(port for port in clocks if port not in named)] if named else []
+    free = _without(ports, [*clocks, *(reset.port for reset in resets)])
+
     buses = []
-    for protocol in (AXI, *HOSTS, *MEMORIES[1:], *STREAMS):
-        while bus := max(_candidates(protocol, free), key=lambda it: len(it.signals), default=None):
+    for kind in BUSES:
+        while bus := max(_buses(kind, free), key=lambda found: len(found.signals), default=None):
             buses.append(bus)
-            free = [it for it in free if it not in (signal.port for signal in bus.signals.values())]
-    return Interfaces(clocks, resets, buses, free)
+            free = _without(free, [signal.port for signal in bus.signals.values()])
+    streams = []
+    for direction in (InputStream, OutputStream):
+        while stream := max(_streams(direction, free), key=lambda found: len(found.signals), default=None):
+            streams.append(stream)
+            free = _without(free, [signal.port for signal in stream.signals.values()])
+
+    start = done = None
+    if any(bus.kind.leads_to_memory for bus in buses):
+        start = _named_bit(free, "input", _START_WORDS)
+        done = _named_bit(free, "output", _DONE_WORDS)
+    return Interfaces(clocks, resets, buses, streams, start, done, _without(free, [start, done]))
 
 
-def _as_reset(port: Port) -> Signal | None:
+def _bits(ports: Sequence[ModulePort], direction: str) -> list[ModulePort]:
+    return [port for port in ports if port.direction == direction and port.width == 1 and not port.unpacked]
+
+
+def _without(ports: Sequence[ModulePort], taken: Sequence[ModulePort | None]) -> list[ModulePort]:
+    return [port for port in ports if port not in taken]
+
+
+def _named_bit(ports: Sequence[ModulePort], direction: str, names: Sequence[str]) -> ModulePort | None:
+    """Return the one-bit port whose name has the first of these words that any has."""
+    return next((port for name in names for port in _bits(ports, direction) if name in words(port.name)), None)
+
+
+def _as_reset(port: ModulePort) -> Signal | None:
     parts = words(re.sub(r"(?i)(rst|reset)n", r"\1_n", port.name))
     found = next(filter(None, map(_RESET.fullmatch, parts)), None)
-    return found and Signal(port, bool(found[1] or found[2] or parts[-1] in ("n", "b", "l") or parts[0] == "n"))
+    if not found:
+        return None
+    is_low = bool(found["prefix"] or found["suffix"]) or parts[0] == "n" or parts[-1] in ("n", "b", "l")
+    return Signal(port, is_low)
 
 
-def _candidates(protocol: Protocol, ports: Sequence[Port]) -> Iterator[Bus]:
-    groups: dict[_Words, dict[str, Signal]] = defaultdict(dict)
-    for port in ports:
-        for stem, role, is_low in _readings(protocol, port):
-            groups[stem].setdefault(role, Signal(port, is_low))
-    for stem, signals in groups.items():
-        if protocol in STREAMS and "valid" in signals and "data" not in signals:
+def _buses(kind: type[Bus], ports: Sequence[ModulePort]) -> Iterator[FoundBus]:
+    for stem, signals in kind.groups(ports).items():
+        if kind.naming.is_whole(signals):
+            yield FoundBus(kind, "_".join(stem), signals)
+
+
+def _streams(kind: type[Stream], ports: Sequence[ModulePort]) -> Iterator[FoundStream]:
+    for stem, signals in kind.naming.groups(ports).items():
+        if "valid" in signals and "data" not in signals:
             signals |= _payload(stem, signals, ports)
-        if protocol is SRAM and "req" in signals and "we" in signals and signals["req"].is_low:
-            is_wen = "wen" in words(signals["we"].port.name)  # beside CEN, as on a memory macro
-            signals["we"] = signals["we"]._replace(is_low=signals["we"].is_low or is_wen)
-        if protocol.is_whole(signals) and (protocol not in STREAMS or signals["valid"].port.width == 1):
-            yield Bus(protocol, "_".join(stem), signals)
+        if kind.naming.is_whole(signals) and signals["valid"].port.width == 1:
+            yield FoundStream(kind, "_".join(stem), signals)
 
 
-def _readings(protocol: Protocol, port: Port) -> Iterator[tuple[_Words, str, bool]]:
-    """Each role that one or two of the name's words may stand for, with the other words."""
-    roles = {"input": protocol.inputs, "output": protocol.outputs}.get(port.direction, {})
-    parts = words(port.name)
-    if is_low := len(parts) > 1 and parts[-1] == "n" and protocol is SRAM:
-        parts = parts[:-1]
-    for role, names in roles.items() if not port.unpacked else ():
-        for start, stop in ((start, start + count) for start in range(len(parts)) for count in (1, 2)):
-            word = "".join(parts[start:stop])
-            if stop <= len(parts) and (found := {word, f"!{word}"} & set(names.split("|"))):
-                yield (*parts[:start], *parts[stop:]), role, is_low or word not in found
-
-
-def _payload(stem: _Words, signals: dict[str, Signal], ports: Sequence[Port]) -> dict[str, Signal]:
-    """Data without that word in its name, as `sum` beside `sum_valid`. Of several, the widest."""
-    valid, used = signals["valid"].port, [it.port for it in signals.values()]
-    along = [it for it in ports if it.direction == valid.direction and it not in used and not it.unpacked]
-    named = [it for it in along if stem and (words(it.name)[: len(stem)] == stem or words(it.name)[-1:] == stem)]
-    if not named and valid.direction == "output":
-        named = wide if len(wide := [it for it in along if it.width > 1]) == 1 else []
+def _payload(stem: Words, signals: dict[str, Signal], ports: Sequence[ModulePort]) -> dict[str, Signal]:
+    """Find data without that word in its name, as `sum` beside `sum_valid`. Of several, it is the widest."""
+    valid = signals["valid"].port
+    others = _without(ports, [signal.port for signal in signals.values()])
+    alongside = [port for port in others if port.direction == valid.direction and not port.unpacked]
+    named = [port for port in alongside if stem and stem in (words(port.name)[: len(stem)], words(port.name)[-1:])]
+    vectors = [port for port in alongside if port.width > 1]
+    if not named and valid.direction == "output" and len(vectors) == 1:
+        named = vectors
     if not named:
         return {}
-    data = max(named, key=lambda it: it.width)
-    sides = {"_".join(words(it.name)[len(stem) :]): Signal(it) for it in named if it != data}
-    return {"data": Signal(data)} | {
-        key: it for key, it in sides.items() if key.isidentifier() and key not in (*signals, "count", "data")
-    }
+    data = max(named, key=lambda port: port.width)
+    payload = {"data": Signal(data)}
+    for port in _without(named, [data]):
+        side = "_".join(words(port.name)[len(stem) :])
+        if side.isidentifier() and side not in (*signals, "count", "data"):
+            payload[side] = Signal(port)
+    return payload

@@ -5,7 +5,7 @@ import re
 import shutil
 from collections.abc import Container
 
-from convdv.device.checks import waiver_hint
+from convdv.core.errors import waiver_hint
 from convdv.device.proofs import ProtocolProof
 
 from .hdl import Hdl

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from convdv.device.checks import waiver_hint
+from convdv.core.errors import waiver_hint
 from convdv.device.proofs import Proof
 from convdv.simulators.choice import bare_verilator
 

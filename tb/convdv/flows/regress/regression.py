@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from convdv.config.sim_config import Sim, SimConfig
-from convdv.core.errors import SetupError, note, suggest
+from convdv.core.errors import SetupError, note, suggest, waiver_hint
 from convdv.core.point import MEMORY_KEYS, Point, flag_of
 from convdv.device.adapter import adapter_module, default_device
 from convdv.device.base import Device, limits_of
-from convdv.device.checks import is_checked, waiver_hint
+from convdv.device.checks import is_checked
 from convdv.device.limits import NO_LIMITS
 from convdv.run.digests import adapter_data_digest, bench_digest, design_digest, imports_digest
 from convdv.run.points import check_point

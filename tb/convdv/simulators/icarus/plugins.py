@@ -9,12 +9,14 @@ from pathlib import Path
 
 from convdv.core.errors import SetupError
 from convdv.design.snapshot import read_source
+from convdv.harness import MEMORY_SOURCE
+from convdv.ports.stream import ENGINE_SOURCE
 from convdv.tools.tether import tethered
 from convdv.tools.toolchain import cache_folder, icarus, verilator
 
 _OWN, _SHARED = Path(__file__).parent, Path(__file__).parents[1] / "verilator"
-HARNESS_PLUGIN = (_SHARED / "convdv_regions.cpp", _OWN / "convdv_regions_vpi.cpp")
-STREAM_PLUGIN = (_SHARED / "convdv_streams.cpp",)
+HARNESS_PLUGIN = (MEMORY_SOURCE, _OWN / "convdv_regions_vpi.cpp")
+STREAM_PLUGIN = (ENGINE_SOURCE,)
 FINDER_SOURCES = (_SHARED / "convdv_data_files.cpp", _OWN / "convdv_fopen.cpp")
 _FLAGS = "-std=c++17 -O2 -shared -fPIC -DCONVDV_ICARUS -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL"
 

@@ -3,10 +3,9 @@
 import re
 from pathlib import Path
 
-from convdv.core.errors import SetupError
+from convdv.core.errors import SetupError, waiver_hint
 from convdv.design.hdl_text import without_comments
 from convdv.design.snapshot import Snapshot
-from convdv.device.checks import waiver_hint
 
 # Verilator asks its library this before each assertion, in every cycle.
 _QUESTION = re.compile(

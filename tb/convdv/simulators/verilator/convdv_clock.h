@@ -1,4 +1,4 @@
-// The edges of hdl/convdv_clock.sv, made by the main loop. Times are in the simulation's precision.
+// The edges of harness/convdv_clock.sv, made by the main loop. Times are in the simulation's precision.
 #pragma once
 
 #include <cstdint>

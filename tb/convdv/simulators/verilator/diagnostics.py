@@ -4,13 +4,12 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from convdv.core.errors import SetupError, note
+from convdv.core.errors import SetupError, note, waiver_hint
 from convdv.design.description import Design
 from convdv.design.flags import is_waived
 from convdv.design.hdl_text import without_comments
 from convdv.design.snapshot import Snapshot
 from convdv.design.units import is_the_benchs
-from convdv.device.checks import waiver_hint
 
 NEEDED_WARNINGS = tuple(
     f"-Wwarn-{code}" for code in ("WIDTHEXPAND", "WIDTHTRUNC", "PINMISSING", "USERERROR", "USERFATAL")

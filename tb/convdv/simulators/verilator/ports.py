@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from convdv.core.errors import SetupError
-from convdv.design.description import Design, Module, Port
+from convdv.core.modules import Module, ModulePort
+from convdv.design.description import Design
+from convdv.design.parameters import literal
 from convdv.design.snapshot import Snapshot, take_snapshot
 from convdv.tools.tether import tethered
 from convdv.tools.toolchain import verilator
 
 from .diagnostics import advice
-from .parameters import literal
 
 Node = Mapping[str, Any]
 _ERROR_LINES = 12
@@ -61,11 +62,11 @@ def nodes_in(tree: Node) -> Iterator[Node]:
         waiting += (it for value in node.values() if isinstance(value, list) for it in value if isinstance(it, dict))
 
 
-def port_of(variable: Node, nodes: Mapping[str, Node]) -> Port:
+def port_of(variable: Node, nodes: Mapping[str, Node]) -> ModulePort:
     kind, unpacked = nodes[variable["dtypep"]], ""
     while kind["type"] in ("UNPACKARRAYDTYPE", "REFDTYPE"):
         kind, unpacked = nodes[kind["refDTypep"]], unpacked + kind.get("declRange", "")
-    return Port(variable["name"], variable["direction"].lower(), _width(kind, nodes), unpacked)
+    return ModulePort(variable["name"], variable["direction"].lower(), _width(kind, nodes), unpacked)
 
 
 def _width(kind: Node, nodes: Mapping[str, Node]) -> int:

@@ -5,19 +5,19 @@ from pathlib import Path
 
 from convdv.config.sim_config import ZERO_STATE
 from convdv.design.description import Design
+from convdv.design.parameters import literal
+from convdv.harness import MEMORY_SOURCE
+from convdv.ports.stream import ENGINE_SOURCE
 from convdv.simulators.interface import BuildSpec
 from convdv.tools.toolchain import verilator
 
-from . import build, coverage, lint, log, parameters, ports
+from . import build, coverage, lint, log, ports
 from .diagnostics import NEEDED_WARNINGS, naming_flags
-
-HARNESS_DPI = Path(__file__).with_name("convdv_regions.cpp")
-_STREAM_ENGINE = Path(__file__).with_name("convdv_streams.cpp")
 
 
 class Verilator:
     tool = staticmethod(verilator)
-    literal = staticmethod(parameters.literal)
+    literal = staticmethod(literal)
     read_module = staticmethod(ports.read_module)
     check_design = staticmethod(lint.check_design)
     build_guided = staticmethod(build.build_guided)
@@ -31,8 +31,8 @@ class Verilator:
     write_lcov = staticmethod(coverage.write_lcov)
 
     def build_spec(self, design: Design, waves: bool, coverage: bool) -> BuildSpec:
-        sources = (*design.sources, *([HARNESS_DPI] if design.has_harness else []), *design.probe_sources)
-        sources += (_STREAM_ENGINE,) if design.has_streams else ()
+        sources = (*design.sources, *([MEMORY_SOURCE] if design.has_harness else []), *design.probe_sources)
+        sources += (ENGINE_SOURCE,) if design.has_streams else ()
         values = {name: self.literal(name, value) for name, value in design.parameters.items()}
         return BuildSpec(design.top, sources, values, (*design.flags, *_more_flags(design)), waves, coverage)
 

@@ -1,1 +1,0 @@
-"""One agent for each kind of interface."""

@@ -1,1 +1,0 @@
-"""The agent of a device that reads and writes tensors in memory."""

@@ -1,1 +1,0 @@
-"""A register model, and the agent that drives it."""

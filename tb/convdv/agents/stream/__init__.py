@@ -1,1 +1,0 @@
-"""The agent of a device whose ports its adapter drives."""

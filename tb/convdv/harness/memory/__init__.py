@@ -1,0 +1,1 @@
+"""The memory behind a device's ports, and the tensors in it."""

@@ -1,0 +1,155 @@
+"""Python's side of `convdv_axil_host`: cocotbext-axi's manager, made to sleep while it is idle."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from random import Random
+from typing import Any
+
+import cocotb
+from cocotb.triggers import Event
+from cocotbext.axi import AxiLiteBus, AxiLiteMaster
+from cocotbext.axi.stream import StreamMonitor
+
+from convdv.core.errors import CheckError
+from convdv.core.timing import BusTiming
+from convdv.ports.axi4.models import quieten
+from convdv.ports.registers.host import RegisterHost
+from convdv.ports.registers.responses import ResponseCheck
+
+from . import AxiLitePort
+from .monitor import Observer, start_monitor
+
+_JUNK_BITS = 36  # of WSTRB and WDATA
+
+
+class _PostedWrite(Event):
+    """Keeps the response that cocotbext-axi sets it with, since cocotb deprecates an event's own `data`."""
+
+    response: Any = None
+
+    def set(self, data: object = None) -> None:
+        self.response = data
+        super().set()
+
+
+class AxiLiteHost(AxiLiteMaster, RegisterHost):
+    """cocotbext-axi's manager, with a job's timing.
+
+    While writes overlap, `write_dword` returns at once, as a processor's store does. Any other access waits for the
+    responses first.
+    """
+
+    bus = AxiLitePort
+
+    def __init__(self, handle: Any, responses: ResponseCheck) -> None:
+        AxiLiteMaster.__init__(self, AxiLiteBus.from_prefix(handle, "bus"), handle.clk_i)
+        RegisterHost.__init__(self)
+        self._handle = handle
+        self._posted: list[_PostedWrite] = []
+        self._responses = responses
+        # Every way to make an access, `init_write` and `init_read` too, ends in one of these two.
+        self.write_if.write = self._watched(self.write_if.write, "write to")
+        self.read_if.read = self._watched(self.read_if.read, "read of")
+
+    def _watched(self, access: Callable[..., Awaitable[Any]], kind: str) -> Callable[..., Awaitable[Any]]:
+        async def watched_access(address: int, *arguments: Any, **keywords: Any) -> Any:
+            description = f"AXI4-Lite {kind} {address:#x}"
+            with self._awaiting(description):
+                response = await access(address, *arguments, **keywords)
+            return self._responses.watched(response, description)
+
+        return watched_access
+
+    def begin(self, timing: BusTiming, seed: int) -> None:
+        self.overlaps_writes = bool(timing.behaviour("overlapping_writes"))
+        self._handle.slow_responses.value = bool(timing.behaviour("slow_responses"))
+        self._handle.split_writes.value = bool(timing.behaviour("split_writes"))
+        self._handle.seed.value = seed
+        self._handle.junk.value = _junk(seed) if timing.junk else 0
+
+    async def write_dword(self, address: int, data: int, byteorder: Any = "little", **keywords: Any) -> None:
+        word = int(data).to_bytes(4, byteorder)
+        if self.overlaps_writes:
+            self._posted.append(self.init_write(address, word, event=_PostedWrite(), **keywords))
+        else:
+            self._responses.require_okay(await self.write(address, word, **keywords))
+
+    async def read_dword(self, address: int, byteorder: Any = "little", **keywords: Any) -> int:
+        if (response := await self.read(address, 4, **keywords)) is None:
+            raise CheckError(f"a reset cut the AXI4-Lite read of {address:#x} short")
+        self._responses.require_okay(response)
+        return int.from_bytes(response.data, byteorder)
+
+    def observe(self, observer: Observer) -> None:
+        start_monitor(self, observer)
+
+    def posted_writes(self) -> list[Awaitable[object]]:
+        return [write.wait() for write in self._posted if not write.is_set()]
+
+    async def writes_answered(self) -> None:
+        while self._posted:
+            last = self._posted[-1]
+            await last.wait()
+            answered = [write for write in self._posted if write.is_set()]
+            self._posted = [write for write in self._posted if not write.is_set()]
+            for write in answered:
+                self._responses.require_okay(write.response)
+
+    async def write(self, *arguments: Any, **keywords: Any) -> Any:
+        await self.writes_answered()
+        return await super().write(*arguments, **keywords)
+
+    async def read(self, *arguments: Any, **keywords: Any) -> Any:
+        await self.writes_answered()
+        return await super().read(*arguments, **keywords)
+
+
+def _junk(seed: int) -> int:
+    """Return the bits that the host inverts: all, which is sure to be wrong, or for every other seed random ones."""
+    return (1 << _JUNK_BITS) - 1 if seed % 2 else Random(seed).getrandbits(_JUNK_BITS)
+
+
+def axil_master(handle: Any, responses: ResponseCheck | None = None) -> AxiLiteHost:
+    """Return a manager on a `convdv_axil_host`. A transfer that a reset cuts short returns None."""
+    quieten(handle)
+    with _without_signal_watchers():
+        master = AxiLiteHost(handle, responses or ResponseCheck())
+    cocotb.start_soon(_watch(handle, master))
+    return master
+
+
+@contextmanager
+def _without_signal_watchers() -> Iterator[None]:
+    """Keep the models that are made within from watching their handshakes.
+
+    Verilator polls each signal that Python waits on, several times a cycle. The five on which an idle manager waits
+    cost more than the whole harness, so `_watch` does their work with one signal. cocotbext-axi has no option for that.
+    """
+    watchers = StreamMonitor._run_valid_monitor, StreamMonitor._run_ready_monitor
+    StreamMonitor._run_valid_monitor = StreamMonitor._run_ready_monitor = _nothing
+    try:
+        yield
+    finally:
+        StreamMonitor._run_valid_monitor, StreamMonitor._run_ready_monitor = watchers
+
+
+async def _nothing(_: object) -> None:
+    pass
+
+
+async def _watch(handle: Any, master: AxiLiteMaster) -> None:
+    """Pass the reset on to the manager, and wake it for responses."""
+    read, write = master.read_if, master.write_if
+    parts = (read.ar_channel, read.r_channel, read, write.aw_channel, write.w_channel, write.b_channel, write)
+    signal, out_of_reset = handle.news, None
+    while True:
+        await signal.value_change
+        running, bvalid, rvalid = (bit == "1" for bit in str(signal.value))
+        if running != out_of_reset:
+            out_of_reset = running
+            for part in parts:
+                part.assert_reset(not running)
+        if rvalid:
+            read.r_channel.wake_event.set()
+        if bvalid:
+            write.b_channel.wake_event.set()

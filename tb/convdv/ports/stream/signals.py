@@ -1,0 +1,50 @@
+"""Finds the ports that an adapter declares."""
+
+from typing import Any, NamedTuple
+
+from cocotb.handle import ArrayObject, HierarchyArrayObject, HierarchyObject
+
+from convdv.core.errors import SetupError
+from convdv_golden import did_you_mean
+
+from . import OutputStream, Stream
+
+_AXI_STREAM: tuple[str, ...] = ("data", "valid", "ready", "last", "user", "keep", "strb", "id", "dest")
+_AXI_SIDES = _AXI_STREAM[3:]
+
+
+class StreamPorts(NamedTuple):
+    valid: Any  # or None
+    ready: Any  # or None
+    signals: dict[str, Any]  # `data` comes first
+
+
+def find_port(dut: Any, port: str, owner: str, is_bit: bool = False) -> Any:
+    if (pin := dut._get(port)) is None:
+        raise SetupError(f"{owner}: {dut._name} has no port '{port}'{did_you_mean(port, list(dut._keys()))}")
+    if isinstance(pin, ArrayObject | HierarchyObject | HierarchyArrayObject):
+        raise SetupError(f"{owner}: '{port}' is no plain vector; give the design a top module that packs it into one")
+    if is_bit and len(pin) != 1:
+        raise SetupError(f"{owner}: '{port}' must have one bit, and has {len(pin)}")
+    return pin
+
+
+def axi_prefix(stream: Stream) -> str | None:
+    """Return the prefix of a stream's ports, if it is declared with one or its `valid` is named as AXI-Stream's."""
+    prefix, _, role = (stream.valid or "").rpartition("_")
+    return stream.prefix or (prefix if role.lower() == "tvalid" else None)
+
+
+def stream_ports(dut: Any, stream: Stream, owner: str) -> StreamPorts:
+    named = {"data": stream.data, "valid": stream.valid, "ready": stream.ready, **stream.sides}
+    names = {role: port for role, port in named.items() if port}
+    prefix, roles = stream.prefix, _AXI_STREAM if stream.prefix else ()
+    if not prefix and isinstance(stream, OutputStream) and (prefix := axi_prefix(stream)):
+        roles = _AXI_SIDES  # or an output that is declared port by port could leave its TLAST out
+    for role in roles:
+        spellings = (f"{prefix}_t{role}", f"{prefix}_T{role.upper()}")
+        found = next((port for port in spellings if dut._get(port) is not None), None)
+        if found not in names.values() and (found or role in ("data", "valid")):
+            names.setdefault(role, found or spellings[0])
+    pins = {role: find_port(dut, port, owner, role in ("valid", "ready")) for role, port in names.items()}
+    return StreamPorts(pins.pop("valid", None), pins.pop("ready", None), {"data": pins.pop("data"), **pins})
