@@ -13,7 +13,10 @@ from convdv.config.sim_config import Sim, SimConfig
 from convdv.core.errors import SetupError
 from convdv.core.point import LARGEST_SETTING, MEMORY_KEYS, Point, Value, flag_of, parameter_value
 from convdv.device.plugins import DEFAULT, default_name, plugin_file, plugins
+from convdv.flows.session import RunOptions
 from convdv.run.points import check_point
+
+from .terminal import Terminal
 
 _LARGEST_SEED = 2**63 - 1
 _MOST_WORKERS = 100_000
@@ -178,6 +181,17 @@ def sim_config_from(args: argparse.Namespace) -> SimConfig:
     sim_config = replace(sim_config, sim=getattr(args, "sim", None) or sim_config.sim)
     in_any_case = [name for name in sim_config.config_names if name.lower() == sim_config.config.lower()]
     return replace(sim_config, config=in_any_case[0]) if len(in_any_case) == 1 else sim_config
+
+
+def run_options_from(args: argparse.Namespace) -> RunOptions:
+    """Return the options that the flags give, with a console that prints. A command may lack any of the flags."""
+    return RunOptions(
+        workers=getattr(args, "workers", None),
+        cluster=getattr(args, "scheduler", None),
+        debug=not getattr(args, "no_debug", False),
+        shrink_seconds=getattr(args, "shrink_seconds", None),
+        console=Terminal(),
+    )
 
 
 def make_folder(out: Path) -> None:

@@ -77,7 +77,7 @@ def main(args: argparse.Namespace) -> int:
                     if result.status == "passed":
                         cycles = f": {result.metrics['cycles']:,} cycles" if result.metrics else ""
                         print(f"PASS {result.name}{cycles}")
-                    advance()
+                    advance(1)
     if runs:
         print(f"{running}; results in {out.path}")
     return running.tally.exit_status

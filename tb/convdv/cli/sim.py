@@ -92,7 +92,7 @@ def _simulate(args: argparse.Namespace, out: OutputFolder) -> int:
                 run.keep(position, result, batch.request, index)
                 if recorder:
                     metrics[result.name] = result.metrics
-                advance(not result.is_step)
+                advance(0 if result.is_step else 1)
     tally = run.tally
     if recorder and not tally.exit_status:
         print(f"recorded in {recorder.record(device, metrics)}")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args
 from convdv.core.results import Result
 from convdv.design.netlist import Rtl
 from convdv.files.pages import write_page
-from convdv.files.result_files import write_junit
+from convdv.run.journal import Journal
 
 from .mutants import Mutant
 from .verdicts import Status, Verdicts
@@ -82,7 +82,11 @@ def write_reports(findings: Findings, out: Path) -> None:
     document = {"version": FORMAT_VERSION, **findings.facts, "totals": totals, "caveats": findings.caveats}
     document["mutants"] = [outcome._asdict() for outcome in findings.outcomes]
     (out / "results.json").write_text(json.dumps(document, indent=1) + "\n")
-    write_junit(out / "results.xml", [("mutate", [_result(outcome) for outcome in findings.outcomes])])
+    journal = Journal()
+    section = journal.plan("mutate", len(findings.outcomes))
+    for position, outcome in enumerate(findings.outcomes):
+        journal.add(section, position, _result(outcome))
+    journal.write_xml(out)
     by_file: dict[str, Counter[str]] = {}
     for outcome in findings.outcomes:
         by_file.setdefault(outcome.file, Counter())[outcome.status] += 1

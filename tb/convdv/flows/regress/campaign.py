@@ -13,7 +13,7 @@ from convdv.coverage.closure import closure_cases
 from convdv.files.output_folder import COVERAGE_FILES, OutputFolder, simulator_files
 from convdv.flows.prove.runner import TIME_LIMIT, proof_files, prove_all
 from convdv.run.digests import design_digest, imports_digest
-from convdv.run.executor import results_as_found
+from convdv.run.scheduler import run_batches
 
 from .coverage import Coverage, merge, no_coverage
 from .failures import saved, searched
@@ -85,8 +85,9 @@ class Campaign:
         by_folder = {run.batch.name: run for run in runs}
         # This also removes the coverage that an interrupted try may have left.
         self._folder.claim(pattern for name in by_folder for pattern in simulator_files(name))
-        with closing(results_as_found([run.batch for run in runs], self.out, workers, scheduler)) as found:
-            for batch, index, result in found:
+        with closing(run_batches([run.batch for run in runs], self.out, workers, scheduler)) as found:
+            for event in found:
+                batch, index, result = (*event, 0, None)[:3]
                 run = by_folder[batch.name]
                 results = self._under_way.setdefault(run.name, [])
                 if not result:

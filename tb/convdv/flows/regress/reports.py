@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from convdv.core.results import Result, Tally
 from convdv.files.output_folder import replacing
 from convdv.files.pages import write_page
-from convdv.files.result_files import FORMAT_VERSION, result_entry, verdict_cases, write_junit
+from convdv.files.result_files import FORMAT_VERSION, JUnitSuite, result_entry, write_results_xml
+from convdv.run.journal import Section
 
 from .campaign import Campaign
 from .coverage import Coverage
@@ -21,8 +22,7 @@ def write_reports(campaign: Campaign, coverage: Coverage) -> Facts:
     ]
     with replacing(campaign.out / "results.json") as draft:
         draft.write_text(json.dumps({"version": FORMAT_VERSION, **summary, "jobs": jobs}, indent=1) + "\n")
-    with replacing(campaign.out / "results.xml") as draft:
-        write_junit(draft, _junit_suites(campaign))
+    write_results_xml(campaign.out, [JUnitSuite(n, Tally(r).counts, 0, r) for n, r in _junit_suites(campaign)])
     with replacing(campaign.out / "report.html") as draft:
         write_page(draft, "regress.html", **summary)
     return summary
@@ -33,6 +33,9 @@ def _junit_suites(campaign: Campaign) -> Iterator[tuple[str, Sequence[Result]]]:
     for run in campaign.runs:
         record = records.get(run.name)
         results, passed = record.results if record else [], status(run, record) == "passed"
-        yield run.name, results if passed else [*results, *verdict_cases(run.name, Tally(results), run.jobs)]
+        yield (
+            run.name,
+            results if passed else [*results, *Section(run.name, run.jobs, tally=Tally(results)).verdict_results()],
+        )
     if not campaign.complete:
         yield campaign.regression.suite, [Result("complete", invalid="the regression did not run to its end")]
