@@ -9,57 +9,59 @@ module conv_accel
     parameter int unsigned RowWords   = 2304,  // buffer words for each row of the array
     parameter int unsigned ColWords   = 6272,  // and for each column
     parameter int unsigned BurstBeats = 16,    // the longest burst, which also sizes the queues
-    parameter bit          FloatMacs  = 1'b1   // 0 leaves an int8 array, which refuses float convolutions
+    parameter bit          FloatMacs  = 1'b1,  // 0 leaves an int8 array, which refuses float convolutions
+    localparam int RegAddrBits = 11,
+    localparam int IdBits      = $bits(client_t)
 ) (
-    input  logic                  clk_i,
-    input  logic                  rst_ni,
-    output logic                  irq_o,
-    input  logic                  s_axil_awvalid_i,
-    output logic                  s_axil_awready_o,
-    input  logic [          10:0] s_axil_awaddr_i,
-    input  logic                  s_axil_wvalid_i,
-    output logic                  s_axil_wready_o,
-    input  logic [          31:0] s_axil_wdata_i,
-    input  logic [           3:0] s_axil_wstrb_i,
-    output logic                  s_axil_bvalid_o,
-    input  logic                  s_axil_bready_i,
-    output logic [           1:0] s_axil_bresp_o,
-    input  logic                  s_axil_arvalid_i,
-    output logic                  s_axil_arready_o,
-    input  logic [          10:0] s_axil_araddr_i,
-    output logic                  s_axil_rvalid_o,
-    input  logic                  s_axil_rready_i,
-    output logic [          31:0] s_axil_rdata_o,
-    output logic [           1:0] s_axil_rresp_o,
-    output logic                  m_axi_awvalid_o,
-    input  logic                  m_axi_awready_i,
-    output logic [           1:0] m_axi_awid_o,
-    output logic [          31:0] m_axi_awaddr_o,
-    output logic [           7:0] m_axi_awlen_o,
-    output logic [           2:0] m_axi_awsize_o,
-    output logic [           1:0] m_axi_awburst_o,
-    output logic                  m_axi_wvalid_o,
-    input  logic                  m_axi_wready_i,
-    output logic [8*BusBytes-1:0] m_axi_wdata_o,
-    output logic [  BusBytes-1:0] m_axi_wstrb_o,
-    output logic                  m_axi_wlast_o,
-    input  logic                  m_axi_bvalid_i,
-    output logic                  m_axi_bready_o,
-    input  logic [           1:0] m_axi_bid_i,
-    input  logic [           1:0] m_axi_bresp_i,
-    output logic                  m_axi_arvalid_o,
-    input  logic                  m_axi_arready_i,
-    output logic [           1:0] m_axi_arid_o,
-    output logic [          31:0] m_axi_araddr_o,
-    output logic [           7:0] m_axi_arlen_o,
-    output logic [           2:0] m_axi_arsize_o,
-    output logic [           1:0] m_axi_arburst_o,
-    input  logic                  m_axi_rvalid_i,
-    output logic                  m_axi_rready_o,
-    input  logic [           1:0] m_axi_rid_i,
-    input  logic [8*BusBytes-1:0] m_axi_rdata_i,
-    input  logic [           1:0] m_axi_rresp_i,
-    input  logic                  m_axi_rlast_i
+    input  logic                   clk_i,
+    input  logic                   rst_ni,
+    output logic                   irq_o,
+    input  logic                   s_axil_awvalid_i,
+    output logic                   s_axil_awready_o,
+    input  logic [RegAddrBits-1:0] s_axil_awaddr_i,
+    input  logic                   s_axil_wvalid_i,
+    output logic                   s_axil_wready_o,
+    input  logic [WordBits-1:0]    s_axil_wdata_i,
+    input  logic [WordBytes-1:0]   s_axil_wstrb_i,
+    output logic                   s_axil_bvalid_o,
+    input  logic                   s_axil_bready_i,
+    output logic [1:0]             s_axil_bresp_o,
+    input  logic                   s_axil_arvalid_i,
+    output logic                   s_axil_arready_o,
+    input  logic [RegAddrBits-1:0] s_axil_araddr_i,
+    output logic                   s_axil_rvalid_o,
+    input  logic                   s_axil_rready_i,
+    output logic [WordBits-1:0]    s_axil_rdata_o,
+    output logic [1:0]             s_axil_rresp_o,
+    output logic                   m_axi_awvalid_o,
+    input  logic                   m_axi_awready_i,
+    output logic [IdBits-1:0]      m_axi_awid_o,
+    output logic [BusAddrBits-1:0] m_axi_awaddr_o,
+    output logic [7:0]             m_axi_awlen_o,
+    output logic [2:0]             m_axi_awsize_o,
+    output logic [1:0]             m_axi_awburst_o,
+    output logic                   m_axi_wvalid_o,
+    input  logic                   m_axi_wready_i,
+    output logic [8*BusBytes-1:0]  m_axi_wdata_o,
+    output logic [BusBytes-1:0]    m_axi_wstrb_o,
+    output logic                   m_axi_wlast_o,
+    input  logic                   m_axi_bvalid_i,
+    output logic                   m_axi_bready_o,
+    input  logic [IdBits-1:0]      m_axi_bid_i,
+    input  logic [1:0]             m_axi_bresp_i,
+    output logic                   m_axi_arvalid_o,
+    input  logic                   m_axi_arready_i,
+    output logic [IdBits-1:0]      m_axi_arid_o,
+    output logic [BusAddrBits-1:0] m_axi_araddr_o,
+    output logic [7:0]             m_axi_arlen_o,
+    output logic [2:0]             m_axi_arsize_o,
+    output logic [1:0]             m_axi_arburst_o,
+    input  logic                   m_axi_rvalid_i,
+    output logic                   m_axi_rready_o,
+    input  logic [IdBits-1:0]      m_axi_rid_i,
+    input  logic [8*BusBytes-1:0]  m_axi_rdata_i,
+    input  logic [1:0]             m_axi_rresp_i,
+    input  logic                   m_axi_rlast_i
 );
   if (!(Rows inside {2, 4, 8, 16} && Cols inside {4, 8, 16} && Rows <= Cols)) begin : gen_check_array
     $error("Rows and Cols must be powers of two up to 16, with Cols at least 4 and at least Rows");
@@ -70,6 +72,8 @@ module conv_accel
   if (!(RowWords inside {[2 : 65535]} && ColWords inside {[2 : 65535]})) begin : gen_check_buffers
     $error("RowWords and ColWords must be from 2 to 65535");
   end
+
+  localparam logic [1:0] BurstIncr = 2'b01;
 
   conv_accel_regs_pkg::conv_accel_regs__in_t  to_regs;
   conv_accel_regs_pkg::conv_accel_regs__out_t regs;
@@ -84,13 +88,13 @@ module conv_accel
   lane_setup_t lane_setup;
   plane_index_t plane_index;
   feed_state_t feed_state;
-  word_t cycles[4];
+  word_t cycles[FeedStates];
   logic busy, capture, decode, legal, start, refused, flushed, writes_idle, reads_idle, aborting, done;
   logic regs_clk, setup_clk;
 
   assign irq_o = regs.interrupt.enable.value && regs.status.done.value;
   assign {m_axi_arsize_o, m_axi_awsize_o} = {2{3'($clog2(BusBytes))}};
-  assign {m_axi_arburst_o, m_axi_awburst_o} = {2{2'b01}};  // INCR
+  assign {m_axi_arburst_o, m_axi_awburst_o} = {2{BurstIncr}};
   assign m_axi_awid_o = '0;
   assign m_axi_bready_o = 1'b1;
 

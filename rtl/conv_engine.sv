@@ -10,49 +10,49 @@ module conv_engine
     parameter int unsigned BurstBeats = 16,
     parameter bit          FloatMacs  = 1'b1
 ) (
-    input  logic                          clk_i,
-    input  logic                          rst_ni,
-    input  logic                          start_i,
-    input  logic                          aborting_i,
-    input  schedule_t                     schedule_i,
-    input  window_t                       window_i,
-    input  operand_t                      row_operand_i,
-    input  operand_t                      col_operand_i,
-    input  load_order_t                   row_order_i,
-    input  load_order_t                   col_order_i,
-    input  buffer_addr_t                  row_slot_words_i,
-    input  buffer_addr_t                  col_slot_words_i,
-    input  result_t                       result_i,
-    input  epilogue_t                     epilogue_i,
-    input  requant_t                      requant_i,
-    input  lane_setup_t                   lane_setup_i,
-    input  plane_index_t                  plane_index_i,
-    output feed_state_t                   feed_state_o,
-    output logic                          flushed_o,
-    output logic                          idle_o,
-    output logic                          reads_idle_o,
-    output logic                          ar_valid_o,
-    input  logic                          ar_ready_i,
-    output burst_t                        ar_o,
-    output logic         [           1:0] ar_id_o,
-    input  logic                          r_valid_i,
-    output logic                          r_ready_o,
-    input  logic         [           1:0] r_id_i,
-    input  logic                          r_last_i,
-    input  logic         [8*BusBytes-1:0] r_data_i,
-    output logic                          aw_valid_o,
-    input  logic                          aw_ready_i,
-    output burst_t                        aw_o,
-    output logic                          w_valid_o,
-    input  logic                          w_ready_i,
-    output logic         [8*BusBytes-1:0] w_data_o,
-    output logic         [  BusBytes-1:0] w_strobe_o,
-    output logic                          w_last_o,
-    input  logic                          b_valid_i
+    input  logic                  clk_i,
+    input  logic                  rst_ni,
+    input  logic                  start_i,
+    input  logic                  aborting_i,
+    input  schedule_t             schedule_i,
+    input  window_t               window_i,
+    input  operand_t              row_operand_i,
+    input  operand_t              col_operand_i,
+    input  load_order_t           row_order_i,
+    input  load_order_t           col_order_i,
+    input  buffer_addr_t          row_slot_words_i,
+    input  buffer_addr_t          col_slot_words_i,
+    input  result_t               result_i,
+    input  epilogue_t             epilogue_i,
+    input  requant_t              requant_i,
+    input  lane_setup_t           lane_setup_i,
+    input  plane_index_t          plane_index_i,
+    output feed_state_t           feed_state_o,
+    output logic                  flushed_o,
+    output logic                  idle_o,
+    output logic                  reads_idle_o,
+    output logic                  ar_valid_o,
+    input  logic                  ar_ready_i,
+    output burst_t                ar_o,
+    output client_t               ar_id_o,
+    input  logic                  r_valid_i,
+    output logic                  r_ready_o,
+    input  client_t               r_id_i,
+    input  logic                  r_last_i,
+    input  logic [8*BusBytes-1:0] r_data_i,
+    output logic                  aw_valid_o,
+    input  logic                  aw_ready_i,
+    output burst_t                aw_o,
+    output logic                  w_valid_o,
+    input  logic                  w_ready_i,
+    output logic [8*BusBytes-1:0] w_data_o,
+    output logic [BusBytes-1:0]   w_strobe_o,
+    output logic                  w_last_o,
+    input  logic                  b_valid_i
 );
   // Read clients: the row operand, the column operand, prior values, the channels' parameters.
-  logic [3:0] burst_valid, burst_ready, bus_valid, bus_ready;
-  burst_t bursts[4], store_bursts[2];
+  logic [ReadClients-1:0] burst_valid, burst_ready, bus_valid, bus_ready;
+  burst_t bursts[ReadClients], store_bursts[2];
   logic [8*BusBytes-1:0] bus_data;
   logic datapath_rst_n, none_owed;
 
@@ -60,7 +60,7 @@ module conv_engine
   buffer_read_t read_at[2];
   logic [1:0] free;
   logic read;
-  cell_t row_cells[4*Rows], col_cells[4*Cols];
+  cell_t row_cells[WordBytes*Rows], col_cells[WordBytes*Cols];
   word_t row_raw[Rows];
   term_t row_terms[Rows], col_terms[Cols];
   logic matmul, depthwise, pools, step_valid, array_ready, pool_ready, depthwise_ready, ends_window;
@@ -198,7 +198,7 @@ module conv_engine
       .is_int32_i(row_operand_i.format.dtype == Int32),
       .is_unsigned_i(row_operand_i.format.integers.is_unsigned),
       .has_mask_i(result_i.has_mask),
-      .divisor_i(schedule_i.divisor[23:0]),
+      .divisor_i(schedule_i.divisor[DivisorBits-1:0]),
       .valid_i(step_valid && pools),
       .ready_o(pool_ready),
       .ends_window_i(ends_window),

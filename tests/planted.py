@@ -26,7 +26,12 @@ class Bug(NamedTuple):
 
 
 BUGS = {
-    "sign_extension": Bug("array", "array/processing_element.sv", "* «32'($signed(b[9*i+:9]))»", "32'(b[9*i+:9])"),
+    "sign_extension": Bug(
+        "array",
+        "array/processing_element.sv",
+        "* «32'($signed(b[CodeBits*i+:CodeBits]))»",
+        "32'(b[CodeBits*i+:CodeBits])",
+    ),
     "swapped_lanes": Bug(
         "transposer",
         "transpose/transposer.sv",
@@ -46,7 +51,7 @@ BUGS = {
     "one_weak_pe": Bug(
         "array", "array/systolic_array.sv", ".row_i(«row_in»)", "r == 1 && c == 3 ? row_in & ~37'h200 : row_in"
     ),
-    "unmasked_tail": Bug("operand feed", "array/feed_edge.sv", "4'hf << «bytes_i»", "bytes_i & 3'd6"),
+    "unmasked_tail": Bug("operand feed", "array/feed_edge.sv", "} << «bytes_i»", "bytes_i & 3'd6"),
     "feed_ignores_stalls": Bug(  # on the columns, where no assertion sees it before the probes do
         "operand feed", "array/operand_feed.sv", ".load_i(«advance && fetched_q» && uses_cols_i),", "fetched_q"
     ),
@@ -97,8 +102,8 @@ BUGS = {
     "padding_holds_the_zero_point": Bug(
         "operand feed",
         "array/feed_edge.sv",
-        "= «cells_i[4*l+b].present» &&",
-        "cells_i[4*l+b].present || !operand_feed.depthwise",
+        "«cells_i[WordBytes*l+b].present» && in_depth",
+        "cells_i[WordBytes*l+b].present || !operand_feed.depthwise",
         test="quantised_fprop",
     ),
     "unsigned_codes_extend_their_sign": Bug(
@@ -116,13 +121,13 @@ BUGS = {
         test="quantised_fprop",
     ),
     "one_shift_for_all_channels": Bug(
-        "epilogue", "store/channel_ring.sv", "found[2][«channel»]", "1'b0 * channel", test="quantised_fprop"
+        "epilogue", "store/channel_ring.sv", "found[Shifts][«channel»]", "1'b0 * channel", test="quantised_fprop"
     ),
     "clamp_before_the_zero_point": Bug(
         "epilogue",
         "store/requantiser.sv",
-        "«code > 12'(setup_i.high)»",
-        "12'(whole_q) > 12'(setup_i.high)",
+        "«code > unclamped_t'(setup_i.high)»",
+        "unclamped_t'(whole_q) > unclamped_t'(setup_i.high)",
         test="quantised_fprop",
     ),
     "average_forgets_its_rest": Bug(
@@ -167,7 +172,7 @@ CONTROL_BUGS = {
     "unchecked_bias_base": Bug(
         "",
         "control/setup_decode.sv",
-        "«result_i.bias_base[1:0] == 0»",
+        "«result_i.bias_base[WordLog-1:0] == 0»",
         "1'b1",
         r"bias_base.value = 1|stray write",
         "illegal_setup",

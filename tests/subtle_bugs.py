@@ -47,7 +47,7 @@ _MEMORY = {
     "reads_wait_for_writes": SubtleBug(
         _TOP,
         {
-            "  word_t cycles[4];": "word_t cycles[4]; logic takes_a_beat;"
+            "  word_t cycles[FeedStates];": "word_t cycles[FeedStates]; logic takes_a_beat;"
             " assign m_axi_rready_o = takes_a_beat && !(BUG && m_axi_wvalid_o);",
             ".r_valid_i(m_axi_rvalid_i)": ".r_valid_i(m_axi_rvalid_i && m_axi_rready_o)",
             ".r_ready_o(m_axi_rready_o)": ".r_ready_o(takes_a_beat)",
@@ -102,7 +102,7 @@ _HOST = {
 
 _STIMULUS_AND_SPEED = {
     "bias_of_a_high_channel": SubtleBug(
-        "store/channel_fetch.sv", {"{14'd0, «channel_q» +": "channel_q & 16'h7fff"}, _DIFFER, "every_size"
+        "store/channel_fetch.sv", {"{«channel_q» +": "channel_q & 16'h7fff"}, _DIFFER, "every_size"
     ),
     "beat_kept_from_the_last_job": SubtleBug(
         "memory/gather.sv",

@@ -2,41 +2,42 @@
 // Takes a count when start_i is high and it is idle; done_o is high for one cycle.
 module reciprocal
   import conv_pkg::*;
+  import float_pkg::*;
 (
-    input  logic        clk_i,
-    input  logic        rst_ni,
-    input  logic        start_i,
-    input  logic [23:0] count_i,
-    output logic        done_o,
-    output logic [23:0] count_o,
-    output word_t       value_o
+    input  logic     clk_i,
+    input  logic     rst_ni,
+    input  logic     start_i,
+    input  divisor_t count_i,
+    output logic     done_o,
+    output divisor_t count_o,
+    output word_t    value_o
 );
-  logic        busy_q;
-  logic [23:0] remainder_q;
-  logic [24:0] quotient_q;
-  logic [ 7:0] exponent_q;
-  logic        fits;
+  logic busy_q;
+  divisor_t remainder_q;
+  logic [SignificandBits:0] quotient_q;  // with a guard bit
+  exponent_t exponent_q;
+  logic fits;
 
   assign fits = remainder_q >= count_o;
-  assign done_o = busy_q && quotient_q[24];
+  assign done_o = busy_q && quotient_q[SignificandBits];
   // No reciprocal lies halfway between two floats, so the guard bit alone decides the rounding.
-  assign value_o = {1'b0, exponent_q, quotient_q[23:1]} + 32'(quotient_q[0]);
+  assign value_o = {1'b0, exponent_q, quotient_q[FractionBits:1]} + 32'(quotient_q[0]);
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni || done_o) busy_q <= 1'b0;
     else if (start_i) busy_q <= 1'b1;
   end
 
-  // The doubled remainder can need a 25th bit.
+  // The doubled remainder can need one more bit.
   logic carry_q;
   always_ff @(posedge clk_i) begin
     if (busy_q) begin
       {carry_q, remainder_q} <= {carry_q || fits ? remainder_q - count_o : remainder_q, 1'b0};
-      quotient_q <= {quotient_q[23:0], carry_q || fits};
+      quotient_q <= {quotient_q[SignificandBits-1:0], carry_q || fits};
       if (quotient_q == 0 && !(carry_q || fits)) exponent_q <= exponent_q - 1;
     end else if (start_i) begin
       count_o <= count_i;
-      {carry_q, remainder_q} <= 25'd1;
+      {carry_q, remainder_q} <= (DivisorBits + 1)'(1);
       quotient_q <= '0;
       exponent_q <= 8'd127;
     end

@@ -9,28 +9,28 @@ module feed_sequencer
     parameter int unsigned RowWords = 256,
     parameter int unsigned ColWords = 256
 ) (
-    input  logic                  clk_i,
-    input  logic                  rst_ni,
-    input  logic                  start_i,
-    input  schedule_t             schedule_i,
-    input  operand_format_t       format_i    [2],  // the row operand, then the column operand
-    input  buffer_addr_t          slot_words_i[2],
-    input  logic                  uses_cols_i,
-    input  buffer_addr_t          filled_i    [2],
-    output logic            [1:0] free_o,
-    output buffer_read_t          read_at_o   [2],
-    input  logic                  ready_i,
-    output logic                  step_o,
-    output tile_t                 tile_o,
-    output logic            [2:0] elements_o,
-    output logic                  ends_window_o,
-    output ends_t                 ends_o,
-    output feed_state_t           state_o
+    input  logic            clk_i,
+    input  logic            rst_ni,
+    input  logic            start_i,
+    input  schedule_t       schedule_i,
+    input  operand_format_t format_i[2],  // the row operand, then the column operand
+    input  buffer_addr_t    slot_words_i[2],
+    input  logic            uses_cols_i,
+    input  buffer_addr_t    filled_i[2],
+    output logic [1:0]      free_o,
+    output buffer_read_t    read_at_o[2],
+    input  logic            ready_i,
+    output logic            step_o,
+    output tile_t           tile_o,
+    output step_size_t      elements_o,
+    output logic            ends_window_o,
+    output ends_t           ends_o,
+    output feed_state_t     state_o
 );
   logic matmul, chunked, active, ends_chunk, ends_depth, ends_row_slot, ends_round;
   logic [1:0] available;
   word_t depth_left_q, round_depth_q, window_q, stride;
-  logic [15:0] chunk_left_q, position_q, channel_q;
+  count_t chunk_left_q, position_q, channel_q;
   cursor_e command[2];
 
   assign matmul = schedule_i.op == OpMatmul;
@@ -42,7 +42,7 @@ module feed_sequencer
   assign ends_round = !chunked || (tile_o.ends_sweep && ends_row_slot);
   assign ends_window_o = window_q == schedule_i.window;
   assign ends_o = '{pass: ends_chunk, round: ends_round, depth: ends_depth};
-  assign elements_o = 3'(smaller(depth_left_q, stride));
+  assign elements_o = step_size_t'(smaller(depth_left_q, stride));
 
   assign state_o.waiting_store = active && !ready_i;
   assign state_o.waiting_rows = active && ready_i && !available[0];
@@ -71,13 +71,13 @@ module feed_sequencer
         position_q <= '0;
         channel_q <= '0;
       end else begin
-        chunk_left_q <= chunk_left_q - 16'(stride);
+        chunk_left_q <= chunk_left_q - count_t'(stride);
         if (ends_window_o && (schedule_i.interleave_log != 0 || schedule_i.skip != 0)) begin
           // The chunk holds several windows, element by element: go back for the next one.
           position_q <= channel_q + 1;
           channel_q  <= channel_q + 1;
         end else begin
-          position_q <= position_q + (schedule_i.skip != 0 ? schedule_i.skip : 16'(stride) << schedule_i.interleave_log);
+          position_q <= position_q + (schedule_i.skip != 0 ? schedule_i.skip : count_t'(stride) << schedule_i.interleave_log);
         end
       end
     end
@@ -98,9 +98,13 @@ module feed_sequencer
 
   for (genvar side = 0; side < 2; side++) begin : gen_side
     buffer_addr_t slot;
-    logic [2:0] panel;
+    panel_t panel;
 
-    assign read_at_o[side] = '{slot: slot, panel: panel, byte_pos: 18'(position_q) << size_log(format_i[side].dtype)};
+    assign read_at_o[side] = '{
+            slot: slot,
+            panel: panel,
+            byte_pos: byte_pos_t'(position_q) << size_log(format_i[side].dtype)
+        };
 
     slot_cursor #(.Words(side == 0 ? RowWords : ColWords)) u_cursor (
         .clk_i,

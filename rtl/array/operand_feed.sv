@@ -7,31 +7,31 @@ module operand_feed
     parameter int unsigned RowWords = 256,
     parameter int unsigned ColWords = 256
 ) (
-    input  logic                       clk_i,
-    input  logic                       depthwise_clk_i,
-    input  logic                       rst_ni,
-    input  logic                       start_i,
-    input  schedule_t                  schedule_i,
-    input  window_t                    window_i,
-    input  operand_format_t            format_i     [   2],
-    input  buffer_addr_t               slot_words_i [   2],
-    input  logic                       uses_cols_i,
-    input  logic                       whole_i,
-    input  buffer_addr_t               filled_i     [   2],
-    output logic            [     1:0] free_o,
-    output logic                       read_o,
-    output buffer_read_t               read_at_o    [   2],
-    input  cell_t                      row_cells_i  [4*Rows],
-    input  cell_t                      col_cells_i  [4*Cols],
-    output logic                       valid_o,
-    input  logic                       ready_i,
-    output term_t                      row_terms_o  [Rows],
-    output word_t                      row_raw_o    [Rows],
-    output term_t                      col_terms_o  [Cols],
-    output logic                       ends_window_o,
-    output ends_t                      ends_o,
-    output slide_t                     slide_o,
-    output feed_state_t                state_o
+    input  logic            clk_i,
+    input  logic            depthwise_clk_i,
+    input  logic            rst_ni,
+    input  logic            start_i,
+    input  schedule_t       schedule_i,
+    input  window_t         window_i,
+    input  operand_format_t format_i[2],
+    input  buffer_addr_t    slot_words_i[2],
+    input  logic            uses_cols_i,
+    input  logic            whole_i,
+    input  buffer_addr_t    filled_i[2],
+    output logic [1:0]      free_o,
+    output logic            read_o,
+    output buffer_read_t    read_at_o[2],
+    input  cell_t           row_cells_i[WordBytes*Rows],
+    input  cell_t           col_cells_i[WordBytes*Cols],
+    output logic            valid_o,
+    input  logic            ready_i,
+    output term_t           row_terms_o[Rows],
+    output word_t           row_raw_o[Rows],
+    output term_t           col_terms_o[Cols],
+    output logic            ends_window_o,
+    output ends_t           ends_o,
+    output slide_t          slide_o,
+    output feed_state_t     state_o
 );
   logic advance, fetched_q, by_codes;
   logic depthwise, has_weight, ends_window, ends_window_q;
@@ -42,7 +42,7 @@ module operand_feed
   buffer_read_t tiles_at[2], windows_at[2];
   feed_state_t tiles_state, windows_state;
   logic tiles_step, windows_step;
-  logic [2:0] elements, elements_q;
+  step_size_t elements, elements_q;
   tile_t tile;
   amount_t rows_q, cols_q;
   word_t unused_col_raw[Cols];
@@ -70,7 +70,7 @@ module operand_feed
       {ends_window_o, ends_o, slide_o} <= {ends_window_q, ends_q, slide_q};
       {ends_window_q, ends_q, slide_q} <= {ends_window, ends, slide};
       if (depthwise) begin
-        elements_q <= by_codes ? 3'd4 : 3'd1;
+        elements_q <= by_codes ? step_size_t'(WordBytes) : step_size_t'(1);
         rows_q <= amount_t'(Rows);
         cols_q <= has_weight ? amount_t'(Rows) : '0;
       end else begin

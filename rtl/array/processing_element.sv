@@ -7,26 +7,27 @@ module processing_element
 #(
     parameter bit FloatMacs = 1'b1
 ) (
-    input  logic            clk_i,
-    input  logic            rst_ni,
-    input  logic            is_float_i,
-    input  term_t           row_i,
-    input  term_t           col_i,
-    input  handover_t       handover_i,
-    output term_t           row_o,
-    output term_t           col_o,
-    output handover_t       handover_o,
-    input  logic      [1:0] offered_slot_i,
-    output word_t           result_o
+    input  logic      clk_i,
+    input  logic      rst_ni,
+    input  logic      is_float_i,
+    input  term_t     row_i,
+    input  term_t     col_i,
+    input  handover_t handover_i,
+    output term_t     row_o,
+    output term_t     col_o,
+    output handover_t handover_o,
+    input  sum_slot_t offered_slot_i,
+    output word_t     result_o
 );
   word_t product_q, sum_q;
-  word_t slots_q[4];
+  word_t slots_q[SumSlots];
 
   assign result_o = slots_q[offered_slot_i];
 
-  function automatic word_t dot4(logic [35:0] a, logic [35:0] b);
+  function automatic word_t dot4(term_value_t a, term_value_t b);
     word_t total = '0;
-    for (int i = 0; i < 4; i++) total += word_t'(32'($signed(a[9*i+:9])) * 32'($signed(b[9*i+:9])));
+    for (int i = 0; i < WordBytes; i++)
+      total += word_t'(32'($signed(a[CodeBits*i+:CodeBits])) * 32'($signed(b[CodeBits*i+:CodeBits])));
     return total;
   endfunction
 
@@ -44,7 +45,7 @@ module processing_element
     sum_q <= sum;
 
     if (row_i.present && col_i.present) begin
-      if (FloatMacs && is_float_i) product_q <= float_mul(row_i.value[31:0], col_i.value[31:0]);
+      if (FloatMacs && is_float_i) product_q <= float_mul(row_i.value[WordBits-1:0], col_i.value[WordBits-1:0]);
       else product_q <= dot4(row_i.value, col_i.value);
     end
     row_o <= row_i;

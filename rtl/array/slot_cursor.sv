@@ -4,17 +4,17 @@ module slot_cursor
 #(
     parameter int unsigned Words = 256
 ) (
-    input  logic               clk_i,
-    input  logic               start_i,
-    input  buffer_addr_t       slot_words_i,
-    input  logic         [1:0] panels_log_i,
-    input  buffer_addr_t       filled_i,
-    input  cursor_e            command_i,
-    input  logic               last_panel_i,  // the slot is not full, and ends with this panel
-    output logic               available_o,
-    output logic               free_o,
-    output buffer_addr_t       slot_o,
-    output logic         [2:0] panel_o
+    input  logic         clk_i,
+    input  logic         start_i,
+    input  buffer_addr_t slot_words_i,
+    input  panels_log_t  panels_log_i,
+    input  buffer_addr_t filled_i,
+    input  cursor_e      command_i,
+    input  logic         last_panel_i,  // the slot is not full, and ends with this panel
+    output logic         available_o,
+    output logic         free_o,
+    output buffer_addr_t slot_o,
+    output panel_t       panel_o
 );
   buffer_addr_t oldest_q, passed_q, following;
   logic ends_slot;

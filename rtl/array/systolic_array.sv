@@ -20,7 +20,7 @@ module systolic_array
     output word_t tile_o     [Rows*Cols]
 );
   logic step;
-  logic [1:0] offered_slot;
+  sum_slot_t offered_slot;
   handover_t handover;
 
   assign step = valid_i && ready_o;

@@ -3,7 +3,7 @@
 module walker
   import conv_pkg::*;
 #(
-    parameter int unsigned Loops = 4  // counted loops; one more, outermost, never ends
+    parameter int unsigned Loops = ChannelLoops  // counted loops; one more, outermost, never ends
 ) (
     input  logic               clk_i,
     input  loop_t  [Loops-1:0] loops_i,
@@ -20,6 +20,8 @@ module walker
     output coord_t [Loops-1:0] coord_o,
     output trips_t             run_o
 );
+  typedef logic [LaneBits:0] lane_sum_t;
+
   typedef struct packed {
     lane_t lane;
     addr_t addr;
@@ -40,8 +42,11 @@ module walker
   assign run_o   = now_q.left[0];
 
   function automatic place_t moved(place_t from, addr_t jump, lane_t lanes);
-    logic [6:0] lane = 7'(from.lane) + 7'(lanes);
-    return '{lane: lane[5:0] & lanes_i.mask, addr: from.addr + jump + (lane > 7'(lanes_i.mask) ? wrap_i : '0)};
+    lane_sum_t lane = lane_sum_t'(from.lane) + lane_sum_t'(lanes);
+    return '{
+            lane: lane[LaneBits-1:0] & lanes_i.mask,
+            addr: from.addr + jump + (lane > lane_sum_t'(lanes_i.mask) ? wrap_i : '0)
+        };
   endfunction
 
   function automatic state_t started(place_t place);

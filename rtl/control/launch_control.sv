@@ -19,7 +19,7 @@ module launch_control
     output logic        refused_o,
     output logic        aborting_o,
     output logic        done_o,
-    output word_t       cycles_o     [4]  // one counter for each bit of feed_i
+    output word_t       cycles_o[FeedStates]  // one counter for each bit of feed_i
 );
   typedef enum logic [2:0] {Idle, Decode, Judge, Run, Settle, Abort} state_e;
   state_e state_q;
@@ -42,7 +42,7 @@ module launch_control
   end
 
   always_ff @(posedge clk_i) begin
-    for (int i = 0; i < 4; i++) cycles_o[i] <= !rst_ni || capture_o ? '0 : cycles_o[i] + 32'(feed_i[i]);
+    for (int i = 0; i < FeedStates; i++) cycles_o[i] <= !rst_ni || capture_o ? '0 : cycles_o[i] + 32'(feed_i[i]);
   end
 
 `ifndef SYNTHESIS

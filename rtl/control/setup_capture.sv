@@ -27,14 +27,14 @@ module setup_capture
 
   function automatic pixel_nest_t to_pixels(pixel_nest__out_t regs);
     pixel_nest_t nest;
-    for (int l = 0; l < 3; l++) nest.loops[l] = to_loop(regs.loops[l]);
+    for (int l = 0; l < PixelLoops; l++) nest.loops[l] = to_loop(regs.loops[l]);
     nest.outer_jump = regs.outer_jump.value.value;
     return nest;
   endfunction
 
   function automatic channel_nest_t to_channels(channel_nest__out_t regs);
     channel_nest_t nest;
-    for (int l = 0; l < 4; l++) nest.loops[l] = to_loop(regs.loops[l]);
+    for (int l = 0; l < ChannelLoops; l++) nest.loops[l] = to_loop(regs.loops[l]);
     nest.outer_jump = regs.outer_jump.value.value;
     nest.group_jump = regs.group_jump.value.value;
     nest.wrap = regs.wrap.value.value;
@@ -56,7 +56,7 @@ module setup_capture
         piece_pixels: regs.format.piece_pixels.value,
         panels_log: regs.format.panels_log.value
     };
-    for (int axis = 0; axis < 3; axis++) begin
+    for (int axis = 0; axis < Axes; axis++) begin
       operand.origin[axis] = regs.axes[axis].origin.value.value;
       operand.extent[axis] = regs.axes[axis].extent.value.value;
       operand.first[axis]  = regs.axes[axis].first.value.value;

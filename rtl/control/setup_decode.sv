@@ -26,22 +26,22 @@ module setup_decode
     output buffer_addr_t row_slot_words_o,
     output buffer_addr_t col_slot_words_o
 );
-  function automatic logic aligned(logic [1:0] addr, dtype_e dtype);
+  function automatic logic aligned(word_offset_t addr, dtype_e dtype);
     return dtype != NoType && addr >> size_log(dtype) << size_log(dtype) == addr;
   endfunction
 
   // The low bits of all that a nest adds to an address. An element that straddled two beats would never be loaded.
-  function automatic logic [1:0] channel_jumps(channel_nest_t nest);
+  function automatic word_offset_t channel_jumps(channel_nest_t nest);
     logic unused_fields = ^nest;
-    logic [1:0] bits = nest.outer_jump[1:0] | nest.group_jump[1:0] | nest.wrap[1:0];
-    for (int l = 0; l < 4; l++) bits |= nest.loops[l].jump[1:0];
+    word_offset_t bits = nest.outer_jump[WordLog-1:0] | nest.group_jump[WordLog-1:0] | nest.wrap[WordLog-1:0];
+    for (int l = 0; l < ChannelLoops; l++) bits |= nest.loops[l].jump[WordLog-1:0];
     return bits;
   endfunction
 
-  function automatic logic [1:0] pixel_jumps(pixel_nest_t nest);
+  function automatic word_offset_t pixel_jumps(pixel_nest_t nest);
     logic unused_fields = ^nest;
-    logic [1:0] bits = nest.outer_jump[1:0];
-    for (int l = 0; l < 3; l++) bits |= nest.loops[l].jump[1:0];
+    word_offset_t bits = nest.outer_jump[WordLog-1:0];
+    for (int l = 0; l < PixelLoops; l++) bits |= nest.loops[l].jump[WordLog-1:0];
     return bits;
   endfunction
 
@@ -52,37 +52,38 @@ module setup_decode
     word_t lines = format.transposed ? piece_bytes >> size_log(format.dtype) : 32'(format.piece_pixels);
     word_t width = format.transposed ? 32'(format.piece_pixels) << size_log(format.dtype) : piece_bytes;
     word_t most = width == 1 ? 2 * array_lines : width == 2 ? array_lines : array_lines - 1;
-    if (format.packs_lines) return width == 1 || (lines <= 4 && width <= array_lines);
-    return lines == 1 || (width <= 4 && (format.panels_log == 0 || lines <= most));
+    if (format.packs_lines) return width == 1 || (lines <= WordBytes && width <= array_lines);
+    return lines == 1 || (width <= WordBytes && (format.panels_log == 0 || lines <= most));
   endfunction
 
   function automatic logic operand_legal(operand_t operand, word_t slot_words, int unsigned words, logic one_panel);
     logic unused_fields = ^operand;
-    logic legal = aligned(operand.base[1:0], operand.format.dtype) && slot_words <= words;
+    logic legal = aligned(operand.base[WordLog-1:0], operand.format.dtype) && slot_words <= words;
     legal &= operand.format.piece_log >= 3'(size_log(operand.format.dtype)) && operand.format.piece_pixels != 0;
     legal &= 32'(operand.format.piece_pixels) << operand.format.piece_log <= BusBytes;
     legal &= aligned(pixel_jumps(operand.pixels) | channel_jumps(operand.channels), operand.format.dtype);
     legal &= operand.channels.lanes.first <= operand.channels.lanes.mask;
     legal &= !one_panel || operand.format.panels_log == 0;
-    for (int l = 0; l < 3; l++) legal &= operand.first[l] < operand.pixels.loops[l].count;
-    for (int l = 0; l < 4; l++) legal &= operand.channels.loops[l].count != 0;
+    for (int l = 0; l < PixelLoops; l++) legal &= operand.first[l] < operand.pixels.loops[l].count;
+    for (int l = 0; l < ChannelLoops; l++) legal &= operand.channels.loops[l].count != 0;
     return legal;
   endfunction
 
   // The loaders, the window's sequencer and the store must agree on the rows and the results.
   function automatic logic window_legal(operand_format_t row, operand_format_t col, buffer_addr_t row_words);
     logic unused_fields = ^{row, col};
-    logic [15:0] results = schedule_i.window[15:0];
+    count_t results = schedule_i.window[$bits(count_t)-1:0];
     logic legal = window_i.taps.count != 0 && window_i.outputs.count != 0 && schedule_i.block != 0;
     legal &= window_i.outputs.rows != 0 && window_i.outputs.rows <= window_i.taps.rows;
     legal &= row.transposed && col.transposed && 32'(window_i.taps.rows) * 32'(row_words) <= RowWords;
-    if (row.packs_lines) legal &= 32'(window_i.strip) < Cols / 4 && (33'(result_i.live_cols) + 3) >> 2 == 33'(schedule_i.rows);
+    if (row.packs_lines) legal &= 32'(window_i.strip) < Cols / WordBytes &&
+        (33'(result_i.live_cols) + 33'(WordBytes - 1)) >> WordLog == 33'(schedule_i.rows);
     else legal &= window_i.strip == 0 && window_i.members_log == 0;
     if (schedule_i.op == OpDepthwiseWgrad)
       return legal && !row.packs_lines && window_i.taps.rows == 1 && schedule_i.cols == 32'(window_i.outputs.count) &&
           schedule_i.cols <= Cols;
     legal &= results != 0 && schedule_i.depth == (32'(results) - 1) * 32'(window_i.outputs.rows) + 32'(window_i.taps.rows);
-    return legal && 34'(schedule_i.cols) == 34'(results) * 34'(window_i.outputs.count) << (row.packs_lines ? 2 : 0);
+    return legal && 34'(schedule_i.cols) == 34'(results) * 34'(window_i.outputs.count) << (row.packs_lines ? WordLog : 0);
   endfunction
 
   always_ff @(posedge clk_i) begin
@@ -96,37 +97,37 @@ module setup_decode
       automatic logic uses_cols =
           matmul || depthwise || schedule_i.op inside {OpMaxBwd, OpAdd} || (reads_counts && schedule_i.divisor == 0);
       automatic word_t row_words = panel_words(schedule_i.chunk, pitch_log(row.dtype, row.packs_lines)) << row.panels_log;
-      automatic logic [15:0] col_depth = depthwise ? schedule_i.block : schedule_i.chunk;
+      automatic count_t col_depth = depthwise ? schedule_i.block : schedule_i.chunk;
       automatic word_t col_words = panel_words(col_depth, pitch_log(col.dtype, col.packs_lines)) << col.panels_log;
-      automatic logic [15:0] row_lines = 16'(Rows) << (row.packs_lines ? 2'd2 : row.panels_log);
+      automatic count_t row_lines = count_t'(Rows) << (row.packs_lines ? panels_log_t'(WordLog) : row.panels_log);
       automatic word_t lines = row.packs_lines ? result_i.live_cols : schedule_i.rows;
-      automatic logic [15:0] col_lines = 16'(Cols) << col.panels_log;
-      automatic logic [15:0] block_slots = schedule_i.block >> $clog2(Cols) >> col.panels_log;
-      automatic logic [15:0] step_mask = (16'd1 << step_log(schedule_i.op, row.dtype)) - 1;
+      automatic count_t col_lines = count_t'(Cols) << col.panels_log;
+      automatic count_t block_slots = schedule_i.block >> $clog2(Cols) >> col.panels_log;
+      automatic count_t step_mask = (count_t'(1) << step_log(schedule_i.op, row.dtype)) - 1;
       automatic logic legal = schedule_i.groups != 0 && schedule_i.rows != 0 && schedule_i.cols != 0;
       automatic logic unused_fields = ^{row, col, schedule_i, result_i, epilogue_i, requant_i, lane_setup_i};
 
       legal &= schedule_i.depth != 0 && schedule_i.chunk != 0 && (schedule_i.chunk & step_mask) == 0;
       legal &= operand_legal(row_operand_i, row_words, RowWords, !matmul && (chunked || uses_cols));
       legal &= !uses_cols || operand_legal(col_operand_i, col_words, ColWords, !matmul);
-      legal &= aligned(result_i.base[1:0], epilogue_i.dtype) && epilogue_i.sum_dtype != NoType;
+      legal &= aligned(result_i.base[WordLog-1:0], epilogue_i.dtype) && epilogue_i.sum_dtype != NoType;
       legal &= fits_banks(row, Rows) && (!uses_cols || fits_banks(col, Cols));
       legal &= aligned(channel_jumps(result_i.rows) | channel_jumps(result_i.cols), epilogue_i.dtype);
-      legal &= result_i.mask_base[1:0] == 0 && result_i.bias_base[1:0] == 0;
-      legal &= requant_i.alpha_base[1:0] == 0 && requant_i.shift_base[1:0] == 0;
+      legal &= result_i.mask_base[WordLog-1:0] == 0 && result_i.bias_base[WordLog-1:0] == 0;
+      legal &= requant_i.alpha_base[WordLog-1:0] == 0 && requant_i.shift_base[WordLog-1:0] == 0;
       legal &= schedule_i.op <= OpDepthwiseWgrad && requant_i.rule != NoRule && lane_setup_i.average != NoAverage;
       legal &= !requant_i.enable || (epilogue_i.dtype == Int8 && !result_i.has_mask);
-      for (int l = 0; l < 4; l++) legal &= result_i.rows.loops[l].count != 0 && result_i.cols.loops[l].count != 0;
+      for (int l = 0; l < ChannelLoops; l++) legal &= result_i.rows.loops[l].count != 0 && result_i.cols.loops[l].count != 0;
       if (matmul || depthwise) begin
         legal &= row.dtype != Int32 && col.dtype != Int32 && (row.dtype == Int8) == (col.dtype == Int8);
         legal &= (FloatMacs || row.dtype == Int8) && schedule_i.interleave_log == 0;
       end
       if (depthwise) begin
-        legal &= window_legal(row, col, row_words[15:0]);
+        legal &= window_legal(row, col, row_words[$bits(count_t)-1:0]);
       end else if (matmul) begin
-        legal &= !chunked || 3'(row.panels_log) + 3'(col.panels_log) <= 2;  // a PE holds four sums
+        legal &= !chunked || 3'(row.panels_log) + 3'(col.panels_log) <= 3'($clog2(SumSlots));
         legal &= block_slots != 0 && (schedule_i.block & (col_lines - 1)) == 0;
-        legal &= 32'(block_slots) * 32'(col_words[15:0]) <= ColWords && (!chunked || block_slots == 1);
+        legal &= 32'(block_slots) * 32'(col_words[$bits(count_t)-1:0]) <= ColWords && (!chunked || block_slots == 1);
       end else begin
         // The feed and the store must agree on how many results a row panel has.
         legal &= 64'(schedule_i.cols) * 64'(schedule_i.window) ==

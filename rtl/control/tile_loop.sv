@@ -6,19 +6,19 @@ module tile_loop
     parameter int unsigned Rows = 8,
     parameter int unsigned Cols = 8
 ) (
-    input  logic      clk_i,
-    input  logic      rst_ni,
-    input  logic      start_i,
-    input  schedule_t schedule_i,
-    input  word_t     cols_i,
-    input  logic      next_i,
-    input  logic      again_i,  // back to the first tile of the block and of the row slot, for the next chunk
-    input  logic [1:0] panels_log_i,
-    output logic      valid_o,
-    output tile_t     tile_o
+    input  logic        clk_i,
+    input  logic        rst_ni,
+    input  logic        start_i,
+    input  schedule_t   schedule_i,
+    input  word_t       cols_i,
+    input  logic        next_i,
+    input  logic        again_i,  // back to the first tile of the block and of the row slot, for the next chunk
+    input  panels_log_t panels_log_i,
+    output logic        valid_o,
+    output tile_t       tile_o
 );
   word_t row_q, col_q, block_start_q, rows_left, cols_left;
-  logic [15:0] group_q;
+  count_t group_q;
   logic ends_cols, ends_block;
 
   assign rows_left = schedule_i.rows - row_q;

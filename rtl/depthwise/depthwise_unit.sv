@@ -21,27 +21,30 @@ module depthwise_unit
     output word_t   tile_o     [Rows*Cols]
 );
   localparam int unsigned ColBits = $clog2(Cols);
+  typedef logic [1:0] tiles_t;  // none, one or both
 
   logic step, half_q, offered_half_q, selected_q, multiplied_q;
   logic [ColBits-1:0] col_q;
   logic [ColBits:0] reach, place_q[2];
-  logic [1:0] fills, fills_q[2], claimed_q, full_q;
+  tiles_t fills, fills_q[2], claimed_q, full_q;
   slide_t slide_q[2];
 
   // In a group, every channel meets the same member of it. A group lies within a pair of lines.
-  function automatic logic [35:0] members_of(code_t [7:0] pair, logic is_odd, logic [1:0] members_log, logic [2:0] member);
+  function automatic term_value_t members_of(
+      code_t [2*WordBytes-1:0] pair, logic is_odd, members_log_t members_log, member_t member
+  );
     /* verilator no_inline_task */
-    code_t [3:0] codes;
-    for (int b = 0; b < 4; b++) codes[b] = pair[{is_odd, 2'(b)}>>members_log<<members_log|member];
+    code_t [WordBytes-1:0] codes;
+    for (int b = 0; b < WordBytes; b++) codes[b] = pair[{is_odd, WordLog'(b)}>>members_log<<members_log|member];
     return codes;
   endfunction
 
   // A strip may end in the next tile, and then complete both.
-  assign reach = (ColBits + 1)'(col_q) + (is_float_i ? 1 : (ColBits + 1)'({slide_i.windows, 2'b00}));
+  assign reach = (ColBits + 1)'(col_q) + (is_float_i ? 1 : (ColBits + 1)'({slide_i.windows, WordLog'(0)}));
   assign ready_o = claimed_q == 0 || (claimed_q == 1 && 32'(reach) <= Cols);
   assign step = valid_i && ready_o;
   assign fills = !(step && slide_i.ends_strip) || slide_i.rewinds ? '0 :
-      2'(reach[ColBits]) + 2'(slide_i.ends_panel && reach[ColBits-1:0] != 0);
+      tiles_t'(reach[ColBits]) + tiles_t'(slide_i.ends_panel && reach[ColBits-1:0] != 0);
   assign tile_valid_o = full_q != 0;
 
   always_ff @(posedge clk_i) begin
@@ -52,8 +55,8 @@ module depthwise_unit
       if (step && slide_i.ends_strip) col_q <= slide_i.rewinds || slide_i.ends_panel ? '0 : reach[ColBits-1:0];
       half_q <= half_q ^ fills[0];
       offered_half_q <= offered_half_q ^ tile_take_i;
-      claimed_q <= claimed_q + fills - 2'(tile_take_i);
-      full_q <= full_q + fills_q[1] - 2'(tile_take_i);
+      claimed_q <= claimed_q + fills - tiles_t'(tile_take_i);
+      full_q <= full_q + fills_q[1] - tiles_t'(tile_take_i);
       fills_q <= '{fills, fills_q[0]};
       {selected_q, multiplied_q} <= {step, selected_q};
     end

@@ -26,17 +26,18 @@ module window_sequencer
 );
   logic active_q, fresh_q, sums_rows, ends_taps, ends_row, ends_strip, last_strip, last_slots, ends_strips, ends_panel;
   logic [1:0] available;
-  logic [2:0] member_q, windows;
-  logic [7:0] row_q;
-  logic [15:0] tap_q, strip_q, position_q[2], outputs_left_q, groups_left_q;
+  member_t member_q;
+  windows_t windows;
+  window_size_t row_q;
+  count_t tap_q, strip_q, position_q[2], outputs_left_q, groups_left_q;
   word_t slots_left_q, lines_left_q;
   cursor_e command[2];
 
   assign sums_rows = schedule_i.op == OpDepthwiseWgrad;
-  assign last_strip = outputs_left_q <= 16'(window_i.strip) + 1;
-  assign windows = last_strip ? outputs_left_q[2:0] : 3'(window_i.strip) + 1;
+  assign last_strip = outputs_left_q <= count_t'(window_i.strip) + 1;
+  assign windows = last_strip ? windows_t'(outputs_left_q) : windows_t'(window_i.strip) + 1;
   assign has_weight_o = tap_q < window_i.taps.count;
-  assign ends_taps = tap_q + 1 == window_i.taps.count + ((16'(windows) - 1) << window_i.outputs.step[1]);
+  assign ends_taps = tap_q + 1 == window_i.taps.count + ((count_t'(windows) - 1) << window_i.outputs.step[1]);
   assign ends_row = ends_taps && 4'(member_q) + 1 == 4'd1 << window_i.members_log;
   assign ends_strip = ends_row && row_q + 1 == window_i.taps.rows;
   assign ends_strips = ends_strip && last_strip;
@@ -73,25 +74,25 @@ module window_sequencer
   always_ff @(posedge clk_i) begin
     if (start_i || step_o) begin : count
       automatic logic last_lines = lines_left_q <= Rows;
-      automatic logic [15:0] strip = strip_q;
+      automatic count_t strip = strip_q;
       if (start_i || ends_strips) strip = '0;
-      else if (ends_strip) strip += 16'(windows) * 16'(window_i.outputs.step);
+      else if (ends_strip) strip += count_t'(windows) * count_t'(window_i.outputs.step);
       strip_q <= strip;
       fresh_q <= start_i || ends_strip;
       tap_q <= start_i || ends_taps ? '0 : tap_q + 1;
-      position_q[0] <= start_i || ends_taps ? strip : position_q[0] + 16'(window_i.taps.step);
-      position_q[1] <= start_i || ends_strip ? '0 : position_q[1] + 16'(has_weight_o);
-      member_q <= start_i || ends_row ? '0 : member_q + 3'(ends_taps);
-      row_q <= start_i || ends_strip ? '0 : row_q + 8'(ends_row);
+      position_q[0] <= start_i || ends_taps ? strip : position_q[0] + count_t'(window_i.taps.step);
+      position_q[1] <= start_i || ends_strip ? '0 : position_q[1] + count_t'(has_weight_o);
+      member_q <= start_i || ends_row ? '0 : member_q + member_t'(ends_taps);
+      row_q <= start_i || ends_strip ? '0 : row_q + window_size_t'(ends_row);
 
       if (start_i || ends_strips) outputs_left_q <= window_i.outputs.count;
-      else if (ends_strip) outputs_left_q <= outputs_left_q - 16'(windows);
+      else if (ends_strip) outputs_left_q <= outputs_left_q - count_t'(windows);
 
       if (start_i || ends_panel) slots_left_q <= schedule_i.depth;
       else if (ends_strips) slots_left_q <= slots_left_q - 32'(window_i.outputs.rows);
 
       if (start_i || ends_panel) lines_left_q <= start_i || last_lines ? schedule_i.rows : lines_left_q - Rows;
-      groups_left_q <= start_i ? schedule_i.groups : groups_left_q - 16'(ends_panel && last_lines);
+      groups_left_q <= start_i ? schedule_i.groups : groups_left_q - count_t'(ends_panel && last_lines);
       active_q <= start_i || !(ends_panel && last_lines && groups_left_q == 1);
     end
     if (!rst_ni) active_q <= 1'b0;
@@ -99,12 +100,12 @@ module window_sequencer
 
   for (genvar side = 0; side < 2; side++) begin : gen_side
     buffer_addr_t slot;
-    logic [2:0] panel;
+    panel_t panel;
 
     assign read_at_o[side] = '{
             slot: slot,
             panel: panel,
-            byte_pos: 18'(position_q[side]) << pitch_log(format_i[side].dtype, format_i[side].packs_lines)
+            byte_pos: byte_pos_t'(position_q[side]) << pitch_log(format_i[side].dtype, format_i[side].packs_lines)
         };
 
     slot_cursor #(.Words(side == 0 ? RowWords : ColWords)) u_cursor (

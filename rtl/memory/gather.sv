@@ -20,11 +20,11 @@ module gather
 
   operand_format_t format;
   logic fire, gated_clk;
-  logic [15:0] slot_lines, slot_depth, pixel_q, channel_q, pixels_left, channels_left;
+  count_t slot_lines, slot_depth, pixel_q, channel_q, pixels_left, channels_left;
   walk_e line_walk, depth_walk, pixel_walk, channel_walk;
   addr_t pixel_addr, channel_addr, addr, last_beat_q;
-  coord_t [2:0] pixel_coord;
-  coord_t [3:0] channel_coord;
+  coord_t [PixelLoops-1:0] pixel_coord;
+  coord_t [ChannelLoops-1:0] channel_coord;
   trips_t pixel_run, channel_run;
   lane_t lane, unused_lane;
   logic has_beat_q, padding, ends_pixels, ends_channels, steps_pixels, steps_channels;
@@ -46,19 +46,20 @@ module gather
     automatic word_t run = 32'(channel_run);
     if (format.spans_pixels) begin  // a piece ends where the padding begins or ends
       w += channel_coord[0];
-      if (w < 18'(operand_i.extent[0])) run = smaller(run, 32'(operand_i.extent[0]) - 32'(w));
-      else if (w[17]) run = smaller(run, 32'h4_0000 - 32'(w));
+      if (w < coord_t'(operand_i.extent[0])) run = smaller(run, 32'(operand_i.extent[0]) - 32'(w));
+      else if (w[CoordBits-1]) run = smaller(run, 2 ** CoordBits - 32'(w));
     end
-    for (int axis = 1; axis < 3; axis++) begin
-      row_outside |= operand_i.origin[axis] + pixel_coord[axis] + channel_coord[axis+1] >= 18'(operand_i.extent[axis]);
+    for (int axis = 1; axis < Axes; axis++) begin
+      row_outside |=
+          operand_i.origin[axis] + pixel_coord[axis] + channel_coord[axis+1] >= coord_t'(operand_i.extent[axis]);
     end
-    padding = row_outside || w >= 18'(operand_i.extent[0]);
+    padding = row_outside || w >= coord_t'(operand_i.extent[0]);
 
     pixels  = 1;
     for (int j = 1; j < BusBytes; j++) begin
       // One condition, since each `break` lengthens the path through the loop.
       if (j >= 32'(pixels_left) || j >= 32'(pixel_run) || j >= 32'(format.piece_pixels)
-          || (row_outside || w + 18'(j) * step >= 18'(operand_i.extent[0])) != padding
+          || (row_outside || w + CoordBits'(j) * step >= coord_t'(operand_i.extent[0])) != padding
           || (!padding && (stride >= BusBytes || j * (stride & OffsetMask) >= room))) break;
       pixels = amount_t'(j + 1);
     end
@@ -69,8 +70,8 @@ module gather
     ));
   end
 
-  assign ends_pixels = 16'(pixels) == pixels_left;
-  assign ends_channels = 16'(channels) == channels_left;
+  assign ends_pixels = count_t'(pixels) == pixels_left;
+  assign ends_channels = count_t'(channels) == channels_left;
   assign steps_pixels = format.pixels_inner || ends_channels;
   assign steps_channels = !format.pixels_inner || ends_pixels;
 
@@ -78,10 +79,10 @@ module gather
           padding: padding,
           new_beat: !padding && !(has_beat_q && beat_addr_o == last_beat_q),
           closes_slot: ends_pixels && ends_channels,
-          offset: 5'(addr & OffsetMask),
+          offset: beat_offset_t'(addr & OffsetMask),
           pixels: pixels,
           channels: channels,
-          line: 7'(format.transposed ? channel_q : pixel_q),
+          line: line_t'(format.transposed ? channel_q : pixel_q),
           depth: format.transposed ? pixel_q : channel_q
       };
 
@@ -108,8 +109,8 @@ module gather
       channel_q <= '0;
       has_beat_q <= 1'b0;
     end else if (fire) begin
-      if (steps_pixels) pixel_q <= ends_pixels ? '0 : pixel_q + 16'(pixels);
-      if (steps_channels) channel_q <= ends_channels ? '0 : channel_q + 16'(channels);
+      if (steps_pixels) pixel_q <= ends_pixels ? '0 : pixel_q + count_t'(pixels);
+      if (steps_channels) channel_q <= ends_channels ? '0 : channel_q + count_t'(channels);
       if (!padding) begin
         has_beat_q  <= 1'b1;
         last_beat_q <= beat_addr_o;
@@ -131,7 +132,7 @@ module gather
       .depth_walk_o(depth_walk)
   );
 
-  walker #(.Loops(3)) u_pixels (
+  walker #(.Loops(PixelLoops)) u_pixels (
       .clk_i(gated_clk),
       .loops_i(operand_i.pixels.loops),
       .first_i(operand_i.first),
@@ -148,7 +149,7 @@ module gather
       .run_o(pixel_run)
   );
 
-  walker #(.Loops(4)) u_channels (
+  walker #(.Loops(ChannelLoops)) u_channels (
       .clk_i(gated_clk),
       .loops_i(operand_i.channels.loops),
       .first_i('0),

@@ -5,16 +5,16 @@ module operand_buffer
 #(
     parameter  int unsigned Lines = 8,
     parameter  int unsigned Words = 256,
-    localparam int unsigned Banks = 4 * Lines
+    localparam int unsigned Banks = WordBytes * Lines
 ) (
-    input  logic                     clk_i,
-    input  logic         [      1:0] panels_log_i,
-    input  logic         [Banks-1:0] write_i,
-    input  buffer_addr_t             write_addr_i[Banks],
-    input  cell_t                    write_cell_i[Banks],
-    input  logic                     read_i,
-    input  buffer_read_t             read_at_i,
-    output cell_t                    cells_o     [Banks]   // four for each line
+    input  logic             clk_i,
+    input  panels_log_t      panels_log_i,
+    input  logic [Banks-1:0] write_i,
+    input  buffer_addr_t     write_addr_i[Banks],
+    input  cell_t            write_cell_i[Banks],
+    input  logic             read_i,
+    input  buffer_read_t     read_at_i,
+    output cell_t            cells_o[Banks]  // four for each line
 );
   localparam int unsigned AddrBits = $clog2(Words);
   localparam int unsigned BankBits = $clog2(Banks);
@@ -23,7 +23,9 @@ module operand_buffer
   logic [BankBits-1:0] rotation_q;
   cell_t cells[Banks];
 
-  assign read_addr = AddrBits'(read_at_i.slot + (read_at_i.byte_pos[17:2] << panels_log_i) + 16'(read_at_i.panel));
+  assign read_addr = AddrBits'(
+      read_at_i.slot + (read_at_i.byte_pos[BytePosBits-1:WordLog] << panels_log_i) + buffer_addr_t'(read_at_i.panel)
+  );
 
   always_ff @(posedge clk_i) if (read_i) rotation_q <= BankBits'(read_at_i.byte_pos) + BankBits'(read_at_i.panel);
 

@@ -8,26 +8,26 @@ module operand_loader
     parameter int unsigned BusBytes   = 16,
     parameter int unsigned BurstBeats = 16
 ) (
-    input  logic                          clk_i,
-    input  logic                          rst_ni,
-    input  logic                          start_i,
-    input  schedule_t                     schedule_i,
-    input  load_order_t                   order_i,
-    input  operand_t                      operand_i,
-    input  buffer_addr_t                  slot_words_i,
-    output logic                          burst_valid_o,
-    input  logic                          burst_ready_i,
-    output burst_t                        burst_o,
-    input  logic                          bus_valid_i,
-    output logic                          bus_ready_o,
-    input  logic         [8*BusBytes-1:0] bus_data_i,
-    output buffer_addr_t                  filled_o,
-    input  logic                          free_i,
-    input  logic                          read_i,
-    input  buffer_read_t                  read_at_i,
-    output cell_t                         cells_o      [4*Lines]
+    input  logic                  clk_i,
+    input  logic                  rst_ni,
+    input  logic                  start_i,
+    input  schedule_t             schedule_i,
+    input  load_order_t           order_i,
+    input  operand_t              operand_i,
+    input  buffer_addr_t          slot_words_i,
+    output logic                  burst_valid_o,
+    input  logic                  burst_ready_i,
+    output burst_t                burst_o,
+    input  logic                  bus_valid_i,
+    output logic                  bus_ready_o,
+    input  logic [8*BusBytes-1:0] bus_data_i,
+    output buffer_addr_t          filled_o,
+    input  logic                  free_i,
+    input  logic                  read_i,
+    input  buffer_read_t          read_at_i,
+    output cell_t                 cells_o[WordBytes*Lines]
 );
-  localparam int unsigned Banks = 4 * Lines;
+  localparam int unsigned Banks = WordBytes * Lines;
 
   logic gathered_valid, gathered_ready, gathered_fire, queue_ready, request_ready;
   logic queued_valid, beat_valid, take, writing_q, write_clk;
@@ -63,7 +63,7 @@ module operand_loader
     end else begin
       if (gathered_fire) mid_slot_q <= !gathered.closes_slot;
       claimed_q <= claimed_q + (gathered_fire && !mid_slot_q ? slot_words_i : '0) - (free_i ? slot_words_i : '0);
-      filled_o  <= filled_o + 16'(writing_q && piece_q.closes_slot) - 16'(free_i);
+      filled_o  <= filled_o + buffer_addr_t'(writing_q && piece_q.closes_slot) - buffer_addr_t'(free_i);
     end
   end
 

@@ -2,19 +2,19 @@
 module read_arbiter
   import conv_pkg::*;
 #(
-    localparam int unsigned Clients = 4
+    localparam int unsigned Clients = ReadClients
 ) (
-    input  logic                 clk_i,
-    input  logic                 rst_ni,
-    input  logic   [Clients-1:0] valid_i,
-    output logic   [Clients-1:0] ready_o,
-    input  burst_t               burst_i[Clients],
-    output logic                 valid_o,
-    input  logic                 ready_i,
-    output burst_t               burst_o,
-    output logic   [        1:0] id_o
+    input  logic               clk_i,
+    input  logic               rst_ni,
+    input  logic [Clients-1:0] valid_i,
+    output logic [Clients-1:0] ready_o,
+    input  burst_t             burst_i[Clients],
+    output logic               valid_o,
+    input  logic               ready_i,
+    output burst_t             burst_o,
+    output client_t            id_o
 );
-  logic [1:0] winner;
+  client_t winner;
   logic free;
 
   assign free = !valid_o || ready_i;
@@ -22,8 +22,8 @@ module read_arbiter
 
   always_comb begin
     winner = '0;
-    for (int c = Clients - 1; c >= 0; c--) if (valid_i[c]) winner = 2'(c);
-    for (int c = Clients - 1; c > 0; c--) if (valid_i[c] && 2'(c) > id_o) winner = 2'(c);
+    for (int c = Clients - 1; c >= 0; c--) if (valid_i[c]) winner = client_t'(c);
+    for (int c = Clients - 1; c > 0; c--) if (valid_i[c] && client_t'(c) > id_o) winner = client_t'(c);
   end
 
   always_ff @(posedge clk_i) begin
@@ -39,7 +39,7 @@ module read_arbiter
   end
 
 `ifndef SYNTHESIS
-  handshake_check #(2 + $bits(burst_t)) u_burst_check (
+  handshake_check #($bits(client_t) + $bits(burst_t)) u_burst_check (
       .clk_i, .rst_ni, .valid_i(valid_o), .ready_i(ready_i), .data_i({id_o, burst_o})
   );
   all_clients_compete : cover property (@(posedge clk_i) disable iff (!rst_ni) $countones(valid_i) > 2);

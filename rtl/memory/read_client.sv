@@ -28,7 +28,8 @@ module read_client
   addr_t  following_q;
 
   assign request_ready_o = !burst_valid_o || burst_ready_i;
-  assign extend = open_q && request_addr_i == following_q && following_q[11:0] != 0 && burst_q.len != 8'(BurstBeats - 1);
+  assign extend = open_q && request_addr_i == following_q && following_q[PageLog-1:0] != 0 &&
+      burst_q.len != burst_len_t'(BurstBeats - 1);
   assign close = open_q && request_ready_o && (request_i ? !extend : !more_i);
 
   always_ff @(posedge clk_i) begin
@@ -73,6 +74,6 @@ module read_client
   // verilator coverage_on
   splits_at_4k :
   cover property (@(posedge clk_i) disable iff (!rst_ni)
-      request_i && open_q && request_addr_i == following_q && following_q[11:0] == 0);
+      request_i && open_q && request_addr_i == following_q && following_q[PageLog-1:0] == 0);
 `endif
 endmodule

@@ -4,26 +4,28 @@ module read_return
   import conv_pkg::*;
 #(
     parameter  int unsigned BusBytes = 16,
-    localparam int unsigned Clients  = 4
+    localparam int unsigned Clients  = ReadClients
 ) (
     input  logic                  clk_i,
     input  logic                  rst_ni,
     input  logic                  discard_i,
-    input  logic                  asked_i,    // memory has taken a burst's address
+    input  logic                  asked_i,  // memory has taken a burst's address
     output logic                  idle_o,
     input  logic                  valid_i,
     output logic                  ready_o,
-    input  logic [           1:0] id_i,
+    input  client_t               id_i,
     input  logic                  last_i,
     input  logic [8*BusBytes-1:0] data_i,
-    output logic [   Clients-1:0] valid_o,
-    input  logic [   Clients-1:0] ready_i,
+    output logic [Clients-1:0]    valid_o,
+    input  logic [Clients-1:0]    ready_i,
     output logic [8*BusBytes-1:0] data_o
 );
+  localparam int OwedBits = 9;  // the clients' queues allow fewer than 2^9 bursts
+
   logic held_q, waits;
-  logic [1:0] id_q;
+  client_t id_q;
   logic [8*BusBytes-1:0] data_q;
-  logic [8:0] owed_q;  // the clients' queues allow fewer than 2^9 bursts
+  logic [OwedBits-1:0] owed_q;
 
   assign ready_o = !held_q;
   assign idle_o  = owed_q == 0;
@@ -33,7 +35,7 @@ module read_return
 
   always_ff @(posedge clk_i) begin
     held_q <= rst_ni && waits;
-    owed_q <= rst_ni ? owed_q + 9'(asked_i) - 9'(valid_i && ready_o && last_i) : '0;
+    owed_q <= rst_ni ? owed_q + OwedBits'(asked_i) - OwedBits'(valid_i && ready_o && last_i) : '0;
     if (waits && !held_q) begin
       id_q   <= id_i;
       data_q <= data_i;

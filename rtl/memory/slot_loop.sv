@@ -9,13 +9,13 @@ module slot_loop
     input  load_order_t order_i,
     input  logic        next_i,
     output logic        valid_o,
-    output logic [15:0] lines_o,
-    output logic [15:0] depth_o,
+    output count_t      lines_o,
+    output count_t      depth_o,
     output walk_e       line_walk_o,
     output walk_e       depth_walk_o
 );
   word_t depth_step, depth_left_q, repeat_left_q, lines_left_q, sweep_left_q;
-  logic [15:0] groups_left_q;
+  count_t groups_left_q;
   logic last_chunk, last_repeat, last_lines, last_sweep;
 
   assign depth_step = order_i.counts_slots ? 1 : 32'(order_i.slot_depth);
@@ -26,8 +26,8 @@ module slot_loop
   assign last_lines = last_repeat && lines_left_q <= 32'(order_i.slot_lines);
   assign last_sweep = last_lines && sweep_left_q <= order_i.sweep_step;
 
-  assign lines_o = 16'(smaller(lines_left_q, 32'(order_i.slot_lines)));
-  assign depth_o = order_i.counts_slots ? order_i.slot_depth : 16'(smaller(depth_left_q, depth_step));
+  assign lines_o = count_t'(smaller(lines_left_q, 32'(order_i.slot_lines)));
+  assign depth_o = order_i.counts_slots ? order_i.slot_depth : count_t'(smaller(depth_left_q, depth_step));
 
   assign depth_walk_o = last_sweep ? WalkNextGroup : last_chunk ? WalkRestart : WalkAdvanceAndMark;
   assign line_walk_o = last_lines ? depth_walk_o : last_repeat ? WalkAdvanceAndMark : WalkRewind;

@@ -18,25 +18,25 @@ module add_lane
   word_t col_scaled_q;
 
   function automatic wide_t multiplied(word_t term, word_t factor);
-    if (!setup_i.whole) return 64'(term);
-    if (rule_i == ByFloat) return 64'(exact_product(code_t'(term), factor));
-    return 64'(41'(code_t'(term)) * 41'($signed(factor))) <<< setup_i.left_shift;
+    if (!setup_i.whole) return WideBits'(term);
+    if (rule_i == ByFloat) return WideBits'(exact_product(code_t'(term), factor));
+    return WideBits'((CodeBits + WordBits)'(code_t'(term)) * (CodeBits + WordBits)'($signed(factor))) <<< setup_i.left_shift;
   endfunction
 
   always_ff @(posedge clk_i) begin
     if (load_i[2]) begin
-      if (!setup_i.whole) result_o <= float_add(row_scaled_q[31:0], col_scaled_q);
+      if (!setup_i.whole) result_o <= float_add(row_scaled_q[WordBits-1:0], col_scaled_q);
       else if (rule_i == ByFloat) result_o <= fused_add(row_scaled_q, col_scaled_q);
-      else result_o <= row_scaled_q[31:0] + col_scaled_q;
+      else result_o <= row_scaled_q[WordBits-1:0] + col_scaled_q;
     end
     if (load_i[1]) begin
       row_scaled_q <= row_q[$bits(product_t)-1:0];
       if (!setup_i.whole) begin
-        col_scaled_q <= col_q[31:0];
+        col_scaled_q <= col_q[WordBits-1:0];
       end else if (rule_i == ByFloat) begin
         col_scaled_q <= fused_add(col_q[$bits(product_t)-1:0], setup_i.offset);
       end else begin
-        row_scaled_q[31:0] <= rescaled(row_q, setup_i.row_shift, rule_i);
+        row_scaled_q[WordBits-1:0] <= rescaled(row_q, setup_i.row_shift, rule_i);
         col_scaled_q <= rescaled(col_q, setup_i.col_shift, rule_i);
       end
     end

@@ -34,12 +34,12 @@ module plane_indexer
     pixel_nest_t nest;
     addr_t addr;
     lane_t unused_lane;
-    coord_t [2:0] unused_coord;
+    coord_t [PixelLoops-1:0] unused_coord;
     trips_t unused_run;
 
     assign nest = w == 0 ? setup_i.rows : setup_i.taps;
 
-    walker #(.Loops(3)) u_walker (
+    walker #(.Loops(PixelLoops)) u_walker (
         .clk_i,
         .loops_i(nest.loops),
         .first_i('0),

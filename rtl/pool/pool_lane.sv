@@ -5,35 +5,35 @@ module pool_lane
   import conv_pkg::*;
   import float_pkg::*;
 (
-    input  logic               clk_i,
-    input  logic               start_i,
-    input  op_e                op_i,
-    input  lane_setup_t        setup_i,
-    input  logic               is_whole_i,
-    input  logic        [23:0] divisor_i,
-    input  logic               offered_i,
-    input  logic               step_i,
-    input  logic               present_i,
-    input  word_t              term_i,
-    input  word_t              raw_i,
-    input  word_t              side_i,  // the column operand: a mask entry, or a count
-    input  word_t              index_i,
-    input  logic               reduce_i,
-    input  logic               first_i,
-    input  logic               finished_i,
-    output word_t              result_o,
-    output word_t              index_o,
-    output logic               missing_o,
-    output logic        [23:0] count_o,
-    input  logic               reciprocal_valid_i,
-    input  logic        [23:0] reciprocal_count_i,
-    input  word_t              reciprocal_i
+    input  logic        clk_i,
+    input  logic        start_i,
+    input  op_e         op_i,
+    input  lane_setup_t setup_i,
+    input  logic        is_whole_i,
+    input  divisor_t    divisor_i,
+    input  logic        offered_i,
+    input  logic        step_i,
+    input  logic        present_i,
+    input  word_t       term_i,
+    input  word_t       raw_i,
+    input  word_t       side_i,  // the column operand: a mask entry, or a count
+    input  word_t       index_i,
+    input  logic        reduce_i,
+    input  logic        first_i,
+    input  logic        finished_i,
+    output word_t       result_o,
+    output word_t       index_o,
+    output logic        missing_o,
+    output divisor_t    count_o,
+    input  logic        reciprocal_valid_i,
+    input  divisor_t    reciprocal_count_i,
+    input  word_t       reciprocal_i
 );
   word_t term_q, term_raw_q, term_index_q, value_q, raw_q, reciprocal_q, scaled;
-  logic [23:0] side_q, taps_q, known_count_q;
+  divisor_t side_q, taps_q, known_count_q;
   logic present_q, scales_sum, scales_term, dequantises;
 
-  assign count_o = divisor_i != 0 ? divisor_i : op_i == OpAvg ? taps_q : side_i[23:0];
+  assign count_o = divisor_i != 0 ? divisor_i : op_i == OpAvg ? taps_q : side_i[DivisorBits-1:0];
   assign scales_sum = op_i == OpAvg && setup_i.average == AverageReciprocal && finished_i;
   assign scales_term = op_i == OpAvgBwd && offered_i && present_i;
   assign dequantises = op_i == OpAvg && setup_i.average == AverageDequantised;
@@ -58,7 +58,7 @@ module pool_lane
 
   always_ff @(posedge clk_i) begin
     if (reduce_i) begin : reduce
-      automatic logic [23:0] taps = first_i ? '0 : taps_q;
+      automatic divisor_t taps = first_i ? '0 : taps_q;
       automatic word_t value = first_i ? '0 : value_q;
       case (op_i)
         OpCopy, OpPack: raw_q <= term_raw_q;
@@ -75,14 +75,14 @@ module pool_lane
         end
       endcase
       value_q <= value;
-      taps_q  <= op_i == OpAvg && setup_i.counts_beside ? side_q : taps + 24'(present_q);
+      taps_q  <= op_i == OpAvg && setup_i.counts_beside ? side_q : taps + divisor_t'(present_q);
     end
     if (step_i) begin
       present_q <= present_i && (op_i != OpMaxBwd || side_i == index_i);
       term_q <= op_i == OpAvgBwd || dequantises ? scaled : term_i;
       term_raw_q <= raw_i;
       term_index_q <= index_i;
-      side_q <= side_i[23:0];
+      side_q <= side_i[DivisorBits-1:0];
     end
   end
 

@@ -15,19 +15,19 @@ module pool_unit
     input  logic         is_int32_i,
     input  logic         is_unsigned_i,
     input  logic         has_mask_i,
-    input  logic  [23:0] divisor_i,
+    input  divisor_t     divisor_i,
     input  plane_index_t plane_index_i,
     input  logic         valid_i,
     output logic         ready_o,
     input  logic         ends_window_i,
     input  logic         ends_panel_i,
-    input  term_t        row_terms_i  [     Rows],
-    input  word_t        row_raw_i    [     Rows],
-    input  term_t        col_terms_i  [     Cols],
+    input  term_t        row_terms_i[Rows],
+    input  word_t        row_raw_i[Rows],
+    input  term_t        col_terms_i[Cols],
     output logic         tile_valid_o,
     input  logic         tile_take_i,
-    output word_t        tile_o       [Rows*Cols],
-    output word_t        mask_o       [Rows*Cols]
+    output word_t        tile_o[Rows*Cols],
+    output word_t        mask_o[Rows*Cols]
 );
   // A tap on its way through the lanes. An add has one stage more than the others.
   typedef struct packed {logic valid, ends_window, ends_panel;} tap_t;
@@ -36,10 +36,10 @@ module pool_unit
   logic adds, divides, divided, indexed, indexes_valid, advance, step, reduce, first_q, finished_q, ends_panel_q, collect;
   logic [$clog2(Cols)-1:0] col_q;
   logic [Rows-1:0] missing;
-  logic [23:0] counts[Rows];
+  divisor_t counts[Rows];
   word_t indexes[Rows], results[Rows], sums[Rows], quotients[Rows], winners[Rows];
   logic reciprocal_valid;
-  logic [23:0] missing_count, reciprocal_count;
+  divisor_t missing_count, reciprocal_count;
   word_t reciprocal_value;
 
   assign adds = op_i == OpAdd;
@@ -96,9 +96,9 @@ module pool_unit
         .offered_i(valid_i),
         .step_i(step && !adds),
         .present_i(row_terms_i[r].present),
-        .term_i(row_terms_i[r].value[31:0]),
+        .term_i(row_terms_i[r].value[WordBits-1:0]),
         .raw_i(row_raw_i[r]),
-        .side_i(col_terms_i[r].value[31:0]),
+        .side_i(col_terms_i[r].value[WordBits-1:0]),
         .index_i(indexes[r]),
         .reduce_i(reduce && !adds),
         .first_i(first_q),
@@ -117,8 +117,8 @@ module pool_unit
         .setup_i,
         .rule_i,
         .load_i(adds && advance ? {rounded_q.valid, scaled_q.valid, step} : '0),
-        .row_term_i(row_terms_i[r].value[31:0]),
-        .col_term_i(col_terms_i[r].value[31:0]),
+        .row_term_i(row_terms_i[r].value[WordBits-1:0]),
+        .col_term_i(col_terms_i[r].value[WordBits-1:0]),
         .result_o(sums[r])
     );
   end

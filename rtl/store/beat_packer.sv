@@ -29,10 +29,10 @@ module beat_packer
   logic [Lanes-1:0] merged_q, waiting, merging;
   addr_t beat_addr;
   logic open_q, flushing_q, merge, same_beat;
-  logic [1:0] element_log;
+  size_log_t element_log;
 
   assign waiting = valid_i ? enable_i & ~merged_q : '0;
-  assign element_log = tag_i.is_mask ? 2'd2 : size_log(dtype_i);
+  assign element_log = tag_i.is_mask ? size_log_t'(WordLog) : size_log(dtype_i);
 
   always_comb begin
     beat_addr = '0;
@@ -64,7 +64,7 @@ module beat_packer
       automatic logic [BusBytes-1:0][7:0] data = same_beat ? data_o : '0;
       automatic logic [BusBytes-1:0] strobe = same_beat ? strobe_o : '0;
       for (int l = 0; l < Lanes; l++) begin
-        for (int b = 0; b < 4; b++) begin
+        for (int b = 0; b < WordBytes; b++) begin
           if (merging[l] && b < 1 << element_log) begin
             data[addr_i[l][BusLog-1:0]|BusLog'(b)]   = data_i[l][8*b+:8];
             strobe[addr_i[l][BusLog-1:0]|BusLog'(b)] = 1'b1;

@@ -26,14 +26,17 @@ module burst_writer
     output logic                    idle_o
 );
   localparam int unsigned MostUnanswered = 31;
+  localparam int unsigned BeatBits = 8 * BusBytes + BusBytes + 1;  // data, strobes and WLAST
 
-  logic [7:0] len_q;
-  logic [4:0] unsent_q, unanswered_q;
+  typedef logic [$clog2(MostUnanswered+1)-1:0] burst_count_t;
+
+  burst_len_t len_q;
+  burst_count_t unsent_q, unanswered_q;
   addr_t start_q;
   logic bursts_ready, beats_ready, beats_valid, last, close;
 
-  assign ready_o = bursts_ready && beats_ready && unanswered_q != 5'(MostUnanswered);
-  assign last = !continues_i || len_q == 8'(BurstBeats - 1) || &addr_i[11:$clog2(BusBytes)];
+  assign ready_o = bursts_ready && beats_ready && unanswered_q != burst_count_t'(MostUnanswered);
+  assign last = !continues_i || len_q == burst_len_t'(BurstBeats - 1) || &addr_i[PageLog-1:$clog2(BusBytes)];
   assign close = push_i && last;
   assign w_valid_o = beats_valid && unsent_q != 0;
   assign idle_o = unanswered_q == 0;
@@ -45,8 +48,8 @@ module burst_writer
       unanswered_q <= '0;
     end else begin
       if (push_i) len_q <= last ? '0 : len_q + 1;
-      unsent_q <= unsent_q + 5'(close) - 5'(w_valid_o && w_ready_i && w_last_o);
-      unanswered_q <= unanswered_q + 5'(close) - 5'(b_valid_i);
+      unsent_q <= unsent_q + burst_count_t'(close) - burst_count_t'(w_valid_o && w_ready_i && w_last_o);
+      unanswered_q <= unanswered_q + burst_count_t'(close) - burst_count_t'(b_valid_i);
     end
     if (push_i && len_q == 0) start_q <= addr_i;
   end
@@ -62,7 +65,7 @@ module burst_writer
       .data_o(aw_o)
   );
 
-  fifo #(.Width(9 * BusBytes + 1), .Depth(2 * BurstBeats)) u_beats (
+  fifo #(.Width(BeatBits), .Depth(2 * BurstBeats)) u_beats (
       .clk_i,
       .rst_ni,
       .push_i,
@@ -77,9 +80,10 @@ module burst_writer
   // Bursts are numbered, and both AW and W must follow the record of the one that is watched.
   // Its number has no reset value, so a proof holds for every burst.
   // verilator coverage_off
+  typedef logic [$bits(burst_count_t):0] burst_number_t;
   burst_t record_q;
-  logic [5:0] watched_q, closed_q, addressed_q, sent_q, answered_q;
-  logic [7:0] beat_q;
+  burst_number_t watched_q, closed_q, addressed_q, sent_q, answered_q;
+  burst_len_t beat_q;
   addr_t following_q;
 
   always_ff @(posedge clk_i) begin
@@ -92,17 +96,17 @@ module burst_writer
         beats_are_consecutive : assert (len_q == 0 ? addr_i % BusBytes == 0 : addr_i == following_q);
         following_q <= addr_i + BusBytes;
         if (last && closed_q == watched_q) record_q <= '{addr: addr_i - 32'(len_q) * BusBytes, len: len_q};
-        closed_q <= closed_q + 6'(last);
+        closed_q <= closed_q + burst_number_t'(last);
       end
       if (aw_valid_o) begin
         burst_is_legal : assert (is_legal_burst(aw_o, BusBytes, BurstBeats));
         address_is_of_its_beats : assert (addressed_q != closed_q && (addressed_q != watched_q || aw_o == record_q));
-        addressed_q <= addressed_q + 6'(aw_ready_i);
+        addressed_q <= addressed_q + burst_number_t'(aw_ready_i);
       end
       if (w_valid_o) begin
         last_ends_the_burst : assert (sent_q != closed_q && (sent_q != watched_q || w_last_o == (beat_q == record_q.len)));
         if (w_ready_i) beat_q <= w_last_o ? '0 : beat_q + 1;
-        sent_q <= sent_q + 6'(w_ready_i && w_last_o);
+        sent_q <= sent_q + burst_number_t'(w_ready_i && w_last_o);
       end
       if (b_valid_i) begin
         response_follows_its_burst : assert (answered_q != addressed_q && answered_q != sent_q);
@@ -113,12 +117,13 @@ module burst_writer
   // verilator coverage_on
 
   handshake_check #($bits(aw_o)) u_aw_check (.clk_i, .rst_ni, .valid_i(aw_valid_o), .ready_i(aw_ready_i), .data_i(aw_o));
-  handshake_check #(9 * BusBytes + 1) u_w_check (
+  handshake_check #(BeatBits) u_w_check (
       .clk_i, .rst_ni, .valid_i(w_valid_o), .ready_i(w_ready_i), .data_i({w_last_o, w_strobe_o, w_data_o})
   );
   response_is_owed : assert property (@(posedge clk_i) disable iff (!rst_ni) !b_valid_i || unanswered_q != 0);
   answers_follow_data : assert property (@(posedge clk_i) disable iff (!rst_ni) unsent_q <= unanswered_q);
-  splits_at_4k : cover property (@(posedge clk_i) disable iff (!rst_ni) close && continues_i && &addr_i[11:$clog2(BusBytes)]);
-  longest_burst : cover property (@(posedge clk_i) disable iff (!rst_ni) close && len_q == 8'(BurstBeats - 1));
+  splits_at_4k :
+  cover property (@(posedge clk_i) disable iff (!rst_ni) close && continues_i && &addr_i[PageLog-1:$clog2(BusBytes)]);
+  longest_burst : cover property (@(posedge clk_i) disable iff (!rst_ni) close && len_q == burst_len_t'(BurstBeats - 1));
 `endif
 endmodule

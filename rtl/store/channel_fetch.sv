@@ -8,27 +8,27 @@ module channel_fetch
     parameter int unsigned BusBytes   = 16,
     parameter int unsigned BurstBeats = 16
 ) (
-    input  logic                       clk_i,
-    input  logic                       rst_ni,
-    input  logic                       start_i,
-    input  schedule_t                  schedule_i,
-    input  result_t                    result_i,
-    input  logic      [           2:0] arrays_i,       // which of them are read
-    input  addr_t                      bases_i  [3],
-    input  logic                       resident_i,     // the entries of a block serve all its rows
-    input  logic      [           1:0] parts_log_i,    // of the entries that a tile needs
-    input  logic                       has_room_i,
-    output logic                       claim_o,
-    output logic                       write_o,
-    output word_t     [ 2:0][Cols-1:0] entry_o,
-    output logic                       burst_valid_o,
-    input  logic                       burst_ready_i,
-    output burst_t                     burst_o,
-    input  logic                       bus_valid_i,
-    output logic                       bus_ready_o,
-    input  logic      [8*BusBytes-1:0] bus_data_i
+    input  logic                                clk_i,
+    input  logic                                rst_ni,
+    input  logic                                start_i,
+    input  schedule_t                           schedule_i,
+    input  result_t                             result_i,
+    input  logic [ChannelArrays-1:0]            arrays_i,  // which of them are read
+    input  addr_t                               bases_i[ChannelArrays],
+    input  logic                                resident_i,  // the entries of a block serve all its rows
+    input  logic [1:0]                          parts_log_i,  // of the entries that a tile needs
+    input  logic                                has_room_i,
+    output logic                                claim_o,
+    output logic                                write_o,
+    output word_t [ChannelArrays-1:0][Cols-1:0] entry_o,
+    output logic                                burst_valid_o,
+    input  logic                                burst_ready_i,
+    output burst_t                              burst_o,
+    input  logic                                bus_valid_i,
+    output logic                                bus_ready_o,
+    input  logic [8*BusBytes-1:0]               bus_data_i
 );
-  localparam int unsigned BeatWords = BusBytes / 4;
+  localparam int unsigned BeatWords = BusBytes / WordBytes;
 
   // What one beat holds: from its word `offset` on, an array's values for the tile's channels from `first` on.
   typedef struct packed {
@@ -42,8 +42,8 @@ module channel_fetch
   visit_t visit, queued;
   addr_t addr;
   amount_t count_q, done_q, room;
-  logic [15:0] group_channel_q, channel_q;
-  logic [2:0] pending_q, later;
+  count_t group_channel_q, channel_q;
+  logic [ChannelArrays-1:0] pending_q, later;
   logic [1:0] part_q;
   logic tile_valid, begins_sweep_q, needs_entry, next_tile, ends_array, by_rows, is_free, last_part;
   logic push, queue_ready, request_ready, queued_valid, beat_valid, pop;
@@ -57,10 +57,10 @@ module channel_fetch
   assign next_tile = needs_entry ? claim_o && last_part : is_free;
 
   assign visit.array = pending_q[0] ? 2'd0 : pending_q[1] ? 2'd1 : 2'd2;
-  assign addr = bases_i[visit.array] + {14'd0, channel_q + 16'(done_q), 2'd0};
+  assign addr = bases_i[visit.array] + addr_t'({channel_q + count_t'(done_q), WordLog'(0)});
   assign visit.first = done_q[3:0];
-  assign visit.offset = 3'(addr[$clog2(BusBytes)-1:2]);
-  assign room = amount_t'(BeatWords) - 6'(visit.offset);
+  assign visit.offset = 3'(addr[$clog2(BusBytes)-1:WordLog]);
+  assign room = amount_t'(BeatWords) - amount_t'(visit.offset);
   assign ends_array = done_q + room >= count_q;
   assign later = pending_q & (pending_q - 1);
   assign visit.ends_entry = ends_array && later == 0;
@@ -73,11 +73,12 @@ module channel_fetch
       if (ends_array) pending_q <= later;
     end
     if (claim_o) begin : claim
-      automatic word_t first = result_i.packs_lines ? 4 * tile.row + Cols * 32'(part_q) : by_rows ? tile.row : tile.col;
+      automatic word_t first = result_i.packs_lines ?
+          WordBytes * tile.row + Cols * 32'(part_q) : by_rows ? tile.row : tile.col;
       automatic word_t live = result_i.channel_rows && !result_i.packs_lines ? schedule_i.rows : result_i.live_cols;
       automatic amount_t width = result_i.packs_lines ? amount_t'(Cols) : by_rows ? tile.rows : tile.cols;
       // The arrays end with the live channels. An entry that has none reads the first channel.
-      channel_q <= first < live ? group_channel_q + 16'(first) : '0;
+      channel_q <= first < live ? group_channel_q + count_t'(first) : '0;
       count_q <= first < live ? amount_t'(smaller(32'(width), live - first)) : 1;
       part_q <= last_part ? '0 : part_q + 1;
       done_q <= '0;
@@ -86,7 +87,7 @@ module channel_fetch
     if (next_tile) begin
       begins_sweep_q <= tile.ends_sweep;
       if (tile.last_block && tile.last_rows && !is_depthwise(schedule_i.op))  // whose groups are images
-        group_channel_q <= group_channel_q + 16'(result_i.channel_rows ? schedule_i.rows : schedule_i.cols);
+        group_channel_q <= group_channel_q + count_t'(result_i.channel_rows ? schedule_i.rows : schedule_i.cols);
     end
     if (start_i) group_channel_q <= '0;
     if (start_i) {begins_sweep_q, part_q} <= {1'b1, 2'd0};

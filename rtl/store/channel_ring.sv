@@ -35,14 +35,16 @@ module channel_ring
 );
   localparam int unsigned Entries = BurstBeats == 4 ? 4 : 2 * BurstBeats;
   localparam int unsigned EntryBits = $clog2(Entries);
+  localparam int Biases = 0, Alphas = 1, Shifts = 2;
 
   logic [1:0] parts_log;
-  logic [2:0] arrays, unused_panel;
+  logic [ChannelArrays-1:0] arrays;
+  panel_t unused_panel;
   logic per_channel, resident_q, claim, write, available, free, advance, take, looked_up_q;
   buffer_addr_t claimed_q, filled_q, slot;
   logic [EntryBits-1:0] write_at_q;
-  word_t [2:0][Cols-1:0] fetched;
-  word_t found[3][Cols];
+  word_t [ChannelArrays-1:0][Cols-1:0] fetched;
+  word_t found[ChannelArrays][Cols];
   cursor_e command;
   store_lane_t [Lanes-1:0] lanes_q;
   store_tag_t tag_q;
@@ -50,7 +52,7 @@ module channel_ring
 
   assign per_channel = requant_i.enable && requant_i.per_channel;
   assign arrays = {per_channel && requant_i.rule != ByFloat, per_channel, reads_bias_i};
-  assign parts_log = result_i.packs_lines && 4 * Rows > Cols ? 2'($clog2(4 * Rows / Cols)) : '0;
+  assign parts_log = result_i.packs_lines && WordBytes * Rows > Cols ? 2'($clog2(WordBytes * Rows / Cols)) : '0;
   assign advance = !valid_o || ready_i;
   assign ready_o = advance && (available || arrays == 0);
   assign take = valid_i && ready_o;
@@ -70,8 +72,8 @@ module channel_ring
       filled_q <= '0;
       write_at_q <= '0;
     end else begin
-      claimed_q <= claimed_q + 16'(claim) - (16'(free) << parts_log);
-      filled_q <= filled_q + 16'(write) - (16'(free) << parts_log);
+      claimed_q <= claimed_q + buffer_addr_t'(claim) - (buffer_addr_t'(free) << parts_log);
+      filled_q <= filled_q + buffer_addr_t'(write) - (buffer_addr_t'(free) << parts_log);
       write_at_q <= write_at_q + EntryBits'(write);
     end
   end
@@ -91,9 +93,9 @@ module channel_ring
         addends_o[l].prior <= prior_q[l];
         if (arrays != 0) begin : look_up
           automatic logic [$clog2(Cols)-1:0] channel = lanes_q[l].channel[$clog2(Cols)-1:0];
-          addends_o[l].bias  <= found[0][channel];
-          addends_o[l].alpha <= found[1][channel];
-          addends_o[l].shift <= found[2][channel];
+          addends_o[l].bias  <= found[Biases][channel];
+          addends_o[l].alpha <= found[Alphas][channel];
+          addends_o[l].shift <= found[Shifts][channel];
         end
       end
     end
@@ -104,8 +106,8 @@ module channel_ring
     end
   end
 
-  for (genvar a = 0; a < 3; a++) begin : gen_array
-    localparam int unsigned Width = a == 2 ? 6 : 32;
+  for (genvar a = 0; a < ChannelArrays; a++) begin : gen_array
+    localparam int unsigned Width = a == Shifts ? ShiftBits : WordBits;
     logic [Cols-1:0][Width-1:0] written, read;
 
     for (genvar c = 0; c < Cols; c++) begin : gen_channel
@@ -130,7 +132,7 @@ module channel_ring
       .bases_i('{result_i.bias_base, requant_i.alpha_base, requant_i.shift_base}),
       .resident_i(resident_q),
       .parts_log_i(parts_log),
-      .has_room_i(claimed_q != 16'(Entries)),
+      .has_room_i(claimed_q != buffer_addr_t'(Entries)),
       .claim_o(claim),
       .write_o(write),
       .entry_o(fetched)
@@ -139,8 +141,8 @@ module channel_ring
   slot_cursor #(.Words(Entries)) u_cursor (
       .clk_i,
       .start_i,
-      .slot_words_i(16'd1 << parts_log),
-      .panels_log_i(2'd0),
+      .slot_words_i(buffer_addr_t'(1) << parts_log),
+      .panels_log_i('0),
       .filled_i(filled_q >> parts_log),
       .command_i(command),
       .last_panel_i(1'b1),
@@ -156,6 +158,8 @@ module channel_ring
 `ifndef SYNTHESIS
   writes_a_claimed_entry : assert property (@(posedge clk_i) disable iff (!rst_ni) !write || filled_q < claimed_q);
   rereads_channels : cover property (@(posedge clk_i) disable iff (!rst_ni) command == CursorRewind);
-  streams_channels : cover property (@(posedge clk_i) disable iff (!rst_ni) free && !resident_q && !result_i.channel_rows && !result_i.packs_lines);
+  streams_channels :
+  cover property (@(posedge clk_i) disable iff (!rst_ni)
+      free && !resident_q && !result_i.channel_rows && !result_i.packs_lines);
 `endif
 endmodule

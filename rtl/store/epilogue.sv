@@ -20,7 +20,7 @@ module epilogue
     output word_t                  data_o  [Lanes],
     output store_tag_t             tag_o
 );
-  localparam int unsigned Stages = 5;
+  localparam int unsigned Stages = EpilogueStages;
 
   logic [Stages-1:0] valid_q, load;
   store_tag_t [Stages-1:0] tag_q;
@@ -44,7 +44,7 @@ module epilogue
     logic [Stages-1:0] enable_q, zero_q;
     addr_t [Stages-1:0] addr_q;
     logic [Stages-1:0] lane_load;
-    logic [7:0] code;
+    byte_t code;
     word_t scaled, result;
 
     always_ff @(posedge clk_i) begin

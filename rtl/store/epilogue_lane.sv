@@ -3,13 +3,13 @@ module epilogue_lane
   import conv_pkg::*;
   import float_pkg::*;
 (
-    input  logic            clk_i,
-    input  epilogue_t       setup_i,
-    input  logic      [4:0] load_i,
-    input  word_t           sum_i,
-    input  word_t           prior_i,
-    input  word_t           bias_i,
-    output word_t           result_o
+    input  logic                      clk_i,
+    input  epilogue_t                 setup_i,
+    input  logic [EpilogueStages-1:0] load_i,
+    input  word_t                     sum_i,
+    input  word_t                     prior_i,
+    input  word_t                     bias_i,
+    output word_t                     result_o
 );
   word_t sum_q, prior_q, scaled_sum_q, scaled_prior_q, blended_q, biased_q;
   word_t bias_0_q, bias_1_q, bias_2_q;
@@ -26,7 +26,7 @@ module epilogue_lane
 
   always_ff @(posedge clk_i) begin
     if (load_i[4]) begin : finish
-      automatic logic clamps = setup_i.relu && biased_q[31] && (setup_i.mode == EpilogueWrap || !is_nan(biased_q));
+      automatic logic clamps = setup_i.relu && biased_q[Sign] && (setup_i.mode == EpilogueWrap || !is_nan(biased_q));
       automatic word_t clamped = clamps ? '0 : biased_q;
       if (setup_i.mode inside {EpilogueRaw, EpilogueWrap}) result_o <= clamped;
       else if (setup_i.dtype == Int8) result_o <= 32'(float_to_byte(clamped, setup_i.truncate, setup_i.is_unsigned));

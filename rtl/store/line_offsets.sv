@@ -18,7 +18,7 @@ module line_offsets
   logic fills;
   addr_t offset;
   lane_t unused_lane;
-  coord_t [3:0] unused_coord;
+  coord_t [ChannelLoops-1:0] unused_coord;
   trips_t unused_run;
 
   assign valid_o = filled_q[LineBits];
@@ -33,7 +33,7 @@ module line_offsets
     end
   end
 
-  walker #(.Loops(4)) u_walker (
+  walker #(.Loops(ChannelLoops)) u_walker (
       .clk_i,
       .loops_i(nest_i.loops),
       .first_i('0),

@@ -27,6 +27,7 @@ module tile_drain
   localparam int unsigned RowBits = $clog2(Rows);
   localparam int unsigned ColBits = $clog2(Cols);
   typedef logic [RowBits+ColBits-1:0] element_t;
+  typedef logic [2:0] bit_count_t;  // some of an element_t's bits
 
   tile_t tile, tile_q;
   logic unused_more_tiles, rows_valid, cols_valid, busy_q, masks_q, advance, ends_pass, ends_tile;
@@ -49,21 +50,22 @@ module tile_drain
 
   // Counts through a run of channels, then the pixels, then the remaining channels.
   function automatic store_lane_t lane_for(element_t element);
-    logic [2:0] channel_bits = 3'(result_i.channel_rows ? RowBits : ColBits);
-    logic [2:0] pixel_bits = 3'(result_i.channel_rows ? ColBits : RowBits);
-    logic [2:0] run_bits = result_i.run_log < channel_bits ? result_i.run_log : channel_bits;
+    bit_count_t channel_bits = bit_count_t'(result_i.channel_rows ? RowBits : ColBits);
+    bit_count_t pixel_bits = bit_count_t'(result_i.channel_rows ? ColBits : RowBits);
+    bit_count_t run_bits = result_i.run_log < channel_bits ? result_i.run_log : channel_bits;
     element_t pixel = element >> run_bits;
     element_t channel = (pixel >> pixel_bits << run_bits) + element - (pixel << run_bits);
     logic [RowBits-1:0] row = RowBits'(result_i.channel_rows ? channel : pixel);
     logic [ColBits-1:0] col = ColBits'(result_i.channel_rows ? pixel : channel);
     addr_t offset = row_offsets_q[row] + col_offsets_q[col];
-    logic [5:0] packed_channel = 6'({row, col[1:0]});
-    logic live = (result_i.packs_lines ? 4 * tile_q.row + 32'(packed_channel) : tile_q.col + 32'(col)) < result_i.live_cols;
+    tile_channel_t packed_channel = tile_channel_t'({row, col[WordLog-1:0]});
+    logic live =
+        (result_i.packs_lines ? WordBytes * tile_q.row + 32'(packed_channel) : tile_q.col + 32'(col)) < result_i.live_cols;
     return '{
-            enable: 6'(row) < tile_q.rows && 6'(col) < tile_q.cols && (live || result_i.zero_tail),
+            enable: amount_t'(row) < tile_q.rows && amount_t'(col) < tile_q.cols && (live || result_i.zero_tail),
             zero: !live,
-            channel: result_i.packs_lines ? packed_channel : 6'(32'(channel) & (1 << channel_bits) - 1),
-            addr: masks_q ? result_i.mask_base + (offset << 2'd2 - size_log(dtype_i)) : result_i.base + offset,
+            channel: result_i.packs_lines ? packed_channel : tile_channel_t'(32'(channel) & (1 << channel_bits) - 1),
+            addr: masks_q ? result_i.mask_base + (offset << size_log_t'(WordLog) - size_log(dtype_i)) : result_i.base + offset,
             data: masks_q ? mask_q[{row, col}] : values_q[{row, col}]
         };
   endfunction

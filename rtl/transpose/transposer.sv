@@ -9,7 +9,7 @@ module transposer
 #(
     parameter  int unsigned Lines    = 8,
     parameter  int unsigned BusBytes = 16,
-    localparam int unsigned Banks    = 4 * Lines,
+    localparam int unsigned Banks    = WordBytes * Lines,
     localparam int unsigned BusLog   = $clog2(BusBytes)
 ) (
     input  operand_format_t                    format_i,
@@ -24,7 +24,7 @@ module transposer
 );
   localparam int unsigned BankBits = $clog2(Banks);
 
-  logic [1:0] element_log;
+  size_log_t element_log;
   assign element_log = size_log(format_i.dtype);
 
   always_comb begin
@@ -37,16 +37,17 @@ module transposer
       automatic logic [BusLog-1:0] channel = within_pixel >> element_log;
       automatic logic [BusLog-1:0] within_element = within_pixel - (channel << element_log);
       automatic logic [BusLog-1:0] source = BusLog'(piece_i.offset) + pixel * pixel_stride_i + within_pixel;
-      automatic logic [6:0] operand_line = piece_i.line + 7'(format_i.transposed ? channel : pixel);
-      automatic logic [6:0] line = format_i.packs_lines ? operand_line >> 2 : operand_line;
-      automatic logic [15:0] depth = piece_i.depth + 16'(format_i.transposed ? pixel : channel);
-      automatic logic [17:0] byte_pos =
-          format_i.packs_lines ? {depth, operand_line[1:0]} : (18'(depth) << element_log) + 18'(within_element);
-      automatic logic [6:0] panel = line >> $clog2(Lines);
-      automatic logic [BankBits-1:0] bank = BankBits'({line, 2'b00}) + BankBits'(byte_pos) + BankBits'(panel);
-      if (valid_i && 6'(pixel) < piece_i.pixels && 6'(channel) < piece_i.channels) begin
+      automatic line_t operand_line = piece_i.line + $bits(line_t)'(format_i.transposed ? channel : pixel);
+      automatic line_t line = format_i.packs_lines ? operand_line >> WordLog : operand_line;
+      automatic count_t depth = piece_i.depth + $bits(count_t)'(format_i.transposed ? pixel : channel);
+      automatic byte_pos_t byte_pos =
+          format_i.packs_lines ? {depth, operand_line[WordLog-1:0]} :
+          (byte_pos_t'(depth) << element_log) + byte_pos_t'(within_element);
+      automatic line_t panel = line >> $clog2(Lines);
+      automatic logic [BankBits-1:0] bank = BankBits'({line, WordLog'(0)}) + BankBits'(byte_pos) + BankBits'(panel);
+      if (valid_i && amount_t'(pixel) < piece_i.pixels && amount_t'(channel) < piece_i.channels) begin
         write_o[bank] = 1'b1;
-        addr_o[bank]  = slot_i + (byte_pos[17:2] << format_i.panels_log) + 16'(panel);
+        addr_o[bank]  = slot_i + (byte_pos[BytePosBits-1:WordLog] << format_i.panels_log) + buffer_addr_t'(panel);
         cell_o[bank]  = piece_i.padding ? '0 : {1'b1, beat_i[source]};
       end
     end

@@ -16,7 +16,9 @@ from planted import BUGS, CONTROL_BUGS, switched_on
 
 IN_MAKE_TEST = ("sign_extension", "stray_write", "hang", "stale_bias_channel")
 CAUGHT_BY_A_TEST = [
-    pytest.param(name, marks=() if name in IN_MAKE_TEST else pytest.mark.nightly) for name, bug in BUGS.items() if bug.test
+    pytest.param(name, marks=() if name in IN_MAKE_TEST else pytest.mark.nightly)
+    for name, bug in BUGS.items()
+    if bug.test
 ]
 
 
