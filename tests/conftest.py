@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from convdv_golden import use_additions
@@ -14,3 +16,12 @@ def no_additions():
     """A device that a test loads would otherwise add its options to the jobs of the next."""
     yield
     use_additions(None)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Under .ci/run, which installs every tool, a test that is skipped has failed."""
+    report = yield
+    if report.skipped and os.environ.get("CONVDV_TESTS_MUST_RUN"):
+        report.outcome = "failed"
+    return report

@@ -221,8 +221,10 @@ class Harness:
         await self.writes_answered()
         await leave_edge()
         signal.value = 1
-        await wait_cycles(1)
-        signal.value = 0
+        try:
+            await wait_cycles(1)
+        finally:  # a reset in mid-job may cancel the caller
+            signal.value = 0
 
     def counters(self) -> BusCounters:
         """Return what the harness has counted since the job began."""

@@ -157,10 +157,9 @@ class JobMonitor(uvm_monitor):
             address, cycle = spoilt
             summary = f"a write to {address:#010x} at cycle {cycle:,} left an unused lane neither as it was nor zero"
             failure = Failure("stray_write", summary, cycle=cycle)
-        tensors = job.tensors
-        return replace(
-            seen, outputs=tensors.outputs(), failure=failure, unwritten=tensors.unwritten(), locate=tensors.locate
-        )
+        outputs = job.tensors.outputs()
+        locate = job.tensors.locate if outputs.keys() == job.job.results.keys() else None
+        return replace(seen, outputs=outputs, failure=failure, unwritten=job.tensors.unwritten(), locate=locate)
 
 
 class MemoryMonitor(JobMonitor):

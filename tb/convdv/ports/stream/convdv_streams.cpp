@@ -263,7 +263,8 @@ PLI_INT32 toggle(p_cb_data data) {
 extern "C" {
 
 #ifdef CONVDV_ICARUS
-void (*vlog_startup_routines[])() = {nullptr};
+// Beside the harness, the memory's plug-in has the real list.
+__attribute__((weak)) void (*vlog_startup_routines[])() = {nullptr};
 #endif
 
 void convdv_streams_wake_on(const char* path) { news = find(path); }
