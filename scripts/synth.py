@@ -14,7 +14,8 @@ from yosys_input import read_command
 
 from conv_accel_dv.configs import CONFIGS
 from convdv.core.errors import SetupError
-from convdv.tools.toolchain import run_yosys, yosys
+from convdv.tools.toolchain import yosys
+from convdv.tools.yosys import run_yosys
 
 RTL = Path(__file__).resolve().parent.parent / "rtl"
 # Two-input gates, 2:1 multiplexers and flip-flops. Only the SRAM module stays a memory.

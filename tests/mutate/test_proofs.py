@@ -8,7 +8,8 @@ import pytest
 from convdv.flows.mutate.planting import _plant_drawn
 from convdv.flows.mutate.proof.circuit import Circuit, UnmodelledError
 from convdv.flows.mutate.proof.miter import REACHABLE, SAME_STATE, UNSEEN, prove
-from convdv.tools.toolchain import run_yosys, yosys
+from convdv.tools.toolchain import yosys
+from convdv.tools.yosys import run_yosys
 
 PORTS = "input clk, rst, on, en, input [7:0] a, b, output [7:0] y"
 COUNTER = "reg [7:0] n; always @(posedge clk) n <= rst || n == {} ? 0 : n + 1; assign y = {{n[7] && !on, n[6:0]}};"

@@ -13,7 +13,7 @@ from convdv.flows.prove.runner import Task, prove_all
 from convdv.flows.prove.sources import Sources
 from convdv.flows.prove.terms import check_terms
 from convdv.flows.prove.workspace import NotProved, Workspace
-from convdv.tools import solver_memory
+from convdv.tools import shared_memory
 
 SUBMODULE = "module part (input clk_i, x); {} assume property (@(posedge clk_i) x); endmodule\n"
 CHECK = "holds : assert property (@(posedge clk_i) disable iff (!rst_ni) {});"
@@ -132,7 +132,7 @@ def test_smt_lib_cannot_assert(tmp_path, spec, given):
     [
         (workspace, "MOST_LOG_BYTES", "print('x' * 9999, flush=True)", "of log"),
         (workspace, "SECONDS_AFTER_A_COUNTEREXAMPLE", "pass", "another proof has a counterexample"),
-        (solver_memory, "_SHARE", "pass", "of memory"),
+        (shared_memory, "_SHARE", "pass", "of memory"),
     ],
 )
 def test_a_solver_is_bounded(tmp_path, monkeypatch, module, bound, program, says):

@@ -21,6 +21,7 @@ from convdv.simulators.cocotb_env import cocotb_environment
 from convdv.simulators.interface import BuildSpec
 from convdv.simulators.verilator import build as builder
 from convdv.simulators.verilator.build import build
+from convdv.tools.cache import entry_for
 from convdv.tools.toolchain import verilator
 
 MODULE = """\
@@ -73,7 +74,7 @@ def compiled(tmp_path, monkeypatch):
         (folder / "Vtop").touch(0o755)
         (folder / "outside.json").write_text("{}")
 
-    monkeypatch.setattr(builder, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(builder, "entry_for", lambda section, key: tmp_path / section / entry_for(section, key).name)
     monkeypatch.setattr(builder, "compile_into", compile_nothing)
     return folders
 
@@ -218,24 +219,13 @@ def test_a_damaged_build_is_compiled_again(spec, compiled, damage):
     assert len(compiled) == 2
 
 
-def test_a_build_of_an_earlier_release_serves_until_it_is_written_to(spec, compiled):
-    executable = build(spec)
-    executable.with_name("Vtop.sha256").unlink()
-    os.utime(executable.with_name("outside.json"), (2, 2))
-    os.utime(executable, (1, 1))
-    build(spec)
-    assert len(compiled) == 1
-    executable.write_bytes(b"\0")
-    build(spec)
-    assert len(compiled) == 2
-
-
 def test_a_read_only_cache_serves_what_it_has_and_says_what_to_do_about_the_rest(spec, compiled, tmp_path):
     executable = build(spec)
     code = f"""
 import pickle, sys
 from convdv.simulators.verilator import build as builder
-builder.cache_folder = lambda: builder.Path({str(tmp_path)!r})
+usual = builder.entry_for
+builder.entry_for = lambda section, key: builder.Path({str(tmp_path)!r}) / section / usual(section, key).name
 for spec in pickle.load(sys.stdin.buffer):
     print(builder.build(spec))
 """

@@ -1,15 +1,12 @@
 """Show what the cache holds, or prune it."""
 
 import argparse
-import os
-from contextlib import suppress
-from pathlib import Path
 
 from convdv.core.errors import SetupError
-from convdv.tools.cache import last_uses, prune
-from convdv.tools.toolchain import cache_folder
+from convdv.tools.cache import bytes_below, cache_folder, last_uses, prune
 
 _DAYS = 7
+_SECONDS_A_DAY = 24 * 3600
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,21 +26,12 @@ def main(args: argparse.Namespace) -> int:
         if not args.prune >= 0:
             raise SetupError(f"--prune: must be 0 or more days, not {args.prune:g}")
         try:
-            removed = prune(cache, args.prune * 24 * 3600)
+            deleted = prune(cache, args.prune * _SECONDS_A_DAY)
         except OSError as error:
             raise SetupError(f"cannot prune {cache}: {error}") from error
-        print(f"Deleted {removed} simulator{'s' * (removed != 1)}")
+        print(f"Deleted {deleted} {'simulator' if deleted == 1 else 'simulators'}")
     print(cache)
     simulators = f"simulators ({len(last_uses(cache / 'builds'))})"
-    for label, name in ((simulators, "builds"), ("compiled objects", "ccache"), ("tools", "tools")):
-        print(f"  {label:<18}{_bytes_below(cache / name) / 1e6:>8,.0f} MB")
+    for label, section in ((simulators, "builds"), ("compiled objects", "ccache"), ("tools", "tools")):
+        print(f"  {label:<18}{bytes_below(cache / section) / 1e6:>8,.0f} MB")
     return 0
-
-
-def _bytes_below(folder: Path) -> int:
-    total = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with suppress(OSError):  # a build at work deletes files
-                total += Path(parent, name).lstat().st_size
-    return total

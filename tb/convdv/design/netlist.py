@@ -1,24 +1,22 @@
 """Synthesises the device with Yosys, and puts a netlist in its place: for four states, and for mutants."""
 
-import hashlib
 import itertools
 import logging
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from convdv.core.errors import SetupError
 from convdv.core.modules import ModulePort
-from convdv.tools.cache import fill_once, lock
-from convdv.tools.toolchain import cache_folder, run_yosys, yosys
+from convdv.tools.cache import entry_for, fill_once, generated_file
+from convdv.tools.toolchain import yosys
+from convdv.tools.yosys import run_yosys
 
 from .data_files import data_files
 from .description import Design, Instance
 from .elaboration import SLANG_OPTIONS, slang_arguments
-from .ghdl import stored
 from .hdl_text import strings
 from .outside_files import outside_files
 from .snapshot import Snapshot, read_source, take_snapshot
@@ -72,11 +70,9 @@ def files_read(snapshot: Snapshot, design: Design) -> dict[str, Path]:
 def synthesised(rtl: Rtl, script: str) -> Path:
     """The folder of the cache in which Yosys has run `READ` and then the script. Several processes may ask at once."""
     key = repr((rtl.snapshot.digest, READ, script, yosys().version))
-    home = cache_folder() / "netlists" / hashlib.sha256(key.encode()).hexdigest()[:20]
+    home = entry_for("netlists", key)
     folder = home.joinpath(*["in"] * max(name.count("../") for name in rtl.snapshot.contents))  # room for ../rom.hex
-    fill_once(home, lambda: _run(rtl, script, folder), lock(home))  # the lock that pruning takes
-    with suppress(OSError):  # the cache may be read-only
-        os.utime(home)  # marks it as recently used
+    fill_once(home, lambda: _run(rtl, script, folder))
     return folder
 
 
@@ -90,14 +86,14 @@ def with_netlist(design: Design, instance: Instance, netlist: Path) -> Design:
     own = {it: read_source(it) for it in design.sources if is_hdl(it.name) and not is_the_benchs(it)}
     kept = needed_around(own, design.top, instance.module)
     sources = [
-        it if it not in own or kept[it] == own[it] else stored(kept[it].decode("latin-1"), it.name)
+        it if it not in own or kept[it] == own[it] else generated_file(it.name, kept[it])
         for it in design.sources
         if it in kept or it not in own
     ]
     # Icarus has no parameter that is an array, so the shell takes one only if something may set it.
     named = {os.fsdecode(it) for text in kept.values() for it in re.findall(rb"\.\s*(\w+)\s*\(", text)}
     taken = {name: it for name, it in instance.parameters.items() if name in named or not _dimensions(it or "")}
-    shell = stored(_shell(instance._replace(parameters=taken)), f"{instance.module}.shell.sv")
+    shell = generated_file(f"{instance.module}.shell.sv", _shell(instance._replace(parameters=taken)).encode())
     return design._replace(sources=(*sources, netlist, shell), probe_sources=())
 
 

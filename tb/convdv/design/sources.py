@@ -9,12 +9,12 @@ from convdv.harness import HARNESS_SOURCES, WAVES_SOURCES
 from convdv.harness.wrapper import DEVICE_INSTANCE, simulated_top, wrapper_text
 from convdv.ports.declared import Ports
 from convdv.ports.stream import ENGINE_HDL
+from convdv.tools.cache import generated_file
 
 from .description import Design
 from .elaboration import read_ports
 from .file_lists import Entry, design_entries, files_of, search_folders
 from .flags import usable_flags, waiver_flags
-from .ghdl import stored
 from .parameters import literal
 from .vhdl import is_vhdl, names_in_adapter, with_netlists
 
@@ -67,7 +67,7 @@ def design_of(sim_config: SimConfig) -> Design:
         return design
     values = {name: literal(name, value) for name, value in design.parameters.items()}
     top = simulated_top(device)
-    wrapper = stored(wrapper_text(device, read_ports(design), values), f"{top}.sv")
+    wrapper = generated_file(f"{top}.sv", wrapper_text(device, read_ports(design), values).encode())
     return design._replace(
         top=top,
         sources=(*design.sources, *_bench_sources(ports), wrapper),

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from convdv.core.errors import SetupError, suggest
 from convdv.device.base import Device
+from convdv.tools.cache import generated_file
 
 from .description import Design
-from .ghdl import stored, synthesised
+from .ghdl import synthesised
 from .hdl_text import without_comments
 from .snapshot import read_source
 
@@ -165,7 +166,9 @@ def _netlist(
         for key, value in overridden.items()
     )
     body = body.replace("\nendmodule", f"\n{guards}endmodule")
-    return stored(f"{text[:start]}module {name}{f' #({header})' * bool(header)}\n{body}", f"{name}.vhdl.v")
+    return generated_file(
+        f"{name}.vhdl.v", f"{text[:start]}module {name}{f' #({header})' * bool(header)}\n{body}".encode("latin-1")
+    )
 
 
 def _respelt(word: re.Match[str], renamed: Mapping[str, str]) -> str:

@@ -1,5 +1,6 @@
 """What convdv asks of a simulator."""
 
+import errno
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,10 +8,14 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple, Protocol
 
+from convdv.core.errors import SetupError
 from convdv.core.modules import Module
 from convdv.coverage.code import Point
 from convdv.design.description import Design
 from convdv.tools.toolchain import Tool
+
+EXECUTABLE = "Vtop"  # the name of the simulator in a build's folder
+BUILD_LOG = "build.log"
 
 # Runs typical work on the given simulator, and says whether that went well.
 Training = Callable[[Path], bool]
@@ -36,6 +41,14 @@ class BuildSpec:
     main: Path | None = None
     stock: bool = False
     design: Design | None = None  # what it was made from, for a simulator that may need a netlist
+
+
+def unbuildable(top: str, folder: Path, error: OSError) -> SetupError:
+    """Return the error for a build that the file system does not allow."""
+    message = f"cannot build {top} in {folder}: {error}"
+    if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        message += "; set CONVDV_CACHE to a folder that you can write"
+    return SetupError(message)
 
 
 class LoggedError(NamedTuple):

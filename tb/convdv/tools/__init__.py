@@ -1,1 +1,1 @@
-"""Installing tools, caching what they build, and running them."""
+"""Installs tools, runs them, and caches what they make."""

@@ -5,23 +5,24 @@ import logging
 import os
 import re
 import shutil
-import subprocess
+import tempfile
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-
-import platformdirs
 
 from convdv.core.errors import SetupError
 
-from .cache import fill_once
-from .tether import tethered
+from .cache import cache_folder, fill_once
+from .runner import LimitError, Limits, run_tool
 
 log = logging.getLogger("convdv")
+
+_VERSION_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class Tool:
-    """A program, and the whole environment to run it in."""
+    """Holds a program, and the whole environment to run it in."""
 
     path: Path
     version: str
@@ -30,7 +31,7 @@ class Tool:
 
 @dataclass(frozen=True)
 class _Package:
-    """`version` is both the one installed and the oldest accepted from PATH."""
+    """Names a package of conda-forge. `version` is both the one installed and the oldest accepted from PATH."""
 
     name: str
     version: str
@@ -49,53 +50,31 @@ _YOSYS = _Package("yosys", "0.69")
 
 
 def cores() -> int:
+    """Return how many processors this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def pgo_mode() -> str:
-    """When profile-guided builds are made and used."""
+    """Return when profile-guided builds are made and used: auto, on or off."""
     mode = os.environ.get("CONVDV_PGO") or "auto"
     if mode not in ("auto", "on", "off"):
         raise SetupError(f"CONVDV_PGO is {mode!r}, but must be one of auto, on, off")
     return mode
 
 
-def cache_folder() -> Path:
-    """Where tools and builds are kept: `CONVDV_CACHE`, or the platform's cache folder for this user."""
-    folder = Path(os.environ.get("CONVDV_CACHE") or platformdirs.user_cache_dir("convdv")).expanduser().resolve()
-    if re.search(r"\s", str(folder)):
-        raise SetupError(f"Verilator cannot build in {folder}, which has a space; set CONVDV_CACHE to another folder")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise SetupError(f"cannot make the cache {folder}: {error.strerror}; set CONVDV_CACHE to move it") from error
-    return folder
-
-
 def verilator() -> Tool:
-    """Verilator, installed on first use unless PATH has one that is new enough."""
+    """Return Verilator, installed on first use unless PATH has one that is new enough."""
     return _on_path(_VERILATOR) or _in_cache(_VERILATOR)
 
 
 def icarus() -> Tool:
-    """Icarus's compiler, with `vvp` beside it, installed on first use unless PATH has one that is new enough."""
+    """Return Icarus's compiler, with `vvp` beside it, installed on first use unless PATH has one new enough."""
     return _on_path(_ICARUS) or _in_cache(_ICARUS)
 
 
 def yosys() -> Tool:
-    """Yosys with `read_slang`, installed on first use unless PATH has one that is new enough."""
+    """Return Yosys with `read_slang`, installed on first use unless PATH has one that is new enough."""
     return _on_path(_YOSYS) or _in_cache(_YOSYS)
-
-
-def run_yosys(script: str, folder: Path) -> None:
-    tool = yosys()
-    command = [str(tool.path), "-q", "-p", script]
-    with tethered(
-        command, cwd=folder, env=tool.environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as process:
-        said, _ = process.communicate()
-    if process.returncode:
-        raise SetupError(f"Yosys failed:\n{said}")
 
 
 def _on_path(package: _Package) -> Tool | None:
@@ -103,13 +82,21 @@ def _on_path(package: _Package) -> Tool | None:
     if path is None:
         return None
     try:
-        banner = subprocess.run([path, package.version_flag], capture_output=True, text=True, check=False).stdout
-    except OSError:
+        banner = _banner(path, Path(path).stat().st_mtime_ns, package.version_flag)
+    except (OSError, LimitError):
         return None
     version = re.search(r"\d+\.\d+", banner)
     if version is None or _numbers(version[0]) < _numbers(package.version):
         return None
     return Tool(Path(path).absolute(), version[0], dict(os.environ))
+
+
+@cache
+def _banner(program: str, modified_ns: int, version_flag: str) -> str:
+    """Return what a program says of its version. It is asked again only if it has been replaced."""
+    with tempfile.NamedTemporaryFile() as printed:  # warnings on standard error may hold numbers too
+        run_tool([program, version_flag], stdout=Path(printed.name), limits=Limits(_VERSION_SECONDS))
+        return printed.read().decode(errors="replace")
 
 
 def _numbers(version: str) -> list[int]:
@@ -148,8 +135,9 @@ def _channel() -> str:
 
 
 def _without_secrets(text: str) -> str:
-    """A mirror's URL may hold a password or a conda token, and messages end up in CI logs."""
-    return re.sub(r"(://[^/\s]+)/t/[^/\s]+", r"\1/t/***", re.sub(r"://[^/\s]+@", "://***@", text))
+    """Hide the password and the conda token that a mirror's URL may hold, since messages end up in CI logs."""
+    text = re.sub(r"://[^/\s]+@", "://***@", text)
+    return re.sub(r"(://[^/\s]+)/t/[^/\s]+", r"\1/t/***", text)
 
 
 def _install(package: _Package, prefix: Path) -> None:

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from convdv.core.errors import SetupError
 from convdv.design.netlist import NETLIST_MODULE, Rtl, synthesised
-from convdv.tools.toolchain import run_yosys
+from convdv.tools.yosys import run_yosys
 
 from .mutants import Mutant, parse_mutants
 

@@ -1,19 +1,17 @@
-"""Where one proof's tools run, and the ways in which a proof falls short."""
+"""Runs one proof's tools, and names the ways in which a proof falls short."""
 
 import re
-import subprocess
 import time
-from collections.abc import Collection, Sequence
-from concurrent.futures import CancelledError
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
+from typing import Literal
 
 from convdv.core.results import Failure
-from convdv.tools.solver_memory import memory_limit, memory_watch
-from convdv.tools.tether import POLL_SECONDS, tethered
+from convdv.tools.runner import Finished, LimitError, Limits, run_tool
 from convdv.tools.toolchain import yosys
+from convdv.tools.yosys import run_abc
 
 MOST_LOG_BYTES = 32 << 20  # of one proof
 SECONDS_AFTER_A_COUNTEREXAMPLE = 20  # that the solvers still get for each other proof
@@ -26,17 +24,31 @@ _CAUSES = (
     r"^\S*(?:Exception|Error): (.*)",  # Python's
 )
 
+Detail = tuple[str, str]  # a label and its text
+
 
 class NotProved(Exception):
-    """`kind` is counterexample, vacuous or undecided."""
+    """A proof has ended without success. `failure` says how."""
 
-    def __init__(self, kind: str, summary: str, *details: tuple[str, str]) -> None:
+    def __init__(self, kind: Literal["counterexample", "vacuous", "undecided"], summary: str, *details: Detail) -> None:
         super().__init__(summary)
         self.failure = Failure(kind, summary, details)
 
 
+def undecided(cause: str, *details: Detail) -> NotProved:
+    """Return the failure of a proof that is shown neither true nor false."""
+    return NotProved("undecided", f"undecided: {cause}", *details)
+
+
+def vacuous(cause: str, *details: Detail) -> NotProved:
+    """Return the failure of a proof that holds only because it checks nothing."""
+    return NotProved("vacuous", f"vacuous: {cause}", *details)
+
+
 @dataclass
 class Workspace:
+    """Runs one proof's tools. Each method returns what the tool printed, and raises `NotProved` if it fails."""
+
     folder: Path  # temporary
     log: Path
     waves: Path
@@ -44,60 +56,66 @@ class Workspace:
     stop: Event
     refuted: Event  # some proof of this run has a counterexample
     waived: Collection[str] = ()  # the adapter's `skip_checks`
-    _seconds_since_refuted: float = 0
-
-    def solve(self, tool: str, command: Sequence[str], environment: dict[str, str] | None = None) -> str:
-        """Run a solver. It gets little time once the run has failed, since a false invariant can make it endless."""
-        return self.run(tool, command, environment, is_solver=True)
+    _seconds_since_refuted: float = 0  # that solvers have run
 
     def run(
-        self, tool: str, command: Sequence[str], environment: dict[str, str] | None = None, is_solver: bool = False
+        self, name: str, command: Sequence[str], environment: Mapping[str, str] | None = None, is_solver: bool = False
     ) -> str:
-        """Return what the tool printed, which also goes to the log."""
-        with self.log.open("ab") as log:
-            log.write(f"== {tool}: {command[-1]}\n".encode())
-            log.flush()
-            start = log.tell()
-            try:
-                options = {"cwd": self.folder, "env": environment, "stdout": log, "stderr": subprocess.STDOUT}
-                with tethered(command, **options) as process:
-                    self._wait(tool, process, is_solver)
-            finally:
-                if self.log.stat().st_size > MOST_LOG_BYTES:
-                    log.truncate(MOST_LOG_BYTES)
-        said = self.log.read_bytes()[start:].decode(errors="replace")
-        if process.returncode:
-            causes = [line for pattern in _CAUSES for line in re.findall(pattern, said, re.MULTILINE)]
-            cause = causes[0].strip() if causes else f"status {process.returncode}"
-            raise NotProved("undecided", f"undecided: {tool} failed: {cause}")
-        return said
+        """Run a tool, which messages call `name`."""
 
-    def _wait(self, tool: str, process: "subprocess.Popen[bytes]", is_solver: bool) -> None:
-        with memory_watch(process.pid) as must_give_way:
-            while process.returncode is None:
-                if self.stop.is_set():
-                    raise CancelledError
-                if (now := time.monotonic()) > self.deadline:
-                    raise NotProved("undecided", f"undecided: {tool} reached the time limit")
-                if is_solver and self._seconds_since_refuted > SECONDS_AFTER_A_COUNTEREXAMPLE:
-                    cause = "since another proof has a counterexample; mend that, or run this one alone"
-                    raise NotProved("undecided", f"undecided: {tool} was stopped early, {cause}")
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(POLL_SECONDS)
-                if is_solver and self.refuted.is_set():
-                    self._seconds_since_refuted += time.monotonic() - now
-                if self.log.stat().st_size > MOST_LOG_BYTES:
-                    raise NotProved("undecided", f"undecided: {tool} wrote over {MOST_LOG_BYTES >> 20} MiB of log")
-                if process.returncode is None and must_give_way():
-                    limit = f"the {memory_limit() / 2**30:.1f} GiB of memory that all proofs share"
-                    raise NotProved("undecided", f"undecided: {tool} went past {limit}; try fewer --workers")
+        def start(limits: Limits) -> Finished:
+            return run_tool(command, self.folder, environment=environment, log=self.log, limits=limits, stop=self.stop)
 
-    def yosys(self, *commands: str) -> None:
+        return self._supervised(name, command[-1], start, is_solver)
+
+    def solve(self, name: str, command: Sequence[str]) -> str:
+        """Run a solver. It gets little time once the run has failed, since a false invariant can make it endless."""
+        return self.run(name, command, is_solver=True)
+
+    def yosys(self, *commands: str) -> str:
+        """Run Yosys, with all that it says in the log."""
         tool = yosys()
-        self.run("Yosys", [str(tool.path), "-Q", "-T", "-p", "; ".join(commands)], tool.environment)
+        return self.run("Yosys", [str(tool.path), "-Q", "-T", "-p", "; ".join(commands)], tool.environment)
 
     def abc(self, *commands: str) -> str:
-        tool = yosys()
-        return self.solve(
-            "ABC", [str(tool.path.with_name("yosys-abc")), "-s", "-c", "; ".join(commands)], tool.environment
-        )
+        """Run the solver ABC."""
+        script = "; ".join(commands)
+
+        def start(limits: Limits) -> Finished:
+            return run_abc(script, self.folder, limits, self.log, self.stop)
+
+        return self._supervised("ABC", script, start, is_solver=True)
+
+    def write_log(self, lines: Iterable[str]) -> None:
+        """Append lines to the proof's log."""
+        with self.log.open("a") as log:
+            log.writelines(f"{line}\n" for line in lines)
+
+    def _supervised(self, name: str, subject: str, start: Callable[[Limits], Finished], is_solver: bool) -> str:
+        self.write_log([f"== {name}: {subject}"])
+        check = self._check_after_refutation(name) if is_solver else None
+        try:
+            finished = start(Limits(self.deadline - time.monotonic(), MOST_LOG_BYTES, shares_memory=True, check=check))
+        except LimitError as error:
+            raise undecided(f"{name} {error.cause}") from None
+        if finished.status:
+            causes = [line for pattern in _CAUSES for line in re.findall(pattern, finished.output, re.MULTILINE)]
+            cause = causes[0].strip() if causes else f"status {finished.status}"
+            raise undecided(f"{name} failed: {cause}")
+        return finished.output
+
+    def _check_after_refutation(self, name: str) -> Callable[[], None]:
+        """Return a check that ends a solver once this proof has had its time since another was refuted."""
+        last_check = time.monotonic()
+
+        def check() -> None:
+            nonlocal last_check
+            now = time.monotonic()
+            if self.refuted.is_set():
+                self._seconds_since_refuted += now - last_check
+            last_check = now
+            if self._seconds_since_refuted > SECONDS_AFTER_A_COUNTEREXAMPLE:
+                cause = "since another proof has a counterexample; mend that, or run this one alone"
+                raise undecided(f"{name} was stopped early, {cause}")
+
+        return check

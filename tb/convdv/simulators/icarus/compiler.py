@@ -8,21 +8,23 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from threading import Event
-from typing import Any
 
 from cocotb_tools import runner
 
 from convdv.design.snapshot import Snapshot
 from convdv.design.units import is_the_benchs
-from convdv.tools.cache import EXECUTABLE
-from convdv.tools.tether import call
+from convdv.simulators.interface import BUILD_LOG, EXECUTABLE
+from convdv.tools.runner import excerpt, run_tool
 from convdv.tools.toolchain import icarus
 
-_ERROR_LINES = 12
-_TIMESCALE = "convdv_timescale.sv"
-# Whatever the design's files have set, the bench gets its own precision and its checks for unknowns.
-_BEFORE_THE_BENCH = "`timescale 1ns/1ps\n`undef VERILATOR\n`ifndef __ICARUS__\n`define __ICARUS__ 1\n`endif\n"
-_ROOTS = ("convdv_bind_waves.sv", "convdv_waves"), ("convdv_stream_news.sv", "convdv_stream_news")  # it has no `bind`
+# Icarus only warns of a parameter that the top lacks, and ends well after a value that it cannot read.
+_ERROR = re.compile(r"\berror\b|warning: parameter \S+ not found|^(ERROR|FATAL)")
+# Whatever the design's files have set, the bench gets its checks for unknowns and its own precision.
+# With the design's last `timescale`, Icarus might round 1ps to 0.
+_BENCH_PRELUDE = "`timescale 1ns/1ps\n`undef VERILATOR\n`ifndef __ICARUS__\n`define __ICARUS__ 1\n`endif\n"
+_PRELUDE_FILE = "convdv_timescale.sv"
+# Icarus has no `bind`, so each of these modules is a further top module in a build that has its file.
+_ROOTS = {"convdv_waves": "convdv_bind_waves.sv", "convdv_stream_news": "convdv_stream_news.sv"}
 
 
 class _Commands(runner.Icarus):
@@ -35,48 +37,48 @@ class _Commands(runner.Icarus):
         self.waves = False  # whatever WAVES says: convdv_waves writes them
         return super()._build_command()
 
-    def _execute(self, cmds: Sequence[list[str]], cwd: Any) -> None:
+    def _execute(self, cmds: Sequence[list[str]], cwd: object) -> None:
         self.commands = cmds
 
 
 def compile_into(
-    folder: Path, top: str, snapshot: Snapshot, parameters: Mapping[str, object], more: Sequence[str], stop: Event
+    folder: Path, top: str, snapshot: Snapshot, parameters: Mapping[str, object], arguments: Sequence[str], stop: Event
 ) -> str | None:
-    """Its first errors, if it fails. `more` are further arguments."""
-    tool, log = icarus(), folder / "build.log"
-    with tempfile.TemporaryDirectory(prefix="work-", dir=folder) as name, log.open("w") as output:
-        snapshot.with_own_keywords().write(work := Path(name))
-        (work / _TIMESCALE).write_text(_BEFORE_THE_BENCH)
-        roots = [word for file, root in _ROOTS if f"src/{file}" in snapshot.contents for word in ("-s", root)]
+    """Leave the executable and its log in a folder and return None, or else return the compiler's first errors."""
+    tool = icarus()
+    log = folder / BUILD_LOG
+    with tempfile.TemporaryDirectory(prefix="work-", dir=folder) as name:
+        work = Path(name)
+        snapshot.with_own_keywords().write(work)
+        (work / _PRELUDE_FILE).write_text(_BENCH_PRELUDE)
+        roots = [word for root, file in _ROOTS.items() if f"src/{file}" in snapshot.contents for word in ("-s", root)]
         plan = _Commands()
         plan.build(
-            sources=[runner.Verilog(str(work / it)) for it in _files(snapshot)],
+            sources=[runner.Verilog(str(work / file)) for file in _files(snapshot)],
             parameters=parameters,
-            build_args=[*_flags(snapshot), *roots, *more],
+            build_args=[*_flags(snapshot), *roots, *arguments],
             hdl_toplevel=top,
             build_dir=work,
             timescale=("1ns", "1ps"),
             always=True,
         )
-        ((_, *arguments),) = plan.commands
-        command = [str(tool.path), *(word.removeprefix(f"{work}/") for word in arguments)]
-        print(shlex.join(command), file=output, flush=True)
-        status = call(command, stop, cwd=work, env=tool.environment | {"TMPDIR": name}, stdout=output, stderr=output)
-        said = log.read_text(errors="replace").splitlines()[1:]
-        # It only warns of a parameter that the top lacks, and ends well after a value that it cannot read.
-        errors = [it for it in said if re.search(r"\berror\b|warning: parameter \S+ not found|^(ERROR|FATAL)", it)]
-        if status or errors:
-            lines = [it for it in said if it in errors or "sorry:" in it] or said
-            return snapshot.with_original_names("\n".join(f"  {line}" for line in lines[:_ERROR_LINES]))
+        (planned,) = plan.commands
+        command = [str(tool.path), *(word.removeprefix(f"{work}/") for word in planned[1:])]
+        log.write_text(f"{shlex.join(command)}\n")
+        finished = run_tool(command, work, environment=tool.environment | {"TMPDIR": name}, log=log, stop=stop)
+        lines = finished.output.splitlines()
+        if finished.status or any(map(_ERROR.search, lines)):
+            errors = [line for line in lines if _ERROR.search(line) or "sorry:" in line]
+            return snapshot.with_original_names(excerpt(errors or lines or [f"status {finished.status}"]))
         shutil.move(plan.sim_file, folder / EXECUTABLE)
     return None
 
 
 def _files(snapshot: Snapshot) -> list[str]:
-    """The design's last `timescale` would reach into the bench's files, where Icarus would round 1ps to 0."""
-    files = [it for it in snapshot.arguments if it in snapshot.contents]
-    first = next((at for at, it in enumerate(files) if is_the_benchs(snapshot.origins[it])), len(files))
-    return [*files[:first], _TIMESCALE, *files[first:]]
+    """Return the files to compile, with the prelude before the first of the bench's."""
+    files = [word for word in snapshot.arguments if word in snapshot.contents]
+    first = next((index for index, file in enumerate(files) if is_the_benchs(snapshot.origins[file])), len(files))
+    return [*files[:first], _PRELUDE_FILE, *files[first:]]
 
 
 def _flags(snapshot: Snapshot) -> list[str]:

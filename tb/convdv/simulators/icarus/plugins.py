@@ -1,9 +1,6 @@
-"""The bench's C++, as libraries that Icarus loads."""
+"""Compiles the bench's C++ into libraries that Icarus loads."""
 
-import hashlib
 import shutil
-import subprocess
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,34 +8,33 @@ from convdv.core.errors import SetupError
 from convdv.design.snapshot import read_source
 from convdv.harness import MEMORY_SOURCE
 from convdv.ports.stream import ENGINE_SOURCE
-from convdv.tools.tether import tethered
-from convdv.tools.toolchain import cache_folder, icarus, verilator
+from convdv.tools.cache import entry_for, fill_once
+from convdv.tools.runner import run_tool
+from convdv.tools.toolchain import icarus, verilator
 
-_OWN, _SHARED = Path(__file__).parent, Path(__file__).parents[1] / "verilator"
-HARNESS_PLUGIN = (MEMORY_SOURCE, _OWN / "convdv_regions_vpi.cpp")
+_HERE = Path(__file__).parent
+HARNESS_PLUGIN = (MEMORY_SOURCE, _HERE / "convdv_regions_vpi.cpp")
 STREAM_PLUGIN = (ENGINE_SOURCE,)
-FINDER_SOURCES = (_SHARED / "convdv_data_files.cpp", _OWN / "convdv_fopen.cpp")
+FINDER_SOURCES = (_HERE.parent / "verilator/convdv_data_files.cpp", _HERE / "convdv_fopen.cpp")
 _FLAGS = "-std=c++17 -O2 -shared -fPIC -DCONVDV_ICARUS -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL"
 
 
 def library(sources: Sequence[Path]) -> Path:
-    """Compiled unless the cache has it, with the compiler that Verilator uses."""
-    key = repr((_FLAGS, icarus().version, [read_source(it) for it in sources]))
-    built = cache_folder() / "plugins" / f"{hashlib.sha256(key.encode()).hexdigest()[:20]}.so"
-    if built.exists():
-        return built
-    built.parent.mkdir(exist_ok=True)
+    """Return a shared library of the sources, compiled unless the cache has it."""
+    key = repr((_FLAGS, icarus().version, [read_source(source) for source in sources]))
+    built = entry_for("plugins", key) / "library.so"
+    fill_once(built.parent, lambda: _compile(sources, built))
+    return built
+
+
+def _compile(sources: Sequence[Path], built: Path) -> None:
+    """Compile with the compiler that Verilator uses."""
     tool = verilator()
     compiler = next(tool.path.parent.glob("*-conda-*-c++"), None) or shutil.which("c++")
     if not compiler:
         raise SetupError("the testbench's plug-in for Icarus needs a C++ compiler, and PATH has no c++")
     headers = icarus().path.resolve().parents[1] / "include/iverilog"
-    with tempfile.TemporaryDirectory(dir=built.parent) as work:
-        command = [str(compiler), *_FLAGS.split(), f"-I{headers}", *map(str, sources), "-ldl", "-o", "library.so"]
-        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "errors": "replace"}
-        with tethered(command, cwd=work, env=tool.environment, **output) as process:
-            said, _ = process.communicate()
-        if process.returncode:
-            raise SetupError(f"cannot compile the testbench's plug-in for Icarus:\n{said}")
-        Path(work, "library.so").replace(built)  # atomic, so half a library is never found
-    return built
+    command: list[str | Path] = [compiler, *_FLAGS.split(), f"-I{headers}", *sources, "-ldl", "-o", built]
+    finished = run_tool(command, built.parent, environment=tool.environment)
+    if finished.status:
+        raise SetupError(f"cannot compile the testbench's plug-in for Icarus:\n{finished.output}")

@@ -1,7 +1,5 @@
 """Says how a design is compiled into a simulator, and caches the result by what went into it."""
 
-import errno
-import hashlib
 import logging
 import os
 import time
@@ -16,9 +14,9 @@ import cocotb_tools.config
 from convdv.core.errors import SetupError
 from convdv.design.outside_files import digest_of, outside_files
 from convdv.design.snapshot import Snapshot, read_source, take_snapshot
-from convdv.simulators.interface import BuildSpec, Training
-from convdv.tools.cache import EXECUTABLE, is_whole, last_uses, locked, remove, seal
-from convdv.tools.toolchain import cache_folder, pgo_mode, verilator
+from convdv.simulators.interface import BUILD_LOG, EXECUTABLE, BuildSpec, Training, unbuildable
+from convdv.tools.cache import entry_for, fill_once, is_whole, last_uses, remove
+from convdv.tools.toolchain import pgo_mode, verilator
 
 from .compiler import PROFILE_USE, Inputs, compile_into
 from .diagnostics import check_elaboration
@@ -29,7 +27,6 @@ from .safeguards import safeguarded
 log = logging.getLogger("convdv")
 
 KEPT_BUILDS = 400  # most take under 1 MB, and one that is dropped may take minutes to make again
-_READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 _VERILATE = (
     "--cc --exe --prefix Vtop --Mdir . --timing --assert --x-initial unique --x-assign unique "
     "--timescale 1ns/1ps -Wno-fatal --no-MMD -LDFLAGS -rdynamic"
@@ -37,7 +34,7 @@ _VERILATE = (
 _WAVES = "--trace-fst --trace-structs --trace-max-array 256"
 _COVERAGE = "--coverage-line --coverage-toggle --coverage-user --coverage-per-instance"
 _LEVELS = ("0", "1", "2", "3", "s")
-_COCOTB_MAIN = Path(__file__).with_name("convdv_main.cpp")
+_OWN_MAIN = Path(__file__).with_name("convdv_main.cpp")
 _MAIN_HEADERS = tuple(Path(__file__).with_name(name) for name in ("convdv_clock.h", "convdv_watched.h"))
 # Our main loop stands between cocotb and these two, to learn which signals Python waits on.
 _RENAME_VPI = (
@@ -48,83 +45,87 @@ _STOCK_MAIN = cocotb_tools.config.share_dir / "lib/verilator/verilator.cpp"
 
 
 def build(spec: BuildSpec, stop: Event | None = None) -> Path:
-    """The simulator's executable, compiled unless the cache has it. `build.log` lies beside it."""
+    """Return the simulator's executable, compiled unless the cache has it. Its log lies beside it."""
     inputs = _inputs(spec)
-    if pgo_mode() != "off" and _can_be_guided(spec) and _serves(guided := _folder(inputs, guided=True)):
-        return _used(guided, inputs)
-    return _cached(spec, inputs, _folder(inputs, guided=False), stop or Event())
+    if pgo_mode() != "off" and _can_be_guided(spec):
+        guided = _entry(inputs, is_guided=True)
+        if _serves(guided):
+            return _cached(spec.top, inputs, guided, stop)
+    return _cached(spec.top, inputs, _entry(inputs, is_guided=False), stop)
 
 
 def build_guided(spec: BuildSpec, train: Training, stop: Event | None = None) -> Path | None:
-    """None if there can be no such build. Any profile gives a correct one, so the profile is no part of its key."""
+    """Return a profile-guided build, or None if there can be none.
+
+    Any profile gives a correct simulator, so the profile is no part of its key.
+    """
     if not _can_be_guided(spec):
         return None
     inputs = _inputs(spec)
-    folder = _folder(inputs, guided=True)
+    folder = _entry(inputs, is_guided=True)
     if not _serves(folder) and not train(build(spec, stop)):  # a design that fails does so before any more compiling
         log.info("Going on with the plain build: a sample of the run did not pass")
         return None
     try:
-        return _cached(spec, inputs, folder, stop or Event(), train)
+        return _cached(spec.top, inputs, folder, stop, train)
     except SetupError as error:
         log.info("Going on with the plain build: %s", error)
         return None
 
 
 def _can_be_guided(spec: BuildSpec) -> bool:
-    return not (spec.waves or spec.coverage or spec.stock) and _optimisation()[0] != "OPT_FAST=-O0"
+    return not (spec.waves or spec.coverage or spec.stock) and "OPT_FAST=-O0" not in _optimisation()
 
 
 def _inputs(spec: BuildSpec) -> Inputs:
-    main = spec.main or (_STOCK_MAIN if spec.stock or spec.waves else _COCOTB_MAIN)
-    tool, snapshot = verilator(), _with_data_file_finder(take_snapshot((*spec.sources, main), spec.flags))
-    snapshot = safeguarded(snapshot)
+    main = spec.main or (_STOCK_MAIN if spec.stock or spec.waves else _OWN_MAIN)
+    snapshot = take_snapshot((*spec.sources, main), spec.flags)
+    snapshot = safeguarded(_with_data_file_finder(snapshot))
     arguments = [*_options(spec), *snapshot.arguments]
-    variables = () if spec.stock else _optimisation()
-    if main == _COCOTB_MAIN:
+    make_variables = () if spec.stock else _optimisation()
+    if main == _OWN_MAIN:
         snapshot = _with_files(snapshot, _MAIN_HEADERS)
-        arguments, variables = [*arguments, "-DCONVDV_LOOP_DRIVES_CLOCK"], (*variables, _RENAME_VPI)
-    return Inputs(tool, snapshot, arguments, _libraries(spec), variables, None if spec.main else version("cocotb"))
+        arguments.append("-DCONVDV_LOOP_DRIVES_CLOCK")
+        make_variables += (_RENAME_VPI,)
+    cocotb_version = None if spec.main else version("cocotb")
+    return Inputs(verilator(), snapshot, arguments, _libraries(spec), make_variables, cocotb_version)
 
 
-def _folder(inputs: Inputs, guided: bool) -> Path:
-    tool, snapshot, arguments, libraries, variables, cocotb_version = inputs
-    key = repr((arguments, libraries, variables, str(tool.path), tool.version, cocotb_version, snapshot.digest))
-    key += digest_of(outside) if (outside := outside_files(snapshot)) else ""
-    return cache_folder() / "builds" / hashlib.sha256((key + PROFILE_USE * guided).encode()).hexdigest()[:20]
+def _entry(inputs: Inputs, is_guided: bool) -> Path:
+    """Return the cache's folder for a build."""
+    recipe = (inputs.arguments, inputs.libraries, inputs.make_variables)
+    tools = (str(inputs.tool.path), inputs.tool.version, inputs.cocotb_version)
+    key = repr((*recipe, *tools, inputs.snapshot.digest))
+    if outside := outside_files(inputs.snapshot):
+        key += digest_of(outside)
+    if is_guided:
+        key += PROFILE_USE
+    return entry_for("builds", key)
 
 
-def _cached(spec: BuildSpec, inputs: Inputs, folder: Path, stop: Event, train: Training | None = None) -> Path:
+def _serves(folder: Path) -> bool:
+    return is_whole(folder, EXECUTABLE) and not outside_inputs_changed(folder)
+
+
+def _cached(top: str, inputs: Inputs, folder: Path, stop: Event | None, train: Training | None = None) -> Path:
+    def fill() -> None:
+        how = " again, guided by a profile," if train else ""
+        log.info("Building %s%s with Verilator %s", top, how, inputs.tool.version)
+        start = time.monotonic()
+        compile_into(folder, inputs, stop, train)
+        log.info("Built %s in %.0f s", top, time.monotonic() - start)
+        _prune(folder.parent)
+
     try:
-        if not _serves(folder):
-            folder.parent.mkdir(exist_ok=True)
-            with locked(folder, stop):
-                if not _serves(folder):
-                    if (folder / EXECUTABLE).exists() and not is_whole(folder):
-                        log.info("The cached simulator in %s is damaged", folder)
-                    folder.mkdir(exist_ok=True)
-                    how = " again, guided by a profile," if train else ""
-                    log.info("Building %s%s with Verilator %s", spec.top, how, inputs.tool.version)
-                    start = time.monotonic()
-                    compile_into(folder, inputs, stop, train)
-                    seal(folder)
-                    log.info("Built %s in %.0f s", spec.top, time.monotonic() - start)
-                    _prune(folder.parent)
+        fill_once(folder, fill, executable=EXECUTABLE, is_stale=lambda: outside_inputs_changed(folder), stop=stop)
     except OSError as error:
-        hint = "; set CONVDV_CACHE to a folder that you can write" * (error.errno in _READ_ONLY)
-        raise SetupError(f"cannot build {spec.top} in {folder}: {error}{hint}") from error
-    return _used(folder, inputs)
-
-
-def _used(folder: Path, inputs: Inputs) -> Path:
-    with suppress(OSError):  # the cache may be read-only
-        os.utime(folder)  # marks it as recently used
-    check_elaboration(folder / "build.log", inputs.snapshot)  # a cached build has its notes too
+        raise unbuildable(top, folder, error) from error
+    check_elaboration(folder / BUILD_LOG, inputs.snapshot)  # a cached build has its notes too
     return folder / EXECUTABLE
 
 
 def _with_data_file_finder(snapshot: Snapshot) -> Snapshot:
-    """Lets `$readmemh` and `$fopen` look in the design's folders."""
+    """Add the code with which `$readmemh` and `$fopen` look in the design's folders, if the design calls them."""
     if not snapshot.reads_files:
         return snapshot
     return _with_files(snapshot, [_DATA_FILE_FINDER], "-LDFLAGS", "-Wl,--wrap=fopen", f"src/{_DATA_FILE_FINDER.name}")
@@ -137,19 +138,21 @@ def _with_files(snapshot: Snapshot, files: Sequence[Path], *arguments: str) -> S
 
 
 def _options(spec: BuildSpec) -> list[str]:
-    return [
-        *_VERILATE.split(),
-        *(("--public-flat-rw",) if spec.stock else ("-O3", *LOCATIONS)),
-        *("--top-module", spec.top),
-        *(f"-G{name}={value}" for name, value in sorted(spec.parameters.items())),
-        *(_WAVES.split() if spec.waves else ()),
-        *(_COVERAGE.split() if spec.coverage else ()),
-        *(() if spec.main else ("--vpi",)),
-    ]
+    options = _VERILATE.split()
+    options += ["--public-flat-rw"] if spec.stock else ["-O3", *LOCATIONS]
+    options += ["--top-module", spec.top]
+    options += [f"-G{name}={value}" for name, value in sorted(spec.parameters.items())]
+    if spec.waves:
+        options += _WAVES.split()
+    if spec.coverage:
+        options += _COVERAGE.split()
+    if not spec.main:
+        options.append("--vpi")
+    return options
 
 
 def _optimisation() -> tuple[str, ...]:
-    """Only the design's level can be chosen, so that all builds share the compiled Verilator library."""
+    """Return make's variables. Only the design's level can be chosen, so that all builds share Verilator's library."""
     level = os.environ.get("CONVDV_OPTIMISE") or "2"
     if level not in _LEVELS:
         raise SetupError(f"CONVDV_OPTIMISE is {level!r}, but must be one of {', '.join(_LEVELS)}")
@@ -161,10 +164,6 @@ def _libraries(spec: BuildSpec) -> list[str]:
         return []
     folder = cocotb_tools.config.libs_dir
     return ["-Xlinker", "-rpath", "-Xlinker", str(folder), f"-L{folder}", "-lcocotbvpi_verilator"]
-
-
-def _serves(folder: Path) -> bool:
-    return is_whole(folder) and not outside_inputs_changed(folder)
 
 
 def _prune(builds: Path) -> None:

@@ -13,18 +13,17 @@ from typing import NamedTuple
 from convdv.core.errors import SetupError
 from convdv.design.flags import is_waived
 from convdv.design.snapshot import Snapshot
-from convdv.simulators.interface import Training
-from convdv.tools.cache import EXECUTABLE
-from convdv.tools.tether import call
-from convdv.tools.toolchain import Tool, cache_folder, cores
+from convdv.simulators.interface import BUILD_LOG, EXECUTABLE, Training
+from convdv.tools.cache import cache_folder
+from convdv.tools.runner import run_tool
+from convdv.tools.toolchain import Tool, cores
 
 from .assertion_control import keep_assertions_on
-from .diagnostics import advice, check_elaboration
+from .diagnostics import check_elaboration, explained_errors
 from .outside_inputs import record_outside_inputs
 from .power_up import randomise_two_state_registers, remove_locations, wait_for_the_reset
 
-_ERROR_LINES = 12
-_HEADER_TIME = 1_000_000_000
+_HEADER_TIME = 1_000_000_000  # any fixed time serves
 _PROFILE_GENERATE = "-fprofile-generate"
 # The build also serves jobs of other kinds, so what the training did not reach is still compiled for speed.
 PROFILE_USE = "-fprofile-use -fprofile-partial-training -Wno-missing-profile"
@@ -33,54 +32,70 @@ _AMBIENT = re.compile(r"MAKE\w+|MFLAGS|(USER_)?(CPPFLAGS|CXXFLAGS|LDFLAGS|LDLIBS
 
 
 class Inputs(NamedTuple):
+    """Holds all that goes into a build."""
+
     tool: Tool
     snapshot: Snapshot
     arguments: list[str]  # Verilator's
-    libraries: list[str]
-    variables: tuple[str, ...]  # make's
-    cocotb_version: str | None
+    libraries: list[str]  # the linker's arguments
+    make_variables: tuple[str, ...]  # none for a stock build
+    cocotb_version: str | None  # None for a build with a main program of its own
 
 
-def compile_into(folder: Path, inputs: Inputs, stop: Event, train: Training | None = None) -> None:
-    """With `train` it compiles twice: with counters, and then by what they counted."""
-    tool, snapshot, arguments, libraries, variables, _ = inputs
-    for abandoned in folder.glob("work-*"):
-        shutil.rmtree(abandoned, ignore_errors=True)
-    log_path, started_ns = folder / "build.log", time.time_ns()
-    with (
-        tempfile.TemporaryDirectory(prefix="work-", dir=folder, ignore_cleanup_errors=True) as name,
-        log_path.open("w") as output,
-    ):
+def compile_into(folder: Path, inputs: Inputs, stop: Event | None, train: Training | None = None) -> None:
+    """Leave the simulator and its log in a folder, or raise SetupError.
+
+    With `train` it compiles twice: with counters, and then by what they counted.
+    """
+    log = folder / BUILD_LOG
+    started_ns = time.time_ns()
+    with tempfile.TemporaryDirectory(prefix="work-", dir=folder, ignore_cleanup_errors=True) as name:
         work = Path(name)
-        environment = build_environment(tool) | {"TMPDIR": name}  # a compiler that is killed leaves its files behind
+        environment = build_environment(inputs.tool) | {"TMPDIR": name}  # a compiler that is killed leaves its files
 
         def run(*command: str) -> None:
-            print(shlex.join(command), file=output, flush=True)
-            if call(command, stop, cwd=work, env=environment, stdout=output, stderr=output):
-                check_elaboration(log_path, snapshot)
-                errors = snapshot.with_original_names(_first_errors(log_path))
-                errors += advice(errors)
-                raise SetupError(f"Verilator could not build the design:\n{errors}\nThe full log is {log_path}")
+            with log.open("a") as stream:
+                print(shlex.join(command), file=stream)
+            finished = run_tool(command, work, environment=environment, log=log, stop=stop)
+            if finished.status:
+                check_elaboration(log, inputs.snapshot)
+                errors = explained_errors(finished.output, inputs.snapshot)
+                raise SetupError(f"Verilator could not build the design:\n{errors}\nThe full log is {log}")
 
-        snapshot.write(work)
-        run(str(tool.path), *arguments)
-        check_elaboration(log_path, snapshot)
-        if variables:  # a stock build has none, and is left as it is
+        inputs.snapshot.write(work)
+        run(str(inputs.tool.path), *inputs.arguments)
+        check_elaboration(log, inputs.snapshot)
+        if inputs.make_variables:  # a stock build is left as it is
             _edit_generated_code(work, inputs)
         # ccache reuses a precompiled header, and the objects made with it, only if its inputs' times match too.
         for header in work.glob("*.h"):
             os.utime(header, (_HEADER_TIME, _HEADER_TIME))
         # The compiler reads this file itself, so a path with spaces gets past make.
-        (work / "libraries.txt").write_text(shlex.join(libraries))
-        make = ("make", "-f", "Vtop.mk", *variables, f"-j{cores()}", "USER_LDLIBS=@libraries.txt")
+        (work / "libraries.txt").write_text(shlex.join(inputs.libraries))
+        make = ("make", "-f", "Vtop.mk", *inputs.make_variables, f"-j{cores()}", "USER_LDLIBS=@libraries.txt")
         if train:
             run(*make, f"OPT_FAST+={_PROFILE_GENERATE}", f"USER_LDFLAGS={_PROFILE_GENERATE}")
             _take_profile(work, train)
             run(*make, f"OPT_FAST+={PROFILE_USE}")
         else:
             run(*make)
-        (work / EXECUTABLE).replace(folder / EXECUTABLE)  # atomic, so half a build is never found
+        (work / EXECUTABLE).replace(folder / EXECUTABLE)
         record_outside_inputs(work, folder, started_ns)
+
+
+def build_environment(tool: Tool) -> dict[str, str]:
+    """Return the whole environment in which Verilator's models are compiled."""
+    environment = {name: value for name, value in tool.environment.items() if not _AMBIENT.fullmatch(name)}
+    prefix = tool.path.resolve().parent.parent
+    if (prefix / "conda-meta").is_dir():  # conda's compiler does not look for zlib and lz4 in its own prefix
+        environment |= {"CPATH": str(prefix / "include"), "LIBRARY_PATH": str(prefix / "lib")}
+    return environment | {
+        "OBJCACHE": "ccache" if shutil.which("ccache", path=environment.get("PATH")) else "",
+        "CCACHE_DIR": str(cache_folder() / "ccache"),
+        "CCACHE_MAXSIZE": "2G",
+        # Lets ccache take precompiled headers, and files that Verilator wrote a moment ago.
+        "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_mtime,include_file_ctime",
+    }
 
 
 def _edit_generated_code(work: Path, inputs: Inputs) -> None:
@@ -95,31 +110,12 @@ def _edit_generated_code(work: Path, inputs: Inputs) -> None:
 
 
 def _take_profile(work: Path, train: Training) -> None:
-    """Leaves the counts beside the sources, and deletes what was compiled to gather them."""
+    """Leave the counts beside the sources, and delete what was compiled to gather them."""
     if not train(work / EXECUTABLE):
         raise SetupError("the run for the compiler's profile failed")
-    if not (counts := list(work.glob("*.gcda"))):
+    counts = list(work.glob("*.gcda"))
+    if not counts:
         raise SetupError("the compiler wrote no profile; that needs GCC")
-    for file in (*(it.with_suffix(".o") for it in counts), *work.glob("*.fast.gch"), work / EXECUTABLE):
+    objects = [file.with_suffix(".o") for file in counts]
+    for file in (*objects, *work.glob("*.fast.gch"), work / EXECUTABLE):
         file.unlink(missing_ok=True)
-
-
-def build_environment(tool: Tool) -> dict[str, str]:
-    environment = {name: value for name, value in tool.environment.items() if not _AMBIENT.fullmatch(name)}
-    prefix = tool.path.resolve().parent.parent
-    if (prefix / "conda-meta").is_dir():  # conda's compiler does not look for zlib and lz4 in its own prefix
-        environment |= {"CPATH": str(prefix / "include"), "LIBRARY_PATH": str(prefix / "lib")}
-    return environment | {
-        "OBJCACHE": "ccache" if shutil.which("ccache", path=environment.get("PATH")) else "",
-        "CCACHE_DIR": str(cache_folder() / "ccache"),
-        "CCACHE_MAXSIZE": "2G",
-        # Lets ccache take precompiled headers, and files that Verilator wrote a moment ago.
-        "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_mtime,include_file_ctime",
-    }
-
-
-def _first_errors(log_path: Path) -> str:
-    lines = log_path.read_text(errors="replace").splitlines()
-    starts = (index for index, line in enumerate(lines) if re.search(r"^%Error|\berror:|undefined reference", line))
-    start = next(starts, max(len(lines) - _ERROR_LINES, 0))
-    return "\n".join(f"  {line}" for line in lines[start : start + _ERROR_LINES])

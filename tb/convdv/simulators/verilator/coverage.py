@@ -1,11 +1,12 @@
 """Reads and merges Verilator's coverage files: lines, branches, toggles and assertion covers."""
 
-import subprocess
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from convdv.core.errors import SetupError
 from convdv.coverage.code import BRANCHES, COVERS, LINES, TOGGLES, Point
+from convdv.tools.runner import run_tool
 from convdv.tools.toolchain import verilator
 
 _METRICS = {"v_user": COVERS, "v_line": LINES, "v_branch": BRANCHES, "v_toggle": TOGGLES}
@@ -39,8 +40,10 @@ def write_lcov(path: Path, counts: Mapping[str, int], sources: Iterable[Path]) -
     lines = [line for line in text.splitlines(keepends=True) if "\x02v_line/" in line or "\x02v_branch/" in line]
     merged.write_text(_HEADER + "".join(lines))
     tool = verilator()
-    command = [str(tool.path.with_name("verilator_coverage")), "--write-info", str(path), str(merged)]
-    subprocess.run(command, env=tool.environment, check=True)
+    program = tool.path.with_name("verilator_coverage")
+    finished = run_tool([program, "--write-info", path, merged], environment=tool.environment)
+    if finished.status:
+        raise SetupError(f"verilator_coverage could not write {path}:\n{finished.output}")
     path.write_bytes(b"".join(_with_numbered_branches(path.read_bytes().splitlines(keepends=True))))
     merged.write_text(_HEADER + text)
 

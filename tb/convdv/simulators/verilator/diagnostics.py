@@ -10,10 +10,12 @@ from convdv.design.flags import is_waived
 from convdv.design.hdl_text import without_comments
 from convdv.design.snapshot import Snapshot
 from convdv.design.units import is_the_benchs
+from convdv.tools.runner import excerpt, last_lines
 
 NEEDED_WARNINGS = tuple(
     f"-Wwarn-{code}" for code in ("WIDTHEXPAND", "WIDTHTRUNC", "PINMISSING", "USERERROR", "USERFATAL")
 )
+_ERROR = re.compile(r"^%Error|\berror:|undefined reference")
 _INSTANCE_FLAG = "-DCONVDV_INSTANCE="
 _WARNING = re.compile(r"^%Warning-(?P<code>\w+): (?P<file>[^:\n]+):(?P<line>\d+):(?P<column>\d+): (?P<text>.*)", re.M)
 _WIDTH = re.compile(r"port connection '(\w+)' expects (\d+) bits .* connection's (\w+).* generates (\d+)")
@@ -86,8 +88,16 @@ def _wrong_width(warning: re.Match[str], snapshot: Snapshot) -> str | None:
     return None
 
 
+def explained_errors(output: str, snapshot: Snapshot) -> str:
+    """Return the first errors that Verilator or the compiler printed, with the user's paths and any advice."""
+    lines = output.splitlines()
+    first = next((index for index, line in enumerate(lines) if _ERROR.search(line)), None)
+    errors = snapshot.with_original_names(excerpt(last_lines(lines) if first is None else lines[first:]))
+    return errors + advice(errors)
+
+
 def advice(errors: str) -> str:
-    """A line to put after Verilator's errors, if it is known what the design needs."""
+    """Return a line to put after Verilator's errors, if it is known what the design needs."""
     if "Interfaced port on top level module" in errors:
         return (
             "\nVerilator takes no top module with an interface port. Write a wrapper module that has plain ports and"

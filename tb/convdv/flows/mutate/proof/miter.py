@@ -59,7 +59,7 @@ def _spread(yosys: Tool, circuit: Circuit, switch: int, deadline: float) -> Iter
     faulty, near = aig.copier(circuit.aig, variable), _next_gates(circuit, switch)
     misfits = [aig.differ(sound(2 * node), faulty(2 * node)) for node in near]
     unseen = {node: it for node, it, seen in zip(near, misfits, aig.seen_true(misfits), strict=True) if not seen}
-    verdicts = may_be_true(yosys, aig, list(unseen.values()), (time.monotonic() + deadline) / 2) if unseen else []
+    verdicts = may_be_true(aig, list(unseen.values()), (time.monotonic() + deadline) / 2) if unseen else []
     same = {node: sound(2 * node) for node, may_differ in zip(unseen, verdicts, strict=True) if not may_differ}
     while time.monotonic() < deadline and len(aig.nodes) < _MOST_GATES:
         faulty = aig.copier(circuit.aig, variable, {} if differing else same)
@@ -70,7 +70,7 @@ def _spread(yosys: Tool, circuit: Circuit, switch: int, deadline: float) -> Iter
         }
         verdicts = aig.seen_true(list(found.values()))
         if found and not any(verdicts):
-            verdicts = may_be_true(yosys, aig, list(found.values()), deadline)
+            verdicts = may_be_true(aig, list(found.values()), deadline)
         ring = {variable for variable, may_differ in zip(found, verdicts, strict=True) if may_differ}
         yield ring
         if not ring or _PORTS in ring:
@@ -135,7 +135,7 @@ def _holds_in_time(
         misfits[_PORTS] = aig.both(started, misfits[_PORTS])
     bad = aig.any(misfits.values())
     latches = {started: TRUE} | {latch: sides[side](circuit.steps[node]) for (node, side), latch in held.items()}
-    return len(aig.nodes) < _MOST_GATES and is_never_true(yosys, aig, bad, latches, deadline)
+    return len(aig.nodes) < _MOST_GATES and is_never_true(aig, bad, latches, deadline)
 
 
 def _near(circuit: Circuit, roots: list[int], differing: set[int], levels: int) -> set[int]:

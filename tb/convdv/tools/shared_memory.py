@@ -1,9 +1,7 @@
-"""One bound on the memory of all the solvers that this process runs."""
+"""Puts one bound on the memory of all the solvers that this process runs."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-
-import psutil
 
 from convdv.core.memory_need import machine_memory
 
@@ -18,12 +16,16 @@ def memory_limit() -> float:
 
 @contextmanager
 def memory_watch(pid: int) -> Iterator[Callable[[], bool]]:
-    """Yield a function that says whether this solver must give way: all are over the limit, and it is the largest."""
+    """Yield a function that says whether this solver must give way: all are over the limit, and it is the largest.
+
+    The process counts from the first call of that function.
+    """
 
     def must_give_way() -> bool:
-        own = _bytes_by_process[pid] = _resident_bytes(pid)
+        own_bytes = _resident_bytes(pid)
+        _bytes_by_process[pid] = own_bytes
         sizes = list(_bytes_by_process.values())
-        return own == max(sizes) and sum(sizes) > memory_limit()
+        return own_bytes == max(sizes) and sum(sizes) > memory_limit()
 
     try:
         yield must_give_way
@@ -32,6 +34,8 @@ def memory_watch(pid: int) -> Iterator[Callable[[], bool]]:
 
 
 def _resident_bytes(pid: int) -> int:
+    import psutil  # most commands run no solver
+
     total = 0
     with suppress(psutil.Error):  # a process may end at any moment
         parent = psutil.Process(pid)
