@@ -22,7 +22,7 @@ class CheckError(AssertionError):
 
 @cache
 def note(text: str) -> None:
-    """Tells the user, once, of input that is taken but is unlikely to do what was meant."""
+    """Tell the user, once, of input that is taken but is unlikely to do what was meant."""
     logging.getLogger("convdv").warning("note: %s", text)
 
 
@@ -32,6 +32,6 @@ def waiver_hint(check: str) -> str:
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """The end of a message about an unknown name: the nearest choice, or else all of them."""
+    """Return the end of a message about an unknown name: the nearest choice, or else all of them."""
     names = list(choices)
     return did_you_mean(word, names) or f"; choose from {', '.join(names)}"

@@ -24,7 +24,13 @@ _READY_WAIT_CYCLES = 3  # that a transfer loses if ready waits for valid
 
 @dataclass(frozen=True)
 class Stall:
-    """After each free cycle, with this chance, a channel stalls for `shortest` to `longest` cycles."""
+    """How one channel is held up.
+
+    Args:
+        chance: The chance that a run of stalled cycles follows a free cycle.
+        longest: The most cycles in such a run.
+        shortest: The fewest.
+    """
 
     chance: float = 0.0
     longest: int = 1
@@ -38,19 +44,19 @@ class Stall:
 
     @classmethod
     def steady(cls, period: int) -> Self:
-        """Returns the stall that leaves exactly one free cycle in every `period`."""
+        """Return the stall that leaves exactly one free cycle in every `period`."""
         if not 2 <= period <= _LARGEST + 1:
             raise ValueError(f"a steady pace needs a period from 2 to {_LARGEST + 1}, not {period}")
         return cls(1.0, int(period) - 1, int(period) - 1)  # JSON cannot store NumPy's integers
 
     @property
     def period(self) -> int:
-        """A steady stall has one free cycle in this many. For any other stall it is 1."""
+        """The number of cycles of which a steady stall leaves one free. For any other stall it is 1."""
         return self.longest + 1 if self.chance == 1 and self.shortest == self.longest else 1
 
     @property
     def mean(self) -> float:
-        """Stall cycles for each free cycle."""
+        """The mean number of stalled cycles for each free cycle."""
         return self.chance * (self.shortest + self.longest) / 2
 
 
@@ -177,7 +183,13 @@ PROMPT = BusTiming(min_latency=1, max_latency=4)  # for tests in which stalls wo
 
 @dataclass(frozen=True)
 class BusError:
-    """An error response for one read beat or one write burst of a job. `index` counts from 0."""
+    """An error response that the memory gives once in a job.
+
+    Args:
+        channel: Whether it is for a read beat or a write burst.
+        index: Which of the job's beats or bursts gets it, counted from 0.
+        response: The kind of error.
+    """
 
     channel: Literal["read", "write"]
     index: int

@@ -12,19 +12,20 @@ DEFAULT = "default"  # the entry point of the device for a command without --dev
 
 @cache
 def plugins() -> dict[str, EntryPoint]:
+    """Return the installed devices by name."""
     return {entry.name: entry for entry in entry_points(group="convdv.devices")}
 
 
 @cache
 def plugin_home(name: str) -> Path | None:
-    """Its package's folder, or its lone module. Nothing is imported, so a broken plug-in troubles only its users."""
+    """Return a plug-in's folder or lone module. It is not imported, so a broken one troubles only its users."""
     spec = importlib.util.find_spec(plugins()[name].module.partition(".")[0]) if name in plugins() else None
     where = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
     return Path(where).resolve() if where else None
 
 
 def plugin_file(name: str) -> Path:
-    """The file of the module that the entry point names. It stands for the plug-in wherever an adapter's does."""
+    """Return the file of the module that a plug-in's entry point names. It serves as the adapter's file."""
     if not (home := plugin_home(name)):
         raise SetupError(f"the plug-in {name} is not installed, or its module is missing")
     path = home.joinpath(*plugins()[name].module.split(".")[1:])
@@ -39,8 +40,8 @@ def default_name() -> str:
 
 
 def plugin_at(path: Path | None) -> EntryPoint | None:
-    """The entry point that an adapter's file stands for, if any."""
+    """Return the entry point that an adapter's file stands for, if any."""
     found = [entry for name, entry in plugins().items() if plugin_home(name) and plugin_file(name) == path]
     if len({entry.value for entry in found}) > 1:
-        raise SetupError(f"{path}: the plug-ins {', '.join(it.name for it in found)} need a module each")
+        raise SetupError(f"{path}: the plug-ins {', '.join(entry.name for entry in found)} need a module each")
     return found[0] if found else None

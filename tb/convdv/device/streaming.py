@@ -10,7 +10,7 @@ from .base import Device
 
 
 class Pauses(NamedTuple):
-    """For each cycle, whether to hold back the device's input, and whether to refuse its output."""
+    """Endless iterators that say for each cycle whether to hold back the input, and whether to refuse the output."""
 
     inputs: Iterator[bool]
     outputs: Iterator[bool]

@@ -6,23 +6,34 @@ from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
 from random import Random
+from typing import NamedTuple
 
 from convdv.core.errors import SetupError
 
 _USUAL_ALIGNMENT = 4
 _OTHERS = "*"
 _SCATTER_TRIES = 4
+# Shares of the tensors. Each includes those before it.
+_AT_AN_END, _WITHOUT_A_CARRY, _WITHOUT_A_WORD_CARRY = 0.2, 0.5, 0.75
 
 
 @dataclass(frozen=True)
 class Window:
-    """`size` bytes from `start`, behind the ports whose parameter `Memory` is `memory`."""
+    """A range of addresses in which tensors may lie.
+
+    Args:
+        start: Its first byte address.
+        size: Its length in bytes.
+        alignment: A tensor's address is a multiple of this.
+        memory: The name of the memory, as the ports that lead to it give it.
+        fixed: Whether the tensor always lies at `start`.
+    """
 
     start: int
     size: int
     alignment: int = _USUAL_ALIGNMENT
     memory: str = ""
-    fixed: bool = False  # the tensor always lies at `start`
+    fixed: bool = False
 
     def __post_init__(self) -> None:
         for name in ("start", "size", "alignment"):
@@ -36,16 +47,23 @@ class Window:
 
     @property
     def end(self) -> int:
+        """The address past its last byte."""
         return self.start + self.size
 
     def holds(self, address: int, size: int) -> bool:
+        """Return whether a tensor of this size may lie at this address."""
         placed = address == self.start if self.fixed else address >= self.start and address % self.alignment == 0
         return placed and address + size <= self.end
 
 
 Windows = Window | Sequence[Window] | Mapping[str, Window | Sequence[Window]]
 Choices = Mapping[str, tuple[Window, ...]]  # for each tensor; all of one tensor's are in one memory
-_Taken = list[tuple[str, int, int]]  # a memory, the first address, and the one past the last
+
+
+class _Span(NamedTuple):
+    memory: str
+    start: int
+    end: int  # the address past the last
 
 
 def holds_a_window(declared: object) -> bool:
@@ -56,6 +74,7 @@ def holds_a_window(declared: object) -> bool:
 
 
 def choices_for(declared: Windows, names: Sequence[str]) -> Choices:
+    """Return the windows of each tensor by its name, or raise SetupError for a faulty `address_windows`."""
     by_name = declared if isinstance(declared, Mapping) else {_OTHERS: declared}
     choices = {}
     for name in names:
@@ -63,7 +82,8 @@ def choices_for(declared: Windows, names: Sequence[str]) -> Choices:
             raise SetupError(f"the adapter's address_windows has no entry for '{name}', and no '{_OTHERS}'")
         given = by_name.get(name, by_name.get(_OTHERS))
         listed = tuple(given) if isinstance(given, list | tuple) else (given,)
-        if not all(isinstance(it, Window) for it in listed) or len({it.memory for it in listed}) != 1:
+        are_windows = all(isinstance(window, Window) for window in listed)
+        if not are_windows or len({window.memory for window in listed}) != 1:
             raise SetupError(
                 f"the adapter's address_windows must give '{name}' a Window, or a list of them in one memory,"
                 f" not {given!r}"
@@ -73,7 +93,7 @@ def choices_for(declared: Windows, names: Sequence[str]) -> Choices:
 
 
 def lack_of_room(sizes: Mapping[str, int], choices: Choices) -> str | None:
-    """Why the tensors do not fit, if they do not."""
+    """Return why the tensors do not fit their windows, or None if they do."""
     placed = _try_to_place(sizes, choices, 1, None)
     if not isinstance(placed, str):
         return None
@@ -85,10 +105,11 @@ def lack_of_room(sizes: Mapping[str, int], choices: Choices) -> str | None:
 def place(
     sizes: Mapping[str, int], choices: Choices, seed: int, alignment: int, pinned: Mapping[str, int]
 ) -> dict[str, int]:
-    """An address for each tensor. `alignment` is a wish, and so is `pinned`: a replay may be older than the windows."""
+    """Return an address for each tensor. `alignment` and `pinned` are wishes, as the windows may have been edited."""
     if _are_allowed(pinned, sizes, choices):
         return {name: pinned[name] for name in sizes}
-    rng, wished = Random(seed), alignment if alignment > _USUAL_ALIGNMENT else 1
+    rng = Random(seed)
+    wished = alignment if alignment > _USUAL_ALIGNMENT else 1
     # Scattered tensors can leave no gap for another. The last try is that of `lack_of_room`.
     for step, scatter in (*[(wished, rng)] * _SCATTER_TRIES, (1, rng), (1, None)):
         if not isinstance(placed := _try_to_place(sizes, choices, step, scatter), str):
@@ -97,54 +118,58 @@ def place(
 
 
 def _are_allowed(addresses: Mapping[str, int], sizes: Mapping[str, int], choices: Choices) -> bool:
-    if not all(
-        name in addresses and any(it.holds(addresses[name], sizes[name]) for it in choices[name]) for name in sizes
-    ):
-        return False
-    spans = sorted((choices[name][0].memory, addresses[name], addresses[name] + sizes[name]) for name in sizes)
-    return all(low[0] != high[0] or low[2] <= high[1] for low, high in pairwise(spans))
+    """Return whether each tensor has an address within one of its windows, and no two overlap."""
+    for name, size in sizes.items():
+        if name not in addresses or not any(window.holds(addresses[name], size) for window in choices[name]):
+            return False
+    spans = sorted(_Span(choices[name][0].memory, addresses[name], addresses[name] + sizes[name]) for name in sizes)
+    return all(low.memory != high.memory or low.end <= high.start for low, high in pairwise(spans))
 
 
 def _try_to_place(sizes: Mapping[str, int], choices: Choices, step: int, rng: Random | None) -> dict[str, int] | str:
-    """The addresses, or the name of a tensor for which no room was left."""
+    """Return the addresses, or else the name of a tensor for which no room was left."""
 
-    def freedom(name: str) -> tuple[int, ...]:
+    def leeway(name: str) -> tuple[int, ...]:
+        """Rank a tensor, so that the one with the fewest places is placed first."""
         windows = choices[name]
-        return sum(0 if it.fixed else it.size for it in windows), -windows[0].alignment, -sizes[name]
+        return sum(0 if window.fixed else window.size for window in windows), -windows[0].alignment, -sizes[name]
 
     addresses: dict[str, int] = {}
-    taken: _Taken = []
-    for name in sorted(sizes, key=freedom):
+    taken: list[_Span] = []
+    for name in sorted(sizes, key=leeway):
         size = max(sizes[name], 1)
-        ranges = [it for window in choices[name] for it in _free_ranges(window, size, step, taken)]
+        ranges = [free for window in choices[name] for free in _free_ranges(window, size, step, taken)]
         if not ranges:
             return name
         addresses[name] = ranges[0].start if rng is None else _pick(rng.choice(ranges), size, rng)
-        taken.append((choices[name][0].memory, addresses[name], addresses[name] + size))
+        taken.append(_Span(choices[name][0].memory, addresses[name], addresses[name] + size))
     return addresses
 
 
-def _free_ranges(window: Window, size: int, step: int, taken: _Taken) -> list[range]:
-    """The addresses that the tensor could have, in each gap that holds it."""
+def _free_ranges(window: Window, size: int, step: int, taken: list[_Span]) -> list[range]:
+    """Return the addresses that the tensor could have, in each gap that holds it."""
     spans = sorted((start, end) for memory, start, end in taken if memory == window.memory)
     gaps = zip([0, *(end for _, end in spans)], [*(start for start, _ in spans), window.end], strict=True)
     step, last = (1, window.start) if window.fixed else (math.lcm(step, window.alignment), window.end)
-    ranges = (
-        range(-(-max(start, window.start) // step) * step, min(min(end, window.end) - size, last) + 1, step)
-        for start, end in gaps
-    )
-    return [it for it in ranges if it]
+    ranges = []
+    for start, end in gaps:
+        lowest = -(-max(start, window.start) // step) * step
+        highest = min(min(end, window.end) - size, last)
+        if lowest <= highest:
+            ranges.append(range(lowest, highest + 1, step))
+    return ranges
 
 
 def _pick(allowed: range, size: int, rng: Random) -> int:
-    """Seeks out the ends, and the addresses at which a carry into a high bit falls inside the tensor."""
-    lowest, highest, roll = allowed[0], allowed[-1], rng.random()
-    if roll < 0.2:
-        return lowest if roll < 0.1 else highest
+    """Draw an address: often an end, or one at which a carry into a high bit falls inside the tensor."""
+    lowest, highest = allowed[0], allowed[-1]
+    roll = rng.random()
+    if roll < _AT_AN_END:
+        return lowest if roll < _AT_AN_END / 2 else highest
     wish = rng.randint(lowest, highest)
-    if roll > 0.5:
+    if roll > _WITHOUT_A_CARRY:
         top = (lowest ^ (highest + size)).bit_length()
         # The carry between the two registers of a 64-bit address is the one most often lost.
-        bit = 32 if top > 32 and roll > 0.75 else rng.randrange(max(top, 1))
+        bit = 32 if top > 32 and roll > _WITHOUT_A_WORD_CARRY else rng.randrange(max(top, 1))
         wish = ((wish >> bit | 1) << bit) - rng.randrange(1, max(size, 2))
     return min(max(wish - (wish - lowest) % allowed.step, lowest), highest)

@@ -20,8 +20,10 @@ from .heartbeat import heartbeat
 @cocotb.test()
 async def cases(dut: Any) -> None:
     print(f"{PRECISION_PREFIX}{cocotb.simtime.time_precision}", flush=True)
-    logged_errors, link = watch_for_errors(), connect()
-    sim_config, root = link.request.sim_config, uvm_root()
+    logged_errors = watch_for_errors()
+    link = connect()
+    sim_config = link.request.sim_config
+    root = uvm_root()
     config = EnvConfig(sim_config.load_device(), link, logged_errors)
     config.device.dut = dut
     ConfigDB().set(None, "*", "config", config)

@@ -21,11 +21,15 @@ from .items import JobTransaction
 
 
 class Prediction(NamedTuple):
+    """What the predictor passes to the scoreboard."""
+
     transaction: JobTransaction
     expected: Arrays
 
 
 class Verdict(NamedTuple):
+    """What the scoreboard passes to the reporter."""
+
     transaction: JobTransaction
     failure: Failure | None
     metrics: dict[str, float]
@@ -60,7 +64,12 @@ class Scoreboard(_Subscriber):
     """Gives each job its verdict as it ends."""
 
     def check(self, transaction: JobTransaction, expected: Arrays) -> None:
-        """Raises an `AssertionError` if the job is wrong."""
+        """Raise an `AssertionError` if the job is wrong. An override can add checks of its own.
+
+        Args:
+            transaction: The job and what the monitor saw of it.
+            expected: The right results, by the keys of `job.results`.
+        """
         case, outputs, locate = transaction.case, transaction.outputs, transaction.locate
         bound = tolerance(self.config.device, case)
         self._metrics |= unchecked_outputs(self.config.device, case, expected["out"], bound)
@@ -69,7 +78,8 @@ class Scoreboard(_Subscriber):
         failure = compare(case.job, expected, outputs, bound, transaction.unwritten, locate)
         if failure := failure or against_expect(case, outputs, locate):
             raise _Mismatch(failure)
-        recorded, sim_config = case.conditions.recorded_cycles, self.config.link.request.sim_config
+        recorded = case.conditions.recorded_cycles
+        sim_config = self.config.link.request.sim_config
         is_timed = sim_config.memory == "hdl" and not sim_config.departure
         if recorded and is_timed and (failure := slowdown(transaction.metrics["cycles"], recorded)):
             raise _Mismatch(failure)
@@ -77,7 +87,8 @@ class Scoreboard(_Subscriber):
             raise _Mismatch(failure)
 
     def write(self, prediction: Prediction) -> None:
-        transaction, failure = prediction.transaction, prediction.transaction.failure
+        transaction = prediction.transaction
+        failure = transaction.failure
         self._metrics: dict[str, float] = dict(transaction.metrics)
         try:
             if not failure:

@@ -15,6 +15,8 @@ from .sequences import CaseSequence, VirtualSequencer
 
 
 class Env(uvm_env):
+    """The UVM environment: an agent for the jobs, a predictor, a scoreboard, a coverage collector and a reporter."""
+
     def build_phase(self) -> None:
         self.agent = JobAgent.create("agent", self)
         self.sequencer = VirtualSequencer.create("sequencer", self)
@@ -35,13 +37,14 @@ class Env(uvm_env):
 
 
 class BaseTest(uvm_test):
-    """Makes each case when its turn comes, so that memory does not grow with their number."""
+    """Runs the cases that the command has sent. It makes each in its turn, so that memory does not grow."""
 
     def build_phase(self) -> None:
         self.env = Env.create("env", self)
 
     async def run_phase(self) -> None:
-        config, reporter = env_config(self), self.env.reporter
+        config = env_config(self)
+        reporter = self.env.reporter
         self.raise_objection()
         await config.interface.out_of_reset.wait()
         for index, spec in enumerate(config.link.request.cases):

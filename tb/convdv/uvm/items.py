@@ -13,7 +13,7 @@ from convdv_golden import Job
 
 @dataclass(frozen=True)
 class JobTransaction:
-    """A job, and what a monitor saw of it. Results go by the keys of `job.results`."""
+    """A job, and what the monitor saw of it. Subscribers get one for each job. Results go by `job.results`."""
 
     case: Case
     outputs: Arrays = field(default_factory=dict)
@@ -26,10 +26,12 @@ class JobTransaction:
 
     @property
     def job(self) -> Job:
+        """The job."""
         return self.case.job
 
     @property
     def inputs(self) -> Arrays:
+        """Its input arrays by name."""
         return self.case.inputs
 
 

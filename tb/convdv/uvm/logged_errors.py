@@ -7,7 +7,7 @@ _LOGGERS = ("uvm", "RegModel", "Factory")  # of pyuvm's components, its register
 
 
 def watch_for_errors() -> list[str]:
-    """The list gains each error that a pyuvm object logs from now on, in any phase and wherever the object hangs."""
+    """Return a list that gains each error which any pyuvm object logs from now on, in any phase."""
     errors: list[str] = []
     make_record = logging.getLogRecordFactory()
 

@@ -32,14 +32,19 @@ class Reporter(uvm_component):
         self.begin_case("", in_sequence=False)
 
     def begin_case(self, name: str, in_sequence: bool) -> None:
-        self._in_sequence, self._began = in_sequence, time.perf_counter()
-        self._jobs, self._held = 0, Result(name, Failure("check", "the sequence ran no job"))
+        """Start on a case. It counts as failed until one of its jobs gets a verdict."""
+        self._in_sequence = in_sequence
+        self._began = time.perf_counter()
+        self._jobs = 0
+        self._held = Result(name, Failure("check", "the sequence ran no job"))
 
     def fail(self, failure: Failure) -> None:
+        """Fail the case, unless it has failed already."""
         self.failure = self.failure or failure
         self.failed.set()
 
     def end_case(self) -> None:
+        """Send the case's result to the command."""
         self._note_faults()
         self._send(is_step=False)
 
@@ -50,7 +55,8 @@ class Reporter(uvm_component):
             return
         if self._jobs:
             self._send(is_step=True)
-        self._jobs, self._began = self._jobs + 1, job.began
+        self._jobs += 1
+        self._began = job.began
         self._held = Result(job.case.name, Failure("check", "the job got no verdict from the scoreboard"))
         self._held = replace(self._held, exercised=self._exercised(job))
         # The command can make any other case again by itself.
@@ -77,8 +83,9 @@ class Reporter(uvm_component):
             )
             if verdict.failure:
                 harness = self._config.bench.harness
-                stale = harness and harness.stale_reads()
-                details = (*verdict.failure.details, *([("stale", stale)] if stale else []))
+                details = verdict.failure.details
+                if harness and (stale := harness.stale_reads()):
+                    details = (*details, ("stale", stale))
                 self.fail(replace(verdict.failure, details=details))
 
     def _cover(self, bins: frozenset[str]) -> None:
@@ -88,8 +95,10 @@ class Reporter(uvm_component):
         logged = self._config.logged_errors
         if logged and self.failure:
             self.failure = replace(self.failure, details=(*self.failure.details, ("also", logged[0])))
-        elif failure := Failure("check", logged[0]) if logged else self._held.failure:
-            self.fail(failure)
+        elif logged:
+            self.fail(Failure("check", logged[0]))
+        elif self._held.failure:
+            self.fail(self._held.failure)
         logged.clear()
 
     def _send(self, is_step: bool) -> None:

@@ -24,6 +24,8 @@ from .items import JobItem
 
 
 class VirtualSequencer(uvm_sequencer):
+    """The sequencer on which cases, scenarios and directed sequences run."""
+
     jobs: uvm_sequencer  # the job agent's
 
     def build_phase(self) -> None:
@@ -83,6 +85,8 @@ class _CaseRunner(_VirtualSequence):
 
 
 class CaseSequence(_CaseRunner):
+    """Runs one case."""
+
     case: Case
 
     async def body(self) -> None:
@@ -99,7 +103,14 @@ class JobSequence(_CaseRunner):
     async def run_job(
         self, job: Job, inputs: Arrays | None = None, *, timing: BusTiming | None = None, scenario: str | None = None
     ) -> Arrays:
-        """What the device gave, once the scoreboard has checked it. Inputs that are left out are random."""
+        """Run one job, and return what the device gave once the scoreboard has checked it.
+
+        Args:
+            job: A job within the device's limits.
+            inputs: Its arrays by name. Those that are left out are random.
+            timing: The timing of the ports, which is random by default.
+            scenario: The name of one of the device's scenarios, to run in place of the plain job.
+        """
         if refusal := refusal_of(self.device, job):
             raise JobError(refusal)
         if unused := sorted((inputs or {}).keys() - job.inputs.keys()):

@@ -56,7 +56,7 @@ class AddressSpace:
     def lay_out(
         self, sizes: Mapping[str, int], seed: int, pinned: Mapping[str, int] = MappingProxyType({}), alignment: int = 4
     ) -> dict[str, int]:
-        """Adds read-only tensors full of old bytes, and returns their addresses. `pinned` fixes some, for a replay."""
+        """Add read-only tensors full of old bytes, and return their addresses. `pinned` fixes some, for a replay."""
         self._check_request(sizes, alignment)
         addresses = {name: pinned[name] for name in sizes if name in pinned}
         taken = {name: region.span for name, region in self._regions.items()}
@@ -72,7 +72,7 @@ class AddressSpace:
     def lay_out_in_windows(
         self, sizes: Mapping[str, int], choices: Choices, seed: int, pinned: Mapping[str, int], alignment: int
     ) -> None:
-        """As `lay_out`, in place of all other tensors."""
+        """Lay tensors out within their windows, in place of all other tensors."""
         self._regions = {}
         self._check_request(sizes, alignment)
         for name, address in place(sizes, choices, seed, alignment, pinned).items():
@@ -81,7 +81,7 @@ class AddressSpace:
         self._on_change()
 
     def release(self, keep: Collection[str] = ()) -> None:
-        """Drops every tensor but those named. Views of them stay valid."""
+        """Drop every tensor but those named. Views of them stay valid."""
         self._regions = {name: region for name, region in self._regions.items() if name in keep}
         self._on_change()
 
@@ -89,12 +89,12 @@ class AddressSpace:
         return self._regions[name].address
 
     def view(self, name: str) -> NDArray[np.uint8]:
-        """The tensor's bytes, shared with the simulator."""
+        """Return the tensor's bytes, which are shared with the simulator."""
         region = self._regions[name]
         return region.data[region.tensor]
 
     def allow_writes(self, name: str, allowed: NDArray[np.bool_] | None = None) -> None:
-        """Lets the device write the tensor, or the bytes of it that `allowed` marks, and forgets earlier writes."""
+        """Let the device write the tensor, or the bytes of it that `allowed` marks, and forget earlier writes."""
         region = self._regions[name]
         if allowed is not None and allowed.size != region.size:
             raise ValueError(f"{name} has {region.size} bytes, but its mask has {allowed.size} entries")
@@ -104,12 +104,12 @@ class AddressSpace:
         self._on_change()
 
     def forbid_writes(self) -> None:
-        """Makes every tensor read-only. `written_at` still tells of the writes so far."""
+        """Make every tensor read-only. `written_at` still tells of the writes so far."""
         self._regions = {name: replace(region, writable=False) for name, region in self._regions.items()}
         self._on_change()
 
     def check_reads(self, checked: bool = True) -> None:
-        """Makes a read that touches no tensor a fault."""
+        """Make a read that touches no tensor a fault."""
         self.checks_reads = checked
         self._on_change()
 
@@ -119,7 +119,7 @@ class AddressSpace:
         self._on_change()
 
     def written_at(self, name: str) -> NDArray[np.int64]:
-        """For each byte, the job's cycle of its last write since `allow_writes`, or -1."""
+        """Return for each byte the job's cycle of its last write since `allow_writes`, or -1."""
         region = self._regions[name]
         if region.shadow is None:
             return np.full(region.size, -1, np.int64)
@@ -127,7 +127,7 @@ class AddressSpace:
         return np.maximum(cycles, -1, out=cycles)
 
     def describe(self, address: int, memory: str = "") -> str:
-        """Where an address lies from the nearest tensor. The byte right after one is 1 byte past its end."""
+        """Say where an address lies from the nearest tensor. The byte right after one is 1 byte past its end."""
         places = [_relate(address, name, region) for name, region in self._regions.items() if region.memory == memory]
         distance, words = min(places, default=(SPACE, ""))
         return words if distance <= _NEARBY else "far from every tensor"
@@ -153,7 +153,7 @@ def _pinned_span(name: str, address: int, size: int, taken: Mapping[str, Span]) 
 
 
 def _old_bytes(name: str, address: int, size: int, seed: int) -> NDArray[np.uint8]:
-    """Cut so that the bytes in and around the tensor are the same at any address."""
+    """Return noise for a tensor and its surroundings. It is the same at any address."""
     source = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=tuple(name.encode())))
     noise = np.asarray(source.random_raw((size + 2 * BLOCK) // 8 + 1)).view(np.uint8)
     start, end = span_of(address, size)
@@ -166,4 +166,4 @@ def _relate(address: int, name: str, region: Region) -> tuple[int, str]:
     if 0 <= offset < region.size:
         return 0, f"byte {offset:,} of {name}"
     distance, side = (-offset, "before the start") if offset < 0 else (offset - region.size + 1, "past the end")
-    return distance, f"{distance:,} byte{'s' * (distance != 1)} {side} of {name}"
+    return distance, f"{distance:,} {'byte' if distance == 1 else 'bytes'} {side} of {name}"

@@ -16,6 +16,8 @@ Flags = NDArray[np.bool_]
 
 
 class LayoutFormat:
+    """A tensor in one of the golden model's layouts."""
+
     def __init__(self, spec: TensorSpec) -> None:
         self._spec = spec
 
@@ -29,7 +31,7 @@ class LayoutFormat:
         return byte_roles(self._spec)
 
     def elements_in(self, marked: Flags, data: Bytes) -> Flags:
-        """The elements that have a marked byte."""
+        """Return the elements that have a marked byte."""
         found: Flags = unpack(marked.view(np.uint8), self._spec) != 0
         return found
 
@@ -38,10 +40,12 @@ class LayoutFormat:
 
 
 class OwnFormat:
-    """The adapter's functions are opaque, so which bytes hold an element is found by changing them."""
+    """A tensor that the adapter packs. Its functions are opaque, so an element's bytes are found by changing them."""
 
     def __init__(self, key: str, packed: Packed, spec: TensorSpec) -> None:
-        self._key, self._packed, self._spec = key, packed, spec
+        self._key = key
+        self._packed = packed
+        self._spec = spec
 
     def pack(self, values: NDArray[Any], into: Bytes) -> None:
         given = self._call("pack", self._packed.pack, values)
@@ -53,7 +57,8 @@ class OwnFormat:
         into[:] = data
 
     def unpack(self, data: Bytes) -> NDArray[Any]:
-        values, holder = np.asarray(self._call("unpack", self._packed.unpack, data)), self._spec.dtype.holder
+        values = np.asarray(self._call("unpack", self._packed.unpack, data))
+        holder = self._spec.dtype.holder
         if values.shape != tuple(self._spec.shape):
             raise self._fault(f"unpack returned the shape {values.shape}, and the result has {self._spec.shape}")
         if values.dtype.kind not in ("f" if holder.kind == "f" else "iub"):
@@ -70,13 +75,15 @@ class OwnFormat:
         return np.where(writable, np.uint8(Role.ELEMENT), np.uint8(Role.HALO))
 
     def elements_in(self, marked: Flags, data: Bytes) -> Flags:
-        """The elements that depend on a marked byte. Several changes, since any one may cancel out."""
-        values, found = self.unpack(data), np.zeros(self._spec.shape, bool)
+        """Return the elements that depend on a marked byte. It tries several changes, since any one may cancel out."""
+        values = self.unpack(data)
+        found = np.zeros(self._spec.shape, bool)
         for other in (~data, np.zeros_like(data), np.ones_like(data)):
             found |= mismatches(values, self.unpack(np.where(marked, other, data)))
         return found
 
     def offset(self, index: tuple[int, ...], data: Bytes) -> int:
+        """Return the first byte that an element depends on."""
         offsets = np.arange(data.size)
         return bisect_left(range(data.size - 1), True, key=lambda last: self.elements_in(offsets <= last, data)[index])
 

@@ -25,21 +25,22 @@ class RegionTable:
         self._library.convdv_memory_name.restype = ctypes.c_char_p
 
     def publish(self, regions: Iterable[Region], seed: int) -> None:
-        """Replaces the table. `seed` gives the bytes outside every region."""
+        """Replace the table. `seed` gives the bytes outside every region."""
         _published[:] = regions
-        table = np.array([(*_row(it), self._number(it.memory), it.address, it.size) for it in _published], np.uint64)
+        rows = [(*_row(region), self._number(region.memory), region.address, region.size) for region in _published]
+        table = np.array(rows, np.uint64)
         self._library.convdv_set_regions(table.ctypes.data, len(_published), seed)
 
     def set_rules(self, check_reads: bool, allow_any_access: bool) -> None:
         self._library.convdv_set_rules(check_reads, allow_any_access)
 
     def take_stale_reads(self) -> tuple[int, int]:
-        """How many beats have got old data since the last call, and the address of the first."""
+        """Return how many beats have got old data since the last call, and the address of the first."""
         address = ctypes.c_uint64()
         return self._library.convdv_take_stale_reads(ctypes.byref(address)), address.value
 
     def reaches(self, memory: str) -> list[int]:
-        """For each port of a memory, how many bytes its addresses reach. They are known once time has passed."""
+        """Return how many bytes each port of a memory can address. The ports are known once time has passed."""
         last_addresses = ctypes.POINTER(ctypes.c_uint64)()
         count = self._library.convdv_ports(self._number(memory), ctypes.byref(last_addresses))
         return [last_addresses[port] + 1 for port in range(count)]

@@ -19,10 +19,11 @@ def reused_addresses(
 
     A tensor of another size may also begin in the old one's last word, which the device may have read last.
     """
-    old, rng = _placed(before.sizes, windows, before.seed, alignment, out), np.random.default_rng(seed)
+    old = _placed(before.sizes, windows, before.seed, alignment, out)
+    rng = np.random.default_rng(seed)
     wanted = {key: old[key] for key in sizes if key in old}
-    for key in wanted if sizes != before.sizes else ():
-        if rng.random() < 0.5:
+    for key in wanted:
+        if sizes != before.sizes and rng.random() < 0.5:
             wanted[key] += max(before.sizes[key] - 1, 0) // alignment * alignment
     addresses = _placed(sizes, windows, seed, alignment, out)
     for moves in (wanted, *({key: address} for key, address in wanted.items())):
@@ -47,4 +48,5 @@ def _fit(addresses: Mapping[str, int], sizes: Mapping[str, int], windows: Window
     if windows:
         return place(sizes, choices_for(windows, list(sizes)), 0, 1, addresses) == addresses
     spans = sorted(span_of(addresses[key], size) for key, size in sizes.items())
-    return spans[-1][1] <= SPACE and all(low[1] <= high[0] for low, high in pairwise(spans))
+    _, last_end = spans[-1]
+    return last_end <= SPACE and all(end <= start for (_, end), (start, _) in pairwise(spans))

@@ -9,7 +9,7 @@ from convdv.core.errors import CheckError, SetupError
 from convdv.device.base import Device, memory_sizes, windows_of
 from convdv.device.packing import Packed
 from convdv.device.windows import Choices, Window, Windows, choices_for
-from convdv_golden import Role
+from convdv_golden import Role, TensorSpec
 
 from .address_picker import SPACE
 from .address_space import AddressSpace
@@ -20,38 +20,39 @@ Reaches = Callable[[str], list[int]]  # for each port of a memory, how many byte
 
 
 class Tensors:
+    """One job's buffers in device memory. Making it lays them out and fills in the inputs.
+
+    An input that an earlier job has left in memory under the same label stays as it is.
+    """
+
     def __init__(self, case: Case, device: Device, memory: AddressSpace, reaches: Reaches = lambda _: [SPACE]) -> None:
-        """Lay the tensors out and fill in the inputs, but for those that an earlier job has left in memory."""
         job, conditions = case.job, case.conditions
-        self._memory, stored, logical = memory, device.stored(job), job.inputs | job.results
-        self._formats = {
-            key: OwnFormat(key, it, logical[key]) if isinstance(it, Packed) else LayoutFormat(it)
-            for key, it in stored.items()
-            if key in logical
-        }
-        tables = device.tables(job)
+        stored, tables = device.stored(job), device.tables(job)
         if clashes := sorted(tables.keys() & stored.keys()):
             raise CheckError(f"the adapter's table '{clashes[0]}' has the name of a tensor")
         sizes = memory_sizes(device, job, stored, tables)
+        self._memory = memory
+        self._formats = _formats(stored, job.inputs | job.results)
         self._labels = {key: key for key in sizes} | {"out": job.result.name} | dict(conditions.labels)
 
-        windows, reach = windows_of(device), min(reaches(""), default=0)
+        windows = windows_of(device)
+        reach = min(reaches(""), default=0)
         if not windows and reach > SPACE:
             windows = Window(0, reach)
-        choices = choices_for(windows or Window(0, SPACE), list(sizes))
-        _check_reach(choices, reaches)
+        _check_reach(choices_for(windows or Window(0, SPACE), list(sizes)), reaches)
 
         # One job's result may lie in the wrong window for the next job's input, or in the wrong format.
-        is_plain = not windows and not any(isinstance(it, Packed) for it in stored.values())
-        memory.release(conditions.keep if is_plain and memory.can_be_kept else ())
-        memory.can_be_kept = is_plain
+        can_be_kept = not windows and not any(isinstance(form, Packed) for form in stored.values())
+        memory.release(conditions.keep if can_be_kept and memory.can_be_kept else ())
+        memory.can_be_kept = can_be_kept
         memory.forbid_writes()
         fresh = {key: size for key, size in sizes.items() if self._labels[key] not in memory.regions}
         self._lay_out(fresh, windows, conditions)
         self.addresses = {key: memory.address(self._labels[key]) for key in sizes}
 
         for name, values in case.inputs.items():
-            if (key := "out" if name == "prior" else name) in fresh:
+            key = "out" if name == "prior" else name
+            if key in fresh:
                 self._formats[key].pack(values, self._bytes(key))
         for key, table in tables.items():
             self._bytes(key)[:] = np.frombuffer(table.tobytes(), np.uint8)
@@ -67,10 +68,11 @@ class Tensors:
             self._memory.allow_writes(self._labels["workspace"])
 
     def outputs(self) -> Arrays:
+        """Return the results that lie in memory, in logical order."""
         return {key: self._formats[key].unpack(self._bytes(key)) for key in self._roles}
 
     def unwritten(self) -> Arrays:
-        """For each result that lacks a write, the elements that lack one."""
+        """Return the elements that were never written, for each result that has any."""
         found = {}
         for key, roles in self._roles.items():
             missing = (self._memory.written_at(self._labels[key]) < 0) & (roles == Role.ELEMENT)
@@ -79,13 +81,14 @@ class Tensors:
         return found
 
     def spoilt_lanes(self) -> Iterator[tuple[int, int]]:
-        """The address and write cycle of each byte of an unused lane that is neither as it was nor zero."""
+        """Yield the address and write cycle of each byte of an unused lane that is neither as it was nor zero."""
         for key, roles in self._roles.items():
             now = self._bytes(key)
             for offset in np.flatnonzero((roles == Role.UNUSED_LANE) & (now != self._old[key]) & (now != 0)):
                 yield self._written(key, int(offset))
 
     def locate(self, key: str, index: tuple[int, ...]) -> tuple[int, int]:
+        """Return the address of a result's element, and the cycle in which it was written."""
         return self._written(key, self._formats[key].offset(index, self._bytes(key)))
 
     def _lay_out(self, sizes: Mapping[str, int], windows: Windows | None, conditions: Conditions) -> None:
@@ -97,7 +100,7 @@ class Tensors:
             pinned = {self._labels[key]: address for key, address in reused.items()}
         if windows:
             choices = choices_for(windows, list(sizes))
-            by_label = {self._labels[key]: it for key, it in choices.items()}
+            by_label = {self._labels[key]: own for key, own in choices.items()}
             self._memory.lay_out_in_windows(labelled, by_label, conditions.seed, pinned, conditions.alignment)
         else:
             self._memory.lay_out(labelled, conditions.seed, pinned, conditions.alignment)
@@ -109,13 +112,24 @@ class Tensors:
         return self._memory.view(self._labels[key])
 
 
+def _formats(
+    stored: Mapping[str, TensorSpec | Packed], specs: Mapping[str, TensorSpec]
+) -> dict[str, LayoutFormat | OwnFormat]:
+    return {
+        key: OwnFormat(key, form, specs[key]) if isinstance(form, Packed) else LayoutFormat(form)
+        for key, form in stored.items()
+        if key in specs
+    }
+
+
 def _check_reach(choices: Choices, reaches: Reaches) -> None:
-    """Correct RTL would otherwise fail, whenever a tensor happens to lie where no port leads."""
+    """Raise SetupError if a tensor may lie where no port leads. Correct RTL would otherwise fail at times."""
     for key, windows in choices.items():
-        memory, end = windows[0].memory, max(window.end for window in windows)
+        memory = windows[0].memory
+        end = max(window.end for window in windows)
         if not (ports := reaches(memory)):
             raise SetupError(
-                f'{key} lies in the memory "{memory}", and no port has that as its parameter Memory;'
+                f'{key} lies in the memory "{memory}", and no port leads to one of that name;'
                 " the adapter's address_windows says where tensors lie"
             )
         if end > max(ports):

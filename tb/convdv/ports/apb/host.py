@@ -16,19 +16,22 @@ from . import ApbPort
 
 
 class ApbResponse(NamedTuple):
+    """The answer to a `read` or a `write`."""
+
     data: bytes  # of a read
     resp: AxiResp
 
 
 class ApbMaster(RegisterHost):
-    """Has the methods of cocotbext-axi's AxiLiteMaster. A `read` or `write` that a reset cuts short gives None."""
+    """An APB manager with the methods of an AxiLiteMaster. An access that a reset cuts short gives None."""
 
     bus = ApbPort
 
     def __init__(self, host: Any, responses: ResponseCheck | None = None) -> None:
         super().__init__()
         self._observers: list[Callable[[RegisterAccess], None]] = []
-        self._host, self._lock = host, Lock()
+        self._host = host
+        self._lock = Lock()
         self._responses = responses or ResponseCheck()
 
     def observe(self, observer: Callable[[RegisterAccess], None]) -> None:
@@ -57,11 +60,15 @@ class ApbMaster(RegisterHost):
         self._responses.require_okay(await self.write(address, int(data).to_bytes(4, "little")))
 
     async def _access(self, address: int, data: bytes, is_write: bool) -> ApbResponse | None:
-        end, bits = address + len(data), len(self._host.address)
+        """Read or write any run of bytes, with one transfer for each word that it touches."""
+        end = address + len(data)
+        bits = len(self._host.address)
         if address < 0 or end > 1 << bits:
             raise ValueError(f"the address {address:#x} is beyond the {bits} bits of the APB host")
         access = f"APB {'write to' if is_write else 'read of'} {address:#x}"
-        lane, okay, read = address % 4, True, b""
+        lane = address % 4
+        okay = True
+        read = b""
         for word in range(address - lane, end, 4):
             first, last = max(word, address), min(word + 4, end)
             value = int.from_bytes(data[first - address : last - address], "little") << 8 * (first - word)
@@ -70,7 +77,8 @@ class ApbMaster(RegisterHost):
                 seen = await self._transfer(word, value, strobes if is_write else 0)
             if not seen:
                 return None
-            okay, read = okay and seen.okay, read + seen.data.to_bytes(4, "little")
+            okay &= seen.okay
+            read += seen.data.to_bytes(4, "little")
         response = ApbResponse(read[lane : lane + len(data)], AxiResp.OKAY if okay else AxiResp.SLVERR)
         return cast(ApbResponse, self._responses.watched(response, access, "PSLVERR"))
 

@@ -34,6 +34,7 @@ class PythonMemory:
         self._intercept(write.b_channel, "write")
 
     def begin_job(self, timing: BusTiming, seed: int, error: BusError | None) -> None:
+        """Take on a job's stalls, and the error response that is due."""
         self.end_job()
         self._error = error
         self._sent = {"read": 0, "write": 0}
@@ -47,7 +48,7 @@ class PythonMemory:
             channel.pause = False
 
     def _intercept(self, channel: Any, direction: str) -> None:
-        """Injects errors as responses are sent, since the model's target cannot tell one burst from the next."""
+        """Inject errors as responses are sent, since the model's target cannot tell one burst from the next."""
         send = channel.send
 
         async def send_or_fail(response: Any) -> None:

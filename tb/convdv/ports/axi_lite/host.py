@@ -33,7 +33,7 @@ class _PostedWrite(Event):
 
 
 class AxiLiteHost(AxiLiteMaster, RegisterHost):
-    """cocotbext-axi's manager, with a job's timing.
+    """The manager of cocotbext-axi, with a job's timing.
 
     While writes overlap, `write_dword` returns at once, as a processor's store does. Any other access waits for the
     responses first.

@@ -47,10 +47,10 @@ def _reporting(value: Any, report: Callable[[], None]) -> Any:
 
 
 def _passed_on(name: str) -> Any:
-    """An operator whose result still names the pin."""
+    """Return an operator whose result still names the pin."""
 
     def operator(self: Any, *others: Any) -> Any:
-        return _reporting(getattr(self.plain(), name)(*others), self.report)
+        return _reporting(getattr(self.unwatched(), name)(*others), self.report)
 
     return operator
 
@@ -62,7 +62,7 @@ class _Unknown:
     __xor__ = __rxor__ = _passed_on("__xor__")
     __invert__ = _passed_on("__invert__")
 
-    def plain(self) -> Any:
+    def unwatched(self) -> Any:
         raise NotImplementedError
 
     def __int__(self) -> int:
@@ -73,27 +73,27 @@ class _Unknown:
         return bool(int(self))
 
     def __eq__(self, other: object) -> bool:
-        """To compare it with "X", or with another unknown, is to ask about it."""
+        """Report a comparison with a number. To compare it with "X", or with another unknown, is to ask about it."""
         is_known = not other.strip("01") if isinstance(other, str) else getattr(other, "is_resolvable", False)
         if is_known or isinstance(other, int):
             self.report()
-        return bool(self.plain() == (other.plain() if isinstance(other, _Unknown) else other))
+        return bool(self.unwatched() == (other.unwatched() if isinstance(other, _Unknown) else other))
 
     __hash__ = None  # type: ignore[assignment]
 
 
 class _UnknownBit(_Unknown, Logic):
-    def plain(self) -> Logic:
+    def unwatched(self) -> Logic:
         return Logic(str(self))
 
     def resolve(self, resolver: Any) -> Any:
-        return self.plain().resolve(resolver)
+        return self.unwatched().resolve(resolver)
 
 
 class _UnknownVector(_Unknown, LogicArray):
     __getitem__ = _passed_on("__getitem__")
 
-    def plain(self) -> LogicArray:
+    def unwatched(self) -> LogicArray:
         return LogicArray(str(self), self.range)
 
     def to_unsigned(self) -> int:

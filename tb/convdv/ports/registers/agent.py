@@ -25,10 +25,12 @@ Fields = Mapping[str, int]
 
 
 class RegisterItem(uvm_sequence_item):
+    """One access. `data` is None for a read, until the driver fills it in."""
+
     def __init__(self, address: int, data: int | None) -> None:
-        """`data` is None for a read, until the driver fills it in."""
         super().__init__("access")
-        self.address, self.data = address, data
+        self.address = address
+        self.data = data
         self.okay = False
 
 
@@ -57,11 +59,20 @@ class RegisterDriver(uvm_driver):
 
 
 class RegisterAgent(uvm_agent):
-    """Registers go by their path in the model, such as `schedule.rows`, and their values by field."""
+    """A pyuvm register model on a register bus, with a mirror that follows every access.
+
+    Registers go by their path in the model, such as `schedule.rows`, and their values by field.
+    """
 
     def configure(self, table: RegisterTable, bus: Any) -> None:
-        """Call this right after `create`. The bus comes from the harness's `axil_master` or `apb_master`."""
-        self.model, self.bus = register_model(table), bus
+        """Give the agent its registers and its bus. Call this right after `create`.
+
+        Args:
+            table: For each register's path, its address and its fields.
+            bus: What the name of an `AxiLitePort` or an `ApbPort` gives in the simulator.
+        """
+        self.model = register_model(table)
+        self.bus = bus
         self.by_path: dict[str, uvm_reg] = {register.get_name(): register for register in self.model.get_registers()}
         self._fields = {
             path: {field.get_name(): (field.get_lsb_pos(), 1 << field.get_n_bits()) for field in register.get_fields()}
@@ -82,9 +93,11 @@ class RegisterAgent(uvm_agent):
         self.monitor.observed.connect(self.predictor.analysis_export)
 
     async def write(self, path: str, fields: Fields) -> None:
+        """Write a register. A field that is left out is 0."""
         await self.write_word(path, self._word(path, fields))
 
     async def read(self, path: str) -> dict[str, int]:
+        """Read a register, and return its fields by name."""
         word = await self.read_word(path)
         return {name: (word >> position) % limit for name, (position, limit) in self._fields[path].items()}
 
@@ -99,7 +112,7 @@ class RegisterAgent(uvm_agent):
             await self.write_word(path, word)
 
     async def _write_together(self, bus: Any, words: Mapping[str, int]) -> None:
-        """Past the sequencer, which has one access under way at a time. The predictor keeps the mirror."""
+        """Write past the sequencer, which has one access under way at a time. The predictor keeps the mirror."""
         sent = {
             path: bus.init_write(self.by_path[path].get_address(), word.to_bytes(4, "little"))
             for path, word in words.items()
@@ -110,9 +123,11 @@ class RegisterAgent(uvm_agent):
             _check(uvm_status_e.UVM_IS_OK if okay else uvm_status_e.UVM_NOT_OK, f"writing {path}")
 
     async def write_word(self, path: str, word: int) -> None:
+        """Write all bits of a register."""
         _check(await self.by_path[path].write(word), f"writing {path}")
 
     async def read_word(self, path: str) -> int:
+        """Read all bits of a register."""
         status, word = await self.by_path[path].read()
         _check(status, f"reading {path}")
         return int(word)

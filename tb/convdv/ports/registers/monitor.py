@@ -19,7 +19,7 @@ class RegisterMonitor(uvm_monitor):
 
 
 class RegisterPredictor(uvm_subscriber):
-    """In place of uvm_reg_predictor, which pyuvm 5 does not implement."""
+    """Updates the mirror at each access. It stands for uvm_reg_predictor, which pyuvm 5 does not implement."""
 
     model: uvm_reg_block
 

@@ -7,7 +7,12 @@ from numpy.typing import ArrayLike, NDArray
 
 
 def pack(lanes: ArrayLike, bits: int) -> NDArray[Any]:
-    """A beat from each row of the last axis, with lane 0 in the low bits."""
+    """Return a beat for each row of the last axis, with lane 0 in the low bits.
+
+    Args:
+        lanes: Integers of any shape. Negative ones are taken in two's complement.
+        bits: The width of a lane, from 1 to 64.
+    """
     _check_lane(bits)
     values = np.atleast_1d(_unsigned(lanes, bits, "a lane"))
     kind = _kind(bits * values.shape[-1])
@@ -16,7 +21,14 @@ def pack(lanes: ArrayLike, bits: int) -> NDArray[Any]:
 
 
 def unpack(beats: ArrayLike, bits: int, lanes: int = 1, signed: bool = True) -> NDArray[Any]:
-    """The lowest `lanes` lanes of each beat, along a new last axis."""
+    """Return the lanes of each beat along a new last axis. It is the inverse of `pack`.
+
+    Args:
+        beats: Integers of any shape.
+        bits: The width of a lane, from 1 to 64.
+        lanes: How many to take from each beat, starting at its low bits.
+        signed: Whether a lane is in two's complement.
+    """
     _check_lane(bits)
     values = _integers(beats, "a beat")
     kind = object if values.dtype == object else _kind(bits * lanes)
@@ -28,20 +40,24 @@ def unpack(beats: ArrayLike, bits: int, lanes: int = 1, signed: bool = True) -> 
 
 
 def to_words(beats: ArrayLike, bits: int, port: str) -> NDArray[np.uint32]:
-    """A row of 32-bit words for each beat, the lowest first."""
-    values, words = _unsigned(beats, bits, port).ravel(), word_count(bits)
+    """Return a row of 32-bit words for each beat, the lowest first."""
+    values = _unsigned(beats, bits, port).ravel()
+    words = word_count(bits)
     if bits <= 64:
         return values.view(np.uint32).reshape(-1, 2)[:, :words]
-    return np.frombuffer(b"".join(it.to_bytes(4 * words, "little") for it in values), np.uint32).reshape(-1, words)
+    data = b"".join(beat.to_bytes(4 * words, "little") for beat in values)
+    return np.frombuffer(data, np.uint32).reshape(-1, words)
 
 
 def from_words(words: NDArray[np.uint32]) -> NDArray[Any]:
+    """Return a beat for each row of 32-bit words."""
     if words.shape[1] > 2:
         return np.array([int.from_bytes(row.tobytes(), "little") for row in words], object)
     return pack(words, 32)
 
 
 def word_count(bits: int) -> int:
+    """Return how many 32-bit words hold so many bits."""
     return -(-bits // 32)
 
 
@@ -57,18 +73,18 @@ def _check_lane(bits: int) -> None:
 def _integers(given: ArrayLike, what: str) -> NDArray[Any]:
     # NumPy would make floats of a list with integers on both sides of 2**63.
     values = np.asarray(given, object if isinstance(given, list | tuple) else None)
-    if values.dtype == object and all(isinstance(it, int | np.integer | np.bool_) for it in values.flat):
-        return np.array([int(it) for it in values.flat], object).reshape(values.shape)
+    if values.dtype == object and all(isinstance(value, int | np.integer | np.bool_) for value in values.flat):
+        return np.array([int(value) for value in values.flat], object).reshape(values.shape)
     if values.dtype.kind not in "biu":
         raise ValueError(f"{what} takes integers; convdv_golden.encode gives the bits of floats")
     return values
 
 
 def _unsigned(given: ArrayLike, bits: int, what: str) -> NDArray[Any]:
-    """In two's complement."""
+    """Return the values in two's complement, or raise ValueError if one does not fit."""
     values = _integers(given, what)
     for end in (int(values.min()), int(values.max())) if values.size else ():
         if not -(1 << bits - 1) <= end < 1 << bits:
-            raise ValueError(f"{end} does not fit {what}, which has {bits} bit{'s' * (bits > 1)}")
+            raise ValueError(f"{end} does not fit {what}, which has {bits} {'bit' if bits == 1 else 'bits'}")
     wide = values if values.dtype == object else values.astype(_kind(bits))
     return np.asarray(wide & ((1 << bits) - 1), _kind(bits))

@@ -21,18 +21,24 @@ from .signals import StreamPorts, axi_prefix
 
 
 def beats(count: int) -> str:
-    return f"{count:,} beat{'s' * (count != 1)}"
+    """Return a number of beats in words."""
+    return f"{count:,} {'beat' if count == 1 else 'beats'}"
 
 
 class StreamEnd:
+    """What the driver and the monitor of a stream share: its signals, and its state in the engine."""
+
     def __init__(self, name: str, declaration: Stream, ports: StreamPorts, clock: int, news: Any) -> None:
-        self.name, self.ports, self._news = name, ports, news
+        self.name = name
+        self.ports = ports
+        self._news = news
         is_input = isinstance(declaration, InputStream)
         self._channel = Channel(clock, is_input, [ports.valid, ports.ready, *ports.signals.values()])
         self.state = self._channel.state
         self._widths = {role: len(pin) for role, pin in ports.signals.items()}
         self._can_stall = declaration.stalls and (ports.valid if is_input else ports.ready) is not None
-        self._turn, self._counted_from = Lock(), 0
+        self._turn = Lock()
+        self._counted_from = 0
 
     @property
     def passed(self) -> int:
@@ -40,17 +46,19 @@ class StreamEnd:
         return int(self.state.passed - self._counted_from)
 
     def begin(self, timing: BusTiming, rng: np.random.Generator) -> None:
+        """Seed the stream's stalls and junk for a job, and count from 0."""
         state = self.state
         state.stall_random, state.junk_random = map(int, rng.integers(1 << 63, size=2))
-        self._counted_from, state.stalled = state.passed, 0
+        self._counted_from = state.passed
+        state.stalled = 0
 
     def set_stall(self, stall: Stall) -> None:
         self.state.longest, self.state.shortest = stall.longest, stall.shortest
-        self.state.chance = round(stall.chance * 2**32) * self._can_stall
+        self.state.chance = round(stall.chance * 2**32) if self._can_stall else 0
         self._channel.end_stall()
 
     def stop_stalling(self) -> None:
-        """The lengths of the runs stay, so the stalls go on when `state.chance` is restored."""
+        """Switch the stalls off. The lengths of the runs stay, so the stalls go on when `state.chance` is restored."""
         self.state.chance = 0
         self._channel.end_stall()
 
@@ -58,18 +66,23 @@ class StreamEnd:
         self._channel.rest()
 
     def abandon(self) -> None:
-        """A task that is left over from a run that was cut short must not take the next run's beats."""
-        self._turn, self._counted_from = Lock(), self.state.passed
+        """Keep a task that is left over from a run that was cut short from taking the next run's beats."""
+        self._turn = Lock()
+        self._counted_from = self.state.passed
 
     def unknown_bit(self) -> str:
-        pins, passed = list(self.ports.signals.values()), beats(self.state.fault_beat - self._counted_from)
+        """Describe the X or Z that the engine has found."""
+        pins = list(self.ports.signals.values())
+        passed = beats(self.state.fault_beat - self._counted_from)
         if self.state.fault_signal < len(pins):
             return f"unknown {pins[self.state.fault_signal]._name}: in a valid beat of {self.name}, after {passed}"
         theirs = self.ports.ready if isinstance(self, Source) else self.ports.valid
         return f"unknown {theirs._name}: in the handshake of {self.name}, after {passed}"
 
     async def _pass(self, more: int) -> None:
-        turn, target = self._turn, self.state.passed + more
+        """Sleep until so many more beats have passed, or for ever if a reset abandons the run."""
+        turn = self._turn
+        target = self.state.passed + more
         while self.state.passed < target:
             self.state.wake_at = min(self.state.wake_at, target)
             await self._news.value_change
@@ -108,7 +121,12 @@ class Source(StreamEnd):
         self._held_back: list[Task[None]] = []
 
     def send(self, data: ArrayLike, **sides: ArrayLike) -> None:
-        """Queues beats behind earlier ones. Side signals are broadcast to the shape of `data`."""
+        """Queue beats behind earlier ones, and return at once.
+
+        Args:
+            data: Integers of any shape, which are sent row by row.
+            **sides: Side signals by name, broadcast to that shape. One that is left out is 0, but `keep` is all ones.
+        """
         self._check_names(sides)
         given = {"data": data, "keep": -1, "strb": -1, **sides}
         if self._widths.get("keep") == self._widths.get("strb"):  # TSTRB high with TKEEP low is reserved
@@ -136,7 +154,7 @@ class Source(StreamEnd):
         super().rest()
 
     async def sent(self) -> None:
-        """Waits until the device has taken every beat."""
+        """Wait until the device has taken every beat."""
         if self._held_back:
             await self._held_back[-1]
         while self.state.queued:
@@ -152,6 +170,8 @@ class Source(StreamEnd):
 
 
 class Sink(StreamEnd):
+    """The monitor of an output stream. It collects beats all the time."""
+
     def __init__(
         self, name: str, declaration: OutputStream, ports: StreamPorts, clock: int, news: Any, waived: Collection[str]
     ) -> None:
@@ -164,7 +184,8 @@ class Sink(StreamEnd):
         self._seen: set[str] = set()  # the signals that the adapter has looked at
         self._first_empty: dict[str, int] = {}  # for `keep` and `strb`, the first beat in which it is 0
         self._has_received = False
-        self.quiet, self.state.strict = declaration.quiet, declaration.strict
+        self.quiet = declaration.quiet
+        self.state.strict = declaration.strict
         self._sizes = [word_count(len(pin)) for pin in ports.signals.values()]
         self._wanted = 0
         for index, (role, pin) in enumerate(ports.signals.items()):
@@ -172,7 +193,12 @@ class Sink(StreamEnd):
                 self.state.byte_qualifiers |= 1 << index
 
     async def receive(self, count: int | tuple[int, ...], **expected: ArrayLike) -> Beats:
-        """The next beats: an unsigned array of the shape `count` for each signal. The `expected` are checked."""
+        """Wait for the next beats, and return an unsigned array for each signal, as `.data`, `.last` and so on.
+
+        Args:
+            count: The number of beats, or the shape of the arrays.
+            **expected: The right values of side signals by name. A beat that has another fails the job.
+        """
         shape = tuple(map(int, np.atleast_1d(count)))
         self._check_names(expected)
         if min(shape, default=0) < 0:
@@ -180,7 +206,8 @@ class Sink(StreamEnd):
         async with self._turn:
             self._wanted = total = math.prod(shape)
             await self._pass(total - self.state.queued)
-            self._wanted, first = 0, self.passed - self.state.queued
+            self._wanted = 0
+            first = self.passed - self.state.queued
             columns = np.hsplit(self._channel.take(total, sum(self._sizes)), np.cumsum(self._sizes[:-1], dtype=int))
         words = dict(zip(self.ports.signals, columns, strict=True))
         seen = {role: from_words(column) for role, column in words.items()}
@@ -249,6 +276,7 @@ class Sink(StreamEnd):
         return f"{missing:,} more to come" if missing > 0 else None
 
     def drop_surplus(self, when: str) -> None:
+        """Drop the beats that no one has received, and raise for them unless that is waived."""
         if (count := self.state.queued) and self.quiet:
             first = from_words(self._channel.take(1, sum(self._sizes))[:, : self._sizes[0]])[0]
             raise CheckError(
@@ -259,6 +287,7 @@ class Sink(StreamEnd):
         self._channel.take(count, sum(self._sizes))
 
     def broken_rule(self) -> str:
+        """Describe the rule of the handshake that the engine has seen broken."""
         changed = list(self.ports.signals.values())[self.state.fault_signal]
         what = f"{self.ports.valid._name} fell" if self.state.fault == WITHDRAWN else f"{changed._name} changed"
         return (

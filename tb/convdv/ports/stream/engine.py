@@ -18,12 +18,15 @@ _STATE = (
 
 
 class State(ctypes.Structure):
+    """One stream's settings and counters, which Python reads and writes in place. The C++ describes each."""
+
     _fields_ = tuple((name, ctypes.c_uint64) for name in _STATE.split())
 
 
 @cache
 def _library() -> ctypes.CDLL:
-    library, pointer, number = ctypes.CDLL(None), ctypes.c_void_p, ctypes.c_uint64
+    library = ctypes.CDLL(None)
+    pointer, number = ctypes.c_void_p, ctypes.c_uint64
     for name, result, arguments in (
         ("streams_wake_on", None, [ctypes.c_char_p]),
         ("clock_start", pointer, [ctypes.c_char_p, number]),
@@ -44,10 +47,12 @@ def _path(pin: Any) -> bytes | None:
 
 
 def wake_on(news: Any) -> None:
+    """Name the signal that the engine changes to wake Python."""
     _library().convdv_streams_wake_on(_path(news))
 
 
 def start_clock(pin: Any, period_ps: int) -> int:
+    """Have the engine drive a clock on a pin, and return its handle."""
     return int(_library().convdv_clock_start(_path(pin), convert(period_ps, "ps", to="step")))
 
 

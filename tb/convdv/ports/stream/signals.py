@@ -14,12 +14,15 @@ _AXI_SIDES = _AXI_STREAM[3:]
 
 
 class StreamPorts(NamedTuple):
+    """The simulator's handles of one stream's signals."""
+
     valid: Any  # or None
     ready: Any  # or None
     signals: dict[str, Any]  # `data` comes first
 
 
 def find_port(dut: Any, port: str, owner: str, is_bit: bool = False) -> Any:
+    """Return a port's handle, or raise SetupError in the name of the declaration `owner`."""
     if (pin := dut._get(port)) is None:
         raise SetupError(f"{owner}: {dut._name} has no port '{port}'{did_you_mean(port, list(dut._keys()))}")
     if isinstance(pin, ArrayObject | HierarchyObject | HierarchyArrayObject):
@@ -36,9 +39,11 @@ def axi_prefix(stream: Stream) -> str | None:
 
 
 def stream_ports(dut: Any, stream: Stream, owner: str) -> StreamPorts:
+    """Return the signals that a stream names, and those that its prefix finds."""
     named = {"data": stream.data, "valid": stream.valid, "ready": stream.ready, **stream.sides}
     names = {role: port for role, port in named.items() if port}
-    prefix, roles = stream.prefix, _AXI_STREAM if stream.prefix else ()
+    prefix = stream.prefix
+    roles = _AXI_STREAM if prefix else ()
     if not prefix and isinstance(stream, OutputStream) and (prefix := axi_prefix(stream)):
         roles = _AXI_SIDES  # or an output that is declared port by port could leave its TLAST out
     for role in roles:
