@@ -1,12 +1,11 @@
-"""Loads a user's adapter file."""
+"""Loads a user's adapter file, and makes instances of its device."""
 
 import importlib.util
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, wraps
-from inspect import getattr_static
+from functools import cache, cached_property, wraps
 from numbers import Real
 from pathlib import Path
 from types import ModuleType
@@ -18,18 +17,18 @@ from convdv_golden import JobError
 
 from .base import Device, Estimate, MemoryMappedDevice
 from .checks import skipped_checks
-from .declarations import declaration_fault, in_usual_form, let_properties_give_way
+from .declarations import NORMALISED, declaration_fault, in_usual_form
 from .plugins import DEFAULT, plugin_at, plugins
 from .streaming import StreamingDevice
 from .user_modules import UncachedLoader, add_module_folder
 
 # The command calls these itself. What runs only in the simulator fails its job instead.
-_PLANNING_HOOKS = ("__init__", "refusal", "estimate", "peak_macs", "bus_bytes", "debug_hooks")
+_PLANNING_HOOKS = ("refusal", "estimate", "peak_macs", "bus_bytes", "debug_hooks")
 
 
 @cache
 def default_device() -> type[Device]:
-    """The device that a command without `--device` simulates."""
+    """Return the device that a command without `--device` simulates."""
     if DEFAULT not in plugins():
         raise SetupError("no plug-in is installed as the default device; run `make setup`, or give --device")
     device: type[Device] = plugins()[DEFAULT].load()
@@ -38,6 +37,7 @@ def default_device() -> type[Device]:
 
 @cache
 def adapter_module(path: Path) -> ModuleType:
+    """Import an adapter's file, or the plug-in that it stands for."""
     if entry := plugin_at(path):
         try:
             entry.load()
@@ -60,50 +60,15 @@ def adapter_module(path: Path) -> ModuleType:
 
 
 def adapter_error(path: Path, error: Exception) -> SetupError:
-    """Names the adapter's last line on the way to the error."""
+    """Return an error that names the adapter's last line on the way to an exception."""
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-    return SetupError(f"{path}{f':{lines[-1]}' if lines else ''}: {type(error).__name__}: {error}")
-
-
-def defined_in(module: ModuleType) -> list[type]:
-    return [
-        member for member in vars(module).values() if isinstance(member, type) and member.__module__ == module.__name__
-    ]
-
-
-def imported_by(module: ModuleType) -> list[type]:
-    """The user's classes among them. One that is imported as `_Name` is the module's private matter."""
-    classes = (it for name, it in vars(module).items() if isinstance(it, type) and not name.startswith("_"))
-    others = (it for it in classes if it.__module__ != module.__name__ and not it.__module__.startswith("convdv."))
-    return list(dict.fromkeys(others))
-
-
-def _devices(classes: list[type]) -> list[type[Device]]:
-    return [member for member in classes if issubclass(member, StreamingDevice | MemoryMappedDevice)]
-
-
-@cache
-def device_class(path: Path) -> type[Device]:
-    module = adapter_module(path)
-    if entry := plugin_at(path):
-        found = _devices([it for it in [entry.load()] if isinstance(it, type)])
-    else:
-        found = _devices(defined_in(module)) or _devices(imported_by(module))
-    if len(found) != 1:
-        raise SetupError(
-            f"{path}: must define or import one StreamingDevice or MemoryMappedDevice, and has {len(found)}"
-        )
-    if fault := declaration_fault(found[0]):
-        raise SetupError(f"{path}: {found[0].__name__}{fault}")
-    let_properties_give_way(found[0])
-    for name in _PLANNING_HOOKS:
-        setattr(found[0], name, _reporting(getattr_static(found[0], name), name, path))
-    return found[0]
+    where = f"{path}:{lines[-1]}" if lines else path
+    return SetupError(f"{where}: {type(error).__name__}: {error}")
 
 
 @contextmanager
 def adapter_faults(path: Path | None) -> Iterator[None]:
-    """A fault in a hook is one of the set-up, and gets a message in place of a traceback."""
+    """Turn an exception in an adapter's hook into a SetupError with its line, in place of a traceback."""
     try:
         yield
     except (JobError, SetupError):
@@ -114,30 +79,89 @@ def adapter_faults(path: Path | None) -> Iterator[None]:
         raise adapter_error(path.absolute(), error) from None
 
 
+def defined_in(module: ModuleType) -> list[type]:
+    """Return the classes that a module defines."""
+    classes = [member for member in vars(module).values() if isinstance(member, type)]
+    return [member for member in classes if member.__module__ == module.__name__]
+
+
+def imported_by(module: ModuleType) -> list[type]:
+    """Return the classes that a module imports, but for convdv's and those that it imports as `_Name`."""
+    classes = [member for name, member in vars(module).items() if isinstance(member, type) and name[0] != "_"]
+    imported = [member for member in classes if member.__module__ != module.__name__]
+    return [member for member in dict.fromkeys(imported) if not member.__module__.startswith("convdv.")]
+
+
+@cache
+def device_class(path: Path) -> type[Device]:
+    """Return the one device of an adapter's file, or raise SetupError for a fault in its declarations."""
+    module = adapter_module(path)
+    if entry := plugin_at(path):
+        found = _devices([entry.load()])
+    else:
+        found = _devices(defined_in(module)) or _devices(imported_by(module))
+    if len(found) != 1:
+        raise SetupError(
+            f"{path}: must define or import one StreamingDevice or MemoryMappedDevice, and has {len(found)}"
+        )
+    (device,) = found
+    if fault := declaration_fault(device):
+        raise SetupError(f"{path}: {device.__name__}{fault}")
+    return device
+
+
 def instance(kind: type[Device], config: str, rtl: Path, overrides: Mapping[str, Value]) -> Device:
-    """`__init__` takes no parameters, so they are in place before it runs: in `configs` too, which adapters read."""
-    if not overrides:
-        return kind(config, rtl)
+    """Return a device in one configuration, with some of its parameters overridden."""
     device = kind.__new__(kind)
-    vars(device)["configs"] = {**kind.configs, config: {**kind.configs[config], **overrides}}
+    if overrides:  # before `__init__`, which may read them
+        vars(device)["configs"] = {**kind.configs, config: {**kind.configs[config], **overrides}}
     kind.__init__(device, config, rtl)
     return device
 
 
 def adapted_device(path: Path, config: str, rtl: Path | None, overrides: Mapping[str, Value]) -> Device:
-    """An instance, with its declarations in the one form that the bench reads."""
-    device = instance(device_class(path), config, rtl or path.parent / (device_class(path).rtl_folder or ""), overrides)
-    vars(device).update(_reporting(in_usual_form, "declarations", path)(device, path))
+    """Return the device of an adapter's file, with its declarations in the one form that the bench reads.
+
+    The adapter's class stays as it is. All that is changed belongs to the instance.
+    """
+    declared: type = device_class(path)
+    kind = _with_cached_properties(declared)
+    with adapter_faults(path):
+        device = instance(kind, config, rtl or path.parent / (kind.rtl_folder or ""), overrides)
+        vars(device).update(in_usual_form(device, path))
+    for name in _PLANNING_HOOKS:
+        vars(device)[name] = _checked(getattr(device, name), name, path)
     skipped_checks(device)  # a wrong name shows now, and not in the simulator
     return device
 
 
-def _reporting(hook: Any, name: str, path: Path) -> Callable[..., Any]:
+def _devices(members: list[Any]) -> list[type[Device]]:
+    classes = [member for member in members if isinstance(member, type)]
+    return [member for member in classes if issubclass(member, StreamingDevice | MemoryMappedDevice)]
+
+
+@cache
+def _with_cached_properties(kind: type) -> type[Device]:
+    """Return the class, or a subclass of it in which a declaration that is a property can be set on an instance."""
+    members: dict[str, Any] = {}
+    for name in NORMALISED:
+        declared = getattr(kind, name, None)
+        if isinstance(declared, property) and declared.fget and not declared.fset:
+            members[name] = cached_property(declared.fget)
+    if members:
+        kind = type(kind.__name__, (kind,), {**members, "__module__": kind.__module__})
+    assert issubclass(kind, Device)
+    return kind
+
+
+def _checked(hook: Callable[..., Any], name: str, path: Path) -> Callable[..., Any]:
+    """Return a hook that raises SetupError, with the adapter's line, where this one fails or gives the wrong thing."""
+
     @wraps(hook)
-    def call(device: Device, *arguments: Any, **keywords: Any) -> Any:
+    def call(*arguments: Any, **keywords: Any) -> Any:
         with adapter_faults(path):
-            value = hook.__get__(device, type(device))(*arguments, **keywords)
-        if name == "estimate" and not (isinstance(value, Estimate) and all(isinstance(it, Real) for it in value)):
+            value = hook(*arguments, **keywords)
+        if name == "estimate" and not (isinstance(value, Estimate) and all(isinstance(part, Real) for part in value)):
             raise SetupError(f"{path}: estimate must return Estimate(cycles), not {value!r}")
         if name == "refusal" and value and not isinstance(value, str):
             raise SetupError(f"{path}: refusal must return the reason as text, or None, not {value!r}")

@@ -25,11 +25,17 @@ from .windows import Windows, choices_for, lack_of_room
 
 
 class Estimate(NamedTuple):
-    """A rough idea of a job's run, for sizing random jobs and for the watchdog."""
+    """A rough idea of a job's run, for sizing random jobs and for the watchdog.
+
+    Args:
+        cycles: About how long the job takes without stalls.
+        fill: Its size as a share of the on-chip buffers. Above 1 it needs several tiles.
+        margin: After so many times `cycles`, the job counts as hung.
+    """
 
     cycles: float
-    fill: float = 0  # its size as a share of the on-chip buffers; above 1 it needs several tiles
-    margin: float = 6  # after so many times `cycles`, the job counts as hung
+    fill: float = 0
+    margin: float = 6
 
 
 class Device:
@@ -43,8 +49,9 @@ class Device:
     sources: ClassVar[Sequence[str]]  # HDL files and .f lists, relative to the adapter or to --rtl
     clock: ClassVar[str] = "clk"  # the port of the main clock
     rtl_folder: ClassVar[Path | None] = None  # where `sources` start without --rtl; None is the adapter's folder
+    list_root: ClassVar[str | Path | None] = None  # where the paths in its .f lists start; None is each list's folder
     rtl_instance: ClassVar[str | None] = None  # what to synthesise, if that is not all of `top`: a path below it
-    configs: ClassVar[Mapping[str, Mapping[str, float | str]]] = {"default": {}}  # the top module's parameters
+    configs: ClassVar[Mapping[str, Mapping[str, Any]]] = {"default": {}}  # the top module's parameters, and macros
     flags: ClassVar[Sequence[str]] = ()  # for Verilator
 
     # Its jobs and its arithmetic.
@@ -78,46 +85,50 @@ class Device:
 
     @property
     def parameters(self) -> Mapping[str, float | str]:
-        """The top module's, in the chosen configuration and with any `--param`."""
-        given: Mapping[str, float | str] = vars(self).get("parameters", self.configs[self.config])
-        return given
-
-    @parameters.setter
-    def parameters(self, value: Any) -> None:
-        vars(self)["parameters"] = value  # an adapter may have an attribute of this name
+        """The top module's parameters, in the chosen configuration and with any `--param`."""
+        return self.configs[self.config]
 
     @classmethod
     def parameter_refusal(cls, parameters: Mapping[str, float | str]) -> str | None:
-        """Why the design cannot have these parameters, if it cannot. It is asked before an instance is made."""
+        """Return why the design cannot have these parameters, or None. It is asked before an instance is made."""
         return None
 
     def random_parameters(self, rng: np.random.Generator) -> Mapping[str, float | str] | None:
-        """Values over the configuration's, for a plan's `random_params`. A draw that is refused is made again."""
+        """Draw parameters from `rng` for a plan's `random_params`. A draw that is refused is made again."""
         return None
 
     def refusal(self, job: Job) -> str | None:
-        """Why the device cannot run a job, if it cannot."""
+        """Return why the device cannot run a job, or None. An override can only narrow `limits`."""
         return refusal(limits_of(self), job)
 
     def estimate(self, job: Job) -> Estimate:
+        """Return about how long a job takes. Random jobs are sized by it, and the watchdog is set by it."""
         elements = sum(math.prod(spec.shape) for spec in (*job.inputs.values(), *job.results.values()))
         return Estimate(elements + job.macs / 4, margin=200)  # enough for a read from memory before each multiply
 
     def predict_cycles(self, job: Job, memory: MemoryTiming) -> float | None:
-        """The job's cycles without stalls, as exactly as they are known without a simulator."""
+        """Return the job's cycles without stalls, as exactly as they are known without a simulator, or None."""
         return None
 
     def reference(self, job: Job, inputs: Arrays) -> Arrays:
-        """What the device must give, by the keys of `job.results`. This one gives the results of `job.plain`."""
+        """Return what the device must give. This method is the golden model, and gives the results of `job.plain`.
+
+        Args:
+            job: What the device was to compute.
+            inputs: The job's arrays by name, in logical order.
+
+        Returns:
+            An array in logical order for each key of `job.results`.
+        """
         vars(self).get("_convdv_computed", []).append((job, inputs))
         return float_results(job, inputs, floats) if (floats := floats_of(self)) else compute(job, inputs)
 
     def peak_macs(self, job: Job) -> float | None:
-        """The most multiply-adds a cycle for the job's type, if that is known."""
+        """Return the most multiply-adds a cycle for the job's type, or None if that is not known."""
         return None
 
     def bus_bytes(self) -> float | None:
-        """The most bytes that the device reads from memory in a cycle, or writes to it, if that is known."""
+        """Return the most bytes that the device reads from memory in a cycle, or writes to it, or None."""
         return None
 
     def debug_hooks(self) -> DebugHooks:
@@ -215,16 +226,17 @@ def floats_of(device: Device) -> Floats | None:
 
 
 def use_small_jobs(device: Device) -> None:
-    """For a slow simulator. It holds for this instance, which is all that a test's generator is given."""
+    """Have random jobs for this instance be smaller, since its simulator is slow."""
     vars(device)["_convdv_small_jobs"] = True
 
 
 def has_small_jobs(device: Device) -> bool:
+    """Return whether `use_small_jobs` holds for the device."""
     return "_convdv_small_jobs" in vars(device)
 
 
 def memory_sizes(device: Device, job: Job, stored: Mapping[str, TensorSpec | Packed], tables: Arrays) -> dict[str, int]:
-    """The bytes that a job takes, by the keys of its addresses."""
+    """Return the bytes that a job takes in memory, by the keys of its addresses."""
     sizes = {key: tensor.nbytes for key, tensor in (dict(stored) | dict(tables)).items()}
     if workspace := device.workspace(job):
         sizes["workspace"] = int(workspace)
@@ -237,6 +249,7 @@ def windows_of(device: Device) -> Windows | None:
 
 
 def _misfit(device: Device, job: Job) -> str | None:
+    """Return why a job's tensors do not fit the device's address windows, or None."""
     if not (windows := windows_of(device)):
         return None
     try:

@@ -18,6 +18,9 @@ from .misspellings import misspelt_member
 from .streaming import StreamingDevice
 from .windows import holds_a_window
 
+NORMALISED = ("flags", "limits", "accumulator", "waivers", "address_windows", "scenarios")
+"""The declarations that are read once for each instance, also where they are properties."""
+
 _TEXT = (str, os.PathLike)
 _COMPUTED = (property, cached_property)
 # Names that are too far from the right one to look like it.
@@ -28,7 +31,8 @@ _HINTS = {
     "inspector": "did you mean 'debug_hooks'?",
     "play": "each scenario is a subclass of Scenario, named in `scenarios`",
     "params": "parameters go in `configs`",
-    **dict.fromkeys(("defines", "includes", "include_dirs"), "those go in `flags`"),
+    "defines": "macros go in `flags`, or in `configs` after a backtick",
+    **dict.fromkeys(("includes", "include_dirs"), "those go in `flags`"),
     "options": "did you mean 'job_options'?",
     "results": "did you mean 'job_results'?",
     "windows": "did you mean 'address_windows'?",
@@ -36,7 +40,7 @@ _HINTS = {
 
 
 def declaration_fault(device: type[Device]) -> str | None:
-    """The end of a sentence that starts with the class's name."""
+    """Return what is wrong with an adapter's declarations, or None. The text goes on from the class's name."""
     for name in ("top", "sources"):
         if not hasattr(device, name):
             return f" must set `{name}`"
@@ -87,6 +91,7 @@ def _value_fault(device: Device | type[Device]) -> str | None:
         "counters": (_are_counters, "a dict from each name to a heading or None"),
         "accumulator": (lambda value: value is None or _float_type(value), "a float type"),
         "floats": (lambda value: isinstance(value, Floats | None), "a Floats"),
+        "list_root": (lambda value: value is None or isinstance(value, _TEXT), "the path of a folder"),
         "rtl_instance": (lambda value: isinstance(value, str | None), "the path of an instance"),
         "test_modules": (lambda value: _holds(value, str), "a list of the names of modules"),
         "address_windows": (
@@ -117,17 +122,8 @@ def _members_of(base: type[Device]) -> set[str]:
     return {name for name in (*dir(base), *annotated) if not name.startswith("_")}
 
 
-def let_properties_give_way(device: type[Device]) -> None:
-    """A plain property would hide what `in_usual_form` puts in its place."""
-    for name in ("flags", "limits", "accumulator", "waivers", "address_windows"):
-        if isinstance(given := getattr(device, name, None), property) and given.fget and not given.fset:
-            cached = cached_property(given.fget)
-            cached.__set_name__(device, name)
-            setattr(device, name, cached)
-
-
 def in_usual_form(device: Device, adapter: Path) -> dict[str, Any]:
-    """Attributes to put in place of an instance's own."""
+    """Return the declarations that the bench reads in another form than they may be written in, by name."""
     if fault := _value_fault(device) or _member_fault(device):
         raise SetupError(f"{adapter}: {type(device).__name__}{fault}")
     try:
@@ -154,6 +150,7 @@ def _can_be_reset_mid_job(device: Device) -> bool:
 
 
 def _holds(values: object, kind: type | tuple[type, ...]) -> bool:
+    """Return whether `values` is a collection, and not a string, all of whose members are of that kind."""
     if isinstance(values, str) or not isinstance(values, Collection):
         return False
     return all(isinstance(value, kind) for value in (values[:1] if isinstance(values, range) else values))

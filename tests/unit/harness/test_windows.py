@@ -82,7 +82,7 @@ def test_wide_ports_get_high_addresses_and_carries_into_the_upper_word():
             {},
             r"no port of its memory reaches beyond 0xfff; give the adapter address_windows within Window\(0, 0x1000\)",
         ),
-        ({"address_windows": Window(0, 64, memory="absent")}, 'the memory "absent", and no port has that'),
+        ({"address_windows": Window(0, 64, memory="absent")}, 'the memory "absent", and no port leads to one'),
         ({"address_windows": {"x": Window(0, 64), "w": Window(0, 64), "y": Window(0, 64)}}, "no entry for 'out'"),
         ({"address_windows": {"x": Window(0, 64), "*": (0, 64)}}, "must give 'w' a Window"),
     ],
