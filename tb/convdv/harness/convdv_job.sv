@@ -39,7 +39,7 @@ module convdv_job
   initial {timing, read_error, write_error, seed, launches, cycle, cycles, start_ps, busy_q, done_q} = '0;
 
   assign interrupt_seen = done_i && done_q && !busy_q;
-  assign launch = rst_ni && start_i && (!busy_q || (done_i && !done_q));
+  assign launch = rst_ni && start_i && (!busy_q || launches == 0 || (done_i && !done_q));
   assign running = launch || (busy_q && (done_q || !done_i));
   assign finish = busy_q && done_i && !done_q;
   assign phase_o = {launch && launches == 0, running, finish};

@@ -122,13 +122,9 @@ class JobInFlight:
             agent.end_run()
 
     async def reset(self) -> None:
-        """Drop all transfers, reset the device, and call the adapter's `reset`."""
+        """Drop all transfers, reset the device, and make memory and the counters ready for another `run`."""
         await self._bench.reset()
         self._bench.check()
-
-    async def restart(self) -> None:
-        """Reset the device, and make memory and the counters ready for another `run` of the job."""
-        await self.reset()
         if self._bench.ports.has_launches:
             self.begin()
 

@@ -13,7 +13,10 @@ HOST_DONE = "bench_done"
 """Python pulses this signal at the end of a job, in a device that has no `DonePin`."""
 
 # For a device that declares no start: high from the beginning of a job, or from a reset, until the launch runs.
-_JOB_BEGINS = "u_harness.u_watchdog.armed && !u_harness.u_job.busy_q && u_harness.u_job.cycles == 0"
+_JOB_BEGINS = (
+    "u_harness.u_watchdog.armed && u_harness.u_job.cycles == 0"
+    " && (u_harness.u_job.launches == 0 || !u_harness.u_job.busy_q)"
+)
 
 
 def simulated_top(device: Device) -> str:

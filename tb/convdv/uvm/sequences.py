@@ -57,7 +57,7 @@ class _ResetMidJob(Scenario):
             await select(context.run(), context.wait_cycles(int(context.rng.integers(1, max(2, longest)))))
             was_cut_short = not context.has_returned
             took = (now_ps() - began) // CLOCK_PERIOD_PS
-            await context.restart()
+            await context.reset()
             if was_cut_short or longest <= 1:
                 break
             longest = min(took, longest - 1)  # the job is shorter than its estimate, so aim again

@@ -168,7 +168,7 @@ async def a_hang(dut):
 async def apb(dut):
     copier = await Copier.out_of_reset(dut)
     bus, seen = copier.bus, []
-    bus.observers.append(seen.append)
+    bus.observe(seen.append)
     await bus.write_dword(20, 0x11223344)
     assert await bus.read_dword(20) == 0x11223344
     assert seen == [(True, 20, 0x11223344, 15, True), (False, 20, 0x11223344, 15, True)]

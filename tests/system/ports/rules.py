@@ -90,7 +90,7 @@ async def freedom_tcdm_grants_without_a_request_and_answers_no_such_grant(dut):
         await harness.wait_cycles(4)
         assert (dut.tcdm_gnt.value, dut.tcdm_rvalid.value) == (grants, 0)
     with pytest.raises(SetupError, match=r"Held 0.*held_requests"):
-        harness.require_waivers()
+        harness.check_set_up()
     (await out_of_reset(dut, "held_requests")).require_waivers()
 
 

@@ -68,7 +68,11 @@ def test_registers_beside_streams_pass_with_a_short_adapter(tmp_path, test):
         ("s_axil_awvalid && s_axil_wvalid &&", "s_axil_awvalid &&", "FAIL"),
         ("aresetn && (writes ||", "aresetn && (1'b0 ||", "the AXI4-Lite write to 0x4 has no answer"),
         ("if (s_axis_tready) begin", "begin", "broke the handshake"),
-        ("if (!aresetn) m_axis_tvalid <= 1'b0;", "if (!aresetn) m_axis_tvalid <= 1'b1;", "valid during reset"),
+        (
+            "if (!aresetn) m_axis_tvalid <= 1'b0;",
+            "if (!aresetn) {m_axis_tvalid, m_axis_tlast, m_axis_tdata} <= '1;",
+            "valid during reset",
+        ),
     ],
 )
 def test_a_bug_on_either_kind_of_port_fails(tmp_path, old, new, says):

@@ -10,7 +10,9 @@ module convdv_axi_port
     // At most one port is the main one: its stalls do not depend on its name, and `--memory python` replaces it.
     parameter bit          Main     = 1'b0,
     // AXI allows unknowns on bytes that are not strobed, but some interconnects and memory models do not.
+    // verilator lint_off UNUSEDPARAM
     parameter bit          KnownData = 1'b0
+    // verilator lint_on UNUSEDPARAM
 ) (
     input  logic                  clk_i,
     input  logic                  rst_ni,
