@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from convdv.core.errors import SetupError
-from convdv.design.hdl_text import without_comments
 from convdv.design.snapshot import take_snapshot
+from convdv.design.tokens import without_comments
 from convdv.harness import HARNESS_SOURCES
 from convdv.simulators.verilator.assertion_control import as_plain_checks, keep_assertions_on
 from convdv.tools.toolchain import verilator

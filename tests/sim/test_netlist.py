@@ -4,8 +4,7 @@ import pytest
 
 from convdv.core.errors import SetupError
 from convdv.design.description import Design
-from convdv.design.netlist import four_state_netlist, with_netlist
-from convdv.simulators.choice import device_rtl
+from convdv.design.netlist import device_rtl, four_state_netlist, with_netlist
 
 DEVICE = """\
 package modes; typedef enum logic [1:0] {Plain, Twice} mode_e; endpackage

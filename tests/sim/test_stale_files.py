@@ -7,7 +7,6 @@ import sys
 import pytest
 
 from convdv.config.sim_config import SimConfig
-from convdv.design.outside_files import outside_files
 from convdv.design.snapshot import take_snapshot
 from convdv.run.digests import adapter_data_digest, design_digest, imports_digest
 
@@ -53,7 +52,7 @@ def test_files_outside_the_snapshot_are_found(source, flags, names, tmp_path):
     far |= dict.fromkeys(["deep.vh", "unused.vh", "libmac.a", "mac.h"], "")
     write(tmp_path, {"top.v": source} | {f"far/{name}": text for name, text in far.items()})
     snapshot = take_snapshot([tmp_path / "top.v"], [flag.replace("@", str(tmp_path)) for flag in flags])
-    assert {file.name for file in outside_files(snapshot)} == names
+    assert {file.name for file in snapshot.outside} == names
 
 
 def test_the_digests_follow_what_the_design_and_the_adapter_read(tmp_path):

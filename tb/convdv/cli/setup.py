@@ -13,9 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    # Icarus needs the others for netlists, and Verilator's compiler for its plug-in.
-    more = {"Icarus": icarus, "Yosys": yosys} if args.sim == "icarus" else {}
-    for name, get in {"Verilator": DEFAULT_SIMULATOR.tool, **more}.items():
+    getters = {"Verilator": DEFAULT_SIMULATOR.tool}
+    if args.sim == "icarus":  # it needs Yosys for netlists, and Verilator's compiler for its plug-in
+        getters |= {"Icarus": icarus, "Yosys": yosys}
+    for name, get in getters.items():
         tool = get()
         print(f"{name} {tool.version} at {tool.path}")
     return 0

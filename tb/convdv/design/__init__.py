@@ -1,1 +1,1 @@
-"""A design's files and flags, as every simulator takes them."""
+"""Reads a design's files and flags, and gives them to every simulator and to Yosys in one form."""

@@ -1,74 +1,287 @@
-"""Reads a top module's ports and parameters with slang."""
+"""Elaborates a design with slang, to read its ports, parameters and instances.
 
-import itertools
-import re
-import tempfile
-from collections.abc import Iterator
-from functools import lru_cache
-from pathlib import Path
-from typing import Any
+Only what is asked for is elaborated, so an error anywhere else is left for the simulator to judge.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar, TypeVarTuple
 
 from convdv.core.errors import SetupError, suggest
 from convdv.core.modules import Module, ModulePort
+from convdv.tools.runner import excerpt
 
-from .description import Design
-from .parameters import literal
-from .snapshot import Snapshot, take_snapshot
-from .units import is_hdl
+from .description import Design, Instance
+from .file_kinds import is_verilog
+from .flags import parameter_flags
+from .parameters import expression
+from .slang import VERILATOR_MACROS, Parsed, SlangInput, cached, parsed
+from .snapshot import take_snapshot
 
-# As lenient as Verilator, which is the judge of whether the design builds.
-SLANG_OPTIONS = (
-    "--single-unit --libraries-inherit-macros --compat vcs --timescale 1ns/1ps --relax-enum-conversions -Wnone"
-)
+if TYPE_CHECKING:
+    from pyslang import ConstantValue
+    from pyslang.ast import InstanceSymbol, ParameterSymbol, Type
+
 _DIRECTIONS = {"In": "input", "Out": "output"}
+_BENCH_PREFIX = "convdv_"
+
+Result = TypeVar("Result")
+Arguments = TypeVarTuple("Arguments")
 
 
-def read_ports(design: Design) -> Module:
-    """Return the design's top module with its ports, as wide as its parameters make them."""
-    snapshot = take_snapshot([file for file in design.sources if is_hdl(file.name)], design.flags).with_own_keywords()
-    values = [f"-G{name}={literal(name, value)}" for name, value in design.parameters.items()]
-    words = (*SLANG_OPTIONS.split(), "-DVERILATOR", "--top", design.top, *values, *slang_arguments(snapshot))
-    return _read(design.top, words, tuple(snapshot.contents.items()))
+class Parameter(NamedTuple):
+    """Describes a parameter that can be set from outside its module."""
+
+    kind: Literal["integer", "real", "text", "other"]
+    value: str  # for people to read
 
 
-def slang_arguments(snapshot: Snapshot) -> Iterator[str]:
-    """Yield a snapshot's files and flags for slang. Verilator seeks headers and modules in either kind of folder."""
-    for before, word in itertools.pairwise(("", *snapshot.arguments)):
-        if folder := re.fullmatch(r"(?:\+incdir\+|-I)(.+)", word) or (before == "-y" and re.fullmatch("(.+)", word)):
-            if any(name.startswith(f"{folder[1]}/") for name in snapshot.contents):
-                yield from ("-I", folder[1], "-y", folder[1])
-        elif word.startswith(("+define+", "+libext+", "-D", "-U")) or word in snapshot.contents:
-            yield word
+class TopModule(NamedTuple):
+    """Describes a design's top module."""
+
+    name: str
+    ports: list[ModulePort]
+    parameters: dict[str, Parameter]  # without those that are types
+    module_names: frozenset[str]  # of all the design's modules
+
+    @property
+    def module(self) -> Module:
+        """The module as the bench's ports see it."""
+        return Module(self.name, self.ports, {name: parameter.value for name, parameter in self.parameters.items()})
 
 
-@lru_cache(maxsize=8)
-def _read(top: str, words: tuple[str, ...], contents: tuple[tuple[str, bytes], ...]) -> Module:
-    from pyslang.driver import Driver  # it takes a while to import
-
-    with tempfile.TemporaryDirectory(prefix="convdv-") as folder:
-        Snapshot(dict(contents), {}, ()).write(Path(folder))
-        command_file = Path(folder, "slang.f")
-        command_file.write_text("".join('"' + re.sub(r'([\\"$])', r"\\\1", word) + '"\n' for word in words))
-        driver = Driver()
-        driver.addStandardArgs()
-        if not (driver.parseCommandLine(f'slang -j 1 -F "{command_file}"') and driver.processOptions()):
-            raise SetupError(f"slang does not take the flags or parameters of {top}")
-        driver.parseAllSources()
-        compilation = driver.createCompilation()
-        instances = [instance for instance in compilation.getRoot().topInstances if instance.name == top]
-        if not instances:
-            modules = [definition.name for definition in compilation.getDefinitions()]
-            raise SetupError(f"the sources have no module '{top}' that can be a top module{suggest(top, modules)}")
-        return Module(top, [_port(top, port) for port in instances[0].body.portList], {})
+class _Request(NamedTuple):
+    design: SlangInput
+    top: str
+    parameters: Mapping[str, str]  # as Verilog
 
 
-def _port(top: str, port: Any) -> ModulePort:
-    if not hasattr(port, "direction"):
-        raise SetupError(f"{top} has the interface port {port.name}; put it into a module with plain ports")
-    kind, unpacked = port.type.canonicalType, ""
-    while kind.isUnpackedArray:
-        unpacked += f"[{kind.fixedRange.left}:{kind.fixedRange.right}]"
-        kind = kind.elementType.canonicalType
-    if not kind.isIntegral:
-        raise SetupError(f"the port {port.name} of {top} is no vector, or its type is not known")
-    return ModulePort(port.name, _DIRECTIONS.get(port.direction.name, "inout"), kind.bitWidth, unpacked)
+def read_top(design: Design) -> TopModule:
+    """Return the top module, with its ports as wide as the design's parameters make them."""
+    return _elaborated(design, _read_top)
+
+
+def read_parameters(design: Design) -> dict[str, Parameter]:
+    """Return the top module's parameters, with the values that they take in the design."""
+    return _elaborated(design, _read_parameters)
+
+
+def read_instance(design: Design) -> Instance:
+    """Return the device without any wrapper, and the values that its parameters have where it is instantiated."""
+    return _elaborated(design, _read_instance, design.instance, design.has_harness)
+
+
+def _elaborated(design: Design, read: Callable[[_Request, *Arguments], Result], *arguments: *Arguments) -> Result:
+    snapshot = take_snapshot([file for file in design.sources if is_verilog(file.name)], design.flags)
+    if not any(word in snapshot.contents for word in snapshot.arguments):
+        raise SetupError(f"the sources have no module '{design.top}', since none of them is Verilog")
+    values = {**parameter_flags(design.flags).values, **design.parameters}
+    request = _Request(
+        snapshot.for_slang((*VERILATOR_MACROS, f"CONVDV_TOP={design.top}")),
+        design.top,
+        {name: expression(name, value) for name, value in values.items()},
+    )
+    try:
+        return cached(read, request, *arguments)
+    except SetupError as error:
+        raise SetupError(snapshot.with_original_names(str(error))) from None
+
+
+def _options(request: _Request) -> list[str]:
+    return ["--top", request.top, *(f"-G{name}={value}" for name, value in request.parameters.items())]
+
+
+def _read_top(request: _Request) -> TopModule:
+    with parsed(request.design, *_options(request)) as source:
+        design = _Elaboration(source, request.top)
+        design.check_header()
+        return TopModule(request.top, design.ports(design.top), _parameters(design.top), design.module_names)
+
+
+def _read_parameters(request: _Request) -> dict[str, Parameter]:
+    with parsed(request.design, *_options(request)) as source:
+        design = _Elaboration(source, request.top)
+        return _parameters(design.top)
+
+
+def _read_instance(request: _Request, wanted_path: str | None, has_harness: bool) -> Instance:
+    with parsed(request.design, *_options(request)) as source:
+        design = _Elaboration(source, request.top)
+        instances = design.instances()
+        path = _device_path(request.top, list(instances), wanted_path, has_harness)
+        device = instances[path] if path else design.top
+        module = device.definition.name
+        values = _verilog_values(device, path)
+        for other_path, other in instances.items():
+            if path and other.definition.name == module and _verilog_values(other, other_path) != values:
+                raise SetupError(
+                    f"{path} and {other_path} are both a {module}, with different parameters; wrap them in a module"
+                )
+        if interface := _interface_port(device):
+            raise SetupError(
+                f"{module} has the interface port {interface}, which a netlist cannot have."
+                " Wrap it in a module with plain ports, and name that instance in `rtl_instance`"
+            )
+        ports = design.ports(device)
+        signed = frozenset(name for name, port_type in _port_types(device).items() if port_type.isSigned)
+        return Instance(path, module, ports, signed, values)
+
+
+class _Elaboration:
+    """Holds slang's compilation of a design, which its symbols need for as long as they are used."""
+
+    def __init__(self, source: Parsed, top: str) -> None:
+        self._source = source
+        self._compilation = source.driver.createCompilation()
+        self.module_names = frozenset(definition.name for definition in self._compilation.getDefinitions())
+        found = [instance for instance in self._compilation.getRoot().topInstances if instance.name == top]
+        if found:
+            self.top = found[0]
+        elif top in self.module_names:
+            raise self._error(f"{top} cannot be a top module as it is")
+        else:
+            own = sorted(name for name in self.module_names if not name.startswith(_BENCH_PREFIX))
+            raise self._error(f"the sources have no module '{top}'{suggest(top, own) if own else ''}", only_syntax=True)
+
+    def check_header(self) -> None:
+        """Raise SetupError for a syntax error among the top module's ports or parameters."""
+        from pyslang.syntax import ModuleDeclarationSyntax
+
+        declaration = self.top.definition.syntax
+        assert isinstance(declaration, ModuleDeclarationSyntax)
+        for diagnostic in self._compilation.getParseDiagnostics():
+            if diagnostic.isError() and self._source.is_within(diagnostic.location, declaration.header.sourceRange):
+                raise self._error(f"the ports of {self.top.name} cannot be read", only_syntax=True)
+
+    def ports(self, instance: "InstanceSymbol") -> list[ModulePort]:
+        """Return an instance's ports, or raise SetupError for one that is not made of bits."""
+        module = instance.definition.name
+        if interface := _interface_port(instance):
+            raise SetupError(f"{module} has the interface port {interface}; put it into a module with plain ports")
+        ports = []
+        for port, port_type in zip(instance.body.portList, _port_types(instance).values(), strict=False):
+            element = port_type.canonicalType
+            unpacked = ""
+            while element.isUnpackedArray:
+                unpacked += f"[{element.fixedRange.left}:{element.fixedRange.right}]"
+                element = element.arrayElementType.canonicalType
+            if element.isError:
+                raise self._error(f"the type of the port {port.name} of {module} is not known")
+            width = element.bitWidth or element.bitstreamWidth
+            ports.append(ModulePort(port.name, _DIRECTIONS.get(port.direction.name, "inout"), width, unpacked))
+        return ports
+
+    def instances(self) -> dict[str, "InstanceSymbol"]:
+        """Return each instance of a module below the top by its path, but for the bench's own."""
+        from pyslang.ast import SymbolKind, VisitAction
+
+        instances = {}
+
+        def add(instance: "InstanceSymbol") -> VisitAction:
+            path = instance.hierarchicalPath.partition(".")[2]
+            if not path:
+                return VisitAction.Advance
+            if not instance.isModule or instance.definition.name.startswith(_BENCH_PREFIX):
+                return VisitAction.Skip
+            instances[path] = instance
+            return VisitAction.Advance
+
+        self.top.visit(lookup_table={SymbolKind.Instance: add})
+        return instances
+
+    def _error(self, summary: str, only_syntax: bool = False) -> SetupError:
+        """Return an error that lists slang's own after its summary."""
+        compilation = self._compilation
+        diagnostics = compilation.getParseDiagnostics() if only_syntax else compilation.getAllDiagnostics()
+        messages = [self._source.message(diagnostic) for diagnostic in diagnostics if diagnostic.isError()]
+        return SetupError(f"{summary}\n{excerpt(messages)}" if messages else summary)
+
+
+def _interface_port(instance: "InstanceSymbol") -> str | None:
+    from pyslang.ast import InterfacePortSymbol
+
+    return next((port.name for port in instance.body.portList if isinstance(port, InterfacePortSymbol)), None)
+
+
+def _port_types(instance: "InstanceSymbol") -> dict[str, "Type"]:
+    return {port.name: port.type for port in instance.body.portList}
+
+
+def _device_path(top: str, paths: Sequence[str], wanted: str | None, has_harness: bool) -> str:
+    """Return the adapter's `rtl_instance`, or else the only instance beside a harness, or else "" for the top."""
+    if wanted:
+        if wanted not in paths:
+            raise SetupError(f"rtl_instance: {top} has no instance '{wanted}'{suggest(wanted, paths) if paths else ''}")
+        return wanted
+    if not has_harness:
+        return ""
+    outermost = [path for path in paths if not any(path.startswith(f"{parent}.") for parent in paths)]
+    if len(outermost) != 1:
+        found = f"the instances {', '.join(outermost)}" if outermost else "no instance"
+        raise SetupError(
+            f"{top} has {found} beside the harness."
+            " Put the device in one instance, and name that in the adapter's `rtl_instance`"
+        )
+    return outermost[0]
+
+
+def _parameters(instance: "InstanceSymbol") -> dict[str, Parameter]:
+    from pyslang.ast import ParameterSymbol
+
+    symbols = [symbol for symbol in instance.body.parameters if isinstance(symbol, ParameterSymbol)]
+    return {symbol.name: _described(symbol) for symbol in symbols if not symbol.isLocalParam}
+
+
+def _described(parameter: "ParameterSymbol") -> Parameter:
+    from pyslang import SVInt
+
+    value = parameter.value.value
+    # Verilog keeps a string as a number, so only the expression that it came from tells.
+    came_from_a_string = parameter.initializer is not None and parameter.initializer.isImplicitString
+    if isinstance(value, str) or (isinstance(value, SVInt) and came_from_a_string):
+        return Parameter("text", f'"{parameter.value.convertToStr().value}"')
+    if isinstance(value, SVInt):
+        return Parameter("integer", str(value if value.hasUnknown else int(value)))
+    if isinstance(value, float):
+        return Parameter("real", repr(value))
+    return Parameter("other", "...")
+
+
+def _verilog_values(instance: "InstanceSymbol", path: str) -> dict[str, str | None]:
+    """Return the parameters as `Instance` has them, or raise SetupError for one that a netlist cannot be given."""
+    from pyslang.ast import ParameterSymbol
+
+    values: dict[str, str | None] = {}
+    for parameter in instance.body.parameters:
+        if parameter.isLocalParam:
+            continue
+        if isinstance(parameter, ParameterSymbol):
+            values[parameter.name] = _as_verilog(parameter.value, parameter.type, f"{parameter.name} of the device")
+        elif parameter.isOverridden:
+            raise SetupError(
+                f"{path} is given the type {parameter.name}, which a netlist cannot take."
+                " Wrap it in a module that sets the type, and name that instance in `rtl_instance`"
+            )
+        else:
+            values[parameter.name] = None
+    return values
+
+
+def _as_verilog(constant: "ConstantValue", value_type: "Type", name: str) -> str:
+    from pyslang import SVInt
+
+    value = constant.value
+    value_type = value_type.canonicalType
+    if value_type.isUnpackedArray and isinstance(value, list):
+        elements = (_as_verilog(element, value_type.arrayElementType, name) for element in value)
+        return "'{" + ", ".join(elements) + "}"
+    if isinstance(value, str):
+        return f'"{value}"'
+    if isinstance(value, float):
+        return repr(value)
+    if not isinstance(value, SVInt):
+        cause = "is an unpacked struct" if value_type.isUnpackedStruct else "has no value that slang can compute"
+        raise SetupError(f"the parameter {name} {cause}, which a netlist cannot take")
+    if value.hasUnknown:
+        return str(value)
+    sign = "s" if value.isSigned else ""
+    return f"{value.bitWidth}'{sign}h{int(value) % 2**value.bitWidth:x}"

@@ -1,76 +1,88 @@
-"""Keeps the user's flags from switching off a check, and carries the adapter's waivers to the build."""
+"""Reads those of Verilator's flags that say what the design is, which other tools need too."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
 
-from convdv.core.errors import SetupError
-from convdv.device.base import Device
-from convdv.device.checks import is_checked
-
-_CHECKS_OF_THE_BUILD = ("assertions_stay_on", "two_state_power_up", "wire_widths")
-# Verilator reads -flag as --flag, and --noflag as --no-flag.
-_REFUSED = {
-    r"--?no-?assert(-case)?|--?no-?stop-fail|--?bbox-unsup": "it switches assertions off",
-    r"--?x-initial|--?x-assign|--?x-initial-edge|--?fourstate": "it takes away the random power-up",
-    r"\+verilator\+.*": "convdv sets the simulator's arguments",
-    r"--?no-?timing|--?timescale-override|--?public-ignore|--?pipe-filter": "it changes the bench's own HDL",
-    r"--?diagnostics-sarif(-output)?": "convdv reads Verilator's warnings as text",
-    r"--?(prefix|Mdir|o|E|sc|main|binary|build|lint-only|json-only|hierarchical|lib-create|protect-(ids|lib))": (
-        "convdv decides what Verilator builds"
-    ),
-}
-# A list that also serves other flows often has these. Each is given with the number of words after it.
-_OVERRULED = {"top": 1, "top-module": 1, "decorations": 1, "decoration": 0, "no-decoration": 0}
-_SAME_AS_OURS = (("x-initial", "unique"), ("x-assign", "unique"))
-_SIMULATORS_MACROS = ("VERILATOR", "__ICARUS__")  # the bench tells the simulators apart by these
+_INCLUDE_FLAG = re.compile(r"(\+incdir\+|-I)(.+)")
+_PARAMETER_FLAG = re.compile(r"--?(?:G|pvalue\+)(\w+)=(.*)", re.DOTALL)
+_MACRO_FLAG = re.compile(r"--?[DU](\w+)")
+_VERILOG_SUFFIX_FLAG = re.compile(r"\+(?:1364-|verilog)(1995|2001|2005)ext\+\.?(.+)")
 
 
-def usable_flags(flags: Sequence[str], parameters: Mapping[str, object], owner: str) -> Iterator[str]:
-    """Yield the flags without those that convdv overrules, or raise SetupError for one that would weaken a check."""
-    waiting = list(flags)
-    while waiting:
-        flag = waiting.pop(0)
-        name = flag.lstrip("-") if flag.startswith("-") else ""
-        if name in _OVERRULED:
-            del waiting[: _OVERRULED[name]]
-        elif (name, *waiting[:1]) in _SAME_AS_OURS:
-            del waiting[0]
-        elif cause := _refusal(flag, parameters):
-            raise SetupError(f"{owner}: remove {flag} from `flags` or from the .f list that has it, since {cause}")
+class ParameterFlags(NamedTuple):
+    """Holds flags, split into the parameters that they set and the rest."""
+
+    values: dict[str, str]
+    other_flags: list[str]
+
+
+def include_folders_in(flag: str, start: Path) -> list[tuple[str, str]]:
+    """Return the option and the name for each folder that a `+incdir+` or `-I` flag names. Other words name none."""
+    found = _INCLUDE_FLAG.fullmatch(flag)
+    if not found:
+        return []
+    option, value = found.groups()
+    # `+incdir+` takes a list joined by "+", but a folder's own name may hold one too.
+    if option == "-I" or (start / value).is_dir():
+        return [(option, value)]
+    return [(option, name) for name in value.strip("+").split("+")]
+
+
+def search_folder_flags(flags: Sequence[str]) -> Iterator[str]:
+    """Yield the folders that `-y`, `+incdir+` and `-I` name, in their order."""
+    for previous, flag in pairwise(("", *flags)):
+        if previous == "-y":
+            yield flag
         else:
-            yield from _without_simulators_macros(flag)
+            yield from (name for _, name in include_folders_in(flag, Path()))
 
 
-def _refusal(flag: str, parameters: Mapping[str, object]) -> str | None:
-    for pattern, cause in _REFUSED.items():
-        if re.fullmatch(pattern, flag):
-            return cause
-    if re.match(r"(--?[DU]|\+define(\+.*)?\+)CONVDV_", flag):
-        return "macros that start with CONVDV_ are the bench's"
-    if (setting := re.match(r"--?(?:G|pvalue\+)(\w+)=", flag)) and setting[1] in parameters:
-        return f"it would go over the value that `configs` or --param gives {setting[1]}"
-    return None
+def library_suffixes(flags: Sequence[str]) -> list[str]:
+    """Return the suffixes that `+libext+` adds."""
+    return [suffix for flag in flags if flag.startswith("+libext+") for suffix in _listed(flag)]
 
 
-def _without_simulators_macros(flag: str) -> Iterator[str]:
-    if flag.startswith("+define+"):
-        kept = [macro for macro in flag.split("+")[2:] if macro.partition("=")[0] not in _SIMULATORS_MACROS]
-        if any(kept):
-            yield "+".join(["+define", *kept])
-    elif not ((macro := re.match(r"--?[DU](\w+)", flag)) and macro[1] in _SIMULATORS_MACROS):
-        yield flag
+def macro_flags(flags: Sequence[str]) -> Iterator[str]:
+    """Yield a `-D` or `-U` flag for each macro that the flags set."""
+    for flag in flags:
+        if flag.startswith("+define+"):
+            yield from (f"-D{macro}" for macro in _listed(flag))
+        elif _MACRO_FLAG.match(flag):
+            yield f"-{flag.lstrip('-')}"
 
 
-def waiver_flags(device: Device) -> list[str]:
-    """Return a flag for each waived check that changes the build. As flags, they are a part of its key."""
-    return [_waiver_flag(check) for check in _CHECKS_OF_THE_BUILD if not is_checked(device, check)]
+def without_macros(flags: Sequence[str], names: Collection[str]) -> Iterator[str]:
+    """Yield the flags without what they say of these macros."""
+    for flag in flags:
+        if flag.startswith("+define+"):
+            kept = [macro for macro in _listed(flag) if macro.partition("=")[0] not in names]
+            if kept:
+                yield "+".join(["+define", *kept])
+        elif not ((macro := _MACRO_FLAG.match(flag)) and macro[1] in names):
+            yield flag
 
 
-def is_waived(check: str, flags: Iterable[str]) -> bool:
-    """Return whether a build's flags say that the adapter waives the check."""
-    assert check in _CHECKS_OF_THE_BUILD, check
-    return _waiver_flag(check) in flags
+def parameter_flags(flags: Sequence[str]) -> ParameterFlags:
+    """Split off the flags that set a parameter of the top module."""
+    split = ParameterFlags({}, [])
+    for flag in flags:
+        if setting := _PARAMETER_FLAG.fullmatch(flag):
+            split.values[setting[1]] = setting[2]
+        else:
+            split.other_flags.append(flag)
+    return split
 
 
-def _waiver_flag(check: str) -> str:
-    return f"-DCONVDV_SKIP_{check.upper()}"
+def verilog_years(arguments: Sequence[str]) -> dict[str, str]:
+    """Return the files that a flag such as `+1364-2005ext+v` makes Verilog, each with the year of its standard."""
+    years = {f".{found[2]}": found[1] for found in map(_VERILOG_SUFFIX_FLAG.fullmatch, arguments) if found}
+    files = [word for word in arguments if not word.startswith(("-", "+"))]
+    return {file: years[Path(file).suffix] for file in files if Path(file).suffix in years}
+
+
+def _listed(flag: str) -> list[str]:
+    """Return the values of a flag such as `+define+A+B`."""
+    return [value for value in flag.split("+")[2:] if value]

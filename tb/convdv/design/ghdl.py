@@ -9,8 +9,8 @@ from convdv.core.errors import SetupError
 from convdv.tools.cache import entry_for, fill_once
 from convdv.tools.runner import excerpt, run_tool
 
+from .file_kinds import read_source
 from .ghdl_repairs import repaired
-from .snapshot import read_source
 
 ENCODING = "latin-1"  # VHDL's own character set
 _STANDARDS = ("08", "93c")  # in the order in which they are tried

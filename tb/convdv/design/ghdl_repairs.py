@@ -6,7 +6,7 @@ from convdv.core.errors import SetupError
 
 _NET = r"([^\s$;()]+)"
 _CORRECTIONS = (
-    (r'"([01XZ]+)"', lambda it: f"{len(it[1])}'b{it[1]}"),  # a wide constant comes as a string
+    (r'"([01XZ]+)"', lambda bits: f"{len(bits[1])}'b{bits[1]}"),  # a wide constant comes as a string
     (r"(= \$signed\(\S+\)) >> ", r"\1 >>> "),
     (rf"= {_NET} ([/%]) {_NET}; // (sdiv|srem)", r"= $signed(\1) \2 $signed(\3);"),
     (
@@ -18,7 +18,7 @@ _CORRECTIONS = (
     (r"(\w+) <= (\S+) when (\S+ [<>] \S+) else (\S+);", r"assign \1 = \3 ? \2 : \4;"),
     (r"always @\*\n\s*(.*; // \(isignal\))\n\s*initial\n.*", r"assign \1"),  # or one with a constant never runs
 )
-_CASE = re.compile(r"(^ *\d+'b[01]+: (\w+) <= .*\n)( *endcase)", re.M)
+_CASE = re.compile(r"(?P<last_choice>^ *\d+'b[01]+: (?P<target>\w+) <= .*\n)(?P<end> *endcase)", re.M)
 _OTHERS = re.compile(r"select (\w+) <=\n(?:.* when \"[01]+\",\n)*\s*(.*) when others;")
 # Names that VHDL allows, and SystemVerilog keeps for itself.
 _KEYWORDS = """
@@ -28,25 +28,28 @@ _KEYWORDS = """
     rand real ref reg repeat small soft solve static string strong struct super table tagged task this time tri
     union unique var virtual void weak wire within
 """
-KEYWORDS = _KEYWORDS.split()
+# Comments and declarations are matched too, so that they are passed over.
 _KEYWORD = re.compile(
-    rf"//.*|/\*.*?\*/|^[ (]*(?:input|output|wire|reg)(?= +[\w\[])|(?<![\w$'\\])({'|'.join(KEYWORDS)})\b", re.M
+    rf"//.*|/\*.*?\*/|^[ (]*(?:input|output|wire|reg)(?= +[\w\[])|(?<![\w$'\\])({'|'.join(_KEYWORDS.split())})\b", re.M
 )
 
 
 def repaired(verilog: str, vhdl: str) -> str:
-    """`vhdl` is the same netlist in that language, which has the `others` choices that the Verilog lacks."""
+    """Return the corrected Verilog. `vhdl` is the same netlist, with the `others` choices that the Verilog lacks."""
     others = dict(_OTHERS.findall(vhdl))
 
     def with_default(case: re.Match[str]) -> str:
-        if case[2] not in others:
+        if case["last_choice"].lstrip().startswith("2'b11:"):  # a multiplexer, which lists every choice
+            return case[0]
+        target = case["target"]
+        if target not in others:
             raise SetupError("this GHDL leaves the `others` choice of a case out of its Verilog; install a newer one")
-        return f"{case[1]}      default: {case[2]} <= {_operand(others[case[2]])};\n{case[3]}"
+        return f"{case['last_choice']}      default: {target} <= {_operand(others[target])};\n{case['end']}"
 
-    verilog = _CASE.sub(lambda it: it[0] if it[1].lstrip().startswith("2'b11:") else with_default(it), verilog)
+    verilog = _CASE.sub(with_default, verilog)
     for pattern, correction in _CORRECTIONS:
         verilog = re.sub(pattern, correction, verilog)
-    return _KEYWORD.sub(lambda it: f"\\{it[1]} " if it[1] else it[0], verilog)
+    return _KEYWORD.sub(lambda word: f"\\{word[1]} " if word[1] else word[0], verilog)
 
 
 def _operand(vhdl: str) -> str:

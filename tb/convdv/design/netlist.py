@@ -2,25 +2,27 @@
 
 import itertools
 import logging
-import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from convdv.core.errors import SetupError
 from convdv.core.modules import ModulePort
 from convdv.tools.cache import entry_for, fill_once, generated_file
+from convdv.tools.runner import excerpt
 from convdv.tools.toolchain import yosys
 from convdv.tools.yosys import run_yosys
 
-from .data_files import data_files
+from .data_files import absolute_data_files, data_files
 from .description import Design, Instance
-from .elaboration import SLANG_OPTIONS, slang_arguments
-from .hdl_text import strings
-from .outside_files import outside_files
-from .snapshot import Snapshot, read_source, take_snapshot
-from .units import is_hdl, is_the_benchs, needed_around, without_wrappers
+from .elaboration import read_instance
+from .file_kinds import is_hdl, is_the_benchs, is_verilog, read_source
+from .outline import read_outline
+from .parameters import literal
+from .slang import ICARUS_MACROS, SLANG_OPTIONS, VERILATOR_MACROS, command_file, slang_arguments
+from .snapshot import Snapshot, take_snapshot
+from .units import needed_around, without_wrappers
 
 log = logging.getLogger("convdv")
 
@@ -32,105 +34,129 @@ _KEEP_UNKNOWNS = (
     "proc; opt_clean; opt -keepdc; wreduce -keepdc; opt_clean -purge; memory_collect; "
     "dffunmap; rename -hide w:*; opt_clean -purge; bwmuxmap; splitnets -driver; opt_clean -purge"
 )
-_ERROR_LINES = 12
+_FILE_NAME_ARGUMENT = re.compile(rb"(\$readmem[hb]\s*\(\s*)(`?\w+|\{[^;]*?\})(?=\s*,)")
+_ARRAY_START = "'{"
 
 
 @dataclass(frozen=True)
 class Rtl:
-    """The device as Yosys reads it. Where the snapshot is written, `READ` gives the flat module `instance.module`."""
+    """Holds the device as Yosys reads it. Where the snapshot is written, `READ` gives it as one flat module."""
 
     instance: Instance
     snapshot: Snapshot  # with the files that it reads; `origins` has the user's names for those in `src` attributes
 
 
-def rtl_of(design: Design, instance: Instance) -> Rtl:
-    whole = take_snapshot([it for it in design.sources if is_hdl(it.name) and not is_the_benchs(it)], design.flags)
-    contents = {name: _for_slang(text) for name, text in whole.with_own_keywords().contents.items()}
-    values = {name: value for name, value in instance.parameters.items() if value is not None}
-    words = [*SLANG_OPTIONS.split(), "--top", instance.module, *slang_arguments(whole)]
-    words += [word for name, value in values.items() for word in ("-G", f"{name}={value}")]
-    contents["slang.f"] = os.fsencode("".join('"' + re.sub(r'([\\"$])', r"\\\1", it) + '"\n' for it in words))
-    data = {name: read_source(file) for name, file in files_read(whole, design).items()}
-    return Rtl(instance, Snapshot(data | contents, whole.origins, ()))
+def device_rtl(design: Design) -> Rtl:
+    """Return what Yosys reads of a design: the adapter's `rtl_instance`, with the parameters that it has there."""
+    instance = read_instance(design)
+    own = _own_snapshot(design)
+    marked = replace(own, contents=without_wrappers(own)).with_own_keywords()
+    # Yosys takes only a string for a file's name, and a plain Verilog parameter is a vector.
+    contents = {name: _FILE_NAME_ARGUMENT.sub(rb"\1string'(\2)", text) for name, text in marked.contents.items()}
+    words = [*SLANG_OPTIONS, "--top", instance.module, *slang_arguments(own.contents, own.arguments)]
+    for name, value in instance.parameters.items():
+        if value is not None:
+            words += ["-G", f"{name}={value}"]
+    contents["slang.f"] = command_file(words)
+    data = {name: read_source(file) for name, file in files_read(own, design, instance).items()}
+    return Rtl(instance, Snapshot(data | contents, own.origins, ()))
 
 
-def files_read(snapshot: Snapshot, design: Design) -> dict[str, Path]:
-    """Besides the snapshot's own. One that is named by an absolute path is read there, and is here for its digest."""
-    values = [
-        f'"{it}"' if isinstance(it, str | Path) and '"' not in str(it) else it for it in design.parameters.values()
-    ]
-    hdl = [text for name, text in snapshot.contents.items() if is_hdl(name)]
-    texts = (*hdl, *(os.fsencode(str(it)) for it in (*values, *snapshot.arguments)))
-    named = sorted({os.fsdecode(it) for text in texts for it in strings(text) if it[:1] == b"/"})
-    named += map(str, outside_files(snapshot))
-    outside = {f"outside/{index}": Path(it) for index, it in enumerate(named) if os.path.isfile(it)}  # noqa: PTH113
+def files_read(snapshot: Snapshot, design: Design, instance: Instance | None = None) -> dict[str, Path]:
+    """Return the files that a design reads besides its snapshot, by their names in the folder where Yosys runs.
+
+    One that is named by an absolute path is read there, and is listed only for the sake of digests.
+    """
+    values = [literal(name, value) for name, value in design.parameters.items()]
+    if instance:
+        values += filter(None, instance.parameters.values())
+    in_place = [*absolute_data_files(snapshot, values), *snapshot.outside]
+    outside = {f"outside/{index}": file for index, file in enumerate(in_place)}
     return data_files(snapshot, values, design.data_folders) | outside
 
 
 def synthesised(rtl: Rtl, script: str) -> Path:
-    """The folder of the cache in which Yosys has run `READ` and then the script. Several processes may ask at once."""
-    key = repr((rtl.snapshot.digest, READ, script, yosys().version))
-    home = entry_for("netlists", key)
-    folder = home.joinpath(*["in"] * max(name.count("../") for name in rtl.snapshot.contents))  # room for ../rom.hex
-    fill_once(home, lambda: _run(rtl, script, folder))
+    """Return the folder of the cache in which Yosys has run `READ` and then the script."""
+    entry = entry_for("netlists", repr((rtl.snapshot.digest, READ, script, yosys().version)))
+    folder = entry
+    for _ in range(max(name.count("../") for name in rtl.snapshot.contents)):  # room for ../rom.hex
+        folder /= "in"
+    fill_once(entry, lambda: _synthesise(rtl, script, folder))
     return folder
 
 
 def four_state_netlist(rtl: Rtl) -> Path:
+    """Return a Verilog file with `NETLIST_MODULE`, in which X spreads as it does in the source."""
     write = f"rename -top {NETLIST_MODULE}; write_verilog -noattr netlist.v"
     return synthesised(rtl, f"{_KEEP_UNKNOWNS}; {write}") / "netlist.v"
 
 
 def with_netlist(design: Design, instance: Instance, netlist: Path) -> Design:
-    """The design around a file that has `NETLIST_MODULE`. It has no probes, since their signals are gone."""
-    own = {it: read_source(it) for it in design.sources if is_hdl(it.name) and not is_the_benchs(it)}
-    kept = needed_around(own, design.top, instance.module)
-    sources = [
-        it if it not in own or kept[it] == own[it] else generated_file(it.name, kept[it])
-        for it in design.sources
-        if it in kept or it not in own
-    ]
-    # Icarus has no parameter that is an array, so the shell takes one only if something may set it.
-    named = {os.fsdecode(it) for text in kept.values() for it in re.findall(rb"\.\s*(\w+)\s*\(", text)}
-    taken = {name: it for name, it in instance.parameters.items() if name in named or not _dimensions(it or "")}
-    shell = generated_file(f"{instance.module}.shell.sv", _shell(instance._replace(parameters=taken)).encode())
+    """Return the design around a file that has `NETLIST_MODULE`. It has no probes, since their signals are gone."""
+    own = _own_snapshot(design)
+    needed = needed_around(own, design.top, instance.module)
+    names = {file: name for name, file in reversed(own.origins.items()) if name.startswith("src")}
+    sources = []
+    for file in design.sources:
+        name = names.get(file)
+        if name is None or not is_verilog(name) or needed.get(name) == own.contents[name]:
+            sources.append(file)
+        elif name in needed:
+            sources.append(generated_file(file.name, needed[name]))
+
+    # Icarus has no parameter that is an array, so the shell takes one only if something sets it.
+    overridden = _overridden(own, instance.module)
+    parameters = {
+        name: value for name, value in instance.parameters.items() if name in overridden or not _dimensions(value or "")
+    }
+    shell = generated_file(f"{instance.module}.shell.sv", _shell(instance._replace(parameters=parameters)).encode())
     return design._replace(sources=(*sources, netlist, shell), probe_sources=())
 
 
-def _run(rtl: Rtl, script: str, folder: Path) -> None:
+def _own_snapshot(design: Design) -> Snapshot:
+    files = [file for file in design.sources if is_hdl(file.name) and not is_the_benchs(file)]
+    return take_snapshot(files, design.flags)
+
+
+def _overridden(snapshot: Snapshot, module: str) -> set[str]:
+    """Return the parameters that instances of a module set by name."""
+    outlines = [read_outline(snapshot.for_slang(macros)) for macros in (VERILATOR_MACROS, ICARUS_MACROS)]
+    statements = [statement for outline in outlines for item in outline.items for statement in item.instantiations]
+    return {name for statement in statements if statement.module == module for name in statement.parameters}
+
+
+def _synthesise(rtl: Rtl, script: str, folder: Path) -> None:
     log.info("Synthesising %s with Yosys %s", rtl.instance.module, yosys().version)
     folder.mkdir(parents=True, exist_ok=True)
     rtl.snapshot.write(folder)
+    read_log = folder / "read.log"
     try:
-        run_yosys(f"tee -q -o read.log {READ}; {script}", folder)
+        run_yosys(f"tee -q -o {read_log.name} {READ}; {script}", folder)
     except SetupError as error:
-        said = (folder / "read.log").read_text(errors="replace") if (folder / "read.log").exists() else ""
-        found = re.search(r"^.*\berror: (?s:.*)", said, re.MULTILINE)
-        lines = (found[0] if found else str(error).partition("\n")[2]).splitlines()[:_ERROR_LINES]
-        errors = rtl.snapshot.with_original_names("".join(f"\n  {line}" for line in lines))
-        raise SetupError(f"Yosys could not synthesise {rtl.instance.module}:{errors}") from None
-
-
-def _for_slang(text: bytes) -> bytes:
-    """It takes only a string for a file's name, and a plain Verilog parameter is a vector."""
-    return re.sub(rb"(\$readmem[hb]\s*\(\s*)(`?\w+|\{[^;]*?\})(?=\s*,)", rb"\1string'(\2)", without_wrappers(text))
+        slang_output = read_log.read_text(errors="replace") if read_log.exists() else ""
+        slang_errors = re.search(r"^.*\berror: (?s:.*)", slang_output, re.MULTILINE)
+        lines = slang_errors[0].splitlines() if slang_errors else str(error).splitlines()[1:]
+        errors = rtl.snapshot.with_original_names(excerpt(lines))
+        raise SetupError(f"Yosys could not synthesise {rtl.instance.module}:\n{errors}") from None
 
 
 def _shell(instance: Instance) -> str:
-    """A module of the device's name and ports. It takes the device's parameters, and ignores them."""
+    """Return a module of the device's name and ports around the netlist. It takes parameters, and ignores them."""
     parameters = [
         f"parameter type {name} = logic" if value is None else f"parameter {name}{_dimensions(value)} = {value}"
         for name, value in instance.parameters.items()
     ]
-    ports = [
-        f"{it.direction} wire {'signed ' * (it.name in instance.signed)}"
-        f"{f'[{it.width - 1}:0] ' * (it.width > 1)}\\{it.name} {it.unpacked}"
-        for it in instance.ports
-    ]
-    pins = [f".\\{it.name} ({_flattened(it)})" for it in instance.ports]
+    ports = [_port_declaration(port, port.name in instance.signed) for port in instance.ports]
+    pins = [f".\\{port.name} ({_flattened(port)})" for port in instance.ports]
     header = f" #{_listed(parameters)}" if parameters else ""
     netlist = f"  {NETLIST_MODULE} u_netlist {_listed(pins)};\n"
     return f"module {instance.module}{header} {_listed(ports)};\n{netlist}endmodule\n"
+
+
+def _port_declaration(port: ModulePort, is_signed: bool) -> str:
+    sign = "signed " if is_signed else ""
+    vector = f"[{port.width - 1}:0] " if port.width > 1 else ""
+    return f"{port.direction} wire {sign}{vector}\\{port.name} {port.unpacked}"
 
 
 def _listed(items: Sequence[str]) -> str:
@@ -138,19 +164,27 @@ def _listed(items: Sequence[str]) -> str:
 
 
 def _dimensions(value: str) -> str:
-    """Of a parameter that is an array."""
-    if not value.startswith("'{"):
+    """Return the dimensions of a parameter whose value is an array, such as "[2][3]", or else nothing."""
+    if not value.startswith(_ARRAY_START):
         return ""
-    depth, commas = 0, []
+    depth = 0
+    commas = []
     for index, character in enumerate(value):
-        depth += (character == "{") - (character == "}")
-        commas += [index] * (character == "," and depth == 1)
-    return f"[{len(commas) + 1}]{_dimensions(value[2 : commas[0] if commas else -1])}"
+        if character == "{":
+            depth += 1
+        elif character == "}":
+            depth -= 1
+        elif character == "," and depth == 1:
+            commas.append(index)
+    first_element = value[len(_ARRAY_START) : commas[0] if commas else -1]
+    return f"[{len(commas) + 1}]{_dimensions(first_element)}"
 
 
 def _flattened(port: ModulePort) -> str:
-    """Yosys makes one vector of an array, with the leftmost element at the top."""
-    bounds = [(int(left), int(right)) for left, right in re.findall(r"(-?\d+):(-?\d+)", port.unpacked)]
-    axes = [range(left, right + 1) if left <= right else range(left, right - 1, -1) for left, right in bounds]
-    elements = [f"\\{port.name} " + "".join(f"[{it}]" for it in index) for index in itertools.product(*axes)]
-    return f"{{{', '.join(elements)}}}" if axes else elements[0]
+    """Return a port as one vector. Yosys makes that of an array, with the leftmost element at the top."""
+    axes = []
+    for left, right in re.findall(r"(-?\d+):(-?\d+)", port.unpacked):
+        step = 1 if int(left) <= int(right) else -1
+        axes.append([f"[{index}]" for index in range(int(left), int(right) + step, step)])
+    elements = [f"\\{port.name} " + "".join(indices) for indices in itertools.product(*axes)]
+    return "{" + ", ".join(elements) + "}" if axes else elements[0]

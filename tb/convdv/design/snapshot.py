@@ -1,152 +1,120 @@
-"""A build's input files, read once and renamed to short relative paths.
+"""Copies a build's input files, which are read once and renamed to short relative paths.
 
 Compiling the copy means that an edit during a build cannot end up under the old key, that make never sees a space,
 and that nothing in the result depends on where the tree lies.
 """
 
 import hashlib
-import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
 from convdv.core.errors import SetupError
 
-from .hdl_text import holds_only_macros, without_comments
+from .file_kinds import C_HEADERS, HDL_HEADERS, digest_of, is_verilog
+from .flags import include_folders_in, library_suffixes, verilog_years
+from .includes import IncludeSearch
+from .slang import SlangInput, write_files
+from .tokens import read_hdl_file
 
-_C_HEADERS, _HDL_HEADERS = (".h", ".hpp"), (".svh", ".vh")
-_SOURCES = (*_C_HEADERS, *_HDL_HEADERS, ".c", ".cc", ".cpp", ".inc", ".sv", ".v", ".vlt")
-_MACRO_INCLUDE = re.compile(rb"`include\s+`")
-_READS_FILES = re.compile(rb"\$(readmem[hb]|fopen)\b")
-_VERILOG_FILES = re.compile(r"\+(?:1364-|verilog)(1995|2001|2005)ext\+(.+)")
-_QUOTED_NAME = re.compile(rb'(?<=["</])[^"<>/`\n]+(?=`?[">])')
+# Of an include or library folder, these are copied, and any other file that is included.
+# The logs and results that may lie there would change every key.
+_SOURCE_SUFFIXES = (*C_HEADERS, *HDL_HEADERS, ".c", ".cc", ".cpp", ".inc", ".sv", ".v", ".vlt")
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`contents` and `origins` go by the name in the copy. `arguments` are the flags and files that compile it."""
+    """Holds a copy of a design's files, and the arguments that compile it."""
 
-    contents: dict[str, bytes]
-    origins: dict[str, Path]
-    arguments: tuple[str, ...]
+    contents: dict[str, bytes]  # by the name in the copy
+    origins: dict[str, Path]  # likewise
+    arguments: tuple[str, ...]  # Verilator's flags and files
+    outside: tuple[Path, ...] = ()  # the includes and libraries that are read where they lie
 
     @property
     def digest(self) -> str:
+        """A hash of the copy and its arguments, without the outside files."""
         hashes = [(name, hashlib.sha256(data).hexdigest()) for name, data in self.contents.items()]
         return hashlib.sha256(repr((hashes, self.arguments)).encode()).hexdigest()
 
     @property
     def reads_files(self) -> bool:
-        return any(_READS_FILES.search(data) for data in self.contents.values())
+        """Whether the design opens files while it runs."""
+        texts = (text for text in self.verilog() if b"$readmem" in text or b"$fopen" in text)
+        return any(read_hdl_file(text).reads_files for text in texts)
+
+    def verilog(self) -> Iterator[bytes]:
+        """Yield the text of each Verilog file, whether it is in the copy or outside."""
+        yield from (text for name, text in self.contents.items() if is_verilog(name))
+        yield from (file.read_bytes() for file in self.outside if is_verilog(file.name) and ".so." not in file.name)
 
     def write(self, folder: Path) -> None:
-        for name, data in self.contents.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(data)
+        """Write the copy into a folder."""
+        write_files(self.contents, folder)
+
+    def for_slang(self, macros: Sequence[str]) -> SlangInput:
+        """Return the design as slang is to read it, with a tool's own macros."""
+        return SlangInput(self.contents, self.arguments, macros, digest_of(self.outside))
 
     def with_own_keywords(self) -> "Snapshot":
-        """For other tools: a file that a flag such as `+1364-2005ext+v` makes Verilog says so itself."""
-        years = {f".{it[2].lstrip('.')}": it[1] for it in map(_VERILOG_FILES.fullmatch, self.arguments) if it}
+        """Return a copy for tools that lack flags such as `+1364-2005ext+v`: each such file says that it is Verilog."""
         marked = {
-            name: f'`begin_keywords "1364-{year}" '.encode() + data + b"\n`end_keywords\n"
-            for name, data in self.contents.items()
-            if name in self.arguments and (year := years.get(Path(name).suffix))
+            name: f'`begin_keywords "1364-{year}" '.encode() + self.contents[name] + b"\n`end_keywords\n"
+            for name, year in verilog_years(self.arguments).items()
+            if name in self.contents
         }
-        return Snapshot(self.contents | marked, self.origins, self.arguments)
+        return replace(self, contents=self.contents | marked)
 
     def with_original_names(self, text: str) -> str:
+        """Return a tool's message with the user's paths in place of those in the copy."""
         return re.sub(r"\b(src|include)\d*/[\w./-]+", lambda name: str(self.origins.get(name[0], name[0])), text)
 
 
 def take_snapshot(sources: Sequence[Path], flags: Sequence[str]) -> Snapshot:
-    """Sources become `src/NAME`, and the include folders in `flags` become `include0`, `include1` and so on."""
+    """Copy a design. Sources become `src/NAME`, and the folders in `flags` become `include0`, `include1` and so on."""
     origins: dict[str, Path] = {}
     for source in dict.fromkeys(sources):
         name = re.sub(r"[^\w.-]", "_", source.name)
-        origins[f"src{len(origins)}/{name}" if f"src/{name}" in origins else f"src/{name}"] = source
-    listed = [name for name in origins if not name.endswith(_C_HEADERS)]
+        folder_name = f"src{len(origins)}" if f"src/{name}" in origins else "src"
+        origins[f"{folder_name}/{name}"] = source
+    listed = [name for name in origins if not name.endswith(C_HEADERS)]
 
-    folders: list[Path] = []
-    renamed_flags = []
+    renamed_flags, folders = _with_renamed_folders(flags)
+    renamed_flags.append("+incdir+src")
+    suffixes = (*_SOURCE_SUFFIXES, *library_suffixes(flags))
+    for folder_name, folder in folders.items():
+        for file in sorted(folder.rglob("*")):
+            if file.name.endswith(suffixes) and file.is_file():
+                origins[f"{folder_name}/{file.relative_to(folder)}"] = file
+
+    found = IncludeSearch(origins, folders, (*renamed_flags, *listed))
+    included = {Path(name).name for name in found.names}
+    compiled = [name for name in listed if not _is_left_to_includes(name, found.contents[name], included)]
+    return Snapshot(found.contents, found.origins, (*renamed_flags, *compiled), tuple(sorted(found.outside)))
+
+
+def _with_renamed_folders(flags: Sequence[str]) -> tuple[list[str], dict[str, Path]]:
+    """Return the flags with the copy's names for their include and library folders, and those folders by name."""
+    renamed = []
+    folders: dict[str, Path] = {}
     for before, flag in pairwise(("", *flags)):
-        if included := [("", Path(flag))] if before == "-y" else include_folders(flag):
-            for option, folder in included:
-                renamed_flags.append(f"{option}include{len(folders)}")
-                folders.append(folder)
-        else:
-            renamed_flags.append(flag)
-
-    contents = {name: read_source(file) for name, file in origins.items()}
-    for name, file, data in _usable_files(folders, flags, contents.values()):
-        origins[name], contents[name] = file, data
-    compiled = [name for name in listed if not _is_left_to_includes(name, contents, flags)]
-    return Snapshot(contents, origins, (*renamed_flags, "+incdir+src", *compiled))
+        named = [("", flag)] if before == "-y" else include_folders_in(flag, Path())
+        if not named:
+            renamed.append(flag)
+        for option, folder in named:
+            if option and not Path(folder).is_dir():
+                raise SetupError(f"the include folder {folder} does not exist")
+            name = f"include{len(folders)}"
+            renamed.append(f"{option}{name}")
+            folders[name] = Path(folder)
+    return renamed, folders
 
 
-def _is_left_to_includes(name: str, contents: Mapping[str, bytes], flags: Sequence[str]) -> bool:
-    """A header that a source includes may be part of a module, or declare what must not be declared twice."""
-    if not name.endswith(_HDL_HEADERS) or holds_only_macros(contents[name]):
-        return False
-    others = [without_comments(data) for other, data in contents.items() if other != name and other[-3:] != ".py"]
-    text = b"\n".join([*others, *map(os.fsencode, flags)])
-    if _MACRO_INCLUDE.search(text):
-        return os.fsencode(Path(name).stem) in text
-    return os.fsencode(Path(name).name) in _QUOTED_NAME.findall(text)
+def _is_left_to_includes(name: str, text: bytes, included: Collection[str]) -> bool:
+    """Return whether a listed header is not to be compiled in its place.
 
-
-def include_folders(flag: str) -> list[tuple[str, Path]]:
-    """Each folder that a `+incdir+` or `-I` flag names, with that option. Any other word names none."""
-    named = include_names(flag, [Path()])
-    for _, name in named:
-        if not Path(name).is_dir():
-            raise SetupError(f"the include folder {name} does not exist")
-    return [(option, Path(name)) for option, name in named]
-
-
-def include_names(flag: str, starts: Sequence[Path]) -> list[tuple[str, str]]:
-    if not (found := re.fullmatch(r"(\+incdir\+|-I)(.+)", flag)):
-        return []
-    option, value = found.groups()
-    # `+incdir+` takes a list joined by "+", but a folder's own name may hold one too.
-    is_one = option == "-I" or any((start / value).is_dir() for start in starts)
-    return [(option, name) for name in ([value] if is_one else value.strip("+").split("+"))]
-
-
-def _usable_files(
-    folders: Sequence[Path], flags: Sequence[str], sources: Iterable[bytes]
-) -> list[tuple[str, Path, bytes]]:
-    """Those with a source's suffix, or whose name a source quotes. Logs and results there would change every key."""
-    left = {
-        f"include{index}/{file.relative_to(folder)}": file
-        for index, folder in enumerate(folders)
-        for file in sorted(folder.rglob("*"))
-        if file.is_file()
-    }
-    more = [suffix for flag in flags if flag.startswith("+libext+") for suffix in flag.split("+")[2:] if suffix]
-    texts, usable = [*sources, *map(os.fsencode, flags)], []
-    while left and (names := _named_in(b"\n".join(texts), left, (*_SOURCES, *more))):
-        for name in names:
-            texts.append(read_source(left[name]))
-            usable.append((name, left.pop(name), texts[-1]))
-    return usable
-
-
-def _named_in(text: bytes, files: Mapping[str, Path], suffixes: tuple[str, ...]) -> list[str]:
-    quoted = {os.fsdecode(name) for name in _QUOTED_NAME.findall(text)}
-    if _MACRO_INCLUDE.search(text):  # of a name that a macro builds, only the suffix can be read
-        suffixes += tuple({Path(name).suffix for name in quoted} - {""})
-    return [name for name, file in files.items() if name.endswith(suffixes) or file.name in quoted]
-
-
-def read_source(file: Path) -> bytes:
-    try:
-        return file.read_bytes()
-    except OSError as error:
-        raise SetupError(f"cannot read the source {file}: {error.strerror}") from error
-
-
-def names_a_file(path: Path) -> bool:
-    """Return whether there is such a file. The path may be any word of a source, even one too long for a name."""
-    return os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises for such a word
+    One that a source includes may be part of a module, or declare what must not be declared twice.
+    """
+    return name.endswith(HDL_HEADERS) and Path(name).name in included and not read_hdl_file(text).holds_only_macros

@@ -1,9 +1,10 @@
-"""The files and flags that a device is built from."""
+"""Turns an adapter's declarations into the files and flags that are built."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from convdv.config.sim_config import SimConfig
+from convdv.core.errors import SetupError
 from convdv.device.base import Device, ports_of
 from convdv.harness import HARNESS_SOURCES, WAVES_SOURCES
 from convdv.harness.wrapper import DEVICE_INSTANCE, simulated_top, wrapper_text
@@ -12,94 +13,128 @@ from convdv.ports.stream import ENGINE_HDL
 from convdv.tools.cache import generated_file
 
 from .description import Design
-from .elaboration import read_ports
-from .file_lists import Entry, design_entries, files_of, search_folders
-from .flags import usable_flags, waiver_flags
-from .parameters import literal
-from .vhdl import is_vhdl, names_in_adapter, with_netlists
-
-
-def entries(sim_config: SimConfig) -> list[Entry]:
-    return entries_of(sim_config.load_device(), sim_config.started_in or Path.cwd())
-
-
-def data_folders(sim_config: SimConfig) -> list[Path]:
-    """Where a file that the design reads by a relative path is looked for, in order."""
-    return _data_folders(sim_config, sim_config.load_device(), entries(sim_config))
-
-
-def _data_folders(sim_config: SimConfig, device: Device, listed: Sequence[Entry]) -> list[Path]:
-    adapter = [sim_config.device.parent] if sim_config.device else []
-    current = sim_config.started_in or Path.cwd()
-    folders = (device.rtl, *source_folders(listed), *adapter, current)
-    return list(dict.fromkeys(folder.absolute() for folder in folders))
-
-
-def own_sources(device: Device) -> tuple[Path, ...]:
-    return files_of(entries_of(device, Path.cwd()))
-
-
-def own_design(sim_config: SimConfig) -> Design:
-    """Return the adapter's top module in one configuration, without a generated wrapper."""
-    device, listed = sim_config.load_device(), entries(sim_config)
-    ports = ports_of(device)
-    parameters = {**device.configs[sim_config.config], **dict(sim_config.point.parameters)}
-    flags = [entry.text for entry in listed if entry.kind == "flag"]
-    design = Design(
-        device.top,
-        (*files_of(listed), *(() if ports.needs_wrapper else _bench_sources(ports))),
-        _probe_sources(sim_config) if sim_config.probes else (),
-        parameters,
-        (*usable_flags(flags, parameters, type(device).__name__), *waiver_flags(device), *_bench_flags(ports)),
-        ports.has_own_wrapper,
-        has_streams=ports.uses_engine,
-        instance=device.rtl_instance,
-        data_folders=tuple(_data_folders(sim_config, device, listed)),
-    )
-    return with_netlists(design, names_in_adapter(device)) if any(map(is_vhdl, design.sources)) else design
+from .elaboration import read_top
+from .file_kinds import is_vhdl
+from .file_lists import Entry, files_of, flags_of, read_entries, search_folders
+from .flag_rules import usable_flags, waiver_flags
+from .flags import parameter_flags
+from .parameters import expression, parameters_in, with_macros
+from .vhdl import names_in_adapter, with_netlists
 
 
 def design_of(sim_config: SimConfig) -> Design:
     """Return what the simulator runs: the device, the bench's HDL, and the wrapper if its ports need one."""
-    device, design = sim_config.load_device(), own_design(sim_config)
+    device = sim_config.load_device()
+    design = own_design(sim_config)
     ports = ports_of(device)
     if not ports.needs_wrapper:
         return design
-    values = {name: literal(name, value) for name, value in design.parameters.items()}
-    top = simulated_top(device)
-    wrapper = generated_file(f"{top}.sv", wrapper_text(device, read_ports(design), values).encode())
+
+    top = read_top(design)
+    wrapper_name = simulated_top(device)
+    if wrapper_name in top.module_names:
+        raise SetupError(
+            f"the sources have a module {wrapper_name}, which is the name of the wrapper that convdv generates around"
+            f" {design.top}; rename that module, or leave it out of `sources`"
+        )
+    # A parameter that a flag sets is the device's too, and would otherwise be sought in the wrapper.
+    flags = parameter_flags(design.flags)
+    values = {name: expression(name, value) for name, value in {**flags.values, **design.parameters}.items()}
+    wrapper = generated_file(f"{wrapper_name}.sv", wrapper_text(device, top.module, values).encode())
     return design._replace(
-        top=top,
+        top=wrapper_name,
         sources=(*design.sources, *_bench_sources(ports), wrapper),
         parameters={},
+        flags=tuple(flags.other_flags),
         has_harness=True,
         instance=f"{DEVICE_INSTANCE}.{design.instance}" if design.instance else DEVICE_INSTANCE,
     )
 
 
+def own_design(sim_config: SimConfig) -> Design:
+    """Return the adapter's top module in one configuration, without a generated wrapper."""
+    device = sim_config.load_device()
+    ports = ports_of(device)
+    listed = entries_of(device)
+    sources = files_of(listed)
+    if not ports.needs_wrapper:
+        sources += _bench_sources(ports)
+    flags = [*own_flags(device, listed), *waiver_flags(device)]
+    if ports.has_harness and ports.uses_engine:
+        flags.append("-DCONVDV_ENGINE_DRIVES_CLOCK")
+    design = Design(
+        top=device.top,
+        sources=sources,
+        probe_sources=_probe_sources(sim_config) if sim_config.probes else (),
+        parameters=parameters_in(device.configs[device.config]),
+        flags=tuple(flags),
+        has_harness=ports.has_own_wrapper,
+        has_streams=ports.uses_engine,
+        instance=device.rtl_instance,
+        data_folders=tuple(_data_folders(sim_config, listed)),
+    )
+    return with_netlists(design, names_in_adapter(device)) if any(map(is_vhdl, sources)) else design
+
+
+def entries_of(device: Device) -> list[Entry]:
+    """Return an adapter's flags and sources, with its lists read."""
+    sources = [device.rtl / name for name in device.sources]
+    return read_entries(device.flags, sources, device.rtl, f"{type(device).__name__}.flags", list_root(device))
+
+
+def entries(sim_config: SimConfig) -> list[Entry]:  # TRANSITION
+    return entries_of(sim_config.load_device())
+
+
+def own_sources(device: Device) -> tuple[Path, ...]:
+    """Return the files that an adapter's `sources` and lists name."""
+    return files_of(entries_of(device))
+
+
+def own_flags(device: Device, listed: Sequence[Entry]) -> list[str]:
+    """Return the flags among a device's entries that are passed on, with the macros of its configuration."""
+    config = device.configs[device.config]
+    return with_macros(usable_flags(flags_of(listed), config.keys(), type(device).__name__), config)
+
+
+def list_root(device: Device) -> Path | None:
+    """Return the folder in which the adapter says that the paths of its lists start, or None."""
+    if device.list_root is None:
+        return None
+    root = device.rtl / device.list_root
+    if not root.is_dir():
+        raise SetupError(f"{type(device).__name__}.list_root: there is no folder {root}")
+    return root
+
+
+def data_folders(sim_config: SimConfig) -> list[Path]:
+    """Return where a file that the design reads by a relative path is looked for, in order."""
+    return _data_folders(sim_config, entries_of(sim_config.load_device()))
+
+
+def _data_folders(sim_config: SimConfig, listed: Sequence[Entry]) -> list[Path]:
+    device = sim_config.load_device()
+    folders = [device.rtl]
+    if root := list_root(device):
+        folders.append(root)
+    folders += [Path(entry.text).parent for entry in listed if entry.kind != "flag"]
+    folders += search_folders(listed)
+    if sim_config.device:
+        folders.append(sim_config.device.parent)
+    folders.append(sim_config.started_in or Path.cwd())
+    return list(dict.fromkeys(folder.absolute() for folder in folders))
+
+
 def _bench_sources(ports: Ports) -> tuple[Path, ...]:
-    own = [file for kind in ports.kinds for file in kind.hdl] if ports.has_harness else []
-    sources = [*(HARNESS_SOURCES if ports.has_harness else WAVES_SOURCES), *own]
+    if ports.has_harness:
+        sources = [*HARNESS_SOURCES, *(file for kind in ports.kinds for file in kind.hdl)]
+    else:
+        sources = list(WAVES_SOURCES)
     if ports.has_streams:
         sources.append(ENGINE_HDL)
     return tuple(dict.fromkeys(sources))
 
 
-def _bench_flags(ports: Ports) -> tuple[str, ...]:
-    return ("-DCONVDV_ENGINE_DRIVES_CLOCK",) if ports.has_harness and ports.uses_engine else ()
-
-
 def _probe_sources(sim_config: SimConfig) -> tuple[Path, ...]:
     folder = sim_config.device.absolute().parent if sim_config.device else Path()
     return tuple(folder / path for path in sim_config.load_device().debug_hooks().probe_sources)
-
-
-def source_folders(entries: Sequence[Entry]) -> list[Path]:
-    return [*(Path(entry.text).parent for entry in entries if entry.kind != "flag"), *search_folders(entries)]
-
-
-def entries_of(device: Device, current: Path) -> list[Entry]:
-    """Paths start where the sources lie. As for a compiler, `-I` tries the `current` folder first."""
-    flags = [f"-I{current / it[2:]}" if it[:2] == "-I" and (current / it[2:]).is_dir() else it for it in device.flags]
-    sources = (device.rtl / name for name in device.sources)
-    return design_entries(flags, sources, device.rtl, current, f"{type(device).__name__}.flags")

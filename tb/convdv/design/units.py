@@ -1,64 +1,68 @@
-"""Cuts modules and packages out of HDL files. What stays keeps its lines."""
+"""Cuts modules and packages out of a design's files, for tools that cannot read them. What stays keeps its lines."""
 
-import re
-from collections.abc import Collection, Mapping
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
-from .hdl_text import without_comments
-
-_UNIT = re.compile(
-    rb"(?<![\w$`\\])(?<!virtual )(module|package|interface|program|checker|primitive)\s+(?:automatic\s+|static\s+)?"
-    rb"(\w+)\s*(?:[#(;`]|import\b).*?\bend\1\b(?:\s*:\s*\w+)?",
-    re.DOTALL,
-)
-_BIND = re.compile(rb"^[ \t]*bind\s[^;]*;", re.MULTILINE)
-# What may be a macro, a package, an instance's module or a port's interface.
-_USE = re.compile(rb"`(\w+)|\b(\w+)(?=\s*(?:::|#|`|\.\w+\s+\w|\s\\?\w+\s*[(\[,)]))")
-_DECLARATION = re.compile(rb"\b(?:typedef|parameter|localparam|function|task)\b")
+from .file_kinds import is_verilog
+from .outline import Item, read_outline
+from .slang import MACROS_OF_EACH_TOOL, YOSYS_MACROS, Span
+from .snapshot import Snapshot
+from .tokens import blanked, read_hdl_file
 
 
-def is_hdl(name: str) -> bool:
-    return not name.endswith((".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".vlt", ".py", ".a", ".o", ".so"))
+def without_wrappers(snapshot: Snapshot) -> dict[str, bytes]:
+    """Return the files without the modules that hold a part of the harness, and without what is bound into them."""
+    outline = read_outline(snapshot.for_slang(YOSYS_MACROS))
+    wrappers = [item.span for item in outline.items if any(name.startswith("convdv_") for name in item.uses)]
+    return _without(snapshot.contents, [*wrappers, *outline.binds])
 
 
-def is_the_benchs(file: Path) -> bool:
-    return Path(__file__).parents[1] in file.parents
+def needed_around(snapshot: Snapshot, top: str, module: str) -> dict[str, bytes]:
+    """Return what `top` needs of the files, once something else stands for `module`."""
+    if top == module:
+        return {}
+    outlines = [read_outline(snapshot.for_slang(macros)) for macros in MACROS_OF_EACH_TOOL]
+    items = [item for outline in outlines for item in outline.items]
+    texts = {name: text for name, text in snapshot.contents.items() if is_verilog(name)}
+    files_with_units = {item.span.file for item in items if item.name}
+    # Any file may rely on these without naming them: headers, and declarations outside modules and packages.
+    files = {name for name in texts if name not in files_with_units}
+    files |= {item.span.file for item in items if item.is_declaration}
+
+    units = {top}
+    while True:
+        more_files = {item.span.file for item in items if item.name in units} | _macro_sources(files, texts)
+        more_units = _used_by(items, units, files) - {module}
+        if more_files <= files and more_units <= units:
+            break
+        files |= more_files
+        units |= more_units
+
+    unneeded = [item.span for item in items if item.name and item.name not in units]
+    binds = [bind for outline in outlines for bind in outline.binds]
+    return _without({name: text for name, text in texts.items() if name in files}, [*unneeded, *binds])
 
 
-def without_wrappers(text: bytes) -> bytes:
-    """Without the modules that hold a part of the harness, and without what is bound into the design."""
-    bare = without_comments(text)
-    wrappers = [it for it in _UNIT.finditer(bare) if re.search(rb"\bconvdv_\w+\s*(?:#|::|\w+\s*\()", it[0])]
-    return _blanked(text, [*wrappers, *_BIND.finditer(bare)])
+def _used_by(items: Sequence[Item], units: set[str], files: set[str]) -> set[str]:
+    """Return the names that the units use, and those that the files use outside any unit."""
+    kept = [item for item in items if (item.name in units if item.name else item.span.file in files)]
+    return {name for item in kept for name in item.uses}
 
 
-def needed_around(texts: Mapping[Path, bytes], top: str, module: str) -> dict[Path, bytes]:
-    """What `top` needs of the files, once something else stands for `module`."""
-    bare = {file: without_comments(text) for file, text in texts.items()}
-    units = {file: list(_UNIT.finditer(text)) for file, text in bare.items()}
-    outside = {file: _BIND.sub(b"", _UNIT.sub(b"", text)) for file, text in bare.items()}
-    wanted, more = set[bytes](), {top.encode()} - {module.encode()}
-    files: list[Path] = []
-    while more:
-        wanted |= more
-        files = [
-            file
-            for file in texts
-            if wanted & {*(it[2] for it in units[file]), *re.findall(rb"`define\s+(\w+)", bare[file])}
-            or _DECLARATION.search(outside[file])
-        ]
-        kept = [part for file in files for part in (outside[file], *(it[0] for it in units[file] if it[2] in wanted))]
-        more = {macro or name for part in kept for macro, name in _USE.findall(part)} - wanted - {module.encode()}
-    headers = [file for file in texts if wanted and not units[file] and outside[file].strip()]
-    return {
-        file: _blanked(text, [*(it for it in units[file] if it[2] not in wanted), *_BIND.finditer(bare[file])])
-        for file, text in texts.items()
-        if file in files or file in headers
-    }
+def _macro_sources(files: set[str], texts: Mapping[str, bytes]) -> set[str]:
+    """Return the files that define a macro which these files use."""
+    used = {macro for name in files & texts.keys() for macro in read_hdl_file(texts[name]).macros_used}
+    return {name for name, text in texts.items() if used.intersection(read_hdl_file(text).macros_set)}
 
 
-def _blanked(text: bytes, parts: Collection[re.Match[bytes]]) -> bytes:
-    cut = bytearray(text)
-    for part in parts:
-        cut[part.start() : part.end()] = re.sub(rb"[^\n]", b" ", part[0])
-    return bytes(cut)
+def _without(texts: Mapping[str, bytes], spans: Iterable[Span]) -> dict[str, bytes]:
+    spans_by_file = defaultdict(list)
+    for span in spans:
+        spans_by_file[span.file].append(span)
+    remaining = {}
+    for name, text in texts.items():
+        cut = bytearray(text)
+        for span in spans_by_file[name]:
+            cut[span.start : span.end] = blanked(text[span.start : span.end])
+        remaining[name] = bytes(cut)
+    return remaining

@@ -4,122 +4,139 @@ import re
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, SupportsIndex
 
 from convdv.core.errors import SetupError, suggest
 from convdv.device.base import Device
 from convdv.tools.cache import generated_file
 
 from .description import Design
-from .ghdl import synthesised
-from .hdl_text import without_comments
-from .snapshot import read_source
+from .file_kinds import is_vhdl as is_vhdl  # TRANSITION
+from .file_kinds import read_source
+from .ghdl import ENCODING, synthesised
+from .parameters import whole_number
+from .tokens import without_comments
 
-_BRACKETS = r"\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\)"
-_ENTITY = re.compile(rf"\bentity\s+(\w+)\s+is\s*(?:generic\s*({_BRACKETS}))?", re.I)
-_NUMBER = re.compile(r"(-?)(?:\d*'s?([bodh]))?([\da-f_]+)", re.I)
-_BASES = {"b": 2, "o": 8, "d": 10, "h": 16}
+_BRACKETS = r"\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\)"  # nested up to four deep
+_ENTITY = re.compile(rf"\bentity\s+(\w+)\s+is\s*(?:generic\s*({_BRACKETS}))?", re.IGNORECASE)
+_GENERIC = re.compile(r"([\w\s,]+):(?!=)\s*(?:in\s+)?(\w+)[^;:]*(?::=([^;]*))?")
+_LITERAL_OR_COMMENT = re.compile(r"""('.'|"[^"\n]*")|--.*|/\*(?s:.*?)\*/""")
 
 
 class Generic(NamedTuple):
+    """Describes a generic of an entity."""
+
     name: str
     type: str  # in lower case
     default: str | None
 
 
-def is_vhdl(file: Path) -> bool:
-    return file.suffix.lower() in (".vhd", ".vhdl")
+class _Instance(NamedTuple):
+    """Holds the text of a Verilog instance of an entity."""
+
+    entity: str  # as it is spelt there
+    generics: str
+    ports: str
 
 
 def entities_in(files: Sequence[Path]) -> dict[str, dict[str, Generic]]:
-    """Each entity's generics. Both go by their names in lower case."""
-    return {name.lower(): dict(_generics(clause)) for name, clause in _ENTITY.findall(_vhdl_text(files))}
+    """Return the generics of each entity in those of the files that are VHDL. Both go by their names in lower case."""
+    text = _vhdl_text([file for file in files if is_vhdl(file)])
+    return {name.lower(): dict(_generics(clause)) for name, clause in _ENTITY.findall(text)}
 
 
 def names_in_adapter(device: Device) -> set[str]:
-    """What may be a port's name: any attribute of `dut`, and any quoted word."""
-    modules = {sys.modules.get(it.__module__) for it in type(device).__mro__ if not it.__module__.startswith("convdv.")}
-    texts = (read_source(Path(file)) for module in modules if (file := getattr(module, "__file__", None)))
-    words = re.findall(rb"""(?:\bdut\.|["'](?=\w+["']))(\w+)""", b"\n".join(texts))
-    return {str(getattr(device, "clock", "")), *(word.decode() for word in words)}
+    """Return what may be a port's name in an adapter's code: any attribute of `dut`, and any quoted word."""
+    own_classes = [base for base in type(device).__mro__ if not base.__module__.startswith("convdv.")]
+    files = {getattr(sys.modules.get(base.__module__), "__file__", None) for base in own_classes}
+    code = b"\n".join(read_source(Path(file)) for file in files if file)
+    words = re.findall(rb"""(?:\bdut\.|["'](?=\w+["']))(\w+)""", code)
+    return {device.clock, *(word.decode() for word in words)}
 
 
 def with_netlists(design: Design, names_used: Collection[str] = ()) -> Design:
-    """VHDL knows no case, so a top entity's ports are spelt as in `names_used`, and any other's as in its instance."""
-    if not (files := list(dict.fromkeys(filter(is_vhdl, design.sources)))):
+    """Return the design with Verilog in place of its VHDL.
+
+    VHDL knows no case, so a top entity's ports are spelt as in `names_used`, and any other's as in its instance.
+    """
+    files = list(dict.fromkeys(filter(is_vhdl, design.sources)))
+    if not files:
         return design
-    others, entities = [file for file in design.sources if not is_vhdl(file)], entities_in(files)
-    users = [it for it in others if it.suffix in (".v", ".sv") and not it.name.startswith("convdv_")]
-    verilog = "\n".join(without_comments(read_source(it)).decode("latin-1") for it in users)
+    entities = entities_in(files)
+    others = [file for file in design.sources if not is_vhdl(file)]
+    own_verilog = [file for file in others if file.suffix in (".v", ".sv") and not file.name.startswith("convdv_")]
+    verilog = "\n".join(without_comments(read_source(file)).decode(ENCODING) for file in own_verilog)
     modules = set(re.findall(r"\bmodule\s+(\w+)", verilog))
     if design.top.lower() in entities and design.top not in modules:
         netlist = _netlist(files, design.top, entities[design.top.lower()], design.parameters, names_used, {})
         return design._replace(sources=(netlist, *others), parameters={})
 
-    netlists, passed_on = [], set[str]()
-    names = "|".join(entities)
-    instances = (
-        re.findall(rf"\b({names})\b\s*(?:#\s*({_BRACKETS}))?\s*\w+\s*({_BRACKETS})", verilog, re.I) if names else []
-    )
-    for name in dict.fromkeys(it[0] for it in instances if it[0] not in modules):
-        own, generics = [it for it in instances if it[0] == name], entities[name.lower()]
-        overrides = [_overrides(name, it[1], verilog, design.parameters) for it in own]
-        if any(it != overrides[0] for it in overrides):
+    netlists = []
+    parameters = dict(design.parameters)
+    instances = [instance for instance in _instances(entities, verilog) if instance.entity not in modules]
+    for name in dict.fromkeys(instance.entity for instance in instances):
+        generics = entities[name.lower()]
+        own = [instance for instance in instances if instance.entity == name]
+        overrides, *other_overrides = (_overrides(instance, verilog, design.parameters) for instance in own)
+        if any(other != overrides for other in other_overrides):
             raise SetupError(f"the instances of {name} have different generics; instantiate them in a VHDL entity")
-        direct = {
-            key: it for key, it in design.parameters.items() if key.lower() in generics and not _declared(key, verilog)
-        }
-        passed_on |= direct.keys()
-        ports = re.findall(r"\.\s*\\?(\w+)", " ".join(it[2] for it in own))
-        netlists.append(_netlist(files, name, generics, direct | overrides[0], ports, overrides[0]))
+        passed_on = {}  # the configuration's keys that are no Verilog parameters
+        for key, value in design.parameters.items():
+            if key.lower() in generics and _default_of(key, verilog) is None:
+                passed_on[key] = value
+                parameters.pop(key, None)
+        ports = re.findall(r"\.\s*\\?(\w+)", " ".join(instance.ports for instance in own))
+        netlists.append(_netlist(files, name, generics, passed_on | overrides, ports, overrides))
     if not netlists and design.top not in modules:
         raise SetupError(f"the sources have no entity or module '{design.top}'{suggest(design.top, entities)}")
-    parameters = {key: it for key, it in design.parameters.items() if key not in passed_on}
     return design._replace(sources=(*netlists, *others), parameters=parameters)
 
 
 def _vhdl_text(files: Sequence[Path]) -> str:
-    text = "\n".join(read_source(file).decode("latin-1") for file in files)  # VHDL's own character set
-    return re.sub(r"""('.'|"[^"\n]*")|--.*|/\*(?s:.*?)\*/""", r"\1", text)
+    """Return the files' text without comments."""
+    return _LITERAL_OR_COMMENT.sub(r"\1", "\n".join(read_source(file).decode(ENCODING) for file in files))
 
 
 def _generics(clause: str) -> Iterator[tuple[str, Generic]]:
-    for names, kind, default in re.findall(r"([\w\s,]+):(?!=)\s*(?:in\s+)?(\w+)[^;:]*(?::=([^;]*))?", clause[1:-1]):
-        for name in (it.split()[-1] for it in names.split(",") if it.strip()):
-            yield name.lower(), Generic(name, kind.lower(), default.strip() or None)
+    for names, type_name, default in _GENERIC.findall(clause[1:-1]):
+        for declared in filter(str.strip, names.split(",")):
+            name = declared.split()[-1]  # after any `constant`
+            yield name.lower(), Generic(name, type_name.lower(), default.strip() or None)
 
 
-def _declared(name: str, verilog: str) -> list[str]:
-    """The default of each Verilog parameter of this name."""
-    return re.findall(rf"\b(?:parameter|localparam)\b[^;]*?\b{re.escape(name)}\s*=\s*([^,;)]+)", verilog)
+def _instances(entities: Collection[str], verilog: str) -> list[_Instance]:
+    if not entities:
+        return []
+    pattern = rf"\b({'|'.join(entities)})\b\s*(?:#\s*({_BRACKETS}))?\s*\w+\s*({_BRACKETS})"
+    return [_Instance(*parts) for parts in re.findall(pattern, verilog, re.IGNORECASE)]
 
 
-def _overrides(entity: str, text: str, verilog: str, parameters: Mapping[str, object]) -> dict[str, object]:
-    """The values in an instance's `#(...)`. They are needed before Verilator runs, so they must be plain."""
+def _default_of(name: str, verilog: str) -> str | None:
+    """Return the default of the first Verilog parameter of this name, or None if there is none."""
+    declared = re.search(rf"\b(?:parameter|localparam)\b[^;]*?\b{re.escape(name)}\s*=\s*([^,;)]+)", verilog)
+    return declared[1].strip() if declared else None
+
+
+def _overrides(instance: _Instance, verilog: str, parameters: Mapping[str, object]) -> dict[str, object]:
+    """Return the values in an instance's `#(...)`. They are needed before Verilator runs, so none is an expression."""
     values: dict[str, object] = {}
-    for name, brackets in re.findall(rf"\.\s*(\w+)\s*({_BRACKETS})", text):
+    for name, brackets in re.findall(rf"\.\s*(\w+)\s*({_BRACKETS})", instance.generics):
         given = brackets[1:-1].strip()
-        value = parameters.get(given, next(iter(_declared(given, verilog)), given).strip())
-        if isinstance(value, str) and not (given in parameters or value.startswith('"')) and _whole(value) is None:
-            raise SetupError(f"the generic {name} of {entity}: give a number, a string or a parameter, not {given}")
-        values[name] = value
-    if text.strip("() \n") and not values:
-        raise SetupError(f"give the generics of {entity} by name, as in #(.Width(8))")
+        if given in parameters:
+            values[name] = parameters[given]
+            continue
+        text = _default_of(given, verilog) or given
+        if not text.startswith('"') and whole_number(text) is None:
+            cause = f"give a number, a string or a parameter, not {given}"
+            raise SetupError(f"the generic {name} of {instance.entity}: {cause}")
+        values[name] = text
+    if instance.generics.strip("() \n") and not values:
+        raise SetupError(f"give the generics of {instance.entity} by name, as in #(.Width(8))")
     return values
 
 
-def _whole(value: object) -> int | None:
-    if not isinstance(value, str):
-        return int(value) if isinstance(value, int) or hasattr(value, "__index__") else None
-    found = _NUMBER.fullmatch(value)
-    try:
-        return int(found[1] + found[3], _BASES[(found[2] or "d").lower()]) if found else None
-    except ValueError:
-        return None
-
-
 def _for_ghdl(value: object, generic: Generic) -> str:
-    number = _whole(value)
+    number = int(value) if isinstance(value, SupportsIndex) else whole_number(str(value))
     if number is None or generic.type == "string":
         return str(value).strip('"')
     if generic.type == "boolean":
@@ -127,9 +144,18 @@ def _for_ghdl(value: object, generic: Generic) -> str:
     if generic.type in ("std_logic", "std_ulogic", "bit"):
         return f"'{number}'"
     if generic.type.endswith(("vector", "signed")) and isinstance(value, str):
-        bits = re.match(r"(\d+)'", value)
-        return f"{number % 2 ** int(bits[1]):0{bits[1]}b}" if bits else value
+        size = re.match(r"(\d+)'", value)
+        if not size:
+            return value
+        bits = int(size[1])
+        return f"{number % 2**bits:0{bits}b}"
     return str(number)
+
+
+def _for_verilog(value: object) -> str:
+    if isinstance(value, str):
+        return value if value.startswith('"') or whole_number(value) is not None else f'"{value}"'
+    return str(int(value) if isinstance(value, bool) else value)
 
 
 def _netlist(
@@ -140,43 +166,52 @@ def _netlist(
     names_used: Collection[str],
     overridden: Mapping[str, object],
 ) -> Path:
-    """A module called `name`, with a parameter for each generic that an instance overrides."""
+    """Return a file with a module called `name`, which has a parameter for each generic that an instance overrides."""
     for key in values:
         if key.lower() not in generics:
-            known = suggest(key, [it.name for it in generics.values()]) if generics else ""
+            known = suggest(key, [generic.name for generic in generics.values()]) if generics else ""
             raise SetupError(f"the entity {name} has no generic '{key}'{known}")
-    named = re.findall(r"\blibrary\s+([\w\s,]+);", _vhdl_text(files).lower())
-    libraries = {it.strip() for names in named for it in names.split(",")} - {"ieee", "std", "work"}
     given = {key.lower(): _for_ghdl(value, generics[key.lower()]) for key, value in values.items()}
-    text = synthesised(files, name.lower(), given, libraries.pop() if len(libraries) == 1 else "work")
+    text = _with_own_submodules(synthesised(files, name.lower(), given, _library(files)), name)
 
-    *inner, _ = re.findall(r"^module (\w+)", text, re.M) or [""]
-    if inner:  # another entity's netlist may have modules of the same names
-        text = re.sub(rf"^(module |  )({'|'.join(inner)})\b(?= \S+ +\(|$)", rf"\1{name}__\2", text, flags=re.M)
-    start = text.rindex("\nmodule ") + 1 if "\nmodule " in text else 0
-    body = text[start:].partition("\n")[2]
+    start = text.rfind("\nmodule ") + 1  # of the last module, which is the entity
+    body = _with_ports_respelt(text[start:].partition("\n")[2], names_used)
+    header = f"module {name}"
+    if overridden:
+        defaults = {key: _for_verilog(value) for key, value in overridden.items()}
+        header += " #(" + ", ".join(f"parameter {key} = {value}" for key, value in defaults.items()) + ")"
+        guards = "".join(
+            f'  if ({key} != {value}) $error("the generic {key} of {name} must come from the top module");\n'
+            for key, value in defaults.items()
+        )
+        body = body.replace("\nendmodule", f"\n{guards}endmodule")
+    return generated_file(f"{name}.vhdl.v", f"{text[:start]}{header}\n{body}".encode(ENCODING))
+
+
+def _library(files: Sequence[Path]) -> str:
+    """Return the one library of their own that the files name, or else `work`."""
+    clauses = re.findall(r"\blibrary\s+([\w\s,]+);", _vhdl_text(files).lower())
+    libraries = {name.strip() for clause in clauses for name in clause.split(",")} - {"ieee", "std", "work"}
+    return libraries.pop() if len(libraries) == 1 else "work"
+
+
+def _with_own_submodules(netlist: str, entity: str) -> str:
+    """Put the entity's name before those of its submodules, which another entity's netlist may have too."""
+    submodules = re.findall(r"^module (\w+)", netlist, re.MULTILINE)[:-1]
+    if not submodules:
+        return netlist
+    declared_or_instantiated = rf"^(module |  )({'|'.join(submodules)})\b(?= \S+ +\(|$)"
+    return re.sub(declared_or_instantiated, rf"\1{entity}__\2", netlist, flags=re.MULTILINE)
+
+
+def _with_ports_respelt(body: str, names_used: Collection[str]) -> str:
     ports = re.findall(r"(\w+) ?[,)]", body.partition(";")[0])
-    spelt = {it.lower(): it for it in sorted(names_used)}
-    renamed = {port: spelt[port.lower()] for port in ports if port not in names_used and port.lower() in spelt}
-    # An old name is escaped if it is a keyword, and the new one might be.
-    body = re.sub(r"(?<![\w.'$\\])\\?(\w+)", lambda it: _respelt(it, renamed), body)
-    header = ", ".join(f"parameter {key} = {_for_verilog(value)}" for key, value in overridden.items())
-    guards = "".join(
-        f'  if ({key} != {_for_verilog(value)}) $error("the generic {key} of {name} must come from the top module");\n'
-        for key, value in overridden.items()
-    )
-    body = body.replace("\nendmodule", f"\n{guards}endmodule")
-    return generated_file(
-        f"{name}.vhdl.v", f"{text[:start]}module {name}{f' #({header})' * bool(header)}\n{body}".encode("latin-1")
-    )
+    spellings = {name.lower(): name for name in sorted(names_used)}
+    renamed = {port: spellings[port.lower()] for port in ports if port not in names_used and port.lower() in spellings}
 
+    def respelt(word: re.Match[str]) -> str:
+        # An old name is escaped if it is a keyword, and the new one might be.
+        is_keyword = word[0] in ("input", "output", "wire", "reg")
+        return f"\\{renamed[word[1]]} " if word[1] in renamed and not is_keyword else word[0]
 
-def _respelt(word: re.Match[str], renamed: Mapping[str, str]) -> str:
-    is_keyword = word[0] in ("input", "output", "wire", "reg")
-    return f"\\{renamed[word[1]]} " if word[1] in renamed and not is_keyword else word[0]
-
-
-def _for_verilog(value: object) -> str:
-    if isinstance(value, str):
-        return value if value.startswith('"') or _whole(value) is not None else f'"{value}"'
-    return str(int(value) if isinstance(value, bool) else value)
+    return re.sub(r"(?<![\w.'$\\])\\?(\w+)", respelt, body)

@@ -1,4 +1,4 @@
-"""The modules and the data that an adapter could read, as far as its code names them."""
+"""Finds the modules and the data that an adapter could read, as far as its code names them."""
 
 import ast
 import glob
@@ -11,7 +11,7 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from typing import NamedTuple
 
-from convdv.design.snapshot import read_source
+from convdv.design.file_kinds import names_a_file, names_a_folder, read_source
 from convdv.device.user_modules import is_installed
 from convdv.files.output_folder import MANIFEST
 
@@ -24,7 +24,7 @@ _LONGEST_NAME = 255
 
 
 class _Names(NamedTuple):
-    """What a module's code names."""
+    """Holds what a module's code names."""
 
     imports: frozenset[tuple[int, str]]  # each with the number of dots before it
     strings: frozenset[str]
@@ -44,12 +44,13 @@ def adapter_modules(adapter: Path) -> list[Path]:
         module = unread.pop()
         names = _names_in(module)
         files: set[Path] = set()
-        for level, name in names.imports:
-            files.update(_module_files(name, module.parents[level - 1 : level] if level else folders))
+        for dots, name in names.imports:
+            searched = module.parents[dots - 1 : dots] if dots else folders
+            files.update(_module_files(name, searched))
         for name in filter(_MODULE_NAME.fullmatch, names.strings):
             files.update(_module_files(name, [adapter.parent]))
         scripts = (module.parent / name for name in names.strings if name.endswith(".py"))
-        files.update(filter(os.path.isfile, scripts))
+        files.update(filter(names_a_file, scripts))
         unread += files - found
         found |= files
     return sorted(found)
@@ -68,7 +69,7 @@ def adapter_data(modules: Sequence[Path]) -> list[Path]:
         found.update(path for start in homes | named_folders for path in _matches(pattern, start))
     if any(own.lists_folders for own in names):
         found.update(path for folder in named_folders for path in _matches("**/*", folder))
-    files = {Path(os.path.normpath(path)) for path in found if os.path.isfile(path)}  # noqa: PTH113
+    files = {Path(os.path.normpath(path)) for path in found if names_a_file(path)}
     return sorted(file for file in files - set(modules) if _could_be_data(file))
 
 
@@ -86,19 +87,20 @@ def _module_files(name: str, folders: Iterable[Path]) -> list[Path]:
             candidates += [folder / f"{part}{suffix}" for suffix in (".py", *EXTENSION_SUFFIXES)]
             folder /= part
             candidates.append(folder / "__init__.py")
-        if files := [file for file in candidates if os.path.isfile(file)]:  # noqa: PTH113
+        if files := [file for file in candidates if names_a_file(file)]:
             return [file for file in files if not is_installed(file)]
     return []
 
 
 def _named_folders(starts: set[Path], strings: set[str]) -> set[Path]:
+    """Return the folders below `starts` that the strings name, one string after another as in `HERE / "a" / "b"`."""
     # Every adapter has the string "out", which is also the default output folder.
-    names = {string.rpartition("/")[0] for string in strings if not os.path.isdir(string)} | strings  # noqa: PTH112
+    names = {string.rpartition("/")[0] for string in strings if not names_a_folder(Path(string))} | strings
     names = {name for name in names if name.strip("./") and name != "out"}
     found: set[Path] = set()
     while starts:
         paths = (Path(os.path.normpath(start / name)) for start in starts for name in names)
-        starts = {path for path in paths if os.path.isdir(path) and not path.is_symlink()} - found  # noqa: PTH112
+        starts = {path for path in paths if names_a_folder(path) and not path.is_symlink()} - found
         found |= starts
         names = {name for name in names if ".." not in name}
     return found
@@ -119,7 +121,8 @@ def _matches(pattern: str, folder: Path) -> Iterator[Path]:
 
 
 def _could_be_data(file: Path) -> bool:
-    if file.suffix in (".log", ".pyc") or file.parts[1] in ("proc", "sys") or not os.access(file, os.R_OK):
+    is_the_kernels = file.is_relative_to("/proc") or file.is_relative_to("/sys")
+    if file.suffix in (".log", ".pyc") or is_the_kernels or not os.access(file, os.R_OK):
         return False
     # What a run writes would change during that run. An output folder may also be the project's own, though.
     outputs = [folder for folder in file.parents if (folder / MANIFEST).exists()]

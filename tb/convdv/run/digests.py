@@ -1,8 +1,7 @@
-"""Hashes that tell whether two processes would simulate the same thing."""
+"""Makes the hashes that tell whether two processes would simulate the same thing."""
 
 import hashlib
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +9,12 @@ import numpy as np
 import convdv_golden
 from convdv.config.sim_config import SimConfig
 from convdv.design.data_files import absolute_data_files, data_files
-from convdv.design.outside_files import digest_of, outside_files
-from convdv.design.snapshot import Snapshot, read_source, take_snapshot
+from convdv.design.file_kinds import digest_of
+from convdv.design.parameters import literal, parameters_in, with_macros
+from convdv.design.snapshot import Snapshot, take_snapshot
 from convdv.design.sources import data_folders
 from convdv.device.plugins import DEFAULT, plugin_at, plugin_home
-from convdv.simulators.choice import build_spec, simulator_for
+from convdv.simulators.choice import build_spec
 
 from .adapter_files import adapter_data, adapter_modules
 
@@ -24,23 +24,21 @@ _FOLDERS = re.compile(r"(?:^|(?<=-[IL]))/[^\s]*")  # in a flag; `design_files` h
 
 
 def design_snapshot(sim_config: SimConfig) -> Snapshot:
-    """The files that are compiled, and the adapter."""
+    """Return a snapshot of the files that are compiled, and of the adapter."""
     spec = build_spec(sim_config)
-    return take_snapshot((*spec.sources, *filter(None, [sim_config.device])), spec.flags)
+    adapter = [sim_config.device] if sim_config.device else []
+    return take_snapshot((*spec.sources, *adapter), spec.flags)
 
 
 def design_files(sim_config: SimConfig) -> list[Path]:
     """Return the files that are read where they lie: outside includes, libraries and the design's data."""
     snapshot = design_snapshot(sim_config)
-    outside = outside_files(snapshot)
-    included = {f"outside/{index}": read_source(file) for index, file in enumerate(outside)}
-    snapshot = replace(snapshot, contents=snapshot.contents | included)  # they may name data too
-    literal = simulator_for(sim_config).literal
-    settings = [*sim_config.point.parameters]
-    settings += [setting for config in sim_config.load_device().configs.values() for setting in config.items()]
-    values = [literal(*setting) for setting in settings]
-    data = [*data_files(snapshot, values, data_folders(sim_config)).values(), *absolute_data_files(snapshot, values)]
-    return [*outside, *data]
+    values: list[object] = []  # of every configuration, since one digest stands for all of a regression's
+    for config in sim_config.load_device().configs.values():
+        values += [literal(name, value) for name, value in parameters_in(config).items()]
+        values += with_macros([], config)
+    relative = data_files(snapshot, values, data_folders(sim_config))
+    return [*snapshot.outside, *relative.values(), *absolute_data_files(snapshot, values)]
 
 
 def modules_of(sim_config: SimConfig) -> list[Path]:
@@ -74,15 +72,16 @@ def adapter_data_digest(sim_config: SimConfig) -> str:
 
 
 def plugin_homes(adapter: Path | None) -> list[Path]:
-    """Of the default plug-in, which any adapter may build on, and of the one that `adapter` stands for."""
+    """Return where the default plug-in lies, which any adapter may build on, and the one that `adapter` stands for."""
     entry = plugin_at(adapter)
     return [home for name in dict.fromkeys([DEFAULT, entry.name if entry else DEFAULT]) if (home := plugin_home(name))]
 
 
 def bench_digest(adapter: Path | None = None) -> str:
-    """Of convdv's code and its plug-ins'. NumPy's version counts too, since a seed's values may change with it."""
+    """Return a hash of convdv's code, its plug-ins' and NumPy's version, with which a seed's values may change."""
     digest = hashlib.sha256(np.__version__.encode())
     for package in (PACKAGE, *plugin_homes(adapter), Path(convdv_golden.__file__).parent):
-        for path in sorted(path for path in (package, *package.rglob("*")) if path.suffix in _CODE and path.is_file()):
+        files = [path for path in (package, *package.rglob("*")) if path.suffix in _CODE and path.is_file()]
+        for path in sorted(files):
             digest.update(path.relative_to(package).as_posix().encode() + hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()

@@ -1,1 +1,1 @@
-"""Verilator and Icarus, behind one interface."""
+"""Puts Verilator and Icarus behind one interface."""

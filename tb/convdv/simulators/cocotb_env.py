@@ -1,4 +1,4 @@
-"""The environment in which a built simulator runs a cocotb test module."""
+"""Makes the environment in which a built simulator runs a cocotb test module."""
 
 import gc
 import os
@@ -16,7 +16,7 @@ _YOUNG_OBJECTS = 50_000  # between collections; cocotb makes many objects that d
 
 
 def cocotb_environment(top: str, module: str) -> dict[str, str]:
-    """A whole environment, in which `module` is imported as this process would import it."""
+    """Return a whole environment, in which `module` is imported as this process would import it."""
     libpython = find_libpython()
     if libpython is None:
         raise SetupError(
@@ -42,7 +42,7 @@ def cocotb_environment(top: str, module: str) -> dict[str, str]:
 
 
 def _pygpi_library() -> str:
-    """cocotb_tools finds it by importing cocotb, and so pytest, which takes a quarter of a second."""
+    """Return the path of cocotb's Python module. cocotb_tools would import cocotb and pytest for that, slowly."""
     package = find_spec("cocotb")
     library = package and PathFinder.find_spec("cocotb.simulator", package.submodule_search_locations)
     if library is None or library.origin is None:
@@ -51,7 +51,7 @@ def _pygpi_library() -> str:
 
 
 def _start() -> None:
-    """Runs in the simulator: cocotb's own start, which imports the tests, and then the collector for what follows."""
+    """Start cocotb inside the simulator, which imports the tests, and only then switch the garbage collector on."""
     from pygpi.entry import load_entry
 
     del os.environ["PYGPI_USERS"]

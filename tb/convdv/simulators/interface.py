@@ -1,4 +1,4 @@
-"""What convdv asks of a simulator."""
+"""Says what convdv asks of a simulator."""
 
 import errno
 from collections import Counter
@@ -9,7 +9,6 @@ from threading import Event
 from typing import NamedTuple, Protocol
 
 from convdv.core.errors import SetupError
-from convdv.core.modules import Module
 from convdv.coverage.code import Point
 from convdv.design.description import Design
 from convdv.tools.toolchain import Tool
@@ -25,7 +24,7 @@ TRAINING_OVER = "convdv: training is over"
 
 @dataclass(frozen=True)
 class BuildSpec:
-    """What to compile.
+    """Says what to compile.
 
     `sources` are HDL, `.vlt` and C++ files, in order. A header that they include is listed there too, or lies in a
     folder that `flags` names with `+incdir+`, `-I` or `-y`. `main` is a C++ main program; without it, cocotb drives.
@@ -52,7 +51,7 @@ def unbuildable(top: str, folder: Path, error: OSError) -> SetupError:
 
 
 class LoggedError(NamedTuple):
-    """A failed assertion, `$error` or `$fatal`."""
+    """Describes a failed assertion, `$error` or `$fatal`."""
 
     position: int  # in the text that was searched
     time: int  # in the simulator's steps
@@ -64,52 +63,46 @@ class LoggedError(NamedTuple):
 
 
 class Simulator(Protocol):
-    """Nothing here promises two states, DPI, or a process that ends at its first error."""
+    """Builds and runs designs. Nothing here promises two states, DPI, or a process that ends at its first error."""
 
     def tool(self) -> Tool:
-        """The compiler, installed on first use."""
-
-    def literal(self, name: str, value: object) -> int | str:
-        """A parameter's value as the compiler takes it."""
-
-    def read_module(self, design: Design) -> Module:
-        """The top module's ports and parameters. Nothing is compiled."""
-
-    def check_design(self, design: Design, log: Path) -> None:
-        """Raises for an `$error` at elaboration, or a miswired harness. A `log` that exists is this design's."""
+        """Return the compiler, installed on first use."""
 
     def build_spec(self, design: Design, waves: bool, coverage: bool) -> BuildSpec:
-        """Adds the sources and flags that this simulator needs."""
+        """Return the design with the sources and flags that this simulator needs."""
 
     def build(self, spec: BuildSpec, stop: Event | None = None) -> Path:
-        """What `command` runs, compiled unless the cache has it."""
+        """Return what `command` runs, compiled unless the cache has it."""
 
     def build_guided(self, spec: BuildSpec, train: Training, stop: Event | None = None) -> Path | None:
-        """Compiles by a profile of `train`, unless the cache has such a build. From then on `build` gives that one."""
+        """Return a build that is guided by a profile of `train`, or None. From then on `build` gives that one."""
 
     def conditions(self, built: Path) -> tuple[str, ...]:
-        """What every result of this build gains in `exercised`."""
+        """Return what every result of this build gains in `exercised`."""
 
     def command(self, built: Path, state_seed: int, waves: Path | None, coverage: Path | None) -> list[str]:
-        """Runs it under cocotb, and writes the files that are given. Plusargs may be appended."""
+        """Return the command that runs a build under cocotb, and writes the given files. Plusargs may follow it."""
 
     def environment(self, data_folders: Sequence[Path]) -> dict[str, str]:
-        """Variables beside cocotb's own. Files that the design reads are looked for in `data_folders`."""
+        """Return the variables beside cocotb's own. Files that the design reads are looked for in `data_folders`."""
 
-    def first_error(self, log_text: str) -> LoggedError | None: ...
+    def first_error(self, log_text: str) -> LoggedError | None:
+        """Return the first failed assertion, `$error` or `$fatal` in a log."""
 
     def finish_call(self, log_text: str) -> tuple[str, str, int] | None:
-        """The design's call of `$finish` or `$stop`: that name, the file and the line."""
+        """Return the name, the file and the line of the design's call of `$finish` or `$stop`."""
 
     def complaints(self, log_text: str) -> list[str]:
-        """The simulator's own error lines."""
+        """Return the simulator's own error lines."""
 
     def check_data_was_read(self, log: Path, data_folders: Sequence[Path]) -> None:
-        """Raises if `$readmemh` did not find its file."""
+        """Raise SetupError if `$readmemh` did not find its file."""
 
     def coverage_counts(self, files: Iterable[Path]) -> Counter[str]:
-        """The sum of runs' code coverage, by keys of the simulator's own."""
+        """Return the sum of runs' code coverage, by keys of the simulator's own."""
 
-    def coverage_point(self, key: str) -> Point | None: ...
+    def coverage_point(self, key: str) -> Point | None:
+        """Return the point that a key stands for, or None for a kind that is not reported."""
 
-    def write_lcov(self, path: Path, counts: Mapping[str, int], sources: Iterable[Path]) -> None: ...
+    def write_lcov(self, path: Path, counts: Mapping[str, int], sources: Iterable[Path]) -> None:
+        """Write the counts of lines and branches in lcov's format, with the paths of `sources`."""

@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from convdv.core.errors import SetupError
-from convdv.design.file_lists import design_entries, files_of, search_folders
+from convdv.design.file_lists import files_of, flags_of, read_entries, search_folders
+from convdv.design.flags import macro_flags
+from convdv.design.parameters import with_macros
+from convdv.design.sources import list_root
 from convdv.device.base import Device
 from convdv.device.proofs import ArithmeticProof, Proof
 
 from .terms import check_terms
 from .workspace import Workspace
 
-_DEFINE = re.compile(r"-D.|\+define\+")
 _READ = "read_slang --no-synthesis-define --no-default-translate-off-format --no-implicit-memories"
 SLANG_WORDS = "slang.f"  # the arguments that `reading` leaves for plain slang
 _UNKNOWNS = Path(__file__).with_name("unknowns.v")
@@ -37,11 +39,14 @@ def sources_of(proof: Proof, device: Device) -> Sources:
             raise SetupError(f"{origin}: there is no file {path}")
     if isinstance(proof, ArithmeticProof):
         check_terms(proof, spec)
-    own = design_entries([], named, rtl, Path.cwd(), origin)
-    shared = design_entries(device.flags, [rtl / name for name in device.sources], rtl, Path.cwd(), origin)
-    files, entries = tuple(dict.fromkeys(files_of(own))), [*own, *shared]
-    folders = dict.fromkeys([*search_folders(entries), *(file.parent for file in files)])
-    defines = dict.fromkeys(entry.text for entry in entries if entry.kind == "flag" and _DEFINE.match(entry.text))
+    root = list_root(device)
+    root = root and root.absolute()
+    own = read_entries([], named, rtl, origin, root)
+    shared = read_entries(device.flags, [rtl / name for name in device.sources], rtl, origin, root)
+    files = tuple(dict.fromkeys(files_of(own)))
+    folders = dict.fromkeys([*search_folders([*own, *shared]), *(file.parent for file in files)])
+    flags = with_macros(flags_of([*own, *shared]), device.configs[device.config])
+    defines = dict.fromkeys(flag for flag in macro_flags(flags) if flag.startswith("-D"))
     return Sources(files, tuple(folder for folder in folders if folder.is_dir()), tuple(defines), spec)
 
 

@@ -1,1 +1,1 @@
-"""All that only Icarus Verilog needs."""
+"""Holds all that only Icarus Verilog needs."""

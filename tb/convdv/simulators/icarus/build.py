@@ -11,9 +11,9 @@ from threading import Event
 import convdv.design
 from convdv.core.errors import SetupError, note
 from convdv.design.description import Design
-from convdv.design.netlist import Rtl, files_read, four_state_netlist, with_netlist
-from convdv.design.snapshot import Snapshot, read_source, take_snapshot
-from convdv.design.units import is_hdl, is_the_benchs
+from convdv.design.file_kinds import is_hdl, is_the_benchs, read_source
+from convdv.design.netlist import device_rtl, files_read, four_state_netlist, with_netlist
+from convdv.design.snapshot import Snapshot, take_snapshot
 from convdv.simulators.interface import BUILD_LOG, EXECUTABLE, BuildSpec, unbuildable
 from convdv.tools.cache import entry_for, fill_once
 from convdv.tools.toolchain import icarus
@@ -29,8 +29,8 @@ WHY_A_NETLIST = "why_a_netlist.txt"
 _LINT_LOG = "lint.log"
 
 
-def build(spec: BuildSpec, check: Callable[[Design, Path], None], rtl_of: Callable[[Design], Rtl], stop: Event) -> Path:
-    """Return what `vvp` runs, compiled unless the cache has it. `check` is a simulator's `check_design`."""
+def build(spec: BuildSpec, check: Callable[[Design, Path], None], stop: Event) -> Path:
+    """Return what `vvp` runs, compiled unless the cache has it. `check` lints a design into a log."""
     design = spec.design
     assert design
     tool = icarus()
@@ -46,7 +46,7 @@ def build(spec: BuildSpec, check: Callable[[Design, Path], None], rtl_of: Callab
             shutil.copy(library(plugin_sources), folder / PLUGIN)
         if snapshot.reads_files:
             shutil.copy(library(FINDER_SOURCES), folder / DATA_FILE_FINDER)
-        _compile(folder, spec, design, rtl_of, stop)
+        _compile(folder, spec, design, stop)
 
     try:
         fill_once(folder, fill, executable=EXECUTABLE, stop=stop)
@@ -59,7 +59,7 @@ def build(spec: BuildSpec, check: Callable[[Design, Path], None], rtl_of: Callab
     return folder / EXECUTABLE
 
 
-def _compile(folder: Path, spec: BuildSpec, design: Design, rtl_of: Callable[[Design], Rtl], stop: Event) -> None:
+def _compile(folder: Path, spec: BuildSpec, design: Design, stop: Event) -> None:
     from .compiler import compile_into  # cocotb's runner is slow to import
 
     # The compiler asks the plug-in for the types of its system functions.
@@ -73,7 +73,7 @@ def _compile(folder: Path, spec: BuildSpec, design: Design, rtl_of: Callable[[De
     if not source_errors:
         return
     try:
-        rtl = rtl_of(design)
+        rtl = device_rtl(design)
         netlist = four_state_netlist(rtl)
     except SetupError as error:
         message = f"Icarus could not read the design:\n{source_errors}\nNor is there a netlist. {error}"

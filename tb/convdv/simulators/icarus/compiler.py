@@ -5,14 +5,14 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 from pathlib import Path
 from threading import Event
 
 from cocotb_tools import runner
 
+from convdv.design.file_kinds import is_the_benchs
+from convdv.design.flags import library_suffixes, macro_flags, search_folder_flags
 from convdv.design.snapshot import Snapshot
-from convdv.design.units import is_the_benchs
 from convdv.simulators.interface import BUILD_LOG, EXECUTABLE
 from convdv.tools.runner import excerpt, run_tool
 from convdv.tools.toolchain import icarus
@@ -82,14 +82,9 @@ def _files(snapshot: Snapshot) -> list[str]:
 
 
 def _flags(snapshot: Snapshot) -> list[str]:
-    """Those of Verilator's flags that say what the design is."""
+    """Return those of Verilator's flags that say what the design is, as Icarus takes them."""
     flags = ["-Y.sv", "-grelative-include"]
-    for before, word in pairwise(("", *snapshot.arguments)):
-        if before == "-y" or word.startswith(("+incdir+", "-I")):
-            folder = word.removeprefix("+incdir+").removeprefix("-I")
-            flags += [f"-I{folder}", f"-y{folder}"]
-        elif word.startswith(("+define+", "+libext+")):
-            flags += [f"-{'D' if word[1] == 'd' else 'Y'}{value}" for value in word.split("+")[2:] if value]
-        elif word.startswith("-D"):
-            flags.append(word)
-    return flags
+    for folder in search_folder_flags(snapshot.arguments):
+        flags += [f"-I{folder}", f"-y{folder}"]
+    flags += [f"-Y{suffix}" for suffix in library_suffixes(snapshot.arguments)]
+    return flags + [flag for flag in macro_flags(snapshot.arguments) if flag.startswith("-D")]

@@ -86,20 +86,23 @@ void define(int type, const char* name, Body body) {
 }
 
 void start() {
-  define(vpiSysFunc, "$convdv_memory_number", [](const Call& it) { it.give(convdv_memory_number(it.text(0).c_str())); });
-  define(vpiSysTask, "$convdv_add_port", [](const Call& it) { convdv_add_port(it.text(0).c_str(), it[1]); });
-  define(vpiSysTask, "$convdv_read", [](const Call& it) {
+  define(vpiSysFunc, "$convdv_memory_number",
+         [](const Call& call) { call.give(convdv_memory_number(call.text(0).c_str())); });
+  define(vpiSysTask, "$convdv_add_port", [](const Call& call) { convdv_add_port(call.text(0).c_str(), call[1]); });
+  define(vpiSysTask, "$convdv_read", [](const Call& call) {
     Chunk data{};
-    convdv_read(it[0], it[1], it[2], data.data());
-    it.put(3, data);
+    convdv_read(call[0], call[1], call[2], data.data());
+    call.put(3, data);
   });
-  define(vpiSysFunc, "$convdv_write",
-         [](const Call& it) { it.give(convdv_write(it[0], it[1], it[2], it.chunk(3).data(), it[4], it[5], it[6])); });
-  define(vpiSysFunc, "$convdv_may_read", [](const Call& it) { it.give(convdv_may_read(it[0], it[1], it[2])); });
+  define(vpiSysFunc, "$convdv_write", [](const Call& call) {
+    call.give(convdv_write(call[0], call[1], call[2], call.chunk(3).data(), call[4], call[5], call[6]));
+  });
+  define(vpiSysFunc, "$convdv_may_read",
+         [](const Call& call) { call.give(convdv_may_read(call[0], call[1], call[2])); });
   define(vpiSysTask, "$convdv_hold",
-         [](const Call& it) { convdv_hold(it[0], it[1], it[2], it[3], it.chunk(4).data(), it[5]); });
-  define(vpiSysTask, "$convdv_land", [](const Call& it) { convdv_land(it[0], it[1]); });
-  define(vpiSysTask, "$convdv_note_read", [](const Call& it) { convdv_note_read(it[0], it[1], it[2]); });
+         [](const Call& call) { convdv_hold(call[0], call[1], call[2], call[3], call.chunk(4).data(), call[5]); });
+  define(vpiSysTask, "$convdv_land", [](const Call& call) { convdv_land(call[0], call[1]); });
+  define(vpiSysTask, "$convdv_note_read", [](const Call& call) { convdv_note_read(call[0], call[1], call[2]); });
 }
 
 }  // namespace

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from convdv.core.errors import SetupError
-from convdv.design.snapshot import read_source
+from convdv.design.file_kinds import read_source
 from convdv.harness import MEMORY_SOURCE
 from convdv.ports.stream import ENGINE_SOURCE
 from convdv.tools.cache import entry_for, fill_once

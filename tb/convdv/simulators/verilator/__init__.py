@@ -1,1 +1,1 @@
-"""All that only Verilator needs."""
+"""Holds all that only Verilator needs."""

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from convdv.core.errors import SetupError, waiver_hint
-from convdv.design.hdl_text import without_comments
 from convdv.design.snapshot import Snapshot
+from convdv.design.tokens import without_comments
 
 # Verilator asks its library this before each assertion, in every cycle.
 _QUESTION = re.compile(
@@ -37,9 +37,11 @@ def as_plain_checks(hdl: bytes) -> bytes:
 
 
 def _first_switch(snapshot: Snapshot) -> str:
+    """Return the place and the name of the first call that switches assertions off, for a message."""
     for name, text in snapshot.contents.items():
         code = without_comments(text)
         if found := _SWITCH_AS_WRITTEN.search(code):
             line = code.count(b"\n", 0, found.start()) + 1
-            return f"{snapshot.origins[name]}:{line}: {found[0].decode().rstrip('( ')}"
+            call = found[0].decode().rstrip("( ")
+            return f"{snapshot.origins[name]}:{line}: {call}"
     return "the design"

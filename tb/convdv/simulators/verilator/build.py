@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from threading import Event
@@ -12,8 +13,8 @@ from threading import Event
 import cocotb_tools.config
 
 from convdv.core.errors import SetupError
-from convdv.design.outside_files import digest_of, outside_files
-from convdv.design.snapshot import Snapshot, read_source, take_snapshot
+from convdv.design.file_kinds import digest_of, read_source
+from convdv.design.snapshot import Snapshot, take_snapshot
 from convdv.simulators.interface import BUILD_LOG, EXECUTABLE, BuildSpec, Training, unbuildable
 from convdv.tools.cache import entry_for, fill_once, is_whole, last_uses, remove
 from convdv.tools.toolchain import pgo_mode, verilator
@@ -96,8 +97,8 @@ def _entry(inputs: Inputs, is_guided: bool) -> Path:
     recipe = (inputs.arguments, inputs.libraries, inputs.make_variables)
     tools = (str(inputs.tool.path), inputs.tool.version, inputs.cocotb_version)
     key = repr((*recipe, *tools, inputs.snapshot.digest))
-    if outside := outside_files(inputs.snapshot):
-        key += digest_of(outside)
+    if inputs.snapshot.outside:
+        key += digest_of(inputs.snapshot.outside)
     if is_guided:
         key += PROFILE_USE
     return entry_for("builds", key)
@@ -134,7 +135,12 @@ def _with_data_file_finder(snapshot: Snapshot) -> Snapshot:
 def _with_files(snapshot: Snapshot, files: Sequence[Path], *arguments: str) -> Snapshot:
     origins = {f"src/{file.name}": file for file in files}
     contents = {name: read_source(file) for name, file in origins.items()}
-    return Snapshot(snapshot.contents | contents, snapshot.origins | origins, (*snapshot.arguments, *arguments))
+    return replace(
+        snapshot,
+        contents=snapshot.contents | contents,
+        origins=snapshot.origins | origins,
+        arguments=(*snapshot.arguments, *arguments),
+    )
 
 
 def _options(spec: BuildSpec) -> list[str]:

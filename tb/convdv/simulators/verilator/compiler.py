@@ -11,7 +11,7 @@ from threading import Event
 from typing import NamedTuple
 
 from convdv.core.errors import SetupError
-from convdv.design.flags import is_waived
+from convdv.design.flag_rules import is_waived
 from convdv.design.snapshot import Snapshot
 from convdv.simulators.interface import BUILD_LOG, EXECUTABLE, Training
 from convdv.tools.cache import cache_folder

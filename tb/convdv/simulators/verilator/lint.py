@@ -1,29 +1,45 @@
-"""Holds a design that another simulator will run to the checks of a Verilator build."""
+"""Has Verilator read a design without compiling it."""
 
-import subprocess
 import tempfile
 from pathlib import Path
 
+from convdv.core.errors import SetupError
 from convdv.design.description import Design
-from convdv.design.snapshot import take_snapshot
-from convdv.tools.tether import tethered
+from convdv.design.parameters import literal
+from convdv.design.snapshot import Snapshot, take_snapshot
+from convdv.tools.runner import Finished, run_tool
 from convdv.tools.toolchain import verilator
 
-from .diagnostics import NEEDED_WARNINGS, check_elaboration, naming_flags
-from .ports import reading_arguments
+from .diagnostics import NEEDED_WARNINGS, check_elaboration, explained_errors, naming_flags
 from .safeguards import safeguarded
+
+_OPTIONS = "--lint-only --timing --timescale 1ns/1ps -Wno-fatal -Wno-lint -Wno-style"
+
+
+def check_readable(design: Design) -> None:
+    """Raise SetupError if Verilator cannot elaborate a design."""
+    snapshot = take_snapshot(design.sources, design.flags)
+    finished = _lint(design, snapshot)
+    if finished.status:
+        raise SetupError(f"Verilator could not read the design:\n{explained_errors(finished.output, snapshot)}")
 
 
 def check_design(design: Design, log: Path) -> None:
-    """Only the diagnostics count, since the other simulator may read what Verilator cannot."""
+    """Hold a design that another simulator will run to the checks of a build. A `log` that exists is this design's.
+
+    Only the diagnostics count, since the other simulator may read what Verilator cannot.
+    """
     snapshot = safeguarded(take_snapshot(design.sources, (*design.flags, *naming_flags(design))))
     if not log.exists():
-        tool = verilator()
-        command = [str(tool.path), "--lint-only", *reading_arguments(design, snapshot), *NEEDED_WARNINGS]
-        with tempfile.TemporaryDirectory(prefix="convdv-") as folder, log.open("w") as output:
-            snapshot.write(Path(folder))
-            with tethered(
-                command, cwd=folder, env=tool.environment, stdout=output, stderr=subprocess.STDOUT
-            ) as process:
-                process.wait()
+        log.write_text(_lint(design, snapshot, *NEEDED_WARNINGS).output)
     check_elaboration(log, snapshot)
+
+
+def _lint(design: Design, snapshot: Snapshot, *last_flags: str) -> Finished:
+    tool = verilator()
+    command = [str(tool.path), *_OPTIONS.split(), "--top-module", design.top]
+    command += [f"-G{name}={literal(name, value)}" for name, value in design.parameters.items()]
+    command += [*snapshot.arguments, *last_flags]
+    with tempfile.TemporaryDirectory(prefix="convdv-") as folder:
+        snapshot.write(Path(folder))
+        return run_tool(command, Path(folder), environment=tool.environment)

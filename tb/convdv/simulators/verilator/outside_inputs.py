@@ -1,4 +1,4 @@
-"""Files that a build read by an absolute path. They are not in its snapshot, so its key does not cover them."""
+"""Records the files that a build did read by an absolute path, in case its key has missed one."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ _COMPILER_INPUT = re.compile(r"(?<=[^\\]\s)/(?:\\ |\S)+")  # in a makefile rule,
 
 
 def record_outside_inputs(work: Path, folder: Path, started_ns: int) -> None:
-    """From what Verilator and the compiler have listed in `work`."""
+    """Write into `folder` the digests of the files that Verilator and the compiler have listed in `work`."""
     names = _VERILATOR_INPUT.findall((work / "Vtop__verFiles.dat").read_text(errors="surrogateescape"))
     for rules in work.glob("*.d"):
         escaped = _COMPILER_INPUT.findall(rules.read_text(errors="surrogateescape"))
@@ -23,8 +23,10 @@ def record_outside_inputs(work: Path, folder: Path, started_ns: int) -> None:
 
 
 def outside_inputs_changed(folder: Path) -> bool:
+    """Return whether any of the files that a build read is no longer as it was."""
     try:
-        return any(_digest(Path(name)) != digest for name, digest in json.loads((folder / _RECORD).read_text()).items())
+        digests = json.loads((folder / _RECORD).read_text())
+        return any(_digest(Path(name)) != digest for name, digest in digests.items())
     except (OSError, ValueError, AttributeError):  # the record may be damaged too
         return True
 

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from convdv.design.hdl_text import without_comments
+from convdv.design.file_kinds import is_the_benchs
 from convdv.design.snapshot import Snapshot
-from convdv.design.units import is_the_benchs
+from convdv.design.tokens import without_comments
 
 LOCATIONS = ("--decorations", "node")
 _LOCATION = re.compile(r"/\*(?P<file>[^*\n]+):(?P<line>\d+) 0x[\da-f]+\*/")
@@ -36,22 +36,32 @@ _REPORT = re.compile(
 )
 
 
+class _Declaration(NamedTuple):
+    """Locates a declaration in the user's source."""
+
+    source: bytes  # the whole file, or nothing if it is not in the snapshot
+    line: int
+
+    def code(self) -> str:
+        """Return its line without comments."""
+        lines = without_comments(self.source).split(b"\n")
+        return lines[self.line - 1].decode("latin-1") if 0 < self.line <= len(lines) else ""
+
+
 class _Member(NamedTuple):
-    """A variable of a module, or a field of an unpacked struct."""
+    """Describes a variable of a module, or a field of an unpacked struct."""
 
     bits: int  # of one element
-    declaration: str | None  # its line in the user's source; None for the bench's and Verilator's own
+    declaration: _Declaration | None  # None for the bench's and Verilator's own
 
 
 def randomise_two_state_registers(work: Path, snapshot: Snapshot) -> None:
     """Edit the C++ in `work`. A register is a variable of the user's that is written outside `initial` blocks."""
-    lines = {
-        Path(name).name: without_comments(text).decode("latin-1").split("\n")
-        for name, text in snapshot.contents.items()
-        if not is_the_benchs(snapshot.origins[name])
+    sources = {
+        Path(name).name: text for name, text in snapshot.contents.items() if not is_the_benchs(snapshot.origins[name])
     }
-    bench = {Path(name).name for name in snapshot.contents} - lines.keys()
-    classes = {file.stem: dict(_members(_read(file), lines, bench)) for file in work.glob("Vtop*.h")}
+    bench = {Path(name).name for name in snapshot.contents} - sources.keys()
+    classes = {file.stem: dict(_members(_read(file), sources, bench)) for file in work.glob("Vtop*.h")}
     code = {file: _LOCATION.sub("", _read(file)) for file in work.glob("Vtop*.cpp")}
     written = set(_written(code.values()))
     for file, text in code.items():
@@ -84,7 +94,7 @@ def wait_for_the_reset(work: Path) -> None:
 
 
 def remove_locations(work: Path) -> None:
-    """They hold addresses in Verilator's memory, with which ccache would never know a file again."""
+    """Delete the comments that `LOCATIONS` adds. They hold addresses, so ccache would never know a file again."""
     for file in (*work.glob("Vtop*.h"), *work.glob("Vtop*.cpp")):
         file.write_text(_LOCATION.sub("", _read(file)), encoding="latin-1")
 
@@ -93,13 +103,14 @@ def _read(file: Path) -> str:
     return file.read_text(encoding="latin-1")
 
 
-def _members(header: str, lines: Mapping[str, list[str]], bench: set[str]) -> Iterator[tuple[str, _Member]]:
+def _members(header: str, sources: Mapping[str, bytes], bench: set[str]) -> Iterator[tuple[str, _Member]]:
+    """Yield the members that a C++ header declares, by name. `sources` and `bench` go by their files' names."""
     declaration = None
     for line in header.splitlines():
         for location in _LOCATION.finditer(line):  # it is given only where it changes
-            file, number = Path(location["file"]).name, int(location["line"])
+            file = Path(location["file"]).name
             is_the_users = file not in bench and file != "verilated_std.sv"
-            declaration = "".join(lines.get(file, [])[number - 1 : number]) if is_the_users else None
+            declaration = _Declaration(sources.get(file, b""), int(location["line"])) if is_the_users else None
         if member := _MEMBER.search(line) or _OUTPUT.search(line):
             bits = abs(int(member["left"] or 0) - int(member["right"] or 0)) + 1
             yield member["name"], _Member(bits, None if _is_verilators(member["name"]) else declaration)
@@ -110,6 +121,7 @@ def _is_verilators(name: str) -> bool:
 
 
 def _written(code: Iterable[str]) -> Iterator[str]:
+    """Yield the names of the members that are written after power-up."""
     for text in code:
         for function in _FUNCTION.finditer(text):
             if not _RUNS_ONCE.search(function["name"]):
@@ -118,28 +130,31 @@ def _written(code: Iterable[str]) -> Iterator[str]:
 
 
 def _randomised(function: re.Match[str], classes: Mapping[str, Mapping[str, _Member]], written: set[str]) -> str:
+    """Return a C++ function with a random value in place of each zero that it gives a register."""
     # A variable of a named block is zeroed among the initialisers, and any other in the constructor.
     among_initialisers = "___eval_static" in function["name"]
     owner = re.split("___eval_static|___ctor_var_reset", function["name"])[0]
 
     def random_instead(zeroing: re.Match[str]) -> str:
-        name, target = zeroing["name"], zeroing["target"]
+        name = zeroing["name"]
         member = classes[owner].get(name)
         if not member or member.declaration is None or name not in written:
             return zeroing[0]
         own_name = re.split("__DOT__|__PVT__", name)[-1]
-        if re.search(rf"\bchandle\b[^;]*\b{own_name}\b", member.declaration):
-            return zeroing[0]
-        if among_initialisers and not re.search(rf"\b{own_name}\s*(\[[^=;]*\]\s*)?[,;]", member.declaration):
+        declaration = member.declaration.code()
+        is_pointer = re.search(rf"\bchandle\b[^;]*\b{own_name}\b", declaration)
+        has_no_initial_value = re.search(rf"\b{own_name}\s*(\[[^=;]*\]\s*)?[,;]", declaration)
+        if is_pointer or (among_initialisers and not has_no_initial_value):
             return zeroing[0]
         bits = member.bits
         if field := zeroing["field"]:  # of two fields of one name, the narrower fits both
             bits = min((members[field].bits for members in classes.values() if field in members), default=0)
-        return _random_value(target, bits) if bits else zeroing[0]
+        return _random_value(zeroing["target"], bits) if bits else zeroing[0]
 
     text = function[0]
-    for pattern in _ZEROINGS if owner in classes else ():
-        text = pattern.sub(random_instead, text)
+    if owner in classes:
+        for pattern in _ZEROINGS:
+            text = pattern.sub(random_instead, text)
     return text
 
 

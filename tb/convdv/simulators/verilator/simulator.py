@@ -1,4 +1,4 @@
-"""Verilator, behind the interface of a simulator."""
+"""Puts Verilator behind the interface of a simulator."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,15 +11,18 @@ from convdv.ports.stream import ENGINE_SOURCE
 from convdv.simulators.interface import BuildSpec
 from convdv.tools.toolchain import verilator
 
-from . import build, coverage, lint, log, ports
+from . import build, coverage, log
 from .diagnostics import NEEDED_WARNINGS, naming_flags
+
+# The state at power-up, for +verilator+rand+reset.
+_ZEROS = 0
+_RANDOM = 2
 
 
 class Verilator:
+    """Implements `Simulator`. It has two states, and ends at its first error."""
+
     tool = staticmethod(verilator)
-    literal = staticmethod(literal)
-    read_module = staticmethod(ports.read_module)
-    check_design = staticmethod(lint.check_design)
     build_guided = staticmethod(build.build_guided)
     build = staticmethod(build.build)
     first_error = staticmethod(log.first_error)
@@ -31,17 +34,27 @@ class Verilator:
     write_lcov = staticmethod(coverage.write_lcov)
 
     def build_spec(self, design: Design, waves: bool, coverage: bool) -> BuildSpec:
-        sources = (*design.sources, *([MEMORY_SOURCE] if design.has_harness else []), *design.probe_sources)
-        sources += (ENGINE_SOURCE,) if design.has_streams else ()
-        values = {name: self.literal(name, value) for name, value in design.parameters.items()}
-        return BuildSpec(design.top, sources, values, (*design.flags, *_more_flags(design)), waves, coverage)
+        sources = list(design.sources)
+        if design.has_harness:
+            sources.append(MEMORY_SOURCE)
+        sources += design.probe_sources
+        if design.has_streams:
+            sources.append(ENGINE_SOURCE)
+        flags = list(design.flags)
+        if not design.has_harness:
+            flags.append("--public-flat-rw")  # an adapter that drives ports itself may reach any signal
+        flags += [*naming_flags(design), *NEEDED_WARNINGS]  # these come last, and so go over the user's -Wno-
+        values = {name: literal(name, value) for name, value in design.parameters.items()}
+        return BuildSpec(design.top, tuple(sources), values, tuple(flags), waves, coverage)
 
     def conditions(self, built: Path) -> tuple[str, ...]:
         return ()
 
     def command(self, built: Path, state_seed: int, waves: Path | None, coverage: Path | None) -> list[str]:
-        reset, seed = (0, 1) if state_seed == ZERO_STATE else (2, state_seed)
-        command = [str(built), f"+verilator+rand+reset+{reset}", f"+verilator+seed+{seed}"]
+        if state_seed == ZERO_STATE:
+            command = [str(built), f"+verilator+rand+reset+{_ZEROS}", "+verilator+seed+1"]
+        else:
+            command = [str(built), f"+verilator+rand+reset+{_RANDOM}", f"+verilator+seed+{state_seed}"]
         if waves:
             command.append(f"+convdv_waves={waves}")
         if coverage:
@@ -53,10 +66,3 @@ class Verilator:
             "COCOTB_TRUST_INERTIAL_WRITES": "1",
             "CONVDV_DATA_FOLDERS": "\n".join(map(str, data_folders)),  # for convdv_data_files.cpp
         }
-
-
-def _more_flags(design: Design) -> tuple[str, ...]:
-    flags = (*naming_flags(design), *NEEDED_WARNINGS)  # these come last, and so go over the user's -Wno-
-    if design.has_harness:
-        return flags
-    return ("--public-flat-rw", *flags)  # an adapter that drives ports itself may reach any signal
