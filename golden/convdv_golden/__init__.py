@@ -1,44 +1,39 @@
 """A bit-exact NumPy model of convolution, pooling, addition and transposition, with its job files and layouts."""
 
-from . import ops as ops  # registers the built-in operations
-from .arrays import checked_inputs
-from .compare import ErrorNorms, error_norms, mismatches, outside_bound, ulp_distance
-from .errors import JobError, did_you_mean, located
-from .files import JobFile, load_job, load_tensors, read_job, save_job
-from .floats import Floats, exact_sums, float_bound, float_results
-from .formats import DType, FloatFormat, IntFormat, convert, decode, encode, register_format
-from .graph import Graph, Node, Step
-from .job import YIELDING_KEYS, Job, Op, Operation, register_operation
-from .keys import Key, suggestion
-from .layouts import Layout, Role, TensorSpec, byte_roles, element_offset, pack, unpack
-from .model import compute, error_bound, measure
-from .network import Binding, Layer, Model, ModelTensor
-from .operations import (
-    add,
-    avg_pool,
-    avg_pool_backward,
-    conv_dgrad,
-    conv_fprop,
-    conv_wgrad,
-    max_pool,
-    max_pool_backward,
-    transpose_backward,
-    transpose_forward,
-)
-from .options import Additions, Option, Tensor, additions_in_use, use_additions
-from .readers import is_model_file, read_model
-from .requant import requantise
-from .scaling import epilogue
-from .schema import Table, shown
-from .stimulus import DATA_STYLES, random_inputs
-from .validate import job_keys, known_keys, make_job
-from .windows import same_padding
+from .errors import JobError, did_you_mean, located, shown
+from .files.job_files import JobFile, load_job, load_tensors, read_job, save_job
+from .files.tables import Table
+from .jobs.additions import Additions, Option, Tensor
+from .jobs.inputs import checked_inputs
+from .jobs.job import Job, Op, Operation
+from .jobs.keys import Key
+from .jobs.making import edit_job, job_keys, make_job, with_additions
+from .jobs.registry import known_keys, register_operation
+from .jobs.results import compute, error_bound, exact_sums, float_bound, float_results, measure
+from .jobs.stimulus import DATA_STYLES, random_inputs
+from .networks.graph import Graph, Node, Step
+from .networks.model import Binding, Layer, Model, ModelTensor
+from .networks.reading import is_model_file, read_model
+from .numbers.compare import ErrorNorms, error_norms, mismatches, outside_bound, ulp_distance
+from .numbers.epilogue import epilogue
+from .numbers.floats import Floats
+from .numbers.formats import DType, FloatFormat, IntFormat, convert, decode, encode, register_format
+from .numbers.requant import requantise
+from .ops.add import AddJob, add
+from .ops.conv import ConvJob, conv_dgrad, conv_fprop, conv_wgrad
+from .ops.pool import PoolJob, avg_pool, avg_pool_backward, max_pool, max_pool_backward
+from .ops.transpose import TransposeJob, transpose_backward, transpose_forward
+from .tensors.layouts import Layout, Role, TensorSpec, byte_roles, element_offset, pack, unpack
+from .tensors.windows import same_padding
+from .transition import additions_in_use, use_additions  # TRANSITION
+from .values import suggestion
 
 __all__ = [
     "DATA_STYLES",
-    "YIELDING_KEYS",
+    "AddJob",
     "Additions",
     "Binding",
+    "ConvJob",
     "DType",
     "ErrorNorms",
     "FloatFormat",
@@ -57,11 +52,13 @@ __all__ = [
     "Op",
     "Operation",
     "Option",
+    "PoolJob",
     "Role",
     "Step",
     "Table",
     "Tensor",
     "TensorSpec",
+    "TransposeJob",
     "add",
     "additions_in_use",
     "avg_pool",
@@ -75,6 +72,7 @@ __all__ = [
     "convert",
     "decode",
     "did_you_mean",
+    "edit_job",
     "element_offset",
     "encode",
     "epilogue",
@@ -111,4 +109,5 @@ __all__ = [
     "ulp_distance",
     "unpack",
     "use_additions",
+    "with_additions",
 ]

@@ -12,20 +12,21 @@ _DEFINITIONS: dict[type, dict[Any, Any]] = {}
 
 
 class OpenEnum(StrEnum):
-    """Names, each with a definition. Iterating gives the built-in names, and `known` the registered ones too."""
+    """Holds names, each with a definition. Iterating gives the built-in names, and `known` the registered ones too."""
 
     @classmethod
     def known(cls) -> tuple[Self, ...]:
+        """Return the built-in names and the registered ones, in the order of their definition."""
         return tuple(_DEFINITIONS[cls])
 
     @classmethod
     def _implicit(cls) -> Mapping[str, Any]:
-        """Definitions that hold unless a user registers the name."""
+        """Return the definitions that hold unless a user registers the name."""
         return {}
 
     @classmethod
     def _define(cls, name: str, definition: object) -> Self:
-        """A user's name may be defined again, since an adapter can be loaded twice."""
+        """Give a name its definition. A user's name may be defined again, since an adapter can be loaded twice."""
         if not (isinstance(name, str) and name.isascii() and name.isidentifier() and name == name.lower()):
             raise JobError(f"a name must be a lower-case word of letters, digits and underscores, not {name!r}")
         member: Self = _member(cls, str(name))
@@ -33,12 +34,6 @@ class OpenEnum(StrEnum):
         if member in list(cls) and definitions.get(member, definition) != definition:
             raise JobError(f"'{name}' is built in, and cannot be redefined")
         definitions[member] = definition
-        return member
-
-    @classmethod
-    def _unlisted(cls, name: str) -> Self:
-        """A built-in name that iterating leaves out, and that a user may register for a meaning of their own."""
-        member: Self = _member(cls, name)
         return member
 
     @property
@@ -62,9 +57,11 @@ class OpenEnum(StrEnum):
 
 @cache
 def _member(names: type[_E], value: str) -> _E:
+    """Return the one member of this value, which is made if it is not built in."""
     for member in names:
         if member == value:
             return member
     member = str.__new__(names, value)
-    member._name_, member._value_ = value.upper(), value
+    member._name_ = value.upper()
+    member._value_ = value
     return member

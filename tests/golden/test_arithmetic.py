@@ -8,7 +8,9 @@ from hypothesis import given
 
 import convdv_golden as golden
 from convdv_golden import DType, Op, blocks, compute, convert, job_keys, make_job
-from convdv_golden.ops import conv_blas, conv_sums, pool_sums
+from convdv_golden.ops.conv import blas as conv_blas
+from convdv_golden.ops.conv import sums as conv_sums
+from convdv_golden.ops.pool import sums as pool_sums
 from golden.strategies import assert_same, conv_jobs, inputs_of, pool_jobs, seeded, styles, transpose_jobs
 
 f32 = np.float32

@@ -7,7 +7,7 @@ from hypothesis import given
 
 import convdv_golden as golden
 from convdv_golden import DType, compute, error_bound, error_norms, job_keys, make_job, outside_bound
-from convdv_golden.ops.pool_sums import pool_sums
+from convdv_golden.ops.pool.sums import pool_sums
 from golden.strategies import FLOATS, conv_jobs, inputs_of, pool_jobs, seeded, styles
 
 CONV = {"op": "conv_fprop", "n": 1, "c": 32, "k": 8, "size": [6, 6], "filter": 3, "dtype": "float16"}

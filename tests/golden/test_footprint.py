@@ -10,8 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import convdv_golden as golden
-from convdv_golden import DATA_STYLES, blocks, compute, make_job, stimulus
-from convdv_golden.ops import conv, conv_pieces
+from convdv_golden import DATA_STYLES, compute, make_job
+from convdv_golden.jobs import stimulus
+from convdv_golden.numbers import blocks
+from convdv_golden.ops.conv import bounds, pieces, results
 from golden.strategies import CONVS, any_job, assert_same, inputs_of, seeded, styles
 
 SCRATCH_BYTES = 12 << 20
@@ -99,9 +101,9 @@ def test_the_size_of_a_block_changes_no_bit(job, style, volume):
     with pytest.MonkeyPatch.context() as patch:
         for module in (blocks, stimulus):
             patch.setattr(module, "BLOCK_ELEMENTS", volume)
-        for name in ("_RESULT_PIECE", "_BOUND_PIECE"):
-            patch.setattr(conv, name, volume)
-        patch.setattr(conv_pieces, "_FEWEST_LINES", 1)
+        for module in (results, bounds):
+            patch.setattr(module, "_PIECE_ELEMENTS", volume)
+        patch.setattr(pieces, "_FEWEST_LINES", 1)
         for expected, actual in zip(whole, everything(), strict=True):
             assert_same(expected, actual)
 

@@ -6,7 +6,7 @@ import pytest
 from gfloat import formats
 
 from convdv_golden import DType, convert, decode, encode
-from convdv_golden.arrays import fitted
+from convdv_golden.tensors.fitting import fitted
 from golden.strategies import assert_same
 
 GFLOAT = {

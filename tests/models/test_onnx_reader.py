@@ -7,9 +7,8 @@ import pytest
 from onnx import TensorProto, helper
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
-from convdv_golden import JobError, compute, error_bound
-from convdv_golden.readers import read_model
-from convdv_golden.readers.onnx import loading
+from convdv_golden import JobError, compute, error_bound, read_model
+from convdv_golden.networks.onnx import loading
 from models.onnx_models import SHAPE, Builder, quantised, sample, small_network
 
 JOBS = ["stem", "pool", "depthwise", "add", "head", "mean", "classes"]

@@ -402,6 +402,6 @@ def test_the_file_is_checked_first(path, monkeypatch):
         file.truncate(2**30 + 1)
     with pytest.raises(JobError, match="1 GiB"):
         read_model(path)
-    monkeypatch.setitem(sys.modules, "convdv_golden.readers.tflite", None)
+    monkeypatch.setitem(sys.modules, "convdv_golden.networks.tflite", None)
     with pytest.raises(JobError, match="`models` extra"):
         read_model(small_network().save(path))

@@ -1,6 +1,9 @@
-"""The built-in operations. Each module holds one's keys, defaults, tensors, rules, arithmetic and bound."""
+"""The built-in operations. Each is one module or package, with its job class, keys, tensors, rules and arithmetic.
 
-from convdv_golden.job import register_operation
+The other modules here hold what several operations share.
+"""
+
+from convdv_golden.jobs.registry import register_operation
 
 from .add import Add
 from .conv import Dgrad, Fprop, Wgrad

@@ -1,48 +1,78 @@
 """The keys and rules that operations with a sliding window share."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from operator import itemgetter
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
-from convdv_golden.errors import JobError
-from convdv_golden.job import Job, spatial_axes
-from convdv_golden.keys import MAX_WINDOW, SAME, Key
-from convdv_golden.layouts import Layout
-from convdv_golden.schema import shown
-from convdv_golden.windows import taps_inside
+from convdv_golden.errors import JobError, shown
+from convdv_golden.jobs.job import Job
+from convdv_golden.jobs.keys import MAX_WINDOW, Key, KeyValues, for_each_axis
+from convdv_golden.tensors.windows import Axis, TapSlices, same_padding, tap_slices, taps_inside
 
-_PAD = Key.for_each_axis(0, default=0)
+SAME = "same"  # a value of `pad`
+_NUMERIC_PAD = Key.for_each_axis(0, default=0)
 
 
-def _read_pad(value: Any) -> Any:
+def _read_pad(value: object) -> Any:
     if isinstance(value, str) and value.lower() == SAME:
         return SAME
     if isinstance(value, str) and value.isalpha():
         raise JobError(f'must be a number, a list or "same", not {shown(value)}')
-    return _PAD.read(value)
+    return _NUMERIC_PAD.read(value)
 
 
-WINDOW_KEYS = {
-    "filter": Key.for_each_axis(1, default=1),
-    "stride": Key.for_each_axis(1, default=1),
-    "dilation": Key.for_each_axis(1, default=1),
-    "pad": replace(_PAD, read=_read_pad),
-    "pad_end": Key.for_each_axis(-MAX_WINDOW, default=itemgetter("pad")),
-}
-LAYOUT = Key.choice(Layout, default=Layout.NCHW)
-OTHER_LAYOUT = Key.choice(Layout, default=itemgetter("layout"))
-COMPARE = Key.choice(("exact", "bound"), default="exact")
+PerAxisKey = Annotated[tuple[int, ...], Key.for_each_axis(1, default=1)]
+PadKey = Annotated[tuple[int, ...], replace(_NUMERIC_PAD, read=_read_pad)]
+PadEndKey = Annotated[tuple[int, ...], Key.for_each_axis(-MAX_WINDOW, default=itemgetter("pad"))]
+
+
+def padding_for_same(given: KeyValues) -> dict[str, tuple[int, ...]]:
+    """Return the `pad` and `pad_end` that `pad = "same"` stands for, or no keys if the padding is numbers."""
+    if given.get("pad") != SAME:
+        return {}
+    if "pad_end" in given or given.get("ceil_mode"):
+        raise JobError(f'pad: "same" cannot stand beside {"pad_end" if "pad_end" in given else "ceil_mode"}')
+    axes = len(given["size"])
+    window = [for_each_axis(name, given.get(name, 1), axes) for name in ("filter", "stride", "dilation")]
+    pad, pad_end = zip(*map(same_padding, given["size"], *window), strict=True)
+    if max(pad_end) > MAX_WINDOW:
+        raise JobError(f'pad: "same" needs a padding of {max(pad_end):,}, over the limit of {MAX_WINDOW}')
+    return {"pad": pad, "pad_end": pad_end}
 
 
 def check_windows(job: Job, may_be_empty: bool) -> None:
-    for letter, axis in zip("DHW"[-len(job.size) :], spatial_axes(job), strict=True):
+    """Refuse a job without outputs and, unless windows `may_be_empty`, one with a window that holds only padding."""
+    for letter, axis in zip("DHW"[-len(job.size) :], job.windows, strict=True):
         if axis.out < 1:
             raise JobError(
                 f"filter: along {letter} it spans {axis.span} inputs, but size + pad + pad_end is only "
                 f"{axis.size + axis.pad + axis.pad_end}, so the output is empty"
             )
-        if not may_be_empty and not (counts := taps_inside(axis)[1]).all():
+        if may_be_empty:
+            continue
+        _, counts = taps_inside(axis)
+        if not counts.all():
             raise JobError(
                 f"pad: along {letter}, the window of output {counts.argmin()} holds only padding and no input; "
                 "use less pad, pad_end or dilation"
             )
+
+
+class Tap(NamedTuple):
+    """Holds one index of a filter, and the inputs and outputs that it joins. Each has an entry for each axis."""
+
+    in_filter: tuple[int, ...]
+    inputs: tuple[slice, ...]
+    outputs: tuple[slice, ...]
+
+
+def taps(windows: Sequence[Axis], flipped: bool = False) -> Iterator[Tap]:
+    """Yield each tap that meets the input, by rising index in the filter, which may be `flipped`."""
+    for along_axes in product(*map(_flipped_slices if flipped else tap_slices, windows)):
+        yield Tap(*zip(*along_axes, strict=True))
+
+
+def _flipped_slices(axis: Axis) -> list[TapSlices]:
+    return [slices._replace(tap=axis.filter - 1 - slices.tap) for slices in reversed(tap_slices(axis))]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from convdv.core.cases import Arrays
 from convdv.core.errors import suggest
 from convdv_golden import Job, JobError, Key, Op, job_keys, known_keys, located, same_padding
 
@@ -55,7 +56,7 @@ def _read_limit(declared: Mapping[str, Any]) -> Limit:
     return limit
 
 
-def read_ops(given: Any) -> list[Op]:
+def read_ops(given: object) -> list[Op]:
     """Return the operations that a collection of names stands for."""
     ops = read_values("op", known_keys()["op"], given)
     if not (isinstance(ops, list) and all(isinstance(op, Op) for op in ops)):
@@ -94,13 +95,13 @@ def unused_keys(job: Job) -> set[str]:
         return unused
     if job.op is Op.CONV_WGRAD:
         unused |= {"bias", "out_layout"}
-    if job.requant:
+    if job.get("requant", None):
         unused |= {"alpha", "beta"}
-    if job.rounding:
+    if job.get("rounding", None):
         unused.add("requant")
-    if job.per_channel:
+    if job.get("per_channel", False):
         unused |= {*CHANNEL_KEYS}
-    if job.overflow == "wrap":
+    if job.get("overflow", None) == "wrap":
         unused.add("clamp")
     return unused
 
@@ -110,9 +111,9 @@ def value_of(job: Job, key: str) -> Any:
     if key == "dims":
         return len(job.size)
     if key == "channels_per_group":
-        return job.c // job.groups
+        return job.c // job.get("groups", 1)
     if key == "filters_per_group":
-        return job.k // job.groups
+        return job.get("k", job.c) // job.get("groups", 1)
     return getattr(job, key)
 
 
@@ -127,29 +128,35 @@ def limit_for(limits: Sequence[Limit], job: Job) -> Limit | None:
     return next((limit for limit in candidates if not any(_faults(limit, job.plain, {}))), None)
 
 
-def refusal(limits: Sequence[Limit], job: Job, inputs: Mapping[str, Any] | None = None) -> str | None:
+def refusal(limits: Sequence[Limit], job: Job, inputs: Arrays | None = None) -> str | None:
     """Say why none of the limits takes a job, by the one that comes nearest, or return None if one does."""
     if not limits:
         return NO_LIMITS
     job = job.plain
     for key in _ALWAYS_LISTED:
-        value, offered = getattr(job, key), listed_in(limits, key)
+        value = getattr(job, key)
+        offered = listed_in(limits, key)
         limits = [limit for limit in limits if value in listed(limit, key)]
         if not limits:
             return _not_among(key, offered, value)
-    faults = []
+    faults_by_limit = []
     for limit in limits:
-        faults.append(list(_faults(limit, job, inputs or {})))
-        if not faults[-1]:
+        faults = list(_faults(limit, job, inputs or {}))
+        if not faults:
             return None
-    return min(faults, key=len)[0]
+        faults_by_limit.append(faults)
+    fewest = min(faults_by_limit, key=len)
+    return fewest[0]
 
 
-def _faults(limit: Limit, job: Job, inputs: Mapping[str, Any]) -> Iterator[str]:
+def _faults(limit: Limit, job: Job, inputs: Arrays) -> Iterator[str]:
+    """Yield each reason why one limit does not take a job."""
     settled = unused_keys(job)
     if _is_same_padded(limit, job):
         settled |= {"pad", "pad_end"}
-    chosen = job_keys(job) | ({"dims": 3} if len(job.size) == 3 else {})
+    chosen = job_keys(job)
+    if len(job.size) == 3:
+        chosen["dims"] = 3
     for key, value in chosen.items():
         if not (key in limit or key in settled or key in BENCH_KEYS or job.operation.needs(key)):
             yield f"{key}: the device takes only the default, not {spelt(value)}, since `limits` leaves {key} out"
@@ -157,27 +164,30 @@ def _faults(limit: Limit, job: Job, inputs: Mapping[str, Any]) -> Iterator[str]:
         has_key = key == "dims" or key in job.operation.keys
         if values is not None and has_key and key not in settled and not allows(values, key, value_of(job, key)):
             yield _not_among(key, values, value_of(job, key))
-    if job.op.is_built_in and job.per_channel:
+    if job.op.is_built_in and job.get("per_channel", False):
         yield from _channel_faults(limit, inputs)
 
 
-def _channel_faults(limit: Limit, inputs: Mapping[str, Any]) -> Iterator[str]:
-    """The limits of `scale`, `multiplier` and `shift` hold for each channel's too."""
+def _channel_faults(limit: Limit, inputs: Arrays) -> Iterator[str]:
+    """Hold each channel's `scale`, `multiplier` and `shift` to the limits of those keys."""
     for key in CHANNEL_KEYS:
         values = on_axis(limit.get(key), -1)
         if values is not None:
             refused = [value for value in np.unique(inputs.get(key, ())).tolist() if not allows(values, key, value)]
-            yield from (f"array {_not_among(key, values, value)}" for value in refused[:1])
+            if refused:
+                yield f"array {_not_among(key, values, refused[0])}"
 
 
 def _is_same_padded(limit: Limit, job: Job) -> bool:
     """Return whether the limit has `pad = "same"`, and the job has the numbers that it stands for."""
-    if SAME not in listed(limit, "pad") or job.ceil_mode:
+    if SAME not in listed(limit, "pad") or job.get("ceil_mode", False):
         return False
-    wanted = map(same_padding, job.size, job.filter, job.stride, job.dilation)
-    return list(wanted) == list(zip(job.pad, job.pad_end, strict=True))
+    return all(
+        (axis.pad, axis.pad_end) == same_padding(axis.size, axis.filter, axis.stride, axis.dilation)
+        for axis in job.windows
+    )
 
 
-def _not_among(key: str, values: Values | PerAxis, value: Any) -> str:
+def _not_among(key: str, values: Values | PerAxis, value: object) -> str:
     shown = ", ".join(map(str, value)) if isinstance(value, tuple) and key != "clamp" else spelt(value)
     return f"{key}: the device takes {in_words(values)}, not {shown}"

@@ -2,14 +2,12 @@
 
 import traceback
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from convdv.core.cases import Arrays
 from convdv.core.errors import SetupError
-from convdv_golden import Job, measure
+from convdv_golden import ConvJob, Job, measure
 
 from .base import Device, computations_of, floats_of
 
@@ -20,17 +18,29 @@ def has_own_reference(device: Device) -> bool:
 
 
 def reference_name(device: Device) -> str:
+    """Return what messages call the judge of the device's results."""
     return "the adapter's reference" if has_own_reference(device) else "the golden model"
 
 
 def summary_facts(device: Device) -> dict[str, str]:
-    """For results.json: a pass means something else when the golden model was not the judge."""
-    facts = {"floats": str(floats)} if (floats := floats_of(device)) else {}
-    return facts | ({"reference": reference_name(device)} if has_own_reference(device) else {})
+    """Return what results.json must say if the golden model was not the judge, since a pass then means less."""
+    facts = {}
+    if floats := floats_of(device):
+        facts["floats"] = str(floats)
+    if has_own_reference(device):
+        facts["reference"] = reference_name(device)
+    return facts
+
+
+def fault_in_adapter(error: Exception, where: str) -> SetupError:
+    """Return the message for an exception that was just caught from a call of one of the adapter's functions."""
+    # The first frame is the caller's, and the second the adapter's. A call with wrong arguments has no second.
+    frame = traceback.extract_tb(error.__traceback__)[:2][-1]
+    return SetupError(f"{frame.filename}:{frame.lineno}: {where}: {type(error).__name__}: {error}")
 
 
 def expected_results(device: Device, job: Job, inputs: Arrays) -> Arrays:
-    """By the keys of `job.results`."""
+    """Return what the device must give, keyed like `job.results`. Raises SetupError if its reference is at fault."""
     if not has_own_reference(device):
         return Device.reference(device, job, inputs)
     where = f"{type(device).__name__}.reference"
@@ -39,16 +49,17 @@ def expected_results(device: Device, job: Job, inputs: Arrays) -> Arrays:
     except MemoryError:
         raise
     except Exception as error:
-        frame = traceback.extract_tb(error.__traceback__)[:2][-1]
-        raise SetupError(f"{frame.filename}:{frame.lineno}: {where}: {type(error).__name__}: {error}") from None
+        raise fault_in_adapter(error, where) from None
     if fault := form_fault(job, results):
         raise SetupError(f"{where} {fault}")
-    held = {key: np.asarray(results[key]).astype(spec.dtype.holder) for key, spec in job.results.items()}
+    expected = {}
     for key, spec in job.results.items():
-        values, form = np.asarray(results[key]), spec.dtype.number_format
-        if not spec.dtype.is_float and not int(form.low) <= int(values.min()) <= int(values.max()) <= int(form.high):
+        values = np.asarray(results[key])
+        limits = spec.dtype.number_format
+        if not spec.dtype.is_float and (int(values.min()) < limits.low or int(values.max()) > limits.high):
             raise SetupError(f"{where} gave values for '{key}' that {spec.dtype} cannot hold")
-    return held
+        expected[key] = values.astype(spec.dtype.holder)
+    return expected
 
 
 def expected_and_measured(device: Device, job: Job, inputs: Arrays) -> tuple[Arrays, dict[str, int]]:
@@ -61,41 +72,48 @@ def expected_and_measured(device: Device, job: Job, inputs: Arrays) -> tuple[Arr
         return _measured(job, inputs)
     with computations_of(device) as computed:
         expected = expected_results(device, job, inputs)
-    return expected, arithmetic_figures(*computed[0]) if len(computed) == 1 else {}
+    figures = arithmetic_figures(*computed[0]) if len(computed) == 1 else {}
+    return expected, figures
 
 
 def arithmetic_figures(job: Job, inputs: Arrays) -> dict[str, int]:
     """Return how far the arithmetic of an integer convolution goes, by the golden model."""
-    return _measured(job, inputs)[1] if job.is_conv and not job.dtype.is_float else {}
+    if not isinstance(job, ConvJob) or job.dtype.is_float:
+        return {}
+    _, figures = _measured(job, inputs)
+    return figures
 
 
 def _measured(job: Job, inputs: Arrays) -> tuple[Arrays, dict[str, int]]:
     results, figures = measure(job, inputs)
-    if "sum_bits" in figures:
-        figures |= {
-            "acc_bits": job.acc_bits,
-            "outputs": results["out"].size,
-            "saturated": _saturated(job, results["out"]),
-        }
+    if isinstance(job, ConvJob) and "sum_bits" in figures:
+        figures["acc_bits"] = job.acc_bits
+        figures["outputs"] = results["out"].size
+        figures["saturated"] = _saturated_outputs(job, results)
     return results, figures
 
 
-def _saturated(job: Job, out: NDArray[Any]) -> int:
-    """The outputs at either end of a range that results saturate to."""
+def _saturated_outputs(job: ConvJob, results: Arrays) -> int:
+    """Count the outputs at either end of the range that the job's results saturate to, if they do."""
     dtype = job.out_dtype
     if dtype.is_float or job.overflow == "wrap" or not (job.requant or dtype.is_operand):
         return 0
     low, high = job.clamp or (dtype.number_format.low, dtype.number_format.high)
-    return int(np.count_nonzero((out == low) | (out == high)))
+    return int(np.count_nonzero((results["out"] == low) | (results["out"] == high)))
 
 
 def form_fault(job: Job, results: object) -> str | None:
-    """The end of a sentence about whoever gave these results, if they lack the form of the job's."""
+    """Return what is wrong with the keys, shapes or types of some results, or None.
+
+    The text reads on from the name of whoever gave them, as in "must return a dict with the key 'out'".
+    """
     for key, spec in job.results.items():
         if not isinstance(results, Mapping) or key not in results:
             return f"must return a dict with the key '{key}'"
         values = np.asarray(results[key])
-        if values.shape != spec.shape or values.dtype.kind not in ("f" if spec.dtype.is_float else "iu"):
-            found, wanted = f"{values.dtype} {list(values.shape)}", f"{spec.dtype.holder} {list(spec.shape)}"
+        numpy_kinds = "f" if spec.dtype.is_float else "iu"
+        if values.shape != spec.shape or values.dtype.kind not in numpy_kinds:
+            found = f"{values.dtype} {list(values.shape)}"
+            wanted = f"{spec.dtype.holder} {list(spec.shape)}"
             return f"gave {found} for '{key}', and not {wanted}"
     return None

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-_MOST_SAMPLES = 256
+_MOST_SAMPLES = 256  # of a range that a predicate narrows
 
 
 @dataclass(frozen=True)
 class Where:
-    """The values that satisfy a predicate, for a set that cannot be listed."""
+    """Holds the values that satisfy a predicate, for a set that cannot be listed."""
 
     holds: Callable[[Any], Any]
     words: str = "other values"
@@ -29,7 +29,7 @@ Values = Sequence[Any] | Where | None
 
 @dataclass(frozen=True)
 class PerAxis:
-    """A set of values for each spatial axis. The last one is the width's."""
+    """Holds a set of values for each spatial axis. The last one is the width's."""
 
     axes: tuple[Values, ...]
 
@@ -50,7 +50,8 @@ def on_axis(values: Values | PerAxis, axis: int) -> Values:
 
 def only_on(axis: int, values: Values) -> PerAxis:
     """Return a constraint on one axis, which leaves the others free."""
-    return PerAxis((values, *[None] * (-axis - 1)))
+    later_axes = (None,) * (-axis - 1)
+    return PerAxis((values, *later_axes))
 
 
 def allows(values: Values | PerAxis, key: str, value: Any) -> bool:
@@ -101,8 +102,10 @@ def _common_range(first: range, second: range) -> range:
     # The Chinese remainder theorem gives one number that lies on both grids.
     period = second.step // divisor
     steps = (second.start - first.start) // divisor * pow(first.step // divisor, -1, period)
-    shared, step = first.start + steps * first.step, first.step * period
-    low, high = max(first[0], second[0]), min(first[-1], second[-1])
+    shared = first.start + steps * first.step
+    step = first.step * period
+    low = max(first[0], second[0])
+    high = min(first[-1], second[-1])
     return range(low + (shared - low) % step, high + 1, step)
 
 
@@ -127,7 +130,8 @@ def nearest(numbers: Numbers, wanted: float) -> int:
     if wanted >= numbers[-1]:
         return numbers[-1]
     above = bisect_left(numbers, wanted)
-    lower, upper = numbers[above - 1], numbers[above]
+    lower = numbers[above - 1]
+    upper = numbers[above]
     return lower if wanted - lower <= upper - wanted else upper
 
 
@@ -145,6 +149,6 @@ def in_words(values: Values | PerAxis) -> str:
     return ", ".join(dict.fromkeys(map(spelt, values)))
 
 
-def spelt(value: Any) -> str:
+def spelt(value: object) -> str:
     """Write a value as a job file does."""
     return str(list(value) if isinstance(value, tuple) else value).lower()

@@ -1,0 +1,1 @@
+"""Job files with their arrays, and the other TOML files that users write."""

@@ -1,0 +1,1 @@
+"""Graphs of jobs, and the readers that make jobs of ONNX and TFLite models."""

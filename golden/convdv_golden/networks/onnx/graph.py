@@ -1,0 +1,195 @@
+"""A model's graph, with the shape and type of every tensor and the value of every constant."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from graphlib import TopologicalSorter
+from itertools import chain, count
+from typing import Any
+
+import numpy as np
+from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnxruntime import OrtValue
+
+from convdv_golden.errors import JobError
+from convdv_golden.networks.model import ModelTensor
+from convdv_golden.numbers.formats import Array, Arrays
+
+from .nodes import DEQUANTISE, QUANTISE, operator_of, reads, writes
+from .sessions import PLAIN_TYPES, assembled, open_session, refusals
+
+
+class Graph:
+    """It learns all that from one plain run, since shape inference knows neither contrib operators nor values."""
+
+    def __init__(self, model: ModelProto, inputs: Mapping[str, ModelTensor], sample: Arrays) -> None:
+        self.model = model
+        self.outputs = tuple(dict.fromkeys(value.name for value in model.graph.output))
+        self.tensors = dict(inputs)  # without sequences, and types that NumPy lacks
+        self._stored = {tensor.name: tensor for tensor in model.graph.initializer}
+        self._values: dict[str, Array] = {}
+        self._numbers = count()
+        results = self._trial_run(inputs, sample)
+        self.nodes = _in_order(model.graph.node)
+        self._link()
+        self.constants = {*self._stored, *(sparse.values.name for sparse in model.graph.sparse_initializer)}
+        for node in self.nodes:
+            if self.constants.issuperset(reads(node)):
+                self.constants.update(writes(node))
+        self._learn(results)
+        self._merge_twin_quantisers()
+
+    def _link(self) -> None:
+        self.producer = {name: node for node in self.nodes for name in writes(node)}
+        self.consumers: dict[str, list[NodeProto]] = defaultdict(list)
+        for node in self.nodes:
+            for name in reads(node):
+                self.consumers[name].append(node)
+
+    def _learn(self, results: Mapping[str, Any]) -> None:
+        for name, result in results.items():
+            if result.has_value() and result.is_tensor() and result.element_type() in PLAIN_TYPES:
+                dtype = np.dtype(helper.tensor_dtype_to_np_dtype(result.element_type()))
+                self.tensors[name] = ModelTensor(tuple(result.shape()), dtype)
+                if name in self.constants:
+                    self._values[name] = result.numpy().copy()
+        for name, tensor in self._stored.items():
+            if tensor.data_type in PLAIN_TYPES and (name in self.consumers or name in self.outputs):
+                self._keep(name, _stored_values(tensor))
+        for name in self.outputs:
+            if name not in self.tensors:
+                raise JobError(f"output '{name}' is not a tensor of numbers that NumPy can hold")
+
+    def _trial_run(self, inputs: Mapping[str, ModelTensor], sample: Arrays) -> dict[str, Any]:
+        nodes = self.model.graph.node
+        names = list(dict.fromkeys((*(name for node in nodes for name in writes(node)), *self.outputs)))
+        given = {name: OrtValue.ortvalue_from_numpy(values) for name, values in sample.items()}
+        with refusals():
+            session = open_session(assembled(self.model, nodes, inputs, self._stored.values(), names), fuses=False)
+            return dict(zip(names, session.run_with_ort_values(names, given), strict=True))
+
+    def _merge_twin_quantisers(self) -> None:
+        """Tools can give each reader of a tensor a QuantizeLinear of its own. All but the first become copies."""
+        for name, readers in list(self.consumers.items()):
+            twins = [node for node in readers if operator_of(node) == QUANTISE and node.input[0] == name]
+            for twin in twins[1:]:
+                if name not in self.constants and self.same_quantisation(twins[0], twin):
+                    self.consumers[name] = [node for node in self.consumers[name] if node is not twin]
+                    twin.CopyFrom(helper.make_node("Identity", twins[0].output, twin.output, twin.name))
+                    self.consumers[twins[0].output[0]].append(twin)
+
+    def round_result(self, node: NodeProto, like: NodeProto) -> None:
+        """Put a QuantizeLinear and a DequantizeLinear after the node, with the quantisation of `like`."""
+        result, (scale, zero) = node.output[0], self.quantisation(like)
+        parameters = [self.constant(scale.reshape(())), self.constant(zero.reshape(()))]
+        unrounded, codes = self.fresh_name(), self.fresh_name(f"{result}_quantised")
+        self.tensors |= {unrounded: self.tensors[result], codes: ModelTensor(self.shape(result), zero.dtype)}
+        node.name, node.output[0] = node.name or result, unrounded
+        after = next(place for place, other in enumerate(self.nodes, 1) if other is node)
+        self.nodes[after:after] = [
+            helper.make_node(QUANTISE, [unrounded, *parameters], [codes], domain=like.domain),
+            helper.make_node(DEQUANTISE, [codes, *parameters], [result], f"{result}_dequantised", domain=like.domain),
+        ]
+        self._link()
+
+    def _keep(self, name: str, values: Array) -> None:
+        self._values[name] = values
+        self.tensors[name] = ModelTensor(values.shape, values.dtype)
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        return self.tensors[name].shape
+
+    def dtype(self, name: str) -> np.dtype[Any]:
+        """`object` for what is no plain tensor."""
+        return self.tensors[name].dtype if name in self.tensors else np.dtype(object)
+
+    def has_value(self, name: str) -> bool:
+        return name in self._values
+
+    def value(self, name: str) -> Array:
+        if name not in self._values:
+            raise JobError(f"'{name}' is not a constant, but changes with the model's input")
+        return self._values[name]
+
+    def fresh_name(self, *preferred: str) -> str:
+        names = chain(preferred, (f"convdv_{number}" for number in self._numbers))
+        return next(name for name in names if name not in self.tensors and name not in self.producer)
+
+    def constant(self, values: Any) -> str:
+        """Add a constant, and give its name."""
+        self._keep(name := self.fresh_name(), np.asarray(values))
+        self.constants.add(name)
+        return name
+
+    def initializers(self, nodes: Sequence[NodeProto], outputs: Iterable[str]) -> list[TensorProto]:
+        names = dict.fromkeys((*_free_names(nodes), *(name for name in outputs if name not in self.producer)))
+        return [
+            self._stored[name] if name in self._stored else numpy_helper.from_array(self._values[name], name)
+            for name in names
+            if name in self._stored or name in self._values
+        ]
+
+    def only_reader(self, name: str) -> NodeProto | None:
+        """The one node that reads a tensor, as its first input, unless the tensor is an output too."""
+        readers = self.consumers[name]
+        return readers[0] if len(readers) == 1 and name not in self.outputs and readers[0].input[0] == name else None
+
+    def dequantiser(self, name: str) -> NodeProto | None:
+        node = self.producer.get(name)
+        return node if node is not None and operator_of(node) == DEQUANTISE else None
+
+    def quantiser(self, name: str) -> NodeProto | None:
+        node = self.only_reader(name)
+        return node if node is not None and operator_of(node) == QUANTISE else None
+
+    def quantisation(self, node: NodeProto) -> tuple[Array, Array]:
+        """The scale and zero point of a QuantizeLinear or DequantizeLinear."""
+        scale = self.value(node.input[1])
+        if len(node.input) > 2 and node.input[2]:
+            return scale, self.value(node.input[2])
+        return scale, np.zeros(scale.shape, self.dtype((node.output if node.op_type == QUANTISE else node.input)[0]))
+
+    def same_quantisation(self, one: NodeProto, other: NodeProto) -> bool:
+        """Whether both have one and the same positive scale, and the same zero point of the same type."""
+        try:
+            (scale, zero), (other_scale, other_zero) = self.quantisation(one), self.quantisation(other)
+        except JobError:
+            return False
+        if not (scale.size == other_scale.size == zero.size == other_zero.size == 1 and zero.dtype == other_zero.dtype):
+            return False
+        return bool(0 < scale.item() == other_scale.item() and zero.item() == other_zero.item())
+
+    def with_sources(self, nodes: Sequence[NodeProto], *, keeps_quantisation: bool) -> list[NodeProto]:
+        """Add the nodes that make what cannot pass between layers and, if asked, those that dequantise."""
+
+        def is_inside(name: str) -> bool:
+            is_kept = keeps_quantisation and self.dequantiser(name) is not None
+            return name in self.producer and (name not in self.tensors or is_kept)
+
+        nodes = list(nodes)
+        while missing := next(filter(is_inside, _free_names(nodes)), ""):
+            nodes.append(self.producer[missing])
+        return _in_order(nodes)
+
+    def activations_read(self, nodes: Sequence[NodeProto]) -> tuple[str, ...]:
+        return tuple(name for name in _free_names(nodes) if name not in self.constants)
+
+
+def _stored_values(tensor: TensorProto) -> Array:
+    try:
+        return numpy_helper.to_array(tensor)
+    except ValueError as error:
+        raise JobError(f"is damaged: the data of '{tensor.name}' does not fit its shape ({error})") from None
+
+
+def _free_names(nodes: Sequence[NodeProto]) -> list[str]:
+    made = {name for node in nodes for name in node.output}
+    return list(dict.fromkeys(name for node in nodes for name in reads(node) if name not in made))
+
+
+def _in_order(nodes: Sequence[NodeProto]) -> list[NodeProto]:
+    """Each after those that it reads from. An order that is right already stays."""
+    places = {name: place for place, node in enumerate(nodes) for name in writes(node)}
+    before = {place: [places[name] for name in reads(node) if name in places] for place, node in enumerate(nodes)}
+    if all(source < place for place, sources in before.items() for source in sources):
+        return list(nodes)
+    return [nodes[place] for place in TopologicalSorter(before).static_order()]

@@ -1,0 +1,189 @@
+"""Divides a graph into layers: each operator with the quantisation nodes and the activation around it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from onnx import NodeProto
+
+from convdv_golden.errors import JobError
+from convdv_golden.networks.model import ORDER_MATTERS
+
+from .fusing import FUSIBLE, fused
+from .graph import Graph
+from .nodes import ACTIVATIONS, DEQUANTISE, QUANTISE, attributes, input_at, operator_of, reads, rewired, writes
+
+_VIEWS = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Cast", "Dropout")
+_MAXIMA = ("MaxPool", "GlobalMaxPool", "ReduceMax")
+_TAKE_RELU = ("Conv", "ConvTranspose", "Gemm", "MatMul", "Add", "Sum")
+_SUMS = ("Conv", "ConvTranspose", "Gemm", "MatMul", "AveragePool", "GlobalAveragePool", "ReduceMean")
+_TAKE_CLAMP = ("QLinearConv", "QLinearMatMul", "QGemm", "QLinearAdd", "QLinearAveragePool", "QLinearGlobalAveragePool")
+
+
+@dataclass(frozen=True)
+class Group:
+    main: NodeProto
+    nodes: tuple[NodeProto, ...]  # the model's own, without those that dequantise the inputs
+    core: NodeProto  # the one operator that they amount to, before `relu` and `clamp`
+    writes: tuple[str, ...]
+    is_quantised: bool = False  # it reads the tensors in front of DequantizeLinear
+    is_fused: bool = False  # `core` and `clamp` run in place of `nodes`
+    stays_float: bool = False  # onnxruntime must not fuse it, for its kernel would fail or depend on the CPU
+    is_view: bool = False
+    relu: bool = False
+    clamp: tuple[int, int] | None = None
+    why_host: str = ""
+
+
+def find_groups(graph: Graph) -> list[Group]:
+    """In an order in which they can run, without those that no output needs."""
+    groups: list[Group] = []
+    taken: set[str] = set()
+    quantised_later = _quantised_later(graph)
+    for node in graph.nodes:
+        results = [name for name in writes(node) if name in graph.tensors]
+        if results and not taken.intersection(results) and _is_computed(graph, results):
+            group = _quantised_group(graph, node) or _plain_group(graph, node, tuple(results))
+            if operator_of(group.core) in _SUMS and not group.is_quantised and results[0] in quantised_later:
+                group = replace(group, why_host=ORDER_MATTERS)
+            groups.append(group)
+            taken.update(name for member in group.nodes for name in writes(member))
+    return list(_needed(graph, groups))[::-1]
+
+
+def _is_computed(graph: Graph, results: Sequence[str]) -> bool:
+    return any(name in graph.outputs or name not in graph.constants for name in results)
+
+
+def _needed(graph: Graph, groups: Sequence[Group]) -> Iterator[Group]:
+    wanted = set(graph.outputs)
+    for group in reversed(groups):
+        if wanted.intersection(group.writes):
+            wanted.update(
+                graph.activations_read(graph.with_sources(group.nodes, keeps_quantisation=group.is_quantised))
+            )
+            yield group
+
+
+def _quantised_later(graph: Graph) -> set[str]:
+    names: set[str] = set()
+    for node in reversed(graph.nodes):
+        if operator_of(node).startswith((QUANTISE, "DynamicQuantize")) or names.intersection(node.output):
+            names.update(reads(node))
+    return names
+
+
+def _plain_group(graph: Graph, node: NodeProto, results: tuple[str, ...]) -> Group:
+    operator, result = operator_of(node), results[0]
+    group = Group(node, (node,), node, results)
+    if operator in _VIEWS:
+        return replace(group, is_view=_only_reshapes(graph, node) and graph.dtype(node.input[0]) == graph.dtype(result))
+    if operator in _TAKE_CLAMP and graph.dtype(result).kind in "iu":
+        return _with_activations(graph, replace(group, is_fused=True))
+    reader = graph.only_reader(result)
+    if operator in _TAKE_RELU and graph.dtype(result) == np.float32 and reader and _is_relu(graph, reader):
+        return replace(group, nodes=(node, reader), writes=(reader.output[0],), relu=True)
+    return group
+
+
+def _only_reshapes(graph: Graph, node: NodeProto) -> bool:
+    if len(writes(node)) > 1 or (node.op_type == "Dropout" and input_at(node, 2)):
+        return False
+    return node.input[0] in graph.tensors and [it for it in reads(node) if it not in graph.constants] == node.input[:1]
+
+
+def _quantised_group(graph: Graph, node: NodeProto) -> Group | None:
+    """The QDQ group around a node, if there is one."""
+    operator, results = operator_of(node), writes(node)
+    dequantisers = [graph.dequantiser(name) for name in node.input if name not in graph.constants]
+    if operator in (QUANTISE, DEQUANTISE) or not any(dequantisers):
+        return None
+    activations = []
+    reader = graph.only_reader(results[0])
+    if operator in FUSIBLE and reader and _limits(graph, reader):
+        activations, results = [reader], writes(reader)
+    quantisers = [quantiser for name in results if (quantiser := graph.quantiser(name))]
+    # Its results are all quantised, by parameters that need no other layer to run first.
+    if len(quantisers) < len(results) or not all(graph.constants.issuperset(reads(it)[1:]) for it in quantisers):
+        return None
+    codes = tuple(quantiser.output[0] for quantiser in quantisers)
+    if not all(name in graph.tensors for name in codes):
+        return None
+    group = Group(node, (node, *activations, *quantisers), node, codes, is_quantised=True)
+    if operator in FUSIBLE:
+        return _fused_group(graph, group, activations, quantisers[0])
+    return _unfused_group(graph, group, quantisers)
+
+
+def _fused_group(graph: Graph, group: Group, activations: Sequence[NodeProto], quantiser: NodeProto) -> Group | None:
+    try:
+        group = replace(group, core=fused(graph, group.main, quantiser), is_fused=True)
+    except JobError as refusal:
+        # A float job gives the very bits of a float Add, and onnxruntime would fuse an average that it cannot run.
+        if group.main.op_type in ("Add", "AveragePool"):
+            return None
+        return replace(group, why_host=str(refusal), stays_float=True)
+    for activation in activations:
+        group = _clamped(graph, group, activation, quantiser)
+    return _with_activations(graph, group)
+
+
+def _unfused_group(graph: Graph, group: Group, quantisers: Sequence[NodeProto]) -> Group | None:
+    """None for an operator that onnxruntime computes in float, where a float job gives the same bits."""
+    node, operator = group.main, operator_of(group.main)
+    source = graph.dequantiser(node.input[0])
+    keeps_codes = source is not None and len(quantisers) == 1 and graph.same_quantisation(source, quantisers[0])
+    if operator in _VIEWS:
+        return replace(group, is_view=keeps_codes and operator != "Cast" and _only_reshapes(graph, node))
+    if operator in _MAXIMA and source and keeps_codes:
+        return replace(group, core=rewired(node, [source.input[0], *node.input[1:]], group.writes))
+    if operator in (*_MAXIMA, "Sum"):
+        return None
+    return replace(group, why_host=ORDER_MATTERS if operator in _SUMS else f"there is no job for {operator}")
+
+
+def _with_activations(graph: Graph, group: Group) -> Group:
+    """Fold in what only limits the integer result: a Clip of it, or a Relu or Clip between equal quantisations."""
+    reader = graph.only_reader(group.writes[0])
+    if reader and _limits(graph, reader):
+        group = _clamped(graph, group, reader, None)
+        return _with_activations(graph, replace(group, nodes=(*group.nodes, reader), writes=(reader.output[0],)))
+    if not (reader and operator_of(reader) == DEQUANTISE):
+        return group
+    activation = graph.only_reader(reader.output[0])
+    quantiser = graph.quantiser(activation.output[0]) if activation and _limits(graph, activation) else None
+    if not (activation and quantiser and graph.same_quantisation(reader, quantiser)):
+        return group
+    group = _clamped(graph, group, activation, quantiser)
+    nodes = (*group.nodes, reader, activation, quantiser)
+    return _with_activations(graph, replace(group, nodes=nodes, writes=(quantiser.output[0],)))
+
+
+def _limits(graph: Graph, node: NodeProto) -> tuple[float, float] | None:
+    """Those of a Relu, or of a Clip with constant bounds."""
+    if operator_of(node) not in ACTIVATIONS or not all(map(graph.has_value, reads(node)[1:])):
+        return None
+    if node.op_type == "Relu":
+        return 0, np.inf
+    given = attributes(node)
+    low, high = (
+        graph.value(name).item() if (name := input_at(node, place)) else given.get(key, default)
+        for place, key, default in ((1, "min", -np.inf), (2, "max", np.inf))
+    )
+    return (low, high) if low <= high else None
+
+
+def _is_relu(graph: Graph, node: NodeProto) -> bool:
+    return _limits(graph, node) == (0, np.inf)
+
+
+@np.errstate(over="ignore")
+def _clamped(graph: Graph, group: Group, activation: NodeProto, quantiser: NodeProto | None) -> Group:
+    """Quantising keeps the order of values, so limits before it are quantised limits after it."""
+    limits = np.array(_limits(graph, activation), np.float32)
+    if quantiser:
+        scale, zero = graph.quantisation(quantiser)
+        limits = np.rint(limits / scale.ravel()) + zero.ravel()
+    whole = np.iinfo(graph.dtype(group.writes[0]))
+    low, high = np.clip(group.clamp or (whole.min, whole.max), *np.clip(limits, whole.min, whole.max))
+    return replace(group, clamp=(int(low), int(high)))

@@ -1,0 +1,63 @@
+"""Reads trained models. A format's library is imported only when a file of that format is read."""
+
+import os
+import stat
+from importlib import import_module
+from pathlib import Path
+
+from convdv_golden.errors import JobError, located
+from convdv_golden.networks.model import Model
+
+from .shapes import Sample, Shapes, ones
+
+MAX_MODEL_BYTES = 1 << 30
+_LONGEST_NAME = 65_000  # bytes, about what a zip file takes
+_READERS = {".onnx": "onnx", ".tflite": "tflite"}
+
+
+def is_model_file(path: str | os.PathLike[str]) -> bool:
+    """Whether the name is that of an ONNX or TFLite model."""
+    return Path(path).suffix.lower() in _READERS
+
+
+def read_model(path: str | os.PathLike[str], shapes: Shapes = None, sample: Sample = ones) -> Model:
+    """Read a model for inputs of `shapes`: by name, or one bare shape for a model with one input.
+
+    Without them the model must fix or store every size, or all but the batch if `shapes` is that one number.
+    Shapes that the model computes from its inputs' values are those that it has for `sample`.
+    A JobError names the file and the cause.
+    """
+    file = Path(path)
+    with located(file):
+        _check_file(file)
+        try:
+            reader = import_module(f".{_READERS[file.suffix.lower()]}", __package__)
+        except ImportError as error:
+            raise JobError(f"reading it needs the `models` extra: pip install 'convdv[models]' ({error})") from None
+    try:
+        model: Model = reader.read(file, shapes, sample)
+        _check_names(model)
+    except OSError as error:
+        raise JobError(f"{file}: cannot be read: {error.strerror or error}") from None
+    except JobError as error:
+        raise JobError(f"{file}: {str(error).removeprefix(f'{file}: ')}") from None
+    return model
+
+
+def _check_names(model: Model) -> None:
+    for name in model.tensors:
+        if "\0" in name or len(name.encode()) > _LONGEST_NAME:
+            raise JobError(f"an .npz cannot hold the tensor {name[:60]!r}: its name has a NUL, or is too long")
+
+
+def _check_file(file: Path) -> None:
+    if not is_model_file(file):
+        raise JobError(f"a model's name must end in {' or '.join(_READERS)}")
+    try:
+        status = file.stat()
+    except OSError as error:
+        raise JobError(f"cannot be read: {error.strerror}") from None
+    if not stat.S_ISREG(status.st_mode):
+        raise JobError("is not a file")
+    if status.st_size > MAX_MODEL_BYTES:
+        raise JobError(f"has {status.st_size:,} bytes, and a model may have {MAX_MODEL_BYTES:,} (1 GiB)")

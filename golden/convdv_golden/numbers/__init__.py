@@ -1,0 +1,1 @@
+"""Number formats, rounding, comparison and error bounds. Nothing here knows of jobs."""
