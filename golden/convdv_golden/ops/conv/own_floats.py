@@ -1,6 +1,7 @@
 """Convolution in a device's own float arithmetic. It adds one term at a time, as NumPy cannot be told how to round."""
 
 from functools import reduce
+from types import EllipsisType
 
 import numpy as np
 
@@ -72,6 +73,6 @@ def _filter_sums(job: ConvJob, inputs: Arrays, part: range, floats: Floats) -> A
             inputs_met.append(under_taps[inside])
         window = x[image][:, None, :, *np.ix_(*inputs_met)]
         gradients = with_trailing_axes(dy[image][:, :, *outputs], 1 + len(windows))
-        touched = np.ix_(*taps_inside)
-        sums[..., *touched] = floats.accumulate(sums[..., *touched], gradients, window)
+        touched: tuple[Array | EllipsisType, ...] = (..., *np.ix_(*taps_inside))
+        sums[touched] = floats.accumulate(sums[touched], gradients, window)
     return np.flip(sums, tuple(range(3, sums.ndim))) if job.mode == "conv" else sums
