@@ -1,33 +1,26 @@
 """Runs `verilator --lint-only -Wall` on conv_accel in every configuration."""
 
 import logging
-import subprocess
 import sys
 from pathlib import Path
 
 from conv_accel_dv.configs import CONFIGS
 from convdv.core.errors import SetupError
+from convdv.tools.runner import run_tool
 from convdv.tools.toolchain import verilator
 
 CHECKOUT = Path(__file__).resolve().parent.parent
+_OPTIONS = "--lint-only -Wall --quiet --top-module conv_accel -F rtl/conv_accel.f"
 
 
 def is_clean(config: str) -> bool:
+    """Print what Verilator finds in one configuration, and return whether that is nothing."""
     tool = verilator()
-    command = [
-        str(tool.path),
-        "--lint-only",
-        "-Wall",
-        "--quiet",
-        "--top-module",
-        "conv_accel",
-        "-F",
-        "rtl/conv_accel.f",
-    ]
+    command = [str(tool.path), *_OPTIONS.split()]
     command += [f"-G{name}={value}" for name, value in CONFIGS[config].parameters.items()]
-    clean = subprocess.run(command, cwd=CHECKOUT, env=tool.environment, check=False).returncode == 0
-    print(f"{config}: {'clean' if clean else 'FAILED'}", flush=True)
-    return clean
+    finished = run_tool(command, CHECKOUT, environment=tool.environment)
+    print(f"{finished.output}{config}: {'FAILED' if finished.status else 'clean'}", flush=True)
+    return not finished.status
 
 
 def main() -> int:

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from yosys_input import read_command
 
@@ -29,31 +29,32 @@ _MADE_UP_NAME = re.compile(r"\$\S*\d\S*")
 
 
 class Design(NamedTuple):
-    """The distinct modules, children first and the top last."""
+    """Holds the distinct modules, children first and the top last."""
 
     bodies: dict[str, str]  # in RTLIL
     instances: Counter[str]
 
 
 class Block(NamedTuple):
-    """One instance's own logic, without that of the modules in it."""
+    """Describes one instance's own logic, without that of the modules in it."""
 
     name: str
     instances: int
     cells: int
     flip_flops: int
     sram_bits: int
-    path: int
+    longest_path: int  # in gates
 
 
 def elaborate(config: str, folder: Path) -> str:
+    """Return a configuration as RTLIL, with its hierarchy."""
     netlist = folder / "elaborated.il"
     run_yosys(f'{read_command(RTL, CONFIGS[config], keep_hierarchy=True)}; write_rtlil "{netlist}"', RTL)
     return netlist.read_text()
 
 
 def merge_equal_modules(rtlil: str) -> Design:
-    """`read_slang` makes a module for every instance, and equal ones need only be mapped once."""
+    """Return the design with equal modules as one. `read_slang` makes a module for every instance."""
     bodies = dict(_MODULE.findall(rtlil))
     design = Design({}, Counter())
     first_with: dict[str, str] = {}
@@ -71,13 +72,14 @@ def merge_equal_modules(rtlil: str) -> Design:
 
 
 def _anonymous(body: str) -> str:
-    """With the names that Yosys made up numbered afresh. Cell types stay."""
+    """Return a module's body with the names that Yosys made up numbered afresh. Cell types stay."""
     numbers: dict[str, int] = {}
     kinds = re.findall(r"^  cell (\S+)", body, re.MULTILINE)
     return repr(kinds) + _MADE_UP_NAME.sub(lambda name: f"${numbers.setdefault(name[0], len(numbers))}", body)
 
 
 def synthesise(design: Design, folder: Path) -> None:
+    """Map the design to gates, and leave Yosys's reports in the folder."""
     (folder / "merged.il").write_text("".join(f"module {name}\n{body}end\n" for name, body in design.bodies.items()))
     # Without the selection, a path would run through a module inside as if that were one gate.
     reports = "tee -q -o cells.json stat -json; tee -q -o paths.txt ltp -noff w:* t:$_*"
@@ -86,13 +88,16 @@ def synthesise(design: Design, folder: Path) -> None:
 
 
 def read_blocks(design: Design, folder: Path) -> list[Block]:
+    """Return the figures of each module, from the reports that `synthesise` has left."""
     counts = json.loads((folder / "cells.json").read_text())["modules"]
     paths = dict(re.findall(r"path in (\S+) \(length=(-?\d+)\)", (folder / "paths.txt").read_text()))
-    return [_block(name, design, counts[name], int(paths[name.lstrip("\\")])) for name in design.bodies]
+    return [
+        _block(name, design, counts[name]["num_cells_by_type"], int(paths[name.lstrip("\\")])) for name in design.bodies
+    ]
 
 
-def _block(name: str, design: Design, counts: dict[str, Any], path: int) -> Block:
-    gates = {kind: count for kind, count in counts["num_cells_by_type"].items() if kind.startswith("$_")}
+def _block(name: str, design: Design, cells: dict[str, int], path: int) -> Block:
+    gates = {kind: count for kind, count in cells.items() if kind.startswith("$_")}
     flip_flops = sum(count for kind, count in gates.items() if "DFF" in kind)
     memories = re.findall(r"^  memory width (\d+) size (\d+)", design.bodies[name], re.MULTILINE)
     module = name.lstrip("\\").partition("$")[0]
@@ -101,11 +106,11 @@ def _block(name: str, design: Design, counts: dict[str, Any], path: int) -> Bloc
 
 
 def print_table(blocks: list[Block]) -> None:
-    """A row for each module of the source, summed over its instances."""
+    """Print a row for each module of the source, summed over its instances."""
     print(f"{'module':<20}{'instances':>10}{'cells':>12}{'flip-flops':>12}{'SRAM bits':>12}{'longest path':>14}")
     for name in sorted({block.name for block in blocks}):
         same = [block for block in blocks if block.name == name]
-        print(f"{name:<20}{_sums(same)}{max(block.path for block in same):>14}")
+        print(f"{name:<20}{_sums(same)}{max(block.longest_path for block in same):>14}")
     print(f"{'total':<20}{_sums(blocks)}")
 
 
@@ -116,6 +121,7 @@ def _sums(blocks: list[Block]) -> str:
 
 
 def print_whole_path(report: str) -> None:
+    """Print the longest path of the flattened design, from the report of Yosys's `ltp`."""
     length = re.findall(r"length=(\d+)", report)[0]
     print(f"\nThe longest path across modules has {length} gates. Its named signals, by depth:")
     for depth, signal in re.findall(r"^ *(\d+|ff): \\(\S+)", report, re.MULTILINE):

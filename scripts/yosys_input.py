@@ -1,4 +1,4 @@
-"""How Yosys reads conv_accel."""
+"""Says how Yosys reads conv_accel."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from convdv.design.file_lists import read_file_list
 
 
 def read_command(rtl: Path, geometry: Geometry, keep_hierarchy: bool = False) -> str:
-    """The Yosys command that elaborates the RTL in a folder, flattened unless asked otherwise.
+    """Return the Yosys command that elaborates the RTL in a folder, flattened unless asked otherwise.
 
     Run Yosys in that folder: the files are named relative to it, since `read_slang` takes no path with a space.
     """

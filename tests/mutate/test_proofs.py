@@ -7,7 +7,7 @@ import pytest
 
 from convdv.flows.mutate.planting import _plant_drawn
 from convdv.flows.mutate.proof.circuit import Circuit, UnmodelledError
-from convdv.flows.mutate.proof.miter import REACHABLE, SAME_STATE, UNSEEN, prove
+from convdv.flows.mutate.proof.miter import REACHABLE, SAME_STATE, UNSEEN, Reset, prove_equivalent
 from convdv.tools.toolchain import yosys
 from convdv.tools.yosys import run_yosys
 
@@ -71,7 +71,7 @@ def circuit_of(folder, ports, body, switches=("on",), more=""):
 def test_only_an_equivalent_mutant_is_proved(tmp_path, name):
     body, expected = DESIGNS[name]
     circuit = circuit_of(tmp_path, PORTS, body)
-    method = prove(yosys(), circuit, circuit.inputs["on"][0], (circuit.inputs["rst"][0], 1), 60)
+    method = prove_equivalent(circuit, circuit.inputs["on"][0], Reset(circuit.inputs["rst"][0], 1), 60)
     assert bool(method) == bool(expected)
     assert method == expected or expected == SAME_STATE
 
@@ -95,7 +95,7 @@ def test_a_fault_at_a_registers_output_keeps_the_initial_value(tmp_path):
 
 def test_no_time_is_no_proof(tmp_path):
     circuit = circuit_of(tmp_path, PORTS, DESIGNS["masked"][0])
-    assert prove(yosys(), circuit, circuit.inputs["on"][0], None, 0) is None
+    assert prove_equivalent(circuit, circuit.inputs["on"][0], None, 0) is None
 
 
 def test_a_combinational_loop_is_not_modelled(tmp_path):

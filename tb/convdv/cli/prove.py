@@ -2,18 +2,15 @@
 
 import argparse
 import time
-from contextlib import closing
 from pathlib import Path
 
-from convdv.check.caveats import waivers
-from convdv.files.names import printable
 from convdv.files.output_folder import output_folder
-from convdv.files.result_files import ResultFiles, labelled
-from convdv.flows.prove.runner import TIME_LIMIT, Task, check_tools, chosen, proof_files, prove_all, tasks_of
+from convdv.flows.prove.command import ProofChoice, prove_device
+from convdv.flows.prove.runner import TIME_LIMIT, tasks_of
+from convdv.flows.session import RunOptions
 
 from .options import add_source_options, sim_config_from, whole_number, worker_count
-
-_FOLDER = "proofs"
+from .terminal import Terminal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,42 +25,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    if args.list:
-        print("\n".join(task.proof.name for task in _chosen(tasks_of(sim_config_from(args)), args)))
-        return 0
-    with output_folder(args.out) as out:
-        sim_config = sim_config_from(args)
-        declared = tasks_of(sim_config)
-        caveats = list(waivers(sim_config.load_device()))
-        tasks, start = _chosen(declared, args), time.monotonic()
-        check_tools()
-        out.begin(proof_files(declared, _FOLDER))
-        left_out = [task.proof.name for task in declared if task not in tasks]
-        files = ResultFiles(out.path, "prove", len(tasks), test="prove", left_out=left_out, caveats=caveats)
-        try:
-            with closing(prove_all(tasks, out.path / _FOLDER, args.workers, args.time_limit)) as results:
-                for index, result in results:
-                    files.add(index, result)
-                    if result.failure:
-                        lines = [f"FAIL {result.name}: {result.failure.summary}", *labelled(result.failure.details)]
-                        print("\n".join(map(printable, lines)))
-                    else:
-                        counts = ", ".join(
-                            f"{what.replace('_', ' ')} {number}" for what, number in result.metrics.items()
-                        )
-                        print(f"PROVED {result.name}: {counts}; {result.seconds:.1f} s")
-        finally:
-            files.write()
-    for caveat in caveats:
-        print(printable(f"note: {caveat}"))
-    proved = files.tally.counts["passed"]
-    verdict = f"{'PASS' if proved == len(tasks) else 'FAIL'} prove: {proved} of {len(tasks)} proved"
-    print(
-        f"{verdict}{f', {len(left_out)} left out' * bool(left_out)}; {time.monotonic() - start:,.0f} s; see {args.out}"
-    )
-    return 0 if proved == len(tasks) else 1
-
-
-def _chosen(tasks: list[Task], args: argparse.Namespace) -> list[Task]:
     patterns = [pattern.strip() for given in args.only or () for pattern in given.split(",")]
-    return chosen(tasks, patterns, args.quick, "--only" if patterns else "--quick")
+    choice = ProofChoice(patterns, args.quick)
+    if args.list:
+        for task in choice.among(tasks_of(sim_config_from(args))):
+            print(task.proof.name)
+        return 0
+
+    start = time.monotonic()
+    options = RunOptions(workers=args.workers, console=Terminal())
+    with output_folder(args.out) as out:
+        counts = prove_device(sim_config_from(args), choice, out, options, args.time_limit)
+    has_passed = counts.proved == counts.chosen
+    summary = f"{counts.proved} of {counts.chosen} proved"
+    if counts.left_out:
+        summary += f", {counts.left_out} left out"
+    print(f"{'PASS' if has_passed else 'FAIL'} prove: {summary}; {time.monotonic() - start:,.0f} s; see {args.out}")
+    return 0 if has_passed else 1

@@ -1,17 +1,16 @@
-"""One netlist that holds every mutant, each behind a switch of its own."""
+"""Makes one netlist that holds every mutant, each behind a switch of its own."""
 
 import hashlib
-import json
 import logging
 import re
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock
-
 from convdv.core.errors import SetupError
 from convdv.design.netlist import NETLIST_MODULE, Rtl, synthesised
+from convdv.design.yosys_json import Signal, Value, initial_value, read_netlist, write_netlist
+from convdv.tools.cache import fill_once
 from convdv.tools.yosys import run_yosys
 
 from .mutants import Mutant, parse_mutants
@@ -31,6 +30,8 @@ _FOR_PROOFS = "dffunmap; bmuxmap; demuxmap; opt_clean -purge; write_json mutants
 
 
 class Planted(NamedTuple):
+    """Holds the mutants, and the files of their netlist."""
+
     mutants: list[Mutant]
     verilog: Path
     cells: Path  # the same netlist as Yosys's JSON, with the switches as inputs
@@ -38,26 +39,28 @@ class Planted(NamedTuple):
 
 
 def plant(rtl: Rtl, count: int, seed: int) -> Planted:
-    """Yosys chooses the faults, and none is dropped. A small design may have fewer than `count`."""
+    """Return a netlist with the faults that Yosys draws. None is dropped, but a small design may have fewer."""
     sound = synthesised(rtl, _PREPARE) / "sound.il"
     draw = f"read_rtlil ../sound.il; mutate -list {count} -seed {seed} -o drawn.ys"
-    folder = sound.with_name(f"mutants-{digest(it.encode() for it in (draw, Path(__file__).read_text()))}")
-    with FileLock(f"{folder}.lock"):
-        if not (folder / ".complete").exists():
-            log.info("Planting %d mutants", count)
-            folder.mkdir(exist_ok=True)
-            run_yosys(draw, folder)
-            _plant_drawn(folder)
-            (folder / ".complete").touch()
+    folder = sound.with_name(f"mutants-{digest([draw.encode(), Path(__file__).read_bytes()])}")
+
+    def fill() -> None:
+        log.info("Planting %d mutants", count)
+        run_yosys(draw, folder)
+        _plant_drawn(folder)
+
+    fill_once(folder, fill)
     return Planted(_drawn(folder), folder / "convdv_mutants.v", folder / "mutants.json", sound)
 
 
 def switch_on(numbers: Collection[int], count: int, folder: Path) -> None:
-    """For the next simulator that starts in the folder."""
-    (folder / _SWITCHES).write_text("".join(f"{int(number in numbers)}\n" for number in range(1, count + 1)))
+    """Choose, among so many mutants, those that the next simulator has which starts in the folder."""
+    lines = ["1\n" if number in numbers else "0\n" for number in range(1, count + 1)]
+    (folder / _SWITCHES).write_text("".join(lines))
 
 
 def digest(parts: Iterable[bytes]) -> str:
+    """Return a short hash of the parts, in their order."""
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:16]
 
 
@@ -66,7 +69,9 @@ def _drawn(folder: Path) -> list[Mutant]:
 
 
 def _plant_drawn(folder: Path) -> None:
-    if not (mutants := _drawn(folder)):
+    """Write the netlists with the faults in drawn.ys, from sound.il in the folder above."""
+    mutants = _drawn(folder)
+    if not mutants:
         raise SetupError("the device has no logic to mutate: synthesis leaves no cell that reaches an output")
     commands = (folder / "drawn.ys").read_text(errors="replace").splitlines()
     faults = [re.split(" -(?:wire|src) ", command)[0] for command in commands]  # the rest holds the user's names
@@ -83,25 +88,20 @@ def _plant_drawn(folder: Path) -> None:
 
 
 def _restore_initial_values(sound_file: Path, planted_file: Path) -> None:
-    """An initial value belongs to a wire, and a fault at a register's output moves the register to a new one."""
-    sound = json.loads(sound_file.read_bytes())["modules"][NETLIST_MODULE]
-    design = json.loads(planted_file.read_bytes())
-    planted = design["modules"][NETLIST_MODULE]
-    values: dict[int, str] = {}
-    for net in sound["netnames"].values():
-        pairs = zip(net["bits"], reversed(net["attributes"].get("init", "")), strict=False)
-        values |= {bit: value for bit, value in pairs if value in "01"}
-    for net in planted["netnames"].values():
-        net["attributes"].pop("init", None)
-    for name, cell in sound["cells"].items():
-        if outputs := cell["connections"].get("Q"):
-            value = "".join(values.get(bit, "x") for bit in reversed(outputs))
-            bits = planted["cells"][name]["connections"]["Q"]
-            planted["netnames"][f"{name}_state"] = {"bits": bits, "attributes": {"init": value}}
-    planted_file.write_text(json.dumps(design))
+    """Give each register its initial value again, which belongs to a wire that a fault at its output moves it off."""
+    sound = read_netlist(sound_file, NETLIST_MODULE)
+    planted = read_netlist(planted_file, NETLIST_MODULE)
+    values = sound.initial_values()
+    planted.remove_initial_values()
+    for name, cell in sound.cells.items():
+        if cell.is_register:
+            attributes: dict[str, Value] = {"init": initial_value(cell.connections["Q"], values)}
+            planted.netnames[f"{name}_state"] = Signal(planted.cells[name].connections["Q"], attributes=attributes)
+    write_netlist(planted_file, NETLIST_MODULE, planted)
 
 
 def _with_switches(netlist: str, mutants: Sequence[Mutant]) -> str:
+    """Return the netlist's Verilog with its switches read from a file when the simulator starts."""
     # Verilator would merge a gated clock with its gate, and take all the logic of the enable for clocks.
     for clock in set(re.findall(r"always @\((?:pos|neg)edge (_\d+_)\b", netlist)):
         netlist = netlist.replace(f"  wire {clock};", f"  wire {clock} /*verilator public_flat_rd*/;")

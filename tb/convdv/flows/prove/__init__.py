@@ -1,1 +1,1 @@
-"""Formal proofs: Yosys reads the design, and Bitwuzla and ABC decide."""
+"""Proves claims about a device formally: Yosys reads the design, and Bitwuzla and ABC decide."""

@@ -1,13 +1,15 @@
 """Holds a protocol proof to a simulation: its traces must do the same there, and random input must break nothing."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from convdv.design.yosys_json import Bit
 from convdv.device.proofs import ProtocolProof
 
 from .hdl import Hdl
-from .netlist import Instrumented
-from .simulation import Event, Trace, disagreement, listed, signals, simulate
+from .instrument import Instrumented
+from .simulation import RANDOM_INPUT, Event, Trace, disagreement, listed, signal_lines, simulate
 from .workspace import Workspace
 
 _ATTEMPTS = 6  # at a trace, with other values for unknown bits
@@ -18,9 +20,13 @@ class Replayer:
     """Turns ABC's traces into those of the simulator, and runs them."""
 
     def __init__(self, proof: ProtocolProof, hdl: Hdl, circuit: Instrumented, space: Workspace) -> None:
-        self._proof, self._hdl, self._circuit, self._space = proof, hdl, circuit, space
+        self._proof = proof
+        self._hdl = hdl
+        self._circuit = circuit
+        self._space = space
         self._inputs = [bit for bits in circuit.inputs.values() for bit in bits]
         self._registers = [bit for bits in circuit.registers.values() for bit in bits]
+        # Where ABC's traces have each bit, by its kind, its wire's name and its index there.
         self._positions: dict[tuple[str, str, int], int] = {}
         for line in (space.folder / "gates.aim").read_text().splitlines():
             if line.startswith(("input ", "init ")):
@@ -36,7 +42,7 @@ class Replayer:
 
     def can_set_every_bit(self) -> bool:
         """Return whether the ports and the registers with a name are all that a trace chooses."""
-        named = {bit for name, net in self._circuit.nets.items() if not name.startswith("$") for bit in net["bits"]}
+        named = {bit for name, bits in self._circuit.nets.items() if not name.startswith("$") for bit in bits}
         return self._circuit.inputs.keys() == self._circuit.ports.keys() and named.issuperset(self._registers)
 
     def fails_too(self, trace: Trace) -> bool:
@@ -49,24 +55,29 @@ class Replayer:
         """Replay the traces to covers and assertions, go on at random, and return how many random cycles were legal."""
         events = self._simulate(list(traces.values()), f"replay {_ATTEMPTS}", f"explore {_RANDOM_CYCLES}")
         for name, attempts in zip(traces, self._by_attempt(events, len(traces)), strict=True):
-            for attempt in attempts:
-                void = min((event.cycle for event in attempt if event.kind == "assume"), default=None)
-                for event in attempt:
-                    if event.kind == "assert" and event.cycle > 0 and (void is None or event.cycle < void):
-                        raise disagreement(f"{event.text} fails in cycle {event.cycle} of the trace to {name}")
-            legal = [attempt for attempt in attempts if not any(_is_void(event) for event in attempt)]
-            if not legal:
-                broken = next(event.text for event in attempts[0] if _is_void(event))
-                raise disagreement(f"the trace to {name} breaks the assumption {broken}")
-            reached = {event.text for attempt in legal for event in attempt if event.kind == "cover"}
-            if name in self._proof.covers and name not in reached:
-                raise disagreement(f"the trace to the cover {name} does not reach it")
+            self._confirm_trace(name, attempts)
         for event in events:
-            if event.kind == "assert" and event.trace < 0:
+            if event.kind == "assert" and event.trace == RANDOM_INPUT:
                 raise disagreement(f"{event.text} fails under random input, in cycle {event.cycle}")
         return next(event.cycle for event in events if event.kind == "explored")
 
-    def _word(self, kind: str, wires: Mapping[str, list[int | str]], frame: str) -> str:
+    def _confirm_trace(self, goal: str, attempts: list[list[Event]]) -> None:
+        """Raise NotProved unless the trace to a goal is legal, fails no assertion and, for a cover, reaches that."""
+        for attempt in attempts:
+            first_void_cycle = min((event.cycle for event in attempt if event.kind == "assume"), default=math.inf)
+            for event in attempt:
+                if event.kind == "assert" and 0 < event.cycle < first_void_cycle:
+                    raise disagreement(f"{event.text} fails in cycle {event.cycle} of the trace to {goal}")
+        legal = [attempt for attempt in attempts if not any(map(_is_void, attempt))]
+        if not legal:
+            broken = next(event.text for event in attempts[0] if _is_void(event))
+            raise disagreement(f"the trace to {goal} breaks the assumption {broken}")
+        reached = {event.text for attempt in legal for event in attempt if event.kind == "cover"}
+        if goal in self._proof.covers and goal not in reached:
+            raise disagreement(f"the trace to the cover {goal} does not reach it")
+
+    def _word(self, kind: str, wires: Mapping[str, list[Bit]], frame: str) -> str:
+        """Return the wires' bits in a line of ABC's trace. One that the circuit does not use is 0."""
         keys = [(kind, name, index) for name, bits in wires.items() for index in range(len(bits))]
         return "".join(frame[self._positions[key]] if key in self._positions else "0" for key in keys)
 
@@ -74,22 +85,25 @@ class Replayer:
         return simulate(self._proof, self._hdl, self._space, self._set_up(), traces, *commands)
 
     def _set_up(self) -> Iterator[str]:
-        proof, circuit = self._proof, self._circuit
+        """Yield the lines that tell simulation.cpp what the columns of a trace are."""
+        proof = self._proof
+        circuit = self._circuit
         columns = {bit: column for column, bit in enumerate(self._inputs)}
         yield f"clock {columns[circuit.inputs[proof.clock][0]]} 1"
         yield f"reset {columns[circuit.inputs[proof.reset][0]]} {int(bool(proof.reset_level))}"
         yield from (f"bus {listed([columns[bit] for bit in bits])}" for bits in circuit.inputs.values())
         yield from (f"assume {name}" for name in proof.assumes if " " not in name)
         yield from (f"skip {name}" for name in proof.skips if " " not in name)
-        yield from signals("input", circuit.ports, self._inputs)
-        driven = {bit for port in circuit.ports.values() for bit in port["bits"]}
+        yield from signal_lines("input", circuit.ports, self._inputs)
+        driven = {bit for bits in circuit.ports.values() for bit in bits}
         undriven = ["" if bit in driven else bit for bit in self._inputs]
-        yield from signals("input", circuit.nets, undriven, proof.top)
+        yield from signal_lines("input", circuit.nets, undriven, proof.top)
         without_value = ["" if bit in circuit.initialised else bit for bit in self._registers]
-        yield from signals("register", circuit.nets, without_value, proof.top)
+        yield from signal_lines("register", circuit.nets, without_value, proof.top)
 
     @staticmethod
     def _by_attempt(events: list[Event], traces: int) -> list[list[list[Event]]]:
+        """Return the events of each attempt at each trace."""
         groups = defaultdict(list)
         for event in events:
             groups[event.trace, event.attempt].append(event)
@@ -97,5 +111,5 @@ class Replayer:
 
 
 def _is_void(event: Event) -> bool:
-    """In the first cycle, an assumption may look at a `$past` that the simulator cannot be given."""
+    """Return whether an event breaks an assumption. In cycle 0, one may read a `$past` that the simulator lacks."""
     return event.kind == "assume" and event.cycle > 0

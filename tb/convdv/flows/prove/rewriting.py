@@ -40,6 +40,8 @@ def for_verilator(hdl: Hdl, proof: Proof) -> str:
 
 
 class _Writer:
+    """Turns slang's syntax back into words. A node's attributes depend on its `kind`."""
+
     def __init__(self, proof: Proof) -> None:
         self._top = proof.top
         self._black_boxes = getattr(proof, "black_boxes", ())
@@ -47,6 +49,7 @@ class _Writer:
         self._is_clocked = False
 
     def words(self, node: Any) -> Iterator[str]:
+        """Yield the words of a node or a token."""
         if isinstance(node, Token):
             yield node.rawText
         elif node is None or node.kind == SyntaxKind.AttributeInstance:
@@ -73,6 +76,7 @@ class _Writer:
             yield from self.words(child)
 
     def _check(self, node: Any) -> Iterator[str]:
+        """Yield an assertion, assumption or cover with a report in its action, and without its label."""
         kind = "cover" if node.kind in _COVERS else "assert"
         if node.kind in ASSUMPTIONS and self._module == self._top:
             kind = "assume"

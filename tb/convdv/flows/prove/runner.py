@@ -4,9 +4,9 @@ import hashlib
 import shlex
 import tempfile
 import time
-from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Generator, Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Event
@@ -18,6 +18,7 @@ from convdv.core.results import Result
 from convdv.design.snapshot import take_snapshot
 from convdv.device.checks import skipped_checks
 from convdv.device.proofs import ArithmeticProof, Proof, ProtocolProof, checked_proofs
+from convdv.run.scheduler import run_tasks
 from convdv.tools.toolchain import cores, yosys
 
 from .sources import Sources, sources_of
@@ -27,6 +28,8 @@ TIME_LIMIT = 900  # seconds a proof; far above a busy machine's times
 
 
 class Task(NamedTuple):
+    """Holds a proof that is ready to run."""
+
     proof: Proof
     sources: Sources
     command: str  # that repeats it
@@ -34,12 +37,14 @@ class Task(NamedTuple):
 
     @property
     def digest(self) -> bytes:
+        """A hash of the proof's name and files."""
         files = (*self.sources.files, *filter(None, [self.sources.spec]))
         snapshot = take_snapshot(files, tuple(f"-I{folder}" for folder in self.sources.folders))
         return hashlib.sha256(f"{self.proof.name} {snapshot.digest}".encode()).digest()
 
 
 def tasks_of(sim_config: SimConfig) -> list[Task]:
+    """Return a task for each proof that the adapter declares, or raise SetupError."""
     device = sim_config.load_device()
     if not (proofs := checked_proofs(device.proofs)):
         raise SetupError(f"{type(device).__name__} declares no `proofs`; docs/proofs.md says how")
@@ -49,7 +54,7 @@ def tasks_of(sim_config: SimConfig) -> list[Task]:
 
 
 def chosen(tasks: Sequence[Task], patterns: Sequence[str], quick: bool, where: str) -> list[Task]:
-    """Without patterns, all."""
+    """Return the tasks whose names match any pattern, or all without patterns. Messages start with `where`."""
     names = [task.proof.name for task in tasks]
     for pattern in patterns:
         if not any(fnmatchcase(name, pattern) for name in names):
@@ -61,45 +66,45 @@ def chosen(tasks: Sequence[Task], patterns: Sequence[str], quick: bool, where: s
 
 
 def has_solver() -> bool:
-    return all(find_spec(package) for package in ("bitwuzla", "pyslang"))
+    """Return whether the `prove` extra is installed."""
+    return find_spec("bitwuzla") is not None
 
 
 def check_tools() -> None:
+    """Get Yosys, or raise SetupError if a tool for proofs is missing."""
     if not has_solver():
-        raise SetupError(
-            "proofs need the solver Bitwuzla and the parser pyslang; install them with: pip install 'convdv[prove]'"
-        )
+        raise SetupError("proofs need the solver Bitwuzla; install it with: pip install 'convdv[prove]'")
     yosys()
 
 
 def proof_files(tasks: Sequence[Task], folder: str) -> list[str]:
+    """Return the names of all files that the tasks may write into a folder."""
     return [f"{folder}/{task.proof.name}.{suffix}" for task in tasks for suffix in ("log", "vcd")]
 
 
 def prove_all(
     tasks: Sequence[Task], folder: Path, workers: int | None, seconds: float
 ) -> Generator[tuple[int, Result], None, None]:
-    """Each task's index and result, as it ends. Logs and waves go to `folder`."""
+    """Yield each task's index and result, as it ends. Logs and waves go to `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
-    stop, refuted = Event(), Event()
+    refuted = Event()
+
+    def run(index: int, stop: Event) -> Iterator[tuple[int, Result]]:
+        yield index, _prove(tasks[index], folder, seconds, stop, refuted)
+
     # Quick ones go first: their counterexamples cut short the slow proofs that the same fault breaks.
-    in_order = sorted(enumerate(tasks), key=lambda pair: not pair[1].proof.quick)
-    with ThreadPoolExecutor(min(workers or cores(), cores())) as pool:
-        indices = {pool.submit(_prove, task, folder, seconds, stop, refuted): index for index, task in in_order}
-        try:
-            for future in as_completed(indices):
-                yield indices[future], future.result()
-        finally:
-            stop.set()
-            pool.shutdown(cancel_futures=True)
+    indices = sorted(range(len(tasks)), key=lambda index: not tasks[index].proof.quick)
+    yield from run_tasks([partial(run, index) for index in indices], min(workers or cores(), cores()))
 
 
 def _prove(task: Task, folder: Path, seconds: float, stop: Event, refuted: Event) -> Result:
-    from .arithmetic import prove_arithmetic  # these need the `prove` extra
+    from .arithmetic import prove_arithmetic  # these import pyslang
     from .protocol import prove_protocol
 
-    proof, start = task.proof, time.monotonic()
-    log, waves = folder / f"{proof.name}.log", folder / f"{proof.name}.vcd"
+    proof = task.proof
+    start = time.monotonic()
+    log = folder / f"{proof.name}.log"
+    waves = folder / f"{proof.name}.vcd"
     log.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory(prefix="convdv-prove-") as scratch:
         space = Workspace(Path(scratch), log, waves, start + seconds, stop, refuted, task.waived)

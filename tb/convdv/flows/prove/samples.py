@@ -1,31 +1,41 @@
 """Holds an arithmetic proof to a simulation of its covers and of random inputs."""
 
 import random
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
+from convdv.design.yosys_json import Bit, Netlist
 from convdv.device.proofs import ArithmeticProof
 
 from .hdl import Hdl
-from .simulation import Trace, signals, simulate
+from .simulation import Trace, signal_lines, simulate
 from .workspace import Workspace
 
 Sample = dict[str, int]  # the value of each port's term
 RANDOM_SAMPLES = 100
+_SHARES_OF_PORTS_CHANGED = (0.1, 0.5, 1)
+
+
+class Edge(NamedTuple):
+    """Describes an edge of a clock."""
+
+    clock: Bit
+    level: int  # after the edge
 
 
 class Sampler:
     """Gives the outputs that Verilator computes for inputs."""
 
-    def __init__(
-        self, proof: ArithmeticProof, hdl: Hdl, ports: Mapping[str, Any], clock: tuple[Any, int] | None
-    ) -> None:
-        self._proof, self._hdl, self._clock = proof, hdl, clock
-        self._inputs = {name: port for name, port in ports.items() if port["direction"] == "input"}
-        self._outputs = {name: port for name, port in ports.items() if port["direction"] == "output"}
+    def __init__(self, proof: ArithmeticProof, hdl: Hdl, netlist: Netlist, edge: Edge | None, space: Workspace) -> None:
+        self._proof = proof
+        self._hdl = hdl
+        self._edge = edge
+        self._space = space
+        self._inputs = {name: port.bits for name, port in netlist.ports_of("input").items()}
+        self._outputs = {name: port.bits for name, port in netlist.ports_of("output").items()}
         self._cycles = range(proof.cycles + 1)
         self._widths = {
-            self._term(name, cycle): len(port["bits"]) for name, port in ports.items() for cycle in self._cycles
+            self._term(name, cycle): len(port.bits) for name, port in netlist.ports.items() for cycle in self._cycles
         }
 
     def declarations(self) -> str:
@@ -43,32 +53,40 @@ class Sampler:
         variations = []
         for _ in range(RANDOM_SAMPLES):
             sample = dict(generator.choice(samples))
-            share = generator.choice((0.1, 0.5, 1))
+            share = generator.choice(_SHARES_OF_PORTS_CHANGED)
             for term in sample:
                 if generator.random() < share:
                     width = self._widths[term]
-                    sample[term] ^= generator.getrandbits(generator.choice((width, generator.randint(1, width))))
+                    changed_bits = generator.choice((width, generator.randint(1, width)))
+                    sample[term] ^= generator.getrandbits(changed_bits)
             variations.append(sample)
         return variations
 
-    def completed(self, samples: Sequence[Sample], space: Workspace) -> list[Sample]:
+    def completed(self, samples: Sequence[Sample]) -> list[Sample]:
         """Return the samples of inputs with their outputs."""
-        input_bits = [bit for port in self._inputs.values() for bit in port["bits"]]
-        set_up = [f"clock {input_bits.index(self._clock[0])} {self._clock[1]}"] if self._clock else []
-        set_up += signals("input", self._inputs, input_bits)
-        spans, total = {}, 0
-        for name, port in self._outputs.items():
-            spans[name] = range(total, total := total + len(port["bits"]))
-        set_up += signals("output", {name: {"bits": span} for name, span in spans.items()}, range(total))
+        input_bits = [bit for bits in self._inputs.values() for bit in bits]
+        # Outputs get columns by their places, since two of them may share a bit.
+        output_columns = {}
+        column_count = 0
+        for name, bits in self._outputs.items():
+            output_columns[name] = range(column_count, column_count + len(bits))
+            column_count += len(bits)
+        set_up = [f"clock {input_bits.index(self._edge.clock)} {self._edge.level}"] if self._edge else []
+        set_up += signal_lines("input", self._inputs, input_bits)
+        set_up += signal_lines("output", output_columns, range(column_count))
+        set_up.append(f"outputs {column_count}")
+
         traces = [Trace("", tuple(self._word(sample, cycle) for cycle in self._cycles)) for sample in samples]
         completed = [dict(sample) for sample in samples]
-        for event in simulate(self._proof, self._hdl, space, [*set_up, f"outputs {total}"], traces, "replay 1"):
-            for name, span in spans.items() if event.kind == "outputs" else ():
-                value = int(event.text[span.start : span.stop][::-1], 2)
-                completed[event.trace][self._term(name, event.cycle)] = value
+        for event in simulate(self._proof, self._hdl, self._space, set_up, traces, "replay 1"):
+            if event.kind == "outputs":
+                for name, columns in output_columns.items():
+                    lowest_first = event.text[columns.start : columns.stop]
+                    completed[event.trace][self._term(name, event.cycle)] = int(lowest_first[::-1], 2)
         return completed
 
     def _word(self, sample: Sample, cycle: int) -> str:
+        """Return the inputs of one cycle as a trace has them, each from its lowest bit."""
         terms = [self._term(name, cycle) for name in self._inputs]
         return "".join(f"{sample[term]:0{self._widths[term]}b}"[::-1] for term in terms) or "0"
 

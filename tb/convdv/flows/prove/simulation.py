@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from convdv.core.errors import waiver_hint
+from convdv.design.yosys_json import Bit
 from convdv.device.proofs import Proof
 from convdv.simulators.choice import bare_verilator
 
-from .clocking import Bit
 from .hdl import Hdl
 from .rewriting import for_verilator
-from .workspace import NotProved, Workspace
+from .workspace import NotProved, Workspace, undecided
 
-CHECK = "proof_simulation"
+SIMULATION_CHECK = "proof_simulation"  # its name in `skip_checks`
+RANDOM_INPUT = -1  # in place of a trace's index
+_NO_COLUMN = -1
 _MODEL = """
 std::function<void()> make_model(VerilatedContext* context) {
   return [model = std::make_shared<Vproof>(context)] { model->eval(); };
@@ -28,15 +30,17 @@ _EVENTS = ("assert", "assume", "cover", "outputs", "explored")
 
 
 class Trace(NamedTuple):
-    """Words of 0 and 1, with a character for each bit."""
+    """Holds words of 0 and 1, with a character for each bit."""
 
     power_up: str  # of the registers
     cycles: tuple[str, ...]  # of the inputs, and of the bits that nothing drives
 
 
 class Event(NamedTuple):
+    """Holds a line that simulation.cpp prints."""
+
     kind: str  # assert or assume for a failure, cover, outputs, or explored
-    trace: int  # its index, or -1 for random input
+    trace: int  # its index, or RANDOM_INPUT
     attempt: int
     cycle: int
     text: str  # the check's name, or the outputs' bits
@@ -44,16 +48,18 @@ class Event(NamedTuple):
 
 def disagreement(what: str) -> NotProved:
     """Return the failure for a simulation that contradicts the solvers."""
-    advice = f"the netlist may not be faithful, or the trace may need an unknown bit; {waiver_hint(CHECK)}"
-    return NotProved("undecided", f"undecided: in Verilator, {what}", ("note", advice))
+    advice = f"the netlist may not be faithful, or the trace may need an unknown bit; {waiver_hint(SIMULATION_CHECK)}"
+    return undecided(f"in Verilator, {what}", ("note", advice))
 
 
-def signals(role: str, nets: Mapping[str, Any], columns: Sequence[Bit], top: str | None = None) -> Iterator[str]:
+def signal_lines(
+    role: str, nets: Mapping[str, Sequence[Bit]], columns: Sequence[Bit], top: str | None = None
+) -> Iterator[str]:
     """Yield the script's lines that tie the columns' bits to the nets: those below `top`, or else the ports."""
     column_of = {bit: column for column, bit in enumerate(columns)}
-    for name, net in nets.items():
-        found = [column_of.get(bit, -1) for bit in net["bits"]]
-        if max(found, default=-1) >= 0 and not name.startswith("$") and " " not in name:
+    for name, bits in nets.items():
+        found = [column_of.get(bit, _NO_COLUMN) for bit in bits]
+        if any(column != _NO_COLUMN for column in found) and not name.startswith("$") and " " not in name:
             scope, _, variable = f"TOP.{top or 'TOP'}.{name}".rpartition(".")
             yield f"signal {role} {scope} {variable} {listed(found)}"
 
@@ -79,10 +85,12 @@ def simulate(
             model.write(_MODEL)
         space.run("the compiler", _MAKE.split(), environment)
     except NotProved as error:
-        raise NotProved("undecided", str(error), ("note", f"nothing was simulated; {waiver_hint(CHECK)}")) from None
+        raise NotProved(
+            "undecided", str(error), ("note", f"nothing was simulated; {waiver_hint(SIMULATION_CHECK)}")
+        ) from None
     lines = [*set_up, *(f"trace ={trace.power_up} {listed(trace.cycles)}" for trace in traces), *commands]
     (space.folder / "script.txt").write_text("\n".join(lines))
-    said = space.run("the simulation", [str(space.folder / "model/Vproof"), "script.txt"])
-    rows = [line.split() for line in said.splitlines()]
+    printed = space.run("the simulation", [str(space.folder / "model/Vproof"), "script.txt"])
+    rows = [line.split() for line in printed.splitlines()]
     rows = [row for row in rows if len(row) == len(Event._fields) and row[0] in _EVENTS]
     return [Event(kind, int(trace), int(attempt), int(cycle), text) for kind, trace, attempt, cycle, text in rows]

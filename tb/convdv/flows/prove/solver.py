@@ -10,18 +10,23 @@ from pathlib import Path
 
 import bitwuzla
 
+_LOGGED_CHARACTERS = 200  # of each goal
+
 
 def solve(goals: list[str], shown: list[str]) -> tuple[str, list[str]]:
-    options, terms = bitwuzla.Options(), bitwuzla.TermManager()
+    """Return the first answer that is not unsat, and the values of the shown terms if it is sat."""
+    terms = bitwuzla.TermManager()
+    options = bitwuzla.Options()
     options.set(bitwuzla.Option.PRODUCE_MODELS, True)
     parser = bitwuzla.Parser(terms, options)
     parser.parse("query.smt2", True)
-    facts, wanted = parser.bitwuzla().get_assertions(), [parser.parse_term(term) for term in shown]
+    facts = parser.bitwuzla().get_assertions()
+    wanted = [parser.parse_term(term) for term in shown]
     for goal in goals:
         solver = bitwuzla.Bitwuzla(terms, options)
         solver.assert_formula(*facts, parser.parse_term(goal))
         answer = str(solver.check_sat())
-        print(answer, goal[:200], flush=True)
+        print(answer, goal[:_LOGGED_CHARACTERS], flush=True)
         if answer != "unsat":
             return answer, [str(solver.get_value(term)) for term in wanted if answer == "sat"]
     return "unsat", []

@@ -8,6 +8,7 @@ from convdv.device.proofs import ArithmeticProof
 
 _TOKEN = re.compile(r';[^\n\r]*|"[^"]*"|\|[^|]*\||[()]|[^\s()|";]+|\S')
 _DEFINITIONS = ("define-fun", "define-const", "define-sort", "declare-fun", "declare-const", "set-info")
+_QUOTED_CHARACTERS = 60
 
 
 def check_terms(proof: ArithmeticProof, spec: Path | None) -> None:
@@ -16,7 +17,9 @@ def check_terms(proof: ArithmeticProof, spec: Path | None) -> None:
     for term in (proof.claim, proof.given, proof.expected or "true", *proof.cases, *proof.covers.values()):
         if not isinstance(term, str) or len(_expressions(term, origin)) != 1:
             raise SetupError(f"{origin}: {term!r} must be one SMT-LIB term")
-    for tokens in _expressions(spec.read_text(errors="replace"), str(spec)) if spec else ():
+    if not spec:
+        return
+    for tokens in _expressions(spec.read_text(errors="replace"), str(spec)):
         command = tokens[1] if tokens[0] == "(" else tokens[0]
         if command not in _DEFINITIONS:
             advice = "put what is to be proved in `claim`, and what is assumed in `given`"
@@ -33,9 +36,12 @@ def _expressions(text: str, origin: str) -> list[list[str]]:
         if depth == 0:
             expressions.append([])
         expressions[-1].append(token)
-        depth += (token == "(") - (token == ")")
+        if token == "(":
+            depth += 1
+        elif token == ")":
+            depth -= 1
         if depth < 0:
             break
     if depth:
-        raise SetupError(f"{origin}: the parentheses of {text.strip()[:60]!r} do not match")
+        raise SetupError(f"{origin}: the parentheses of {text.strip()[:_QUOTED_CHARACTERS]!r} do not match")
     return expressions

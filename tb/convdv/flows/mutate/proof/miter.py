@@ -1,4 +1,4 @@
-"""The sound design and a mutant side by side, on the same inputs.
+"""Puts the sound design and a mutant side by side, on the same inputs.
 
 Both proofs take a set of variables that may differ, suppose that all others are equal, and show that those others and
 the outputs then stay equal. By induction over time they always are, whatever state the two power up in.
@@ -7,71 +7,108 @@ the outputs then stay equal. By induction over time they always are, whatever st
 import time
 from collections.abc import Collection, Iterator
 from functools import cache, lru_cache
+from typing import NamedTuple
 
-from convdv.tools.toolchain import Tool
-
-from .aig import FALSE, TRUE, Aig
+from .aig import FALSE, TRUE, Aig, literal_of, node_of
 from .circuit import Circuit
 from .solver import is_never_true, may_be_true
-
-Reset = tuple[int, int]  # an input's node, and the level that it has at power-up
 
 SAME_STATE = "the same next state and outputs, from any state"
 UNSEEN = "it changes only state that reaches no output, from any state"
 REACHABLE = "the outputs are the same in every reachable state"
 
+
+class Reset(NamedTuple):
+    """Describes the reset at power-up."""
+
+    node: int  # of its input
+    level: int
+
+
+class _Attempt(NamedTuple):
+    """Says how much of the design a proof over time models."""
+
+    cycles_after: int  # for so many cycles after the fault, registers may differ
+    cycles_before: int  # for so many before it, registers follow their logic
+
+
+_ATTEMPTS = tuple(_Attempt(*cycles) for cycles in ((0, 2), (1, 1), (2, 1), (3, 1), (0, 4), (1, 3), (5, 2)))
 _PORTS = 0  # stands for the outputs among the variables
 _NEXT_GATES = 150
 _MOST_GATES = 250_000
 _MOST_LATCHES = 500
-# How many cycles after the fault registers may differ, and how many before it they are modelled.
-_ATTEMPTS = ((0, 2), (1, 1), (2, 1), (3, 1), (0, 4), (1, 3), (5, 2))
 _SIMPLE_GATES = 1_500  # gates behind a literal that counts as simple
+# Shares of a mutant's time.
+_SHARE_FOR_SPREADING = 0.4
+_SHARE_FOR_AN_ATTEMPT = 0.25
 
 
-def prove(yosys: Tool, circuit: Circuit, switch: int, reset: Reset | None, seconds: float) -> str | None:
-    """How the mutant is equivalent, if a proof was found in time."""
-    deadline, rings = time.monotonic() + seconds, list[set[int]]()
-    for ring in _spread(yosys, circuit, switch, time.monotonic() + seconds * 0.4):
+def prove_equivalent(circuit: Circuit, switch: int, reset: Reset | None, seconds: float) -> str | None:
+    """Return how the mutant behind a switch is equivalent to the sound design, or None if no proof is found in time."""
+    deadline = time.monotonic() + seconds
+    rings: list[set[int]] = []
+    for ring in _spread(circuit, switch, time.monotonic() + seconds * _SHARE_FOR_SPREADING):
         if not ring:
             return UNSEEN if rings else SAME_STATE
         rings.append(ring)
-    attempts = [it for it in _ATTEMPTS if it[0] <= len(rings)] if circuit.steps else []
-    for depth, levels in attempts:
-        until = min(deadline, time.monotonic() + seconds / 4)
-        differing = set[int]().union(*rings[:depth]) - {_PORTS}
-        if time.monotonic() < until and _holds_in_time(yosys, circuit, switch, differing, levels, reset, until):
+    if not circuit.steps:
+        return None
+    for attempt in _ATTEMPTS:
+        now = time.monotonic()
+        until = min(deadline, now + seconds * _SHARE_FOR_AN_ATTEMPT)
+        if attempt.cycles_after > len(rings) or now >= until:
+            continue
+        differing = set[int]().union(*rings[: attempt.cycles_after]) - {_PORTS}
+        if _holds_over_time(circuit, switch, differing, attempt.cycles_before, reset, until):
             return REACHABLE
     return None
 
 
-def _spread(yosys: Tool, circuit: Circuit, switch: int, deadline: float) -> Iterator[set[int]]:
-    """The further variables that may differ, step by step. It ends with none, at an output, or at the deadline."""
-    differing, aig = set[int](), Aig()
-    shared = cache(lambda node: FALSE if node in circuit.switches else aig.variable())
-    own = cache(lambda node: TRUE if node == switch else aig.variable())
-    sound = aig.copier(circuit.aig, shared)
+def prove(_: object, circuit: Circuit, switch: int, reset: Reset | None, seconds: float) -> str | None:  # TRANSITION
+    return prove_equivalent(circuit, switch, reset, seconds)
 
-    def variable(node: int) -> int:
-        return (own if node == switch or node in differing else shared)(node)
+
+def _spread(circuit: Circuit, switch: int, deadline: float) -> Iterator[set[int]]:
+    """Yield ring after ring of further variables that may differ. It ends with none, at an output, or in time."""
+    aig = Aig()
+    differing: set[int] = set()
+
+    @cache
+    def sound_variable(node: int) -> int:
+        return FALSE if node in circuit.switches else aig.variable()
+
+    @cache
+    def own_variable(node: int) -> int:
+        return aig.variable()
+
+    def faulty_variable(node: int) -> int:
+        if node == switch:
+            return TRUE
+        return own_variable(node) if node in differing else sound_variable(node)
+
+    sound = aig.copier(circuit.aig, sound_variable)
+    faulty = aig.copier(circuit.aig, faulty_variable)
 
     # Most faults that are masked at all are masked within a few cells, where the solver has little to look at.
-    faulty, near = aig.copier(circuit.aig, variable), _next_gates(circuit, switch)
-    misfits = [aig.differ(sound(2 * node), faulty(2 * node)) for node in near]
-    unseen = {node: it for node, it, seen in zip(near, misfits, aig.seen_true(misfits), strict=True) if not seen}
-    verdicts = may_be_true(aig, list(unseen.values()), (time.monotonic() + deadline) / 2) if unseen else []
-    same = {node: sound(2 * node) for node, may_differ in zip(unseen, verdicts, strict=True) if not may_differ}
+    near = _next_gates(circuit, switch)
+    differences = [aig.differ(sound(literal_of(node)), faulty(literal_of(node))) for node in near]
+    seen = aig.seen_true(differences)
+    unseen = {node: differences[index] for index, node in enumerate(near) if not seen[index]}
+    halfway = (time.monotonic() + deadline) / 2
+    verdicts = may_be_true(aig, list(unseen.values()), halfway) if unseen else []
+    same = {node: sound(literal_of(node)) for node, may_differ in zip(unseen, verdicts, strict=True) if not may_differ}
+
     while time.monotonic() < deadline and len(aig.nodes) < _MOST_GATES:
-        faulty = aig.copier(circuit.aig, variable, {} if differing else same)
-        found = {
-            variable: literal
-            for variable, causes in _exposed(circuit, switch, differing).items()
-            if (literal := aig.any(aig.differ(sound(it), faulty(it)) for it in causes)) != FALSE
-        }
-        verdicts = aig.seen_true(list(found.values()))
-        if found and not any(verdicts):
-            verdicts = may_be_true(aig, list(found.values()), deadline)
-        ring = {variable for variable, may_differ in zip(found, verdicts, strict=True) if may_differ}
+        faulty = aig.copier(circuit.aig, faulty_variable, {} if differing else same)
+        suspects = {}
+        for variable, causes in _exposed(circuit, switch, differing).items():
+            difference = aig.any(aig.differ(sound(cause), faulty(cause)) for cause in causes)
+            if difference != FALSE:
+                suspects[variable] = difference
+        verdicts = aig.seen_true(list(suspects.values()))
+        if suspects and not any(verdicts):
+            verdicts = may_be_true(aig, list(suspects.values()), deadline)
+        ring = {variable for variable, may_differ in zip(suspects, verdicts, strict=True) if may_differ}
         yield ring
         if not ring or _PORTS in ring:
             return
@@ -79,70 +116,91 @@ def _spread(yosys: Tool, circuit: Circuit, switch: int, deadline: float) -> Iter
 
 
 def _next_gates(circuit: Circuit, switch: int) -> list[int]:
-    """Where the fault lies in simple logic, only those that are simple too."""
-    gates = [switch]
-    for node in gates:
-        gates += [it for it in circuit.readers[node] if it not in gates and len(gates) <= _NEXT_GATES]
-    if not all(_is_simple(circuit, 2 * node) for node in circuit.readers[switch]):
-        return gates[1:]
-    return [node for node in gates[1:] if _is_simple(circuit, 2 * node)]
+    """Return the gates nearest to a switch. Where the fault lies in simple logic, return only the simple ones."""
+    found = [switch]
+    for node in found:  # the list grows, so this is a search by breadth
+        if len(found) <= _NEXT_GATES:
+            found += [reader for reader in circuit.readers[node] if reader not in found]
+    gates = found[1:]
+    if all(_is_simple(circuit, literal_of(node)) for node in circuit.readers[switch]):
+        return [node for node in gates if _is_simple(circuit, literal_of(node))]
+    return gates
 
 
 def _exposed(circuit: Circuit, switch: int, differing: Collection[int]) -> dict[int, list[int]]:
-    """The causes that a difference is wired to, for each variable that is supposed to be equal."""
-    reached = set[int]()
-    circuit.reached([switch, *differing], reached)
-    return {
-        variable: touched
-        for variable, causes in (*circuit.causes.items(), (_PORTS, circuit.outputs))
-        if variable not in differing and (touched := [it for it in causes if it >> 1 in reached])
-    }
+    """Return, for each variable that is supposed to be equal, those of its causes that a difference is wired to."""
+    reached = circuit.reached_from([switch, *differing])
+    exposed = {}
+    for variable, causes in (*circuit.causes.items(), (_PORTS, circuit.outputs)):
+        if variable not in differing and (touched := [cause for cause in causes if node_of(cause) in reached]):
+            exposed[variable] = touched
+    return exposed
 
 
-def _holds_in_time(
-    yosys: Tool, circuit: Circuit, switch: int, differing: set[int], levels: int, reset: Reset | None, deadline: float
+def _holds_over_time(
+    circuit: Circuit, switch: int, differing: set[int], cycles_before: int, reset: Reset | None, deadline: float
 ) -> bool:
-    """Here the registers near the fault follow their logic. All other variables take any value in every cycle.
+    """Return whether all but the differing variables are proved to stay equal in every state that can be reached.
+
+    The registers near the fault follow their logic. All other variables take any value in every cycle.
 
     Both designs power up in the same state, which may be any. With a reset, the first cycle is one of reset, and the
     outputs count from its end, unless initial values give them a meaning. The registers count at once, since what the
     first edge stores may stay for ever.
     """
     exposed = _exposed(circuit, switch, differing)
-    watched = [it for causes in exposed.values() for it in causes]
-    roots = watched if differing else [2 * node for node in circuit.readers[switch]]
-    kept, aig = _near(circuit, roots, differing, levels), Aig()
-    if len(kept) > _MOST_LATCHES:
+    if differing:
+        roots = [cause for causes in exposed.values() for cause in causes]
+    else:
+        roots = [literal_of(node) for node in circuit.readers[switch]]
+    modelled = _near(circuit, roots, differing, cycles_before)
+    if len(modelled) > _MOST_LATCHES:
         return False
-    started, free = aig.variable(), cache(lambda node, side=0: aig.variable())
-    held = {(node, side): aig.variable() for node in kept for side in range(1 + (node in differing))}
+
+    # A variable goes by its node, and by whether it is the mutant's own. Only one that may differ has such a twin.
+    aig = Aig()
+    started = aig.variable()
+    latches: dict[tuple[int, bool], int] = {}
+    for node in modelled:
+        latches[node, False] = aig.variable()
+        if node in differing:
+            latches[node, True] = aig.variable()
+
+    @cache
+    def free(node: int, is_twin: bool) -> int:
+        return aig.variable()
 
     def value(node: int, is_faulty: bool) -> int:
-        side = int(is_faulty and node in differing)
         if node in circuit.switches:
             return TRUE if node == switch and is_faulty else FALSE
-        if reset and node == reset[0]:
-            return aig.choose(started, free(node), reset[1])
-        later = held[node, side] if node in kept else free(node, side) if side else free(node)
-        return aig.choose(started, later, free(node))
+        if reset and node == reset.node:
+            return aig.choose(started, free(node, False), TRUE if reset.level else FALSE)
+        is_twin = is_faulty and node in differing
+        after_power_up = latches[node, is_twin] if node in modelled else free(node, is_twin)
+        return aig.choose(started, after_power_up, free(node, False))
 
-    sides = aig.copier(circuit.aig, lambda it: value(it, False)), aig.copier(circuit.aig, lambda it: value(it, True))
-    misfits = {
-        variable: aig.any(aig.differ(sides[0](cause), sides[1](cause)) for cause in causes)
+    sound = aig.copier(circuit.aig, lambda node: value(node, is_faulty=False))
+    faulty = aig.copier(circuit.aig, lambda node: value(node, is_faulty=True))
+    differences = {
+        variable: aig.any(aig.differ(sound(cause), faulty(cause)) for cause in causes)
         for variable, causes in exposed.items()
     }
-    if reset and _PORTS in misfits and not circuit.has_initial_values:
-        misfits[_PORTS] = aig.both(started, misfits[_PORTS])
-    bad = aig.any(misfits.values())
-    latches = {started: TRUE} | {latch: sides[side](circuit.steps[node]) for (node, side), latch in held.items()}
-    return len(aig.nodes) < _MOST_GATES and is_never_true(aig, bad, latches, deadline)
+    if reset and _PORTS in differences and not circuit.has_initial_values:
+        differences[_PORTS] = aig.both(started, differences[_PORTS])
+    any_differs = aig.any(differences.values())
+    next_values = {started: TRUE}
+    for (node, is_twin), latch in latches.items():
+        copy = faulty if is_twin else sound
+        next_values[latch] = copy(circuit.steps[node])
+    return len(aig.nodes) < _MOST_GATES and is_never_true(aig, any_differs, next_values, deadline)
 
 
-def _near(circuit: Circuit, roots: list[int], differing: set[int], levels: int) -> set[int]:
-    """The registers that may differ, and the simple ones that lie up to so many cycles before those and the roots."""
+def _near(circuit: Circuit, roots: list[int], differing: set[int], cycles: int) -> set[int]:
+    """Return the registers that may differ, and the simple ones up to so many cycles before those and the roots."""
     kept = {node for node in differing if node in circuit.steps}
-    roots, seen = [*roots, *(circuit.steps[node] for node in kept)], set(kept)
-    for _ in range(levels):
+    seen = set(kept)
+    roots = [*roots, *(circuit.steps[node] for node in kept)]
+    for _ in range(cycles):
         found = [node for node in circuit.aig.cone(roots) if node in circuit.steps and node not in seen]
         seen.update(found)
         simple = [node for node in found[: 2 * _MOST_LATCHES] if _is_simple(circuit, circuit.steps[node])]
