@@ -15,7 +15,13 @@ from convdv_golden.tensors.layouts import TensorSpec, pack, unpack
 
 
 class Node(NamedTuple):
-    """A job in a graph. `tensors` gives the graph's name for those of its inputs and results that have one."""
+    """Places a job in a graph.
+
+    Attributes:
+        job: The job.
+        tensors: The graph's name for each of the job's inputs and results that has one.
+        name: What messages call the node. Without one they give its number.
+    """
 
     job: Job
     tensors: Mapping[str, str]
@@ -23,7 +29,7 @@ class Node(NamedTuple):
 
 
 class Step(NamedTuple):
-    """A node with its arrays, keyed like its job's `inputs` and `results`."""
+    """Holds a node with its arrays, keyed like its job's `inputs` and `results`."""
 
     node: Node
     inputs: dict[str, Array]
@@ -32,7 +38,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Graph:
-    """Nodes in the order in which they run. A tensor is written at most once, before anything reads it."""
+    """Holds nodes in the order in which they run. A tensor is written at most once, before anything reads it."""
 
     nodes: Sequence[Node]
 
@@ -50,9 +56,15 @@ class Graph:
         fill: Callable[[Job], Arrays] | None = None,
         reference: Callable[[Job, Arrays], Arrays] = compute,
     ) -> Iterator[Step]:
-        """Compute each node once, when its step is asked for.
+        """Compute each node once, when its step is asked for. A tensor is kept until its last reader.
 
-        An input comes from an earlier node, else from `tensors` by its name in the graph, else from `fill(job)`.
+        Args:
+            tensors: The inputs that no earlier node writes, by their names in the graph.
+            fill: A function of a job that gives the inputs which nothing else does.
+            reference: What computes a job's results.
+
+        Yields:
+            A step for each node in turn.
         """
         given = tensors or {}
         live: dict[str, tuple[TensorSpec, Array]] = {}
@@ -68,7 +80,8 @@ class Graph:
                         inputs[key] = given[name]
                 inputs = checked_inputs(job, inputs)
                 results = dict(reference(job, inputs))
-            arrays, specs = inputs | results, job.inputs | job.results
+            arrays = inputs | results
+            specs = job.inputs | job.results
             live = {name: (specs[key], arrays[key]) for key, name in node.tensors.items()} | live
             live = {name: tensor for name, tensor in live.items() if last_use[name] > index}
             yield Step(node, inputs, results)
@@ -79,8 +92,9 @@ def _label(index: int, node: Node) -> str:
 
 
 def _check_node(node: Node, specs: dict[str, TensorSpec]) -> None:
-    """Adds the tensors that it is the first to name to `specs`."""
-    inputs, results = node.job.inputs, node.job.results
+    """Check a node against the tensors named so far, and add to `specs` those that it is the first to name."""
+    inputs = node.job.inputs
+    results = node.job.results
     if unknown := [key for key in node.tensors if key not in inputs | results]:
         raise JobError(f"its job has no tensor '{unknown[0]}', only {', '.join(inputs | results)}")
     for key, spec in (inputs | results).items():
@@ -96,7 +110,7 @@ def _check_node(node: Node, specs: dict[str, TensorSpec]) -> None:
 
 
 def _seen_as(wanted: TensorSpec, stored: TensorSpec, values: Array) -> Array:
-    """Another shape is another view of the same bytes, as a transposed array is of a VECT_C tensor."""
+    """Return a tensor as its reader sees it. Another shape is a view of the same bytes, as a transposed array is."""
     if wanted.shape == stored.shape:
         return values
     memory = np.zeros(stored.nbytes, np.uint8)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,21 +15,27 @@ ORDER_MATTERS = "its float result is quantised later, where a sum in another ord
 
 
 class ModelTensor(NamedTuple):
-    """The shape and type of a tensor, as the model has them."""
+    """Holds the shape and type of a tensor, as the model has them."""
 
     shape: tuple[int, ...]
-    dtype: np.dtype[Any]
+    dtype: np.dtype[np.generic]
 
 
 class Binding(NamedTuple):
-    """Ties an array of a job to a tensor of the model. The job's layout has the bytes in the model's order."""
+    """Ties an array of a job to a tensor of the model. The job's layout has the bytes in the model's order.
+
+    Attributes:
+        name: The model's name for the tensor.
+        channels_last: Whether the model has the channels on the last axis.
+        broadcast_to: For an operand that is repeated, the shape that it gets, in the model's order.
+    """
 
     name: str
     channels_last: bool = False
-    broadcast_to: tuple[int, ...] | None = None  # a shape in the model's order, for an operand that is repeated
+    broadcast_to: tuple[int, ...] | None = None
 
     def for_job(self, values: Array, shape: tuple[int, ...]) -> Array:
-        """The model's array in the logical order and `shape` of the job."""
+        """Return the model's array in the logical order and `shape` of the job."""
         if self.broadcast_to is not None:
             values = np.broadcast_to(values, self.broadcast_to).copy()
         if not self.channels_last:
@@ -37,25 +43,39 @@ class Binding(NamedTuple):
         return np.moveaxis(values.reshape(shape[0], *shape[2:], shape[1]), -1, 1)
 
     def for_model(self, values: Array, shape: tuple[int, ...]) -> Array:
-        """The job's array in the order and `shape` of the model."""
+        """Return the job's array in the order and `shape` of the model."""
         return (np.moveaxis(values, 1, -1) if self.channels_last else values).reshape(shape)
 
 
 @dataclass(frozen=True)
 class Layer:
-    """One operator of a model, with the activation and the quantisation nodes that are folded into it."""
+    """Holds one operator of a model, with the activation and the quantisation nodes that are folded into it.
 
-    name: str  # as in the model, and unique
+    Attributes:
+        name: Its name in the model, made unique.
+        operator: The model's name for what it does.
+        reads: The activations that it reads, without constants.
+        writes: The tensors that it writes.
+        job: The job that computes it, if one can.
+        bindings: The model's tensors among the job's arrays, by the keys of `job.inputs` and `job.results`.
+        constants: The job's other inputs.
+        why_host: Why there is no job, if there is none.
+        is_view: Whether it only gives the bytes of its one input another shape.
+        slack: The steps by which a right integer result may be off, as a softmax's may.
+        host_macs: The multiply-adds of a layer without a job, or None if they cannot be counted.
+    """
+
+    name: str
     operator: str
-    reads: tuple[str, ...]  # activations, without constants
+    reads: tuple[str, ...]
     writes: tuple[str, ...]
     job: Job | None = None
-    bindings: Mapping[str, Binding] = field(default_factory=dict)  # by the keys of `job.inputs` and `job.results`
-    constants: Arrays = field(default_factory=dict)  # the job's other inputs
-    why_host: str = ""  # where there is no job
-    is_view: bool = False  # it gives the bytes of its one input another shape
-    slack: int = 0  # the steps by which a right integer result may be off, as a softmax's may
-    host_macs: int | None = 0  # the multiply-adds of a layer without a job; None if they cannot be counted
+    bindings: Mapping[str, Binding] = field(default_factory=dict)
+    constants: Arrays = field(default_factory=dict)
+    why_host: str = ""
+    is_view: bool = False
+    slack: int = 0
+    host_macs: int | None = 0
 
     @property
     def macs(self) -> int | None:
@@ -64,10 +84,12 @@ class Layer:
 
 
 def view_layer(name: str, operator: str, reads: tuple[str, ...], writes: tuple[str, ...]) -> Layer:
+    """Return a layer that only changes a tensor's shape."""
     return Layer(name, operator, reads, writes, why_host="it only changes the shape", is_view=True)
 
 
 def changed_shape(name: str, found: tuple[int, ...], known: tuple[int, ...]) -> JobError:
+    """Return the error for a tensor whose shape is not the one that it had when the model was read."""
     return JobError(
         f"the shape of tensor '{name}' depends on the input's values: it is {list(found)} in this run, "
         f"and was {list(known)} when the model was read"
@@ -75,43 +97,55 @@ def changed_shape(name: str, found: tuple[int, ...], known: tuple[int, ...]) -> 
 
 
 class Runtime(Protocol):
-    """The model's own runtime, set up to give the bits that the manual promises."""
+    """Runs a model in its own format's runtime, set up to give the bits that the manual promises."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The runtime's name and version, for messages."""
 
     def run(self, inputs: Arrays) -> dict[str, Array]:
-        """The whole model, by itself: its outputs and every tensor that a layer writes."""
+        """Run the whole model, and return its outputs and every tensor that a layer writes."""
 
     def run_layer(self, layer: Layer, tensors: Arrays) -> dict[str, Array]:
-        """What any one layer writes, from the arrays that it reads."""
+        """Return what one layer writes, from the arrays that it reads."""
 
 
 @dataclass(frozen=True)
 class Model:
-    """Every shape is known, since a model is read for inputs of one shape."""
+    """Holds a model that was read for inputs of one shape, so that every shape is known.
+
+    Attributes:
+        path: Its file.
+        inputs: The names of its inputs.
+        outputs: The names of its outputs.
+        tensors: The inputs, and all that the layers write.
+        layers: Its layers, in an order in which they can run.
+        runtime: What runs the layers that have no job, and the whole for comparison.
+        open_inputs: The inputs that store one shape, and take others too.
+    """
 
     path: Path
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
-    tensors: Mapping[str, ModelTensor]  # the inputs, and all that the layers write
+    tensors: Mapping[str, ModelTensor]
     layers: tuple[Layer, ...]
     runtime: Runtime
-    open_inputs: tuple[str, ...] = ()  # which store one shape, and take others too
+    open_inputs: tuple[str, ...] = ()
 
     def job_inputs(self, layer: Layer, job: Job, read: Arrays) -> dict[str, Array]:
-        """All inputs of `job`, which is the layer's in any layout, from the tensors that the layer reads."""
+        """Return all inputs of `job`, which is the layer's in any layout, from the tensors that it has `read`."""
         inputs = dict(layer.constants)
         for key, binding in layer.bindings.items():
             if key in job.inputs:
-                values, known = read[binding.name], self.tensors[binding.name].shape
+                values = read[binding.name]
+                known = self.tensors[binding.name].shape
                 if values.shape != known:
                     raise changed_shape(binding.name, values.shape, known)
                 inputs[key] = binding.for_job(values, job.inputs[key].shape)
         return inputs
 
     def written_by(self, layer: Layer, results: Arrays) -> dict[str, Array]:
-        """The model's tensors among the results of the layer's job."""
+        """Return the model's tensors among the results of the layer's job."""
         written = {}
         for key, binding in layer.bindings.items():
             if key in results:

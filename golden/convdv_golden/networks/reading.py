@@ -12,20 +12,26 @@ from .shapes import Sample, Shapes, ones
 
 MAX_MODEL_BYTES = 1 << 30
 _LONGEST_NAME = 65_000  # bytes, about what a zip file takes
+_NAME_IN_MESSAGE = 60  # characters
 _READERS = {".onnx": "onnx", ".tflite": "tflite"}
 
 
 def is_model_file(path: str | os.PathLike[str]) -> bool:
-    """Whether the name is that of an ONNX or TFLite model."""
+    """Return whether the name of `path` is that of an ONNX or TFLite model."""
     return Path(path).suffix.lower() in _READERS
 
 
 def read_model(path: str | os.PathLike[str], shapes: Shapes = None, sample: Sample = ones) -> Model:
-    """Read a model for inputs of `shapes`: by name, or one bare shape for a model with one input.
+    """Read an ONNX or TFLite model, or raise a JobError that names the file and the cause.
 
-    Without them the model must fix or store every size, or all but the batch if `shapes` is that one number.
-    Shapes that the model computes from its inputs' values are those that it has for `sample`.
-    A JobError names the file and the cause.
+    Args:
+        path: The model's file.
+        shapes: The shapes of its inputs: by name, or one bare shape for a model with one input. Without them the
+            model must fix or store every size, or all but the batch if `shapes` is that one number.
+        sample: Gives inputs for a trial run. Shapes that depend on the inputs' values are those of that run.
+
+    Returns:
+        The model's layers, and its own runtime.
     """
     file = Path(path)
     with located(file):
@@ -47,7 +53,9 @@ def read_model(path: str | os.PathLike[str], shapes: Shapes = None, sample: Samp
 def _check_names(model: Model) -> None:
     for name in model.tensors:
         if "\0" in name or len(name.encode()) > _LONGEST_NAME:
-            raise JobError(f"an .npz cannot hold the tensor {name[:60]!r}: its name has a NUL, or is too long")
+            raise JobError(
+                f"an .npz cannot hold the tensor {name[:_NAME_IN_MESSAGE]!r}: its name has a NUL, or is too long"
+            )
 
 
 def _check_file(file: Path) -> None:

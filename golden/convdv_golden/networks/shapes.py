@@ -15,13 +15,15 @@ Sample = Callable[[Mapping[str, ModelTensor]], Arrays]  # gives values for a mod
 
 
 def ones(inputs: Mapping[str, ModelTensor]) -> Arrays:
-    return {name: np.ones(*tensor) for name, tensor in inputs.items()}
+    """Return inputs that hold only ones."""
+    return {name: np.ones(tensor.shape, tensor.dtype) for name, tensor in inputs.items()}
 
 
 def input_shapes(declared: Mapping[str, Declared], given: Shapes) -> dict[str, Shape]:
-    """The shape of each input, by name. Sizes of one name must agree."""
+    """Return the shape of each input, by name. Sizes of one name must agree."""
     if isinstance(given, int):
-        declared, given = {name: _with_batch(sizes, given) for name, sizes in declared.items()}, None
+        declared = {name: _with_batch(sizes, given) for name, sizes in declared.items()}
+        given = None
     by_name = _by_name(list(declared), given)
     named_sizes: dict[str, int] = {}
     shapes = {}
@@ -34,6 +36,7 @@ def input_shapes(declared: Mapping[str, Declared], given: Shapes) -> dict[str, S
 
 
 def _with_batch(sizes: Declared, batch: int) -> Declared:
+    """Return the sizes with `batch` as the first, if that is dynamic."""
     return [batch, *sizes[1:]] if sizes and not isinstance(sizes[0], int) else sizes
 
 
@@ -52,16 +55,23 @@ def _by_name(names: list[str], given: Mapping[str, Shape] | Shape | None) -> Map
 
 
 def _fixed(name: str, sizes: Declared) -> Shape:
+    """Return the shape of an input that the user has given none for."""
     if sizes is None or not all(isinstance(size, int) for size in sizes):
         raise JobError(f"input '{name}' has the dynamic shape {_shown(sizes)}, so an input must be given to settle it")
     return tuple(size for size in sizes if isinstance(size, int))
 
 
+def _agrees(sizes: Declared, given: Shape) -> bool:
+    if sizes is None:
+        return True
+    if len(sizes) != len(given):
+        return False
+    return all(size == actual for size, actual in zip(sizes, given, strict=True) if isinstance(size, int))
+
+
 def _fitted(name: str, sizes: Declared, given: Shape) -> Shape:
-    if sizes is not None and (
-        len(sizes) != len(given)
-        or any(isinstance(size, int) and size != actual for size, actual in zip(sizes, given, strict=True))
-    ):
+    """Return the shape that the user has given for an input, if the model takes it."""
+    if not _agrees(sizes, given):
         raise JobError(f"input '{name}' must have the shape {_shown(sizes)}, not {_shown(given)}")
     if 0 in given:
         raise JobError(f"input '{name}' is empty: its shape is {_shown(given)}")

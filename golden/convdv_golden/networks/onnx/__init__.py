@@ -1,5 +1,6 @@
 """Reads an ONNX model in QDQ, QOperator or float32 form."""
 
+from itertools import chain, count
 from pathlib import Path
 
 from onnx import NodeProto
@@ -22,6 +23,7 @@ _SOFTMAXES = ("Softmax", "QLinearSoftmax")
 
 
 def read(path: Path, shapes: Shapes, sample: Sample) -> Model:
+    """Read a model. The arguments are those of `read_model`."""
     with located(path):
         proto = load(path)
         inputs = declared_inputs(proto, shapes)
@@ -35,13 +37,14 @@ def read(path: Path, shapes: Shapes, sample: Sample) -> Model:
             layers[name] = _layer(graph, group, name, graph.activations_read(programs[name]))
         written = [name for layer in layers.values() for name in layer.writes]
         tensors = {name: graph.tensors[name] for name in (*inputs, *written, *graph.outputs)}
-        runtime = OnnxRuntime(path, graph, programs, tuple(inputs), tuple(dict.fromkeys((*written, *graph.outputs))))
+        results = tuple(dict.fromkeys((*written, *graph.outputs)))
+        runtime = OnnxRuntime(path, graph, programs, tuple(inputs), results)
         return Model(path, tuple(inputs), graph.outputs, tensors, tuple(layers.values()), runtime)
 
 
 def _unique(name: str, taken: dict[str, Layer]) -> str:
-    numbered = (f"{name} ({number})" if number > 1 else name for number in range(1, len(taken) + 2))
-    return next(candidate for candidate in numbered if candidate not in taken)
+    numbered = (f"{name} ({number})" for number in count(2))
+    return next(candidate for candidate in chain([name], numbered) if candidate not in taken)
 
 
 def _layer(graph: Graph, group: Group, name: str, reads: tuple[str, ...]) -> Layer:
@@ -51,7 +54,8 @@ def _layer(graph: Graph, group: Group, name: str, reads: tuple[str, ...]) -> Lay
     try:
         job, bindings, constants = job_fields(graph, group)
     except JobError as refusal:
-        may_slip = operator_of(group.main) in _SOFTMAXES and graph.dtype(group.writes[0]).kind in "iu"
+        is_integer_softmax = operator_of(group.main) in _SOFTMAXES and graph.holds_integers(group.writes[0])
+        slack = 1 if is_integer_softmax else 0
         macs = macs_of(graph, group.main)
-        return Layer(name, operator, reads, group.writes, why_host=str(refusal), slack=int(may_slip), host_macs=macs)
+        return Layer(name, operator, reads, group.writes, why_host=str(refusal), slack=slack, host_macs=macs)
     return Layer(name, operator, reads, group.writes, job, bindings, constants)

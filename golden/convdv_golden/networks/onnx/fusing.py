@@ -10,49 +10,57 @@ from onnx import NodeProto, helper
 
 from convdv_golden.errors import JobError
 from convdv_golden.numbers.formats import Array
+from convdv_golden.values import INT32_MAX, INT32_MIN
 
 from .graph import Graph
-from .nodes import CONTRIB, attributes, input_at
+from .nodes import CODE_TYPES, CONTRIB, attributes, input_at
 
 TRANSPOSED = "QLinearConvTranspose"  # no real operator: it has the inputs of QLinearConv
 _BIAS_SCALE_TOLERANCE = 1e-3
 
 
 class Quantised(NamedTuple):
+    """Holds the name of a tensor of codes, with its quantisation."""
+
     name: str
     scale: Array  # a scalar, or one for each channel
     zero: Array
 
     def parameters(self, graph: Graph) -> list[str]:
+        """Add the scale and the zero point to the graph, and return their names."""
         return [graph.constant(self.scale), graph.constant(self.zero)]
 
     def inputs(self, graph: Graph) -> list[str]:
+        """Return the three inputs by which a QLinear operator takes this tensor."""
         return [self.name, *self.parameters(graph)]
 
 
 def fused(graph: Graph, node: NodeProto, quantiser: NodeProto) -> NodeProto:
-    """Raises JobError where there is no such operator."""
-    x, y = _operand(graph, node.input[0]), _quantised(graph, quantiser, quantiser.output[0], None)
+    """Return the QLinear node for an operator and the quantiser of its result, or raise JobError if there is none."""
+    x = _operand(graph, node.input[0])
+    y = _quantised(graph, quantiser, quantiser.output[0], channel_axis=None)
     if x.zero.dtype != y.zero.dtype:
         raise JobError(f"onnxruntime has no integer kernel from {x.zero.dtype} to {y.zero.dtype}")
     return FUSIBLE[node.op_type](graph, node, x, y)
 
 
 def _operand(graph: Graph, name: str, channel_axis: int | None = None) -> Quantised:
+    """Return the codes behind a dequantised input. It may have a scale for each index of `channel_axis`."""
     if (dequantiser := graph.dequantiser(name)) is None:
         raise JobError(f"'{name}' is not quantised, though the result is")
     return _quantised(graph, dequantiser, dequantiser.input[0], channel_axis)
 
 
 def _quantised(graph: Graph, node: NodeProto, name: str, channel_axis: int | None) -> Quantised:
-    if graph.dtype(name) not in (np.int8, np.uint8):
+    if graph.dtype(name) not in CODE_TYPES:
         raise JobError(f"'{name}' is neither int8 nor uint8, so onnxruntime computes in float")
     scale, zero = graph.quantisation(node)
     if scale.dtype != np.float32 or not (np.isfinite(scale) & (scale > 0)).all():
         raise JobError(f"the scale of '{name}' is not a positive float32")
     if scale.size == 1:
         return Quantised(name, scale.reshape(()), zero.reshape(()))
-    given, rank = attributes(node), len(graph.shape(name))
+    given = attributes(node)
+    rank = len(graph.shape(name))
     if channel_axis is None or given.get("block_size") or given.get("axis", 1) % rank != channel_axis % rank:
         raise JobError(f"'{name}' has several scales, which are not those of the result's channels")
     return Quantised(name, scale, zero)
@@ -60,30 +68,32 @@ def _quantised(graph: Graph, node: NodeProto, name: str, channel_axis: int | Non
 
 @np.errstate(all="ignore")
 def _bias(graph: Graph, name: str, scale: Array, channels: int, factor: float = 1) -> str:
-    """The bias in steps of `scale`."""
+    """Add the bias in int32 steps of `scale` to the graph, and return its name, or "" if there is no bias."""
     if not name:
         return ""
     values = graph.value(name)
     if values.size not in (1, channels) or (values.ndim and values.shape[-1] != values.size):
         raise JobError("its bias is not one number for each channel")
     steps = np.rint(values.ravel() * np.float32(factor) / scale).astype(np.float64)
+    # A bias that is stored in such steps already is taken as it is.
     if (dequantiser := graph.dequantiser(name)) and graph.dtype(dequantiser.input[0]) == np.int32:
         own_scale, zero = graph.quantisation(dequantiser)
         if not zero.any() and np.allclose(own_scale.ravel() * factor, scale, rtol=_BIAS_SCALE_TOLERANCE, atol=0):
             steps = graph.value(dequantiser.input[0]).ravel()
-    if not ((steps >= -(2**31)) & (steps <= 2**31 - 1)).all():
+    if not ((steps >= INT32_MIN) & (steps <= INT32_MAX)).all():
         raise JobError("its bias does not fit int32 at the scale of the sum")
     return graph.constant(np.broadcast_to(steps, channels).astype(np.int32))
 
 
 def _convolution(graph: Graph, node: NodeProto, x: Quantised, y: Quantised) -> NodeProto:
-    is_transposed, given = node.op_type == "ConvTranspose", attributes(node)
-    w = _operand(graph, node.input[1], int(is_transposed))
+    is_transposed = node.op_type == "ConvTranspose"
+    given = attributes(node)
+    w = _operand(graph, node.input[1], channel_axis=1 if is_transposed else 0)
     if (w.zero != w.zero.flat[0]).any():
         raise JobError("its weights have a zero point for each channel, so onnxruntime computes in float")
     w = w._replace(zero=np.asarray(w.zero.flat[0]))
     if is_transposed:
-        graph.value(w.name)  # they will be rearranged
+        graph.value(w.name)  # refuses weights that are not constant, since they will be rearranged
         w = w._replace(scale=np.tile(w.scale, given.get("group", 1)) if w.scale.ndim else w.scale)
     bias = _bias(graph, input_at(node, 2), x.scale * w.scale, graph.shape(y.name)[1])
     inputs = [*x.inputs(graph), *w.inputs(graph), *y.parameters(graph), bias]
@@ -92,7 +102,7 @@ def _convolution(graph: Graph, node: NodeProto, x: Quantised, y: Quantised) -> N
 
 def _gemm(graph: Graph, node: NodeProto, x: Quantised, y: Quantised) -> NodeProto:
     given = attributes(node)
-    w = _operand(graph, node.input[1], 0 if given.get("transB") else 1)
+    w = _operand(graph, node.input[1], channel_axis=0 if given.get("transB") else 1)
     scale = np.float32(given.get("alpha", 1)) * x.scale * w.scale
     bias = _bias(graph, input_at(node, 2), scale, graph.shape(y.name)[1], given.pop("beta", 1))
     inputs = [*x.inputs(graph), *w.inputs(graph), bias, *y.parameters(graph)]
@@ -100,7 +110,7 @@ def _gemm(graph: Graph, node: NodeProto, x: Quantised, y: Quantised) -> NodeProt
 
 
 def _product(graph: Graph, node: NodeProto, x: Quantised, y: Quantised) -> NodeProto:
-    w = _operand(graph, node.input[1], 1 if len(graph.shape(node.input[1])) == 2 else None)
+    w = _operand(graph, node.input[1], channel_axis=1 if len(graph.shape(node.input[1])) == 2 else None)
     return helper.make_node("QLinearMatMul", [*x.inputs(graph), *w.inputs(graph), *y.parameters(graph)], [y.name])
 
 

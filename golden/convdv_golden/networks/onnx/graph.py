@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from graphlib import TopologicalSorter
 from itertools import chain, count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 from onnxruntime import OrtValue
 
@@ -14,17 +15,34 @@ from convdv_golden.errors import JobError
 from convdv_golden.networks.model import ModelTensor
 from convdv_golden.numbers.formats import Array, Arrays
 
-from .nodes import DEQUANTISE, QUANTISE, operator_of, reads, writes
-from .sessions import PLAIN_TYPES, assembled, open_session, refusals
+from .nodes import DEQUANTISE, QUANTISE, input_at, operator_of, reads, writes
+from .sessions import NUMPY_TYPES, assembled, open_session, refusals
+
+
+class Quantisation(NamedTuple):
+    """Holds what turns a tensor's codes into real values: scale * (code - zero)."""
+
+    scale: Array
+    zero: Array
 
 
 class Graph:
-    """It learns all that from one plain run, since shape inference knows neither contrib operators nor values."""
+    """Knows the shape and type of every tensor of a model, and the value of every constant.
+
+    It learns them from one run without optimisation, since shape inference knows neither contrib operators nor values.
+
+    Attributes:
+        nodes: The nodes, each after those that it reads from.
+        tensors: The shape and type of each tensor, without sequences and the types that NumPy lacks.
+        constants: The names of what does not depend on the model's inputs.
+        producer: The node that writes each name.
+        consumers: The nodes that read each name.
+    """
 
     def __init__(self, model: ModelProto, inputs: Mapping[str, ModelTensor], sample: Arrays) -> None:
         self.model = model
         self.outputs = tuple(dict.fromkeys(value.name for value in model.graph.output))
-        self.tensors = dict(inputs)  # without sequences, and types that NumPy lacks
+        self.tensors = dict(inputs)
         self._stored = {tensor.name: tensor for tensor in model.graph.initializer}
         self._values: dict[str, Array] = {}
         self._numbers = count()
@@ -45,21 +63,23 @@ class Graph:
             for name in reads(node):
                 self.consumers[name].append(node)
 
-    def _learn(self, results: Mapping[str, Any]) -> None:
+    def _learn(self, results: Mapping[str, OrtValue]) -> None:
+        """Note the shapes and types that the trial run gave, and the values of the constants."""
         for name, result in results.items():
-            if result.has_value() and result.is_tensor() and result.element_type() in PLAIN_TYPES:
+            if result.has_value() and result.is_tensor() and result.element_type() in NUMPY_TYPES:
                 dtype = np.dtype(helper.tensor_dtype_to_np_dtype(result.element_type()))
                 self.tensors[name] = ModelTensor(tuple(result.shape()), dtype)
                 if name in self.constants:
                     self._values[name] = result.numpy().copy()
         for name, tensor in self._stored.items():
-            if tensor.data_type in PLAIN_TYPES and (name in self.consumers or name in self.outputs):
+            if tensor.data_type in NUMPY_TYPES and (name in self.consumers or name in self.outputs):
                 self._keep(name, _stored_values(tensor))
         for name in self.outputs:
             if name not in self.tensors:
                 raise JobError(f"output '{name}' is not a tensor of numbers that NumPy can hold")
 
-    def _trial_run(self, inputs: Mapping[str, ModelTensor], sample: Arrays) -> dict[str, Any]:
+    def _trial_run(self, inputs: Mapping[str, ModelTensor], sample: Arrays) -> dict[str, OrtValue]:
+        """Run the model, and return what each node wrote."""
         nodes = self.model.graph.node
         names = list(dict.fromkeys((*(name for node in nodes for name in writes(node)), *self.outputs)))
         given = {name: OrtValue.ortvalue_from_numpy(values) for name, values in sample.items()}
@@ -68,7 +88,7 @@ class Graph:
             return dict(zip(names, session.run_with_ort_values(names, given), strict=True))
 
     def _merge_twin_quantisers(self) -> None:
-        """Tools can give each reader of a tensor a QuantizeLinear of its own. All but the first become copies."""
+        """Where tools gave each reader of a tensor a QuantizeLinear of its own, make all but the first copies."""
         for name, readers in list(self.consumers.items()):
             twins = [node for node in readers if operator_of(node) == QUANTISE and node.input[0] == name]
             for twin in twins[1:]:
@@ -79,11 +99,14 @@ class Graph:
 
     def round_result(self, node: NodeProto, like: NodeProto) -> None:
         """Put a QuantizeLinear and a DequantizeLinear after the node, with the quantisation of `like`."""
-        result, (scale, zero) = node.output[0], self.quantisation(like)
+        result = node.output[0]
+        scale, zero = self.quantisation(like)
         parameters = [self.constant(scale.reshape(())), self.constant(zero.reshape(()))]
-        unrounded, codes = self.fresh_name(), self.fresh_name(f"{result}_quantised")
+        unrounded = self.fresh_name()
+        codes = self.fresh_name(f"{result}_quantised")
         self.tensors |= {unrounded: self.tensors[result], codes: ModelTensor(self.shape(result), zero.dtype)}
-        node.name, node.output[0] = node.name or result, unrounded
+        node.name = node.name or result  # a layer without a name goes by its result
+        node.output[0] = unrounded
         after = next(place for place, other in enumerate(self.nodes, 1) if other is node)
         self.nodes[after:after] = [
             helper.make_node(QUANTISE, [unrounded, *parameters], [codes], domain=like.domain),
@@ -99,28 +122,35 @@ class Graph:
         return self.tensors[name].shape
 
     def dtype(self, name: str) -> np.dtype[Any]:
-        """`object` for what is no plain tensor."""
+        """Return a tensor's type, or `object` for what is no tensor of numbers."""
         return self.tensors[name].dtype if name in self.tensors else np.dtype(object)
+
+    def holds_integers(self, name: str) -> bool:
+        return self.dtype(name).kind in "iu"
 
     def has_value(self, name: str) -> bool:
         return name in self._values
 
     def value(self, name: str) -> Array:
+        """Return a constant's values, or raise JobError."""
         if name not in self._values:
             raise JobError(f"'{name}' is not a constant, but changes with the model's input")
         return self._values[name]
 
     def fresh_name(self, *preferred: str) -> str:
+        """Return a name that nothing has: the first such of `preferred`, or a numbered one."""
         names = chain(preferred, (f"convdv_{number}" for number in self._numbers))
         return next(name for name in names if name not in self.tensors and name not in self.producer)
 
-    def constant(self, values: Any) -> str:
-        """Add a constant, and give its name."""
-        self._keep(name := self.fresh_name(), np.asarray(values))
+    def constant(self, values: ArrayLike) -> str:
+        """Add a constant, and return its name."""
+        name = self.fresh_name()
+        self._keep(name, np.asarray(values))
         self.constants.add(name)
         return name
 
     def initializers(self, nodes: Sequence[NodeProto], outputs: Iterable[str]) -> list[TensorProto]:
+        """Return the constants that a model of just these nodes and outputs must store."""
         names = dict.fromkeys((*_free_names(nodes), *(name for name in outputs if name not in self.producer)))
         return [
             self._stored[name] if name in self._stored else numpy_helper.from_array(self._values[name], name)
@@ -129,37 +159,41 @@ class Graph:
         ]
 
     def only_reader(self, name: str) -> NodeProto | None:
-        """The one node that reads a tensor, as its first input, unless the tensor is an output too."""
+        """Return the one node that reads a tensor, as its first input, unless the tensor is an output too."""
         readers = self.consumers[name]
         return readers[0] if len(readers) == 1 and name not in self.outputs and readers[0].input[0] == name else None
 
     def dequantiser(self, name: str) -> NodeProto | None:
+        """Return the DequantizeLinear that writes a tensor, if one does."""
         node = self.producer.get(name)
         return node if node is not None and operator_of(node) == DEQUANTISE else None
 
     def quantiser(self, name: str) -> NodeProto | None:
+        """Return the QuantizeLinear that is a tensor's only reader, if there is one."""
         node = self.only_reader(name)
         return node if node is not None and operator_of(node) == QUANTISE else None
 
-    def quantisation(self, node: NodeProto) -> tuple[Array, Array]:
-        """The scale and zero point of a QuantizeLinear or DequantizeLinear."""
+    def quantisation(self, node: NodeProto) -> Quantisation:
+        """Return the scale and zero point of a QuantizeLinear or DequantizeLinear."""
         scale = self.value(node.input[1])
-        if len(node.input) > 2 and node.input[2]:
-            return scale, self.value(node.input[2])
-        return scale, np.zeros(scale.shape, self.dtype((node.output if node.op_type == QUANTISE else node.input)[0]))
+        if zero := input_at(node, 2):
+            return Quantisation(scale, self.value(zero))
+        codes = node.output[0] if node.op_type == QUANTISE else node.input[0]
+        return Quantisation(scale, np.zeros(scale.shape, self.dtype(codes)))
 
     def same_quantisation(self, one: NodeProto, other: NodeProto) -> bool:
-        """Whether both have one and the same positive scale, and the same zero point of the same type."""
+        """Return whether two nodes have one and the same positive scale, and the same zero point of the same type."""
         try:
-            (scale, zero), (other_scale, other_zero) = self.quantisation(one), self.quantisation(other)
+            first = self.quantisation(one)
+            second = self.quantisation(other)
         except JobError:
             return False
-        if not (scale.size == other_scale.size == zero.size == other_zero.size == 1 and zero.dtype == other_zero.dtype):
+        if any(values.size != 1 for values in (*first, *second)) or first.zero.dtype != second.zero.dtype:
             return False
-        return bool(0 < scale.item() == other_scale.item() and zero.item() == other_zero.item())
+        return bool(0 < first.scale.item() == second.scale.item() and first.zero.item() == second.zero.item())
 
     def with_sources(self, nodes: Sequence[NodeProto], *, keeps_quantisation: bool) -> list[NodeProto]:
-        """Add the nodes that make what cannot pass between layers and, if asked, those that dequantise."""
+        """Add to some nodes those that make what cannot pass between layers and, if asked, those that dequantise."""
 
         def is_inside(name: str) -> bool:
             is_kept = keeps_quantisation and self.dequantiser(name) is not None
@@ -171,6 +205,7 @@ class Graph:
         return _in_order(nodes)
 
     def activations_read(self, nodes: Sequence[NodeProto]) -> tuple[str, ...]:
+        """Return what some nodes read from outside, without constants."""
         return tuple(name for name in _free_names(nodes) if name not in self.constants)
 
 
@@ -182,12 +217,13 @@ def _stored_values(tensor: TensorProto) -> Array:
 
 
 def _free_names(nodes: Sequence[NodeProto]) -> list[str]:
+    """Return the names that some nodes read, and none of them writes."""
     made = {name for node in nodes for name in node.output}
     return list(dict.fromkeys(name for node in nodes for name in reads(node) if name not in made))
 
 
 def _in_order(nodes: Sequence[NodeProto]) -> list[NodeProto]:
-    """Each after those that it reads from. An order that is right already stays."""
+    """Return the nodes, each after those that it reads from. An order that is right already stays."""
     places = {name: place for place, node in enumerate(nodes) for name in writes(node)}
     before = {place: [places[name] for name in reads(node) if name in places] for place, node in enumerate(nodes)}
     if all(source < place for place, sources in before.items() for source in sources):

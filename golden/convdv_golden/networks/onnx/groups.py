@@ -22,13 +22,29 @@ _TAKE_CLAMP = ("QLinearConv", "QLinearMatMul", "QGemm", "QLinearAdd", "QLinearAv
 
 @dataclass(frozen=True)
 class Group:
+    """Holds the nodes that make one layer.
+
+    Attributes:
+        main: The operator that the layer is named after.
+        nodes: The model's own nodes, without those that dequantise the inputs.
+        core: The one operator that they amount to, before `relu` and `clamp`.
+        writes: The layer's results.
+        is_quantised: Whether it reads the tensors in front of DequantizeLinear.
+        is_fused: Whether `core` and `clamp` run in place of `nodes`.
+        stays_float: Whether onnxruntime must not fuse it, for its kernel would fail or depend on the CPU.
+        is_view: Whether it only changes a tensor's shape.
+        relu: Whether a float result goes through a ReLU.
+        clamp: The limits of an integer result, if an activation sets any.
+        why_host: Why no job can express it, if that is known already.
+    """
+
     main: NodeProto
-    nodes: tuple[NodeProto, ...]  # the model's own, without those that dequantise the inputs
-    core: NodeProto  # the one operator that they amount to, before `relu` and `clamp`
+    nodes: tuple[NodeProto, ...]
+    core: NodeProto
     writes: tuple[str, ...]
-    is_quantised: bool = False  # it reads the tensors in front of DequantizeLinear
-    is_fused: bool = False  # `core` and `clamp` run in place of `nodes`
-    stays_float: bool = False  # onnxruntime must not fuse it, for its kernel would fail or depend on the CPU
+    is_quantised: bool = False
+    is_fused: bool = False
+    stays_float: bool = False
     is_view: bool = False
     relu: bool = False
     clamp: tuple[int, int] | None = None
@@ -36,14 +52,14 @@ class Group:
 
 
 def find_groups(graph: Graph) -> list[Group]:
-    """In an order in which they can run, without those that no output needs."""
+    """Return the groups in an order in which they can run, without those that no output needs."""
     groups: list[Group] = []
     taken: set[str] = set()
     quantised_later = _quantised_later(graph)
     for node in graph.nodes:
         results = [name for name in writes(node) if name in graph.tensors]
         if results and not taken.intersection(results) and _is_computed(graph, results):
-            group = _quantised_group(graph, node) or _plain_group(graph, node, tuple(results))
+            group = _quantised_group(graph, node) or _unquantised_group(graph, node, tuple(results))
             if operator_of(group.core) in _SUMS and not group.is_quantised and results[0] in quantised_later:
                 group = replace(group, why_host=ORDER_MATTERS)
             groups.append(group)
@@ -56,6 +72,7 @@ def _is_computed(graph: Graph, results: Sequence[str]) -> bool:
 
 
 def _needed(graph: Graph, groups: Sequence[Group]) -> Iterator[Group]:
+    """Yield the groups that the model's outputs depend on, last one first."""
     wanted = set(graph.outputs)
     for group in reversed(groups):
         if wanted.intersection(group.writes):
@@ -66,6 +83,7 @@ def _needed(graph: Graph, groups: Sequence[Group]) -> Iterator[Group]:
 
 
 def _quantised_later(graph: Graph) -> set[str]:
+    """Return the tensors whose values go into a quantiser, however far on."""
     names: set[str] = set()
     for node in reversed(graph.nodes):
         if operator_of(node).startswith((QUANTISE, "DynamicQuantize")) or names.intersection(node.output):
@@ -73,12 +91,14 @@ def _quantised_later(graph: Graph) -> set[str]:
     return names
 
 
-def _plain_group(graph: Graph, node: NodeProto, results: tuple[str, ...]) -> Group:
-    operator, result = operator_of(node), results[0]
-    group = Group(node, (node,), node, results)
+def _unquantised_group(graph: Graph, node: NodeProto, results: tuple[str, ...]) -> Group:
+    """Return the group of an operator that has no QDQ nodes around it."""
+    operator = operator_of(node)
+    result = results[0]
+    group = Group(main=node, nodes=(node,), core=node, writes=results)
     if operator in _VIEWS:
         return replace(group, is_view=_only_reshapes(graph, node) and graph.dtype(node.input[0]) == graph.dtype(result))
-    if operator in _TAKE_CLAMP and graph.dtype(result).kind in "iu":
+    if operator in _TAKE_CLAMP and graph.holds_integers(result):
         return _with_activations(graph, replace(group, is_fused=True))
     reader = graph.only_reader(result)
     if operator in _TAKE_RELU and graph.dtype(result) == np.float32 and reader and _is_relu(graph, reader):
@@ -87,35 +107,41 @@ def _plain_group(graph: Graph, node: NodeProto, results: tuple[str, ...]) -> Gro
 
 
 def _only_reshapes(graph: Graph, node: NodeProto) -> bool:
-    if len(writes(node)) > 1 or (node.op_type == "Dropout" and input_at(node, 2)):
+    may_train = node.op_type == "Dropout" and input_at(node, 2)  # that input is `training_mode`
+    if len(writes(node)) > 1 or may_train:
         return False
-    return node.input[0] in graph.tensors and [it for it in reads(node) if it not in graph.constants] == node.input[:1]
+    activations = [name for name in reads(node) if name not in graph.constants]
+    return node.input[0] in graph.tensors and activations == [node.input[0]]
 
 
 def _quantised_group(graph: Graph, node: NodeProto) -> Group | None:
-    """The QDQ group around a node, if there is one."""
-    operator, results = operator_of(node), writes(node)
+    """Return the QDQ group around a node, if there is one."""
+    operator = operator_of(node)
+    results = writes(node)
     dequantisers = [graph.dequantiser(name) for name in node.input if name not in graph.constants]
     if operator in (QUANTISE, DEQUANTISE) or not any(dequantisers):
         return None
     activations = []
     reader = graph.only_reader(results[0])
     if operator in FUSIBLE and reader and _limits(graph, reader):
-        activations, results = [reader], writes(reader)
+        activations = [reader]
+        results = writes(reader)
     quantisers = [quantiser for name in results if (quantiser := graph.quantiser(name))]
     # Its results are all quantised, by parameters that need no other layer to run first.
-    if len(quantisers) < len(results) or not all(graph.constants.issuperset(reads(it)[1:]) for it in quantisers):
+    parameters = [name for quantiser in quantisers for name in reads(quantiser)[1:]]
+    if len(quantisers) < len(results) or not graph.constants.issuperset(parameters):
         return None
     codes = tuple(quantiser.output[0] for quantiser in quantisers)
     if not all(name in graph.tensors for name in codes):
         return None
-    group = Group(node, (node, *activations, *quantisers), node, codes, is_quantised=True)
+    group = Group(main=node, nodes=(node, *activations, *quantisers), core=node, writes=codes, is_quantised=True)
     if operator in FUSIBLE:
         return _fused_group(graph, group, activations, quantisers[0])
     return _unfused_group(graph, group, quantisers)
 
 
 def _fused_group(graph: Graph, group: Group, activations: Sequence[NodeProto], quantiser: NodeProto) -> Group | None:
+    """Return the group as its QLinear operator, or None if it is best left as a float layer."""
     try:
         group = replace(group, core=fused(graph, group.main, quantiser), is_fused=True)
     except JobError as refusal:
@@ -129,8 +155,9 @@ def _fused_group(graph: Graph, group: Group, activations: Sequence[NodeProto], q
 
 
 def _unfused_group(graph: Graph, group: Group, quantisers: Sequence[NodeProto]) -> Group | None:
-    """None for an operator that onnxruntime computes in float, where a float job gives the same bits."""
-    node, operator = group.main, operator_of(group.main)
+    """Return the group of an operator without a QLinear form, or None if a float job gives the same bits."""
+    node = group.main
+    operator = operator_of(node)
     source = graph.dequantiser(node.input[0])
     keeps_codes = source is not None and len(quantisers) == 1 and graph.same_quantisation(source, quantisers[0])
     if operator in _VIEWS:
@@ -160,16 +187,15 @@ def _with_activations(graph: Graph, group: Group) -> Group:
 
 
 def _limits(graph: Graph, node: NodeProto) -> tuple[float, float] | None:
-    """Those of a Relu, or of a Clip with constant bounds."""
+    """Return the limits of a Relu, or of a Clip with constant bounds, and None for any other node."""
     if operator_of(node) not in ACTIVATIONS or not all(map(graph.has_value, reads(node)[1:])):
         return None
     if node.op_type == "Relu":
         return 0, np.inf
     given = attributes(node)
-    low, high = (
-        graph.value(name).item() if (name := input_at(node, place)) else given.get(key, default)
-        for place, key, default in ((1, "min", -np.inf), (2, "max", np.inf))
-    )
+    # From operator set 11 on, the bounds are inputs and not attributes.
+    low = graph.value(name).item() if (name := input_at(node, 1)) else given.get("min", -np.inf)
+    high = graph.value(name).item() if (name := input_at(node, 2)) else given.get("max", np.inf)
     return (low, high) if low <= high else None
 
 
@@ -179,11 +205,12 @@ def _is_relu(graph: Graph, node: NodeProto) -> bool:
 
 @np.errstate(over="ignore")
 def _clamped(graph: Graph, group: Group, activation: NodeProto, quantiser: NodeProto | None) -> Group:
-    """Quantising keeps the order of values, so limits before it are quantised limits after it."""
+    """Narrow the group's clamp by an activation. Quantising keeps the order of values, so limits stay limits."""
     limits = np.array(_limits(graph, activation), np.float32)
     if quantiser:
         scale, zero = graph.quantisation(quantiser)
         limits = np.rint(limits / scale.ravel()) + zero.ravel()
     whole = np.iinfo(graph.dtype(group.writes[0]))
-    low, high = np.clip(group.clamp or (whole.min, whole.max), *np.clip(limits, whole.min, whole.max))
+    lowest, highest = np.clip(limits, whole.min, whole.max)
+    low, high = np.clip(group.clamp or (whole.min, whole.max), lowest, highest)
     return replace(group, clamp=(int(low), int(high)))

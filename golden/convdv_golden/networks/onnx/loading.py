@@ -16,7 +16,7 @@ from convdv_golden.networks.reading import MAX_MODEL_BYTES
 from convdv_golden.networks.shapes import Declared, Shapes, input_shapes
 
 from .nodes import operator_of, reads
-from .sessions import PLAIN_TYPES
+from .sessions import NUMPY_TYPES
 
 _RANDOM = ("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial")
 
@@ -28,13 +28,21 @@ class _Extent(NamedTuple):
 
 
 def load(path: Path) -> ModelProto:
+    """Return the model with all its data, or raise JobError."""
     try:
         model = onnx.load_model_from_string(path.read_bytes())
     except DecodeError:
         raise JobError("is damaged, or is not an ONNX model") from None
     if not (model.graph.output and model.opset_import):
         raise JobError("is damaged, or is not an ONNX model: it has no outputs or no operator set")
-    external = [(it, _extent(it, path)) for it in _tensors(model) if external_data_helper.uses_external_data(it)]
+    _load_external_data(model, path)
+    _tidy(model.graph)
+    return model
+
+
+def _load_external_data(model: ModelProto, path: Path) -> None:
+    stored_outside = filter(external_data_helper.uses_external_data, _tensors(model))
+    external = [(tensor, _extent(tensor, path)) for tensor in stored_outside]
     if (total := path.stat().st_size + sum(extent.length for _, extent in external)) > MAX_MODEL_BYTES:
         raise JobError(f"has {total:,} bytes with its external data, and a model may have {MAX_MODEL_BYTES:,}")
     for tensor, (file, offset, length) in external:
@@ -43,8 +51,6 @@ def load(path: Path) -> ModelProto:
             tensor.raw_data = stream.read(length)
         tensor.data_location = TensorProto.DEFAULT
         del tensor.external_data[:]
-    _tidy(model.graph)
-    return model
 
 
 def _tidy(graph: GraphProto) -> None:
@@ -58,7 +64,7 @@ def _tidy(graph: GraphProto) -> None:
 
 
 def _tensors(message: Message) -> Iterator[TensorProto]:
-    """Wherever they are: in initializers, attributes, subgraphs or functions."""
+    """Yield the tensors of initializers, attributes, subgraphs and functions, and refuse any name that is no text."""
     if isinstance(message, TensorProto):
         yield message
         return
@@ -73,12 +79,14 @@ def _tensors(message: Message) -> Iterator[TensorProto]:
 
 
 def _extent(tensor: TensorProto, model: Path) -> _Extent:
-    """A model that is a link, as in a download cache, may have its data linked into the folder that it points to."""
+    """Return where a tensor's external data lies, or raise JobError."""
+    # A model that is a link, as in a download cache, may have its data linked into the folder that it points to.
     folders = model.parent.resolve(), model.resolve().parent
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location = str(entries.get("location", ""))
     with located(f"the external data of '{tensor.name}'"):
-        if "\0" in location or not any(map((file := (model.parent / location).resolve()).is_relative_to, folders)):
+        file = None if "\0" in location else (model.parent / location).resolve()
+        if not (file and any(file.is_relative_to(folder) for folder in folders)):
             raise JobError(f"{location!r} lies outside the model's folder")
         if not file.is_file():
             raise JobError(f"{location!r} is missing from the model's folder")
@@ -94,11 +102,11 @@ def _extent(tensor: TensorProto, model: Path) -> _Extent:
 
 
 def declared_inputs(model: ModelProto, shapes: Shapes) -> dict[str, ModelTensor]:
-    """An input that has an initializer counts as a constant."""
+    """Return the shape and type of each input. One that has an initializer counts as a constant."""
     constants = {tensor.name for tensor in model.graph.initializer}
     values = {value.name: value for value in model.graph.input if value.name not in constants}
     for name, value in values.items():
-        if value.type.tensor_type.elem_type not in PLAIN_TYPES:
+        if value.type.tensor_type.elem_type not in NUMPY_TYPES:
             raise JobError(f"input '{name}' is not a tensor of numbers that NumPy can hold")
     inputs = {}
     for name, shape in input_shapes({name: _sizes(value) for name, value in values.items()}, shapes).items():

@@ -47,8 +47,10 @@ def _counted(graph: Graph, node: NodeProto) -> int | None:
 
     operator = operator_of(node)
     if operator in _RECURRENT:  # each step of each sequence meets every weight once
-        return math.prod(shape(0)[:2]) * (math.prod(shape(1)) + math.prod(shape(2)))
-    if operator in _TRANSPOSED:
+        steps = math.prod(shape(0)[:2])
+        weights = math.prod(shape(1)) + math.prod(shape(2))
+        return steps * weights
+    if operator in _TRANSPOSED:  # each element of the input meets the weights of its channel
         return math.prod(shape(0)) * math.prod(shape(1)[1:])
     if operator == "Einsum":
         return _of_einsum(attributes(node)["equation"].decode(), [graph.shape(name) for name in node.input])
@@ -56,16 +58,18 @@ def _counted(graph: Graph, node: NodeProto) -> int | None:
     if operator in _CONVOLUTIONS:
         return outputs * math.prod(shape(_CONVOLUTIONS[operator])[1:])
     if "MatMul" in operator or "Gemm" in operator:
-        return outputs * shape(0)[-2 if attributes(node).get("transA") else -1]
+        summed_axis = -2 if attributes(node).get("transA") else -1
+        return outputs * shape(0)[summed_axis]
     return None
 
 
 def _of_einsum(equation: str, shapes: list[tuple[int, ...]]) -> int | None:
-    """A product of two operands takes one for each combination of its indices."""
+    """Return the multiply-adds of an Einsum. A product of two operands takes one for each combination of indices."""
     if len(shapes) != 2:
         return None if len(shapes) > 2 else 0
     sizes: dict[str | int, int] = {}
-    for term, shape in zip(equation.replace(" ", "").partition("->")[0].split(","), shapes, strict=True):
+    operands, _, _ = equation.replace(" ", "").partition("->")
+    for term, shape in zip(operands.split(","), shapes, strict=True):
         before, _, after = term.partition("...")
         unnamed = range(len(shape) - len(before) - len(after), 0, -1)  # which broadcast from the right
         indices: list[str | int] = [*before, *unnamed, *after]

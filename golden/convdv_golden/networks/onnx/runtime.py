@@ -18,9 +18,11 @@ from .sessions import assembled, open_session, refusals
 
 @dataclass(frozen=True)
 class OnnxRuntime:
+    """Is the `Runtime` of an ONNX model."""
+
     path: Path
     graph: Graph
-    programs: Mapping[str, Sequence[NodeProto]]  # by layer
+    programs: Mapping[str, Sequence[NodeProto]]  # the nodes to run for each layer, by its name
     inputs: tuple[str, ...]
     results: tuple[str, ...]
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
 
 import onnxruntime
 from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper
@@ -13,8 +12,8 @@ from convdv_golden.networks.model import ModelTensor
 
 from .nodes import CONTRIB
 
-_PLAIN_NAMES = "FLOAT16 FLOAT DOUBLE BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64"
-PLAIN_TYPES = frozenset(map(TensorProto.DataType.Value, _PLAIN_NAMES.split()))  # those of NumPy itself
+_NUMPY_NAMES = "FLOAT16 FLOAT DOUBLE BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64"
+NUMPY_TYPES = frozenset(map(TensorProto.DataType.Value, _NUMPY_NAMES.split()))
 
 # Its exceptions have no base class of their own.
 _OWN_ERRORS = [kind for kind in vars(state).values() if isinstance(kind, type) and issubclass(kind, Exception)]
@@ -25,10 +24,13 @@ _FREE_INITIALIZERS = 4  # the first IR version in which an initializer need not 
 
 @contextmanager
 def refusals() -> Iterator[None]:
+    """Turn onnxruntime's exceptions into a JobError."""
     try:
         yield
     except _ERRORS as error:
-        cause = " ".join(str(error).split(" : ", 3)[-1].split())
+        # Its messages read "[ONNXRuntimeError] : number : name : cause".
+        *_, message = str(error).split(" : ", 3)
+        cause = " ".join(message.split())
         raise JobError(f"onnxruntime cannot run it: {cause}") from None
 
 
@@ -39,7 +41,7 @@ def assembled(
     constants: Iterable[TensorProto],
     outputs: Iterable[str],
 ) -> ModelProto:
-    """A model with the operator sets and functions of `like`."""
+    """Return a model of these parts, with the operator sets and functions of `like`."""
     model = ModelProto(ir_version=max(like.ir_version, _FREE_INITIALIZERS))
     model.opset_import.extend(like.opset_import)
     if all(entry.domain != CONTRIB for entry in like.opset_import):
@@ -55,10 +57,11 @@ def assembled(
     return model
 
 
-def open_session(model: ModelProto, *, fuses: bool) -> Any:
-    """With `fuses`, a QDQ group becomes the integer operator that onnxruntime has for it, for int8 too."""
+def open_session(model: ModelProto, *, fuses: bool) -> onnxruntime.InferenceSession:
+    """Open a model. With `fuses`, a QDQ group becomes onnxruntime's integer operator for it, for int8 too."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.intra_op_num_threads = 1
+    options.inter_op_num_threads = 1
     options.log_severity_level = _FATAL_ONLY
     options.enable_cpu_mem_arena = False
     levels = onnxruntime.GraphOptimizationLevel

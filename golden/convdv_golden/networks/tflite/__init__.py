@@ -21,6 +21,7 @@ _SHAPE_OPERAND = {"RESHAPE": 1, "TRANSPOSE_CONV": 0, "CONV_3D_TRANSPOSE": 0}
 
 
 def read(path: Path, shapes: Shapes, sample: Sample) -> Model:
+    """Read a model. The arguments are those of `read_model`."""
     graph = read_graph(path.read_bytes())
     declared = {tensor.name: tensor.declared for tensor in graph.inputs}
     stored = {tensor.name: tensor.shape for tensor in graph.inputs}  # at which LiteRT runs, until it is resized
@@ -40,6 +41,7 @@ def read(path: Path, shapes: Shapes, sample: Sample) -> Model:
 
 
 def _without_constant_operators(graph: Graph) -> Graph:
+    """Work out the operators that read only constants, and make constants of their results."""
     outputs = {tensor.index for tensor in graph.outputs}
     place = 0
     while place < len(graph.operators):
@@ -56,16 +58,17 @@ def _without_constant_operators(graph: Graph) -> Graph:
 
 
 def _with_constant_shapes(graph: Graph) -> Graph:
-    """A model with a dynamic batch computes the shapes of some results, which are known by now."""
+    """Make constants of the result shapes that a model with a dynamic batch computes, since they are known by now."""
     operators = []
     for operator in graph.operators:
         inputs = list(operator.inputs)
-        place = _SHAPE_OPERAND.get(operator.kind, len(inputs))
-        if (operand := operator.operand(place)) and operand.is_activation:
+        place = _SHAPE_OPERAND.get(operator.kind)
+        if place is not None and (operand := operator.operand(place)) and operand.is_activation:
             inputs[place] = _holding(operand, operator.outputs[0].shape)
         operators.append(replace(operator, inputs=tuple(inputs)))
     return replace(graph, operators=tuple(operators))
 
 
 def _holding(tensor: Tensor, sizes: tuple[int, ...]) -> Tensor:
+    """Return a tensor as the constant vector `sizes`."""
     return replace(tensor, shape=(len(sizes),), data=np.array(sizes, tensor.dtype).tobytes())

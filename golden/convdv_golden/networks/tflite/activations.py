@@ -13,7 +13,10 @@ _OPERATORS = ("RELU", "RELU6", "RELU_N1_TO_1")  # a fused activation and its ope
 
 
 def with_activations_apart(graph: Graph) -> Graph:
-    """The first part keeps the operator's name, and writes a tensor that the model does not have."""
+    """Split each operator that only its activation keeps from being a job.
+
+    The first part keeps the operator's name, and writes a tensor that the model does not have.
+    """
     stored = copy(graph.stored)
     stored.operatorCodes = [*stored.operatorCodes, *map(_code, _OPERATORS)]
     codes = {kind: place for place, kind in enumerate(_OPERATORS, len(graph.stored.operatorCodes))}
@@ -21,8 +24,12 @@ def with_activations_apart(graph: Graph) -> Graph:
     operators: list[Operator] = []
     for operator in graph.operators:
         kind = activation(operator.stored.builtinOptions)
-        parts = _parts(operator, kind, codes[kind], taken) if kind in codes and not layer_of(operator).job else ()
-        operators += parts if parts and layer_of(parts[0]).job else [operator]
+        if kind in codes and not layer_of(operator).job:
+            bare, activating = _split(operator, kind, codes[kind], taken)
+            if layer_of(bare).job:
+                operators += [bare, activating]
+                continue
+        operators.append(operator)
     return replace(graph, operators=tuple(operators), stored=stored)
 
 
@@ -31,13 +38,23 @@ def _code(kind: str) -> schema.OperatorCodeT:
     return schema.OperatorCodeT(number, builtinCode=number)
 
 
-def _parts(operator: Operator, kind: str, code: int, taken: set[str]) -> tuple[Operator, ...]:
-    result, bare = operator.outputs[0], copy(operator.stored)
-    bare.builtinOptions = copy(bare.builtinOptions)
-    bare.builtinOptions.fusedActivationFunction = schema.ActivationFunctionType.NONE
+def _split(operator: Operator, kind: str, code: int, taken: set[str]) -> tuple[Operator, Operator]:
+    """Return the operator without its activation, and the activation as an operator with that code."""
+    result = operator.outputs[0]
+    stored = copy(operator.stored)
+    stored.builtinOptions = copy(stored.builtinOptions)
+    stored.builtinOptions.fusedActivationFunction = schema.ActivationFunctionType.NONE
+    # No tensor of the file has a negative index.
     between = replace(result, index=-1 - result.index, name=_free(f"{result.name} before {kind}", taken))
-    last = Operator(_free(f"{result.name} {kind}", taken), kind, (between,), (result,), (), schema.OperatorT(code))
-    return replace(operator, outputs=(between,), stored=bare), last
+    activating = Operator(
+        name=_free(f"{result.name} {kind}", taken),
+        kind=kind,
+        inputs=(between,),
+        outputs=(result,),
+        intermediates=(),
+        stored=schema.OperatorT(code),
+    )
+    return replace(operator, outputs=(between,), stored=stored), activating
 
 
 def _free(name: str, taken: set[str]) -> str:

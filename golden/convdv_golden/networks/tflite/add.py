@@ -4,9 +4,9 @@ import math
 
 from ai_edge_litert import schema_py_generated as schema
 
-from convdv_golden.networks.sizes import elementwise
+from convdv_golden.networks.sizes import elementwise, with_leading_ones
 
-from .fixed_point import clamp_of, multiplier_and_shift, scale_and_zero
+from .fixed_point import clamp_of, multiplier_and_shift, quantisation
 from .graph import Operator
 from .lowering import Lowered, activation, float_activation, operand, options
 
@@ -14,17 +14,21 @@ _LEFT_SHIFT = 20
 
 
 def add(operator: Operator) -> Lowered:
-    given, result = options(operator, schema.AddOptionsT), operator.outputs[0]
-    operands = {name: operand(operator, place) for place, name in enumerate("ab")}
-    *outer, height, width, channels = (1, 1, 1, *result.shape)
+    """Lower ADD. Quantised operands are brought to a common scale, which is twice the larger of theirs."""
+    given = options(operator, schema.AddOptionsT)
+    result = operator.outputs[0]
+    operands = {"a": operand(operator, 0), "b": operand(operator, 1)}
+    *outer, height, width, channels = with_leading_ones(result.shape, 3)
     keys = {"op": "add", **elementwise(math.prod(outer), channels, (height, width))}
-    if result.type_name == "float32":
+    if result.is_float:
         return Lowered(keys | float_activation(given), operands, {})
-    common = 2 * max(scale_and_zero(tensor)[0] for tensor in operands.values())
+    common_scale = 2 * max(quantisation(tensor).scale for tensor in operands.values())
     for name, tensor in operands.items():
-        scale, keys[f"{name}_zero"] = scale_and_zero(tensor)
-        keys[f"{name}_multiplier"], keys[f"{name}_shift"] = multiplier_and_shift(scale / common)
-    scale, keys["out_zero"] = scale_and_zero(result)
-    keys["multiplier"], keys["shift"] = multiplier_and_shift(common / (scale * 2**_LEFT_SHIFT))
-    keys |= {"requant": "double", "left_shift": _LEFT_SHIFT, "clamp": clamp_of(activation(given), result)}
+        scale, zero = quantisation(tensor)
+        factor = multiplier_and_shift(scale / common_scale)
+        keys |= {f"{name}_zero": zero, f"{name}_multiplier": factor.multiplier, f"{name}_shift": factor.shift}
+    out_scale, out_zero = quantisation(result)
+    keys |= multiplier_and_shift(common_scale / (out_scale * 2**_LEFT_SHIFT))._asdict()
+    keys |= {"requant": "double", "left_shift": _LEFT_SHIFT, "out_zero": out_zero}
+    keys["clamp"] = clamp_of(activation(given), result)
     return Lowered(keys, operands, {})

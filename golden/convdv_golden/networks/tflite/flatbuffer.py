@@ -2,10 +2,10 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
 import flatbuffers
 import numpy as np
@@ -13,75 +13,100 @@ from ai_edge_litert import schema_py_generated as schema
 
 from convdv_golden.errors import JobError
 
-from .graph import NUMPY_TYPES, Graph, Operator, Tensor, listed, names_of
+from .graph import KINDS, NUMPY_TYPES, Graph, Operator, Tensor, listed, number_of
+
+T = TypeVar("T")
 
 _IDENTIFIER = b"TFL3"
+_IDENTIFIER_PLACE = slice(4, 8)
+_LEFT_OUT = -1  # the index of an optional input that is not there
+_BIAS_BYTES = 4  # of int32 and float32
 _MOST_CHANNELS = 1 << 24  # so that a damaged shape allocates little
-_KINDS = names_of(schema.BuiltinOperator)
 _KNOWN_CUSTOM = ("TFLite_Detection_PostProcess", "AudioSpectrogram", "Mfcc")  # LiteRT comes with these
 
 
 def read_graph(content: bytes) -> Graph:
+    """Return the main subgraph of a file, or raise JobError."""
     model = _unpacked(content)
     main = model.subgraphs[0]
     tensors = [_tensor(model, index, name) for index, name in enumerate(_unique_names(main))]
     for subgraph in model.subgraphs:
         for operator in subgraph.operators or ():
-            _kind(model, operator)
-    inputs, outputs = (tuple(_pick(tensors, main_ends)) for main_ends in (main.inputs, main.outputs))
-    graph = Graph(inputs, outputs, tuple(_operator(model, tensors, one) for one in main.operators or ()), model)
+            _kind(model, operator)  # which refuses one that LiteRT lacks
+    graph = Graph(
+        inputs=_tensors_at(tensors, main.inputs),
+        outputs=_tensors_at(tensors, main.outputs),
+        operators=tuple(_operator(model, tensors, stored) for stored in main.operators or ()),
+        stored=model,
+    )
     # Some converters store a value for a tensor that is given or computed.
-    graph = graph.with_tensors(replace(tensor, data=None) for tensor in (*graph.inputs, *graph.written))
-    made = {tensor.index for tensor in (*graph.inputs, *graph.written)}
-    graph = graph.with_tensors(replace(one, data=b"") for one in tensors if 0 in one.shape and one.index not in made)
+    activations = (*graph.inputs, *graph.written)
+    graph = graph.with_tensors(replace(tensor, data=None) for tensor in activations)
+    # An empty constant has no data in the file.
+    made = {tensor.index for tensor in activations}
+    empty = [tensor for tensor in tensors if 0 in tensor.shape and tensor.index not in made]
+    graph = graph.with_tensors(replace(tensor, data=b"") for tensor in empty)
     _check_flow(graph)
     return graph
 
 
-def packed(graph: Graph) -> tuple[bytes, dict[int, int]]:
-    """A model of the graph's operators and nothing else, and the place in it of each tensor's index."""
-    source = graph.stored
-    buffers = [schema.BufferT()]
-    tensors: list[Any] = []
-    places: dict[int, int] = {}
+class _Packer:
+    """Collects the tensors and buffers of a new model."""
 
-    def buffered(stored: Any, data: Any) -> Any:
+    def __init__(self) -> None:
+        self.buffers = [schema.BufferT()]  # the first stands for no data
+        self.tensors: list[schema.TensorT] = []
+        self.places: dict[int, int] = {}
+
+    def with_buffer(self, stored: schema.TensorT, data: bytes | None) -> schema.TensorT:
+        """Return a copy of a stored tensor that has its data in the new model."""
         stored = copy(stored)
         stored.buffer = 0
-        if data is not None and len(data):
-            stored.buffer = len(buffers)
-            buffers.append(schema.BufferT(np.frombuffer(data, np.uint8)))
+        if data:
+            stored.buffer = len(self.buffers)
+            self.buffers.append(schema.BufferT(np.frombuffer(data, np.uint8)))
         return stored
 
-    def placed(tensor: Tensor | None) -> int:
-        if tensor is None:
-            return -1
-        if tensor.index not in places:
-            places[tensor.index] = len(tensors)
-            tensors.append(buffered(tensor.stored, tensor.data))
-            tensors[-1].shape, tensors[-1].name = list(tensor.shape), tensor.name
-        return places[tensor.index]
+    def place(self, tensors: Iterable[Tensor | None]) -> list[int]:
+        """Add those of the tensors that are new to the main subgraph, and return the place of each."""
+        return [_LEFT_OUT if tensor is None else self._place(tensor) for tensor in tensors]
 
-    main = schema.SubGraphT(tensors, list(map(placed, graph.inputs)), list(map(placed, graph.outputs)), [])
+    def _place(self, tensor: Tensor) -> int:
+        if tensor.index not in self.places:
+            stored = self.with_buffer(tensor.stored, tensor.data)
+            stored.shape = list(tensor.shape)
+            stored.name = tensor.name
+            self.places[tensor.index] = len(self.tensors)
+            self.tensors.append(stored)
+        return self.places[tensor.index]
+
+
+def packed(graph: Graph) -> tuple[bytes, dict[int, int]]:
+    """Return a model of the graph's operators and nothing else, and the place in it of each tensor's index."""
+    source = graph.stored
+    packer = _Packer()
+    main = schema.SubGraphT(packer.tensors, packer.place(graph.inputs), packer.place(graph.outputs), operators=[])
     for operator in graph.operators:
-        main.operators.append(stored := copy(operator.stored))
-        stored.inputs, stored.outputs = list(map(placed, operator.inputs)), list(map(placed, operator.outputs))
-        stored.intermediates = list(map(placed, operator.intermediates))
+        stored = copy(operator.stored)
+        stored.inputs = packer.place(operator.inputs)
+        stored.outputs = packer.place(operator.outputs)
+        stored.intermediates = packer.place(operator.intermediates)
+        main.operators.append(stored)
     called = [copy(subgraph) for subgraph in source.subgraphs[1:]]
     for subgraph in called:
-        subgraph.tensors = [buffered(one, _buffer(source, one)) for one in subgraph.tensors or ()]
-    model = schema.ModelT(source.version, source.operatorCodes, [main, *called], buffers=buffers)
+        subgraph.tensors = [packer.with_buffer(tensor, _data(source, tensor)) for tensor in subgraph.tensors or ()]
+    model = schema.ModelT(source.version, source.operatorCodes, [main, *called], buffers=packer.buffers)
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), _IDENTIFIER)
-    return bytes(builder.Output()), places
+    return bytes(builder.Output()), packer.places
 
 
 def _damaged(cause: str) -> JobError:
     return JobError(f"the file is damaged: {cause}")
 
 
-def _unpacked(content: bytes) -> Any:
-    if content[4:8] != _IDENTIFIER:
+def _unpacked(content: bytes) -> schema.ModelT:
+    if content[_IDENTIFIER_PLACE] != _IDENTIFIER:
         raise JobError(f"is not a TFLite model: its header lacks the mark {_IDENTIFIER.decode()}")
     try:
         model = schema.ModelT.InitFromPackedBuf(content)
@@ -101,13 +126,16 @@ def _text(stored: bytes | None) -> str:
     return (stored or b"").decode(errors="replace").replace("\0", "\N{REPLACEMENT CHARACTER}")
 
 
-def _unique_names(subgraph: Any) -> list[str]:
-    """Of the tensors that share a name, an input, an output or else the first activation keeps it."""
+def _unique_names(subgraph: schema.SubGraphT) -> list[str]:
+    """Return a name for each tensor. Of those that share one, an input, an output or the first activation keeps it."""
     names = [_text(tensor.name) for tensor in subgraph.tensors or ()]
     written = [index for operator in subgraph.operators or () for index in listed(operator.outputs)]
     order = dict.fromkeys([*listed(subgraph.inputs), *listed(subgraph.outputs), *written, *range(len(names))])
-    given, taken = set(names), {""}
-    for index in filter(range(len(names)).__contains__, order):
+    given = set(names)
+    taken = {""}
+    for index in order:
+        if not 0 <= index < len(names):  # the file is damaged, which is reported later
+            continue
         if names[index] in taken:
             names[index] = f"{names[index] or 'tensor'}_{index}"
             while names[index] in given or names[index] in taken:
@@ -116,23 +144,29 @@ def _unique_names(subgraph: Any) -> list[str]:
     return names
 
 
-def _pick(items: Sequence[Any] | None, indices: Any, what: str = "tensor") -> list[Any]:
-    for index in listed(indices):
-        if not 0 <= index < len(items or ()):
-            raise _damaged(f"it refers to {what} {index}, and has {len(items or ())}")
-    return [items[index] for index in listed(indices)] if items else []
+def _item_at(items: Sequence[T] | None, index: int, what: str) -> T:
+    """Return an item that the file refers to, or raise JobError. `what` is what a message calls it."""
+    items = items or ()
+    if not 0 <= index < len(items):
+        raise _damaged(f"it refers to {what} {index}, and has {len(items)}")
+    return items[index]
 
 
-def _buffer(model: Any, stored: Any) -> Any:
-    return _pick(model.buffers, [stored.buffer], "buffer")[0].data if stored.buffer else None
+def _tensors_at(tensors: Sequence[Tensor], indices: Iterable[int] | None) -> tuple[Tensor, ...]:
+    return tuple(_item_at(tensors, index, "tensor") for index in listed(indices))
 
 
-def _tensor(model: Any, index: int, name: str) -> Tensor:
+def _data(model: schema.ModelT, stored: schema.TensorT) -> bytes | None:
+    """Return the bytes of a constant, or None if the file has none for this tensor."""
+    data = _item_at(model.buffers, stored.buffer, "buffer").data if stored.buffer else None
+    return None if data is None or not len(data) else bytes(data)
+
+
+def _tensor(model: schema.ModelT, index: int, name: str) -> Tensor:
     stored = model.subgraphs[0].tensors[index]
     if getattr(stored, "externalBuffer", 0):
         raise JobError(f"tensor '{name}' has its data in an external file, which is not read")
-    data = _buffer(model, stored)
-    data = data.tobytes() if data is not None and len(data) else None
+    data = _data(model, stored)
     tensor = Tensor(index, name, tuple(listed(stored.shape)), stored, data)
     needed = math.prod(tensor.shape) * tensor.dtype.itemsize if tensor.type_name in NUMPY_TYPES else 0
     if data and not stored.sparsity and (min(tensor.shape, default=0) < 0 or len(data) < needed):
@@ -142,39 +176,45 @@ def _tensor(model: Any, index: int, name: str) -> Tensor:
     return tensor
 
 
-def _kind(model: Any, operator: Any) -> str:
-    code = _pick(model.operatorCodes, [operator.opcodeIndex], "operator code")[0]
-    number = max(code.builtinCode, code.deprecatedBuiltinCode)
-    if number not in _KINDS:
+def _kind(model: schema.ModelT, operator: schema.OperatorT) -> str:
+    """Return the name of an operator's kind, or raise JobError if LiteRT has no kernel for it."""
+    code = _item_at(model.operatorCodes, operator.opcodeIndex, "operator code")
+    number = number_of(code)
+    if number not in KINDS:
         raise JobError(f"operator code {number} is unknown to this version of LiteRT")
-    if _KINDS[number] != "CUSTOM":
-        return _KINDS[number]
+    if KINDS[number] != "CUSTOM":
+        return KINDS[number]
     if (name := _text(code.customCode)) not in _KNOWN_CUSTOM:
         raise JobError(f"it has the custom operator '{name}', which has no reference kernel")
     return name
 
 
-def _operator(model: Any, tensors: list[Tensor], stored: Any) -> Operator:
+def _operator(model: schema.ModelT, tensors: list[Tensor], stored: schema.OperatorT) -> Operator:
     kind = _kind(model, stored)
-    inputs = tuple(None if index == -1 else _pick(tensors, [index])[0] for index in listed(stored.inputs))
-    if not (outputs := tuple(_pick(tensors, stored.outputs))):
+    inputs = tuple(
+        None if index == _LEFT_OUT else _item_at(tensors, index, "tensor") for index in listed(stored.inputs)
+    )
+    outputs = _tensors_at(tensors, stored.outputs)
+    if not outputs:
         raise JobError(f"its operator {kind} has no result; a model that keeps state in variables cannot be run")
     if kind == "CONV_2D" and len(inputs) > 1 and not any(inputs[2:]) and inputs[0] and inputs[1]:
-        inputs = (*inputs[:2], _zero_bias(len(tensors) + outputs[0].index, inputs[0], inputs[1]))
-    return Operator(outputs[0].name, kind, inputs, outputs, tuple(_pick(tensors, stored.intermediates)), stored)
+        unused_index = len(tensors) + outputs[0].index
+        inputs = (*inputs[:2], _zero_bias(unused_index, x=inputs[0], w=inputs[1]))
+    return Operator(outputs[0].name, kind, inputs, outputs, _tensors_at(tensors, stored.intermediates), stored)
 
 
 def _zero_bias(index: int, x: Tensor, w: Tensor) -> Tensor:
-    """TFLite Micro takes a CONV_2D without a bias, and LiteRT does not."""
+    """Return a bias of zeros. TFLite Micro takes a CONV_2D without a bias, and LiteRT does not."""
     stored = schema.TensorT(type=schema.TensorType.INT32 if x.scales else schema.TensorType.FLOAT32)
     if x.scales:
         scales = [x.scales[0] * scale for scale in w.scales]
         stored.quantization = schema.QuantizationParametersT(scale=scales, zeroPoint=[0] * len(scales))
     channels = min(max(math.prod(w.shape[:1]), 0), _MOST_CHANNELS)
-    return Tensor(index, "no bias", (channels,), stored, bytes(4 * channels))
+    return Tensor(index, "no bias", (channels,), stored, bytes(_BIAS_BYTES * channels))
 
 
 def _check_flow(graph: Graph) -> None:
+    """Refuse a graph unless each activation is written once, before it is read."""
     known: set[int] = set()
 
     def write(tensors: Sequence[Tensor]) -> None:

@@ -12,11 +12,12 @@ from convdv_golden.numbers.formats import Array
 
 
 def names_of(enum: type) -> dict[int, str]:
+    """Return the names of one of the schema's enumerations, by their codes."""
     return {code: name for name, code in vars(enum).items() if name.isupper()}
 
 
 _TYPES = {code: name.lower() for code, name in names_of(schema.TensorType).items()}
-_KINDS = names_of(schema.BuiltinOperator)
+KINDS = names_of(schema.BuiltinOperator)
 NUMPY_TYPES = (
     *("bool", "float16", "float32", "float64", "complex64", "complex128"),
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
@@ -25,10 +26,12 @@ NUMPY_TYPES = (
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
+    """Holds a tensor of the main subgraph."""
+
     index: int
     name: str  # unique
     shape: tuple[int, ...]
-    stored: Any  # the schema's TensorT
+    stored: schema.TensorT
     data: bytes | None  # of a constant
 
     @property
@@ -36,17 +39,22 @@ class Tensor:
         return _TYPES.get(self.stored.type, f"type {self.stored.type}")
 
     @property
+    def is_float(self) -> bool:
+        """Whether it is float32, the one float type that becomes a job."""
+        return self.type_name == "float32"
+
+    @property
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(self.type_name)
 
     @property
     def is_activation(self) -> bool:
-        """Neither a constant, which may be empty, nor a recurrent layer's state."""
+        """Whether it is neither a constant, which may be empty, nor a recurrent layer's state."""
         return self.data is None and not self.stored.isVariable
 
     @property
     def values(self) -> Array | None:
-        """A constant, unless it is sparse or packed."""
+        """The values of a constant, or None if it is none, or is sparse or packed."""
         if self.data is None or self.stored.sparsity or self.type_name not in NUMPY_TYPES:
             return None
         return np.frombuffer(self.data, self.dtype, int(np.prod(self.shape))).reshape(self.shape)
@@ -67,27 +75,33 @@ class Tensor:
 
 @dataclass(frozen=True, eq=False)
 class Operator:
+    """Holds an operator of the main subgraph, with its tensors."""
+
     name: str  # unique. Operators have none in the file, so it is that of the output, as tools show it.
     kind: str  # such as CONV_2D
     inputs: tuple[Tensor | None, ...]  # None for an optional one that is left out
     outputs: tuple[Tensor, ...]
     intermediates: tuple[Tensor, ...]
-    stored: Any  # the schema's OperatorT
+    stored: schema.OperatorT
 
     @property
     def reads(self) -> tuple[Tensor, ...]:
+        """The activations among its inputs, each once."""
         return tuple({tensor.index: tensor for tensor in self.inputs if tensor and tensor.is_activation}.values())
 
     def operand(self, place: int) -> Tensor | None:
+        """Return an input, or None if it is left out."""
         return self.inputs[place] if place < len(self.inputs) else None
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
+    """Holds the operators of the main subgraph, in the order in which they run."""
+
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
     operators: tuple[Operator, ...]
-    stored: Any  # the schema's ModelT, for the operator codes and the subgraphs that loops call
+    stored: schema.ModelT  # for the operator codes and the subgraphs that loops call
 
     @property
     def written(self) -> tuple[Tensor, ...]:
@@ -97,24 +111,30 @@ class Graph:
     def called_kinds(self) -> set[str]:
         """The kinds of operator in the other subgraphs, which loops and branches call."""
         codes = self.stored.operatorCodes
-        called = (codes[one.opcodeIndex] for graph in self.stored.subgraphs[1:] for one in graph.operators or ())
-        return {_KINDS.get(max(code.builtinCode, code.deprecatedBuiltinCode), "") for code in called}
+        operators = [operator for subgraph in self.stored.subgraphs[1:] for operator in subgraph.operators or ()]
+        return {KINDS.get(number_of(codes[operator.opcodeIndex]), "") for operator in operators}
 
     def with_tensors(self, tensors: Iterable[Tensor]) -> "Graph":
-        """With each of them in the place of the tensor that has its index."""
+        """Return the graph with each of these tensors in the place of the one that has its index."""
         by_index = {tensor.index: tensor for tensor in tensors}
 
         def renewed(old: tuple[Any, ...]) -> tuple[Any, ...]:
             return tuple(tensor and by_index.get(tensor.index, tensor) for tensor in old)
 
-        operators = (replace(one, inputs=renewed(one.inputs), outputs=renewed(one.outputs)) for one in self.operators)
+        operators = (replace(old, inputs=renewed(old.inputs), outputs=renewed(old.outputs)) for old in self.operators)
         return Graph(renewed(self.inputs), renewed(self.outputs), tuple(operators), self.stored)
 
 
+def number_of(code: schema.OperatorCodeT) -> int:
+    """Return the number of an operator's kind. Old files have it in another field, which holds only up to 127."""
+    return int(max(code.builtinCode, code.deprecatedBuiltinCode))
+
+
 def forms(tensors: Iterable[Tensor]) -> dict[str, ModelTensor]:
+    """Return the shape and type of each tensor, by name."""
     return {tensor.name: ModelTensor(tensor.shape, tensor.dtype) for tensor in tensors}
 
 
 def listed(vector: Any) -> list[Any]:
-    """A vector of numbers, which the schema classes give as None where it is absent."""
+    """Return a vector of numbers as a list. The schema classes give an absent one as None."""
     return [] if vector is None else list(np.asarray(vector).tolist())

@@ -43,6 +43,7 @@ _ROUND_OTHERWISE = ("TRANSPOSE_CONV", "CONV_3D_TRANSPOSE", "AVERAGE_POOL_2D", "M
 
 
 def layers_of(graph: Graph) -> tuple[Layer, ...]:
+    """Return a layer for each of the graph's operators."""
     layers = []
     quantised_later: set[str] = set()
     for operator in reversed(graph.operators):
@@ -59,18 +60,21 @@ def layers_of(graph: Graph) -> tuple[Layer, ...]:
 
 
 def _quantises(operator: Operator) -> bool:
-    """An operator with integer weights beside a float input quantises that input as it runs."""
-    return operator.kind == "QUANTIZE" or any(it and it.scales and not it.is_activation for it in operator.inputs)
+    """Return whether an operator quantises its input. One with integer weights does so as it runs."""
+    constants = [tensor for tensor in operator.inputs if tensor and not tensor.is_activation]
+    return operator.kind == "QUANTIZE" or any(tensor.scales for tensor in constants)
 
 
 def layer_of(operator: Operator) -> Layer:
-    reads, writes = (tuple(tensor.name for tensor in side) for side in (operator.reads, operator.outputs))
+    """Return the layer of one operator, without regard to those that follow it."""
+    reads = tuple(tensor.name for tensor in operator.reads)
+    writes = tuple(tensor.name for tensor in operator.outputs)
     layer = Layer(operator.name, operator.kind, reads, writes)
     result = operator.outputs[0]
     if operator.kind in _VIEWS and operator.reads == operator.inputs[:1]:
         return view_layer(operator.name, operator.kind, reads, writes)
     if operator.kind not in _LOWERINGS:
-        slack = int(operator.kind == "SOFTMAX" and result.dtype.kind in "iu")
+        slack = 1 if operator.kind == "SOFTMAX" and result.dtype.kind in "iu" else 0
         return replace(layer, why_host=f"there is no job for {operator.kind}", slack=slack)
     try:
         if result.type_name not in _TYPES:
@@ -81,12 +85,15 @@ def layer_of(operator: Operator) -> Layer:
 
 
 def _with_job(layer: Layer, operator: Operator, lowered: Lowered) -> Layer:
+    """Return the layer with its job, or raise JobError if the operator's tensors do not fit that."""
     result = operator.outputs[0]
     keys = {"layout": "nhwc"} | lowered.keys | {"dtype": result.type_name}
-    if result.type_name == "float32" and keys["op"] != "add":
+    if result.is_float and keys["op"] != "add":
         keys["compare"] = "bound"
     job = layer_job(keys)
-    specs, bindings, constants = {**job.inputs, **job.results}, {}, dict(lowered.constants)
+    specs = job.inputs | job.results
+    bindings = {}
+    constants = dict(lowered.constants)
     for name, tensor in {**lowered.operands, "out": result}.items():
         if tensor.type_name != result.type_name:
             raise JobError(f"its input is {tensor.type_name} and its result {result.type_name}")

@@ -33,9 +33,11 @@ def _counted(operator: Operator, shapes: list[tuple[int, ...]], result: tuple[in
         return math.prod(result[:-1]) * math.prod(shapes[1])
     if operator.kind in _TRANSPOSED:  # and here each position of the input
         return math.prod(shapes[2][:-1]) * math.prod(shapes[1])
-    if operator.kind == "BATCH_MATMUL":
+    if operator.kind == "BATCH_MATMUL":  # the input's matrix has the result's rows, whether it is transposed or not
         return math.prod(result) * math.prod(shapes[0][-2:]) // result[-2]
     if "LSTM" in operator.kind or "RNN" in operator.kind or operator.kind == "SVDF":
+        # Each step of each sequence meets every constant matrix once.
         matrices = [tensor.shape for tensor in operator.inputs[1:] if tensor and tensor.data and len(tensor.shape) == 2]
-        return math.prod(shapes[0][:-1]) * sum(map(math.prod, matrices)) or None
+        macs = math.prod(shapes[0][:-1]) * sum(map(math.prod, matrices))
+        return macs or None
     return None

@@ -29,6 +29,8 @@ _lock = threading.Lock()
 
 @dataclass(frozen=True)
 class LiteRT:
+    """Is the `Runtime` of a TFLite model."""
+
     path: Path
     whole: Graph  # as in the file
     layers: Graph  # with an operator for each layer
@@ -54,12 +56,13 @@ class LiteRT:
 
 
 def run_operator(graph: Graph, operator: Operator, tensors: Arrays) -> dict[str, Array]:
+    """Return what one operator of the graph writes, from the arrays that it reads."""
     with located(f"layer '{operator.name}'"):
         return _run(Graph(operator.reads, operator.outputs, (operator,), graph.stored), tensors, operator.outputs)
 
 
 def settled_shapes(graph: Graph, sample: Sample) -> list[Tensor]:
-    """What the operators write, in the shapes that follow from the inputs. The file's own may be stale."""
+    """Return what the operators write, in the shapes that follow from the inputs. The file's own may be stale."""
     content, places = _exposing(graph, graph.written)
     shapes = _ask("shapes", content, [places[tensor.index] for tensor in graph.written])
     if shapes is None:
@@ -68,7 +71,7 @@ def settled_shapes(graph: Graph, sample: Sample) -> list[Tensor]:
 
 
 def _exposing(graph: Graph, wanted: Sequence[Tensor]) -> tuple[bytes, dict[int, int]]:
-    """With the wanted tensors as its outputs, since LiteRT drops those results of a loop that nothing reads."""
+    """Pack the graph with the wanted tensors as its outputs. LiteRT drops the results of a loop that nothing reads."""
     return packed(replace(graph, outputs=tuple({tensor.index: tensor for tensor in wanted}.values())))
 
 
@@ -100,6 +103,7 @@ def _check_input(tensor: Tensor, arrays: Arrays) -> None:
 
 
 def _ask(function: str, *arguments: Any) -> Any:
+    """Call a function of worker.py in its process, and return the answer."""
     with _lock:
         worker = _worker()
         assert worker.stdin and worker.stdout
@@ -121,6 +125,7 @@ def _ask(function: str, *arguments: Any) -> Any:
 
 
 def _worker() -> "subprocess.Popen[bytes]":
+    """Return this process's worker, which is started when it is first needed."""
     if os.getpid() not in _workers:
         _workers[os.getpid()] = subprocess.Popen(
             [sys.executable, "-P", Path(__file__).with_name("worker.py")],
