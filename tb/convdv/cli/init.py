@@ -13,13 +13,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--top", required=True, metavar="NAME", help="the top module or entity")
     parser.add_argument("--out", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
     parser.add_argument("--clock", metavar="PORT", help="the main clock, if its name does not show it")
-    repeated = {"action": "append", "default": []}
-    for flag, name, kind, metavar, text in (
-        ("-G", "parameters", _parameter, "NAME=VALUE", "a parameter or generic of the top module"),
-        ("-D", "defines", str, "NAME[=VALUE]", "a macro"),
-        ("-I", "includes", Path, "DIR", "an include folder"),
-    ):
-        parser.add_argument(flag, dest=name, type=kind, metavar=metavar, help=text, **repeated)  # type: ignore[arg-type]
+    parser.add_argument(
+        "-G",
+        dest="parameters",
+        type=_parameter,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a parameter or generic of the top module",
+    )
+    parser.add_argument("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="a macro")
+    parser.add_argument(
+        "-I", dest="includes", type=Path, action="append", default=[], metavar="DIR", help="an include folder"
+    )
 
 
 def main(args: argparse.Namespace) -> int:
@@ -33,6 +39,8 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _parameter(text: str) -> tuple[str, int | str]:
-    if not (found := re.fullmatch(r"(\w+)=(.+)", text)):
+    found = re.fullmatch(r"(\w+)=(.+)", text)
+    if not found:
         raise argparse.ArgumentTypeError(f"must be NAME=VALUE, not '{text}'")
-    return found[1], int(found[2]) if re.fullmatch(r"-?\d+", found[2]) else found[2]
+    name, value = found.groups()
+    return name, int(value) if re.fullmatch(r"-?\d+", value) else value

@@ -17,10 +17,10 @@ def main(args: argparse.Namespace) -> int:
     from convdv.testlib.discovery import all_tests  # pyuvm is slow to import
     from convdv.testlib.suitability import note_left_out, select
 
-    device, tests = SimConfig(device=args.device).load_device(), all_tests(args.device)
+    tests = all_tests(args.device)
     if args.device:
-        suited, hollow, impossible = select(tests, device)
-        note_left_out(tests, hollow, impossible)
+        suited, unmet_needs, impossible = select(tests, SimConfig(device=args.device).load_device())
+        note_left_out(tests, unmet_needs, impossible)
         tests = suited
     width = max(map(len, tests), default=0)
     for name, test in tests.items():

@@ -1,31 +1,26 @@
 """Plant faults all over the RTL, and count how many the device's tests catch. The same command resumes."""
 
 import argparse
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
-from convdv.config.sim_config import state_seed
-from convdv.design.sources import design_of
+from convdv.core.results import EXIT_FAILED, EXIT_PASSED
 from convdv.files.output_folder import output_folder
-from convdv.run.points import check_point
-from convdv.simulators.choice import device_rtl
 from convdv.tools.toolchain import cores
 
-from .options import add_point_options, add_sim_option, add_source_options, sim_config_from, worker_count
+from .options import add_point_options, add_sim_option, add_source_options, number_within, sim_config_from, worker_count
 
-_NUMBERS = {
-    "count": (320, range(1, 1 << 16), "how many mutants"),
-    "seed": (1, range(1, 1 << 31), "of the mutants and of the cases"),
-    "cycles": (40_000, range(1, 10**9 + 1), "the estimated cycles of each test's share"),
-    "proof-seconds": (10, range(10**6), "for the proof that a survivor is equivalent"),
-}
+_NUMBERS = (
+    # The flag, its default, its reader and its help.
+    ("--count", 320, number_within(1, 2**16 - 1), "how many mutants"),
+    ("--seed", 1, number_within(1, 2**31 - 1), "of the mutants and of the cases"),
+    ("--cycles", 40_000, number_within(1, 10**9), "the estimated cycles of each test's share"),
+    ("--proof-seconds", 10, number_within(0, 10**6 - 1), "for the proof that a survivor is equivalent"),
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    for name, (default, legal, help) in _NUMBERS.items():
-        help += f" (default: {default:,})"
-        parser.add_argument(f"--{name}", type=_within(legal), default=default, metavar="N", help=help)
+    for flag, default, reader, help in _NUMBERS:
+        parser.add_argument(flag, type=reader, default=default, metavar="N", help=f"{help} (default: {default:,})")
     parser.add_argument("--config", help="one of the device's configurations (default: its mutation_config)")
     add_source_options(parser)
     add_point_options(parser)
@@ -35,28 +30,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from convdv.flows.mutate.campaign import LOGS, VERDICTS, Settings, measure  # pyuvm is slow to import
-    from convdv.flows.mutate.report import REPORTS, report, write_reports
+    from convdv.flows.mutate.campaign import MutationSettings, run_mutation  # pyuvm is slow to import
+    from convdv.flows.mutate.report import report_lines
 
     with output_folder(args.out) as out:
-        args.config = args.config or sim_config_from(args).device_class.mutation_config
-        sim_config = replace(sim_config_from(args), state_seed=state_seed(args.seed))
-        check_point(sim_config)
-        rtl = device_rtl(design_of(sim_config))
-        if (args.out / "report.txt").exists() and any(args.out.glob("netlist-*/mutants.ys")):
-            (args.out / "report.txt").unlink()  # the first release wrote it, and kept no list of its files
-        out.begin([*REPORTS, VERDICTS, f"{LOGS}/*.log"], afresh=False)
-        settings = Settings(args.count, args.seed, args.cycles, args.proof_seconds, args.workers or cores())
-        findings = measure(sim_config, rtl, settings, out.path.absolute())
-        write_reports(findings, out.path)
-    print(*report(findings, ("survived", "undecided")), f"Results in {args.out / 'report.html'}", sep="\n")
-    return 1 if findings.having("undecided") else 0
-
-
-def _within(legal: range) -> Callable[[str], int]:
-    def number(text: str) -> int:
-        if not text.isdecimal() or int(text) not in legal:
-            raise argparse.ArgumentTypeError(f"must be a whole number from {legal[0]} to {legal[-1]:,}, not '{text}'")
-        return int(text)
-
-    return number
+        sim_config = sim_config_from(args)
+        if not args.config:
+            sim_config = sim_config.with_config(sim_config.device_class.mutation_config or sim_config.config)
+        settings = MutationSettings(args.count, args.seed, args.cycles, args.proof_seconds, args.workers or cores())
+        findings = run_mutation(settings, sim_config, out)
+    for line in report_lines(findings, ("survived", "undecided")):
+        print(line)
+    print(f"Results in {args.out / 'report.html'}")
+    return EXIT_FAILED if findings.having("undecided") else EXIT_PASSED

@@ -1,4 +1,4 @@
-"""The socket between a simulator and the process that started it."""
+"""The socket between a simulator and the command that started it, and the messages that cross it."""
 
 import ctypes
 import os
@@ -13,9 +13,10 @@ from convdv.core.results import Result
 
 from .sim_config import SimConfig
 
-DESCRIPTOR_VARIABLE = "CONVDV_CHANNEL"
+DESCRIPTOR_VARIABLE = "CONVDV_CHANNEL"  # holds the file descriptor of the simulator's end
 VERDICT_MARK = "convdv: job checked\n"  # in the log, after all that the simulator printed in that job
 PRECISION_PREFIX = "convdv: the time precision is 1e"  # in the log, before the rest of that number of seconds
+_STANDARD_OUTPUT = 1
 _LIBC = ctypes.CDLL(None)
 _SENDING = Lock()  # heartbeats come from a second thread
 
@@ -23,15 +24,18 @@ RunCase = Callable[[Case], Result]
 
 
 class SimRequest(NamedTuple):
+    """Asks for cases to be run back to back."""
+
     sim_config: SimConfig
     cases: Sequence[CaseSpec]
     keeps_outputs: bool = False  # those of a failure are always kept
     measures_errors: bool = False  # adds the error norms to each result's metrics
-    most_failures: int | None = None
+    most_failures: int | None = None  # after so many, the other cases do not run
     time_limit: float | None = None  # seconds
     plusargs: tuple[str, ...] = ()
     rerun: str | None = None  # the command that repeats it, if the cases are only a share of a test's
-    # For cases that depend on the results before them. It runs them in turn in one simulator, and gives the results.
+    # A feed is for cases that depend on the results before them, such as a model's layers. It is given a function
+    # that runs one case in the simulator, and yields the results.
     feed: Callable[[RunCase], Iterator[Result]] | None = None
 
 
@@ -40,12 +44,12 @@ class Awaited(NamedTuple):
 
     name: str
 
-    def load(self, device: Any) -> Case:
+    def load(self, device: object) -> Case:
         raise TypeError("only its feed can make this case")
 
 
 class Allocated(NamedTuple):
-    """Sent before a job starts, so that its addresses are known even if the simulator dies."""
+    """Announces a job before it starts, so that its addresses are known even if the simulator dies."""
 
     addresses: Mapping[str, int]
     case: Case | None
@@ -53,37 +57,44 @@ class Allocated(NamedTuple):
 
 
 class Heartbeat:
-    """Sent while a simulator gets on with its work and has nothing else to say."""
+    """Says that the simulator gets on with its work, while it has nothing else to say."""
 
 
 class PhasesDone:
-    """Sent after the last UVM phase, in which an adapter's own components may still find a fault."""
+    """Says that the last UVM phase is over, in which an adapter's own components may still find a fault."""
 
 
 class Link(NamedTuple):
-    """The simulator's end."""
+    """Holds the simulator's end of the socket, and the request that came over it."""
 
     request: SimRequest
     connection: "Connection[Any, Any]"
 
     def send(self, message: Allocated | Awaited | Heartbeat | Result | PhasesDone | SetupError) -> None:
         if isinstance(message, Result):
-            _LIBC.fflush(None)
-            try:
-                os.write(1, VERDICT_MARK.encode())
-            except OSError:
-                if not message.failure:  # a log that is cut short may have lost an assertion, so this is no pass
-                    raise
+            _mark_verdict_in_log(message)
         with _SENDING:
             self.connection.send(message)
 
     def fetch(self, awaited: Awaited) -> Case | None:
+        """Return the next case of a feed, or None if the feed has stopped."""
         self.send(awaited)
         case: Case | None = self.connection.recv()
         return case
 
 
+def _mark_verdict_in_log(result: Result) -> None:
+    _LIBC.fflush(None)  # the design prints through C's buffers, and its lines must come first
+    try:
+        os.write(_STANDARD_OUTPUT, VERDICT_MARK.encode())
+    except OSError:
+        if not result.failure:  # a log that is cut short may have lost an assertion, so this is no pass
+            raise
+
+
 def connect() -> Link:
+    """Open the simulator's end of the socket, and receive the request."""
     connection: Connection[Any, Any] = Connection(int(os.environ[DESCRIPTOR_VARIABLE]))
-    connection.recv().load_device()  # first, since the request may name a test of the device's adapter
+    sim_config: SimConfig = connection.recv()
+    sim_config.load_device()  # first, since the request may name a test of the device's adapter
     return Link(connection.recv(), connection)

@@ -1,116 +1,110 @@
 """Which device is simulated, and how."""
 
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from convdv.core.errors import SetupError, suggest
 from convdv.core.point import Point
-from convdv.device.adapter import adapted_device, adapter_faults, default_device, device_class, instance
-from convdv.device.base import Device, use_small_jobs
-from convdv.device.job_options import use_options_of
+from convdv.device.base import Device
+
+from .device_choice import DeviceChoice
 
 Memory = Literal["hdl", "python"]
 Sim = Literal["verilator", "icarus"]
-ZERO_STATE = 0  # in place of a seed
+ZERO_STATE = 0  # in place of a state seed: everything powers up as zero
+
+_LARGEST_STATE_SEED = 2**31 - 1  # that Verilator takes; for 0 it would pick its own
 
 
 @dataclass(frozen=True)
 class SimConfig:
-    config: str = "default"
+    """Holds all that a simulation depends on, besides its cases. It is small, so other processes are sent it."""
+
+    config: str = "default"  # one of the device's named sets of parameters
     rtl: Path | None = None  # another copy of the device's sources
     memory: Memory = "hdl"
     state_seed: int = 1  # of the registers' and memories' values at power-up
     waves: bool = False
     coverage: bool = False
     probes: bool = False
-    device: Path | None = None  # an adapter file; None is the default plug-in
+    device: Path | None = None  # an adapter's file; None is the default plug-in
     test: str | None = None  # the named test, whose components the simulator builds
-    started_in: Path | None = None  # on a worker, what stands for the command's current folder
+    started_in: Path | None = None  # on a cluster's worker, what stands for the command's current folder
     point: Point = field(default_factory=Point)
     sim: Sim = "verilator"
 
     @property
-    def label(self) -> str:
-        design = f"{self.config} with {self.point}" if self.point else self.config
-        return f"{design} under Icarus" if self.has_four_states else design
+    def _device_choice(self) -> DeviceChoice:
+        parameters = Point(self.point.parameters)
+        return DeviceChoice(self.device, self.config, self.rtl, parameters, has_small_jobs=self.has_four_states)
+
+    def load_device(self) -> Device:
+        """Return the device. It is made on the first call, and shared by all simulations of the same design."""
+        return self._device_choice.load()
+
+    @property
+    def device_class(self) -> type[Device]:
+        return self._device_choice.device_class
+
+    def parameter_refusal(self) -> str | None:
+        """Return why the adapter refuses the parameters that were given with --param, or None."""
+        return self._device_choice.parameter_refusal()
 
     @property
     def has_four_states(self) -> bool:
         return self.sim == "icarus"
 
     @property
-    def sim_facts(self) -> dict[str, str]:
-        """For a stored file. One that names no simulator is Verilator's."""
-        return {} if self.sim == "verilator" else {"sim": self.sim}
+    def overrides(self) -> Point:
+        """The part of the point that differs from the named configuration, on which cycles are recorded."""
+        if not self.point:
+            return self.point
+        return self.point.without_defaults(self.device_class.configs[self.config])
 
-    @property
-    def departure(self) -> Point:
-        """How it differs from the plain configuration, on which cycles are recorded."""
-        return self.point.departure(self.device_class.configs[self.config]) if self.point else self.point
-
-    @property
-    def source_flags(self) -> list[str]:
-        """The flags that name the same design and simulator on a command line."""
-        given = {"--device": self.device, "--rtl": self.rtl, "--sim": self.sim_facts.get("sim")}
-        return [word for flag, value in given.items() if value for word in (flag, str(value))]
-
-    def with_sources_of(self, other: "SimConfig") -> "SimConfig":
-        return replace(self, rtl=other.rtl, device=other.device)
-
-    def resolved(self) -> "SimConfig":
-        """For a process in another folder."""
-        return replace(self, rtl=self.rtl and self.rtl.absolute(), device=self.device and self.device.absolute())
+    departure = overrides  # TRANSITION
 
     @property
     def build_key(self) -> "SimConfig":
-        """Equal for benches that share a build."""
+        """A value that is equal for simulations that share a build."""
         return replace(self, memory="hdl", state_seed=1, test=None, point=Point(self.point.parameters))
 
-    @property
-    def device_class(self) -> type[Device]:
-        return device_class(self.device.absolute()) if self.device else default_device()
+    def with_config(self, name: str) -> "SimConfig":
+        """Return this on the configuration of that name, in any case unless two differ only by theirs."""
+        matches = [known for known in self.device_class.configs if known.lower() == name.lower()]
+        return replace(self, config=matches[0] if len(matches) == 1 else name)
+
+    def with_sources_of(self, other: "SimConfig") -> "SimConfig":
+        """Return this with the other's adapter and RTL."""
+        return replace(self, rtl=other.rtl, device=other.device)
+
+    def resolved(self) -> "SimConfig":
+        """Return this with absolute paths, for a process in another folder."""
+        return replace(self, rtl=self.rtl and self.rtl.absolute(), device=self.device and self.device.absolute())
 
     @property
-    def config_names(self) -> list[str]:
-        return list(self.device_class.configs)
+    def label(self) -> str:
+        """The design and the simulator in words, such as `tiny with Rows=4 under Icarus`."""
+        design = f"{self.config} with {self.point}" if self.point else self.config
+        return f"{design} under Icarus" if self.has_four_states else design
 
-    def parameter_refusal(self) -> str | None:
-        """The adapter's, of the point's parameters. Its own configurations are taken on trust."""
-        if self.config not in self.config_names:
-            raise SetupError(f"unknown configuration '{self.config}'{suggest(self.config, self.config_names)}")
-        if not self.point.parameters:
-            return None
-        kind = self.device_class
-        with adapter_faults(self.device):  # on a bare instance, so that a plain method serves too
-            cause = kind.__new__(kind).parameter_refusal({**kind.configs[self.config], **dict(self.point.parameters)})
-        return f"{self.build_key.label}: {cause}" if cause else None
+    @property
+    def sim_facts(self) -> dict[str, str]:
+        """The simulator, for a stored file. A file that names none is Verilator's."""
+        return {} if self.sim == "verilator" else {"sim": self.sim}
 
-    def load_device(self) -> Device:
-        """Return the device, and make jobs for it from now on. Benches of one design share an instance."""
-        design = SimConfig(self.config, self.rtl, device=self.device, point=Point(self.point.parameters), sim=self.sim)
-        device = _loaded(design, Path.cwd())
-        use_options_of(device)
-        return device
-
-
-@cache
-def _loaded(design: SimConfig, folder: Path) -> Device:
-    """Relative paths start in `folder`, which is why it is a part of the cache's key."""
-    if cause := design.parameter_refusal():
-        raise SetupError(cause)
-    overrides = dict(design.point.parameters)
-    if design.device:
-        device = adapted_device(design.device.absolute(), design.config, design.rtl, overrides)
-    else:
-        rtl = design.rtl or default_device().rtl_folder or Path()
-        device = instance(default_device(), design.config, rtl, overrides)
-    if design.has_four_states:
-        use_small_jobs(device)
-    return device
+    @property
+    def source_flags(self) -> list[str]:
+        """The flags that name the same adapter, RTL and simulator on a command line."""
+        flags = []
+        if self.device:
+            flags += ["--device", str(self.device)]
+        if self.rtl:
+            flags += ["--rtl", str(self.rtl)]
+        if self.sim != "verilator":
+            flags += ["--sim", self.sim]
+        return flags
 
 
 def state_seed(seed: int, zero_state: bool = False) -> int:
-    """Verilator takes seeds from 1 to 2^31 - 1, and picks its own for 0."""
-    return ZERO_STATE if zero_state else (seed - 1) % (2**31 - 1) + 1
+    """Return the seed of the state at power-up for a run's seed."""
+    return ZERO_STATE if zero_state else (seed - 1) % _LARGEST_STATE_SEED + 1

@@ -1,4 +1,4 @@
-"""What became of a case."""
+"""What became of a case, and what many results add up to."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,37 +9,62 @@ from typing import Literal, get_args
 
 from .cases import Arrays, Case
 
-STALLS, ZERO_STATE = "stalls", "zero state"  # beside the names of scenarios, in `Result.exercised`
-ERROR_RESPONSES = "error responses"  # there too, if a memory port of the device could answer with one
-FOUR_STATES, NETLIST = "four states", "netlist"  # there too, from a simulator that has the one or needed the other
+# The conditions that `Result.exercised` may name, beside scenarios.
+STALLS = "stalls"
+ZERO_STATE = "zero state"
+ERROR_RESPONSES = "error responses"  # a memory port of the device could answer with one
+FOUR_STATES = "four states"
+NETLIST = "netlist"  # the simulator could not run the sources themselves
+
 UNKNOWN = "unknown"  # the kind of failure for an X or Z
+
 Status = Literal["passed", "failed", "invalid"]
+
+# A command's exit statuses.
+EXIT_PASSED = 0
+EXIT_FAILED = 1
+EXIT_INVALID = 2
+
+# The summaries of these kinds differ from job to job, even for one fault.
+_GROUPED_BY_KIND = ("mismatch", "expect", "stray_write", "stray_read", "hang", "timeout", "slowdown")
+_CYCLE = re.compile(r" at cycle -?[\d,]+")
+_NUMBER = re.compile(r"\b(0x[0-9a-f]+|\d[\d,]*)\b")
+_USUAL_ACCUMULATOR_BITS = 32
 
 
 @dataclass(frozen=True)
 class Failure:
-    """`kind` is mismatch, expect, stray_write, stray_read, hang, assertion, unknown, crash, timeout, slowdown,
-    device_error or check.
+    """Describes a check that a job failed.
+
+    Attributes:
+        kind: One of mismatch, expect, stray_write, stray_read, hang, assertion, unknown, crash, timeout, slowdown,
+            device_error and check.
+        summary: What went wrong, in one line.
+        details: Further lines, each a label and a text.
+        cycle: When it happened, counted from the job's first start, if that is known.
+        element: The result's key and the index of the first wrong value, for a mismatch.
     """
 
     kind: str
     summary: str
-    details: tuple[tuple[str, str], ...] = ()  # label and text
-    cycle: int | None = None  # counted from the job's first start
-    element: tuple[str, tuple[int, ...]] | None = None  # the result's key and the index of the first wrong value
+    details: tuple[tuple[str, str], ...] = ()
+    cycle: int | None = None
+    element: tuple[str, tuple[int, ...]] | None = None
 
     @property
     def signature(self) -> str:
-        """Equal for failures that are likely to be one fault."""
-        if self.kind in ("mismatch", "expect", "stray_write", "stray_read", "hang", "timeout", "slowdown"):
+        """A text that is equal for failures that are likely to be one fault."""
+        if self.kind in _GROUPED_BY_KIND:
             return self.kind
-        if self.kind == UNKNOWN:  # by its signal
+        if self.kind == UNKNOWN:  # the summary starts with the signal
             return re.split(":| at cycle", self.summary)[0]
-        return re.sub(r"\b(0x[0-9a-f]+|\d[\d,]*)\b", "#", re.sub(r" at cycle -?[\d,]+", "", self.summary))
+        return _NUMBER.sub("#", _CYCLE.sub("", self.summary))
 
 
 @dataclass(frozen=True)
 class Result:
+    """Holds what became of one job."""
+
     name: str
     failure: Failure | None = None
     invalid: str | None = None  # why the job could not run
@@ -59,17 +84,21 @@ class Result:
 
     @property
     def status(self) -> Status:
-        return "failed" if self.failure else "invalid" if self.invalid else "passed"
+        if self.failure:
+            return "failed"
+        return "invalid" if self.invalid else "passed"
 
     def with_details(self, *details: tuple[str, str]) -> "Result":
+        """Return this failed result with more lines of detail, each a label and a text."""
         assert self.failure
         return replace(self, failure=replace(self.failure, details=(*self.failure.details, *details)))
 
 
-Groups = Mapping[str, Sequence[Result]]  # by signature, in the order of their arrival
+Groups = Mapping[str, Sequence[Result]]
 
 
 def grouped(results: Iterable[Result]) -> Groups:
+    """Return the failed results by their signature, in the order in which they come."""
     groups: dict[str, list[Result]] = {}
     for result in results:
         if result.failure:
@@ -78,39 +107,47 @@ def grouped(results: Iterable[Result]) -> Groups:
 
 
 class Tally:
-    """What a run's results add up to."""
+    """Adds up a run's results."""
 
     def __init__(self, results: Iterable[Result] = ()) -> None:
         self.counts = Counter[Status]()
-        self.cases = self.cycles = self.unchecked = 0
+        self.cases = 0  # results that are no steps
+        self.cycles = 0
+        self.unchecked = 0  # outputs whose tolerance was too wide to tell anything
         self.seconds = 0.0
-        self.exercised = Counter[str]()  # jobs
-        self.sums, self.peaks = defaultdict[str, float](float), dict[str, float]()  # of each metric
+        self.exercised = Counter[str]()  # jobs, by condition
+        self.sums = defaultdict[str, float](float)  # of each metric
+        self.peaks: dict[str, float] = {}  # of each metric
         self.sum_bits: dict[int, int] = {}  # the most that a sum needed, by the accumulator's bits
-        self._is_blind = True
+        self._all_passed_unchecked = True
         for result in results:
             self.add(result)
 
     def add(self, result: Result) -> None:
         self.counts[result.status] += 1
-        self.cases += not result.is_step
-        self.cycles += int(result.metrics.get("cycles", 0))
-        self.unchecked += int(result.metrics.get("unchecked", 0))
+        if not result.is_step:
+            self.cases += 1
         self.seconds += result.seconds
         self.exercised.update(result.exercised)
-        for name, value in result.metrics.items():
+        self._add_metrics(result.metrics)
+        if result.status != "passed" or result.metrics.get("checked") != 0:
+            self._all_passed_unchecked = False
+
+    def _add_metrics(self, metrics: Mapping[str, float]) -> None:
+        self.cycles += int(metrics.get("cycles", 0))
+        self.unchecked += int(metrics.get("unchecked", 0))
+        for name, value in metrics.items():
             if isinstance(value, int | float):  # an adapter's own may be anything
                 self.sums[name] += value
                 self.peaks[name] = max(value, self.peaks.get(name, value))
-        if "sum_bits" in result.metrics:
-            bits = int(result.metrics.get("acc_bits", 32))
-            self.sum_bits[bits] = max(int(result.metrics["sum_bits"]), self.sum_bits.get(bits, 0))
-        self._is_blind &= result.status == "passed" and result.metrics.get("checked") == 0
+        if "sum_bits" in metrics:
+            bits = int(metrics.get("acc_bits", _USUAL_ACCUMULATOR_BITS))
+            self.sum_bits[bits] = max(int(metrics["sum_bits"]), self.sum_bits.get(bits, 0))
 
     @property
     def compared_nothing(self) -> bool:
-        """There was no job, or the tolerances were so wide that a device which gives only zeros would have passed."""
-        return not self.cases or (self._is_blind and self.unchecked > 0)
+        """Whether there was no job, or the tolerances were so wide that a device of only zeros would have passed."""
+        return not self.cases or (self._all_passed_unchecked and self.unchecked > 0)
 
     @property
     def compared_too_little(self) -> bool:
@@ -120,7 +157,9 @@ class Tally:
 
     @property
     def exit_status(self) -> int:
-        return 1 if self.counts["failed"] or self.compared_too_little else 2 if self.counts["invalid"] else 0
+        if self.counts["failed"] or self.compared_too_little:
+            return EXIT_FAILED
+        return EXIT_INVALID if self.counts["invalid"] else EXIT_PASSED
 
     def __str__(self) -> str:
         parts = [f"{self.counts[status]:,} {status}" for status in get_args(Status) if self.counts[status]]

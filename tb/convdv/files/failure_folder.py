@@ -1,4 +1,4 @@
-"""Which files in a failure's folder are still as convdv wrote them.
+"""Tells which files in a failure's folder are still as convdv wrote them.
 
 The folder has a record of its own, since it can be moved, and `convdv debug` writes to it at any time.
 """
@@ -6,16 +6,15 @@ The folder has a record of its own, since it can be moved, and `convdv debug` wr
 import hashlib
 import json
 import re
-from itertools import count
 from pathlib import Path
 
-RECORD = ".convdv-written"
+RECORD = ".convdv-written"  # holds the digest of each file that convdv wrote
 JOB_FILES = re.compile(r"(job|before-job/\d+)\.(toml|npz|replay\.json)")
 MINIMISED_FILES = re.compile(r"(min|before-min/\d+)\.(toml|npz|replay\.json)")
 REPORT_FILES = re.compile(r"waves\.(fst|gtkw|sucl)|report\.html|findings\.json|sim\.log")
 FAILURE_FILES = re.compile("|".join([JOB_FILES.pattern, MINIMISED_FILES.pattern, REPORT_FILES.pattern, RECORD]))
 
-_SLACK_SECONDS = 2  # copying a folder gives its files slightly different times
+_DIGEST_DIGITS = 16
 
 
 def files_in(folder: Path, kind: re.Pattern[str]) -> list[str]:
@@ -31,33 +30,35 @@ def record_written(folder: Path, kind: re.Pattern[str]) -> None:
 
 
 def has_edited_job(folder: Path) -> bool:
-    """Return whether the saved job differs from the record. Earlier releases kept none."""
+    """Return whether a file of the saved job differs from the record."""
     digests = _recorded(folder)
-    return any(name in digests and digests[name] != file_digest(folder / name) for name in files_in(folder, JOB_FILES))
+    names = [name for name in files_in(folder, JOB_FILES) if name in digests]
+    return any(digests[name] != file_digest(folder / name) for name in names)
 
 
 def has_edited_findings(folder: Path) -> bool:
-    """Return whether the minimised job, a view of the waves or the like is the user's work."""
-    names = [*files_in(folder, MINIMISED_FILES), *files_in(folder, REPORT_FILES)]
-    report = folder / "report.html"
-    if not (folder / RECORD).exists() and report.exists():  # an earlier release's, which wrote the report last
-        return any((folder / name).stat().st_mtime > report.stat().st_mtime + _SLACK_SECONDS for name in names)
+    """Return whether the minimised job, a view of the waves or the like may be the user's work."""
     digests = _recorded(folder)
+    names = [*files_in(folder, MINIMISED_FILES), *files_in(folder, REPORT_FILES)]
     return any(digests.get(name) != file_digest(folder / name) for name in names)
 
 
 def findings_folder(folder: Path) -> Path:
     """Return where findings overwrite no work of the user's: the folder itself, or else `debug-2` in it, and so on."""
-    candidates = (folder if number == 1 else folder / f"debug-{number}" for number in count(1))
-    chosen = next(candidate for candidate in candidates if not has_edited_findings(candidate))
+    chosen = folder
+    number = 1
+    while has_edited_findings(chosen):
+        number += 1
+        chosen = folder / f"debug-{number}"
     chosen.mkdir(exist_ok=True)
     return chosen
 
 
 def file_digest(path: Path) -> str:
+    """Return a short hash of a file's bytes, or `none` if it cannot be read."""
     try:
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha1").hexdigest()[:16]
+            return hashlib.file_digest(file, "sha1").hexdigest()[:_DIGEST_DIGITS]
     except OSError:
         return "none"
 

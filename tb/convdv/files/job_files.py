@@ -16,19 +16,23 @@ from convdv_golden import Job, JobFile, load_tensors, read_job
 
 from .output_folder import failed_jobs
 
+_EMITTED_HEADING = re.compile(r"(#.*\n)+version = 1\n(device = .*\n)?op = ")
+_STALLED_ALIGNMENT = 4  # bytes
+
 
 class ParsedJob(NamedTuple):
-    """A job file, read once. It holds no array, so memory does not grow with the number of jobs."""
+    """Holds a job file that has been read. It holds no array, so memory does not grow with the number of jobs."""
 
     path: Path
     job: Job
-    tensors: Path | None
+    tensors: Path | None  # without a file of them, the inputs are random
 
     def load(self) -> JobFile:
+        """Return the job with its arrays."""
         return load_tensors(self.path, self.job, self.tensors)
 
     def absolute(self) -> "ParsedJob":
-        """For a process in another folder."""
+        """Return this with absolute paths, for a process in another folder."""
         return ParsedJob(self.path.absolute(), self.job, self.tensors and self.tensors.absolute())
 
 
@@ -37,6 +41,8 @@ def parse_job(path: Path) -> ParsedJob:
 
 
 class FileCase(NamedTuple):
+    """Stands for the case of a job file, until its arrays are needed."""
+
     name: str
     file: ParsedJob
     conditions: Conditions
@@ -46,73 +52,86 @@ class FileCase(NamedTuple):
         return Case(self.name, loaded.job, loaded.inputs, loaded.expect, self.conditions)
 
 
+def stalled(name: str, seed: int) -> Conditions:
+    """Return random bus timing and addresses for a job, which do not depend on the other jobs of the run."""
+    rng = np.random.default_rng([seed, zlib.crc32(name.encode(errors="surrogateescape"))])
+    return Conditions(int(rng.integers(1 << 32)), random_timing(rng), alignment=_STALLED_ALIGNMENT)
+
+
 def find_job_files(arguments: Sequence[Path], out: Path) -> dict[str, Path]:
-    """Each job's name and file. A folder that cannot be listed is a job that cannot be read."""
+    """Return the job files among and below the arguments, by name, for a command that writes to `out`.
+
+    A folder that cannot be listed becomes a job that cannot be read.
+    """
     found: dict[str, Path] = {}
     for argument in arguments:
-        pairs = [(argument.stem, argument)]
-        if argument.is_dir():
-            if not (below := sorted(_job_files_below(argument))):
-                raise SetupError(f"{argument}: holds no job files (*.toml)")
-            pairs = [(path.relative_to(argument).with_suffix("").as_posix(), path) for path in below]
-        for name, path in pairs:
+        for name, path in _named_job_files(argument):
             if name in found:
                 raise SetupError(f"two jobs are named '{name}', {found[name]} and {path}; their results would collide")
             found[name] = path
-    return _without_copies(found, out, {argument.resolve() for argument in arguments})
+    return _without_saved_copies(found, out, arguments)
 
 
-def _job_files_below(folder: Path, around: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Links are followed, but not round in a circle."""
+def _named_job_files(argument: Path) -> list[tuple[str, Path]]:
+    if not argument.is_dir():
+        return [(argument.stem, argument)]
+    paths = sorted(_job_files_below(argument))
+    if not paths:
+        raise SetupError(f"{argument}: holds no job files (*.toml)")
+    return [(path.relative_to(argument).with_suffix("").as_posix(), path) for path in paths]
+
+
+def _job_files_below(folder: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Yield the job files. Links are followed, but not round in a circle."""
     try:
-        for path in list(folder.iterdir()) if folder.resolve() not in around else ():
-            if path.is_dir() or (path.is_symlink() and not path.exists() and not path.suffix):
-                yield from _job_files_below(path, (*around, folder.resolve()))
+        if folder.resolve() in ancestors:
+            return
+        for path in list(folder.iterdir()):
+            is_broken_link_to_folder = path.is_symlink() and not path.exists() and not path.suffix
+            if path.is_dir() or is_broken_link_to_folder:
+                yield from _job_files_below(path, (*ancestors, folder.resolve()))
             elif path.suffix.lower() == ".toml":
                 yield path
     except (OSError, RuntimeError):  # the second is for a link that leads to itself
         yield folder / "*.toml"
 
 
-def _without_copies(found: dict[str, Path], out: Path, arguments: Collection[Path]) -> dict[str, Path]:
-    """The failure that an earlier run into `out` saved of one of these very jobs is not one more job."""
-    failed = failed_jobs(out)
-    copies = {(out / "failures" / name).resolve() for name in found if name in failed}
-    copies -= {folder for argument in arguments for folder in (argument, *argument.parents)}
-    kept = (
-        {name: path for name, path in found.items() if copies.isdisjoint(path.absolute().resolve().parents)}
-        if copies
-        else found
-    )
+def _without_saved_copies(found: dict[str, Path], out: Path, arguments: Sequence[Path]) -> dict[str, Path]:
+    """Leave out the failures that an earlier run into `out` saved of these very jobs, unless they were asked for."""
+    copies = {(out / "failures" / name).resolve() for name in failed_jobs(out).intersection(found)}
+    for argument in arguments:
+        copies -= {argument.resolve(), *argument.resolve().parents}
+    if not copies:
+        return found
+    kept = {name: path for name, path in found.items() if copies.isdisjoint(path.resolve().parents)}
     if len(kept) < len(found):
         note(f"{out / 'failures'} holds an earlier run's copies of these jobs, which are not run a second time")
     return kept
 
 
 def emitted_paths(names: Iterable[str], folder: Path) -> list[Path]:
+    """Return the files that `--emit` writes for jobs of these names."""
     return [folder / f"{name}{suffix}" for name in names for suffix in (".toml", ".npz")]
 
 
 def check_emitted(paths: Iterable[Path]) -> None:
+    """Raise SetupError if one of the files exists, and an earlier `--emit` did not write it."""
     for path in paths:
         if path.exists() and not _was_emitted(path):
             raise SetupError(f"{path}: --emit would overwrite it, and convdv did not write it; choose another folder")
 
 
 def note_other_job_files(folder: Path, names: Collection[str]) -> None:
-    if others := sum(path.stem not in names for path in folder.glob("*.toml")):
-        note(f"{folder} also holds {others} job files from before")
+    """Tell the user if the folder holds job files with other names than these."""
+    others = [path for path in folder.glob("*.toml") if path.stem not in names]
+    if others:
+        note(f"{folder} also holds {len(others)} job files from before")
 
 
 def _was_emitted(path: Path) -> bool:
     job_file = path.with_suffix(".toml")
-    text = job_file.read_text(errors="replace") if job_file.is_file() else ""
-    return bool(re.match(r"(#.*\n)+version = 1\n(device = .*\n)?op = ", text)) and (
-        path == job_file or f'"{path.name}"' in text
-    )
-
-
-def stalled(name: str, seed: int) -> Conditions:
-    """Random bus timing and addresses, which do not depend on the other jobs of the run."""
-    rng = np.random.default_rng([seed, zlib.crc32(name.encode(errors="surrogateescape"))])
-    return Conditions(int(rng.integers(1 << 32)), random_timing(rng), alignment=4)
+    if not job_file.is_file():
+        return False
+    text = job_file.read_text(errors="replace")
+    is_its_own = path == job_file or f'"{path.name}"' in text
+    return is_its_own and bool(_EMITTED_HEADING.match(text))

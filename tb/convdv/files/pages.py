@@ -1,12 +1,12 @@
 """Renders HTML pages that work offline. Whatever goes into them stays text."""
 
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
+def write_page(path: Path, template: str, **values: object) -> None:
+    """Write a page from one of the templates in templates/, which reads `values`."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,

@@ -2,13 +2,14 @@
 
 import json
 import shlex
-from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
-from convdv.config.sim_config import Sim, SimConfig
-from convdv.core.cases import Case, Conditions, Predecessor
+import msgspec
+
+from convdv.config.sim_config import Memory, Sim, SimConfig
+from convdv.core.cases import Case, Conditions
 from convdv.core.errors import SetupError
 from convdv.core.point import MEMORY_KEYS, Point
 from convdv.core.timing import BusTiming
@@ -19,29 +20,55 @@ from convdv_golden import save_job
 FORMAT_VERSION = 1
 
 
+class Sources(msgspec.Struct):
+    """Names the design on which a job failed."""
+
+    top: str
+    device: str | None  # as given with --device
+    rtl: str | None  # as given with --rtl
+
+
+class _Simulation(msgspec.Struct):
+    """Holds the file's keys, but for those of the point and of `Conditions`, which lie beside them."""
+
+    config: str
+    memory: Memory
+    state_seed: int
+    after: list[str]
+    timing: dict[str, Any]
+    sources: Sources | None = None
+    test: str | None = None
+    sim: str = "verilator"
+
+
 class Replay(NamedTuple):
-    sim_config: SimConfig
+    """Holds what a replay file says."""
+
+    sim_config: SimConfig  # without its adapter and RTL, which the command must give
     conditions: Conditions
     after: tuple[Path, ...]  # job files that must run first, in the same simulator
-    sources: Mapping[str, str | None] | None  # `top`, `device` and `rtl` of the run that failed, if the file says
+    sources: Sources | None  # if the file says
 
     def check_sources(self, given: SimConfig, job_file: Path) -> str | None:
-        """A pass on another design says nothing of the failure. Refuses a missing `--device`, and words any doubt."""
-        if self.sources is None:
-            return (
-                None
-                if given.device
-                else f"{job_file} does not say which device failed; this run is on {default_name()}"
+        """Return why `given` may not be the design that failed, on which a pass would say nothing of the failure.
+
+        Raise SetupError if the failure is of an adapter's device, and none is given.
+        """
+        failed = self.sources
+        if failed is None:
+            if given.device:
+                return None
+            return f"{job_file} does not say which device failed; this run is on {default_name()}"
+        if failed.device and not given.device:
+            raise SetupError(
+                f"{job_file}: this is a failure of {failed.top}; add --device {shlex.quote(failed.device)}"
             )
-        top, device, rtl = (self.sources[key] for key in ("top", "device", "rtl"))
-        if device and not given.device:
-            raise SetupError(f"{job_file}: this is a failure of {top}; add --device {shlex.quote(device)}")
-        now = replace(given, point=Point()).load_device()
-        if top not in (now.top, simulated_top(now)):
-            return f"{job_file} is a failure of {top}, and this run is on {now.top}"
-        return (
-            f"{job_file} failed with --rtl {shlex.quote(rtl)}, which this run lacks" if rtl and not given.rtl else None
-        )
+        device = replace(given, point=Point()).load_device()
+        if failed.top not in (device.top, simulated_top(device)):
+            return f"{job_file} is a failure of {failed.top}, and this run is on {device.top}"
+        if failed.rtl and not given.rtl:
+            return f"{job_file} failed with --rtl {shlex.quote(failed.rtl)}, which this run lacks"
+        return None
 
 
 def replay_path(job_file: Path) -> Path:
@@ -49,6 +76,7 @@ def replay_path(job_file: Path) -> Path:
 
 
 def save_case(path: Path, case: Case, sim_config: SimConfig, comment: str = "", after: tuple[Path, ...] = ()) -> None:
+    """Write a case as the job file `path`, its tensors and its replay file. The job files `after` must run first."""
     expect = {"expect" if key == "out" else f"expect_{key}": values for key, values in case.expect.items()}
     save_job(path, case.job, {**case.inputs, **expect}, comment)
     document = {
@@ -72,28 +100,38 @@ def save_case(path: Path, case: Case, sim_config: SimConfig, comment: str = "", 
 
 
 def read_replay(job_file: Path) -> Replay | None:
+    """Return what the job's replay file says, or None if it has none. Raise SetupError if the file is wrong."""
     path = replay_path(job_file)
     if not path.exists():
         return None
     try:
-        fields = json.loads(path.read_bytes())
-        if (version := fields.pop("version")) != FORMAT_VERSION:
-            raise SetupError(f"{path}: this release reads version {FORMAT_VERSION} of the format, not {version}")
-        sim_config = SimConfig(
-            str(fields.pop("config")), memory=fields.pop("memory"), state_seed=int(fields.pop("state_seed"))
-        )
-        sim_config = replace(sim_config, test=(test := fields.pop("test", None)) and str(test))
-        point = Point.from_facts({key: fields.pop(key) for key in ("parameters", *MEMORY_KEYS) if key in fields})
-        if (sim := fields.pop("sim", sim_config.sim)) not in get_args(Sim):
-            raise SetupError(f"{path}: names the simulator {sim!r}, which this release lacks")
-        sim_config = replace(sim_config, point=point, sim=sim)
-        after = tuple(path.parent / name for name in fields.pop("after"))
-        recorded = fields.pop("sources", None)
-        sources = recorded and {key: recorded[key] and str(recorded[key]) for key in ("top", "device", "rtl")}
-        fields["reuses"] = (before := fields.get("reuses")) and Predecessor(*before)
-        conditions = Conditions(**fields)
-        return Replay(sim_config, replace(conditions, timing=BusTiming.from_dict(fields["timing"])), after, sources)
+        return _parse(msgspec.convert(json.loads(path.read_bytes()), dict[str, Any]), path)
     except KeyError as error:
         raise SetupError(f"{path}: lacks the key {error}") from None
-    except (OSError, ValueError, TypeError, AttributeError) as error:
+    except (OSError, ValueError, TypeError, AttributeError, msgspec.ValidationError) as error:
         raise SetupError(f"{path}: cannot be read: {error}") from None
+
+
+def _parse(document: dict[str, Any], path: Path) -> Replay:
+    version = document["version"]
+    if version != FORMAT_VERSION:
+        raise SetupError(f"{path}: this release reads version {FORMAT_VERSION} of the format, not {version}")
+    condition_keys = {field.name for field in fields(Conditions)} - {"timing"}
+    known_keys = {"version", "parameters", *MEMORY_KEYS, *_Simulation.__struct_fields__, *condition_keys}
+    if unknown := sorted(document.keys() - known_keys):
+        raise SetupError(f"{path}: has the key {unknown[0]!r}, which this release does not know")
+    stored = msgspec.convert(document, _Simulation)
+    if stored.sim not in get_args(Sim):
+        raise SetupError(f"{path}: names the simulator {stored.sim!r}, which this release lacks")
+
+    sim_config = SimConfig(
+        stored.config,
+        memory=stored.memory,
+        state_seed=stored.state_seed,
+        test=stored.test,
+        point=Point.from_facts(document),
+        sim=msgspec.convert(stored.sim, Sim),
+    )
+    conditions = msgspec.convert({key: document[key] for key in condition_keys if key in document}, Conditions)
+    conditions = replace(conditions, timing=BusTiming.from_dict(stored.timing))
+    return Replay(sim_config, conditions, tuple(path.parent / name for name in stored.after), stored.sources)

@@ -1,4 +1,4 @@
-"""Tables for the console."""
+"""Lays out tables for the console."""
 
 from collections.abc import Sequence
 
@@ -6,23 +6,32 @@ from convdv_golden import Job
 
 
 def aligned(cells: Sequence[Sequence[str]], text_columns: int) -> list[str]:
-    """Plain text that never wraps or cuts a cell, so that a log holds what a terminal does."""
+    """Return a line for each row of cells. The first `text_columns` are aligned to the left, the others to the right.
+
+    No cell is wrapped or cut, so a log holds what a terminal does.
+    """
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    aligns = "<" * text_columns + ">" * (len(widths) - text_columns)
-    return [
-        "  ".join(f"{cell:{align}{width}}" for cell, align, width in zip(line, aligns, widths, strict=True)).rstrip()
-        for line in cells
-    ]
+
+    def padded(cell: str, column: int) -> str:
+        return cell.ljust(widths[column]) if column < text_columns else cell.rjust(widths[column])
+
+    return ["  ".join(padded(cell, column) for column, cell in enumerate(row)).rstrip() for row in cells]
 
 
 def job_shape(job: Job) -> str:
-    parts = [by((job.n, job.c, *job.size))]
+    """Return a job's sizes in short, such as `1x64x56x56 k128 g2 3x3/2x2`."""
+    shape = by((job.n, job.c, *job.size))
     if job.is_conv:
-        parts.append(f"k{job.k}" + (f" g{job.groups}" if job.groups > 1 else ""))
+        shape += f" k{job.k}"
+        if job.groups > 1:
+            shape += f" g{job.groups}"
     if job.is_conv or job.is_pool:
-        parts.append(by(job.filter) + (f"/{by(job.stride)}" if max(job.stride) > 1 else ""))
-    return " ".join(parts)
+        shape += f" {by(job.filter)}"
+        if max(job.stride) > 1:
+            shape += f"/{by(job.stride)}"
+    return shape
 
 
 def by(sizes: Sequence[int]) -> str:
+    """Return sizes as in `3x3`."""
     return "x".join(map(str, sizes))

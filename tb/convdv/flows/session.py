@@ -1,6 +1,7 @@
 """Sessions: how every flow simulates, records its results, and saves and debugs its failures."""
 
 import time
+from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ from convdv.check.caveats import caveats
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.core.point import Point
+from convdv.core.point import Point, flag_of
 from convdv.core.results import Result, Tally, grouped
 from convdv.device.reference import summary_facts
 from convdv.files.output_folder import OutputFolder, simulator_files
@@ -18,6 +19,7 @@ from convdv.flows.debug.keep import add_history, keep
 from convdv.run.batch import Batch, BatchEnd, BatchResult
 from convdv.run.console import Console
 from convdv.run.journal import Journal, Section
+from convdv.run.points import check_point
 from convdv.run.scheduler import run_batches
 
 # The reports are written after each of the first failures. Later, that may take only a part of the time.
@@ -33,6 +35,7 @@ class RunOptions:
     cluster: str | None = None  # the address of a Dask scheduler
     debug: bool = True  # whether the first failure of each kind is minimised, localised and reported
     shrink_seconds: float | None = None  # for minimising; None is a fixed amount of work
+    keeps_outputs: bool = False  # whether the journal holds what the device wrote
     console: Console = field(default_factory=Console)
 
 
@@ -61,7 +64,8 @@ class BaseSession:
         self.out = out
         self.options = options
         self.console = options.console
-        self.journal = Journal()
+        self.journal = Journal(options.keeps_outputs)
+        self.failures = defaultdict[str, list[Recorded]](list)  # by section
         self._sim_config = sim_config
         self._next_write = 0.0
 
@@ -84,11 +88,15 @@ class BaseSession:
         """
         row = self.journal.add(section, position, result)
         recorded = Recorded(result, position, row, origin, is_shown=title is not None)
+        if result.failure:
+            if not self.options.keeps_outputs:  # a failure stays in memory
+                recorded.result = replace(result, outputs={})
+            self.failures[section.name].append(recorded)
         try:
             if result.failure and recorded.is_shown:
                 self._write_reports_if_due()
             if result.failure and origin:
-                recorded.result = keep(replace(result, outputs={}), origin.request, origin.place, self.out)
+                recorded.result = keep(recorded.result, origin.request, origin.place, self.out)
                 self.journal.amend(row, recorded.result)
         finally:
             if title is not None:
@@ -162,7 +170,6 @@ class Session(BaseSession):
         self.section = self.journal.plan(title, planned)
         self.facts: dict[str, object] = {}  # about the whole run, for results.json
         self.caveats: list[str] = []  # what the run did not check; the flow adds its own
-        self._saved: list[Recorded] = []
 
     @property
     def tally(self) -> Tally:
@@ -191,13 +198,10 @@ class Session(BaseSession):
         `origin` is saved as a folder that replays it, and is debugged when the session ends.
         """
         shown_as = None if quiet else title or result.name
-        recorded = self.add(self.section, position, result, shown_as, origin)
-        if result.failure and origin:
-            self._saved.append(recorded)
-        return recorded.result
+        return self.add(self.section, position, result, shown_as, origin).result
 
     def results(self) -> Iterator[Result]:
-        """Yield the results so far by position, without their arrays."""
+        """Yield the results so far by position."""
         return self.journal.results(self.section)
 
     def write_reports(self) -> None:
@@ -211,13 +215,25 @@ class Session(BaseSession):
 
     def investigate(self) -> None:
         """Find the earlier jobs that each saved failure needs, and then debug the first of each kind."""
-        if not self._saved:
+        failures = self.failures[self.section.name]
+        if not failures:
             return
-        for recorded in self._saved:
+        for recorded in failures:
             self.search_history(recorded)
         self.write_reports()
-        in_order = sorted(self._saved, key=lambda recorded: recorded.position)
+        in_order = sorted(failures, key=lambda recorded: recorded.position)
         self.debug(recorded.result for recorded in in_order)
+
+
+def check_sim_config(sim_config: SimConfig, simulates: bool) -> None:
+    """Raise SetupError for a point that the design cannot take, or for a setting that needs a simulator in vain."""
+    if not simulates:
+        if sim_config.point.memory:
+            flags = " and ".join(map(flag_of, sim_config.point.memory))
+            raise SetupError(f"{flags}: --on golden simulates nothing, so it has no memory to time")
+        if sim_config.has_four_states:
+            raise SetupError(f"--sim {sim_config.sim}: --on golden simulates nothing")
+    check_point(sim_config)
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""Running cases in simulators, on this machine or on a cluster."""
+"""Runs simulators and other work side by side, and keeps the results in a journal."""

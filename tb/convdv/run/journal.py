@@ -45,7 +45,8 @@ class Section:
 class Journal:
     """Holds results by section, in the order of their positions. They lie on disk, so memory does not grow."""
 
-    def __init__(self) -> None:
+    def __init__(self, keeps_outputs: bool = False) -> None:
+        self._keeps_outputs = keeps_outputs
         self.sections: dict[str, Section] = {}
         self.tally = Tally()  # of all sections
         self._rows = sqlite3.connect("", check_same_thread=False)  # a temporary file, which any thread may close
@@ -60,7 +61,7 @@ class Journal:
 
     def add(self, section: Section, position: int, result: Result) -> int:
         """Add a result after any others at its position, and return its row for `amend`."""
-        row = (ascii(section.name), position, _packed(result))
+        row = (ascii(section.name), position, self._packed(result))
         cursor = self._rows.execute("insert into results values (?, ?, ?)", row)
         section.tally.add(result)
         self.tally.add(result)
@@ -69,10 +70,10 @@ class Journal:
 
     def amend(self, row: int, result: Result) -> None:
         """Replace a failure with one that has more details."""
-        self._rows.execute("update results set result = ? where rowid = ?", (_packed(result), row))
+        self._rows.execute("update results set result = ? where rowid = ?", (self._packed(result), row))
 
     def results(self, section: Section) -> Iterator[Result]:
-        """Yield a section's results, without their arrays, addresses and coverage bins."""
+        """Yield a section's results, without their addresses and coverage bins."""
         query = "select result from results where section = ? order by position, rowid"
         for (packed,) in self._rows.execute(query, (ascii(section.name),)):
             yield pickle.loads(packed)
@@ -92,6 +93,6 @@ class Journal:
             suites.append(JUnitSuite(section.name, counts, section.tally.seconds, results))
         write_results_xml(folder, [*suites, *more])
 
-
-def _packed(result: Result) -> bytes:
-    return pickle.dumps(replace(result, outputs={}, addresses={}, bins=frozenset(), case=None))
+    def _packed(self, result: Result) -> bytes:
+        outputs = result.outputs if self._keeps_outputs else {}
+        return pickle.dumps(replace(result, outputs=outputs, addresses={}, bins=frozenset(), case=None))

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from convdv.core.errors import SetupError, waiver_hint
-from convdv.core.memory_need import machine_memory
+from convdv.core.memory_need import GIB, machine_memory
 from convdv.core.results import Failure
 
 # Set for a task on a cluster: the worker's process, all of whose tasks share the machine's memory.
@@ -23,11 +23,11 @@ _LONGEST_COUNTED_GAP = 1.0  # a longer one means that this process was suspended
 _MIB = 1 << 20
 _LOG_BYTES_WITHOUT_PROGRESS = 32 * _MIB
 _LOG_BYTES = 1024 * _MIB
-_LOG_BYTES_A_JOB = 4096  # more, for the bench's own lines
+_LOG_BYTES_PER_JOB = 4096  # more, for the bench's own lines
 _KEPT_LOG_BYTES = _MIB // 4  # at each end
-_MEMORY_SHARE = 0.9
+_MEMORY_SHARE = 0.9  # of the machine's, which the simulators may take
 
-_memory_by_process: dict[int, int] = {}
+_memory_by_process: dict[int, int] = {}  # the bytes of each watched simulator, at its last look
 
 
 def stall_seconds() -> float:
@@ -57,7 +57,7 @@ class RunawayWatch:
         self._has_progressed = True
         self._allowed_seconds = self._usual_seconds
         if is_result:
-            self._most_log_bytes += _LOG_BYTES_A_JOB
+            self._most_log_bytes += _LOG_BYTES_PER_JOB
 
     def allow(self, seconds: float) -> None:
         """From now on, give the simulator at least so long for work in which it sends nothing."""
@@ -95,7 +95,8 @@ class RunawayWatch:
     def shorten_log(self) -> None:
         """Keep only the start and the end of the log of a simulator that has been ended."""
         with suppress(OSError), self._log.open("r+b") as log:
-            if (surplus := self._log_bytes() - 2 * _KEPT_LOG_BYTES) > 0:
+            surplus = self._log_bytes() - 2 * _KEPT_LOG_BYTES
+            if surplus > 0:
                 log.seek(-_KEPT_LOG_BYTES, os.SEEK_END)
                 end = log.read(_KEPT_LOG_BYTES)
                 log.seek(_KEPT_LOG_BYTES)
@@ -115,16 +116,18 @@ class RunawayWatch:
         return Failure("timeout", summary, (("note", advice), ("log", str(self._log))))
 
     def _lack_of_memory(self) -> Failure | None:
-        """Only the largest simulator gives way. The kernel would kill any process, and say nothing."""
-        own = _memory_by_process[self._pid] = _private_memory(self._pid)
-        everyones = list(_memory_by_process.values())
+        """Make the largest simulator give way if memory runs out. The kernel would kill any process, in silence."""
+        own = _private_memory(self._pid)
+        _memory_by_process[self._pid] = own
+        watched = list(_memory_by_process.values())
         limit = _MEMORY_SHARE * machine_memory()
         if own > limit:
-            summary = f"MemoryError: the simulator took more than {limit / 2**30:.1f} GiB"
+            summary = f"MemoryError: the simulator took more than {limit / GIB:.1f} GiB"
             return Failure("crash", summary, (("log", str(self._log)),))
-        if own == max(everyones) and max(sum(everyones), _memory_of_all(int(time.monotonic()))) > limit:
+        is_largest = own == max(watched)
+        if is_largest and max(sum(watched), _memory_of_all(int(time.monotonic()))) > limit:
             raise SetupError(
-                f"the simulators together need more than the {limit / 2**30:.1f} GiB of memory "
+                f"the simulators together need more than the {limit / GIB:.1f} GiB of memory "
                 "that this machine gives; use fewer --workers"
             )
         return None

@@ -18,8 +18,10 @@ from convdv.device.checks import is_checked
 from convdv.simulators.choice import DEFAULT_SIMULATOR, simulator_for
 from convdv.simulators.interface import Simulator
 
-# Runs a request in one simulator, with its logs in a folder.
+# Runs a request in the given simulator, with its logs in a folder.
 Simulate = Callable[[SimRequest, Path, Simulator], Generator[Result, None, None]]
+# Runs a request in one of the two.
+_Run = Callable[[SimRequest], Generator[Result, None, None]]
 
 
 def needs_second_simulator(request: SimRequest) -> bool:
@@ -32,10 +34,10 @@ def on_both_simulators(request: SimRequest, folder: Path, simulate: Simulate) ->
     """Yield Icarus's results, with Verilator's failure in place of a pass."""
     with tempfile.TemporaryDirectory(prefix="convdv-") as scratch:
 
-        def first(request: SimRequest) -> Generator[Result, None, None]:
+        def icarus(request: SimRequest) -> Generator[Result, None, None]:
             return simulate(request, folder, simulator_for(request.sim_config))
 
-        def second(request: SimRequest) -> Generator[Result, None, None]:
+        def verilator(request: SimRequest) -> Generator[Result, None, None]:
             # The configuration still names Icarus, since that decides the sizes of random jobs.
             request = request._replace(sim_config=replace(request.sim_config, waves=False), plusargs=())
             try:
@@ -44,55 +46,61 @@ def on_both_simulators(request: SimRequest, folder: Path, simulate: Simulate) ->
                 hint = f"Jobs under Icarus also run under Verilator. To leave that out, {waiver_hint('verilator_too')}"
                 raise SetupError(f"{error}\n{hint}") from error
 
-        yield from (_fed if request.feed else _listed)(request, first, second)
+        if request.feed:
+            yield from _run_feed(request, icarus, verilator)
+        else:
+            yield from _run_cases(request, icarus, verilator)
 
 
-_Run = Callable[[SimRequest], Generator[Result, None, None]]
-
-
-def _listed(request: SimRequest, first: _Run, second: _Run) -> Iterator[Result]:
-    """Verilator is built and started only once a job has passed under Icarus."""
-    with closing(first(request)) as results, closing(second(request._replace(most_failures=None))) as others:
-        verdicts = enumerate(other for other in others if not other.is_step)
-        place, failures = 0, 0
+def _run_cases(request: SimRequest, icarus: _Run, verilator: _Run) -> Iterator[Result]:
+    """Run the cases in both. Verilator is built and started only once a job has passed under Icarus."""
+    with (
+        closing(icarus(request)) as results,
+        closing(verilator(request._replace(most_failures=None))) as second_results,
+    ):
+        second_verdicts = enumerate(second for second in second_results if not second.is_step)
+        place = 0
+        failures = 0
         for result in results:
             if result.is_step:
                 yield result
                 continue
             if result.status == "passed":
-                other = next((other for other_place, other in verdicts if other_place == place), None)
-                if other is None:  # it passed its time limit in a job that has failed already
+                second = next((second for second_place, second in second_verdicts if second_place == place), None)
+                if second is None:  # Verilator passed its time limit, in a job that has failed already
                     return
-                result = _combined(result, other)
+                result = _combined(result, second)
             yield result
             place += 1
-            failures += bool(result.failure)
+            if result.failure:
+                failures += 1
             if failures == request.most_failures:
                 return
 
 
-def _fed(request: SimRequest, first: _Run, second: _Run) -> Iterator[Result]:
-    """Each case of a feed is made from earlier results, so both simulators wait for it side by side."""
+def _run_feed(request: SimRequest, icarus: _Run, verilator: _Run) -> Iterator[Result]:
+    """Run a feed in both. Each of its cases is made from earlier results, so both wait for it side by side."""
     feed = request.feed
     assert feed
 
-    def feed_first(run_first: RunCase) -> Iterator[Result]:
-        def feed_both(run_second: RunCase) -> Iterator[Result]:
-            def run_both(case: Case) -> Result:
-                result = run_first(case)
-                return _combined(result, run_second(case)) if result.status == "passed" else result
+    def with_icarus_started(run_in_icarus: RunCase) -> Iterator[Result]:
+        def with_both_started(run_in_verilator: RunCase) -> Iterator[Result]:
+            def run_in_both(case: Case) -> Result:
+                result = run_in_icarus(case)
+                return _combined(result, run_in_verilator(case)) if result.status == "passed" else result
 
-            return feed(run_both)
+            return feed(run_in_both)
 
-        return second(request._replace(feed=feed_both))
+        return verilator(request._replace(feed=with_both_started))
 
-    with closing(first(request._replace(feed=feed_first))) as results:
+    with closing(icarus(request._replace(feed=with_icarus_started))) as results:
         yield from results
 
 
-def _combined(passed: Result, other: Result) -> Result:
-    if not other.failure:
+def _combined(passed: Result, second: Result) -> Result:
+    """Return Icarus's pass, unless Verilator's result of the same job is a failure."""
+    if not second.failure:
         return passed
-    details = [detail for detail in other.failure.details if detail[0] != "log"]  # that log is not kept
+    details = [(label, text) for label, text in second.failure.details if label != "log"]  # that log is not kept
     details.append(("found by", "Verilator, on the same jobs; under Icarus this one passes"))
-    return replace(other, failure=replace(other.failure, details=tuple(details)), exercised=passed.exercised)
+    return replace(second, failure=replace(second.failure, details=tuple(details)), exercised=passed.exercised)

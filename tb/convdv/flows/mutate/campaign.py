@@ -1,132 +1,179 @@
-"""A whole run: plants the mutants, hunts them with the device's tests, and tries to prove the rest equivalent."""
+"""Runs `convdv mutate`: plants mutants, runs the device's tests on them, and tries to prove the rest equivalent."""
 
 import inspect
 import logging
 import shutil
 import tempfile
-from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from threading import Event
 
+import convdv
 import convdv_golden
 from convdv.check.caveats import waivers
 from convdv.config.channel import SimRequest
-from convdv.config.sim_config import SimConfig
+from convdv.config.sim_config import SimConfig, state_seed
 from convdv.core.errors import SetupError
 from convdv.core.results import Failure, Result
-from convdv.design.netlist import Rtl, with_netlist
+from convdv.design.netlist import with_netlist
 from convdv.design.sources import design_of
+from convdv.files.journal_file import JOURNAL
+from convdv.files.output_folder import OutputFolder
 from convdv.run.adapter_files import adapter_data
 from convdv.run.digests import modules_of
 from convdv.run.launch import simulate
-from convdv.simulators.choice import simulator_for
-from convdv.simulators.interface import BuildSpec
+from convdv.run.points import check_point
+from convdv.run.process import Build
+from convdv.run.scheduler import run_tasks
+from convdv.simulators.choice import device_rtl, simulator_for
+from convdv.simulators.interface import BuildSpec, Simulator
 
+from .drawing import draw_all_trials
 from .equivalence import declared_reset, prove_all
 from .forks import SERVER_LOG, forking
-from .hunt import Hunt
 from .planting import Planted, digest, plant, switch_on
-from .report import Findings, outcomes_of
-from .stored import Trial
-from .trials import trials_of
+from .report import REPORTS, Findings, outcomes_of, write_reports
+from .search import MutantSearch
+from .trial import Trial
 from .verdicts import Verdicts
 
 log = logging.getLogger("convdv")
 
-VERDICTS, LOGS = "verdicts.json", "logs"
-_SECONDS_A_TRIAL = 1800  # only a last resort, since the watchdog counts cycles
-# These judge no case. What the first two generate is in each trial's key.
-_NOT_JUDGES = {"suites", "stimulus", "cli", "debug", "profile", "regress", "templates", "__pycache__"}
+_LOGS = "logs"
+_SECONDS_PER_TRIAL = 1800  # only a last resort, since the watchdog counts cycles
+# A change in these folders leaves the verdicts standing. What the first three generate is in each trial's key.
+_FOLDERS_THAT_JUDGE_NOTHING = {
+    "suites",
+    "ops",
+    "stimulus",
+    "cli",
+    "debug",
+    "profile",
+    "regress",
+    "templates",
+    "__pycache__",
+}
 
 
 @dataclass(frozen=True)
-class Settings:
+class MutationSettings:
+    """Says how many mutants to plant, and how much work to spend on them."""
+
     count: int
-    seed: int
-    cycles: int
-    proof_seconds: int
+    seed: int  # of the mutants and of the cases
+    cycles: int  # estimated, of each test's share
+    proof_seconds: int  # for each survivor
     workers: int
 
 
-def measure(sim_config: SimConfig, rtl: Rtl, settings: Settings, out: Path) -> Findings:
-    device, simulator = sim_config.load_device(), simulator_for(sim_config)
-    reset = declared_reset(device, rtl.instance)
-    with tempfile.TemporaryDirectory(prefix="convdv-") as name:
-        trials, left_out = trials_of(sim_config, settings.seed, settings.cycles, Path(name))
-        planted = plant(rtl, settings.count, settings.seed)
-        spec = simulator.build_spec(with_netlist(design_of(sim_config), rtl.instance, planted.verilog), False, False)
-        built = simulator.build(spec)
-        bench = _bench_digest(sim_config, planted, spec)
-        verdicts = Verdicts(out / VERDICTS, bench, {trial.key for trial in trials})
-        in_place = sorted(planted.mutants, key=lambda mutant: (mutant.file, mutant.line))
-        hunt = Hunt([mutant.number for mutant in in_place], trials, verdicts)
-        cases = sum(len(trial.cases) for trial in trials if trial.test)
-        log.info("Running %d mutants on %d cases", len(in_place), cases)
+@dataclass(frozen=True)
+class _Bench:
+    """Runs trials on the netlist that holds all mutants."""
 
-        def work(stop: Event) -> None:
-            folder = Path(tempfile.mkdtemp(dir=name))
-            with forking(simulator, spec, built, sim_config, folder) as backend:
+    build: Build
+    sim_config: SimConfig
+    mutants: int
+    scratch: Path
+    out: Path
 
-                def run(trial: Trial, numbers: Sequence[int]) -> Result | None:
-                    switch_on(set(numbers), len(in_place), folder)
-                    own = replace(sim_config, test=trial.test or None)
-                    request = SimRequest(own, trial.cases, most_failures=1, time_limit=_SECONDS_A_TRIAL)
-                    try:
-                        with closing(simulate(request, folder, stop, backend, built)) as results:
-                            failed = next((it for it in results if it.status != "passed"), None)
-                    except SetupError as error:  # a fault may lead the adapter to think that it is set up wrongly
-                        failed = Result(trial.cases[0].name, Failure("crash", str(error)))
-                    if failed:
-                        _keep_log(numbers, folder, out)
-                    return failed
+    def work_on(self, search: MutantSearch, stop: Event) -> Iterator[str]:
+        """Take trials from the search until none is left, and yield its lines of progress."""
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        with forking(self.build, self.sim_config, folder) as simulator:
+            yield from search.work(partial(self._run, simulator, folder, stop))
 
-                hunt.work(run)
-
-        _side_by_side(work, settings.workers)
-    caveats = prove_all(planted, verdicts, reset, settings.proof_seconds)
-    if sim_config.has_four_states:
-        caveats.append("under Icarus a fault that only spreads an unknown is caught too, so the score may be higher")
-    if settings.count > len(in_place):
-        caveats.append(f"the design has only {len(in_place):,} places for a fault")
-    caveats += [f"the test {test} was left out: {reason}" for test, reason in left_out.items()]
-    caveats += waivers(device)
-    facts = {"device": type(device).__name__, "config": sim_config.label, **asdict(settings)}
-    facts |= {"tests": len({it.test for it in trials} - {""}), "cases": cases}
-    return Findings(facts | {"netlist": str(planted.sound)}, outcomes_of(planted.mutants, verdicts, rtl), caveats)
-
-
-def _side_by_side(work: Callable[[Event], None], workers: int) -> None:
-    stop = Event()
-    with ThreadPoolExecutor(workers) as pool:
+    def _run(
+        self, simulator: Simulator, folder: Path, stop: Event, trial: Trial, mutants: Sequence[int]
+    ) -> Result | None:
+        switch_on(set(mutants), self.mutants, folder)
+        sim_config = replace(self.sim_config, test=trial.test or None)
+        request = SimRequest(sim_config, trial.cases, most_failures=1, time_limit=_SECONDS_PER_TRIAL)
         try:
-            for ended in wait([pool.submit(work, stop) for _ in range(workers)], return_when=FIRST_EXCEPTION).done:
-                ended.result()
-        finally:
-            stop.set()
+            with closing(simulate(request, folder, stop, simulator, self.build.executable)) as results:
+                failed = next((result for result in results if result.status != "passed"), None)
+        except SetupError as error:  # a fault may lead the adapter to think that it is set up wrongly
+            failed = Result(trial.cases[0].name, Failure("crash", str(error)))
+        if failed and len(mutants) <= 1:
+            self._keep_log(mutants[0] if mutants else 0, folder)
+        return failed
 
-
-def _keep_log(numbers: Sequence[int], folder: Path, out: Path) -> None:
-    """Of a run with one fault, or with none."""
-    if len(numbers) <= 1:
-        (out / LOGS).mkdir(exist_ok=True)
-        with (out / LOGS / f"{sum(numbers)}.log").open("wb") as kept:
+    def _keep_log(self, mutant: int, folder: Path) -> None:
+        """Keep the log of a run that failed with one fault, or with none, which has the number 0."""
+        (self.out / _LOGS).mkdir(exist_ok=True)
+        with (self.out / _LOGS / f"{mutant}.log").open("wb") as kept:
             for name in (SERVER_LOG, "sim.log"):
                 with (folder / name).open("rb") as part:
                     shutil.copyfileobj(part, kept)
 
 
+def run_mutation(settings: MutationSettings, sim_config: SimConfig, out: OutputFolder) -> Findings:
+    """Find what becomes of each mutant, and write the reports. Verdicts in `out` that still hold are reused."""
+    sim_config = replace(sim_config, state_seed=state_seed(settings.seed))
+    check_point(sim_config)
+    device = sim_config.load_device()
+    design = design_of(sim_config)
+    rtl = device_rtl(design)
+    reset = declared_reset(device, rtl.instance)
+    out.begin([*REPORTS, JOURNAL, f"{_LOGS}/*.log"], afresh=False)
+
+    with tempfile.TemporaryDirectory(prefix="convdv-") as name:
+        scratch = Path(name)
+        trials, left_out = draw_all_trials(sim_config, settings.seed, settings.cycles, scratch)
+        planted = plant(rtl, settings.count, settings.seed)
+        simulator = simulator_for(sim_config)
+        spec = simulator.build_spec(with_netlist(design, rtl.instance, planted.verilog), waves=False, coverage=False)
+        build = Build(simulator, spec, simulator.build(spec))
+        bench = _Bench(build, sim_config, len(planted.mutants), scratch, out.path.absolute())
+
+        verdicts = Verdicts(out.path, _bench_digest(sim_config, planted, spec), {trial.key for trial in trials})
+        by_source_line = sorted(planted.mutants, key=lambda mutant: (mutant.file, mutant.line))
+        search = MutantSearch([mutant.number for mutant in by_source_line], trials, verdicts)
+        cases = sum(len(trial.cases) for trial in trials if trial.test)
+        log.info("Running %d mutants on %d cases", len(planted.mutants), cases)
+        tasks = [partial(bench.work_on, search)] * settings.workers
+        with closing(run_tasks(tasks, settings.workers)) as lines:
+            for line in lines:
+                log.info("%s", line)
+
+    caveats = prove_all(planted, verdicts, reset, settings.proof_seconds)
+    if sim_config.has_four_states:
+        caveats.append("under Icarus a fault that only spreads an unknown is caught too, so the score may be higher")
+    if settings.count > len(planted.mutants):
+        caveats.append(f"the design has only {len(planted.mutants):,} places for a fault")
+    caveats += [f"the test {test} was left out: {reason}" for test, reason in left_out.items()]
+    caveats += waivers(device)
+    facts = {
+        "device": type(device).__name__,
+        "config": sim_config.label,
+        **asdict(settings),
+        "tests": len({trial.test for trial in trials if trial.test}),
+        "cases": cases,
+        "netlist": str(planted.sound),
+    }
+    findings = Findings(facts, outcomes_of(planted.mutants, verdicts, rtl), caveats)
+    write_reports(findings, out.path)
+    return findings
+
+
 def _bench_digest(sim_config: SimConfig, planted: Planted, spec: BuildSpec) -> str:
-    """Of the design and of the code that judges a case, since verdicts hold only for the bench that gave them."""
-    roots = [Path(__file__).parents[2], Path(convdv_golden.__path__[0])]
-    files = {it for root in roots for it in root.rglob("*.*") if _NOT_JUDGES.isdisjoint(it.relative_to(root).parts)}
-    kind = sim_config.device_class
-    tests = {f"{module.rpartition('.')[2]}.py" for module in kind.test_modules}  # their trials have keys of their own
-    adapter = (sim_config.device or Path(inspect.getfile(kind))).absolute()
-    modules = [file for file in (*adapter.parent.glob("*.py"), *modules_of(sim_config)) if file.name not in tests]
-    files |= {*modules, *adapter_data(modules_of(sim_config))}
-    files |= {planted.verilog, *spec.sources}
-    facts = repr((spec.parameters, spec.flags, sim_config.label, sim_config.state_seed)).encode()
-    return digest([facts, *sorted(file.read_bytes() for file in files if file.is_file())])
+    """Return a hash of the design and of the code that judges a case. Verdicts hold only while it stays the same."""
+    files = {planted.verilog, *spec.sources}
+    for package in (convdv, convdv_golden):
+        root = Path(package.__path__[0])
+        files |= {
+            file for file in root.rglob("*.*") if _FOLDERS_THAT_JUDGE_NOTHING.isdisjoint(file.relative_to(root).parts)
+        }
+
+    device_class = sim_config.device_class
+    adapter = (sim_config.device or Path(inspect.getfile(device_class))).absolute()
+    modules = modules_of(sim_config)
+    # The trials of these have keys of their own.
+    test_files = {f"{module.rpartition('.')[2]}.py" for module in device_class.test_modules}
+    files |= {file for file in (*adapter.parent.glob("*.py"), *modules) if file.name not in test_files}
+    files |= set(adapter_data(modules))
+
+    settings = repr((spec.parameters, spec.flags, sim_config.label, sim_config.state_seed)).encode()
+    return digest([settings, *sorted(file.read_bytes() for file in files if file.is_file())])

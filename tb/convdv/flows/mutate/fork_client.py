@@ -7,12 +7,22 @@ import os
 import socket
 import sys
 
-if __name__ == "__main__":
+_LONGEST_ANSWER = 16  # bytes
+
+
+def _main(address: str, channel_variable: str) -> None:
+    channel = int(os.environ[channel_variable])
+    log = sys.stdout.fileno()
+    folder = os.open(".", os.O_RDONLY)
     with socket.socket(socket.AF_UNIX) as server:
-        server.connect(sys.argv[1])
-        socket.send_fds(server, [b"fork"], [1, int(os.environ[sys.argv[2]]), os.open(".", os.O_RDONLY)])
-        os.close(int(os.environ[sys.argv[2]]))
-        status = int(server.recv(16))
+        server.connect(address)
+        socket.send_fds(server, [b"fork"], [log, channel, folder])
+        os.close(channel)  # or the command would not notice the fork's death
+        status = int(server.recv(_LONGEST_ANSWER))
     if status < 0:
         os.kill(os.getpid(), -status)
     sys.exit(status)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

@@ -1,4 +1,4 @@
-"""cocotb's test module in a simulator that never leaves time 0. Each run is a fork of it, with all imports done."""
+"""Holds a simulator at time 0, as its cocotb test module. Each run is a fork of it, with all imports done."""
 
 import atexit
 import ctypes
@@ -15,41 +15,59 @@ from convdv.config.sim_config import SimConfig
 from convdv.testlib.discovery import all_tests
 from convdv.testlib.entry import cases
 
-__all__ = ["cases"]
+__all__ = ["cases"]  # the test that cocotb runs in each fork, once this module's import has ended there
+
+_LONGEST_REQUEST = 16  # bytes
+_DESCRIPTORS = 3  # that a client sends: its log, its channel and its folder
+_STANDARD_OUTPUTS = (1, 2)
 
 
 def _serve() -> None:
-    """Returns only in a fork."""
+    """Fork for each client. This returns only in a fork."""
     with Connection(int(os.environ[DESCRIPTOR_VARIABLE])) as channel:
         sim_config: SimConfig = channel.recv()
         listener = socket.socket(fileno=channel.recv())
     all_tests(sim_config.device)
     list(sim_config.load_device().scenarios)  # an adapter may import them on first use
+
     while True:
         client, _ = listener.accept()
-        log, descriptor, folder = socket.recv_fds(client, 16, 3)[1]
-        ended, running = os.pipe()
+        _, descriptors, _, _ = socket.recv_fds(client, _LONGEST_REQUEST, _DESCRIPTORS)
+        # Only the fork keeps the pipe's second end, so the first becomes readable when the fork ends.
+        ended, held_by_fork = os.pipe()
         sys.stdout.flush()
-        if not (child := os.fork()):
+        child = os.fork()
+        if child == 0:
             listener.close()
             client.close()
-            os.dup2(log, 1)
-            os.dup2(log, 2)
-            os.fchdir(folder)
-            os.environ[DESCRIPTOR_VARIABLE] = str(descriptor)
-            atexit.register(_leave)
+            _take_over_from_client(*descriptors)
             return
-        for inherited in (log, descriptor, folder, running):
-            os.close(inherited)
-        with client, suppress(OSError):  # a client that is killed takes its fork along
-            if client.fileno() in select.select([client.fileno(), ended], [], [])[0]:
-                os.kill(child, signal.SIGKILL)
-            client.send(str(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])).encode())
+        for descriptor in (*descriptors, held_by_fork):
+            os.close(descriptor)
+        _report_end(child, ended, client)
         os.close(ended)
 
 
+def _take_over_from_client(log: int, channel: int, folder: int) -> None:
+    for output in _STANDARD_OUTPUTS:
+        os.dup2(log, output)
+    os.fchdir(folder)
+    os.environ[DESCRIPTOR_VARIABLE] = str(channel)
+    atexit.register(_leave)
+
+
+def _report_end(child: int, ended: int, client: socket.socket) -> None:
+    """Wait for the fork, and send its exit status. A client that is killed takes its fork along."""
+    with client, suppress(OSError):
+        readable, _, _ = select.select([client.fileno(), ended], [], [])
+        if client.fileno() in readable:
+            os.kill(child, signal.SIGKILL)
+        _, status = os.waitpid(child, 0)
+        client.send(str(os.waitstatus_to_exitcode(status)).encode())
+
+
 def _leave() -> None:
-    """After the design's `final` blocks. Verilator's destructors would wait for idle threads that a fork lacks."""
+    """Exit at once, after the design's `final` blocks. Verilator would wait for threads that a fork lacks."""
     sys.stdout.flush()
     ctypes.CDLL(None).fflush(None)
     os._exit(0)

@@ -1,8 +1,10 @@
-"""A fault, as Yosys's `mutate -list` describes it."""
+"""Reads the faults that Yosys's `mutate -list` has chosen."""
 
 import re
 from typing import NamedTuple
 
+_OPTION = re.compile(r" -(\w+) (\S+)")
+_SOURCE_SPAN = re.compile(r" -src ((?:(?! -src )[^:])+):(\d+)\.\d+(?:-(\d+))?")  # the file, and its first and last line
 _EFFECTS = {
     "inv": "inverted",
     "const0": "stuck at 0",
@@ -13,6 +15,8 @@ _EFFECTS = {
 
 
 class Mutant(NamedTuple):
+    """Describes one fault, and where in the sources it lies."""
+
     number: int  # from 1
     file: str  # as Yosys read it
     line: int  # 0 if the cell has no source
@@ -26,15 +30,24 @@ class Mutant(NamedTuple):
 
 
 def parse_mutants(commands: str) -> list[Mutant]:
+    """Return a mutant for each line of Yosys's commands."""
     return [_parse(number, command) for number, command in enumerate(commands.splitlines(), start=1)]
 
 
 def _parse(number: int, command: str) -> Mutant:
-    options = dict(re.findall(r" -(\w+) (\S+)", command))
-    spans = re.findall(r" -src ((?:(?! -src )[^:])+):(\d+)\.\d+(?:-(\d+))?", command)
-    # A cell lists each statement around it too, so the shortest span says most.
-    file, line, _ = min(spans, key=lambda span: int(span[2] or span[1]) - int(span[1]), default=("unknown", "0", ""))
+    options = dict(_OPTION.findall(command))
+    file, line = _source_line(command)
     effect = _EFFECTS[options["mode"]].format(options.get("ctrlbit"))
     fault = f"{options['cell']}.{options['port']}[{options['portbit']}] {effect}"
     wire = f"{options['wire']}[{options['wirebit']}]" if "wire" in options else ""
-    return Mutant(number, file, int(line), fault, wire)
+    return Mutant(number, file, line, fault, wire)
+
+
+def _source_line(command: str) -> tuple[str, int]:
+    """Return where the cell's shortest span starts. A cell lists each statement around it too, which say less."""
+    spans = [(file, int(first), int(last or first)) for file, first, last in _SOURCE_SPAN.findall(command)]
+    if not spans:
+        return "unknown", 0
+    lengths = [last - first for _, first, last in spans]
+    file, first, _ = spans[lengths.index(min(lengths))]
+    return file, first

@@ -1,68 +1,98 @@
-"""What has become of each mutant, saved as it arrives."""
+"""Holds what has become of each mutant, and adds each finding to journal.jsonl as it arrives."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from threading import RLock
+from threading import Lock
 from typing import Literal, NamedTuple
 
-from convdv.files.output_folder import replacing
+import msgspec
 
-FORMAT_VERSION = 1
+from convdv.core.errors import SetupError
+from convdv.files.journal_file import JournalFile
+
 Status = Literal["caught", "equivalent", "survived", "undecided"]
 
 
 class Catch(NamedTuple):
+    """Says how a mutant was caught."""
+
     trial: str  # its key
     test: str
     remark: str  # the case that failed, and how
 
 
-class Verdicts:
-    """Trials go by their keys, so a verdict outlives a change to their list. It holds only for one `bench`."""
+class _Entry(msgspec.Struct, omit_defaults=True):
+    """Holds one finding about some mutants: a trial that they passed, a catch, or a try at a proof."""
 
-    def __init__(self, path: Path, bench: str, trials: Collection[str]) -> None:
-        self._path, self._bench, self._trials, self._lock = path, bench, trials, RLock()
+    mutants: list[int]
+    passed: str | None = None  # the trial's key
+    catch: Catch | None = None
+    proof: str | None = None  # its method, if the try succeeded
+    proof_seconds: float | None = None
+
+
+class Verdicts:
+    """Holds the findings about each mutant, by its number. They are taken over from `folder` if `bench` is the same.
+
+    Trials go by their keys, so a finding outlives a change to their list.
+    """
+
+    def __init__(self, folder: Path, bench: str, trials: Collection[str]) -> None:
         self.passed = defaultdict[str, set[int]](set)  # by trial
         self.catches: dict[int, Catch] = {}
         self.proofs: dict[int, str] = {}  # how each was proved equivalent
-        self.attempts: dict[int, float] = {}  # the seconds within which no proof was found
-        self.breaks = defaultdict[int, list[str]](list)  # crashes and time-outs of this run, which the next tries again
+        self.attempts: dict[int, float] = {}  # the seconds that a proof was given
+        # Crashes and time-outs are not stored, so the next run tries them again.
+        self.breakdowns = defaultdict[int, list[str]](list)
+        self._trials = trials
+        self._lock = Lock()
+        self._file = JournalFile(folder, _Entry, {"the bench": bench})
         try:
-            saved = json.loads(path.read_bytes())
-            if (saved["version"], saved["bench"]) == (FORMAT_VERSION, bench):
-                self.passed.update({key: set(numbers) for key, numbers in saved["passed"].items()})
-                self.catches = {int(number): Catch(*it) for number, it in saved["catches"].items() if it[0] in trials}
-                self.proofs = {int(number): it for number, it in saved["proofs"].items()}
-                self.attempts = {int(number): it for number, it in saved["attempts"].items()}
-        except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
-            self.passed.clear()
+            entries = self._file.resume()
+        except SetupError:
+            entries = []
+            self._file.start()
+        for entry in entries:
+            self._apply(entry)
 
-    def status(self, number: int) -> Status:
-        if number in self.catches:
+    def status(self, mutant: int) -> Status:
+        if mutant in self.catches:
             return "caught"
-        if number in self.proofs:
+        if mutant in self.proofs:
             return "equivalent"
-        return "survived" if all(number in self.passed[key] for key in self._trials) else "undecided"
+        return "survived" if all(mutant in self.passed[key] for key in self._trials) else "undecided"
 
-    def add_pass(self, trial: str, numbers: Iterable[int]) -> None:
+    def remark(self, mutant: int) -> str:
+        """Return the failure that caught a mutant, its proof, or its first breakdown."""
+        if mutant in self.catches:
+            return self.catches[mutant].remark
+        if mutant in self.proofs:
+            return self.proofs[mutant]
+        return next(iter(self.breakdowns[mutant]), "")
+
+    def add_pass(self, trial: str, mutants: Iterable[int]) -> None:
+        self._add(_Entry(list(mutants), passed=trial))
+
+    def add_catch(self, mutant: int, catch: Catch) -> None:
+        self._add(_Entry([mutant], catch=catch))
+
+    def add_proof(self, mutant: int, method: str | None, seconds: float) -> None:
+        """Add a try at a proof that was given so many seconds. `method` is None if it found none."""
+        self._add(_Entry([mutant], proof=method, proof_seconds=seconds))
+
+    def _add(self, entry: _Entry) -> None:
         with self._lock:
-            self.passed[trial].update(numbers)
+            self._apply(entry)
+            self._file.append(entry)
 
-    def add_catch(self, number: int, catch: Catch) -> None:
-        with self._lock:
-            self.catches.setdefault(number, catch)
-            self.save()
-
-    def add_proof(self, number: int, method: str | None, seconds: float) -> None:
-        with self._lock:
-            self.proofs |= {number: method} if method else {}
-            self.attempts[number] = seconds
-            self.save()
-
-    def save(self) -> None:
-        with self._lock, replacing(self._path) as draft:
-            passed = {key: sorted(numbers) for key, numbers in list(self.passed.items())}
-            found = {"passed": passed, "catches": self.catches, "proofs": self.proofs, "attempts": self.attempts}
-            draft.write_text(json.dumps({"version": FORMAT_VERSION, "bench": self._bench, **found}))
+    def _apply(self, entry: _Entry) -> None:
+        for mutant in entry.mutants:
+            if entry.passed:
+                self.passed[entry.passed].add(mutant)
+            if entry.catch and entry.catch.trial in self._trials:
+                self.catches.setdefault(mutant, entry.catch)
+            if entry.proof:
+                self.proofs[mutant] = entry.proof
+            if entry.proof_seconds is not None:
+                self.attempts[mutant] = entry.proof_seconds

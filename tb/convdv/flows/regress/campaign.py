@@ -1,159 +1,223 @@
-"""A regression under way in its output folder."""
+"""Runs a regression in its output folder."""
 
-from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from convdv.config.sim_config import SimConfig, state_seed
 from convdv.core.errors import SetupError
-from convdv.core.results import Groups, Result, Tally, grouped
+from convdv.core.results import Groups, Result, grouped
 from convdv.coverage.closure import closure_cases
-from convdv.files.output_folder import COVERAGE_FILES, OutputFolder, simulator_files
+from convdv.files.journal_file import JOURNAL, JournalFile
+from convdv.files.names import printable
+from convdv.files.output_folder import COVERAGE_FILES, OutputFolder
 from convdv.flows.prove.runner import TIME_LIMIT, proof_files, prove_all
+from convdv.flows.session import BaseSession, Origin, RunOptions
+from convdv.run.batch import BatchEnd
 from convdv.run.digests import design_digest, imports_digest
-from convdv.run.scheduler import run_batches
 
 from .coverage import Coverage, merge, no_coverage
-from .failures import saved, searched
-from .journal import JOURNAL, append, resume_journal, start_journal
+from .entries import RunEntry
+from .plan import CLOSURE
 from .regression import Regression
-from .runs import CLOSURE, Record, Run, run_seed, status
+from .reports import last_line, show_evidence, write_reports
+from .runs import Run, RunStatus, run_seed
+from .summary import Facts, Progress
+
+# Later failures get less work, so that a badly broken device does not slow the regression.
+FOLDERS_PER_KIND = 10
+_SEARCHED_KINDS = 5  # the search for the earlier jobs that a failure needs can take a minute
 
 _CLOSURE_ROUNDS = 4
-_JOBS_A_CLOSURE_RUN = 50
+_JOBS_PER_CLOSURE_RUN = 50
 
 
-class Campaign:
-    """`runs` grows with each round of closure. `records` go by a run's name, in the order of their arrival."""
+class Campaign(BaseSession):
+    """Runs a regression. Each run is a section of the journal, and goes into journal.jsonl when it ends."""
 
-    def __init__(self, regression: Regression, folder: OutputFolder, resume: bool) -> None:
-        self.regression, self.out, self._folder = regression, folder.path, folder
+    def __init__(self, regression: Regression, out: OutputFolder, options: RunOptions, resume: bool) -> None:
+        super().__init__(out, regression.sim_config, options)
+        self.regression = regression
+        self.runs: list[Run] = []  # it grows with each round of closure
         # The bins to be hit are the same under Icarus, though its jobs are smaller.
         self._device = replace(regression.sim_config, sim="verilator").load_device()
-        self.runs = list(regression.runs)
-        self.records = resume_journal(self.out, regression.identity) if resume else {}
-        self._under_way: dict[str, list[Result]] = {}
-        self._has_more_rounds = regression.closes
         self._imports_digest = imports_digest(regression.sim_config)
-        folder.begin([JOURNAL, "report.html", *COVERAGE_FILES], afresh=not resume)
+        self._has_more_rounds = regression.closes
+        self._bins = defaultdict[str, Counter[str]](Counter)  # how many jobs hit each, by run
+
+        self._file = JournalFile(out.path, RunEntry, regression.identity)
+        self._resumed = {entry.run: entry for entry in self._file.resume()} if resume else {}
+        self._ended = dict.fromkeys(self._resumed)  # the names of runs, in the order in which they ended
+        out.begin([JOURNAL, "report.html", *COVERAGE_FILES], afresh=not resume)
         if not resume:
-            start_journal(self.out, regression.identity)
+            self._file.start()
+        self._plan(regression.runs)
 
-    @property
-    def known(self) -> dict[str, Record]:
-        """The records, and what is known of the runs that have failed and not yet ended."""
-        failing = {name: found for name, found in self._under_way.items() if any(result.failure for result in found)}
-        return self.records | {name: Record(results, {}) for name, results in failing.items()}
+    def run(self) -> bool:
+        """Run all that is left, debug the failures and write the reports. Return whether the regression passed."""
+        start = time.monotonic()
+        report = self.out.path / "report.html"
+        with self.failures_outrank_disk_errors():
+            # A kill must find the verdict `incomplete` in place. Working out the bins would take too long for that.
+            self._write(self.coverage(with_code=False) if self._ended else no_coverage(self._device))
+            try:
+                for title, runs in self.rounds():
+                    self.run_round(title, runs)
+            finally:  # without code coverage, which takes longer to merge than an interrupted command may
+                summary = self._write(self.coverage(with_code=False))
+                if not self.is_complete:
+                    self.console.say(f"{last_line(summary)}; --resume runs the rest; see {report}")
 
-    @property
-    def complete(self) -> bool:
-        return not self._has_more_rounds and all(run.name in self.records for run in self.runs)
-
-    @property
-    def failures(self) -> Groups:
-        return grouped(result for record in self.known.values() for result in record.results)
+            firsts = [group[0] for group in self.failure_groups.values()]
+            self.debug(first for first in firsts if first.folder and not (first.folder / "report.html").exists())
+            coverage = self.coverage(with_code=True)
+            summary = self._write(coverage)
+            has_passed = bool(summary["verdict"] == "passed")
+            coverage.export(self.out.path / "coverage", has_passed)
+            show_evidence(summary, self.console)
+            self.console.say(f"{last_line(summary)}; {time.monotonic() - start:,.0f} s; see {report}")
+            return has_passed
+        return False
 
     def rounds(self) -> Iterator[tuple[str, list[Run]]]:
-        """A title and the runs that are left of it. Each round follows from the results of those before it."""
-        yield self.regression.suite, self._left()
-        for number in range(1, _CLOSURE_ROUNDS + 1 if self.regression.closes else 0):
-            # A failed run leaves bins empty, and more jobs would only meet the same fault.
-            if len(self._passed()) < len(self.runs) or not (runs := self._closure_runs()):
-                break
-            self.runs += runs
-            yield f"{CLOSURE} {number}", self._left()
+        """Yield each round's title and the runs that are left of it. A round follows from the results before it."""
+        yield self.regression.suite, self._runs_left()
+        if self.regression.closes:
+            for number in range(1, _CLOSURE_ROUNDS + 1):
+                # A failed run leaves bins empty, and more jobs would only meet the same fault.
+                if len(self._passed_runs()) < len(self.runs) or not (runs := self._closure_runs()):
+                    break
+                self._plan(runs)
+                yield f"{CLOSURE} {number}", self._runs_left()
         self._has_more_rounds = False
 
-    def execute(
-        self,
-        runs: Sequence[Run],
-        workers: int | None,
-        scheduler: str | None,
-        on_failure: Callable[[Result], None] = lambda _: None,
-        on_saved: Callable[[Result], None] = lambda _: None,
-    ) -> Generator[tuple[Run, Record], None, None]:
-        """Yield each run as it ends, once it is in the journal.
-
-        `on_failure` hears of a failure before it is saved, and `on_saved` afterwards.
-        """
-        for run in (run for run in runs if run.proofs):
-            yield run, self._prove(run, workers, (on_failure, on_saved))
-        if not (runs := [run for run in runs if not run.proofs]):
+    def run_round(self, title: str, runs: Sequence[Run]) -> None:
+        if not runs:
             return
-        by_folder = {run.batch.name: run for run in runs}
-        # This also removes the coverage that an interrupted try may have left.
-        self._folder.claim(pattern for name in by_folder for pattern in simulator_files(name))
-        with closing(run_batches([run.batch for run in runs], self.out, workers, scheduler)) as found:
-            for event in found:
-                batch, index, result = (*event, 0, None)[:3]
-                run = by_folder[batch.name]
-                results = self._under_way.setdefault(run.name, [])
-                if not result:
-                    yield run, self._record(run, results)
-                    continue
-                name, folder_name = (f"{run.name}/{it}" for it in (result.name, result.folder_name or result.name))
-                results.append(replace(result, name=name, folder_name=folder_name, outputs={}))
-                if result.failure:
-                    try:
-                        on_failure(results[-1])
-                        results[-1] = saved(results[-1], run, index, self.failures, self._folder)
-                    finally:
-                        on_saved(results[-1])
+        regression = self.regression
+        jobs = sum(run.jobs for run in runs)
+        if regression.config:
+            where = f" on {regression.sim_config.label}"
+        else:
+            where = " under Icarus" if regression.sim == "icarus" else ""
+        self.console.say(f"{title}: {jobs:,} jobs in {len(runs):,} runs{where}, seed {regression.seed}")
+        with self.console.progress(title, jobs) as advance:
+            for run in runs:
+                if run.proofs:
+                    self._prove(run)
+                    self.end_run(run)
+                    advance(run.jobs)
+            simulated = {run.folder: run for run in runs if not run.proofs}
+            with closing(self.run_batches([run.batch for run in simulated.values()])) as events:
+                for event in events:
+                    run = simulated[event.batch.name]
+                    if isinstance(event, BatchEnd):
+                        self.end_run(run)
+                        advance(run.jobs)
+                    else:
+                        self.record(run, event.place, event.result, Origin(event.batch.request, event.place))
 
-    def coverage(self, with_code: bool) -> Coverage:
-        """Of the runs that passed."""
-        bins, code_files = Counter[str](), dict[SimConfig, list[Path]]()
-        for run in self._passed():
-            bins.update(self.records[run.name].bins)
-            if with_code and run.sim_config.coverage:
-                files = sorted((self.out / run.batch.name).glob("coverage*.dat"))
-                code_files.setdefault(run.sim_config.build_key, []).extend(files)
-        return merge(bins, code_files, self._device)
+    def record(self, run: Run, place: int, result: Result, origin: Origin | None) -> None:
+        """Add a result of a run. Only the first failure of each kind is shown, and only the first few are saved."""
+        folder_name = f"{run.name}/{result.folder_name or result.name}"
+        result = replace(result, name=f"{run.name}/{result.name}", folder_name=folder_name)
+        self._bins[run.name].update(result.bins)
+        alike = self.failure_groups.get(result.failure.signature, ()) if result.failure else ()
+        title = None if alike else printable(result.name)
+        saved_from = origin if len(alike) < FOLDERS_PER_KIND else None
+        recorded = self.add(self.journal.sections[run.name], place, result, title, saved_from)
+        if result.failure and origin and (command := run.command(place + 1)):
+            label = "rerun" if recorded.result.folder else "replay"
+            self.amend(recorded, recorded.result.with_details((label, command)))
 
-    def first_coverage(self) -> Coverage:
-        """Return the coverage before any run, which only a resumed regression has."""
-        return self.coverage(with_code=False) if self.records else no_coverage(self._device)
-
-    def _prove(self, run: Run, workers: int | None, listeners: Sequence[Callable[[Result], None]]) -> Record:
-        folder, results = f"runs/{run.name}", self._under_way.setdefault(run.name, [])
-        self._folder.claim(proof_files(run.proofs, folder))
-        with closing(prove_all(run.proofs, self.out / folder, workers, run.time_limit or TIME_LIMIT)) as found:
-            for _, result in found:
-                results.append(replace(result, name=f"{run.name}/{result.name}"))
-                if result.failure:
-                    for listener in listeners:
-                        listener(results[-1])
-        return self._record(run, results)
-
-    def _left(self) -> list[Run]:
-        return [run for run in self.runs if run.name not in self.records]
-
-    def _passed(self) -> list[Run]:
-        return [run for run in self.runs if status(run, self.records.get(run.name)) == "passed"]
-
-    def _closure_runs(self) -> list[Run]:
-        sim_config, first = self.regression.sim_config, 1 + len(self.runs) - len(self.regression.runs)
-        missing = sorted(self.coverage(with_code=False).missing_bins)
-        cases = closure_cases(missing, run_seed(self.regression.seed, first), self._device) if missing else []
-        runs = []
-        for number, start in enumerate(range(0, len(cases), _JOBS_A_CLOSURE_RUN), start=first):
-            seed, share = run_seed(self.regression.seed, number), cases[start : start + _JOBS_A_CLOSURE_RUN]
-            runs.append(Run(CLOSURE, seed, replace(sim_config, state_seed=state_seed(seed)), share))
-        return runs
-
-    def _record(self, run: Run, results: list[Result]) -> Record:
+    def end_run(self, run: Run) -> None:
+        """Search for the earlier jobs that a run's failures need, and add the run to journal.jsonl."""
         if design_digest(self.regression.sim_config) != self.regression.design_digest:
             raise SetupError("the RTL changed during the regression; give a copy of it with --rtl")
         if imports_digest(self.regression.sim_config) != self._imports_digest:
             raise SetupError("a module that the adapter imports changed during the regression; run it on a copy")
-        for index, result in enumerate(results):
-            if result.failure and not run.proofs:
-                results[index] = searched(result, run, Tally(results[:index]).cases, self.failures)
-        bins = Counter(name for result in results for name in result.bins)
-        record = Record([replace(result, addresses={}, case=None, bins=frozenset()) for result in results], bins)
-        append(self.out, run.name, record)
-        self.records[run.name] = record
-        del self._under_way[run.name]
-        return record
+        for recorded in self.failures[run.name]:
+            firsts = [group[0] for group in self.failure_groups.values()]
+            if any(first is recorded.result for first in firsts[:_SEARCHED_KINDS]):
+                self.search_history(recorded)
+
+        section = self.journal.sections[run.name]
+        self._file.append(RunEntry.of(run.name, self.journal.results(section), self._bins[run.name], self.out.path))
+        self._ended[run.name] = None
+        if not section.has_passed:
+            self.console.say(f"FAIL {run.name}: {section.tally}")
+
+    def status(self, run: Run) -> RunStatus:
+        """Return a run's verdict. One that is under way has none, unless it has failed already."""
+        if run.name in self._ended:
+            return "passed" if self.journal.sections[run.name].has_passed else "failed"
+        return "failed" if self.failures[run.name] else "not run"
+
+    @property
+    def is_complete(self) -> bool:
+        return not self._has_more_rounds and not self._runs_left()
+
+    @property
+    def failure_groups(self) -> Groups:
+        """The failures by kind. Those of ended runs come first, so a resumed regression has the same order."""
+        names = dict.fromkeys([*self._ended, *self.failures])
+        return grouped(recorded.result for name in names for recorded in self.failures[name])
+
+    def coverage(self, with_code: bool) -> Coverage:
+        """Return the merged coverage of the runs that passed."""
+        bins = Counter[str]()
+        code_files = defaultdict[SimConfig, list[Path]](list)
+        for run in self._passed_runs():
+            bins.update(self._bins[run.name])
+            if with_code and run.sim_config.coverage:
+                code_files[run.sim_config.build_key] += sorted((self.out.path / run.folder).glob("coverage*.dat"))
+        return merge(bins, code_files, self._device)
+
+    def write_reports(self) -> None:
+        self._write(self.coverage(with_code=False))
+
+    def _write(self, coverage: Coverage) -> Facts:
+        statuses = [(run, self.status(run)) for run in self.runs]
+        progress = Progress(self.regression, self.journal, statuses, self.failure_groups, self.is_complete)
+        return write_reports(progress, coverage, self.out.path)
+
+    def _plan(self, runs: Sequence[Run]) -> None:
+        """Add runs, with the results that journal.jsonl has of them."""
+        self.runs += runs
+        for run in runs:
+            section = self.journal.plan(run.name, run.jobs, may_compare_little=run.test == CLOSURE)
+            if entry := self._resumed.pop(run.name, None):
+                self._bins[run.name].update(entry.bins)
+                for position, result in enumerate(entry.restored_results(self.out.path)):
+                    self.add(section, position, result, title=None, origin=None)
+
+    def _prove(self, run: Run) -> None:
+        self.out.claim(proof_files(run.proofs, run.folder))
+        seconds = run.time_limit or TIME_LIMIT
+        with closing(prove_all(run.proofs, self.out.path / run.folder, self.options.workers, seconds)) as results:
+            for place, result in results:
+                self.record(run, place, result, origin=None)
+
+    def _runs_left(self) -> list[Run]:
+        return [run for run in self.runs if run.name not in self._ended]
+
+    def _passed_runs(self) -> list[Run]:
+        return [run for run in self.runs if self.status(run) == "passed"]
+
+    def _closure_runs(self) -> list[Run]:
+        """Return runs with a job for each functional bin that is still empty."""
+        regression = self.regression
+        missing = sorted(self.coverage(with_code=False).missing_bins)
+        if not missing:
+            return []
+        first_number = 1 + len(self.runs) - len(regression.runs)
+        cases = closure_cases(missing, run_seed(regression.seed, first_number), self._device)
+        runs = []
+        for number, start in enumerate(range(0, len(cases), _JOBS_PER_CLOSURE_RUN), start=first_number):
+            seed = run_seed(regression.seed, number)
+            sim_config = replace(regression.sim_config, state_seed=state_seed(seed))
+            runs.append(Run(CLOSURE, seed, sim_config, cases[start : start + _JOBS_PER_CLOSURE_RUN]))
+        return runs

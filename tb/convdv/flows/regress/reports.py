@@ -1,41 +1,57 @@
-"""results.json, results.xml and report.html of a regression, whether or not it has ended."""
+"""Reports a regression, whether or not it has ended: in results.json, results.xml and report.html, and as lines."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from pathlib import Path
 
-from convdv.core.results import Result, Tally
+from convdv.core.results import Result
 from convdv.files.output_folder import replacing
 from convdv.files.pages import write_page
-from convdv.files.result_files import FORMAT_VERSION, JUnitSuite, result_entry, write_results_xml
-from convdv.run.journal import Section
+from convdv.files.result_files import JUnitSuite
+from convdv.run.console import Console
 
-from .campaign import Campaign
 from .coverage import Coverage
-from .runs import status
-from .summary import Facts, summarise
+from .summary import Facts, Progress, summarise
+
+_VERDICTS = {"passed": "PASS", "failed": "FAIL", "incomplete": "INCOMPLETE"}
 
 
-def write_reports(campaign: Campaign, coverage: Coverage) -> Facts:
-    summary, records = summarise(campaign, coverage), campaign.known
-    jobs = [
-        result_entry(result) for run in campaign.runs if run.name in records for result in records[run.name].results
-    ]
-    with replacing(campaign.out / "results.json") as draft:
-        draft.write_text(json.dumps({"version": FORMAT_VERSION, **summary, "jobs": jobs}, indent=1) + "\n")
-    write_results_xml(campaign.out, [JUnitSuite(n, Tally(r).counts, 0, r) for n, r in _junit_suites(campaign)])
-    with replacing(campaign.out / "report.html") as draft:
+def write_reports(progress: Progress, coverage: Coverage, out: Path) -> Facts:
+    """Write the three files, and return the summary that they show."""
+    summary = summarise(progress, coverage, out)
+    progress.journal.write_json(out, summary)
+    more_suites = []
+    if not progress.is_complete:
+        unfinished = Result("complete", invalid="the regression did not run to its end")
+        more_suites.append(JUnitSuite(progress.regression.suite, Counter([unfinished.status]), 0, [unfinished]))
+    progress.journal.write_xml(out, more_suites)
+    with replacing(out / "report.html") as draft:
         write_page(draft, "regress.html", **summary)
     return summary
 
 
-def _junit_suites(campaign: Campaign) -> Iterator[tuple[str, Sequence[Result]]]:
-    records = campaign.known
-    for run in campaign.runs:
-        record = records.get(run.name)
-        results, passed = record.results if record else [], status(run, record) == "passed"
-        yield (
-            run.name,
-            results if passed else [*results, *Section(run.name, run.jobs, tally=Tally(results)).verdict_results()],
-        )
-    if not campaign.complete:
-        yield campaign.regression.suite, [Result("complete", invalid="the regression did not run to its end")]
+def show_evidence(summary: Facts, console: Console) -> None:
+    """Show the coverage, the caveats and the groups of failures."""
+    for metric in summary["coverage"]:
+        line = f"COVER {metric['name']}: {metric['hit']:,} of {metric['total']:,}"
+        if metric["waived"]:
+            line += f", {metric['waived']:,} waived"
+        if not_passed := summary["runs_without_coverage"]:
+            line += f"; incomplete, since {not_passed:,} of {summary['totals']['runs']:,} runs did not pass"
+        console.say(line)
+    for caveat in summary["caveats"]:
+        console.say(f"NOTE {caveat}")
+    for group in summary["failures"]:
+        console.say(f"GROUP {group['signature']}: {group['count']:,} failed")
+        console.details([("replay", group["replay"] or "none")])
+
+
+def last_line(summary: Facts) -> str:
+    """Return the verdict with its counts."""
+    totals = summary["totals"]
+    counts = [f"{totals['passed']:,} passed ({totals['several_tiles']:,} estimated to need several tiles)"]
+    for key in ("failed", "not_run", "unchecked_outputs"):
+        if totals[key]:
+            counts.append(f"{totals[key]:,} {key.replace('_', ' ')}")
+    if "reference" in summary:
+        counts.append(f"against {summary['reference']}")
+    return f"{_VERDICTS[summary['verdict']]} {summary['suite']}: {', '.join(counts)}"

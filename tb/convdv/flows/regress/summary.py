@@ -1,74 +1,97 @@
-"""A regression's state as plain values: what results.json holds, and what the page shows."""
+"""Sums up a regression as plain values: what results.json holds, and what the page shows."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from convdv.check.caveats import caveats
-from convdv.core.results import Result, Tally
+from convdv.core.results import Groups, Result
 from convdv.device.reference import summary_facts
+from convdv.run.journal import Journal
 
-from .campaign import Campaign
-from .coverage import Coverage, Metric
+from .coverage import Coverage
 from .plan import Feature
-from .runs import Record, Run, status
+from .regression import Regression
+from .runs import Run, RunStatus
 
-Facts = dict[str, Any]
-_FORMAL = "formal"  # in place of a simulator
+Facts = dict[str, Any]  # a JSON object
+
+_FORMAL = "formal"  # in place of a simulator, for proofs
+_SUMMED = ("passed", "failed", "not_run", "several_tiles", "unchecked_outputs", "cycles")
 
 
-def summarise(campaign: Campaign, coverage: Coverage) -> Facts:
-    regression, records = campaign.regression, campaign.known
-    runs = [_run(run, records.get(run.name)) for run in campaign.runs]
-    device = regression.sim_config.load_device()
-    failed = any(run["status"] == "failed" for run in runs)
-    by_design = defaultdict[str, list[Facts]](list)
-    for run, facts in zip(campaign.runs, runs, strict=True):
+class Progress(NamedTuple):
+    """Holds all that is known of a regression at one moment."""
+
+    regression: Regression
+    journal: Journal
+    runs: Sequence[tuple[Run, RunStatus]]
+    failures: Groups
+    is_complete: bool
+
+    @property
+    def verdict(self) -> str:
+        if any(status == "failed" for _, status in self.runs):
+            return "failed"
+        return "passed" if self.is_complete else "incomplete"
+
+
+def summarise(progress: Progress, coverage: Coverage, out: Path) -> Facts:
+    """Return all of results.json but its jobs. Paths in it start at `out`."""
+    regression = progress.regression
+    sim_config = regression.sim_config
+    device = sim_config.load_device()
+    runs = []
+    runs_by_design = defaultdict[str, list[Facts]](list)
+    for run, status in progress.runs:
+        facts = _run_facts(run, status, progress.journal)
+        runs.append(facts)
         if not run.proofs:
-            by_design[run.sim_config.label].append(facts)
+            runs_by_design[run.sim_config.label].append(facts)
+    model_caveats = dict.fromkeys(line for run, _ in progress.runs for line in _model_caveats(run))
+
     return {
         "suite": regression.suite,
         "seed": regression.seed,
-        **regression.sim_config.point.facts,
-        **regression.sim_config.sim_facts,
+        **sim_config.point.facts,
+        **sim_config.sim_facts,
         **summary_facts(device),
         "rtl_digest": regression.design_digest,
-        "verdict": "failed" if failed else "passed" if campaign.complete else "incomplete",
-        "complete": campaign.complete,
-        "caveats": [
-            *regression.left_out,
-            *dict.fromkeys(line for run in campaign.runs if run.model for line in _model_caveats(run)),
-            *caveats(device, Tally(it for one in records.values() for it in one.results)),
-        ],
+        "verdict": progress.verdict,
+        "complete": progress.is_complete,
+        "caveats": [*regression.left_out, *model_caveats, *caveats(device, progress.journal.tally)],
         "totals": _totals(runs),
-        "configs": {label: _totals(own) for label, own in by_design.items()},
+        "configs": {label: _totals(its_runs) for label, its_runs in runs_by_design.items()},
         "features": [
-            _feature(feature, _runs_for(feature, runs, regression.sim_config.sim), coverage)
+            _feature_facts(feature, _runs_for(feature, runs, sim_config.sim), coverage)
             for feature in regression.features
         ],
-        "coverage": [_metric(metric) for metric in coverage.metrics],
+        "coverage": [metric._asdict() for metric in coverage.metrics],
         "runs_without_coverage": sum(run["status"] != "passed" for run in runs),
         "ranges": coverage.ranges,
-        "holes": [{"metric": hole.metric, "where": hole.where, "waiver": hole.waiver} for hole in coverage.holes],
-        "failures": [_group(*group, campaign.out) for group in campaign.failures.items()],
+        "holes": [hole._asdict() for hole in coverage.holes],
+        "failures": [_group_facts(signature, results, out) for signature, results in progress.failures.items()],
         "runs": runs,
     }
 
 
 def _model_caveats(run: Run) -> Iterator[str]:
-    assert run.model
-    test, layers = run.model[0], run.model[1].layers
-    if hosted := [layer.operator for layer, _, job, _ in layers if not (job or layer.is_view)]:
-        counts = ", ".join(f"{count:,} {operator}" for operator, count in Counter(hosted).items())
+    if not run.model:
+        return
+    on_host = Counter(
+        placed.layer.operator for placed in run.model.run.layers if not (placed.job or placed.layer.is_view)
+    )
+    if on_host:
+        counts = ", ".join(f"{count:,} {operator}" for operator, count in on_host.items())
         yield f"layers of {run.test} that the host runs, on {run.sim_config.config}: {counts}"
-    if not test.runtime:
+    if not run.model.test.runtime:
         yield f"{run.test} is not compared with its runtime"
 
 
-def _run(run: Run, record: Record | None) -> Facts:
-    results = record.results if record else ()
-    passed = [result for result in results if result.status == "passed"]
+def _run_facts(run: Run, status: RunStatus, journal: Journal) -> Facts:
+    section = journal.sections[run.name]
+    passed = [result.metrics for result in journal.results(section) if result.status == "passed"]
     return {
         "run": run.name,
         "test": run.test,
@@ -78,76 +101,74 @@ def _run(run: Run, record: Record | None) -> Facts:
         "sim": _FORMAL if run.proofs else run.sim_config.sim,
         "memory": run.sim_config.memory,
         "code_coverage": run.sim_config.coverage,
-        "status": status(run, record),
+        "status": status,
         "passed": len(passed),
-        "failed": len(results) - len(passed),
-        "not_run": run.jobs - Tally(results).cases,
-        "several_tiles": sum(result.metrics.get("fill", 0) > 1 for result in passed),
-        "unchecked_outputs": int(sum(result.metrics.get("unchecked", 0) for result in passed)),
-        "cycles": int(sum(result.metrics.get("cycles", 0) for result in passed)),
+        "failed": section.tally.counts.total() - len(passed),
+        "not_run": run.jobs - section.tally.cases,
+        "several_tiles": sum(metrics.get("fill", 0) > 1 for metrics in passed),
+        "unchecked_outputs": int(sum(metrics.get("unchecked", 0) for metrics in passed)),
+        "cycles": int(sum(metrics.get("cycles", 0) for metrics in passed)),
         "command": run.command(run.jobs),
     }
 
 
 def _totals(runs: Sequence[Facts]) -> Facts:
-    """All but `runs`, `unchecked_outputs` and `cycles` count jobs."""
-    keys = ("passed", "failed", "not_run", "several_tiles", "unchecked_outputs", "cycles")
-    return {"runs": len(runs), **{key: sum(run[key] for run in runs) for key in keys}}
+    return {"runs": len(runs), **{key: sum(run[key] for run in runs) for key in _SUMMED}}
 
 
-def _runs_for(feature: Feature, runs: Sequence[Facts], usual: str) -> list[Facts]:
-    """A few runs on another simulator can fail a feature that names none, but cannot leave it incomplete."""
-    own = [run for run in runs if run["test"] in feature.tests]
+def _runs_for(feature: Feature, runs: Sequence[Facts], usual_sim: str) -> list[Facts]:
+    """Return the runs that count for a feature.
+
+    A few runs on another simulator can fail a feature that names none, but cannot leave it incomplete.
+    """
+    of_its_tests = [run for run in runs if run["test"] in feature.tests]
     if feature.sim:
-        return [run for run in own if run["sim"] == feature.sim]
-    if all(run["sim"] != usual for run in own) and {run["test"] for run in own} == set(feature.tests):
-        return own
-    return [run for run in own if run["sim"] in (usual, _FORMAL) or run["status"] == "failed"]
+        return [run for run in of_its_tests if run["sim"] == feature.sim]
+    if _has_every_test(feature, of_its_tests) and all(run["sim"] != usual_sim for run in of_its_tests):
+        return of_its_tests
+    return [run for run in of_its_tests if run["sim"] in (usual_sim, _FORMAL) or run["status"] == "failed"]
 
 
-def _feature(feature: Feature, own: Sequence[Facts], coverage: Coverage) -> Facts:
-    states = Counter(run["status"] for run in own)
+def _has_every_test(feature: Feature, runs: Sequence[Facts]) -> bool:
+    return {run["test"] for run in runs} == set(feature.tests)
+
+
+def _feature_facts(feature: Feature, runs: Sequence[Facts], coverage: Coverage) -> Facts:
+    statuses = {run["status"] for run in runs}
     measured = [coverage.points[name] for name in feature.cover if name in coverage.points]
     unmeasured = [name for name in feature.cover if name not in coverage.points]
-    if states["failed"]:
-        state = "failed"
-    elif not states["passed"]:
-        state = "not run"
-    elif states["not run"] or {run["test"] for run in own} != set(feature.tests):
-        state = "incomplete"
-    elif unmeasured or any(point.hit + point.waived < point.total for point in measured):
-        state = "passed"
+    has_holes = any(point.hit + point.waived < point.total for point in measured)
+    if "failed" in statuses:
+        status = "failed"
+    elif "passed" not in statuses:
+        status = "not run"
+    elif "not run" in statuses or not _has_every_test(feature, runs):
+        status = "incomplete"
+    elif unmeasured or has_holes or not measured:
+        status = "passed"
     else:
-        state = "covered" if measured else "passed"
-    return {
-        "name": feature.name,
-        "status": state,
-        "tests": feature.tests,
-        **({"sim": feature.sim} if feature.sim else {}),
-        **_totals(own),
-        "cover": [_metric(point) for point in measured],
-        "unmeasured": unmeasured,
-    }
+        status = "covered"
+
+    facts: Facts = {"name": feature.name, "status": status, "tests": feature.tests}
+    if feature.sim:
+        facts["sim"] = feature.sim
+    return facts | _totals(runs) | {"cover": [point._asdict() for point in measured], "unmeasured": unmeasured}
 
 
-def _metric(metric: Metric) -> Facts:
-    return {"name": metric.name, "total": metric.total, "hit": metric.hit, "waived": metric.waived}
-
-
-def _group(signature: str, results: Sequence[Result], out: Path) -> Facts:
-    """The first failure stands for the group."""
-    failures = [_failure(result, out) for result in results]
+def _group_facts(signature: str, results: Sequence[Result], out: Path) -> Facts:
+    failures = [_failure_facts(result, out) for result in results]
     return {"signature": signature, "count": len(results), "replay": failures[0]["replay"], "jobs": failures}
 
 
-def _failure(result: Result, out: Path) -> Facts:
+def _failure_facts(result: Result, out: Path) -> Facts:
     assert result.failure
     folder = result.folder and result.folder.relative_to(out).as_posix()
+    has_report = result.folder and (result.folder / "report.html").exists()
     return {
         "job": result.name,
         "message": result.failure.summary,
         "details": result.failure.details,
         "replay": dict(result.failure.details).get("replay"),
         "folder": folder,
-        "report": f"{folder}/report.html" if result.folder and (result.folder / "report.html").exists() else None,
+        "report": f"{folder}/report.html" if has_report else None,
     }

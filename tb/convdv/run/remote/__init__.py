@@ -1,1 +1,1 @@
-"""Simulating on the workers of a Dask cluster."""
+"""Runs simulations on the workers of a Dask cluster."""

@@ -18,7 +18,8 @@ from convdv.core.results import Failure, Result
 from convdv.run.digests import bench_digest
 from convdv.run.runaways import stall_seconds
 
-from .task import Reply, stop_work, work, wrapped, write_files
+from .task import Reply, pack_task, write_files
+from .worker import run_on_worker, stop_tasks_of
 
 log = logging.getLogger("convdv")
 
@@ -29,25 +30,28 @@ _BACKLOG = 32  # requests beyond the cluster's threads: enough to make an adapti
 
 
 def run_on_cluster(
-    requests: Sequence[tuple[SimRequest, Path]], address: str, most: int | None
+    requests: Sequence[tuple[SimRequest, Path]], address: str, most_at_a_time: int | None
 ) -> Generator[tuple[int, list[Result]], None, None]:
-    """Each request's index with its results, once, as it ends. Its files go to the folder beside it."""
-    digest, command = bench_digest(), uuid.uuid4().hex
-    waiting, indices = enumerate(requests), dict[str, int]()
-    with _connected(address, command) as client:
-        running = as_completed(loop=client.loop)
-        workers = _Workers(client, address)
+    """Yield each request's index with its results, once, as it ends. Its files go to the folder beside it."""
+    digest = bench_digest()
+    sender = uuid.uuid4().hex
+    unsent = enumerate(requests)
+    under_way: dict[str, int] = {}  # each request's index, by the key of its task
+    with _connected(address, sender) as client:
+        futures = as_completed(loop=client.loop)
+        workers = _WorkerWatch(client, address)
         for _ in requests:
-            room = (most or sum(client.nthreads().values()) + _BACKLOG) - len(indices)
-            for index, (request, folder) in islice(waiting, max(room, 0)):
-                key = f"convdv-{command}-{index}"
-                indices[key] = index
-                running.add(client.submit(work, digest, command, wrapped(request, folder), key=key))
-            while not running.has_ready():
+            capacity = most_at_a_time or sum(client.nthreads().values()) + _BACKLOG
+            for index, (request, folder) in islice(unsent, max(capacity - len(under_way), 0)):
+                key = f"convdv-{sender}-{index}"
+                under_way[key] = index
+                futures.add(client.submit(run_on_worker, digest, sender, pack_task(request, folder), key=key))
+
+            while not futures.has_ready():
                 workers.check()
                 time.sleep(_POLL_SECONDS)
-            future = next(running)
-            index = indices.pop(future.key)
+            future = next(futures)
+            index = under_way.pop(future.key)
             request, folder = requests[index]
             reply = _reply(future, request, address)
             future.release()
@@ -56,7 +60,7 @@ def run_on_cluster(
             yield index, reply.results
 
 
-class _Workers:
+class _WorkerWatch:
     """Notices that a cluster which had workers has none left. Dask itself would wait for ever."""
 
     def __init__(self, client: Any, address: str) -> None:
@@ -67,6 +71,7 @@ class _Workers:
         self._lost_at: float | None = None
 
     def check(self) -> None:
+        """Raise SetupError if the scheduler is gone, or has been without workers for too long."""
         now = time.monotonic()
         if now - self._last_look < _COUNT_SECONDS:
             return
@@ -87,9 +92,11 @@ class _Workers:
 
 
 @contextmanager
-def _connected(address: str, command: str) -> Iterator[Any]:
+def _connected(address: str, sender: str) -> Iterator[Any]:
+    """Give a Dask client, and end the sender's tasks when the block ends."""
     dask_log = logging.getLogger("distributed")  # it prints tracebacks, and what matters also comes as an exception
-    dask_log.handlers, dask_log.propagate = [logging.NullHandler()], False
+    dask_log.handlers = [logging.NullHandler()]
+    dask_log.propagate = False
     warnings.filterwarnings("ignore", "Sending large graph")  # tensors have no other way to a worker
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -106,7 +113,7 @@ def _connected(address: str, command: str) -> Iterator[Any]:
             raise SetupError(f"--scheduler: lost the connection to {address}") from None
         finally:
             with suppress(Exception):  # the scheduler may be what went wrong
-                client.run(stop_work, command, on_error="ignore", callback_timeout=_CONNECT_SECONDS)
+                client.run(stop_tasks_of, sender, on_error="ignore", callback_timeout=_CONNECT_SECONDS)
 
 
 def _reply(future: Any, request: SimRequest, address: str) -> Reply:
@@ -114,7 +121,7 @@ def _reply(future: Any, request: SimRequest, address: str) -> Reply:
         reply: Reply = future.result()
     except KilledWorker:
         lost = Failure("crash", "the run was lost, since every worker that took it died")
-        return Reply([Result(case_spec.name, lost) for case_spec in request.cases[: request.most_failures]], {})
+        return Reply([Result(case.name, lost) for case in request.cases[: request.most_failures]], {})
     except SetupError:
         raise
     except Exception as error:

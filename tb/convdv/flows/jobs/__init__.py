@@ -1,0 +1,1 @@
+"""Runs a user's job files: `convdv run`, and `convdv vectors`."""
