@@ -96,7 +96,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
 
 def sim_config_from(args: argparse.Namespace) -> SimConfig:
     """Return the design and the simulator that the flags name. Only those of `add_source_options` must be there."""
-    sim = getattr(args, "sim", None) or "verilator"
+    sim: Sim = getattr(args, "sim", None) or "verilator"
     sim_config = SimConfig(rtl=args.rtl, device=args.device, point=_point_from(args), sim=sim)
     return sim_config.with_config(getattr(args, "config", None) or sim_config.config)
 

@@ -8,7 +8,7 @@ from convdv.core.errors import SetupError, suggest
 from convdv.core.point import Point
 from convdv.device.adapter import adapted_device, adapter_faults, default_device, device_class, instance
 from convdv.device.base import Device, use_small_jobs
-from convdv.device.job_options import use_options_of
+from convdv.device.job_options import additions_of, use_options_of
 from convdv.device.plugins import DEFAULT, default_name, plugin_file, plugins
 
 
@@ -52,9 +52,9 @@ class DeviceChoice:
         return f"{self.config} with {self.point}: {cause}" if cause else None
 
     def load(self) -> Device:
-        """Return the device, and make jobs for it from now on. Equal choices share one instance."""
+        """Return the device. Equal choices share one instance."""
         device = _loaded(self, Path.cwd())
-        use_options_of(device)
+        use_options_of(device)  # TRANSITION
         return device
 
 
@@ -69,6 +69,7 @@ def _loaded(choice: DeviceChoice, current_folder: Path) -> Device:
     else:
         rtl = choice.rtl or default_device().rtl_folder or Path()
         device = instance(default_device(), choice.config, rtl, overrides)
+    additions_of(device)  # a wrong declaration shows now, and not at the first job
     if choice.has_small_jobs:
         use_small_jobs(device)
     return device

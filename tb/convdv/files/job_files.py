@@ -12,6 +12,7 @@ from convdv.core.cases import Case, Conditions
 from convdv.core.errors import SetupError, note
 from convdv.core.timing import random_timing
 from convdv.device.base import Device
+from convdv.device.job_options import additions_of, job_for
 from convdv_golden import Job, JobFile, load_tensors, read_job
 
 from .output_folder import failed_jobs
@@ -31,13 +32,18 @@ class ParsedJob(NamedTuple):
         """Return the job with its arrays."""
         return load_tensors(self.path, self.job, self.tensors)
 
+    def for_device(self, device: Device) -> "ParsedJob":
+        """Return this with the job as the device gets it. Its own tensors may depend on its configuration."""
+        return self._replace(job=job_for(device, self.job))
+
     def absolute(self) -> "ParsedJob":
         """Return this with absolute paths, for a process in another folder."""
         return ParsedJob(self.path.absolute(), self.job, self.tensors and self.tensors.absolute())
 
 
-def parse_job(path: Path) -> ParsedJob:
-    return ParsedJob(path, *read_job(path))
+def parse_job(path: Path, device: Device | None = None) -> ParsedJob:
+    """Read a job file, which may use the device's own options. Raise JobError if it is wrong."""
+    return ParsedJob(path, *read_job(path, additions_of(device) if device else None))
 
 
 class FileCase(NamedTuple):
@@ -48,7 +54,7 @@ class FileCase(NamedTuple):
     conditions: Conditions
 
     def load(self, device: Device) -> Case:
-        loaded = self.file.load()
+        loaded = self.file.for_device(device).load()
         return Case(self.name, loaded.job, loaded.inputs, loaded.expect, self.conditions)
 
 

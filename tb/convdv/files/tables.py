@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from convdv_golden import Job
+from convdv_golden import ConvJob, Job, PoolJob
 
 
 def aligned(cells: Sequence[Sequence[str]], text_columns: int) -> list[str]:
@@ -21,11 +21,11 @@ def aligned(cells: Sequence[Sequence[str]], text_columns: int) -> list[str]:
 def job_shape(job: Job) -> str:
     """Return a job's sizes in short, such as `1x64x56x56 k128 g2 3x3/2x2`."""
     shape = by((job.n, job.c, *job.size))
-    if job.is_conv:
+    if isinstance(job, ConvJob):
         shape += f" k{job.k}"
         if job.groups > 1:
             shape += f" g{job.groups}"
-    if job.is_conv or job.is_pool:
+    if isinstance(job, ConvJob | PoolJob):
         shape += f" {by(job.filter)}"
         if max(job.stride) > 1:
             shape += f"/{by(job.stride)}"

@@ -22,6 +22,7 @@ from convdv.core.errors import SetupError
 from convdv.core.results import Failure, Result
 from convdv.design.sources import data_folders
 from convdv.device.checks import is_checked
+from convdv.device.job_options import job_for
 from convdv.files.output_folder import log_heading
 from convdv.simulators.cocotb_env import cocotb_environment
 from convdv.simulators.interface import BuildSpec, Simulator
@@ -125,7 +126,7 @@ class SimulatorProcess:
                 case Awaited():
                     self.send(awaited)
                 case Allocated() as allocated:
-                    job = allocated
+                    job = allocated._replace(case=self._for_device(allocated.case))
                 case Result() as sent:
                     result = self._with_logged_error(replace(sent, addresses=job.addresses, case=job.case))
                     if result.failure and job.behaviours:
@@ -143,6 +144,10 @@ class SimulatorProcess:
             message = Result(name, self._cause_of_death("before the job was checked"))
         self.watch.note_progress(is_result=isinstance(message, Result))
         return message
+
+    def _for_device(self, case: Case | None) -> Case | None:
+        """Give a case from the simulator what could not travel with it: the functions of the device's options."""
+        return case and replace(case, job=job_for(self.request.sim_config.load_device(), case.job))
 
     def _overrun(self) -> Failure | None:
         runaway = self.watch.failure()

@@ -15,7 +15,7 @@ from convdv.files.job_files import FileCase, ParsedJob, parse_job, stalled
 from convdv.files.replay import Replay, read_replay
 from convdv.run.console import Console
 from convdv.run.points import check_point
-from convdv_golden import JobError, job_keys, located, make_job
+from convdv_golden import JobError, located
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def prepare_job(position: int, name: str, file: ParsedJob, settings: JobSettings
             console.warn(f"note: {notice}")
 
     replay = read_replay(file.path)
-    earlier = tuple(map(_earlier_case, replay.after)) if replay else ()
+    earlier = tuple(_earlier_case(path, settings) for path in replay.after) if replay else ()
     sim_config = _sim_config_for(replay, settings)
     if settings.stalls is not None:
         conditions = stalled(name, settings.stalls)
@@ -83,9 +83,8 @@ def prepare_job(position: int, name: str, file: ParsedJob, settings: JobSettings
                 "so its speed is not checked"
             )
         device = sim_config.load_device()
-        if file.job.own:  # its tensors may depend on the configuration, which a replay chooses
-            file = file._replace(job=make_job(**job_keys(file.job)))
-        inputs = file.load().inputs if file.job.per_channel else None
+        file = file.for_device(device)  # a replay chooses its own configuration
+        inputs = file.load().inputs if file.job.get("per_channel", False) else None
         if refusal := refusal_of(device, file.job, inputs):
             raise JobError(f"{file.path}: {refusal}")
         cycles = device.estimate(file.job).cycles
@@ -111,8 +110,8 @@ def _check_replay(replay: Replay, path: Path, sim_config: SimConfig, settings: J
     check_point(sim_config)
 
 
-def _earlier_case(path: Path) -> FileCase:
-    file = parse_job(path)
+def _earlier_case(path: Path, settings: JobSettings) -> FileCase:
+    file = parse_job(path, settings.sim_config.load_device())
     file.load()  # wrong arrays show now, and not in the simulator
     replay = read_replay(path)
     return FileCase(path.stem, file.absolute(), replay.conditions if replay else Conditions())

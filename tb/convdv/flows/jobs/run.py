@@ -35,8 +35,8 @@ def run_job_files(paths: Mapping[str, Path], settings: JobSettings, out: OutputF
     sim_config = settings.sim_config
     check_sim_config(sim_config, settings.simulates)
     build_spec(sim_config)  # a wrong flag is one error, and not one for each job
-    device = sim_config.load_device()  # before the jobs are read, since the adapter may register formats
-    files = {name: _parsed(path) for name, path in paths.items()}
+    device = sim_config.load_device()
+    files = {name: _parsed(path, device) for name, path in paths.items()}
     _begin(paths, files, out, settings.simulates)
 
     console = options.console
@@ -55,9 +55,9 @@ def run_job_files(paths: Mapping[str, Path], settings: JobSettings, out: OutputF
     return session
 
 
-def _parsed(path: Path) -> ParsedJob | JobError:
+def _parsed(path: Path, device: Device) -> ParsedJob | JobError:
     try:
-        return parse_job(path)
+        return parse_job(path, device)
     except JobError as error:
         return error
 
@@ -157,7 +157,7 @@ def _held_to_its_bounds(result: Result, case: FileCase, device: Device) -> Resul
     if result.status != "passed":
         return result
     failure = mostly_unchecked(result.metrics)
-    if not failure and case.file.job.compare == "bound":
+    if not failure and case.file.job.get("compare", "exact") == "bound":
         failure = unchecked_expect(device, case.load(device))
     return replace(result, failure=failure)
 

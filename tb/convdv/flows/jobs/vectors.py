@@ -42,8 +42,8 @@ def write_vectors(
 
 def _write_job(path: Path, adapter: Path | None, folder: Path, word_bytes: int, console: Console) -> Result:
     remove_images(folder)  # or a job that is now wrong would leave its old ones standing
-    device = SimConfig(device=adapter).load_device()  # first, since it may add keys and formats
-    file = parse_job(path)
+    device = SimConfig(device=adapter).load_device()
+    file = parse_job(path, device)
     with located(path):
         check_memory(file.job, simulated=False)
     loaded = file.load()

@@ -1,10 +1,13 @@
 """Trials: the units of a test that mutants meet. Their cases lie on disk, since many simulators run them."""
 
 import pickle
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from convdv.core.cases import Case, CaseSpec, SequenceRun
+from convdv.device.base import Device
+from convdv.device.job_options import job_for
 
 
 class Trial(NamedTuple):
@@ -24,9 +27,9 @@ class StoredCase(NamedTuple):
     name: str
     path: Path
 
-    def load(self, device: object) -> Case:
+    def load(self, device: Device) -> Case:
         case: Case = pickle.loads(self.path.read_bytes())
-        return case
+        return replace(case, job=job_for(device, case.job))
 
 
 def store(case: Case | SequenceRun, path: Path) -> CaseSpec:
