@@ -123,7 +123,7 @@ def register_table(top: AddrmapNode) -> str:
 
 def main(root: Path) -> None:
     top = compile_map()
-    model = root / "tb/conv_accel_dv/register_table.py"
+    model = root / "tb/conv_accel_dv/driver/register_table.py"
     page = root / "docs/registers.md"
     for folder in (model.parent, page.parent):
         folder.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conv_accel_dv.usual_layers import KINDS, usual_layers
+from conv_accel_dv.cycles.usual_layers import KINDS, usual_layers
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case
 from convdv.core.point import Point

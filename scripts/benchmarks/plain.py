@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from conv_accel_dv.configs import CONFIGS
-from conv_accel_dv.encode import encode
-from conv_accel_dv.launch import Launch
-from conv_accel_dv.plan import plan
-from conv_accel_dv.register_table import REGISTERS
+from conv_accel_dv.driver.encode import encode
+from conv_accel_dv.driver.launch import Launch
+from conv_accel_dv.driver.register_table import REGISTERS
+from conv_accel_dv.planner import plan
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
 from convdv.simulators.choice import build_spec

@@ -1,4 +1,4 @@
-"""The bins that only conv_accel has. Those named like one of the framework's crosses count with it."""
+"""Defines the bins that only conv_accel has. Those named like one of the framework's crosses count with it."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ COUNTERS = {"stepping": None, "waiting_rows": "rows", "waiting_cols": "cols", "w
 
 
 def _at_least(least: int, metric: str, **aim: Any) -> Bin:
+    """Return a bin for jobs in which a metric reaches `least`. `aim` tells the generator how to get there."""
     return Bin(lambda sample: sample.metrics.get(metric, 0) >= least, aim)
 
 

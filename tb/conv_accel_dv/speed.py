@@ -1,4 +1,4 @@
-"""Jobs whose speed each depends on another part of conv_accel. `make baseline` records their cycles anew."""
+"""Holds conv_accel to recorded cycles, on jobs that each depend on another part. `make baseline` records them anew."""
 
 from typing import Any, ClassVar
 
@@ -14,7 +14,8 @@ def _conv(**keys: Any) -> Job:
 
 
 def _pool(**keys: Any) -> Job:
-    return make_job(**{"op": "pool_fwd", "n": 1, "c": 16, "size": [16, 16], "filter": 3, "stride": 2} | keys)
+    usual = {"op": "pool_fwd", "n": 1, "c": 16, "size": [16, 16], "filter": 3, "stride": 2}
+    return make_job(**usual | keys)
 
 
 class CycleCounts(CycleCountTest):
@@ -39,7 +40,7 @@ class CycleCounts(CycleCountTest):
     }
 
 
-_BY_TAPS = {"pool": "avg", "count_pad": False}
+_WITHOUT_PADDING = {"pool": "avg", "count_pad": False}
 _SMALL: dict[str, dict[str, Any]] = {
     "fprop": {"op": "conv_fprop", "c": 5, "k": 6, "size": [3, 11], "filter": [2, 3], "pad": 1},
     "strided": {"op": "conv_fprop", "c": 3, "k": 3, "size": [5, 19], "filter": 2, "stride": 2, "dilation": [1, 2]},
@@ -50,20 +51,37 @@ _SMALL: dict[str, dict[str, Any]] = {
     "dgrad": {"op": "conv_dgrad", "c": 5, "k": 7, "size": [4, 9], "filter": 2},
     "wgrad": {"op": "conv_wgrad", "c": 3, "k": 5, "size": [6, 13], "filter": 2, "pad": 1},
     "max": {"op": "pool_fwd", "pool": "max", "c": 8, "size": [5, 13], "filter": 3, "stride": 2},
-    "average": {"op": "pool_fwd", "c": 4, "size": [4, 9], "filter": 3, "stride": 1, "pad": 1, **_BY_TAPS},
+    "average": {"op": "pool_fwd", "c": 4, "size": [4, 9], "filter": 3, "stride": 1, "pad": 1, **_WITHOUT_PADDING},
     "add": {"op": "add", "c": 8, "size": [3, 13]},
 }
-_FORMS = (("int8", "nchw"), ("int8", "nhwc"), ("int8", "nchw_vect_c"), ("bfloat16", "nhwc"), ("float32", "nchw"))
+_TYPES_AND_LAYOUTS = (
+    ("int8", "nchw"),
+    ("int8", "nhwc"),
+    ("int8", "nchw_vect_c"),
+    ("bfloat16", "nhwc"),
+    ("float32", "nchw"),
+)
+_PER_CHANNEL = {"requant": "double", "per_channel": True, "bias": True}
 _QUANTISED: dict[str, dict[str, Any]] = {
-    **{name: {"requant": "double", "per_channel": True, "bias": True} for name in ("fprop", "depthwise", "grouped")},
+    "fprop": _PER_CHANNEL,
+    "depthwise": _PER_CHANNEL,
+    "grouped": _PER_CHANNEL,
     "average": {"rounding": "half_away"},
     "add": {"requant": "float"},
 }
 
 
-def _small(name: str, dtype: str, layout: str) -> Job:
-    keys = _SMALL[name] | (_QUANTISED.get(name, {}) if dtype == "int8" and (layout == "nhwc" or name == "add") else {})
-    return make_job(**keys, n=1, dtype=dtype, layout=layout)
+def _small_jobs() -> dict[str, Job]:
+    """Return each small job in each type and layout. The int8 ones in NHWC are quantised, and so is every int8 add."""
+    jobs = {}
+    for name, keys in _SMALL.items():
+        for dtype, layout in _TYPES_AND_LAYOUTS:
+            is_quantised = dtype == "int8" and (layout == "nhwc" or name == "add")
+            quantisation = _QUANTISED.get(name, {}) if is_quantised else {}
+            jobs[f"{name}_{dtype}_{layout}"] = make_job(**keys, **quantisation, n=1, dtype=dtype, layout=layout)
+    for dtype in ("int8", "float16"):
+        jobs[f"transpose_{dtype}"] = make_job(op="transpose", n=1, c=12, size=[5, 11], dtype=dtype)
+    return jobs
 
 
 class ExactCounts(CycleCountTest):
@@ -71,14 +89,9 @@ class ExactCounts(CycleCountTest):
 
     baseline = "counts.json"
     exact_counts = True
-    jobs: ClassVar = {
-        **{f"{name}_{dtype}_{layout}": _small(name, dtype, layout) for name in _SMALL for dtype, layout in _FORMS},
-        **{
-            f"transpose_{it}": make_job(op="transpose", n=1, c=12, size=[5, 11], dtype=it) for it in ("int8", "float16")
-        },
-    }
+    jobs: ClassVar = _small_jobs()
 
     def timing(self, rng: np.random.Generator) -> BusTiming:
-        """A near memory shows the datapath's pace, and a far one the depth of the queues."""
+        """Draw a latency. A near memory shows the datapath's pace, and a far one the depth of the queues."""
         latency = int(rng.choice([1, 1, 8, 60]))
         return BusTiming(min_latency=latency, max_latency=latency, in_flight=64)

@@ -1,11 +1,12 @@
-"""The tests that only conv_accel has. Each ends with a job that must be right."""
+"""Defines the tests that only conv_accel has. Each ends with a job that must be right."""
 
 import numpy as np
 
 from convdv import BusTiming, RandomJobsTest, add_jobs, conv_jobs, every_kind, pool_jobs, transpose_jobs
 
-_BYTES = ["int8", "uint8"]
-_QUANTISED = {"dtype": _BYTES, "requant": ["float", "double", "floor", "half_up", "half_away", "half_even"]}
+from .limits import BYTES, FLOATS
+
+_QUANTISED = {"dtype": BYTES, "requant": ["float", "double", "floor", "half_up", "half_away", "half_even"]}
 # For scenarios that launch a job many times.
 _SMALL = {"n": [1, 2], "c": range(1, 10), "size": range(2, 6)}
 _WINDOW = {"dims": 2, "filter": [1, 2, 3], "stride": [1, 1, 2], "dilation": 1, "pad": [0, 1], "pad_end": [0, 1]}
@@ -16,33 +17,33 @@ _SHORT_JOBS = (
     pool_jobs(**_SMALL, **_WINDOW, op=["pool_fwd", "pool_bwd"]),
     transpose_jobs(**_SMALL),
     conv_jobs(**_SMALL, **_WINDOW, k=range(1, 10), **_QUANTISED),
-    pool_jobs(**_SMALL, **_WINDOW, dtype=_BYTES),
+    pool_jobs(**_SMALL, **_WINDOW, dtype=BYTES),
     add_jobs(**_SMALL, dims=2),
     conv_jobs(
         **_SMALL | {"c": 6}, **_WINDOW, k=6, groups=6, op=["conv_fprop", "conv_wgrad"], dtype=["int8", "bfloat16"]
     ),
 )
 
-
-_FLOATS = ["e4m3", "e5m2", "float16", "bfloat16", "float32"]
-_SLIDING = {"dims": 2, "split_k": 1, "stride": [1, 1, 1, 2, 2, 3], "dilation": [1] * 7 + [2]}
+# A value that stands several times is drawn that much more often.
+_SLIDING = {"dims": 2, "split_k": 1, "stride": [1, 1, 1, 2, 2, 3], "dilation": [1, 1, 1, 1, 1, 1, 1, 2]}
+_FPROP_OR_DGRAD = ["conv_fprop", "conv_fprop", "conv_dgrad"]
 _MANY_GROUPS = range(1, 65_536)
-_WINDOWS = ["conv_fprop", "conv_fprop", "conv_dgrad"]
+_BY_GROUP_WIDTH = {
+    width: conv_jobs(
+        **_SLIDING, op=_FPROP_OR_DGRAD, groups=_MANY_GROUPS, channels_per_group=width, filters_per_group=width
+    )
+    for width in (1, 2, 4, 8)
+}
+_FLOAT_DEPTHWISE = tuple(
+    conv_jobs(**_SLIDING, op=op, dtype=FLOATS, groups=_MANY_GROUPS, channels_per_group=1, filters_per_group=1)
+    for op in (_FPROP_OR_DGRAD, "conv_wgrad")
+)
 
 
 class DepthwiseUnit(RandomJobsTest):
-    """Convolutions that suit the depthwise unit: every width of group, plain and quantised, and float wgrad."""
+    """Convolutions that suit the depthwise unit: every width of group, quantised or not, and float wgrad."""
 
-    jobs = (
-        *(
-            conv_jobs(**_SLIDING, op=_WINDOWS, groups=_MANY_GROUPS, channels_per_group=width, filters_per_group=width)
-            for width in (1, 1, 2, 4, 8)
-        ),
-        *(
-            conv_jobs(**_SLIDING, op=op, dtype=_FLOATS, groups=_MANY_GROUPS, channels_per_group=1, filters_per_group=1)
-            for op in (_WINDOWS, "conv_wgrad")
-        ),
-    )
+    jobs = (*(_BY_GROUP_WIDTH[width] for width in (1, 1, 2, 4, 8)), *_FLOAT_DEPTHWISE)
     count = 100
     mutant_shares = 4
 
@@ -67,7 +68,7 @@ class BitBash(RandomJobsTest):
 class IllegalSetup(RandomJobsTest):
     """Each rule of a set-up broken in turn: the device refuses, and touches no memory."""
 
-    jobs = (*every_kind(), *DepthwiseUnit.jobs[-3:])
+    jobs = (*every_kind(), _BY_GROUP_WIDTH[8], *_FLOAT_DEPTHWISE)
     scenarios = ("illegal_setup",)
     count = 20
 
@@ -77,9 +78,9 @@ class QuantisedFaults(RandomJobsTest):
 
     jobs = (
         conv_jobs(**_QUANTISED),
-        pool_jobs(dtype=_BYTES, pool="avg"),
+        pool_jobs(dtype=BYTES, pool="avg"),
         add_jobs(),
-        DepthwiseUnit.jobs[1],
+        _BY_GROUP_WIDTH[1],
     )
     scenarios = ("reset_mid_job", "bus_error", "reset_mid_job", "bus_error", "illegal_setup")
     count = 25

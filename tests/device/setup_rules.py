@@ -1,8 +1,8 @@
 """The rules of rtl/control/setup_decode.sv that depend on the geometry, read from a launch's register values."""
 
-from conv_accel_dv.encode import DTYPES
-from conv_accel_dv.launch import EngineOp
-from conv_accel_dv.register_table import REGISTERS
+from conv_accel_dv.driver.encode import DTYPES
+from conv_accel_dv.driver.launch import EngineOp
+from conv_accel_dv.driver.register_table import REGISTERS
 
 
 def broken_rules(setup, geometry):

@@ -6,9 +6,9 @@ import pytest
 from benchmarks.estimate import trials
 
 from conv_accel_dv.configs import CONFIGS
-from conv_accel_dv.estimate import job_cycles
-from conv_accel_dv.plan import plan
-from conv_accel_dv.traffic import read_traffic, write_traffic
+from conv_accel_dv.cycles.job import job_cycles
+from conv_accel_dv.cycles.traffic import read_traffic, write_traffic
+from conv_accel_dv.planner import plan
 from convdv import MemoryTiming
 from convdv.config.sim_config import SimConfig
 from convdv.core.point import Point

@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 from conv_accel_dv.configs import CONFIGS, Geometry, random_geometry
-from conv_accel_dv.encode import encode
-from conv_accel_dv.estimate import fastest, job_cycles
-from conv_accel_dv.plan import plan
-from conv_accel_dv.usual_layers import KINDS, usual_layers
+from conv_accel_dv.cycles.job import job_cycles
+from conv_accel_dv.cycles.usual_layers import KINDS, usual_layers
+from conv_accel_dv.driver.encode import encode
+from conv_accel_dv.planner import plan
+from conv_accel_dv.planner.choice import fastest
 from convdv import MemoryTiming
 from convdv_golden import make_job
 from device.setup_rules import broken_rules

@@ -1,4 +1,4 @@
-"""What `make prove` proves of conv_accel. docs/proofs.md says what each proof means."""
+"""Lists what `convdv prove` proves of conv_accel. The manual says what each proof means."""
 
 from collections.abc import Sequence
 

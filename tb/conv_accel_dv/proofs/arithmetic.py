@@ -1,4 +1,4 @@
-"""The float functions against SMT-LIB's floats, and the integer rounding against rounding.smt2."""
+"""Proves the float functions against SMT-LIB's floats, and the integer rounding against rounding.smt2."""
 
 from pathlib import Path
 from typing import Any
@@ -11,23 +11,28 @@ _REQUANTISER = (*_PACKAGES, "store/requantiser.sv", _HERE / "requantiser.sv")
 # By their codes in the registers.
 _TYPES = {"int8": 0, "int32": 1, "e4m3": 2, "e5m2": 3, "float16": 4, "bfloat16": 5, "float32": 6}
 _RULES = {"floor": 0, "toward_zero": 1, "half_up": 2, "half_away": 3, "half_even": 4, "double": 5}
+_BY_FLOAT = 6
 _FLOAT_BITS = {"e4m3": 8, "e5m2": 8, "float16": 16, "bfloat16": 16}
-_SUM, _PRODUCT = "(fp.add RNE (float a) (float b))", "(fp.mul RNE (float a) (float b))"
+_SUM = "(fp.add RNE (float a) (float b))"
+_PRODUCT = "(fp.mul RNE (float a) (float b))"
 _FINITE = "(and (is_finite (float a)) (is_finite (float b)))"
 _GAP = "(bvsub (exponent_of a) (exponent_of b))"
-_BY_FLOAT, _STAGES = 6, 5
+_GAP_CASES = 28  # from a gap of this on, the smaller addend is only a sticky bit
+_STAGES = 5  # of the requantiser
 
 
 def _proof(name: str, top: str, spec: str = "floats.smt2", quick: bool = True, **keys: Any) -> ArithmeticProof:
+    """Return a proof about the module `top` of arithmetic.sv."""
     return ArithmeticProof(name, top, (*_PACKAGES, _HERE / "arithmetic.sv"), spec=_HERE / spec, quick=quick, **keys)
 
 
 def _equal(name: str, top: str, got: str, expected: str, **keys: Any) -> ArithmeticProof:
+    """Return a proof that two terms are equal."""
     return _proof(name, top, claim=f"(= {got} {expected})", expected=expected, **keys)
 
 
 def _add() -> list[ArithmeticProof]:
-    """Unsplit, the solver does not end. The two together cover every pair."""
+    """Return two proofs that together cover every pair of addends. As one, the solver does not end."""
     return [
         _equal(
             "float_add",
@@ -35,7 +40,7 @@ def _add() -> list[ArithmeticProof]:
             "(float y)",
             _SUM,
             given="(bvuge (size_of a) (size_of b))",
-            cases=[f"(= {_GAP} (_ bv{gap} 8))" for gap in range(28)],
+            cases=[f"(= {_GAP} (_ bv{gap} 8))" for gap in range(_GAP_CASES)],
             covers={"overflows": f"(and {_FINITE} (fp.isInfinite (float y)))"},
             quick=False,
         ),
@@ -71,9 +76,10 @@ def _multiply() -> list[ArithmeticProof]:
 
 
 def _format(name: str) -> ArithmeticProof:
-    """`widen` and `narrow`."""
+    """Return the proof of `widen` and `narrow` for one type."""
     if name in _FLOAT_BITS:
-        expected, bits = f"(in_{name} x)", _FLOAT_BITS[name]
+        expected = f"(in_{name} x)"
+        bits = _FLOAT_BITS[name]
         claims = f"(= (float wide) (of_{name} x)) (= (of_{name} narrow) {expected}) (bvult narrow (_ bv{1 << bits} 32))"
         covers = {"rounds_up": f"(fp.gt (of_{name} narrow) (float x))"}
     elif name == "int8":
@@ -81,12 +87,20 @@ def _format(name: str) -> ArithmeticProof:
         claims = f"(= (float wide) ((_ to_fp 8 24) RNE (low8 x))) (= narrow {expected})"
         covers = {"saturates": "(and (fp.isInfinite (float x)) (= narrow #x00000080))"}
     else:
-        expected, claims, covers = "x", "(= wide x) (= narrow x)", {"keeps_a_nan": "(fp.isNaN (float narrow))"}
-    keys: dict[str, Any] = {"claim": f"(and {claims})", "expected": expected, "covers": covers}
-    return _proof(f"convert_{name}", "format_proof", parameters={"Type": _TYPES[name]}, **keys)
+        expected = "x"
+        claims = "(= wide x) (= narrow x)"
+        covers = {"keeps_a_nan": "(fp.isNaN (float narrow))"}
+    return _proof(
+        f"convert_{name}",
+        "format_proof",
+        parameters={"Type": _TYPES[name]},
+        claim=f"(and {claims})",
+        expected=expected,
+        covers=covers,
+    )
 
 
-def _others() -> list[ArithmeticProof]:
+def _comparison_and_conversions() -> list[ArithmeticProof]:
     code = "(ite (= is_unsigned #b1) (to_uint8 (float x) truncate) (to_int8 (float x) truncate))"
     return [
         _proof(
@@ -123,12 +137,12 @@ def _others() -> list[ArithmeticProof]:
 
 
 def _in_range(rule: str, value: str) -> str:
-    """The first rounding of `double` would overflow 64 bits for values that no product of two int32 has."""
+    """Return what a rule needs of its value. Beyond a product of two int32, `double` would overflow 64 bits."""
     return f"(is_product {value})" if rule == "double" else "true"
 
 
 def _rescale(rule: str) -> ArithmeticProof:
-    """The function that the adder of codes uses, with all 32 bits of its result."""
+    """Return the proof of the function that the adder of codes uses, with all 32 bits of its result."""
     return _equal(
         f"rescale_{rule}",
         "rescale_proof",
@@ -143,7 +157,7 @@ def _rescale(rule: str) -> ArithmeticProof:
 
 
 def _requantiser(rule: str) -> ArithmeticProof:
-    """One sum goes through the five stages, whatever goes before and after it."""
+    """Return the proof that a sum goes rightly through the five stages, whatever goes before and after it."""
     biased = "(ite (= has_bias@0 #b1) (bvadd sum@0 bias@0) sum@0)"
     multiplier = "(ite (= per_channel@0 #b1) channel_multiplier@0 multiplier@0)"
     shift = "(places (ite (= per_channel@0 #b1) ((_ extract 5 0) channel_shift@0) shift@0))"
@@ -169,6 +183,7 @@ def _requantiser(rule: str) -> ArithmeticProof:
 
 
 def _requantiser_stalls() -> ArithmeticProof:
+    """Return the proof that a stage which is not loaded keeps its values."""
     holds = (f"(or (= ((_ extract {n} {n}) load@0) #b1) (= stage{n}@1 stage{n}@0))" for n in range(_STAGES))
     return ArithmeticProof(
         "requantiser_stalls",
@@ -184,7 +199,7 @@ def _requantiser_stalls() -> ArithmeticProof:
 ARITHMETIC = (
     *_add(),
     *_multiply(),
-    *_others(),
+    *_comparison_and_conversions(),
     *map(_format, _TYPES),
     *map(_rescale, _RULES),
     *map(_requantiser, [*_RULES, "float"]),

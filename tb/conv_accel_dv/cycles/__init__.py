@@ -1,0 +1,1 @@
+"""Predicts conv_accel's cycles without a simulator."""

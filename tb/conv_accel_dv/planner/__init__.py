@@ -1,0 +1,39 @@
+"""Turns a job into the launches that compute it. The host only describes: strides, trip counts and tile sizes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from conv_accel_dv.configs import Geometry
+from conv_accel_dv.driver.launch import Launch
+from convdv_golden import AddJob, ConvJob, Job, JobError, PoolJob, TransposeJob
+
+from .add import add_launch
+from .choice import Chooser, fastest
+from .conv import conv_launches
+from .pool import pool_launches
+from .transpose import transpose_launch
+
+
+def plan(job: Job, addresses: Mapping[str, int], geometry: Geometry, choose: Chooser = fastest) -> Iterator[Launch]:
+    """Return a job's launches, in order. The choices do not depend on the addresses.
+
+    Args:
+        job: A job within the device's limits.
+        addresses: Where each of its tensors lies, by name.
+        geometry: The device's parameters.
+        choose: Picks one of the ways to do a launch.
+    """
+    if isinstance(job, ConvJob):
+        return conv_launches(job, addresses, geometry, choose)
+    if isinstance(job, PoolJob):
+        return pool_launches(job, addresses, geometry, choose)
+    if isinstance(job, AddJob):
+        return iter([add_launch(job, addresses, geometry, choose)])
+    if isinstance(job, TransposeJob):
+        return iter([transpose_launch(job, addresses, geometry, choose)])
+    raise JobError(f"op: conv_accel's planner has no launches for {job.op}")
+
+
+def plan_anywhere(job: Job, geometry: Geometry, choose: Chooser = fastest) -> list[Launch]:
+    """Return a job's launches with every tensor at address 0, which is enough to estimate their cycles."""
+    return list(plan(job, defaultdict(int), geometry, choose))
