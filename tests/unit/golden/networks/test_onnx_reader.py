@@ -59,7 +59,7 @@ def test_a_float_network_with_a_dynamic_batch(tmp_path):
     x = sample((3, *SHAPE[1:]))
     model, y = checked(path, x)
     assert jobs_of(model) == JOBS
-    assert [layer.name for layer in model.layers if layer.job and layer.job.relu] == ["stem", "add"]
+    assert [layer.name for layer in model.layers if layer.job and layer.job.get("relu", False)] == ["stem", "add"]
     assert [(layer.name, layer.is_view) for layer in model.layers if not layer.job] == [
         ("sigmoid", False),
         ("flatten", True),
