@@ -14,11 +14,10 @@ _SCENARIOS = {
 
 
 def caveats(device: Device, tally: Tally) -> list[str]:
-    """Each is the end of a line that starts with NOTE. A run without a simulator has only the waivers."""
+    """Return the text of each NOTE line of a run's summary. A run without a simulator has only the waivers."""
     if not tally.peaks.get("cycles"):
         return list(waivers(device))
-    left = [*_not_exercised(device, tally), *waivers(device)]
-    return [*left, *_ignored_stalls(tally), *_arithmetic(tally)]
+    return [*_not_exercised(device, tally), *waivers(device), *_ignored_stalls(tally), *_arithmetic(tally)]
 
 
 def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:
@@ -27,9 +26,11 @@ def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:
         if ERROR_RESPONSES in tally.exercised:
             usual.append("bus_error")
         usual.append("start_while_busy")
-    left = ["stalls"] * (STALLS not in tally.exercised) + ["random power-up state"] * (
-        tally.exercised[ZERO_STATE] == tally.counts.total()
-    )
+    left = []
+    if STALLS not in tally.exercised:
+        left.append("stalls")
+    if tally.exercised[ZERO_STATE] == tally.counts.total():
+        left.append("random power-up state")
     left += [_SCENARIOS.get(name, name) for name in device.scenarios if name not in tally.exercised]
     if left:
         yield f"not exercised in this run: {', '.join(left)}"
@@ -38,6 +39,7 @@ def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:
 
 
 def waivers(device: Device) -> Iterator[str]:
+    """Yield a line for each check that the adapter waives."""
     for name, reason in skipped_checks(device).items():
         yield f"not checked: {checks_of(device)[name]}, since the adapter waives {name}: {' '.join(reason.split())}"
 
@@ -52,5 +54,7 @@ def _arithmetic(tally: Tally) -> Iterator[str]:
     for bits, needed in sorted(tally.sum_bits.items()):
         if needed < bits:
             yield f"the largest sum needed {needed} of the accumulator's {bits} bits"
-    if 2 * (saturated := tally.sums["saturated"]) > (outputs := tally.sums["outputs"]) > 0:
+    saturated = tally.sums["saturated"]
+    outputs = tally.sums["outputs"]
+    if outputs and saturated > outputs / 2:
         yield f"{saturated:,.0f} of {outputs:,.0f} outputs lay at a clamp, where a wrong sum does not show"

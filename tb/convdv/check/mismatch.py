@@ -26,15 +26,17 @@ from convdv_golden import (
     ulp_distance,
 )
 
-from .patterns import describe
+from .patterns import patterns_by_place, patterns_by_value
 
 Locate = Callable[[str, tuple[int, ...]], tuple[int, int]]
+"""Gives an element of a result its address, and the cycle at which it was written, which is negative if never."""
+
 _NOTHING: Mapping[str, Any] = {}
 _WIDEST_BOUND = 0.25  # as a share of an output; a wider one would pass a sum that has lost much of itself
 
 
 def tolerance(device: Device, case: Case) -> NDArray[np.float64] | None:
-    """For each output, how far a device that adds floats in another order may be from the golden model."""
+    """Return how far each output of a device that adds floats in another order may be from the golden model."""
     job = case.job
     if not (device.accumulator and job.dtype.is_float and job.operation.adds_floats(job)):
         return None
@@ -43,22 +45,27 @@ def tolerance(device: Device, case: Case) -> NDArray[np.float64] | None:
         bound = float_bound(job, case.inputs, floats, accumulator)
         inputs = {name: floats.read(case.inputs[name], spec.dtype) for name, spec in job.inputs.items()}
     else:
-        bound, inputs = error_bound(job, case.inputs, accumulator), dict(case.inputs)
+        bound = error_bound(job, case.inputs, accumulator)
+        inputs = dict(case.inputs)
     return np.where(exact_sums(job, inputs, accumulator), 0, bound)
 
 
 def expect_tolerance(case: Case) -> NDArray[np.float64] | None:
-    """The same for a job file's `expect`."""
-    if case.job.compare != "bound" or "out" not in case.expect:
+    """Return how far each output may be from a job file's `expect`, or None if it must be equal."""
+    if not _is_held_to_a_bound(case.job) or "out" not in case.expect:
         return None
     return np.where(exact_sums(case.job, case.inputs), 0, error_bound(case.job, case.inputs))
+
+
+def _is_held_to_a_bound(job: Job) -> bool:
+    return job.get("compare", "exact") == "bound"
 
 
 def unchecked_outputs(
     device: Device, case: Case, expected: NDArray[Any], bound: NDArray[np.float64] | None
 ) -> dict[str, int]:
     """Return metrics that count the outputs which the device's tolerance checks, and those it is too wide for."""
-    is_held_exactly = "out" in case.expect and case.job.compare == "exact"
+    is_held_exactly = "out" in case.expect and not _is_held_to_a_bound(case.job)
     if bound is None or is_held_exactly or not is_checked(device, "wide_bounds"):
         return {}
     if (second_bound := expect_tolerance(case)) is not None:
@@ -80,7 +87,8 @@ def count_checked(expected: NDArray[Any], bound: NDArray[np.float64], widest: fl
 
 def mostly_unchecked(metrics: Mapping[str, float]) -> Failure | None:
     """Return a failure for a job of which the device's tolerance leaves most outputs unchecked."""
-    unchecked, checked = metrics.get("unchecked", 0), metrics.get("checked", 0)
+    unchecked = metrics.get("unchecked", 0)
+    checked = metrics.get("checked", 0)
     if unchecked <= checked:
         return None
     summary = f"{unchecked:,} outputs are unchecked and {checked:,} checked: the accumulator's bound hides a wrong sum"
@@ -102,9 +110,9 @@ def unchecked_expect(device: Device, case: Case) -> Failure | None:
 def against_expect(case: Case, actual: Arrays, locate: Locate | None = None) -> Failure | None:
     """Hold results to the `expect` of a job file."""
     found = compare(case.job, case.expect, actual, expect_tolerance(case), locate=locate)
-    return found and replace(
-        found, kind="expect", summary=found.summary.replace("differ", "differ from the job's expect")
-    )
+    if not found:
+        return None
+    return replace(found, kind="expect", summary=found.summary.replace("differ", "differ from the job's expect"))
 
 
 def compare(
@@ -115,53 +123,77 @@ def compare(
     unwritten: Arrays = _NOTHING,
     locate: Locate | None = None,
 ) -> Failure | None:
-    """Bit for bit, unless there is a bound for `out`. An element never written is wrong whatever it holds."""
+    """Return a failure that describes the first result that is wrong, or None.
+
+    Args:
+        job: The job whose results these are.
+        expected: What they should be.
+        actual: What the device gave.
+        bound: How far each element of `out` may be off. Without it, all must be equal bit for bit.
+        unwritten: For each result, the elements that were never written. They are wrong whatever they hold.
+        locate: Finds an element in device memory.
+    """
     for key, wanted in expected.items():
-        spec, got = job.results[key], actual[key]
-        limited = bound if key == "out" else None
-        wrong = wrong_elements(wanted, got, limited)
+        spec = job.results[key]
+        got = actual[key]
+        own_bound = bound if key == "out" else None
         missing = unwritten.get(key, np.zeros((), bool))
-        wrong |= missing
+        wrong = wrong_elements(wanted, got, own_bound) | missing
         if not wrong.any():
             continue
-        count = np.count_nonzero(wrong)
-        phrases = describe(spec, wrong, wanted, got)
-        if np.count_nonzero(missing) == count:
-            phrases = ["never written", *(phrase for phrase in phrases if phrase.startswith(("with", "on", "in")))]
-        what = "outputs" if key == "out" else f"{key} entries"
-        summary = f"{count:,} of {wrong.size:,} {what} differ"
-        if phrases:
-            summary += f", {'all ' if count > 1 else ''}{', '.join(phrases)}"
+        phrases = list(patterns_by_place(spec, wrong))
+        if np.count_nonzero(missing) == np.count_nonzero(wrong):
+            phrases.insert(0, "never written")
+        else:
+            phrases += patterns_by_value(spec, wanted[wrong], got[wrong])
 
-        index = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
-        values = f"expected {shown_value(wanted[index], spec)}  got {shown_value(got[index], spec)}"
-        details, cycle = [("first", f"{element_name(spec, index)}  {values}")], None
+        first = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
+        values = f"expected {shown_value(wanted[first], spec)}  got {shown_value(got[first], spec)}"
+        details = [("first", f"{element_name(spec, first)}  {values}")]
+        cycle = None
         if locate:
-            address, written = locate(key, index)
-            cycle = written if written >= 0 else None
-            when = f"written to {address:#010x} at cycle {written:,}"
-            details.append(("", when if written >= 0 else f"nothing was written to {address:#010x}"))
-        if limited is not None:
-            details.append(("bound", f"{limited[index]:.3g} for this element"))
+            address, written = locate(key, first)
+            if written >= 0:
+                cycle = written
+                details.append(("", f"written to {address:#010x} at cycle {written:,}"))
+            else:
+                details.append(("", f"nothing was written to {address:#010x}"))
+        if own_bound is not None:
+            details.append(("bound", f"{own_bound[first]:.3g} for this element"))
         if spec.dtype.is_float:
-            details.append(("error", _float_errors(spec, wanted, got, index)))
-        return Failure("mismatch", summary, tuple(details), cycle, (key, index))
+            details.append(("error", _float_errors(spec, wanted, got, first)))
+        return Failure("mismatch", _summary(key, wrong, phrases), tuple(details), cycle, (key, first))
     return None
 
 
+def _summary(key: str, wrong: NDArray[np.bool_], phrases: list[str]) -> str:
+    count = np.count_nonzero(wrong)
+    what = "outputs" if key == "out" else f"{key} entries"
+    summary = f"{count:,} of {wrong.size:,} {what} differ"
+    if not phrases:
+        return summary
+    in_common = ", ".join(phrases)
+    return f"{summary}, all {in_common}" if count > 1 else f"{summary}, {in_common}"
+
+
 def wrong_elements(wanted: NDArray[Any], got: NDArray[Any], bound: NDArray[np.float64] | None) -> NDArray[np.bool_]:
+    """Return which elements differ, or with a bound which differ by more than it."""
     return mismatches(wanted, got) if bound is None else outside_bound(wanted, got, bound)
 
 
 def element_name(spec: TensorSpec, index: tuple[int, ...]) -> str:
-    return f"{spec.name}[{', '.join(f'{axis}={i}' for axis, i in zip(spec.axes, index, strict=True))}]"
+    """Return an element as reports name it, such as `y[n=0, k=7, p=2, q=3]`."""
+    places = ", ".join(f"{axis}={place}" for axis, place in zip(spec.axes, index, strict=True))
+    return f"{spec.name}[{places}]"
 
 
 def shown_value(value: np.generic, spec: TensorSpec) -> str:
-    return f"{value!s} ({int(encode(value, spec.dtype)):#0{2 + 2 * spec.dtype.size}x})"
+    """Return a value with its bits in hexadecimal."""
+    digits = 2 * spec.dtype.size
+    return f"{value!s} (0x{int(encode(value, spec.dtype)):0{digits}x})"
 
 
 def _float_errors(spec: TensorSpec, expected: NDArray[Any], actual: NDArray[Any], index: tuple[int, ...]) -> str:
-    ulps, norms = ulp_distance(expected, actual, spec.dtype), error_norms(expected, actual)
-    named = "  ".join(f"{name} {value:.3g}" for name, value in vars(norms).items())
-    return f"{ulps[index]:,.0f} ULP here, {ulps.max():,.0f} at most;  {named}"
+    ulps = ulp_distance(expected, actual, spec.dtype)
+    norms = "  ".join(f"{name} {value:.3g}" for name, value in vars(error_norms(expected, actual)).items())
+    return f"{ulps[index]:,.0f} ULP here, {ulps.max():,.0f} at most;  {norms}"

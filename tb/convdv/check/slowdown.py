@@ -8,6 +8,7 @@ MARGIN = 2.0  # percent
 
 
 def slowdown(cycles: float, recorded: float, margin: float = MARGIN) -> Failure | None:
+    """Return a failure if a job took more than `margin` percent over its recorded cycles."""
     if cycles * 100 <= recorded * (100 + margin):
         return None
     more = f"{cycles / recorded - 1:.1%} more than the recorded {recorded:,.0f}"
@@ -15,6 +16,7 @@ def slowdown(cycles: float, recorded: float, margin: float = MARGIN) -> Failure 
 
 
 def changed_counts(metrics: Mapping[str, float], recorded: Mapping[str, int]) -> Failure | None:
+    """Return a failure if any metric differs from its recorded count."""
     changes = [
         f"{name} is {metrics.get(name, 0):,.0f} and not the recorded {count:,}"
         for name, count in recorded.items()

@@ -11,10 +11,11 @@ from convdv_golden import Job
 from .timing import BusTiming
 
 Arrays = Mapping[str, NDArray[Any]]
+"""The tensors of a job in logical order, by the keys of `job.inputs` or `job.results`."""
 
 
 class Predecessor(NamedTuple):
-    """Enough to work out where the job before had its tensors, whether or not it has run."""
+    """Holds enough to work out where the job before had its tensors, whether or not it has run."""
 
     seed: int
     sizes: Mapping[str, int]
@@ -22,7 +23,7 @@ class Predecessor(NamedTuple):
 
 @dataclass(frozen=True)
 class Conditions:
-    """Tensors go by the keys of `job.inputs` and `job.results`."""
+    """Holds all that a job's run depends on besides the job and its data. Tensors go by their keys in `Arrays`."""
 
     seed: int = 0  # of the addresses, of what memory held before, and of a scenario's choices
     timing: BusTiming = field(default_factory=BusTiming)
@@ -39,6 +40,16 @@ class Conditions:
 
 @dataclass(frozen=True)
 class Case:
+    """Holds one job with all that is needed to run it again.
+
+    Attributes:
+        name: What reports and folders call it.
+        job: The job.
+        inputs: Its input arrays.
+        expect: Results from a job file, to which it is held besides the reference.
+        conditions: Its timing, addresses and scenario.
+    """
+
     name: str
     job: Job
     inputs: Arrays
@@ -46,30 +57,39 @@ class Case:
     conditions: Conditions = field(default_factory=Conditions)
 
     def load(self, device: object) -> "Case":
+        """Return the case itself, so that it serves as a `CaseSpec`."""
         return self
 
 
 class CaseSpec(Protocol):
-    """A small picklable value that makes the same case in any process."""
+    """Makes the same case in any process, and is small enough to pickle."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """Return the name of the case."""
 
     def load(self, device: Any) -> Case:
-        """`device` is a `Device`, a class that is itself written in terms of cases."""
+        """Return the case for a `Device`. That class is written in terms of cases, so it cannot be named here."""
+
+
+def case_name(number: int) -> str:
+    """Return the name of a test's case, by its number from 1."""
+    return f"job-{number}"
 
 
 class SequenceRun(NamedTuple):
-    """One run of a directed test's sequence, whose jobs only the simulator can make."""
+    """Stands for one run of a directed test's sequence, whose jobs only the simulator can make."""
 
     seed: int
     number: int  # from 1
 
     @property
     def name(self) -> str:
-        return f"job-{self.number}"
+        """Return the name of the run."""
+        return case_name(self.number)
 
-    def load(self, device: Any) -> Case:
+    def load(self, device: object) -> Case:
+        """Raise TypeError, since a sequence is no single case."""
         raise TypeError("only a simulator can run a sequence")
 
 

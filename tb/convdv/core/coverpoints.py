@@ -2,15 +2,27 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from convdv_golden import Job
 
 from .cases import Arrays
 
+# Names become parts of other names, and of folders.
+_NAME = re.compile(r"\w+")
+_BIN_NAME = re.compile(r"[\w.+-]+")
+
 
 class Sample(NamedTuple):
-    """A job that passed, and what was seen of its run."""
+    """Holds a job that passed, and what was seen of its run.
+
+    Attributes:
+        job: The job.
+        outputs: Its results, by the keys of `job.results`.
+        metrics: Its figures by name, such as `cycles` and the device's counters.
+        events: What a scenario did to the device.
+    """
 
     job: Job
     outputs: Arrays
@@ -18,44 +30,65 @@ class Sample(NamedTuple):
     events: Collection[str] = ()
 
 
-class Bin(NamedTuple):
-    """`aim` steers closure: constraints on a job's keys, and also `data`, `stall`, `pace` and `scenario`."""
+Predicate = Callable[[Sample], object]
+"""Returns something true for a sample that meets it."""
 
-    holds: Callable[[Sample], Any]
-    aim: Mapping[str, Any] = {}
-    may_hold: Callable[[Sample], Any] | None = None  # before the run, where `holds` cannot tell yet
-    is_exact: bool = False  # the aim is the only way
+
+@dataclass(frozen=True, eq=False)
+class Bin:
+    """States one condition that some job should meet.
+
+    Attributes:
+        holds: Tells whether a sample meets it.
+        aim: Steers closure towards it, with constraints on job keys, and with `data`, `stall`, `pace` and `scenario`.
+        may_hold: Stands for `holds` before the run, where that cannot tell yet.
+        is_exact: Whether the aim is the only way to meet it.
+    """
+
+    holds: Predicate
+    aim: Mapping[str, object] = field(default_factory=dict)
+    may_hold: Predicate | None = None
+    is_exact: bool = False
 
 
 class Coverpoint:
-    """Named bins. A plain predicate on a `Sample` stands for a bin without an aim."""
+    """Holds a named set of bins.
 
-    def __init__(self, name: str, bins: Mapping[str, Bin | Callable[[Sample], Any]]) -> None:
-        self.name = _checked(name, r"\w+")
+    Args:
+        name: Letters, digits and underscores.
+        bins: Each bin by its name. A predicate on a `Sample` stands for a bin without an aim.
+    """
+
+    def __init__(self, name: str, bins: Mapping[str, Bin | Predicate]) -> None:
+        self.name = _checked(name, _NAME)
         if not (isinstance(bins, Mapping) and bins):
             raise ValueError(f"the coverpoint {name} needs a dict of one or more bins, not {bins!r}")
-        self.bins = {
-            _checked(str(key), r"[\w.+-]+"): it if isinstance(it, Bin) else Bin(it) for key, it in bins.items()
-        }
-        for key, it in self.bins.items():
-            if not (callable(it.holds) and isinstance(it.aim, Mapping)):
+        self.bins: dict[str, Bin] = {}
+        for key, given in bins.items():
+            made = given if isinstance(given, Bin) else Bin(given)
+            self.bins[_checked(str(key), _BIN_NAME)] = made
+            if not (callable(made.holds) and isinstance(made.aim, Mapping)):
                 raise ValueError(f"the bin {name}/{key} must be a function of a sample, or Bin(function, aim={{...}})")
 
 
 class Cross:
-    """Every combination of the coverpoints' bins, but those for whose names `ignore` is true.
+    """Has a bin for each combination of its coverpoints' bins.
 
-    One of the framework's coverpoints is given by its name.
+    Args:
+        name: Letters, digits and underscores. Crosses of one name count together.
+        coverpoints: Each is a `Coverpoint`, or the name of one of the framework's.
+        ignore: Gets the name of one bin from each coverpoint, and is true for a combination to leave out.
     """
 
-    def __init__(self, name: str, *coverpoints: Coverpoint | str, ignore: Callable[..., Any] | None = None) -> None:
-        self.name, self.coverpoints, self.ignore = _checked(name, r"\w+"), coverpoints, ignore
-        if not (coverpoints and all(isinstance(it, Coverpoint | str) for it in coverpoints)):
+    def __init__(self, name: str, *coverpoints: Coverpoint | str, ignore: Callable[..., object] | None = None) -> None:
+        self.name = _checked(name, _NAME)
+        self.coverpoints = coverpoints
+        self.ignore = ignore
+        if not (coverpoints and all(isinstance(coverpoint, Coverpoint | str) for coverpoint in coverpoints)):
             raise ValueError(f"the cross {name} needs coverpoints or their names, each as an argument of its own")
 
 
-def _checked(name: str, pattern: str) -> str:
-    """Names become parts of other names, and of folders."""
-    if not (isinstance(name, str) and re.fullmatch(pattern, name)):
+def _checked(name: str, pattern: re.Pattern[str]) -> str:
+    if not (isinstance(name, str) and pattern.fullmatch(name)):
         raise ValueError(f"{name!r} cannot name a coverpoint or a bin; use letters, digits and underscores")
     return name

@@ -1,1 +1,1 @@
-"""Functional coverage, most of it of the stimulus, and Verilator's code coverage."""
+"""The machinery of functional coverage, with closure and waivers. Each operation brings its bins from `convdv.ops`."""

@@ -1,4 +1,4 @@
-"""Aims new jobs at the bins that are still empty."""
+"""Says which bins count on a device, and aims new jobs at those that are still empty."""
 
 import zlib
 from collections.abc import Container, Iterator, Sequence
@@ -9,86 +9,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convdv.core.cases import Case, CaseSpec, Conditions
+from convdv.core.cases import Arrays, Case, CaseSpec, Conditions
 from convdv.core.coverpoints import Bin
 from convdv.core.errors import SetupError
-from convdv.core.timing import Side, back_pressure, random_timing, steady_pace
-from convdv.device.base import Device, floats_of, ports_of
-from convdv.device.checks import is_checked
+from convdv.core.timing import BusTiming, back_pressure, random_timing, steady_pace
+from convdv.device.base import Device, floats_of
+from convdv.device.limits import CHANNEL_KEYS
 from convdv.device.reference import expected_results
 from convdv.stimulus.data import checkable, with_data
-from convdv.stimulus.sizing import affordable, fitted, stretched, usual_cycles
+from convdv.stimulus.sizing import affordable_timing, fitted, stretched, usual_cycles
 from convdv_golden import Job
 
+from .common_bins import SEVERAL_TILES, SUBNORMAL
 from .declared import declared_bins
-from .functional import all_bins, forecast, is_built_in, joint_aim, may_hold
-from .model.bus import BURST, PACE, SCENARIO, STALL
-from .model.common import FLOAT_CORNER, TILING
+from .forecast import forecast, may_hit, may_hold
+from .functional import all_bins, is_built_in, joint_aim
+from .port_counters import bins_without_a_port
 from .reach import is_reachable, sketches_for
-from .wrapper import bins_without_a_port, has_stalls
 
 _TRIES = 60
-# The keys that follow the data.
-_FITTED = tuple(side + name for side in ("", "a_", "b_") for name in ("scale", "multiplier", "shift"))
-_OF_THE_BUS = {id(it) for coverpoint in (BURST, SCENARIO, STALL) for it in coverpoint.bins.values()}
-
-
-class AimedCase(NamedTuple):
-    """A job for one empty bin."""
-
-    target: str
-    seed: int
-
-    @property
-    def name(self) -> str:
-        return self.target.replace("/", "-").replace(",", "-")
-
-    def load(self, device: Device) -> Case:
-        """Return the first random job that should hit the bin, or else the last. Only the run's own sample counts."""
-        rng = np.random.default_rng([self.seed, zlib.crc32(self.target.encode())])
-        key_rng = Random(int(rng.integers(1 << 63)))
-        if self.target not in all_bins(device):
-            return self._declared(device, rng, key_rng)
-        aim = joint_aim(parts := all_bins(device)[self.target])
-        data = aim.get("data")
-        for drawn in self._jobs(parts, device, key_rng):
-            style = str(rng.choice([data, data, "special"])) if data else "normal"
-            job, inputs = with_data(drawn, rng, style, device, () if data and not aim.keys() & _FITTED else _FITTED)
-            if not data:
-                job, inputs = checkable(job, inputs, rng, device, _FITTED)
-            expected = forecast(job, device, expected_results(device, job, inputs) if data else None)
-            if all(may_hold(part.holds, expected) for part in parts):
-                break
-        if "pace" in aim:
-            side, period = aim["pace"]
-            timing = steady_pace(side, period, rng)
-        else:
-            timing = back_pressure(aim["stall"], rng) if aim.get("stall") else random_timing(rng)
-        conditions = Conditions(int(rng.integers(1 << 32)), timing, alignment=4, scenario=aim.get("scenario"))
-        return Case(self.name, job, inputs, conditions=conditions)
-
-    def _declared(self, device: Device, rng: np.random.Generator, key_rng: Random) -> Case:
-        stop = declared_bins(device)[self.target]
-        assert stop
-        job, inputs = with_data(stop.job(key_rng), rng, "normal", device, stop.fixed_keys)
-        job, inputs = checkable(job, inputs, rng, device, stop.fixed_keys)
-        timing = affordable(random_timing(rng), job, device)
-        return Case(self.name, job, inputs, conditions=Conditions(int(rng.integers(1 << 32)), timing, alignment=4))
-
-    def _jobs(self, parts: Sequence[Bin], device: Device, rng: Random) -> Iterator[Job]:
-        """Yield one or more. A bin of the device's own may be out of reach, and then stays a hole."""
-        built_in = list(filter(is_built_in, parts))
-        searches = ((parts, rng), (parts, Random(0)), (built_in, Random(0)))
-        sketches = chain.from_iterable(sketches_for(wanted, device, source) for wanted, source in searches)
-        has_any = False
-        for sketch in islice(sketches, _TRIES):
-            smaller, has_any = fitted(sketch, usual_cycles(device), rng), True
-            if TILING.bins["several_tiles"] in parts:
-                smaller = stretched(smaller, rng) or smaller
-            sample = forecast(smaller.job, device)
-            yield smaller.job if all(may_hold(part.may_hold or part.holds, sample) for part in parts) else sketch.job
-        if not has_any:
-            raise SetupError(f"no job within the device's limits hits the bin {self.target}")
+_ALIGNMENT = 4  # of the tensors, in bytes
+_SCALE_KEYS = tuple(prefix + name for prefix in ("", "a_", "b_") for name in CHANNEL_KEYS)  # they follow the data
 
 
 def bins_of(device: Device, hit: Container[str] = ()) -> Sequence[str]:
@@ -103,39 +44,110 @@ def bins_of(device: Device, hit: Container[str] = ()) -> Sequence[str]:
 @cache
 def _is_within_reach(name: str, device: Device) -> bool:
     parts = all_bins(device)[name]
-    if not all(id(part) not in _portless(device) and _can_be_seen(part, device) for part in parts):
+    if not all(_can_be_seen(part, device) for part in parts):
         return False
     return is_reachable(list(filter(is_built_in, parts)), device)
 
 
 @cache
-def _portless(device: Device) -> set[int]:
-    return {id(part) for part in bins_without_a_port(device)}
-
-
 def _can_be_seen(part: Bin, device: Device) -> bool:
-    if id(part) in _OF_THE_BUS and not ports_of(device).has_memory:
+    if part in bins_without_a_port(device):
         return False
-    if part in PACE.bins.values() and not _can_pace(part.aim["pace"][0], device):
-        return False
-    if part is FLOAT_CORNER.bins["subnormal"] and (floats := floats_of(device)) and floats.flushes("result"):
+    if part is SUBNORMAL and (floats := floats_of(device)) and floats.flushes("result"):
         return False
     return part.aim.get("scenario") in (None, *device.scenarios)
 
 
-def _can_pace(side: Side, device: Device) -> bool:
-    return has_stalls(device) and ports_of(device).can_stall(side) and is_checked(device, f"stalled_{side}")
-
-
 def closure_cases(missing_bins: Sequence[str], seed: int, device: Device) -> list[CaseSpec]:
-    """Return a case for each bin. Bins that one stop of a tour hits together share one."""
+    """Return a case for each bin that can have one. Bins that one stop of a tour hits together share one."""
     cases: list[CaseSpec] = []
-    stops = set()
+    stops_taken = set()
     for name in missing_bins:
         if name not in all_bins(device):
             stop = declared_bins(device).get(name)
-            if not stop or id(stop) in stops:
+            if not stop or stop in stops_taken:
                 continue
-            stops.add(id(stop))
+            stops_taken.add(stop)
         cases.append(AimedCase(name, seed))
     return cases
+
+
+class AimedCase(NamedTuple):
+    """Makes a job for one empty bin."""
+
+    target: str
+    seed: int
+
+    @property
+    def name(self) -> str:
+        """Return the bin's name in a form that suits a folder."""
+        return self.target.replace("/", "-").replace(",", "-")
+
+    def load(self, device: Device) -> Case:
+        """Return a case that should hit the bin. Only the sample of its run says whether it does."""
+        rng = np.random.default_rng([self.seed, zlib.crc32(self.target.encode())])
+        key_rng = Random(int(rng.integers(1 << 63)))
+        if parts := all_bins(device).get(self.target):
+            job, inputs = self._searched(parts, device, rng, key_rng)
+            timing = _aimed_timing(parts, rng)
+            scenario = joint_aim(parts).get("scenario")
+        else:
+            job, inputs = self._from_a_tour(device, rng, key_rng)
+            timing = affordable_timing(random_timing(rng), job, device)
+            scenario = None
+        conditions = Conditions(int(rng.integers(1 << 32)), timing, _ALIGNMENT, scenario=scenario)
+        return Case(self.name, job, inputs, conditions=conditions)
+
+    def _from_a_tour(self, device: Device, rng: np.random.Generator, key_rng: Random) -> tuple[Job, Arrays]:
+        stop = declared_bins(device)[self.target]
+        assert stop
+        job, inputs = with_data(stop.job(key_rng), rng, "normal", device, stop.fixed_keys)
+        return checkable(job, inputs, rng, device, stop.fixed_keys)
+
+    def _searched(
+        self, parts: Sequence[Bin], device: Device, rng: np.random.Generator, key_rng: Random
+    ) -> tuple[Job, Arrays]:
+        """Return the first random job, with its inputs, that should hit every part, or else the last."""
+        aim = joint_aim(parts)
+        aimed_style = aim.get("data")
+        fixed = () if aimed_style and aim.keys().isdisjoint(_SCALE_KEYS) else _SCALE_KEYS
+        found = None
+        for drawn in _jobs_for(parts, device, key_rng):
+            if aimed_style:
+                style = str(rng.choice([aimed_style, aimed_style, "special"]))
+                job, inputs = with_data(drawn, rng, style, device, fixed)
+                sample = forecast(job, device, expected_results(device, job, inputs))
+            else:
+                job, inputs = with_data(drawn, rng, "normal", device, fixed)
+                job, inputs = checkable(job, inputs, rng, device, fixed)
+                sample = forecast(job, device)
+            found = job, inputs
+            if all(may_hold(part.holds, sample) for part in parts):
+                break
+        if not found:
+            raise SetupError(f"no job within the device's limits hits the bin {self.target}")
+        return found
+
+
+def _jobs_for(parts: Sequence[Bin], device: Device, rng: Random) -> Iterator[Job]:
+    """Yield jobs that may hit a bin. A part of the device's own may be out of reach, so the last ones go without."""
+    sketches = chain(
+        sketches_for(parts, device, rng),
+        sketches_for(parts, device, Random(0)),
+        sketches_for(list(filter(is_built_in, parts)), device, Random(0)),  # which has shown the bin to be reachable
+    )
+    for sketch in islice(sketches, _TRIES):
+        resized = fitted(sketch, usual_cycles(device), rng)
+        if SEVERAL_TILES in parts:
+            resized = stretched(resized, rng) or resized
+        yield resized.job if may_hit(parts, resized.job, device) else sketch.job
+
+
+def _aimed_timing(parts: Sequence[Bin], rng: np.random.Generator) -> BusTiming:
+    aim = joint_aim(parts)
+    if "pace" in aim:
+        side, period = aim["pace"]
+        return steady_pace(side, period, rng)
+    if channel := aim.get("stall"):
+        return back_pressure(channel, rng)
+    return random_timing(rng)

@@ -6,7 +6,7 @@ COVERS, LINES, BRANCHES, TOGGLES = METRICS = ("assertion covers", "lines", "bran
 
 
 class Point(NamedTuple):
-    """One point of one instance."""
+    """Names one point of code coverage in one instance."""
 
     metric: str
     file: str
@@ -16,4 +16,5 @@ class Point(NamedTuple):
 
     @property
     def where(self) -> str:
+        """Return the text that reports show, and that waivers match."""
         return f"{self.file}:{self.line} {self.instance} {self.name}"

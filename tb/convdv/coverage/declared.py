@@ -14,7 +14,7 @@ from convdv.stimulus.size_tour import SIZES, Step, declared_steps, size_tour, st
 from convdv.stimulus.tours import Stop
 from convdv_golden import Job, Op
 
-GROUPS = (SIZES, LAYERS, PAIRS)
+DECLARED_GROUPS = (SIZES, LAYERS, PAIRS)
 
 
 @cache
@@ -23,7 +23,7 @@ def declared_bins(device: Device) -> Mapping[str, Stop | None]:
     stops = (*size_tour(device).stops, *option_tour(device, 2).stops)
     found: dict[str, Stop | None] = {goal: stop for stop in stops for goal in stop.goals}
     found |= dict.fromkeys(steps_too_long(device))
-    return dict(sorted(found.items(), key=lambda entry: entry[0]))
+    return {name: found[name] for name in sorted(found)}
 
 
 def declared_hits(job: Job, device: Device) -> list[str]:
@@ -41,19 +41,16 @@ def _steps_of(device: Device, op: Op) -> list[Step]:
 def visited_ranges(counts: Mapping[str, int], device: Device) -> list[dict[str, Any]]:
     """Return each range of the limits with the jobs at each of its steps, for a report. `counts` has every bin."""
     steps_by_range = defaultdict[tuple[tuple[Op, ...], str], list[Step]](list)
+    # Each operation has its own top step, which is shown in the row of the range that it shares.
     sharers: dict[tuple[Op, str], tuple[Op, ...]] = {}
     for step in declared_steps(device):
         key = str(step.slot)
-        sharers |= {} if step.is_top else {(op, key): step.ops for op in step.ops}
+        if not step.is_top:
+            sharers |= {(op, key): step.ops for op in step.ops}
         if step.name in counts:
             steps_by_range[sharers.get((step.ops[0], key), step.ops), key].append(step)
-    return [
-        {
-            "ops": [str(op) for op in ops],
-            "key": key,
-            "steps": [
-                {"values": step.label, "ops": [str(op) for op in step.ops], "jobs": counts[step.name]} for step in steps
-            ],
-        }
-        for (ops, key), steps in steps_by_range.items()
-    ]
+    ranges = []
+    for (ops, key), steps in steps_by_range.items():
+        rows = [{"values": step.label, "ops": list(map(str, step.ops)), "jobs": counts[step.name]} for step in steps]
+        ranges.append({"ops": list(map(str, ops)), "key": key, "steps": rows})
+    return ranges

@@ -1,139 +1,139 @@
-"""A device's functional bins: the framework's and its own, and those that a sample hits."""
+"""A device's functional bins: the framework's and its own, and those that a sample hits.
+
+A bin of a cross is named "cross/bin,bin", and has one *part*, a `Bin`, from each of the cross's coverpoints.
+"""
 
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import product
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
-from convdv.core.cases import Arrays
-from convdv.core.coverpoints import Bin, Coverpoint, Cross
-from convdv.core.coverpoints import Sample as Sample
+from convdv.core.coverpoints import Bin, Coverpoint, Cross, Sample
 from convdv.core.errors import SetupError, suggest
 from convdv.device.base import Device, limits_of, ports_of
-from convdv_golden import Job
+from convdv.stimulus.operation import all_supports
 
-from .declared import GROUPS, declared_hits
-from .model import COVERPOINTS, CROSSES, quantised
+from . import bus_bins, common_bins
+from .declared import DECLARED_GROUPS, declared_hits
 from .options import option_coverpoints
 
-_BUILT_IN = {id(it) for coverpoint in COVERPOINTS.values() for it in coverpoint.bins.values()}
 
-
-class _NotRunError(BaseException):
-    """A predicate has asked for what only a run can tell."""
-
-
-class _Unknown(Mapping[str, Any]):
-    """Stands for a part of a sample before the run. What can be known is worked out only when asked for."""
-
-    def __init__(self, **known: Callable[[], Any]) -> None:
-        self._known = known
-
-    def __getitem__(self, key: str) -> Any:
-        if key not in self._known:
-            raise _NotRunError
-        return self._known[key]()
-
-    def __iter__(self) -> NoReturn:
-        raise _NotRunError
-
-    def __len__(self) -> NoReturn:
-        raise _NotRunError
+class _OwnBin(Bin):
+    """Marks a bin that the device or one of its ports declares."""
 
 
 class _Group(NamedTuple):
-    """A cross, with the coverpoints that it names looked up."""
+    """Holds a cross, with the coverpoints that it names looked up."""
 
     name: str
     coverpoints: Sequence[Coverpoint]
-    ignore: Callable[..., Any] | None
+    ignore: Callable[..., object] | None
 
-    def bins(self, choices: Iterable[Iterable[str]]) -> Iterator[tuple[str, tuple[str, ...]]]:
-        kept = (names for names in product(*choices) if not (self.ignore and self.ignore(*names)))
-        return ((f"{self.name}/{','.join(names)}", names) for names in kept)
-
-
-def forecast(job: Job, device: Device, outputs: Arrays | None = None) -> Sample:
-    """What is known of a job before it runs."""
-    return Sample(job, outputs or _Unknown(), _Unknown(fill=cache(lambda: device.estimate(job).fill)), _Unknown())
-
-
-def may_hold(predicate: Callable[[Sample], Any], sample: Sample) -> bool:
-    """Of a forecast: true unless it rules the predicate out."""
-    try:
-        return bool(predicate(sample))
-    except _NotRunError:
-        return True
-
-
-def is_built_in(part: Bin) -> bool:
-    return id(part) in _BUILT_IN
-
-
-@cache
-def _groups(device: Device) -> list[_Group]:
-    groups = []
-    of_ports = [coverpoint for kind in ports_of(device).kinds for coverpoint in kind.coverpoints]
-    own = (*option_coverpoints(device), *of_ports, *device.coverpoints)
-    for declared in (*CROSSES, *quantised.crosses(limits_of(device)), *own):
-        cross = declared if isinstance(declared, Cross) else Cross(declared.name, declared)
-        ignore = cross.ignore and _reporting(cross.ignore, f"`ignore` of the cross {cross.name}")
-        groups.append(_Group(cross.name, [_resolved(it, cross.name) for it in cross.coverpoints], ignore))
-    return groups
-
-
-def _resolved(coverpoint: Coverpoint | str, cross: str) -> Coverpoint:
-    if isinstance(coverpoint, str):
-        if coverpoint not in COVERPOINTS:
-            raise SetupError(f"the cross {cross}: unknown coverpoint '{coverpoint}'{suggest(coverpoint, COVERPOINTS)}")
-        return COVERPOINTS[coverpoint]
-    if coverpoint is COVERPOINTS.get(coverpoint.name):
-        return coverpoint
-    bins = {}
-    for name, it in coverpoint.bins.items():
-        what = f"the bin {name} of the coverpoint {coverpoint.name}"
-        bins[name] = it._replace(
-            holds=_reporting(it.holds, what), may_hold=it.may_hold and _reporting(it.may_hold, what)
-        )
-    return Coverpoint(coverpoint.name, bins)
-
-
-def _reporting(predicate: Callable[..., Any], what: str) -> Callable[..., bool]:
-    def call(*arguments: Any) -> bool:
-        try:
-            return bool(predicate(*arguments))
-        except Exception as error:
-            where = "".join(f"{it.filename}:{it.lineno}: " for it in traceback.extract_tb(error.__traceback__)[1:2])
-            raise SetupError(f"{where}{what} raised {type(error).__name__}: {error}") from None
-
-    return call
+    def combinations(self, choices: Iterable[Iterable[str]]) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """Yield the name of each bin that has one of `choices` from each coverpoint, and the names of its parts."""
+        for part_names in product(*choices):
+            if not (self.ignore and self.ignore(*part_names)):
+                yield f"{self.name}/{','.join(part_names)}", part_names
 
 
 @cache
 def all_bins(device: Device) -> Mapping[str, Sequence[Bin]]:
-    """Each is named "cross/bin,bin", and has one part from each coverpoint. Crosses of one name count together."""
+    """Return the parts of each bin of each cross, by its name, whether or not the device's limits let a job hit it."""
     found: dict[str, list[Bin]] = {}
     for group in _groups(device):
-        for name, names in group.bins(it.bins for it in group.coverpoints):
+        for name, part_names in group.combinations(coverpoint.bins for coverpoint in group.coverpoints):
             if name in found:
                 raise SetupError(f"{type(device).__name__}.coverpoints: there is already a bin named {name}")
-            found[name] = [it.bins[key] for it, key in zip(group.coverpoints, names, strict=True)]
+            found[name] = [point.bins[part] for point, part in zip(group.coverpoints, part_names, strict=True)]
     return found
 
 
 def group_names(device: Device) -> list[str]:
-    """What a plan's `cover` may name."""
-    return list(dict.fromkeys([*(group.name for group in _groups(device)), *GROUPS]))
+    """Return the names that a plan's `cover` may have."""
+    return list(dict.fromkeys([*(group.name for group in _groups(device)), *DECLARED_GROUPS]))
 
 
 def bins_hit(sample: Sample, device: Device) -> frozenset[str]:
-    groups = _groups(device)
-    coverpoints = dict.fromkeys(it for group in groups for it in group.coverpoints)
-    held = {it: [name for name, one in it.bins.items() if one.holds(sample)] for it in coverpoints}
-    modelled = (name for group in groups for name, _ in group.bins(held[it] for it in group.coverpoints))
-    return frozenset([*modelled, *declared_hits(sample.job, device)])
+    """Return the names of the bins that a sample hits."""
+
+    @cache
+    def parts_held(coverpoint: Coverpoint) -> list[str]:
+        return [name for name, part in coverpoint.bins.items() if part.holds(sample)]
+
+    hit = declared_hits(sample.job, device)
+    for group in _groups(device):
+        hit += [name for name, _ in group.combinations(map(parts_held, group.coverpoints))]
+    return frozenset(hit)
+
+
+def is_built_in(part: Bin) -> bool:
+    """Return whether a part is the framework's, and not the device's own."""
+    return not isinstance(part, _OwnBin)
 
 
 def joint_aim(parts: Iterable[Bin]) -> dict[str, Any]:
+    """Return the aims of some parts together. Of two on one key, the later holds."""
     return {key: wanted for part in parts for key, wanted in part.aim.items()}
+
+
+@cache
+def _groups(device: Device) -> list[_Group]:
+    """Return the crosses of the operations, of the bus, and of the device's options, ports and adapter."""
+    of_operations = [cross for support in all_supports() for cross in support.crosses(limits_of(device))]
+    groups = [_looked_up(cross) for cross in (*of_operations, *bus_bins.CROSSES)]
+    of_ports = [coverpoint for kind in ports_of(device).kinds for coverpoint in kind.coverpoints]
+    for declared in (*option_coverpoints(device), *of_ports, *device.coverpoints):
+        cross = declared if isinstance(declared, Cross) else Cross(declared.name, declared)
+        groups.append(_looked_up(_as_own(cross)))
+    return groups
+
+
+def _looked_up(cross: Cross) -> _Group:
+    named = _named_coverpoints()
+    for name in cross.coverpoints:
+        if isinstance(name, str) and name not in named:
+            raise SetupError(f"the cross {cross.name}: unknown coverpoint '{name}'{suggest(name, named)}")
+    coverpoints = [named[given] if isinstance(given, str) else given for given in cross.coverpoints]
+    return _Group(cross.name, coverpoints, cross.ignore)
+
+
+@cache
+def _named_coverpoints() -> Mapping[str, Coverpoint]:
+    """Return the framework's coverpoints by name. Those to which several operations give bins are joined."""
+    of_operations = [coverpoint for support in all_supports() for coverpoint in support.coverpoints()]
+    bins = defaultdict[str, dict[str, Bin]](dict)
+    for coverpoint in (*common_bins.COVERPOINTS, *bus_bins.COVERPOINTS, *of_operations):
+        bins[coverpoint.name] |= coverpoint.bins
+    return {name: Coverpoint(name, joined) for name, joined in bins.items()}
+
+
+def _as_own(cross: Cross) -> Cross:
+    """Return a device's cross with its bins marked as its own, and with a message for a fault in any function."""
+    coverpoints = [given if isinstance(given, str) else _own_coverpoint(given) for given in cross.coverpoints]
+    ignore = cross.ignore and _reporting(cross.ignore, f"`ignore` of the cross {cross.name}")
+    return Cross(cross.name, *coverpoints, ignore=ignore)
+
+
+def _own_coverpoint(coverpoint: Coverpoint) -> Coverpoint:
+    bins = {}
+    for name, part in coverpoint.bins.items():
+        what = f"the bin {name} of the coverpoint {coverpoint.name}"
+        before_the_run = part.may_hold and _reporting(part.may_hold, what)
+        bins[name] = _OwnBin(_reporting(part.holds, what), part.aim, before_the_run, part.is_exact)
+    return Coverpoint(coverpoint.name, bins)
+
+
+def _reporting(predicate: Callable[..., object], what: str) -> Callable[..., bool]:
+    """Return the predicate, such that an exception in it becomes a SetupError that gives its line."""
+
+    def call(*arguments: object) -> bool:
+        try:
+            return bool(predicate(*arguments))
+        except Exception as error:
+            _, *frames = traceback.extract_tb(error.__traceback__)  # the first is this function's
+            where = f"{frames[0].filename}:{frames[0].lineno}: " if frames else ""
+            raise SetupError(f"{where}{what} raised {type(error).__name__}: {error}") from None
+
+    return call

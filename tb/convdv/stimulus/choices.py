@@ -6,24 +6,27 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from convdv.device.base import Device
-from convdv.device.job_options import use_options_of
+from convdv.device.job_options import additions_of
 from convdv.device.limits import meets, unused_keys
 from convdv.device.values import Constraints, Values, Where, allows, only_on, spelt
 from convdv_golden import Job, Key, Op
 
+from .kinds import EXTENT_END, SEVERAL
+from .limit_spaces import spaces_of
 from .options import USUAL_INTEGERS
 from .search import witness
-from .space import AXIS_KEYS, DIMS, SIZE_KEYS, Space, slots_of, spaces_of
+from .space import AXIS_KEYS, DIMS, HEIGHT_AXIS, SIZE_KEYS, WIDTH_AXIS, WINDOW_END, Space, slots_of
 
-_MOST_SIZES, _MOST_OPTIONS = 5, 16  # values of one key that each count by themselves
-_SEVERAL = range(2, 65_536)
+# Up to so many values of one key each count by themselves.
+_MOST_SIZES = 5
+_MOST_OPTIONS = 16
 _COUNTS = ("c", "k", "size")  # the tour of sizes has these
 # These follow each job's data, unless the limits leave only a few values.
 _FITTED = re.compile(r"([ab]_|x_|out_)?(scale|multiplier|shift)|left_shift|clamp")
 
 
 class Choice(NamedTuple):
-    """One value of an option, or a class of its values."""
+    """Stands for one value of an option, or a class of its values."""
 
     key: str
     label: str
@@ -46,40 +49,46 @@ def choices_of(device: Device, op: Op) -> list[Choice]:
     keys = dict.fromkeys(key for space in spaces for key in (*space.options, *(slot.key for slot in space.numbers)))
     choices = []
     for key in keys:
-        is_option = any(key in space.options for space in spaces)
-        if is_option:
+        if any(key in space.options for space in spaces):
             offered = _option_choices(key, spaces)
+        elif key in (*SIZE_KEYS, DIMS.key) and key not in _COUNTS:
+            offered = _size_choices(key, spaces)
         else:
-            offered = _size_choices(key, spaces) if key in (*SIZE_KEYS, DIMS.key) and key not in _COUNTS else iter(())
+            continue
         possible = [choice for choice in offered if any(map(choice.narrow, spaces))]
-        choices += possible if len(possible) > 1 else []
+        if len(possible) > 1:
+            choices += possible
     return choices
 
 
 def choices_made(job: Job, device: Device) -> list[Choice]:
     """Return the choices that a job makes, in the order of `choices_of`."""
-    unused = unused_keys(job.plain) - dict(job.own.options if job.own else ()).keys()
+    unused = unused_keys(job)
     choices = (choice for choice in choices_of(device, job.op) if choice.key not in unused)
     return [choice for choice in choices if any(meets(job, way) for way in choice.ways)]
 
 
-def _label(value: Any) -> str:
+def _label(value: object) -> str:
     return re.sub(r"[^\w.+-]+", "_", spelt(value)).strip("_") or "_"
 
 
 def _option_choices(key: str, spaces: Sequence[Space]) -> Iterator[Choice]:
     """Yield each value that a limit lists. Where one leaves the key wide open, yield its default and the rest."""
-    additions = use_options_of(spaces[0].device)
-    own = additions.options.get(key) if additions else None
-    definition = None if own else spaces[0].op.operation.keys[key]
+    op = spaces[0].op
+    definition = op.operation.keys.get(key)
+    if definition:
+        default = definition.default
+    else:
+        additions = additions_of(spaces[0].device)
+        assert additions  # no other key lacks a definition
+        default = additions.options[key].default
     lists = [_few_values(key, space.options[key], definition) for space in spaces if key in space.options]
     values = [value for few in lists for value in few]
     is_wide = not all(lists)
-    if is_wide and not own and spaces[0].op.is_built_in and _FITTED.fullmatch(key):
+    if is_wide and definition and op.is_built_in and _FITTED.fullmatch(key):
         is_wide = False
     else:
         values += [space.unlisted[key] for space in spaces if key in space.unlisted]
-    default = own.default if own else definition and definition.default
     if is_wide and default is not None:
         values.append(default)
     yield from (Choice(key, _label(value), [{key: [value]}]) for value in dict.fromkeys(values))
@@ -98,21 +107,23 @@ def _few_values(key: str, values: Values, definition: Key | None) -> Sequence[An
 
 
 def _size_choices(key: str, spaces: Sequence[Space]) -> Iterator[Choice]:
-    ranges = [space.numbers[slot] for space in spaces for slot in slots_of(key)[-2:] if slot in space.numbers]
+    """Yield the default and each value of a short range. A long range adds classes for the rest."""
+    slots = slots_of(key)[HEIGHT_AXIS:]  # only some jobs have a depth
+    ranges = [space.numbers[slot] for space in spaces for slot in slots if slot in space.numbers]
     short = [numbers for numbers in ranges if len(numbers) <= _MOST_SIZES or isinstance(numbers, list)]
     least = 0 if key.startswith(("pad", "halo")) else 1
     values = {value for numbers in short for value in numbers}
     for value in sorted(values | {least}):
         yield Choice(key, str(value), _ways(key, [value], is_default=value == least))
     if key == "groups":
-        yield Choice(key, "depthwise", [{key: _SEVERAL, "channels_per_group": [1]}])
-        yield Choice(key, "grouped", [{key: _SEVERAL, "channels_per_group": _SEVERAL}])
+        yield Choice(key, "depthwise", [{key: SEVERAL, "channels_per_group": [1]}])
+        yield Choice(key, "grouped", [{key: SEVERAL, "channels_per_group": SEVERAL}])
     elif len(short) < len(ranges):
-        yield Choice(key, "negative", _ways(key, range(-255, 0), is_default=False))
-        yield Choice(key, "more", _ways(key, range(least + 1, 65_536), is_default=False))
+        yield Choice(key, "negative", _ways(key, range(1 - WINDOW_END, 0), is_default=False))
+        yield Choice(key, "more", _ways(key, range(least + 1, EXTENT_END), is_default=False))
 
 
 def _ways(key: str, values: Values, is_default: bool) -> list[Constraints]:
-    """A default counts only on all axes. Any other value may have to make do with one."""
-    axes = (-1, -2) if key in AXIS_KEYS and not is_default else ()
+    """Return the ways to have a value. A default counts only on all axes, and any other value on a single one too."""
+    axes = (WIDTH_AXIS, HEIGHT_AXIS) if key in AXIS_KEYS and not is_default else ()
     return [{key: values}, *({key: only_on(axis, values)} for axis in axes)]

@@ -6,11 +6,12 @@ from random import Random
 from convdv.device.base import Device
 from convdv.device.values import Constraints, between
 
-from .generator import choose_space, is_affordable
-from .layers import as_in_a_network, forms_within, layers_of
-from .shapes import GROUPS, C, K, N
-from .sizing import most_cycles, usual_cycles
-from .space import Slot, Space
+from .generator import choose_space
+from .kinds import EXTENT_END
+from .layers import as_in_a_network, forms_within
+from .operation import support_of
+from .sizing import is_affordable, most_cycles, usual_cycles
+from .space import GROUPS, HEIGHT, WIDTH, WIDTH_AXIS, C, K, N, Slot, Space
 from .steps import at_step
 from .tours import Stop, spaces_by_op
 
@@ -18,16 +19,17 @@ LAYERS = "layers"  # the names of the goals start with it
 _FAST_PATHS = ("3x3", "1x1", "depthwise_3x3", "2x2_stride_2")
 _LARGE_SCALE = 4  # times the cycles of an ordinary job
 _PAST_POWERS = (4100, 1030, 260, 70)  # each lies a little past a field's likely width
-_WIDE: Constraints = {"k": range(4, 65_536), "split_k": [1]}  # or a fast path may not pay
+_WIDE: Constraints = {"k": range(4, EXTENT_END), "split_k": [1]}  # or a fast path may not pay
 _SQUARE_SIDES = (256, 64, 16)
-_WHOLE_LENGTH, _WHOLE_CHANNELS = 64, range(4, 65_536, 4)
+_TILE_LENGTH = 64  # a multiple of this most likely ends on a full tile
+_WHOLE_CHANNELS = range(4, EXTENT_END, 4)
 
 
 def layer_stops(device: Device) -> Iterator[Stop]:
     """Yield a stop for each usual layer of each operation."""
     rng = Random(0)
     for spaces in spaces_by_op(device):
-        for name in layers_of(spaces[0].op):
+        for name in support_of(spaces[0].op).layers:
             if form := _form_of(name, spaces, rng):
                 usual = as_in_a_network(form, rng)
                 is_usual = is_affordable(usual, form, _LARGE_SCALE * usual_cycles(device))
@@ -40,12 +42,14 @@ def large_layer_stops(device: Device) -> Iterator[Stop]:
     for spaces in spaces_by_op(device):
         for name in _FAST_PATHS:
             counts = (GROUPS,) if name.startswith("depthwise") else (C, K)
-            for slot in (N, *counts, Slot("size", -2), Slot("size", -1)):
+            for slot in (N, *counts, HEIGHT, WIDTH):
                 if (form := _form_of(name, spaces, rng)) and (large := _large_in(form.preferring(_WIDE), slot)):
                     yield Stop(large, [])
         for pool in dict.fromkeys(space.only("pool") for space in spaces):
             first = next(space for space in spaces if space.only("pool") == pool)
-            yield from (Stop(square, []) for key in ("filter", "size") if (square := _square_in(first, key)))
+            for key in ("filter", "size"):
+                if square := _square_in(first, key):
+                    yield Stop(square, [])
 
 
 def whole_tile_stops(device: Device) -> Iterator[Stop]:
@@ -55,8 +59,8 @@ def whole_tile_stops(device: Device) -> Iterator[Stop]:
     space = spaces[0]  # such a job is slow, so only the first operation has it
     channels = K if K in space.free_slots else C
     wide = space.preferring({"groups": [1]}).preferring({channels.key: _WHOLE_CHANNELS})
-    slot = N if N in wide.free_slots else Slot("size", -1)
-    whole = [value for value in wide.numbers[slot][-_WHOLE_LENGTH:] if value % _WHOLE_LENGTH == 0]
+    slot = N if N in wide.free_slots else WIDTH
+    whole = [value for value in wide.numbers[slot][-_TILE_LENGTH:] if value % _TILE_LENGTH == 0]
     part = at_step(wide, slot, whole) if whole else None
     if part and is_affordable(part, space, most_cycles(device)):
         yield Stop(part, [])
@@ -72,6 +76,7 @@ def _form_of(name: str, spaces: Sequence[Space], rng: Random) -> Space | None:
 
 
 def _large_in(form: Space, slot: Slot) -> Space | None:
+    """Return the part of a layer's space in which one count is as large as there is time for."""
     if slot not in form.free_slots:
         return None
     numbers = form.numbers[slot]
@@ -83,8 +88,8 @@ def _large_in(form: Space, slot: Slot) -> Space | None:
 
 
 def _square_in(space: Space, key: str) -> Space | None:
-    """The area of a square whose side is a power of two has only a high bit, which a narrow count loses."""
-    if Slot(key, -1) not in space.free_slots:
+    """Return a part in which a key is a square of a power of two. A narrow count loses the one bit of its area."""
+    if Slot(key, WIDTH_AXIS) not in space.free_slots:
         return None
     parts = (space.within({"dims": [2], key: [side], "pad": [0]}) for side in _SQUARE_SIDES)
     cycles = _LARGE_SCALE * usual_cycles(space.device)

@@ -12,22 +12,21 @@ from convdv.device.base import Device
 from convdv_golden import Op
 
 from .choices import Choice, choices_of
-from .generator import is_affordable
 from .search import witness
 from .shapes import has_shape
-from .sizing import most_cycles
+from .sizing import is_affordable, most_cycles
 from .space import SIZE_KEYS, Space
 from .tours import Stop, Tour, spaces_by_op
 
 PAIRS = "pairs"  # the names of the goals start with it
 _MOST_TRIES = 6  # spaces in which a combination is sought
+_SURELY_SMALL = 0.01  # of the most cycles: below this, the rough count needs no estimate from the device
 _Flags = NDArray[np.bool_]
 
 
 def pair_names(op: Op, choices: Sequence[Choice]) -> list[str]:
     """Return the name of each pair among choices that are in the order of `choices_of`."""
-    labelled = [(choice.key, str(choice)) for choice in choices]
-    pairs = combinations(labelled, 2)
+    pairs = combinations([(choice.key, str(choice)) for choice in choices], 2)
     return [f"{PAIRS}/{op},{first},{second}" for (key, first), (other, second) in pairs if key != other]
 
 
@@ -44,13 +43,19 @@ def _counts(flags: _Flags) -> NDArray[np.int64]:
 
 
 class _Planner:
-    """Builds a covering array for one operation, greedily: each job takes the choices that complete the most."""
+    """Builds a covering array for one operation, greedily: each job takes the choices that complete the most.
+
+    A choice goes by its index, and a combination is `strength` choices of different keys.
+    """
 
     def __init__(self, spaces: Sequence[Space], strength: int) -> None:
-        self._spaces, self._strength, self._rng = spaces, strength, Random(0)
+        self._spaces = spaces
+        self._strength = strength
+        self._rng = Random(0)
         self._choices = choices_of(spaces[0].device, spaces[0].op)
         keys = np.array([choice.key for choice in self._choices])
         self._same_key: _Flags = keys[:, None] == keys
+        # For each space, the choices that it holds.
         self._offered = np.array([[bool(choice.narrow(space)) for choice in self._choices] for space in spaces])
         self._missing: _Flags = np.zeros((len(keys),) * strength, bool)  # an axis for each member of a combination
         self._lacking = np.zeros(len(keys), int)  # the missing combinations of each choice
@@ -72,11 +77,12 @@ class _Planner:
             yield Stop(space, pair_names(space.op, choices) if self._strength == 2 else ())  # triples have no bins
 
     def _pairs_offered(self) -> _Flags:
+        """Return the pairs of which one space holds both choices."""
         offered = self._offered.astype(int)
         return np.asarray((offered.T @ offered > 0) & ~self._same_key)
 
     def _triples_offered(self) -> _Flags:
-        """A triple is sought only if each of its pairs has been found."""
+        """Return the triples that one space holds, and of which each pair has been found."""
         found = {goal for stop in option_tour(self._spaces[0].device, 2).stops for goal in stop.goals}
         pairs = np.zeros_like(self._same_key)
         for first, second in combinations(range(len(self._choices)), 2):
@@ -87,6 +93,7 @@ class _Planner:
         return np.asarray(triples & pairs[:, :, None] & pairs[:, None, :] & pairs[None, :, :])
 
     def _strike(self, members: Sequence[int]) -> None:
+        """Give up a combination that no job has."""
         for order in permutations(members):
             self._missing[order] = False
 
@@ -106,8 +113,11 @@ class _Planner:
         gains = self._gains(wanted)
         able.sort(key=lambda index: -gains[self._offered[index]].sum())
         # The most promising space of each limit goes first, since its spaces tend to fail together.
-        firsts = {(id(self._spaces[it].limit), self._spaces[it].has_same_padding): it for it in reversed(able)}
-        for index in list(dict.fromkeys([*able[:1], *firsts.values(), *able]))[: len(firsts) + _MOST_TRIES]:
+        firsts = {}
+        for index in reversed(able):
+            firsts[id(self._spaces[index].limit), self._spaces[index].has_same_padding] = index
+        in_order = list(dict.fromkeys([*able[:1], *firsts.values(), *able]))
+        for index in in_order[: len(firsts) + _MOST_TRIES]:
             if start := self._with_choices(self._spaces[index], wanted):
                 space, chosen = self._filled(start, wanted, self._offered[index], is_careful=False)
                 if witness(space):
@@ -116,6 +126,7 @@ class _Planner:
         return None
 
     def _with_choices(self, whole: Space, members: Sequence[int]) -> Space | None:
+        """Return a part of a space that has these choices and a job that is short enough, or None."""
         parts = [whole]
         for index in members:
             parts = [part for space in parts for part in map(space.within, self._choices[index].ways) if part]
@@ -125,7 +136,7 @@ class _Planner:
 
     def _is_usable(self, part: Space, whole: Space) -> bool:
         small = witness(part)
-        is_small = small and small.work < most_cycles(part.device) / 100
+        is_small = small and small.work < _SURELY_SMALL * most_cycles(part.device)
         return bool(is_small) or is_affordable(part, whole, most_cycles(part.device))
 
     def _gains(self, chosen: list[int]) -> NDArray[np.int64]:
@@ -135,12 +146,14 @@ class _Planner:
 
     def _filled(self, start: Space, wanted: list[int], offered: _Flags, is_careful: bool) -> tuple[Space, list[int]]:
         """Add the choices that complete something. If `is_careful`, the device is asked after each."""
-        space, chosen = start, list(wanted)
+        space = start
+        chosen = list(wanted)
         open_choices = offered & ~self._same_key[chosen].any(axis=0)
         tie_breaks = self._lacking / (self._lacking.max() + 1)
         while open_choices.any():
             scores = np.where(open_choices, self._gains(chosen) + tie_breaks, 0)
-            if not scores[index := int(scores.argmax())]:
+            index = int(scores.argmax())
+            if not scores[index]:
                 break  # the seed chooses the rest
             choice = self._choices[index]
             part = choice.narrow(space)

@@ -18,17 +18,21 @@ from convdv.device.base import Device
 from convdv.device.values import allows, between
 from convdv_golden import Layout, Op
 
+from .limit_spaces import spaces_of
 from .shapes import has_shape
-from .sketch import Move, Sketch, sketch_in
-from .space import Space, spaces_of
-from .wishes import corner_wishes, layer_wishes
+from .sketch import Move, Sketch, random_sketch, sketch_in
+from .space import Space
+from .wishes import Form
 
 _FIRST_TRIES = 6
 _WIDE_SEARCH = 40_000  # sketches, once for each operation
+_BRIEF_SEARCH = 1_000  # sketches, for a dict of the limits beside one that has a witness
 _NEAR_SEARCH = 60  # sketches, for a space beside a known witness
 _LONGEST_SCAN = 4096  # values of one key
 _RANDOM_TRIES = 2_000
-_PROBES = 8
+_RANDOM_FORMS: list[Form] = ["corner", "layer"]
+_MENTIONED_SHARE = 0.6  # of the sizes of a random try, which take a number that the adapter mentions
+_PROBES = 8  # values beside a witness, which show whether the device takes most of a range
 _MOST_ALIKE = 32  # witnesses that differ in one key
 _MOST_SPACES = 6
 _ROUND_NUMBERS = sorted({*range(1, 17), *(odd << power for odd in (1, 3, 5, 7, 15) for power in range(13))})
@@ -40,7 +44,8 @@ def witness(space: Space) -> Sketch | None:
     """Return a small job of the space that the device takes, or None if the search finds none."""
     if not has_shape(space):
         return None
-    rng, tried = Random(0), []
+    rng = Random(0)
+    tried = []
     for sketch in _first_tries(space, rng):
         if not sketch.refusal:
             return sketch
@@ -63,7 +68,8 @@ def taken_near(wanted: Sketch, rng: Random) -> Sketch | None:
     space = wanted.space
     known = _known_witnesses(space.device, space.op) if wanted.is_legal else []
     start = _moved_into(space, rng.choice(known), rng) if known else None
-    if not (sketch := start if start and not start.refusal else witness(space)):
+    sketch = start if start and not start.refusal else witness(space)
+    if not sketch:
         return None
     changes: list[Move | str] = [*sketch.moves(), *wanted.options]
     rng.shuffle(changes)
@@ -78,6 +84,7 @@ def taken_near(wanted: Sketch, rng: Random) -> Sketch | None:
 
 
 def _changed(sketch: Sketch, wanted: Sketch, change: Move | str) -> Iterator[Sketch]:
+    """Yield the sketch with one option, or the sizes of one move, taken from `wanted`."""
     if isinstance(change, str):
         yield replace(sketch, options=sketch.options | {change: wanted.options[change]})
     elif all(slot in wanted.shape for slot in change):
@@ -90,7 +97,7 @@ def _first_taken(sketches: Iterable[Sketch]) -> Sketch | None:
 
 
 def _first_tries(space: Space, rng: Random) -> Iterator[Sketch]:
-    """The first has the default layouts if it may, since those are the quickest."""
+    """Yield the smallest sketch with various options. The first has the default layouts, which are the quickest."""
     first = sketch_in(space, {}, rng)
     layouts = (key for key in first.options if key.endswith("layout") and allows(space.options[key], key, Layout.NCHW))
     yield replace(first, options=first.options | dict.fromkeys(layouts, Layout.NCHW))
@@ -113,12 +120,13 @@ def _moved_into(space: Space, known: Sketch, rng: Random) -> Sketch:
 @cache
 def _known_witnesses(device: Device, op: Op) -> list[Sketch]:
     """Return witnesses of an operation: one, and others for each key in which the device takes only a few values."""
-    rng, spaces = Random(0), [space for space in spaces_of(device, op) if has_shape(space)]
+    rng = Random(0)
+    spaces = list(filter(has_shape, spaces_of(device, op)))
     known = []
     by_limit = [list(own) for _, own in groupby(spaces, key=lambda space: id(space.limit))]
     firsts = [_first_taken(sketch for space in own for sketch in _first_tries(space, rng)) for own in by_limit]
     # A `refusal` that takes the plainest jobs of one dict has most likely switched the other off.
-    effort = _WIDE_SEARCH // 40 if any(firsts) else _WIDE_SEARCH
+    effort = _BRIEF_SEARCH if any(firsts) else _WIDE_SEARCH
     for own, first in zip(by_limit, firsts, strict=True):
         if not first:
             starts = [sketch_in(space, {}, rng) for space in rng.sample(own, min(len(own), _MOST_SPACES))]
@@ -145,7 +153,7 @@ def _search(starts: Sequence[Sketch], effort: int, rng: Random) -> Sketch | None
 
     A sketch that is refused for a new reason may have passed one of several rules, so it becomes a start too.
     """
-    reasons = {_NUMBER.sub("", start.refusal or "") for start in starts}
+    reasons = {_reason(start) for start in starts}
     queue = deque(trials for start in starts for trials in (_neighbours(start), _random_sketches(start, rng)))
     for _ in range(effort):
         if not queue:
@@ -156,15 +164,21 @@ def _search(starts: Sequence[Sketch], effort: int, rng: Random) -> Sketch | None
         if not sketch.refusal:
             return sketch
         queue.append(trials)
-        if (reason := _NUMBER.sub("", sketch.refusal)) not in reasons:
-            reasons.add(reason)
+        if _reason(sketch) not in reasons:
+            reasons.add(_reason(sketch))
             queue.append(_neighbours(sketch))
     return None
 
 
+def _reason(sketch: Sketch) -> str:
+    """Return a refusal without its numbers, so that it stands for the rule."""
+    return _NUMBER.sub("", sketch.refusal or "")
+
+
 def _neighbours(start: Sketch) -> Iterator[Sketch]:
     """Yield the sketches that differ in one move, those with likely values first."""
-    numbers, moves = start.space.numbers, list(start.moves())
+    numbers = start.space.numbers
+    moves = list(start.moves())
     for move in moves:  # a key that the space fixes may have to be matched
         for value in dict.fromkeys(start.shape.values()):
             if value > 1:
@@ -181,13 +195,16 @@ def _neighbours(start: Sketch) -> Iterator[Sketch]:
 
 def _random_sketches(start: Sketch, rng: Random) -> Iterator[Sketch]:
     """Yield random jobs, and jobs made of the numbers that the adapter mentions."""
-    space, moves, mentioned = start.space, list(start.moves()), _mentioned_numbers(start)
+    space = start.space
+    moves = list(start.moves())
+    mentioned = _mentioned_numbers(start)
     for _ in range(_RANDOM_TRIES):
-        yield sketch_in(space, rng.choice([corner_wishes, layer_wishes])(space, rng), rng)
+        yield random_sketch(space, rng.choice(_RANDOM_FORMS), rng)
         wishes = dict(start.shape)
         for move in rng.sample(moves, len(moves)):
-            if fitting := [value for value in mentioned if value in space.numbers[move[-1]]]:
-                wishes |= dict.fromkeys(move, rng.choice(fitting)) if rng.random() < 0.6 else {}
+            fitting = [value for value in mentioned if value in space.numbers[move[-1]]]
+            if fitting and rng.random() < _MENTIONED_SHARE:
+                wishes |= dict.fromkeys(move, rng.choice(fitting))
         yield sketch_in(space, wishes, rng)
 
 

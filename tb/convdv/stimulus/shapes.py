@@ -3,26 +3,39 @@
 import math
 from collections.abc import Iterator, Mapping
 from itertools import chain
+from typing import NamedTuple
 
-from convdv.device.values import Numbers, between, narrowed, nearest
-from convdv_golden import Op, same_padding
+from convdv.device.values import Constraints, Numbers, between, narrowed, nearest
+from convdv_golden import same_padding
 
-from .kinds import POOLINGS
-from .space import AXES, DIMS, Slot, Space
+from .space import AXES, C_PER_GROUP, DIMS, GROUPS, K_PER_GROUP, SPLIT_K, C, K, N, Slot, Space
 
 Shape = dict[Slot, int]
 Wishes = Mapping[Slot, int]
 """A slot that is left out wishes for the value nearest to 0."""
 
-N, C, K, GROUPS, SPLIT_K = map(Slot, ("n", "c", "k", "groups", "split_k"))
-C_PER_GROUP, K_PER_GROUP = Slot("channels_per_group"), Slot("filters_per_group")
-_WINDOW_KEYS = ("size", "filter", "stride", "dilation", "pad", "pad_end")
-_WINDOWS = {axis: tuple(Slot(key, axis) for key in _WINDOW_KEYS) for axis in AXES}
-_FEW_COUNTS = 8
-_NEAR_GROUPS, _MOST_GROUPS_TRIED = 32, 1024
 BYTES_A_CYCLE = 50  # setting up so much device memory takes about as long as a cycle
 _CYCLES_A_PASS = 200
 _CYCLES_A_PHASE = 1000  # most devices run each phase of a strided gradient as a job of its own
+_MACS_A_CYCLE = 4
+_BYTES_AN_ELEMENT = 4
+_FEW_COUNTS = 8  # of channels, whose divisors can then all be tried as numbers of groups
+_NEAR_GROUPS = 32
+_MOST_GROUPS_TRIED = 1024
+
+
+class _WindowSlots(NamedTuple):
+    """Holds the slots that place a window along one axis."""
+
+    size: Slot
+    filter: Slot
+    stride: Slot
+    dilation: Slot
+    pad: Slot
+    pad_end: Slot
+
+
+_WINDOWS = {axis: _WindowSlots(*(Slot(key, axis) for key in _WindowSlots._fields)) for axis in AXES}
 
 
 class NoShapeError(Exception):
@@ -32,14 +45,15 @@ class NoShapeError(Exception):
 def nearest_shape(space: Space, wishes: Wishes) -> Shape:
     """Return a legal value for each slot. Each is as near to its wish as the slots before it allow."""
     numbers = space.numbers
-    shape = {DIMS: nearest(numbers[DIMS], wishes.get(DIMS, 0))}
+    dims = nearest(numbers[DIMS], wishes.get(DIMS, 0))
+    shape = {DIMS: dims}
     if GROUPS in numbers:
         shape |= _channels(numbers, wishes)
-    for axis in AXES[-shape[DIMS] :]:
-        if _WINDOWS[axis][1] in numbers:
-            shape |= _window(space, wishes, axis)
+    for axis in AXES[-dims:]:
+        if _WINDOWS[axis].filter in numbers:
+            shape |= _window(space, wishes, _WINDOWS[axis])
     for slot, values in numbers.items():
-        if slot not in shape and slot.axis >= -shape[DIMS] and slot not in (C_PER_GROUP, K_PER_GROUP):
+        if slot not in shape and slot.axis >= -dims and slot not in (C_PER_GROUP, K_PER_GROUP):
             shape[slot] = nearest(values, wishes.get(slot, 0))
     return shape
 
@@ -53,8 +67,14 @@ def has_shape(space: Space) -> bool:
     return True
 
 
+def shaped_part(space: Space, constraints: Constraints) -> Space | None:
+    """Return the part of a space that meets the constraints, or None unless its sizes fit together."""
+    part = space.within(constraints)
+    return part if part and has_shape(part) else None
+
+
 def _channels(numbers: Mapping[Slot, Numbers], wishes: Wishes) -> Shape:
-    """The groups must divide both counts."""
+    """Return `c`, `k` and a number of groups that divides both."""
     for groups in _group_counts(numbers, wishes.get(GROUPS, 0)):
         channels = narrowed(numbers[C], _times(numbers[C_PER_GROUP], groups))
         filters = narrowed(numbers[K], _times(numbers[K_PER_GROUP], groups))
@@ -92,80 +112,99 @@ def _divisors(number: int) -> list[int]:
     return [*small, *(number // divisor for divisor in small)]
 
 
-def _window(space: Space, wishes: Wishes, axis: int) -> Shape:
-    """The window must fit the padded input, and a pooling window must also hold some of the input."""
-    size_slot, filter_slot, stride_slot, dilation_slot, pad_slot, end_slot = _WINDOWS[axis]
-    numbers, is_pool = space.numbers, space.op in POOLINGS
+def _window(space: Space, wishes: Wishes, slots: _WindowSlots) -> Shape:
+    """Return the sizes along one axis, such that the window fits the padded input.
+
+    The filter is chosen first, then the dilation, the stride, the padding and the input. Each choice leaves room
+    for the later ones.
+    """
 
     def choose(slot: Slot, values: Numbers) -> int:
         if not values:
             raise NoShapeError(f"{slot.key}: no window within the limits fits an input")
         return nearest(values, wishes.get(slot, 0))
 
-    sizes, pads, dilations = numbers[size_slot], numbers[pad_slot], numbers[dilation_slot]
-    ends = numbers.get(end_slot)  # None where `pad_end` follows `pad`
-    strides, may_overhang = numbers[stride_slot], space.options.get("ceil_mode") == [True]
-    padded = sizes[-1] + pads[-1] + (ends or pads)[-1]
-    longest = padded + (strides[-1] - 1 if may_overhang else 0)
-    shortest = max(pads[0], (ends or pads)[0]) + 1 if is_pool else 1
+    numbers = space.numbers
+    sizes = numbers[slots.size]
+    strides = numbers[slots.stride]
+    dilations = numbers[slots.dilation]
+    pads = numbers[slots.pad]
+    has_own_end = slots.pad_end in numbers  # or else `pad_end` follows `pad`
+    ends = numbers.get(slots.pad_end, pads)
+    may_overhang = space.options.get("ceil_mode") == [True]
 
-    filters = between(numbers[filter_slot], high=(longest - 1) // dilations[0] + 1)
-    reaching = between(filters, low=(shortest - 1) / choose(dilation_slot, dilations) + 1)
-    taps = choose(filter_slot, reaching or filters[-1:])
+    most_padded = sizes[-1] + pads[-1] + ends[-1]
+    longest_span = most_padded + (strides[-1] - 1 if may_overhang else 0)
+    shortest_span = max(pads[0], ends[0]) + 1 if space.windows_hold_input else 1
+    filters = between(numbers[slots.filter], high=(longest_span - 1) // dilations[0] + 1)
+    long_enough = between(filters, low=(shortest_span - 1) / choose(slots.dilation, dilations) + 1)
+    taps = choose(slots.filter, long_enough or filters[-1:])
     if taps > 1:
-        dilations = between(dilations, high=(longest - 1) / (taps - 1))
-        dilations = between(dilations, low=(shortest - 1) / (taps - 1)) or dilations
-    dilation = choose(dilation_slot, dilations)
+        dilations = between(dilations, high=(longest_span - 1) / (taps - 1))
+        dilations = between(dilations, low=(shortest_span - 1) / (taps - 1)) or dilations
+    dilation = choose(slots.dilation, dilations)
     span = (taps - 1) * dilation + 1
-    stride = choose(stride_slot, between(strides, low=span - padded + 1))
-    covered = span - (stride - 1 if may_overhang else 0)  # what the padded input must hold of the window
-    shape = {filter_slot: taps, dilation_slot: dilation, stride_slot: stride}
+    stride = choose(slots.stride, between(strides, low=span - most_padded + 1))
+    shape = {slots.filter: taps, slots.dilation: dilation, slots.stride: stride}
 
     if space.has_same_padding:
-        size = choose(size_slot, sizes)
+        size = choose(slots.size, sizes)
         pad, end = same_padding(size, taps, stride, dilation)
-        if pad not in pads or end not in (ends or pads):
+        if pad not in pads or end not in ends:
             raise NoShapeError('pad: "same" gives another padding')
-        return shape | {size_slot: size, pad_slot: pad, end_slot: end}
+        return shape | {slots.size: size, slots.pad: pad, slots.pad_end: end}
 
-    widest, lacking = span - 1 if is_pool else math.inf, covered - sizes[-1]
-    if ends is None:
-        pad = end = choose(pad_slot, between(pads, lacking / 2, widest))
+    covered = span - (stride - 1 if may_overhang else 0)  # what the padded input must hold of the window
+    least_padding = covered - sizes[-1]  # at both ends together
+    widest_pad = span - 1 if space.windows_hold_input else math.inf
+    if has_own_end:
+        ends = between(ends, high=widest_pad) or ends
+        pad = choose(slots.pad, between(pads, least_padding - ends[-1], widest_pad))
+        end = choose(slots.pad_end, between(ends, low=least_padding - pad))
+        shape[slots.pad_end] = end
     else:
-        ends = between(ends, high=widest) or ends
-        pad = choose(pad_slot, between(pads, lacking - ends[-1], widest))
-        end = shape[end_slot] = choose(end_slot, between(ends, low=lacking - pad))
+        pad = end = choose(slots.pad, between(pads, least_padding / 2, widest_pad))
     sizes = between(sizes, low=covered - pad - end)
-    if is_pool and taps > 1 and max(pad, end) > 0:  # or a window could step over the whole input
+    if space.windows_hold_input and taps > 1 and max(pad, end) > 0:  # or a window could step over the whole input
         sizes = between(sizes, low=dilation - min(end, 0)) or sizes
-    return shape | {pad_slot: pad, size_slot: choose(size_slot, sizes)}
+    return shape | {slots.pad: pad, slots.size: choose(slots.size, sizes)}
 
 
-def work(op: Op, shape: Shape, pixel_bytes: int) -> float:
+def rough_cycles(shape: Shape, pixel_bytes: int, runs_in_phases: bool = False) -> float:
     """Return a rough count of a job's cycles. It is far quicker than a device's estimate, and needs no `Job`.
 
-    `pixel_bytes` is the least that one position takes in device memory, whatever its channels.
+    Args:
+        shape: The sizes of a job on a tensor [N, C, *size].
+        pixel_bytes: The least that one position takes in device memory, whatever its channels.
+        runs_in_phases: Whether the job is the gradient of an input, which has a phase for each step of a stride.
     """
-    inputs = outputs = taps = phases = stored_inputs = stored_outputs = 1
+    inputs = outputs = taps = phases = stored_inputs = stored_outputs = 1  # positions, multiplied up over the axes
     for axis in AXES[-shape[DIMS] :]:
-        size_slot, filter_slot, stride_slot, dilation_slot, pad_slot, end_slot = _WINDOWS[axis]
-        size = out = shape[size_slot]
-        if filter_slot in shape:
-            span = (shape[filter_slot] - 1) * shape[dilation_slot] + 1
-            padded = size + shape[pad_slot] + shape.get(end_slot, shape[pad_slot])
-            out = max(1, (padded - span) // shape[stride_slot] + 1)
-            taps *= shape[filter_slot]
-            phases *= min(size, shape[stride_slot])
+        slots = _WINDOWS[axis]
+        size = out_size = shape[slots.size]
+        if slots.filter in shape:
+            span = (shape[slots.filter] - 1) * shape[slots.dilation] + 1
+            padded = size + shape[slots.pad] + shape.get(slots.pad_end, shape[slots.pad])
+            out_size = max(1, (padded - span) // shape[slots.stride] + 1)
+            taps *= shape[slots.filter]
+            phases *= min(size, shape[slots.stride])
         inputs *= size
-        outputs *= out
+        outputs *= out_size
         stored_inputs *= size + 2 * shape.get(Slot("halo_in", axis), 0)
-        stored_outputs *= out + 2 * shape.get(Slot("halo_out", axis), 0)
-    n, c, k = shape[N], shape[C], shape.get(K, shape[C])
-    depth = taps * (c // shape[GROUPS] if GROUPS in shape else 1)
-    elements = n * (c * inputs + k * outputs) + k * depth
-    stored = n * (max(4 * c, pixel_bytes) * stored_inputs + max(4 * k, pixel_bytes) * stored_outputs)
-    positions, overhead = outputs, _CYCLES_A_PASS
-    if op in (Op.CONV_DGRAD, Op.POOL_BWD):
+        stored_outputs *= out_size + 2 * shape.get(Slot("halo_out", axis), 0)
+
+    images = shape[N]
+    channels = shape[C]
+    filters = shape.get(K, channels)
+    terms = taps * (channels // shape[GROUPS] if GROUPS in shape else 1)
+    elements = images * (channels * inputs + filters * outputs) + filters * terms
+    input_bytes = max(_BYTES_AN_ELEMENT * channels, pixel_bytes) * stored_inputs
+    output_bytes = max(_BYTES_AN_ELEMENT * filters, pixel_bytes) * stored_outputs
+    positions = outputs
+    overhead = _CYCLES_A_PASS
+    if runs_in_phases:
         positions = max(outputs, inputs // phases)
         overhead += (phases - 1) * _CYCLES_A_PHASE
-    return elements + n * k * positions * depth / 4 + stored / BYTES_A_CYCLE + shape.get(SPLIT_K, 1) * overhead
+    arithmetic = images * filters * positions * terms / _MACS_A_CYCLE
+    memory = images * (input_bytes + output_bytes) / BYTES_A_CYCLE
+    return elements + arithmetic + memory + shape.get(SPLIT_K, 1) * overhead

@@ -13,11 +13,11 @@ from convdv.device.base import Device
 from convdv.device.values import Constraints, Numbers
 from convdv_golden import Job, Layout, Op
 
-from .generator import choose_space, is_affordable
+from .generator import choose_space
 from .layer_stops import large_layer_stops, layer_stops, whole_tile_stops
 from .search import witness
-from .sizing import cycles_of, most_cycles
-from .sketch import Sketch
+from .sizing import cycles_of, is_affordable, most_cycles
+from .sketch import Sketch, least_work
 from .space import Slot, Space
 from .steps import at_step, pinned, steps_of
 from .tours import Stop, Tour, spaces_by_op, taken_spaces
@@ -26,6 +26,10 @@ SIZES = "sizes"  # the names of the goals start with it
 _MOST_APART = 2  # operations with one range that each visit all of it; more take turns
 _SHARED_WORK = 12_000  # the rough cycles up to which a job takes on further steps
 _TRIES_A_SLOT = 3
+_SHARED_GROWTH = 1.2  # by how much further steps may lengthen a job that is past that already
+_SHARED_LEEWAY = 1.5  # the same by the device's estimate
+_VARIED_GROWTH = 2  # by how much the seed's choices may lengthen a job
+_COSTLY_KEYS = ("n", "c", "k", "groups", "size", "filter")  # the others add little until the size grows
 _CHEAPEST_SHARE = 0.8  # of the long jobs, which take the quickest of a few operations and types
 # At the top of a range, whatever the device reads for each channel is read too.
 _WHOLE_EPILOGUE: tuple[Constraints, ...] = ({"bias": [True]}, {"beta": [1, -1, 2]}, {"per_channel": [True]})
@@ -36,7 +40,7 @@ _UNBLOCKED: tuple[Constraints, ...] = tuple(
 
 
 class Step(NamedTuple):
-    """A goal: a job of one of the operations has one of the values in a slot."""
+    """Stands for a goal: a job of one of the operations has one of the values in a slot."""
 
     ops: tuple[Op, ...]
     slot: Slot
@@ -45,53 +49,69 @@ class Step(NamedTuple):
 
     @property
     def label(self) -> str:
-        """The values in words."""
+        """Return the values in words."""
         low, high = self.values[0], self.values[-1]
         return str(low) if low == high else f"{low}..{high}"
 
     @property
     def name(self) -> str:
-        """The name of its coverage bin."""
+        """Return the name of its coverage bin."""
         return f"{SIZES}/{'+'.join(self.ops)},{self.slot},{self.label}"
 
     @property
     def reach(self) -> int:
-        """How far from 0 it lies."""
+        """Return how far from 0 it lies."""
         return min(abs(self.values[0]), abs(self.values[-1]))
 
     def holds(self, job: Job) -> bool:
         """Return whether a job reaches this goal."""
-        if job.op not in self.ops or -self.slot.axis > len(job.size):
+        if job.op not in self.ops:
             return False
         value = getattr(job, self.slot.key)
-        return (value[self.slot.axis] if self.slot.axis else value) in self.values
+        if not self.slot.axis:
+            return value in self.values
+        has_axis = -self.slot.axis <= len(value)
+        return has_axis and value[self.slot.axis] in self.values
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _SizeStop(Stop):
+    """Is a stop that reaches steps of one or more ranges."""
+
     steps: Sequence[Step]  # the first is the one that the job was planned for
 
     def varied(self, rng: Random) -> Space:
-        """The seed chooses the type, the value within the first step, and the operation if several share the steps."""
-        device, lead = self.space.device, self.steps[0]
+        """Let the seed choose the type, the value within the first step, and the operation if several share it."""
+        device = self.space.device
+        lead = self.steps[0]
+        variants = self._variants(rng)
+        space = next(filter(witness, variants), self.space)
+        is_long = least_work(self.space) > _SHARED_WORK
+        if is_long and rng.random() < _CHEAPEST_SHARE:
+            space = min([self.space, *variants], key=_least_cycles)
+        cycles = most_cycles(device) if is_long else _VARIED_GROWTH * _SHARED_WORK
+        if not is_affordable(space, self.space, cycles, leeway=_VARIED_GROWTH):
+            space = self.space
+
+        wanted: list[Constraints] = []
+        if lead.is_top:
+            wanted += _WHOLE_EPILOGUE
+        if is_long and lead.slot.key not in ("c", "k", "groups"):
+            wanted += _UNBLOCKED
+        for constraints in wanted:
+            if witness(part := space.preferring(constraints)):
+                space = part
+        return space
+
+    def _variants(self, rng: Random) -> list[Space]:
+        """Return a few random spaces that reach the same steps, and whose jobs are not much longer."""
+        device = self.space.device
+        lead = self.steps[0]
         spaces = [space for space in taken_spaces(device) if all(space.op in step.ops for step in self.steps)]
         steps = [lead._replace(values=[rng.choice(lead.values)]), *self.steps[1:]]
         drawn = (_at_steps(choose_space(spaces, {}, rng), steps) for _ in range(_TRIES_A_SLOT))
         parts = [_unstrided(part, lead, device) for part in drawn if part]
-        parts = [part for part in parts if _work(part) <= 2 * _work(self.space)]
-        is_dear = _work(self.space) > _SHARED_WORK
-        space = next(filter(witness, parts), self.space)
-        if is_dear:
-            space = min([self.space, *parts], key=_least_cycles) if rng.random() < _CHEAPEST_SHARE else space
-        if not is_affordable(space, self.space, most_cycles(device) if is_dear else 2 * _SHARED_WORK, leeway=2):
-            space = self.space
-        wanted = [*_WHOLE_EPILOGUE] if lead.is_top else []
-        if is_dear and lead.slot.key not in ("c", "k", "groups"):
-            wanted += _UNBLOCKED
-        for constraints in wanted:
-            if witness(fuller := space.preferring(constraints)):
-                space = fuller
-        return space
+        return [part for part in parts if least_work(part) <= _VARIED_GROWTH * least_work(self.space)]
 
 
 @cache
@@ -141,9 +161,9 @@ def steps_too_long(device: Device) -> set[str]:
 
 
 def _size_stops(device: Device) -> Iterator[Stop]:
-    """The furthest steps come first, since a narrow field shows at every value beyond its own."""
-    rng, steps = Random(0), declared_steps(device)
-    left = sorted(steps, key=lambda step: (-step.reach, step.slot.key != "groups"))
+    """Yield the stops, the furthest steps first, since a narrow field shows at every value beyond its own."""
+    rng = Random(0)
+    left = sorted(declared_steps(device), key=lambda step: (-step.reach, step.slot.key != "groups"))
     while left:
         lead = left.pop(0)
         found = (
@@ -168,7 +188,7 @@ def _taken_at(step: Step, device: Device, rng: Random) -> Iterator[tuple[Space, 
 
 
 def _unstrided(space: Space, lead: Step, device: Device) -> Space:
-    """The longest input also gives the longest output, which a stride along it would cut short."""
+    """Give the longest input the least stride along it, so that it also gives the longest output."""
     stride = Slot("stride", lead.slot.axis)
     if not (lead.is_top and lead.slot.key == "size" and stride in space.numbers):
         return space
@@ -182,23 +202,25 @@ def _with_more_steps(space: Space, lead: Step, left: Sequence[Step], rng: Random
     for step in left:
         if space.op in step.ops and step.slot != lead.slot and step.slot in space.size_slots:
             by_slot[step.slot].append(step)
-    most_work = max(_SHARED_WORK, 1.2 * _work(space))
-    spaces, taken = [space], [lead]
+    most_work = max(_SHARED_WORK, _SHARED_GROWTH * least_work(space))
+    spaces = [space]
+    taken = [lead]
     for slot in rng.sample(list(by_slot), len(by_slot)):
         smallest = Sketch(space, {}, {})
         room = abs(smallest.shape.get(slot, 1)) * most_work / smallest.work
-        is_dear = slot.key in ("n", "c", "k", "groups", "size", "filter")  # the others add little until the size grows
-        fitting = [step for step in by_slot[slot] if step.reach <= room or not is_dear]
-        for step in [*fitting[: _TRIES_A_SLOT - 1], *fitting[_TRIES_A_SLOT - 1 :][-1:]]:
+        fitting = [step for step in by_slot[slot] if step.reach <= room or slot.key not in _COSTLY_KEYS]
+        del fitting[_TRIES_A_SLOT - 1 : -1]  # which leaves the furthest few, and the nearest
+        for step in fitting:
             part = at_step(space, slot, step.values)
-            if part and _work(part) <= most_work and witness(part):
+            if part and least_work(part) <= most_work and witness(part):
                 space = part
                 spaces.append(part)
                 taken.append(step)
                 break
     # The rough count can be far off, so the device's estimate has the last word.
-    while len(spaces) > 1 and not is_affordable(spaces[-1], spaces[0], 2 * _SHARED_WORK, leeway=1.5):
-        del spaces[-1], taken[-1]
+    while len(spaces) > 1 and not is_affordable(spaces[-1], spaces[0], 2 * _SHARED_WORK, leeway=_SHARED_LEEWAY):
+        spaces.pop()
+        taken.pop()
     return spaces[-1], taken
 
 
@@ -213,7 +235,3 @@ def _at_steps(space: Space, steps: Sequence[Step]) -> Space | None:
 def _least_cycles(space: Space) -> float:
     smallest = witness(space)
     return cycles_of(smallest) if smallest else math.inf
-
-
-def _work(space: Space) -> float:
-    return Sketch(space, {}, {}).work

@@ -1,36 +1,43 @@
 """A sketch: a job in the making, whose sizes can still be changed."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
-from typing import Any
 
 from convdv.device.base import refusal_of
+from convdv.device.job_options import additions_of
 from convdv_golden import Job, JobError, Layout, make_job
 
-from .options import Options, draw_options
-from .shapes import GROUPS, C, K, NoShapeError, Shape, Wishes, nearest_shape, work
-from .space import AXES, AXIS_KEYS, DIMS, Slot, Space
+from .operation import Keys, support_of
+from .options import draw_options
+from .shapes import NoShapeError, Shape, Wishes, nearest_shape
+from .space import AXES, AXIS_KEYS, DIMS, GROUPS, WIDTH_AXIS, C, K, Slot, Space
+from .wishes import Form
 
 Move = tuple[Slot, ...]
 """Slots that change together."""
 
-_BLOCK_BYTES = {Layout.NC32HW32: 128, Layout.NC64HW64: 256}  # of one position, at four bytes an element
+# The bytes of one position in a blocked layout, at four bytes an element.
+_BLOCK_BYTES: dict[Layout | None, int] = {Layout.NC32HW32: 128, Layout.NC64HW64: 256}
 _OPTION_TRIES = 8
+# Devices often want these equal: the sides of a square, the two paddings, windows that tile or fill the input.
+_TIED_KEYS = (*((key,) for key in AXIS_KEYS), ("pad", "pad_end"), ("filter", "stride"), ("filter", "size"))
+_TIED_COUNTS = ((C, K), (GROUPS, C, K))
 
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    """The options of a job, and wishes for its sizes."""
+    """Holds the options of a job, and wishes for its sizes."""
 
     space: Space
-    options: Options
+    options: Keys
     wishes: Wishes
 
     @cached_property
     def shape(self) -> Shape:
-        """The sizes that the wishes lead to. It is empty if they lead to none."""
+        """Return the sizes that the wishes lead to, which is empty if they lead to none."""
         try:
             return nearest_shape(self.space, self.wishes)
         except NoShapeError:
@@ -38,40 +45,44 @@ class Sketch:
 
     @cached_property
     def work(self) -> float:
-        """A rough count of the job's cycles."""
+        """Return a rough count of the job's cycles, without asking the device."""
         if not self.shape:
-            return float("inf")
-        layouts = (self.options.get(key) for key in ("layout", "out_layout"))
-        return work(self.space.op, self.shape, max(_BLOCK_BYTES.get(layout, 0) for layout in layouts))  # type: ignore[arg-type]
+            return math.inf
+        op = self.space.op
+        pixel_bytes = max(_BLOCK_BYTES.get(self.options.get(key), 0) for key in ("layout", "out_layout"))
+        return support_of(op).rough_cycles(op, self.shape, pixel_bytes)
 
     @cached_property
-    def _made(self) -> Job | str:
+    def _job_or_fault(self) -> Job | str:
         try:
-            return make_job(**self._keys(self.shape or nearest_shape(self.space, self.wishes)))
+            shape = self.shape or nearest_shape(self.space, self.wishes)  # the second call raises the reason
+            return make_job(additions_of(self.space.device), **self._keys(shape))
         except (JobError, NoShapeError) as error:
             return str(error)
 
     @cached_property
     def refusal(self) -> str | None:
-        """Why this is no job that the device takes, or None if it is one."""
-        return refusal_of(self.space.device, self._made) if isinstance(self._made, Job) else self._made
+        """Return why this is no job that the device takes, or None if it is one."""
+        if isinstance(self._job_or_fault, str):
+            return self._job_or_fault
+        return refusal_of(self.space.device, self._job_or_fault)
 
     @property
     def is_legal(self) -> bool:
-        """Whether the job format allows it, whatever the device says."""
-        return isinstance(self._made, Job)
+        """Return whether the job format allows the job, whatever the device says."""
+        return isinstance(self._job_or_fault, Job)
 
     @property
     def job(self) -> Job:
-        """The job of a sketch that is not refused."""
-        assert isinstance(self._made, Job), self._made
-        return self._made
+        """Return the job of a sketch that is not refused."""
+        assert isinstance(self._job_or_fault, Job), self._job_or_fault
+        return self._job_or_fault
 
-    def _keys(self, shape: Shape) -> dict[str, Any]:
+    def _keys(self, shape: Shape) -> Keys:
         keys = {"op": self.space.op, **self.options}
         axes = AXES[-shape[DIMS] :]
         for slot, value in shape.items():
-            if slot.axis == -1:
+            if slot.axis == WIDTH_AXIS:
                 keys[slot.key] = [shape[Slot(slot.key, axis)] for axis in axes]
             elif not slot.axis and slot != DIMS:
                 keys[slot.key] = value
@@ -82,13 +93,12 @@ class Sketch:
         return replace(self, wishes={**(self.shape or self.wishes), **wishes})
 
     def moves(self) -> Iterator[Move]:
-        """Yield each free slot, and those that devices often tie together, such as the sides of a square."""
+        """Yield each free slot, and then those that devices often tie together."""
         free = [slot for slot in self.space.free_slots if slot in self.shape or not self.shape]
         yield from ((slot,) for slot in free)
-        ties = [*((key,) for key in AXIS_KEYS), ("pad", "pad_end"), ("filter", "stride"), ("filter", "size")]
-        together = [[slot for slot in free if slot.key in keys] for keys in ties]
-        together += [[slot for slot in slots if slot in free] for slots in ((C, K), (GROUPS, C, K))]
-        yield from dict.fromkeys(tuple(slots) for slots in together if len(slots) > 1)
+        tied = [[slot for slot in free if slot.key in keys] for keys in _TIED_KEYS]
+        tied += [[slot for slot in slots if slot in free] for slots in _TIED_COUNTS]
+        yield from dict.fromkeys(tuple(slots) for slots in tied if len(slots) > 1)
 
 
 def sketch_in(space: Space, wishes: Wishes, rng: Random) -> Sketch:
@@ -99,3 +109,13 @@ def sketch_in(space: Space, wishes: Wishes, rng: Random) -> Sketch:
         except JobError:
             continue
     return Sketch(space, {}, wishes)
+
+
+def random_sketch(space: Space, form: Form, rng: Random) -> Sketch:
+    """Return a sketch with random sizes and options. It may be very large, and the device may refuse it."""
+    return sketch_in(space, support_of(space.op).wishes(space, form, rng), rng)
+
+
+def least_work(space: Space) -> float:
+    """Return a rough count of the cycles of a space's smallest job."""
+    return Sketch(space, {}, {}).work

@@ -1,13 +1,14 @@
 """The steps of a range: its ends, each power of two with its neighbours, and the stretches between those."""
 
 from convdv.device.values import Constraints, Numbers, between, only_on
-from convdv_golden import Op
 
-from .shapes import has_shape
-from .space import AXES, Slot, Space
+from .kinds import EXTENT_END
+from .operation import support_of
+from .shapes import has_shape, shaped_part
+from .space import DEPTH_AXIS, WINDOW_END, Slot, Space
 
-_BESIDE_POWERS = {0, *(sign * (2**power + offset) for sign in (1, -1) for power in range(17) for offset in (-1, 0, 1))}
-_SPLIT_KEYS = {Op.CONV_FPROP: "channels_per_group", Op.CONV_DGRAD: "filters_per_group", Op.CONV_WGRAD: "n"}
+_POWERS = [2**bits for bits in range(EXTENT_END.bit_length())]
+_BESIDE_POWERS = {sign * (power + offset) for sign in (1, -1) for power in _POWERS for offset in (-1, 0, 1)}
 _SPLIT_PART = 4  # the shortest part of a split sum
 _SHORT_LIST = 16
 
@@ -27,28 +28,28 @@ def pinned(slot: Slot, values: Numbers) -> Constraints:
     """Return the constraints that give one slot one of these values."""
     if not slot.axis:
         return {slot.key: values}
-    depth: Constraints = {"dims": [3]} if slot.axis == AXES[0] else {}
-    return {slot.key: only_on(slot.axis, values), **depth}
+    if slot.axis == DEPTH_AXIS:
+        return {slot.key: only_on(slot.axis, values), "dims": [3]}
+    return {slot.key: only_on(slot.axis, values)}
 
 
 def at_step(space: Space, slot: Slot, values: Numbers) -> Space | None:
     """Return the part of a space in which a slot has one of these values, and if possible has an effect."""
     part = space.within(pinned(slot, values))
     if part and not has_shape(part):  # a window that overhangs may be larger than the input
-        part = part.within({"ceil_mode": [True]})
-    if not (part and has_shape(part)):
+        part = shaped_part(part, {"ceil_mode": [True]})
+    if not part:
         return None
-    telling = part.within(_makes_it_tell(part, slot, values[-1]))
-    return telling if telling and has_shape(telling) else part
+    return shaped_part(part, _needed_for_an_effect(part, slot, values[-1])) or part
 
 
-def _makes_it_tell(space: Space, slot: Slot, value: int) -> Constraints:
-    """A stride needs a second window, a dilation a second tap, and a split enough terms for its parts."""
+def _needed_for_an_effect(space: Space, slot: Slot, value: int) -> Constraints:
+    """Return what a value needs to show: a stride a second window, a dilation a second tap, a split enough terms."""
     if slot.key == "stride":
         taps = space.numbers[Slot("filter", slot.axis)][0]
-        return pinned(Slot("size", slot.axis), range(value + taps, 65_536))
+        return pinned(Slot("size", slot.axis), range(value + taps, EXTENT_END))
     if slot.key == "dilation":
-        return pinned(Slot("filter", slot.axis), range(2, 256))
+        return pinned(Slot("filter", slot.axis), range(2, WINDOW_END))
     if slot.key == "split_k":
-        return {_SPLIT_KEYS[space.op]: range(_SPLIT_PART * (value - 1) + 1, 65_536)}
+        return {support_of(space.op).key_of_split(space.op): range(_SPLIT_PART * (value - 1) + 1, EXTENT_END)}
     return {}

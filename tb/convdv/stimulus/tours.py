@@ -14,27 +14,29 @@ from convdv.device.base import Device, limits_of
 from convdv.device.limits import listed_in
 from convdv_golden import Job
 
-from .generator import draw_sketch, is_affordable
+from .generator import draw_sketch
 from .layers import as_a_layer
+from .limit_spaces import spaces_of
 from .search import witness
-from .sizing import usual_cycles
-from .space import Space, spaces_of
+from .sizing import is_affordable, usual_cycles
+from .space import Space
 
 _LAYER_SHARE = 0.8  # of the stops, which try to be a usual layer too; many cannot
 _TINY_SHARE = 0.3  # of the others
 _LAYER_CYCLES = 3  # times those of an ordinary job
+_LAYER_LEEWAY = 1.2  # or times those of the stop's smallest job
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stop:
-    """One job of a tour. Every job of its space reaches its goals."""
+    """Stands for one job of a tour. Every job of its space reaches its goals."""
 
     space: Space
     goals: Sequence[str]  # as coverage names them
 
     @property
     def fixed_keys(self) -> list[str]:
-        """The options that have one value, and so must not follow the data."""
+        """Return the options that have one value, and so must not follow the data."""
         return [key for key, values in self.space.options.items() if isinstance(values, list) and len(values) == 1]
 
     def job(self, rng: Random) -> Job:
@@ -42,7 +44,7 @@ class Stop:
         space = self.varied(rng)
         budget = usual_cycles(space.device)
         layer = as_a_layer(space, rng) if rng.random() < _LAYER_SHARE else None
-        if layer and is_affordable(layer, space, _LAYER_CYCLES * budget, leeway=1.2):
+        if layer and is_affordable(layer, space, _LAYER_CYCLES * budget, leeway=_LAYER_LEEWAY):
             return draw_sketch(layer, "layer", budget, rng).job
         return draw_sketch(space, "tiny" if rng.random() < _TINY_SHARE else "corner", budget, rng).job
 
@@ -52,7 +54,7 @@ class Stop:
 
 
 class Tour:
-    """Stops that are planned only as they are asked for."""
+    """Holds stops, which are planned only as they are asked for."""
 
     def __init__(self, stops: Iterator[Stop]) -> None:
         self._planned: list[Stop] = []
@@ -65,7 +67,7 @@ class Tour:
 
     @property
     def stops(self) -> Sequence[Stop]:
-        """All of the stops."""
+        """Return all of the stops."""
         self._planned += self._rest
         return self._planned
 

@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from convdv.device.base import Device, limits_of
 from convdv.device.limits import Limit, listed
 
+from .limit_spaces import spaces_of
 from .search import why_none, witness
-from .space import Space, spaces_of
+from .space import Space
 
 
 def unreached_limits(device: Device) -> dict[str, str]:
     """Return each operation and type of each dict of the limits of which no job was found, with the reason."""
-    limits, unreached = limits_of(device), {}
+    limits = limits_of(device)
+    unreached = {}
     for number, limit in enumerate(limits):
         where = f"limits[{number}]" if len(limits) > 1 else "limits"
         for what, spaces in _listed_parts(limit, device):
@@ -22,6 +24,7 @@ def unreached_limits(device: Device) -> dict[str, str]:
 
 
 def _listed_parts(limit: Limit, device: Device) -> Iterator[tuple[str, Sequence[Space]]]:
+    """Yield each operation and each type of one dict in words, with its spaces."""
     spaces = [space for op in listed(limit, "op") for space in spaces_of(device, op) if space.limit is limit]
     for key in ("op", "dtype"):
         for value in listed(limit, key):

@@ -1,1 +1,1 @@
-"""The named tests that every device gets."""
+"""The named tests that mix operations. Those of a single operation are with it, in `convdv.ops`."""

@@ -2,26 +2,33 @@
 
 from random import Random
 
-from convdv import conv_jobs, pool_jobs
 from convdv.device.base import Device
 from convdv.stimulus.generator import draw_job
+from convdv.stimulus.kinds import conv_jobs, pool_jobs
+from convdv.stimulus.operation import Keys
 from convdv.testlib import needs
 from convdv.testlib.chains import ChainTest
-from convdv_golden import Job, Layout, Node, job_keys, make_job
+from convdv_golden import Job, Layout, Node, PoolJob, edit_job, make_job
 
 _SMALL_WINDOWS = {"filter": [1, 2, 3], "stride": [1, 1, 2], "dilation": 1, "pad": [0, 1], "dims": 2}
 
 
-def _after(job: Job) -> dict[str, object]:
-    return {"n": job.n, "c": job.k, "size": job.out_size}
+def _shape_after(job: Job) -> Keys:
+    """Return the keys of a job that reads this one's result."""
+    images, channels, *size = job.plain.result.shape
+    return {"n": images, "c": channels, "size": size}
 
 
-def _on_result_of(job: Job) -> dict[str, object]:
-    return _after(job) | {"size": tuple([size] for size in job.out_size)}
+def _on_result_of(job: Job) -> Keys:
+    """Return the same as constraints, in which each axis has a list of its own."""
+    keys = _shape_after(job)
+    return keys | {"size": tuple([size] for size in keys["size"])}
 
 
 def _with_mask(pool: Job, **labels: str) -> dict[str, str]:
-    return labels | ({"mask": "winners"} if pool.pool == "max" else {})
+    if isinstance(pool, PoolJob) and pool.pool == "max":
+        return labels | {"mask": "winners"}
+    return labels
 
 
 class InferenceChain(ChainTest):
@@ -37,8 +44,9 @@ class InferenceChain(ChainTest):
         pools = pool_jobs(**packed, out_dtype="int8", halo_in=0, halo_out=0).preferring(requant=None)
         pool = draw_job(pools.requiring(**_on_result_of(first)), rng, device)
         second = draw_job(convs.requiring(**_on_result_of(pool)), rng, device)
-        pack = make_job(op="transpose", dtype="int8", n=first.n, c=first.c, size=first.size)
-        unpack = make_job(op="transpose", dtype="int8", direction="backward", **_after(second))
+        additions = first.additions
+        pack = make_job(additions, op="transpose", dtype="int8", n=first.n, c=first.c, size=first.size)
+        unpack = make_job(additions, op="transpose", dtype="int8", direction="backward", **_shape_after(second))
         return [
             Node(pack, {"out": "image"}),
             Node(first, {"x": "image", "out": "features"}),
@@ -57,18 +65,14 @@ class TrainingStep(ChainTest):
     def nodes(self, rng: Random, device: Device) -> list[Node]:
         layout = rng.choice(list(Layout))
         same = {"dtype": "bfloat16", "layout": layout, "out_layout": layout, **_SMALL_WINDOWS}
-        plain = conv_jobs(**same, out_dtype="bfloat16", alpha=1, beta=0, bias=False, relu=False, size=range(5, 12))
-        conv = draw_job(plain, rng, device)
+        bare = conv_jobs(**same, out_dtype="bfloat16", alpha=1, beta=0, bias=False, relu=False, size=range(5, 12))
+        conv = draw_job(bare, rng, device)
         pool = draw_job(pool_jobs(**same, **_on_result_of(conv), halo_in=0, halo_out=0, mask=True), rng, device)
-
-        def backward(job: Job, op: str) -> Job:
-            return make_job(**job_keys(job) | {"op": op})
-
         # The loss is half the sum of squares of the pooled values, so they are their own gradient.
         return [
             Node(conv, {"x": "image", "w": "filters", "out": "features"}),
             Node(pool, _with_mask(pool, x="features", out="pooled")),
-            Node(backward(pool, "pool_bwd"), _with_mask(pool, dy="pooled", out="gradient")),
-            Node(backward(conv, "conv_dgrad"), {"dy": "gradient", "w": "filters"}),
-            Node(backward(conv, "conv_wgrad"), {"dy": "gradient", "x": "image"}),
+            Node(edit_job(pool, op="pool_bwd"), _with_mask(pool, dy="pooled", out="gradient")),
+            Node(edit_job(conv, op="conv_dgrad"), {"dy": "gradient", "w": "filters"}),
+            Node(edit_job(conv, op="conv_wgrad"), {"dy": "gradient", "x": "image"}),
         ]

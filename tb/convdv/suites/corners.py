@@ -5,21 +5,32 @@ from typing import ClassVar
 
 import numpy as np
 
-from convdv import RandomJobsTest, add_jobs, conv_jobs, pool_jobs, transpose_jobs
 from convdv.core.timing import PROMPT, BusTiming
 from convdv.stimulus.data import EDGES
-from convdv.stimulus.kinds import CONVOLUTIONS, FLOATS, INTEGERS, POOLINGS
+from convdv.stimulus.kinds import (
+    CONVOLUTIONS,
+    FLOATS,
+    INTEGERS,
+    POOLINGS,
+    add_jobs,
+    conv_jobs,
+    pool_jobs,
+    transpose_jobs,
+)
+from convdv.testlib.random_test import RandomJobsTest
 
 _DEPTHWISE = {"groups": range(4, 33), "channels_per_group": 1, "filters_per_group": 1}
 _SCALES = [1, -1, 1 + 2**-23, 2**-24 - 1, 0.3, -1.7, 1.5, 2**-20, 3 * 2**20, 1.1 * 2**-126, 5 * 2**-149, 1.9 * 2**127]
 _AWKWARD_SCALES = {"alpha": _SCALES, "beta": [0, *_SCALES]}
 _ROUNDINGS = ("floor", "toward_zero", "half_up", "half_away", "half_even")
 _RULES = ("float", "double", *_ROUNDINGS)
-_BOTH_SIGNS = {"relu": [False] * 5 + [True]}
+_BOTH_SIGNS = {"relu": [False, False, False, False, False, True]}  # since ReLU hides half of the edges
 _BARE_SUMS = {"out_dtype": "float32", "alpha": 1, "beta": 0, "bias": False, "relu": False}
 
 
 class _Corners(RandomJobsTest):
+    """Runs small jobs of edge data without stalls, and takes its kinds in turn."""
+
     data: ClassVar[Sequence[str]] = (EDGES,)
     count = 150
     mutant_shares = 15

@@ -5,14 +5,15 @@ from random import Random
 
 import numpy as np
 
-from convdv import RandomJobsTest, conv_jobs, pool_jobs
 from convdv.core.timing import PROMPT, BusTiming
 from convdv.device.base import Device
 from convdv.stimulus.generator import draw_job
-from convdv.stimulus.kinds import Jobs
+from convdv.stimulus.kinds import Jobs, conv_jobs, pool_jobs
 from convdv.testlib import needs
-from convdv.testlib.random_test import Drawn
+from convdv.testlib.random_test import Drawn, RandomJobsTest
 
+_CYCLES_SCALE = 4  # times those of an ordinary job
+_CORE_SIDE = 4  # of a plane that halos fill up
 _UNPADDED = {"dilation": 1, "pad": 0, "pad_end": 0}
 _POINTWISE = {**_UNPADDED, "filter": 1, "stride": 1}
 _UNBLOCKED = {"layout": ["nchw", "nhwc"], "out_layout": ["nchw", "nhwc"], "halo_in": 0, "halo_out": 0}
@@ -33,15 +34,16 @@ class _Large(RandomJobsTest):
     def _draw(self, number: int, rng: Random, device: Device, scale: float) -> Drawn:
         kinds = self._kinds(device)
         kind = kinds[(number - 1) % len(kinds)]
-        return Drawn(draw_job(kind, rng, device, scale=4), list(kind.constraints))
+        return Drawn(draw_job(kind, rng, device, scale=_CYCLES_SCALE), list(kind.constraints))
 
 
 def _aliased_planes() -> Iterator[Jobs]:
-    """Halos make each plane a power of two bytes, so that addresses in two channels differ in one bit."""
+    """Yield pools whose halos make each plane a power of two bytes, so that two channels differ in one address bit."""
     for dims, images, plane_bits in ((2, 1, range(12, 19)), (3, 2, range(16, 23))):
         for bits in plane_bits:
-            halos = tuple([((1 << (bits + axis) // dims) - 4) // 2] for axis in range(dims))
-            shape = {"dims": dims, "n": images, "c": 2, "size": 4, "halo_in": halos, "halo_out": halos}
+            sides = [1 << ((bits + axis) // dims) for axis in range(dims)]
+            halos = tuple([(side - _CORE_SIDE) // 2] for side in sides)
+            shape = {"dims": dims, "n": images, "c": 2, "size": _CORE_SIDE, "halo_in": halos, "halo_out": halos}
             yield pool_jobs(**_POINTWISE, **shape, dtype=["int8", "e5m2"], layout="nchw", out_layout="nchw")
 
 

@@ -1,18 +1,29 @@
 """Tests of errors and resets, and of a difficult bus. Each ends with a job that must be right."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 
-from convdv import RandomJobsTest, conv_jobs, every_kind, transpose_jobs
 from convdv.core.cases import Conditions
-from convdv.core.timing import CHANNELS, SIDES, BusTiming, Stall, back_pressure, steady_pace
+from convdv.core.timing import CHANNELS, SIDES, BusTiming, Side, Stall, back_pressure, steady_pace
+from convdv.coverage.port_counters import sides_to_stall
 from convdv.device.base import Device, ports_of
+from convdv.stimulus.kinds import conv_jobs, every_kind, transpose_jobs
 from convdv.testlib import needs
+from convdv.testlib.random_test import RandomJobsTest
 from convdv.testlib.stall_check import StallCheck
+from convdv_golden import Job
 
 _PERIODS = (64, 4, 24, 12, 48, 32, 2, 16, 8, 3)  # in an order that serves a short run too
+_PAGE_BYTES = 4096
+_GAPS = Stall(0.4, 3)
+_ORDINARY_JOBS = [None] * 12  # for each job with one of the scenarios
+
+
+def _has_a_tensor_past_a_page(job: Job) -> bool:
+    return any(spec.nbytes > _PAGE_BYTES for spec in (*job.operands, job.result))
 
 
 class ResetMidJob(RandomJobsTest):
@@ -48,9 +59,7 @@ class BurstsAt4k(RandomJobsTest):
     _needs = (
         needs.memory,
         needs.bursts,
-        needs.a_job_with(
-            "tensor of over 4 KiB", lambda job: any(it.nbytes > 4096 for it in (*job.operands, job.result))
-        ),
+        needs.a_job_with("tensor of over 4 KiB", Job, _has_a_tensor_past_a_page),
     )
 
     @classmethod
@@ -77,31 +86,46 @@ class BackPressure(RandomJobsTest):
         self.env.agent.monitor.analysis_port.connect(self.stall_check.analysis_export)
 
     def _conditions_of(self, number: int, rng: np.random.Generator, device: Device) -> Conditions:
-        conditions, sides = self._conditions(rng), needs.sides_to_stall(device) or SIDES
-        stallable = [side in sides for side in SIDES]
+        """Give the odd jobs long stalls, and the even ones each steady pace on each side in turn."""
+        conditions = self._conditions(rng)
+        sides = sides_to_stall(device) or SIDES
         turn, is_paced = divmod(number - 1, 2)
         if is_paced:
             period = _PERIODS[turn // len(sides) % len(_PERIODS)]
             return replace(conditions, timing=steady_pace(sides[turn % len(sides)], period, rng))
-        ports = ports_of(device)
-        if ports.has_memory:
+        if ports_of(device).has_memory:
             return conditions
-        # Its pauses follow R and W alone, so these take the stalls of the other channels of their direction.
-        drawn = conditions.timing
-        r, w = (max(side, key=lambda it: it.mean) for side in ((drawn.r, drawn.ar), (drawn.w, drawn.aw, drawn.b)))
-        if not all(stallable):
-            r, w = (max(r, w, key=lambda it: it.mean) if can_stall else Stall() for can_stall in stallable)
-        if ports.declared and turn % 2 == 0:  # a pipeline that is frozen at one end must cope with gaps at the other
-            r, w = (side if side.chance else Stall(0.4, 3) for side in (r, w))
-        return replace(
-            conditions, timing=BusTiming(r=r, w=w, junk=bool(ports.declared), behaviour_seed=drawn.behaviour_seed)
-        )
+        timing = _for_streams(conditions.timing, sides)
+        if ports_of(device).declared:
+            timing = replace(timing, junk=True)
+            if turn % 2 == 0:  # a pipeline that is frozen at one end must cope with gaps at the other
+                timing = replace(timing, r=_or_gaps(timing.r), w=_or_gaps(timing.w))
+        return replace(conditions, timing=timing)
+
+
+def _for_streams(drawn: BusTiming, sides: Sequence[Side]) -> BusTiming:
+    """Return the timing with its stalls on R and W, which are all that streams follow, and on `sides` alone."""
+    of_inputs = _longest(drawn.r, drawn.ar)
+    of_outputs = _longest(drawn.w, drawn.aw, drawn.b)
+    if "outputs" not in sides:
+        of_inputs, of_outputs = _longest(of_inputs, of_outputs), Stall()
+    elif "inputs" not in sides:
+        of_inputs, of_outputs = Stall(), _longest(of_inputs, of_outputs)
+    return BusTiming(r=of_inputs, w=of_outputs, behaviour_seed=drawn.behaviour_seed)
+
+
+def _longest(*stalls: Stall) -> Stall:
+    return max(stalls, key=lambda stall: stall.mean)
+
+
+def _or_gaps(stall: Stall) -> Stall:
+    return stall if stall.chance else _GAPS
 
 
 class Stress(RandomJobsTest):
     """Every kind of job back to back, with resets, bus errors and stray starts among them."""
 
     jobs = every_kind()
-    scenarios = (*[None] * 12, "reset_mid_job", "bus_error", "start_while_busy")
+    scenarios = (*_ORDINARY_JOBS, "reset_mid_job", "bus_error", "start_while_busy")
     _needs = (needs.scenarios("reset_mid_job", "bus_error", "start_while_busy"),)
     count = 200

@@ -22,20 +22,27 @@ _CYCLES_BETWEEN_JOBS = 200_000
 
 
 class DirectedTest(NamedTest):
-    """Runs `sequence`, `count` times, each with other random numbers."""
+    """Runs a sequence of the user's own.
+
+    Attributes:
+        sequence: The subclass of `JobSequence` to run.
+        count: How many times it runs, each with other random numbers.
+    """
 
     sequence: ClassVar[type[JobSequence]]
     count = 1
 
     @classmethod
     def specs(cls, seed: int, count: int) -> Sequence[CaseSpec]:
-        if not (isinstance(sequence := getattr(cls, "sequence", None), type) and issubclass(sequence, JobSequence)):
+        sequence = getattr(cls, "sequence", None)
+        if not (isinstance(sequence, type) and issubclass(sequence, JobSequence)):
             raise SetupError(f"the test {cls.name()} must set `sequence` to a subclass of JobSequence")
         return LazySequence(partial(SequenceRun, seed), range(1, count + 1))
 
     async def _run_sequence(self, run: SequenceRun) -> None:
         sequence = self.sequence.create(run.name)
-        sequence.rng, sequence._conditions = self._stream(run.seed, run.number), self._conditions
+        sequence.rng = self._rng_for(run.seed, run.number)
+        sequence._conditions = self._conditions
         try:
             await select(sequence.start(self.env.sequencer), self._watch_between_jobs())
         except CheckError as error:
@@ -48,7 +55,7 @@ class DirectedTest(NamedTest):
             raise SetupError(f"{_line(error)}: {error}") from None
 
     async def _watch_between_jobs(self) -> None:
-        """A job has a watchdog of its own."""
+        """Raise CheckError if the sequence starts no job for long. A job has a watchdog of its own."""
         interface = env_config(self).interface
         while True:
             before = interface.latest
@@ -59,6 +66,7 @@ class DirectedTest(NamedTest):
 
 
 def _line(error: Exception) -> str:
+    """Return the file and line of the sequence's body at which an error arose."""
     frames = traceback.extract_tb(error.__traceback__)
     frame = next((frame for frame in frames if frame.name == "body"), frames[-1])
     return f"{frame.filename}:{frame.lineno}"

@@ -1,4 +1,4 @@
-"""The named tests. Every test in `convdv.suites`, or in a device's adapter, is found by itself."""
+"""Finds the named tests: those in `convdv.ops` and `convdv.suites`, and those of a device's adapter."""
 
 import importlib
 import pkgutil
@@ -13,14 +13,15 @@ from .named import NamedTest, is_users
 from .random_test import RandomJobsTest
 
 Test = type[NamedTest]
+_PACKAGES = ("convdv.ops", "convdv.suites")  # they lie above this one, so they are imported by name
 
 
 def all_tests(adapter: Path | None = None) -> dict[str, Test]:
-    """Of two with one name, the adapter's own goes before one that it imports, and either before convdv's."""
-    suites = importlib.import_module("convdv.suites")
-    modules = [
-        importlib.import_module(f"{suites.__name__}.{found.name}") for found in pkgutil.iter_modules(suites.__path__)
-    ]
+    """Return the tests of an adapter's device, or of the default one, by name.
+
+    Of two with one name, the adapter's own goes before one that it imports, and either before convdv's.
+    """
+    modules = [module for package in _PACKAGES for module in _modules_in(package)]
     device = device_class(adapter.absolute()) if adapter else default_device()
     modules += map(importlib.import_module, device.test_modules)
     found = [test for module in modules for test in _tests(defined_in(module))]
@@ -30,25 +31,33 @@ def all_tests(adapter: Path | None = None) -> dict[str, Test]:
     for test in found:
         if is_users(test) and (fault := misspelt_member(test, _members_for(test), {})):
             raise SetupError(f"{adapter}: {test.__name__}{fault}")
-        if (hidden := tests.get(test.name(), test)) is not test:
+        hidden = tests.get(test.name(), test)
+        if hidden is not test:
             note(f"{adapter}: {_origin(test)} hides {_origin(hidden)}: both are named {test.name()}; rename one")
         tests[test.name()] = test
     return tests
 
 
 def imported_tests(adapter: Path) -> list[Test]:
-    """Those that it imports by name, and those of the modules that it imports."""
+    """Return the user's tests that an adapter imports by name, and those of the modules that it imports."""
     module = adapter_module(adapter.absolute())
-    others = [it for name, it in vars(module).items() if isinstance(it, ModuleType) and not name.startswith("_")]
+    public = [member for name, member in vars(module).items() if not name.startswith("_")]
+    others = [member for member in public if isinstance(member, ModuleType)]
     classes = [*(member for other in others for member in defined_in(other)), *imported_by(module)]
     return [test for test in _tests(classes) if is_users(test) and not _is_only_a_base(test)]
 
 
 def find_test(name: str, adapter: Path | None = None) -> Test:
+    """Return the test of this name, or raise SetupError."""
     tests = all_tests(adapter)
     if not (test := tests.get(name) or tests.get(name.lower())):
         raise SetupError(f"unknown test '{name}'{suggest(name, tests)}")
     return test
+
+
+def _modules_in(package: str) -> list[ModuleType]:
+    found = pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}.")
+    return [importlib.import_module(module.name) for module in found]
 
 
 def _members_for(test: Test) -> set[str]:
@@ -63,12 +72,14 @@ def _tests(classes: list[type]) -> list[Test]:
 
 
 def _is_only_a_base(test: Test) -> bool:
-    draws = any(hasattr(test, name) for name in ("jobs", "length", "sequence"))
-    draws |= issubclass(test, RandomJobsTest) and test.case is not RandomJobsTest.case
-    return not draws and bool(test.__subclasses__())
+    """Return whether a class has subclasses, and makes no jobs itself."""
+    declares_jobs = any(hasattr(test, name) for name in ("jobs", "length", "sequence"))
+    makes_own_cases = issubclass(test, RandomJobsTest) and test.case is not RandomJobsTest.case
+    return bool(test.__subclasses__()) and not (declares_jobs or makes_own_cases)
 
 
 def _origin(test: Test) -> str:
+    """Return a test's class as a message names it."""
     if not is_users(test):
         return f"convdv's {test.__name__}"
     return test.__name__ if test.__module__.startswith("convdv_adapter_") else f"{test.__module__}.{test.__name__}"

@@ -4,27 +4,34 @@ import re
 import zlib
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from pyuvm import uvm_component
 
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import CaseSpec, Conditions
 from convdv.core.timing import PERIODS, SIDES, BusTiming, random_timing, steady_pace
 from convdv.uvm.env import BaseTest
 
-_STEADY_SHARE, _PROMPT_SHARE = 0.1, 0.25  # of the jobs; the others have random stalls
+# Shares of the jobs. The others have random stalls.
+_STEADY_SHARE = 0.1
+_PROMPT_SHARE = 0.25
+_ALIGNMENTS = [4, 4, 4, 64]  # of a job's tensors, in bytes
 
 
 class NamedTest(BaseTest):
-    """A `uvm_test` that commands know by its class's name: `ConvFprop` is the test `conv_fprop`."""
+    """Is a `uvm_test` that commands know by its class's name: `ConvFprop` is the test `conv_fprop`.
+
+    Members that start with an underscore are for the rest of convdv, and no part of what users may rely on.
+    """
 
     count: ClassVar[int]  # cases, unless the command says otherwise
     mutant_shares: ClassVar[float] = 1  # of `convdv mutate --cycles`; more for a test that aims at rare faults
     _is_for_smoke: ClassVar[bool] = True  # or, without a plan, only nightly runs it
 
-    def __init__(self, name: str = "", parent: Any = None) -> None:
-        """Without a name it is no component, and only makes cases."""
+    def __init__(self, name: str = "", parent: uvm_component | None = None) -> None:
+        """Make a UVM component, or without a name an object that only makes cases."""
         if name:
             super().__init__(name, parent)
 
@@ -34,36 +41,40 @@ class NamedTest(BaseTest):
 
     @classmethod
     def name(cls) -> str:
+        """Return the name by which commands and plans know the test."""
         return re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
 
     @classmethod
     def specs(cls, seed: int, count: int) -> Sequence[CaseSpec]:
-        """Each follows from the seed and its own number."""
+        """Return `count` makers of cases. Each case follows from `seed` and its own number."""
         raise NotImplementedError
 
     @classmethod
     def _count_for(cls, sim_config: SimConfig) -> int:
-        """Unless the command or the plan gives one."""
+        """Return how many cases a run has, unless the command or the plan says."""
         return cls.count
 
     @classmethod
     def _linked(cls) -> int:
-        """So many cases in a row build on each other, and belong in one simulator."""
+        """Return how many cases in a row build on each other, and so belong in one simulator."""
         return 1
 
     def timing(self, rng: np.random.Generator) -> BusTiming:
-        """The memory's behaviour, or the streams' stalls, during one job."""
+        """Return the memory's behaviour, or the streams' stalls, during one job, drawn from `rng`."""
         roll = rng.random()
         if roll < _STEADY_SHARE:
             return steady_pace(SIDES[rng.integers(len(SIDES))], int(rng.choice(PERIODS)), rng)
         return BusTiming() if roll < _STEADY_SHARE + _PROMPT_SHARE else random_timing(rng)
 
-    def _stream(self, seed: int, number: int) -> np.random.Generator:
-        return np.random.default_rng([seed, zlib.crc32(self.name().encode()), number])
+    def _rng_for(self, seed: int, *numbers: int) -> np.random.Generator:
+        """Return the random numbers of one case, which no other case or test has."""
+        return np.random.default_rng([seed, zlib.crc32(self.name().encode()), *numbers])
 
     def _conditions(self, rng: np.random.Generator) -> Conditions:
-        return Conditions(int(rng.integers(1 << 32)), self.timing(rng), alignment=int(rng.choice([4, 4, 4, 64])))
+        """Return the random conditions of one job."""
+        return Conditions(int(rng.integers(1 << 32)), self.timing(rng), alignment=int(rng.choice(_ALIGNMENTS)))
 
 
 def is_users(test: type[NamedTest]) -> bool:
+    """Return whether a test comes from an adapter or a plug-in, and not from convdv."""
     return not test.__module__.startswith("convdv.")

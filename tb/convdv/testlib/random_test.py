@@ -1,6 +1,5 @@
 """Tests of random jobs, each of which follows from the seed and its own number."""
 
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,16 +9,17 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from convdv.config.sim_config import SimConfig
-from convdv.core.cases import Arrays, Case, CaseSpec, Conditions, LazySequence, Predecessor
+from convdv.core.cases import Arrays, Case, CaseSpec, Conditions, LazySequence, Predecessor, case_name
 from convdv.core.errors import SetupError, note
 from convdv.device.base import Device, MemoryMappedDevice, limits_of, memory_sizes
-from convdv.device.job_options import use_options_of
-from convdv.device.limits import BENCH_KEYS, listed
+from convdv.device.job_options import additions_of
+from convdv.device.limits import BENCH_KEYS, listed, listed_in
 from convdv.device.values import spelt
 from convdv.stimulus.data import EDGES, EXACT, FULL_SCALE, checkable, reorders, with_data
-from convdv.stimulus.generator import Extent, Form, draw_job, has_jobs, usable_spaces
+from convdv.stimulus.generator import Extent, draw_job, has_jobs, usable_spaces
 from convdv.stimulus.kinds import DERIVED_KEYS, Jobs
-from convdv.stimulus.sizing import affordable
+from convdv.stimulus.sizing import affordable_timing
+from convdv.stimulus.wishes import Form
 from convdv_golden import DATA_STYLES, Job, JobError, suggestion
 
 from .named import NamedTest, is_users
@@ -28,16 +28,19 @@ from .needs import Need
 MOST_JOBS_UNDER_ICARUS = 10
 _USUAL_DATA = ("normal", "normal", *DATA_STYLES, EDGES)
 # Chance would seldom bring such data and the sums that suit it together, so the usual data has them in turn.
-_FIRST_FULL_SCALE, _FULL_SCALE_PERIOD = 5, 8
-_FIRST_EDGES, _EDGES_PERIOD = 3, 4
+_FULL_SCALE_PERIOD = 8
+_FIRST_FULL_SCALE = 5
+_EDGES_PERIOD = 4
+_FIRST_EDGES = 3
 _EXACT_SHARE = 0.5  # of the float jobs of a device that adds in an order of its own
 _SAME_SHAPE_SHARE = 1 / 3  # of the jobs that reuse addresses
 _TINY_SHARE = 0.5  # of the small jobs that are no layers
 _FREE_PACE = 4  # a slower one makes the job smaller
+_REUSE_STREAM = 1  # whether a job reuses addresses is drawn apart, so that the job is the same either way
 
 
 class Drawn(NamedTuple):
-    """A job before it has data."""
+    """Holds a job before it has data."""
 
     job: Job
     fixed: Sequence[str]  # the keys that must not follow the data
@@ -45,11 +48,18 @@ class Drawn(NamedTuple):
 
 
 class RandomJobsTest(NamedTest):
-    """Runs random jobs back to back."""
+    """Runs random jobs back to back. A subclass is a test, whose name is that of the class in snake case.
+
+    Attributes:
+        jobs: The kind of job to draw, such as `conv_jobs(filter=3)`, or several kinds to mix.
+        count: How many jobs a run has, unless the command says otherwise.
+        scenarios: The names of the device's scenarios to choose from for each job. None stands for no scenario.
+        data: The styles of data to choose from.
+    """
 
     jobs: ClassVar[Jobs | Sequence[Jobs]]
-    count: ClassVar[int] = 50  # jobs, unless the command says otherwise
-    scenarios: ClassVar[Sequence[str | None]] = (None,)  # of the device; None is a run without one
+    count: ClassVar[int] = 50
+    scenarios: ClassVar[Sequence[str | None]] = (None,)
     data: ClassVar[Sequence[str]] = _USUAL_DATA
     _needs: ClassVar[Sequence[Need]] = ()  # where one is not met, the test is left out
     _reuse_share: ClassVar[float] = 0.5  # of the even jobs, which take the addresses of the job before
@@ -75,11 +85,19 @@ class RandomJobsTest(NamedTest):
         return 2 if cls._reuse_share else 1
 
     def case(self, seed: int, number: int, device: Device) -> Case:
-        """Return one job of a run, with its data and its timing."""
+        """Return one job of a run, with its data and its timing.
+
+        Args:
+            seed: The run's seed.
+            number: The job's place in the run, from 1.
+            device: The device that is to take the job.
+        """
         # Only even jobs follow another, so that none depends on more than the one before it.
-        roll = np.random.default_rng([seed, zlib.crc32(self.name().encode()), number, 1]).random()
-        if number % 2 or number < 2 or roll >= self._reuse_share or not isinstance(device, MemoryMappedDevice):
-            return self._case(seed, number, device)[0]
+        can_follow = number >= 2 and number % 2 == 0 and isinstance(device, MemoryMappedDevice)
+        roll = self._rng_for(seed, number, _REUSE_STREAM).random()
+        if not can_follow or roll >= self._reuse_share:
+            case, _ = self._case(seed, number, device)
+            return case
         before, drawn = self._case(seed, number - 1, device)
         has_same_shape = roll < self._reuse_share * _SAME_SHAPE_SHARE
         case, _ = self._case(seed, number, device, drawn._replace(style=None) if has_same_shape else None)
@@ -87,18 +105,29 @@ class RandomJobsTest(NamedTest):
         reuses = Predecessor(before.conditions.seed, sizes)
         return replace(case, conditions=replace(case.conditions, reuses=reuses, alignment=before.conditions.alignment))
 
-    def _case(self, seed: int, number: int, device: Device, again: Drawn | None = None) -> tuple[Case, Drawn]:
-        rng = self._stream(seed, number)
+    def _case(self, seed: int, number: int, device: Device, repeated: Drawn | None = None) -> tuple[Case, Drawn]:
+        """Return a case with addresses of its own, and its job before it had data. That may be given as `repeated`."""
+        rng = self._rng_for(seed, number)
         conditions = self._conditions_of(number, rng, device)
         scale = min(1, _FREE_PACE / conditions.timing.pace)
-        drawn = again or self._draw(number, Random(int(rng.integers(1 << 63))), device, scale)
+        drawn = repeated or self._draw(number, Random(int(rng.integers(1 << 63))), device, scale)
         job, inputs = self._with_data(drawn, rng, device)
-        if not (scenarios := [name for name in self.scenarios if name is None or name in device.scenarios]):
-            raise SetupError(f"{self.name()} needs the scenario '{self.scenarios[0]}', which the device lacks")
-        conditions = replace(conditions, scenario=scenarios[int(rng.integers(len(scenarios)))])
-        if type(self).timing is NamedTest.timing or (conditions.timing.pace > 1 and not is_users(type(self))):
-            conditions = replace(conditions, timing=affordable(conditions.timing, job, device))
+        conditions = replace(conditions, scenario=self._scenario(rng, device))
+        if self._may_quicken(conditions):
+            conditions = replace(conditions, timing=affordable_timing(conditions.timing, job, device))
         return Case(case_name(number), job, inputs, conditions=conditions), drawn
+
+    def _scenario(self, rng: np.random.Generator, device: Device) -> str | None:
+        offered = [name for name in self.scenarios if name is None or name in device.scenarios]
+        if not offered:
+            raise SetupError(f"{self.name()} needs the scenario '{self.scenarios[0]}', which the device lacks")
+        return offered[int(rng.integers(len(offered)))]
+
+    def _may_quicken(self, conditions: Conditions) -> bool:
+        """Return whether a long job may get a quicker timing. A test's own timing stays, but for convdv's paces."""
+        if type(self).timing is NamedTest.timing:
+            return True
+        return conditions.timing.pace > 1 and not is_users(type(self))
 
     def _with_data(self, drawn: Drawn, rng: np.random.Generator, device: Device) -> tuple[Job, Arrays]:
         """Return the job with its inputs. A user's test that names its styles of data gets those alone."""
@@ -113,33 +142,41 @@ class RandomJobsTest(NamedTest):
         return checkable(job, inputs, rng, device, drawn.fixed)
 
     def _conditions_of(self, number: int, rng: np.random.Generator, device: Device) -> Conditions:
+        """Return the conditions of one job. A test whose timing follows the job's number overrides this."""
         return self._conditions(rng)
 
     def _draw(self, number: int, rng: Random, device: Device, scale: float) -> Drawn:
         """Return a job of one of the test's kinds. `scale` multiplies the cycles that it may take."""
-        kinds, style = self._kinds(device), None
+        kinds = self._kinds(device)
         kind = kinds[(number - 1) % len(kinds)] if self._takes_turns else rng.choice(kinds)
         extent = rng.choices(list(self._extents), list(self._extents.values()))[0]
         form: Form = "layer" if rng.random() < self._layer_share else "corner"
         if form == "corner" and extent == "small" and rng.random() < _TINY_SHARE:
             form = "tiny"
+        style = None
         if self.data is _USUAL_DATA and number % _FULL_SCALE_PERIOD == _FIRST_FULL_SCALE:
-            extent, style = "long sums", FULL_SCALE
+            extent = "long sums"
+            style = FULL_SCALE
         elif self.data is _USUAL_DATA and number % _EDGES_PERIOD == _FIRST_EDGES:
-            extent, style = rng.choice(["small", "short sums"]), EDGES
+            extent = rng.choice(["small", "short sums"])
+            style = EDGES
         job = draw_job(kind, rng, device, form, extent, scale)
         return Drawn(job, list(kind.constraints), style)
 
     def _kinds(self, device: Device) -> Sequence[Jobs]:
         """Return the kinds of which the device takes jobs, or raise SetupError if there is none."""
-        if not (jobs := getattr(self, "jobs", None)) or not isinstance(jobs, Jobs | Sequence):
+        jobs = getattr(self, "jobs", None)
+        if not (jobs and isinstance(jobs, Jobs | Sequence)):
             raise SetupError(f"the test {self.name()} must set `jobs`, for example to conv_jobs()")
         kinds = [jobs] if isinstance(jobs, Jobs) else jobs
-        for kind in kinds if is_users(type(self)) else ():
-            _check_constraints(kind, device, self.name())
-        if not (taken := [kind for kind in kinds if has_jobs(kind, device)]):
-            listed_ops = [op for limit in limits_of(device) for op in listed(limit, "op")]
-            usable_spaces(next((kind for kind in kinds if {*kind.ops} & {*listed_ops}), kinds[0]), device)
+        if is_users(type(self)):
+            for kind in kinds:
+                _check_constraints(kind, device, self.name())
+        taken = [kind for kind in kinds if has_jobs(kind, device)]
+        if not taken:
+            listed_ops = set(listed_in(limits_of(device), "op"))
+            nearest = next((kind for kind in kinds if listed_ops.intersection(kind.ops)), kinds[0])
+            usable_spaces(nearest, device)  # which raises the reason
         return taken
 
 
@@ -149,34 +186,37 @@ def _check_constraints(kind: Jobs, device: Device, test: str) -> None:
         constraints = kind.constraints
     except JobError as error:
         raise SetupError(f"the test {test}: {error}") from None
-    additions = use_options_of(device)
     known = [key for op in kind.ops for key in op.operation.keys if key not in BENCH_KEYS]
-    known += [*DERIVED_KEYS, *(additions.options if additions else ())]
+    known += DERIVED_KEYS
+    if additions := additions_of(device):
+        known += additions.options
     for key in constraints:
         if key not in known:
             ops = ", ".join(dict.fromkeys(kind.ops))
             raise SetupError(f"the test {test}: '{key}' is no key of {ops}{suggestion(key, known)}")
-    spaces = usable_spaces(kind, device) if has_jobs(kind, device) else ()
-    for key in constraints if spaces else ():
+    if not has_jobs(kind, device):
+        return
+    spaces = usable_spaces(kind, device)
+    for key in constraints:
         values = dict.fromkeys(listed(constraints, key))
         if refused := [value for value in values if not any(space.within({key: [value]}) for space in spaces)]:
             note(f"{test}: the device's limits leave out {key} = {', '.join(map(spelt, refused))}")
 
 
-def case_name(number: int) -> str:
-    return f"job-{number}"
-
-
 class RandomCase(NamedTuple):
+    """Makes one case of a `RandomJobsTest`."""
+
     test: type[RandomJobsTest]
     seed: int
     number: int  # from 1
 
     @property
     def name(self) -> str:
+        """Return the name of the case."""
         return case_name(self.number)
 
     def load(self, device: Device) -> Case:
+        """Return the case. A fault in a user's test becomes a SetupError."""
         try:
             return self.test().case(self.seed, self.number, device)
         except Exception as error:

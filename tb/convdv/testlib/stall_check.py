@@ -17,7 +17,8 @@ class StallCheck(uvm_subscriber):
     def __init__(self, name: str, parent: uvm_component) -> None:
         super().__init__(name, parent)
         self._device = env_config(self).device
-        self._jobs = self._stalled_cycles = 0
+        self._jobs = 0
+        self._stalled_cycles = 0
 
     def write(self, transaction: JobTransaction) -> None:
         if transaction.failure:

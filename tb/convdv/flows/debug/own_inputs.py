@@ -5,23 +5,30 @@ from dataclasses import replace
 import numpy as np
 
 from convdv.core.cases import Case
-from convdv_golden import additions_in_use, random_inputs
+from convdv_golden import Tensor, random_inputs
 
 
 def with_legal_arrays(proposal: Case, original: Case) -> Case:
-    """An array with a `random` of its own is generated again, unless it is unchanged or passes its `check`."""
-    job, additions = proposal.job, additions_in_use()
-    if not (job.own and additions):
+    """Return a proposal in which each array of the device's own that may no longer be legal is generated again."""
+    job = proposal.job
+    if not (job.own and job.additions):
         return proposal
-    illegal = []
-    for spec in job.own.inputs:
-        tensor, values = additions.inputs[spec.name], proposal.inputs[spec.name]
-        if tensor.check:
-            is_legal = bool(np.all(tensor.check(job, values)))
-        else:  # its values may depend on the options
-            same = original.job.own is not None and original.job.own.options == job.own.options
-            is_legal = not tensor.random or (same and np.array_equal(values, original.inputs.get(spec.name, ())))
-        if not is_legal:
-            illegal.append(spec.name)
-    fresh = random_inputs(job, np.random.default_rng(0)) if illegal else {}
+    names = [spec.name for spec in job.own.inputs]
+    illegal = [name for name in names if not _is_legal(name, job.additions.inputs[name], proposal, original)]
+    if not illegal:
+        return proposal
+    fresh = random_inputs(job, np.random.default_rng(0))
     return replace(proposal, inputs={**proposal.inputs, **{name: fresh[name] for name in illegal}})
+
+
+def _is_legal(name: str, tensor: Tensor, proposal: Case, original: Case) -> bool:
+    """Return whether an array passes its `check`. Without one, an array with a `random` must be unchanged."""
+    values = proposal.inputs[name]
+    if tensor.check:
+        return bool(np.all(tensor.check(proposal.job, values)))
+    if not tensor.random:
+        return True
+    # Its values may depend on the options.
+    before, after = original.job.own, proposal.job.own
+    has_same_options = before is not None and after is not None and before.options == after.options
+    return has_same_options and np.array_equal(values, original.inputs.get(name, ()))

@@ -1,0 +1,1 @@
+"""What several operations build on: standard keys, sliding windows, requantisation and float sums."""

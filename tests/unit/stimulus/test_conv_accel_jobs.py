@@ -1,0 +1,76 @@
+"""The random jobs of conv_accel reach its edges and its limits."""
+
+from collections import defaultdict
+from functools import cache
+from random import Random
+
+import numpy as np
+import pytest
+
+from conv_accel_dv.plan import plan
+from convdv.config.sim_config import SimConfig
+from convdv.coverage.declared import declared_hits
+from convdv.stimulus.size_tour import declared_steps, size_tour
+from convdv.testlib.discovery import find_test
+from convdv_golden import ConvJob, Layout
+
+
+@cache
+def drawn(config):
+    device = SimConfig(config).load_device()
+    test = find_test("conv_fprop")
+    return device, [test().case(1, number, device).job for number in range(1, test.count + 1)]
+
+
+@pytest.mark.parametrize("config", ["default", "large", "tiny"])
+def test_a_fifth_of_the_jobs_need_several_tiles(config):
+    device, jobs = drawn(config)
+    assert len(jobs) >= 200
+    assert sum(device.estimate(job).fill > 1 for job in jobs) >= len(jobs) / 5
+
+
+def test_the_jobs_reach_the_edges():
+    device, jobs = drawn("default")
+    for key in ("c", "k"):
+        assert {1, 3, 4, 5, 7, 8, 9} <= {getattr(job, key) for job in jobs}
+    edges = {
+        "one pixel": lambda job: job.out_size == (1, 1),
+        "padding past the filter": lambda job: job.pad[0] > job.filter[0],
+        "stride past the filter": lambda job: job.stride[1] > job.filter[1],
+        "cropping": lambda job: min(job.pad_end) < 0,
+        "a flipped, dilated filter": lambda job: job.mode == "conv" and job.dilation[0] > 1 < job.filter[0],
+        "the whole epilogue": lambda job: job.beta and job.bias and job.relu,
+        "mixed layouts": lambda job: (job.layout, job.filter_layout) == (Layout.NCHW, Layout.NCHW_VECT_C),
+        "just inside the buffers": lambda job: 0.9 < device.estimate(job).fill <= 1,
+        "just past the buffers": lambda job: 1 < device.estimate(job).fill < 1.1,
+    }
+    assert [name for name, holds in edges.items() if not any(map(holds, jobs))] == []
+
+
+def test_a_job_follows_from_its_seed_and_number_alone():
+    device, jobs = drawn("tiny")
+    assert find_test("conv_fprop")().case(1, 131, device).job == jobs[130]
+
+
+def test_no_result_nest_uses_its_endless_loop():
+    """An equivalent mutant rests on this. wgrad in 3-D has the most loops."""
+    device = SimConfig("tiny").load_device()
+    jobs = (find_test("conv3d")().case(1, number, device).job for number in range(60))
+    launches = [launch for job in jobs for launch in plan(job, defaultdict(int), device.geometry)]
+    assert {launch.result.channels[-1].count for launch in launches} == {1}
+
+
+def test_the_tour_of_sizes_reaches_every_limit():
+    device = SimConfig("tiny").load_device()
+    jobs = [stop.job(Random(1)) for stop in size_tour(device).stops]
+    convolutions = [job for job in jobs if isinstance(job, ConvJob)]
+    assert any(job.k == 65_535 and job.bias and (job.beta or job.per_channel) for job in convolutions)
+    assert any(job.n > 60_000 and job.n % 64 == 0 and job.k % 4 == 0 for job in convolutions)
+    for axis in (-1, -2):
+        assert any(job.op == "conv_fprop" and job.out_size[axis] > 60_000 for job in jobs)
+    limits = dict.fromkeys(["n", "c", "groups", "size"], 65_535) | {"split_k": 64}
+    limits |= dict.fromkeys(["filter", "stride", "dilation", "pad", "pad_end", "halo_in", "halo_out"], 255)
+    assert {key: max(np.max(job.get(key, 0)) for job in jobs) for key in limits} == limits
+    assert min(min(job.get("pad_end", [0])) for job in jobs) == -255
+    hit = {name for job in jobs for name in declared_hits(job, device)}
+    assert {step.name for step in declared_steps(device)} - hit == set()
