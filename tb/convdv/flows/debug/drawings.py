@@ -1,4 +1,4 @@
-"""The data behind the report's two drawings: the map of wrong elements, and the cycles around the fault."""
+"""Prepares the report's two drawings: the map of wrong elements, and the cycles around the fault."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,36 +10,30 @@ from numpy.typing import NDArray
 
 from convdv_golden import TensorSpec
 
-from .viewers import short_name
-from .waves import Waves
+from .waves import SignalGroups, Waves, short_name
 
-_MOST_CELLS = (64, 128)
-CYCLES_BEFORE, CYCLES_AFTER = 14, 5
+CYCLES_BEFORE = 14  # that are drawn before the fault's
+CYCLES_AFTER = 5
+_MOST_ROWS = 64
+_MOST_COLUMNS = 128
+_UNDRAWN_ENDINGS = ("clk", ".cycle")  # the drawing has an axis of cycles already
 
 
 class ErrorMap(NamedTuple):
-    """Channels by all other axes. A cell stands for a patch of elements when there are too many to draw."""
+    """Holds a grid with a row for each channel of a result, and a column for each place along its other axes.
 
-    down: str
-    across: str
-    shape: tuple[int, int]
-    patch: tuple[int, int]
-    cells: list[tuple[int, int, float]]  # row, column, and the share that is wrong
+    When there are too many elements to draw, a cell stands for a patch of them.
+    """
 
-
-def error_map(spec: TensorSpec, wrong: NDArray[np.bool_]) -> ErrorMap:
-    channels = min(1, wrong.ndim - 1)
-    flat = np.moveaxis(wrong, channels, 0).reshape(spec.shape[channels], -1)
-    down, across = (math.ceil(size / most) for size, most in zip(flat.shape, _MOST_CELLS, strict=True))
-    counts = np.add.reduceat(flat, range(0, flat.shape[0], down), axis=0, dtype=np.int32)
-    counts = np.add.reduceat(counts, range(0, flat.shape[1], across), axis=1)
-    cells = [(int(row), int(col), float(counts[row, col] / (down * across))) for row, col in np.argwhere(counts)]
-    others = ", ".join(axis for index, axis in enumerate(spec.axes) if index != channels)
-    return ErrorMap(spec.axes[channels], others, (len(counts), counts.shape[1]), (down, across), cells)
+    down: str  # the name of the channels' axis
+    across: str  # those of the others
+    shape: tuple[int, int]  # in cells
+    patch: tuple[int, int]  # in elements
+    cells: list[tuple[int, int, float]]  # row, column and the share that is wrong, of each cell with an error
 
 
 class Stretch(NamedTuple):
-    """Cycles in which a signal keeps one value, counted from the drawing's left edge."""
+    """Holds cycles in which a signal keeps one value. They are counted from the drawing's left edge."""
 
     start: int
     length: int
@@ -47,22 +41,61 @@ class Stretch(NamedTuple):
 
 
 class Trace(NamedTuple):
+    """Holds the values of one signal."""
+
     name: str
     is_bit: bool
     stretches: list[Stretch]
 
 
-def traces(
-    waves: Waves, groups: Mapping[str, Sequence[str]], cycles: range, hidden: Sequence[str] = ()
-) -> dict[str, list[Trace]]:
-    def trace(name: str) -> Trace:
-        stretches, start = [], 0
-        for value, same in groupby(waves.value(name, cycle) for cycle in cycles):
-            stretches.append(Stretch(start, len(list(same)), value))
-            start += stretches[-1].length
-        return Trace(short_name(name, hidden), waves.width(name) == 1, stretches)
+class Drawing(NamedTuple):
+    """Holds the cycles around a fault. The default draws nothing."""
 
-    return {
-        stage: [trace(name) for name in names if not name.endswith(("clk", ".cycle"))]
-        for stage, names in groups.items()
-    }
+    traces: Mapping[str, Sequence[Trace]] = {}  # by stage
+    cycles: range = range(0)
+    marked: int = 0  # the fault's cycle
+
+
+def error_map(spec: TensorSpec, wrong: NDArray[np.bool_]) -> ErrorMap:
+    """Return the map of a result's wrong elements."""
+    channel_axis = 1 if wrong.ndim > 1 else 0
+    grid = np.moveaxis(wrong, channel_axis, 0).reshape(spec.shape[channel_axis], -1)
+    height, width = grid.shape
+    patch_height = math.ceil(height / _MOST_ROWS)
+    patch_width = math.ceil(width / _MOST_COLUMNS)
+    counts = np.add.reduceat(grid, range(0, height, patch_height), axis=0, dtype=np.int32)
+    counts = np.add.reduceat(counts, range(0, width, patch_width), axis=1)
+    shares = counts / (patch_height * patch_width)
+    rows, columns = shares.shape
+    return ErrorMap(
+        down=spec.axes[channel_axis],
+        across=", ".join(axis for index, axis in enumerate(spec.axes) if index != channel_axis),
+        shape=(rows, columns),
+        patch=(patch_height, patch_width),
+        cells=[(int(row), int(column), float(shares[row, column])) for row, column in np.argwhere(shares)],
+    )
+
+
+def draw_cycles(
+    waves: Waves, groups: SignalGroups, cycle: int, cycles_after: int, hidden_scopes: Sequence[str]
+) -> Drawing:
+    """Return the drawing of some signals around a cycle."""
+    cycles = range(cycle - CYCLES_BEFORE, cycle + cycles_after + 1)
+    traces = {}
+    for stage, names in groups.items():
+        traces[stage] = [
+            Trace(short_name(name, hidden_scopes), waves.width(name) == 1, _stretches(waves, name, cycles))
+            for name in names
+            if not name.endswith(_UNDRAWN_ENDINGS)
+        ]
+    return Drawing(traces, cycles, cycle)
+
+
+def _stretches(waves: Waves, name: str, cycles: range) -> list[Stretch]:
+    stretches = []
+    start = 0
+    for value, equal_values in groupby(waves.value(name, cycle) for cycle in cycles):
+        length = len(list(equal_values))
+        stretches.append(Stretch(start, length, value))
+        start += length
+    return stretches

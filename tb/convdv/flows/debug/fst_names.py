@@ -1,4 +1,4 @@
-"""The names under which GTKWave knows the signals of an FST. It silently drops a trace with any other name.
+"""Finds the names under which GTKWave knows the signals of an FST. It silently drops a trace with any other name.
 
 pywellen leaves out a signal's range and respells the elements of arrays, so this reads the file's own hierarchy.
 """
@@ -6,68 +6,62 @@ pywellen leaves out a signal's range and respells the elements of arrays, so thi
 import io
 import re
 import struct
-from collections.abc import Iterator
 from pathlib import Path
 
-_BLOCK_START = struct.Struct(">BQ")  # its kind, and its length without that byte
-_LZ4_HIERARCHY = 6
-_INTEGERS = (1, 24, 25, 26)  # integer, int, shortint and longint, which GTKWave names without a range
-_ELEMENT = re.compile(rb".+(?P<index>\[-?\d+\])")
+import lz4.block
+
+_LENGTH = struct.Struct(">Q")
+_BLOCK_HEADER = struct.Struct(">BQ")  # a block's kind, and its length from the start of this length
+_LZ4_HIERARCHY = 6  # the kind of block in which Verilator stores the names
+_INTEGER_TYPES = (1, 24, 25, 26)  # integer, int, shortint and longint, which GTKWave names without a range
+
+# Text ends in a zero byte, and a number in its first byte below 0x80.
 _ENTRY = re.compile(
-    rb"\xfe.(?P<scope>[^\0]*)\0[^\0]*\0"
-    rb"|(?P<up>\xff)"
-    rb"|\xfc..[^\0]*\0[\x80-\xff]*.|\xfd"  # an attribute, and its end
-    rb"|(?P<kind>.).(?P<name>[^\0]*)\0[\x80-\xff]*.[\x80-\xff]*.",
-    re.DOTALL,
+    rb"""
+      \xfe . (?P<scope>[^\0]*)\0 [^\0]*\0                                # a scope's kind, name and module
+    | (?P<scope_end>\xff)
+    | \xfc .. [^\0]*\0 [\x80-\xff]*.                                     # an attribute
+    | \xfd                                                               # its end
+    | (?P<type>.) . (?P<variable>[^\0]*)\0 [\x80-\xff]*. [\x80-\xff]*.   # type, direction, name, width and alias
+    """,
+    re.DOTALL | re.VERBOSE,
 )
+_ARRAY_ELEMENT = re.compile(rb".+(?P<index>\[-?\d+\])")
+_RANGE_OF_ONE_BIT = re.compile(rb"\[(-?\d+):\1\]")
 
 
 def gtkwave_names(path: Path) -> dict[str, str]:
-    """By pywellen's names: its `top.words.[1]` is `top.words.words[1][31:0]`."""
+    """Return GTKWave's name for each of pywellen's, such as `top.words.words[1][31:0]` for `top.words.[1]`."""
     names = {}
     scopes: list[bytes] = []
-    for entry in _ENTRY.finditer(_hierarchy(path)):
+    for entry in _ENTRY.finditer(_read_hierarchy(path)):
         if entry["scope"] is not None:
             scopes.append(entry["scope"])
-        elif entry["up"]:
+        elif entry["scope_end"]:
             scopes.pop()
-        elif entry["kind"]:
-            name, _, bits = entry["name"].partition(b" ")
-            bits = b"" if entry["kind"][0] in _INTEGERS else re.sub(rb"\[(-?\d+):\1\]", rb"[\1]", bits)
-            element = _ELEMENT.fullmatch(name)
-            names[_joined(*scopes, element["index"] if element else name)] = _joined(*scopes, name + bits)
+        elif entry["type"]:
+            name, _, bit_range = entry["variable"].partition(b" ")
+            is_integer = ord(entry["type"]) in _INTEGER_TYPES
+            bit_range = b"" if is_integer else _RANGE_OF_ONE_BIT.sub(rb"[\1]", bit_range)
+            element = _ARRAY_ELEMENT.fullmatch(name)
+            pywellen_name = element["index"] if element else name
+            names[_path(*scopes, pywellen_name)] = _path(*scopes, name + bit_range)
     return names
 
 
-def _joined(*parts: bytes) -> str:
+def _path(*parts: bytes) -> str:
     return b".".join(parts).decode(errors="replace")
 
 
-def _hierarchy(path: Path) -> bytes:
-    """Empty unless it is stored as Verilator stores it."""
+def _read_hierarchy(path: Path) -> bytes:
+    """Return the file's list of scopes and signals. It is empty unless that is stored as Verilator stores it."""
     with path.open("rb") as file:
-        while len(start := file.read(_BLOCK_START.size)) == _BLOCK_START.size:
-            kind, length = _BLOCK_START.unpack(start)
+        while len(header := file.read(_BLOCK_HEADER.size)) == _BLOCK_HEADER.size:
+            kind, length = _BLOCK_HEADER.unpack(header)
+            body_length = length - _LENGTH.size
             if kind == _LZ4_HIERARCHY:
-                return _expanded(file.read(length - 8)[8:])  # after its expanded length
-            file.seek(length - 8, io.SEEK_CUR)
+                body = file.read(body_length)
+                (unpacked_length,) = _LENGTH.unpack_from(body)
+                return bytes(lz4.block.decompress(body[_LENGTH.size :], uncompressed_size=unpacked_length))
+            file.seek(body_length, io.SEEK_CUR)
     return b""
-
-
-def _expanded(block: bytes) -> bytes:
-    """An LZ4 block: runs of literal bytes, each followed by a copy of earlier output."""
-    source, out = iter(block), bytearray()
-    for token in source:
-        out.extend(next(source) for _ in range(_length(token >> 4, source)))
-        if distance := next(source, 0) | next(source, 0) << 8:
-            count, start = _length(token & 15, source) + 4, len(out) - distance
-            out += (out[start : start + count] * (count // distance + 1))[:count]
-    return bytes(out)
-
-
-def _length(length: int, source: Iterator[int]) -> int:
-    more = length == 15
-    while more:
-        length += (byte := next(source))
-        more = byte == 255
-    return length

@@ -1,85 +1,160 @@
-"""Names the stage at fault, and records the waves around it."""
+"""Names the stage at fault, and records and shows the waves around it."""
 
+import json
+import shlex
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from convdv.core.clock import CLOCK_PERIOD_PS
-from convdv.core.results import Failure
+from convdv.core.errors import SetupError
+from convdv.core.results import NETLIST, UNKNOWN, Failure
+from convdv.device.base import Device
 from convdv.device.debug_hooks import DebugHooks, Finding
+from convdv.harness.wrapper import DEVICE_INSTANCE, simulated_top
+from convdv.run.post_mortem import last_job_start
+from convdv.simulators.choice import build_design
 
-from .trial import Trial
+from .drawings import CYCLES_AFTER, Drawing, draw_cycles
+from .hangs import CYCLES_TO_SETTLE, state_at_hang, stuck_handshakes
+from .keep import MINIMISED_FILE
+from .report import Line
+from .trial import Reproduction, Trial
+from .viewer_files import write_viewer_files
+from .viewers import WAVES_FILE
 from .waves import Waves
 
-_CYCLES_BEFORE, _CYCLES_AFTER = 2000, 200
-_CYCLES_TO_SETTLE = 4000  # after a hung job's last bus handshake, the stages may still have work in hand
+FINDINGS_VERSION = 1
+
+# Only a window around the fault is recorded, so that a long job still gives a small file.
+_RECORDED_BEFORE_FAULT = 2000
+_RECORDED_AFTER_FAULT = 200
+_RECORDED_BEFORE_START = 20
+_KINDS_THAT_END_THE_WAVES = ("assertion", "crash", UNKNOWN)
+_FAULT_GROUP = "fault"
 
 
-def probe(trial: Trial, failure: Failure, start_ps: int, debug_hooks: DebugHooks, work: Path) -> Finding | None:
-    def run(plusargs: Sequence[str]) -> None:
-        trial.run(work, plusargs=[*plusargs, f"+probe_from={start_ps}", "+convdv_no_waves"])
+class Localisation(NamedTuple):
+    """Holds what the console and the report say of where a fault lies."""
 
-    if failure.kind == "assertion" and (stage := debug_hooks.stage_of(dict(failure.details)["in"])):
+    lines: Sequence[Line]
+    drawing: Drawing
+
+
+def localise(reproduction: Reproduction, folder: Path, scratch: Path) -> Localisation:
+    """Find the stage at fault, and write the waves, the viewers' files and findings.json into the failure's folder."""
+    failure = reproduction.failure
+    device = reproduction.trial.sim_config.load_device()
+    hooks = device.debug_hooks()
+    reproduction.trial.run(scratch)  # its log tells when the job starts
+    start_ps = last_job_start(scratch / "sim.log")
+    trial, lines = _with_waves_and_probes(reproduction, hooks)
+
+    finding = probe(trial, failure, start_ps, hooks, scratch)
+    cycle = _fault_cycle(reproduction, finding)
+    is_hang = failure.kind == "hang"
+    if not _record_waves(trial, start_ps, cycle, is_hang, scratch, folder / WAVES_FILE):
+        lines.append(("note", "the simulator ended before it wrote any waves"))
+        return Localisation(lines, Drawing())
+    waves = open_waves(folder / WAVES_FILE, device, start_ps)
+    if is_hang:
+        finding = stuck_handshakes(waves, hooks, cycle)
+
+    if finding:
+        lines.append(("stage", f"{finding.stage}, at cycle {cycle:,} of {MINIMISED_FILE}: {finding.text}"))
+    if is_hang and NETLIST in reproduction.result.exercised:
+        hint = "`convdv debug --sim verilator` may show the stages' state"
+        lines.append(("note", f"a netlist has no inner names; {hint}"))
+    elif is_hang:
+        lines += state_at_hang(waves, hooks, cycle)
+    lines.append(("waves", shlex.join(["convdv", "waves", str(folder)])))
+    _write_findings(folder / "findings.json", finding, cycle, waves)
+    return Localisation(lines, _show_signals(folder, waves, hooks, failure, finding, cycle))
+
+
+def open_waves(path: Path, device: Device, start_ps: int) -> Waves:
+    """Return a device's waves, in which the names of its `DebugHooks` can be looked up."""
+    top = simulated_top(device)
+    is_wrapped = top != device.top
+    return Waves(path, top, start_ps, DEVICE_INSTANCE if is_wrapped else None)
+
+
+def probe(trial: Trial, failure: Failure, start_ps: int, hooks: DebugHooks, scratch: Path) -> Finding | None:
+    """Return the stage at fault, if the device's hooks can tell it. `start_ps` is when the trial's job starts."""
+
+    def run_with_probes(plusargs: Sequence[str]) -> None:
+        trial.run(scratch, [*plusargs, f"+probe_from={start_ps}", "+convdv_no_waves"])
+
+    if failure.kind == "assertion" and (stage := hooks.stage_of(dict(failure.details)["in"])):
         return Finding(stage, "it holds the assertion", failure.cycle)
-    if failure.kind == "stray_write" and debug_hooks.writing_stage:
-        return Finding(debug_hooks.writing_stage, "it makes every write", failure.cycle)
-    return (
-        debug_hooks.probe(trial.case, failure, run, work)
-        if trial.sim_config.probes and failure.kind == "mismatch"
-        else None
-    )
+    if failure.kind == "stray_write" and hooks.writing_stage:
+        return Finding(hooks.writing_stage, "it makes every write", failure.cycle)
+    if failure.kind == "mismatch" and trial.sim_config.probes:
+        return hooks.probe(trial.case, failure, run_with_probes, scratch)
+    return None
 
 
-def record_waves(trial: Trial, start_ps: int, cycle: int, is_hang: bool, work: Path, target: Path) -> bool:
-    """Only a window around the cycle, so that a long job still gives a small file."""
-    start = start_ps // CLOCK_PERIOD_PS
-    first, last = (
-        max(start + max(cycle - _CYCLES_BEFORE, -20), 0),
-        start + cycle + (_CYCLES_TO_SETTLE if is_hang else _CYCLES_AFTER),
-    )
-    trial = trial._replace(sim_config=replace(trial.sim_config, waves=True))
-    trial.run(work, plusargs=[f"+convdv_waves_from={first}", f"+convdv_waves_until={last}"])
-    if recorded := (work / "waves.fst").exists():
-        shutil.move(work / "waves.fst", target)
-    return recorded
+def _with_waves_and_probes(reproduction: Reproduction, hooks: DebugHooks) -> tuple[Trial, list[Line]]:
+    """Return the trial on a build that has waves, and probes if it can, and a note on why it cannot."""
+    trial = reproduction.trial
+    notes = []
+    has_probes = bool(hooks.probe_sources)
+    if has_probes and trial.sim_config.has_four_states:
+        has_probes = False
+        if reproduction.failure.kind == "mismatch":
+            notes.append(("note", "probes do not run under Icarus; `convdv debug --sim verilator` may find the stage"))
+    sim_config = replace(trial.sim_config, waves=True, probes=has_probes)
+    try:
+        build_design(sim_config)
+    except SetupError:  # the probes name signals, which this copy of the RTL may have renamed
+        notes.append(("note", "the probes do not compile with this RTL, so the fault is not localised"))
+        sim_config = replace(sim_config, probes=False)
+    return trial._replace(sim_config=sim_config), notes
 
 
-def stuck_handshakes(waves: Waves, debug_hooks: DebugHooks, cycle: int) -> Finding | None:
-    """A stall backs up against the flow, so the last handshake that is stuck is nearest to the cause."""
-    cycles = range(cycle + _CYCLES_TO_SETTLE - _CYCLES_AFTER, cycle + _CYCLES_TO_SETTLE)
-    stuck = [
-        one
-        for one in debug_hooks.handshakes
-        if one.valid in waves and one.ready in waves
-        if all(waves.value(one.valid, at) and not waves.value(one.ready, at) for at in cycles)
-    ]
-    if not stuck:
-        return None
-    text = f"offered and never taken: {'; '.join(one.name for one in reversed(stuck))}"
-    return Finding(stuck[-1].stage, text, cycle, stuck[-1].ready)
+def _fault_cycle(reproduction: Reproduction, finding: Finding | None) -> int:
+    """Return the cycle to look at: that of the finding, or else of the failure, or else the job's last."""
+    if finding and finding.cycle is not None:
+        return finding.cycle
+    if reproduction.failure.cycle is not None:
+        return reproduction.failure.cycle
+    return int(reproduction.result.metrics.get("cycles", 0))
 
 
-def state_at_hang(waves: Waves, debug_hooks: DebugHooks, cycle: int) -> list[tuple[str, str]]:
-    """Lines of the report: each stage's state, and what the queues hold, once the device has come to rest."""
-    end = cycle + _CYCLES_TO_SETTLE - 1
+def _record_waves(trial: Trial, start_ps: int, cycle: int, is_hang: bool, scratch: Path, target: Path) -> bool:
+    """Run the trial with waves around a cycle of its job, and return whether the simulator wrote any."""
+    job_start = start_ps // CLOCK_PERIOD_PS
+    first = max(0, job_start - _RECORDED_BEFORE_START, job_start + cycle - _RECORDED_BEFORE_FAULT)
+    last = job_start + cycle + (CYCLES_TO_SETTLE if is_hang else _RECORDED_AFTER_FAULT)
+    trial.run(scratch, [f"+convdv_waves_from={first}", f"+convdv_waves_until={last}"])
+    if not (scratch / WAVES_FILE).exists():
+        return False
+    shutil.move(scratch / WAVES_FILE, target)
+    return True
 
-    def shown(signal: str) -> str:
-        if signal not in waves:
-            return "not in the waves"
-        values = [waves.value(signal, at) for at in range(end - _CYCLES_AFTER, end + 1)]
-        return ("unknown" if values[-1] is None else f"{values[-1]:,}") + " (changing)" * (len(set(values)) > 1)
 
-    def stage_line(stage: str, signals: Sequence[str]) -> str:
-        levels = zip(*(signal.split(".")[:-1] for signal in signals), strict=False)
-        scope = list(takewhile(lambda names: len(set(names)) == 1, levels))  # which they share
-        return f"{stage}: " + ", ".join(f"{'.'.join(it.split('.')[len(scope) :])} = {shown(it)}" for it in signals)
+def _show_signals(
+    folder: Path, waves: Waves, hooks: DebugHooks, failure: Failure, finding: Finding | None, cycle: int
+) -> Drawing:
+    """Write the viewers' files, and return the report's drawing. Both start with the wrong signal, if it is known."""
+    groups = waves.groups(hooks.signals)
+    if finding and finding.signal and finding.signal in waves:
+        groups = {_FAULT_GROUP: [finding.signal], **groups}
+    write_viewer_files(folder, waves, groups, cycle, hooks.hidden_scopes)
 
-    states = [stage_line(stage, signals) for stage, signals in debug_hooks.states.items()]
-    levels = {name: shown(signal) for name, signal in debug_hooks.queues.items()}
-    queues = [f"{name}: {level}" for name, level in levels.items() if level != "0"]
-    if empty := [name for name, level in levels.items() if level == "0"]:
-        queues.append(f"empty: {'; '.join(empty)}")
-    labelled = (("state", states), ("queues", queues))
-    return [("" if number else label, text) for label, texts in labelled for number, text in enumerate(texts)]
+    suspect_stages = (_FAULT_GROUP, finding.stage) if finding else ()
+    suspects_first = {stage: groups[stage] for stage in suspect_stages if stage in groups} | groups
+    cycles_after = 0 if failure.kind in _KINDS_THAT_END_THE_WAVES else CYCLES_AFTER
+    return draw_cycles(waves, suspects_first, cycle, cycles_after, hooks.hidden_scopes)
+
+
+def _write_findings(path: Path, finding: Finding | None, cycle: int, waves: Waves) -> None:
+    document: dict[str, object] = {"version": FINDINGS_VERSION}
+    if finding:
+        document |= finding._asdict()
+        if finding.signal:
+            document["signal"] = waves.full_name(finding.signal)
+    document |= {"cycle": cycle, "time_ps": waves.time_ps(cycle)}
+    path.write_text(json.dumps(document, indent=1) + "\n")

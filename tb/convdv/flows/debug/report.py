@@ -1,4 +1,4 @@
-"""report.html: one page that shows a failure."""
+"""Writes report.html, the one page that shows a failure."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,53 +12,82 @@ from convdv.core.results import Result
 from convdv.device.base import Device
 from convdv.device.reference import expected_results
 from convdv.files.pages import write_page
-from convdv_golden import job_keys
+from convdv_golden import Job, job_keys
 
-from .drawings import ErrorMap, Trace, error_map
+from .drawings import Drawing, ErrorMap, error_map
 
-_MOST_ROWS = 8
+REPORT_FILE = "report.html"
+_MOST_LISTED_ELEMENTS = 8
+
+Line = tuple[str, str]
+"""A label and its text, as the console and the report show them. An empty label continues the line above."""
 
 
-class _View(NamedTuple):
+class _WrongElement(NamedTuple):
+    name: str
+    expected: str
+    actual: str
+
+
+class _JobView(NamedTuple):
+    """Holds what the page shows of one job. A failure that has no wrong element gets only the job's keys."""
+
     title: str
     keys: str
     summary: str = ""
     map: ErrorMap | None = None
-    rows: Sequence[tuple[str, str, str]] = ()
-
-
-class Drawing(NamedTuple):
-    traces: Mapping[str, Sequence[Trace]] = {}
-    cycles: range = range(0)
-    marked: int = 0
+    rows: Sequence[_WrongElement] = ()
 
 
 def write_report(
-    folder: Path,
-    runs: Mapping[str, tuple[Case, Result]],
-    device: Device,
-    lines: Sequence[tuple[str, str]],
-    drawing: Drawing,
+    folder: Path, runs: Mapping[str, tuple[Case, Result]], device: Device, lines: Sequence[Line], drawing: Drawing
 ) -> None:
-    """`runs` holds the job and its smallest form by title, and `lines` the findings."""
-    views = [_view(title, *run, device) for title, run in runs.items()]
-    failure = next(iter(runs.values()))[1].failure
-    values = {"name": folder.name, "failure": failure, "lines": lines, "views": views, **drawing._asdict()}
-    write_page(folder / "report.html", "failure.html", **values)
+    """Write the page into a failure's folder.
+
+    Args:
+        folder: The folder.
+        runs: The job that failed and then its smallest form, each with its result and by its title.
+        device: The adapter, whose reference gives the expected values.
+        lines: What was found.
+        drawing: The cycles around the fault.
+    """
+    (_, original_result), *_ = runs.values()
+    write_page(
+        folder / REPORT_FILE,
+        "failure.html",
+        name=folder.name,
+        failure=original_result.failure,
+        lines=lines,
+        views=[_job_view(title, case, result, device) for title, (case, result) in runs.items()],
+        traces=drawing.traces,
+        cycles=drawing.cycles,
+        marked=drawing.marked,
+    )
 
 
-def _view(title: str, case: Case, result: Result, device: Device) -> _View:
-    view = _View(title, ", ".join(f"{name} = {value}" for name, value in job_keys(case.job).items()))
-    if not (result.failure and result.failure.element):
-        return view
-    key, first = result.failure.element
-    if result.failure.kind == "expect":
-        expected, bound = case.expect[key], expect_tolerance(case)
+def job_in_words(job: Job) -> str:
+    return ", ".join(f"{key} = {value}" for key, value in job_keys(job).items())
+
+
+def _job_view(title: str, case: Case, result: Result, device: Device) -> _JobView:
+    failure = result.failure
+    if not (failure and failure.element):
+        return _JobView(title, job_in_words(case.job))
+    key, first_wrong = failure.element
+    if failure.kind == "expect":
+        expected = case.expect[key]
+        bound = expect_tolerance(case)
     else:
-        expected, bound = expected_results(device, case.job, case.inputs)[key], tolerance(device, case)
-    spec, actual = case.job.results[key], result.outputs[key]
+        expected = expected_results(device, case.job, case.inputs)[key]
+        bound = tolerance(device, case)
+    actual = result.outputs[key]
     wrong = wrong_elements(expected, actual, bound if key == "out" else None)
-    wrong[first] = True  # it may hold the right value without having been written
-    indices = [tuple(map(int, np.unravel_index(flat, spec.shape))) for flat in np.flatnonzero(wrong)[:_MOST_ROWS]]
-    rows = [(element_name(spec, at), shown_value(expected[at], spec), shown_value(actual[at], spec)) for at in indices]
-    return view._replace(summary=result.failure.summary, map=error_map(spec, wrong), rows=rows)
+    wrong[first_wrong] = True  # it may hold the right value without having been written
+
+    spec = case.job.results[key]
+    rows = []
+    for flat_index in np.flatnonzero(wrong)[:_MOST_LISTED_ELEMENTS]:
+        index = tuple(map(int, np.unravel_index(flat_index, spec.shape)))
+        name = element_name(spec, index)
+        rows.append(_WrongElement(name, shown_value(expected[index], spec), shown_value(actual[index], spec)))
+    return _JobView(title, job_in_words(case.job), failure.summary, error_map(spec, wrong), rows)

@@ -13,65 +13,95 @@ from convdv.device.base import refusal_of
 from convdv.run.launch import simulate
 
 from .simpler import simpler_cases
-from .trial import Trial
+from .trial import Reproduction
 
-# Without a time limit, work is the bound, so that a busy machine finds the same case. Its unit is a cycle.
-_WORK = 10_000_000
-_A_START, _A_JOB = 200_000, 3_000
-_A_CYCLE_UNDER_ICARUS = 150
+# Without a time limit the bound is work, so that a busy machine finds the same case. Its unit is a cycle in Verilator.
+_MOST_WORK = 10_000_000
+_WORK_PER_SIMULATOR = 200_000
+_WORK_PER_JOB = 3_000
+_WORK_PER_ICARUS_CYCLE = 150
 _STUCK_SECONDS = 900  # for a simulator that hangs
 
 
-class _Budget:
-    def __init__(self, seconds: float | None) -> None:
-        self.work = _WORK if seconds is None else math.inf
+def shrink(original: Reproduction, seconds: float | None, scratch: Path) -> Reproduction:
+    """Return the smallest case found that fails in the same way. It has been run by itself.
+
+    Args:
+        original: The failure.
+        seconds: For how long to search, or None for a fixed amount of work.
+        scratch: A folder for the simulator's files.
+    """
+    search = _Search(original, seconds, scratch)
+    steps = []
+    case = original.trial.case
+    while search.seconds_left() and (simpler := search.simpler_than(case)):
+        steps.append(simpler)
+        case = simpler
+
+    # A proposal may have failed only because of those that ran before it in the same simulator.
+    for case in reversed(steps):
+        if smallest := original.trial._replace(case=case).reproduce(original.failure.signature, scratch):
+            return smallest
+    return original
+
+
+class _Search:
+    """Looks for simpler cases that fail as the original does, within a budget of work or time."""
+
+    def __init__(self, original: Reproduction, seconds: float | None, scratch: Path) -> None:
+        self._original = original
+        self._trial = original.trial
+        self._scratch = scratch
+        self._work_left = _MOST_WORK if seconds is None else math.inf
         self._deadline = math.inf if seconds is None else time.monotonic() + seconds
 
-    @property
-    def seconds(self) -> float:
-        """For the next simulator; none when the budget is spent."""
-        return max(0, min(self._deadline - time.monotonic(), _STUCK_SECONDS)) if self.work > 0 else 0
+    def seconds_left(self) -> float:
+        """Return the time limit for the next simulator, which is 0 once the budget is spent."""
+        if self._work_left <= 0:
+            return 0
+        return max(0, min(self._deadline - time.monotonic(), _STUCK_SECONDS))
 
+    def simpler_than(self, case: Case) -> Case | None:
+        """Return the simplest of the case's proposals that fails in the same way."""
+        device = self._trial.sim_config.load_device()
+        proposals = [simpler for simpler in simpler_cases(case) if not refusal_of(device, simpler.job, simpler.inputs)]
+        if not self._original.result.failed_at_end:
+            return self._first_failing(proposals)
+        for proposal in proposals:  # each needs a simulator that ends with it
+            if self._first_failing([proposal]):
+                return proposal
+        return None
 
-def shrink(trial: Trial, result: Result, seconds: float | None, work: Path) -> tuple[Trial, Result]:
-    """The smallest trial found, with its result. It has been run by itself."""
-    assert result.failure
-    signature, budget = result.failure.signature, _Budget(seconds)
-    device, steps = trial.sim_config.load_device(), [trial.case]
-    while budget.seconds:
-        proposals = [case for case in simpler_cases(steps[-1]) if not refusal_of(device, case.job, case.inputs)]
-        groups = [[case] for case in proposals] if result.failed_at_end else [proposals]
-        failing = (_first_failing(trial, group, signature, budget, work) for group in groups)
-        if not (found := next(filter(None, failing), None)):
-            break
-        steps.append(found)
+    def _first_failing(self, proposals: Sequence[Case]) -> Case | None:
+        """Try proposals in order. Those that pass share a simulator, and so cost little."""
+        cases_per_proposal = len(self._trial.earlier) + 1
+        while proposals and (seconds := self.seconds_left()):
+            cases: list[CaseSpec] = [case for proposal in proposals for case in (*self._trial.earlier, proposal)]
+            results = self._run_until_failure(cases, seconds)
+            reached, place = divmod(len(results) - 1, cases_per_proposal)
+            failure = results[-1].failure
+            is_the_proposal = place == len(self._trial.earlier)
+            if is_the_proposal and failure and failure.signature == self._original.failure.signature:
+                return proposals[reached]
+            proposals = proposals[reached + 1 :]
+        return None
 
-    # A proposal may have failed only because of those that ran before it.
-    for case in reversed(steps[1:]):
-        smaller = trial._replace(case=case)
-        results = smaller.run(work)
-        if smaller.failed(results) and results[-1].failure and results[-1].failure.signature == signature:
-            return smaller.pinned(results), results[-1]
-    return trial, result
-
-
-def _first_failing(trial: Trial, proposals: Sequence[Case], signature: str, budget: _Budget, work: Path) -> Case | None:
-    """Proposals that pass share a simulator, so they cost little."""
-    stride, weight = len(trial.earlier) + 1, _A_CYCLE_UNDER_ICARUS if trial.sim_config.has_four_states else 1
-    while proposals and (seconds := budget.seconds):
-        cases: list[CaseSpec] = [case for proposal in proposals for case in (*trial.earlier, proposal)]
-        results, request = [], SimRequest(trial.sim_config, cases, most_failures=1, time_limit=seconds)
-        budget.work -= _A_START
-        with closing(simulate(request, work)) as running:
+    def _run_until_failure(self, cases: Sequence[CaseSpec], seconds: float) -> list[Result]:
+        """Return the results up to the first failure, or until the work is spent."""
+        sim_config = self._trial.sim_config
+        work_per_cycle = _WORK_PER_ICARUS_CYCLE if sim_config.has_four_states else 1
+        request = SimRequest(sim_config, cases, most_failures=1, time_limit=seconds)
+        self._work_left -= _WORK_PER_SIMULATOR
+        results = []
+        with closing(simulate(request, self._scratch)) as running:
             for result in running:
                 results.append(result)
-                budget.work -= _A_JOB + weight * max(
-                    result.metrics.get("cycles", 0), (result.failure and result.failure.cycle) or 0
-                )
-                if budget.work <= 0:
+                self._work_left -= _WORK_PER_JOB + work_per_cycle * _cycles_run(result)
+                if self._work_left <= 0:
                     break
-        index, failure = (len(results) - 1) // stride, results[-1].failure
-        if failure and failure.signature == signature and len(results) % stride == 0:
-            return proposals[index]
-        proposals = proposals[index + 1 :]
-    return None
+        return results
+
+
+def _cycles_run(result: Result) -> float:
+    failure_cycle = result.failure.cycle if result.failure else None
+    return max(result.metrics.get("cycles", 0), failure_cycle or 0)

@@ -1,45 +1,48 @@
 """Finds which of a case's stalls, and of the buses' other behaviours, its failure needs."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from convdv.core.results import Result
 from convdv.core.timing import CHANNELS, BusTiming
-from convdv.device.base import ports_of
+from convdv.device.base import Device, ports_of
 from convdv.ports.behaviours import in_words
 
-from .trial import Trial
+from .trial import Reproduction
 
-_SETTINGS = (
+_Setting = tuple[str, ...]  # the fields of `BusTiming` that change only together
+
+_COMMON_SETTINGS: Sequence[_Setting] = (
     ("min_latency", "max_latency"),
     *((channel,) for channel in CHANNELS),
-    *((name,) for name in ("in_flight", "reorder", "ready_waits", "junk", "bandwidth")),
+    ("in_flight",),
+    ("reorder",),
+    ("ready_waits",),
+    ("junk",),
+    ("bandwidth",),
 )
-_STREAMS = {"r": "the inputs", "w": "the outputs"}
+_STREAM_SIDES = {"r": "the inputs", "w": "the outputs"}  # what the channels mean for a device without memory
 
 
-def with_fewest_stalls(trial: Trial, result: Result, work: Path) -> tuple[Trial, Result]:
+def with_fewest_stalls(reproduction: Reproduction, scratch: Path) -> Reproduction:
     """Take each setting away once, and keep only those without which the job passes or fails in another way."""
-    assert result.failure
-    signature, settings = result.failure.signature, list(unusual_settings(trial.case.conditions.timing))
-    everything = [tuple(name for names in settings for name in names)] if len(settings) > 1 else []
-    for names in (*everything, *settings):
-        conditions = trial.case.conditions
-        defaults: dict[str, Any] = {name: getattr(BusTiming(), name, False) for name in names}
-        timing = replace(conditions.timing, **defaults)
+    signature = reproduction.failure.signature
+    settings = _unusual_settings(reproduction.trial.case.conditions.timing)
+    if len(settings) > 1:  # most failures need none, so first take them all away
+        settings.insert(0, tuple(name for setting in settings for name in setting))
+    for setting in settings:
+        conditions = reproduction.trial.case.conditions
+        timing = _without(conditions.timing, setting)
         if timing != conditions.timing:
-            calmer = trial._replace(case=replace(trial.case, conditions=replace(conditions, timing=timing)))
-            results = calmer.run(work)
-            if calmer.failed(results) and results[-1].failure and results[-1].failure.signature == signature:
-                trial, result = calmer.pinned(results), results[-1]
-    return trial, result
+            calmer = reproduction.trial.under(replace(conditions, timing=timing))
+            reproduction = calmer.reproduce(signature, scratch) or reproduction
+    return reproduction
 
 
-def needed_stalls(trial: Trial) -> str | None:
-    """Describe the timing of a trial from which all that its failure does not need has been taken away."""
-    timing, ports = trial.case.conditions.timing, ports_of(trial.sim_config.load_device())
+def needed_stalls(timing: BusTiming, device: Device) -> str | None:
+    """Return in words the timing that `with_fewest_stalls` has left, or None if that is the default."""
+    ports = ports_of(device)
     words = {
         "min_latency": f"a read latency of {timing.min_latency} to {timing.max_latency} cycles",
         "in_flight": f"at most {timing.in_flight} bursts in flight",
@@ -51,15 +54,19 @@ def needed_stalls(trial: Trial) -> str | None:
     }
     for channel, stall in zip(CHANNELS, timing.stalls, strict=True):
         what = f"a steady pace of one beat in {stall.period:,}" if stall.period > 1 else "stalls"
-        words[channel] = f"{what} on {channel.upper() if ports.has_memory else _STREAMS.get(channel, channel)}"
-    needs = [words[names[0]] for names in unusual_settings(timing)]
+        where = channel.upper() if ports.has_memory else _STREAM_SIDES.get(channel, channel)
+        words[channel] = f"{what} on {where}"
+    needs = [words[first_name] for first_name, *_ in _unusual_settings(timing)]
     return f"{' and '.join(needs)}; it does not fail this way without" if needs else None
 
 
-def unusual_settings(timing: BusTiming) -> Iterator[tuple[str, ...]]:
-    """Yield the names of the settings that differ from the default. Those that change only together come as one."""
-    for names in _SETTINGS:
-        if any(getattr(timing, name) != getattr(BusTiming(), name) for name in names):
-            yield names
-    for name, _ in timing.behaviours:
-        yield (name,)
+def _unusual_settings(timing: BusTiming) -> list[_Setting]:
+    """Return the settings that differ from the default, and the buses' behaviours that are on."""
+    common = [setting for setting in _COMMON_SETTINGS if _without(timing, setting) != timing]
+    return [*common, *((name,) for name, _ in timing.behaviours)]
+
+
+def _without(timing: BusTiming, setting: _Setting) -> BusTiming:
+    """Return the timing with a setting at its default. A bus's behaviour is no attribute, and False turns it off."""
+    defaults: dict[str, Any] = {name: getattr(BusTiming(), name, False) for name in setting}
+    return replace(timing, **defaults)

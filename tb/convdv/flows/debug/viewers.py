@@ -1,45 +1,38 @@
-"""Files that open a failure's waves in GTKWave and in Surfer, grouped by stage and marked at the fault."""
+"""Opens a failure's waves in GTKWave or Surfer."""
 
-import math
-from collections.abc import Mapping, Sequence
+import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
-from vcd.gtkw import GTKWSave
+from convdv.core.errors import SetupError
+from convdv.run.console import Console
 
-from convdv.core.clock import CLOCK_PERIOD_PS
-
-from .waves import Waves
-
-_CYCLES_BEFORE = 14
-_ZOOM = -15.35  # about 48 pixels a cycle, in steps of 1 ps; GTKWave takes the logarithm
-
-
-def write_viewer_files(
-    folder: Path, waves: Waves, groups: Mapping[str, Sequence[str]], cycle: int, hidden: Sequence[str] = ()
-) -> None:
-    marker, period = waves.steps(waves.time_ps(cycle)), waves.steps(CLOCK_PERIOD_PS)
-    with (folder / "waves.gtkw").open("w") as file:
-        save = GTKWSave(file)
-        save.dumpfile("waves.fst", abspath=False)  # so that the folder can be moved
-        save.timestart(max(0, marker - _CYCLES_BEFORE * period))
-        save.size(1600, 1000)
-        save.zoom_markers(_ZOOM - math.log2(period / CLOCK_PERIOD_PS), marker, a=marker)
-        save.sst_expanded(False)
-        save.signals_width(440)
-        for stage, names in groups.items():
-            with save.group(stage):
-                for name in names:
-                    alias = short_name(name, hidden).replace(".", "/")  # GTKWave hides all before the last dot
-                    save.trace(waves.gtkwave_name(name), alias, datafmt="dec" if name.endswith("cycle") else "hex")
-
-    commands = []
-    for stage, names in groups.items():
-        commands += [f"divider_add {stage.replace(' ', '_')}", *(f"variable_add {waves.top}.{name}" for name in names)]
-    commands += [f"cursor_set {marker}", f"marker_set fault {marker}", "goto_cursor"]
-    (folder / "waves.sucl").write_text("\n".join(commands) + "\n")
+WAVES_FILE = "waves.fst"
+GTKWAVE_FILE = "waves.gtkw"
+SURFER_FILE = "waves.sucl"
+VIEWERS = {"gtkwave": [WAVES_FILE, GTKWAVE_FILE], "surfer": [WAVES_FILE, "--command-file", SURFER_FILE]}
+"""The arguments of each program, in the order of preference."""
 
 
-def short_name(name: str, hidden_scopes: Sequence[str]) -> str:
-    for scope in hidden_scopes:
-        name = name.removeprefix(f"{scope}.")
-    return name.replace(".[", "[")
+def open_latest_waves(folder: Path, viewer: str | None, console: Console) -> None:
+    """Show the latest failure below a folder, until the user closes the viewer. With None, any viewer will do."""
+    views = list(folder.rglob(GTKWAVE_FILE))
+    if not views:
+        raise SetupError(f"{folder}: holds no failure with waves; `convdv debug FOLDER` makes them")
+    failure_folder = max(views, key=lambda view: view.stat().st_mtime).parent
+
+    wanted = [viewer] if viewer else list(VIEWERS)
+    program = next(filter(shutil.which, wanted), None)
+    if not program:
+        raise SetupError(f"cannot open {failure_folder / WAVES_FILE}: {' or '.join(wanted)} must be on PATH")
+    # Without a display, GTKWave ends with status 0.
+    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise SetupError(f"{program} needs a display, and DISPLAY is not set; {failure_folder} also has report.html")
+
+    console.say(f"Opening {failure_folder} in {program}")
+    # The viewer is the user's own session, so it keeps the terminal and has no time limit.
+    status = subprocess.run([program, *VIEWERS[program]], cwd=failure_folder, check=False).returncode
+    if status:
+        raise SetupError(f"{program} ended with status {status}")

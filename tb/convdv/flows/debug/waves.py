@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
 
 import pywellen
 
@@ -11,49 +10,87 @@ from convdv.core.clock import CLOCK_PERIOD_PS
 
 from .fst_names import gtkwave_names
 
+SignalGroups = Mapping[str, Sequence[str]]
+"""The names of some signals, for each stage of a device."""
+
+_PICOSECOND_EXPONENT = -12
+_NOT_SIGNALS = ("Parameter", "Real", "String")
+
 
 class Waves:
-    """Signals go by their path below the top module, and times by the job's cycle."""
+    """Gives the values of signals by their names, and by the cycle of the job.
 
-    def __init__(self, path: Path, top: str, start_ps: int) -> None:
-        self.top, self._start_ps = top, start_ps
+    A name is a path below the device's own top module. If that has no such signal, the path starts at the wrapper.
+    """
+
+    def __init__(self, path: Path, top: str, start_ps: int, device_instance: str | None = None) -> None:
+        """Open a file.
+
+        Args:
+            path: The FST.
+            top: The module that was simulated.
+            start_ps: When the job started.
+            device_instance: The device's instance in that module, if it is a generated wrapper.
+        """
+        self._top = top
+        self._start_ps = start_ps
+        self._device_scope = f"{top}.{device_instance}" if device_instance else top
         self._file = pywellen.Waveform(str(path))
-        timescale = self._file.timescale  # the finest precision in the design
-        self._steps_per_ps = Fraction(10) ** (-12 - timescale.unit.to_exponent()) / timescale.factor
-        self._gtkwave_names = gtkwave_names(path)
-        prefix = f"{top}."
-        self._variables: dict[str, Any] = {
-            variable.full_name.removeprefix(prefix): variable
-            for variable in self._file.all_vars()
-            if variable.full_name.startswith(prefix) and variable.var_type not in ("Parameter", "Real", "String")
+        self._variables = {
+            variable.full_name: variable for variable in self._file.all_vars() if variable.var_type not in _NOT_SIGNALS
         }
+        self._gtkwave_names = gtkwave_names(path)
+        timescale = self._file.timescale  # the finest precision in the design
+        self._steps_per_ps = Fraction(10) ** (_PICOSECOND_EXPONENT - timescale.unit.to_exponent()) / timescale.factor
 
     def __contains__(self, name: str) -> bool:
-        return name in self._variables
+        return self.full_name(name) in self._variables
+
+    def full_name(self, name: str) -> str:
+        """Return a signal's whole path in the file."""
+        in_device = f"{self._device_scope}.{name}"
+        return in_device if in_device in self._variables else f"{self._top}.{name}"
+
+    def gtkwave_name(self, name: str) -> str:
+        full_name = self.full_name(name)
+        width = self.width(name)
+        usual_name = f"{full_name}[{width - 1}:0]" if width > 1 else full_name
+        return self._gtkwave_names.get(full_name, usual_name)
+
+    def width(self, name: str) -> int:
+        return int(self._variables[self.full_name(name)].bitwidth)
+
+    def value(self, name: str, cycle: int) -> int | None:
+        """Return a signal's value in the middle of a cycle, or None if it has an X or a Z, or was not recorded."""
+        step = max(0, self.steps(self.time_ps(cycle)))
+        value = self._variables[self.full_name(name)].signal.value_at(step)
+        if isinstance(value, int):
+            return value
+        is_binary = value and not value.strip("01")
+        return int(value, 2) if is_binary else None
 
     def time_ps(self, cycle: int) -> int:
-        """The middle of a cycle."""
+        """Return the time in the middle of a cycle."""
         return self._start_ps + cycle * CLOCK_PERIOD_PS - CLOCK_PERIOD_PS // 2
 
     def steps(self, time_ps: int) -> int:
         """Return a time in the file's own unit, in which viewers count too."""
         return int(time_ps * self._steps_per_ps)
 
-    def width(self, name: str) -> int:
-        return int(self._variables[name].bitwidth)
+    def groups(self, wanted: SignalGroups) -> dict[str, list[str]]:
+        """Return those of the wanted signals that the design has, or if there are none, the top module's own."""
+        groups = {}
+        for stage, names in wanted.items():
+            if present := [name for name in names if name in self]:
+                groups[stage] = present
+        if groups:
+            return groups
+        below_top = (name.removeprefix(f"{self._top}.") for name in self._variables if name.startswith(f"{self._top}."))
+        return {"ports": [name for name in below_top if "." not in name]}
 
-    def gtkwave_name(self, name: str) -> str:
-        path, width = f"{self.top}.{name}", self.width(name)
-        return self._gtkwave_names.get(path, f"{path}[{width - 1}:0]" if width > 1 else path)
 
-    def value(self, name: str, cycle: int) -> int | None:
-        value = self._variables[name].signal.value_at(max(0, self.steps(self.time_ps(cycle))))
-        if isinstance(value, int):
-            return value
-        return int(value, 2) if value and not value.strip("01") else None  # it has an X or a Z
-
-    def groups(self, wanted: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
-        """Those of the wanted signals that the design has; or else the top module's own."""
-        groups = {stage: [name for name in names if name in self] for stage, names in wanted.items()}
-        groups = {stage: names for stage, names in groups.items() if names}
-        return groups or {"ports": [name for name in self._variables if "." not in name]}
+def short_name(name: str, hidden_scopes: Sequence[str]) -> str:
+    """Return a signal's label: its name without the outer scopes, and with array elements as HDL writes them."""
+    for scope in hidden_scopes:
+        name = name.removeprefix(f"{scope}.")
+    return name.replace(".[", "[")

@@ -12,56 +12,55 @@ from convdv.files.names import printable
 from convdv_golden import Layer, mismatches, outside_bound
 
 FLOAT_TOLERANCE = 1e-3  # as a share of a tensor's largest magnitude
-_HOST_ROUNDINGS = 4  # last places of 1: a sigmoid or a softmax is no more accurate than that, however small it is
+# In units of the last place of 1: a sigmoid or a softmax is no more accurate than that, however small its result is.
+_HOST_ROUNDING_ULPS = 4
+
+_Tensor = NDArray[Any]  # of any type that a model may have
 
 
 class Agreement:
-    """Integers must be equal, and floats within the tolerance. `source` names where `wanted` came from.
+    """Compares what each layer writes with a source's tensors, and remembers how close each was.
 
-    Quantising a float that was rounded otherwise can move an integer by a step, and one step spreads. With `excuses`,
-    what follows from such a step is left to the check of each layer by itself. So is what a layer on the host
-    makes of a rounding, which is no fault of the device.
+    Integers must be equal, and floats within the tolerance. But quantising a float that was rounded otherwise can move
+    an integer by a step, and one step spreads. Such a tensor can be *excused*: it is then left to the check of its
+    layer by itself. So is what a layer on the host makes of a rounding, which is no fault of the device.
+
+    Attributes:
+        source: What messages call the source.
+        expected: Its tensors, by name.
+        equal: The names of the tensors that were equal bit for bit.
+        float_errors: For each float tensor within the tolerance, its error as a share of its largest magnitude.
+        within_slack: The integer tensors that differed by no more than their layer's slack.
+        excused: The tensors that were excused.
+        host_rounded: Those of them that are floats, and that the host gave otherwise by a rounding alone.
     """
 
-    def __init__(self, source: str, wanted: Arrays, excuses: bool) -> None:
-        self.source, self.wanted, self._excuses = source, wanted, excuses
+    def __init__(self, source: str, expected: Arrays, may_excuse: bool) -> None:
+        self.source = source
+        self.expected = expected
         self.equal: set[str] = set()
-        self.near: dict[str, float] = {}  # floats, each with its error as a share of its largest magnitude
-        self.stepped: set[str] = set()  # integers within their layer's slack
+        self.float_errors: dict[str, float] = {}
+        self.within_slack: set[str] = set()
         self.excused: set[str] = set()
-        self.rounded: set[str] = set()  # those of the excused that the host gives otherwise by a rounding alone
+        self.host_rounded: set[str] = set()
+        self._may_excuse = may_excuse
         self._from_device: set[str] = set()
 
-    def is_exact(self, layer: Layer) -> bool:
-        """Whether the layer read the very values that the source's did, as far as is known."""
-        return not any(name in self.near or name in self.stepped or name in self.excused for name in layer.reads)
+    def has_exact_inputs(self, layer: Layer) -> bool:
+        """Return whether the layer read the very values that the source's did, as far as is known."""
+        return not self._reads_a_step(layer) and not any(name in self.float_errors for name in layer.reads)
+
+    def has_checked(self, name: str) -> bool:
+        """Return whether a tensor was found equal, or within the tolerance for floats."""
+        return name in self.equal or name in self.float_errors
 
     def judge(self, layer: Layer, written: Arrays, on_host: bool = False) -> Failure | None:
-        """Hold what the layer wrote to the source's tensors, and remember how near each was."""
+        """Return a failure for the first tensor that the layer got wrong, if there is one."""
         if not on_host:
             self._from_device.update(layer.writes)
-        is_after_a_step = any(name in self.stepped or name in self.excused for name in layer.reads)
         for name in layer.writes:
-            if name not in self.wanted:
-                continue
-            wanted, got = self.wanted[name], written[name]
-            if wanted.shape != got.shape:
-                summary = (
-                    f"'{printable(name)}' has the shape {list(got.shape)}, and in {self.source} {list(wanted.shape)}"
-                )
-                return Failure("expect", summary)
-            is_float = wanted.dtype.kind == "f"
-            if not (mismatches(wanted, got) if wanted.size else np.False_).any():
-                self.equal.add(name)
-            elif not (wrong := _too_far(wanted, got, layer.slack)).any():
-                self._note_near(name, wanted, got)
-            elif self._excuses and on_host and _is_a_rounding(wanted, got):
-                self.excused.add(name)
-                self.rounded.update([name] * is_float)
-            elif self._excuses and (is_after_a_step or not (self.is_exact(layer) or (is_float and not on_host))):
-                self.excused.add(name)
-            else:
-                return self._failure(name, wanted, got, wrong)
+            if name in self.expected and (failure := self._judge_tensor(name, written[name], layer, on_host)):
+                return failure
         return None
 
     def of_device(self, names: Iterable[str]) -> list[str]:
@@ -69,44 +68,88 @@ class Agreement:
         return [name for name in names if name in self._from_device]
 
     def __str__(self) -> str:
-        """The host's tensors are left out, since they are the runtime's own work."""
-        equal, near, excused = map(self.of_device, (self.equal, self.near, self.excused))
-        parts = [f"{len(equal):,} tensors equal bit for bit"] * bool(equal)
-        if near:
-            error = max(self.near[name] for name in near)
+        """Return the counts in words. The host's tensors are left out, since they are the runtime's own work."""
+        parts = []
+        if equal := self.of_device(self.equal):
+            parts.append(f"{len(equal):,} tensors equal bit for bit")
+        if close := self.of_device(self.float_errors):
+            error = max(self.float_errors[name] for name in close)
             worst = f"{error:.1e} of their largest value ({FLOAT_TOLERANCE:.0e} is allowed)"
-            parts.append(f"{len(near):,} float tensors within {worst}")
-        parts += [f"{len(excused):,} not compared"] * bool(excused)
+            parts.append(f"{len(close):,} float tensors within {worst}")
+        if excused := self.of_device(self.excused):
+            parts.append(f"{len(excused):,} not compared")
         return f"{self.source}: {', '.join(parts) or 'only in tensors that the host computed'}"
 
-    def _note_near(self, name: str, wanted: NDArray[Any], got: NDArray[Any]) -> None:
-        if wanted.dtype.kind == "f":
-            finite = np.isfinite(wanted)
-            error = np.abs(np.subtract(wanted[finite], got[finite], dtype=np.float64)).max(initial=0)
-            self.near[name] = float(error and error / _largest(wanted))
-        else:
-            self.stepped.add(name)
+    def _judge_tensor(self, name: str, actual: _Tensor, layer: Layer, on_host: bool) -> Failure | None:
+        expected = self.expected[name]
+        if expected.shape != actual.shape:
+            shapes = f"{list(actual.shape)}, and in {self.source} {list(expected.shape)}"
+            return Failure("expect", f"'{printable(name)}' has the shape {shapes}")
+        if not expected.size or not mismatches(expected, actual).any():
+            self.equal.add(name)
+            return None
 
-    def _failure(self, name: str, wanted: NDArray[Any], got: NDArray[Any], wrong: NDArray[np.bool_]) -> Failure:
+        is_float = _is_float(expected)
+        wrong = _too_far(expected, actual, layer.slack)
+        if not wrong.any():
+            if is_float:
+                self.float_errors[name] = _relative_error(expected, actual)
+            else:
+                self.within_slack.add(name)
+        elif self._may_excuse and on_host and _differ_by_a_rounding(expected, actual):
+            self.excused.add(name)
+            if is_float:
+                self.host_rounded.add(name)
+        elif self._may_excuse and self._may_have_spread(layer, is_float, on_host):
+            self.excused.add(name)
+        else:
+            return self._failure(name, expected, actual, wrong)
+        return None
+
+    def _reads_a_step(self, layer: Layer) -> bool:
+        return any(name in self.within_slack or name in self.excused for name in layer.reads)
+
+    def _may_have_spread(self, layer: Layer, is_float: bool, on_host: bool) -> bool:
+        """Return whether a small difference in the layer's inputs can explain a large one in its result."""
+        if self._reads_a_step(layer):
+            return True
+        # Only quantising, or an operator of the host's, can magnify a float's rounding.
+        can_magnify = on_host or not is_float
+        return can_magnify and not self.has_exact_inputs(layer)
+
+    def _failure(self, name: str, expected: _Tensor, actual: _Tensor, wrong: NDArray[np.bool_]) -> Failure:
         index = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
-        details = [("first", f"{printable(name)}{list(index)}  expected {wanted[index]!s}  got {got[index]!s}")]
-        if wanted.dtype.kind == "f":
-            details.append(("bound", f"{FLOAT_TOLERANCE * _largest(wanted):.3g} for every element"))
+        details = [("first", f"{printable(name)}{list(index)}  expected {expected[index]!s}  got {actual[index]!s}")]
+        if _is_float(expected):
+            details.append(("bound", f"{FLOAT_TOLERANCE * _largest_magnitude(expected):.3g} for every element"))
         summary = f"{np.count_nonzero(wrong):,} of {wrong.size:,} values differ from {self.source}"
         return Failure("expect", summary, tuple(details))
 
 
-def _too_far(wanted: NDArray[Any], got: NDArray[Any], slack: int) -> NDArray[np.bool_]:
-    if wanted.dtype.kind != "f" and not slack:
-        return mismatches(wanted, got)
-    bound = FLOAT_TOLERANCE * _largest(wanted) if wanted.dtype.kind == "f" else slack
-    return outside_bound(wanted, got, np.broadcast_to(np.float64(bound), wanted.shape))
+def _is_float(tensor: _Tensor) -> bool:
+    return tensor.dtype.kind == "f"
 
 
-def _is_a_rounding(wanted: NDArray[Any], got: NDArray[Any]) -> bool:
-    bound = _HOST_ROUNDINGS * float(np.finfo(wanted.dtype).eps) if wanted.dtype.kind == "f" else 1
-    return not outside_bound(wanted, got, np.broadcast_to(np.float64(bound), wanted.shape)).any()
+def _too_far(expected: _Tensor, actual: _Tensor, slack: int) -> NDArray[np.bool_]:
+    if _is_float(expected):
+        return _further_than(FLOAT_TOLERANCE * _largest_magnitude(expected), expected, actual)
+    return _further_than(slack, expected, actual) if slack else mismatches(expected, actual)
 
 
-def _largest(values: NDArray[Any]) -> float:
-    return float(np.abs(values[np.isfinite(values)]).max(initial=0))
+def _differ_by_a_rounding(expected: _Tensor, actual: _Tensor) -> bool:
+    bound = _HOST_ROUNDING_ULPS * float(np.finfo(expected.dtype).eps) if _is_float(expected) else 1
+    return not _further_than(bound, expected, actual).any()
+
+
+def _further_than(bound: float, expected: _Tensor, actual: _Tensor) -> NDArray[np.bool_]:
+    return outside_bound(expected, actual, np.broadcast_to(np.float64(bound), expected.shape))
+
+
+def _relative_error(expected: _Tensor, actual: _Tensor) -> float:
+    finite = np.isfinite(expected)
+    error = float(np.abs(np.subtract(expected[finite], actual[finite], dtype=np.float64)).max(initial=0))
+    return error / _largest_magnitude(expected) if error else 0.0
+
+
+def _largest_magnitude(tensor: _Tensor) -> float:
+    return float(np.abs(tensor[np.isfinite(tensor)]).max(initial=0))

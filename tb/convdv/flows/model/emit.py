@@ -9,16 +9,21 @@ from convdv_golden import save_job
 from .run import ModelRun
 
 
-def paths(run: ModelRun, folder: Path) -> list[Path]:
+def job_file_paths(run: ModelRun, folder: Path) -> list[Path]:
+    """Return every file that `write_job_files` may write."""
     return emitted_paths((run.layers[position].file_name for position in run.on_device), folder)
 
 
-def emit(run: ModelRun, folder: Path) -> int:
-    """Returns how many layers it wrote: those that the run reached. `expect` is the runtime's result."""
+def write_job_files(run: ModelRun, folder: Path) -> int:
+    """Write the device's layers that the run reached, and return how many. `expect` is the runtime's result."""
+    names = set()
     for position, case in run.cases.items():
-        layer, file_name, *_ = run.layers[position]
-        arrays = {**case.inputs, **({"expect": case.expect["out"]} if case.expect else {})}
-        comment = "\n".join(map(printable, (layer.name, f"{layer.operator} in {run.model.path}")))
-        save_job(folder / f"{file_name}.toml", case.job, arrays, comment)
-    note_other_job_files(folder, {run.layers[position].file_name for position in run.cases})
-    return len(run.cases)
+        placed = run.layers[position]
+        arrays = dict(case.inputs)
+        if case.expect:
+            arrays["expect"] = case.expect["out"]
+        comment_lines = (placed.layer.name, f"{placed.layer.operator} in {run.model.path}")
+        save_job(folder / f"{placed.file_name}.toml", case.job, arrays, "\n".join(map(printable, comment_lines)))
+        names.add(placed.file_name)
+    note_other_job_files(folder, names)
+    return len(names)

@@ -1,4 +1,4 @@
-"""One run of a model: each layer reads what the layers before it really wrote."""
+"""One run of a model, in which each layer reads what the layers before it really wrote."""
 
 import time
 from collections.abc import Generator
@@ -19,26 +19,26 @@ from convdv.core.results import Failure, Result
 from convdv.device.base import Device
 from convdv.device.reference import expected_results
 from convdv.files.job_files import stalled
-from convdv_golden import Job, JobError, Layer, Model, located
+from convdv_golden import Job, JobError, Layer, Model, edit_job, located
 
 from .agreement import Agreement
-from .placement import Placed, placed_layers
-from .residents import Residents
+from .live_tensors import LiveTensors
+from .placement import PlacedLayer, placed_layers
 from .share import DEFAULT_MIN_SHARE, Share
 
-_RUNTIME = Lock()  # a regression's runs share a model, and an interpreter serves one thread at a time
+_RUNTIME_LOCK = Lock()  # a regression's runs share a model, and an interpreter serves one thread at a time
 
 
 class Checks(NamedTuple):
-    """What a run is held to, besides the reference of each layer."""
+    """Says what a run is held to, besides the reference of each layer."""
 
-    runtime: bool = True
+    runtime: bool = True  # whether it is compared with the model's own runtime
     expect: tuple[str, Arrays] | None = None  # a file's name and its tensors
     min_share: float = DEFAULT_MIN_SHARE  # of the multiply-adds, which the device must do
 
 
 class _LayerCase(NamedTuple):
-    """Known once the layers before it have run."""
+    """Stands for a layer's case, which is known only once the layers before it have run."""
 
     name: str
     run: "ModelRun"
@@ -49,7 +49,15 @@ class _LayerCase(NamedTuple):
 
 
 class ModelRun:
-    """`cases` and `results` go by a layer's position, and hold only the layers that were reached."""
+    """Runs a model's layers in order, each on the device or on the host, and checks what they write.
+
+    Attributes:
+        layers: Every layer, with where it runs. The dictionaries below go by a layer's position in this list.
+        on_device: The job of each layer that the device runs.
+        cases: The case of each of those that has been reached.
+        results: The result of each layer that has been reached, on the host too.
+        written: The tensors that the layers have written so far, by the model's names.
+    """
 
     def __init__(
         self,
@@ -59,25 +67,45 @@ class ModelRun:
         checks: Checks,
         stalls: int | None,
         has_limits: bool = True,
-        keeps_tensors: bool = True,  # or else only after a failure
+        keeps_tensors: bool = True,
     ) -> None:
-        self._keeps_tensors = keeps_tensors
-        self.model, self.inputs, self.device, self._checks, self._stalls = model, inputs, device, checks, stalls
+        """Place the layers, and run nothing yet.
+
+        Args:
+            model: The model.
+            inputs: Its inputs, by name.
+            device: The adapter.
+            checks: What the run is held to.
+            stalls: The seed of random bus timing and addresses, or None for no stalls.
+            has_limits: Whether the device's limits apply. If not, every layer that has a job gets it.
+            keeps_tensors: Whether the tensors stay after a run that passed. A regression frees them.
+        """
+        self.model = model
+        self.inputs = inputs
+        self.device = device
         self.layers = placed_layers(model, device if has_limits else None)
-        self.on_device = {position: it.job for position, it in enumerate(self.layers) if it.job}
-        self.written: dict[str, NDArray[Any]] = {}
+        self.on_device = {position: placed.job for position, placed in enumerate(self.layers) if placed.job}
         self.cases: dict[int, Case] = {}
         self.results: dict[int, Result] = {}
-        self._residents = Residents(self.layers, device)
-        self._expected = checks.expect and Agreement(*checks.expect, excuses=False)
+        self.written: dict[str, NDArray[Any]] = {}
+        self._checks = checks
+        self._stalls = stalls
+        self._keeps_tensors = keeps_tensors
+        self._live_tensors = LiveTensors(self.layers, device)
+        self._runtime_agreement: Agreement | None = None
+        self._file_agreement = Agreement(*checks.expect, may_excuse=False) if checks.expect else None
 
-    @cached_property
-    def runtime(self) -> Agreement | None:
-        """The whole model, as its own runtime runs it."""
-        if not self._checks.runtime:
-            return None
-        with _RUNTIME:
-            return Agreement(self.model.runtime.name, self.model.runtime.run(self.inputs), excuses=True)
+    def runtime_agreement(self) -> Agreement | None:
+        """Return the comparison with the runtime, if that is wanted. The first call runs the whole model there."""
+        if self._checks.runtime and not self._runtime_agreement:
+            with _RUNTIME_LOCK:
+                tensors = self.model.runtime.run(self.inputs)
+            self._runtime_agreement = Agreement(self.model.runtime.name, tensors, may_excuse=True)
+        return self._runtime_agreement
+
+    def agreements(self) -> list[Agreement]:
+        """Return the comparisons with the runtime and with a file, as far as they are wanted."""
+        return [agreement for agreement in (self.runtime_agreement(), self._file_agreement) if agreement]
 
     @cached_property
     def estimated_cycles(self) -> int:
@@ -89,130 +117,168 @@ class ModelRun:
         return self.written | {name: self.inputs[name] for name in self.model.outputs if name in self.inputs}
 
     @property
-    def agreements(self) -> list[Agreement]:
-        return [it for it in (self.runtime, self._expected) if it]
-
-    @property
     def share(self) -> Share:
         """How much of the model the device has done so far."""
         return Share(self.layers, self.on_device.keys() & self.results.keys())
 
     def check_memory(self, simulated: bool) -> None:
+        """Raise JobError if a layer would not fit this machine's memory."""
         for position, job in self.on_device.items():
             with located(f"{self.model.path}: layer '{self.layers[position].layer.name}'"):
                 check_memory(job, simulated)
 
     def request(self, sim_config: SimConfig) -> SimRequest:
+        """Return the request that runs the model in one simulator."""
         cases = [_LayerCase(self.layers[position].layer.name, self, position) for position in self.on_device]
         return SimRequest(sim_config, cases, keeps_outputs=True, most_failures=1, feed=self.feed)
 
     def on_golden(self) -> Generator[Result, None, None]:
-        return self.feed(self._computed)
+        """Yield what `feed` does, with the reference in place of the device."""
+        return self.feed(self.on_reference)
+
+    def on_reference(self, case: Case) -> Result:
+        """Return the result of a case that the device's reference computes."""
+        start = time.perf_counter()
+        outputs = expected_results(self.device, case.job, case.inputs)
+        return Result(case.name, against_expect(case, outputs), seconds=time.perf_counter() - start, outputs=outputs)
 
     def feed(self, run_case: RunCase) -> Generator[Result, None, None]:
-        """A result for each layer on the device, up to the first wrong layer. A wrong one on the host is a step.
+        """Run the layers up to the first wrong one, and yield a result for each that the device ran.
 
-        Each waits for the host's layers after it, so that a run which is cut short there has not passed.
+        A wrong layer on the host, and a share that is too small, give one more result, which is a step.
+
+        Args:
+            run_case: Runs one case on the device.
         """
-        held: list[Result] = []
+        # A result waits for the host's layers after it, so that a run which is cut short there has not passed.
+        waiting: list[Result] = []
         for position, placed in enumerate(self.layers):
             if placed.job:
-                yield from held
-                held = []
-            try:
-                result = self._on_device(position, run_case) if placed.job else self._on_host(placed.layer)
-            except JobError as error:  # from the runtime, or a shape that has changed
-                result = Result("", invalid=str(error), is_step=True)
-            self.results[position] = result = _named(result, placed)
+                yield from waiting
+                waiting = []
+            result = self._run_layer(position, run_case)
+            self.results[position] = result
             if result.status != "passed":
-                yield from (*held, result)
+                yield from waiting
+                yield result
                 return
-            held += [result] * bool(placed.job)
+            if placed.job:
+                waiting = [result]
         if not self._keeps_tensors:
-            self.written, self.cases, self._residents = {}, {}, Residents(self.layers, self.device)
-            vars(self).pop("runtime", None)
-        yield from held
-        if self.on_device and (failure := self.share.failure(self._checks.min_share)):  # else nothing was compared
+            self._free_tensors()
+        yield from waiting
+        # A run with no layer on the device fails anyway, since it compared nothing.
+        if self.on_device and (failure := self.share.failure(self._checks.min_share)):
             yield Result("share", failure, is_step=True)
 
-    def _on_device(self, position: int, run_case: RunCase) -> Result:
-        placed, job = self.layers[position], self.on_device[position]
-        layer, out = placed.layer, placed.layer.bindings["out"]
-        inputs = self.model.job_inputs(layer, job, self._read(layer))
-        conditions = Conditions() if self._stalls is None else stalled(placed.file_name, self._stalls)
-        conditions = self._residents.for_layer(position, placed, inputs, conditions)
-        case = self.cases[position] = self._with_runtime(Case(layer.name, job, inputs, {}, conditions), layer)
+    def _run_layer(self, position: int, run_case: RunCase) -> Result:
+        placed = self.layers[position]
+        try:
+            result = self._run_on_device(position, run_case) if placed.job else self._run_on_host(placed.layer)
+        except JobError as error:  # from the runtime, or a shape that has changed
+            result = Result("", invalid=str(error), is_step=True)
+        return _named(result, placed)
+
+    def _free_tensors(self) -> None:
+        self.written = {}
+        self.cases = {}
+        self._live_tensors = LiveTensors(self.layers, self.device)
+        self._runtime_agreement = None
+
+    def _run_on_device(self, position: int, run_case: RunCase) -> Result:
+        placed = self.layers[position]
+        case = self._make_case(position)
+        self.cases[position] = case
         result = run_case(case)
-        written = self.model.written_by(layer, result.outputs)
+        written = self.model.written_by(placed.layer, result.outputs)
         self.written |= written
         if result.failure and result.failure.kind == "expect":
-            return replace(result, failure=_against(result.failure, self.model.runtime.name, inputs))
+            return replace(result, failure=_as_against_runtime(result.failure, self.model.runtime.name, case.inputs))
         if result.status != "passed":
             return result
-        self._residents.add(placed, conditions, result.outputs["out"])
-        for agreement in self.agreements:
-            if failure := agreement.judge(layer, written):
-                if out.name in agreement.wanted:  # so that the failure's folder fails too
-                    self.cases[position] = _expecting(case, layer, agreement.wanted)
+        self._live_tensors.add_result(placed, case.conditions, result.outputs["out"])
+
+        out_name = placed.layer.bindings["out"].name
+        for agreement in self.agreements():
+            if failure := agreement.judge(placed.layer, written):
+                if out_name in agreement.expected:  # so that the replay of the failure's folder fails too
+                    self.cases[position] = _expecting(case, placed.layer, agreement.expected)
                 return replace(result, failure=failure)
-        if any(out.name in agreement.equal or out.name in agreement.near for agreement in self.agreements):
-            # That has checked the outputs which the device's own bound leaves free.
+        if any(agreement.has_checked(out_name) for agreement in self.agreements()):
+            # That check covers the outputs which the device's own bound leaves free.
             return replace(result, metrics={key: value for key, value in result.metrics.items() if key != "unchecked"})
         return replace(result, failure=mostly_unchecked(result.metrics))
 
-    def _with_runtime(self, case: Case, layer: Layer) -> Case:
-        """The scoreboard then holds the device to what the runtime's layer gives for the same input."""
-        if not (runtime := self.runtime) or (case.job.dtype.is_float and "compare" not in case.job.operation.keys):
+    def _make_case(self, position: int) -> Case:
+        """Return a layer's case. It expects what the runtime's layer gives for the same input, where that can hold."""
+        placed = self.layers[position]
+        layer = placed.layer
+        job = self.on_device[position]
+        inputs = self.model.job_inputs(layer, job, self._tensors_read_by(layer))
+        conditions = Conditions() if self._stalls is None else stalled(placed.file_name, self._stalls)
+        conditions = self._live_tensors.conditions_for(position, placed, inputs, conditions)
+        case = Case(layer.name, job, inputs, {}, conditions)
+
+        runtime = self.runtime_agreement()
+        if not runtime or (job.dtype.is_float and not _has_error_bound(job)):
             return case
-        return _expecting(case, layer, runtime.wanted if runtime.is_exact(layer) else self._by_runtime(layer))
+        expected = runtime.expected if runtime.has_exact_inputs(layer) else self._run_in_runtime(layer)
+        return _expecting(case, layer, expected)
 
-    def _computed(self, case: Case) -> Result:
-        start, outputs = time.perf_counter(), expected_results(self.device, case.job, case.inputs)
-        return Result(case.name, against_expect(case, outputs), seconds=time.perf_counter() - start, outputs=outputs)
-
-    def _on_host(self, layer: Layer) -> Result:
-        read = self._read(layer)
-        if layer.is_view and read and read[source := layer.reads[0]].shape == self.model.tensors[source].shape:
-            written: Arrays = {name: read[source].reshape(self.model.tensors[name].shape) for name in layer.writes}
-        else:
-            written = self._by_runtime(layer)
+    def _run_on_host(self, layer: Layer) -> Result:
+        written = self._reshaped(layer) or self._run_in_runtime(layer)
         self.written |= written
-        failure = self.runtime.judge(layer, written, on_host=True) if self.runtime else None
-        if self._expected and not failure:
+        runtime = self.runtime_agreement()
+        failure = runtime.judge(layer, written, on_host=True) if runtime else None
+        if self._file_agreement and not failure:
             # A file holds what the runtime's whole run gives, and so would differ by the same rounding.
-            whole = {name: self.runtime.wanted[name] for name in self.runtime.rounded} if self.runtime else {}
-            failure = self._expected.judge(layer, {**written, **whole}, on_host=True)
+            as_in_whole_run = {name: runtime.expected[name] for name in runtime.host_rounded} if runtime else {}
+            failure = self._file_agreement.judge(layer, {**written, **as_in_whole_run}, on_host=True)
+        result = Result(layer.name, failure, is_step=True)
         if failure:
-            note = ("note", "the host ran this layer, so there is no job to replay")
-            failure = Failure(failure.kind, failure.summary, (*failure.details, note))
-        return Result(layer.name, failure, is_step=True)
+            return result.with_details(("note", "the host ran this layer, so there is no job to replay"))
+        return result
 
-    def _by_runtime(self, layer: Layer) -> Arrays:
-        with _RUNTIME:
-            return self.model.runtime.run_layer(layer, self._read(layer))
+    def _reshaped(self, layer: Layer) -> Arrays | None:
+        """Return what a layer writes if it only reshapes a tensor of the expected shape. That needs no runtime."""
+        if not (layer.is_view and layer.reads):
+            return None
+        source = layer.reads[0]
+        values = self._tensors_read_by(layer)[source]
+        if values.shape != self.model.tensors[source].shape:
+            return None
+        return {name: values.reshape(self.model.tensors[name].shape) for name in layer.writes}
 
-    def _read(self, layer: Layer) -> Arrays:
+    def _run_in_runtime(self, layer: Layer) -> Arrays:
+        with _RUNTIME_LOCK:
+            return self.model.runtime.run_layer(layer, self._tensors_read_by(layer))
+
+    def _tensors_read_by(self, layer: Layer) -> Arrays:
         return {name: self.written[name] if name in self.written else self.inputs[name] for name in layer.reads}
 
 
-def _against(failure: Failure, runtime: str, inputs: Arrays) -> Failure:
-    """A failure of a job's `expect`, which is what the runtime gave."""
-    notes = [("note", "the layer's input holds NaN, which a runtime need not treat as a job does")]
-    details = (*failure.details, *notes * any(np.isnan(values).any() for values in inputs.values()))
+def _as_against_runtime(failure: Failure, runtime: str, inputs: Arrays) -> Failure:
+    """Return the failure of a case's `expect` in terms of the runtime, which gave those values."""
+    details = failure.details
+    if any(np.isnan(values).any() for values in inputs.values()):
+        details += (("note", "the layer's input holds NaN, which a runtime need not treat as a job does"),)
     return replace(failure, summary=failure.summary.replace("the job's expect", runtime), details=details)
 
 
 def _expecting(case: Case, layer: Layer, tensors: Arrays) -> Case:
-    job, out = case.job, layer.bindings["out"]
-    return replace(case, job=_bounded(job), expect={"out": out.for_job(tensors[out.name], job.result.shape)})
+    """Return the case with the layer's result among the tensors as its `expect`."""
+    job = case.job
+    if job.dtype.is_float and _has_error_bound(job):  # a runtime adds floats in an order of its own
+        job = edit_job(job, compare="bound")
+    out = layer.bindings["out"]
+    return replace(case, job=job, expect={"out": out.for_job(tensors[out.name], job.result.shape)})
 
 
-def _bounded(job: Job) -> Job:
-    """A runtime adds floats in an order of its own."""
-    is_free = job.dtype.is_float and "compare" in job.operation.keys
-    return replace(job, compare="bound") if is_free else job
+def _has_error_bound(job: Job) -> bool:
+    return "compare" in job.operation.keys
 
 
-def _named(result: Result, placed: Placed) -> Result:
+def _named(result: Result, placed: PlacedLayer) -> Result:
+    """Return a result under its layer's name and with its operator, and without its arrays."""
     metrics: dict[str, Any] = {"operator": placed.layer.operator, **result.metrics}
     return replace(result, name=placed.layer.name, folder_name=placed.file_name, metrics=metrics, outputs={})

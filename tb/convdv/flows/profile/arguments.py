@@ -1,38 +1,32 @@
 """cutlass_profiler's arguments, which are both the command's flags and a CSV file's columns."""
 
-import math
-import re
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-from convdv_golden import DType, JobError, Layout, located, shown
+from convdv_golden import DType, JobError, Layout, located
 
-from .problem import ROLES, Draft, Family, Settings, end_padding
+from .problem import ROLES, Draft, Family, JobKeys, Place, Settings
+from .values import read_integer, read_layout, read_real, read_switch, read_type, read_word
+from .window import Window, window_keys
 
-_T = TypeVar("_T")
+ArgumentValues = Mapping[str, Any]
+"""The value of each argument that was given. Its type is what the argument's reader returns."""
 
 OPERATIONS: dict[str, Family] = {"conv2d": "conv", "conv3d": "conv", "pool": "pool", "transpose": "transpose"}
-TYPE_NAMES = {
-    DType.INT8: "s8",
-    DType.INT32: "s32",
-    DType.E4M3: "fe4m3",
-    DType.E5M2: "fe5m2",
-    DType.FLOAT16: "f16",
-    DType.BFLOAT16: "bf16",
-    DType.FLOAT32: "f32",
-}
-_TYPE_ALIASES = {str(dtype): dtype for dtype in DType} | {"fp16": DType.FLOAT16, "fp32": DType.FLOAT32}
-_LAYOUT_ALIASES = {"ncdhw": Layout.NCHW, "ndhwc": Layout.NHWC}
-_LAYOUT_ALIASES |= {"c32rsk32": Layout("nc32hw32"), "c64rsk64": Layout("nc64hw64")}  # CUTLASS's names for the filters
-POOLS: dict[str, dict[str, Any]] = {  # as MIOpen names them
+ACCUMULATORS = ("s32", "f32")  # both are taken, but the operands' type decides which one a job has
+
+POOLS: dict[str, JobKeys] = {
     "max": {"pool": "max"},
     "avg": {"pool": "avg", "count_pad": False},
     "avg_in": {"pool": "avg", "count_pad": True},
 }
+"""The kinds of pooling, as MIOpen names them."""
 
 
-class AxisNames(NamedTuple):
+class AxisArguments(NamedTuple):
+    """Holds the names of the arguments that describe one axis."""
+
     size: str
     filter: str
     out: str
@@ -42,121 +36,151 @@ class AxisNames(NamedTuple):
     dilation: str
 
 
-AXES = tuple(
-    AxisNames(size, taps, out, f"pad_{size}", f"pad_{size}_end", f"stride_{size}", f"dilation_{size}")
-    for size, taps, out in ("dtz", "hrp", "wsq")
-)
+DEPTH = AxisArguments("d", "t", "z", "pad_d", "pad_d_end", "stride_d", "dilation_d")
+HEIGHT = AxisArguments("h", "r", "p", "pad_h", "pad_h_end", "stride_h", "dilation_h")
+WIDTH = AxisArguments("w", "s", "q", "pad_w", "pad_w_end", "stride_w", "dilation_w")
+AXES = (DEPTH, HEIGHT, WIDTH)
+
 SHAPE = ("n", "c", "k", "g", *(name for names in zip(*AXES, strict=True) for name in names))
-# cutlass_profiler's other spellings of a flag.
-SPELLINGS = {"g": "groups"} | {
-    name: name.replace("_", "::") for axis in AXES for name in (axis.pad, axis.stride, axis.dilation)
-}
-ACCUMULATORS = ("s32", "f32")  # the operands' type decides which one a job has
-_DEFAULTS = {2: {"h": 16, "w": 16, "c": 64, "k": 64}, 3: {"d": 8, "h": 14, "w": 14, "c": 32, "k": 32}}
+"""The arguments of a problem's shape, in the order of profile.csv. Each is a whole number."""
+
+TRANSPOSE_SHAPE = ("n", "c", "h", "w")
+CONV_ONLY = ("k", "g")
+
+SPELLINGS = {name: name.replace("_", "::") for axis in AXES for name in (axis.pad, axis.stride, axis.dilation)}
+"""cutlass_profiler's other spelling of a flag."""
+SPELLINGS["g"] = "groups"
+
+_SIZES_2D = {"n": 1, "c": 64, "k": 64, "g": 1, "h": 16, "w": 16}
+_SIZES_3D = {"n": 1, "c": 32, "k": 32, "g": 1, "d": 8, "h": 14, "w": 14}
 
 
-def named(choices: Mapping[str, _T], text: str, aliases: Mapping[str, _T] | None = None) -> _T:
-    known = {**choices, **(aliases or {})}
-    if text.lower() not in known:
-        raise JobError(f"must be one of {', '.join(choices)}, not {shown(text)}")
-    return known[text.lower()]
+class _Tensor(NamedTuple):
+    dtype: DType | None
+    layout: Layout | None
 
 
-def whole(text: str) -> int:
-    if not re.fullmatch(r"[-+]?[0-9]{1,18}", text):
-        raise JobError(f"must be a whole number of at most 18 digits, not {shown(text)}")
-    return int(text)
-
-
-def real(text: str) -> float:
-    if not re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text) or math.isinf(float(text)):
-        raise JobError(f"must be a finite number, not {shown(text)}")
-    return float(text)
-
-
-def read_layout(text: str) -> Layout:
-    return named({str(layout): layout for layout in Layout}, text, _LAYOUT_ALIASES)
-
-
-def _tensor(text: str) -> tuple[DType | None, Layout | None]:
-    """`type[:layout]`, where `*` leaves either open."""
-    dtype, _, layout = text.partition(":")
-    types = {name: dtype for dtype, name in TYPE_NAMES.items()}
+def _read_tensor(text: str) -> _Tensor:
+    """Read `type[:layout]`, where `*` leaves either open."""
+    type_text, _, layout_text = text.partition(":")
     with located("type"):
-        first = None if dtype in ("", "*") else named(types, dtype, _TYPE_ALIASES)
+        dtype = None if type_text in ("", "*") else read_type(type_text)
     with located("layout"):
-        return first, None if layout in ("", "*") else read_layout(layout)
+        layout = None if layout_text in ("", "*") else read_layout(layout_text)
+    return _Tensor(dtype, layout)
 
 
-def _word(*words: str, **aliases: str) -> Callable[[str], str]:
-    return partial(named, {word: word for word in words}, aliases=aliases)
-
-
-_switch = partial(named, {"0": False, "1": True}, aliases={"false": False, "true": True})
-
-# How each argument that is no part of the shape is read.
-SETTINGS: dict[str, Callable[[str], Any]] = {
-    "conv_kind": _word("fprop", "dgrad", "wgrad"),
-    **dict.fromkeys(ROLES, _tensor),
-    "conv_mode": _word("cross", "conv"),
-    "alpha": real,
-    "beta": real,
-    "split_k_mode": _word("serial", "parallel", none="serial"),
-    "split_k_slices": whole,
-    "bias": _switch,
-    "relu": _switch,
-    "pool": _word(*POOLS),
-    "vector": _word("c", "n"),
+SETTINGS: dict[str, Callable[[str], object]] = {
+    "conv_kind": partial(read_word, words=("fprop", "dgrad", "wgrad")),
+    **dict.fromkeys(ROLES, _read_tensor),
+    "conv_mode": partial(read_word, words=("cross", "conv")),
+    "alpha": read_real,
+    "beta": read_real,
+    "split_k_mode": partial(read_word, words=("serial", "parallel"), aliases={"none": "serial"}),
+    "split_k_slices": read_integer,
+    "bias": read_switch,
+    "relu": read_switch,
+    "pool": partial(read_word, words=tuple(POOLS)),
+    "vector": partial(read_word, words=("c", "n")),
 }
-_JOB_KEYS = {"conv_mode": "mode", "split_k_slices": "split_k"}
+"""The arguments that are no part of the shape, each with the function that reads it."""
+
+# The settings that simply become a key of the job.
+_JOB_KEYS = {
+    "conv_mode": "mode",
+    "alpha": "alpha",
+    "beta": "beta",
+    "split_k_mode": "split_k_mode",
+    "split_k_slices": "split_k",
+    "bias": "bias",
+    "relu": "relu",
+    "vector": "vector",
+}
 
 
-def settings_of(values: Mapping[str, Any]) -> Settings:
-    tensors = {role: values[role] for role in ROLES if role in values}
-    plain = [name for name in SETTINGS if name in values and name not in ("conv_kind", "pool", *ROLES)]
+def reader_of(argument: str) -> Callable[[str], object]:
+    """Return the function that reads one value of an argument."""
+    return SETTINGS.get(argument, read_integer)
+
+
+def axes_of(count: int) -> tuple[AxisArguments, ...]:
+    """Return the arguments of a problem with two or three axes."""
+    return AXES[-count:]
+
+
+def default_shape(is_3d: bool) -> dict[str, int]:
+    """Return cutlass_profiler's default for each argument of the shape that has one."""
+    defaults = dict(_SIZES_3D if is_3d else _SIZES_2D)
+    for axis in axes_of(3 if is_3d else 2):
+        defaults |= {axis.filter: 3, axis.pad: 1, axis.stride: 1, axis.dilation: 1}
+    return defaults
+
+
+def operation_name(family: Family, axes: int) -> str:
+    """Return what `--operation` calls a problem with so many axes."""
+    return f"conv{axes}d" if family == "conv" else family
+
+
+def settings_of(values: ArgumentValues) -> Settings:
+    """Return the settings among the arguments."""
+    tensors: dict[str, _Tensor] = {role: values[role] for role in ROLES if role in values}
+    keys = {key: values[argument] for argument, key in _JOB_KEYS.items() if argument in values}
+    if "pool" in values:
+        keys |= POOLS[values["pool"]]
     return Settings(
-        kinds=(values["conv_kind"],) if "conv_kind" in values else (),
-        types={role: dtype for role, (dtype, _) in tensors.items() if dtype},
-        layouts={role: layout for role, (_, layout) in tensors.items() if layout},
-        keys={_JOB_KEYS.get(name, name): values[name] for name in plain} | POOLS.get(values.get("pool", ""), {}),
+        directions=(values["conv_kind"],) if "conv_kind" in values else (),
+        types={role: tensor.dtype for role, tensor in tensors.items() if tensor.dtype},
+        layouts={role: tensor.layout for role, tensor in tensors.items() if tensor.layout},
+        keys=keys,
     )
 
 
-def draft_of(name: str, origin: str, operation: str | None, values: Mapping[str, Any], repeats: int = 1) -> Draft:
-    """With cutlass_profiler's defaults. Without an operation, a depth makes the problem 3-D."""
-    deep = [key for key in AXES[0] if key in values]
+def draft_of(place: Place, operation: str | None, values: ArgumentValues, repeats: int = 1) -> Draft:
+    """Return the problem that the arguments describe. Without an operation, any depth makes it 3-D."""
     family = OPERATIONS[operation or "conv2d"]
-    if deep and operation in ("conv2d", "transpose"):
-        raise JobError(f"{deep[0]}: {operation} has no depth")
-    axes = AXES if deep or operation == "conv3d" else AXES[1:]
-    sizes = {"n": 1, "g": 1, **_DEFAULTS[len(axes)], **values}
-    shape = {"n": sizes["n"], "c": sizes["c"], "size": tuple(sizes[axis.size] for axis in axes)}
-    foreign = {"conv": [], "pool": ["k", "g"], "transpose": [key for key in SHAPE if key not in ("n", "c", "h", "w")]}
-    if wrong := [key for key in foreign[family] if key in values]:
-        raise JobError(f"{wrong[0]}: is not an argument of {family}")
-    if family != "transpose":
-        windows = [_window(axis, sizes) for axis in axes]
-        shape |= {key: tuple(window[key] for window in windows) for key in windows[0]}
+    depth_arguments = [name for name in DEPTH if name in values]
+    if depth_arguments and operation in ("conv2d", "transpose"):
+        raise JobError(f"{depth_arguments[0]}: {operation} has no depth")
+    _check_family(family, values)
+
+    is_3d = bool(depth_arguments) or operation == "conv3d"
+    axes = axes_of(3 if is_3d else 2)
+    complete = {**default_shape(is_3d), **values}
+    shape = {"n": complete["n"], "c": complete["c"]}
+    if family == "transpose":
+        shape["size"] = tuple(complete[axis.size] for axis in axes)
+    else:
+        shape |= window_keys([_window(axis, complete) for axis in axes])
     if family == "conv":
-        shape |= {"k": sizes["k"], "groups": sizes["g"]}
-    return Draft(name, origin, family, shape, settings_of(values), repeats)
+        shape |= {"k": complete["k"], "groups": complete["g"]}
+    return Draft(place.name, place.origin, family, shape, settings_of(values), repeats)
 
 
-def _window(axis: AxisNames, values: Mapping[str, int]) -> dict[str, int]:
-    taps, pad = values.get(axis.filter, 3), values.get(axis.pad, 1)
-    stride, dilation = values.get(axis.stride, 1), values.get(axis.dilation, 1)
-    size, span, pad_end = values[axis.size], (taps - 1) * dilation + 1, values.get(axis.pad_end, pad)
-    if axis.out in values and stride > 0:
-        out = values[axis.out]
-        if out < 1:
-            raise JobError(f"{axis.out}: must be at least 1, not {out}")
-        if axis.pad_end not in values:
-            pad_end = end_padding(size, span, stride, pad, out)
-        elif (follows := (size + pad + pad_end - span) // stride + 1) != out:
-            raise JobError(f"{axis.out} is {out}, but {axis.pad_end} = {pad_end} gives {follows}")
-    return {"filter": taps, "stride": stride, "dilation": dilation, "pad": pad, "pad_end": pad_end}
+def _check_family(family: Family, values: ArgumentValues) -> None:
+    """Refuse an argument of the shape that this family of operations does not have."""
+    for name in SHAPE:
+        is_foreign = (family == "pool" and name in CONV_ONLY) or (family == "transpose" and name not in TRANSPOSE_SHAPE)
+        if is_foreign and name in values:
+            raise JobError(f"{name}: is not an argument of {family}")
 
 
-def type_name(dtype: DType) -> str:
-    """Other integers are named as CUTLASS names them, such as u8 and s4."""
-    return TYPE_NAMES.get(dtype) or re.sub(r"^(u?)int(?=\d+$)", lambda found: found[1] or "s", dtype)
+def _window(axis: AxisArguments, values: Mapping[str, int]) -> Window:
+    """Return an axis's window. The output's size, if it is given, sets the end padding or must agree with it."""
+    window = Window(
+        size=values[axis.size],
+        filter=values[axis.filter],
+        stride=values[axis.stride],
+        dilation=values[axis.dilation],
+        pad=values[axis.pad],
+        pad_end=values.get(axis.pad_end, values[axis.pad]),
+    )
+    if axis.out not in values or window.stride <= 0:  # `make_job` refuses such a stride
+        return window
+    out_size = values[axis.out]
+    if out_size < 1:
+        raise JobError(f"{axis.out}: must be at least 1, not {out_size}")
+    if axis.pad_end not in values:
+        return window.with_out_size(out_size)
+    if window.out_size != out_size:
+        raise JobError(f"{axis.out} is {out_size}, but {axis.pad_end} = {window.pad_end} gives {window.out_size}")
+    return window

@@ -1,92 +1,142 @@
-"""An earlier profile.csv, to whose cycle counts a run is held."""
+"""Reads an earlier profile.csv, and holds a run to its counts of cycles."""
 
 import shlex
-from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from convdv.check.slowdown import slowdown
+from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.core.point import MEMORY_KEYS, Point, Value, parameter_value
+from convdv.core.point import MEMORY_KEYS, Point, parameter_value
 from convdv.core.results import Result
 from convdv.files.names import printable
 from convdv_golden import JobError, located
 
-from .arguments import SETTINGS, SHAPE, real, whole
+from .arguments import SETTINGS, SHAPE
 from .problem import Problem
-from .readers.columns import find_headers
-from .readers.sheet import named_rows
+from .readers.tables.header import find_headers
+from .readers.tables.rows import split_tables
 from .readers.text import read_lines
 from .report_csv import arguments
+from .study import Study
+from .values import read_integer, read_real
 
-_Key = tuple[object, ...]
+_ARGUMENT_COLUMNS = ("OperationKind", *SHAPE, *SETTINGS)
+_Arguments = tuple[str, ...]  # a problem's cells in those columns
 
 
-class Recorded(NamedTuple):
-    """The cycles at one point of the design space."""
+@dataclass
+class RecordedCycles:
+    """Holds a baseline's cycles at one point of the design space."""
 
-    cycles: Mapping[_Key, Mapping[str, float]]  # by a problem's arguments, and then by its name
-    margin: float  # percent
+    margin: float  # by how many percent a problem may be slower
+    cycles: dict[_Arguments, dict[str, float]] = field(default_factory=dict)  # by arguments, and then by name
 
-    def recorded(self, problem: Problem) -> float | None:
-        """The name tells apart those that differ only in what the table has no column for."""
-        by_name = self.cycles.get(_key(arguments(problem.job)), {})
+    def of(self, problem: Problem) -> float | None:
+        """Return a problem's cycles. The name tells apart those that differ only in what has no column."""
+        by_name = self.cycles.get(_arguments_in(arguments(problem.job)), {})
         return by_name.get(printable(problem.name), min(by_name.values(), default=None))
 
     def judge(self, problem: Problem, result: Result) -> Result:
-        if result.status != "passed" or (recorded := self.recorded(problem)) is None:
+        """Return the result, as a failure if it passed with too many cycles."""
+        recorded = self.of(problem)
+        if result.status != "passed" or recorded is None:
             return result
         return replace(result, failure=slowdown(result.metrics["cycles"], recorded, self.margin))
 
 
-class Baseline(NamedTuple):
-    points: Mapping[Point, Recorded]
-    configs: frozenset[str]
+class Baseline:
+    """Holds the cycles of the rows that passed in a profile.csv.
 
-    def at(self, point: Point, parameters: Mapping[str, Value]) -> Recorded | None:
-        """`parameters` are the configuration's. Cycles say nothing of another point."""
-        alike = (it for known, it in self.points.items() if known.departure(parameters) == point.departure(parameters))
-        return self.points.get(point) or next(alike, None)
+    Attributes:
+        path: The file.
+        points: The cycles at each of its points of the design space.
+        configs: The names of the configurations in its rows.
+    """
+
+    def __init__(self, path: Path, margin: float) -> None:
+        self.path = path
+        self.points: dict[Point, RecordedCycles] = {}
+        self.configs: set[str] = set()
+        with located(path):
+            lines = read_lines(path)
+            for header, rows in split_tables(lines, find_headers(lines)):
+                for row in rows:
+                    with located(f"line {row.line}"):
+                        if row.error:
+                            raise JobError(row.error)
+                        self._add_row(row.by_heading(header), margin)
+        if not self.points:
+            raise SetupError(f"{path}: has no row that passed with a count of cycles; --baseline takes a profile.csv")
+
+    def at(self, sim_config: SimConfig) -> RecordedCycles | None:
+        """Return the cycles at a design's point, if there are any. Those of another point say nothing of it."""
+        if sim_config.point in self.points:
+            return self.points[sim_config.point]
+        for point, recorded in self.points.items():
+            # A flag that only repeats a default makes no other point.
+            if replace(sim_config, point=point).overrides == sim_config.overrides:
+                return recorded
+        return None
+
+    def gaps(self, studies: Sequence[Study]) -> list[str]:
+        """Return notes on what is not held to a speed, or raise SetupError if that is everything."""
+        if not any(self.at(study.sim_config) for study in studies):
+            labels = "; ".join(study.sim_config.label for study in studies)
+            raise SetupError(
+                f"{self.path}: is of other points of the design space, so its cycles do not apply to {labels}"
+            )
+        notes = []
+        checked = 0
+        for study in studies:
+            recorded = self.at(study.sim_config)
+            if not recorded:
+                notes.append(f"the baseline does not apply to {study.sim_config.label}, so no speed is checked there")
+                continue
+            absent = [printable(problem.name) for problem in study.problems.values() if recorded.of(problem) is None]
+            checked += len(study.problems) - len(absent)
+            if absent:
+                notes.append(f"not in the baseline{study.at_point}, so their speed is not checked: {', '.join(absent)}")
+        if not checked and any(study.problems for study in studies):
+            raise SetupError(f"{self.path}: has none of these problems, so no speed would be checked")
+        return notes
+
+    def _add_row(self, cells: Mapping[str, str], margin: float) -> None:
+        if not cells.get("cycles") or cells.get("disposition", "passed").lower() != "passed":
+            return
+        with located("cycles"):
+            cycles = read_real(cells["cycles"])
+            if cycles <= 0 or not cycles.is_integer():
+                raise JobError(f"must be a whole number above 0, not {cells['cycles']!r}")
+        recorded = self.points.setdefault(_point_in(cells), RecordedCycles(margin))
+        by_name = recorded.cycles.setdefault(_arguments_in(cells), {})
+        by_name[cells.get("name", "")] = cycles
+        if config := cells.get("config"):
+            self.configs.add(config)
 
 
-def read_baseline(path: Path, margin: float) -> Baseline:
-    cycles, configs = defaultdict[Point, dict[_Key, dict[str, float]]](dict), set()
-    with located(path):
-        lines = read_lines(path)
-        headers = find_headers(lines)
-        for line, cells in named_rows(lines, headers):
-            if cells.get("cycles") and cells.get("disposition", "passed").lower() == "passed":
-                with located(f"line {line}: cycles"):
-                    if (count := real(cells["cycles"])) <= 0 or count % 1:
-                        raise JobError(f"must be a whole number above 0, not {cells['cycles']!r}")
-                with located(f"line {line}"):
-                    point = _point(cells)
-                cycles[point].setdefault(_key(cells), {})[cells.get("name", "")] = count
-                configs.add(cells.get("config", ""))
-    if not cycles:
-        raise SetupError(f"{path}: has no row that passed with a count of cycles; --baseline takes a profile.csv")
-    return Baseline({point: Recorded(own, margin) for point, own in cycles.items()}, frozenset(configs - {""}))
-
-
-def _point(cells: Mapping[str, str]) -> Point:
+def _point_in(cells: Mapping[str, str]) -> Point:
     try:
-        pairs = (word.partition("=") for word in shlex.split(cells.get("parameters", "")))
-        memory = (whole(cells[key]) if cells.get(key) else None for key in MEMORY_KEYS)
-        return Point(tuple((name, parameter_value(value)) for name, _, value in pairs), *memory)
+        parameters = []
+        for assignment in shlex.split(cells.get("parameters", "")):
+            name, _, value = assignment.partition("=")
+            parameters.append((name, parameter_value(value)))
+        memory = {key: read_integer(cells[key]) for key in MEMORY_KEYS if cells.get(key)}
+        return Point(tuple(parameters), **memory)
     except ValueError as error:
         raise JobError(str(error)) from None
 
 
-def _key(cells: Mapping[str, object]) -> _Key:
-    by_name = {name.lower(): value for name, value in cells.items()}
-    return tuple(_comparable(by_name.get(name.lower(), "")) for name in ("OperationKind", *SHAPE, *SETTINGS))
+def _arguments_in(cells: Mapping[str, object]) -> _Arguments:
+    by_heading = {heading.lower(): cell for heading, cell in cells.items()}
+    return tuple(_comparable(by_heading.get(column.lower(), "")) for column in _ARGUMENT_COLUMNS)
 
 
 def _comparable(cell: object) -> str:
-    """A spreadsheet may have changed the letter case, or cut a scale's digits."""
+    """Return a cell in a form that survives a spreadsheet, which may change letter case or cut a scale's digits."""
     try:
-        return f"{cell if isinstance(cell, int | float) else real(str(cell)):.5g}"
+        number = cell if isinstance(cell, int | float) else read_real(str(cell))
     except JobError:
         return str(cell).lower()
+    return f"{number:.5g}"

@@ -1,9 +1,9 @@
-"""Makes jobs of a draft: the command line goes over what the source says, and defaults fill the rest."""
+"""Makes jobs of a draft: the command line overrides what the source says, and defaults fill the rest."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from convdv.core.errors import note
 from convdv.device.base import Device, limits_of
@@ -11,52 +11,58 @@ from convdv.device.limits import listed
 from convdv.device.values import allows
 from convdv_golden import DType, Job, JobError, Layout, Op, make_job
 
-from .problem import ACTIVATION, FILTER, OUTPUT, ROLES, Draft, Kind, Problem, Refused, Settings
+from .arguments import operation_name
+from .problem import ACTIVATION, FILTER, OUTPUT, ROLES, Direction, Draft, JobKeys, Problem, Refused, Settings
 
-_T = TypeVar("_T")
+_Value = TypeVar("_Value")
 
-_LAYOUT = Layout.NCHW_VECT_C
-_RESULT = {"fprop": OUTPUT, "dgrad": ACTIVATION, "wgrad": FILTER}
-_MIRRORED_KIND: dict[Kind, Kind] = {"fprop": "dgrad", "dgrad": "fprop", "wgrad": "wgrad"}
+_PREFERRED_LAYOUT = Layout.NCHW_VECT_C
+_RESULT_ROLE = {"fprop": OUTPUT, "dgrad": ACTIVATION, "wgrad": FILTER}
+
+# A transposed convolution runs as its mirror image, in which input and output change places.
+_MIRRORED_DIRECTION: dict[Direction, Direction] = {"fprop": "dgrad", "dgrad": "fprop", "wgrad": "wgrad"}
 _MIRRORED_ROLE = {ACTIVATION: OUTPUT, OUTPUT: ACTIVATION, FILTER: FILTER}
-_PRODUCT_SPREAD = 256**2 / 12  # the standard deviation of a product of two random int8
-_RESULT_SPREAD = 32
+
+_PRODUCT_DEVIATION = 256**2 / 12  # the standard deviation of a product of two random int8
+_RESULT_DEVIATION = 32  # the one that int8 results should have
 
 
 class Overrides(NamedTuple):
-    """What the command line says of every problem."""
+    """Holds what the command line says of every problem."""
 
     choices: Sequence[Settings] = (Settings(),)  # a problem is run once with each
-    operation: str | None = None
+    operation: str | None = None  # problems of any other are refused
     batch: int | None = None
-    layout: Layout = _LAYOUT  # where none is named
+    default_layout: Layout = _PREFERRED_LAYOUT
 
 
-def usual_layout(device: Device) -> Layout:
-    """The device's first, if it does not take VECT_C."""
+def default_layout(device: Device) -> Layout:
+    """Return the layout of a problem that names none: VECT_C if the device takes that, or else the device's first."""
     limits = limits_of(device)
-    if any("layout" in limit and allows(limit["layout"], "layout", _LAYOUT) for limit in limits):
-        return _LAYOUT
-    return Layout(next((layout for limit in limits[:1] for layout in listed(limit, "layout")), Layout.NCHW))
+    if any("layout" in limit and allows(limit["layout"], "layout", _PREFERRED_LAYOUT) for limit in limits):
+        return _PREFERRED_LAYOUT
+    layouts = listed(limits[0], "layout") if limits else ()
+    return Layout(next(iter(layouts), Layout.NCHW))
 
 
 def resolve(draft: Draft, overrides: Overrides) -> Iterator[Problem | Refused]:
+    """Yield a problem for each choice of settings and each direction."""
     if overrides.batch is not None:
         draft = replace(draft, shape={**draft.shape, "n": overrides.batch})
     for choice in overrides.choices:
-        settings = choice.over(draft.settings)
-        source = replace(draft, repacked=False) if choice.layouts else draft  # flags are taken at their word
-        kinds = settings.kinds or ("fprop",)
-        for kind in kinds:
+        chosen = replace(draft, settings=choice.over(draft.settings))
+        if choice.layouts:  # layouts from the command line are taken as they are
+            chosen = replace(chosen, converts_dy=False)
+        directions = chosen.settings.directions or ("fprop",)
+        for direction in directions:
             try:
                 _check_operation(draft, overrides.operation)
-                yield Problem(draft.name, draft.origin, _job(source, settings, kind, overrides.layout), draft.repeats)
+                job = _job(chosen, direction, overrides.default_layout)
             except JobError as error:
-                yield Refused(draft.name, draft.origin, f"{kind}: {error}" if len(kinds) > 1 else str(error))
-
-
-def operation_name(family: str, axes: int) -> str:
-    return f"conv{axes}d" if family == "conv" else family
+                cause = f"{direction}: {error}" if len(directions) > 1 else str(error)
+                yield Refused(draft.name, draft.origin, cause)
+            else:
+                yield Problem(draft.name, draft.origin, job, draft.repeats)
 
 
 def _check_operation(draft: Draft, wanted: str | None) -> None:
@@ -65,79 +71,114 @@ def _check_operation(draft: Draft, wanted: str | None) -> None:
         raise JobError(f"is a {found} problem, and --operation is {wanted}")
 
 
-def _job(draft: Draft, settings: Settings, kind: Kind, layout: Layout) -> Job:
-    keys = {**draft.shape, **settings.keys}
+def _job(draft: Draft, direction: Direction, layout: Layout) -> Job:
+    if draft.family == "conv":
+        return _conv_job(draft, direction, layout)
     if draft.family == "pool":
-        return make_job(**_pool_keys(settings, kind, layout) | keys)
-    if draft.family == "transpose":
-        return make_job(**_transpose_keys(settings, kind) | keys)
-    if kind != "fprop":  # a layer's bias is no part of its gradients
+        keys = _pool_keys(draft.settings, direction, layout)
+    else:
+        keys = _transpose_keys(draft.settings, direction)
+    return make_job(**{**keys, **draft.shape, **draft.settings.keys})
+
+
+def _conv_job(draft: Draft, direction: Direction, layout: Layout) -> Job:
+    types = draft.settings.types
+    layouts = draft.settings.layouts
+    keys = {**draft.shape, **draft.settings.keys}
+    if direction != "fprop":  # a layer's bias is no part of its gradients
         keys.pop("bias", None)
     if draft.transposed:
-        kind = _MIRRORED_KIND[kind]
-        settings = replace(settings, types=_mirrored(settings.types), layouts=_mirrored(settings.layouts))
-    if kind == "wgrad" and draft.repacked and settings.layouts[ACTIVATION] is not settings.layouts[OUTPUT]:
+        direction = _MIRRORED_DIRECTION[direction]
+        types = _mirrored(types)
+        layouts = _mirrored(layouts)
+    if direction == "wgrad" and draft.converts_dy and layouts[ACTIVATION] is not layouts[OUTPUT]:
         note("a wgrad whose x and dy have different layouts runs with both in the layout of x")
-        settings = replace(settings, layouts={**settings.layouts, OUTPUT: settings.layouts[ACTIVATION]})
-    keys |= {"op": f"conv_{kind}"} | _conv_types(settings.types, kind) | _conv_layouts(settings.layouts, kind, layout)
-    if draft.requantised and kind == "fprop" and keys["dtype"] is DType.INT8:
+        layouts = {**layouts, OUTPUT: layouts[ACTIVATION]}
+
+    keys["op"] = f"conv_{direction}"
+    keys |= _type_keys(types, direction)
+    keys |= _layout_keys(layouts, direction, layout)
+    if draft.requantised and direction == "fprop" and keys["dtype"] is DType.INT8:
         keys.setdefault("out_dtype", DType.INT8)
     job = make_job(**keys)
-    return make_job(**keys, alpha=_fitting_alpha(job)) if job.out_dtype is DType.INT8 and "alpha" not in keys else job
+    if job.result.dtype is DType.INT8 and "alpha" not in keys:
+        return make_job(**keys, alpha=_alpha_for_int8(job.sum_length))
+    return job
 
 
-def _fitting_alpha(job: Job) -> float:
-    """A power of two that brings sums of random int8 into int8. Saturated results would hide wrong sums."""
-    return 2.0 ** -round(math.log2(_PRODUCT_SPREAD * math.sqrt(max(job.sum_length, 1)) / _RESULT_SPREAD))
+def _alpha_for_int8(sum_length: int) -> float:
+    """Return a power of two that brings sums of random int8 into int8. Saturated results would hide wrong sums."""
+    sum_deviation = _PRODUCT_DEVIATION * math.sqrt(max(sum_length, 1))
+    return 2.0 ** -round(math.log2(sum_deviation / _RESULT_DEVIATION))
 
 
-def _mirrored(by_role: Mapping[str, _T]) -> dict[str, _T]:
+def _mirrored(by_role: Mapping[str, _Value]) -> dict[str, _Value]:
     return {_MIRRORED_ROLE[role]: value for role, value in by_role.items()}
 
 
-def _first(by_role: Mapping[str, _T], roles: Sequence[str], default: _T) -> _T:
+def _first_given(by_role: Mapping[str, _Value], roles: Sequence[str], default: _Value) -> _Value:
     return next((by_role[role] for role in roles if role in by_role), default)
 
 
-def _conv_types(types: Mapping[str, DType], kind: Kind) -> dict[str, Any]:
-    result = _RESULT[kind]
-    keys = {"out_dtype": types[result]} if result in types else {}
-    fallback = types[result] if types.get(result, DType.INT32) is not DType.INT32 else DType.INT8
-    operands = [role for role in (ACTIVATION, FILTER, OUTPUT) if role != result]
-    dtype = _first(types, operands, fallback)
-    second = types.get(operands[1], dtype)
-    if kind != "fprop":
-        return keys | {"dtype": dtype, "dy_dtype": second}
-    if second is not dtype:
-        raise JobError(f"Activation is {dtype} and Filter is {second}, but fprop multiplies operands of one type")
-    return keys | {"dtype": dtype}
+def _type_keys(types: Mapping[str, DType], direction: Direction) -> dict[str, DType]:
+    """Return a convolution's types. An operand whose type is not named follows the other, or else the result."""
+    result = _RESULT_ROLE[direction]
+    first, second = (role for role in (ACTIVATION, FILTER, OUTPUT) if role != result)
+    result_type = types.get(result, DType.INT32)
+    default = DType.INT8 if result_type is DType.INT32 else result_type
+    first_type = _first_given(types, (first, second), default)
+    second_type = types.get(second, first_type)
+
+    keys = {"dtype": first_type}
+    if result in types:
+        keys["out_dtype"] = result_type
+    if direction != "fprop":
+        keys["dy_dtype"] = second_type
+    elif second_type is not first_type:
+        raise JobError(
+            f"Activation is {first_type} and Filter is {second_type}, but fprop multiplies operands of one type"
+        )
+    return keys
 
 
-def _conv_layouts(layouts: Mapping[str, Layout], kind: Kind, default: Layout) -> dict[str, Layout]:
-    x, y, w = (layouts.get(role, _first(layouts, ROLES, default)) for role in ROLES)
-    if kind == "wgrad" and x is not y:
-        raise JobError(f"wgrad reads x and dy in one layout, not in {x} and {y}")
-    read, written = (y, x) if kind == "dgrad" else (x, y)
-    return {"layout": read, "out_layout": written, "filter_layout": w}
+def _layout_keys(layouts: Mapping[str, Layout], direction: Direction, default: Layout) -> dict[str, Layout]:
+    """Return a convolution's layouts. Those that are not named follow the first that is."""
+    default = _first_given(layouts, ROLES, default)
+    x_layout = layouts.get(ACTIVATION, default)
+    y_layout = layouts.get(OUTPUT, default)
+    if direction == "wgrad" and x_layout is not y_layout:
+        raise JobError(f"wgrad reads x and dy in one layout, not in {x_layout} and {y_layout}")
+    read, written = (y_layout, x_layout) if direction == "dgrad" else (x_layout, y_layout)
+    return {"layout": read, "out_layout": written, "filter_layout": layouts.get(FILTER, default)}
 
 
-def _one_type(settings: Settings, kind: Kind, family: str) -> DType:
-    if kind == "wgrad":
-        raise JobError(f"{family} has no weights, and so no wgrad")
-    if len(types := sorted(set(settings.types.values()))) > 1:
-        raise JobError(f"{family} keeps its type, so it cannot have both {' and '.join(types)}")
+def _only_type(settings: Settings, direction: Direction, operation: str) -> DType:
+    """Return the one type of an operation that has no weights."""
+    if direction == "wgrad":
+        raise JobError(f"{operation} has no weights, and so no wgrad")
+    types = sorted(set(settings.types.values()))
+    if len(types) > 1:
+        raise JobError(f"{operation} keeps its type, so it cannot have both {' and '.join(types)}")
     return types[0] if types else DType.INT8
 
 
-def _pool_keys(settings: Settings, kind: Kind, layout: Layout) -> dict[str, Any]:
-    layouts = _conv_layouts(settings.layouts, "fprop" if kind == "fprop" else "dgrad", layout)
-    del layouts["filter_layout"]
-    op = Op.POOL_FWD if kind == "fprop" else Op.POOL_BWD
-    return {"op": op, "pool": "max", "dtype": _one_type(settings, kind, "pooling"), **layouts}
+def _pool_keys(settings: Settings, direction: Direction, default: Layout) -> JobKeys:
+    dtype = _only_type(settings, direction, "pooling")
+    layouts = _layout_keys(settings.layouts, direction, default)
+    return {
+        "op": Op.POOL_FWD if direction == "fprop" else Op.POOL_BWD,
+        "pool": "max",
+        "dtype": dtype,
+        "layout": layouts["layout"],
+        "out_layout": layouts["out_layout"],
+    }
 
 
-def _transpose_keys(settings: Settings, kind: Kind) -> dict[str, Any]:
+def _transpose_keys(settings: Settings, direction: Direction) -> JobKeys:
     if settings.layouts:
         raise JobError("a transpose has its own layouts; give a type alone, such as --Activation=s8")
-    direction = "forward" if kind == "fprop" else "backward"
-    return {"op": Op.TRANSPOSE, "dtype": _one_type(settings, kind, "a transpose"), "direction": direction}
+    return {
+        "op": Op.TRANSPOSE,
+        "dtype": _only_type(settings, direction, "a transpose"),
+        "direction": "forward" if direction == "fprop" else "backward",
+    }

@@ -1,65 +1,59 @@
 """The table and the totals that a run prints."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 
 from convdv.files.names import printable
 from convdv.files.tables import aligned, job_shape
 from convdv_golden import Job
 
-from .arguments import type_name
-from .metrics import Row, Sheet, Totals, merged, stalls_of, totals, varied
+from .metrics import PointResults, Row, Totals, merged, stall_headings_of, totals, varying_settings
+from .values import type_name
 
-_TEXT_COLUMNS = ("problem", "op", "types", "shape")
-_HEADER = (*_TEXT_COLUMNS, "times", "cycles", "util", "MAC/cycle", "bytes")
+_PROBLEM_HEADINGS = ("problem", "op", "types", "shape")
+_TOTAL_CELLS = ("total", "", "", "")
 
 
 def table_lines(rows: Sequence[Row]) -> list[str]:
-    total = ("total", "", "", "", *_total(rows))
-    return aligned([_header(rows), *map(_cells, merged(rows)), total], len(_TEXT_COLUMNS))
+    """Return the table of one point: a line for each distinct problem, and the total."""
+    headings = _figure_headings(rows)
+    lines = [(*_PROBLEM_HEADINGS, *headings)]
+    lines += [(*_problem_cells(row), *_figures_of_row(row)) for row in merged(rows)]
+    lines.append((*_TOTAL_CELLS, *_figures_of_all(rows)))
+    return aligned(lines, len(_PROBLEM_HEADINGS))
 
 
-def sweep_lines(sheets: Sequence[Sheet]) -> list[str]:
-    """Each problem at each point, and then each point's total. `speed` is against the first point."""
-    settings, text = varied(sheets), len(_TEXT_COLUMNS)
-    by_problem: dict[tuple[str, ...], list[tuple[Row, dict[str, str]]]] = {}
-    for sheet, own in zip(sheets, settings, strict=True):
-        for row in merged(sheet.rows):
-            by_problem.setdefault((*_cells(row)[:text], repr(row.problem)), []).append((row, own))
-    header = _header([row for sheet in sheets for row in sheet.rows])
-    lines = [(*header[:text], *map(printable, settings[0]), *header[text:], "speed")]
-    for found in by_problem.values():
-        for row, own in found:
-            cells = _cells(row)
-            lines.append((*cells[:text], *map(printable, own.values()), *cells[text:], _speed([found[0][0]], [row])))
-    for sheet, own in zip(sheets, settings, strict=True):
-        figures = _total(sheet.rows) if sheet.rows else ("0", *["-"] * (len(header) - text - 1))
-        lines.append(("total", "", "", "", *map(printable, own.values()), *figures, _speed(sheets[0].rows, sheet.rows)))
-    return aligned(lines, text)
+def sweep_lines(points: Sequence[PointResults]) -> list[str]:
+    """Return the table of several points: each problem at each point, and then each point's total."""
+    settings = varying_settings(points)
+    point_cells = [[printable(value) for value in values.values()] for values in settings]
+    headings = _figure_headings([row for results in points for row in results.rows])
+    lines = [(*_PROBLEM_HEADINGS, *map(printable, settings[0]), *headings, "speed")]
+
+    # Each build has its own copy of a problem, so equal ones are found by their text.
+    by_problem = defaultdict(list)
+    for results, cells in zip(points, point_cells, strict=True):
+        for row in merged(results.rows):
+            by_problem[repr(row.problem)].append((row, cells))
+    for at_points in by_problem.values():
+        first_row, _ = at_points[0]
+        for row, cells in at_points:
+            lines.append((*_problem_cells(row), *cells, *_figures_of_row(row), _speed([row], [first_row])))
+
+    for results, cells in zip(points, point_cells, strict=True):
+        figures = _figures_of_all(results.rows) if results.rows else ["0", *("-" for _ in headings[1:])]
+        lines.append((*_TOTAL_CELLS, *cells, *figures, _speed(results.rows, points[0].rows)))
+    return aligned(lines, len(_PROBLEM_HEADINGS))
 
 
-def _header(rows: Sequence[Row]) -> tuple[str, ...]:
-    if rows and rows[0].is_estimate:
-        return *_TEXT_COLUMNS, "times", "est. cycles", "est. util", "est. MAC/cycle"
-    return *_HEADER, *stalls_of(rows).values()
-
-
-def _total(rows: Sequence[Row]) -> tuple[str, ...]:
-    whole = totals(rows)
-    return f"{whole.problems:,}", *_metrics(whole, stalls_of(rows))[: len(_header(rows)) - len(_TEXT_COLUMNS) - 1]
-
-
-def _speed(first: Sequence[Row], rows: Sequence[Row]) -> str:
-    """Totals of different problems do not compare."""
-    ours, theirs = ([row.problem for row in it if row.passed] for it in (rows, first))
-    return f"{totals(first).cycles / totals(rows).cycles:.2f}x" if ours and ours == theirs else "-"
-
-
-def summary(whole: Totals, clock_mhz: float) -> str:
-    parts = [f"{whole.cycles:,.0f} cycles ({whole.cycles / clock_mhz / 1e3:,.3f} ms at {clock_mhz:g} MHz)"]
-    if whole.macs_a_cycle is not None:
-        parts += [f"{whole.macs:,} MACs", f"{_rate(whole.macs_a_cycle)} MACs a cycle"]
-    if whole.utilisation is not None:
-        parts.append(f"utilisation {whole.utilisation:.2%}")
+def summary(total: Totals, clock_mhz: float) -> str:
+    """Return the totals as a phrase."""
+    milliseconds = total.cycles / clock_mhz / 1e3
+    parts = [f"{total.cycles:,.0f} cycles ({milliseconds:,.3f} ms at {clock_mhz:g} MHz)"]
+    if total.macs_per_cycle is not None:
+        parts += [f"{total.macs:,} MACs", f"{_rate(total.macs_per_cycle)} MACs a cycle"]
+    if total.utilisation is not None:
+        parts.append(f"utilisation {total.utilisation:.2%}")
     return ", ".join(parts)
 
 
@@ -67,26 +61,53 @@ def short_op(job: Job) -> str:
     return job.op.removeprefix("conv_")
 
 
-def _cells(row: Row) -> tuple[str, ...]:
-    problem, job = row.problem, row.problem.job
-    metrics = (
-        _total([row._replace(problem=problem._replace(repeats=1))])[1:]
-        if row.passed
-        else ("FAILED", *[""] * (3 + len(row.stalls)))
-    )
-    types = f"{type_name(job.dtype)}>{type_name(job.out_dtype)}"
-    return printable(problem.name), short_op(job), types, job_shape(job), f"{problem.repeats:,}", *metrics
+def _problem_cells(row: Row) -> list[str]:
+    job = row.problem.job
+    types = f"{type_name(job.dtype)}>{type_name(job.plain.result.dtype)}"
+    return [printable(row.problem.name), short_op(job), types, job_shape(job)]
 
 
-def _metrics(of: Totals, names: Iterable[str]) -> tuple[str, ...]:
-    stalls = (_shown(of.stalls.get(name), ".1%") for name in names)
-    rates = _shown(of.utilisation, ".1%"), _rate(of.macs_a_cycle)
-    return f"{of.cycles:,.0f}", *rates, f"{of.moved:,.0f}", *stalls
+def _is_estimate(rows: Sequence[Row]) -> bool:
+    return bool(rows) and rows[0].is_estimate
 
 
-def _rate(value: float | None) -> str:
-    return _shown(value, ".2g" if value and value < 1 else ",.1f")
+def _figure_headings(rows: Sequence[Row]) -> list[str]:
+    if _is_estimate(rows):
+        return ["times", "est. cycles", "est. util", "est. MAC/cycle"]
+    return ["times", "cycles", "util", "MAC/cycle", "bytes", *stall_headings_of(rows).values()]
 
 
-def _shown(value: float | None, form: str) -> str:
-    return "-" if value is None else format(value, form)
+def _figures_of_all(rows: Sequence[Row]) -> list[str]:
+    """Return the cells below `_figure_headings` for the rows together."""
+    total = totals(rows)
+    cells = [f"{total.problems:,}", f"{total.cycles:,.0f}", _percent(total.utilisation), _rate(total.macs_per_cycle)]
+    if not _is_estimate(rows):
+        cells.append(f"{total.bytes_moved:,.0f}")
+        cells += [_percent(total.stall_shares.get(counter)) for counter in stall_headings_of(rows)]
+    return cells
+
+
+def _figures_of_row(row: Row) -> list[str]:
+    """Return how often a problem repeats, and the figures of one run of it."""
+    _, *figures = _figures_of_all([row.with_repeats(1)])
+    if not row.passed:
+        figures = ["FAILED", *("" for _ in figures[1:])]
+    return [f"{row.problem.repeats:,}", *figures]
+
+
+def _speed(rows: Sequence[Row], reference: Sequence[Row]) -> str:
+    """Return how many times faster the rows are than the reference, if the same problems passed in both."""
+    passed = [row.problem for row in rows if row.passed]
+    if not passed or passed != [row.problem for row in reference if row.passed]:
+        return "-"
+    return f"{totals(reference).cycles / totals(rows).cycles:.2f}x"
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def _rate(rate: float | None) -> str:
+    if rate is None:
+        return "-"
+    return f"{rate:.2g}" if 0 < rate < 1 else f"{rate:,.1f}"

@@ -1,44 +1,82 @@
-"""Command lines as they stand in logs and scripts: coloured, continued, wrapped, commented out or redirected."""
+"""Finds command lines in logs and scripts, where they may be coloured, continued, commented out or redirected."""
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from convdv.core.errors import note
+from convdv.files.names import printable
+from convdv.flows.profile.problem import Place
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_SHELL = re.compile(r"\s#|\s[12]>|[|;&<>`]")  # where a command ends
+_COMMAND_END = re.compile(r"\s#|\s[12]>|[|;&<>`]")  # a comment, a redirection, or the next command
+_COMMENT = re.compile(r"\s*#(?![0-9])")  # Docker numbers its lines as #12
+
+
+class Line(NamedTuple):
+    """Holds a logical line, which may have been joined from several."""
+
+    number: int  # of the first, from 1
+    text: str
 
 
 def is_comment(line: str) -> bool:
-    return re.match(r"\s*#(?![0-9])", line) is not None  # Docker numbers its lines as #12
+    return _COMMENT.match(line) is not None
 
 
-def joined(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """Lines that end in a backslash go on, under the first one's number."""
+def note_commented_out(place: Place) -> None:
+    note(f"{printable(place.origin)}: left out, since the line starts with #")
+
+
+def ends_in_backslash(line: str) -> bool:
+    return line.rstrip().endswith("\\")
+
+
+def logical_lines(lines: Sequence[str]) -> Iterator[Line]:
+    """Yield the lines without their colours. One that ends in a backslash is joined with the next."""
     pieces: list[str] = []
     for number, line in enumerate(lines, start=1):
         pieces.append(_COLOUR.sub("", line).rstrip().removesuffix("\\"))
-        if not line.rstrip().endswith("\\") or is_comment(line) or number == len(lines):
-            yield number - len(pieces) + 1, " ".join(pieces)
+        is_continued = ends_in_backslash(line) and not is_comment(line) and number < len(lines)
+        if not is_continued:
+            yield Line(number - len(pieces) + 1, " ".join(pieces))
             pieces = []
 
 
-def command_lines(
-    lines: Sequence[str], program: re.Pattern[str], goes_on: re.Pattern[str]
-) -> Iterator[tuple[int, str]]:
-    """As `joined`, and a command also takes the lines below it that start like the rest of one."""
-    first, pieces, is_open = 0, [""], False
-    for number, line in joined(lines):
-        if is_open and goes_on.match(line):
-            pieces.append(line)
-            is_open = not _SHELL.search(line)
-        elif line.strip():
-            if first:
-                yield first, " ".join(pieces)
-            *before, tail = program.split(line)
-            first, pieces, is_open = number, [line], bool(before) and not _SHELL.search(tail)
-    if first:
-        yield first, " ".join(pieces)
+def command_lines(lines: Sequence[str], program: re.Pattern[str], continuation: re.Pattern[str]) -> Iterator[Line]:
+    """Yield the logical lines that are not blank. A command that a terminal or an editor has wrapped is joined too.
+
+    Args:
+        lines: The file's.
+        program: Matches the program's name.
+        continuation: Matches the start of a line that can only be the rest of a command.
+    """
+    first_number = 0
+    pieces: list[str] = []
+    is_unfinished = False  # the pieces end in the middle of a command
+    for number, text in logical_lines(lines):
+        if is_unfinished and continuation.match(text):
+            pieces.append(text)
+            is_unfinished = not _COMMAND_END.search(text)
+        elif text.strip():
+            if pieces:
+                yield Line(first_number, " ".join(pieces))
+            first_number = number
+            pieces = [text]
+            *before_program, arguments = program.split(text)
+            is_unfinished = bool(before_program) and not _COMMAND_END.search(arguments)
+    if pieces:
+        yield Line(first_number, " ".join(pieces))
 
 
-def words_of(tail: str) -> list[str]:
-    """The arguments in the text after a program's name."""
-    return [word.strip("\"'") for word in _SHELL.split(tail, maxsplit=1)[0].split()]
+def calls_in(line: str, program: re.Pattern[str]) -> list[list[str]]:
+    """Return the words that follow each mention of the program in a line, up to the end of that command."""
+    calls = []
+    for rest in program.split(line)[1:]:
+        arguments = _COMMAND_END.split(rest, maxsplit=1)[0]
+        calls.append([unquoted(word) for word in arguments.split()])
+    return calls
+
+
+def unquoted(word: str) -> str:
+    return word.strip("\"'")

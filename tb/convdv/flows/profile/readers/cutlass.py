@@ -1,4 +1,4 @@
-"""cutlass_profiler commands, wherever they stand in a log or a script."""
+"""Reads cutlass_profiler commands, wherever they stand in a log or a script."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,71 +7,101 @@ from pathlib import Path
 
 from convdv.core.errors import note
 from convdv.files.names import printable
-from convdv.flows.profile.arguments import ACCUMULATORS, SETTINGS, SHAPE, SPELLINGS, named
-from convdv.flows.profile.problem import Draft, Refused
+from convdv.flows.profile.arguments import ACCUMULATORS, SETTINGS, SHAPE, SPELLINGS
+from convdv.flows.profile.problem import Draft, Place, Refused
+from convdv.flows.profile.values import read_word
 from convdv_golden import JobError, did_you_mean, located, shown
 
-from .commands import command_lines, is_comment, words_of
-from .flags import choices, flag_drafts, read_flags
+from .commands import Line, calls_in, command_lines, is_comment, note_commented_out, unquoted
+from .flags import flag_drafts, flag_settings, read_flags
 
-_PROFILER = re.compile(r"cutlass_profiler(?:\.exe)?[\"']?(?=\s|$)")
-_GOES_ON = re.compile(r"\s*--[A-Za-z]")
-_NAMES = {name: name for name in (*SHAPE, *SETTINGS, "operation")} | {it: name for name, it in SPELLINGS.items()}
-_NAMES |= {"accum": "accum", "accumulator-type": "accum", "split-k-mode": "split_k_mode"}
-_NAMES |= {"split-k-slices": "split_k_slices", "epilogue::alpha": "alpha", "epilogue::beta": "beta"}
-# Flags that choose a GPU's kernel, or say how the profiler runs.
-_NO_MATTER = re.compile(
-    r"(ignore-)?kernels|(cta|cluster|warps|inst)_[mnk]|stages|op_class|(min|max)_cc|iterator_algorithm|eq_gemm_provider"
-    r"|(verification|profiling|warmup|sleep|save|report|workspace|junit|sort)-[\w-]+"
-    r"|providers|output|append|tags|verbose|devices?|dist|seed|epsilon|mode"
+_PROGRAM = re.compile(r"cutlass_profiler(?:\.exe)?[\"']?(?=\s|$)")
+_CONTINUATION = re.compile(r"\s*--[A-Za-z]")
+
+# Each spelling of a flag, with the argument that it sets.
+_ARGUMENTS = {
+    **{f"--{name}": name for name in (*SHAPE, *SETTINGS, "operation", "accum")},
+    **{f"--{spelling}": name for name, spelling in SPELLINGS.items()},
+    "--accumulator-type": "accum",
+    "--split-k-mode": "split_k_mode",
+    "--split-k-slices": "split_k_slices",
+    "--epilogue::alpha": "alpha",
+    "--epilogue::beta": "beta",
+}
+# These choose a GPU's kernel, or say how the profiler runs.
+_IRRELEVANT_FLAG = re.compile(
+    r"""--(
+        (ignore-)?kernels | (cta|cluster|warps|inst)_[mnk] | stages | op_class | (min|max)_cc
+        | iterator_algorithm | eq_gemm_provider
+        | (verification|profiling|warmup|sleep|save|report|workspace|junit|sort)-[\w-]+
+        | providers | output | append | tags | verbose | devices? | dist | seed | epsilon | mode
+    )""",
+    re.VERBOSE,
 )
+_SIGNS_OF_A_CONVOLUTION = {"operation", "h", "w", "c", "conv_kind"}
 
 
-def has_profiler_commands(lines: Sequence[str]) -> bool:
-    return any(not is_comment(line) for _, line, _ in _commands(lines))
+def has_problems(lines: Sequence[str]) -> bool:
+    """Return whether the lines hold a command that is not commented out."""
+    return any(not is_comment(line.text) for line, _ in _commands(lines))
 
 
-def read_profiler_commands(path: Path, lines: Sequence[str]) -> Iterator[Draft | Refused]:
-    for number, line, words in _commands(lines):
-        name, origin = f"{path.name}:{number}", f"{path}:{number}"
-        if is_comment(line):
-            note(f"{printable(origin)}: left out, since the line starts with #")
+def read_problems(path: Path, lines: Sequence[str]) -> Iterator[Draft | Refused]:
+    """Yield the problems of each command."""
+    for line, words in _commands(lines):
+        place = Place.of_line(path, line.number)
+        if is_comment(line.text):
+            note_commented_out(place)
             continue
         try:
-            yield from _drafts(name, origin, words)
+            yield from _read_command(place, words)
         except JobError as error:
-            yield Refused(name, origin, str(error))
+            yield place.refused(error)
 
 
-def _commands(lines: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
-    for number, line in command_lines(lines, _PROFILER, _GOES_ON):
-        for words in map(words_of, _PROFILER.split(line)[1:]):
+def _commands(lines: Sequence[str]) -> Iterator[tuple[Line, list[str]]]:
+    """Yield each command's line and its arguments. A sentence that only mentions the profiler is no command."""
+    for line in command_lines(lines, _PROGRAM, _CONTINUATION):
+        for words in calls_in(line.text, _PROGRAM):
             if words and words[0].startswith("--") and "--help" not in words:
-                yield number, line, words
+                yield line, words
 
 
-def _drafts(name: str, origin: str, words: Sequence[str]) -> list[Draft]:
-    given = [word.partition("=")[::2] for word in words]
-    texts = {_NAMES[flag[2:]]: text.strip("\"'") for flag, text in given if flag[:2] == "--" and flag[2:] in _NAMES}
-    if "operation" not in texts and not texts.keys() & {"h", "w", "c", "conv_kind"}:
+def _read_command(place: Place, words: Sequence[str]) -> list[Draft]:
+    texts = {}
+    unused = []
+    for word in words:
+        flag, _, text = word.partition("=")
+        if flag in _ARGUMENTS:
+            texts[_ARGUMENTS[flag]] = unquoted(text)
+        else:
+            unused.append(flag)
+    if not texts.keys() & _SIGNS_OF_A_CONVOLUTION:
         raise JobError("is no convolution: it has neither --operation=conv2d nor --h, --w or --c")
-    with located("--operation"):
-        operation = (
-            named({"conv2d": "conv2d", "conv3d": "conv3d"}, texts.pop("operation")) if "operation" in texts else None
-        )
-    with located("--accumulator-type"):
-        named(dict.fromkeys(ACCUMULATORS), texts.pop("accum", ACCUMULATORS[0]))
-    unused = [flag for flag, _ in given if flag[:2] != "--" or flag[2:] not in _NAMES]
-    if unknown := [flag for flag in unused if not _NO_MATTER.fullmatch(flag[2:])]:
-        raise JobError(
-            f"unknown flag {shown(unknown[0])}{did_you_mean(unknown[0], [f'--{it}' for it in _NAMES.values()])}"
-        )
-    if unused:
-        note(printable(f"flags of cutlass_profiler that are not used: {', '.join(unused)}"))
-    space = read_flags(texts)
-    drafts = list(flag_drafts(space, operation))
-    return [
-        replace(draft, name=f"{name} {draft.name}" if len(drafts) > 1 else name, origin=origin, settings=settings)
-        for draft in drafts
-        for settings in choices(space)
-    ]
+
+    operation = None
+    if "operation" in texts:
+        with located("--operation"):
+            operation = read_word(texts.pop("operation"), ("conv2d", "conv3d"))
+    if "accum" in texts:
+        with located("--accumulator-type"):
+            read_word(texts.pop("accum"), ACCUMULATORS)
+    _check_unused(unused)
+
+    flags = read_flags(texts)
+    shapes = list(flag_drafts(flags, operation))
+    drafts = []
+    for shape in shapes:
+        name = f"{place.name} {shape.name}" if len(shapes) > 1 else place.name
+        drafts += [replace(shape, name=name, origin=place.origin, settings=choice) for choice in flag_settings(flags)]
+    return drafts
+
+
+def _check_unused(flags: Sequence[str]) -> None:
+    """Refuse a flag that might change the problem, and tell the user of the others."""
+    for flag in flags:
+        if not _IRRELEVANT_FLAG.fullmatch(flag):
+            hint = did_you_mean(flag, [f"--{name}" for name in _ARGUMENTS.values()])
+            raise JobError(f"unknown flag {shown(flag)}{hint}")
+    if flags:
+        note(printable(f"flags of cutlass_profiler that are not used: {', '.join(flags)}"))

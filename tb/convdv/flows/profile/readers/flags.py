@@ -1,76 +1,98 @@
-"""The problem space that cutlass_profiler's flags span: the product of their lists and ranges."""
+"""Reads cutlass_profiler's flags. Each is a list of values or ranges, and the problems are their product."""
 
 import itertools
 import math
 import random
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from convdv.flows.profile.arguments import SETTINGS, SHAPE, draft_of, settings_of, whole
-from convdv.flows.profile.problem import MOST_PROBLEMS, Draft, Settings
+from convdv.flows.profile.arguments import SETTINGS, SHAPE, ArgumentValues, draft_of, reader_of, settings_of
+from convdv.flows.profile.problem import MOST_PROBLEMS, Draft, Place, Settings
+from convdv.flows.profile.values import read_integer
 from convdv_golden import JobError, located, shown
 
-Space = Mapping[str, Sequence[Any]]
+FlagValues = Mapping[str, Sequence[object]]
+"""All the values of each flag that was given."""
 
 
-def read_flags(texts: Mapping[str, str]) -> Space:
-    """The values of each flag."""
-    space = {}
+def read_flags(texts: Mapping[str, str]) -> FlagValues:
+    """Return the values of each flag, from its comma list."""
+    flags = {}
     for name, text in texts.items():
         with located(f"--{name}"):
-            items, read = [item.strip() for item in text.split(",")], SETTINGS.get(name, whole)
-            if "" in items:
-                raise JobError(f"{shown(text)} lacks a value")
-            space[name] = _integers(name, items) if read is whole else [read(item) for item in items]
-    if (count := math.prod(map(len, space.values()))) > MOST_PROBLEMS:
-        lists = " x ".join(f"{len(values):,} of --{name}" for name, values in space.items() if len(values) > 1)
+            flags[name] = _read_list(name, text)
+    count = math.prod(len(values) for values in flags.values())
+    if count > MOST_PROBLEMS:
+        lists = " x ".join(f"{len(values):,} of --{name}" for name, values in flags.items() if len(values) > 1)
         raise JobError(f"the flags span {count:,} problems ({lists}), over the limit of {MOST_PROBLEMS:,}")
-    return space
+    return flags
 
 
-def choices(space: Space) -> list[Settings]:
-    return [settings_of(point) for point in _points({name: space[name] for name in space if name in SETTINGS})]
+def flag_settings(flags: FlagValues) -> list[Settings]:
+    """Return each combination of the settings."""
+    return [settings_of(values) for values in _combinations(flags, SETTINGS)]
 
 
-def flag_drafts(space: Space, operation: str | None) -> Iterator[Draft]:
-    """Each is named by the flags that vary."""
-    for point in _points({name: space[name] for name in space if name in SHAPE}):
-        name = " ".join(f"{key}={value}" for key, value in point.items() if len(space[key]) > 1) or "problem"
-        yield draft_of(name, name, operation, point)
+def flag_drafts(flags: FlagValues, operation: str | None) -> Iterator[Draft]:
+    """Yield each combination of the shape's flags, named by those that vary."""
+    for values in _combinations(flags, SHAPE):
+        varying = [f"{name}={value}" for name, value in values.items() if len(flags[name]) > 1]
+        name = " ".join(varying) or "problem"
+        yield draft_of(Place(name, name), operation, values)
 
 
-def _points(space: Space) -> Iterator[dict[str, Any]]:
-    return (dict(zip(space, values, strict=True)) for values in itertools.product(*space.values()))
+def _combinations(flags: FlagValues, among: Collection[str]) -> Iterator[ArgumentValues]:
+    names = [name for name in flags if name in among]
+    for values in itertools.product(*(flags[name] for name in names)):
+        yield dict(zip(names, values, strict=True))
 
 
-def _integers(name: str, items: Sequence[str]) -> list[int]:
+def _read_list(name: str, text: str) -> Sequence[object]:
+    items = [item.strip() for item in text.split(",")]
+    if "" in items:
+        raise JobError(f"{shown(text)} lacks a value")
+    read = reader_of(name)
+    if read is not read_integer:
+        return [read(item) for item in items]
+
     rng = random.Random(name)  # the same command gives the same problems
-    values: list[int] = []
+    integers: list[int] = []
     for item in items:
         first, *rest = item.split(":")
-        values += _drawn(rest, rng) if first.lower() == "rand" else _range([first, *rest])
-        _check_count(len(values))
-    return values
+        integers += _draw(rest, rng) if first.lower() == "rand" else _read_range(item)
+        _check_count(len(integers))
+    return integers
 
 
-def _range(parts: Sequence[str]) -> range:
-    text, numbers = ":".join(parts), [whole(part) for part in parts]
-    if len(numbers) > 3:
-        raise JobError(f"a range is first:last or first:last:step, not {shown(text)}")
-    first, last, step = numbers if len(numbers) == 3 else (numbers[0], numbers[-1], 1)
-    if step == 0 or not (values := range(first, last + (1 if step > 0 else -1), step)):
+def _read_range(text: str) -> range:
+    """Read `value`, `first:last` or `first:last:step`. The last value is included."""
+    match [read_integer(part) for part in text.split(":")]:
+        case [first]:
+            return range(first, first + 1)
+        case [first, last]:
+            step = 1
+        case [first, last, step]:
+            pass
+        case _:
+            raise JobError(f"a range is first:last or first:last:step, not {shown(text)}")
+    stop = last + 1 if step > 0 else last - 1
+    values = range(first, stop, step) if step else range(0)
+    if not values:
         raise JobError(f"steps of {step} do not lead from {first} to {last}")
     _check_count(len(values))
     return values
 
 
-def _drawn(parts: Sequence[str], rng: random.Random) -> list[int]:
+def _draw(parts: Sequence[str], rng: random.Random) -> list[int]:
+    """Draw the values of `rand:min:max:count[:multiple]`, from its parts after `rand`."""
     if len(parts) not in (3, 4):
         raise JobError("random values are rand:min:max:count or rand:min:max:count:multiple")
-    low, high, count, multiple = [*map(whole, parts), 1][:4]
+    low, high, count, *optional = map(read_integer, parts)
+    multiple = optional[0] if optional else 1
     if count < 1 or multiple < 1:
         raise JobError("the count and the multiple of rand must be at least 1")
-    if not (candidates := range(-(-low // multiple) * multiple, high + 1, multiple)):
+    first_multiple = low + -low % multiple
+    candidates = range(first_multiple, high + 1, multiple)
+    if not candidates:
         raise JobError(f"no multiple of {multiple} lies from {low} to {high}")
     _check_count(count)
     return [rng.choice(candidates) for _ in range(count)]

@@ -1,19 +1,22 @@
 """MIOpenDriver's flags: their short and long forms, and their defaults."""
 
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from convdv_golden import JobError, did_you_mean, shown
 
 
 class Flag(NamedTuple):
-    letter: str
+    """Holds what the driver knows of one flag."""
+
+    letter: str  # its short form, if it has one
     default: str = ""
     fixed: bool = False  # any other value asks for something that a job cannot express
 
 
-def _no_matter(**letters: str) -> dict[str, Flag]:
-    """Flags for how the driver runs, or where its data comes from. They leave the problem as it is."""
+def _irrelevant(**letters: str) -> dict[str, Flag]:
+    """Return flags for how the driver runs, or where its data comes from. They leave the problem as it is."""
     return {name: Flag(letter) for name, letter in letters.items()}
 
 
@@ -27,7 +30,7 @@ _COMMON = {
     "pad_w": Flag("q", "0"),
     "pad_val": Flag("r", "0", fixed=True),
     "pad_mode": Flag("z", "default", fixed=True),
-    **_no_matter(iter="i", verify="V", time="t", wall="w", gpualloc="G", tuning_policy=""),
+    **_irrelevant(iter="i", verify="V", time="t", wall="w", gpualloc="G", tuning_policy=""),
 }
 CONV_FLAGS = _COMMON | {
     "spatial_dim": Flag("_", "2"),
@@ -57,8 +60,8 @@ CONV_FLAGS = _COMMON | {
     "in_cast_type": Flag("U", "-1", fixed=True),
     "out_cast_type": Flag("T", "-1", fixed=True),
     "wei_cast_type": Flag("R", "-1", fixed=True),
-    **_no_matter(search="s", solution="S", printconv="P", verification_cache="C", dump_output="o"),
-    **_no_matter(in_data="d", weights="e", in_bias="a", dout_data="D", math_type="M", init_output_nan="N"),
+    **_irrelevant(search="s", solution="S", printconv="P", verification_cache="C", dump_output="o"),
+    **_irrelevant(in_data="d", weights="e", in_bias="a", dout_data="D", math_type="M", init_output_nan="N"),
 }
 POOL_FLAGS = _COMMON | {
     "input": Flag(""),
@@ -70,24 +73,35 @@ POOL_FLAGS = _COMMON | {
     "pool_stride_h": Flag("v", "1"),  # the other way round than for a convolution
     "pool_stride_w": Flag("u", "1"),
     "mode": Flag("m", "max"),
-    **_no_matter(index_position="M", index_type="I", print="P", in_data="", out_data="", dump_root=""),
+    **_irrelevant(index_position="M", index_type="I", print="P", in_data="", out_data="", dump_root=""),
 }
 
 
+def spellings(flags: Mapping[str, Flag]) -> dict[str, str]:
+    """Return each flag's name by the words that stand for it, such as `--batchsize` and `-n`."""
+    long_forms = {f"--{name}": name for name in flags}
+    short_forms = {f"-{flag.letter}": name for name, flag in flags.items() if flag.letter}
+    return long_forms | short_forms
+
+
 def given_flags(words: Sequence[str], flags: Mapping[str, Flag]) -> dict[str, str]:
-    """Values by long name. As in the driver, the last of a repeated flag counts."""
-    names = {f"--{name}": name for name in flags} | {f"-{it.letter}": name for name, it in flags.items() if it.letter}
+    """Return the values of a command's flags, by name. As in the driver, the last of a repeated flag counts."""
+    names = spellings(flags)
     given = {}
-    for index in range(0, len(words), 2):
-        word, value = words[index], words[index + 1 : index + 2]
+    for word, value in zip_longest(words[::2], words[1::2]):
         if not word.startswith("-"):
             raise JobError(f"expected a flag, not {shown(word)}")
         if word not in names:
-            raise JobError(f"unknown flag {shown(word)}{did_you_mean(word, [f'--{name}' for name in flags])}")
-        if not value or value[0] in names:
+            hint = did_you_mean(word, [f"--{name}" for name in flags])
+            raise JobError(f"unknown flag {shown(word)}{hint}")
+        if value is None or value in names:
             raise JobError(f"{word} lacks its value")
-        given[names[word]] = value[0]
-    for name, text in given.items():
-        if flags[name].fixed and text != flags[name].default:
-            raise JobError(f"--{name}: only {flags[name].default} is supported, not {shown(text)}")
+        given[names[word]] = value
+    for name, value in given.items():
+        if flags[name].fixed and value != flags[name].default:
+            raise JobError(f"--{name}: only {flags[name].default} is supported, not {shown(value)}")
     return given
+
+
+def with_defaults(given: Mapping[str, str], flags: Mapping[str, Flag]) -> dict[str, str]:
+    return {name: given.get(name, flag.default) for name, flag in flags.items()}

@@ -1,6 +1,6 @@
-"""The layers of an ONNX or TFLite model, as `convdv model` would give them to the device."""
+"""Reads the layers of an ONNX or TFLite model, as `convdv model` would give them to the device."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from convdv.device.base import Device
@@ -9,18 +9,21 @@ from convdv.flows.model.placement import placed_layers
 from convdv.flows.profile.problem import Problem, Refused
 from convdv_golden import JobError, read_model
 
+_OPEN_BATCH = 1  # for a model that leaves its batch open
 
-def read_layers(path: Path, device: Device) -> Iterator[Problem | Refused]:
-    """A batch that the model leaves open is 1."""
+
+def read_problems(path: Path, device: Device, say: Callable[[str], None]) -> Iterator[Problem | Refused]:
+    """Yield a problem for each layer that the device can run. `say` gets a line for each other layer."""
     try:
-        layers = placed_layers(read_model(path, 1), device)
+        layers = placed_layers(read_model(path, _OPEN_BATCH), device)
     except JobError as error:
         yield Refused(path.name, str(path), str(error).removeprefix(f"{path}: "))
         return
-    for layer, _, job, reason in layers:
-        if job:
-            yield Problem(layer.name, f"{path}: {layer.name}", job)
+    for placed in layers:
+        layer = placed.layer
+        if placed.job:
+            yield Problem(layer.name, f"{path}: {layer.name}", placed.job)
         else:
-            print(printable(f"SKIP {layer.name} ({layer.operator}): {reason}"))
-    if not any(it.job for it in layers):
+            say(printable(f"SKIP {layer.name} ({layer.operator}): {placed.why_host}"))
+    if not any(placed.job for placed in layers):
         yield Refused(path.name, str(path), "no layer of the model can run on the device")

@@ -1,14 +1,18 @@
-"""oneDNN's names for types and poolings, and its bias."""
+"""What benchdnn's files and oneDNN's logs share: the names of types and poolings, and the bias."""
 
 from convdv.core.errors import note
-from convdv.flows.profile.arguments import POOLS, named
-from convdv.flows.profile.problem import Draft
+from convdv.flows.profile.arguments import POOLS
+from convdv.flows.profile.problem import Draft, JobKeys
+from convdv.flows.profile.values import read_choice
 from convdv_golden import DType, located
 
-POOLINGS = {
-    **dict.fromkeys(("max", "pooling_max"), POOLS["max"]),
-    **dict.fromkeys(("avg_p", "pooling_avg_include_padding"), POOLS["avg_in"]),
-    **dict.fromkeys(("avg_np", "pooling_avg_exclude_padding"), POOLS["avg"]),
+_POOLINGS = {
+    "max": POOLS["max"],
+    "pooling_max": POOLS["max"],
+    "avg_p": POOLS["avg_in"],
+    "pooling_avg_include_padding": POOLS["avg_in"],
+    "avg_np": POOLS["avg"],
+    "pooling_avg_exclude_padding": POOLS["avg"],
 }
 _TYPES = {
     "s8": DType.INT8,
@@ -22,14 +26,21 @@ _TYPES = {
 }
 
 
-def read_type(text: str) -> DType:
+def read_onednn_type(text: str) -> DType:
     if text == "u8":
         note("oneDNN's u8 tensors are profiled as s8")
     with located("type"):
-        return named(_TYPES, text)
+        return read_choice(text, _TYPES)
 
 
-def forward_bias(draft: Draft) -> dict[str, bool]:
+def read_pooling(text: str) -> JobKeys:
+    """Return the job's keys for a pooling's algorithm."""
+    return read_choice(text, _POOLINGS)
+
+
+def bias_keys(draft: Draft) -> JobKeys:
+    """Return the job's keys for a forward pass that has a bias."""
     if draft.transposed:
         note("a deconvolution is profiled without its bias, since it runs as a dgrad")
-    return {} if draft.transposed else {"bias": True}
+        return {}
+    return {"bias": True}

@@ -3,12 +3,17 @@
 import re
 import subprocess
 
-from convdv.flows.debug.viewers import write_viewer_files
+import pytest
+
+from convdv.flows.debug.viewer_files import write_viewer_files
 from convdv.flows.debug.waves import Waves
 from convdv.simulators.interface import BuildSpec
 from convdv.simulators.verilator.build import build
 
+pytestmark = pytest.mark.slow
+
 DESIGN = """\
+`timescale 1ns/1fs
 module inner (input logic [5:2] port); endmodule
 module t;
   typedef struct packed {logic [7:0] data; logic valid;} beat_t;
@@ -17,12 +22,18 @@ module t;
   logic [7:4] high; logic [0:3] rising; logic [3:3] one; logic [1:-2] fixed; state_t state;
   int i; integer n; byte b; shortint s; longint l; real r;
   inner u (.port(high));
-  initial begin $dumpfile("waves.fst"); $dumpvars; high = 4'($random); end
+  int cycle = 0;
+  initial begin $dumpfile("waves.fst"); $dumpvars; high = 4'($random); repeat (30) #10 cycle++; end
 endmodule
 """
 MAIN = """\
 #include "Vtop.h"
-int main() { Verilated::traceEverOn(true); Vtop top{""}; top.eval(); top.final(); }
+int main() {
+  Verilated::traceEverOn(true);
+  Vtop top{""};
+  for (top.eval(); top.eventsPending(); top.eval()) Verilated::time(top.nextTimeSlot());
+  top.final();
+}
 """
 NAMES = {
     "words.[1]": "words.words[1][31:0]",
@@ -45,39 +56,33 @@ NAMES = {
 }
 
 
-def test_every_kind_of_signal_has_the_name_that_gtkwave_knows(tmp_path):
-    (tmp_path / "t.sv").write_text(DESIGN)
-    (tmp_path / "main.cpp").write_text(MAIN)
-    executable = build(BuildSpec("t", (tmp_path / "t.sv",), waves=True, main=tmp_path / "main.cpp"))
-    subprocess.run([executable], cwd=tmp_path, check=True)
-    waves = Waves(tmp_path / "waves.fst", "t", 0)
+@pytest.fixture(scope="module")
+def fst(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("waves")
+    (folder / "t.sv").write_text(DESIGN)
+    (folder / "main.cpp").write_text(MAIN)
+    executable = build(BuildSpec("t", (folder / "t.sv",), waves=True, main=folder / "main.cpp"))
+    subprocess.run([executable], cwd=folder, check=True, timeout=60)
+    return folder / "waves.fst"
+
+
+def test_every_kind_of_signal_has_the_name_that_gtkwave_knows(fst, tmp_path):
+    waves = Waves(fst, "t", start_ps=0)
     write_viewer_files(tmp_path, waves, {"all": list(NAMES)}, 1)
     traced = re.findall(r"^\+\{.*\} t\.(\S+)$", (tmp_path / "waves.gtkw").read_text(), re.MULTILINE)
     assert traced == list(NAMES.values())
     assert all(waves.width(name) for name in waves.groups({})["ports"])  # a real has none
 
 
-def test_times_follow_the_precision_of_the_design(tmp_path):
-    (tmp_path / "t.sv").write_text(
-        """`timescale 1ns/1fs
-        module t;
-          int cycle = 0;
-          initial begin $dumpfile("waves.fst"); $dumpvars; repeat (30) #10 cycle++; end
-        endmodule"""
-    )
-    sources = (tmp_path / "t.sv", tmp_path / "main.cpp")
-    sources[1].write_text(
-        """#include "Vtop.h"
-        int main() {
-          Verilated::traceEverOn(true);
-          Vtop top{""};
-          for (top.eval(); top.eventsPending(); top.eval()) Verilated::time(top.nextTimeSlot());
-          top.final();
-        }"""
-    )
-    subprocess.run([build(BuildSpec("t", sources[:1], waves=True, main=sources[1]))], cwd=tmp_path, check=True)
-    waves = Waves(tmp_path / "waves.fst", "t", 10_000)
+def test_times_follow_the_precision_of_the_design(fst, tmp_path):
+    waves = Waves(fst, "t", start_ps=10_000)
     write_viewer_files(tmp_path, waves, {"all": ["cycle"]}, 20)
     assert waves.value("cycle", 20) == 20
     assert " 205000000 " in (tmp_path / "waves.gtkw").read_text()
     assert "cursor_set 205000000\n" in (tmp_path / "waves.sucl").read_text()
+
+
+def test_a_name_starts_at_the_device_or_else_at_its_wrapper(fst):
+    waves = Waves(fst, "t", start_ps=0, device_instance="u")
+    assert [waves.full_name(name) for name in ("port", "u.port", "high")] == ["t.u.port", "t.u.port", "t.high"]
+    assert "absent" not in waves

@@ -41,12 +41,13 @@ configs = ["default"]
 
 
 def hosted(out):
-    return {it["layer"]: it["reason"] for it in json.loads((out / "results.json").read_text())["host"]}
+    return {entry["layer"]: entry["reason"] for entry in json.loads((out / "results.json").read_text())["host"]}
 
 
 def integer_network(path):
     """line_buffer takes `first` and `last`, but not the four filters of `wide`."""
-    net, x = Builder((1, 2, 11, 9), np.int8), "x"
+    net = Builder((1, 2, 11, 9), np.int8)
+    x = "x"
     for name, shape in {"first": (3, 2), "wide": (4, 3), "last": (2, 4)}.items():
         weights = net.constant(net.rng.integers(-128, 128, (*shape, 3, 3)), np.int8)
         sums = net.node("ConvInteger", x, weights, name=name)
@@ -60,13 +61,13 @@ def test_an_onnx_model_runs_in_one_simulator_under_stalls(tmp_path):
     outcome = convdv("model", path, "--config=tiny", "--stalls=1", "--no-debug", "--out", tmp_path / "out")
     assert outcome.status == 0, outcome.out + outcome.err
     jobs = entries(tmp_path / "out")
-    assert [it["job"] for it in jobs] == ["stem", "pool", "depthwise", "add", "head", "mean", "classes"]
+    assert [entry["job"] for entry in jobs] == ["stem", "pool", "depthwise", "add", "head", "mean", "classes"]
     assert "sigmoid" in hosted(tmp_path / "out")
-    assert f"{sum(it['cycles'] for it in jobs):,} cycles" in outcome.out
+    assert f"{sum(entry['cycles'] for entry in jobs):,} cycles" in outcome.out
     assert [log.name for log in (tmp_path / "out").rglob("*.log")] == ["sim.log"]
 
 
-@pytest.mark.parametrize("layouts", [None, ["nchw_vect_c"]])
+@pytest.mark.parametrize("layouts", [None, pytest.param(["nchw_vect_c"], marks=pytest.mark.slow)])
 def test_a_tflite_model_runs_in_the_layouts_that_the_device_takes(layouts, tmp_path):
     (tmp_path / "adapter.py").write_text(
         "from conv_accel_dv import ConvAccel\n"
@@ -74,13 +75,15 @@ def test_a_tflite_model_runs_in_the_layouts_that_the_device_takes(layouts, tmp_p
         "    def refusal(self, job):\n"
         f"        return super().refusal(job) if job.layout in {layouts} else 'layout: not this one'\n"
     )
-    path, flags = tflite_models.small_network().save(tmp_path / "net.tflite"), ["--device=adapter.py"] * bool(layouts)
+    path = tflite_models.small_network().save(tmp_path / "net.tflite")
+    flags = ["--device=adapter.py"] if layouts else []
     outcome = convdv("model", path, "--config=tiny", "--no-debug", "--out=out", *flags, cwd=tmp_path)
     assert outcome.status == 0, outcome.out + outcome.err
     assert list(hosted(tmp_path / "out")) == ["leaky", "flat", "scores"]
     assert "9 tensors equal bit for bit" in outcome.out
 
 
+@pytest.mark.slow
 def test_a_planted_bug_is_pinned_to_its_layer(planted_rtl, tmp_path):
     net = Builder((1, 2, 5, 4))
     x = net.node("Sigmoid", net.conv(net.conv("x", 3, 2, 1, 1, name="first"), 3, 3, 1, 1, name="second"))
@@ -91,8 +94,8 @@ def test_a_planted_bug_is_pinned_to_its_layer(planted_rtl, tmp_path):
     assert failed.status == 1
     assert f"FAIL {WRONG_LAYER}: " in failed.out
     jobs = entries(tmp_path / "out")
-    assert [it["job"] for it in jobs] == ["first", "second", "third", WRONG_LAYER]
-    assert [it["status"] for it in jobs] == ["passed"] * 3 + ["failed"]
+    assert [entry["job"] for entry in jobs] == ["first", "second", "third", WRONG_LAYER]
+    assert [entry["status"] for entry in jobs] == ["passed"] * 3 + ["failed"]
     assert failed.line("stage").startswith("epilogue")
 
     command, job, *flags, _ = failed.replay_arguments
@@ -107,12 +110,30 @@ def test_a_streaming_device_leaves_the_host_what_is_outside_its_limits(tmp_path)
     path = integer_network(tmp_path / "integers.onnx")
     outcome = convdv("model", path, "--device", LINE_BUFFER, "--out", tmp_path / "out")
     assert outcome.status == 0, outcome.out + outcome.err
-    assert [it["job"] for it in entries(tmp_path / "out")] == ["first", "last"]
+    assert [entry["job"] for entry in entries(tmp_path / "out")] == ["first", "last"]
     assert hosted(tmp_path / "out")["wide"].startswith("outside the device's limits: k: the device takes")
 
 
+def test_a_wrong_layer_stops_the_run_and_replays_without_the_model(tmp_path):
+    path = integer_network(tmp_path / "integers.onnx")
+    (tmp_path / "device.py").write_text(
+        LINE_BUFFER.read_text()
+        .replace('line_buffer_conv.v",', f'{LINE_BUFFER.with_name("line_buffer_conv.v")}",')
+        .replace("self.dut.relu.value = job.relu", "self.dut.relu.value = job.c == 4")  # as in `last` alone
+    )
+    failed = convdv("model", path, "--device=device.py", "--no-debug", "--out=out", cwd=tmp_path)
+    assert (failed.status, "FAIL last: " in failed.out) == (1, True), failed
+    jobs = entries(tmp_path / "out")
+    assert [(job["job"], job["status"]) for job in jobs] == [("first", "passed"), ("last", "failed")]
+
+    path.unlink()
+    assert convdv(*failed.replay_arguments[:-1], "--no-debug", "--out=again", cwd=tmp_path).status == 1
+    assert entries(tmp_path / "again")[0]["message"] == jobs[-1]["message"]
+
+
 def test_a_plan_lists_models_as_tests(tmp_path):
-    (folder := tmp_path / "plans").mkdir()
+    folder = tmp_path / "plans"
+    folder.mkdir()
     integer_network(folder / "integers.onnx")
     np.save(folder / "x.npy", np.ones((1, 2, 11, 9), np.int8))
     np.savez(folder / "wrong.npz", first_out=np.zeros((1, 3, 9, 7), np.int32))
@@ -122,7 +143,7 @@ def test_a_plan_lists_models_as_tests(tmp_path):
     )
     assert outcome.status == 1, outcome.out + outcome.err
     results = json.loads((tmp_path / "out/results.json").read_text())
-    runs = [(it["test"], it["status"], it["passed"], it["not_run"]) for it in results["runs"]]
+    runs = [(entry["test"], entry["status"], entry["passed"], entry["not_run"]) for entry in results["runs"]]
     assert runs == [("integers", "passed", 2, 0), ("misled", "failed", 0, 1)]
     assert results["features"][0]["status"] == "passed"
     assert "convdv model plans/integers.onnx --seed 1001 --stalls 1001" in (tmp_path / "out/report.html").read_text()
@@ -132,7 +153,8 @@ def test_a_plan_lists_models_as_tests(tmp_path):
     assert "differ from the job's expect" in replayed.out
 
 
-def test_an_optional_model_is_left_out_without_its_runtime_and_the_report_says_so(monkeypatch):
+@pytest.mark.slow
+def test_conv_accels_nightly_suite_leaves_out_a_model_whose_runtime_is_missing(monkeypatch):
     def nightly():
         regression = prepare(None, "nightly", 1, False, SimConfig(), "tiny")
         return {run.test for run in regression.runs if run.model}, " ".join(regression.left_out)

@@ -132,6 +132,18 @@ def test_a_spreadsheets_csv_reads_like_a_clean_one(read, text, encoding):
     has(job, n=2, size=(5, 6), c=1200, k=8, alpha=0.5, pad=(1, 1), dtype="bfloat16")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_names_and_numbers_survive_the_encodings_that_spreadsheets_write(read, encoding):
+    (job,) = read("--only Größe", "name;h;w;c;k\r\nGröße;5;6;1\u00a0200;8\r\nother;5;6;7;8", encoding).jobs
+    assert job.c == 1200
+
+
+def test_text_with_no_mark_of_its_encoding_is_refused_with_the_way_out(read):
+    status, jobs, err = read(text="h,w,c,k\n4,4,4,4", encoding="utf-16-le")
+    assert (status, jobs) == (2, [])
+    assert "UTF-16 with a BOM" in err
+
+
 def test_shapes_alone_need_an_operation(read):
     assert "--operation=transpose" in read(text="n,c,h,w\n2,3,4,5").err
     has(read("--operation=transpose", "n,c,h,w\n2,3,4,5").jobs[0], op="transpose", c=3, size=(4, 5))
@@ -143,7 +155,9 @@ def test_a_misspelt_column_is_not_left_to_a_default(read):
     assert "list:1: unknown column 'padding'" in err
 
 
-SHAPES, LOG = "#\nic4oc4ih4kh1\n{}\nic4oc4ih5kh1", "\nMIOpenDriver conv -F 1\nMIOpenDriver {}\nMIOpenDriver pool -F 1"
+# Each has a good line before and after the third.
+SHAPES = "#\nic4oc4ih4kh1\n{}\nic4oc4ih5kh1"
+LOG = "\nMIOpenDriver conv -F 1\nMIOpenDriver {}\nMIOpenDriver pool -F 1"
 SHEET = "name,h,w,c,k\na,4,4,4,4\n{}\nb,5,5,5,5"
 
 

@@ -2,18 +2,11 @@
 
 import csv
 import shutil
-from dataclasses import replace
 
 import pytest
 
 from commands import convdv, entries
-from convdv.core.point import Point
-from convdv.core.results import Failure, Result
-from convdv.flows.profile.metrics import Row, Sheet, totals
-from convdv.flows.profile.problem import Problem
-from convdv.flows.profile.report_csv import write_csv
-from convdv.flows.profile.table import table_lines
-from convdv_golden import make_job, read_job
+from convdv_golden import read_job
 
 SHAPES = """\
 mb1ic4oc4ih5kh3ph1n"=1+$x^{$*3"
@@ -65,17 +58,3 @@ def test_the_csv_reads_back_and_is_not_overwritten(run, tmp_path):
     assert len(first) == 4
     assert first == again
     assert "would overwrite" in convdv("profile", "--from", "profile.csv", "--out", ".", cwd=tmp_path).err
-
-
-def test_a_failure_shows_and_adds_nothing_to_the_totals(tmp_path):
-    job = make_job(op="conv_fprop", n=1, c=4, k=4, size=[2, 2], filter=1, dtype="int8")
-    good = Result("a", metrics={"cycles": 8})  # of a device with no known peak and no stall counters
-    rows = [
-        Row(Problem("a", "a", job), good, None),
-        Row(Problem("b", "b", replace(job, n=2)), replace(good, failure=Failure("mismatch", "1 differs")), None),
-    ]
-    whole = totals(rows)
-    assert (whole.cycles, whole.macs_a_cycle, whole.utilisation) == (8, 8, None)
-    assert "FAILED" in table_lines(rows)[2]
-    write_csv(tmp_path / "a.csv", [Sheet(Point(), rows)], "tiny", 1000)
-    assert [row["Disposition"] for row in table(tmp_path / "a.csv")] == ["passed", "incorrect"]

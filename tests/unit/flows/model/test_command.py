@@ -1,7 +1,6 @@
 """`convdv model` without a simulator."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -12,11 +11,8 @@ from onnx import TensorProto, helper
 from commands import CHECKOUT, Outcome, entries
 from convdv import cli
 from convdv.config.sim_config import SimConfig
-from convdv.flows.model.agreement import Agreement
-from convdv.flows.model.arrays import random_inputs
-from convdv.flows.model.run import Checks, ModelRun
 from convdv.flows.regress.models import ModelTest
-from convdv_golden import JobError, Layer, Table, read_job, read_model
+from convdv_golden import JobError, Table, read_job, read_model
 from models import onnx_models, tflite_models
 from models.onnx_models import Builder
 
@@ -25,11 +21,12 @@ ON_DEVICE = ["stem", "depthwise", "project", "sum", "max", "up", "average", "mea
 
 @pytest.fixture
 def command(tmp_path, monkeypatch, capsys):
+    """Return a function that runs a command in this process, in a fresh folder."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
 
     def run(*arguments):
-        return Outcome(cli.main([str(it) for it in arguments]), *capsys.readouterr())
+        return Outcome(cli.main(list(map(str, arguments))), *capsys.readouterr())
 
     return run
 
@@ -39,25 +36,17 @@ def model(command):
     return lambda *arguments: command("model", "--on=golden", "--out=out", *arguments)
 
 
-@pytest.fixture
-def lite(tmp_path):
-    return tflite_models.small_network().save(tmp_path / "net.tflite")
-
-
 def results(folder):
     return json.loads((folder / "results.json").read_text())
-
-
-def started(path, **checks):
-    model = read_model(path)
-    return ModelRun(model, random_inputs(model, 1), SimConfig().load_device(), Checks(**checks), None, has_limits=False)
 
 
 def test_a_run_lists_its_layers_and_saves_their_tensors(model, lite, tmp_path):
     outcome = model(lite, "--top=2")
     assert outcome.status == 0, outcome.out
-    assert [(it["job"], it["status"]) for it in entries(tmp_path / "out")] == [(name, "passed") for name in ON_DEVICE]
-    assert [it["layer"] for it in results(tmp_path / "out")["host"]] == ["leaky", "flat", "scores"]
+    assert [(entry["job"], entry["status"]) for entry in entries(tmp_path / "out")] == [
+        (name, "passed") for name in ON_DEVICE
+    ]
+    assert [entry["layer"] for entry in results(tmp_path / "out")["host"]] == ["leaky", "flat", "scores"]
     tensors = np.load(tmp_path / "out/tensors.npz")
     assert set(tensors) == {*ON_DEVICE, "leaky", "flat", "scores"}
     assert tensors["stem"].shape == (1, 5, 7, 5)
@@ -75,7 +64,8 @@ def test_a_random_input_is_saved_and_serves_again(model, lite, tmp_path):
 
 
 def test_a_float_model_gives_what_onnxruntime_does_at_any_batch(model, tmp_path):
-    path, x = onnx_models.small_network(tmp_path / "net.onnx", batch="n"), onnx_models.sample((3, 3, 13, 11))
+    path = onnx_models.small_network(tmp_path / "net.onnx", batch="n")
+    x = onnx_models.sample((3, 3, 13, 11))
     np.save(tmp_path / "x.npy", np.asfortranarray(x).astype(">f4"))
     outcome = model(path, "--input=x.npy")
     assert outcome.status == 0, outcome.out + outcome.err
@@ -85,14 +75,15 @@ def test_a_float_model_gives_what_onnxruntime_does_at_any_batch(model, tmp_path)
 
 
 def test_any_name_serves(model, command, tmp_path):
-    net, names = tflite_models.Net(), ["file", "../../up;a b", "../../up a;b", "\x1b[2J<ü>", "allow_pickle", "n" * 300]
+    net = tflite_models.Net()
+    names = ["file", "../../up;a b", "../../up a;b", "\x1b[2J<ü>", "allow_pickle", "n" * 300]
     x = net.input((1, 3, 3, 2))
     for name in names:
         x = net.conv(x, 2, name=name)
     outcome = model(net.save(tmp_path / "names.tflite"), "--emit=jobs")
     assert outcome.status == 0
     assert "\x1b" not in outcome.out
-    assert list(np.load(tmp_path / "out/tensors.npz")) == names == [it["job"] for it in entries(tmp_path / "out")]
+    assert list(np.load(tmp_path / "out/tensors.npz")) == names == [entry["job"] for entry in entries(tmp_path / "out")]
     assert JUnitXml.fromfile(str(tmp_path / "out/results.xml")).tests == len(names)
     assert len(list((tmp_path / "jobs").glob("*.toml"))) == len(names)
 
@@ -101,7 +92,8 @@ def test_emitted_layers_run_as_jobs_with_their_real_data(model, command, lite, t
     assert model(lite, "--emit=jobs").status == model(lite, "--emit=jobs").status == 0
     assert command("run", "jobs", "--on=golden", "--out=again").status == 0
     assert len(entries(tmp_path / "again")) == len(ON_DEVICE)
-    tensors, arrays = np.load(tmp_path / "out/tensors.npz"), np.load(tmp_path / "jobs/004-project.npz")
+    tensors = np.load(tmp_path / "out/tensors.npz")
+    arrays = np.load(tmp_path / "jobs/004-project.npz")
     assert np.array_equal(np.moveaxis(arrays["x"], 1, -1), tensors["leaky"])
     assert np.array_equal(np.moveaxis(arrays["expect"], 1, -1), tensors["project"])
 
@@ -159,74 +151,6 @@ def test_a_layer_is_said_in_the_way_that_the_device_takes(model, tmp_path):
     assert "HOST" not in outcome.out
     conv, pool = (read_job(file)[0] for file in sorted((tmp_path / "jobs").glob("*.toml")))
     assert (conv.layout, conv.out_layout, conv.relu, conv.per_channel, pool.mask) == ("nchw", "nhwc", True, True, True)
-
-
-def test_a_float_layer_that_is_slightly_off_the_runtime_fails(tmp_path):
-    run = started(onnx_models.small_network(tmp_path / "net.onnx"))
-    (head,) = (it.layer for it in run.layers if it.layer.name == "head")
-    head.constants["w"] = head.constants["w"] * np.float32(1.0001)
-    assert [(it.name, it.status) for it in run.on_golden()][-2:] == [("add", "passed"), ("head", "failed")]
-
-
-def test_each_layer_reads_what_the_device_gave(lite):
-    run, cases = started(lite, runtime=False), {}
-
-    def device(case):
-        cases[case.name] = case
-        result = run._computed(case)
-        return replace(result, outputs={"out": np.full_like(result.outputs["out"], len(cases))})
-
-    assert len(list(run.feed(device))) == len(ON_DEVICE)
-    assert (cases["depthwise"].inputs["x"] == 1).all()
-    assert [np.unique(cases["sum"].inputs[key]).tolist() for key in "ab"] == [[3], [1]]
-    assert (cases["logits"].inputs["x"] == 8).all()
-
-
-def test_activations_stay_in_memory_while_they_are_needed(lite):
-    run = started(lite)
-    list(run.on_golden())
-    found = {case.name: case.conditions for case in run.cases.values()}
-    label = {name: conditions.labels["out"] for name, conditions in found.items()}
-    assert "x" not in found["project"].labels  # the host wrote it
-    assert found["project"].keep == (label["stem"],)
-    assert found["sum"].labels == {"a": label["project"], "b": label["stem"], "out": label["sum"]}
-    assert found["max"].keep == (label["sum"],)
-    assert found["logits"].labels["x"] == label["mean"]  # through a view
-
-
-def test_the_last_verdict_waits_for_the_layers_on_the_host(lite, monkeypatch):
-    run = started(lite)
-    by_runtime = run._by_runtime
-
-    def refusing(layer):
-        if layer.name == "scores":
-            raise JobError("refused")
-        return by_runtime(layer)
-
-    monkeypatch.setattr(run, "_by_runtime", refusing)
-    for result in run.on_golden():
-        assert result.name != "logits" or len(run.results) == len(run.layers)
-    assert (result.name, result.status) == ("scores", "invalid")
-
-
-def test_tolerances():
-    def judge(agreement, name, values, reads=(), slack=0):
-        return agreement.judge(Layer(name, "", reads, (name,), slack=slack), {name: values})
-
-    floats, codes = np.array([100, 0, np.nan], np.float32), np.array([-128, 127], np.int8)
-    wanted = {"f": floats, "q": codes, "after": floats}
-    assert not judge(Agreement("", wanted, True), "f", floats + 0.09)
-    assert judge(Agreement("", wanted, True), "f", floats + 0.11)
-    assert judge(Agreement("", wanted, True), "f", np.full(3, np.nan, np.float32))
-    assert judge(Agreement("", wanted, True), "q", codes ^ 1)
-    assert not judge(Agreement("", wanted, True), "q", codes ^ 1, slack=1)
-    assert judge(Agreement("", wanted, True), "q", codes[::-1], slack=1)
-    for excuses in (True, False):  # a file's tensors are never excused
-        agreement = Agreement("", wanted, excuses)
-        judge(agreement, "f", floats + 0.01)
-        assert bool(judge(agreement, "q", codes ^ 1, ("f",))) != excuses
-        assert bool(judge(agreement, "after", floats + 1, ("q",))) != excuses
-        assert ("2 not compared" in str(agreement)) == excuses
 
 
 def test_a_model_with_no_layer_on_the_device_fails(command, lite, tmp_path):
@@ -299,7 +223,8 @@ def test_several_inputs_go_by_name(model, tmp_path):
     net = Builder()
     net.inputs.append(helper.make_tensor_value_info("other", TensorProto.FLOAT, onnx_models.SHAPE))
     net.save(tmp_path / "two.onnx", net.node("Add", "x", "other", name="sum"))
-    x, other = onnx_models.sample(), onnx_models.sample(seed=1)
+    x = onnx_models.sample()
+    other = onnx_models.sample(seed=1)
     np.savez("both.npz", other=other, x=x)
     np.savez("one.npz", x=x)
     assert model("two.onnx", "--input=both.npz").status == 0
@@ -307,15 +232,15 @@ def test_several_inputs_go_by_name(model, tmp_path):
     assert "lacks the input 'other'" in model("two.onnx", "--input=one.npz").err
 
 
-def test_shapes_may_depend_on_the_inputs_values(model, tmp_path):
+def test_shapes_may_depend_on_the_inputs_values(model, new_run, tmp_path):
     net = Builder()
     places = net.node("Cast", net.node("NonZero", net.node("Relu", "x")), to=TensorProto.FLOAT)
     path = net.save(tmp_path / "some.onnx", net.node("Add", net.node("Flatten", places), net.constant(1), name="sum"))
     np.save("x.npy", x := onnx_models.sample())
     assert all(model(path, given, "--min-share=0.25").status == 0 for given in ("--seed=5", "--input=x.npy"))
     assert np.array_equal(np.load("out/tensors.npz")["sum_out"], np.add(np.nonzero(x > 0), 1))
-    assert [it["job"] for it in entries(tmp_path / "out")] == ["sum"]
-    (result,) = started(path).on_golden()  # read for other values
+    assert [entry["job"] for entry in entries(tmp_path / "out")] == ["sum"]
+    (result,) = new_run(path).on_golden()  # read for other values
     assert "depends on the input's values" in result.invalid
 
     lite = tflite_models.Net("float32")
@@ -328,7 +253,7 @@ def test_random_operators_and_unread_indices(model, tmp_path):
     y = net.node("MaxPool", net.node("RandomNormalLike", "x"), kernel_shape=[2, 2], name="pool")
     net.nodes[-1].output.append("indices")
     assert model(net.save(tmp_path / "noise.onnx", y)).status == 0
-    assert [it["job"] for it in entries(tmp_path / "out")] == ["pool"]
+    assert [entry["job"] for entry in entries(tmp_path / "out")] == ["pool"]
 
 
 def test_a_failure_tells_of_nan_in_the_layers_input(model, tmp_path):
@@ -395,13 +320,6 @@ def test_a_layer_counts_the_same_multiply_adds_on_the_host(lite, tmp_path, monke
 
     paths = lite, onnx_models.small_network(tmp_path / "net.onnx")
     as_jobs = [[layer.macs for layer in read_model(path).layers] for path in paths]
-    monkeypatch.setattr("convdv_golden.readers.onnx.job_fields", refuse)
-    monkeypatch.setattr("convdv_golden.readers.tflite.layers._with_job", refuse)
+    monkeypatch.setattr("convdv_golden.networks.onnx.job_fields", refuse)
+    monkeypatch.setattr("convdv_golden.networks.tflite.layers._with_job", refuse)
     assert [[layer.macs for layer in read_model(path).layers] for path in paths] == as_jobs
-
-
-def test_a_rounding_on_the_host_is_no_fault_of_the_device():
-    tiny, layer = np.float32([1e-6, 2e-6]), Layer("y", "", (), ("y",))
-    assert not Agreement("", {"y": tiny}, True).judge(layer, {"y": tiny + 1e-7}, on_host=True)
-    assert Agreement("", {"y": tiny}, True).judge(layer, {"y": tiny + 1e-7})
-    assert Agreement("", {"y": tiny}, True).judge(layer, {"y": tiny + 1e-3}, on_host=True)

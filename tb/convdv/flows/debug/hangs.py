@@ -1,0 +1,71 @@
+"""Reads from the waves of a hung job where it is stuck."""
+
+from collections.abc import Sequence
+
+from convdv.device.debug_hooks import DebugHooks, Finding, Handshake
+
+from .report import Line
+from .waves import Waves
+
+CYCLES_TO_SETTLE = 4000  # after a hung job's last bus handshake, the stages may still have work in hand
+_WATCHED_CYCLES = 200  # at the end of those
+
+
+def stuck_handshakes(waves: Waves, hooks: DebugHooks, cycle: int) -> Finding | None:
+    """Return the stage that takes nothing, for a job whose last bus handshake was in `cycle`.
+
+    A stall backs up against the flow, so the last handshake that is stuck is nearest to the cause.
+    """
+    stuck = [handshake for handshake in hooks.handshakes if _is_stuck(handshake, waves, _settled_cycles(cycle))]
+    if not stuck:
+        return None
+    nearest = stuck[-1]
+    names = "; ".join(handshake.name for handshake in reversed(stuck))
+    return Finding(nearest.stage, f"offered and never taken: {names}", cycle, nearest.ready)
+
+
+def state_at_hang(waves: Waves, hooks: DebugHooks, cycle: int) -> list[Line]:
+    """Return lines that give each stage's state, and what the queues hold, once the device has come to rest."""
+    cycles = _settled_cycles(cycle)
+    states = []
+    for stage, signals in hooks.states.items():
+        labelled = zip(_without_common_scope(signals), signals, strict=True)
+        values = [f"{label} = {_final_value(waves, signal, cycles)}" for label, signal in labelled]
+        states.append(f"{stage}: {', '.join(values)}")
+
+    levels = {queue: _final_value(waves, signal, cycles) for queue, signal in hooks.queues.items()}
+    queues = [f"{queue}: {level}" for queue, level in levels.items() if level != "0"]
+    if empty := [queue for queue, level in levels.items() if level == "0"]:
+        queues.append(f"empty: {'; '.join(empty)}")
+    return [*_under_label("state", states), *_under_label("queues", queues)]
+
+
+def _settled_cycles(last_handshake: int) -> range:
+    end = last_handshake + CYCLES_TO_SETTLE
+    return range(end - _WATCHED_CYCLES, end)
+
+
+def _is_stuck(handshake: Handshake, waves: Waves, cycles: range) -> bool:
+    if handshake.valid not in waves or handshake.ready not in waves:
+        return False
+    return all(waves.value(handshake.valid, cycle) and not waves.value(handshake.ready, cycle) for cycle in cycles)
+
+
+def _final_value(waves: Waves, signal: str, cycles: range) -> str:
+    if signal not in waves:
+        return "not in the waves"
+    values = [waves.value(signal, cycle) for cycle in cycles]
+    text = "unknown" if values[-1] is None else f"{values[-1]:,}"
+    return f"{text} (changing)" if len(set(values)) > 1 else text
+
+
+def _without_common_scope(signals: Sequence[str]) -> list[str]:
+    """Return the signals' paths from the innermost scope that holds them all."""
+    paths = [signal.split(".") for signal in signals]
+    while paths and all(len(path) > 1 and path[0] == paths[0][0] for path in paths):
+        paths = [path[1:] for path in paths]
+    return [".".join(path) for path in paths]
+
+
+def _under_label(label: str, texts: Sequence[str]) -> list[Line]:
+    return [(label if number == 0 else "", text) for number, text in enumerate(texts)]
