@@ -9,12 +9,14 @@ SHAPE = (1, 3, 13, 11)  # of the input `x` of `small_network`
 
 
 class Builder:
-    """Each method adds a node and gives the name of its result."""
+    """Builds a model. Each method adds a node and returns the name of its result."""
 
     def __init__(self, shape=SHAPE, dtype=np.float32, opset=19):
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self.inputs = [helper.make_tensor_value_info("x", kind, shape)]
-        self.nodes, self.constants, self.opset = [], [], opset
+        self.nodes = []
+        self.constants = []
+        self.opset = opset
         self.rng = np.random.default_rng(1)
 
     def constant(self, values, dtype=np.float32):
@@ -41,7 +43,7 @@ class Builder:
 
 
 def small_network(path, batch=1):
-    """Float32. `stem`, `pool`, `depthwise`, `add`, `head`, `mean` and `classes` are jobs; `sigmoid` is for the host."""
+    """Write a float32 model. Its layer `sigmoid` is for the host, `flatten` is a view, and the others are jobs."""
     net = Builder((batch, *SHAPE[1:]))
     x = net.node("Relu", net.conv("x", 6, 3, 3, 3, pads=[1, 0, 1, 2], name="stem"))
     x = net.node("MaxPool", x, kernel_shape=[3, 2], strides=[2, 2], ceil_mode=1, name="pool")

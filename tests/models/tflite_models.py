@@ -11,7 +11,8 @@ class Net:
     """Builds a model. Each method adds an operator and returns the index of its result."""
 
     def __init__(self, dtype="int8", seed=0):
-        self.dtype, self.rng = dtype, np.random.default_rng(seed)
+        self.dtype = dtype
+        self.rng = np.random.default_rng(seed)
         self.graph = schema.SubGraphT([], [], [], [])
         self.model = schema.ModelT(3, [], [self.graph], buffers=[schema.BufferT()])
 
@@ -36,7 +37,9 @@ class Net:
         return random_array(self.rng, shape, self.dtype)
 
     def zero(self):
-        return int(self.rng.integers(-40, 40)) + 128 * (self.dtype == "uint8")
+        """Draw a zero point near the middle of the type."""
+        middle = 128 if self.dtype == "uint8" else 0
+        return middle + int(self.rng.integers(-40, 40))
 
     def shape(self, index):
         return tuple(self.graph.tensors[index].shape)
@@ -67,8 +70,9 @@ class Net:
         return self.tensor(self.shape(x) if shape is None else shape, name, *self.quantisation(x))
 
     def _weighted(self, x, shape, axis, out_shape, name=None, per_channel=True, bias=True, **given):
-        """The filter, bias and result. `given` may fix `w`, `w_scale`, `out_scale` and `out_zero`."""
-        k, x_scale = shape[axis], self.quantisation(x)[0]
+        """Add the filter, bias and result. `given` may fix `w`, `w_scale`, `out_scale` and `out_zero`."""
+        k = shape[axis]
+        x_scale = self.quantisation(x)[0]
         w_scale = given.get("w_scale", self.rng.uniform(0.004, 0.01, k if per_channel and self.dtype == "int8" else 1))
         w_zero = given.get("w_zero", self.zero() if self.dtype == "uint8" else 0)
         w = self.tensor(shape, None, w_scale, w_zero, values=given.get("w", self.random(shape)), axis=axis)
@@ -104,10 +108,10 @@ class Net:
         w, b, y = self._weighted(x, (k, *taps, c), 0, out, **more)
         options = schema.TransposeConvOptionsT(**_window(padding, stride, act))
         shape = self._with_batch_of(x, out) if self.graph.tensors[0].shapeSignature else self.integers(out)
-        return self.operator("TRANSPOSE_CONV", [shape, w, x, *[b] * (b >= 0)], y, options)
+        return self.operator("TRANSPOSE_CONV", [shape, w, x, b] if b >= 0 else [shape, w, x], y, options)
 
     def _with_batch_of(self, x, shape):
-        """A shape whose first size is computed, as converters write it for a dynamic batch."""
+        """Add a shape whose first size is computed, as converters write it for a dynamic batch."""
         sizes, batch, result = (self.tensor([length], dtype="int32") for length in (4, 1, len(shape)))
         self.operator("SHAPE", [x], sizes, schema.ShapeOptionsT(schema.TensorType.INT32))
         self.operator("GATHER", [sizes, self.integers([0])], batch)
@@ -137,11 +141,11 @@ class Net:
     def conv_3d(self, x, k, taps, stride, padding, dilation=(1, 1, 1), transposed=False):
         n, *size, c = self.shape(x)
         grown = [
-            i * s + (padding == "VALID") * ((t - 1) * d + 1 - s)
+            (i - 1) * s + (t - 1) * d + 1 if padding == "VALID" else i * s
             for i, t, s, d in zip(size, taps, stride, dilation, strict=True)
         ]
         out = (n, *(grown if transposed else _out_size(size, taps, stride, dilation, padding)), k)
-        w, b, y = self._weighted(x, (*taps, k, c) if transposed else (*taps, c, k), 4 - transposed, out)
+        w, b, y = self._weighted(x, (*taps, k, c) if transposed else (*taps, c, k), 3 if transposed else 4, out)
         window = _window(padding, stride[1:], "RELU") | _dilation(dilation[1:])
         options = schema.Conv3DOptionsT(strideD=stride[0], dilationDFactor=dilation[0], **window)
         if transposed:
@@ -151,7 +155,7 @@ class Net:
     def product(self, x, k, transposed=False, **more):
         *rows, c = self.shape(x)
         shape = (k, c) if transposed else (c, k)
-        w, _, y = self._weighted(x, shape, 1 - transposed, (*rows, k), per_channel=False, bias=False, **more)
+        w, _, y = self._weighted(x, shape, 0 if transposed else 1, (*rows, k), per_channel=False, bias=False, **more)
         return self.operator("BATCH_MATMUL", [x, w], y, schema.BatchMatMulOptionsT(adjY=transposed))
 
     def add(self, a, b, act="NONE", name=None, out_scale=None):
@@ -167,7 +171,7 @@ class Net:
         return self.operator("LEAKY_RELU", [x], self.like(x, name=name), schema.LeakyReluOptionsT(0.3))
 
     def softmax(self, x, name=None):
-        y = self.tensor(self.shape(x), name, 1 / 256, -128 * (self.dtype == "int8"))
+        y = self.tensor(self.shape(x), name, 1 / 256, -128 if self.dtype == "int8" else 0)
         return self.operator("SOFTMAX", [x], y, schema.SoftmaxOptionsT(1.0))
 
     def quantize(self, x, name=None):
@@ -187,7 +191,7 @@ class Net:
 
 
 def small_network(dtype="int8", seed=0, dynamic_batch=False, float_ends=False):
-    """Every kind of job on odd shapes, with a host operator in the middle. Its input is [1, 9, 7, 3]."""
+    """Return a net with every kind of job on odd shapes, and a host operator between. Its input is [1, 9, 7, 3]."""
     net = Net(dtype, seed)
     x = net.input((1, 9, 7, 3), dynamic=(0,) if dynamic_batch else (), dtype="float32" if float_ends else None)
     x = net.quantize(x, "quantised") if float_ends else x

@@ -19,17 +19,19 @@ def cases_of(operator):
 
 
 class Case:
-    """A case's arrays and attributes, with 1-D lifted to [1, W]."""
+    """Holds a case's arrays and attributes, with 1-D lifted to [1, W]."""
 
     def __init__(self, case):
         self.attributes = {a.name: onnx.helper.get_attribute_value(a) for a in case.model.graph.node[0].attribute}
         inputs, outputs = case.data_sets[0]
         self.rank = inputs[0].ndim - 2
         self.inputs, self.outputs = ([a[:, :, None] if a.ndim == 3 else a for a in side] for side in (inputs, outputs))
-        self.stride, self.dilation = self.per_axis("strides", 1), self.per_axis("dilations", 1)
+        self.stride = self.per_axis("strides", 1)
+        self.dilation = self.per_axis("dilations", 1)
 
     def per_axis(self, name, default):
-        return np.array([default] * (self.rank == 1) + self.attributes.get(name, [default] * self.rank)[: self.rank])
+        values = self.attributes.get(name, [default] * self.rank)[: self.rank]
+        return np.array([default, *values] if self.rank == 1 else values)
 
     def window(self, size, taps, out):
         """Our keys for a window from `size` to `out`. pad_end absorbs ceil_mode and output_padding."""
@@ -42,14 +44,16 @@ class Case:
 @cases_of("Conv")
 def test_conv(case):
     case = Case(case)
-    (x, w), (y,) = case.inputs, case.outputs
+    x, w = case.inputs
+    (y,) = case.outputs
     np.testing.assert_array_equal(golden.conv_fprop(x, w, **case.window(x.shape[2:], w.shape[2:], y.shape[2:])), y)
 
 
 @cases_of("ConvInteger")
 def test_conv_integer(case):
     case = Case(case)
-    (x, w, x_zero, *w_zero), (y,) = case.inputs, case.outputs
+    x, w, x_zero, *w_zero = case.inputs
+    (y,) = case.outputs
     x = (x.astype(int) - x_zero).astype(np.int8)
     w = (w.astype(int) - np.reshape(w_zero or 0, (-1, 1, 1, 1))).astype(np.int8)
     sums = golden.conv_fprop(x, w, **case.window(x.shape[2:], w.shape[2:], y.shape[2:]))
@@ -59,7 +63,8 @@ def test_conv_integer(case):
 @cases_of("ConvTranspose")
 def test_conv_transpose_is_dgrad(case):
     case = Case(case)
-    (dy, w), (dx,) = case.inputs, case.outputs
+    dy, w = case.inputs
+    (dx,) = case.outputs
     window = case.window(dx.shape[2:], w.shape[2:], dy.shape[2:])
     groups = case.attributes.get("group", 1)
     np.testing.assert_array_equal(golden.conv_dgrad(dy, w, dx.shape[2:], groups=groups, **window), dx)
@@ -68,7 +73,8 @@ def test_conv_transpose_is_dgrad(case):
 @cases_of("MaxPool")
 def test_max_pool(case):
     case = Case(case)
-    (x,), (y, *indices) = case.inputs, case.outputs
+    (x,) = case.inputs
+    y, *indices = case.outputs
     taps = case.per_axis("kernel_shape", 1)
     out, mask = golden.max_pool(x, taps, **case.window(x.shape[2:], taps, y.shape[2:]))
     np.testing.assert_array_equal(out, y)
@@ -81,7 +87,8 @@ def test_max_pool(case):
 @cases_of("AveragePool")
 def test_average_pool(case):
     case = Case(case)
-    (x,), (y,) = case.inputs, case.outputs
+    (x,) = case.inputs
+    (y,) = case.outputs
     taps = case.per_axis("kernel_shape", 1)
     window = case.window(x.shape[2:], taps, y.shape[2:])
     count_pad = bool(case.attributes.get("count_include_pad"))

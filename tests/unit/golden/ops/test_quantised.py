@@ -37,7 +37,7 @@ def wrap(value, form):
 
 
 def awkward(rng, bits):
-    """Ends, powers of two and their neighbours, which make ties, and anything."""
+    """Return ends, powers of two and their neighbours, which make ties, and anything."""
     top = 2 ** (bits - 1)
     near = rng.choice([-3, -1, 1, 3]) * 2 ** rng.randrange(bits) + rng.choice([0, 0, 0, -1, 1])
     return max(-top, min(top - 1, rng.choice([-top, top, near, near, near, rng.randrange(-top, top)])))
@@ -48,17 +48,21 @@ def test_each_rule_rounds_as_exact_fractions_do(rule):
     rng = random.Random(rule)
     for _ in range(150):
         form = DType(rng.choice(["uint1", "int4", "uint8", "int24", "int32", "int61", "int64", "uint64"])).int_format
-        bits, relu, wraps = rng.choice([8, 32, 33, 64]), rng.random() < 0.2, rng.random() < 0.5
+        bits = rng.choice([8, 32, 33, 64])
+        relu = rng.random() < 0.2
+        wraps = rng.random() < 0.5
         sums = [awkward(rng, bits) for _ in range(20)]
         zero = rng.choice([0, form.low, form.high])
         if rule == "float":
             keys = {"scale": [np.float32(awkward(rng, 24) * 2.0 ** rng.randint(-60, 10)) for _ in sums]}
-            values = [round(float(np.int64(it).astype("f4") * by)) for it, by in zip(sums, keys["scale"], strict=True)]
+            values = [
+                round(float(np.int64(total).astype("f4") * by)) for total, by in zip(sums, keys["scale"], strict=True)
+            ]
         else:
             keys = {"multiplier": [awkward(rng, 32) for _ in sums], "shift": [rng.randint(0, 62) for _ in sums]}
             values = [exact(total, rule, *rest) for total, *rest in zip(sums, *keys.values(), strict=True)]
         values = [(max(value, 0) if relu else value) + zero for value in values]
-        wanted = [wrap(it, form) if wraps else min(max(it, form.low), form.high) for it in values]
+        wanted = [wrap(value, form) if wraps else min(max(value, form.low), form.high) for value in values]
         keys |= {"relu": relu, "out_zero": zero, "overflow": "wrap" if wraps else "saturate"}
         assert requantise(np.array([sums], np.int64), form.name, rule, **keys)[0].tolist() == wanted
 
@@ -70,7 +74,8 @@ def test_sums_leave_out_padding_and_wrap(dtype, w_dtype, acc_bits, c):
     job = make_job(**CONV | keys, requant="floor", out_dtype="int64", bias=True, seed=1)
     job = make_job(**job_keys(job) | {"c": c})
     inputs = random_inputs(job, np.random.default_rng(0), "extreme")
-    x, w = np.pad(inputs["x"].astype(int) - 255, [(0, 0), (0, 0), (1, 1), (1, 1)]), inputs["w"].astype(int) + 128
+    x = np.pad(inputs["x"].astype(int) - 255, [(0, 0), (0, 0), (1, 1), (1, 1)])
+    w = inputs["w"].astype(int) + 128
     windows = np.lib.stride_tricks.sliding_window_view(x, (2, 2), (2, 3))
     sums = np.einsum("ncpqrs,kcrs->nkpq", windows, w) + inputs["bias"][:, None, None]
     results, figures = golden.measure(job, inputs)
@@ -91,17 +96,19 @@ def test_ceil_mode_agrees_with_windows_counted_one_by_one():
         last = size + min(end, 0)
         windows = [range(start, min(start + taps, size + end)) for start in starts if start < last]
         inside = [[at for at in window if 0 <= at < last] for window in windows]
-        counts = [len(it) for it in (windows if count_pad else inside)]
+        counts = [len(taps) for taps in (windows if count_pad else inside)]
         shape = ([1, taps], stride)
         keys = {"pad": [0, pad], "pad_end": [0, end], "ceil_mode": True}
         means = golden.avg_pool(x.reshape(1, 1, 1, -1), *shape, **keys, count_pad=count_pad, rounding="half_even")
         assert means.ravel().tolist() == [
-            round(Fraction(int(x[it].sum()), n)) for it, n in zip(inside, counts, strict=True)
+            round(Fraction(int(x[taps].sum()), n)) for taps, n in zip(inside, counts, strict=True)
         ]
-        assert golden.max_pool(x.reshape(1, 1, 1, -1), *shape, **keys)[1].ravel().tolist() == [it[-1] for it in inside]
+        assert golden.max_pool(x.reshape(1, 1, 1, -1), *shape, **keys)[1].ravel().tolist() == [
+            taps[-1] for taps in inside
+        ]
         dy = np.array(counts, np.float32).reshape(1, 1, 1, -1)
         dx = golden.avg_pool_backward(dy, [1, size], *shape, **keys, count_pad=count_pad)
-        assert dx.ravel().tolist() == [sum(at in it for it in inside) for at in range(size)]
+        assert dx.ravel().tolist() == [sum(at in taps for taps in inside) for at in range(size)]
 
 
 def test_same_padding_puts_the_odd_one_last():
@@ -112,7 +119,8 @@ def test_same_padding_puts_the_odd_one_last():
 def test_a_job_without_a_mask_and_a_gradient_with_a_bias():
     job = make_job(**POOL | {"pool": "max", "mask": False})
     assert list(compute(job, random_inputs(job, np.random.default_rng(0)))) == ["out"]
-    dy, w = np.ones((1, 3, 1, 1), np.float32), np.ones((3, 2, 1, 1), np.float32)
+    dy = np.ones((1, 3, 1, 1), np.float32)
+    w = np.ones((3, 2, 1, 1), np.float32)
     assert golden.conv_dgrad(dy, w, [1, 1], bias=np.array([0.5, -4])).ravel().tolist() == [3.5, -1]
 
 

@@ -1,9 +1,11 @@
+"""Where each layout puts a tensor's elements in memory."""
+
 import numpy as np
 import pytest
 from hypothesis import given
 
 from convdv_golden import DType, Layout, Role, TensorSpec, byte_roles, element_offset, encode, pack, unpack
-from golden.strategies import any_job, assert_same, inputs_of, seeded
+from unit.golden.strategies import any_job, assert_same, inputs_of, seeded
 
 
 def spec_of(layout, dtype="int8", shape=(2, 37, 3, 5), halo=(0, 0), is_filter=False):

@@ -1,30 +1,32 @@
-"""A number format and an operation from one file outside the packages: unsigned_mac.py."""
+"""Number formats and operations that are registered from outside the golden model."""
 
 import copy
 import pickle
 import subprocess
 import sys
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, replace
+from operator import itemgetter
+from typing import Annotated
 
 import ml_dtypes
 import numpy as np
 import pytest
 
 import convdv_golden as golden
-from commands import convdv, entries
+from commands import CHECKOUT
 from convdv.config.sim_config import SimConfig
 from convdv.testlib.discovery import find_test
-from convdv_golden import DType, FloatFormat, IntFormat, JobError, Key, Op, Operation, make_job, names
+from convdv_golden import DType, FloatFormat, IntFormat, Job, JobError, Key, Op, Operation, TensorSpec, make_job, names
+from convdv_golden.jobs.keys import ExtentKey, keys_of
 
-ADAPTER = Path(__file__).with_name("unsigned_mac.py")
+ADAPTER = CHECKOUT / "tests/system/own_arithmetic/unsigned_mac.py"
 CONV = {"op": "conv_fprop", "n": 1, "c": 4, "k": 1, "size": [1, 1], "filter": 1, "dtype": "ubyte"}
 ADD = {"op": "shifted_add", "n": 1, "c": 2, "size": [1, 1], "dtype": "ubyte", "right_shift": 1}
 
 
 @pytest.fixture(scope="module", autouse=True)
 def device():
-    """What is registered here must not reach the tests that follow."""
+    """Load the adapter. What it and these tests register must not reach the tests that follow."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(names, "_DEFINITIONS", {enum: dict(known) for enum, known in names._DEFINITIONS.items()})
         yield SimConfig(device=ADAPTER).load_device()
@@ -32,42 +34,6 @@ def device():
 
 def column(*values):
     return np.array(values).reshape(1, -1, 1, 1)
-
-
-@pytest.fixture
-def job_files(tmp_path):
-    arrays = {"x": column(*[200] * 4), "w": column(*[200] * 4), "expect": column(160_000)}
-    golden.save_job(tmp_path / "jobs/conv.toml", make_job(**CONV), arrays)
-    arrays = {"a": column(255, 3), "b": column(253, 4), "expect": column(254, 3)}
-    golden.save_job(tmp_path / "jobs/add.toml", make_job(**ADD), arrays)
-    return tmp_path / "jobs"
-
-
-@pytest.mark.parametrize("on", ["golden", "rtl"])
-def test_job_files_run(job_files, tmp_path, on):
-    outcome = convdv("run", job_files, "--device", ADAPTER, "--on", on, "--out", tmp_path / "out")
-    assert outcome.status == 0, outcome
-    assert np.load(tmp_path / "out/conv.npz")["out"].item() == 4 * 200 * 200
-    assert np.load(tmp_path / "out/add.npz")["out"].ravel().tolist() == [254, 3]
-
-
-def test_a_run_does_not_overwrite_the_arrays_of_such_a_job(job_files):
-    outcome = convdv("run", job_files / "conv.toml", "--device", ADAPTER, "--on", "golden", "--out", job_files)
-    assert outcome.status == 2
-    assert "x" in np.load(job_files / "conv.npz")
-
-
-@pytest.mark.parametrize("test", ["conv_fprop", "adds"])
-def test_random_jobs_pass_on_the_device(tmp_path, test):
-    outcome = convdv("sim", test, "--device", ADAPTER, "--count=15", "--out", tmp_path)
-    assert outcome.status == 0, outcome
-    assert [entry["status"] for entry in entries(tmp_path)] == ["passed"] * 15
-
-
-def test_a_narrow_accumulator_fails_and_replays(tmp_path):
-    outcome = convdv("sim", "conv_fprop", "--device", ADAPTER, "--config=narrow", "--no-debug", "--out", tmp_path)
-    assert outcome.status == 1, outcome
-    assert convdv(*(word for word in outcome.replay_arguments if word != "--waves"), cwd=tmp_path).status == 1
 
 
 def test_limits_hold_the_operations_own_key(device):
@@ -84,7 +50,7 @@ def test_such_a_job_is_a_value_like_any_other():
     assert job != make_job(**ADD | {"right_shift": 2})
     assert "right_shift=1" in repr(job) and "pool" not in repr(make_job(**CONV))
     code = "import pickle, sys; assert pickle.load(sys.stdin.buffer).dtype == 'ubyte'"
-    subprocess.run([sys.executable, "-c", code], input=pickle.dumps(job), check=True)
+    subprocess.run([sys.executable, "-c", code], input=pickle.dumps(job), check=True, timeout=60)
 
 
 @pytest.mark.parametrize(("bits", "signed"), [(1, False), (4, True), (8, False), (12, True), (16, False), (16, True)])
@@ -128,6 +94,7 @@ def test_wrong_definitions_are_refused():
         "'result' is taken": lambda: golden.register_operation(
             operation(keys={**Operation.keys, "result": Key.flag()})
         ),
+        "'add' is built in": lambda: golden.register_operation(operation(name="add")),
         "keys lack": lambda: golden.register_operation(operation(keys={})),
         "is for shifted_add, not for conv_fprop": lambda: make_job(**CONV, right_shift=1),
         "does not take float32": lambda: make_job(**ADD | {"dtype": "float32"}),
@@ -137,3 +104,41 @@ def test_wrong_definitions_are_refused():
     golden.register_operation(operation())
     with pytest.raises(JobError, match=r"the result of mine: 300 at .* is not a ubyte"):
         golden.compute(make_job(op="mine", n=1, c=2, size=[1, 1], dtype="ubyte"), {"x": column(1, 2)})
+
+
+def test_an_operation_with_a_job_class_and_sizes_of_its_own_takes_one_definition(tmp_path):
+    @dataclass(frozen=True, kw_only=True, repr=False)
+    class ProductJob(Job):
+        m: ExtentKey
+        n: ExtentKey
+        k: ExtentKey
+        c: Annotated[int, Key.integer(1, 65_535, default=itemgetter("k"))]
+        size: Annotated[tuple[int, ...], Key(tuple, default=(1, 1))]
+
+    @golden.register_operation
+    class Product(Operation):
+        name = "product"
+        job_class = ProductJob
+        keys = keys_of(ProductJob, without=("c", "size"))
+        required = ("op", "dtype")
+
+        def operands(self, job):
+            x = TensorSpec("x", (job.m, job.k), ("m", "k"), job.dtype)
+            w = TensorSpec("w", (job.k, job.n), ("k", "n"), job.dtype)
+            return x, w
+
+        def result(self, job):
+            return TensorSpec("y", (job.m, job.n), ("m", "n"), DType.INT32)
+
+        def compute(self, job, inputs):
+            return {"out": inputs["x"].astype(np.int32) @ inputs["w"]}
+
+    job = make_job(op="product", m=2, n=3, k=4, dtype="int8")
+    golden.save_job(tmp_path / "product.toml", job)
+    loaded = golden.load_job(tmp_path / "product.toml")
+    assert isinstance(loaded.job, ProductJob)
+    assert loaded.job == job
+    exact = loaded.inputs["x"].astype(int) @ loaded.inputs["w"]
+    assert np.array_equal(golden.compute(job, loaded.inputs)["out"], exact)
+    with pytest.raises(JobError, match=r"key 'c' is for .*, not for product"):
+        golden.edit_job(job, c=4)

@@ -23,8 +23,9 @@ class ShiftedAdd(Operation):
         return self.input_side(job, "a"), self.input_side(job, "b")
 
     def compute(self, job, inputs):
-        total, form = inputs["a"].astype(np.int32) + inputs["b"], job.dtype.number_format
-        return {"out": np.clip(total >> job.right_shift, form.low, form.high)}
+        total = inputs["a"].astype(np.int32) + inputs["b"]
+        limits = job.dtype.number_format
+        return {"out": np.clip(total >> job.right_shift, limits.low, limits.high)}
 
 
 class UnsignedMac(StreamingDevice):
@@ -46,16 +47,20 @@ class UnsignedMac(StreamingDevice):
         await FallingEdge(self.dut.clk)
 
     async def run(self, job, inputs, pauses):
-        out, adds = np.zeros(job.result.shape, job.out_dtype.holder), job.op == "shifted_add"
+        out = np.zeros(job.result.shape, job.result.dtype.holder)
+        adds = job.op == "shifted_add"
         await FallingEdge(self.dut.clk)
-        self.dut.add.value, self.dut.shift.value = adds, job.right_shift if adds else 0
+        self.dut.add.value = adds
+        self.dut.shift.value = job.right_shift if adds else 0
         for n, k, p, q in np.ndindex(out.shape):
             if adds:
                 pairs = [(inputs["a"][n, k, p, q], inputs["b"][n, k, p, q])]
             else:
                 pairs = zip(inputs["x"][n, :, p, q], inputs["w"][k, :, 0, 0], strict=True)
             for index, (a, b) in enumerate(pairs):
-                self.dut.first.value, self.dut.a.value, self.dut.b.value = index == 0, int(a), int(b)
+                self.dut.first.value = index == 0
+                self.dut.a.value = int(a)
+                self.dut.b.value = int(b)
                 await FallingEdge(self.dut.clk)
             out[n, k, p, q] = int(self.dut.result.value)
         return {"out": out}

@@ -1,3 +1,6 @@
+"""Making a job from its keys: defaults, spellings, refusals, and the class that it gets."""
+
+import dataclasses
 import itertools
 import json
 
@@ -5,13 +8,28 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from convdv_golden import DType, JobError, Layout, compute, job_keys, known_keys, make_job
+from convdv_golden import (
+    AddJob,
+    ConvJob,
+    DType,
+    JobError,
+    Layout,
+    Op,
+    PoolJob,
+    TransposeJob,
+    compute,
+    edit_job,
+    job_keys,
+    known_keys,
+    make_job,
+)
 from convdv_golden.errors import did_you_mean
-from golden.strategies import any_job, seeded
+from unit.golden.strategies import any_job, seeded
 
 CONV = {"op": "conv_fprop", "n": 1, "c": 4, "k": 6, "size": [8, 8], "filter": 3, "dtype": "int8"}
 POOL = {"op": "pool_fwd", "pool": "max", "n": 1, "c": 4, "size": [8, 8], "filter": 2, "stride": 2, "dtype": "bf16"}
 TRANSPOSE = {"op": "transpose", "n": 5, "c": 3, "size": [2, 7], "dtype": "int8"}
+ADD = {"op": "add", "n": 1, "c": 2, "size": [3, 4], "dtype": "float16"}
 
 
 def without(keys, name):
@@ -23,6 +41,46 @@ def test_defaults_aliases_and_spellings():
     assert (job.n, job.c, job.dtype, job.out_dtype) == (2, 4, DType.FLOAT16, DType.FLOAT32)
     assert (job.filter, job.pad_end, job.out_size, job.macs) == ((3, 3), (1, 1), (8, 8), 2 * 64 * 6 * 9 * 4)
     assert job.filter_layout is job.out_layout is Layout.NHWC
+
+
+@pytest.mark.parametrize(
+    ("keys", "job_class"), [(CONV, ConvJob), (POOL, PoolJob), (TRANSPOSE, TransposeJob), (ADD, AddJob)]
+)
+def test_a_job_is_frozen_and_has_only_the_keys_of_its_class(keys, job_class):
+    job = make_job(**keys)
+    assert type(job) is job_class
+    own_keys = {name for op in Op if op.operation.job_class is job_class for name in op.operation.keys}
+    assert {name for name in known_keys() if hasattr(job, name)} == own_keys
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        job.n = 2
+
+
+def test_reading_a_key_of_another_operation_says_whose_it_is():
+    job = make_job(**POOL)
+    with pytest.raises(AttributeError, match=r"'relu' is a key of conv_fprop, .*, add, and this job's op is pool_fwd"):
+        _ = job.relu
+    with pytest.raises(AttributeError, match="'PoolJob' object has no attribute 'strid'"):
+        _ = job.strid
+    assert job.get("relu", False) is False
+    assert job.get("pool", "avg") == "max"
+
+
+def test_a_key_that_a_direction_lacks_holds_its_default_and_cannot_be_given():
+    wgrad = CONV | {"op": "conv_wgrad"}
+    job = make_job(**wgrad)
+    assert (job.x_zero, job.requant, job.w_dtype) == (0, None, DType.INT8)
+    with pytest.raises(JobError, match="not for conv_wgrad"):
+        make_job(**wgrad, x_zero=0)
+
+
+def test_an_edit_is_checked_and_defaults_follow_it():
+    job = make_job(**CONV, pad=1)
+    assert edit_job(job, pad=2).pad_end == (2, 2)
+    assert edit_job(job, op="conv_dgrad") == make_job(**CONV | {"op": "conv_dgrad"}, pad=1)
+    with pytest.raises(JobError, match="must divide both"):
+        edit_job(job, groups=4)
+    with pytest.raises(JobError, match="cannot turn add into transpose"):
+        edit_job(make_job(**ADD), op="transpose")
 
 
 def test_scales_take_the_type_of_the_epilogue():

@@ -24,7 +24,7 @@ def device(**members):
 
 
 def chopped(exact):
-    """To float32 toward zero, without subnormals."""
+    """Round to float32 toward zero, without subnormals."""
     if abs(exact) < Fraction(2) ** -126:
         return Fraction(0)
     unit = Fraction(2) ** (exact.numerator.bit_length() - exact.denominator.bit_length() - 24)
@@ -34,7 +34,7 @@ def chopped(exact):
 
 
 def chopping_device(inputs, channels):
-    x, w = (np.vectorize(lambda it: chopped(Fraction(float(it))), [object])(inputs[name]) for name in "xw")
+    x, w = (np.vectorize(lambda value: chopped(Fraction(float(value))), [object])(inputs[name]) for name in "xw")
     y = np.zeros((1, len(w), *x.shape[2:]), np.float32)
     for _, k, p, q in np.ndindex(y.shape):
         total = Fraction(0)
@@ -55,7 +55,8 @@ def case_of(style):
 
 @pytest.mark.parametrize("style", ["normal", "cancel", "subnormal"])
 def test_a_device_that_truncates_passes_only_if_it_says_so(style):
-    case, floats = case_of(style), Floats(flush=True, truncate=True)
+    case = case_of(style)
+    floats = Floats(flush=True, truncate=True)
     outputs = chopping_device(case.inputs, range(12))
     assert failure(device(), case, outputs)
     assert failure(device(floats=Floats(truncate=True) if style == "subnormal" else Floats(flush=True)), case, outputs)
@@ -67,7 +68,8 @@ def test_a_device_that_truncates_passes_only_if_it_says_so(style):
 
 @pytest.mark.parametrize("accumulator", [None, "float32"])
 def test_saying_so_hides_no_dropped_term(accumulator):
-    case, mine = case_of("normal"), device(floats=Floats(flush=True, truncate=True), accumulator=accumulator)
+    case = case_of("normal")
+    mine = device(floats=Floats(flush=True, truncate=True), accumulator=accumulator)
     for dropped in range(12):
         found = failure(mine, case, chopping_device(case.inputs, [c for c in range(12) if c != dropped]))
         assert found.summary.startswith("27 of 27")
@@ -84,17 +86,21 @@ def test_saying_so_hides_no_dropped_term(accumulator):
     ],
 )
 def test_with_nothing_declared_it_is_the_golden_model(jobs):
-    rng, any_device = np.random.default_rng(0), device(limits=LIMITS)
+    rng = np.random.default_rng(0)
+    any_device = device(limits=LIMITS)
     for seed, style in enumerate(golden.DATA_STYLES * 4):
         job = draw_job(jobs, Random(seed), any_device)
         inputs = golden.random_inputs(job, rng, style)
         assert not compare(job, golden.compute(job, inputs), golden.float_results(job, inputs, Floats())), job
-        usual, bound = golden.error_bound(job, inputs), golden.float_bound(job, inputs, Floats(), golden.DType.FLOAT32)
+        usual = golden.error_bound(job, inputs)
+        bound = golden.float_bound(job, inputs, Floats(), golden.DType.FLOAT32)
         assert np.isclose(usual, bound, rtol=0.1, atol=0).mean() > 0.9, job
 
 
 def test_single_operations():
-    chop, top, half = Floats(truncate=True), np.finfo(np.float32).max, golden.DType.FLOAT16
+    chop = Floats(truncate=True)
+    top = np.finfo(np.float32).max
+    half = golden.DType.FLOAT16
     assert chop.add(1, -(2.0**-100)) == 1 - 2.0**-24
     assert (chop.add(top, top), chop.multiply(np.inf, 2)) == (top, np.inf)
     assert chop.store(np.array([1e6, -1.0009]), half).tolist() == [65504, -1]

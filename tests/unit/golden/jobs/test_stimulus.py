@@ -1,9 +1,11 @@
+"""The styles of random inputs."""
+
 import numpy as np
 import pytest
 from hypothesis import given
 
 from convdv_golden import DATA_STYLES, JobError, compute, decode, encode, make_job
-from golden.strategies import FLOATS, any_job, assert_same, inputs_of, seeded
+from unit.golden.strategies import FLOATS, any_job, assert_same, inputs_of, seeded
 
 CONV = {"op": "conv_fprop", "n": 2, "c": 16, "k": 32, "size": [8, 8], "filter": 3}
 

@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given
 
 import convdv_golden as golden
-from convdv_golden import DType, Op, blocks, compute, convert, job_keys, make_job
+from convdv_golden import DType, Op, compute, convert, make_job
+from convdv_golden.numbers import blocks
 from convdv_golden.ops.conv import blas as conv_blas
 from convdv_golden.ops.conv import sums as conv_sums
 from convdv_golden.ops.pool import sums as pool_sums
-from golden.strategies import assert_same, conv_jobs, inputs_of, pool_jobs, seeded, styles, transpose_jobs
+from unit.golden.strategies import assert_same, conv_jobs, inputs_of, pool_jobs, seeded, styles, transpose_jobs
 
 f32 = np.float32
 
@@ -21,10 +22,10 @@ def row(*values, dtype=f32):
 
 
 def meetings(job):
-    """Each (output, tap, input) outside the padding, by output and then by tap."""
+    """Yield each (output, tap, input) outside the padding, by output and then by tap."""
     for output in np.ndindex(job.out_size):
         for tap in np.ndindex(job.filter):
-            place = np.subtract(job.filter, 1) - tap if job.mode == "conv" else tap
+            place = np.subtract(job.filter, 1) - tap if job.get("mode", "cross") == "conv" else tap
             source = np.multiply(output, job.stride) - job.pad + np.multiply(place, job.dilation)
             if (source >= 0).all() and (source < job.size).all():
                 yield output, tap, tuple(source)
@@ -35,9 +36,11 @@ def looped_sums(job, inputs, part):
     x, w, dy = (inputs[name].astype(sums.dtype) if name in inputs else None for name in ("x", "w", "dy"))
     by_output = list(meetings(job))
     by_tap = sorted(by_output, key=lambda meeting: meeting[1])
-    c_count, k_count = job.c // job.groups, job.k // job.groups
+    c_count = job.c // job.groups
+    k_count = job.k // job.groups
     for group, n in np.ndindex(job.groups, job.n):
-        cs, ks = slice(group * c_count, (group + 1) * c_count), slice(group * k_count, (group + 1) * k_count)
+        cs = slice(group * c_count, (group + 1) * c_count)
+        ks = slice(group * k_count, (group + 1) * k_count)
         for p, r, h in by_output if job.op is Op.CONV_WGRAD else by_tap:
             if job.op is Op.CONV_FPROP:
                 for c in part:
@@ -69,7 +72,8 @@ def looped_conv(job, inputs):
 
 @np.errstate(all="ignore")
 def looped_pool(job, inputs):
-    out, mask = np.zeros(job.result.shape, f32), np.zeros(job.result.shape, np.int32)
+    out = np.zeros(job.result.shape, f32)
+    mask = np.zeros(job.result.shape, np.int32)
     taps = {}
     for p, _, h in meetings(job):
         taps.setdefault(p, []).append(h)
@@ -84,17 +88,19 @@ def looped_pool(job, inputs):
             elif job.pool == "avg":
                 out[plane + p] = sum((f32(inputs["x"][plane + h]) for h in window), f32(0)) * share
             else:
-                x, winner = inputs["x"][plane], window[0]
+                x = inputs["x"][plane]
+                winner = window[0]
                 for h in window[1:]:
                     winner = h if x[h] > x[winner] or np.isnan(x[h]) else winner
-                out[plane + p], mask[plane + p] = x[winner], np.ravel_multi_index(winner, job.size)
+                out[plane + p] = x[winner]
+                mask[plane + p] = np.ravel_multi_index(winner, job.size)
     if "mask" in job.results:
         return {"out": out.astype(job.dtype.holder), "mask": mask}
     return {"out": convert(out, job.dtype)}
 
 
 def in_tiny_blocks(job, inputs):
-    """The result when the model has to cut even a small job every way it can, and takes BLAS for all int8."""
+    """Return the result when the model must cut even a small job every way it can, and take BLAS for all int8."""
     with pytest.MonkeyPatch.context() as patch:
         for module in (conv_sums, pool_sums):
             patch.setattr(module, "BLOCK_SUMS", 24)
@@ -130,7 +136,8 @@ def test_pooling_matches_a_loop(job, style):
 @np.errstate(all="ignore")
 def test_transpose_matches_a_loop(job, style):
     inputs = inputs_of(job, style)
-    expected, lanes = np.zeros(job.result.shape, job.dtype.holder), 4 // job.dtype.size
+    expected = np.zeros(job.result.shape, job.dtype.holder)
+    lanes = 4 // job.dtype.size
     for plain in np.ndindex(job.n, job.c):
         outer, inner = plain if job.vector == "c" else plain[::-1]
         packed = (outer, inner // lanes, ..., inner % lanes)
@@ -148,7 +155,8 @@ def test_transpose_matches_a_loop(job, style):
 def test_the_three_directions_are_adjoint(job):
     keys = {name: getattr(job, name) for name in ("stride", "dilation", "pad", "pad_end", "groups", "mode")}
     inputs = inputs_of(job)
-    x, w = inputs["x"], inputs["w"]
+    x = inputs["x"]
+    w = inputs["w"]
     dy = np.random.default_rng(1).integers(-128, 128, job.result.shape, dtype=np.int8)
     forward = np.vdot(golden.conv_fprop(x, w, **keys), dy.astype(np.int64))
     assert forward == np.vdot(golden.conv_dgrad(dy, w, job.size, **keys), x.astype(np.int64))
@@ -181,7 +189,7 @@ def test_serial_split_k_saturates_once_a_part():
     job = make_job(op="conv_fprop", n=1, c=8, k=1, size=[1, 1], filter=1, dtype="int8", out_dtype="int8", split_k=2)
     inputs = {"x": np.repeat([100, -25], 4).reshape(1, 8, 1, 1), "w": np.ones((1, 8, 1, 1), np.int8)}
     assert compute(job, inputs)["out"].item() == 127 - 100
-    assert compute(make_job(**job_keys(job), split_k_mode="parallel"), inputs)["out"].item() == 127
+    assert compute(golden.edit_job(job, split_k_mode="parallel"), inputs)["out"].item() == 127
 
 
 def test_the_epilogue_gives_positive_zeros_and_keeps_nan():

@@ -29,7 +29,7 @@ SCALES = {"x_scale": 0.1, "out_scale": 0.3}
 
 
 def single(value):
-    """The nearest float32, exactly."""
+    """Return the nearest float32, exactly."""
     if not (value := Fraction(value)):
         return value
     exponent = value.numerator.bit_length() - value.denominator.bit_length()
@@ -41,7 +41,8 @@ def single(value):
 def shifted(value, shift, rule):
     if rule == "double":
         return shifted(shifted(value, min(shift, 31), "half_up"), max(shift - 31, 0), "half_away")
-    exact, half = Fraction(value, 2**shift), Fraction(1, 2)
+    exact = Fraction(value, 2**shift)
+    half = Fraction(1, 2)
     away = math.floor(abs(exact) + half) * (1 if exact > 0 else -1)
     plain = {"floor": math.floor(exact), "toward_zero": math.trunc(exact), "half_even": round(exact)}
     return (plain | {"half_up": math.floor(exact + half), "half_away": away})[rule]
@@ -49,13 +50,14 @@ def shifted(value, shift, rule):
 
 def exact_add(job, a, b):
     if job.requant == "float":
-        ra, rb = Fraction(job.a_scale), Fraction(job.b_scale)
+        ra = Fraction(job.a_scale)
+        rb = Fraction(job.b_scale)
         offset = single(job.out_zero - single(job.a_zero * ra + single(rb * job.b_zero)))
         value = round(single(a * ra + single(b * rb + offset)))
     else:
         sides = (a - job.a_zero, job.a_multiplier, job.a_shift), (b - job.b_zero, job.b_multiplier, job.b_shift)
         scaled = [shifted((code << job.left_shift) * by, shift, job.requant) for code, by, shift in sides]
-        total = (sum(min(max(it, -(2**31)), 2**31 - 1) for it in scaled) + 2**31) % 2**32 - 2**31
+        total = (sum(min(max(side, -(2**31)), 2**31 - 1) for side in scaled) + 2**31) % 2**32 - 2**31
         value = shifted(total * job.multiplier, job.shift, job.requant) + job.out_zero
     return min(max(value, job.clamp[0], job.out_zero if job.relu else -math.inf), job.clamp[1])
 
@@ -63,7 +65,8 @@ def exact_add(job, a, b):
 @pytest.mark.parametrize("rule", ["float", *RULES])
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint4"])
 def test_add_equals_exact_arithmetic(rule, dtype):
-    rng, form = np.random.default_rng(len(rule)), DType(dtype).number_format
+    rng = np.random.default_rng(len(rule))
+    form = DType(dtype).number_format
     for number in range(12):
         codes = rng.integers(form.low, form.high + 1, 5).tolist()
         keys = dict(zip(("a_zero", "b_zero", "out_zero"), codes, strict=False)) | {"relu": number % 4 == 1}
@@ -74,9 +77,8 @@ def test_add_equals_exact_arithmetic(rule, dtype):
         else:
             wide = rng.integers(-(2**31), 2**31, 3).tolist()
             # Like TFLite's, full of ties, and such that the sides saturate and their sum wraps.
-            left, multipliers, shifts = [(20, wide, (32, 33, 50)), (0, (1, 3, 1), (1, 2, 1)), (20, wide, (26, 0, 55))][
-                number % 3
-            ]
+            kinds = [(20, wide, (32, 33, 50)), (0, (1, 3, 1), (1, 2, 1)), (20, wide, (26, 0, 55))]
+            left, multipliers, shifts = kinds[number % 3]
             keys |= dict(zip(("a_multiplier", "b_multiplier", "multiplier"), multipliers, strict=True))
             keys |= dict(zip(("a_shift", "b_shift", "shift"), shifts, strict=True)) | {"left_shift": left}
         job = make_job(**ADD | keys | {"dtype": dtype, "requant": rule})
@@ -87,7 +89,8 @@ def test_add_equals_exact_arithmetic(rule, dtype):
 
 def test_fused_steps_round_once():
     # 3 * a_scale is 2.5 + 2^-23, half way between two float32. In float64, b's share is lost and the tie goes down.
-    a, b = np.full((1, 1, 1, 2), 3, np.int8), np.array([1, -1], np.int8).reshape(1, 1, 1, 2)
+    a = np.full((1, 1, 1, 2), 3, np.int8)
+    b = np.array([1, -1], np.int8).reshape(1, 1, 1, 2)
     scale = (2.5 + 2**-23) / 3
     assert Fraction(float(np.float32(scale))) * 3 == Fraction(2.5 + 2**-23)
     assert add(a, b, requant="float", a_scale=scale, b_scale=2.0**-80).ravel().tolist() == [3, 2]
@@ -110,10 +113,12 @@ def test_a_device_that_truncates_or_flushes_does_so_in_an_add():
 def test_dequantised_average_equals_exact_arithmetic(count_pad, ceil_mode):
     x = np.random.default_rng(1).integers(0, 256, (1, 6, 6, 6), np.uint8)
     keys = {"x_scale": 0.0137, "out_scale": 0.0137, "x_zero": 131, "out_zero": 77, "requant": "float"}
-    got, scale = avg_pool(x, 3, 2, pad=1, count_pad=count_pad, ceil_mode=ceil_mode, **keys), single(0.0137)
+    got = avg_pool(x, 3, 2, pad=1, count_pad=count_pad, ceil_mode=ceil_mode, **keys)
+    scale = single(0.0137)
     for _, c, p, q in np.ndindex(got.shape):
         taps = [(h, w) for h in range(2 * p - 1, min(2 * p + 2, 7)) for w in range(2 * q - 1, min(2 * q + 2, 7))]
-        inside, total = [(h, w) for h, w in taps if 0 <= h < 6 and 0 <= w < 6], 0
+        inside = [(h, w) for h, w in taps if 0 <= h < 6 and 0 <= w < 6]
+        total = 0
         for h, w in inside:
             total = single(total + single(scale * (int(x[0, c, h, w]) - 131)))
         mean = single(total / len(taps if count_pad else inside))
@@ -121,10 +126,14 @@ def test_dequantised_average_equals_exact_arithmetic(count_pad, ceil_mode):
 
 
 def by_onnxruntime(operator, inputs, **attributes):
-    runtime, onnx = pytest.importorskip("onnxruntime"), pytest.importorskip("onnx")
-    names, helper = [f"in{place}" for place in range(len(inputs))], onnx.helper
+    runtime = pytest.importorskip("onnxruntime")
+    onnx = pytest.importorskip("onnx")
+    names = [f"in{place}" for place in range(len(inputs))]
+    helper = onnx.helper
     node = helper.make_node(operator, names, ["y"], domain="com.microsoft", **attributes)
-    constants = [onnx.numpy_helper.from_array(np.asarray(it), name) for name, it in zip(names, inputs, strict=True)]
+    constants = [
+        onnx.numpy_helper.from_array(np.asarray(array), name) for name, array in zip(names, inputs, strict=True)
+    ]
     kind = helper.np_dtype_to_tensor_dtype(inputs[0].dtype)
     first, result = (helper.make_tensor_value_info(name, kind, None) for name in ("in0", "y"))
     graph = helper.make_graph([node], "test", [first], [result], constants[1:])
@@ -138,7 +147,8 @@ def test_add_equals_onnxruntime_on_every_pair(code):
     rng = np.random.default_rng(2)
     a, b = np.indices((256, 256)).astype(code).reshape(2, 1, 1, 256, 256)
     for _ in range(10):
-        (sa, sb, sy), (za, zb, zy) = rng.uniform(0.01, 0.1, 3).astype(np.float32), rng.integers(0, 256, 3).astype(code)
+        sa, sb, sy = rng.uniform(0.01, 0.1, 3).astype(np.float32)
+        za, zb, zy = rng.integers(0, 256, 3).astype(code)
         got = add(a, b, requant="float", a_scale=sa / sy, b_scale=sb / sy, a_zero=za, b_zero=zb, out_zero=zy)
         assert np.array_equal(got, by_onnxruntime("QLinearAdd", [a, sa, za, b, sb, zb, sy, zy]))
 
@@ -147,8 +157,10 @@ def test_add_equals_onnxruntime_on_every_pair(code):
 @pytest.mark.parametrize(("count_pad", "ceil_mode"), [(False, False), (True, False), (False, True)])
 @pytest.mark.parametrize("size", [(20, 22), (6, 8, 6)])
 def test_average_equals_onnxruntime(code, count_pad, ceil_mode, size):
-    rng, dims = np.random.default_rng(3), len(size)
-    x, (zx, zy) = rng.integers(0, 256, (2, 9, *size)).astype(code), rng.integers(0, 256, 2).astype(code)
+    rng = np.random.default_rng(3)
+    dims = len(size)
+    x = rng.integers(0, 256, (2, 9, *size)).astype(code)
+    zx, zy = rng.integers(0, 256, 2).astype(code)
     for width, sx, sy in [(2, 0.0137, 0.0137), (3, 0.02, 0.013)]:  # equal scales make near ties
         keys = {"x_scale": sx, "out_scale": sy, "x_zero": zx, "out_zero": zy, "requant": "float"}
         got = avg_pool(x, width, 2, pad=1, count_pad=count_pad, ceil_mode=ceil_mode, **keys)

@@ -7,7 +7,7 @@ from gfloat import formats
 
 from convdv_golden import DType, convert, decode, encode
 from convdv_golden.tensors.fitting import fitted
-from golden.strategies import assert_same
+from unit.golden.strategies import assert_same
 
 GFLOAT = {
     DType.E4M3: formats.format_info_ocp_e4m3,
@@ -23,7 +23,7 @@ def every_code(dtype):
 
 
 def around_every_tie(dtype, precision):
-    """Each value of the type, each midpoint, the one past the largest too, and their neighbours in `precision`."""
+    """Return each value of the type, each midpoint up to one past the largest, and their neighbours in `precision`."""
     values = decode(every_code(dtype), dtype)
     values = np.unique(np.abs(values[np.isfinite(values)])).astype(np.float64)
     ties = (values + np.append(values[1:], 2 * values[-1] - values[-2])) / 2

@@ -66,7 +66,8 @@ def metrics(mine, case):
 @pytest.mark.parametrize("accumulator", NARROW)
 @pytest.mark.parametrize("channels", [3, 200, 3000])
 def test_exact_data_passes_any_order_and_fails_lost_terms(accumulator, channels):
-    mine, rng = device(accumulator=accumulator), np.random.default_rng(channels)
+    mine = device(accumulator=accumulator)
+    rng = np.random.default_rng(channels)
     case = Case("a", *with_data(dot_job(channels), rng, EXACT, mine))
     assert (tolerance(mine, case) == 0).mean() > 0.9
     assert not failure(mine, case, added(case, rng.permutation(channels), accumulator))
@@ -105,7 +106,8 @@ def test_an_average_is_checked_whatever_its_divisor(op, window):
 
 
 def test_a_scale_that_is_no_power_of_two_still_leaves_long_sums_checked():
-    mine, job = device(accumulator="bfloat16"), dot_job(300, alpha=0.3)
+    mine = device(accumulator="bfloat16")
+    job = dot_job(300, alpha=0.3)
     assert is_checkable(mine, *with_data(job, np.random.default_rng(1), EXACT, mine, fixed=["alpha"]))
 
 
@@ -121,8 +123,10 @@ def test_random_jobs_pass_a_sound_narrow_device_and_catch_a_short_counter(test):
 
 
 def test_mostly_unchecked_outputs_are_no_pass_unless_waived():
-    mine, waived = device(accumulator="bfloat16"), device(accumulator="bfloat16", skip_checks={"wide_bounds": "why"})
-    short, long = metrics(mine, normal_case(2)), metrics(mine, normal_case(40))
+    mine = device(accumulator="bfloat16")
+    waived = device(accumulator="bfloat16", skip_checks={"wide_bounds": "why"})
+    short = metrics(mine, normal_case(2))
+    long = metrics(mine, normal_case(40))
     assert not mostly_unchecked(short)
     assert mostly_unchecked(long)
     assert not mostly_unchecked(metrics(waived, normal_case(40)))
@@ -144,7 +148,8 @@ def test_a_bound_on_expect_that_hides_everything_is_no_pass(tmp_path, monkeypatc
 @pytest.mark.parametrize("sum_type", ["bfloat16", "float16"])
 @pytest.mark.parametrize("fused", [False, True])
 def test_a_device_that_adds_in_order_in_a_narrow_type_is_held_exactly(sum_type, fused):
-    mine, case = device(floats=Floats(sum_type=sum_type, fused=fused)), normal_case(100)
+    mine = device(floats=Floats(sum_type=sum_type, fused=fused))
+    case = normal_case(100)
     assert not failure(mine, case, added(case, range(100), sum_type, fused))
     assert failure(mine, case, added(case, range(100), sum_type, not fused))
     assert failure(mine, case, added(case, reversed(range(100)), sum_type, fused))

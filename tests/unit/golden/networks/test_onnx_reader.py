@@ -18,7 +18,8 @@ POOLS_IN_FLOAT = {"form": "QOperator", "ActivationSymmetric": True}  # the quant
 def checked(path, x):
     """Hold each job to the runtime's layer and, if all are exact, the chain to its whole run."""
     model = read_model(path, x.shape)
-    tensors, is_exact = {"x": x}, True
+    tensors = {"x": x}
+    is_exact = True
     for layer in model.layers:
         written = model.runtime.run_layer(layer, tensors)
         assert {name: (it.shape, it.dtype) for name, it in written.items()} == {
@@ -41,7 +42,7 @@ def checked(path, x):
 
 
 def untouched(path, x, unsigned_by_signed=False):
-    """The file as it is, with onnxruntime's own fusions."""
+    """Run the file as it is, with onnxruntime's own fusions."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.add_session_config_entry("session.qdqisint8allowed", "1")
@@ -54,7 +55,8 @@ def jobs_of(model):
 
 
 def test_a_float_network_with_a_dynamic_batch(tmp_path):
-    path, x = small_network(tmp_path / "net.onnx", batch="n"), sample((3, *SHAPE[1:]))
+    path = small_network(tmp_path / "net.onnx", batch="n")
+    x = sample((3, *SHAPE[1:]))
     model, y = checked(path, x)
     assert jobs_of(model) == JOBS
     assert [layer.name for layer in model.layers if layer.job and layer.job.get("relu", False)] == ["stem", "add"]
@@ -179,7 +181,8 @@ OPERATORS = [
 
 @pytest.mark.parametrize(("shape", "build"), OPERATORS)
 def test_an_operator_is_a_job_in_float_and_quantised(tmp_path, shape, build):
-    net, x = Builder(shape), sample(shape, seed=1)
+    net = Builder(shape)
+    x = sample(shape, seed=1)
     path = net.save(tmp_path / "one.onnx", build(net))
     model, _ = checked(path, x)
     assert [layer.why_host for layer in model.layers] == [""]
@@ -234,7 +237,8 @@ def codes(shape, dtype=np.uint8):
 
 @pytest.mark.parametrize("window", [[2, 2], [4, 8]])
 def test_an_average_with_channels_last(tmp_path, window):
-    net, x = Builder((2, 4, 8, 9), np.uint8), codes((2, 4, 8, 9))
+    net = Builder((2, 4, 8, 9), np.uint8)
+    x = codes((2, 4, 8, 9))
     parameters = [net.constant(0.1), net.constant(7, np.uint8), net.constant(0.11), net.constant(3, np.uint8)]
     y = net.node("QLinearAveragePool", "x", *parameters, domain="com.microsoft", kernel_shape=window, channels_last=1)
     model, _ = checked(net.save(tmp_path / "pool.onnx", y, dtype=TensorProto.UINT8), x)
@@ -242,8 +246,11 @@ def test_an_average_with_channels_last(tmp_path, window):
 
 
 def test_a_convolution_with_channels_last(tmp_path):
-    net, x = Builder((2, 6, 5, 3), np.uint8), codes((2, 6, 5, 3))
-    scale, zero, w = net.constant(0.002), net.constant(128, np.uint8), net.constant(codes((4, 3, 2, 3)), np.uint8)
+    net = Builder((2, 6, 5, 3), np.uint8)
+    x = codes((2, 6, 5, 3))
+    scale = net.constant(0.002)
+    zero = net.constant(128, np.uint8)
+    w = net.constant(codes((4, 3, 2, 3)), np.uint8)
     y = net.node("QLinearConv", "x", scale, zero, w, *[scale, zero] * 2, domain="com.microsoft", channels_last=1)
     model, _ = checked(net.save(tmp_path / "conv.onnx", y, dtype=TensorProto.UINT8), x)
     assert model.layers[0].job.layout == "nhwc"
@@ -252,7 +259,8 @@ def test_a_convolution_with_channels_last(tmp_path):
 @pytest.mark.parametrize("form", [None, "QDQ", "QOperator"])
 def test_adds_that_broadcast_activations(tmp_path, form):
     net = Builder(IMAGE)
-    means, row = net.node("GlobalAveragePool", "x"), net.node("AveragePool", "x", kernel_shape=[9, 1])
+    means = net.node("GlobalAveragePool", "x")
+    row = net.node("AveragePool", "x", kernel_shape=[9, 1])
     column = net.node("AveragePool", "x", kernel_shape=[1, 8])
     pairs = [("x", means), (means, "x"), (row, "x"), (row, column), (column, row)]
     path = net.save(tmp_path / "adds.onnx", *(net.node("Add", *pair) for pair in pairs))
@@ -277,8 +285,8 @@ def test_quantisation_on_one_side_of_a_max_pool_serves_both(tmp_path):
     )
     y = rounded(net, conv(rounded(net, y, 0.02, -128, np.int8), 4, "b"), 0.02, -128, np.int8)
     model, y = checked(path := net.save(tmp_path / "trained.onnx", y), sample())
-    assert [(it.name, it.job.dtype) for it in model.layers if it.job] == [
-        (it, "int8") for it in ("first", "a", "second", "b")
+    assert [(layer.name, layer.job.dtype) for layer in model.layers if layer.job] == [
+        (name, "int8") for name in ("first", "a", "second", "b")
     ]
     np.testing.assert_array_equal(y, untouched(path, sample()))
 
@@ -288,7 +296,7 @@ def test_an_add_or_a_maximum_without_an_integer_kernel_is_a_float_job(tmp_path):
     y = rounded(net, net.node("Add", rounded(net, "x", 0.03, 128), "x"), 0.05, 120)
     y = rounded(net, net.node("MaxPool", y, kernel_shape=[2, 2]), 0.04, 3)
     model, y = checked(path := net.save(tmp_path / "mixed.onnx", y), sample())
-    assert [(it.operator, it.job.dtype) for it in model.layers if it.job] == [
+    assert [(layer.operator, layer.job.dtype) for layer in model.layers if layer.job] == [
         ("Add", "float32"),
         ("MaxPool", "float32"),
     ]
@@ -303,7 +311,8 @@ def test_a_dilated_quantised_average_runs_on_the_host(tmp_path):
 
 
 def test_large_products_of_uint8_and_int8_do_not_saturate(tmp_path):
-    net, x = Builder((1, 64, 3, 3), np.uint8), np.full((1, 64, 3, 3), 255, np.uint8)
+    net = Builder((1, 64, 3, 3), np.uint8)
+    x = np.full((1, 64, 3, 3), 255, np.uint8)
     y = net.node("ConvInteger", "x", net.constant(np.full((2, 64, 1, 1), 127), np.int8))
     model, y = checked(net.save(tmp_path / "sum.onnx", y, dtype=TensorProto.INT32), x)
     assert model.layers[0].job
@@ -330,7 +339,8 @@ def test_constant_nodes_a_cast_and_a_clip_before_the_quantiser(tmp_path):
 
 
 def test_zero_points_for_each_channel_send_a_layer_to_the_host(tmp_path):
-    net, x = Builder(dtype=np.uint8), codes(SHAPE)
+    net = Builder(dtype=np.uint8)
+    x = codes(SHAPE)
     w = net.constant(codes((2, 3, 1, 1)), np.uint8), net.constant([0.01, 0.02]), net.constant([100, 130], np.uint8)
     y = net.node("Conv", net.node("DequantizeLinear", "x", net.constant(0.1)), net.node("DequantizeLinear", *w, axis=0))
     path = net.save(tmp_path / "conv.onnx", net.node("QuantizeLinear", y, net.constant(0.5)), dtype=TensorProto.UINT8)
@@ -376,9 +386,10 @@ def test_subgraphs_sequences_and_computed_shapes_run_on_the_host(tmp_path):
 
 @pytest.fixture
 def split(tmp_path):
-    """A model with external data."""
+    """Write a model with external data."""
     (tmp_path / "model").mkdir()
-    net, options = Builder(), {"save_as_external_data": True, "location": "weights", "size_threshold": 0}
+    net = Builder()
+    options = {"save_as_external_data": True, "location": "weights", "size_threshold": 0}
     return net.save(tmp_path / "model" / "split.onnx", net.conv("x", 4, 3, 3, 3), **options)
 
 

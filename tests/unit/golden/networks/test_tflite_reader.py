@@ -19,7 +19,7 @@ def path(tmp_path):
 
 
 def check(model, on_host=(), inputs=None):
-    """Each layer, as a job and by itself in the runtime, writes what it does in the whole model."""
+    """Check that each layer, as a job and by itself in the runtime, writes what it does in the whole model."""
     rng = np.random.default_rng(1)
     inputs = inputs or {name: random_array(rng, *model.tensors[name]) for name in model.inputs}
     tensors = inputs | model.runtime.run(inputs)
@@ -27,7 +27,8 @@ def check(model, on_host=(), inputs=None):
     hosted = {layer.operator: layer.why_host for layer in model.layers if not layer.job}
     assert set(hosted) == set(on_host) and all(hosted.values()), hosted
     for layer in model.layers:
-        reads, expected = {name: tensors[name] for name in layer.reads}, tensors[layer.writes[0]]
+        reads = {name: tensors[name] for name in layer.reads}
+        expected = tensors[layer.writes[0]]
         np.testing.assert_array_equal(model.runtime.run_layer(layer, reads)[layer.writes[0]], expected)
         if job := layer.job:
             bound = {key: binding for key, binding in layer.bindings.items() if key != "out"}
@@ -44,7 +45,9 @@ def pair(rng, low, high):
 
 
 def random_activation(net):
-    return net.rng.choice(["NONE", "RELU"] + ["RELU6", "RELU_N1_TO_1"] * (net.dtype != "float32"))
+    if net.dtype == "float32":
+        return net.rng.choice(["NONE", "RELU"])
+    return net.rng.choice(["NONE", "RELU", "RELU6", "RELU_N1_TO_1"])
 
 
 def random_filter(net):
@@ -97,7 +100,8 @@ def reduction(net, x):
 
 def add(net, x):
     shape = net.shape(x)[net.rng.integers(4) :]
-    scale, name = net.rng.uniform(0.002, 0.1), f"b{len(net.graph.tensors)}"
+    scale = net.rng.uniform(0.002, 0.1)
+    name = f"b{len(net.graph.tensors)}"
     if shape == net.shape(x):
         other = x if net.rng.random() < 0.3 else net.input(shape, name, scale)
     elif net.rng.random() < 0.5:
@@ -124,7 +128,7 @@ def test_a_whole_network(dtype, path, capfd):
     assert len(np.unique(tensors["logits"])) > 3
     assert (model.inputs, model.outputs) == (("input",), ("scores",))
     assert [layer.name for layer in model.layers if layer.is_view] == ["flat"]
-    assert [layer.name for layer in model.layers if layer.slack] == ["scores"] * (dtype != "float32")
+    assert [layer.name for layer in model.layers if layer.slack] == ([] if dtype == "float32" else ["scores"])
     assert capfd.readouterr() == ("", "")
 
 
@@ -132,9 +136,12 @@ def test_a_whole_network(dtype, path, capfd):
 @pytest.mark.parametrize("kind", ["conv", "depthwise", "transpose_conv", "dense"])
 def test_sums_at_and_beside_every_tie(kind, dtype, scales, path):
     """Random data seldom tells one rounding rule from another, or a factor from its neighbour."""
-    net, middle = Net(dtype), 128 * (dtype == "uint8")
+    net = Net(dtype)
+    middle = 128 * (dtype == "uint8")
     cases = [(0.5, 0.25, 1), (0.5, 0.5, 1.5), (0.5, 0.5, 2.5), (0.0213, 0.00731, 0.137), (0.5, 3, 0.25)]
-    cases += [(0.0213, 0.00731, 713.7)] * (kind != "dense") + [(1e-5, 1e-5, 1), (1e-5, 3e-5, 1)]
+    if kind != "dense":
+        cases.append((0.0213, 0.00731, 713.7))
+    cases += [(1e-5, 1e-5, 1), (1e-5, 3e-5, 1)]
     for case, (x_scale, w_scale, out_scale) in enumerate(np.float32(cases).tolist()):
         ties = np.rint((np.arange(-127, 128) - 0.5) * out_scale / x_scale / w_scale)
         bias = np.clip(ties[:, None] + [-1, 0, 1], 1 - 2**31, 2**31 - 1).ravel()
@@ -208,7 +215,9 @@ def test_a_product_by_a_constant_matrix(dtype, path):
 @pytest.mark.parametrize("scales", [(0.5, 0.25, 1), (0.0213, 0.00731, 13.7), (0.0177, 0.00911, 29.3)])
 def test_products_at_and_beside_every_tie(scales, path):
     """A product has no bias, so its weights make up each sum."""
-    net, (x_scale, w_scale, out_scale), depth = Net(), np.float32(scales).tolist(), 1500
+    net = Net()
+    x_scale, w_scale, out_scale = np.float32(scales).tolist()
+    depth = 1500
     ties = np.rint((np.arange(-127, 128) - 0.5) * out_scale / x_scale / w_scale)
     whole, left = np.divmod((ties[:, None] + [-1, 0, 1]).ravel(), 127)
     w = np.vstack([(whole + np.arange(depth)[:, None]) // depth, left])
@@ -289,7 +298,8 @@ def test_float16_weights_are_constants(path):
 
 def test_a_recurrent_layer_starts_from_its_first_state_in_every_run(path):
     net = Net("float32")
-    x, state = net.input((2, 5)), net.tensor((2, 3))
+    x = net.input((2, 5))
+    state = net.tensor((2, 3))
     net.graph.tensors[state].isVariable = True
     weights = [net.tensor(shape, values=net.random(shape)) for shape in ((3, 5), (3, 3), (3,))]
     net.dense(net.operator("RNN", [x, *weights, state], net.tensor((2, 3)), schema.RNNOptionsT()), 4)
@@ -317,7 +327,8 @@ def test_a_loop_with_a_result_that_nothing_reads(path):
     def state():
         return [net.tensor((), dtype="int32"), net.tensor((2, 3)), net.tensor((2, 3))]
 
-    first, last = [net.integers(0), x, x], state()
+    first = [net.integers(0), x, x]
+    last = state()
     net.operator("WHILE", first, -1, schema.WhileOptionsT(1, 2))
     net.graph.operators[-1].outputs = last
     net.dense(last[1], 4)

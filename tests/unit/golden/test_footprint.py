@@ -14,7 +14,7 @@ from convdv_golden import DATA_STYLES, compute, make_job
 from convdv_golden.jobs import stimulus
 from convdv_golden.numbers import blocks
 from convdv_golden.ops.conv import bounds, pieces, results
-from golden.strategies import CONVS, any_job, assert_same, inputs_of, seeded, styles
+from unit.golden.strategies import CONVS, any_job, assert_same, inputs_of, seeded, styles
 
 SCRATCH_BYTES = 12 << 20
 WIDE = {"n": 1, "size": [256, 256], "filter": 1, "stride": 1}
@@ -29,7 +29,7 @@ LARGE = {
 
 
 def measured(function, *arguments):
-    """Its result, and the most memory that it held."""
+    """Return its result, and the most memory that it held."""
     tracemalloc.start()
     try:
         return function(*arguments), tracemalloc.get_traced_memory()[1]
@@ -78,10 +78,13 @@ def test_random_inputs_are_drawn_in_blocks(style):
 
 def test_loading_packing_and_comparing_need_little_beside_the_tensors(tmp_path):
     job = make_job(op="transpose", n=1, c=32, size=[256, 256], dtype="e5m2")
-    x, spec, scratch = inputs_of(job)["x"], job.inputs["x"], 4 << 20
+    x = inputs_of(job)["x"]
+    spec = job.inputs["x"]
+    scratch = 4 << 20
     golden.save_job(tmp_path / "a.toml", job, {"x": x.astype(np.float64)})
     assert measured(golden.load_job, tmp_path / "a.toml")[1] < 3.25 * x.nbytes + scratch
-    memory, other = np.zeros(spec.nbytes, np.uint8), x + 1
+    memory = np.zeros(spec.nbytes, np.uint8)
+    other = x + 1
     assert measured(golden.pack, x, spec, memory)[1] < spec.nbytes + scratch
     assert measured(golden.unpack, memory, spec)[1] < x.nbytes + spec.nbytes + scratch
     assert measured(golden.error_norms, x, other)[1] < scratch
@@ -110,7 +113,8 @@ def test_the_size_of_a_block_changes_no_bit(job, style, volume):
 
 def test_norms_take_in_every_block():
     expected = np.full(4 * blocks.BLOCK_ELEMENTS, 2, np.float32)
-    actual, total = expected.copy(), 2 * expected.size
+    actual = expected.copy()
+    total = 2 * expected.size
     actual[[0, -1]] = 6, 5
     norms = golden.ErrorNorms(total, total + 7, 5, 2.5, 4, 2, 5 / (2 * total) ** 0.5)
     assert golden.error_norms(expected, actual) == norms
@@ -120,6 +124,7 @@ def test_norms_take_in_every_block():
 
 def test_the_model_imports_nothing_of_the_bench():
     code = "import sys, convdv_golden; print(*sys.modules)"
-    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    listing = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True, timeout=60)
+    modules = listing.stdout.split()
     assert "convdv_golden" in modules
     assert not {"convdv", "cocotb", "pyuvm", "rattler"} & set(modules)

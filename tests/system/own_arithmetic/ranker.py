@@ -32,14 +32,16 @@ class Ranker(StreamingDevice):
         await FallingEdge(self.dut.clk)
 
     async def run(self, job, inputs, pauses):
-        dut, y = self.dut, np.zeros(job.result.shape, np.int8)
+        dut = self.dut
+        y = np.zeros(job.result.shape, np.int8)
         await FallingEdge(dut.clk)
         for n, k, p, q in np.ndindex(y.shape):
             dut.leak.value = job.leak
             dut.t0.value, dut.t1.value, dut.t2.value = inputs["levels"][k].tolist()
             for c in range(job.c):
                 dut.first.value = c == 0
-                dut.a.value, dut.b.value = int(inputs["x"][n, c, p, 2 * q + 1]), int(inputs["w"][k, c, 0, 0])
+                dut.a.value = int(inputs["x"][n, c, p, 2 * q + 1])
+                dut.b.value = int(inputs["w"][k, c, 0, 0])
                 await FallingEdge(dut.clk)
             y[n, k, p, q] = int(dut.rank.value)
         return {"out": y}

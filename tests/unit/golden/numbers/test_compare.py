@@ -1,3 +1,5 @@
+"""Comparing results, and the bound of a sum in another order."""
+
 import dataclasses
 import math
 
@@ -6,9 +8,9 @@ import pytest
 from hypothesis import given
 
 import convdv_golden as golden
-from convdv_golden import DType, compute, error_bound, error_norms, job_keys, make_job, outside_bound
+from convdv_golden import DType, compute, error_bound, error_norms, make_job, outside_bound
 from convdv_golden.ops.pool.sums import pool_sums
-from golden.strategies import FLOATS, conv_jobs, inputs_of, pool_jobs, seeded, styles
+from unit.golden.strategies import FLOATS, conv_jobs, inputs_of, pool_jobs, seeded, styles
 
 CONV = {"op": "conv_fprop", "n": 1, "c": 32, "k": 8, "size": [6, 6], "filter": 3, "dtype": "float16"}
 
@@ -18,12 +20,14 @@ def floats(*values):
 
 
 def test_mismatches_are_bit_for_bit_but_for_nan():
-    expected, actual = floats(0.0, np.nan, np.nan, np.inf, 1), floats(-0.0, -np.nan, 1, np.inf, 1)
+    expected = floats(0.0, np.nan, np.nan, np.inf, 1)
+    actual = floats(-0.0, -np.nan, 1, np.inf, 1)
     assert golden.mismatches(expected, actual).tolist() == [True, False, True, False, False]
 
 
 def test_ulp_distance():
-    expected, actual = floats(1, 0.0, -(2**-24), 65504, np.nan, np.nan), floats(2, -0.0, 2**-24, np.inf, np.nan, 1)
+    expected = floats(1, 0.0, -(2**-24), 65504, np.nan, np.nan)
+    actual = floats(2, -0.0, 2**-24, np.inf, np.nan, 1)
     assert golden.ulp_distance(expected, actual, DType.FLOAT16).tolist() == [1024, 0, 2, 1, 0, np.inf]
     assert golden.ulp_distance(np.int8([-128]), np.int8([127]), DType.INT8).tolist() == [255]
 
@@ -36,7 +40,8 @@ def test_error_norms():
 
 
 def test_outside_bound():
-    expected, actual = floats(1, 1, 0.0, np.nan, np.nan, np.inf, 1), floats(1.5, 2, -0.0, np.nan, 1, 1, np.nan)
+    expected = floats(1, 1, 0.0, np.nan, np.nan, np.inf, 1)
+    actual = floats(1.5, 2, -0.0, np.nan, 1, 1, np.nan)
     bound = np.array([0.5, 0.5, 0, 0, 9, 9, np.inf])
     assert outside_bound(expected, actual, bound).tolist() == [False, True, False, False, True, True, False]
 
@@ -46,7 +51,7 @@ def test_outside_bound():
 def test_a_reordered_convolution_stays_inside_the_bound(job, style):
     inputs = inputs_of(job, style)
     # The other mode with a flipped filter adds the same terms, last tap first.
-    mirror = make_job(**job_keys(job) | {"mode": "conv" if job.mode == "cross" else "cross"})
+    mirror = golden.edit_job(job, mode="conv" if job.mode == "cross" else "cross")
     reordered = compute(mirror, inputs | {"w": np.flip(inputs["w"], range(2, inputs["w"].ndim))})["out"]
     assert not outside_bound(compute(job, inputs)["out"], reordered, error_bound(job, inputs)).any()
 
@@ -65,7 +70,8 @@ def test_pooling_in_float64_stays_inside_the_bound(job, style):
 def test_blas_order_passes_and_a_dropped_tap_fails(out_dtype):
     job = make_job(**CONV, out_dtype=out_dtype)
     inputs = inputs_of(job)
-    expected, bound = compute(job, inputs)["out"], error_bound(job, inputs)
+    expected = compute(job, inputs)["out"]
+    bound = error_bound(job, inputs)
     patches = np.lib.stride_tricks.sliding_window_view(inputs["x"], (3, 3), (2, 3))
     reordered = np.einsum("ncpqrs,kcrs->nkpq", patches, inputs["w"], optimize=True)
     assert not outside_bound(expected, golden.convert(reordered, job.out_dtype), bound).any()

@@ -35,8 +35,10 @@ def windows(draw, pooling=False):
     rank = draw(st.sampled_from([2, 2, 3]))
     axes = []
     for _ in range(rank):
-        size, taps = draw(st.integers(1, 9 - 2 * rank)), draw(st.integers(1, 3))
-        stride, dilation = draw(st.integers(1, 4)), draw(st.integers(1, 4))
+        size = draw(st.integers(1, 9 - 2 * rank))
+        taps = draw(st.integers(1, 3))
+        stride = draw(st.integers(1, 4))
+        dilation = draw(st.integers(1, 4))
         span = (taps - 1) * dilation + 1
         pad, pad_end = (draw(st.integers(low, min(3, span - 1) if pooling else 3)) for low in (0, -1))
         axes.append((size, taps, stride, dilation, pad, max(pad_end, span - size - pad)))
@@ -46,7 +48,9 @@ def windows(draw, pooling=False):
 
 @st.composite
 def conv_jobs(draw, dtypes=("int8", *FLOATS), ops=CONVS, channels=(1, 2, 5, 9)):
-    op, dtype, groups = draw(st.sampled_from(ops)), draw(st.sampled_from(dtypes)), draw(st.integers(1, 2))
+    op = draw(st.sampled_from(ops))
+    dtype = draw(st.sampled_from(dtypes))
+    groups = draw(st.integers(1, 2))
     out_dtype = draw(st.sampled_from(["int32", "int8", "float32"] if dtype == "int8" else FLOATS[::-1]))
     scale = st.sampled_from([1, 0, -3, 2**30 + 1]) if out_dtype == "int32" else scales
     keys = {"dy_dtype": "e5m2"} if dtype == "e4m3" and op != "conv_fprop" and draw(st.booleans()) else {}
@@ -74,12 +78,15 @@ def conv_jobs(draw, dtypes=("int8", *FLOATS), ops=CONVS, channels=(1, 2, 5, 9)):
 @st.composite
 def pool_jobs(draw):
     op = draw(st.sampled_from(["pool_fwd", "pool_bwd"]))
+    dtypes = FLOATS[::-1]
+    if op == "pool_fwd":
+        dtypes.append("int8")
     try:
         return make_job(
             op=op,
             pool=draw(st.sampled_from(["max", "avg"])),
             c=draw(st.integers(1, 5)),
-            dtype=draw(st.sampled_from(FLOATS[::-1] + ["int8"] * (op == "pool_fwd"))),
+            dtype=draw(st.sampled_from(dtypes)),
             count_pad=draw(st.booleans()),
             halo_in=draw(st.integers(0, 2)),
             halo_out=draw(st.integers(0, 2)),

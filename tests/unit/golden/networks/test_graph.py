@@ -1,3 +1,5 @@
+"""Graphs of jobs that share tensors."""
+
 import numpy as np
 import pytest
 

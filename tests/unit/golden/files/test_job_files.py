@@ -1,3 +1,5 @@
+"""Reading and writing job files and their arrays, sound and damaged."""
+
 import zipfile
 
 import ml_dtypes
@@ -5,7 +7,7 @@ import numpy as np
 import pytest
 
 from convdv_golden import JobError, compute, load_job, make_job, read_job, save_job
-from golden.strategies import assert_same, inputs_of
+from unit.golden.strategies import assert_same, inputs_of
 
 KEYS = 'op = "pool_fwd"\npool = "max"\nn = 1\nc = 1\nsize = [1, 2]\nfilter = 1\nstride = 1\n'
 X = np.array([1, 2]).reshape(1, 1, 1, 2)
