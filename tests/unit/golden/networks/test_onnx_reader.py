@@ -32,9 +32,9 @@ def checked(path, x):
             for key in job.inputs.keys() - inputs.keys():
                 inputs[key] = layer.bindings[key].for_job(tensors[layer.bindings[key].name], job.inputs[key].shape)
             expected = layer.bindings["out"].for_job(written[layer.writes[0]], job.result.shape)
-            bound = error_bound(job, inputs) if job.compare == "bound" else 0
+            bound = error_bound(job, inputs) if job.get("compare", "exact") == "bound" else 0
             assert (abs(compute(job, inputs)["out"].astype(float) - expected) <= bound).all(), layer.name
-            is_exact &= job.compare == "exact"
+            is_exact &= job.get("compare", "exact") == "exact"
         tensors |= written
     for name, values in model.runtime.run({"x": x}).items():
         np.testing.assert_allclose(tensors[name], values, rtol=0, atol=0 if is_exact else 1e-5, err_msg=name)
