@@ -2,29 +2,39 @@
 
 import json
 import shutil
-import subprocess
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from yosys_input import read_command
 
+from commands import CHECKOUT
 from conv_accel_dv.configs import CONFIGS, Geometry
-from convdv.tools.toolchain import yosys
+from convdv.core.errors import SetupError
+from convdv.tools.yosys import run_yosys
 
-RTL = Path(__file__).resolve().parents[2] / "rtl"
+RTL = CHECKOUT / "rtl"
 BUDGET_KIB = {"default": 320, "large": 1024, "tiny": 4}
+
+
+def printed_by(script: list[str], report: str, rtl: Path) -> str:
+    """Return what Yosys's command `report` prints after a script."""
+    with tempfile.NamedTemporaryFile("r") as file:
+        try:
+            run_yosys("; ".join([*script, f"tee -q -o {file.name} {report}"]), rtl)
+        except SetupError as error:
+            raise AssertionError(str(error)) from None
+        return file.read()
 
 
 def examine(rtl: Path, geometry: Geometry, budget_kib: int, wiring: bool = True) -> None:
     # The design is flattened, so that a loop through several modules shows.
-    script = [read_command(rtl, geometry), "proc", *(["check -assert"] if wiring else [])]
-    script.append("tee -q -o /dev/stdout stat -json")
-    tool = yosys()
-    command = [tool.path, "-q", "-p", "; ".join(script)]
-    done = subprocess.run(command, cwd=rtl, env=tool.environment, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
-    design = json.loads(done.stdout[done.stdout.index("{\n") :])["design"]
+    script = [read_command(rtl, geometry), "proc"]
+    if wiring:
+        script.append("check -assert")
+    printed = printed_by(script, "stat -json", rtl)
+    design = json.loads(printed[printed.index("{\n") :])["design"]
     assert not [cell for cell in design["num_cells_by_type"] if "latch" in cell], "the design has latches"
     assert 0 < design["num_memory_bits"] <= budget_kib * 8192, "the memory is over budget"
 
@@ -43,11 +53,13 @@ def test_configuration_is_buildable(config, wiring):
     examine(RTL, CONFIGS[config], BUDGET_KIB[config], wiring)
 
 
+@pytest.mark.slow
 def test_too_much_memory_is_caught():
     with pytest.raises(AssertionError, match="over budget"):
         examine(RTL, replace(CONFIGS["tiny_int8"], row_words=512), BUDGET_KIB["tiny"], wiring=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("planted", "complaint"),
     [
@@ -67,22 +79,19 @@ def test_a_planted_fault_is_caught(tmp_path, planted, complaint):
 
 
 def combinational_outputs(rtl: Path) -> list[str]:
-    """The outputs that an input reaches without passing a register or a memory."""
+    """Return the outputs that an input reaches without passing a register or a memory."""
     cone = "i:* %co*:-$dff,$sdff,$dffe,$sdffe,$sdffce,$memwr,$memwr_v2 o:* %i"
-    script = [
-        read_command(rtl, CONFIGS["tiny_int8"]),
-        "proc",
-        "opt_clean",
-        f"tee -q -o /dev/stdout select -list {cone}",
-    ]
-    tool = yosys()
-    command = [tool.path, "-q", "-p", "; ".join(script)]
-    done = subprocess.run(command, cwd=rtl, env=tool.environment, capture_output=True, text=True, check=True)
-    return [line.rpartition("/")[2] for line in done.stdout.splitlines() if line.startswith("conv_accel/")]
+    printed = printed_by([read_command(rtl, CONFIGS["tiny_int8"]), "proc", "opt_clean"], f"select -list {cone}", rtl)
+    return [line.rpartition("/")[2] for line in printed.splitlines() if line.startswith("conv_accel/")]
 
 
-def test_no_output_follows_an_input_in_the_same_cycle(tmp_path):
+@pytest.mark.slow
+def test_no_output_follows_an_input_in_the_same_cycle():
     assert combinational_outputs(RTL) == []
+
+
+@pytest.mark.slow
+def test_an_output_that_follows_an_input_is_caught(tmp_path):
     rtl = shutil.copytree(RTL, tmp_path / "rtl")
     source = rtl / "memory/read_return.sv"
     source.write_text(source.read_text().replace("ready_o = !held_q;", "ready_o = !held_q && valid_i;"))

@@ -1,19 +1,18 @@
-"""Designs as users bring them: data files, headers, string parameters, and tops that Verilator cannot take."""
+"""A design that reads data files, whose names come from strings and parameters."""
 
 import shutil
 
 import pytest
-from convdv.simulators.verilator.parameters import literal
 
 from commands import convdv
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
-from convdv.design.snapshot import take_snapshot
 from convdv.run.digests import bench_digest, design_digest
 from convdv.run.remote.task import work, wrapped
 from convdv.testlib.discovery import find_test
 from convdv.testlib.random_test import RandomCase
+from system.simulators.designs import write
 
 DESIGN = """\
 module wire_through #(parameter string Tables = "none", parameter longint Big = 0) (
@@ -34,6 +33,7 @@ from convdv import StreamingDevice
 
 class WireThrough(StreamingDevice):
     top, sources = "wire_through", ["lists/all.f"]
+    list_root = "."
     configs = {"default": {"Tables": "my tables", "Big": 5_000_000_000}}
 
     @property
@@ -54,13 +54,6 @@ class WireThrough(StreamingDevice):
 JOB = 'op = "conv_fprop"\nn = 1\nk = 1\nfilter = [1, 1]\nc = 1\nsize = [2, 2]\ndtype = "int8"\n'
 
 
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-    return folder
-
-
 @pytest.fixture
 def project(tmp_path):
     files = {
@@ -71,11 +64,12 @@ def project(tmp_path):
         "rtl/flip.hex": "5a\n",
         "my tables/bank0.hex": "5a\n",
     }
-    return write(tmp_path, {"job.toml": JOB}) and write(tmp_path / "project", files)
+    write(tmp_path, {"job.toml": JOB})
+    return write(tmp_path / "project", files)
 
 
 def run(project):
-    return convdv("run", "job.toml", "--device", project / "device.py", "--out=out", cwd=project.parent)
+    return convdv("run", "job.toml", "--device", project / "device.py", "--out=out", "--no-debug", cwd=project.parent)
 
 
 def test_data_files_are_read_where_they_lie(project):
@@ -119,34 +113,11 @@ def test_the_digest_follows_the_data_and_nothing_else_there(project):
     assert len(set(digests)) == 3
 
 
-def test_a_header_is_compiled_unless_it_is_part_of_another_file(tmp_path):
-    files = {
-        "macros.svh": "`ifndef A\n`define A 1 + \\\n 2\n`endif // A\n",
-        "types.svh": "typedef int count_t;",
-        "body.vh": "assign a = b;",
-        "top.sv": '`include "macros.svh"\n// `include "types.svh"\nmodule top;\n`include "body.vh"\nendmodule',
-    }
-    arguments = take_snapshot([write(tmp_path, files) / name for name in files], []).arguments
-    assert arguments == ("+incdir+src", "src/macros.svh", "src/types.svh", "src/top.sv")
-
-
-@pytest.mark.parametrize(
-    ("value", "written"),
-    [
-        *((same, same) for same in (3, "8'hff", '"quoted"', "12", "0x1f", "1.5e3")),
-        *(("fast", '"fast"'), ("", '""'), ("1.hex", '"1.hex"'), (True, 1), (0.5, "0.5")),
-        *((2**31, "32'd2147483648"), (-(2**32), "64'shffffffff00000000")),
-    ],
-)
-def test_parameters_are_written_as_verilog(value, written):
-    assert str(literal("P", value)) == str(written)
-
-
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
         ('"n": [1]', '"m": [1]', "limits: unknown key 'm'"),
-        ('"n": [1]', '"n": self.absent', r"device\.py:11: AttributeError"),
+        ('"n": [1]', '"n": self.absent', r"device\.py:12: AttributeError"),
         ("    @property\n", "", "limits: must be a dict or a list of dicts, or a property"),
         ("configs = {", "configs = property(len); other = {", "configs: must be a dict"),
     ],

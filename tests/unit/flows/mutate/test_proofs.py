@@ -1,15 +1,14 @@
 """A mutant is proved equivalent only if it is. In these designs, the input `on` is its switch."""
 
 import json
-import subprocess
 
 import pytest
 
 from convdv.flows.mutate.planting import _plant_drawn
 from convdv.flows.mutate.proof.circuit import Circuit, UnmodelledError
 from convdv.flows.mutate.proof.miter import REACHABLE, SAME_STATE, UNSEEN, Reset, prove_equivalent
-from convdv.tools.toolchain import yosys
-from convdv.tools.yosys import run_yosys
+from convdv.tools.runner import Limits
+from convdv.tools.yosys import run_abc, run_yosys
 
 PORTS = "input clk, rst, on, en, input [7:0] a, b, output [7:0] y"
 COUNTER = "reg [7:0] n; always @(posedge clk) n <= rst || n == {} ? 0 : n + 1; assign y = {{n[7] && !on, n[6:0]}};"
@@ -107,9 +106,9 @@ def test_each_cell_has_the_gates_that_yosys_gives_it(tmp_path):
     pairs = [("i[4:0]", "i[7:5]"), ("$signed(i[4:0])", "$signed(i[7:5])"), ("$signed(i[2:0])", "i[7:3]")]
     terms = [f"{a} {operator} {b}" for a, b in pairs for operator in OPERATORS]
     terms += [f"{operator}{a}" for a, _ in pairs for operator in ("-", "~", "!", "&", "|", "^", "~^")]
-    body = "".join(f"assign o[{9 * n}+:7] = {it}; assign o[{9 * n + 7}+:2] = {it};" for n, it in enumerate(terms))
-    ports, gates = f"input [7:0] i, output [{9 * len(terms) - 1}:0] o", "techmap; aigmap; write_aiger theirs.aig"
+    body = "".join(f"assign o[{9 * n}+:7] = {term}; assign o[{9 * n + 7}+:2] = {term};" for n, term in enumerate(terms))
+    ports = f"input [7:0] i, output [{9 * len(terms) - 1}:0] o"
+    gates = "techmap; aigmap; write_aiger theirs.aig"
     circuit = circuit_of(tmp_path, ports, body, (), gates)
     (tmp_path / "ours.aig").write_bytes(circuit.aig.aiger(circuit.outputs))
-    command = [yosys().path.with_name("yosys-abc"), "-q", "cec -n ours.aig theirs.aig"]
-    assert "Networks are equivalent" in subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert "Networks are equivalent" in run_abc("cec -n ours.aig theirs.aig", tmp_path, Limits(60)).output

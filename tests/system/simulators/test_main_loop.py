@@ -59,14 +59,14 @@ async def wait(dut):
 """
 
 
-@pytest.mark.parametrize("waves", [False, pytest.param(True, marks=pytest.mark.nightly)])
+@pytest.mark.parametrize("waves", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_edges_and_wakings_come_on_time_under_either_loop(waves, tmp_path, monkeypatch):
     (tmp_path / "edges.sv").write_text(TOP)
     (tmp_path / "edges_bench.py").write_text(BENCH)
     monkeypatch.syspath_prepend(tmp_path)
     executable = build(BuildSpec("edges", (*HARNESS_SOURCES[:2], tmp_path / "edges.sv"), waves=waves))
     environment = cocotb_environment("edges", "edges_bench") | Verilator().environment([])
-    log = subprocess.check_output([executable], cwd=tmp_path, env=environment, text=True)
+    log = subprocess.check_output([executable], cwd=tmp_path, env=environment, text=True, timeout=60)
     assert re.findall("seen: (.*)", log) == [
         *("17 at 170", "30 at 303", "32 at 325", "38 at 390"),
         *("python_clk 1 at 401000", "python_clk 0 at 405000"),

@@ -47,11 +47,13 @@ def design(folder, text):
 
 
 def lint(spec, folder):
-    snapshot, tool, log = take_snapshot(spec.sources, spec.flags), verilator(), folder / "build.log"
+    snapshot = take_snapshot(spec.sources, spec.flags)
+    tool = verilator()
+    log = folder / "build.log"
     snapshot.write(folder)
     command = [tool.path, "--lint-only", "--timing", "-Wno-fatal", "--top-module", "top", *snapshot.arguments]
     with log.open("w") as output:
-        subprocess.run(command, cwd=folder, env=tool.environment, stderr=output, check=True)
+        subprocess.run(command, cwd=folder, env=tool.environment, stderr=output, check=True, timeout=60)
     check_elaboration(log, snapshot)
 
 

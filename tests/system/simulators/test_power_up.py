@@ -70,6 +70,7 @@ endmodule
 """
 
 
+@pytest.mark.slow
 def test_the_harness_gives_its_resets_an_edge_and_keeps_its_checkers_on(tmp_path):
     (tmp_path / "top.sv").write_text(HARNESSED)
     sources = (*HARNESS_SOURCES, tmp_path / "top.sv")

@@ -9,7 +9,7 @@ import pytest
 
 from commands import CHECKOUT, convdv, entries
 
-slow = pytest.mark.nightly
+nightly = pytest.mark.nightly
 
 
 def prove_with(folder, proof, file, right, wrong):
@@ -23,6 +23,7 @@ def prove_with(folder, proof, file, right, wrong):
     return outcome, entries(folder / "out")[0]
 
 
+@pytest.mark.slow
 def test_a_rounding_bug_gives_values(tmp_path):
     outcome, entry = prove_with(tmp_path, "int_to_float", "arith/float_pkg.sv", "(wide[27] || sticky", "(sticky")
     assert entry["kind"] == "counterexample"
@@ -30,6 +31,7 @@ def test_a_rounding_bug_gives_values(tmp_path):
     assert y != expected == np.uint32(x).view(np.int32).astype(np.float32).view(np.uint32)
 
 
+@pytest.mark.slow
 def test_a_fifo_bug_gives_waves(tmp_path):
     right = ".write_data_i(data_i)"
     outcome, entry = prove_with(tmp_path, "fifo_4", "common/fifo.sv", right, ".write_data_i(pop_i ? '0 : data_i)")
@@ -45,19 +47,26 @@ def test_a_lost_assertion_fails(tmp_path):
     assert entry["message"] == "these did not reach the solver: u.keeps_its_order"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("proof", "file", "right", "wrong"),
     [
         ("convert_e4m3", "arith/float_pkg.sv", "15'h7e}", "15'h7d}"),
         ("requantiser_floor", "store/requantiser.sv", "scaled_q, shift_q[2]", "scaled_q, shift_q[1]"),
         ("launch_control", "control/launch_control.sv", "(aborting_o && reads_idle_i)", "aborting_o"),
-        pytest.param("requantiser_stalls", "store/requantiser.sv", "if (load_i[2])", "if (1)", marks=slow),
-        pytest.param("float_add", "arith/float_pkg.sv", "aligned[25:0] != 0", "1'b0", marks=slow),
-        pytest.param("float_mul_rounding", "arith/float_pkg.sv", "10'd126", "10'd127", marks=slow),
-        pytest.param("rescale_half_even", "arith/requant_pkg.sv", "rest || below[0]", "rest || below[1]", marks=slow),
-        pytest.param("axi_writes_tiny", "store/burst_writer.sv", "|| &addr_i[11:", "|| &addr_i[12:", marks=slow),
-        pytest.param("axi_read_bursts_tiny", "memory/read_client.sv", "[11:0] != 0", "[12:0] != 0", marks=slow),
-        pytest.param("buffer_ring_88", "memory/operand_loader.sv", "take || writing_q ||", "take ||", marks=slow),
+        pytest.param("requantiser_stalls", "store/requantiser.sv", "if (load_i[2])", "if (1)", marks=nightly),
+        pytest.param("float_add", "arith/float_pkg.sv", "aligned[25:0] != 0", "1'b0", marks=nightly),
+        pytest.param("float_mul_rounding", "arith/float_pkg.sv", "10'd126", "10'd127", marks=nightly),
+        pytest.param(
+            "rescale_half_even", "arith/requant_pkg.sv", "rest || below[0]", "rest || below[1]", marks=nightly
+        ),
+        pytest.param(
+            "axi_writes_tiny", "store/burst_writer.sv", "|| &addr_i[PageLog-1:", "|| &addr_i[PageLog:", marks=nightly
+        ),
+        pytest.param(
+            "axi_read_bursts_tiny", "memory/read_client.sv", "[PageLog-1:0] != 0", "[PageLog:0] != 0", marks=nightly
+        ),
+        pytest.param("buffer_ring_88", "memory/operand_loader.sv", "take || writing_q ||", "take ||", marks=nightly),
     ],
 )
 def test_other_bugs_give_counterexamples(tmp_path, proof, file, right, wrong):

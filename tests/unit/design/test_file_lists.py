@@ -3,7 +3,11 @@
 import pytest
 
 from convdv.core.errors import SetupError
-from convdv.design.file_lists import files_of, list_entries, read_file_list
+from convdv.design.file_lists import files_of, flags_of, read_entries, read_file_list
+
+
+def list_entries(path, root=None):
+    return read_entries([], [path], path.parent, "flags", root)
 
 
 def test_file_lists(tmp_path):
@@ -26,12 +30,13 @@ def test_a_list_may_hold_flags_variables_and_other_lists(tmp_path, monkeypatch):
     monkeypatch.setenv("PROJECT", str(tmp_path))
     (tmp_path / "ip/ip.f").write_text("+incdir+inc+lib\n-y\nlib +libext+.v\n-v cells.v\na.v b.v \\\n-Wall ../w.vlt\n")
     (tmp_path / "all.f").write_text(
-        "/* gone.v\n */ +define+MASK=8'hff\n--timescale\n1ns/1ns\n-f ip/ip.f\n-sv $(PROJECT)/top.sv\n$PROJECT/last.sv"
+        "/* gone.v\n */ +define+MASK=8'hff\n--timescale\n1ns/1ns\n-F ip/ip.f\n-sv $(PROJECT)/top.sv\n$PROJECT/last.sv"
     )
-    entries, ip = list(list_entries(tmp_path / "all.f")), tmp_path / "ip"
+    entries = list_entries(tmp_path / "all.f")
+    ip = tmp_path / "ip"
     names = ("ip/a.v", "ip/b.v", "ip/../w.vlt", "top.sv", "last.sv", "ip/cells.v")
     assert files_of(entries) == tuple(tmp_path / name for name in names)
-    assert [entry.text for entry in entries if entry.kind == "flag"] == [
+    assert flags_of(entries) == [
         *("+define+MASK=8'hff", "--timescale", "1ns/1ns", f"+incdir+{ip}/inc", f"+incdir+{ip}/lib"),
         *("-y", f"{ip}/lib", "+libext+.v", "-Wall", "-sv"),
     ]
@@ -42,6 +47,7 @@ def test_a_list_may_hold_flags_variables_and_other_lists(tmp_path, monkeypatch):
     [
         ("-f all.f", "includes itself"),
         ("${NOT_SET_ANYWHERE}/a.v", "the environment variable NOT_SET_ANYWHERE is not set"),
+        ("-F absent.f", "absent.f, which is not a file"),
         ("-y", "-y needs a path"),
         ("-v cells.v", "cells.v, which is not a file"),
         ("+incdir+$NOT_SET_ANYWHERE", "NOT_SET_ANYWHERE is not set"),
@@ -60,29 +66,34 @@ def tree(folder, *names):
         (folder / name).touch()
 
 
-def flags_of(path):
-    return [entry.text for entry in list_entries(path) if entry.kind == "flag"]
-
-
-def test_paths_may_start_at_the_root_of_the_project(tmp_path):
+def test_paths_start_at_a_stated_root(tmp_path):
     tree(tmp_path, "rtl/a.v", "rtl/inc/x.vh", "ip/b.v", "sim/lists/all.f")
     (tmp_path / "sim/lists/all.f").write_text("rtl/a.v -f ip/ip.f -f sim/flags.f")
     (tmp_path / "ip/ip.f").write_text("ip/b.v")
     (tmp_path / "sim/flags.f").write_text("+incdir+rtl/inc")
-    assert read_file_list(tmp_path / "sim/lists/all.f") == (tmp_path / "rtl/a.v", tmp_path / "ip/b.v")
-    assert flags_of(tmp_path / "sim/lists/all.f") == [f"+incdir+{tmp_path}/rtl/inc"]
+    entries = list_entries(tmp_path / "sim/lists/all.f", root=tmp_path)
+    assert files_of(entries) == (tmp_path / "rtl/a.v", tmp_path / "ip/b.v")
+    assert flags_of(entries) == [f"+incdir+{tmp_path}/rtl/inc"]
 
 
-def test_the_current_folder_serves_last_and_fills_no_gaps(tmp_path, monkeypatch):
-    tree(tmp_path, "here/a.v", "here/b.v", "copy/all.f")
+def test_a_nested_list_starts_where_its_flag_says(tmp_path):
+    tree(tmp_path, "a.v", "ip/a.v")
+    (tmp_path / "ip/files.f").write_text("a.v")
+    (tmp_path / "ip/both.f").write_text("-f files.f -F files.f")
+    (tmp_path / "all.f").write_text("-f ip/files.f -F ip/files.f -F ip/both.f")
+    expected = (tmp_path / "a.v", tmp_path / "ip/a.v")
+    assert read_file_list(tmp_path / "all.f") == (*expected, *expected)
+    assert files_of(read_entries(["-f", "ip/files.f", "-F", "ip/files.f"], [], tmp_path, "flags")) == expected
+
+
+def test_no_other_folder_fills_a_gap_and_the_error_says_what_to_do(tmp_path, monkeypatch):
+    tree(tmp_path, "a.v", "here/a.v", "copy/lib/other.v")
     monkeypatch.chdir(tmp_path / "here")
-    (tmp_path / "copy/all.f").write_text("a.v b.v")
-    assert read_file_list(tmp_path / "copy/all.f") == (tmp_path / "here/a.v", tmp_path / "here/b.v")
-    tree(tmp_path, "copy/a.v")
-    with pytest.raises(SetupError, match=r"copy/b\.v, which is not a file"):
+    (tmp_path / "copy/all.f").write_text("a.v -y lib")
+    with pytest.raises(SetupError, match=r"copy/a\.v, which is not a file") as raised:
         read_file_list(tmp_path / "copy/all.f")
-    tree(tmp_path, "copy/b.v")
-    assert read_file_list(tmp_path / "copy/all.f") == (tmp_path / "copy/a.v", tmp_path / "copy/b.v")
+    assert f"a.v was sought in {tmp_path}/copy, {tmp_path}/copy/lib\n" in str(raised.value)
+    assert "`list_root`" in str(raised.value)
 
 
 def test_a_name_may_lie_in_a_library_or_include_folder(tmp_path):
@@ -94,5 +105,5 @@ def test_a_name_may_lie_in_a_library_or_include_folder(tmp_path):
 
 def test_a_missing_include_folder_gets_a_note_and_a_define_may_call_a_function(tmp_path, caplog):
     (tmp_path / "all.f").write_text("+incdir+absent +define+BITS=$clog2(8) -DSIZE=$bits(int)")
-    assert flags_of(tmp_path / "all.f") == ["+define+BITS=$clog2(8)", "-DSIZE=$bits(int)"]
+    assert flags_of(list_entries(tmp_path / "all.f")) == ["+define+BITS=$clog2(8)", "-DSIZE=$bits(int)"]
     assert "absent does not exist" in caplog.text

@@ -24,7 +24,7 @@ def translated(folder, statement, own_code=""):
     (folder / "checked.sv").write_text(MODULE % statement)
     (folder / "own.cpp").write_text(own_code)
     command = [verilator().path, "--cc", "--assert", "--prefix", "Vtop", "--Mdir", ".", "checked.sv"]
-    subprocess.run(command, cwd=folder, env=verilator().environment, check=True)
+    subprocess.run(command, cwd=folder, env=verilator().environment, check=True, timeout=60)
     return take_snapshot([folder / "checked.sv", folder / "own.cpp"], ())
 
 

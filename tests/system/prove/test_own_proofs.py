@@ -72,31 +72,38 @@ def protocol(more="assumes=['is_fair'], covers=['runs_dry']", top="credits"):
 
 @pytest.fixture
 def run(tmp_path):
+    """Runs a command on a device with these proofs. Unless they are `simulated`, no proof compiles its module."""
     shutil.copytree(CHECKOUT / "examples/line_buffer", tmp_path, dirs_exist_ok=True)
     (tmp_path / "blocks.sv").write_text(HDL)
     (tmp_path / "plan.toml").write_text(PLAN)
     adapter = (tmp_path / "device.py").read_text()
 
-    def run(proofs, *arguments):
+    def run(proofs, *arguments, simulated=False):
         declared = f"from convdv import ArithmeticProof, ProtocolProof\nLineBuffer.proofs = [{', '.join(proofs)}]\n"
-        (tmp_path / "device.py").write_text(adapter + declared)
+        waiver = "" if simulated else "LineBuffer.skip_checks = {'proof_simulation': 'no compiler here'}\n"
+        (tmp_path / "device.py").write_text(adapter + declared + waiver)
         return convdv(*(arguments or ["prove"]), "--device", "device.py", "--out", "out", cwd=tmp_path)
 
     return run
 
 
-def test_true_claims_are_proved(run, tmp_path):
-    outcome = run([arithmetic(), protocol()])
+with_and_without_simulation = pytest.mark.parametrize("simulated", [False, pytest.param(True, marks=pytest.mark.slow)])
+
+
+@with_and_without_simulation
+def test_true_claims_are_proved(run, tmp_path, simulated):
+    outcome = run([arithmetic(), protocol()], simulated=simulated)
     assert outcome.status == 0, outcome.out
     assert [entry["status"] for entry in entries(tmp_path / "out")] == ["passed", "passed"]
     assert "PROVED credits: assertions 1, assumptions 1, covers 1" in outcome.out
 
 
-def test_a_select_and_a_quotient_are_proved_where_they_are_known(run):
+@with_and_without_simulation
+def test_a_select_and_a_quotient_are_proved_where_they_are_known(run, simulated):
     wide = "(concat #b000 a)"
     claim = f"(= (concat y q) (concat ((_ extract 1 0) (bvlshr b {wide})) ((_ extract 1 0) (bvudiv b {wide}))))"
     more = "given='(and (bvugt a #b000) (bvult a #b101))', parameters={'Step': 4}"
-    assert run([arithmetic(claim, more, "picks")]).status == 0
+    assert run([arithmetic(claim, more, "picks")], simulated=simulated).status == 0
 
 
 @pytest.mark.parametrize(
@@ -118,15 +125,15 @@ def test_a_select_and_a_quotient_are_proved_where_they_are_known(run):
         (protocol("", "absent"), "undecided", "absent"),
     ],
 )
-def test_what_is_not_proved_fails(run, tmp_path, proof, kind, says):
-    outcome = run([proof])
+@with_and_without_simulation
+def test_what_is_not_proved_fails(run, tmp_path, proof, kind, says, simulated):
+    outcome = run([proof], simulated=simulated)
     assert (outcome.status, entries(tmp_path / "out")[0]["kind"]) == (1, kind), outcome.out
     assert says in outcome.out
 
 
 def test_a_waiver_is_listed(run):
-    waiver = "]\nLineBuffer.skip_checks = {'proof_simulation': 'no compiler here'}\n["
-    outcome = run([arithmetic() + waiver])
+    outcome = run([arithmetic()])
     assert outcome.status == 0, outcome.out
     assert "waives proof_simulation: no compiler here" in outcome.out
 
@@ -155,7 +162,8 @@ def test_a_plan_runs_proofs_as_jobs(run, tmp_path):
     def regress(proofs, *flags):
         outcome = run(proofs, "regress", "--plan", "plan.toml", *flags)
         results = json.loads((tmp_path / "out/results.json").read_text())
-        return outcome.status, results["features"][0]["status"], {it["job"]: it["status"] for it in results["jobs"]}
+        statuses = {job["job"]: job["status"] for job in results["jobs"]}
+        return outcome.status, results["features"][0]["status"], statuses
 
     passed = (0, "passed", {"formal/mean": "passed"})
     assert regress([arithmetic()]) == passed

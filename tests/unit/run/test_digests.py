@@ -4,11 +4,9 @@ import os
 import subprocess
 import sys
 
-import pytest
-
 from convdv.config.sim_config import SimConfig
-from convdv.design.snapshot import take_snapshot
 from convdv.run.digests import adapter_data_digest, design_digest, imports_digest
+from system.simulators.designs import write
 
 ADAPTER = """
 from pathlib import Path
@@ -29,32 +27,6 @@ class Block(StreamingDevice):
 """
 
 
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text.replace("@", str(folder)))
-
-
-@pytest.mark.parametrize(
-    ("source", "flags", "names"),
-    [
-        ('`include "@/far/outer.vh"', [], {"outer.vh", "inner.vh", "deep.vh"}),
-        ('// `include "@/far/outer.vh"', [], set()),
-        ("`include `HEADER", ['+define+HEADER="@/far/inner.vh"'], {"inner.vh", "deep.vh"}),
-        ('`define IN(name) `"@/far/name.vh`"\n`include `IN(deep)', [], {"deep.vh"}),
-        ("", ["@/far/libmac.a"], {"libmac.a"}),
-        ("", ["-LDFLAGS", "-L@/far -lmac -lm"], {"libmac.a"}),
-        ('#include "mac.h"', ["-CFLAGS", "-O2 -I@/far"], {"mac.h"}),
-    ],
-)
-def test_files_outside_the_snapshot_are_found(source, flags, names, tmp_path):
-    far = {"outer.vh": '`include "@/far/inner.vh"', "inner.vh": '`include "deep.vh"'}
-    far |= dict.fromkeys(["deep.vh", "unused.vh", "libmac.a", "mac.h"], "")
-    write(tmp_path, {"top.v": source} | {f"far/{name}": text for name, text in far.items()})
-    snapshot = take_snapshot([tmp_path / "top.v"], [flag.replace("@", str(tmp_path)) for flag in flags])
-    assert {file.name for file in snapshot.outside} == names
-
-
 def test_the_digests_follow_what_the_design_and_the_adapter_read(tmp_path):
     read = {
         "far/inner.vh": "",
@@ -66,8 +38,8 @@ def test_the_digests_follow_what_the_design_and_the_adapter_read(tmp_path):
         "tables/bank3.npy": "",
     }
     unread = dict.fromkeys(["notes.txt", "plot.py", "out/bank3.npy", "far/unused.vh"], "")
-    outer = '`include "@/far/inner.vh"\ninitial $readmemh("@/far/rom.hex", rom);'
-    design = {"block.py": ADAPTER, "block.v": '`include "@/far/outer.vh"', "far/outer.vh": outer}
+    outer = '`include "$HERE/far/inner.vh"\ninitial $readmemh("$HERE/far/rom.hex", rom);'
+    design = {"block.py": ADAPTER, "block.v": '`include "$HERE/far/outer.vh"', "far/outer.vh": outer}
     write(tmp_path, design | read | unread)
     sim_config = SimConfig(device=tmp_path / "block.py")
 
@@ -88,5 +60,7 @@ def test_an_edit_within_a_second_is_not_hidden_by_bytecode(tmp_path):
         write(tmp_path, files)
         for name in files:
             os.utime(tmp_path / name, (1e9, 1e9))
-        said = subprocess.check_output([sys.executable, "-P", "-c", program], cwd=tmp_path, env=environment, text=True)
+        said = subprocess.check_output(
+            [sys.executable, "-P", "-c", program], cwd=tmp_path, env=environment, text=True, timeout=60
+        )
         assert said == f"({number}, {number})\n"

@@ -1,4 +1,4 @@
-"""The `cache` command."""
+"""Filling the cache, and the `cache` command."""
 
 import os
 import time
@@ -6,7 +6,7 @@ import time
 import pytest
 
 from commands import convdv
-from convdv.tools.cache import fill_once, lock
+from convdv.tools.cache import fill_once, generated_file, lock
 
 
 def test_pruning_deletes_only_what_is_ours_idle_and_old_enough(tmp_path):
@@ -32,7 +32,8 @@ def test_pruning_deletes_only_what_is_ours_idle_and_old_enough(tmp_path):
 
 
 def test_a_folder_is_filled_once_and_afresh_after_an_interruption(tmp_path):
-    folder, found = tmp_path / "tools/one", []
+    folder = tmp_path / "tools/one"
+    found = []
 
     def fill():
         found.append(list(folder.iterdir()))
@@ -45,3 +46,9 @@ def test_a_folder_is_filled_once_and_afresh_after_an_interruption(tmp_path):
     fill_once(folder, fill)
     fill_once(folder, fill)
     assert (found, (folder / "part").exists()) == ([[], []], True)
+
+
+def test_a_generated_file_that_was_changed_is_written_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("CONVDV_CACHE", str(tmp_path))
+    generated_file("top.sv", b"right").write_bytes(b"wrong")
+    assert generated_file("top.sv", b"right").read_bytes() == b"right"

@@ -1,19 +1,11 @@
 """Proofs that a solver would accept, and that are not true of the design."""
 
-import sys
-import time
-from threading import Event
-
 import pytest
 
 from convdv import ArithmeticProof, ProtocolProof
-from convdv.core.errors import SetupError
-from convdv.flows.prove import simulation, workspace
+from convdv.flows.prove import simulation
 from convdv.flows.prove.runner import Task, prove_all
 from convdv.flows.prove.sources import Sources
-from convdv.flows.prove.terms import check_terms
-from convdv.flows.prove.workspace import NotProved, Workspace
-from convdv.tools import shared_memory
 
 SUBMODULE = "module part (input clk_i, x); {} assume property (@(posedge clk_i) x); endmodule\n"
 CHECK = "holds : assert property (@(posedge clk_i) disable iff (!rst_ni) {});"
@@ -87,10 +79,12 @@ def test_reachability_can_be_waived(tmp_path):
     assert protocol(tmp_path, body, waived=(*NO_SIMULATION, "unreached_assertions")) == "proved"
 
 
-def test_a_reset_acts_behind_a_closed_gate(tmp_path):
-    assert protocol(tmp_path, CLEARED + CHECK.format("q == (used && rst_ni)"), waived=()) == "proved"
+@pytest.mark.parametrize("waived", [NO_SIMULATION, pytest.param((), marks=pytest.mark.slow)])
+def test_a_reset_acts_behind_a_closed_gate(tmp_path, waived):
+    assert protocol(tmp_path, CLEARED + CHECK.format("q == (used && rst_ni)"), waived=waived) == "proved"
 
 
+@pytest.mark.slow
 def test_a_cover_replays_with_its_power_up_state_and_its_black_box(tmp_path):
     body = (
         "logic [7:0] words [3], seen; box u (.y(seen)); always_ff @(posedge clk_i) if (a) words[b] <= 0;"
@@ -100,12 +94,16 @@ def test_a_cover_replays_with_its_power_up_state_and_its_black_box(tmp_path):
     assert protocol(tmp_path, body + CHECK.format("1"), box, (), covers=["rare"], black_boxes=["box"]) == "proved"
 
 
-@pytest.mark.parametrize("check", [CHECK.format("kept"), "always_comb if (rst_ni) holds : assert (kept);"])
+@pytest.mark.parametrize(
+    "check",
+    [CHECK.format("kept"), pytest.param("always_comb if (rst_ni) holds : assert (kept);", marks=pytest.mark.slow)],
+)
 def test_the_simulator_sees_what_the_netlist_hides(tmp_path, check):
     assert protocol(tmp_path, GLITCH + check) == "proved"
     assert "in Verilator, holds fails" in protocol(tmp_path, GLITCH + check, waived=())
 
 
+@pytest.mark.slow
 def test_a_claim_must_hold_in_the_simulator(tmp_path, monkeypatch):
     faithful = simulation.for_verilator
     monkeypatch.setattr(simulation, "for_verilator", lambda *given: faithful(*given).replace("y = a", "y = b"))
@@ -118,28 +116,3 @@ def test_a_claim_that_is_given_is_vacuous(tmp_path):
 
 def test_arithmetic_has_no_latches(tmp_path):
     assert "is a latch" in arithmetic(tmp_path, "always_latch if (b) y = a;")
-
-
-@pytest.mark.parametrize(("spec", "given"), [("( ; why\n assert false)", "true"), ("", "true) (assert false")])
-def test_smt_lib_cannot_assert(tmp_path, spec, given):
-    (tmp_path / "spec.smt2").write_text(spec)
-    with pytest.raises(SetupError, match="assert"):
-        check_terms(ArithmeticProof("block", "block", [], claim="(= y a)", given=given), tmp_path / "spec.smt2")
-
-
-@pytest.mark.parametrize(
-    ("module", "bound", "program", "says"),
-    [
-        (workspace, "MOST_LOG_BYTES", "print('x' * 9999, flush=True)", "of log"),
-        (workspace, "SECONDS_AFTER_A_COUNTEREXAMPLE", "pass", "another proof has a counterexample"),
-        (shared_memory, "_SHARE", "pass", "of memory"),
-    ],
-)
-def test_a_solver_is_bounded(tmp_path, monkeypatch, module, bound, program, says):
-    monkeypatch.setattr(module, bound, 0)
-    refuted = Event()
-    refuted.set()
-    space = Workspace(tmp_path, tmp_path / "log", tmp_path / "vcd", time.monotonic() + 60, Event(), refuted)
-    with pytest.raises(NotProved, match=says):
-        space.solve("a solver", [sys.executable, "-c", f"import time; {program}; time.sleep(60)"])
-    assert space.log.stat().st_size <= workspace.MOST_LOG_BYTES

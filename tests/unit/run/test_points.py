@@ -1,12 +1,11 @@
-"""--param and the memory's flags on the commands that simulate."""
+"""--param and the memory's flags are checked before anything is built."""
 
-import json
 import shlex
 
 import numpy as np
 import pytest
 
-from commands import CHECKOUT, convdv, entries
+from commands import CHECKOUT
 from conv_accel_dv.configs import geometry_fault, random_geometry
 from convdv import BusTiming, SetupError, Stall
 from convdv.cli import main
@@ -14,8 +13,7 @@ from convdv.config.sim_config import SimConfig
 from convdv.core.point import Point
 from convdv.flows.regress.regression import prepare
 from convdv.run.points import check_point
-from convdv.testlib.discovery import find_test
-from convdv_golden import save_job
+from system.simulators.designs import line_buffer_with
 
 CONV_POOL = f"--device={CHECKOUT}/examples/conv_pool/device.py"
 LINE_BUFFER = f"--device={CHECKOUT}/examples/line_buffer/device.py"
@@ -43,7 +41,7 @@ TYPED = """module line_buffer_conv #(parameter bit On = 0, parameter real Gain =
         (f"profile --c=4 --estimate {LINE_BUFFER}", "has no `predict_cycles"),
         (f"sim conv_fprop --bandwidth 2 {LINE_BUFFER}", "--bandwidth: line_buffer_conv is a streaming device"),
         (f"regress --param MaxWith=8 {LINE_BUFFER}", "did you mean 'MaxWidth'"),
-        (f"sim conv_fprop --param Width=8 {CONV_POOL}", "conv_pool_bench has no parameter 'Width'"),
+        (f"sim conv_fprop --param Width=8 {CONV_POOL}", "conv_pool has no parameter 'Width'"),
     ],
 )
 def test_a_wrong_point_is_refused_before_anything_is_written(command, cause, tmp_path, capsys):
@@ -58,9 +56,11 @@ def test_a_malformed_flag_is_refused(flag):
         main(["sim", "conv_fprop", flag])
 
 
-def test_a_value_must_suit_its_parameter(mine, tmp_path):
+def test_a_value_must_suit_its_parameter(tmp_path):
+    adapter = line_buffer_with(tmp_path)
+
     def check(**values):
-        check_point(SimConfig(device=tmp_path / "mine.py", point=Point(tuple(values.items()))))
+        check_point(SimConfig(device=adapter, point=Point(tuple(values.items()))))
 
     (tmp_path / "line_buffer_conv.v").write_text(TYPED)
     check(On=1, Gain=0.5, Mode="SLOW", File="a.hex", Depth="8'hff", Bias="8'hff")
@@ -75,11 +75,14 @@ def test_a_value_must_suit_its_parameter(mine, tmp_path):
             check(**values)
 
 
-def test_an_adapter_sees_the_parameters_as_it_is_made(mine):
-    path = mine("""    def __init__(self, config, rtl):
+def test_an_adapter_sees_the_parameters_as_it_is_made(tmp_path):
+    path = line_buffer_with(
+        tmp_path,
+        """    def __init__(self, config, rtl):
         super().__init__(config, rtl)
         self.seen = self.parameters, self.configs[config]
-""")
+""",
+    )
     assert SimConfig(device=path, point=Point((("MaxWidth", 8),))).load_device().seen == ({"MaxWidth": 8},) * 2
     assert SimConfig(device=path).load_device().seen == ({}, {})
 
@@ -91,43 +94,15 @@ def test_the_stalls_stay_beside_a_fixed_timing():
     assert fixed.slowdown > 16 * Point(latency=1).fixed_in(BusTiming()).slowdown
 
 
-def test_a_parameter_reaches_the_design_and_its_replay(run, tmp_path):
-    failed = run("sim", "conv_fprop", "--count=6", "--param", "MaxWidth=4", "--out=out")  # the adapter sends wider rows
-    assert (failed.status, "--param MaxWidth=4" in failed.line("replay")) == (1, True), failed
-    assert json.loads((tmp_path / "out/results.json").read_text())["parameters"] == {"MaxWidth": 4}
-    job = failed.replay_arguments[1]
-    assert run("run", job).status == 1
-    assert run("run", job, "--param=MaxWidth=32").status == 0
-
-
-def test_word_ports_follow_the_bandwidth_and_refuse_a_latency(tmp_path):
-    flags = (CONV_POOL, "--out=out")
-    assert convdv("sim", "conv_fprop", "--count=1", "--bandwidth=1", *flags, cwd=tmp_path).status == 0
-    (job,) = entries(tmp_path / "out")
-    assert job["cycles"] >= job["bytes_read"] / 3  # a byte a cycle, and two on the port that cannot stall
-    refused = convdv("sim", "conv_fprop", "--count=1", "--latency=4", *flags, cwd=tmp_path)
-    assert (refused.status, "--latency: it takes an AXI4 or OBI port" in refused.err) == (2, True), refused
-
-
-def test_a_slow_memory_is_no_hang(tmp_path):
-    for name, job in list(find_test("cycle_counts").jobs.items())[:2]:
-        save_job(tmp_path / f"{name}.toml", job)
-    flags = "--config tiny --latency 900 --in-flight 1 --bandwidth 1 --out out"
-    outcome = convdv("run", *tmp_path.glob("*.toml"), *flags.split(), cwd=tmp_path)
-    assert (outcome.status, len(entries(tmp_path / "out"))) == (0, 2), outcome
-    for job in entries(tmp_path / "out"):
-        assert job["most_reads"] == 1
-        assert job["cycles"] > 900 * job["bytes_read"] / 32  # a burst has at most four beats of eight bytes
-
-
 def test_random_geometries_are_legal_and_reach_the_ends():
     rng = np.random.default_rng(0)
     drawn = [random_geometry(rng) for _ in range(300)]
     assert not any(map(geometry_fault, drawn))
-    assert {2, 65535} <= {it["RowWords"] for it in drawn} & {it["ColWords"] for it in drawn}
-    assert len({(it["Rows"], it["Cols"], it["BusBytes"]) for it in drawn}) == 18
+    assert {2, 65535} <= {point["RowWords"] for point in drawn} & {point["ColWords"] for point in drawn}
+    assert len({(point["Rows"], point["Cols"], point["BusBytes"]) for point in drawn}) == 18
 
 
+@pytest.mark.slow
 def test_smoke_with_parameters_needs_one_build():
     regression = prepare(None, "smoke", 1, False, SimConfig(point=Point((("Rows", 4), ("Cols", 8)))))
     assert {run.sim_config.build_key.label for run in regression.runs} == {"tiny with Cols=8 Rows=4"}
@@ -145,7 +120,7 @@ def test_a_plan_fixes_and_draws_points(tmp_path):
     assert points(keys, given=Point(latency=7)) == [Point((("Cols", 8),), 7, None, 2)]
     keys = "random_params = 2\nparam = { RowWords = 99, ColWords = 99, Rows = 4 }"
     assert points(keys) == points(keys) != points(keys, seed=2)
-    assert [dict(it.parameters)["Rows"] for it in points(keys)] == [4, 4]
+    assert [dict(point.parameters)["Rows"] for point in points(keys)] == [4, 4]
     for keys, cause in (
         ("param = { Rows = 3 }", "Rows must"),
         ("param = { Rows = [4] }", "number"),
@@ -153,9 +128,3 @@ def test_a_plan_fixes_and_draws_points(tmp_path):
     ):
         with pytest.raises(SetupError, match=cause):
             points(keys)
-
-
-def test_a_resume_at_another_point_is_refused(run, tmp_path):
-    (tmp_path / "plan.toml").write_text(f'{PLAN}configs = ["default"]')
-    assert run("regress", "--plan=plan.toml", "--param=MaxWidth=32").status == 0
-    assert "--param changed" in run("regress", "--plan=plan.toml", "--resume").err

@@ -42,8 +42,20 @@ def test_the_only_instance_is_synthesised_with_the_values_that_it_has(tmp_path):
         (f"{ONE} inner u_more (.a, .y());", None, "the instances g.u_block, u_more beside the harness"),
         (ONE, "g.u_blok", "has no instance 'g.u_blok'.*g.u_block"),
         ("block #(.word_t(logic [3:0])) u_block (.a, .y);", None, "is given the type word_t"),
+        (f"{ONE} block u_twin (.a, .y());", "u_twin", "u_twin and g.u_block are both a block"),
     ],
 )
 def test_an_instance_that_will_not_do_is_refused(tmp_path, body, instance, message):
     with pytest.raises(SetupError, match=message):
         device_rtl(design(tmp_path, body, instance))
+
+
+def test_the_wrapper_keeps_what_it_uses_and_loses_what_is_bound(tmp_path):
+    more = "module glue; endmodule\nmodule watcher; endmodule\nbind block watcher u_watcher ();\n"
+    whole = design(tmp_path, f"{ONE} glue u_glue ();", "g.u_block")
+    whole.sources[0].write_text(DEVICE + more)
+    rtl = device_rtl(whole)
+    assert b"bind" not in b"".join(rtl.snapshot.contents.values())
+    kept = with_netlist(whole, rtl.instance, tmp_path / "netlist.v").sources[0].read_text()
+    assert [word for word in ("glue", "watcher", "bind", "block") if word in kept] == ["glue"]
+    assert kept.count("\n") == (DEVICE + more).count("\n")
