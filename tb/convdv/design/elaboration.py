@@ -41,12 +41,18 @@ class TopModule(NamedTuple):
     name: str
     ports: list[ModulePort]
     parameters: dict[str, Parameter]  # without those that are types
+    non_vectors: list[str]  # the ports whose elements are reals, strings or unpacked structs
     module_names: frozenset[str]  # of all the design's modules
 
     @property
     def module(self) -> Module:
         """The module as the bench's ports see it."""
         return Module(self.name, self.ports, {name: parameter.value for name, parameter in self.parameters.items()})
+
+
+class _Array(NamedTuple):
+    element: "Type"
+    dimensions: str  # the unpacked ones, such as "[0:3]"
 
 
 class _Request(NamedTuple):
@@ -94,7 +100,9 @@ def _read_top(request: _Request) -> TopModule:
     with parsed(request.design, *_options(request)) as source:
         design = _Elaboration(source, request.top)
         design.check_header()
-        return TopModule(request.top, design.ports(design.top), _parameters(design.top), design.module_names)
+        ports = design.ports(design.top)
+        non_vectors = [port.name for port in design.top.body.portList if not _unpacked(port.type).element.isIntegral]
+        return TopModule(request.top, ports, _parameters(design.top), non_vectors, design.module_names)
 
 
 def _read_parameters(request: _Request) -> dict[str, Parameter]:
@@ -122,7 +130,7 @@ def _read_instance(request: _Request, wanted_path: str | None, has_harness: bool
                 " Wrap it in a module with plain ports, and name that instance in `rtl_instance`"
             )
         ports = design.ports(device)
-        signed = frozenset(name for name, port_type in _port_types(device).items() if port_type.isSigned)
+        signed = frozenset(port.name for port in device.body.portList if port.type.isSigned)
         return Instance(path, module, ports, signed, values)
 
 
@@ -153,21 +161,17 @@ class _Elaboration:
                 raise self._error(f"the ports of {self.top.name} cannot be read", only_syntax=True)
 
     def ports(self, instance: "InstanceSymbol") -> list[ModulePort]:
-        """Return an instance's ports, or raise SetupError for one that is not made of bits."""
+        """Return an instance's ports, or raise SetupError for an interface or an unknown type."""
         module = instance.definition.name
         if interface := _interface_port(instance):
             raise SetupError(f"{module} has the interface port {interface}; put it into a module with plain ports")
         ports = []
-        for port, port_type in zip(instance.body.portList, _port_types(instance).values(), strict=False):
-            element = port_type.canonicalType
-            unpacked = ""
-            while element.isUnpackedArray:
-                unpacked += f"[{element.fixedRange.left}:{element.fixedRange.right}]"
-                element = element.arrayElementType.canonicalType
+        for port in instance.body.portList:
+            element, dimensions = _unpacked(port.type)
             if element.isError:
                 raise self._error(f"the type of the port {port.name} of {module} is not known")
             width = element.bitWidth or element.bitstreamWidth
-            ports.append(ModulePort(port.name, _DIRECTIONS.get(port.direction.name, "inout"), width, unpacked))
+            ports.append(ModulePort(port.name, _DIRECTIONS.get(port.direction.name, "inout"), width, dimensions))
         return ports
 
     def instances(self) -> dict[str, "InstanceSymbol"]:
@@ -202,8 +206,14 @@ def _interface_port(instance: "InstanceSymbol") -> str | None:
     return next((port.name for port in instance.body.portList if isinstance(port, InterfacePortSymbol)), None)
 
 
-def _port_types(instance: "InstanceSymbol") -> dict[str, "Type"]:
-    return {port.name: port.type for port in instance.body.portList}
+def _unpacked(port_type: "Type") -> _Array:
+    """Split a type into its unpacked dimensions, if it has any, and the type of one element."""
+    element = port_type.canonicalType
+    dimensions = ""
+    while element.isUnpackedArray:
+        dimensions += f"[{element.fixedRange.left}:{element.fixedRange.right}]"
+        element = element.arrayElementType.canonicalType
+    return _Array(element, dimensions)
 
 
 def _device_path(top: str, paths: Sequence[str], wanted: str | None, has_harness: bool) -> str:

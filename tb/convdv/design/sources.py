@@ -31,6 +31,9 @@ def design_of(sim_config: SimConfig) -> Design:
         return design
 
     top = read_top(design)
+    if top.non_vectors:
+        port = top.non_vectors[0]
+        raise SetupError(f"the port {port} of {design.top} is no vector; put it into a module with plain ports")
     wrapper_name = simulated_top(device)
     if wrapper_name in top.module_names:
         raise SetupError(

@@ -1,5 +1,6 @@
 """Reads one file of Verilog with slang's lexer. That sees every branch of an `ifdef`, and expands no macro."""
 
+import codecs
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -69,8 +70,8 @@ def _tokens(text: bytes) -> list[_Token]:
     diagnostics = Diagnostics()
     options = LexerOptions()
     options.maxErrors = MOST_LEXER_ERRORS
-    ascii_text = text.replace(b"\xef\xbb\xbf", b"   ", 1) if text.startswith(b"\xef\xbb\xbf") else text  # the BOM
-    buffer = manager.assignText(ascii_text.translate(_TO_ASCII).decode())
+    without_mark = text.removeprefix(codecs.BOM_UTF8).rjust(len(text))
+    buffer = manager.assignText(without_mark.translate(_TO_ASCII).decode())
     lexer = Lexer(buffer, allocator, diagnostics, manager, options)
     tokens = []
     while (token := lexer.lex()).kind != TokenKind.EndOfFile:

@@ -1,11 +1,8 @@
 """Starts programs that cannot outlive this process, however it ends, and neither can what they start."""
 
 import subprocess
-import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
-from threading import Event
+from contextlib import contextmanager
 from typing import Any
 
 # Leads the program's process group, and kills it when a pipe from this process closes, as it does even on SIGKILL.
@@ -30,12 +27,3 @@ def tethered(command: Sequence[str], **options: Any) -> "Iterator[subprocess.Pop
         finally:
             process.kill()
             process.wait()
-
-
-def call(command: Sequence[str], stop: Event, seconds: float, **options: Any) -> int:  # TRANSITION
-    deadline = time.monotonic() + seconds
-    with tethered(command, **options) as process:
-        while not stop.is_set() and time.monotonic() < deadline:
-            with suppress(subprocess.TimeoutExpired):
-                return process.wait(0.2)
-    raise CancelledError

@@ -9,7 +9,8 @@ from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
 from convdv.run.digests import bench_digest, design_digest
-from convdv.run.remote.task import work, wrapped
+from convdv.run.remote.task import pack_task
+from convdv.run.remote.worker import run_on_worker
 from convdv.testlib.discovery import find_test
 from convdv.testlib.random_test import RandomCase
 from system.simulators.designs import write
@@ -97,10 +98,10 @@ def test_a_worker_gets_the_data_files(project, monkeypatch):
     monkeypatch.chdir(project.parent)
     (project / "rtl/flip.hex").rename("flip.hex")
     request = SimRequest(SimConfig(device=project / "device.py"), [RandomCase(find_test("conv_fprop"), 1, 0)])
-    task = wrapped(request, project)
+    task = pack_task(request, project)
     shutil.rmtree(project)
     (project.parent / "flip.hex").unlink()
-    assert [result.failure for result in work(bench_digest(), "command", task).results] == [None]
+    assert [result.failure for result in run_on_worker(bench_digest(), "command", task).results] == [None]
 
 
 def test_the_digest_follows_the_data_and_nothing_else_there(project):

@@ -101,13 +101,19 @@ def test_macros_and_parameter_flags_reach_the_device_in_its_wrapper(tmp_path):
     wide = design_of(SimConfig("wide", device=path))
     assert (usual.flags, wide.flags) == ((), ("-DWIDE=1",))
     assert "extra" not in usual.sources[-1].read_text()
-    assert "[63:0] extra" in wide.sources[-1].read_text()
+    assert r"[63:0] \extra" in wide.sources[-1].read_text()
     assert ".Depth(5)" in usual.sources[-1].read_text()
 
 
 def test_a_module_with_the_wrappers_name_is_refused(tmp_path):
     path = adapter(tmp_path, f"{BLOCK}module block_bench; endmodule", WITH_PORTS)
     with pytest.raises(SetupError, match="have a module block_bench, which is the name of the wrapper"):
+        design_of(SimConfig(device=path))
+
+
+def test_a_port_that_is_no_vector_cannot_be_wrapped(tmp_path):
+    path = adapter(tmp_path, BLOCK.replace("input clk,", "input clk, input real gain,"), WITH_PORTS)
+    with pytest.raises(SetupError, match="the port gain of block is no vector"):
         design_of(SimConfig(device=path))
 
 

@@ -27,25 +27,47 @@ namespace {
 constexpr int kLongestEpisode = 300;  // cycles after the trace that it starts with
 constexpr int kMostRejections = 24;   // of inputs that break an assumption, in one episode
 constexpr int kRandomUnknowns = 2;    // Verilator's randReset: 0 gives zeros, and 1 ones
+constexpr int kCyclesForAModel = 10;  // what making the model costs, in cycles of the budget
+constexpr int kCyclesPerReset = 64;   // on average, under random input
+constexpr int kSmallNumberBits = 3;
+constexpr int kRandomInput = -1;  // in place of a trace's index
 
-struct Signal { string role, scope, name; vector<int> columns; };
-struct Trace { string power_up; vector<string> cycles; };
-struct Event { string kind, name; };
+struct Signal {
+  string role;  // input, output or register
+  string scope;
+  string name;
+  vector<int> columns;  // of each bit, or -1 for one that has none
+};
+
+struct Trace {
+  string power_up;
+  vector<string> cycles;
+};
+
+struct Event {
+  string kind;  // assert, assume or cover
+  string name;
+};
 
 vector<Signal> signals;
 vector<vector<int>> buses;  // the columns that take a random value together
-std::set<string> assumed, skipped;
-int clock_column = -1, reset_column = -1, outputs = 0;
-char clock_rest = '1', reset_level = '0';
+std::set<string> assumed;
+std::set<string> skipped;
+int clock_column = -1;
+int reset_column = -1;
+int outputs = 0;  // their number of bits
+char clock_rest = '1';
+char reset_level = '0';
 
-enum class Listening { kNo, kCombinational, kClocked } listening = Listening::kNo;
+// Which checks count in the present evaluation.
+enum class Listening { kNo, kCombinational, kClocked };
+Listening listening = Listening::kNo;
 vector<Event> events;
 
 char inverse(char bit) { return bit == '0' ? '1' : '0'; }
 
-bool has(const string& kind) {
-  for (const Event& event : events) if (event.kind == kind) return true;
-  return false;
+bool has_event(const string& kind) {
+  return std::any_of(events.begin(), events.end(), [&](const Event& event) { return event.kind == kind; });
 }
 
 class Simulation {
@@ -72,13 +94,20 @@ class Simulation {
     drive(inputs, inverse(clock_rest), Listening::kNo);
     drive(inputs, inverse(clock_rest), Listening::kCombinational);  // they have settled by now
     string seen(outputs, '0');
-    for (const Bit& bit : outputs_) if (*bit.byte & bit.mask) seen[bit.column] = '1';
+    for (const Bit& bit : outputs_) {
+      if (*bit.byte & bit.mask) seen[bit.column] = '1';
+    }
     drive(inputs, clock_rest, Listening::kClocked);
     return seen;
   }
 
  private:
-  struct Bit { int column; uint8_t* byte; uint8_t mask; };
+  // Where the model keeps the bit of a column.
+  struct Bit {
+    int column;
+    uint8_t* byte;
+    uint8_t mask;
+  };
 
   void drive(string inputs, char clock, Listening now) {
     if (clock_column >= 0) inputs[clock_column] = clock;
@@ -124,7 +153,9 @@ class Simulation {
 
   VerilatedContext context_;
   std::function<void()> evaluate_;
-  vector<Bit> inputs_, outputs_, registers_;
+  vector<Bit> inputs_;
+  vector<Bit> outputs_;
+  vector<Bit> registers_;
 };
 
 void print_events(int trace, int attempt, size_t cycle) {
@@ -146,17 +177,22 @@ void replay(const vector<Trace>& traces, int attempts) {
   }
 }
 
+enum class Style { kZeros, kOnes, kSmall, kAny };
+constexpr Style kStyles[] = {Style::kZeros, Style::kOnes, Style::kSmall, Style::kAny, Style::kAny, Style::kAny};
+constexpr unsigned kPeriods[] = {1, 4, 16};  // cycles between a bus's changes
+
 // Changes each bus once in so many cycles, to zeros, ones, a small number or any number.
 string varied(string inputs, const vector<unsigned>& periods, std::mt19937& random) {
   for (size_t index = 0; index < buses.size(); ++index) {
     if (random() % periods[index]) continue;
-    const unsigned style = random() % 6;
+    const Style style = kStyles[random() % std::size(kStyles)];
     for (size_t bit = 0; bit < buses[index].size(); ++bit) {
-      const bool is_set = style == 1 || (style > 1 && (style > 2 || bit < 3) && random() % 2);
+      const bool is_random = style == Style::kAny || (style == Style::kSmall && bit < kSmallNumberBits);
+      const bool is_set = is_random ? random() % 2 : style == Style::kOnes;
       inputs[buses[index][bit]] = is_set ? '1' : '0';
     }
   }
-  inputs[reset_column] = random() % 64 ? inverse(reset_level) : reset_level;
+  inputs[reset_column] = random() % kCyclesPerReset ? inverse(reset_level) : reset_level;
   return inputs;
 }
 
@@ -170,24 +206,26 @@ void explore(const vector<Trace>& traces, long budget) {
     if (random() % 2) trace.cycles.resize(1 + random() % trace.cycles.size());
     if (random() % 2) trace.power_up.clear();
     vector<unsigned> periods;
-    for (size_t index = 0; index < buses.size(); ++index) periods.push_back(1u << 2 * (random() % 3));
+    for (size_t index = 0; index < buses.size(); ++index) {
+      periods.push_back(kPeriods[random() % std::size(kPeriods)]);
+    }
     const size_t end = trace.cycles.size() + kLongestEpisode;
     size_t cycle = 0;
     for (int rejections = 0; rejections < kMostRejections && cycle < end && !trace.cycles.empty(); ++rejections) {
       Simulation simulation(trace, episode, kRandomUnknowns);
-      budget -= 10;  // for making the model
+      budget -= kCyclesForAModel;
       for (cycle = 0; cycle < end; ++cycle, --budget) {
         const bool is_new = cycle == trace.cycles.size();
         if (is_new) trace.cycles.push_back(varied(trace.cycles.back(), periods, random));
         simulation.step(trace.cycles[cycle]);
-        if (has("assume")) break;
-        if (cycle && has("assert")) return print_events(-1, episode, cycle);
+        if (has_event("assume")) break;
+        if (cycle && has_event("assert")) return print_events(kRandomInput, episode, cycle);
         checked += is_new;
       }
       trace.cycles.resize(cycle);
     }
   }
-  std::cout << "explored -1 0 " << checked << " cycles\n";
+  std::cout << "explored " << kRandomInput << " 0 " << checked << " cycles\n";
 }
 
 template <typename T>
@@ -216,20 +254,32 @@ int main(int, char** arguments) {
   vector<Trace> traces;
   string command, name;
   for (long number; script >> command;) {
-    if (command == "clock") script >> clock_column >> clock_rest;
-    else if (command == "reset") script >> reset_column >> reset_level;
-    else if (command == "outputs") script >> outputs;
-    else if (command == "bus") buses.push_back(read_list<int>(script));
-    else if (command == "assume" && script >> name) assumed.insert(name);
-    else if (command == "skip" && script >> name) skipped.insert(name);
-    else if (command == "replay" && script >> number) replay(traces, number);
-    else if (command == "explore" && script >> number) explore(traces, number);
-    else if (command == "trace" && script >> name) traces.push_back({name.substr(1), read_list<string>(script)});
-    else if (command == "signal") {
+    if (command == "clock") {
+      script >> clock_column >> clock_rest;
+    } else if (command == "reset") {
+      script >> reset_column >> reset_level;
+    } else if (command == "outputs") {
+      script >> outputs;
+    } else if (command == "bus") {
+      buses.push_back(read_list<int>(script));
+    } else if (command == "assume" && script >> name) {
+      assumed.insert(name);
+    } else if (command == "skip" && script >> name) {
+      skipped.insert(name);
+    } else if (command == "replay" && script >> number) {
+      replay(traces, number);
+    } else if (command == "explore" && script >> number) {
+      explore(traces, number);
+    } else if (command == "trace" && script >> name) {
+      // A "=" stands before the word for power-up, which may be empty.
+      traces.push_back({name.substr(1), read_list<string>(script)});
+    } else if (command == "signal") {
       Signal signal;
       script >> signal.role >> signal.scope >> signal.name;
       signal.columns = read_list<int>(script);
       signals.push_back(signal);
-    } else return 1;
+    } else {
+      return 1;
+    }
   }
 }
