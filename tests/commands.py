@@ -64,11 +64,17 @@ def convdv(*arguments, cwd=None, env=None, fresh=False):
 
 @contextmanager
 def started(*arguments, **options):
-    """Start the command, for a test that watches or signals it, and kill it at the end. `options` are Popen's."""
+    """Start the command, for a test that watches or signals it. `options` are Popen's.
+
+    It is killed when the block ends, or at the time limit, which also ends any wait for its output.
+    """
     with subprocess.Popen([CONVDV, *map(str, arguments)], preexec_fn=_heed_signals, **options) as process:
+        timer = threading.Timer(TIME_LIMIT, process.kill)
+        timer.start()
         try:
             yield process
         finally:
+            timer.cancel()
             process.kill()
 
 
@@ -85,6 +91,16 @@ def wait_for(condition, process=None, seconds=TIME_LIMIT):
 def entries(folder):
     """Return the jobs of a folder's results.json."""
     return json.loads((folder / "results.json").read_text())["jobs"]
+
+
+def statuses(folder):
+    """Return the status of each job of a folder's results.json."""
+    return [entry["status"] for entry in entries(folder)]
+
+
+def contents(folder):
+    """Return the bytes of every file below a folder, by path."""
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def _heed_signals():

@@ -229,7 +229,8 @@ def _adapter(device: DeviceName | None) -> Path | None:
         return adapter_file(os.fspath(device))
     # The simulator is another process, which can only load the class from its file.
     path = Path(inspect.getfile(device))
-    if device_class(path.absolute()).__qualname__ != device.__qualname__:
+    is_top_level = device.__qualname__ == device.__name__
+    if not is_top_level or device_class(path.absolute()).__name__ != device.__name__:
         raise SetupError(f"device: {device.__qualname__} must be the one device that {path} defines at its top level")
     return path
 
@@ -244,7 +245,7 @@ def _job_file(job: JobSource, scratch_file: Path) -> Path:
         case (Job() as keys, Mapping() as arrays):
             save_job(scratch_file, keys, arrays)
         case _:
-            raise SetupError(f"jobs: each must be a path, a Job, or a Job with its arrays, not a {type(job).__name__}")
+            raise SetupError(f"jobs: each must be a path, a Job, or a Job with its arrays, not {job!r}")
     return scratch_file
 
 

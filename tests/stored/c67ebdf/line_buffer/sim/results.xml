@@ -1,0 +1,2 @@
+<?xml version="1.0" encoding="utf-8"?>
+<testsuites tests="1" failures="1" errors="0" skipped="0" time="0.027"><testsuite name="conv_fprop" tests="1" failures="1" errors="0" skipped="0" time="0.027"><testcase name="job-1" classname="conv_fprop" time="0.027"><failure message="the stream sums has m_axis_tlast = 0 in place of 1 after 25 beats" type="protocol">  replay  convdv run sim/failures/job-1/job.toml --device device.py --waves</failure></testcase></testsuite></testsuites>
