@@ -13,8 +13,7 @@ from convdv.config.device_choice import adapter_file
 from convdv.config.sim_config import Sim, SimConfig
 from convdv.core.errors import SetupError
 from convdv.core.point import LARGEST_SETTING, MEMORY_KEYS, Point, Value, flag_of, parameter_value
-from convdv.files.output_folder import make_folder as make_folder  # TRANSITION
-from convdv.flows.session import RunOptions, check_sim_config
+from convdv.flows.session import RunOptions
 
 from .terminal import Terminal
 
@@ -134,10 +133,6 @@ def _point_from(args: argparse.Namespace) -> Point:
         if parameters.setdefault(name, value) != value:
             raise SetupError(f"--param: {name} is both {parameters[name]} and {value}; give it once")
     return Point(tuple(parameters.items()), *(getattr(args, key, None) for key in MEMORY_KEYS))
-
-
-def check_run_options(args: argparse.Namespace) -> None:  # TRANSITION
-    check_sim_config(sim_config_from(args), simulates=args.on == "rtl")
 
 
 # The functions below each read one flag's text, as argparse's `type`.

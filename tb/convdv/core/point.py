@@ -100,8 +100,6 @@ class Point:
         changed = tuple((name, value) for name, value in self.parameters if parameters.get(name) != value)
         return Point(changed, **memory)
 
-    departure = without_defaults  # TRANSITION
-
     def fixed_in(self, timing: BusTiming) -> BusTiming:
         """Return the timing with this point's settings of the memory. Its stalls and bus behaviours stay."""
         if self.latency:

@@ -91,6 +91,10 @@ class OutputFolder:
         self._remove(self._earlier_files(claims))
         self._add_claims(claims)
 
+    def adopt(self, name: str) -> None:
+        """Claim a file as it is, for a command that has recognised it as its own and goes on writing it."""
+        self._add_claims([glob.escape(name)])
+
     def new_failure(self, name: str) -> Path:
         """Return a folder for a job's failure. It has another name if the user has work under that one."""
         for number in count(1):

@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from xml.sax.saxutils import quoteattr
 
 import junitparser
 
-from convdv.core.results import Result, Status, Tally
+from convdv.core.results import Result, Status
 
 from .output_folder import replacing
 
@@ -92,21 +92,3 @@ def _test_case(suite: str, result: Result) -> bytes:
 def _xml_text(text: str) -> str:
     """Replace the control characters, most of which XML cannot hold even if they are escaped."""
     return _NOT_XML.sub("\ufffd", text)
-
-
-class ResultFiles:  # TRANSITION: use flows/session.py
-    def __init__(self, folder: Path, title: str, planned: int, **facts: Any) -> None:
-        from importlib import import_module
-
-        self._journal = import_module("convdv.run.journal").Journal()
-        self._section = self._journal.plan(title, planned)
-        self.tally: Tally = self._journal.tally
-        self._folder, self.facts = folder, facts
-
-    def add(self, position: int, result: Result) -> None:
-        self._journal.add(self._section, position, result)
-
-    def write(self) -> None:
-        left = self._section.planned - self.tally.cases
-        self._journal.write_json(self._folder, self.facts | ({"not_run": left} if left else {}))
-        self._journal.write_xml(self._folder)

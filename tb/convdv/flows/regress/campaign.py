@@ -31,6 +31,7 @@ from .summary import Facts, Progress
 FOLDERS_PER_KIND = 10
 _SEARCHED_KINDS = 5  # the search for the earlier jobs that a failure needs can take a minute
 
+_REPORTS = ("report.html", *COVERAGE_FILES)
 _CLOSURE_ROUNDS = 4
 _JOBS_PER_CLOSURE_RUN = 50
 
@@ -51,8 +52,11 @@ class Campaign(BaseSession):
         self._file = JournalFile(out.path, RunEntry, regression.identity)
         self._resumed = {entry.run: entry for entry in self._file.resume()} if resume else {}
         self._ended = dict.fromkeys(self._resumed)  # the names of runs, in the order in which they ended
-        out.begin([JOURNAL, "report.html", *COVERAGE_FILES], afresh=not resume)
-        if not resume:
+        if resume:
+            out.begin(_REPORTS, afresh=False)
+            out.adopt(JOURNAL)  # its digest has changed if a last line that was cut short has just been dropped
+        else:
+            out.begin([JOURNAL, *_REPORTS])
             self._file.start()
         self._plan(regression.runs)
 

@@ -71,7 +71,9 @@ def test_a_wrong_plan_is_refused(tmp_path, right, wrong, says):
         read_plan(tmp_path / "plan.toml", KNOWN)
 
 
-@pytest.mark.parametrize(("suite", "fewest_jobs"), [("smoke", 100), ("nightly", 20_000)])
+@pytest.mark.parametrize(
+    ("suite", "fewest_jobs"), [("smoke", 100), pytest.param("nightly", 20_000, marks=pytest.mark.slow)]
+)
 def test_the_suites_run_every_test(suite, fewest_jobs):
     runs = prepare(None, suite, 1, False, SimConfig()).runs
     in_smoke = set(all_tests()) - {"every_triple"}
