@@ -67,5 +67,5 @@ def test_the_hooks_name_signals_from_the_devices_own_top_or_from_the_wrapper(tmp
 @pytest.mark.slow
 def test_a_device_without_hooks_shows_its_ports(tmp_path):
     _, folder = failure_folder(tmp_path, "conv_pool", "(sum + 128)", "(sum - 128)")
-    assert {"conv_pool_bench.done", "conv_pool_bench.x_req"} <= set(gtkwave_traces(folder))
+    assert {"conv_pool_bench.u_device.done", "conv_pool_bench.u_device.x_req"} <= set(gtkwave_traces(folder))
     assert "<title>x_req</title>" in (folder / "report.html").read_text()
