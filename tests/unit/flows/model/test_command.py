@@ -123,7 +123,7 @@ def test_a_reference_that_differs_from_the_runtime_is_named_at_its_first_layer(m
         "from conv_accel_dv import ConvAccel\n"
         "class Odd(ConvAccel):\n"
         "    def reference(self, job, inputs):\n"
-        "        return {'out': super().reference(job, inputs)['out'] ^ (job.groups > 1)}\n"
+        "        return {'out': super().reference(job, inputs)['out'] ^ (job.get('groups', 1) > 1)}\n"
     )
     outcome = model(lite, "--device=adapter.py")
     assert outcome.status == 1
