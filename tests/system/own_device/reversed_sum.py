@@ -10,7 +10,7 @@ from convdv import RandomJobsTest, StreamingDevice, conv_jobs
 
 class ReversedSum(StreamingDevice):
     top = "reversed_sum"
-    sources = ("../../rtl/common/conv_pkg.sv", "../../rtl/arith/float_pkg.sv", "reversed_sum.sv")
+    sources = ("../../../rtl/common/conv_pkg.sv", "../../../rtl/arith/float_pkg.sv", "reversed_sum.sv")
     limits = {"op": ["conv_fprop"], "dtype": ["float32"], "n": [1], "k": [1, 2], "size": [1, 2], "filter": [1]}  # noqa: RUF012
     accumulator = os.environ["ACCUMULATOR"] or None
 
