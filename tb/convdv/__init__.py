@@ -35,6 +35,7 @@ from .stimulus.kinds import add_jobs, around, conv_jobs, every_kind, op_jobs, po
 
 # These need cocotb, which takes half a second to import, so `__getattr__` fetches them when they are first used.
 if TYPE_CHECKING:
+    from .api import JobResult, RunResult, run_jobs, run_test
     from .ports.registers.agent import RegisterAgent
     from .testlib.cycle_counts import CycleCountTest
     from .testlib.directed import DirectedTest
@@ -46,8 +47,15 @@ if TYPE_CHECKING:
     from .uvm.sequences import JobSequence, Scenario
 
 _SLOW_MODULES = (
-    *("testlib.random_test", "testlib.directed", "testlib.cycle_counts", "uvm.sequences", "uvm.checking", "uvm.env"),
-    *("uvm.agent", "ports.registers.agent"),
+    "testlib.random_test",
+    "testlib.directed",
+    "testlib.cycle_counts",
+    "uvm.sequences",
+    "uvm.checking",
+    "uvm.env",
+    "uvm.agent",
+    "ports.registers.agent",
+    "api",
 )
 
 __all__ = [
@@ -78,6 +86,7 @@ __all__ = [
     "Floats",
     "Handshake",
     "InputStream",
+    "JobResult",
     "JobSequence",
     "JobTransaction",
     "MemoryDriver",
@@ -97,6 +106,7 @@ __all__ = [
     "RandomJobsTest",
     "RegisterAgent",
     "ResetPin",
+    "RunResult",
     "Sample",
     "Scenario",
     "Scoreboard",
@@ -118,6 +128,8 @@ __all__ = [
     "op_jobs",
     "pack",
     "pool_jobs",
+    "run_jobs",
+    "run_test",
     "transpose_jobs",
     "unpack",
 ]

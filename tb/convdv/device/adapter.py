@@ -35,9 +35,16 @@ def default_device() -> type[Device]:
     return device
 
 
-@cache
 def adapter_module(path: Path) -> ModuleType:
-    """Import an adapter's file, or the plug-in that it stands for."""
+    """Return the module of an adapter's file, or of the plug-in that it stands for."""
+    module = _imported(path)
+    # Pickle finds the adapter's tests by this name, which another adapter in the same process may have taken since.
+    sys.modules[module.__name__] = module
+    return module
+
+
+@cache
+def _imported(path: Path) -> ModuleType:
     if entry := plugin_at(path):
         try:
             entry.load()

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from .limits import Limit, read_limits, refusal
 from .packing import Packed
 from .proofs import Proof
 from .windows import Windows, choices_for, lack_of_room
+
+AdapterJob: TypeAlias = Any
+"""The job that an adapter's method gets. An override may give it the class of its own operation, such as `ConvJob`."""
 
 
 class Estimate(NamedTuple):
@@ -97,20 +100,20 @@ class Device:
         """Draw parameters from `rng` for a plan's `random_params`. A draw that is refused is made again."""
         return None
 
-    def refusal(self, job: Job) -> str | None:
+    def refusal(self, job: AdapterJob) -> str | None:
         """Return why the device cannot run a job, or None. An override can only narrow `limits`."""
         return refusal(limits_of(self), job)
 
-    def estimate(self, job: Job) -> Estimate:
+    def estimate(self, job: AdapterJob) -> Estimate:
         """Return about how long a job takes. Random jobs are sized by it, and the watchdog is set by it."""
         elements = sum(math.prod(spec.shape) for spec in (*job.inputs.values(), *job.results.values()))
         return Estimate(elements + job.macs / 4, margin=200)  # enough for a read from memory before each multiply
 
-    def predict_cycles(self, job: Job, memory: MemoryTiming) -> float | None:
+    def predict_cycles(self, job: AdapterJob, memory: MemoryTiming) -> float | None:
         """Return the job's cycles without stalls, as exactly as they are known without a simulator, or None."""
         return None
 
-    def reference(self, job: Job, inputs: Arrays) -> Arrays:
+    def reference(self, job: AdapterJob, inputs: Arrays) -> Arrays:
         """Return what the device must give. This method is the golden model, and gives the results of `job.plain`.
 
         Args:
@@ -123,7 +126,7 @@ class Device:
         vars(self).get("_convdv_computed", []).append((job, inputs))
         return float_results(job, inputs, floats) if (floats := floats_of(self)) else compute(job, inputs)
 
-    def peak_macs(self, job: Job) -> float | None:
+    def peak_macs(self, job: AdapterJob) -> float | None:
         """Return the most multiply-adds a cycle for the job's type, or None if that is not known."""
         return None
 
@@ -135,15 +138,15 @@ class Device:
         """Return what the debugger should know of the device's inside."""
         return DebugHooks()
 
-    def stored(self, job: Job) -> dict[str, Any]:
+    def stored(self, job: AdapterJob) -> dict[str, Any]:
         """Return the tensors that lie in memory, each as a `TensorSpec` or a `Packed`. `prior` lies in `out`."""
         return {}
 
-    def workspace(self, job: Job) -> int:
+    def workspace(self, job: AdapterJob) -> int:
         """Return how many bytes the device may write besides the results. Their address is named `workspace`."""
         return 0
 
-    def tables(self, job: Job) -> Arrays:
+    def tables(self, job: AdapterJob) -> Arrays:
         """Return arrays of the driver's own that the device reads. Their addresses have the same names."""
         return {}
 
@@ -161,10 +164,10 @@ class Device:
 class MemoryMappedDevice(Device):
     """A device that reads its inputs from memory and writes its results there. Its adapter defines `launch`."""
 
-    def stored(self, job: Job) -> dict[str, Any]:
+    def stored(self, job: AdapterJob) -> dict[str, Any]:
         return {key: spec for key, spec in (job.inputs | job.results).items() if key != "prior"}
 
-    async def launch(self, job: Job, addresses: Mapping[str, int]) -> Mapping[str, float] | None:
+    async def launch(self, job: AdapterJob, addresses: Mapping[str, int]) -> Mapping[str, float] | None:
         """Start the device on tensors that are in place, and return when it has finished.
 
         Args:

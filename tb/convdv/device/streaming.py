@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from convdv.core.cases import Arrays
 from convdv_golden import Job
 
-from .base import Device
+from .base import AdapterJob, Device
 
 
 class Pauses(NamedTuple):
@@ -21,7 +21,7 @@ class StreamingDevice(Device):
 
     _in_flight: Sequence[Any] = ()  # the bench's own list, in the simulator
 
-    async def run(self, job: Job, inputs: Arrays, pauses: Pauses) -> Arrays:
+    async def run(self, job: AdapterJob, inputs: Arrays, pauses: Pauses) -> Arrays:
         """Feed one job to the device.
 
         Args:

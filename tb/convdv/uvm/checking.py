@@ -80,7 +80,7 @@ class Scoreboard(_Subscriber):
             raise _Mismatch(failure)
         recorded = case.conditions.recorded_cycles
         sim_config = self.config.link.request.sim_config
-        is_timed = sim_config.memory == "hdl" and not sim_config.departure
+        is_timed = sim_config.memory == "hdl" and not sim_config.overrides
         if recorded and is_timed and (failure := slowdown(transaction.metrics["cycles"], recorded)):
             raise _Mismatch(failure)
         if is_timed and (failure := changed_counts(transaction.metrics, case.conditions.recorded_counts)):

@@ -1,11 +1,15 @@
 """The environment, and the test that runs whatever cases the command has sent."""
 
+from dataclasses import replace
+
 from cocotb.triggers import select
 from pyuvm import uvm_env, uvm_test
 
 from convdv.config.channel import Awaited
-from convdv.core.cases import Case, SequenceRun
+from convdv.core.cases import Case, CaseSpec, SequenceRun
 from convdv.core.errors import SetupError
+from convdv.device.base import Device
+from convdv.device.job_options import job_for
 
 from .agent import JobAgent
 from .checking import CoverageCollector, Predictor, Scoreboard
@@ -52,9 +56,7 @@ class BaseTest(uvm_test):
                 if not (fetched := config.link.fetch(spec)):
                     break
                 spec = fetched
-            case = spec if isinstance(spec, SequenceRun) else spec.load(config.device)
-            if isinstance(case, Case) and case.conditions.sequence:
-                case = SequenceRun(*case.conditions.sequence)
+            case = _loaded(spec, config.device)
             reporter.begin_case(case.name, in_sequence=isinstance(case, SequenceRun))
             try:
                 await select(self._run(case), reporter.failed.wait())
@@ -82,3 +84,14 @@ class BaseTest(uvm_test):
 
     async def _run_sequence(self, run: SequenceRun) -> None:
         raise SetupError(f"the job is part of a sequence, and {type(self).__name__} has none")
+
+
+def _loaded(spec: CaseSpec, device: Device) -> Case | SequenceRun:
+    """Return the case to run, or the run of a sequence if only that can make it."""
+    if isinstance(spec, SequenceRun):
+        return spec
+    case = spec.load(device)
+    if case.conditions.sequence:
+        return SequenceRun(*case.conditions.sequence)
+    # A job that the command has sent has lost the adapter's functions on the way.
+    return replace(case, job=job_for(device, case.job))

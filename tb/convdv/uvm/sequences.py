@@ -14,10 +14,11 @@ from convdv.core.clock import CLOCK_PERIOD_PS
 from convdv.core.errors import SetupError
 from convdv.core.timing import BusTiming
 from convdv.device.base import refusal_of
+from convdv.device.job_options import additions_of, job_for
 from convdv.harness.job import JobInFlight
 from convdv.ports.clock import now_ps
 from convdv.stimulus.data import inputs_for
-from convdv_golden import Job, JobError, checked_inputs
+from convdv_golden import Job, JobError, checked_inputs, make_job
 
 from .config import EnvConfig, env_config
 from .items import JobItem
@@ -100,6 +101,10 @@ class JobSequence(_CaseRunner):
     _conditions: Callable[[np.random.Generator], Conditions]
     _jobs = 0
 
+    def make_job(self, **keys: Any) -> Job:
+        """Return the job with these keys, among which the device's own options may be."""
+        return make_job(additions_of(self.device), **keys)
+
     async def run_job(
         self, job: Job, inputs: Arrays | None = None, *, timing: BusTiming | None = None, scenario: str | None = None
     ) -> Arrays:
@@ -111,6 +116,7 @@ class JobSequence(_CaseRunner):
             timing: The timing of the ports, which is random by default.
             scenario: The name of one of the device's scenarios, to run in place of the plain job.
         """
+        job = job_for(self.device, job)
         if refusal := refusal_of(self.device, job):
             raise JobError(refusal)
         if unused := sorted((inputs or {}).keys() - job.inputs.keys()):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from convdv.core.errors import SetupError
 from convdv.design.description import Design
-from convdv.design.file_lists import design_entries, files_of
+from convdv.design.file_lists import files_of, flags_of, read_entries
 
 from .adapter import Build, adapter_text
 from .ports import read_module
@@ -24,13 +24,14 @@ class InitRequest(NamedTuple):
     defines: Sequence[str]  # as NAME or NAME=VALUE
     includes: Sequence[Path]
     clock: str | None  # the main clock, if the user has named it
+    list_root: Path | None = None  # where the paths in its lists start, if not in each list's folder
 
 
 def write_adapter(request: InitRequest, adapter: Path) -> list[tuple[str, str]]:
     """Write the adapter's file, and return a label and a text for each thing that was found among the ports."""
     current = Path.cwd()
-    entries = design_entries(_flags(request, current), request.files, current, current, "convdv init")
-    flags = tuple(entry.text for entry in entries if entry.kind == "flag")
+    entries = read_entries(_flags(request, current), request.files, current, "convdv init", request.list_root)
+    flags = tuple(flags_of(entries))
     module = read_module(Design(request.top, files_of(entries), (), request.parameters, flags, has_harness=False))
     found = recognise(module.ports, request.clock)
     if not found.clocks:
@@ -42,7 +43,8 @@ def write_adapter(request: InitRequest, adapter: Path) -> list[tuple[str, str]]:
         raise SetupError(f"{adapter} exists already, so nothing was written; choose another folder with --out")
 
     sources = [_relative(file, adapter.parent) for file in request.files]
-    text = adapter_text(module, found, Build(sources, _flags(request, adapter.parent), request.parameters))
+    list_root = os.path.relpath(request.list_root.resolve(), adapter.parent.resolve()) if request.list_root else None
+    text = adapter_text(module, found, Build(sources, _flags(request, adapter.parent), request.parameters, list_root))
     adapter.parent.mkdir(parents=True, exist_ok=True)
     with adapter.open("x", encoding="utf-8") as file:
         file.write(text)

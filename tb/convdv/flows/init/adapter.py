@@ -29,6 +29,7 @@ class Build(NamedTuple):
     sources: Sequence[str]
     flags: Sequence[str]
     parameters: Mapping[str, object]
+    list_root: str | None
 
 
 def adapter_text(module: Module, found: Interfaces, build: Build) -> str:
@@ -52,6 +53,8 @@ def adapter_text(module: Module, found: Interfaces, build: Build) -> str:
 def _design_lines(module: Module, build: Build) -> Iterator[str]:
     yield f"top = {quoted(module.name)}"
     yield from _list_lines("sources", build.sources)
+    if build.list_root:
+        yield f"list_root = {quoted(build.list_root)}"
     if build.flags:
         yield from _list_lines("flags", build.flags)
     if defaults := ", ".join(f"{name}={value}" for name, value in module.parameters.items()):
