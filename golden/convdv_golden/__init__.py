@@ -25,7 +25,6 @@ from .ops.pool import PoolJob, avg_pool, avg_pool_backward, max_pool, max_pool_b
 from .ops.transpose import TransposeJob, transpose_backward, transpose_forward
 from .tensors.layouts import Layout, Role, TensorSpec, byte_roles, element_offset, pack, unpack
 from .tensors.windows import same_padding
-from .transition import additions_in_use, use_additions  # TRANSITION
 from .values import suggestion
 
 __all__ = [
@@ -60,7 +59,6 @@ __all__ = [
     "TensorSpec",
     "TransposeJob",
     "add",
-    "additions_in_use",
     "avg_pool",
     "avg_pool_backward",
     "byte_roles",
@@ -108,6 +106,5 @@ __all__ = [
     "transpose_forward",
     "ulp_distance",
     "unpack",
-    "use_additions",
     "with_additions",
 ]

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from convdv_golden import transition
 from convdv_golden.errors import JobError, located, shown
 from convdv_golden.jobs.additions import Additions
 from convdv_golden.jobs.inputs import check_values
@@ -63,7 +62,6 @@ def read_job(path: str | PathLike[str], additions: Additions | None = None) -> t
     Returns:
         The job, and the path of its `.npz` if it names one.
     """
-    additions = additions or transition.in_use  # TRANSITION
     path = Path(path)
     with located(path):
         keys = _read_toml(path)

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
-from convdv_golden import transition
 from convdv_golden.errors import JobError
 from convdv_golden.names import OpenEnum
 from convdv_golden.numbers.floats import Floats
@@ -80,8 +79,6 @@ class Job:
             for key, value in (*fields.get("extra", ()), *(own.options if own else ())):
                 if key == name:
                     return value
-            if name in transition.NAMES:  # TRANSITION
-                return transition.neutral_value(self, name)
             raise AttributeError(_why_missing(self, name), name=name, obj=self)
 
     def __repr__(self) -> str:
@@ -112,8 +109,6 @@ class Job:
     @property
     def additions(self) -> Additions | None:
         """The additions of the device that this job was made for, or None."""
-        if self.own and not self.own.additions and transition.in_use:  # TRANSITION
-            return cast(Additions, transition.in_use)
         if self.own and not self.own.additions:
             raise JobError(f"this copy of a job lacks the additions of {self.own.device}; see `with_additions`")
         return self.own.additions if self.own else None

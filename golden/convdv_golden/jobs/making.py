@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from convdv_golden import transition
 from convdv_golden.errors import JobError, located, shown
 from convdv_golden.tensors.layouts import VECTOR_BYTES, Layout
 from convdv_golden.values import read_number, suggestion
@@ -27,12 +26,17 @@ def make_job(additions: Additions | None = None, /, **keys: Any) -> Job:
     Returns:
         A frozen, hashable job of its operation's class, such as `ConvJob`.
     """
-    additions = additions or transition.in_use  # TRANSITION
-    return _job(keys, additions)
-
-
-def plain_job(keys: KeyValues) -> Job:  # TRANSITION
-    return _job(dict(keys), None)
+    _check_version(keys.pop("version", FORMAT_VERSION))
+    _check_names(keys, additions)
+    op = _read_op(keys)
+    options = {}
+    if additions:
+        options = {name: keys.pop(name) for name in additions.options if name in keys and name not in op.operation.keys}
+    job = _built(op.operation, _read_keys(op, keys))
+    if additions:
+        job = _extended(job, additions, options)
+    _check_memory(job)
+    return job
 
 
 def edit_job(job: JobT, /, **changes: Any) -> JobT:
@@ -92,20 +96,6 @@ def _as_toml(value: object) -> object:
 
 def _chosen_options(job: Job) -> dict[str, Any]:
     return {name: getattr(job, name) for name in job.own.chosen} if job.own else {}
-
-
-def _job(keys: dict[str, Any], additions: Additions | None) -> Job:
-    _check_version(keys.pop("version", FORMAT_VERSION))
-    _check_names(keys, additions)
-    op = _read_op(keys)
-    options = {}
-    if additions:
-        options = {name: keys.pop(name) for name in additions.options if name in keys and name not in op.operation.keys}
-    job = _built(op.operation, _read_keys(op, keys))
-    if additions:
-        job = _extended(job, additions, options)
-    _check_memory(job)
-    return job
 
 
 def _check_version(value: object) -> None:

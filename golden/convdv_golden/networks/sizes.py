@@ -10,7 +10,7 @@ import numpy as np
 from convdv_golden.errors import JobError, located
 from convdv_golden.jobs.job import Job
 from convdv_golden.jobs.keys import MAX_EXTENT, MAX_WINDOW
-from convdv_golden.jobs.making import plain_job
+from convdv_golden.jobs.making import make_job
 from convdv_golden.numbers.formats import Array
 
 Keys = dict[str, Any]
@@ -21,7 +21,7 @@ _MOST_AXES = 3
 def layer_job(keys: Keys) -> Job:
     """Return a layer's job. A device's own options and results come later, when the layer is placed."""
     with located("no job can hold it"):
-        return plain_job(keys)
+        return make_job(**keys)
 
 
 def dense(rows: int, w: Array) -> tuple[Keys, Array]:

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from convdv_golden.errors import JobError
 from convdv_golden.jobs.job import JobT, Op
 from convdv_golden.jobs.keys import KeyValues
-from convdv_golden.jobs.making import plain_job
+from convdv_golden.jobs.making import make_job
 from convdv_golden.numbers.formats import WIDEST_OPERAND, Array, DType
 from convdv_golden.numbers.requant import Overflow, Requant
 
@@ -60,7 +60,7 @@ def job_on(job_class: type[JobT], op: Op, shape: Sequence[int], operand: Array, 
     """Return the job whose forward input has `shape`. Unless the keys give `dtype`, it follows from `operand`."""
     dtype = DType.INT8 if operand.dtype == np.int8 else DType.FLOAT32
     n, c, *size = shape
-    job = plain_job(dict(op=op, n=n, c=c, size=size, **{"dtype": dtype} | keys))
+    job = make_job(op=op, n=n, c=c, size=size, **{"dtype": dtype} | keys)
     assert isinstance(job, job_class)
     return job
 

@@ -8,7 +8,7 @@ from convdv.core.errors import SetupError, suggest
 from convdv.core.point import Point
 from convdv.device.adapter import adapted_device, adapter_faults, default_device, device_class, instance
 from convdv.device.base import Device, use_small_jobs
-from convdv.device.job_options import additions_of, use_options_of
+from convdv.device.job_options import additions_of
 from convdv.device.plugins import DEFAULT, default_name, plugin_file, plugins
 
 
@@ -53,9 +53,7 @@ class DeviceChoice:
 
     def load(self) -> Device:
         """Return the device. Equal choices share one instance."""
-        device = _loaded(self, Path.cwd())
-        use_options_of(device)  # TRANSITION
-        return device
+        return _loaded(self, Path.cwd())
 
 
 @cache

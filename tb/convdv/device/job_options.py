@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from convdv.core.errors import SetupError
-from convdv_golden import Additions, Job, JobError, Op, Option, Tensor, use_additions, with_additions
+from convdv_golden import Additions, Job, JobError, Op, Option, Tensor, with_additions
 
 from .base import Device, limits_of
 from .limits import listed_in
@@ -33,11 +33,6 @@ def job_for(device: Device, job: JobT) -> JobT:
     A job needs this if it was made without the device's additions, or was pickled. Any other comes back as it is.
     """
     return with_additions(job, additions_of(device))
-
-
-def use_options_of(device: Device) -> Additions | None:  # TRANSITION
-    use_additions(additions_of(device))
-    return additions_of(device)
 
 
 def _read_additions(device: Device) -> Additions | None:

@@ -10,7 +10,7 @@ import pytest
 
 import convdv_golden as golden
 from commands import CHECKOUT
-from convdv import Option, StreamingDevice, Tensor, conv_jobs
+from convdv import Option, RandomJobsTest, StreamingDevice, Tensor, conv_jobs, op_jobs
 from convdv.check.mismatch import compare
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case
@@ -108,6 +108,22 @@ def test_an_option_may_have_the_name_of_a_key_of_an_operation_that_the_device_la
     add = golden.make_job(additions, op="add", n=1, c=1, size=[1, 1], dtype="int8", requant="float", a_zero=5)
     assert add.a_zero == 5
     assert add.own is None
+
+
+@pytest.mark.parametrize("op", golden.Op)
+def test_options_with_the_names_of_other_operations_keys_are_only_options(op):
+    names = [name for name in golden.known_keys() if not op.operation.has_name(name) and name != "bias"]
+    limits = {"op": [op], "dtype": ["float16"], "n": [1], "c": [2, 3], "size": range(2, 5)}
+    members = {"limits": limits, "job_options": {name: Option(["off", "on"]) for name in names}}
+    device = type("Mine", (StreamingDevice,), members)("default", Path())
+    test = type("Jobs", (RandomJobsTest,), {"jobs": op_jobs(op)})()
+    cases = [test.case(1, number, device) for number in range(12)]
+    for name in names:
+        assert {getattr(case.job, name) for case in cases} == {"off", "on"}, name
+    for case in cases:
+        assert device.refusal(case.job) is None
+        assert bins_hit(Sample(case.job, golden.compute(case.job, case.inputs), {"fill": 0}), device)
+    assert simpler_cases(cases[0])
 
 
 def test_options_are_generated_and_covered(device):

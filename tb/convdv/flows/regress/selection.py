@@ -43,7 +43,6 @@ def known_names(sources: SimConfig) -> Known:
         suited = select({name: tests[name] for name in (*unmet_needs, *impossible)}, design.load_device()).suited
         unmet_needs = {name: reason for name, reason in unmet_needs.items() if name not in suited}
         impossible = {name: reason for name, reason in impossible.items() if name not in suited}
-    sources.load_device()  # TRANSITION: jobs are for this one again
     reasons = unmet_needs | impossible
 
     adapter = adapter_module(sources.device.absolute()).__name__

@@ -9,7 +9,7 @@ from convdv.stimulus.free_keys import JobT
 from convdv.stimulus.kinds import INTEGERS
 from convdv.stimulus.operation import Defaults, Keys, OperationSupport
 from convdv.stimulus.space import AXIS_KEYS, HEIGHT_AXIS, SIZE_KEYS, WIDTH_AXIS, Slot
-from convdv_golden import Additions, ConvJob, Op, PoolJob, make_job
+from convdv_golden import ConvJob, Op, PoolJob, make_job
 
 WindowJobT = TypeVar("WindowJobT", bound=ConvJob | PoolJob)
 REQUANT_KEYS = ("requant", "out_dtype", "per_channel", *CHANNEL_KEYS, "out_zero", "overflow", "clamp")
@@ -40,10 +40,7 @@ class StandardSupport(OperationSupport[JobT]):
     def defaults(self, op: Op, arithmetic: Keys) -> Defaults:
         """Read the defaults off the smallest job, since the golden model has the last word on them."""
         sizes = [name for name in op.operation.required if name in self.size_ranges(op)]
-        no_additions = Additions("", ops=())  # TRANSITION
-        smallest = make_job(
-            no_additions, op=op, **{name: [1, 1] if name == "size" else 1 for name in sizes}, **arithmetic
-        )
+        smallest = make_job(op=op, **{name: [1, 1] if name == "size" else 1 for name in sizes}, **arithmetic)
         values = {name: getattr(smallest, name) for name in op.operation.keys if name != "op"}
         of_one_axis = {name: value[0] if name in AXIS_KEYS else value for name, value in values.items()}
         return Defaults(of_one_axis, unused_keys(smallest))
