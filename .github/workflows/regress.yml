@@ -42,6 +42,13 @@ jobs:
           # A push fails for its own change, while each night tries new jobs.
           SEED: ${{ env.SUITE == 'nightly' && github.run_number || 1 }}
         run: make regress SUITE="$SUITE" SEED="$SEED" OUT=out/regress
+      - name: Run the project's longest tests
+        if: env.SUITE == 'nightly' && !cancelled()
+        timeout-minutes: 150
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -y -qq ghdl
+          make nightly
       - name: Upload the reports and the failure folders
         if: always()
         uses: actions/upload-artifact@v4

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from convdv import ApbPort, Arrays, DonePin, Estimate, MemoryMappedDevice, ResetPin, SramPort, Tensor, Window
-from convdv_golden import Job, max_pool
+from convdv_golden import ConvJob, max_pool
 
 
 class ConvPool(MemoryMappedDevice):
@@ -35,14 +35,14 @@ class ConvPool(MemoryMappedDevice):
     w = SramPort("w", req="x_req", memory="filters")
     done = DonePin("done")
 
-    def reference(self, job: Job, inputs: Arrays) -> Arrays:
+    def reference(self, job: ConvJob, inputs: Arrays) -> Arrays:
         pooled, _ = max_pool(super().reference(job, inputs)["out"], 2, 2, dtype="int16")
         return {"out": pooled}
 
-    def estimate(self, job: Job) -> Estimate:
+    def estimate(self, job: ConvJob) -> Estimate:
         return Estimate(cycles=math.prod(job.result.shape) * (4 * (9 * job.c + 2) + 1))
 
-    async def launch(self, job: Job, addresses: Mapping[str, int]) -> None:
+    async def launch(self, job: ConvJob, addresses: Mapping[str, int]) -> None:
         words = [addresses[name] // 2 for name in ("x", "w", "out")]
         for number, value in enumerate([*words, job.c, job.k, *job.size], start=1):
             await self.registers.write_dword(4 * number, value)

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from convdv import Arrays, Estimate, InputStream, OutputStream, Pauses, ResetPin, StreamingDevice, pack, unpack
-from convdv_golden import Job
+from convdv_golden import ConvJob
 
 
 class LineBuffer(StreamingDevice):
@@ -26,10 +26,10 @@ class LineBuffer(StreamingDevice):
     pixels = InputStream("s_axis")
     sums = OutputStream("m_axis")
 
-    def estimate(self, job: Job) -> Estimate:
+    def estimate(self, job: ConvJob) -> Estimate:
         return Estimate(cycles=job.n * job.k * (9 + job.size[0] * job.size[1]))
 
-    async def run(self, job: Job, inputs: Arrays, pauses: Pauses) -> Arrays:
+    async def run(self, job: ConvJob, inputs: Arrays, pauses: Pauses) -> Arrays:
         self.dut.relu.value = job.relu
         images, filters = (pack(np.moveaxis(inputs[name], 1, -1), 8) for name in "xw")  # a byte for each channel
         for image in images:

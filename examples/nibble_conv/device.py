@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from convdv import Arrays, Estimate, InputStream, OutputStream, Pauses, ResetPin, StreamingDevice, pack, unpack
-from convdv_golden import Job
+from convdv_golden import ConvJob
 
 
 class NibbleConv(StreamingDevice):
@@ -35,10 +35,10 @@ class NibbleConv(StreamingDevice):
     pixels = InputStream("s_axis")
     results = OutputStream("m_axis")
 
-    def estimate(self, job: Job) -> Estimate:
+    def estimate(self, job: ConvJob) -> Estimate:
         return Estimate(cycles=4 + job.n * job.size[0] * job.size[1])
 
-    async def run(self, job: Job, inputs: Arrays, pauses: Pauses) -> Arrays:
+    async def run(self, job: ConvJob, inputs: Arrays, pauses: Pauses) -> Arrays:
         self.dut.relu.value, self.dut.x_zero.value, self.dut.out_zero.value = job.relu, job.x_zero, job.out_zero
         weights = np.zeros((4, 3, 3, 4), int)  # a channel that the job lacks gets zeros, or its nibble is unknown
         weights[: job.k, ..., : job.c] = np.moveaxis(inputs["w"], 1, -1)

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from convdv import Arrays, AxiLitePort, InputStream, OutputStream, Pauses, ResetPin, StreamingDevice, pack, unpack
-from convdv_golden import Job
+from convdv_golden import ConvJob
 
 WEIGHTS, CONTROL = 0x0, 0x4
 
@@ -22,7 +22,7 @@ class Pointwise(StreamingDevice):
     pixels = InputStream("s_axis")
     sums = OutputStream("m_axis")
 
-    async def run(self, job: Job, inputs: Arrays, pauses: Pauses) -> Arrays:
+    async def run(self, job: ConvJob, inputs: Arrays, pauses: Pauses) -> Arrays:
         images = pack(np.moveaxis(inputs["x"], 1, -1), 8)  # a byte for each channel
         row_ends = np.arange(job.size[1]) == job.size[1] - 1
         planes = []

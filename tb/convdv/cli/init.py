@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--top", required=True, metavar="NAME", help="the top module or entity")
     parser.add_argument("--out", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
     parser.add_argument("--clock", metavar="PORT", help="the main clock, if its name does not show it")
+    parser.add_argument("--list-root", type=Path, metavar="DIR", help="where the paths in a .f list start")
     parser.add_argument(
         "-G",
         dest="parameters",
@@ -30,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     adapter = args.out / "device.py"
-    request = InitRequest(args.top, args.files, dict(args.parameters), args.defines, args.includes, args.clock)
+    parameters = dict(args.parameters)
+    request = InitRequest(args.top, args.files, parameters, args.defines, args.includes, args.clock, args.list_root)
     for label, text in write_adapter(request, adapter):
         print(f"{label:<21}{text}")
     print(f"\nWrote {adapter}. Fill in each TODO, and then run")

@@ -113,3 +113,14 @@ def test_bad_input_writes_nothing(top, message, tmp_path, capsys):
     assert main(["init", "--top", top, str(tmp_path / "a.v"), "--out", str(tmp_path / "dv")]) == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "dv").exists()
+
+
+def test_a_list_whose_paths_start_elsewhere_keeps_its_root(tmp_path):
+    (tmp_path / "flow").mkdir()
+    (tmp_path / "flow/all.f").write_text("rtl/a.v")
+    (tmp_path / "rtl").mkdir()
+    (tmp_path / "rtl/a.v").write_text("module a(input clk, rst); endmodule")
+    command = ["init", "--top=a", str(tmp_path / "flow/all.f"), f"--out={tmp_path / 'dv'}"]
+    assert main(command) == 2
+    assert main([*command, f"--list-root={tmp_path}"]) == 0
+    assert design_of(SimConfig(device=tmp_path / "dv/device.py")).sources[0].samefile(tmp_path / "rtl/a.v")
