@@ -41,6 +41,7 @@ def size_of(*tensors):
     return sum(array.nbytes for arrays in tensors for array in arrays.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "keys",
     [
@@ -59,6 +60,7 @@ def test_peak_memory_is_a_small_multiple_of_the_tensors(keys):
     assert peak < 3 * size_of(inputs, results) + SCRATCH_BYTES
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LARGE)
 def test_a_large_result_and_its_bound_are_worked_out_in_blocks(name):
     job = make_job(**LARGE[name])
