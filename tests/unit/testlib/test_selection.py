@@ -11,7 +11,7 @@ from convdv.flows.regress.regression import prepare
 from convdv.testlib.discovery import all_tests, find_test
 from convdv.testlib.suitability import select, shortfall
 
-IMPORTS = "from convdv import MemoryMappedDevice, RandomJobsTest, StreamingDevice, conv_jobs\n"
+IMPORTS = "from convdv import MemoryMappedDevice, RandomJobsTest, Scenario, StreamingDevice, conv_jobs\n"
 DEVICE = """
 class Block({base}):
     top, sources = "block", []
@@ -80,8 +80,11 @@ def test_the_device_may_be_imported(adapter):
     ("test", "declared", "reason"),
     [
         ("stress", {}, "scenarios lack reset_mid_job, bus_error"),
-        ("stress", {"base": "MemoryMappedDevice", "more": "scenarios = ['bus_error']"}, "lack reset_mid_job, start"),
-        ("reset_mid_job", {"more": "scenarios = ['reset_mid_job']"}, "plays no scenarios"),
+        (
+            "stress",
+            {"base": "MemoryMappedDevice", "more": "scenarios = {'bus_error': Scenario}"},
+            "lack reset_mid_job, start",
+        ),
         ("conv_layouts", {}, "no choice of layouts"),
         ("conv_split_k", {"limits": {"split_k": None, "split_k_mode": None, "c": [1]}}, "no sum in several parts"),
         ("bursts_at_4k", {"more": "from conv_accel_dv.limits import LIMITS as limits"}, "no memory"),
@@ -93,6 +96,16 @@ def test_the_device_may_be_imported(adapter):
 def test_a_test_that_would_not_do_what_it_says_is_left_out(adapter, test, declared, reason):
     selection = select({test: find_test(test)}, SimConfig(device=adapter(**declared)).load_device())
     assert reason in selection.unmet_needs[test]
+
+
+def test_a_test_is_left_out_if_the_device_lacks_its_scenario(adapter):
+    selection = select({"reset_mid_job": find_test("reset_mid_job")}, SimConfig(device=adapter()).load_device())
+    assert "needs the scenario 'reset_mid_job'" in selection.impossible["reset_mid_job"]
+
+
+def test_a_list_of_scenarios_without_their_classes_is_refused(adapter):
+    with pytest.raises(SetupError, match="must be a dict from each name to a subclass of Scenario"):
+        SimConfig(device=adapter(more="scenarios = ['reset_mid_job']")).load_device()
 
 
 def test_a_test_whose_needs_are_met_stays(adapter):

@@ -61,17 +61,22 @@ def simpler_cases(case: Case) -> list[Case]:
 
 def _simpler_jobs(job: Job) -> Iterator[Job]:
     support = support_of(job.op)
-    keys = job_keys(job)
-    essential = support.essential_keys(job)
+    keys = job_keys(job.plain)
+    # A device's own option may have the name of another operation's size, so these are kept apart.
+    options = {name: value for name, value in job_keys(job).items() if name not in keys}
+    essential = [name for name in support.essential_keys(job) if name in keys]
     bare = {name: 1 if name == "stride" else value for name, value in keys.items() if name in essential}
-    proposals = [
-        bare,
-        *_without_one_key(keys, essential),
+    with_the_same_options = [
         *support.fewer_options(keys),
         *_without_depth(keys),
         *_with_one_smaller_size(keys, job),
         *support.smaller_shapes(keys),
         *_with_all_sizes_capped(keys, job, lambda name: support.size_step(job, name)),
+    ]
+    proposals = [
+        bare,
+        *_without_one_key(keys | options, essential),
+        *(proposal | options for proposal in with_the_same_options),
         *_with_all_sizes_capped(bare, job, lambda name: 1),
     ]
     for proposal in proposals:
