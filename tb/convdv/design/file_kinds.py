@@ -15,7 +15,8 @@ _PACKAGE = Path(__file__).parents[1]
 
 def is_hdl(name: str) -> bool:
     """Return whether a file holds Verilog, SystemVerilog or VHDL. Projects give those all sorts of suffixes."""
-    return not name.endswith(_NOT_HDL)
+    is_versioned_library = ".so." in name
+    return not (name.endswith(_NOT_HDL) or is_versioned_library)
 
 
 def is_vhdl(file: Path) -> bool:

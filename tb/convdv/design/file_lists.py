@@ -74,12 +74,6 @@ def read_entries(
     return [_searched_for(entry, entry.missing, entries) if entry.missing else entry for entry in entries]
 
 
-def design_entries(  # TRANSITION
-    flags: Sequence[str], sources: Iterable[Path], rtl: Path, current: Path, origin: str
-) -> list[Entry]:
-    return read_entries(flags, sources, rtl, origin)
-
-
 def read_file_list(path: Path) -> tuple[Path, ...]:
     """Return the files that a list names."""
     return files_of(read_entries([], [path], path.parent, str(path)))

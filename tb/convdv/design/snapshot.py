@@ -48,7 +48,7 @@ class Snapshot:
     def verilog(self) -> Iterator[bytes]:
         """Yield the text of each Verilog file, whether it is in the copy or outside."""
         yield from (text for name, text in self.contents.items() if is_verilog(name))
-        yield from (file.read_bytes() for file in self.outside if is_verilog(file.name) and ".so." not in file.name)
+        yield from (file.read_bytes() for file in self.outside if is_verilog(file.name))
 
     def write(self, folder: Path) -> None:
         """Write the copy into a folder."""

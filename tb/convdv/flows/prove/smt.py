@@ -12,7 +12,7 @@ from .workspace import Workspace, undecided
 
 _PORT = re.compile(r"^; yosys-smt2-(input|output) (\S+) (\d+)$", re.MULTILINE)
 _SIGNAL = re.compile(r"^\((?:declare|define)-fun \|top(?:#\d+|_n [^|]+)\|.*$", re.MULTILINE)
-_TRANSITION = re.compile(r"^\(define-fun \|top_t\| \(.*?\)\) Bool (.*?)\) ; end of module", re.MULTILINE | re.DOTALL)
+_NEXT_STATE = re.compile(r"^\(define-fun \|top_t\| \(.*?\)\) Bool (.*?)\) ; end of module", re.MULTILINE | re.DOTALL)
 
 
 class Unrolled(NamedTuple):
@@ -30,7 +30,7 @@ def unrolled(written: str, cycles: int) -> Unrolled:
     Yosys gives functions of a state. Plain constants let the solver substitute one stage into the next.
     """
     signals = "\n".join(_SIGNAL.findall(written))
-    transition = _TRANSITION.findall(written)[0]
+    transition = _NEXT_STATE.findall(written)[0]
     lines = []
     ports: dict[str, list[str]] = {"input": [], "output": []}
     for cycle in range(cycles + 1):
