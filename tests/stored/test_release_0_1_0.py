@@ -52,6 +52,7 @@ def test_results_and_vectors_mean_the_same(stored):
     assert old == new
 
 
+@pytest.mark.slow
 def test_the_plan_and_the_waivers_open(stored):
     assert len(prepare(stored / "conv_accel_plan.toml", "smoke", 1, False, SimConfig()).runs) >= 45
     assert len(read_waivers(stored / "waivers.toml")) == 10

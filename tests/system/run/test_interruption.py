@@ -39,7 +39,7 @@ def not_run_and_errors(out):
     ("command", "stop"),
     [
         ("sim", signal.SIGTERM),
-        ("run", signal.SIGKILL),
+        pytest.param("run", signal.SIGKILL, marks=pytest.mark.slow),
         pytest.param("sim", signal.SIGKILL, marks=pytest.mark.slow),
         pytest.param("profile", signal.SIGKILL, marks=pytest.mark.slow),
     ],

@@ -37,6 +37,7 @@ def test_a_folder_gives_results_under_the_same_names(on, tmp_path):
     assert entries(tmp_path / "out")[0].get("bytes_written") == (RESULT.nbytes if on == "rtl" else None)
 
 
+@pytest.mark.slow
 def test_stalls_change_the_cycles_and_not_the_result(tmp_path):
     save_job(tmp_path / "job.toml", JOB, INPUTS | {"expect": RESULT})
     cycles = []

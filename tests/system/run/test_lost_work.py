@@ -59,6 +59,7 @@ def test_other_commands_leave_a_users_files_alone(tmp_path):
     assert json.loads((tmp_path / "results.json").read_text())["verdict"] == "passed"
 
 
+@pytest.mark.slow
 def test_a_failure_folder_that_the_user_has_edited_or_added_to_keeps_their_work(tmp_path):
     write_adapter(tmp_path)
     for name in "ab":

@@ -57,6 +57,7 @@ def test_waves_hold_the_device(tmp_path):
     assert row_ends[-4:] in ([1, 0, 1, 0], [0, 1, 0, 1])
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_bar_and_a_log_gets_plain_lines(tmp_path):
     assert "\x1b" not in convdv(*SMALL, "--out", tmp_path).out
     ours, theirs = pty.openpty()

@@ -71,9 +71,8 @@ def test_a_wrong_plan_is_refused(tmp_path, right, wrong, says):
         read_plan(tmp_path / "plan.toml", KNOWN)
 
 
-@pytest.mark.parametrize(
-    ("suite", "fewest_jobs"), [("smoke", 100), pytest.param("nightly", 20_000, marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize(("suite", "fewest_jobs"), [("smoke", 100), ("nightly", 20_000)])
+@pytest.mark.slow
 def test_the_suites_run_every_test(suite, fewest_jobs):
     runs = prepare(None, suite, 1, False, SimConfig()).runs
     in_smoke = set(all_tests()) - {"every_triple"}
@@ -82,6 +81,7 @@ def test_the_suites_run_every_test(suite, fewest_jobs):
     assert sum(len(run.cases) for run in runs) >= fewest_jobs
 
 
+@pytest.mark.slow
 def test_conv_accels_plan_claims_every_test():
     features = prepare(None, "smoke", 1, False, SimConfig()).features
     assert {test for feature in features for test in feature.tests} == set(all_tests()) | MODELS | {"proofs"}
