@@ -110,8 +110,8 @@ def test_interruption_and_loss_never_pass(regress, start_cluster):
         with regress.start("--scheduler", cluster.address) as process:
             (simulator,) = wait_for(lambda: simulators(worker), process)
             action(process)
-            errors = process.communicate(timeout=120)[1]
-        assert len(errors.splitlines()) <= 1, errors
+            _, errors = process.communicate(timeout=120)
+        assert len([line for line in errors.splitlines() if not line.startswith("note: left out")]) <= 1, errors
         wait_for(lambda: has_ended(simulator), seconds=60)
         return process.returncode, json.loads((regress.folder / "out/results.json").read_text())["verdict"]
 

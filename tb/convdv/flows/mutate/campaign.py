@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import Path
 from threading import Event
 
-import convdv
 import convdv_golden
 from convdv.check.caveats import waivers
 from convdv.config.channel import SimRequest
@@ -23,7 +22,7 @@ from convdv.design.sources import design_of
 from convdv.files.journal_file import JOURNAL
 from convdv.files.output_folder import OutputFolder
 from convdv.run.adapter_files import adapter_data
-from convdv.run.digests import modules_of
+from convdv.run.digests import PACKAGE, modules_of
 from convdv.run.launch import simulate
 from convdv.run.points import check_point
 from convdv.run.process import Build
@@ -161,8 +160,7 @@ def run_mutation(settings: MutationSettings, sim_config: SimConfig, out: OutputF
 def _bench_digest(sim_config: SimConfig, planted: Planted, spec: BuildSpec) -> str:
     """Return a hash of the design and of the code that judges a case. Verdicts hold only while it stays the same."""
     files = {planted.verilog, *spec.sources}
-    for package in (convdv, convdv_golden):
-        root = Path(package.__path__[0])
+    for root in (PACKAGE, Path(convdv_golden.__path__[0])):
         files |= {
             file for file in root.rglob("*.*") if _FOLDERS_THAT_JUDGE_NOTHING.isdisjoint(file.relative_to(root).parts)
         }
