@@ -3,6 +3,8 @@
 from functools import cache
 from pathlib import Path
 
+import pytest
+
 from convdv import StreamingDevice
 from convdv.testlib.discovery import all_tests
 from convdv.testlib.named import is_users
@@ -30,6 +32,16 @@ def smoke_tests(device):
     return select(built_in, device).suited
 
 
-def smoke_cases(device, seed=1):
-    """Return the cases of those tests, by name."""
-    return {name: cases(test, device, seed=seed) for name, test in smoke_tests(device).items()}
+def smoke_cases(device, seed=1, count=None):
+    """Return the cases of those tests, by name: as many as a run has, unless `count` says."""
+    return {name: cases(test, device, count, seed) for name, test in smoke_tests(device).items()}
+
+
+def slow(*values, **options):
+    """Return a parameter of a test that `make test` leaves to CI."""
+    return pytest.param(*values, marks=pytest.mark.slow, **options)
+
+
+def nightly(*values, **options):
+    """Return a parameter of a test that only the nightly run has."""
+    return pytest.param(*values, marks=pytest.mark.nightly, **options)

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+import pytest
 from ucis.xml import validate_ucis_xml
 
 from convdv import Sample
@@ -17,11 +18,14 @@ DEVICE = BENCH.load_device()
 BINS = tuple(all_bins(DEVICE))
 
 
-def test_a_sample_hits_the_bins_that_describe_it_and_no_others():
+def hit_by_a_sample():
     job = make_job(op="conv_dgrad", n=1, c=5, k=4, size=[9, 9], filter=2, stride=3, pad=1, dtype="bf16", layout="nhwc")
     outputs = {"out": np.array([1, np.nan, -0.0], np.float32)}
-    hit = bins_hit(Sample(job, outputs, {"fill": 1.5, "stalled_w": 3}, {"read_DECERR"}), DEVICE)
-    assert hit <= set(bins_of(DEVICE))
+    return bins_hit(Sample(job, outputs, {"fill": 1.5, "stalled_w": 3}, {"read_DECERR"}), DEVICE)
+
+
+def test_a_sample_hits_the_bins_that_describe_it_and_no_others():
+    hit = hit_by_a_sample()
     assert {name for name in hit if name.startswith(("type", "stride", "tail", "conv_float", "bus", "scenarios"))} == {
         "type_by_layout/conv_dgrad,bfloat16,nhwc",
         "type_by_tiling/conv_dgrad,bfloat16,several_tiles",
@@ -34,8 +38,10 @@ def test_a_sample_hits_the_bins_that_describe_it_and_no_others():
     }
 
 
+@pytest.mark.slow
 def test_every_bin_of_the_model_is_within_reach_of_conv_accel():
     assert set(BINS) <= set(bins_of(DEVICE))
+    assert hit_by_a_sample() <= set(bins_of(DEVICE))
 
 
 def coverage_file(path, **counts):
@@ -55,6 +61,7 @@ def coverage_file(path, **counts):
     return path
 
 
+@pytest.mark.slow
 def test_runs_merge_into_raw_counts_and_export(tmp_path, monkeypatch):
     waivers = tmp_path / "waivers.toml"
     waivers.write_text('version = 1\n[[waiver]]\nmetrics = ["toggles"]\nwhere = "u_t[12]"\nreason = "tied off"\n')

@@ -13,7 +13,7 @@ from convdv.coverage.closure import bins_of, closure_cases
 from convdv.coverage.functional import all_bins, bins_hit
 from convdv.flows.regress.coverage import merge
 from convdv_golden import JobError, make_job
-from devices import device_with
+from devices import device_with, slow
 
 SMALL = {"op": ["conv_fprop"], "dtype": ["int8"], "n": [1], "c": range(1, 9), "k": range(1, 9), "size": range(5, 20)}
 SMALL |= {"filter": [3]}
@@ -27,6 +27,7 @@ LIMITS = {
     | {"c": [6, 16], "size": [12, 30], "filter": [4, 5], "stride": [4, 6], "pad": [0, 2], "halo_in": [0, 2]},
     "transposer": {"op": ["transpose"], "dtype": ["e4m3"], "n": [4], "c": [2, 32], "size": [7], "beta": [0, 2]},
 }
+QUICK = ("odd windows", "pooling", "transposer")
 PER_AXIS = ("size", "filter", "stride", "dilation", "pad", "pad_end", "halo_in")
 
 
@@ -45,8 +46,9 @@ def legal_jobs(device, rng, tries):
                 yield job
 
 
-@pytest.mark.parametrize("limits", LIMITS.values(), ids=LIMITS)
-def test_the_totals_are_the_bins_that_legal_jobs_hit_and_closure_reaches_them(limits):
+@pytest.mark.parametrize("name", [name if name in QUICK else slow(name) for name in LIMITS])
+def test_the_totals_are_the_bins_that_legal_jobs_hit_and_closure_reaches_them(name):
+    limits = LIMITS[name]
     device = device_with(limits)
     hit = {name for job in legal_jobs(device, random.Random(1), 1000) for name in hit_by(job, device)}
     totals = [name for name in bins_of(device) if name in all_bins(device)]
@@ -57,6 +59,7 @@ def test_the_totals_are_the_bins_that_legal_jobs_hit_and_closure_reaches_them(li
         assert (device.refusal(job), case_spec.target in hit_by(job, device)) == (None, True), case_spec
 
 
+@pytest.mark.slow
 def test_limits_that_allow_everything_leave_out_only_the_bins_of_a_bus_and_of_buffers():
     device = device_with(EVERYTHING)
     missing = {name for name in all_bins(device).keys() - bins_of(device) if "several_tiles" not in name}

@@ -100,6 +100,7 @@ def test_adds_tell_the_rules_apart(adds):
     assert any((unfused(case.job, **case.inputs) != result(case)).any() for case in floats)
 
 
+@pytest.mark.slow
 def test_closure_reaches_the_bins_of_adds_and_of_two_scales():
     device = FULL_DEVICE
     names = bins_of(device)

@@ -340,7 +340,7 @@ def test_narrow_limits_hold_and_the_clamps_are_still_reached(keys: Keys, limits:
 def test_fixed_keys_stay(keys: Keys) -> None:
     keys = keys | {"requant": "half_up", "multiplier": 77, "shift": 13}
     for job, _ in edge_jobs(keys, 6, fixed=("multiplier", "shift", "left_shift")):
-        assert (job.multiplier, job.shift, job.left_shift) == (77, 13, 0)
+        assert (job.multiplier, job.shift, job.get("left_shift", 0)) == (77, 13, 0)
 
 
 @pytest.mark.parametrize(

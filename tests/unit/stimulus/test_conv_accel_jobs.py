@@ -13,6 +13,7 @@ from convdv.coverage.declared import declared_hits
 from convdv.stimulus.size_tour import declared_steps, size_tour
 from convdv.testlib.discovery import find_test
 from convdv_golden import ConvJob, Layout
+from devices import nightly, slow
 
 
 @cache
@@ -22,13 +23,14 @@ def drawn(config):
     return device, [test().case(1, number, device).job for number in range(1, test.count + 1)]
 
 
-@pytest.mark.parametrize("config", ["default", "large", "tiny"])
+@pytest.mark.parametrize("config", ["tiny", slow("default"), nightly("large")])
 def test_a_fifth_of_the_jobs_need_several_tiles(config):
     device, jobs = drawn(config)
     assert len(jobs) >= 200
     assert sum(device.estimate(job).fill > 1 for job in jobs) >= len(jobs) / 5
 
 
+@pytest.mark.slow
 def test_the_jobs_reach_the_edges():
     device, jobs = drawn("default")
     for key in ("c", "k"):
@@ -60,6 +62,7 @@ def test_no_result_nest_uses_its_endless_loop():
     assert {launch.result.channels[-1].count for launch in launches} == {1}
 
 
+@pytest.mark.slow
 def test_the_tour_of_sizes_reaches_every_limit():
     device = SimConfig("tiny").load_device()
     jobs = [stop.job(Random(1)) for stop in size_tour(device).stops]

@@ -4,7 +4,7 @@ import pytest
 
 from convdv import RandomJobsTest, SetupError, conv_jobs
 from convdv.device.base import refusal_of
-from devices import cases, device_with, smoke_cases
+from devices import cases, device_with, nightly, slow, smoke_cases
 
 CONV = {"op": ["conv_fprop"], "dtype": ["int8"], "n": [1], "c": range(1, 65), "k": range(1, 9), "filter": [3]}
 CONV |= {"size": range(3, 2001)}
@@ -27,31 +27,42 @@ def narrow(takes, limits=CONV):
     return device_with(limits, refusal=refusal)
 
 
-@pytest.mark.parametrize("takes", REFUSALS.values(), ids=REFUSALS)
-def test_a_narrow_refusal_is_searched(takes):
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "as many filters as channels",
+        *map(slow, ("one width", "squares", "a small buffer")),
+        *map(nightly, ("a width that it does not name", "one shape", "whole vectors")),
+    ],
+)
+def test_a_narrow_refusal_is_searched(rule):
+    takes = REFUSALS[rule]
     device = narrow(takes)
     jobs = [case.job for test in ("conv_fprop", "every_size") for case in cases(test, device, 30)]
     assert all(map(takes, jobs))
-    assert len({(job.c, job.k, job.size) for job in jobs}) >= (1 if takes is REFUSALS["one shape"] else 12)
+    assert len({(job.c, job.k, job.size) for job in jobs}) >= (1 if rule == "one shape" else 12)
 
 
-def test_rules_with_their_own_messages_are_passed_one_by_one():
-    width, channels = 1234, 37
+@pytest.mark.parametrize(("width", "widest"), [(23, 40), nightly(1234, 2000)])
+def test_rules_with_their_own_messages_are_passed_one_by_one(width, widest):
+    channels = 37
 
     def refusal(self, job):
-        return "wrong width" if job.size[1] != width else "wrong channels" if job.c != channels else None
+        if job.size[1] != width:
+            return "wrong width"
+        return "wrong channels" if job.c != channels else None
 
-    assert {(case.job.c, case.job.size[1]) for case in cases("conv_fprop", device_with(CONV, refusal=refusal), 5)} == {
-        (channels, width)
-    }
+    device = device_with(CONV | {"size": range(3, widest + 1)}, refusal=refusal)
+    assert {(case.job.c, case.job.size[1]) for case in cases("conv_fprop", device, 5)} == {(channels, width)}
 
 
-def test_each_of_a_few_widths_comes():
-    widths = {100, 333, 640}
-    device = narrow(lambda job: job.size[1] in widths)
+@pytest.mark.parametrize(("widths", "widest"), [({19, 33, 64}, 80), nightly({100, 333, 640}, 2000)])
+def test_each_of_a_few_widths_comes(widths, widest):
+    device = narrow(lambda job: job.size[1] in widths, CONV | {"size": range(3, widest + 1)})
     assert {case.job.size[1] for case in cases("conv_fprop", device, 60)} == widths
 
 
+@pytest.mark.parametrize("count", [slow(6, id="first jobs"), nightly(None, id="all jobs")])
 @pytest.mark.parametrize(
     ("limits", "suited"),
     [
@@ -62,9 +73,9 @@ def test_each_of_a_few_widths_comes():
         ({"dims": [3], "size": range(3, 9)}, {"conv3d"}),
     ],
 )
-def test_narrow_limits_get_every_test_that_suits_them(limits, suited):
+def test_narrow_limits_get_every_test_that_suits_them(limits, suited, count):
     device = device_with(CONV | {"c": range(1, 5)} | limits)
-    smoke = smoke_cases(device)
+    smoke = smoke_cases(device, count=count)
     assert smoke.keys() >= {"conv_fprop", "back_pressure", "corners_integers", *suited}
     assert not any(refusal_of(device, case.job) for run in smoke.values() for case in run)
 
@@ -83,6 +94,7 @@ def test_limits_without_a_job_are_an_error_that_names_the_cause(limits, cause):
         cases("conv_fprop", device_with(limits), 1)
 
 
+@pytest.mark.slow
 def test_a_refusal_without_a_job_is_an_error_that_quotes_it():
     with pytest.raises(SetupError, match="refused because no such job"):
         cases("conv_fprop", narrow(lambda job: False, CONV | {"size": range(3, 9)}), 1)

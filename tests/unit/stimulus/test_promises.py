@@ -1,7 +1,6 @@
 """Whatever a device declares, smoke's jobs stay within it and reach all of it."""
 
 import os
-from functools import cache
 from itertools import combinations
 from random import Random
 
@@ -12,17 +11,17 @@ from convdv.coverage.declared import declared_bins, declared_hits
 from convdv.device.base import refusal_of
 from convdv.device.limits import unused_keys
 from convdv.stimulus.layers import layer_names
-from devices import cases, device_with, smoke_cases
+from devices import cases, device_with, nightly, slow, smoke_cases
 from unit.stimulus.random_limits import PER_AXIS, SIZE_KEYS, blind_job, random_limits, values_on
 
-SEEDS = range(int(os.environ.get("LIMIT_SETS", "10")))
+SETS_OF_LIMITS = int(os.environ.get("LIMIT_SETS", "10"))
+SEEDS = [3, *map(slow, (0, 1, 2)), *map(nightly, range(4, SETS_OF_LIMITS))]
 BESIDE_POWERS = sorted({2**power + offset for power in range(11) for offset in (-1, 0, 1)})
 ORDINARY = {"op": ["conv_fprop"], "dtype": ["int8"], "n": range(1, 5), "c": range(1, 257), "k": range(1, 257)}
 ORDINARY |= {"size": range(1, 129), "filter": range(1, 12), "stride": range(1, 5), "pad": range(6), "bias": None}
 ORDINARY |= {"dilation": [1, 2], "groups": None, "relu": None}
 
 
-@cache
 def drawn(seed):
     limits = random_limits(Random(seed))
     device = device_with(limits, MemoryMappedDevice)
@@ -80,7 +79,7 @@ def test_smoke_keeps_its_promises(seed):
     assert declared_bins(device).keys() - {name for job in jobs for name in declared_hits(job, device)} == set()
 
 
-@pytest.mark.parametrize("seed", SEEDS[:4])
+@pytest.mark.parametrize("seed", range(4))
 def test_nightly_has_every_triple(seed):
     limits = random_limits(Random(seed))
     device = device_with(limits)
@@ -111,6 +110,7 @@ def test_smoke_has_steady_paces_down_to_one_beat_in_64(ordinary):
     assert {4, 16, 32, 64} <= {timing.r.period for timing in timings} & {timing.w.period for timing in timings}
 
 
+@pytest.mark.slow
 def test_every_value_of_a_range_comes():
     limits = {"op": ["pool_fwd"], "dtype": ["int8"], "n": [1], "c": range(1, 131), "size": range(1, 65)}
     device = device_with(limits | {"filter": [1], "stride": [1], "pool": ["max"]})

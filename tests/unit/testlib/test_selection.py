@@ -149,6 +149,7 @@ def test_a_stored_plan_gets_only_notes(adapter, caplog):
         planned(path, ["*"], ["stress"])
 
 
+@pytest.mark.slow
 def test_a_test_runs_on_the_configurations_that_it_suits(adapter):
     more = """configs = {"default": {}, "wide": {}}
     def __init__(self, config, rtl):
