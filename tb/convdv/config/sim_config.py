@@ -61,8 +61,6 @@ class SimConfig:
             return self.point
         return self.point.without_defaults(self.device_class.configs[self.config])
 
-    departure = overrides  # TRANSITION
-
     @property
     def build_key(self) -> "SimConfig":
         """A value that is equal for simulations that share a build."""

@@ -143,12 +143,3 @@ def _absolute(path: Path) -> Path:
 
 def _is_below_any(path: Path, folders: Iterable[Path]) -> bool:
     return any(path.is_relative_to(folder) for folder in folders)
-
-
-wrapped = pack_task  # TRANSITION
-
-
-def work(digest: str, sender: str, task: bytes) -> Reply:  # TRANSITION
-    from importlib import import_module
-
-    return import_module("convdv.run.remote.worker").run_on_worker(digest, sender, task)  # type: ignore[no-any-return]
