@@ -6,12 +6,11 @@ import pytest
 
 from commands import CHECKOUT, convdv
 from convdv.config.sim_config import SimConfig
+from convdv.design.netlist import device_rtl
 from convdv.design.sources import design_of
 from convdv.flows.mutate.planting import plant
 from convdv.flows.mutate.proof.circuit import Circuit
-from convdv.flows.mutate.proof.miter import prove
-from convdv.simulators.choice import device_rtl
-from convdv.tools.toolchain import yosys
+from convdv.flows.mutate.proof.miter import prove_equivalent
 
 EXAMPLE = CHECKOUT / "examples/line_buffer"
 SMALL = ("--count=12", "--cycles=1", "--workers=1", "--proof-seconds=2")
@@ -56,7 +55,7 @@ def test_it_reports_by_source_line_resumes_and_proves_no_caught_mutant(tmp_path)
     planted = plant(device_rtl(design_of(SimConfig(device=EXAMPLE / "device.py"))), 12, 1)
     circuit = Circuit(planted.cells, [mutant.switch for mutant in planted.mutants])
     for number in caught:
-        assert not prove(yosys(), circuit, circuit.inputs[planted.mutants[number - 1].switch][0], None, 0.5)
+        assert not prove_equivalent(circuit, circuit.inputs[planted.mutants[number - 1].switch][0], None, 0.5)
 
 
 @pytest.mark.nightly

@@ -17,7 +17,7 @@ from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig, state_seed
 from convdv.core.errors import SetupError
 from convdv.core.results import Failure, Result
-from convdv.design.netlist import with_netlist
+from convdv.design.netlist import device_rtl, with_netlist
 from convdv.design.sources import design_of
 from convdv.files.journal_file import JOURNAL
 from convdv.files.output_folder import OutputFolder
@@ -27,7 +27,7 @@ from convdv.run.launch import simulate
 from convdv.run.points import check_point
 from convdv.run.process import Build
 from convdv.run.scheduler import run_tasks
-from convdv.simulators.choice import device_rtl, simulator_for
+from convdv.simulators.choice import simulator_for
 from convdv.simulators.interface import BuildSpec, Simulator
 
 from .drawing import draw_all_trials
@@ -43,7 +43,7 @@ log = logging.getLogger("convdv")
 
 _LOGS = "logs"
 _SECONDS_PER_TRIAL = 1800  # only a last resort, since the watchdog counts cycles
-# A change in these folders leaves the verdicts standing. What the first three generate is in each trial's key.
+# A change in these folders of convdv leaves the verdicts standing. What the first three generate is in each trial's key.
 _FOLDERS_THAT_JUDGE_NOTHING = {
     "suites",
     "ops",
@@ -160,10 +160,10 @@ def run_mutation(settings: MutationSettings, sim_config: SimConfig, out: OutputF
 def _bench_digest(sim_config: SimConfig, planted: Planted, spec: BuildSpec) -> str:
     """Return a hash of the design and of the code that judges a case. Verdicts hold only while it stays the same."""
     files = {planted.verilog, *spec.sources}
-    for root in (PACKAGE, Path(convdv_golden.__path__[0])):
-        files |= {
-            file for file in root.rglob("*.*") if _FOLDERS_THAT_JUDGE_NOTHING.isdisjoint(file.relative_to(root).parts)
-        }
+    files |= {
+        file for file in PACKAGE.rglob("*.*") if _FOLDERS_THAT_JUDGE_NOTHING.isdisjoint(file.relative_to(PACKAGE).parts)
+    }
+    files |= set(Path(convdv_golden.__path__[0]).rglob("*.py"))
 
     device_class = sim_config.device_class
     adapter = (sim_config.device or Path(inspect.getfile(device_class))).absolute()

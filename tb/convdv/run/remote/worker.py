@@ -21,7 +21,7 @@ from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
 from convdv.core.results import Result
-from convdv.design.outside_files import digest_of
+from convdv.design.file_kinds import digest_of
 from convdv.device.plugins import plugin_file
 from convdv.run.digests import PACKAGE, bench_digest
 from convdv.run.launch import simulate
