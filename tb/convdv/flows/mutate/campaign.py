@@ -43,7 +43,7 @@ log = logging.getLogger("convdv")
 
 _LOGS = "logs"
 _SECONDS_PER_TRIAL = 1800  # only a last resort, since the watchdog counts cycles
-# A change in these folders of convdv leaves the verdicts standing. What the first three generate is in each trial's key.
+# Verdicts outlive a change in these folders of convdv. What the first three generate is in the keys of the trials.
 _FOLDERS_THAT_JUDGE_NOTHING = {
     "suites",
     "ops",
