@@ -6,7 +6,6 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from .file_kinds import digest_of as digest_of  # TRANSITION
 from .file_kinds import names_a_file, names_a_folder
 
 _ABSOLUTE_PATH = re.compile(r"""(?:(?<![\w./)])|(?<=-[IL]))/[^\s"'`,;()]+""")

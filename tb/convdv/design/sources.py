@@ -85,10 +85,6 @@ def entries_of(device: Device) -> list[Entry]:
     return read_entries(device.flags, sources, device.rtl, f"{type(device).__name__}.flags", list_root(device))
 
 
-def entries(sim_config: SimConfig) -> list[Entry]:  # TRANSITION
-    return entries_of(sim_config.load_device())
-
-
 def own_sources(device: Device) -> tuple[Path, ...]:
     """Return the files that an adapter's `sources` and lists name."""
     return files_of(entries_of(device))

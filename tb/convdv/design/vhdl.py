@@ -11,8 +11,7 @@ from convdv.device.base import Device
 from convdv.tools.cache import generated_file
 
 from .description import Design
-from .file_kinds import is_vhdl as is_vhdl  # TRANSITION
-from .file_kinds import read_source
+from .file_kinds import is_vhdl, read_source
 from .ghdl import ENCODING, synthesised
 from .parameters import whole_number
 from .tokens import without_comments

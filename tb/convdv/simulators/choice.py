@@ -6,7 +6,6 @@ from threading import Event
 
 from convdv.config.sim_config import SimConfig
 from convdv.design.description import Design
-from convdv.design.netlist import device_rtl as device_rtl  # TRANSITION
 from convdv.design.sources import design_of
 from convdv.tools.toolchain import Tool, verilator
 

@@ -64,10 +64,6 @@ def prove_equivalent(circuit: Circuit, switch: int, reset: Reset | None, seconds
     return None
 
 
-def prove(_: object, circuit: Circuit, switch: int, reset: Reset | None, seconds: float) -> str | None:  # TRANSITION
-    return prove_equivalent(circuit, switch, reset, seconds)
-
-
 def _spread(circuit: Circuit, switch: int, deadline: float) -> Iterator[set[int]]:
     """Yield ring after ring of further variables that may differ. It ends with none, at an output, or in time."""
     aig = Aig()
