@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import pytest
 import yaml
 
 from commands import CHECKOUT
@@ -8,6 +9,7 @@ from conv_accel_dv.configs import CONFIGS
 from convdv.design.file_lists import read_file_list
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_from_an_empty_folder_with_a_space(tmp_path):
     def run(*command, cwd=tmp_path):
         done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)

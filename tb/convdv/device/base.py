@@ -1,4 +1,4 @@
-"""What the bench needs to know of a device. docs/adapter.md is the manual of these classes."""
+"""What the bench needs to know of a device. docs/reference/adapter.md is the manual of these classes."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

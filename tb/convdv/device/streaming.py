@@ -1,4 +1,4 @@
-"""A device that is fed at its pins. docs/streams.md is the manual."""
+"""A device that is fed at its pins. docs/guides/own-device.md is the manual."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple

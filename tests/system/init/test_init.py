@@ -48,7 +48,7 @@ def test_the_manuals_steps_lead_to_a_pass_and_nothing_is_overwritten(tmp_path, c
     assert main(command) == 0
     assert "output stream" in capsys.readouterr().out
     stops(tmp_path, capsys, "run")
-    adapter, manual = tmp_path / "device.py", (ROOT / "docs/devices.md").read_text()
+    adapter, manual = tmp_path / "device.py", (ROOT / "docs/tutorial.md").read_text()
     run = re.search(r"    async def run.*?(?=```)", manual, re.S)[0]
     (tmp_path / "filled.py").write_text(adapter.read_text().partition("    async def run")[0] + run)
     assert main(["sim", "conv_fprop", "--device", str(tmp_path / "filled.py"), "--out", str(tmp_path / "out")]) == 0

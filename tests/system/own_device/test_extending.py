@@ -1,4 +1,4 @@
-"""The examples of docs/extending.md, run from a folder outside the checkout."""
+"""The examples of docs/guides/coverpoints-and-probes.md, run from a folder outside the checkout."""
 
 import csv
 import json
@@ -15,7 +15,7 @@ from convdv.core.errors import SetupError
 from convdv.coverage.closure import bins_of, closure_cases
 from convdv.flows.regress.regression import own_plan
 
-MANUAL = (CHECKOUT / "docs/extending.md").read_text()
+MANUAL = (CHECKOUT / "docs/guides/coverpoints-and-probes.md").read_text()
 EXAMPLES = dict(re.findall(r"```\w+\n(?:#|//) (\w+\.\w+)\n(.*?)```", MANUAL, re.DOTALL))
 ONE_JOB = ("sim", "conv_fprop", "--count", 1, "--seed", 1)
 
@@ -46,6 +46,7 @@ def test_the_examples_are_short():
     assert max(text.count("\n") for text in EXAMPLES.values()) < 25
 
 
+@pytest.mark.slow
 def test_own_bins_are_planned_closed_and_exported(folder):
     outcome = convdv("regress", "--device", "planned.py", "--close", "--no-debug", "--out", "out", cwd=folder)
     assert outcome.status == 0, outcome
@@ -97,6 +98,7 @@ def test_counters_reach_the_table_and_a_csv_that_reads_back(folder):
     assert (again.status, again.err) == (0, "")
 
 
+@pytest.mark.slow
 def test_a_probe_names_the_stage(folder):
     edit(folder / "line_buffer_conv.v", "sum = 0;", "sum = 1;")
     outcome = convdv(*ONE_JOB, "--device", "probed.py", "--shrink-seconds", 0, cwd=folder)

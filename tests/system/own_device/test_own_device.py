@@ -48,6 +48,7 @@ def test_random_jobs_keep_within_the_limits_and_reach_their_ends():
     assert {job.relu for job in jobs} == {False, True}
 
 
+@pytest.mark.slow
 def test_a_bug_planted_in_the_example_is_caught_shrunk_and_shown(tmp_path):
     copy = shutil.copytree(EXAMPLE.parent, tmp_path / "my block")
     source = (copy / "line_buffer_conv.v").read_text()
@@ -61,6 +62,7 @@ def test_a_bug_planted_in_the_example_is_caught_shrunk_and_shown(tmp_path):
     assert convdv(*failed.replay_arguments, "--no-debug", cwd=tmp_path).status == 1
 
 
+@pytest.mark.slow
 def test_an_assertion_in_a_final_block_fails_the_last_job_replays_and_shrinks(tmp_path):
     copy = shutil.copytree(EXAMPLE.parent, tmp_path / "block")
     source = copy / "line_buffer_conv.v"
@@ -74,6 +76,7 @@ def test_an_assertion_in_a_final_block_fails_the_last_job_replays_and_shrinks(tm
     assert "min.toml: 1 of " in replayed.line("min")
 
 
+@pytest.mark.slow
 def test_a_finish_in_the_design_is_named(tmp_path):
     copy = shutil.copytree(EXAMPLE.parent, tmp_path / "block")
     source = copy / "line_buffer_conv.v"
@@ -94,6 +97,7 @@ def test_a_failed_build_leaves_no_earlier_pass_standing(tmp_path):
     assert "1 of 1 jobs did not run" in (tmp_path / "results.xml").read_text()
 
 
+@pytest.mark.slow
 def test_a_project_with_a_file_list_and_a_library_regresses_in_its_own_folder(tmp_path):
     source = (EXAMPLE.parent / "line_buffer_conv.v").read_text().replace("i < 36", "i < `BYTES")
     source = source.replace("endmodule", "  marker u_marker ();\nendmodule")
@@ -111,6 +115,7 @@ def test_a_project_with_a_file_list_and_a_library_regresses_in_its_own_folder(tm
     assert "the RTL changed" in convdv(*regress, "--resume", cwd=tmp_path).err
 
 
+@pytest.mark.slow
 def test_zero_state_counts_only_the_toggles_that_jobs_cause(tmp_path):
     copy = shutil.copytree(EXAMPLE.parent, tmp_path / "block")
     source = copy / "line_buffer_conv.v"
@@ -126,6 +131,7 @@ def test_zero_state_counts_only_the_toggles_that_jobs_cause(tmp_path):
     assert idle_toggles("--zero-state") == 0 < idle_toggles()
 
 
+@pytest.mark.slow
 def test_a_failure_that_needs_zero_state_replays_from_it(tmp_path):
     copy = shutil.copytree(EXAMPLE.parent, tmp_path / "block")
     source = copy / "line_buffer_conv.v"
@@ -141,6 +147,7 @@ def test_a_failure_that_needs_zero_state_replays_from_it(tmp_path):
     assert convdv(*shlex.split(failed.line("rerun"))[1:], "--no-debug", cwd=tmp_path).status == 1
 
 
+@pytest.mark.slow
 def test_regress_and_profile_take_the_example(tmp_path):
     (tmp_path / "plan.toml").write_text(PLAN + 'configs = ["default"]\njobs = 5\n')
     regressed = convdv("regress", "--device", EXAMPLE, "--plan", "plan.toml", "--close", cwd=tmp_path)

@@ -109,6 +109,7 @@ def under_icarus(adapter, folder):
     return convdv("sim", "conv_fprop", "--sim=icarus", "--device", adapter, "--count=1", "--no-debug", cwd=folder)
 
 
+@pytest.mark.slow
 def test_a_failure_has_its_cycle_whatever_the_designs_timescale(tmp_path):
     def cycle(precision):
         adapter = edited(tmp_path, "conv_pool.sv", "y_addr <= y_base;", "", HAND_WRAPPED)

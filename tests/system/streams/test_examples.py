@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from commands import CHECKOUT, convdv, entries
 
 NIBBLES = CHECKOUT / "examples/nibble_conv"
@@ -22,12 +24,14 @@ def regress(folder, adapter, *more):
     return convdv("regress", "--device", adapter, "--plan=plan.toml", "--suite=smoke", "--out=out", *more, cwd=folder)
 
 
+@pytest.mark.slow
 def test_the_nibble_convolution_passes_with_a_short_adapter(tmp_path):
     assert len((NIBBLES / "device.py").read_text().splitlines()) < 60
     outcome = regress(tmp_path, NIBBLES / "device.py")
     assert outcome.status == 0, outcome.out + outcome.err
 
 
+@pytest.mark.slow
 def test_a_multiplier_of_the_wrong_channel_is_caught(tmp_path):
     source = shutil.copytree(NIBBLES, tmp_path / "block") / "nibble_conv.sv"
     source.write_text(source.read_text().replace("(multiplier[k])", "(multiplier[k&1])"))

@@ -60,6 +60,7 @@ def test_the_examples_pass(tmp_path, example, test):
     assert json.loads((tmp_path / "out/results.json").read_text())["sim"] == "icarus"
 
 
+@pytest.mark.slow
 def test_a_job_takes_the_same_cycles_on_both_simulators(tmp_path):
     (tmp_path / "a.toml").write_text(
         'op = "conv_fprop"\nn = 2\nc = 3\nk = 2\nsize = [6, 9]\nfilter = 3\ndtype = "int8"'
@@ -80,6 +81,7 @@ def test_random_jobs_are_smaller_and_chains_can_still_be_made():
     assert 0 < sum(cycles("icarus", "inference_chain")) <= sum(cycles("verilator", "inference_chain"))
 
 
+@pytest.mark.slow
 def test_a_missing_reset_is_named_and_replays(tmp_path):
     adapter = edited(tmp_path, DECLARED, NO_RESET)
     outcome = sim(adapter, tmp_path, "--shrink-seconds=0", count=1)
@@ -187,6 +189,7 @@ def test_what_icarus_cannot_do_is_refused(tmp_path, flag):
         pytest.param(["--suite=nightly", "--sim=icarus"], ["passed", "passed"], marks=pytest.mark.nightly),
     ],
 )
+@pytest.mark.slow
 def test_a_feature_counts_the_runs_of_its_own_simulator(tmp_path, flags, states):
     (tmp_path / "plan.toml").write_text(PLAN)
     adapter = CHECKOUT / DECLARED / "device.py"
@@ -196,6 +199,7 @@ def test_a_feature_counts_the_runs_of_its_own_simulator(tmp_path, flags, states)
     assert ("left out under Icarus: zero state" in outcome.out) == ("--sim=icarus" in flags)
 
 
+@pytest.mark.slow
 def test_a_netlist_passes_an_unknown_enable_on(tmp_path):
     gate = ("reg window_valid,", "reg never_set, window_valid,")
     enable = ("m_axis_tdata  <=", "if (never_set || !m_axis_tvalid) m_axis_tdata <=")

@@ -10,7 +10,7 @@ from commands import CHECKOUT, convdv, entries
 from convdv_golden import make_job, save_job
 
 SEQUENCE, OVERRIDE, SUBSCRIBER, SCENARIO = re.findall(
-    r"```python\n(.*?)```", (CHECKOUT / "docs/uvm.md").read_text(), re.S
+    r"```python\n(.*?)```", (CHECKOUT / "docs/guides/uvm.md").read_text(), re.S
 )
 SILENT = "    def write(self, prediction):\n        pass\n"
 MIRROR = "self.device.host.registers.model.reset(); "
@@ -33,6 +33,7 @@ def replayed(failed, folder):
     return convdv(*arguments, "--no-debug", "--out=again", cwd=folder)
 
 
+@pytest.mark.slow
 def test_the_examples_are_short_and_pass_a_regression(run, tmp_path):
     assert all(text.count("\n") < 25 for text in (SEQUENCE, OVERRIDE, SUBSCRIBER, SCENARIO))
     (tmp_path / "plan.toml").write_text(PLAN + 'tests = ["white_images", "timed", "checked_relu"]\n')
@@ -54,6 +55,7 @@ def test_the_examples_are_short_and_pass_a_regression(run, tmp_path):
     ],
     ids=["sequence", "before a job", "no job", "override", "silent override", "subscriber"],
 )
+@pytest.mark.slow
 def test_a_planted_failure_is_reported_and_replays(text, test, says, statuses, run, tmp_path):
     failed = run(text, "sim", test, "--count=1")
     assert (failed.status, says in failed.out) == (1, True), failed
@@ -62,6 +64,7 @@ def test_a_planted_failure_is_reported_and_replays(text, test, says, statuses, r
     assert (again.status, says in again.out) == (1, True), again
 
 
+@pytest.mark.slow
 def test_a_sequences_job_that_fails_alone_is_saved_alone_and_one_that_does_not_gets_waves(run, tmp_path):
     failed = run(SEQUENCE.replace("== 1,", "== 1 + (width == 7),"), "sim", "white_images")
     assert failed.line("needs") == "its sequence, which the replay runs"
@@ -99,7 +102,7 @@ class OneBySeven(DirectedTest):
     sequence = Rows
 """
     # The first try is past its register writes by then, and the mirror has to follow the reset.
-    scenario = SCENARIO.replace("(1, 200)", "(100, 200)").replace("context.begin()", MIRROR + "context.begin()")
+    scenario = SCENARIO.replace("(1, 200)", "(100, 200)").replace("await context.run()", MIRROR + "await context.run()")
     outcome = run(scenario + sequence, "sim", "one_by_seven", "--config=tiny")
     assert outcome.status == 0, outcome
     assert [entry["job"] for entry in entries(tmp_path / "out")] == ["job-1.1", "job-1.2"]
@@ -117,6 +120,7 @@ class Mine(LineBuffer):
 """
 
 
+@pytest.mark.slow
 def test_the_adapters_reference_judges_and_the_summary_says_so(run, tmp_path):
     save_job(tmp_path / "a.toml", make_job(op="conv_fprop", n=1, c=1, k=1, size=[3, 3], filter=3, dtype="int8"))
     (tmp_path / "plan.toml").write_text(PLAN + 'tests = ["conv_fprop"]\n')

@@ -47,7 +47,7 @@ def tasks_of(sim_config: SimConfig) -> list[Task]:
     """Return a task for each proof that the adapter declares, or raise SetupError."""
     device = sim_config.load_device()
     if not (proofs := checked_proofs(device.proofs)):
-        raise SetupError(f"{type(device).__name__} declares no `proofs`; docs/proofs.md says how")
+        raise SetupError(f"{type(device).__name__} declares no `proofs`; docs/guides/proofs.md says how")
     command = ["convdv", "prove", *sim_config.source_flags, "--only"]
     waived = tuple(skipped_checks(device))
     return [Task(proof, sources_of(proof, device), shlex.join([*command, proof.name]), waived) for proof in proofs]
