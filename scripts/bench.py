@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 import tempfile
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -20,39 +21,57 @@ from benchmarks.streams import streams
 from convdv.core.errors import SetupError
 from convdv.tools.toolchain import pgo_mode
 
-SECTIONS = {"speed": speed, "resnet50": resnet50, "size": job_size, "count": job_count, "streams": streams}
-SECTIONS["estimate"] = estimate
+# Each takes a scratch folder, and the number of rounds.
+SECTIONS: dict[str, Callable[[Path, int], None]] = {
+    "speed": speed,
+    "resnet50": resnet50,
+    "size": job_size,
+    "count": job_count,
+    "streams": streams,
+    "estimate": estimate,
+}
 
 
-def main() -> int:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)} (default: all)")
     parser.add_argument("--rounds", type=int, default=3, help="runs behind each median (default: 3)")
     parser.add_argument("--against", metavar="REVISION", help="run resnet50 beside that of this Git revision")
     args = parser.parse_args()
+    args.sections = args.sections or list(SECTIONS)
     if unknown := [name for name in args.sections if name not in SECTIONS]:
         parser.error(f"unknown section '{unknown[0]}'; choose from {', '.join(SECTIONS)}")
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
-    if args.against and "resnet50" not in (args.sections or SECTIONS):
+    if args.against and "resnet50" not in args.sections:
         parser.error("--against is for the section resnet50")
+    return args
+
+
+def run_sections(names: Sequence[str], rounds: int, against: str | None, folder: Path) -> None:
+    """Print the machine and the figures of these sections. `folder` is for scratch files."""
+    is_guided = pgo_mode() == "on"
+    os.environ["CONVDV_PGO"] = "on" if is_guided else "off"  # or a figure would depend on what the cache holds
+    print_machine()
+    print(f"conv_accel has its {'profile-guided' if is_guided else 'ordinary'} build, unless a row says otherwise.")
+    print(f"Medians of {rounds}. Ratios are of CPU time. The load average is {os.getloadavg()[0]:.1f}.")
+    sections = dict(SECTIONS)
+    if against:
+        sections["resnet50"] = partial(resnet50_against, export(against, folder))
+    if set(names) != {"streams"}:  # which has no use for conv_accel
+        if is_guided:
+            guide_by_resnet50()
+        warm_up(folder)
+    for name in names:
+        sections[name](folder, rounds)
+
+
+def main() -> int:
+    args = parse_arguments()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     try:
-        is_guided = pgo_mode() == "on"
-        os.environ["CONVDV_PGO"] = "on" if is_guided else "off"  # or a figure would depend on what the cache holds
-        print_machine()
-        print(f"conv_accel has its {'profile-guided' if is_guided else 'plain'} build, unless a row says otherwise.")
-        print(f"Medians of {args.rounds}. Ratios are of CPU time. The load average is {os.getloadavg()[0]:.1f}.")
         with tempfile.TemporaryDirectory() as folder:
-            sections = dict(SECTIONS)
-            if args.against:
-                sections["resnet50"] = partial(resnet50_against, export(args.against, Path(folder)))
-            if set(args.sections) != {"streams"}:  # which has no use for conv_accel
-                if is_guided:
-                    guide_by_resnet50()
-                warm_up(Path(folder))
-            for name in args.sections or SECTIONS:
-                sections[name](Path(folder), args.rounds)
+            run_sections(args.sections, args.rounds, args.against, Path(folder))
     except SetupError as error:
         print(error, file=sys.stderr)
         return 2

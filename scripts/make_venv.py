@@ -11,6 +11,7 @@ from pathlib import Path
 
 VENV = Path(".venv")
 PINS = (Path("pyproject.toml"), Path("requirements.txt"))
+# What the message says of each extra.
 EXTRAS = {
     "": "",
     "dev": " and its development tools",
@@ -20,22 +21,27 @@ EXTRAS = {
 
 
 def fail(message: str) -> None:
+    """Print the message, and exit."""
     print("make setup: " + message, file=sys.stderr)
     sys.exit(2)
 
 
 def run(purpose: str, *command: str) -> None:
+    """Run a command quietly. If it fails, exit with its last lines."""
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
     if done.returncode:
         fail("cannot " + purpose + ":\n" + "\n".join(done.stdout.splitlines()[-20:]))
 
 
 def is_current(stamp: Path) -> bool:
+    """Return whether the pins are no newer than the last installation."""
     return stamp.exists() and all(pin.stat().st_mtime_ns <= stamp.stat().st_mtime_ns for pin in PINS)
 
 
 def install(stamp: Path, extra: str) -> None:
-    python, project = str(VENV / "bin/python"), ".[" + extra + "]" if extra else "."
+    """Install the project with one of the `EXTRAS`, and touch the stamps of all that this installs."""
+    python = str(VENV / "bin/python")
+    project = ".[" + extra + "]" if extra else "."
     print("Installing convdv" + EXTRAS[extra] + " into .venv", file=sys.stderr)
     if not (VENV / "bin/pip").exists():
         run("make .venv", sys.executable, "-m", "venv", str(VENV))

@@ -29,14 +29,17 @@ Floats = NDArray[np.float32]
 
 WEIGHTS = "timm/resnet50.a1_in1k"
 LABELS = "microsoft/resnet-50"  # its configuration names ImageNet's classes
-BLOCKS = (3, 4, 6, 3)
-SIDE, CROP = 224, 0.95
-MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+BLOCKS = (3, 4, 6, 3)  # in each stage
+# How pictures were prepared in training.
+SIDE = 224
+CROP = 0.95
+MEAN = (0.485, 0.456, 0.406)
+DEVIATION = (0.229, 0.224, 0.225)
 NORM_EPSILON = 1e-5
 
 
 class Network:
-    """An ONNX graph in the making. Each node's result has the node's name."""
+    """Builds an ONNX graph. Each method adds to it, and returns the name of its result, which is that of its node."""
 
     def __init__(self, weights: Mapping[str, Floats]) -> None:
         self.weights = weights
@@ -55,7 +58,7 @@ class Network:
         return self.node("Relu", f"{x}.relu", x)
 
     def conv(self, x: str, name: str, norm: str, stride: int = 1) -> str:
-        """With its batch normalisation folded in."""
+        """Add a convolution, with the batch normalisation `norm` folded in."""
         gain = self.weights[f"{norm}.weight"] / np.sqrt(self.weights[f"{norm}.running_var"] + NORM_EPSILON)
         w = self.weights[f"{name}.weight"] * gain[:, None, None, None]
         bias = self.weights[f"{norm}.bias"] - self.weights[f"{norm}.running_mean"] * gain
@@ -72,6 +75,7 @@ class Network:
 
 
 def resnet50(weights: Mapping[str, Floats]) -> onnx.ModelProto:
+    """Return the network in float32."""
     net = Network(weights)
     x = net.relu(net.conv("picture", "conv1", "bn1", stride=2))
     x = net.node("MaxPool", "maxpool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
@@ -87,13 +91,15 @@ def resnet50(weights: Mapping[str, Floats]) -> onnx.ModelProto:
 
 
 def prepared(picture: Image.Image) -> Floats:
-    """The middle of the picture, scaled and normalised as in training."""
+    """Return the middle of the picture, scaled and normalised as in training."""
     square = ImageOps.fit(picture.convert("RGB"), (SIDE, SIDE), Image.Resampling.BICUBIC, bleed=(1 - CROP) / 2)
     pixels = (np.asarray(square) / 255 - MEAN) / DEVIATION
     return np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32)
 
 
 class Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
+    """Feeds the quantiser the pictures that set the ranges."""
+
     def __init__(self, inputs: Iterable[Floats]) -> None:
         self.feeds = ({"picture": values} for values in inputs)
 
@@ -102,7 +108,7 @@ class Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
 
 
 def write_model(path: Path) -> None:
-    """A handful of photographs sets the ranges. For the best accuracy, a real deployment takes hundreds."""
+    """Write the quantised model. A handful of photographs sets the ranges, where a real deployment takes hundreds."""
     samples = (photographs.astronaut(), photographs.cat(), photographs.coffee(), photographs.rocket())
     quantization.quantize_static(
         resnet50(load_file(hf_hub_download(WEIGHTS, "model.safetensors"))),
@@ -114,6 +120,7 @@ def write_model(path: Path) -> None:
 
 
 def class_names() -> dict[str, str]:
+    """Return ImageNet's classes, by their numbers."""
     names: dict[str, str] = json.loads(Path(hf_hub_download(LABELS, "config.json")).read_bytes())["id2label"]
     return names
 
@@ -126,20 +133,22 @@ def main() -> int:
     parser.add_argument("--out", type=Path, default=Path("out/resnet50"), help="default: %(default)s")
     parser.add_argument("--files-only", action="store_true", help="write the model and its input, and stop")
     options, flags = parser.parse_known_args()
-    model, x, results = (options.out / name for name in ("resnet50_qdq.onnx", "input.npy", "run"))
+    model = options.out / "resnet50_qdq.onnx"
+    input_file = options.out / "input.npy"
+    results = options.out / "run"
     try:
         picture = Image.open(options.picture) if options.picture else Image.fromarray(photographs.cat())
         values = prepared(ImageOps.exif_transpose(picture))
         options.out.mkdir(parents=True, exist_ok=True)
-        np.save(x, values)
+        np.save(input_file, values)
         names = class_names()
         write_model(model)
     except OSError as error:
         parser.exit(2, f"{parser.prog}: {error}\n")
-    print(f"Wrote {model} and {x}", flush=True)
+    print(f"Wrote {model} and {input_file}", flush=True)
     if options.files_only:
         return 0
-    status = convdv(["model", f"--input={x}", f"--out={results}", *flags, "--", str(model)])
+    status = convdv(["model", f"--input={input_file}", f"--out={results}", *flags, "--", str(model)])
     if status == 0:
         best = np.load(results / "tensors.npz")["fc"].argmax()
         print(f"Class {best}: {names[str(best)]}")

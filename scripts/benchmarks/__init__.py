@@ -1,1 +1,1 @@
-"""The parts of `scripts/bench.py`."""
+"""Holds the sections of `scripts/bench.py`."""

@@ -1,4 +1,4 @@
-"""ResNet-50 beside that of another revision. Each runs its own benchmark, with the Python packages installed here."""
+"""Times ResNet-50 beside another revision. Each runs its own benchmark, with the Python packages installed here."""
 
 import os
 import re
@@ -12,26 +12,32 @@ from convdv.core.errors import SetupError
 
 from .measure import Cost, on_one_core
 from .network import guide_by_resnet50
-from .report import at_most, heading, metric, row
+from .report import at_most, heading, metric, rows
 
 _ROOT = Path(__file__).parents[2]
 _BENCH = "scripts/bench.py"
+# Every revision has this function, and prints a row of this form: cycles, CPU seconds and wall seconds.
 _BUILD = "import pathlib, sys; from benchmarks.measure import warm_up; warm_up(pathlib.Path(sys.argv[1]))"
 _ROW = re.compile(r"^ +\d+ layers +([\d,]+) +(\d+\.\d\d) *(\d+\.\d\d) ", re.MULTILINE)
-_MODES = {"plain": "off", "profile-guided": "on"}
-_BASELINE, _TARGET = "28bc918", 0.75
+_PGO_BY_BUILD = {"ordinary build": "off", "profile-guided build": "on"}
+_FIRST_RELEASE = "28bc918"
+_MOST_OF_FIRST_RELEASE = 0.75  # of its CPU time
 
 
 class Revision(NamedTuple):
+    """Holds a commit, and the folder with its files."""
+
     commit: str
     tree: Path
 
 
 def export(name: str, folder: Path) -> Revision:
+    """Unpack a Git revision below `folder`."""
     commit = _output(
         ["git", "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}"], f"git cannot find {name}"
     )
-    revision, archive = Revision(commit.strip(), folder / "revision"), folder / "revision.tar"
+    revision = Revision(commit.strip(), folder / "revision")
+    archive = folder / "revision.tar"
     _output(["git", "archive", "--prefix=revision/", "-o", archive, revision.commit], f"git cannot export {name}")
     _output(["tar", "-xf", archive, "-C", folder], f"cannot unpack {name}")
     if not (revision.tree / _BENCH).is_file():
@@ -40,19 +46,19 @@ def export(name: str, folder: Path) -> Revision:
 
 
 def resnet50_against(revision: Revision, folder: Path, rounds: int) -> None:
-    """It is long enough to run once, whatever `rounds` is."""
+    """Print the times of both our builds over the revision's. It is long enough to run once, whatever `rounds` is."""
     name = revision.commit[:7]
     _python(revision.tree, "off", "-c", _BUILD, folder)
     guide_by_resnet50()
     heading("ResNet-50 fprop, int8, all at once on one core")
-    ours = {f"{kind} build": partial(_resnet50, _ROOT, mode) for kind, mode in _MODES.items()}
+    ours = {build: partial(_resnet50, _ROOT, pgo) for build, pgo in _PGO_BY_BUILD.items()}
     costs = on_one_core({**ours, name: partial(_resnet50, revision.tree, "off")})
-    for key, cost in costs.items():
-        row(key, cost)
-    for key in ours:
-        label, ratio = f"CPU time of the {key} over that of {name}", costs[key].cpu / costs[name].cpu
-        if name == _BASELINE:
-            at_most(label, ratio, _TARGET)
+    rows(costs)
+    for build in ours:
+        label = f"CPU time of the {build} over that of {name}"
+        ratio = costs[build].cpu / costs[name].cpu
+        if name == _FIRST_RELEASE:
+            at_most(label, ratio, _MOST_OF_FIRST_RELEASE)
         else:
             metric(label, ratio)
 
@@ -61,11 +67,12 @@ def _resnet50(tree: Path, pgo: str) -> Cost:
     output = _python(tree, pgo, _BENCH, "resnet50")
     if not (found := _ROW.search(output)):
         raise SetupError(f"{tree / _BENCH} printed no time for ResNet-50:\n{output}")
-    return Cost(*(float(figure.replace(",", "")) for figure in found.groups()))
+    cycles, cpu, wall = (float(figure.replace(",", "")) for figure in found.groups())
+    return Cost(cycles, cpu, wall)
 
 
 def _python(tree: Path, pgo: str, *arguments: str | Path) -> str:
-    """With the tree's packages ahead of the installed ones."""
+    """Run Python with a tree's packages ahead of the installed ones, and return what it prints."""
     path = os.pathsep.join(str(tree / part) for part in ("tb", "golden", "scripts"))
     return _output(
         [sys.executable, *arguments], f"the benchmark in {tree} failed", tree, PYTHONPATH=path, CONVDV_PGO=pgo

@@ -12,7 +12,9 @@ import time
 if __name__ == "__main__":
     start = time.perf_counter()
     status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
-    wall, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    peak_mib = used.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+    wall = time.perf_counter() - start
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    units_a_mib = 1 << 20 if sys.platform == "darwin" else 1 << 10  # macOS counts bytes, and Linux KiB
+    peak_mib = used.ru_maxrss / units_a_mib
     print(json.dumps({"cpu": used.ru_utime + used.ru_stime, "wall": wall, "peak_mib": peak_mib}))
     sys.exit(status)

@@ -9,9 +9,12 @@
 
 extern "C" void convdv_set_regions(const void* table, uint32_t count, uint64_t seed);
 
+constexpr uint64_t kResetCycles = 4;
+
 int main(int argc, char** argv) {
   Verilated::commandArgs(argc, argv);
-  std::ifstream image("memory.bin", std::ios::binary), registers("registers.txt");
+  std::ifstream image("memory.bin", std::ios::binary);
+  std::ifstream registers("registers.txt");
   std::vector<char> memory(std::istreambuf_iterator<char>(image), {});
   std::vector<uint32_t> writable(memory.size(), 1);
   // A Region of convdv_regions.cpp.
@@ -20,7 +23,8 @@ int main(int argc, char** argv) {
   convdv_set_regions(region, 1, 0);
 
   Vtop top;
-  uint64_t now = 0, start = 0;
+  uint64_t now = 0;
+  uint64_t start = 0;
   const auto tick = [&] {
     top.clk_i = 0;
     top.eval();
@@ -31,15 +35,18 @@ int main(int argc, char** argv) {
 
   top.write_i = top.read_i = 0;
   top.strobes_i = 0xf;
-  for (top.reset_i = 1; now < 4;) tick();
-  for (top.reset_i = 0; now < 8;) tick();
+  top.reset_i = 1;
+  while (now < kResetCycles) tick();
+  top.reset_i = 0;
+  while (now < 2 * kResetCycles) tick();
   for (uint32_t address, word; registers >> address >> word;) {
     top.address_i = address;
     top.data_i = word;
     top.write_i = 1;
     tick();
     start = now;
-    for (top.write_i = 0; !top.written_o;) tick();
+    top.write_i = 0;
+    while (!top.written_o) tick();
   }
   while (!top.irq_o) tick();
 

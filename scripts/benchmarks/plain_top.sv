@@ -1,14 +1,15 @@
-// conv_accel and the harness's memory for plain_main.cpp: no protocol checkers, counters, watchdog or delays.
+// Joins conv_accel to the harness's memory, for plain_main.cpp: no protocol checkers, counters, watchdog or delays.
+// plain.py sets every parameter.
 // The whole register port is brought out, used or not, since Verilator would drop the logic behind a constant.
 module plain_top
   import convdv_pkg::*;
 #(
-    parameter int unsigned Rows       = 8,
-    parameter int unsigned Cols       = 8,
-    parameter int unsigned BusBytes   = 16,
-    parameter int unsigned RowWords   = 256,
-    parameter int unsigned ColWords   = 256,
-    parameter int unsigned BurstBeats = 16,
+    parameter int unsigned Rows       = 0,
+    parameter int unsigned Cols       = 0,
+    parameter int unsigned BusBytes   = 0,
+    parameter int unsigned RowWords   = 0,
+    parameter int unsigned ColWords   = 0,
+    parameter int unsigned BurstBeats = 0,
     parameter int unsigned FloatMacs  = 1
 ) (
     input  logic        clk_i,
