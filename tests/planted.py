@@ -1,4 +1,4 @@
-"""Bugs to plant in a copy of the RTL. One copy holds them all, to save builds, and PLANTED_BUG switches one on."""
+"""Plants bugs in a copy of conv_accel's RTL. One build holds them all, and the variable PLANTED_BUG switches one on."""
 
 import os
 import re
@@ -12,13 +12,15 @@ DIFFER = r"[\d,]+ of [\d,]+ (outputs|mask entries) differ"
 
 
 class Bug(NamedTuple):
-    stage: str
+    """Describes a bug that is one wrong expression, and what the bench must make of it."""
+
+    stage: str  # that the debugger must name
     file: str
-    right: str  # an expression, marked inside enough of its line to be unique
+    right: str  # the expression between « and », inside enough of its line to be unique
     wrong: str
     says: str = DIFFER  # a pattern that the failure's first line must match
-    test: str = "conv_fprop"
-    needs: str = ""  # "stalls", "history" or "tiles"
+    test: str = "conv_fprop"  # that must catch it
+    needs: str = ""  # what the minimised case must keep: "stalls", "history" or "tiles"
 
     @property
     def edits(self):
@@ -208,6 +210,7 @@ _SWITCH = '#include <cstdlib>\nextern "C" int planted_bug() { return std::atoi(s
 
 
 def _edited(right, wrong, is_on):
+    """Return text that is wrong while the expression `is_on` holds, and right otherwise."""
     if "«" not in right:
         return wrong.replace("BUG", is_on)
     before, expression, after = re.split("[«»]", right)
@@ -215,11 +218,13 @@ def _edited(right, wrong, is_on):
 
 
 def plant_all(folder):
+    """Return a copy of the RTL, below `folder`, with every bug in it."""
     rtl = folder / "rtl"
     shutil.copytree(CHECKOUT / "rtl", rtl)
     for number, (name, bug) in enumerate(_ALL.items(), start=1):
         for right, wrong in bug.edits.items():
-            source, text = (rtl / bug.file).read_text(), re.sub("[«»]", "", right)
+            source = (rtl / bug.file).read_text()
+            text = re.sub("[«»]", "", right)
             assert source.count(text) == 1, f"{bug.file} no longer holds the line that {name} changes"
             (rtl / bug.file).write_text(source.replace(text, _edited(right, wrong, f"(planted_pkg::bug == {number})")))
     (rtl / "planted_pkg.sv").write_text(_PACKAGE)
@@ -228,6 +233,15 @@ def plant_all(folder):
     return rtl
 
 
-def switched_on(name):
-    """The environment for one bug, or for none."""
-    return os.environ | {"PLANTED_BUG": str(list(_ALL).index(name) + 1 if name else 0)}
+def bug_variables(name, optimised=False):
+    """Return the environment's variables for one bug, or for none.
+
+    Most runs of the copy are short beside its build, so it is compiled without optimisation unless that is asked for.
+    """
+    number = list(_ALL).index(name) + 1 if name else 0
+    return {"PLANTED_BUG": str(number), "CONVDV_OPTIMISE": "2" if optimised else "0"}
+
+
+def switched_on(name, optimised=False):
+    """Return the whole environment of a command that has one bug, or none."""
+    return os.environ | bug_variables(name, optimised)

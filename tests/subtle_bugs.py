@@ -1,17 +1,22 @@
-"""Bugs that a polite memory, a patient host and middling sizes let through: one of each kind that smoke must catch."""
+"""Lists bugs that a polite memory, a patient host and middling sizes let through. Smoke must catch each."""
 
 from typing import NamedTuple
 
 
 class SubtleBug(NamedTuple):
+    """Describes a bug of one or more edits, and how it must show."""
+
     file: str
     edits: dict[str, str]  # as in planted.py. A text without marks is replaced whole, and BUG is true while it is on.
     says: str  # a pattern that the run's output must match
     tests: str = "conv_fprop"  # those of smoke that are tried, in this order
 
 
-_TOP, _REGISTERS, _WRITER = "conv_accel.sv", "control/conv_accel_regs.sv", "store/burst_writer.sv"
-_DIFFER, _SLOWER = "outputs differ", "more than the recorded"
+_TOP = "conv_accel.sv"
+_REGISTERS = "control/conv_accel_regs.sv"
+_WRITER = "store/burst_writer.sv"
+_DIFFER = "outputs differ"
+_SLOWER = "more than the recorded"
 
 _MEMORY = {
     "data_waits_for_the_address": SubtleBug(

@@ -1,3 +1,5 @@
+"""Smoke catches each subtle bug, with each of several seeds."""
+
 import re
 
 import pytest
@@ -5,31 +7,34 @@ import pytest
 from convdv.config.sim_config import SimConfig
 from convdv.flows.regress.regression import prepare
 from convdv.run.launch import simulate
-from planted import switched_on
+from planted import bug_variables
 from subtle_bugs import SUBTLE_BUGS
 
 pytestmark = pytest.mark.nightly
 
+SEEDS = range(1, 6)
+
 
 @pytest.fixture(scope="module")
 def smoke_runs(planted_rtl):
-    """The runs that smoke makes on tiny, by its seed and the test."""
+    """Return the runs that smoke makes on tiny, by its seed and the test."""
     return {
         (seed, run.test): run
-        for seed in range(1, 6)
+        for seed in SEEDS
         for run in prepare(None, "smoke", seed, False, SimConfig(rtl=planted_rtl)).runs
         if run.sim_config.config == "tiny"
     }
 
 
 def first_failure(run, bug, folder, monkeypatch):
-    monkeypatch.setenv("PLANTED_BUG", switched_on(bug)["PLANTED_BUG"])
+    for variable, value in bug_variables(bug, optimised=True).items():
+        monkeypatch.setenv(variable, value)
     results = simulate(run.batch.request._replace(most_failures=1), folder)
     return next((result.failure for result in list(results) if result.failure), None)
 
 
 @pytest.mark.parametrize("name", SUBTLE_BUGS)
-@pytest.mark.parametrize("seed", range(1, 6))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_smoke_catches_it(name, seed, smoke_runs, tmp_path, monkeypatch):
     runs = (smoke_runs[seed, test] for test in SUBTLE_BUGS[name].tests.split())
     failure = next(filter(None, (first_failure(run, name, tmp_path, monkeypatch) for run in runs)), None)

@@ -1,3 +1,5 @@
+"""Each planted bug is caught, replayed, minimised and placed in its stage. All share the builds of one copy."""
+
 import json
 import math
 import re
@@ -14,11 +16,13 @@ from convdv.flows.debug.fst_names import gtkwave_names
 from convdv_golden import make_job, read_job, save_job
 from planted import BUGS, CONTROL_BUGS, switched_on
 
-IN_MAKE_TEST = ("sign_extension", "stray_write", "hang", "stale_bias_channel")
+pytestmark = pytest.mark.slow
+
+IN_CI = ("sign_extension", "hang")
+# Minimising these takes a new simulator for each try, so CI only checks that they are caught.
+SLOW_TO_MINIMISE = ("stray_write", "stale_bias_channel")
 CAUGHT_BY_A_TEST = [
-    pytest.param(name, marks=() if name in IN_MAKE_TEST else pytest.mark.nightly)
-    for name, bug in BUGS.items()
-    if bug.test
+    pytest.param(name, marks=() if name in IN_CI else pytest.mark.nightly) for name, bug in BUGS.items() if bug.test
 ]
 
 
@@ -29,7 +33,8 @@ def test_the_copy_passes_with_no_bug_switched_on(planted_rtl, tmp_path):
 
 @pytest.mark.parametrize("name", CAUGHT_BY_A_TEST)
 def test_a_planted_bug_is_caught_replayed_shrunk_placed_and_shown(name, planted_rtl, tmp_path):
-    bug, environment = BUGS[name], switched_on(name)
+    bug = BUGS[name]
+    environment = switched_on(name, optimised=name not in IN_CI)
     flags = ("--config=tiny", "--rtl", planted_rtl, "--count=200", "--shrink-seconds=300", "--out", tmp_path / "out")
     failed = convdv("sim", bug.test, *flags, env=environment)
     print(failed.out)
@@ -51,7 +56,8 @@ def test_a_planted_bug_is_caught_replayed_shrunk_placed_and_shown(name, planted_
     assert entries(tmp_path / "again")[0] == failures[0] | {"job": "job", "message": foretold}
     assert len(read_replay(folder / "job.toml").after) == (bug.needs == "history")
 
-    smallest, replay = read_job(folder / "min.toml")[0], read_replay(folder / "min.toml")
+    smallest, _ = read_job(folder / "min.toml")
+    replay = read_replay(folder / "min.toml")
     assert math.prod(smallest.result.shape) <= 64 or bug.needs == "tiles"
     assert (replay.conditions.timing != BusTiming()) == (bug.needs == "stalls")
 
@@ -63,6 +69,14 @@ def test_a_planted_bug_is_caught_replayed_shrunk_placed_and_shown(name, planted_
     assert not re.search(r"https?:|src=|<link|<script", page)
 
 
+@pytest.mark.parametrize("name", SLOW_TO_MINIMISE)
+def test_a_planted_bug_in_the_datapath_is_caught(name, planted_rtl, tmp_path):
+    flags = ("--config=tiny", "--rtl", planted_rtl, "--count=200", "--no-debug", "--out", tmp_path)
+    assert convdv("sim", BUGS[name].test, *flags, env=switched_on(name)).status == 1
+    first_failure = next(entry for entry in entries(tmp_path) if entry["status"] == "failed")
+    assert re.search(BUGS[name].says, first_failure["message"])
+
+
 @pytest.mark.parametrize("name", CONTROL_BUGS)
 def test_a_planted_bug_in_the_control_is_caught(name, planted_rtl, tmp_path):
     flags = ("--config=tiny", "--rtl", planted_rtl, "--no-debug", "--out", tmp_path)
@@ -72,9 +86,11 @@ def test_a_planted_bug_in_the_control_is_caught(name, planted_rtl, tmp_path):
 
 
 def check_waves(folder, findings):
+    """Check that both viewers' files show signals that the waves have, at the time of the finding."""
     waves = pywellen.Waveform(str(folder / "waves.fst"))
     signals = {variable.full_name: variable for variable in waves.all_vars()}
-    gtkwave, surfer = (folder / "waves.gtkw").read_text(), (folder / "waves.sucl").read_text()
+    gtkwave = (folder / "waves.gtkw").read_text()
+    surfer = (folder / "waves.sucl").read_text()
     shown = re.findall(r"^variable_add (.*)$", surfer, re.MULTILINE)
     traced = re.findall(r"^\+\{.*\} (\S+)$", gtkwave, re.MULTILINE)
     known = gtkwave_names(folder / "waves.fst")
@@ -91,7 +107,8 @@ def check_waves(folder, findings):
 
 def test_a_hang_names_the_stuck_handshakes_when_debugged_later(planted_rtl, tmp_path):
     save_job(tmp_path / "a.toml", make_job(op="conv_fprop", n=1, c=1, k=1, size=[1, 1], filter=1, dtype="int8"))
-    flags, folder = ("--rtl", planted_rtl), tmp_path / "out/failures/a"
+    flags = ("--rtl", planted_rtl)
+    folder = tmp_path / "out/failures/a"
     failed = convdv(
         "run",
         tmp_path / "a.toml",
@@ -127,7 +144,7 @@ def test_a_fault_at_the_end_of_a_million_cycles_gives_small_waves(planted_rtl, t
         tmp_path / "long.toml", make_job(op="conv_fprop", n=1, c=3, k=4, size=[250, 250], filter=5, pad=2, dtype="int8")
     )
     flags = ("--config=tiny", "--rtl", planted_rtl, "--shrink-seconds=0", "--out", tmp_path)
-    assert convdv("run", tmp_path / "long.toml", *flags, env=switched_on("very_long_job")).status == 1
+    assert convdv("run", tmp_path / "long.toml", *flags, env=switched_on("very_long_job", optimised=True)).status == 1
     findings = json.loads((tmp_path / "failures/long/findings.json").read_text())
     assert findings["cycle"] > 1_000_000
     assert findings["stage"] == "epilogue"

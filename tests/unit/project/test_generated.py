@@ -2,13 +2,14 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
-CHECKOUT = Path(__file__).resolve().parents[2]
+from commands import CHECKOUT, TIME_LIMIT
 
 
 def test_register_files_are_current(tmp_path):
-    subprocess.run([sys.executable, CHECKOUT / "scripts/generate_registers.py", tmp_path], check=True)
+    subprocess.run(
+        [sys.executable, CHECKOUT / "scripts/generate_registers.py", tmp_path], check=True, timeout=TIME_LIMIT
+    )
     names = [path.relative_to(tmp_path) for path in tmp_path.rglob("*") if path.is_file()]
     assert len(names) == 4
     stale = [str(name) for name in names if (tmp_path / name).read_text() != (CHECKOUT / name).read_text()]

@@ -1,4 +1,4 @@
-"""A probe that cries wolf would send people to the wrong stage."""
+"""The probes find nothing wrong in a sound device. A false finding would send people to the wrong stage."""
 
 from dataclasses import replace
 
@@ -11,11 +11,16 @@ from convdv.flows.debug.localise import probe
 from convdv.flows.debug.trial import Trial
 from convdv.run.post_mortem import last_job_start
 from convdv.testlib.discovery import find_test
+from planted import bug_variables
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("test", ["conv_split_k", "conv_depthwise", "conv_fp8", "pool_max", "pool_bwd", "transpose"])
 def test_every_boundary_of_a_sound_device_is_found_right(test, planted_rtl, tmp_path, monkeypatch):
-    monkeypatch.setenv("PLANTED_BUG", "0")
+    # The planted copy, with no bug on, shares its builds with the tests of the bugs.
+    for variable, value in bug_variables(None).items():
+        monkeypatch.setenv(variable, value)
     sim_config = SimConfig("tiny", planted_rtl)
     device = sim_config.load_device()
     for number in (1, 2, 3):

@@ -9,12 +9,13 @@ from tempfile import TemporaryFile
 import numpy as np
 import pytest
 
+from commands import CHECKOUT
 from convdv.simulators.interface import BuildSpec
 from convdv.simulators.verilator.build import build
 from convdv_golden import DType, convert, decode, encode, mismatches
 
 HERE = Path(__file__).resolve().parent
-RTL = HERE.parents[1] / "rtl"
+RTL = CHECKOUT / "rtl"
 FLOAT_PKG = RTL / "arith/float_pkg.sv"
 
 Block = IntEnum("Block", "WIDEN NARROW TRUNCATE MUL ADD GREATER INT_TO_FLOAT RECIPROCAL FUSED", start=0)
@@ -51,7 +52,7 @@ def floats(words):
 
 
 def run(block, a, b=0, float_pkg=FLOAT_PKG, code=0):
-    """The words that a block gives for arrays of floats or integers."""
+    """Return the words that a block gives for arrays of floats or integers."""
     with TemporaryFile() as operands, TemporaryFile() as results:
         np.stack(np.broadcast_arrays(bits(a), bits(b)), axis=1).tofile(operands)
         operands.seek(0)
@@ -95,14 +96,14 @@ def with_neighbours(values):
 
 
 def edges():
-    """Both ends of the ranges where behaviour changes: zeros, subnormals, the largest, infinities and NaNs."""
+    """Return both ends of the ranges where behaviour changes: zeros, subnormals, the largest, infinities and NaNs."""
     exponents = np.array([0, 1, 2, 23, 24, 25, 63, 64, 103, 126, 127, 128, 190, 191, 229, 230, 231, 253, 254, 255])
     fractions = np.array([0, 1, 2, 3, 0x3FFFFF, 0x400000, 0x400001, FRACTION - 1, FRACTION])
     return both_signs((exponents[:, None] << 23 | fractions).ravel())
 
 
 def random_floats(rng, exponents):
-    """Runs of zeros and ones in the fractions make ties and long carries common, as uniform bits would not."""
+    """Return floats with runs of zeros and ones in their fractions, which make ties and long carries common."""
     count = exponents.size
     noise = rng.integers(0, FRACTION + 1, count)
     low, lower = np.sort((1 << rng.integers(0, 24, (2, count))) - 1, axis=0)[::-1]
@@ -116,10 +117,11 @@ def random_pairs(rng, first_exponents, second_exponents):
 
 
 def mixed(rng, *sets):
-    """The sets, each pair in either order, and every pair of edges."""
+    """Return the sets, each pair in either order, and every pair of edges."""
     return np.hstack([rng.permuted(np.hstack(sets), axis=0), every_pair(edges(), edges())])
 
 
+@cache
 def addends():
     rng = np.random.default_rng(1)
     count = 200_000
@@ -141,6 +143,7 @@ def addends():
     return mixed(rng, any_gap, *overlapping, ties, cancelling, subnormal, huge, carrying)
 
 
+@cache
 def factors():
     rng = np.random.default_rng(2)
     count = 100_000
@@ -158,7 +161,7 @@ def factors():
 
 
 def midpoints(dtype):
-    """Halfway between neighbours, and between each end and the value that would come next."""
+    """Return the values halfway between neighbours, and between each end and the value that would come next."""
     values = every_value(dtype).astype(np.float64)
     values = np.unique(values[np.isfinite(values)])
     values = np.concatenate([[2 * values[0] - values[1]], values, [2 * values[-1] - values[-2]]])
@@ -192,14 +195,16 @@ def is_subnormal(values):
 
 
 def past_halfway(exact):
-    """How far a magnitude lies beyond the middle of the float32 values around it, in their distance."""
+    """Return how far a magnitude lies beyond the middle of the float32 values around it, in their distance."""
     last_place = np.maximum(np.ldexp(1.0, np.frexp(exact)[1] - 24), SMALLEST)
     return np.abs(exact) / last_place % 1 - 0.5
 
 
 def rounding_cases(exact):
-    rounded, past = np.abs(exact.astype(np.float32)), past_halfway(exact)
-    up, down = rounded > np.abs(exact), rounded < np.abs(exact)
+    rounded = np.abs(exact.astype(np.float32))
+    past = past_halfway(exact)
+    up = rounded > np.abs(exact)
+    down = rounded < np.abs(exact)
     return {
         "tie_up": (past == 0) & up,
         "tie_down": (past == 0) & down,
@@ -344,7 +349,8 @@ def test_reciprocal():
 
 
 def test_ties_away_from_zero_are_caught(tmp_path):
-    source, to_even = FLOAT_PKG.read_text(), "wide[26] && (wide[27] || sticky || wide[25:0] != 0)"
+    source = FLOAT_PKG.read_text()
+    to_even = "wide[26] && (wide[27] || sticky || wide[25:0] != 0)"
     assert source.count(to_even) == 1
     faulty = tmp_path / FLOAT_PKG.name
     faulty.write_text(source.replace(to_even, "wide[26]"))
@@ -374,7 +380,8 @@ def test_a_fused_multiply_add_rounds_once(code):
     addends[::7] = with_neighbours(-(factors[::7] * np.float32(code)))[rng.integers(3) :: 3]
     addends = np.where(np.isfinite(addends), addends, np.float32(0))
     # The product is exact in float64, and a sum that is rounded to odd there is rounded only once in effect.
-    products, wide = factors.astype(np.float64) * code, addends.astype(np.float64)
+    products = factors.astype(np.float64) * code
+    wide = addends.astype(np.float64)
     sums = products + wide
     lost = (products - (sums - (sums - products))) + (wide - (sums - products))
     odd = np.where((lost != 0) & (sums.view(np.int64) % 2 == 0), np.nextafter(sums, lost * np.inf), sums)

@@ -1,9 +1,11 @@
-"""Layers of the kinds that modern networks have, and whole networks, held to their targets on `default`."""
+"""Holds `default` to its targets on layers of the kinds that modern networks have, and on whole networks."""
 
 import pytest
 
 from commands import convdv, entries
-from convdv_golden import make_job, save_job
+from system.conv_accel.jobs import run_jobs
+
+pytestmark = pytest.mark.slow
 
 BUS_BYTES = 16
 INT8 = {"op": "conv_fprop", "n": 1, "dtype": "int8", "out_dtype": "int8", "alpha": 2**-10, "layout": "nhwc"}
@@ -38,30 +40,27 @@ NARROW_GROUPS = {
 
 
 @pytest.fixture(scope="module")
-def measured(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cliffs")
-    named = ONE_GROUP | {name: keys for name, (keys, _) in NARROW_GROUPS.items()}
-    jobs = {name: make_job(**keys) for name, keys in named.items()}
-    for name, job in jobs.items():
-        save_job(folder / f"{name}.toml", job)
-    assert convdv("run", *sorted(folder.glob("*.toml")), "--out", folder / "out").status == 0
-    return {entry["job"]: (jobs[entry["job"]], entry["cycles"]) for entry in entries(folder / "out")}
+def runs(tmp_path_factory):
+    jobs = ONE_GROUP | {name: keys for name, (keys, _) in NARROW_GROUPS.items()}
+    return run_jobs(jobs, tmp_path_factory.mktemp("cliffs"))
 
 
-def limit(job):
+def fewest_cycles(job):
+    """Return the limit that the array, the reads or the writes set."""
+    macs_a_cycle = 64 if job.dtype.is_float else 256
     reads = sum(operand.nbytes for operand in job.operands)
-    return max(job.macs / (64 if job.dtype.is_float else 256), reads / BUS_BYTES, job.result.nbytes / BUS_BYTES)
+    return max(job.macs / macs_a_cycle, reads / BUS_BYTES, job.result.nbytes / BUS_BYTES)
 
 
-def test_a_layer_of_one_group_is_within_2_2_times_its_limit(measured):
-    ratios = {name: cycles / limit(job) for name, (job, cycles) in measured.items() if name in ONE_GROUP}
-    assert len(ratios) == len(ONE_GROUP)
-    assert {name: ratio for name, ratio in ratios.items() if not 1 <= ratio <= 2.2} == {}
+@pytest.mark.parametrize("name", ONE_GROUP)
+def test_a_layer_of_one_group_is_within_2_2_times_its_limit(name, runs):
+    assert 1 <= runs[name].cycles / fewest_cycles(runs[name].job) <= 2.2
 
 
-def test_narrow_groups_reach_their_rates(measured):
-    rates = {name: job.macs / cycles for name, (job, cycles) in measured.items()}
-    assert {name: rates[name] for name, (_, least) in NARROW_GROUPS.items() if rates[name] < least} == {}
+@pytest.mark.parametrize("name", NARROW_GROUPS)
+def test_narrow_groups_reach_their_rates(name, runs):
+    _, least = NARROW_GROUPS[name]
+    assert runs[name].job.macs / runs[name].cycles >= least
 
 
 def total_cycles(folder, flags):

@@ -1,6 +1,5 @@
-"""The planner, without a simulator."""
+"""The planner's launches keep the rules of the registers, on every geometry."""
 
-from collections import defaultdict
 from dataclasses import replace
 from itertools import islice
 from random import Random
@@ -12,11 +11,11 @@ from conv_accel_dv.configs import CONFIGS, Geometry, random_geometry
 from conv_accel_dv.cycles.job import job_cycles
 from conv_accel_dv.cycles.usual_layers import KINDS, usual_layers
 from conv_accel_dv.driver.encode import encode
-from conv_accel_dv.planner import plan
+from conv_accel_dv.planner import plan_anywhere
 from conv_accel_dv.planner.choice import fastest
 from convdv import MemoryTiming
 from convdv_golden import make_job
-from device.setup_rules import broken_rules
+from unit.conv_accel_dv.planner.setup_rules import broken_rules
 
 DEFAULT = CONFIGS["default"]
 CONV = {"op": "conv_fprop", "n": 1, "k": 8, "size": [1, 1], "filter": 1, "dtype": "int8"}
@@ -37,21 +36,21 @@ EXTREMES = [
 
 
 def assert_legal(job, geometry):
-    """Not only the winner: with another memory or model, any choice may win."""
+    """Check a sample of the choices beside the winner, since with another memory or model any of them may win."""
 
     def checking(choices, geometry):
         choices = list(choices)
         for launch in Random(0).sample(choices, min(4, len(choices))):
-            assert not list(broken_rules(encode(launch), geometry)), (job, geometry)
+            assert not broken_rules(encode(launch), geometry), (job, geometry)
         return fastest(choices, geometry)
 
-    for launch in plan(job, defaultdict(int), geometry, checking):
-        assert not list(broken_rules(encode(launch), geometry)), (job, geometry)
+    for launch in plan_anywhere(job, geometry, checking):
+        assert not broken_rules(encode(launch), geometry), (job, geometry)
         assert launch.steps <= launch.cycles < float("inf")
 
 
 def cycles(job, geometry):
-    return job_cycles(list(plan(job, defaultdict(int), geometry)), geometry, MemoryTiming())
+    return job_cycles(plan_anywhere(job, geometry), geometry, MemoryTiming())
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -69,7 +68,7 @@ def test_launches_are_legal_at_the_ends_of_the_range(row_words, col_words):
 
 
 def test_the_rules_refuse_a_launch_for_a_larger_geometry():
-    (launch,) = plan(make_job(**CONV, c=256), defaultdict(int), DEFAULT)
+    (launch,) = plan_anywhere(make_job(**CONV, c=256), DEFAULT)
     assert "a row slot fits" in broken_rules(encode(launch), replace(DEFAULT, row_words=2))
     assert "schedule.tiling.chunk overflows" in broken_rules(encode(launch._replace(chunk=1 << 16)), DEFAULT)
 
