@@ -1,19 +1,20 @@
 """Turns a launch into register values, by the names in conv_accel_regs.rdl."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 import numpy as np
 
 from convdv_golden import DType
 
-from .launch import Arithmetic, EngineOp, LaneSetup, Launch, Loader, PlaneIndex, Requant, Window
+from .launch import Arithmetic, EngineOp, LaneSetup, Launch, Loader, PlaneIndex, Requant, Rule, Window
 from .nests import ONCE, Access, Loop, Loops, drain_run_log
 from .registers import REGISTER_BITS, Setup, Values
 from .views import View
 
 # In the order of their codes.
 DTYPES = (DType.INT8, DType.INT32, DType.E4M3, DType.E5M2, DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32)
-RULES = ("floor", "toward_zero", "half_up", "half_away", "half_even", "double", "float")
+RULES = get_args(Rule)
 
 CODE_BITS = 9  # a code holds any int8 or uint8, and the difference of two
 OP_BITS = 3  # the next bit of an operation's code is the field `extended`

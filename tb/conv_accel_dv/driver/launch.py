@@ -1,11 +1,14 @@
 """Holds one launch of the device, as the planner describes it. The manual explains the terms."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from convdv_golden import DType
 
 from .nests import Access, Loops
+
+# The rules of rounding, in the order of their codes.
+Rule = Literal["floor", "toward_zero", "half_up", "half_away", "half_even", "double", "float"]
 
 # With the bench's usual memory, 16 bursts in flight cover 34 cycles.
 _CYCLES_A_BURST = 34 / 16
@@ -47,7 +50,7 @@ class Average(IntEnum):
 class Requant(NamedTuple):
     """Replaces the epilogue's arithmetic. The epilogue's `alpha` scales an int32 sum; `beta` adds to a float32 one."""
 
-    rule: str
+    rule: Rule
     clamp: tuple[int, int]
     zero: int = 0
     shift: int = 0

@@ -51,10 +51,10 @@ def _requantised(setup: Epilogue, sums: Array, dtype: DType, channel: Mapping[st
     if setup.sum_dtype.is_float:
         whole = np.rint(sums + np.float32(setup.beta))
         return np.asarray(np.clip(whole, *requant.clamp).astype(dtype.holder))
-    keys: dict[str, Any] = {"rule": requant.rule, "relu": setup.relu, "out_zero": requant.zero, "clamp": requant.clamp}
+    keys: dict[str, Any] = {"relu": setup.relu, "out_zero": requant.zero, "clamp": requant.clamp}
     if requant.rule == "float":
         keys["scale"] = channel.get("scale", setup.alpha)
     else:
         keys["multiplier"] = channel.get("multiplier", setup.alpha)
         keys["shift"] = channel.get("shift", requant.shift)
-    return requantise(sums + channel.get("bias", np.int32(0)), dtype, **keys)
+    return requantise(sums + channel.get("bias", np.int32(0)), dtype, requant.rule, **keys)

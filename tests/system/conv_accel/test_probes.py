@@ -15,8 +15,11 @@ from planted import bug_variables
 
 pytestmark = pytest.mark.slow
 
+IN_CI = ("conv_split_k", "pool_max")
+AT_NIGHT = ("conv_depthwise", "conv_fp8", "quantised_fprop", "pool_bwd", "add", "transpose")
 
-@pytest.mark.parametrize("test", ["conv_split_k", "conv_depthwise", "conv_fp8", "pool_max", "pool_bwd", "transpose"])
+
+@pytest.mark.parametrize("test", [*IN_CI, *(pytest.param(test, marks=pytest.mark.nightly) for test in AT_NIGHT)])
 def test_every_boundary_of_a_sound_device_is_found_right(test, planted_rtl, tmp_path, monkeypatch):
     # The planted copy, with no bug on, shares its builds with the tests of the bugs.
     for variable, value in bug_variables(None).items():
