@@ -57,15 +57,15 @@ OUT_LAYOUT = Coverpoint("out_layout", by_key("out_layout", Layout))
 DIMS = Coverpoint(
     "dims",
     {
-        "2d": of_job(Job, lambda job: len(job.size) == 2, dims=2),
-        "3d": of_job(Job, lambda job: len(job.size) == 3, dims=3),
+        "2d": of_job(Job, lambda job: len(job.get("size", ())) == 2, dims=2),
+        "3d": of_job(Job, lambda job: len(job.get("size", ())) == 3, dims=3),
     },
 )
 TAIL = Coverpoint(
     "tail",
     {
-        "whole_words": of_job(Job, lambda job: job.c % _WORD_CHANNELS == 0, c=[4, 8, 12]),
-        "tail": of_job(Job, lambda job: job.c % _WORD_CHANNELS, c=[1, 3, 5, 9]),
+        "whole_words": of_job(Job, lambda job: "c" in job.operation.keys and job.c % _WORD_CHANNELS == 0, c=[4, 8, 12]),
+        "tail": of_job(Job, lambda job: job.get("c", 0) % _WORD_CHANNELS, c=[1, 3, 5, 9]),
     },
 )
 # These go by the device's estimate of the job, and not by what the RTL did.

@@ -87,6 +87,7 @@ def test_a_step_that_would_take_too_long_stays_a_hole():
 
 
 def test_a_bin_that_was_hit_is_in_the_totals():
-    device, name = device_with(SMALL), "bus_stalls/conv_fprop,w_stalled"
+    device = device_with(SMALL)
+    name = "bus_stalls/conv_fprop,w_stalled"
     assert name not in bins_of(device)
     assert tuple(merge({name: 1}, {}, device).metrics[0])[1:3] == (len(bins_of(device)) + 1, 1)

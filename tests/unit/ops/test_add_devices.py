@@ -91,7 +91,8 @@ def test_adds_tell_the_rules_apart(adds):
     assert sum((result(case, requant="half_up") != result(case, requant="half_even")).any() for case in rules) >= 3
 
     def unfused(job, a, b):
-        ra, rb = np.float32(job.a_scale), np.float32(job.b_scale)
+        ra = np.float32(job.a_scale)
+        rb = np.float32(job.b_scale)
         offset = np.float32(job.out_zero) - (job.a_zero * ra + rb * job.b_zero)
         values = np.rint(a.astype(np.float32) * ra + (b.astype(np.float32) * rb + offset))
         return np.clip(np.maximum(values, job.out_zero) if job.relu else values, *job.clamp)

@@ -76,7 +76,8 @@ def wrap(values: Array, bits: int) -> Array:
 
 def divide(values: Array, divisor: Any, rule: str, fault: str = "") -> Array:
     """Divide Python's integers. A fault changes the outcome only on the rule's step, or right beside it."""
-    whole, rest = values // divisor, values % divisor
+    whole = values // divisor
+    rest = values % divisor
     if rule in ("floor", "toward_zero"):
         rises = (rest > 0) & (values < 0) & (rule == "toward_zero")
         return np.asarray(whole + rises + (fault == "negative tie") * ((rest == 0) & (values < 0)))
@@ -140,7 +141,8 @@ def integer_conv(job: Job, inputs: Arrays, fault: str) -> Array:
     raw = replace(job, out_dtype=DType.INT32, requant=None, per_channel=False, bias=False, relu=False, acc_bits=32)
     sums = compute(replace(raw, alpha=1, beta=0), inputs)["out"].astype(object)
     bias = by_channel(job, inputs, "bias")
-    sums, end = sums + (bias if job.requant else 0), 1 << job.acc_bits - 1
+    sums = sums + (bias if job.requant else 0)
+    end = 1 << job.acc_bits - 1
     stuck = (fault == "sum stops at its top") & (sums == end) | (fault == "sum stops at its bottom") & (sums == ~end)
     sums = np.where(stuck, np.where(sums > 0, end - 1, -end), wrap(sums, job.acc_bits))
     if job.requant:
@@ -156,12 +158,14 @@ def integer_conv(job: Job, inputs: Arrays, fault: str) -> Array:
 
 def taps(job: Job, x: Array) -> Array:
     """Return [taps, N, C, P, Q] for windows that tile the input."""
-    (p, q), (r, s) = job.out_size, job.filter
+    (p, q) = job.out_size
+    (r, s) = job.filter
     return x.reshape(job.n, job.c, p, r, q, s).transpose(3, 5, 0, 1, 2, 4).reshape(r * s, job.n, job.c, p, q)
 
 
 def integer_average(job: Job, inputs: Arrays, fault: str) -> Array:
-    terms, count = taps(job, inputs["x"]).astype(object) - job.x_zero, math.prod(job.filter)
+    terms = taps(job, inputs["x"]).astype(object) - job.x_zero
+    count = math.prod(job.filter)
     sums = terms.sum(axis=0)
     if fault.startswith("all "):
         form = job.dtype.int_format
@@ -186,11 +190,13 @@ def maximum(job: Job, inputs: Arrays, fault: str) -> Array:
         values = values // 2
     if fault == "-0 below +0":
         values = np.where((values == 0) & np.signbit(values), -1e-300, values)
-    top, mask = values[0], places[0]
+    top = values[0]
+    mask = places[0]
     for value, place in zip(values[1:], places[1:], strict=True):
         wins = (value >= top if fault == "last wins" else value > top) | np.isnan(value)
         wins &= ~((fault == "0 equals -1") & (top == -1) & (value == 0))
-        top, mask = np.where(wins, value, top), np.where(wins, place, mask)
+        top = np.where(wins, value, top)
+        mask = np.where(wins, place, mask)
     lowest = -np.inf if job.dtype.is_float else job.dtype.int_format.low
     return np.where((fault == "lowest never wins") & (top == lowest), -1, mask)
 
@@ -202,12 +208,14 @@ def integer_add(job: Job, inputs: Arrays, fault: str) -> Array:
         return finish(
             job, nearest(((a.astype(np.float32) if fault == "unfused" else a) + b).astype("f4"), fault), fault
         )
-    sums, end = np.zeros(job.result.shape, object), 1 << 31
+    sums = np.zeros(job.result.shape, object)
+    end = 1 << 31
     for side in "ab":
         zero, multiplier, shift = (getattr(job, f"{side}_{key}") for key in ("zero", "multiplier", "shift"))
         own = fault.removeprefix(f"{side}: ") if fault.startswith(f"{side}: ") else ""
         values = scale((inputs[side].astype(object) - zero) << job.left_shift, multiplier, shift, str(job.requant), own)
-        low, high = -end + (own == "low end"), end - 1 + (own == "high end")
+        low = -end + (own == "low end")
+        high = end - 1 + (own == "high end")
         sums += wrap(values, 32) if own == "wraps" else np.minimum(np.maximum(values, low), high)
     sums = np.where((sums == end) & (fault == "sum stops at its top"), end - 1, wrap(sums, 32))
     return requantise(job, {}, sums, fault)
@@ -371,7 +379,8 @@ def test_a_device_keeps_its_own_options_and_arrays() -> None:
 
 
 def test_every_style_gives_data_and_another_name_is_refused() -> None:
-    job, rng = make_job(**PER_CHANNEL, requant="double"), np.random.default_rng(0)
+    job = make_job(**PER_CHANNEL, requant="double")
+    rng = np.random.default_rng(0)
     for style in STYLES:
         compute(*with_data(job, rng, style, device_with()))
     with pytest.raises(JobError, match="did you mean 'edges'"):

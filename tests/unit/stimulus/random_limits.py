@@ -70,7 +70,8 @@ def blind_job(device, limit, rng, pin=None):
         values = values_on(limit, key, axis)
         return rng.choice(values[: rng.choice([1, 4, 16])] if key in SIZE_KEYS else values)
 
-    dims, keys = draw("dims") if "dims" in limit else 2, {}
+    dims = draw("dims") if "dims" in limit else 2
+    keys = {}
     for key in (key for key in limit if key in Op(limit["op"][0]).operation.keys and key != "shift"):
         keys[key] = [draw(key, axis) for axis in range(-dims, 0)] if key in PER_AXIS else draw(key)
     if pin and pin[0] in PER_AXIS:

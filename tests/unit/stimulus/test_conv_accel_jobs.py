@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from conv_accel_dv.plan import plan
+from conv_accel_dv.planner import plan
 from convdv.config.sim_config import SimConfig
 from convdv.coverage.declared import declared_hits
 from convdv.stimulus.size_tour import declared_steps, size_tour
