@@ -15,7 +15,8 @@ _JUNK = 0xA5
 
 def replaceable_port(port: Any) -> Any:
     """Return the `convdv_python_port` within an instance of `convdv_axi_port`, or None if it is not the main one."""
-    return port.gen_main.u_python if int(port.is_main.value) else None
+    main = port._get("gen_main")
+    return None if main is None else main.u_python
 
 
 class PythonMemory:
