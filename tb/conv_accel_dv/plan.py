@@ -1,1 +1,0 @@
-from .planner import plan  # noqa: F401  # TRANSITION
