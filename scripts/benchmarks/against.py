@@ -4,7 +4,9 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
 from functools import partial
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +18,7 @@ from .report import at_most, heading, metric, rows
 
 _ROOT = Path(__file__).parents[2]
 _BENCH = "scripts/bench.py"
+_EXTRA_PACKAGES = "extra_packages"
 # Every revision has this function, and prints a row of this form: cycles, CPU seconds and wall seconds.
 _BUILD = "import pathlib, sys; from benchmarks.measure import warm_up; warm_up(pathlib.Path(sys.argv[1]))"
 _ROW = re.compile(r"^ +\d+ layers +([\d,]+) +(\d+\.\d\d) *(\d+\.\d\d) ", re.MULTILINE)
@@ -42,7 +45,21 @@ def export(name: str, folder: Path) -> Revision:
     _output(["tar", "-xf", archive, "-C", folder], f"cannot unpack {name}")
     if not (revision.tree / _BENCH).is_file():
         raise SetupError(f"{name} has no {_BENCH}")
+    _install_missing_dependencies(revision.tree)
     return revision
+
+
+def _install_missing_dependencies(tree: Path) -> None:
+    """Install below a revision's tree what it needs and this one does not, so that the environment stays as it is."""
+    needed = tomllib.loads((tree / "pyproject.toml").read_text())["project"]["dependencies"]
+    if missing := [requirement for requirement in needed if not _is_installed(requirement)]:
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--constraint", "requirements.txt"]
+        _output([*install, "--target", _EXTRA_PACKAGES, *missing], f"cannot install {', '.join(missing)}", tree)
+
+
+def _is_installed(requirement: str) -> bool:
+    name = re.split(r"[^\w.-]", requirement)[0]
+    return any(distributions(name=name))
 
 
 def resnet50_against(revision: Revision, folder: Path, rounds: int) -> None:
@@ -73,7 +90,7 @@ def _resnet50(tree: Path, pgo: str) -> Cost:
 
 def _python(tree: Path, pgo: str, *arguments: str | Path) -> str:
     """Run Python with a tree's packages ahead of the installed ones, and return what it prints."""
-    path = os.pathsep.join(str(tree / part) for part in ("tb", "golden", "scripts"))
+    path = os.pathsep.join(str(tree / part) for part in ("tb", "golden", "scripts", _EXTRA_PACKAGES))
     return _output(
         [sys.executable, *arguments], f"the benchmark in {tree} failed", tree, PYTHONPATH=path, CONVDV_PGO=pgo
     )
