@@ -15,6 +15,8 @@ module conv_accel_probes
     input logic      start_i,
     input schedule_t schedule_i
 );
+  localparam int LineBanks = 4;  // of a buffer: one for each byte of a word
+
   typedef struct packed {word_t group, line, depth;} place_t;
   typedef struct packed {word_t group, row, col, addr;} focus_t;
 
@@ -64,15 +66,15 @@ module conv_accel_probes
               u_engine.loader.order_i.lines - u_engine.loader.u_gather.u_slots.lines_left_q, \
               schedule_i.depth - u_engine.loader.u_gather.u_slots.depth_left_q}); \
         if (on && u_engine.loader.writing_q) begin \
-          for (int bank = 0; bank < WordBytes * lines_a_panel; bank++) begin \
+          for (int bank = 0; bank < LineBanks * lines_a_panel; bank++) begin \
             automatic operand_format_t format = u_engine.loader.operand_i.format; \
             automatic word_t offset = 32'(u_engine.loader.write_addr[bank] - u_engine.loader.slot_q); \
             automatic word_t word = offset >> format.panels_log; \
             automatic word_t panel = offset - (word << format.panels_log); \
-            automatic word_t place = (bank - panel - WordBytes * word) % (WordBytes * lines_a_panel); \
-            automatic word_t line = slots[0].line + panel * lines_a_panel + place / WordBytes; \
+            automatic word_t place = (bank - panel - LineBanks * word) % (LineBanks * lines_a_panel); \
+            automatic word_t line = slots[0].line + panel * lines_a_panel + place / LineBanks; \
             if (u_engine.loader.write[bank] && slots[0].group == focus.group && line == focus_line(is_col)) \
-              note(boundary, (slots[0].depth << size_log(format.dtype)) + WordBytes * word + place % WordBytes, bank, \
+              note(boundary, (slots[0].depth << size_log(format.dtype)) + LineBanks * word + place % LineBanks, bank, \
                    longint'(u_engine.loader.write_cell[bank])); \
           end \
           if (u_engine.loader.piece_q.closes_slot) void'(slots.pop_front()); \
@@ -103,7 +105,8 @@ module conv_accel_probes
     end
     if (on && u_engine.read) begin : issues
       automatic word_t done = schedule_i.depth - u_engine.u_feed.u_sequencer.depth_left_q;
-      automatic count_t in_chunk = schedule_i.chunk - u_engine.u_feed.u_sequencer.chunk_left_q;
+      automatic logic [$bits(schedule_i.chunk)-1:0] in_chunk =
+          schedule_i.chunk - u_engine.u_feed.u_sequencer.chunk_left_q;
       steps.push_back(
           {u_engine.u_feed.tile, done - 32'(in_chunk) + 32'(u_engine.u_feed.u_sequencer.position_q)});
     end
