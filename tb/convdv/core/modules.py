@@ -10,6 +10,7 @@ class ModulePort(NamedTuple):
     direction: str  # input, output or inout
     width: int
     unpacked: str = ""  # its dimensions after the name, such as "[0:3]"
+    low_index: int = 0  # 2 for [11:2]
 
 
 class Module(NamedTuple):

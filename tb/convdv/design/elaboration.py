@@ -171,7 +171,11 @@ class _Elaboration:
             if element.isError:
                 raise self._error(f"the type of the port {port.name} of {module} is not known")
             width = element.bitWidth or element.bitstreamWidth
-            ports.append(ModulePort(port.name, _DIRECTIONS.get(port.direction.name, "inout"), width, dimensions))
+            direction = _DIRECTIONS.get(port.direction.name, "inout")
+            is_vector = element.isPackedArray and element.fixedRange.width == width
+            ports.append(
+                ModulePort(port.name, direction, width, dimensions, element.fixedRange.lower if is_vector else 0)
+            )
         return ports
 
     def instances(self) -> dict[str, "InstanceSymbol"]:

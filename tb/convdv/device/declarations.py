@@ -75,6 +75,8 @@ def _port_fault(device: type[Device]) -> str | None:
             return f".{name}: that name has another meaning, so declare it under any other"
     if issubclass(device, MemoryMappedDevice) and not ports.has_memory:
         return " declares no memory port, and a MemoryMappedDevice reads its tensors from memory"
+    if ports.needs_wrapper and device.reset is not Device.reset and not ports.of(ResetPin):
+        return ".reset: the buses are checked from the end of the bench's reset on, so declare the reset as a ResetPin"
     fault = ports.fault(device.clock)
     return fault and f".{fault}"
 

@@ -200,35 +200,38 @@ class Bench:
         return pin
 
     async def _apply_resets(self) -> None:
-        for agent in self.agents:
-            agent.enter_reset()
         resets = self.ports.of(ResetPin).values()
         cycles = math.ceil(max((reset.cycles for reset in resets), default=_RESET_CYCLES) * self.slowness)
-        if not (resets or self.ports.has_own_wrapper):
-            # The adapter's `reset` is the device's reset, so the ports rest until that returns.
-            if self.harness:
-                await self.harness.reset(cycles)
-            return
         if self.harness:
-            # The harness passes the request through a register, so the device sees it a cycle later.
-            await gather(self.harness.reset(cycles), self._watch_reset(cycles, delay=1))
-        else:
-            await self._hold_reset_pins(cycles)
+            await gather(self.harness.reset(cycles), self._follow_harness_reset(cycles))
+            return
         for agent in self.agents:
-            await agent.leave_reset()
-
-    async def _hold_reset_pins(self, cycles: int) -> None:
+            agent.enter_reset()
+        if not resets:  # the adapter's `reset` is then the device's, so the ports rest until that returns
+            return
         if get_sim_time() == 0:  # the design must see the inactive level first; no clock has risen a step later
             await Timer(1, "step")
         for pin, reset in self._reset_pins:
             pin.value = int(reset.active)
-        await gather(wait_cycles(cycles), self._watch_reset(cycles))
+        await self._watch_reset(cycles)
         for pin, reset in self._reset_pins:
             pin.value = int(not reset.active)
+        await self._leave_reset()
 
-    async def _watch_reset(self, cycles: int, delay: int = 0) -> None:
-        await wait_cycles(delay)
-        await gather(*(agent.watch_reset(cycles) for agent in self.agents))
+    async def _follow_harness_reset(self, cycles: int) -> None:
+        # The harness passes the request through a register. Until then a beat that is offered must stay.
+        await wait_cycles(1)
+        for agent in self.agents:
+            agent.enter_reset()
+        await self._watch_reset(cycles)
+        await self._leave_reset()
+
+    async def _watch_reset(self, cycles: int) -> None:
+        await gather(wait_cycles(cycles), *(agent.watch_reset(cycles) for agent in self.agents))
+
+    async def _leave_reset(self) -> None:
+        for agent in self.agents:
+            await agent.leave_reset()
 
     async def _watch_harness(self) -> None:
         error = await self.harness.fault()

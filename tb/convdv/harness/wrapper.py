@@ -38,6 +38,8 @@ def wrapper_text(device: Device, module: Module, parameters: Mapping[str, object
     # Clocks come first, since a bus may run on one.
     for name, port in sorted(ports.declared.items(), key=lambda item: not isinstance(item[1], ClockPin)):
         port.wire(name, wrapper)
+    for name, port in ports.declared.items():
+        port.check_leftovers(name, wrapper)
 
     lines = [f"logic {MAIN_CLOCK}, {MAIN_RESET};"]
     for module_port in module.ports:

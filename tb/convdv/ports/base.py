@@ -153,6 +153,9 @@ class Port:
     def wire(self, name: str, wrapper: Wrapper) -> None:
         """Connect the port's signals in the generated wrapper. Those that no port connects stay pins for Python."""
 
+    def check_leftovers(self, name: str, wrapper: Wrapper) -> None:
+        """Raise SetupError for a signal that seems to be this port's, and that no declaration has used."""
+
     def attach(self, name: str, bench: Bench) -> object:
         """Add any agent to the bench, and return what the adapter finds under the port's name."""
         return self

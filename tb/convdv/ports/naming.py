@@ -80,3 +80,8 @@ def words(name: str) -> Words:
     if len(found) > 1 and found[0] in ("i", "o", "io"):
         found.pop(0)
     return tuple(found)
+
+
+def prefix_words(prefix: str) -> Words:
+    """Split a prefix into words. Its last one stays, though at the end of a whole name it would mark a direction."""
+    return words(f"{prefix}_x")[:-1]

@@ -1,7 +1,7 @@
 """Collects the SystemVerilog with which ports connect themselves in a generated wrapper."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from convdv.core.errors import SetupError, suggest
 from convdv.core.modules import Module, ModulePort
@@ -42,13 +42,22 @@ class Wrapper:
         self.done: str | None = None  # rises when a launch ends
         self.drivers: dict[str, str] = {}  # for each input of the device that HDL drives, the declaration's name
         self.bus_signals: set[str] = set()  # the names that Python has no need to see
+        self.used: set[str] = set()  # the names of the other ports that are declared
         self._owner = owner
         self._clock_resets: dict[str, str] = {}
         self._taken: set[str] = set()
 
     def error(self, name: str, cause: str) -> SetupError:
         """Return an error about the declaration of that name."""
-        return SetupError(f"{self._owner}.{name}: {cause}")
+        return SetupError(f"{self.label(name)}: {cause}")
+
+    def label(self, name: str) -> str:
+        """Return how a message names a declaration."""
+        return f"{self._owner}.{name}"
+
+    def unused_ports(self) -> list[ModulePort]:
+        """Return the device's ports that no declaration has named or found."""
+        return [port for port in self.device.ports if port.name not in self.used | self.bus_signals]
 
     def port(self, name: str, port: str, direction: str, is_bit: bool = False) -> ModulePort:
         """Return the port that the declaration `name` asks for, or raise SetupError."""
@@ -60,6 +69,7 @@ class Wrapper:
             raise self.error(name, f"'{port}' must be an {direction} of {self.device.name}")
         if found.unpacked or (is_bit and found.width != 1):
             raise self.error(name, f"'{port}' must be {'one bit' if is_bit else 'a plain vector'}")
+        self.used.add(port)
         return found
 
     def claim(self, name: str, port: ModulePort) -> None:
@@ -83,6 +93,21 @@ class Wrapper:
             return MAIN_CLOCK, MAIN_RESET
         return wire_of(self.port(name, clock, "input", is_bit=True)), self._clock_resets.get(clock, MAIN_RESET)
 
+    def on_main_clock(self, wire: str, event: str, clock: str | None) -> str:
+        """Return a signal that the main clock is sure to see high once for each edge of `clock` with `event`.
+
+        `wire` is a free name for it.
+        """
+        if clock is None:
+            return event
+        edge = wire_of(self.port(wire, clock, "input", is_bit=True))
+        self.lines += [
+            f"logic {wire}_toggle_q = 1'b0, {wire}_seen_q = 1'b0;",
+            f"always @(posedge {edge}) if ({event}) {wire}_toggle_q <= !{wire}_toggle_q;",
+            f"always @(posedge {MAIN_CLOCK}) {wire}_seen_q <= {wire}_toggle_q;",
+        ]
+        return f"({wire}_toggle_q != {wire}_seen_q)"
+
     def is_first(self, role: str) -> bool:
         """Return True for the first caller that asks for a role which only one port can have."""
         is_free = role not in self._taken
@@ -98,7 +123,15 @@ class Wiring:
         wrapper: The whole wrapper.
     """
 
-    def __init__(self, declaration: str, signals: Mapping[str, Signal], wrapper: Wrapper, clock: str | None) -> None:
+    def __init__(
+        self,
+        declaration: str,
+        signals: Mapping[str, Signal],
+        wrapper: Wrapper,
+        clock: str | None,
+        byte_addresses: Collection[str] = (),
+    ) -> None:
+        self._byte_addresses = byte_addresses
         self.name = f"u_{declaration}"
         self.wrapper = wrapper
         self._declaration = declaration
@@ -113,7 +146,7 @@ class Wiring:
 
     def width(self, *roles: str) -> int:
         """Return the bits of the widest signal among these roles, or 0 if the device has none."""
-        widths = [self._signals[role].port.width for role in roles if self.has(role)]
+        widths = [self._signals[role].port.width + self._missing_bits(role) for role in roles if self.has(role)]
         return max(widths, default=0) // self._lanes
 
     def error(self, cause: str) -> SetupError:
@@ -124,7 +157,12 @@ class Wiring:
         """Return an expression of `width` bits for a signal of the device, active high. `absent` stands in for it."""
         if not self.has(role):
             return absent
+        if self.width(role) > width:
+            port = self._signals[role].port.name
+            raise self.error(f"{port} has {self.width(role)} bits, and as `{role}` it can have at most {width}")
         value = self._slice(role)
+        if missing := self._missing_bits(role):
+            value = f"{{{value}, {missing}'b0}}"
         if self._signals[role].is_low:
             value = f"{{~{value}}}"  # the braces keep the cast from widening it before it is inverted
         return value if self.width(role) == width else f"{width}'({value})"
@@ -133,12 +171,15 @@ class Wiring:
         """Return a wire of `width` bits that leads to an input of the device, or nothing if it has no such input."""
         if not self.has(role):
             return ""
-        if self.width(role) == width and not self._signals[role].is_low:
+        missing = self._missing_bits(role)
+        if self.width(role) == width and not (self._signals[role].is_low or missing):
             self._claim(role)
             return self._slice(role)
         wire = f"{self.name}_{role}"
         self.wrapper.lines.append(f"logic [{width - 1}:0] {wire};")
-        self.assign(role, f"{self.width(role)}'({wire})")
+        self.assign(
+            role, f"{self.width(role) - missing}'({wire} >> {missing})" if missing else f"{self.width(role)}'({wire})"
+        )
         return wire
 
     def assign(self, role: str, value: str) -> None:
@@ -147,6 +188,17 @@ class Wiring:
             self._claim(role)
             level = f"~{value}" if self._signals[role].is_low else value
             self.wrapper.lines.append(f"assign {self._slice(role)} = {level};")
+
+    def byte_enables(self, role: str, data_bytes: int) -> str:
+        """Return an expression with a bit for each byte. It is all ones if the device has no signal in this role."""
+        if self.has(role) and self.width(role) != data_bytes:
+            port = self._signals[role].port.name
+            raise self.error(f"{port} has {self.width(role)} bits, and needs one for each of {data_bytes} bytes")
+        return self.read(role, data_bytes, absent="'1")
+
+    def start_when(self, event: str) -> None:
+        """Start a launch at each edge of the bus's clock at which an expression holds."""
+        self.wrapper.starts.append(self.wrapper.on_main_clock(f"{self.name}_start", event, self._clock))
 
     def instance(
         self, module: str, parameters: Mapping[str, object], connections: Mapping[str, str], suffix: str = ""
@@ -159,7 +211,7 @@ class Wiring:
     def lanes(self, count: int) -> Iterator["Wiring"]:
         """Yield a wiring for each of several buses that lie side by side in the same vectors."""
         for lane in range(count):
-            wiring = Wiring(self._declaration, self._signals, self.wrapper, self._clock)
+            wiring = Wiring(self._declaration, self._signals, self.wrapper, self._clock, self._byte_addresses)
             wiring.name = f"{self.name}_{lane}" if count > 1 else self.name
             wiring._lane, wiring._lanes, wiring._driven = lane, count, self._driven
             yield wiring
@@ -169,6 +221,10 @@ class Wiring:
         for role, signal in self._signals.items():
             if signal.port.direction == "input" and role not in self._driven:
                 self.assign(role, "'0")
+
+    def _missing_bits(self, role: str) -> int:
+        """Return how many of its lowest bits a byte address leaves out."""
+        return max(0, self._signals[role].port.low_index) if role in self._byte_addresses else 0
 
     def _claim(self, role: str) -> None:
         self._driven.add(role)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -100,3 +101,39 @@ def test_the_adapters_reset_may_use_the_registers(tmp_path):
     edit(adapter, "        await self.registers.write_dword(CONTROL, job.relu)\n", "")
     edit(adapter, ', "relu": None', "")
     assert pointwise(under_icarus_alone(adapter), tmp_path, "reset_mid_job", "--sim=icarus", "--count=3").status == 0
+
+
+HOLDS_ITS_BEAT = """\
+  logic waited = 1'b0;
+  always @(posedge aclk) begin
+    if (waited && aresetn && !s_axis_tvalid) $error("the bench withdrew a beat");
+    waited <= aresetn && s_axis_tvalid && !s_axis_tready;
+  end
+endmodule"""
+
+
+def test_a_beat_stays_until_the_device_sees_the_reset(tmp_path):
+    adapter = under_icarus_alone(edited(tmp_path, "pointwise.sv", "endmodule", HOLDS_ITS_BEAT, POINTWISE))
+    outcome = pointwise(adapter, tmp_path, "reset_mid_job", "--sim=icarus", "--count=12")
+    assert outcome.status == 0, outcome
+
+
+def test_an_address_without_its_lowest_bits_keeps_its_place(tmp_path):
+    adapter = under_icarus_alone(
+        edited(tmp_path, "pointwise.sv", "[ 2:0] s_axil_awaddr", "[2:2] s_axil_awaddr", POINTWISE)
+    )
+    assert pointwise(adapter, tmp_path, "conv_fprop", "--sim=icarus", "--count=3").status == 0
+
+
+@pytest.mark.slow
+def test_a_start_and_a_done_on_a_faster_clock_are_never_missed(tmp_path):
+    adapter = edited(
+        tmp_path, "conv_pool.sv", "    input  logic               rst,", "    input logic rst, unused_clk,"
+    )
+    text = adapter.read_text().replace(
+        'rst = ResetPin("rst")', 'clock, fast = "unused_clk", ClockPin("clk", 7)\n    rst = ResetPin("rst")'
+    )
+    text = re.sub(r"((?:Port|ResetPin|DonePin)\(.*)\)\n", r'\1, clock="clk")\n', text)
+    adapter.write_text(text.replace("import ApbPort,", "import ApbPort, ClockPin,"))
+    outcome = convdv("sim", "conv_fprop", "--device", adapter, "--count=20", "--no-debug", cwd=tmp_path)
+    assert outcome.status == 0, outcome

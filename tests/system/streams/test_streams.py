@@ -143,6 +143,7 @@ def device(base=StreamingDevice, **members):
         (device(x=InputStream("x", clock="fast")), ".x: no ClockPin declares its clock 'fast'"),
         (device(MemoryMappedDevice, rst=ResetPin("rst")), "come from its harness"),
         (device(MemoryMappedDevice, registers=ApbPort()), "declares no memory port"),
+        (device(registers=ApbPort(), reset=lambda: None), "declare the reset as a ResetPin"),
         (device(streams=3), "must define `async def reset`"),
     ],
 )

@@ -5,7 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from convdv import ApbPort, AxiLitePort, ClockPin, DonePin, ResetPin, SetupError, SramPort, StreamingDevice
+from convdv import (
+    ApbPort,
+    AxiLitePort,
+    ClockPin,
+    DonePin,
+    OutputStream,
+    ResetPin,
+    SetupError,
+    SramPort,
+    StreamingDevice,
+)
 from convdv.core.modules import Module, ModulePort
 from convdv.harness.wrapper import wrapper_text
 
@@ -29,9 +39,31 @@ def test_pins_stay_open_to_python_and_buses_do_not():
 
 
 def test_an_active_low_signal_is_inverted_before_it_is_widened():
-    text = wrapper(">m_cen >m_addr:9 >m_data:16 >mask", m=SramPort("m", be="!mask"))
-    assert ".be_i(2'({~mask}))" in text
+    text = wrapper(">m_cen >m_addr:9 >m_data:12", m=SramPort("m", wdata="!m_data"))
+    assert ".wdata_i(16'({~m_data}))" in text
     assert ".req_i(({~m_cen}))" in text
+
+
+@pytest.mark.parametrize("port", [SramPort("m"), SramPort("m", req="!m_cen")])
+def test_wen_beside_cen_is_active_low(port):
+    assert ".we_i({~m_wen})" in wrapper(">m_cen >m_wen >m_addr:9 >m_d:8 <m_q:8", m=port)
+
+
+def test_a_prefix_may_end_as_a_direction_does():
+    text = wrapper(">mem_in_addr:9 <mem_in_q:8 >mem_addr:7 <mem_q:8", a=SramPort("mem_in"), b=SramPort("mem"))
+    assert re.findall(r"addr_i\((\w+)", text) == ["mem_in_addr", "mem_addr"]
+
+
+def test_a_port_with_the_prefix_may_be_a_pin_or_a_streams():
+    ports = ">m_addr:8 <m_q:8 <m_scale:4 >m_tdata:8 >m_tvalid"
+    assert "m_scale /*verilator public_flat_rw*/" in wrapper(
+        ports, m=SramPort("m", pins=["m_scale"]), y=OutputStream("m")
+    )
+
+
+def test_an_output_beside_a_bus_without_a_prefix_gets_a_note(caplog):
+    wrapper(f"{APB} >refused", registers=ApbPort())
+    assert "if refused is part of the bus, it is not checked" in caplog.text
 
 
 def test_a_bus_and_a_reset_may_run_on_a_further_clock():
@@ -55,6 +87,11 @@ def test_a_bus_and_a_reset_may_run_on_a_further_clock():
         (APB, {"done": DonePin("prdata")}, "'prdata' must be one bit"),
         (">a >b", {"a": DonePin("a"), "b": DonePin("b")}, "at most one DonePin"),
         (">m_addr:8 <m_q:8 <m_ready", {"m": SramPort("m")}, "declare it with stalls=True"),
+        (">m_addr:8 >m_d:8 >m_we >m_lanes", {"m": SramPort("m")}, 'm_lanes: no role .* pins=."m_lanes"'),
+        (">m_addr:8 >m_d:32 >m_we >m_mask:32", {"m": SramPort("m")}, "m_mask has 32 bits, and needs one for each of 4"),
+        (">m_addr:8 <m_q:8 >m_cs:2", {"m": SramPort("m")}, "m_cs has 2 bits, and as `req` it can have at most 1"),
+        (">m_addr:8 <m_q:8 >m_d:32 >m_we", {"m": SramPort("m")}, "differ in width"),
+        (">m_addr:8 <m_q:8 >m_d:8 >m_en", {"m": SramPort("m")}, "no write enable was found"),
         (">m_addr:8 <m_q:8", {"m": SramPort("m", stalls=True)}, "needs the signal that the device obeys"),
     ],
 )

@@ -37,7 +37,7 @@ def adapter_text(module: Module, found: Interfaces, build: Build) -> str:
     members = [*_design_lines(module, build), "", *declaration_lines(module, found)]
     members += _memory_lines(found)
     members += _connect_lines(found)
-    if not found.resets:
+    if not (found.resets or found.buses):
         members += ["", "async def reset(self):  # TODO: no reset was recognised", "    pass"]
     members += ["", *(_launch_lines(found) if found.memory_ports else _run_lines(found))]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from convdv.core.modules import Module, ModulePort
 from convdv.device.base import Device
-from convdv.ports.naming import words
+from convdv.ports.naming import prefix_words, words
 from convdv.ports.stream import InputStream
 
 from .recognise import FoundBus, FoundStream, Interfaces
@@ -55,10 +55,14 @@ def declaration_lines(module: Module, found: Interfaces) -> Iterator[str]:
 def _bus(bus: FoundBus, module: Module, found: Interfaces) -> str:
     arguments = [quoted(bus.prefix)] if bus.prefix else []
     # Among all ports the prefix may find others than it did among those that no earlier bus had taken.
-    if bus.kind.groups(module.ports).get(words(bus.prefix)) != bus.signals:
+    is_by_prefix = bus.kind.groups(module.ports).get(prefix_words(bus.prefix)) == bus.signals
+    if not is_by_prefix:
         named = {role: f"!{port.name}" if is_low else port.name for role, (port, is_low) in bus.signals.items()}
         arguments = _keywords(named)
     arguments += _keywords(bus.kind.first_options(bus.signals) | _own_clock(bus.prefix, found.clocks))
+    if is_by_prefix and (pins := bus.kind.look_like_its_own(bus.prefix, found.pins)):
+        todo = "TODO: if one of these pins is part of the bus, give it by its role"
+        return f"{bus.kind.__name__}({', '.join(arguments)}, pins={json.dumps(pins)})  # {todo}"
     return f"{bus.kind.__name__}({', '.join(arguments)})"
 
 

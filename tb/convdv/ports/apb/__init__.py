@@ -23,7 +23,7 @@ class ApbPort(RegisterPort):
     naming = Naming(
         "APB registers",
         inputs=named_as_roles("penable pwrite paddr pwdata pstrb pprot") | {"psel": "psel|pselx"},
-        outputs=named_as_roles("prdata pready pslverr"),
+        outputs=named_as_roles("prdata pready") | {"pslverr": "pslverr|pslverror|perr"},
         needs=["psel penable pwrite paddr pwdata"],
     )
     hdl = (Path(__file__).with_name("convdv_apb_host.sv"),)

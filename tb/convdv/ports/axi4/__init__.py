@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from convdv.core.timing import BusTiming, Delays
 from convdv.ports.base import Behaviour, Bench
@@ -69,7 +69,7 @@ class Axi4Port(MemoryPort):
         memory: str = "",
         known_data: bool = False,
         clock: str | None = None,
-        **signals: str | None,
+        **signals: Any,
     ) -> None:
         super().__init__(prefix, memory=memory, clock=clock, **signals)
         self.known_data = known_data
@@ -118,7 +118,7 @@ class Axi4Port(MemoryPort):
             "axi_wvalid_i": wiring.read("wvalid"),
             "axi_wready_o": wiring.drive("wready"),
             "axi_wdata_i": wiring.read("wdata", 8 * bus_bytes),
-            "axi_wstrb_i": wiring.read("wstrb", bus_bytes, absent="'1"),
+            "axi_wstrb_i": wiring.byte_enables("wstrb", bus_bytes),
             "axi_wlast_i": wiring.read("wlast", absent="1'b1"),
             "axi_rdata_o": wiring.drive("rdata", 8 * bus_bytes),
             "axi_rlast_o": wiring.drive("rlast"),

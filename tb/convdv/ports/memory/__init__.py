@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from convdv.ports.bus import Bus, widest
 from convdv.ports.naming import Signal
@@ -15,7 +15,7 @@ _MOST_ADDRESS_BITS = 64
 ADDRESS_NAMES = "addr|add|address|adr"
 READ_DATA_NAMES = "rdata|rddata|readdata|data|dout|din|q|do"
 WRITE_DATA_NAMES = "wdata|wrdata|writedata|data|din|dout|d|di"
-BYTE_ENABLE_NAMES = "be|ben|strb|wstrb|mask|wmask|byteen|byteenable|sel"
+BYTE_ENABLE_NAMES = "be|ben|strb|wstrb|mask|wmask|byteen|byteenable|sel|wrstrb|wrmask|wrbe"
 WRITE_ENABLE_NAMES = "we|wr|write|wren|writeen|writeenable|!web|!nwe"
 
 STALL_COUNTERS = frozenset({"stalled_ar", "stalled_aw", "stalled_w"})
@@ -38,12 +38,10 @@ class MemoryPort(Bus):
     module: ClassVar[str]
     """The module that stands for it in a wrapper."""
 
-    address_roles: ClassVar[tuple[str, ...]] = ("addr",)
-
     counters: frozenset[str] = STALL_COUNTERS
     """The harness's counters that such a port can raise. Coverage asks only for those."""
 
-    def __init__(self, prefix: str = "", *, memory: str = "", clock: str | None = None, **signals: str | None) -> None:
+    def __init__(self, prefix: str = "", *, memory: str = "", clock: str | None = None, **signals: Any) -> None:
         super().__init__(prefix, clock=clock, **signals)
         self.memory = memory
 
@@ -81,6 +79,8 @@ class MemoryPort(Bus):
 
     def sizes(self, wiring: Wiring) -> tuple[int, int]:
         """Return the bytes of a word and the bits of an address."""
+        if len({whole_bytes(wiring.width(role)) for role in ("rdata", "wdata") if wiring.has(role)}) > 1:
+            raise wiring.error("its read data and its write data differ in width; declare a port for each")
         address_bits = min(wiring.width(*self.address_roles), _MOST_ADDRESS_BITS)
         return whole_bytes(wiring.width("rdata", "wdata")), address_bits
 
@@ -102,4 +102,6 @@ def whole_bytes(bits: int) -> int:
 
 def direction_without_an_enable(wiring: Wiring) -> str:
     """Return the write enable of a port that has none: it writes if it has only write data, and otherwise reads."""
-    return "1'b1" if wiring.has("wdata") and not wiring.has("rdata") else "1'b0"
+    if wiring.has("wdata") and wiring.has("rdata") and not wiring.has("we"):
+        raise wiring.error('it reads and writes, and no write enable was found; name it as we="..."')
+    return "1'b1" if wiring.has("wdata") else "1'b0"

@@ -1,14 +1,14 @@
 """What the buses with a request and a grant share."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from convdv.ports.naming import Signal
 
 from . import ADDRESS_NAMES, BYTE_ENABLE_NAMES, READ_DATA_NAMES, WRITE_DATA_NAMES, MemoryPort
 
 REQUEST_NAMES = {"req": "req", "addr": ADDRESS_NAMES, "be": BYTE_ENABLE_NAMES, "wdata": WRITE_DATA_NAMES}
-RESPONSE_NAMES = {"gnt": "gnt|grant", "rvalid": "rvalid", "rdata": READ_DATA_NAMES, "err": "err"}
+RESPONSE_NAMES = {"gnt": "gnt|grant", "rvalid": "rvalid|rdvalid", "rdata": READ_DATA_NAMES, "err": "err"}
 
 
 class GrantedPort(MemoryPort):
@@ -23,7 +23,7 @@ class GrantedPort(MemoryPort):
         memory: str = "",
         align_bytes: int | None = None,
         clock: str | None = None,
-        **signals: str | None,
+        **signals: Any,
     ) -> None:
         super().__init__(prefix, memory=memory, clock=clock, **signals)
         self.align_bytes = align_bytes

@@ -42,7 +42,7 @@ class ObiPort(GrantedPort):
                 "gnt_o": lane.drive("gnt"),
                 "we_i": lane.read("we", absent=direction_without_an_enable(lane)),
                 "addr_i": lane.read("addr", address_bits),
-                "be_i": lane.read("be", data_bytes, absent="'1"),
+                "be_i": lane.byte_enables("be", data_bytes),
                 "wdata_i": lane.read("wdata", 8 * data_bytes),
                 "rvalid_o": lane.drive("rvalid"),
                 "rready_i": lane.read("rready", absent="1'b1"),

@@ -127,11 +127,13 @@ class DonePin(Port):
     Args:
         port: The output of the top module.
         active: The level that says that the launch has ended.
+        clock: The port of a `ClockPin`, if it is a pulse on that clock, which the main one could miss.
     """
 
     port: str
     _: KW_ONLY
     active: int = 1
+    clock: str | None = None
 
     needs_wrapper = True
 
@@ -143,6 +145,13 @@ class DonePin(Port):
             raise wrapper.error(name, "a device has at most one DonePin; combine the signals in a module around it")
         wire = wire_of(wrapper.port(name, self.port, "output", is_bit=True))
         wrapper.done = wire if self.active else f"!{wire}"
+        if self.clock:
+            edge, reset_n = wrapper.clock_and_reset(name, self.clock)
+            was_done = f"u_{name}_q"
+            wrapper.lines.append(f"logic {was_done} = 1'b0;")
+            wrapper.lines.append(f"always @(posedge {edge}) {was_done} <= {reset_n} && {wrapper.done};")
+            rose = wrapper.on_main_clock(f"u_{name}", f"{reset_n} && {wrapper.done} && !{was_done}", self.clock)
+            wrapper.done = f"({wrapper.done} || {rose})"
 
     def attach(self, name: str, bench: Bench) -> "Done":
         return Done(bench)

@@ -1,7 +1,7 @@
 """What all register buses share. The bench is their manager, and registers have 32 bits."""
 
 from collections.abc import Iterator, Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from convdv.ports.bus import Bus, widest
 from convdv.ports.naming import Signal
@@ -22,7 +22,6 @@ class RegisterPort(Bus):
     """
 
     checks: ClassVar = {"error_responses": "error responses to register accesses"}
-    address_roles: ClassVar[tuple[str, ...]]
     data_roles: ClassVar[tuple[str, ...]]
 
     def __init__(
@@ -32,7 +31,7 @@ class RegisterPort(Bus):
         start_address: int | None = None,
         start_mask: int | None = None,
         clock: str | None = None,
-        **signals: str | None,
+        **signals: Any,
     ) -> None:
         super().__init__(prefix, clock=clock, **signals)
         if start_address is not None and not (isinstance(start_address, int) and start_address >= 0):
@@ -65,4 +64,4 @@ class RegisterPort(Bus):
         if self.start_mask is not None:
             strobed = ", ".join(f"{{8{{{strobes}[{lane}]}}}}" for lane in reversed(range(REGISTER_BITS // 8)))
             conditions.append(f"({data} & {{{strobed}}} & 32'h{self.start_mask:x}) != 0")
-        wiring.wrapper.starts.append(f"({' && '.join(conditions)})")
+        wiring.start_when(f"({' && '.join(conditions)})")

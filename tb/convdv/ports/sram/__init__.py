@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from convdv.core.modules import ModulePort
 from convdv.ports import memory as names
 from convdv.ports.bus import widest
 from convdv.ports.memory import MemoryPort, direction_without_an_enable
 from convdv.ports.naming import Naming, Signal, words
-from convdv.ports.wiring import Wiring
+from convdv.ports.wiring import Wiring, Wrapper
 
 _PROCESSOR_ADDRESS_BITS = 32  # an address of this width is taken to count bytes
 
@@ -31,7 +32,7 @@ class SramPort(MemoryPort):
 
     naming = Naming(
         "SRAM port",
-        inputs={"rdata": names.READ_DATA_NAMES, "rvalid": "rvalid", "ready": "ready"},
+        inputs={"rdata": names.READ_DATA_NAMES, "rvalid": "rvalid|rdvalid", "ready": "ready"},
         outputs={
             "req": "req|en|ena|enable|ce|cs|valid|!cen|!csn|!csb|!ceb|!ncs",
             "re": "re|rd|read|ren|rden|readen|readenable",
@@ -61,13 +62,13 @@ class SramPort(MemoryPort):
         hold_data: bool = True,
         stalls: bool = False,
         clock: str | None = None,
-        **signals: str | None,
+        **signals: Any,
     ) -> None:
         super().__init__(prefix, memory=memory, clock=clock, **signals)
         if not (isinstance(latency, int) and latency >= 0):
             raise ValueError(f"latency must be a whole number from 0, not {latency!r}")
         self.latency = latency
-        self.word_addressed = word_addressed
+        self.counts_bytes = not word_addressed
         self.align_bytes = align_bytes
         self.hold_data = hold_data
         self.stalls = stalls
@@ -82,11 +83,14 @@ class SramPort(MemoryPort):
     def groups(cls, ports: Sequence[ModulePort]) -> dict[tuple[str, ...], dict[str, Signal]]:
         groups = super().groups(ports)
         for signals in groups.values():
-            # On a memory macro, WEN beside CEN is active low too.
-            enable, write = signals.get("req"), signals.get("we")
-            if enable and enable.is_low and write and "wen" in words(write.port.name):
-                signals["we"] = write._replace(is_low=True)
+            _follow_an_active_low_enable(signals)
         return groups
+
+    def _find_signals(self, name: str, wrapper: Wrapper) -> dict[str, Signal]:
+        signals = super()._find_signals(name, wrapper)
+        if "we" not in self.signals:  # the enable may have been given by name
+            _follow_an_active_low_enable(signals)
+        return signals
 
     @classmethod
     def reach(cls, signals: Mapping[str, Signal]) -> int:
@@ -126,9 +130,10 @@ class SramPort(MemoryPort):
         if self.stalls and not wiring.has("ready"):
             raise wiring.error('stalls=True needs the signal that the device obeys; name it as ready="..."')
         reads = wiring.read("re", absent="")
-        writes = wiring.read("we", absent=direction_without_an_enable(wiring))
         if wiring.width("we") > 1:  # it has a bit for each byte
             writes = f"(|{wiring.read('we', wiring.width('we'))})"
+        else:
+            writes = wiring.read("we", absent=direction_without_an_enable(wiring))
         read_address = "raddr" if wiring.has("raddr") else "addr"
         write_address = "waddr" if wiring.has("waddr") else "addr"
 
@@ -148,13 +153,13 @@ class SramPort(MemoryPort):
         """Add one instance. It is asked while `access` and any `req` hold; an empty `access` always holds."""
         data_bytes, address_bits = self.sizes(wiring)
         conditions = [f"({condition})" for condition in (wiring.read("req", absent=""), access) if condition]
-        all_bytes = wiring.read("we", data_bytes) if wiring.width("we") > 1 else "'1"
+        byte_role = "we" if wiring.width("we") > 1 and not wiring.has("be") else "be"
         answers = suffix != "_write"
         pins = {
             "req_i": " && ".join(conditions) or "1'b1",
             "we_i": writes,
             "addr_i": wiring.read(address, address_bits),
-            "be_i": wiring.read("be", data_bytes, absent=all_bytes),
+            "be_i": wiring.byte_enables(byte_role, data_bytes),
             "wdata_i": wiring.read("wdata", 8 * data_bytes),
             "rdata_o": wiring.drive("rdata", 8 * data_bytes) if answers else "",
             "rvalid_o": wiring.drive("rvalid") if answers else "",
@@ -164,9 +169,16 @@ class SramPort(MemoryPort):
             # The two ports share one ready, which the read port gives.
             pins["req_i"] = f"{pins['req_i']} && {wiring.read('ready')}"
         parameters = self.word_parameters(wiring, self.align_bytes) | {
-            "WordAddressed": f"1'b{self.word_addressed:d}",
+            "WordAddressed": f"1'b{not self.counts_bytes:d}",
             "Latency": self.latency,
             "HoldData": f"1'b{self.hold_data:d}",
             "Stalls": f"1'b{self.stalls and answers:d}",
         }
         wiring.instance(self.module, parameters, pins, suffix)
+
+
+def _follow_an_active_low_enable(signals: dict[str, Signal]) -> None:
+    """Make WEN active low if the enable is, as on a memory macro."""
+    enable, write = signals.get("req"), signals.get("we")
+    if enable and enable.is_low and write and "wen" in words(write.port.name):
+        signals["we"] = write._replace(is_low=True)

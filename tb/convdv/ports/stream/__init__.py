@@ -8,9 +8,12 @@ from typing import ClassVar
 from convdv.ports.base import Bench, Port
 from convdv.ports.naming import Naming, named_as_roles
 from convdv.ports.pins import check_count
+from convdv.ports.wiring import Wrapper
 
 ENGINE_SOURCE = Path(__file__).with_name("convdv_streams.cpp")
 ENGINE_HDL = Path(__file__).with_name("convdv_stream_news.sv")
+
+AXI_STREAM_ROLES = ("data", "valid", "ready", "last", "user", "keep", "strb", "id", "dest")
 
 _BEAT_NAMES = {
     "valid": "tvalid|valid|vld|val|dv",
@@ -19,6 +22,11 @@ _BEAT_NAMES = {
     **named_as_roles("first sof eof eol sop eop"),
 }
 _READY_NAMES = {"ready": "tready|ready|rdy"}
+
+
+def spellings(prefix: str, role: str) -> tuple[str, str]:
+    """Return the names that an AXI-Stream signal may have."""
+    return f"{prefix}_t{role}", f"{prefix}_T{role.upper()}"
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,18 @@ class Stream(Port):
         for port in (self.prefix, self.data, self.valid, self.ready, self.clock, *self.sides.values()):
             if not isinstance(port, str | None):
                 raise ValueError(f"a port is given by its name, not as {port!r}")
+
+    def wire(self, name: str, wrapper: Wrapper) -> None:
+        # The engine drives the signals, so the wrapper only needs to know that they are spoken for.
+        wrapper.used.update(port for port in (self.data, self.valid, self.ready, *self.sides.values()) if port)
+        if prefix := self.axi_prefix:
+            wrapper.used.update(spelling for role in AXI_STREAM_ROLES for spelling in spellings(prefix, role))
+
+    @property
+    def axi_prefix(self) -> str | None:
+        """The prefix of its ports, if it is declared with one or its `valid` is named as AXI-Stream's."""
+        prefix, _, role = (self.valid or "").rpartition("_")
+        return self.prefix or (prefix if role.lower() == "tvalid" else None)
 
     def attach(self, name: str, bench: Bench) -> object:
         from .agent import Streams  # only a simulator needs cocotb

@@ -17,7 +17,7 @@ from . import InputStream, OutputStream, Stream
 from .beats import from_words, to_words, word_count
 from .engine import WITHDRAWN, Channel
 from .sides import QUALIFIERS, Beats, Words, lane_qualifiers, with_null_lanes_inverted
-from .signals import StreamPorts, axi_prefix
+from .signals import StreamPorts
 
 
 def beats(count: int) -> str:
@@ -176,7 +176,7 @@ class Sink(StreamEnd):
         self, name: str, declaration: OutputStream, ports: StreamPorts, clock: int, news: Any, waived: Collection[str]
     ) -> None:
         super().__init__(name, declaration, ports, clock, news)
-        self.is_axi = bool(axi_prefix(declaration))
+        self.is_axi = bool(declaration.axi_prefix)
         self._checks_bytes = "null_bytes" not in waived
         # The bench itself looks at `keep` and `strb`, if it can tell which bits of the data they stand for.
         sides = ports.signals.keys() - {"data", *lane_qualifiers(self._widths)}

@@ -7,10 +7,9 @@ from cocotb.handle import ArrayObject, HierarchyArrayObject, HierarchyObject
 from convdv.core.errors import SetupError
 from convdv_golden import did_you_mean
 
-from . import OutputStream, Stream
+from . import AXI_STREAM_ROLES, OutputStream, Stream, spellings
 
-_AXI_STREAM: tuple[str, ...] = ("data", "valid", "ready", "last", "user", "keep", "strb", "id", "dest")
-_AXI_SIDES = _AXI_STREAM[3:]
+_AXI_SIDES = AXI_STREAM_ROLES[3:]
 
 
 class StreamPorts(NamedTuple):
@@ -32,24 +31,18 @@ def find_port(dut: Any, port: str, owner: str, is_bit: bool = False) -> Any:
     return pin
 
 
-def axi_prefix(stream: Stream) -> str | None:
-    """Return the prefix of a stream's ports, if it is declared with one or its `valid` is named as AXI-Stream's."""
-    prefix, _, role = (stream.valid or "").rpartition("_")
-    return stream.prefix or (prefix if role.lower() == "tvalid" else None)
-
-
 def stream_ports(dut: Any, stream: Stream, owner: str) -> StreamPorts:
     """Return the signals that a stream names, and those that its prefix finds."""
     named = {"data": stream.data, "valid": stream.valid, "ready": stream.ready, **stream.sides}
     names = {role: port for role, port in named.items() if port}
     prefix = stream.prefix
-    roles = _AXI_STREAM if prefix else ()
-    if not prefix and isinstance(stream, OutputStream) and (prefix := axi_prefix(stream)):
+    roles: tuple[str, ...] = AXI_STREAM_ROLES if prefix else ()
+    if not prefix and isinstance(stream, OutputStream) and (prefix := stream.axi_prefix):
         roles = _AXI_SIDES  # or an output that is declared port by port could leave its TLAST out
     for role in roles:
-        spellings = (f"{prefix}_t{role}", f"{prefix}_T{role.upper()}")
-        found = next((port for port in spellings if dut._get(port) is not None), None)
+        candidates = spellings(str(prefix), role)
+        found = next((port for port in candidates if dut._get(port) is not None), None)
         if found not in names.values() and (found or role in ("data", "valid")):
-            names.setdefault(role, found or spellings[0])
+            names.setdefault(role, found or candidates[0])
     pins = {role: find_port(dut, port, owner, role in ("valid", "ready")) for role, port in names.items()}
     return StreamPorts(pins.pop("valid", None), pins.pop("ready", None), {"data": pins.pop("data"), **pins})

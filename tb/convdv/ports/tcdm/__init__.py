@@ -1,7 +1,7 @@
 """A TCDM port of the device, as PULP's accelerators have them."""
 
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from convdv.ports.memory.granted import REQUEST_NAMES, RESPONSE_NAMES, GrantedPort
 from convdv.ports.naming import Naming
@@ -40,7 +40,7 @@ class TcdmPort(GrantedPort):
         write_response: bool = True,
         held: bool = True,
         clock: str | None = None,
-        **signals: str | None,
+        **signals: Any,
     ) -> None:
         super().__init__(prefix, memory=memory, align_bytes=align_bytes, clock=clock, **signals)
         self.write_response = write_response
@@ -55,7 +55,7 @@ class TcdmPort(GrantedPort):
                 "gnt_o": lane.drive("gnt"),
                 "wen_i": lane.read("wen"),
                 "add_i": lane.read("addr", address_bits),
-                "be_i": lane.read("be", data_bytes, absent="'1"),
+                "be_i": lane.byte_enables("be", data_bytes),
                 "data_i": lane.read("wdata", 8 * data_bytes),
                 "r_valid_o": lane.drive("rvalid"),
                 "r_data_o": lane.drive("rdata", 8 * data_bytes),
