@@ -43,8 +43,6 @@ def links(page: Path) -> list[tuple[Path, str]]:
 def test_links_lead_somewhere(page):
     broken = []
     for target, anchor in links(page):
-        if page.name == "registers.md" and target.name == "conv_accel.md":  # TRANSITION: until its generator moves it
-            continue
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(f"{target}#{anchor}")
     assert broken == []
