@@ -33,6 +33,7 @@ def sound_line_buffer(tmp_path):
 
 
 @pytest.mark.parametrize("example", FAILURES)
+@pytest.mark.slow
 def test_a_failure_replays_to_the_same_failure(example, tmp_path):
     failure = copy_of(example, tmp_path) / FAILURES[example]
     outcome = convdv("run", failure / "job.toml", failure / "min.toml", "--out=again", *DEVICE, cwd=tmp_path)

@@ -25,6 +25,7 @@ def stored(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_a_failure_of_conv_accel_replays_at_its_addresses_and_under_its_stalls(stored):
     outcome = convdv("run", "run/failures/wrong/job.toml", "--out=again", "--no-debug", cwd=stored)
     assert (outcome.status, "written to 0x848bffe4 at cycle 102" in outcome.out) == (1, True)

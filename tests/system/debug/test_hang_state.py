@@ -3,6 +3,8 @@
 import html
 import shutil
 
+import pytest
+
 from commands import CHECKOUT, convdv
 from convdv_golden import make_job, save_job
 
@@ -19,6 +21,7 @@ HOOKS = """
     def estimate("""
 
 
+@pytest.mark.slow
 def test_a_hang_shows_the_states_and_the_queues_that_hold_data(tmp_path):
     adapter = shutil.copytree(CHECKOUT / "examples/line_buffer", tmp_path / "block") / "device.py"
     starved = adapter.read_text().replace("in images:", "in images[:0]:")

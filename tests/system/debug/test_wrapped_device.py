@@ -46,6 +46,7 @@ def gtkwave_traces(folder):
     return traces
 
 
+@pytest.mark.slow
 def test_the_hooks_name_signals_from_the_devices_own_top_or_from_the_wrapper(tmp_path):
     ready = "assign s_axis_tready = "
     outcome, folder = failure_folder(tmp_path, "pointwise", f"{ready}!m_axis_tvalid ||", f"{ready}1'b0 &&", HOOKED)

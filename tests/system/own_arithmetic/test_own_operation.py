@@ -47,6 +47,7 @@ def test_random_jobs_pass_on_the_device(tmp_path, test):
     assert [entry["status"] for entry in entries(tmp_path)] == ["passed"] * 15
 
 
+@pytest.mark.slow
 def test_a_narrow_accumulator_fails_and_replays(tmp_path):
     outcome = convdv("sim", "conv_fprop", "--device", ADAPTER, "--config=narrow", "--no-debug", "--out", tmp_path)
     assert outcome.status == 1, outcome

@@ -26,6 +26,7 @@ def test_the_sound_device_passes(tmp_path):
     assert "is no key" not in outcome.err
 
 
+@pytest.mark.slow
 def test_a_minimised_failure_keeps_its_option_and_replays(smallest, tmp_path):
     assert "leak = 3" in smallest.read_text()
     outcome = convdv("run", smallest, "--device", RANKER, "--out", tmp_path, "--no-debug")

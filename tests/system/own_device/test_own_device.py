@@ -182,7 +182,7 @@ def test_what_lies_outside_the_limits_is_refused_by_key(tmp_path):
         ("import numpy", "import nonesuch", 2, "device.py:5: ModuleNotFoundError"),
         ("conv.v", "conv.sv", 2, "line_buffer_conv.sv"),
         ("return Estimate(cycles=", "return (", 2, "estimate must return Estimate(cycles), not "),
-        ("(9 + job.size[0]", "(9 + job.height", 2, "device.py:29: AttributeError: 'Job' object has no"),
+        ("(9 + job.size[0]", "(9 + job.height", 2, "device.py:29: AttributeError: 'ConvJob' object has no"),
         ("    top =", '    clock = "aclk"\n    top =', 2, "line_buffer_conv contains no child object named aclk"),
         ("    async def reset", CONNECTS_WRONGLY + "    async def reset", 2, "device.py:32: AttributeError"),
         ("    async def reset", CHECKS_AT_THE_END + "    async def reset", 1, "AssertionError: credits leaked"),
@@ -193,7 +193,7 @@ def test_what_lies_outside_the_limits_is_refused_by_key(tmp_path):
         ('{"out": np', '{"y": np', 1, "must return a dict with the key 'out'"),
         ("job.k * height)", "job.k * height + 1)", 1, "hang: the job is over its budget"),
         ("len(row) == width", "len(row) < width", 1, "a check in the adapter failed: a row"),
-        ("job.relu", "job.rule", 1, "Python raised AttributeError: 'Job' object has no attribute 'rule'"),
+        ("job.relu", "job.rule", 1, "Python raised AttributeError: 'ConvJob' object has no attribute 'rule'"),
     ],
 )
 def test_a_faulty_adapter_never_passes(right, wrong, status, cause, tmp_path):

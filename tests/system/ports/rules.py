@@ -91,7 +91,7 @@ async def freedom_tcdm_grants_without_a_request_and_answers_no_such_grant(dut):
         assert (dut.tcdm_gnt.value, dut.tcdm_rvalid.value) == (grants, 0)
     with pytest.raises(SetupError, match=r"Held 0.*held_requests"):
         harness.check_set_up()
-    (await out_of_reset(dut, "held_requests")).require_waivers()
+    (await out_of_reset(dut, "held_requests")).check_set_up()
 
 
 @cocotb.test

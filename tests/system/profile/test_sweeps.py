@@ -22,6 +22,7 @@ def table(path):
         return list(csv.DictReader(stream))
 
 
+@pytest.mark.slow
 def test_a_sweep_is_one_table_and_a_baseline_for_its_own_points(run, tmp_path):
     swept = run("profile", *PROBLEMS, "--param", "MaxWidth=4,32", "--out=out", "--output=swept.csv")
     assert swept.status == 1, swept  # the narrow line buffer cannot hold a row

@@ -98,6 +98,7 @@ def test_a_cover_replays_with_its_power_up_state_and_its_black_box(tmp_path):
     "check",
     [CHECK.format("kept"), pytest.param("always_comb if (rst_ni) holds : assert (kept);", marks=pytest.mark.slow)],
 )
+@pytest.mark.slow
 def test_the_simulator_sees_what_the_netlist_hides(tmp_path, check):
     assert protocol(tmp_path, GLITCH + check) == "proved"
     assert "in Verilator, holds fails" in protocol(tmp_path, GLITCH + check, waived=())

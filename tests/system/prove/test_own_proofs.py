@@ -158,6 +158,7 @@ def test_bad_input_is_refused(run, proofs, flags, says):
     assert says in outcome.err
 
 
+@pytest.mark.slow
 def test_a_plan_runs_proofs_as_jobs(run, tmp_path):
     def regress(proofs, *flags):
         outcome = run(proofs, "regress", "--plan", "plan.toml", *flags)

@@ -17,6 +17,7 @@ from convdv.flows.session import RunOptions
 from small_device import EXAMPLE, PLAN
 
 
+@pytest.mark.slow
 def test_failures_are_grouped_and_replay_and_go_with_the_next_run(regress):
     regress.plan('tests = ["conv_fprop"]\nseeds = 2\njobs = 2', 'tests = ["one_channel"]\njobs = 2')
     assert regress(broken=True).status == 1

@@ -34,6 +34,7 @@ def test_one_seed_reproduces_every_cycle(tmp_path):
     assert entries(tmp_path / "a") == entries(tmp_path / "b") != entries(tmp_path / "c")
 
 
+@pytest.mark.slow
 def test_the_python_memory_passes_the_same_jobs(tmp_path):
     for memory in ("hdl", "python"):
         assert sim("conv_fprop", tmp_path / memory, "--memory", memory, count=6).status == 0

@@ -33,6 +33,7 @@ def spec(tmp_path):
     return write_design(tmp_path / "with a space")
 
 
+@pytest.mark.slow
 def test_two_processes_share_one_build_from_a_path_with_spaces(spec, capfd):
     append(spec.sources[0], f"// {uuid4()}\n")
     announce = partial(logging.basicConfig, level="INFO")

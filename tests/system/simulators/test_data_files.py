@@ -73,6 +73,7 @@ def run(project):
     return convdv("run", "job.toml", "--device", project / "device.py", "--out=out", "--no-debug", cwd=project.parent)
 
 
+@pytest.mark.slow
 def test_data_files_are_read_where_they_lie(project):
     theirs = write(project.parent / "out", {"flip.hex": "ff\n"}) / "flip.hex"
     outcome = run(project)

@@ -54,6 +54,7 @@ def sim(adapter, folder, *more, test="conv_fprop", count=2):
     ("example", "test"),
     [(DECLARED, "reset_mid_job"), (PIN_DRIVEN, "back_pressure"), ("examples/nibble_conv", "quantised_fprop")],
 )
+@pytest.mark.slow
 def test_the_examples_pass(tmp_path, example, test):
     outcome = sim(CHECKOUT / example / "device.py", tmp_path, test=test, count=4)
     assert outcome.status == 0, outcome.out + outcome.err
@@ -116,6 +117,7 @@ def test_an_unknown_fails_by_name(tmp_path, example, edits, signal):
 
 
 @pytest.mark.parametrize("example", [DECLARED, PIN_DRIVEN])
+@pytest.mark.slow
 def test_data_that_is_not_valid_may_be_unknown(tmp_path, example):
     outcome = sim(edited(tmp_path, example, (DATA, f"!window_valid ? 32'bx : {DATA}")), tmp_path)
     assert outcome.status == 0, outcome.out

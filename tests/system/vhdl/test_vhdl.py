@@ -22,6 +22,7 @@ def wrapped(tmp_path, instances, **parameters):
 
 @needs_ghdl
 @pytest.mark.parametrize(("config", "status"), [("default", 0), ("bug", 1)])
+@pytest.mark.slow
 def test_a_vhdl_device_passes_and_fails_with_a_bug(config, status, tmp_path):
     flags = ["--device", str(HERE / "mac.py"), "--config", config, "--count=3", "--no-debug", "--out", str(tmp_path)]
     assert main(["sim", "conv_fprop", *flags]) == status

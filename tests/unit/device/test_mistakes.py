@@ -168,8 +168,8 @@ def test_tests_of_stalls_and_bursts_are_left_out_where_no_port_has_any(tmp_path)
     declared.write_text(declared.read_text().replace(", stalls=True", ""))
     assert suited(declared.parent) == {"conv_fprop"}
 
+    assert suited(copy_of(HAND_WRAPPED, tmp_path / "stalling").parent) == {"conv_fprop", "back_pressure"}
     wrapper = copy_of(HAND_WRAPPED, tmp_path / "dv").with_name("conv_pool_bench.sv")
-    assert suited(wrapper.parent) == {"conv_fprop", "back_pressure"}
     wrapper.write_text(wrapper.read_text().replace(", .Stalls(1)", ""))
     assert suited(wrapper.parent) == {"conv_fprop"}
 
