@@ -24,6 +24,7 @@ MAPPING = (
     "techmap; opt -fast; abc -script +strash;balance;map; opt_clean"
 )
 _MODULE = re.compile(r"^module (\S+)\n(.*?)^end\n", re.MULTILINE | re.DOTALL)
+# The module of an instance in RTLIL, as in `  cell \fifo`.
 _CHILD = re.compile(r"(?<=^  cell )\\\S+", re.MULTILINE)
 _MADE_UP_NAME = re.compile(r"\$\S*\d\S*")
 

@@ -24,7 +24,7 @@ _BUILD = "import pathlib, sys; from benchmarks.measure import warm_up; warm_up(p
 _ROW = re.compile(r"^ +\d+ layers +([\d,]+) +(\d+\.\d\d) *(\d+\.\d\d) ", re.MULTILINE)
 _PGO_BY_BUILD = {"ordinary build": "off", "profile-guided build": "on"}
 _FIRST_RELEASE = "28bc918"
-_MOST_OF_FIRST_RELEASE = 0.75  # of its CPU time
+_MOST_OF_FIRST_RELEASE = 0.75  # a share of its CPU time
 
 
 class Revision(NamedTuple):

@@ -41,7 +41,7 @@ class Trial(NamedTuple):
 
     kind: str
     error: float  # as a share of the simulated cycles
-    seconds: float  # of the estimate
+    seconds: float  # the time of the estimate
 
 
 def trials(folder: Path, sim_config: SimConfig, seed: int, count: int, cycles: range) -> list[Trial]:

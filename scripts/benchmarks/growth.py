@@ -7,7 +7,7 @@ from .measure import Cost, convdv, convdv_run, int8_layer, medians
 from .report import at_most, heading, metric, rows
 
 _FEW_JOBS = 20
-_GROWTH = 10  # of the work; the costs must not grow by more
+_GROWTH = 10  # the growth of the work; the costs must not grow by more
 
 
 def job_size(folder: Path, rounds: int) -> None:

@@ -9,7 +9,7 @@ from convdv_golden import did_you_mean
 
 Parameters = Mapping[str, float | str]
 
-REVISION = 2  # of the registers, as conv_pkg.sv states it
+REVISION = 2  # the revision of the registers, as conv_pkg.sv states it
 SUM_SLOTS = 4  # the tiles whose sums the array holds at a time
 
 

@@ -210,6 +210,7 @@ def _sim_config(
     sim: Sim | None,
     waves: bool,
 ) -> SimConfig:
+    """Return the simulation that the arguments of `run_test` or `run_jobs` ask for."""
     if sim is not None and sim not in get_args(Sim):
         raise SetupError(f"sim: '{sim}' is unknown{suggest(str(sim), get_args(Sim))}")
     try:

@@ -13,7 +13,7 @@ from convdv_golden.tensors.layouts import TensorSpec
 
 OptionValue = int | float | str
 
-DevicesJob: TypeAlias = Any
+DeviceJob: TypeAlias = Any
 """A job as a device's own functions get it. Only the device knows its class and its options."""
 
 
@@ -72,27 +72,27 @@ class Tensor:
         check: A function of the job and an input's values that says whether they are allowed.
     """
 
-    shape: Sequence[int] | Callable[[DevicesJob], Sequence[int] | None] | None = None
-    dtype: str | Callable[[DevicesJob], str] | None = None
-    random: Callable[[DevicesJob, np.random.Generator], Array] | None = None
-    check: Callable[[DevicesJob, Array], bool | np.bool_ | Array] | None = None
+    shape: Sequence[int] | Callable[[DeviceJob], Sequence[int] | None] | None = None
+    dtype: str | Callable[[DeviceJob], str] | None = None
+    random: Callable[[DeviceJob, np.random.Generator], Array] | None = None
+    check: Callable[[DeviceJob, Array], bool | np.bool_ | Array] | None = None
 
-    def spec(self, name: str, job: DevicesJob, usual: TensorSpec | None = None) -> TensorSpec | None:
-        """Return this tensor in one job, or None if the job lacks it. `usual` is the result that it replaces."""
+    def spec(self, name: str, job: DeviceJob, replaced: TensorSpec | None = None) -> TensorSpec | None:
+        """Return this tensor in one job, or None if the job lacks it. `replaced` is any result that it stands for."""
         shape = self.shape(job) if callable(self.shape) else self.shape
-        if shape is None and (callable(self.shape) or usual is None):
-            return usual
+        if shape is None and (callable(self.shape) or replaced is None):
+            return replaced  # this job has no such tensor of the device's own
         with located(f"the type of {name}"):
-            dtype = self._dtype_in(job) or (usual.dtype if usual else job.dtype)
-        if usual and shape is None:
-            return replace(usual, dtype=dtype)
+            dtype = self._dtype_in(job) or (replaced.dtype if replaced else job.dtype)
+        if replaced and shape is None:
+            return replace(replaced, dtype=dtype)  # only the type differs
         shape = _read_shape(name, shape)
-        if usual and len(shape) == len(usual.shape):
-            return replace(usual, shape=shape, dtype=dtype)
+        if replaced and len(shape) == len(replaced.shape):
+            return replace(replaced, shape=shape, dtype=dtype)  # it keeps the layout and the halo
         axes = tuple(f"i{axis}" for axis in range(len(shape)))
-        return TensorSpec(usual.name if usual else name, shape, axes, dtype, halo=(0,) * len(shape[2:]))
+        return TensorSpec(replaced.name if replaced else name, shape, axes, dtype, halo=(0,) * len(shape[2:]))
 
-    def _dtype_in(self, job: DevicesJob) -> DType | None:
+    def _dtype_in(self, job: DeviceJob) -> DType | None:
         named = self.dtype(job) if callable(self.dtype) else self.dtype
         return read_type(named) if named else None
 
@@ -112,7 +112,7 @@ class Additions:
         options: Its own job keys, by name.
         inputs: Its own input arrays, by name.
         results: Its own results, by their keys in `job.results`.
-        ops: The operations whose jobs get all this, or None for every operation.
+        ops: The operations whose jobs get these additions, or None for every operation.
     """
 
     device: str
@@ -136,7 +136,7 @@ class Own:
         chosen: The names of the options that differ from their defaults.
         inputs: The device's own arrays that this job reads.
         results: Each result that differs from the operation's, with its key.
-        additions: The declarations behind all this. Their functions cannot be pickled, so a pickled copy has None.
+        additions: The declarations that they come from. Their functions cannot be pickled, so a pickled copy has None.
     """
 
     device: str

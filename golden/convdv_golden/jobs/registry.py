@@ -47,6 +47,7 @@ def _keys_of_all(*operations: Operation[Any]) -> Mapping[str, Key]:
 
 
 def _fault_of(operation: type[Operation[Any]]) -> str | None:
+    """Return what is wrong with an operation that is being registered, or None."""
     if operation.compute is Operation.compute:
         return "must define compute"
     class_keys = keys_of(operation.job_class)

@@ -22,9 +22,9 @@ from .job import Job
 SAMPLE_LENGTH = 4096
 """The elements from which an array's typical value is judged."""
 
-_MOST_CHOICES = 1 << 16  # that a uint16 can index
+_MOST_CHOICES = 1 << 16  # as many values that a uint16 can index
 _VALUES_PER_REPEAT = 8  # beside a type's whole range, the favoured values come once for each so many others
-_ENDS_RATE = 0.2  # of the elements of a device's own integer array
+_ENDS_RATE = 0.2  # the share of the elements of a device's own integer array
 
 
 class _Draw(NamedTuple):

@@ -128,6 +128,7 @@ class Floats:
         return self._rounded(values.astype(np.float64), dtype, "result")
 
     def _rounded(self, exact: Array, dtype: DType, step: str) -> Array:
+        """Round exact values to a type, flushing or truncating as the device does in this step."""
         info = float_info(dtype)
         exponent = np.frexp(exact)[1] - 1
         if not (self.flushes(step) and self.tiny == "after"):

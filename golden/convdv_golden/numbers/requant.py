@@ -19,7 +19,7 @@ Overflow = Literal["saturate", "wrap"]
 MAX_SHIFT = 62
 _MOST_IN_INT64 = 1 << 62  # past this, int64 gives way to Python's integers
 _WIDEST_IN_INT64 = 60  # bits of a result, which leave room for its zero point and for wrapping
-_FIRST_SHIFT = 31  # of the rule `double`
+_FIRST_SHIFT = 31  # the first shift of the rule `double`
 _HUGE = 2.0**100  # stands for infinity, which clamps and wraps as every float32 near it does
 _INTEGER_PARAMETERS = {"multiplier": (INT32_MIN, INT32_MAX), "shift": (0, MAX_SHIFT)}
 

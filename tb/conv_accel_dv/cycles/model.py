@@ -32,10 +32,10 @@ class Counts(NamedTuple):
 class _Costs(NamedTuple):
     """Holds what each part of the device takes for one item."""
 
-    row: Reads  # of a slot
+    row: Reads  # the reads of a slot
     col: Reads
-    prior: Reads  # of a tile
-    entry: Reads  # of the channel ring
+    prior: Reads  # the reads of a tile
+    entry: Reads  # the reads of the channel ring
     store: float  # cycles a tile
     latency: float  # from a slot's first address to its use, on top of its reads' cycles
     row_ring: int  # slots

@@ -1,4 +1,7 @@
-"""Works out traffic from a few formulas: fast enough to try on every choice that the planner has."""
+"""Works out traffic from a few formulas: fast enough to try on every choice that the planner has.
+
+The loaders fill the buffers a slot at a time, and the drain stores a tile at a time. The glossary has these words.
+"""
 
 from functools import lru_cache
 
@@ -26,9 +29,11 @@ def rough_store(result: Access, geometry: Geometry) -> Traffic:
         pixels = min(geometry.cols if result.transposed else geometry.rows, trips(result.pixels))
         channels = min(geometry.rows if result.transposed else geometry.cols, trips(result.channels))
         run_bytes = min(channels, contiguous_channels(result)) * element
-        run_beats = max(1, pixels * stride / bus) if 0 < stride < bus else max(1, run_bytes / bus) * pixels
+        pixels_share_beats = 0 < stride < bus
+        run_beats = max(1, pixels * stride / bus) if pixels_share_beats else max(1, run_bytes / bus) * pixels
         beats = run_beats * channels * element / run_bytes
-    return Traffic(max(tile / geometry.store_lanes, geometry.cols, beats), beats, min(beats, geometry.rows))
+    drain_cycles = max(tile / geometry.store_lanes, geometry.cols)
+    return Traffic(pieces=max(drain_cycles, beats), beats=beats, bursts=min(beats, geometry.rows))
 
 
 def load_along_pixels(
@@ -37,8 +42,8 @@ def load_along_pixels(
     """Return the traffic of a slot of `pixels` by `channels`, whose pieces run along the pixels."""
     inner, outer = access.pixels[:2]
     passes = channels / min(piece_bytes // access.view.dtype.size, contiguous_channels(access), channels)
-    segments = _segments(pixels, inner.count)
-    length = pixels / segments
+    runs = _runs_touched(pixels, inner.count)
+    length = pixels / runs
     pieces = length / piece_pixels
     if 0 <= inner.stride <= bus:
         aligned = (
@@ -47,31 +52,37 @@ def load_along_pixels(
             and access.view.block_stride % bus == 0
         )
         beats = _beats(length * inner.stride, inner.stride, bus, aligned)
-        bursts = 1 if outer.stride == inner.count * inner.stride else segments
+        bursts = 1 if outer.stride == inner.count * inner.stride else runs
     else:
         beats = length
         bursts = pixels
     padding = pixels / inner.count / 2 if inner.axis is not None else 0
-    return Traffic(passes * (segments * max(beats, pieces) + padding), passes * segments * beats, passes * bursts)
+    return Traffic(
+        pieces=passes * (runs * max(beats, pieces) + padding),
+        beats=passes * runs * beats,
+        bursts=passes * bursts,
+    )
 
 
 def load_along_channels(access: Access, bus: int, piece_bytes: int, pixels: int, channels: int) -> Traffic:
     """Return the traffic of a slot of `pixels` by `channels`, whose pieces run along the channels."""
     element = access.view.dtype.size
-    runs = _segments(channels, contiguous_channels(access))
+    runs = _runs_touched(channels, contiguous_channels(access))
     run_bytes = channels / runs * element
     starts_aligned = all(loop.stride % min(bus, run_bytes) == 0 for loop in (*access.pixels, *access.channels[1:]))
     ends_aligned = run_bytes % bus == 0 or bus % run_bytes == 0
     beats = _beats(run_bytes, element, bus, starts_aligned and ends_aligned)
     pieces = pixels * runs * max(beats, run_bytes / piece_bytes)
     if runs == 1 and access.pixels[0].stride == run_bytes:  # the whole slot is one run of memory
-        return Traffic(pieces, pixels * run_bytes / bus, 1)
-    return Traffic(pieces, pixels * runs * beats, pixels * runs)
+        return Traffic(pieces, beats=pixels * run_bytes / bus, bursts=1)
+    return Traffic(pieces, beats=pixels * runs * beats, bursts=pixels * runs)
 
 
-def _segments(length: int, run: int) -> float:
+def _runs_touched(length: int, run: int) -> float:
     """Return into how many runs of a loop a stretch of it falls, on average."""
-    return max(1, length / run) if run % length == 0 or length % run == 0 else 1 + (length - 1) / run
+    if run % length == 0 or length % run == 0:  # every stretch then starts where a run does, or lies within one
+        return max(1, length / run)
+    return 1 + (length - 1) / run
 
 
 def _beats(span: float, grain: int, bus: int, aligned: bool) -> float:

@@ -47,6 +47,7 @@ def _conv(rand: Random, op: str, filters: Sequence[int] = (1, 1, 1, 3, 3, 3, 5))
 
 
 def _fprop(rand: Random) -> Keys:
+    """Draw the keys of a forward convolution as networks have them."""
     keys = _conv(rand, "conv_fprop")
     kind = rand.random()
     if kind < 0.1:  # fully connected
@@ -75,6 +76,7 @@ def _groups(rand: Random) -> Keys:
 
 
 def _pool(rand: Random) -> Keys:
+    """Draw the keys of a pooling layer as networks have them."""
     keys = _tensor(rand)
     keys["op"] = rand.choice(("pool_fwd", "pool_fwd", "pool_bwd"))
     keys["pool"] = rand.choice(("max", "avg"))

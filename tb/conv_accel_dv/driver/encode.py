@@ -41,6 +41,7 @@ def encode(launch: Launch) -> Setup:
 
 
 def _schedule(launch: Launch) -> Setup:
+    """Return the registers that say what a launch computes, and in which tiles."""
     return {
         "operation": {
             "op": _wrapped(launch.op, OP_BITS),
@@ -59,6 +60,7 @@ def _schedule(launch: Launch) -> Setup:
 
 
 def _operand(loader: Loader) -> Setup:
+    """Return the registers of one operand's loader."""
     access = loader.access
     view = access.view
     *counted_loops, endless_loop = access.pixels
@@ -86,6 +88,7 @@ def _operand(loader: Loader) -> Setup:
 
 
 def _result(launch: Launch) -> Setup:
+    """Return the registers that say how and where the result is stored."""
     result = launch.result
     epilogue = launch.epilogue
     is_whole = epilogue.requant.rule != "float" if epilogue.requant else epilogue.arithmetic is Arithmetic.WRAP
@@ -132,6 +135,7 @@ def _window(window: Window) -> Setup:
 
 
 def _requant(requant: Requant | None) -> Setup:
+    """Return the registers of the requantiser."""
     if not requant:
         return {"format": {"enable": 0}, "alpha_base": _word(0), "shift_base": _word(0)}
     low, high = requant.clamp

@@ -54,7 +54,7 @@ class Requant(NamedTuple):
     clamp: tuple[int, int]
     zero: int = 0
     shift: int = 0
-    alpha_address: int | None = None  # of an array with one for each channel
+    alpha_address: int | None = None  # the address of an array with one for each channel
     shift_address: int = 0
 
 
@@ -150,7 +150,7 @@ class Loader(NamedTuple):
     panels: int  # in a slot
     pixels_inner: bool  # a piece runs along pixels, and not along channels
     piece_pixels: int
-    piece_bytes: int  # of one pixel; a power of two
+    piece_bytes: int  # the bytes of one pixel; a power of two
     traffic: Traffic  # roughly, of a mean slot
 
 
@@ -169,14 +169,14 @@ class Launch(NamedTuple):
     cols: int
     depth: int
     chunk: int  # the part of the depth that a slot holds
-    steps: int  # of the feed
+    steps: int  # the steps of the feed
     cycles: float  # estimated; until the planner has chosen, a lower bound
     fill: float  # the larger operand's size, as a share of its buffer
     worst_wait: int = 0  # cycles that may come on top of the estimate, for reciprocals
     block: int = 0  # the columns that stay on chip together; in a depthwise launch, the depth of a column slot
     window: int = 1  # the steps that go into one result of a pooling lane
     interleave: int = 1  # the windows that lie in a chunk element by element
-    divisor: int = 0  # of an average; 0 if it differs from window to window
+    divisor: int = 0  # the divisor of an average; 0 if it differs from window to window
     live_cols: int | None = None  # if the tensor has fewer channels than the launch has columns
     zero_tail: bool = False  # the other columns are written as zeros
     mask_address: int | None = None

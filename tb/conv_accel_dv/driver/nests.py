@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from .views import WORD_BYTES, View
 
-_MOST_TRIPS = (1 << 17) - 1  # of one loop of a walker
-_LONGEST_STEP = 255  # of a coordinate
+_MOST_TRIPS = (1 << 17) - 1  # the most trips of one loop of a walker
+_LONGEST_STEP = 255  # the longest step of a coordinate
 _LONGEST_DRAIN_RUN = 16  # channels
 # The coordinate that each counted loop of a walker can move.
 PIXEL_AXES = (0, 1, 2)

@@ -36,6 +36,7 @@ def add_launch(job: AddJob, addresses: Mapping[str, int], geometry: Geometry, ch
 
 
 def _arithmetic(job: AddJob) -> tuple[LaneSetup, Epilogue]:
+    """Return how the lanes scale an add's inputs, and how the epilogue finishes their sum."""
     if not job.requant:
         return LaneSetup(), Epilogue(Arithmetic.CONVERT, relu=job.relu)
     assert job.clamp

@@ -25,9 +25,9 @@ class _Slide(NamedTuple):
     weights: Access
     result: Access
     window: Window
-    lines: int  # of the result
-    results: int  # of a line
-    input_rows: int  # of a line; each is a slot
+    lines: int  # the lines of the result
+    results: int  # the results of a line
+    input_rows: int  # the input rows of a line; each is a slot
     input_width: int  # elements in such a slot
     weight_count: int  # elements in a slot of the weights
     panel_steps: int

@@ -9,7 +9,7 @@ from conv_accel_dv.driver.launch import Loader
 from conv_accel_dv.driver.nests import Access, contiguous_channels, fitted, spanning
 from conv_accel_dv.driver.views import WORD_BYTES
 
-PANELS = (1, 2, 4, 8)  # that a slot may have
+PANELS = (1, 2, 4, 8)  # the numbers of panels that a slot may have
 LONGEST_CHUNK = 0xFFFF  # elements of a line in a slot
 _BUS_WEIGHT = 1 / 8  # between loaders that are about as fast, the one that leaves more of the bus to others wins
 

@@ -18,7 +18,7 @@ from .requant import requantising, rounding_floats
 from .sweeps import Sweeps, all_padding, backward_phases, forward_sweeps, is_unreached, positions, windows
 
 _INTERLEAVES = (1, 2, 4, 8, 16, 32)
-_QUOTIENT_FRACTION_BITS = 2  # of an exact average: one for a half, and one for any rest
+_QUOTIENT_FRACTION_BITS = 2  # the fraction bits of an exact average: one for a half, and one for any rest
 
 
 class _Reduction(NamedTuple):
@@ -48,6 +48,7 @@ def pool_launches(job: PoolJob, addresses: Mapping[str, int], geometry: Geometry
 
 
 def _choices(job: PoolJob, sweeps: Sweeps, addresses: Mapping[str, int], geometry: Geometry) -> Iterator[Launch]:
+    """Yield each launch that could do these sweeps of a pooling job."""
     operand = job.operands[0]
     source = view_of(operand, addresses[operand.name], job.x_zero)
     target = view_of(job.result, addresses["out"])

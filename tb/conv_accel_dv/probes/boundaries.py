@@ -27,7 +27,7 @@ class Seen(NamedTuple):
 
     cycle: int
     position: int  # along the operand's line
-    signal_index: int  # of the bank, row, column or lane that held the value
+    signal_index: int  # the index of the bank, row, column or lane that held the value
     value: int
 
 

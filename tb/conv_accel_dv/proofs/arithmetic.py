@@ -18,7 +18,7 @@ _PRODUCT = "(fp.mul RNE (float a) (float b))"
 _FINITE = "(and (is_finite (float a)) (is_finite (float b)))"
 _GAP = "(bvsub (exponent_of a) (exponent_of b))"
 _GAP_CASES = 28  # from a gap of this on, the smaller addend is only a sticky bit
-_STAGES = 5  # of the requantiser
+_STAGES = 5  # the pipeline stages of the requantiser
 
 
 def _proof(name: str, top: str, spec: str = "floats.smt2", quick: bool = True, **keys: Any) -> ArithmeticProof:
@@ -49,6 +49,7 @@ def _add() -> list[ArithmeticProof]:
 
 
 def _multiply() -> list[ArithmeticProof]:
+    """Return the proofs of the float multiplier."""
     underflows = {"underflows": "(and (fp.isNormal (float a)) (fp.isNormal (float b)) (fp.isSubnormal (float y)))"}
     special = f"(or (not {_FINITE}) (fp.isZero (float a)) (fp.isZero (float b)))"
     short = "(= ((_ extract 19 0) a) ((_ extract 19 0) b) #x00000)"  # three bits of fraction, as in FP8
@@ -101,6 +102,7 @@ def _format(name: str) -> ArithmeticProof:
 
 
 def _comparison_and_conversions() -> list[ArithmeticProof]:
+    """Return the proofs of the float comparison, and of the conversions between types."""
     code = "(ite (= is_unsigned #b1) (to_uint8 (float x) truncate) (to_int8 (float x) truncate))"
     return [
         _proof(

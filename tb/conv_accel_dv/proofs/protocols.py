@@ -165,7 +165,7 @@ _RETURN = ProtocolProof(
     parameters={"BusBytes": CONFIGS["default"].bus_bytes},
     asserts=("delivers_each_beat", "ready_unless_a_beat_waits", "idle_when_nothing_is_owed"),
     assumes=_in("u", "beat_was_asked_for", "owed_bursts_fit"),
-    skips=("u.addends_have_room",),  # of the store's queue, and not needed here
+    skips=("u.addends_have_room",),  # a rule of the store's queue, and not needed here
     covers=("a_beat_waits",),
     quick=True,
 )

@@ -31,7 +31,7 @@ _MOST_PANELS_LOG = 3
 _MOST_STRIP = 3
 
 _HUGE_BLOCK = 1 << 15
-_LOW_BITS = (1, 2)  # that a word's address must not have
+_LOW_BITS = (1, 2)  # the bits that a word's address must not have
 _OPERAND_FORMATS = ("row_operand.format", "col_operand.format")
 
 
@@ -141,6 +141,7 @@ def _arithmetic_changes(launch: Launch) -> Iterator[Change]:
 
 
 def _operand_changes(name: str, loader: Loader, launch: Launch, setup: Setup, geometry: Geometry) -> Iterator[Change]:
+    """Yield changes of one operand's registers that each make the set-up illegal."""
     dtype = loader.access.view.dtype
     yield from _misaligned(name, setup, dtype)
     last_lane = setup[f"{name}.channels.lanes"]["mask"]
@@ -161,6 +162,7 @@ def _operand_changes(name: str, loader: Loader, launch: Launch, setup: Setup, ge
 
 
 def _matmul_changes(launch: Launch, geometry: Geometry) -> Iterator[Change]:
+    """Yield changes that each make a matrix product's set-up illegal."""
     dtype = launch.row_operand.access.view.dtype
     for register in _OPERAND_FORMATS:
         yield Change(register, "dtype", DTYPES.index(DType.INT8 if dtype.is_float else DType.E4M3))
@@ -178,6 +180,7 @@ def _matmul_changes(launch: Launch, geometry: Geometry) -> Iterator[Change]:
 
 
 def _window_changes(launch: Launch, window: Window, geometry: Geometry) -> Iterator[Change]:
+    """Yield changes that each make the set-up of a launch with a window illegal."""
     for register, field in product(("window.taps", "window.outputs"), ("count", "rows")):
         yield Change(register, field, 0)
     for register in _OPERAND_FORMATS:

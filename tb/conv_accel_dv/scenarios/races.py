@@ -19,7 +19,7 @@ _CHANCE_OF_REFUSAL = 0.15  # a refused launch has its races too
 _SCRAMBLE_CYCLES = 5_000  # to write every set-up register
 _POLL_CYCLES = 40
 _WRITE_CYCLES = 2  # from a write on the bus to its effect
-_FIRST_CYCLES = 6  # of a launch, in which it is captured and decoded, and may be refused
+_FIRST_CYCLES = 6  # the first cycles of a launch, in which it is captured and decoded, and may be refused
 
 
 class _Write(NamedTuple):

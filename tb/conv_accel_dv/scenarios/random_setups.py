@@ -78,6 +78,7 @@ class RandomSetups(PlannedScenario):
         await self.run_afresh()
 
     async def _launch(self, setup: Setup) -> Literal["refused", "finished", "aborted"]:
+        """Start the device on any set-up, and return how the launch has ended."""
         timing = self.context.timing
         expected = min(self.launches[0].cycles * timing.slowdown, _LONGEST_RUN)
         running_time = int(self.rng.uniform(0.5, 2) * expected) + 50

@@ -21,6 +21,7 @@ def caveats(device: Device, tally: Tally) -> list[str]:
 
 
 def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:
+    """Yield what this run did not put the device through, and what no run can."""
     usual = ["reset_mid_job"]
     if isinstance(device, MemoryMappedDevice):
         if ERROR_RESPONSES in tally.exercised:

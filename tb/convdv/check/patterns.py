@@ -18,7 +18,7 @@ class _Rule(NamedTuple):
     """States something that all the wrong indices along one axis obey."""
 
     text: str
-    share: float  # of the axis, which obeys it
+    share: float  # the share of the axis, which obeys it
 
 
 def patterns_by_place(spec: TensorSpec, wrong: NDArray[np.bool_]) -> Iterator[str]:

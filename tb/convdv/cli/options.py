@@ -26,6 +26,7 @@ _MEMORY_HELP = {
     "bandwidth": ("BYTES", "that memory moves in a cycle, each way"),
     "in_flight": ("N", "bursts that memory takes, each way"),
 }
+# A comma that an even number of quotation marks follows.
 _COMMA_OUTSIDE_QUOTES = re.compile(r',(?=(?:[^"]*"[^"]*")*[^"]*$)')
 
 

@@ -66,6 +66,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _profile_from(args: argparse.Namespace) -> Profile:
+    """Return the profile that the command's arguments ask for."""
     flags = {name: ",".join(getattr(args, name)) for name in (*SHAPE, *SETTINGS) if getattr(args, name)}
     problems = ProblemList(
         networks=args.network,

@@ -53,7 +53,7 @@ class Allocated(NamedTuple):
 
     addresses: Mapping[str, int]
     case: Case | None
-    behaviours: tuple[str, ...] = ()  # of the memory and the host, for a failure to name
+    behaviours: tuple[str, ...] = ()  # the behaviours of the memory and the host, for a failure to name
 
 
 class Heartbeat:

@@ -13,7 +13,7 @@ Memory = Literal["hdl", "python"]
 Sim = Literal["verilator", "icarus"]
 ZERO_STATE = 0  # in place of a state seed: everything powers up as zero
 
-_LARGEST_STATE_SEED = 2**31 - 1  # that Verilator takes; for 0 it would pick its own
+_LARGEST_STATE_SEED = 2**31 - 1  # the largest seed that Verilator takes; for 0 it would pick its own
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class SimConfig:
     config: str = "default"  # one of the device's named sets of parameters
     rtl: Path | None = None  # another copy of the device's sources
     memory: Memory = "hdl"
-    state_seed: int = 1  # of the registers' and memories' values at power-up
+    state_seed: int = 1  # the seed of the registers' and memories' values at power-up
     waves: bool = False
     coverage: bool = False
     probes: bool = False
@@ -67,16 +67,16 @@ class SimConfig:
         return replace(self, memory="hdl", state_seed=1, test=None, point=Point(self.point.parameters))
 
     def with_config(self, name: str) -> "SimConfig":
-        """Return this on the configuration of that name, in any case unless two differ only by theirs."""
+        """Return a copy for the named configuration. Letter case counts only if it alone tells two names apart."""
         matches = [known for known in self.device_class.configs if known.lower() == name.lower()]
         return replace(self, config=matches[0] if len(matches) == 1 else name)
 
     def with_sources_of(self, other: "SimConfig") -> "SimConfig":
-        """Return this with the other's adapter and RTL."""
+        """Return a copy with the other's adapter and RTL."""
         return replace(self, rtl=other.rtl, device=other.device)
 
     def resolved(self) -> "SimConfig":
-        """Return this with absolute paths, for a process in another folder."""
+        """Return a copy with absolute paths, for a process in another folder."""
         return replace(self, rtl=self.rtl and self.rtl.absolute(), device=self.device and self.device.absolute())
 
     @property

@@ -25,7 +25,7 @@ class Predecessor(NamedTuple):
 class Conditions:
     """Holds all that a job's run depends on besides the job and its data. Tensors go by their keys in `Arrays`."""
 
-    seed: int = 0  # of the addresses, of what memory held before, and of a scenario's choices
+    seed: int = 0  # the seed of the addresses, of what memory held before, and of a scenario's choices
     timing: BusTiming = field(default_factory=BusTiming)
     alignment: int = 64
     addresses: Mapping[str, int] = field(default_factory=dict)  # fixed, for a replay

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from .timing import BusTiming
 
-Value = float | str  # of a parameter
+Value = float | str  # the value of a parameter
 MEMORY_KEYS = ("latency", "bandwidth", "in_flight")
 LARGEST_SETTING = 0xFFFF  # the harness holds each of those in 16 bits
 
@@ -94,7 +94,7 @@ class Point:
         return replace(other, parameters=(*other.parameters, *self.parameters), **self.memory)
 
     def without_defaults(self, parameters: Mapping[str, Value]) -> "Point":
-        """Return this without what a configuration with these parameters, and the usual memory, have anyway."""
+        """Return the settings that differ from a configuration with these parameters, and from the usual memory."""
         usual_memory = MemoryTiming()._asdict()
         memory = {key: value for key, value in self.memory.items() if value != usual_memory[key]}
         changed = tuple((name, value) for name, value in self.parameters if parameters.get(name) != value)

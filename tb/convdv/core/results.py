@@ -75,7 +75,7 @@ class Result:
     addresses: Mapping[str, int] = field(default_factory=dict)
     earlier: int = 0  # how many cases ran before it in the same simulator
     failed_at_end: bool = False  # only when the simulator ended, so a job after it would have hidden the failure
-    bins: frozenset[str] = frozenset()  # of functional coverage
+    bins: frozenset[str] = frozenset()  # the bins of functional coverage
     folder: Path | None = None  # where a failure was saved
     folder_name: str = ""  # for that folder, if `name` may not suit a file
     exercised: tuple[str, ...] = ()  # the conditions under which it ran
@@ -116,8 +116,8 @@ class Tally:
         self.unchecked = 0  # outputs whose tolerance was too wide to tell anything
         self.seconds = 0.0
         self.exercised = Counter[str]()  # jobs, by condition
-        self.sums = defaultdict[str, float](float)  # of each metric
-        self.peaks: dict[str, float] = {}  # of each metric
+        self.sums = defaultdict[str, float](float)  # the sum of each metric
+        self.peaks: dict[str, float] = {}  # the largest value of each metric
         self.sum_bits: dict[int, int] = {}  # the most that a sum needed, by the accumulator's bits
         self._all_passed_unchecked = True
         for result in results:

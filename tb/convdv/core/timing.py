@@ -12,14 +12,14 @@ CHANNELS = ("ar", "r", "aw", "w", "b")
 
 Side = Literal["inputs", "outputs"]
 SIDES: tuple[Side, ...] = ("inputs", "outputs")
-PERIODS = (3, 4, 6, 8, 12, 16, 24, 32, 48, 64)  # of the steady paces that tests draw
+PERIODS = (3, 4, 6, 8, 12, 16, 24, 32, 48, 64)  # the periods of the steady paces that tests draw
 USUAL_IN_FLIGHT = 16
 DEEP_IN_FLIGHT = 256  # more bursts than a device is likely to count
 
 _LARGEST = 0xFFFF  # the harness holds each setting in 16 bits
 _LATENCY = 32
 _WIDEST_BEAT = 128  # bytes
-_READY_WAIT_CYCLES = 3  # that a transfer loses if ready waits for valid
+_READY_WAIT_CYCLES = 3  # the cycles that a transfer loses if ready waits for valid
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from .port_counters import bins_without_a_port
 from .reach import is_reachable, sketches_for
 
 _TRIES = 60
-_ALIGNMENT = 4  # of the tensors, in bytes
+_ALIGNMENT = 4  # the alignment of the tensors, in bytes
 _SCALE_KEYS = tuple(prefix + name for prefix in ("", "a_", "b_") for name in CHANNEL_KEYS)  # they follow the data
 
 

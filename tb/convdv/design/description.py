@@ -13,7 +13,7 @@ class Design(NamedTuple):
     top: str
     sources: tuple[Path, ...]
     probe_sources: tuple[Path, ...]
-    parameters: Mapping[str, object]  # of the top module
+    parameters: Mapping[str, object]  # the parameters of the top module
     flags: tuple[str, ...]  # Verilator's, with the configuration's macros
     has_harness: bool  # without it, the adapter drives the ports itself
     has_streams: bool = False  # the stream engine drives its clocks, and any streams

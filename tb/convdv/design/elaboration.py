@@ -42,7 +42,7 @@ class TopModule(NamedTuple):
     ports: list[ModulePort]
     parameters: dict[str, Parameter]  # without those that are types
     non_vectors: list[str]  # the ports whose elements are reals, strings or unpacked structs
-    module_names: frozenset[str]  # of all the design's modules
+    module_names: frozenset[str]  # the names of all the design's modules
 
     @property
     def module(self) -> Module:
@@ -112,6 +112,7 @@ def _read_parameters(request: _Request) -> dict[str, Parameter]:
 
 
 def _read_instance(request: _Request, wanted_path: str | None, has_harness: bool) -> Instance:
+    """Elaborate the design, and describe the instance that is the device."""
     with parsed(request.design, *_options(request)) as source:
         design = _Elaboration(source, request.top)
         instances = design.instances()
@@ -281,6 +282,7 @@ def _verilog_values(instance: "InstanceSymbol", path: str) -> dict[str, str | No
 
 
 def _as_verilog(constant: "ConstantValue", value_type: "Type", name: str) -> str:
+    """Return a parameter's value as a Verilog literal."""
     from pyslang import SVInt
 
     value = constant.value

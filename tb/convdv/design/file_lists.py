@@ -49,7 +49,7 @@ class _Place:
     start: Path
     root: Path  # where the paths of a list that `-f` names start
     stated_root: Path | None
-    lists: tuple[Path, ...] = ()  # that are being read, outermost first
+    lists: tuple[Path, ...] = ()  # the lists that are being read, outermost first
 
 
 def read_entries(
@@ -139,6 +139,7 @@ def _list_entries(path: Path, place: _Place) -> Iterator[Entry]:
 
 
 def _words(line: str, place: _Place) -> list[str]:
+    """Split a line of a list into its words, with environment variables expanded."""
     line = os.path.expandvars(re.sub(r"\$\((\w+)\)", r"${\1}", line))
     if names_a_file(place.start / line):  # its name may hold spaces
         return [line]

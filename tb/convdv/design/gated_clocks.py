@@ -20,7 +20,7 @@ class TiedGates(NamedTuple):
     """Holds a copy of the gates, in which the main clock is a constant."""
 
     cells: list[Cell]
-    copies: dict[Bit, Bit]  # of the main clock and of the gates' outputs
+    copies: dict[Bit, Bit]  # the copies of the main clock and of the gates' outputs
 
     def copy_of(self, clock: Bit) -> Bit:
         """Return what a clock is in the copy. One that does not depend on the main clock is itself."""
@@ -28,7 +28,7 @@ class TiedGates(NamedTuple):
 
 
 def gates_of(main_clock: Bit, candidates: Mapping[str, Cell]) -> dict[str, Cell]:
-    """Return those of some combinational cells that the main clock reaches through them."""
+    """Return the cells that the main clock reaches, going only through the given combinational cells."""
     readers = defaultdict(list)
     for name, cell in candidates.items():
         for bit in cell.bits("input"):

@@ -45,6 +45,7 @@ def synthesised(files: Sequence[Path], entity: str, generics: Mapping[str, str],
 
 
 def _netlist(program: str, arguments: list[str], folder: Path, origins: Mapping[str, Path]) -> str:
+    """Return GHDL's netlist under the first standard of VHDL that it can read the files in."""
     complaints = []
 
     def synthesise(standard: str, language: str) -> str:

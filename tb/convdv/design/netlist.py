@@ -34,6 +34,7 @@ _KEEP_UNKNOWNS = (
     "proc; opt_clean; opt -keepdc; wreduce -keepdc; opt_clean -purge; memory_collect; "
     "dffunmap; rename -hide w:*; opt_clean -purge; bwmuxmap; splitnets -driver; opt_clean -purge"
 )
+# As in `$readmemh(Name,`: a name, a macro or a concatenation, and not a string.
 _FILE_NAME_ARGUMENT = re.compile(rb"(\$readmem[hb]\s*\(\s*)(`?\w+|\{[^;]*?\})(?=\s*,)")
 _ARRAY_START = "'{"
 

@@ -22,8 +22,9 @@ class Instantiation(NamedTuple):
 class Item(NamedTuple):
     """Describes something at the top level of a file: a module, a package, a `bind`, a declaration."""
 
-    name: str | None  # of a module, package, interface, program, checker or primitive; None for anything else
-    is_declaration: bool  # of a type, parameter, function or the like, which any later file may use
+    name: str | None  # the name of a module, package, interface, program, checker or primitive; None for anything else
+    # Whether it is a declaration of a type, parameter, function or the like, which any later file may use.
+    is_declaration: bool
     span: Span
     uses: set[str]  # the names in it that may be those of other items
     instantiations: list[Instantiation]
@@ -67,6 +68,7 @@ def nodes_of(root: "SyntaxNode", *kinds: object) -> Sequence[Any]:
 
 
 def _item(node: "SyntaxNode", source: Parsed) -> Item:
+    """Describe one top-level item of a file: what it declares, uses and instantiates."""
     from pyslang.syntax import CheckerDeclarationSyntax, ModuleDeclarationSyntax, SyntaxKind, UdpDeclarationSyntax
 
     name = None

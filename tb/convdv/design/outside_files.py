@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from .file_kinds import names_a_file, names_a_folder
 
+# As in `/opt/x.vh` and `-I/opt`, and not the slash in `a/b`.
 _ABSOLUTE_PATH = re.compile(r"""(?:(?<![\w./)])|(?<=-[IL]))/[^\s"'`,;()]+""")
 _QUOTED_PATH = re.compile(r"""["'](/[^"'`\n]+)""")  # it may hold spaces
 _LINKED_NAME = re.compile(r"(?<![\w/-])-l\s*(:?[\w.+-]+)")

@@ -49,7 +49,7 @@ class SlangInput(NamedTuple):
     contents: Mapping[str, bytes]  # by the names in a snapshot
     arguments: Sequence[str]  # a snapshot's, which are Verilator's
     macros: Sequence[str]  # besides those of the arguments
-    outside_digest: str  # of the included files that are read where they lie
+    outside_digest: str  # a digest of the included files that are read where they lie
 
 
 class Span(NamedTuple):

@@ -14,7 +14,7 @@ _WRITES_OUTPUT = (
     *("$writememh", "$writememb", "$dumpfile", "$display", "$fdisplay", "$write", "$fwrite"),
     *("$info", "$warning", "$error", "$fatal"),
 )
-_WRITING_MODE = re.compile(r'"[wa][b+]*"')  # of $fopen
+_WRITING_MODE = re.compile(r'"[wa][b+]*"')  # the mode of $fopen
 _DIRECTIVES_WITH_A_NAME = ("`ifdef", "`ifndef", "`elsif", "`undef")
 # slang takes text, and counts its UTF-8. With one ASCII character for each byte, its offsets are the file's.
 _TO_ASCII = bytes(byte if 0 < byte < 128 else ord("_") for byte in range(256))
@@ -27,7 +27,7 @@ class HdlFile(NamedTuple):
     includes_by_macro: bool  # whether it has an `include whose name a macro gives
     strings: set[str]  # but for those that it prints, includes, or opens for writing
     reads_files: bool  # while it runs
-    modules: list[str]  # that it declares
+    modules: list[str]  # the modules that it declares
     macros_set: list[str]  # by `define or `undef
     macros_used: set[str]
     holds_only_macros: bool
@@ -61,6 +61,7 @@ def blanked(text: bytes) -> bytes:
 
 
 def _tokens(text: bytes) -> list[_Token]:
+    """Split a file into tokens with slang's lexer."""
     from pyslang import BumpAllocator, Diagnostics, SourceManager
     from pyslang.parsing import Lexer, LexerOptions, TokenKind
 
@@ -81,6 +82,7 @@ def _tokens(text: bytes) -> list[_Token]:
 
 
 def _read(text: bytes) -> HdlFile:
+    """Collect what convdv needs to know of one file from its tokens."""
     tokens = _tokens(text)
     words = [token.text for token in tokens]
 

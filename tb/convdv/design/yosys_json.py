@@ -8,14 +8,14 @@ from typing import NamedTuple
 import msgspec
 
 Bit = int | str  # a net's number, or one of "0", "1", "x" and "z"
-Value = str | int  # of a parameter or an attribute. Yosys writes a number as its bits, the highest first.
+Value = str | int  # the value of a parameter or an attribute. Yosys writes a number as its bits, the highest first.
 
 
 class Signal(msgspec.Struct, omit_defaults=True):
     """Holds a named vector of bits, the lowest first: a wire, or a port."""
 
     bits: list[Bit]
-    direction: str = ""  # of a port: input, output or inout
+    direction: str = ""  # the direction of a port: input, output or inout
     attributes: dict[str, Value] = {}
     offset: int = 0
     upto: int = 0

@@ -45,6 +45,7 @@ def adapter_module(path: Path) -> ModuleType:
 
 @cache
 def _imported(path: Path) -> ModuleType:
+    """Import an adapter's file or a plug-in, once."""
     if entry := plugin_at(path):
         try:
             entry.load()

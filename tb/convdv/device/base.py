@@ -68,7 +68,7 @@ class Device:
 
     # Its verification.
     skip_checks: ClassVar[Mapping[str, str]] = {}  # the checks that it waives, each with the reason
-    waivers: ClassVar[Path | None] = None  # of coverage
+    waivers: ClassVar[Path | None] = None  # a file of waivers of coverage
     plan: ClassVar[Path | str | None] = None  # the test plan; a subclass does not inherit it
     proofs: Sequence[Proof] = ()  # for `convdv prove`
     coverpoints: Sequence[Coverpoint | Cross] = ()  # besides the framework's

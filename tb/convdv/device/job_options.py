@@ -36,6 +36,7 @@ def job_for(device: Device, job: JobT) -> JobT:
 
 
 def _read_additions(device: Device) -> Additions | None:
+    """Check a device's `job_options` and `job_results`, and return them as additions, or None."""
     options = _declared(device, "job_options", (Option, Tensor))
     results = _declared(device, "job_results", (Tensor,))
     if not (options or results):

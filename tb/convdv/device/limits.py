@@ -39,6 +39,7 @@ def read_limits(declared: object) -> tuple[Limit, ...]:
 
 
 def _read_limit(declared: Mapping[str, Any]) -> Limit:
+    """Check one dict of `limits`, and return it with each key's values in their one form."""
     names = [*(name for name in known_keys() if name not in BENCH_KEYS), "dims"]
     for name in declared:
         if name not in names:

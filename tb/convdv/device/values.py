@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-_MOST_SAMPLES = 256  # of a range that a predicate narrows
+_MOST_SAMPLES = 256  # the most values of a range that a predicate narrows
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def _common_range(first: range, second: range) -> range:
 
 
 def narrowed(numbers: Numbers, values: Values) -> Numbers:
-    """Return those of the numbers that the set holds."""
+    """Return the numbers that the set holds."""
     common = intersection(numbers, values)
     assert isinstance(common, list | range)
     return common if isinstance(common, range) else sorted(map(int, common))

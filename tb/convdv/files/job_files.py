@@ -33,11 +33,11 @@ class ParsedJob(NamedTuple):
         return load_tensors(self.path, self.job, self.tensors)
 
     def for_device(self, device: Device) -> "ParsedJob":
-        """Return this with the job as the device gets it. Its own tensors may depend on its configuration."""
+        """Return a copy with the job as the device gets it. Its own tensors may depend on its configuration."""
         return self._replace(job=job_for(device, self.job))
 
     def absolute(self) -> "ParsedJob":
-        """Return this with absolute paths, for a process in another folder."""
+        """Return a copy with absolute paths, for a process in another folder."""
         return ParsedJob(self.path.absolute(), self.job, self.tensors and self.tensors.absolute())
 
 

@@ -53,7 +53,7 @@ class OutputFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock: int | None = None  # a descriptor of the folder
-        self._digests: dict[str, str] = {}  # of each file and failure folder that is sealed
+        self._digests: dict[str, str] = {}  # the digest of each file and failure folder that is sealed
         self._claims: list[str] = []
         self._set_aside: list[str] = []
         self._has_begun = False

@@ -113,6 +113,7 @@ def read_replay(job_file: Path) -> Replay | None:
 
 
 def _parse(document: dict[str, Any], path: Path) -> Replay:
+    """Return the replay that a file's JSON describes."""
     version = document["version"]
     if version != FORMAT_VERSION:
         raise SetupError(f"{path}: this release reads version {FORMAT_VERSION} of the format, not {version}")

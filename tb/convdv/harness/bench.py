@@ -28,7 +28,7 @@ from convdv.ports.stream.signals import find_port
 
 from .control import Harness
 
-_RESET_CYCLES = 4  # of a device that declares no reset
+_RESET_CYCLES = 4  # the reset's length in cycles of a device that declares no reset
 
 
 class Fault(NamedTuple):
@@ -200,6 +200,7 @@ class Bench:
         return pin
 
     async def _apply_resets(self) -> None:
+        """Assert and release the device's resets, with the ports at rest meanwhile."""
         resets = self.ports.of(ResetPin).values()
         cycles = math.ceil(max((reset.cycles for reset in resets), default=_RESET_CYCLES) * self.slowness)
         if self.harness:

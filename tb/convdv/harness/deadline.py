@@ -6,7 +6,7 @@ from convdv.core.timing import BusTiming
 from convdv.device.base import Estimate
 
 _SLACK_CYCLES = 5000
-_LONG_WAITS = 8  # that a job with only a few transfers may meet
+_LONG_WAITS = 8  # the longest waits that a job with only a few transfers may meet
 
 
 class Deadline(NamedTuple):

@@ -30,7 +30,7 @@ from .memory.tensors import Tensors
 from .wrapper import HOST_DONE
 
 _SCENARIO_CYCLES = 10_000  # for a scenario's own register accesses
-_SCENARIO_RUNS = 4  # that a scenario's budget allows for, where Python keeps the deadline
+_SCENARIO_RUNS = 4  # the runs that a scenario's budget allows for, where Python keeps the deadline
 _CYCLES_AFTER = 100  # so that a request which comes late fails its own job, even the last of a run
 
 
@@ -176,6 +176,7 @@ class JobInFlight:
         return self._device.run(self.job, inputs, self._pauses)
 
     async def _with_ending(self, work: Awaitable[None]) -> None:
+        """Do the work, let the ports finish, and make the checks that belong to a job's end."""
         await work
         await self._bench.drain()
         ports = self._bench.ports

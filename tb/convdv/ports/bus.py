@@ -97,6 +97,7 @@ class Bus(Port):
         return [port.name for port in ports if start and prefix_words(port.name)[: len(start)] == start]
 
     def _find_signals(self, name: str, wrapper: Wrapper) -> dict[str, Signal]:
+        """Return the bus's signals by role: those that are named, and those that the prefix finds."""
         named = {}
         for role, port in self.signals.items():
             if port is not None:

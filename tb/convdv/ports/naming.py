@@ -7,6 +7,7 @@ from typing import NamedTuple
 from convdv.core.modules import ModulePort
 
 Words = tuple[str, ...]
+# `AXIRdData0` has the words AXI, Rd, Data and 0.
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 
 

@@ -135,6 +135,7 @@ def _names_in(module: Path) -> _Names:
 
 @lru_cache(maxsize=1024)
 def _parsed(source: bytes) -> _Names:
+    """Return the modules and the strings that a Python file names."""
     try:
         nodes = list(ast.walk(ast.parse(source)))
     except (SyntaxError, ValueError):  # importing it says so

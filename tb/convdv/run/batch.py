@@ -12,7 +12,7 @@ _CYCLES_PER_BATCH = 300_000  # about as long as two simulators take to start
 class Batch(NamedTuple):
     """Holds cases that run back to back in one simulator."""
 
-    name: str  # of its folder for logs and waves, below the output folder
+    name: str  # the name of its folder for logs and waves, below the output folder
     request: SimRequest
     cycles: float = 0  # estimated, if that is known without making the cases
 
@@ -21,7 +21,7 @@ class BatchResult(NamedTuple):
     """Holds a result, and says which case of which batch it belongs to."""
 
     batch: Batch
-    place: int  # of the case in `batch.request.cases`
+    place: int  # the index of the case in `batch.request.cases`
     result: Result
 
 

@@ -33,7 +33,8 @@ def design_snapshot(sim_config: SimConfig) -> Snapshot:
 def design_files(sim_config: SimConfig) -> list[Path]:
     """Return the files that are read where they lie: outside includes, libraries and the design's data."""
     snapshot = design_snapshot(sim_config)
-    values: list[object] = []  # of every configuration, since one digest stands for all of a regression's
+    # The parameters of every configuration, since one digest stands for all of a regression's.
+    values: list[object] = []
     for config in sim_config.load_device().configs.values():
         values += [literal(name, value) for name, value in parameters_in(config).items()]
         values += with_macros([], config)

@@ -48,7 +48,7 @@ class Journal:
     def __init__(self, keeps_outputs: bool = False) -> None:
         self._keeps_outputs = keeps_outputs
         self.sections: dict[str, Section] = {}
-        self.tally = Tally()  # of all sections
+        self.tally = Tally()  # the tally of all sections
         self._rows = sqlite3.connect("", check_same_thread=False)  # a temporary file, which any thread may close
         self._rows.execute("create table results (section, position, result)")
         self._rows.execute("create index places on results (section, position)")

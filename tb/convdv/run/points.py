@@ -31,6 +31,7 @@ def check_point(sim_config: SimConfig) -> None:
 
 
 def _check_parameters(sim_config: SimConfig) -> None:
+    """Raise SetupError for a parameter that the top module lacks, or cannot hold."""
     without_point = replace(sim_config, point=Point())
     device = without_point.load_device()
     given = dict(sim_config.point.parameters)

@@ -56,7 +56,7 @@ class Limits(NamedTuple):
     """Says when to stop waiting for a simulator."""
 
     stop: Event  # once it is set, every wait raises CancelledError
-    deadline: float  # of `time.monotonic`; after it, the job fails as a timeout
+    deadline: float  # a value of `time.monotonic`; after it, the job fails as a timeout
 
 
 @dataclass
@@ -115,6 +115,7 @@ class SimulatorProcess:
         return None
 
     def _receive_result(self, name: str, awaited: Case | None) -> Result:
+        """Serve the simulator's messages until one case has its result."""
         job = Allocated({}, None)
         while not self.limits.stop.is_set():
             if failure := self._overrun():

@@ -25,7 +25,7 @@ _LOG_BYTES_WITHOUT_PROGRESS = 32 * _MIB
 _LOG_BYTES = 1024 * _MIB
 _LOG_BYTES_PER_JOB = 4096  # more, for the bench's own lines
 _KEPT_LOG_BYTES = _MIB // 4  # at each end
-_MEMORY_SHARE = 0.9  # of the machine's, which the simulators may take
+_MEMORY_SHARE = 0.9  # the share of the machine's, which the simulators may take
 
 _memory_by_process: dict[int, int] = {}  # the bytes of each watched simulator, at its last look
 

@@ -8,7 +8,7 @@ from convdv_golden import DType, FloatFormat, Job, decode
 
 from .draws import Array, ArrayShape, Inputs, filled, mixed, stock_size
 
-_TERMS = 3  # of a sum, that are not zero
+_TERMS = 3  # the terms of a sum, that are not zero
 _ALIGNING_REACH = 26  # how far apart two exponents of a float32 may be while both terms show in their sum
 _FLOAT32_EXPONENT_BITS = 8
 

@@ -26,13 +26,13 @@ from .wishes import Form
 Extent = Literal["small", "one large key", "buffers", "long sums", "short sums"]
 """What is large in a job, if anything. With "buffers", it is grown until it fills those of the device."""
 
-_FRESH_TRIES = 4  # of sketches, before a refused one is moved towards a witness
+_FRESH_TRIES = 4  # the number of sketches, before a refused one is moved towards a witness
 _STRETCH_TRIES = 6
 _LARGE_SCALE = 6  # times the cycles of an ordinary job, for the smallest job that has the large key
 _LONG_SUM_SCALE = 4
 _LONG_SUM_POWERS = (1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3)  # the top of each range is raised to these in turn
 _LONG_SUM_TRIES = 6  # values of one slot
-_CROPPING_SHARE = 0.3  # of the jobs with a large `pad_end`, in which it is negative
+_CROPPING_SHARE = 0.3  # the share of the jobs with a large `pad_end`, in which it is negative
 _STEPS_A_DOUBLING = 4  # a power of two, its two neighbours, and the stretch to the next
 _USUAL_RULES = ("float", "float", "double")  # those of onnxruntime and TFLite come more often
 _CHOICE_ORDER = ("op", "dtype", "pool", "requant", "rounding")

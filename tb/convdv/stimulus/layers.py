@@ -13,7 +13,8 @@ from .shapes import shaped_part
 from .space import Space
 
 _COMMONEST = ("3x3", "3x3", "1x1", "depthwise_3x3", "2x2_stride_2")  # these come more often than the others
-_FIRST_FORM_SHARE = 0.4  # of the layers, which take the first way to be that layer, since it is the most usual
+# The share of the layers, which take the first way to be that layer, since it is the most usual.
+_FIRST_FORM_SHARE = 0.4
 _ROUND_CHANNELS_SHARE = 0.8
 _CHANNEL_MULTIPLES = [8, 8, 16]
 _ONE_LAYOUT_SHARE = 0.8

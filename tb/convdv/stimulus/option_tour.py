@@ -20,7 +20,7 @@ from .tours import Stop, Tour, spaces_by_op
 
 PAIRS = "pairs"  # the names of the goals start with it
 _MOST_TRIES = 6  # spaces in which a combination is sought
-_SURELY_SMALL = 0.01  # of the most cycles: below this, the rough count needs no estimate from the device
+_SURELY_SMALL = 0.01  # a share of the most cycles: below this, the rough count needs no estimate from the device
 _Flags = NDArray[np.bool_]
 
 

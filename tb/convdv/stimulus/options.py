@@ -19,11 +19,11 @@ _FIRST = ("dtype", "w_dtype", "out_dtype", "layout", "per_channel", "overflow", 
 _TYPE_OF_ZERO = {"x_zero": "dtype", "a_zero": "dtype", "b_zero": "dtype", "w_zero": "w_dtype", "out_zero": "out_dtype"}
 _LONGEST_HALF_RANGE = 2**61  # Python cannot take the length of a longer range
 
-_USUAL_SHARE = 0.7  # of the draws from a range
-_ENDS_SHARE = 0.3  # of the others
+_USUAL_SHARE = 0.7  # the share of the draws from a range
+_ENDS_SHARE = 0.3  # the share of the others
 _END_X_SCALE_SHARE = 0.08
 _END_OUT_SCALE_SHARE = 0.04
-_NARROWING_ALPHA_SHARE = 0.8  # of the jobs whose result is as narrow as their operands
+_NARROWING_ALPHA_SHARE = 0.8  # the share of the jobs whose result is as narrow as their operands
 
 # In each list, a value that is repeated is likelier.
 _SCALES = [1, 0.5, 2**-8, -(2**-6), 0]
@@ -40,7 +40,7 @@ _WEIGHT_OF_NO_BETA = 12
 _WEIGHT_OF_NO_ALPHA = 8
 _WEIGHT_OF_SAME_TYPE = 2
 _WEIGHT_OF_SAME_LAYOUT = 3
-_ZERO_POINT_SPREAD = 0.25  # of the type's range, on either side of its middle
+_ZERO_POINT_SPREAD = 0.25  # a share of the type's range, on either side of its middle
 _RAISED_CLAMP = (0, 0.4)  # where in the type's range it lies
 _LOWERED_CLAMP = (0.6, 1)
 
@@ -124,7 +124,7 @@ def _legal(key: str, options: Keys, space: Space) -> Values:
 
 
 def _usual(key: str, options: Keys, space: Space, rng: Random) -> Sequence[Any]:
-    """Return the values that an option mostly has beside those that have been chosen."""
+    """Return the values that an option mostly has beside the options that are already chosen."""
     if key in ("w_dtype", "out_dtype"):
         return [options["dtype"]] * _WEIGHT_OF_SAME_TYPE + USUAL_INTEGERS
     if key in ("filter_layout", "out_layout"):

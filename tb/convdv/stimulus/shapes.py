@@ -19,7 +19,7 @@ _CYCLES_A_PASS = 200
 _CYCLES_A_PHASE = 1000  # most devices run each phase of a strided gradient as a job of its own
 _MACS_A_CYCLE = 4
 _BYTES_AN_ELEMENT = 4
-_FEW_COUNTS = 8  # of channels, whose divisors can then all be tried as numbers of groups
+_FEW_COUNTS = 8  # the most counts of channels, whose divisors can then all be tried as numbers of groups
 _NEAR_GROUPS = 32
 _MOST_GROUPS_TRIED = 1024
 

@@ -30,7 +30,7 @@ _SHARED_GROWTH = 1.2  # by how much further steps may lengthen a job that is pas
 _SHARED_LEEWAY = 1.5  # the same by the device's estimate
 _VARIED_GROWTH = 2  # by how much the seed's choices may lengthen a job
 _COSTLY_KEYS = ("n", "c", "k", "groups", "size", "filter")  # the others add little until the size grows
-_CHEAPEST_SHARE = 0.8  # of the long jobs, which take the quickest of a few operations and types
+_CHEAPEST_SHARE = 0.8  # the share of the long jobs, which take the quickest of a few operations and types
 # At the top of a range, whatever the device reads for each channel is read too.
 _WHOLE_EPILOGUE: tuple[Constraints, ...] = ({"bias": [True]}, {"beta": [1, -1, 2]}, {"per_channel": [True]})
 # With few channels, a blocked layout would be nearly all unused lanes.

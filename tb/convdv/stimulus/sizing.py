@@ -18,7 +18,7 @@ from .space import GROUPS, HEIGHT, WIDTH, C, K, N, Slot, Space
 
 # The cycles that a job may take.
 _USUAL_CYCLES = 6_000
-_SHARE_IF_SLOW = 0.25  # of those, under a slow simulator
+_SHARE_IF_SLOW = 0.25  # the share of those, under a slow simulator
 _MOST_CYCLES = 1_000_000
 _MOST_CYCLES_IN_PYTHON = 150_000  # where the adapter drives each cycle itself
 _FASTEST_DEVICE = 64  # times the rough count, which spares the device's estimate the absurd jobs
@@ -43,9 +43,9 @@ _MOST_STALLED_CYCLES = 4_000_000
 _STRETCHED_SCALE = 6  # times the cycles of an ordinary job
 _STRETCHED_SLOTS = (N, C, C, K, GROUPS, HEIGHT, WIDTH)  # one that is repeated is likelier
 _FILLS = [1, 1, 1.5, 2, 3]  # how many times a job is to fill the buffers
-_TWO_SIZES_SHARE = 0.4  # of the jobs, in which another size first grows to a part of that
+_TWO_SIZES_SHARE = 0.4  # the share of the jobs in which another size first grows to a part of that
 _FIRST_SIZE_PARTS = [2, 4, 8]
-_JUST_UNDER_SHARE = 0.15  # of the jobs, which stop one value before the buffers are full
+_JUST_UNDER_SHARE = 0.15  # the share of the jobs that stop one value before the buffers are full
 _SEARCH_GROWTH = 4
 
 
@@ -69,7 +69,7 @@ def cycles_of(sketch: Sketch) -> float:
 
 
 def is_affordable(part: Space, whole: Space, cycles: float, leeway: float = 4) -> bool:
-    """Return whether a part of a space has a job of so many cycles, or `leeway` times those of the whole's."""
+    """Return whether a part of a space has a job of at most `cycles`, or `leeway` times the whole space's least."""
     if not (smallest := witness(whole)):
         return False
     if least_work(part) > max(_ROUGH_ERROR * leeway * smallest.work, _FASTEST_DEVICE * cycles):

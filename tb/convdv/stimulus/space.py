@@ -70,8 +70,8 @@ class Space:
     device: Device
     limit: Limit
     op: Op
-    numbers: Mapping[Slot, Numbers]  # of the shape
-    options: Mapping[str, Values]  # of the other keys that are to be chosen
+    numbers: Mapping[Slot, Numbers]  # the sizes of the shape
+    options: Mapping[str, Values]  # the values of the other keys that are to be chosen
     defaults: Mapping[str, Any]  # the keys that the job must leave out, with the values that they then have
     unused: Set[str]  # those of them that have no effect
     windows_hold_input: bool = False  # no window may lie wholly in the padding
@@ -153,7 +153,7 @@ class Space:
 
     @cached_property
     def free_slots(self) -> list[Slot]:
-        """Return those of `size_slots` that have more than one value."""
+        """Return the size slots that have more than one value."""
         return [slot for slot in self.size_slots if self.numbers[slot][0] != self.numbers[slot][-1]]
 
     @cached_property

@@ -21,8 +21,8 @@ from .search import witness
 from .sizing import is_affordable, usual_cycles
 from .space import Space
 
-_LAYER_SHARE = 0.8  # of the stops, which try to be a usual layer too; many cannot
-_TINY_SHARE = 0.3  # of the others
+_LAYER_SHARE = 0.8  # the share of the stops, which try to be a usual layer too; many cannot
+_TINY_SHARE = 0.3  # the share of the others
 _LAYER_CYCLES = 3  # times those of an ordinary job
 _LAYER_LEEWAY = 1.2  # or times those of the stop's smallest job
 

@@ -13,7 +13,7 @@ from convdv.testlib import needs
 from convdv.testlib.random_test import Drawn, RandomJobsTest
 
 _CYCLES_SCALE = 4  # times those of an ordinary job
-_CORE_SIDE = 4  # of a plane that halos fill up
+_CORE_SIDE = 4  # the side of a plane that halos fill up
 _UNPADDED = {"dilation": 1, "pad": 0, "pad_end": 0}
 _POINTWISE = {**_UNPADDED, "filter": 1, "stride": 1}
 _UNBLOCKED = {"layout": ["nchw", "nhwc"], "out_layout": ["nchw", "nhwc"], "halo_in": 0, "halo_out": 0}

@@ -17,7 +17,7 @@ from convdv_golden import Graph, Job, JobError, Node, Step, random_inputs
 from .random_test import RandomJobsTest
 
 _TRIES = 20
-_KEPT_SHARE = 0.85  # of the operands, from one try to the next
+_KEPT_SHARE = 0.85  # the share of the operands, from one try to the next
 
 
 class ChainTest(RandomJobsTest):

@@ -24,7 +24,7 @@ from .named import NamedTest
 
 FORMAT_VERSION = 1
 _BUS_COUNTS = ("cycles", "bytes_read", "bytes_written", "longest_read", "longest_write", "most_reads", "most_writes")
-_BREAKS_WITHIN_A_JOB = re.compile(r"\n {4}|\n {3}(?=})")  # of JSON with an indent of 1
+_BREAKS_WITHIN_A_JOB = re.compile(r"\n {4}|\n {3}(?=})")  # the line breaks of JSON with an indent of 1
 
 _Counts = dict[str, dict[str, dict[str, int]]]
 """The recorded counts, by configuration, job and metric."""
@@ -98,6 +98,7 @@ class CycleCountTest(NamedTest):
 
     @classmethod
     def _counts(cls) -> _Counts:
+        """Read the file of recorded counts."""
         if not cls._file().exists():
             return {}
 

@@ -19,6 +19,7 @@ from .heartbeat import heartbeat
 
 @cocotb.test()
 async def cases(dut: Any) -> None:
+    """Run the UVM test that the command has named, and tell the command how it has ended."""
     print(f"{PRECISION_PREFIX}{cocotb.simtime.time_precision}", flush=True)
     logged_errors = watch_for_errors()
     link = connect()

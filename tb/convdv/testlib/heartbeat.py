@@ -48,6 +48,7 @@ def heartbeat(config: EnvConfig) -> Iterator[None]:
 
 
 async def _follow_time(config: EnvConfig) -> None:
+    """Send a beat now and then while simulated time advances, unless no job has run for long."""
     # Waking on falling edges adds no time step to the simulation.
     await Timer(CLOCK_PERIOD_PS // 2, "ps", round_mode="ceil")
     cycles = 1

@@ -17,7 +17,7 @@ from convdv.uvm.env import BaseTest
 # Shares of the jobs. The others have random stalls.
 _STEADY_SHARE = 0.1
 _PROMPT_SHARE = 0.25
-_ALIGNMENTS = [4, 4, 4, 64]  # of a job's tensors, in bytes
+_ALIGNMENTS = [4, 4, 4, 64]  # the alignments of a job's tensors, in bytes
 
 
 class NamedTest(BaseTest):
@@ -27,7 +27,8 @@ class NamedTest(BaseTest):
     """
 
     count: ClassVar[int]  # cases, unless the command says otherwise
-    mutant_shares: ClassVar[float] = 1  # of `convdv mutate --cycles`; more for a test that aims at rare faults
+    # Its share of `convdv mutate --cycles`; more for a test that aims at rare faults.
+    mutant_shares: ClassVar[float] = 1
     _is_for_smoke: ClassVar[bool] = True  # or, without a plan, only nightly runs it
 
     def __init__(self, name: str = "", parent: uvm_component | None = None) -> None:

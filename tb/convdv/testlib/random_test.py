@@ -32,9 +32,9 @@ _FULL_SCALE_PERIOD = 8
 _FIRST_FULL_SCALE = 5
 _EDGES_PERIOD = 4
 _FIRST_EDGES = 3
-_EXACT_SHARE = 0.5  # of the float jobs of a device that adds in an order of its own
-_SAME_SHAPE_SHARE = 1 / 3  # of the jobs that reuse addresses
-_TINY_SHARE = 0.5  # of the small jobs that are no layers
+_EXACT_SHARE = 0.5  # the share of the float jobs of a device that adds in an order of its own
+_SAME_SHAPE_SHARE = 1 / 3  # the share of the jobs that reuse addresses
+_TINY_SHARE = 0.5  # the share of the small jobs that are no layers
 _FREE_PACE = 4  # a slower one makes the job smaller
 _REUSE_STREAM = 1  # whether a job reuses addresses is drawn apart, so that the job is the same either way
 
@@ -44,7 +44,7 @@ class Drawn(NamedTuple):
 
     job: Job
     fixed: Sequence[str]  # the keys that must not follow the data
-    style: str | None = None  # of the data that it was drawn for
+    style: str | None = None  # the style of the data that it was drawn for
 
 
 class RandomJobsTest(NamedTest):
@@ -62,9 +62,9 @@ class RandomJobsTest(NamedTest):
     scenarios: ClassVar[Sequence[str | None]] = (None,)
     data: ClassVar[Sequence[str]] = _USUAL_DATA
     _needs: ClassVar[Sequence[Need]] = ()  # where one is not met, the test is left out
-    _reuse_share: ClassVar[float] = 0.5  # of the even jobs, which take the addresses of the job before
+    _reuse_share: ClassVar[float] = 0.5  # the share of the even jobs, which take the addresses of the job before
     _takes_turns: ClassVar[bool] = False  # through its kinds, so that every seed has them all
-    _layer_share: ClassVar[float] = 0.45  # of the jobs, which are layers of real networks if the test allows
+    _layer_share: ClassVar[float] = 0.45  # the share of the jobs, which are layers of real networks if the test allows
     _extents: ClassVar[Mapping[Extent, int]] = {"buffers": 5, "one large key": 3, "small": 2}  # with their weights
 
     def __init_subclass__(cls) -> None:

@@ -14,7 +14,7 @@ from .named import NamedTest, is_users
 from .random_test import RandomCase, RandomJobsTest
 
 _SEED = 1  # the choice of tests must not follow the run's own
-_FIRST_JOBS = 5  # that a test must be able to generate
+_FIRST_JOBS = 5  # the jobs that a test must be able to generate
 _SAMPLE = 60  # jobs, among which its needs must be met
 
 

@@ -28,7 +28,7 @@ class Limits:
     """Says when a tool is ended early, with a `LimitError`."""
 
     seconds: float = _LONGEST_RUN_SECONDS
-    log_bytes: float = math.inf  # of the whole log, which is then cut to this size
+    log_bytes: float = math.inf  # the largest size of the whole log, which is then cut to this size
     shares_memory: bool = False  # with the other such tools of this process; the largest gives way
     check: Callable[[], None] | None = None  # called now and then, and ends the tool by raising
 
@@ -100,6 +100,7 @@ def last_lines(lines: Sequence[str]) -> Sequence[str]:
 
 
 def _wait(process: "subprocess.Popen[bytes]", program: str, output: IO[bytes], limits: Limits, stop: Event) -> None:
+    """Wait for a tool to end, and raise if it is stopped or passes a limit first."""
     deadline = time.monotonic() + limits.seconds
     with memory_watch(process.pid) as must_give_way:
         while process.returncode is None:

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 from convdv.core.memory_need import machine_memory
 
-_SHARE = 0.5  # of the machine's memory
+_SHARE = 0.5  # the share of the machine's memory
 _bytes_by_process: dict[int, int] = {}
 
 

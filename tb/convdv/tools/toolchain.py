@@ -104,6 +104,7 @@ def _numbers(version: str) -> list[int]:
 
 
 def _in_cache(package: _Package) -> Tool:
+    """Return a tool from the cache, which is installed there first if need be."""
     digest = hashlib.sha256(" ".join(package.specs).encode()).hexdigest()[:8]
     prefix = cache_folder() / "tools" / f"{package.name}-{package.version}-{digest}"
     source = _without_secrets(_channel())
@@ -141,6 +142,7 @@ def _without_secrets(text: str) -> str:
 
 
 def _install(package: _Package, prefix: Path) -> None:
+    """Install a tool's packages into a folder."""
     # Imported here to keep them out of a warm start.
     import asyncio
 

@@ -21,8 +21,8 @@ class JobTransaction:
     failure: Failure | None = None  # found before any comparison; there may then be no outputs
     unwritten: Arrays = field(default_factory=dict)  # true where an element was never written
     locate: Callable[[str, tuple[int, ...]], tuple[int, int]] | None = None  # an element's address and write cycle
-    seconds: float = 0  # that the device took
-    events: Collection[str] = ()  # that a scenario brought about
+    seconds: float = 0  # the real time that the device took
+    events: Collection[str] = ()  # the events that a scenario brought about
 
     @property
     def job(self) -> Job:

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-_LOGGERS = ("uvm", "RegModel", "Factory")  # of pyuvm's components, its register model and its factory
+_LOGGERS = ("uvm", "RegModel", "Factory")  # the loggers of pyuvm's components, its register model and its factory
 
 
 def watch_for_errors() -> list[str]:

@@ -193,7 +193,7 @@ class Graph:
         return bool(0 < first.scale.item() == second.scale.item() and first.zero.item() == second.zero.item())
 
     def with_sources(self, nodes: Sequence[NodeProto], *, keeps_quantisation: bool) -> list[NodeProto]:
-        """Add to some nodes those that make what cannot pass between layers and, if asked, those that dequantise."""
+        """Add the nodes that make the inputs which cannot pass between layers and, if asked, the dequantising nodes."""
 
         def is_inside(name: str) -> bool:
             is_kept = keeps_quantisation and self.dequantiser(name) is not None

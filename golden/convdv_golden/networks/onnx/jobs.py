@@ -25,8 +25,8 @@ _FLOAT_ONLY = ("Add", "Sum", "ReduceMean")
 # Places among an operator's inputs
 _FLOAT_WEIGHTS = 1
 _FLOAT_BIAS = 2
-_X_SCALE = 1  # of a QLinear operator
-_X_ZERO = 2  # of ConvInteger and MatMulInteger too
+_X_SCALE = 1  # its place among the inputs of a QLinear operator
+_X_ZERO = 2  # its place among the inputs of ConvInteger and MatMulInteger too
 
 
 class _ResultPlaces(NamedTuple):
@@ -170,6 +170,7 @@ def _integer_weighted(graph: Graph, node: NodeProto, weights: WeightPlaces = INT
 
 @np.errstate(all="ignore")
 def _quantised_weighted(graph: Graph, node: NodeProto) -> _Draft:
+    """Return the draft of a job for a quantised convolution or matrix product."""
     result = _QGEMM_RESULT if node.op_type == "QGemm" else _QLINEAR_RESULT
     if not input_at(node, result.scale):
         raise JobError("it scales an integer sum to a float result")

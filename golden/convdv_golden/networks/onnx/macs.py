@@ -42,6 +42,8 @@ def _inner_nodes(graph: Graph, node: NodeProto) -> Iterator[NodeProto]:
 
 
 def _counted(graph: Graph, node: NodeProto) -> int | None:
+    """Return a node's multiply-adds, or None if its operator has none."""
+
     def shape(place: int) -> tuple[int, ...]:
         return graph.shape(input_at(node, place))
 

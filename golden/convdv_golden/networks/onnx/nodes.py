@@ -10,7 +10,7 @@ CONTRIB = "com.microsoft"
 QUANTISE = "QuantizeLinear"
 DEQUANTISE = "DequantizeLinear"
 ACTIVATIONS = ("Relu", "Clip")
-CODE_TYPES = (np.int8, np.uint8)  # that the integer kernels take
+CODE_TYPES = (np.int8, np.uint8)  # the types that the integer kernels take
 
 
 class WeightPlaces(NamedTuple):
@@ -21,7 +21,7 @@ class WeightPlaces(NamedTuple):
 
 
 QLINEAR_WEIGHTS = WeightPlaces(values=3, zero=5)  # after x, its scale and its zero point; their own scale lies between
-INTEGER_WEIGHTS = WeightPlaces(values=1, zero=3)  # of ConvInteger and MatMulInteger
+INTEGER_WEIGHTS = WeightPlaces(values=1, zero=3)  # the inputs of ConvInteger and MatMulInteger
 
 
 def operator_of(node: NodeProto) -> str:

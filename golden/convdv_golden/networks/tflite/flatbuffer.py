@@ -20,7 +20,7 @@ T = TypeVar("T")
 _IDENTIFIER = b"TFL3"
 _IDENTIFIER_PLACE = slice(4, 8)
 _LEFT_OUT = -1  # the index of an optional input that is not there
-_BIAS_BYTES = 4  # of int32 and float32
+_BIAS_BYTES = 4  # the size of int32 and float32
 _MOST_CHANNELS = 1 << 24  # so that a damaged shape allocates little
 _KNOWN_CUSTOM = ("TFLite_Detection_PostProcess", "AudioSpectrogram", "Mfcc")  # LiteRT comes with these
 
@@ -68,7 +68,7 @@ class _Packer:
         return stored
 
     def place(self, tensors: Iterable[Tensor | None]) -> list[int]:
-        """Add those of the tensors that are new to the main subgraph, and return the place of each."""
+        """Add each tensor that the main subgraph lacks, and return the place of each."""
         return [_LEFT_OUT if tensor is None else self._place(tensor) for tensor in tensors]
 
     def _place(self, tensor: Tensor) -> int:
@@ -106,6 +106,7 @@ def _damaged(cause: str) -> JobError:
 
 
 def _unpacked(content: bytes) -> schema.ModelT:
+    """Return the model in a file's bytes, or raise JobError if they hold none."""
     if content[_IDENTIFIER_PLACE] != _IDENTIFIER:
         raise JobError(f"is not a TFLite model: its header lacks the mark {_IDENTIFIER.decode()}")
     try:

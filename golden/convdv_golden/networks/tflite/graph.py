@@ -32,7 +32,7 @@ class Tensor:
     name: str  # unique
     shape: tuple[int, ...]
     stored: schema.TensorT
-    data: bytes | None  # of a constant
+    data: bytes | None  # the bytes of a constant
 
     @property
     def type_name(self) -> str:

@@ -13,8 +13,8 @@ from .fixed_point import check_headroom, clamp_of, multiplier_and_shift, quantis
 from .graph import Operator
 from .lowering import Lowered, activation, constant, image, operand, options, window
 
-_RECIPROCAL_BITS = 30  # that a reciprocal has, so that it fits a multiplier when it is rounded up
-_MOST_EXTRA_SHIFT = 32  # of a mean's multiplier, in TFLite
+_RECIPROCAL_BITS = 30  # the bits that a reciprocal has, so that it fits a multiplier when it is rounded up
+_MOST_EXTRA_SHIFT = 32  # the most further shift of a mean's multiplier, in TFLite
 _LARGEST_CODE_DIFFERENCE = 255
 
 
@@ -70,7 +70,7 @@ def _is_padded(keys: Keys, out_size: tuple[int, ...]) -> bool:
 def _exact_division(count: int) -> Keys:
     """Return the keys that divide a sum by `count`, with ties away from zero.
 
-    A reciprocal that is rounded up keeps every tie on the far side, and is too close to move another quotient.
+    A reciprocal that is rounded up rounds every tie away from zero, and is too close to move another quotient.
     """
     shift = _RECIPROCAL_BITS + count.bit_length() - 1
     return {"requant": "half_away", "multiplier": -(-(1 << shift) // max(count, 1)), "shift": shift}

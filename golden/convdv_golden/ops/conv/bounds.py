@@ -88,7 +88,7 @@ def _part_sums(job: ConvJob, inputs: Arrays, parts: Sequence[range]) -> Iterator
 
 
 def _term_counts(job: ConvJob, inputs: Arrays) -> Array:
-    """Return, for each sum, a count that is at least that of its terms which are not zero."""
+    """Return, for each sum, an upper limit to the number of its terms that are not zero."""
     if all(inputs[spec.name].all() for spec in job.operands):
         return np.array(job.sum_length)
     return conv_sums(job, with_marks(job, inputs), job.split_axis, wide=True)

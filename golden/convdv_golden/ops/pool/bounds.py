@@ -73,7 +73,7 @@ def _peak(job: PoolJob, magnitude: Array) -> Array:
 
 
 def _term_counts(job: PoolJob, inputs: Arrays) -> Array:
-    """Return, for each sum, a count that is at least that of its terms which are not zero."""
+    """Return, for each sum, an upper limit to the number of its terms that are not zero."""
     if not job.dtype.is_float or inputs[job.operands[0].name].all():
         return np.array(job.sum_length)
     counts = pool_sums(job, with_marks(job, inputs), np.float64)

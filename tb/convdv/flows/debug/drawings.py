@@ -12,7 +12,7 @@ from convdv_golden import TensorSpec
 
 from .waves import SignalGroups, Waves, short_name
 
-CYCLES_BEFORE = 14  # that are drawn before the fault's
+CYCLES_BEFORE = 14  # the cycles that are drawn before the fault's
 CYCLES_AFTER = 5
 _MOST_ROWS = 64
 _MOST_COLUMNS = 128

@@ -33,7 +33,7 @@ def keep(result: Result, request: SimRequest, index: int, out: OutputFolder) -> 
         out: The output folder, below which the failure gets its own.
     """
     assert result.failure
-    if result.is_step:  # of the host, so there is no job
+    if result.is_step:  # it is a step of the host, so there is no job
         return result
     spec = request.cases[index]
     if isinstance(spec, SequenceRun) and not result.case:  # it failed before its first job
@@ -119,6 +119,7 @@ def _by_itself(result: Result, request: SimRequest, index: int) -> Trial:
 
 
 def _with_earlier_jobs(result: Result, alone: Trial, before: Sequence[CaseSpec]) -> Result:
+    """Return the result with what is known of the earlier jobs that its failure needs."""
     assert result.failure and result.folder
     failure = result.failure
     job_file = result.folder / JOB_FILE

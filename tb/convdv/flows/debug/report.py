@@ -70,6 +70,7 @@ def job_in_words(job: Job) -> str:
 
 
 def _job_view(title: str, case: Case, result: Result, device: Device) -> _JobView:
+    """Return what the report shows of one job and its wrong elements."""
     failure = result.failure
     if not (failure and failure.element):
         return _JobView(title, job_in_words(case.job))

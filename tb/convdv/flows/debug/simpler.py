@@ -27,7 +27,7 @@ class Complexity(NamedTuple):
     outputs: int
     inputs: int
     options: int
-    conditions: int  # that differ from the usual ones
+    conditions: int  # the number of conditions that differ from the usual ones
     varied_inputs: int  # arrays that are not all ones
 
 
@@ -60,6 +60,7 @@ def simpler_cases(case: Case) -> list[Case]:
 
 
 def _simpler_jobs(job: Job) -> Iterator[Job]:
+    """Yield valid jobs that each have one option less or one size smaller."""
     support = support_of(job.op)
     keys = job_keys(job.plain)
     # A device's own option may have the name of another operation's size, so these are kept apart.
@@ -87,7 +88,7 @@ def _simpler_jobs(job: Job) -> Iterator[Job]:
 
 
 def _with_one_scale(case: Case) -> Iterator[Job]:
-    """Yield a job that has scales by channel with those of its first channel for all, and with those of its last."""
+    """Yield a job that has scales by channel with one scale for all: its first channel's, and then its last's."""
     job = case.job
     names = [name for name in CHANNEL_KEYS if name in job.plain.inputs]
     if names and job.op.is_built_in:
@@ -168,7 +169,7 @@ def _overlaid(fresh: Array, old: Array, from_end: bool) -> Array:
 
 
 def _with_other_conditions(case: Case) -> Iterator[Case]:
-    """Yield the case without stalls, with those of one channel or of all others, and with the usual rest."""
+    """Yield the case with fewer stalls, and with each other condition at its default."""
     conditions = case.conditions
     timing = conditions.timing
     timings = [BusTiming()]

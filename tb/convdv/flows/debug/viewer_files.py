@@ -29,6 +29,7 @@ def write_viewer_files(
 def _write_gtkwave_file(
     path: Path, waves: Waves, groups: SignalGroups, marker: int, hidden_scopes: Sequence[str]
 ) -> None:
+    """Write a GTKWave session with the signals in their groups, and a marker at the fault."""
     period = waves.steps(CLOCK_PERIOD_PS)
     with path.open("w") as file:
         save = GTKWSave(file)

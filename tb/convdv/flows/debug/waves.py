@@ -78,7 +78,7 @@ class Waves:
         return int(time_ps * self._steps_per_ps)
 
     def groups(self, wanted: SignalGroups) -> dict[str, list[str]]:
-        """Return those of the wanted signals that the design has, or if there are none, the top module's own."""
+        """Return the wanted signals that the design has, or if there are none, the top module's own."""
         groups = {}
         for stage, names in wanted.items():
             if present := [name for name in names if name in self]:

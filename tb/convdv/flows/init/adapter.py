@@ -19,7 +19,7 @@ _OTHER_NAMES = (
     "ClockPin DonePin InputStream MemoryMappedDevice OutputStream ResetPin SetupError StartPin StreamingDevice "
     "Window pack unpack"
 )
-_PUBLIC_NAMES = sorted([*(bus.__name__ for bus in BUSES), *_OTHER_NAMES.split()])  # that an adapter may need
+_PUBLIC_NAMES = sorted([*(bus.__name__ for bus in BUSES), *_OTHER_NAMES.split()])  # the names that an adapter may need
 _LINE_LENGTH = 116  # within a class
 
 
@@ -108,6 +108,7 @@ def _launch_lines(found: Interfaces) -> Iterator[str]:
 
 
 def _run_lines(found: Interfaces) -> Iterator[str]:
+    """Yield a first `run`, which sends to each input stream and receives from the first output."""
     yield "async def run(self, job, inputs, pauses):"
     yield from _stop_lines("run", "send the job's arrays, and collect its result")
     if registers := _registers(found):

@@ -109,6 +109,7 @@ def _computed(file_case: FileCase, device: Device) -> Result:
 
 
 def _on_rtl(jobs: Sequence[PreparedJob], device: Device, session: Session) -> _Verdicts:
+    """Simulate the jobs, and yield each with its verdict."""
     for job in jobs:  # a replay chooses its own simulator
         session.facts.update(job.sim_config.sim_facts)
     groups = _groups_by_folder(jobs)

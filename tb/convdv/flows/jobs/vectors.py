@@ -41,6 +41,7 @@ def write_vectors(
 
 
 def _write_job(path: Path, adapter: Path | None, folder: Path, word_bytes: int, console: Console) -> Result:
+    """Write the memory images of one job file."""
     remove_images(folder)  # or a job that is now wrong would leave its old ones standing
     device = SimConfig(device=adapter).load_device()
     file = parse_job(path, device)

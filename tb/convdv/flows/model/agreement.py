@@ -15,7 +15,7 @@ FLOAT_TOLERANCE = 1e-3  # as a share of a tensor's largest magnitude
 # In units of the last place of 1: a sigmoid or a softmax is no more accurate than that, however small its result is.
 _HOST_ROUNDING_ULPS = 4
 
-_Tensor = NDArray[Any]  # of any type that a model may have
+_Tensor = NDArray[Any]  # an array of any type that a model may have
 
 
 class Agreement:
@@ -64,7 +64,7 @@ class Agreement:
         return None
 
     def of_device(self, names: Iterable[str]) -> list[str]:
-        """Return those of the tensors that the device computed."""
+        """Return only the tensors that the device computed."""
         return [name for name in names if name in self._from_device]
 
     def __str__(self) -> str:
@@ -81,6 +81,7 @@ class Agreement:
         return f"{self.source}: {', '.join(parts) or 'only in tensors that the host computed'}"
 
     def _judge_tensor(self, name: str, actual: _Tensor, layer: Layer, on_host: bool) -> Failure | None:
+        """Return the failure if a layer's tensor differs from the expected one by more than it may."""
         expected = self.expected[name]
         if expected.shape != actual.shape:
             shapes = f"{list(actual.shape)}, and in {self.source} {list(expected.shape)}"

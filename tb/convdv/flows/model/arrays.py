@@ -17,7 +17,7 @@ from convdv.files.output_folder import replacing
 from convdv_golden import Model, ModelTensor, did_you_mean, read_model
 
 _Tensors = Mapping[str, ModelTensor]  # shapes and types, by name
-_FileContents = NDArray[np.generic] | dict[str, NDArray[np.generic]]  # of an .npy, or of an .npz
+_FileContents = NDArray[np.generic] | dict[str, NDArray[np.generic]]  # the contents of an .npy, or of an .npz
 
 _WIDEST_QUANTISED_BYTES = 2  # wider integers are indices or counts
 _LONGEST_CAUSE = 200
@@ -82,6 +82,7 @@ def _as_inputs(path: Path, given: _FileContents, inputs: _Tensors) -> Arrays:
 
 
 def _draw_inputs(file: Path, seed: int, inputs: _Tensors) -> Arrays:
+    """Return random values for a model's inputs."""
     rng = np.random.default_rng(seed)
     arrays = {}
     for name, (shape, dtype) in inputs.items():
@@ -100,6 +101,7 @@ def _draw_inputs(file: Path, seed: int, inputs: _Tensors) -> Arrays:
 
 
 def _load(path: Path) -> _FileContents:
+    """Read an .npy or an .npz, or raise SetupError with the cause."""
     if path.exists() and not path.is_file():
         raise SetupError(f"{path}: is not a file")
     try:

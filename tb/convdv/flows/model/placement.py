@@ -29,7 +29,7 @@ class PlacedLayer(NamedTuple):
 class _Form(NamedTuple):
     """Holds one way to say a layer as a job."""
 
-    keys: Mapping[str, Any]  # of a job file
+    keys: Mapping[str, Any]  # the keys of a job file
     constants: Arrays
 
 

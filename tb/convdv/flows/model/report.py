@@ -14,7 +14,7 @@ _TEXT_HEADINGS = ("layer", "operator", "shape")
 _FIGURE_HEADINGS = ("cycles", "util", "bytes")
 _NOT_RUN = "not run"
 _LONGEST_NAME = 48  # a converter joins the names of all that it has fused
-_MOST_SAMPLES = 4  # of a batch, whose largest values are shown
+_MOST_SAMPLES = 4  # the most samples of a batch, whose largest values are shown
 
 
 def table_lines(run: ModelRun) -> list[str]:

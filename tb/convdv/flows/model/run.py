@@ -34,7 +34,7 @@ class Checks(NamedTuple):
 
     runtime: bool = True  # whether it is compared with the model's own runtime
     expect: tuple[str, Arrays] | None = None  # a file's name and its tensors
-    min_share: float = DEFAULT_MIN_SHARE  # of the multiply-adds, which the device must do
+    min_share: float = DEFAULT_MIN_SHARE  # the share of the multiply-adds, which the device must do
 
 
 class _LayerCase(NamedTuple):
@@ -186,6 +186,7 @@ class ModelRun:
         self._runtime_agreement = None
 
     def _run_on_device(self, position: int, run_case: RunCase) -> Result:
+        """Run one layer on the device, and return its result."""
         placed = self.layers[position]
         case = self._make_case(position)
         self.cases[position] = case

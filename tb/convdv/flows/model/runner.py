@@ -130,6 +130,7 @@ def _begin(task: ModelTask, run: ModelRun, out: OutputFolder, console: Console) 
 
 
 def _run_layers(task: ModelTask, run: ModelRun, session: Session) -> None:
+    """Run a model's layers in turn, and record each result in the session."""
     sim_config = task.sim_config
     if task.stalls is not None:
         sim_config = replace(sim_config, state_seed=state_seed(task.stalls))

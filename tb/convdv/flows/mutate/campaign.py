@@ -62,7 +62,7 @@ class MutationSettings:
     """Says how many mutants to plant, and how much work to spend on them."""
 
     count: int
-    seed: int  # of the mutants and of the cases
+    seed: int  # the seed of the mutants and of the cases
     cycles: int  # estimated, of each test's share
     proof_seconds: int  # for each survivor
     workers: int

@@ -14,7 +14,7 @@ from .trial import Trial, store
 
 _TRIALS = 3
 _CASES_PER_TRIAL = 5
-_CYCLES = range(300, 3_000)  # of a case; a shorter job has too few results to show a fault
+_CYCLES = range(300, 3_000)  # the length of a case; a shorter job has too few results to show a fault
 
 
 def first_trials(trials: Sequence[Trial], device: Device, folder: Path) -> Iterator[Trial]:

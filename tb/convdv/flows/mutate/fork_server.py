@@ -18,7 +18,7 @@ from convdv.testlib.entry import cases
 __all__ = ["cases"]  # the test that cocotb runs in each fork, once this module's import has ended there
 
 _LONGEST_REQUEST = 16  # bytes
-_DESCRIPTORS = 3  # that a client sends: its log, its channel and its folder
+_DESCRIPTORS = 3  # the descriptors that a client sends: its log, its channel and its folder
 _STANDARD_OUTPUTS = (1, 2)
 
 

@@ -54,7 +54,7 @@ def plant(rtl: Rtl, count: int, seed: int) -> Planted:
 
 
 def switch_on(numbers: Collection[int], count: int, folder: Path) -> None:
-    """Choose, among so many mutants, those that the next simulator has which starts in the folder."""
+    """Switch some of the planted mutants on, for the next simulator that starts in the folder."""
     lines = ["1\n" if number in numbers else "0\n" for number in range(1, count + 1)]
     (folder / _SWITCHES).write_text("".join(lines))
 

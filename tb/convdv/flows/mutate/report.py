@@ -29,10 +29,10 @@ class Outcome(NamedTuple):
     status: Status
     file: str
     line: int
-    text: str  # of the line
+    text: str  # the text of the line
     fault: str
     wire: str
-    test: str  # that caught it
+    test: str  # the test that caught it
     remark: str  # the failure, the proof, or what broke down
 
     @property

@@ -44,8 +44,8 @@ class MutantSearch:
         self._lock = Lock()
         self._queue = sorted((trial.due, index) for index, trial in enumerate(trials))  # a heap
         self._sound: set[str] = set()  # the keys of the trials that have passed with no fault
-        self._seconds_per_cycle: list[float] = []  # of those, by their estimated cycles
-        self._expected_catches = 0.0 if verdicts.catches else len(mutants)  # of the next trial
+        self._seconds_per_cycle: list[float] = []  # the speeds of those, by their estimated cycles
+        self._expected_catches = 0.0 if verdicts.catches else len(mutants)  # the expected catches of the next trial
 
     def work(self, run: RunTrial) -> Iterator[str]:
         """Take trials until none is left, and yield a line for each that catches a mutant."""
@@ -82,7 +82,7 @@ class MutantSearch:
         return self._split(trial, suspects, run, parts=max(2, round(self._expected_catches)))
 
     def _open(self, mutants: Sequence[int]) -> list[int]:
-        """Return those that are neither caught, nor proved equivalent, nor given up."""
+        """Return the mutants that are neither caught, nor proved equivalent, nor given up."""
         verdicts = self._verdicts
         return [
             mutant

@@ -17,7 +17,7 @@ Status = Literal["caught", "equivalent", "survived", "undecided"]
 class Catch(NamedTuple):
     """Says how a mutant was caught."""
 
-    trial: str  # its key
+    trial: str  # the trial's key
     test: str
     remark: str  # the case that failed, and how
 
@@ -33,7 +33,10 @@ class _Entry(msgspec.Struct, omit_defaults=True):
 
 
 class Verdicts:
-    """Holds the findings about each mutant, by its number. They are taken over from `folder` if `bench` is the same.
+    """Holds the findings about each mutant, by its number.
+
+    A trial is one case that is run on the mutants. The findings in `folder` are taken over if they were made with the
+    same `bench`, a digest of the design and the checks, and are discarded otherwise.
 
     Trials go by their keys, so a finding outlives a change to their list.
     """

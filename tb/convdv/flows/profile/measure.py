@@ -37,7 +37,7 @@ class _Run(NamedTuple):
     """Holds the one case that stands for some identical problems."""
 
     case_spec: CaseSpec
-    names: Sequence[str]  # of those problems; the case has the first
+    names: Sequence[str]  # the names of those problems; the case has the first
     cycles: float  # estimated
 
 

@@ -48,7 +48,7 @@ class Totals(NamedTuple):
     bytes_moved: float
     macs_per_cycle: float | None  # this and the utilisation leave out operations that multiply nothing
     utilisation: float | None
-    stall_shares: dict[str, float]  # of the cycles, by counter
+    stall_shares: dict[str, float]  # the shares of the cycles, by counter
 
 
 def point_results(study: Study, results: Mapping[str, Result], is_estimate: bool) -> PointResults:
@@ -70,7 +70,7 @@ def point_results(study: Study, results: Mapping[str, Result], is_estimate: bool
 
 
 def varying_settings(points: Sequence[PointResults]) -> list[dict[str, str]]:
-    """Return, for each point, those of its settings that are not the same at all points."""
+    """Return, for each point, the settings that are not the same at all points."""
     all_settings = []
     for results in points:
         settings = dict(results.point.parameters) | results.point.memory

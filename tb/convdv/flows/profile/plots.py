@@ -37,7 +37,7 @@ _STALL_COLOURS = ("#e69f00", "#d55e00", "#cc79a7", "#009e73", "#56b4e9", "#f0e44
 class ByteLimits(NamedTuple):
     """Holds the slopes of a roofline, in bytes a cycle."""
 
-    bandwidth: float  # of the memory, each way
+    bandwidth: float  # the bandwidth of the memory, each way
     reads_in_flight: float  # the most that they can bring at the memory's latency
 
 
@@ -87,6 +87,7 @@ def byte_limits(results: PointResults) -> ByteLimits:
 
 
 def _draw_roofline(axes: Axes, points: Sequence[PointResults], labels: Sequence[str]) -> None:
+    """Draw each problem's speed over its arithmetic intensity, under the device's peaks."""
     axes.set_title("Roofline")
     rows_by_point = [[row for row in merged(results.rows) if _has_intensity(row)] for results in points]
     if not any(rows_by_point):
@@ -175,6 +176,7 @@ def _longest(bars: Sequence[_Bar]) -> list[_Bar]:
 
 
 def _draw_bars(axes: Axes, bars: Sequence[_Bar], stall_counters: Sequence[str], unit: str) -> None:
+    """Draw a bar for each problem, divided by what its cycles were spent on."""
     positions = range(len(bars))
     colours = {"at peak": _PEAK_COLOUR, "other": _OTHER_COLOUR, **dict(zip(stall_counters, cycle(_STALL_COLOURS)))}
     cycles_by_use = [_cycles_by_use(bar.total) for bar in bars]

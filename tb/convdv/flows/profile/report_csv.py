@@ -165,6 +165,7 @@ def _refusal_cells(refused: Refused) -> _Cells:
 
 
 def _row_cells(row: Row, clock_mhz: float, own_counters: Sequence[str]) -> _Cells:
+    """Return the cells of one row of profile.csv, by column."""
     problem = row.problem
     gemm_bytes, gemm_flops = _gemm_work(problem.job)
     cells: _Cells = {

@@ -82,6 +82,7 @@ def _job(draft: Draft, direction: Direction, layout: Layout) -> Job:
 
 
 def _conv_job(draft: Draft, direction: Direction, layout: Layout) -> Job:
+    """Return the job for one direction of a convolution in a list."""
     types = draft.settings.types
     layouts = draft.settings.layouts
     keys = {**draft.shape, **draft.settings.keys}

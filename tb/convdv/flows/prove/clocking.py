@@ -6,7 +6,7 @@ from convdv.design.yosys_json import Bit, Cell
 
 from .workspace import undecided
 
-_CLOCK_PINS = ("CLK", "TRG")  # of a register, and of a check
+_CLOCK_PINS = ("CLK", "TRG")  # the clock pins of a register, and of a check
 _FLIP_FLOPS = ("$dff", "$adff", "$aldff")
 
 

@@ -19,7 +19,7 @@ _FOLDER = "proofs"  # below the output folder
 class ProofChoice:
     """Says which of a device's proofs to run."""
 
-    patterns: Sequence[str] = ()  # of their names; without any, all are run
+    patterns: Sequence[str] = ()  # patterns of their names; without any, all are run
     quick: bool = False  # only those that are marked so
 
     def among(self, tasks: Sequence[Task]) -> list[Task]:

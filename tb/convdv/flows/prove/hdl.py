@@ -85,7 +85,7 @@ class Hdl:
 
 
 def _places_among(names: set[str]) -> set[str]:
-    """Return those that are a file and a line, and not a label."""
+    """Return the names that are a file and a line, and not a label."""
     return {name for name in names if ":" in name}
 
 

@@ -17,7 +17,7 @@ _RANDOM_CYCLES = 30_000
 
 
 class Replayer:
-    """Turns ABC's traces into those of the simulator, and runs them."""
+    """Turns ABC's traces into traces for the simulator, and runs them."""
 
     def __init__(self, proof: ProtocolProof, hdl: Hdl, circuit: Instrumented, space: Workspace) -> None:
         self._proof = proof

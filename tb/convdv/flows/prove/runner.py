@@ -32,7 +32,7 @@ class Task(NamedTuple):
 
     proof: Proof
     sources: Sources
-    command: str  # that repeats it
+    command: str  # the command that repeats it
     waived: tuple[str, ...] = ()  # the adapter's `skip_checks`
 
     @property
@@ -98,6 +98,7 @@ def prove_all(
 
 
 def _prove(task: Task, folder: Path, seconds: float, stop: Event, refuted: Event) -> Result:
+    """Run one proof, and return its result."""
     from .arithmetic import prove_arithmetic  # these import pyslang
     from .protocol import prove_protocol
 

@@ -32,8 +32,8 @@ _EVENTS = ("assert", "assume", "cover", "outputs", "explored")
 class Trace(NamedTuple):
     """Holds words of 0 and 1, with a character for each bit."""
 
-    power_up: str  # of the registers
-    cycles: tuple[str, ...]  # of the inputs, and of the bits that nothing drives
+    power_up: str  # the values of the registers
+    cycles: tuple[str, ...]  # the values of the inputs, and of the bits that nothing drives
 
 
 class Event(NamedTuple):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import bitwuzla
 
-_LOGGED_CHARACTERS = 200  # of each goal
+_LOGGED_CHARACTERS = 200  # the logged start of each goal
 
 
 def solve(goals: list[str], shown: list[str]) -> tuple[str, list[str]]:

@@ -27,7 +27,7 @@ class Sources(NamedTuple):
     """Holds what a proof reads."""
 
     files: tuple[Path, ...]
-    folders: tuple[Path, ...]  # of included files
+    folders: tuple[Path, ...]  # the folders of included files
     defines: tuple[str, ...]
     spec: Path | None
 

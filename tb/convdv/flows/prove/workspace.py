@@ -13,13 +13,13 @@ from convdv.tools.runner import Finished, LimitError, Limits, run_tool
 from convdv.tools.toolchain import yosys
 from convdv.tools.yosys import run_abc
 
-MOST_LOG_BYTES = 32 << 20  # of one proof
-SECONDS_AFTER_A_COUNTEREXAMPLE = 20  # that the solvers still get for each other proof
+MOST_LOG_BYTES = 32 << 20  # the largest log of one proof
+SECONDS_AFTER_A_COUNTEREXAMPLE = 20  # the time that the solvers still get for each other proof
 _CAUSES = (
     r"^%Error(?:-\w+)?: (.*)",  # Verilator's
     r"error: (parameter '.*' does not exist in '.*')",
     r"^.*\berror: .*",  # slang's
-    r"Warning: (multiple conflicting drivers.*|found logic loop.*):",  # of Yosys's `check`
+    r"Warning: (multiple conflicting drivers.*|found logic loop.*):",  # warnings of Yosys's `check`
     r"ERROR: (.*)",
     r"^\S*(?:Exception|Error): (.*)",  # Python's
 )
@@ -56,7 +56,7 @@ class Workspace:
     stop: Event
     refuted: Event  # some proof of this run has a counterexample
     waived: Collection[str] = ()  # the adapter's `skip_checks`
-    _seconds_since_refuted: float = 0  # that solvers have run
+    _seconds_since_refuted: float = 0  # the time that solvers have run
 
     def run(
         self, name: str, command: Sequence[str], environment: Mapping[str, str] | None = None, is_solver: bool = False

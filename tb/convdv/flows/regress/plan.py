@@ -79,10 +79,10 @@ class Entry(NamedTuple):
     tests: tuple[str, ...]
     configs: tuple[str, ...]
     seeds: int = 1
-    jobs: int | None = None  # of a run; None is the test's own number
+    jobs: int | None = None  # the jobs of a run; None is the test's own number
     memory: Memory = "hdl"
     code_coverage: bool = False
-    time_limit: int | None = None  # of a run, in seconds
+    time_limit: int | None = None  # the time limit of a run, in seconds
     zero_state: bool = False
     random_params: int = 0  # how many sets of parameters are drawn for each configuration
     point: Point = Point()
@@ -220,6 +220,7 @@ def _suite(table: Table, known: Known) -> Suite:
 
 
 def _entry(table: Table, known: Known) -> Entry:
+    """Read one entry of a suite's `runs`."""
     table.allow("skip", "param", *MEMORY_KEYS, *(key for key in Entry._fields if key != "point"))
     skipped = _matching_names(table, "skip", [*known.tests, *known.left_out])
     skipped += tuple(test for test in known.proofs if test not in table.texts("tests"))

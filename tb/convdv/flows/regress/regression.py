@@ -34,8 +34,8 @@ class Regression(NamedTuple):
     plan_digest: str
     design_digest: str
     left_out: tuple[str, ...] = ()  # lines for the report's caveats
-    config: str | None = None  # of every run, in place of the plan's
-    sim: Sim | None = None  # of every run, in place of the plan's
+    config: str | None = None  # the configuration of every run, in place of the plan's
+    sim: Sim | None = None  # the simulator of every run, in place of the plan's
 
     @property
     def identity(self) -> Identity:

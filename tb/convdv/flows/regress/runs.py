@@ -104,7 +104,7 @@ def run_seed(seed: int, number: int) -> int:
 def planned_runs(suite: Suite, seed: int, sources: SimConfig, models: Mapping[str, ModelTest]) -> Iterator[Run]:
     """Yield the simulated runs of a suite that names no proofs."""
     tests = all_tests(sources.device)
-    runs_so_far = Counter[str]()  # of each test
+    runs_so_far = Counter[str]()  # the runs of each test
     for index, entry in enumerate(suite.entries):
         entry_designs = designs(entry, sources, np.random.default_rng([seed, index]))
         for design, _, name in product(entry_designs, range(entry.seeds), entry.tests):

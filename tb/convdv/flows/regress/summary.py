@@ -90,6 +90,7 @@ def _model_caveats(run: Run) -> Iterator[str]:
 
 
 def _run_facts(run: Run, status: RunStatus, journal: Journal) -> Facts:
+    """Return a run's entry in results.json."""
     section = journal.sections[run.name]
     passed = [result.metrics for result in journal.results(section) if result.status == "passed"]
     return {
@@ -134,6 +135,7 @@ def _has_every_test(feature: Feature, runs: Sequence[Facts]) -> bool:
 
 
 def _feature_facts(feature: Feature, runs: Sequence[Facts], coverage: Coverage) -> Facts:
+    """Return a feature's entry in results.json."""
     statuses = {run["status"] for run in runs}
     measured = [coverage.points[name] for name in feature.cover if name in coverage.points]
     unmeasured = [name for name in feature.cover if name not in coverage.points]

@@ -31,8 +31,8 @@ from .fitted import fitting_scales, input_factor
 _SUM_BITS = 32
 _SUM_END = 2.0 ** (_SUM_BITS - 1)
 _AIM_SHARES = {"usual": 0.15, "fractions": 0.2, "lopsided": 0.2, "saturating": 0.33, "far": 0.12}
-_POWERS_SHARE = 0.4  # of the jobs, in which every factor is a power of two, so that their edges can meet
-_TIES_SHARE = 0.7  # of the usual and the lopsided jobs
+_POWERS_SHARE = 0.4  # the share of the jobs, in which every factor is a power of two, so that their edges can meet
+_TIES_SHARE = 0.7  # the share of the usual and the lopsided jobs
 _FAVOURED_TIES = 16  # codes of an operand
 _NEAR_SATURATION = 1.5  # codes
 

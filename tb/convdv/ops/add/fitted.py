@@ -12,13 +12,13 @@ from convdv.stimulus.free_keys import FreeKeys
 from convdv.stimulus.operation import Keys
 from convdv_golden import AddJob
 
-_SPREAD = 1 / 4  # of the results' range, as a root mean square: about one in twenty then saturates
+_SPREAD = 1 / 4  # a share of the results' range, as a root mean square: about one in twenty then saturates
 _SPREAD_OCTAVES = (-1, 0.3)  # by how much a job may differ from that
-_SHARE_OCTAVES = (-1.5, 0)  # of that, for each input
-_TENTHS_SHARE = 0.5  # of the jobs that seek ties under the float rule
+_SHARE_OCTAVES = (-1.5, 0)  # the range of shares of that, for each input
+_TENTHS_SHARE = 0.5  # the share of the jobs that seek ties under the float rule
 _HALF_A_TENTH = 0.05
-_NEGATIVE_SHARE = 0.08  # of the factors
-_SCALED_BITS = 29  # that a scaled input may take, so that the sum of two stays within int32
+_NEGATIVE_SHARE = 0.08  # the share of the factors
+_SCALED_BITS = 29  # the bits that a scaled input may take, so that the sum of two stays within int32
 
 
 def fitting_scales(job: AddJob, inputs: Arrays, free: FreeKeys, rng: np.random.Generator, seeks_ties: bool) -> Keys:

@@ -10,9 +10,9 @@ from convdv.stimulus.draws import Array, ArrayShape, Inputs, filled, signs, stoc
 from convdv_golden import ConvJob, DType
 
 WIDE_RESULTS = (DType.INT32, DType.FLOAT32)  # in which nothing saturates
-_MIDDLE_HALF = (0.25, 0.75)  # of the results' range
+_MIDDLE_HALF = (0.25, 0.75)  # the middle half of the results' range
 _NEAR_ZERO = 100  # the deviation of the sums around which wide results lie
-_PRIOR_DEVIATION = 1 / 8  # of the results' range
+_PRIOR_DEVIATION = 1 / 8  # a share of the results' range
 _LAST_PLACES = [-1, 0, 0, 0, 0, 1]  # by which a float bias is moved
 
 

@@ -25,7 +25,7 @@ _PAST_A_CLAMP_SHARE = 0.12
 _PAST_THE_CLAMPS = [-0.1, 1.1]
 _MIDDLE = 0.5
 _MIDDLE_DEVIATION = 0.12
-_FULL_BIAS_SHARE = 0.2  # of the channels of extreme data, whose bias is at an end of the accumulator
+_FULL_BIAS_SHARE = 0.2  # the share of the channels of extreme data, whose bias is at an end of the accumulator
 
 
 def sweep_of(job: ConvJob) -> Sweep:

@@ -23,14 +23,14 @@ from .addends import WIDE_RESULTS, epilogue_addends, requant_bias
 from .data import sweep_of
 from .lone_bits import lone_bit_inputs
 
-_LONE_BITS_SHARE = 0.2  # of the jobs that have a bias and scales by channel
-_TYPICAL_SHARE = 1 / 6  # of the results' range: few sums then saturate by chance
+_LONE_BITS_SHARE = 0.2  # the share of the jobs that have a bias and scales by channel
+_TYPICAL_SHARE = 1 / 6  # the share of the results' range: few sums then saturate by chance
 _TYPICALS_TO_AN_END = 5  # from zero to a clamp or the accumulator's end, with some to spare
-_TYPICALS_IN_REACH = 4  # that the terms of one filter must be able to spell
+_TYPICALS_IN_REACH = 4  # the typical sums that the terms of one filter must be able to spell
 _SPREAD_OCTAVES = (-0.5, 1.5)  # by how much a factor may differ from the one that fits
 _OWNED_TERMS = [3, 4, 6, 10]
-_REACHING_SHARE = 0.5  # of the jobs, in which a filter owns enough terms to get there
-_LONG_SHARE = 0.15  # of the jobs, in which one filter of a group owns every term and so reaches furthest
+_REACHING_SHARE = 0.5  # the share of the jobs, in which a filter owns enough terms to get there
+_LONG_SHARE = 0.15  # the share of the jobs, in which one filter of a group owns every term and so reaches furthest
 _MOST_PLACES = 32  # beyond these, any weight is at its top
 
 

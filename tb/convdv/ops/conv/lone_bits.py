@@ -9,9 +9,9 @@ _BIAS_BITS = 32
 _MULTIPLIER_BITS = 31
 _OPERAND_SIGNS = [-1, -1, 0, 1, 1]
 _MULTIPLIER_SIGNS = [1, 1, 1, -1]
-_FRACTIONS = [0.5, 0.5, 0]  # of a channel's level
-_RESULT_BITS = 7  # that a sum needs above the point
-_ANY_SHARE = 0.3  # of the channels, whose multipliers have all their bits
+_FRACTIONS = [0.5, 0.5, 0]  # fractions of a channel's level
+_RESULT_BITS = 7  # the bits that a sum needs above the point
+_ANY_SHARE = 0.3  # the share of the channels, whose multipliers have all their bits
 
 
 def lone_bit_inputs(job: ConvJob, rng: np.random.Generator) -> Inputs:

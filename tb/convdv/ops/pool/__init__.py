@@ -21,7 +21,7 @@ from .average_edges import float_edge_inputs, integer_edge_data
 from .data import exact_pool_inputs, fitted_data
 from .maximum_edges import maximum_inputs
 
-_TWO_SCALES = ("x_scale", "out_scale")  # of an average that is dequantised, and then quantised again
+_TWO_SCALES = ("x_scale", "out_scale")  # the keys of an average that is dequantised, and then quantised again
 _A_NUMBER = Where(lambda value: value is not None, "a number")
 _LAYERS: Layers = {
     "2x2_stride_2": tiles(2),
@@ -89,7 +89,7 @@ class PoolSupport(WindowSupport[PoolJob]):
         return [*bins.CROSSES, *bins.quantised_crosses(limits)]
 
     def fewer_options(self, keys: Keys) -> Iterator[Keys]:
-        """Drop the requantisation as a whole, or those of its keys that only make sense together."""
+        """Drop the requantisation as a whole, or a group of its keys that only make sense together."""
         if "requant" in keys:
             yield without(keys, (*REQUANT_KEYS, *_TWO_SCALES))
             yield without(keys, _TWO_SCALES)

@@ -18,11 +18,11 @@ from convdv_golden import Op, PoolJob, random_inputs
 
 from .data import sweep_of
 
-_SETTLING_TERMS = 2  # of an integer window, which take what is left after the others have shared the change
-_SPELLING_TERMS = 4  # of a float window
+_SETTLING_TERMS = 2  # the terms of an integer window, which take what is left after the others have shared the change
+_SPELLING_TERMS = 4  # the terms of a float window
 _GAIN_OCTAVES = (0.3, 1.5)  # above the gain that just fills the results' range
 _X_SCALE_EXPONENTS = (-12, 4)
-_EXACT_RATIO_SHARE = 0.5  # of the jobs with two scales and an even divisor; the others have a power of two
+_EXACT_RATIO_SHARE = 0.5  # the share of the jobs with two scales and an even divisor; the others have a power of two
 
 
 def integer_edge_data(job: PoolJob, free: FreeKeys, rng: np.random.Generator) -> tuple[PoolJob, Inputs]:

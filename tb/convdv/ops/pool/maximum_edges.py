@@ -9,8 +9,8 @@ from convdv_golden import DType, PoolJob, decode, encode
 
 from .data import sweep_of
 
-_STEERED_SHARE = 0.8  # of the windows; the others keep their corner values
-_MANY_TOPS_SHARE = 0.5  # of a window's elements, which equal its top
+_STEERED_SHARE = 0.8  # the share of the windows; the others keep their corner values
+_MANY_TOPS_SHARE = 0.5  # the share of a window's elements, which equal its top
 _FEW_TOPS = 1.5  # or so many do on average
 
 

@@ -8,13 +8,14 @@ from convdv.stimulus.corner_values import float_format
 from convdv.stimulus.draws import Array, Inputs
 from convdv_golden import DType, Job, TensorSpec, convert, exact_sums, random_inputs
 
-_ONE_SIGN_SHARE = 0.25  # of jobs, whose sums then grow as far as the accumulator allows
-_WIDE_SHARE = 0.3  # of jobs, which fill the accumulator even if the result's type has fewer bits
-_LEAST_BITS = 8  # that the others fill, where the accumulator has them; fewer would leave long sums nearly empty
+_ONE_SIGN_SHARE = 0.25  # the share of jobs, whose sums then grow as far as the accumulator allows
+_WIDE_SHARE = 0.3  # the share of jobs, which fill the accumulator even if the result's type has fewer bits
+# The fewest bits that the others fill, where the accumulator has them; fewer would leave long sums nearly empty.
+_LEAST_BITS = 8
 _HEADROOM = 4  # the factor by which sums stay smaller where more is done to them
 _THINNINGS = 8
-_KEPT_SHARE = 0.7  # of the terms, in each thinning
-_ENOUGH_EXACT = 0.9  # of the sums
+_KEPT_SHARE = 0.7  # the share of the terms, in each thinning
+_ENOUGH_EXACT = 0.9  # a share of the sums
 
 
 def exact_inputs(

@@ -21,11 +21,11 @@ _NEGATIVE_SHARE = 0.15
 _FORM_SHARES = [0.5, 0.15, 0.15, 0.2]  # a power of two, three quarters of one, a hair beside one, and any
 _FAR_SHARE = 0.12
 _WIDE_SHARE = 0.25
-_FRACTION_SHARE = 0.7  # of those that would be above a half
+_FRACTION_SHARE = 0.7  # the share of those that would be above a half
 
 _FAR_BITS = {(1, 20): 0.4, (20, 32): 0.5, (32, 63): 0.1}  # each range with its share
 _LEAST_FAR = 4  # times the factor that fits
-_MOST_SPARE_BITS = 10  # of an accumulator that a bias fills
+_MOST_SPARE_BITS = 10  # the most unused bits of an accumulator that a bias fills
 _MOST_FRACTION_BITS = 8
 LEAST_FRACTION_OCTAVES = 0.6  # a factor so far below 1 leaves something to round
 

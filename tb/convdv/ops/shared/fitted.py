@@ -22,9 +22,9 @@ from .support import WindowJobT
 TIES = "ties"  # the golden model's style of data whose results lie halfway between two values
 FEW_BITS = [1, 1, 0.75]  # times a power of two, these are the factors that give ties
 _MOST_FITTED = 32  # channels; each further one takes the scale of any of these
-_UNFITTED_SHARE = 0.12  # of jobs, which keep whatever scale they drew
-_NEGATIVE_SHARE = 0.1  # of the factors
-_MEDIAN_SHARE = 1 / 6  # of the results' range: about one in twenty then saturates
+_UNFITTED_SHARE = 0.12  # the share of jobs, which keep whatever scale they drew
+_NEGATIVE_SHARE = 0.1  # the share of the factors
+_MEDIAN_SHARE = 1 / 6  # the share of the results' range: about one in twenty then saturates
 _SPREAD_OCTAVES = (-1, 0.5)  # by how much a factor may differ from the one that gives that
 _QUIETENINGS = 4
 _MOST_EXCESS = 1.5  # times that median, above which the data is made smaller
@@ -33,7 +33,7 @@ _MOST_EXCESS = 1.5  # times that median, above which the data is made smaller
 _FAR_SOURCE_SHARE = 0.75
 _FAR_FILTER_SHARE = 0.5
 _FAR_BONUS = 0.4  # where the nearer end is the zero point, and would empty the sum
-_NOISY_SHARE = 0.5  # of the full-scale jobs, whose source has random lowest bits
+_NOISY_SHARE = 0.5  # the share of the full-scale jobs, whose source has random lowest bits
 
 
 class Fit(NamedTuple):

@@ -8,7 +8,7 @@ from convdv.stimulus.corner_values import corner_floats, float_format
 from convdv.stimulus.draws import Array, ArrayShape, Inputs, cheapest, filled, mixed, signs, stock_size, weighted
 from convdv_golden import DType, Job, convert
 
-CORNERS_SHARE = 0.45  # of the jobs or pairs, which have corner values in place of steered ones
+CORNERS_SHARE = 0.45  # the share of the jobs or pairs, which have corner values in place of steered ones
 SUM_FRACTION_BITS = 23
 PAIR_TRIES = 8
 _MIDDLING_EXPONENTS = (-2, 9)

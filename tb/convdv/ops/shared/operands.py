@@ -9,7 +9,7 @@ from convdv.stimulus.draws import Array, filled, signs, stock_size
 from convdv_golden import TensorSpec
 
 _QUIETEST = 2  # below this size an operand gets sparser, and not smaller
-_LEAST_TERMS = 0.5  # that a sparse sum has on average
+_LEAST_TERMS = 0.5  # the fewest terms that a sparse sum has on average
 _MOST_EXCESS = 1.3  # times the wanted sum, above which the weights are thinned
 
 

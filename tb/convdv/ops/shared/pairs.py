@@ -11,10 +11,10 @@ from .targets import Scaling
 
 MOST_PAIRS = 384
 _MOST_CODES = 512
-_NEIGHBOURS = np.arange(-32, 33)  # of each notable code of a wide type
+_NEIGHBOURS = np.arange(-32, 33)  # the offsets to the neighbours of each notable code of a wide type
 _TRIES = 24
 _KIND_SHARES = [0.42, 0.42, 0.08, 0.08]  # searched from the first operand, from the second, both favoured, and any
-_FAVOURED_SHARE = 0.3  # of the searches, which try only favoured codes
+_FAVOURED_SHARE = 0.3  # the share of the searches, which try only favoured codes
 _WRONG_SIDE_COST = 4
 
 

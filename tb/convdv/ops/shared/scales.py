@@ -27,7 +27,7 @@ class Scales(NamedTuple):
 
     @classmethod
     def of(cls, job: ConvJob | PoolJob | AddJob, free: FreeKeys, prefix: str = "") -> "Scales":
-        """Return those of a job's result, or with a prefix such as "a_" those of one of its inputs."""
+        """Return the values allowed for the result's scaling keys, or for an input's with a prefix such as "a_"."""
         names = ("scale",) if job.requant == "float" else _FIXED_POINT_RANGES
         values: dict[str, Sequence[Any] | None] = {}
         for name in names:
@@ -46,17 +46,21 @@ class Scales(NamedTuple):
         return values is None or values[0] < 0
 
     def near(self, factor: float, rng: np.random.Generator, exact: bool = False) -> Keys:
-        """Return keys for a factor. Unless they must be `exact`, those within 1% of the nearest serve too."""
+        """Return keys for a factor: the closest if `exact`, and otherwise any that come nearly as close."""
         if "scale" in self.values:
             scales = self.values["scale"]
             return {"scale": float(np.float32(factor if scales is None else _nearest(scales, factor)))}
+        return self._fixed_point_near(factor, rng, exact)
+
+    def _fixed_point_near(self, factor: float, rng: np.random.Generator, exact: bool) -> Keys:
+        """Find the nearest multiplier for each shift, and draw one of the pairs that come closest."""
         multipliers = self.values["multiplier"] or ()
         shifts = map(int, self.values["shift"] or ())
         pairs = [(int(_nearest(multipliers, math.ldexp(factor, shift))), shift) for shift in shifts]
         errors = [_octaves_apart(math.ldexp(multiplier, -shift), factor) for multiplier, shift in pairs]
         most = min(errors) + (0 if exact else _CLOSE_ENOUGH)
         close = [pair for pair, error in zip(pairs, errors, strict=True) if error <= most]
-        # Only an odd multiplier gives products one unit beside a tie.
+        # Only an odd multiplier gives products one unit beside a tie, and the shortest shift likeliest has one.
         if exact and rng.random() < _SHORTEST_SHIFT_SHARE:
             close = close[:1]
         # Converters use the multiplier's whole width, so the longest shift comes most often.
@@ -97,4 +101,5 @@ def _octaves_apart(value: float, wanted: float) -> float:
 def _nearest(values: Sequence[float], wanted: float) -> float:
     """Return the nearest of the values, but not 0 if there is another."""
     above = bisect_left(values, wanted)
+    # Two on either side, in case the nearest one is 0.
     return min(values[max(0, above - 2) : above + 2], key=lambda value: (value == 0, abs(value - wanted)))

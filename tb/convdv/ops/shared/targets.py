@@ -11,8 +11,8 @@ from convdv_golden import AddJob, ConvJob, DType, PoolJob
 Wide = np.longdouble  # holds a 64-bit sum exactly, where the processor has such a type
 FLOAT32_BITS = 24
 _TRIES = 8
-_OWN_RULE_SHARE = 0.85  # of the ties; the others are where another rule would step
-_FIRST_SHIFT = 31  # of the rule `double`, which rounds there and again after the rest of the shift
+_OWN_RULE_SHARE = 0.85  # the share of the ties; the others are where another rule would step
+_FIRST_SHIFT = 31  # the first shift of the rule `double`, which rounds there and again after the rest of the shift
 _LONGEST_SHIFT = 62
 
 

@@ -14,13 +14,13 @@ from convdv_golden import ConvJob, Job, PoolJob, TensorSpec
 
 Direction = Literal["forward", "input gradient", "filter gradient"]
 
-_MOST_PLACES = 64  # that are looked at along an axis
-_MOST_FILTERS = 16  # of a group
+_MOST_PLACES = 64  # the most places that are looked at along an axis
+_MOST_FILTERS = 16  # the most filters of a group
 _MOST_OUTPUTS = 512
-_MOST_TERMS = 1 << 16  # of all the windows together
+_MOST_TERMS = 1 << 16  # the most terms of all the windows together
 _MOST_WEIGHTS = 4 * _MOST_TERMS
 _LEAST_WINDOWS = 4  # for which the groups leave room
-_BORDER_SHARE = 0.15  # of the axes, along which the windows may hang over the padding
+_BORDER_SHARE = 0.15  # the share of the axes, along which the windows may hang over the padding
 
 
 class Sweep(NamedTuple):
@@ -29,7 +29,7 @@ class Sweep(NamedTuple):
     job: ConvJob | PoolJob
     direction: Direction
     groups: int
-    out_channels: int  # of the forward output
+    out_channels: int  # the channels of the forward output
     is_flipped: bool = False  # the taps meet the input in falling order
     counts_padding: bool = True  # in the divisor of an average
 
@@ -50,7 +50,7 @@ class Windows(NamedTuple):
     source: Array  # [windows, groups, terms]
     filters: Array  # [groups, filters, terms]
     outputs: Array  # [windows, groups, filters]
-    divisor: int  # of a forward average
+    divisor: int  # the divisor of a forward average
 
     @property
     def terms(self) -> int:
@@ -65,8 +65,8 @@ class Windows(NamedTuple):
 class _Axis(NamedTuple):
     """Holds windows along one axis that share no element."""
 
-    places: Array  # of the outputs
-    taps: Array  # that lie inside the source, which are the same at each place
+    places: Array  # the positions of the outputs
+    taps: Array  # the taps that lie inside the source, which are the same at each place
     sources: Array  # [places, taps]
     divisor: int
 
@@ -75,7 +75,7 @@ class _Counts(NamedTuple):
     """Holds the sizes of a sweep, seen as a forward convolution."""
 
     images: int
-    filters: int  # of a group
+    filters: int  # the filters of a group
     depth: int  # the planes that one filter reads
 
 

@@ -18,7 +18,7 @@ from . import ApbPort
 class ApbResponse(NamedTuple):
     """The answer to a `read` or a `write`."""
 
-    data: bytes  # of a read
+    data: bytes  # the bytes of a read
     resp: AxiResp
 
 
@@ -83,6 +83,7 @@ class ApbMaster(RegisterHost):
         return cast(ApbResponse, self._responses.watched(response, access, "PSLVERR"))
 
     async def _transfer(self, address: int, data: int, strobes: int) -> RegisterAccess | None:
+        """Make one transfer, and return it, or None if a reset cut it short."""
         host = self._host
         async with self._lock:
             await self._answer(bool(host.asked.value))  # to a transfer whose task was cancelled

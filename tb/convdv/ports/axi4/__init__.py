@@ -21,7 +21,7 @@ _ATTRIBUTE_BITS = {"cache": 4, "prot": 3, "qos": 4, "region": 4}
 _FEWEST_ADDRESS_BITS = 12  # a page of 4 KiB
 _LINGERING = 40  # the most cycles, beyond a read's latency, for which a write's response waits to be passed
 _TURN_CYCLES = 12  # beyond a read's latency, for a read and a write that take turns
-_HANDSHAKE_CYCLES = 3  # that a transfer loses if one channel waits for another
+_HANDSHAKE_CYCLES = 3  # the cycles that a transfer loses if one channel waits for another
 _MODULES = (
     "read_port write_port single_port subordinate python_port request_checker response_checker "
     "axi_checker access_monitor axi_widths axi_port axi_attributes harness"

@@ -19,7 +19,7 @@ from convdv.ports.registers.responses import ResponseCheck
 from . import AxiLitePort
 from .monitor import Observer, start_monitor
 
-_JUNK_BITS = 36  # of WSTRB and WDATA
+_JUNK_BITS = 36  # the bits of WSTRB and WDATA
 
 
 class _PostedWrite(Event):

@@ -31,6 +31,7 @@ def start_monitor(manager: AxiLiteMaster, observer: Observer) -> None:
 
 
 async def _watch(observer: Observer, response: Any, *requests: _Request) -> None:
+    """Pair each response of one direction with its requests, and report the access."""
     busy = requests[0].channel.active_event
     edge, pins = RisingEdge(response.clock), response.bus
     reset_n = pins._entity.rst_ni

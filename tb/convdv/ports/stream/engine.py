@@ -25,6 +25,7 @@ class State(ctypes.Structure):
 
 @cache
 def _library() -> ctypes.CDLL:
+    """Return the engine's functions in the running simulator, with their types declared."""
     library = ctypes.CDLL(None)
     pointer, number = ctypes.c_void_p, ctypes.c_uint64
     for name, result, arguments in (

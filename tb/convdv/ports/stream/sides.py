@@ -28,7 +28,7 @@ class Beats(SimpleNamespace):
 
 
 def lane_qualifiers(widths: Mapping[str, int]) -> list[str]:
-    """Return those of `keep` and `strb` that have a bit for each of some equal lanes of the data."""
+    """Return `keep` and `strb`, each if its bits divide the data into equal lanes."""
     return [role for role in QUALIFIERS if role in widths and widths["data"] % widths[role] == 0]
 
 

@@ -60,6 +60,7 @@ def build(spec: BuildSpec, check: Callable[[Design, Path], None], stop: Event) -
 
 
 def _compile(folder: Path, spec: BuildSpec, design: Design, stop: Event) -> None:
+    """Compile the design as it is, or else with a netlist in place of the device."""
     from .compiler import compile_into  # cocotb's runner is slow to import
 
     # The compiler asks the plug-in for the types of its system functions.

@@ -82,7 +82,7 @@ def _files(snapshot: Snapshot) -> list[str]:
 
 
 def _flags(snapshot: Snapshot) -> list[str]:
-    """Return those of Verilator's flags that say what the design is, as Icarus takes them."""
+    """Return the macros and the folders among Verilator's flags, as Icarus takes them."""
     flags = ["-Y.sv", "-grelative-include"]
     for folder in search_folder_flags(snapshot.arguments):
         flags += [f"-I{folder}", f"-y{folder}"]

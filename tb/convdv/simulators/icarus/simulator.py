@@ -46,7 +46,7 @@ class Icarus:
             sources += STREAM_PLUGIN
         values = {name: literal(name, value) for name, value in design.parameters.items()}
         flags = (*design.flags, f"-DCONVDV_TOP={design.top}")
-        # Any build can write waves.
+        # `waves` plays no part, since any build of Icarus can write them.
         return BuildSpec(design.top, sources, values, flags, design=design)
 
     def build(self, spec: BuildSpec, stop: Event | None = None) -> Path:
@@ -71,6 +71,7 @@ class Icarus:
         return command
 
     def environment(self, data_folders: Sequence[Path]) -> dict[str, str]:
+        # Icarus does not delay an inertial write as the standard says, so cocotb must.
         return {"COCOTB_TRUST_INERTIAL_WRITES": "0", "CONVDV_DATA_FOLDERS": "\n".join(map(str, data_folders))}
 
     def coverage_counts(self, files: Iterable[Path]) -> Counter[str]:

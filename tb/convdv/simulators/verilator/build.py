@@ -109,6 +109,8 @@ def _serves(folder: Path) -> bool:
 
 
 def _cached(top: str, inputs: Inputs, folder: Path, stop: Event | None, train: Training | None = None) -> Path:
+    """Return the simulator in a folder of the cache, which is built if it is not there."""
+
     def fill() -> None:
         how = " again, guided by a profile," if train else ""
         log.info("Building %s%s with Verilator %s", top, how, inputs.tool.version)

@@ -51,7 +51,7 @@ class _Declaration(NamedTuple):
 class _Member(NamedTuple):
     """Describes a variable of a module, or a field of an unpacked struct."""
 
-    bits: int  # of one element
+    bits: int  # the width of one element
     declaration: _Declaration | None  # None for the bench's and Verilator's own
 
 

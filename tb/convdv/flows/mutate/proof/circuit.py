@@ -17,7 +17,7 @@ from .cells import BITWISE, WORDWISE, word_of
 _DEEPEST_RECURSION = 100_000
 _COMBINATIONAL = {*BITWISE, *WORDWISE, "$mux", "$div", "$mod", "$pow", "$shift", "$shiftx", "$eqx", "$nex"}
 _MEMORY = "$mem_v2"
-_PINS_WITH_A_BIT_FOR_EACH_OUTPUT = ("D", "AD", "SET", "CLR")  # of a register
+_PINS_WITH_A_BIT_FOR_EACH_OUTPUT = ("D", "AD", "SET", "CLR")  # the pins of a register
 
 
 class UnmodelledError(Exception):
@@ -104,6 +104,7 @@ class Circuit:
         return value
 
     def _driven(self, driver: Driver) -> int:
+        """Return the literal for the bit that a cell drives."""
         cell, _, position = driver
         pins = cell.connections
         if cell.type == "$mux":
@@ -150,6 +151,7 @@ class Circuit:
         return {}
 
     def _causes(self, node: int, driver: Driver) -> Iterator[int]:
+        """Yield the literals that the bit which a cell drives depends on."""
         cell, output_pin, position = driver
         pins = cell.connections
         if self._has_edge and cell.type == "$dff":

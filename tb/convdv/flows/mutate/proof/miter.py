@@ -21,7 +21,7 @@ REACHABLE = "the outputs are the same in every reachable state"
 class Reset(NamedTuple):
     """Describes the reset at power-up."""
 
-    node: int  # of its input
+    node: int  # the node of its input
     level: int
 
 
@@ -124,7 +124,7 @@ def _next_gates(circuit: Circuit, switch: int) -> list[int]:
 
 
 def _exposed(circuit: Circuit, switch: int, differing: Collection[int]) -> dict[int, list[int]]:
-    """Return, for each variable that is supposed to be equal, those of its causes that a difference is wired to."""
+    """Return, for each variable that is supposed to be equal, the causes of it that a difference is wired to."""
     reached = circuit.reached_from([switch, *differing])
     exposed = {}
     for variable, causes in (*circuit.causes.items(), (_PORTS, circuit.outputs)):

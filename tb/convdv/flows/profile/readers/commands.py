@@ -16,7 +16,7 @@ _COMMENT = re.compile(r"\s*#(?![0-9])")  # Docker numbers its lines as #12
 class Line(NamedTuple):
     """Holds a logical line, which may have been joined from several."""
 
-    number: int  # of the first, from 1
+    number: int  # the line number of the first, from 1
     text: str
 
 

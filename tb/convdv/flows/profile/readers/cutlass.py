@@ -68,6 +68,7 @@ def _commands(lines: Sequence[str]) -> Iterator[tuple[Line, list[str]]]:
 
 
 def _read_command(place: Place, words: Sequence[str]) -> list[Draft]:
+    """Return the problems of one cutlass_profiler command."""
     texts = {}
     unused = []
     for word in words:

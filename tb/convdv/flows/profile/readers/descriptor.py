@@ -18,6 +18,7 @@ _Axis = Mapping[str, int]  # its entries, by the letter of their quantity
 _Axes = Mapping[str, _Axis]  # by the axis's letter
 
 _INPUT, _OUTPUT, _KERNEL, _STRIDE, _PAD, _DILATION = _QUANTITIES = tuple("iokspd")
+# One entry of `mb1_ic64ih56kh3`, such as `ic64`.
 _ENTRY = re.compile(r"_*(?P<key>mb|ic|oc|g|[iokspd][dhw])(?P<value>-?[0-9]{1,18})(?![0-9])_*")
 _LEAST = {_INPUT: 1, _OUTPUT: 1, _STRIDE: 1, _DILATION: 0}  # oneDNN counts dilation from 0
 _UNUSED_AXIS = {_INPUT: 1, _KERNEL: 1}  # the height of a problem with one axis

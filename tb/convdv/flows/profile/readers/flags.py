@@ -47,6 +47,7 @@ def _combinations(flags: FlagValues, among: Collection[str]) -> Iterator[Argumen
 
 
 def _read_list(name: str, text: str) -> Sequence[object]:
+    """Return the values of a flag that takes a list or a range."""
     items = [item.strip() for item in text.split(",")]
     if "" in items:
         raise JobError(f"{shown(text)} lacks a value")

@@ -121,6 +121,7 @@ def _directions(flags: _Flags, possible: tuple[Direction, ...]) -> tuple[Directi
 
 
 def _conv(place: Place, dtype: DType, flags: _Flags) -> Draft:
+    """Return the problem of an MIOpenDriver convolution command."""
     axes = _integer(flags, "spatial_dim")
     if axes not in (2, 3):
         raise JobError(f"--spatial_dim: must be 2 or 3, not {axes}")
@@ -169,6 +170,7 @@ def _mirror_image(shape: JobKeys, output_pads: Sequence[int]) -> JobKeys:
 
 
 def _pool(place: Place, dtype: DType, given: _Flags) -> Draft:
+    """Return the problem of an MIOpenDriver pooling command."""
     flags = with_defaults(given, POOL_FLAGS)
     (batch, channels, *size), layout = _pool_input(given)
     shape = {

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from convdv_golden import JobError
 
-_ENCODINGS = ("utf-8", "windows-1252")  # of a file without a byte order mark, in the order that they are tried
+# The encodings of a file without a byte order mark, in the order that they are tried.
+_ENCODINGS = ("utf-8", "windows-1252")
 _MOST_MIB = 64
 _MOST_BYTES = _MOST_MIB << 20
 _SAMPLE_LENGTH = 4096

@@ -8,6 +8,7 @@ from convdv_golden import JobError, shown
 
 _SCIENTIFIC = re.compile(r"(?P<first>[0-9])(?:[.,](?P<decimals>[0-9]+))?[eE]\+?0?(?P<exponent>[0-9])")
 _DECIMALS_OR_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+# The end of `64.0` or `64,00`.
 _ZERO_DECIMALS = re.compile(r"(?<=[0-9])[.,]0+$")
 
 

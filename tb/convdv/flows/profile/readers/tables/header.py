@@ -15,7 +15,7 @@ OWN_COLUMNS = (*SHAPE, *SETTINGS, "name", "repeats", "OperationKind")
 INPUT_SIZES = ("h", "w", "c")  # every table of problems has these
 
 _DELIMITERS = ",;\t|"
-_FEWEST_SHAPE_COLUMNS = 3  # that make a line a header
+_FEWEST_SHAPE_COLUMNS = 3  # the fewest columns that make a line a header
 
 # Only names that mean one thing wherever they are used.
 _SYNONYMS = {

@@ -39,7 +39,7 @@ _PROBLEM_IDENTITY = ("problem", "name", "source")  # the columns of profile.csv 
 def read_tables(
     path: Path, lines: Sequence[str], headers: Sequence[Header], operation: str | None
 ) -> Iterator[Draft | Refused]:
-    """Yield the problems of every table in a file. `operation` is that of the rows which name none."""
+    """Yield the problems of every table in a file. `operation` is the default for rows that name none."""
     yield from _rows_above(path, lines, headers[0])
     for header, rows in split_tables(lines, headers):
         yield from _read_table(path, header, rows, operation)
@@ -105,7 +105,11 @@ def _at_first_point(header: Header, rows: Sequence[TableRow]) -> Sequence[TableR
         cells = row.by_heading(header)
         problem = tuple(cells.get(column, "") for column in _PROBLEM_IDENTITY)
         point = tuple(cells.get(column, "") for column in POINT_COLUMNS)
-        if row.error or first_points.setdefault(problem, point) == point:
+        if row.error:
+            kept.append(row)
+            continue
+        first_point = first_points.setdefault(problem, point)
+        if point == first_point:
             kept.append(row)
     return kept
 
