@@ -73,7 +73,7 @@ def test_a_tflite_model_runs_in_the_layouts_that_the_device_takes(layouts, tmp_p
         "from conv_accel_dv import ConvAccel\n"
         "class Narrow(ConvAccel):\n"
         "    def refusal(self, job):\n"
-        f"        return super().refusal(job) if job.layout in {layouts} else 'layout: not this one'\n"
+        f"        return super().refusal(job) if job.get('layout', '') in {layouts} else 'layout: not this one'\n"
     )
     path = tflite_models.small_network().save(tmp_path / "net.tflite")
     flags = ["--device=adapter.py"] if layouts else []

@@ -112,7 +112,7 @@ def test_a_project_with_a_file_list_and_a_library_regresses_in_its_own_folder(tm
     outcome = convdv(*regress, cwd=tmp_path)
     assert outcome.status == 0, outcome
     (tmp_path / "all.f").write_text((tmp_path / "all.f").read_text().replace("TAPS=9", "TAPS=8"))
-    assert "the RTL changed" in convdv(*regress, "--resume", cwd=tmp_path).err
+    assert "--resume: the RTL " in convdv(*regress, "--resume", cwd=tmp_path).err
 
 
 @pytest.mark.slow
