@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import mkdtemp
 
-from convdv.config.sim_config import SimConfig
+from convdv.config.sim_config import ZERO_STATE, SimConfig
 from convdv.core.errors import SetupError
 from convdv.design.description import Design
 from convdv.design.sources import design_of
@@ -70,7 +70,9 @@ def _row_name(way: str, batch: int) -> str:
 
 
 def _run_usual(folder: Path, job: Job) -> Cost:
-    return one_simulator(folder, SimConfig(memory="python"), [case_of("layer", job)], StockVerilator()).cost
+    # cocotb's runner powers up at zero. A stock build's assertions would fire on a random state before the reset.
+    sim_config = SimConfig(memory="python", state_seed=ZERO_STATE)
+    return one_simulator(folder, sim_config, [case_of("layer", job)], StockVerilator()).cost
 
 
 def _round(folder: Path, plain: Path) -> dict[str, Cost]:
