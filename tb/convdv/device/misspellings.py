@@ -33,6 +33,8 @@ def misspelt_member(
 
 
 def _likeness(name: str, known: Collection[str]) -> str | None:
+    if name.isupper() and name.lower() not in known:  # a constant of the user's, such as TABLE beside `tables`
+        return None
     if suggestion := did_you_mean(name, known):
         return suggestion.removeprefix("; ")
     close = get_close_matches(name.lower(), list(known), n=1, cutoff=_LIKENESS)

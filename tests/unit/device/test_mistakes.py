@@ -82,6 +82,7 @@ def test_a_hook_of_the_other_kind_of_device_is_refused(adapter):
 @pytest.mark.parametrize(
     "member",
     [
+        "TABLE = [1, 2]",
         "source = InputStream('s')",
         "flag = 4\n    def estimate(self, job): return Estimate(self.flag)",
         "edge = 8\n    edges = (edge,)",
