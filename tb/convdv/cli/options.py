@@ -59,15 +59,17 @@ def add_sweep_options(parser: argparse.ArgumentParser) -> None:
         )
 
 
-def add_shrink_option(parser: argparse.ArgumentParser) -> None:
+def add_search_options(parser: argparse.ArgumentParser) -> None:
     help = "minimise a failure for so long, and not by a fixed amount of work"
     parser.add_argument("--shrink-seconds", type=whole_number, metavar="S", help=help)
+    help = "search for a repair of the RTL for so long, and not by a fixed amount of work"
+    parser.add_argument("--repair-seconds", type=whole_number, metavar="S", help=help)
 
 
 def add_debug_options(parser: argparse.ArgumentParser) -> None:
     help = "save failures, but do not minimise, localise or report them"
     parser.add_argument("--no-debug", action="store_true", help=help)
-    add_shrink_option(parser)
+    add_search_options(parser)
 
 
 def add_worker_options(parser: argparse.ArgumentParser) -> None:
@@ -108,6 +110,7 @@ def run_options_from(args: argparse.Namespace) -> RunOptions:
         cluster=getattr(args, "scheduler", None),
         debug=not getattr(args, "no_debug", False),
         shrink_seconds=getattr(args, "shrink_seconds", None),
+        repair_seconds=getattr(args, "repair_seconds", None),
         console=Terminal(),
     )
 

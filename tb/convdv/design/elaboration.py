@@ -4,6 +4,7 @@ Only what is asked for is elaborated, so an error anywhere else is left for the 
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar, TypeVarTuple
 
 from convdv.core.errors import SetupError, suggest
@@ -15,7 +16,7 @@ from .file_kinds import is_verilog
 from .flags import parameter_flags
 from .parameters import expression
 from .slang import VERILATOR_MACROS, Parsed, SlangInput, cached, parsed
-from .snapshot import take_snapshot
+from .snapshot import Snapshot, take_snapshot
 
 if TYPE_CHECKING:
     from pyslang import ConstantValue
@@ -76,20 +77,35 @@ def read_instance(design: Design) -> Instance:
     return _elaborated(design, _read_instance, design.instance, design.has_harness)
 
 
-def _elaborated(design: Design, read: Callable[[_Request, *Arguments], Result], *arguments: *Arguments) -> Result:
+def verilog_of(design: Design) -> Snapshot:
+    """Return a snapshot of the design's Verilog, or raise SetupError if it has none."""
     snapshot = take_snapshot([file for file in design.sources if is_verilog(file.name)], design.flags)
     if not any(word in snapshot.contents for word in snapshot.arguments):
         raise SetupError(f"the sources have no module '{design.top}', since none of them is Verilog")
+    return snapshot
+
+
+def parsed_design(design: Design, snapshot: Snapshot) -> AbstractContextManager[Parsed]:
+    """Parse a snapshot of the design, with its top module and its parameters, as Verilator reads it."""
+    request = _request(design, snapshot)
+    return parsed(request.design, *_options(request))
+
+
+def _elaborated(design: Design, read: Callable[[_Request, *Arguments], Result], *arguments: *Arguments) -> Result:
+    snapshot = verilog_of(design)
+    try:
+        return cached(read, _request(design, snapshot), *arguments)
+    except SetupError as error:
+        raise SetupError(snapshot.with_original_names(str(error))) from None
+
+
+def _request(design: Design, snapshot: Snapshot) -> _Request:
     values = {**parameter_flags(design.flags).values, **design.parameters}
-    request = _Request(
+    return _Request(
         snapshot.for_slang((*VERILATOR_MACROS, f"CONVDV_TOP={design.top}")),
         design.top,
         {name: expression(name, value) for name, value in values.items()},
     )
-    try:
-        return cached(read, request, *arguments)
-    except SetupError as error:
-        raise SetupError(snapshot.with_original_names(str(error))) from None
 
 
 def _options(request: _Request) -> list[str]:

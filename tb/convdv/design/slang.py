@@ -66,6 +66,7 @@ class Parsed:
     def __init__(self, driver: "Driver", folder: Path) -> None:
         self.driver = driver
         self._folder = folder
+        self._files: dict[int, str] = {}  # by the number of slang's buffer
 
     def span(self, source_range: "SourceRange") -> Span:
         """Return where a piece of syntax lies. One that ends in another file gets no length."""
@@ -84,15 +85,22 @@ class Parsed:
 
     def message(self, diagnostic: "Diagnostic") -> str:
         """Return a diagnostic as one line, after its file and line if it has those."""
-        manager = self.driver.sourceManager
         text = self.driver.diagEngine.formatMessage(diagnostic)
-        location = manager.getFullyExpandedLoc(diagnostic.location)
-        line = manager.getLineNumber(location)
-        return f"{self._file(location)}:{line}: {text}" if line else text
+        file, line = self.line_of(diagnostic.location)
+        return f"{file}:{line}: {text}" if line else text
+
+    def line_of(self, location: "SourceLocation") -> tuple[str, int]:
+        """Return a location's file and line. The line is 0 if it has none."""
+        manager = self.driver.sourceManager
+        location = manager.getFullyExpandedLoc(location)
+        return self._file(location), manager.getLineNumber(location)
 
     def _file(self, location: "SourceLocation") -> str:
-        path = Path(self.driver.sourceManager.getFullPath(location.buffer))
-        return str(path.relative_to(self._folder) if path.is_relative_to(self._folder) else path)
+        if location.buffer.id not in self._files:
+            path = Path(self.driver.sourceManager.getFullPath(location.buffer))
+            name = path.relative_to(self._folder) if path.is_relative_to(self._folder) else path
+            self._files[location.buffer.id] = str(name)
+        return self._files[location.buffer.id]
 
 
 @contextmanager

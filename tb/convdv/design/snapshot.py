@@ -6,7 +6,7 @@ and that nothing in the result depends on where the tree lies.
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -66,6 +66,11 @@ class Snapshot:
             if name in self.contents
         }
         return replace(self, contents=self.contents | marked)
+
+    def with_edits(self, edited: Mapping[Path, bytes]) -> "Snapshot":
+        """Return a copy in which some of the user's files have other contents."""
+        changed = {name: edited[origin] for name, origin in self.origins.items() if origin in edited}
+        return replace(self, contents=self.contents | changed)
 
     def with_original_names(self, text: str) -> str:
         """Return a tool's message with the user's paths in place of those in the copy."""

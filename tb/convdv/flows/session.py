@@ -35,6 +35,7 @@ class RunOptions:
     cluster: str | None = None  # the address of a Dask scheduler
     debug: bool = True  # whether the first failure of each kind is minimised, localised and reported
     shrink_seconds: float | None = None  # for minimising; None is a fixed amount of work
+    repair_seconds: float | None = None  # likewise, for the search for a repair
     keeps_outputs: bool = False  # whether the journal holds what the device wrote
     console: Console = field(default_factory=Console)
 
@@ -131,13 +132,14 @@ class BaseSession:
                 self._debug(group[0])
 
     def _debug(self, result: Result) -> None:
-        from convdv.flows.debug.investigate import investigate  # slow to import
+        from convdv.flows.debug.investigate import Settings, investigate  # slow to import
 
         assert result.folder
         self.console.say(f"DEBUG {result.folder}")
         sources = replace(self._sim_config, point=Point())  # the saved failure has its own point
+        settings = Settings(self.options.shrink_seconds, self.options.repair_seconds)
         try:
-            if not investigate(result.folder, sources, self.options.shrink_seconds, self.console.details):
+            if not investigate(result.folder, sources, settings, self.console.details):
                 self.console.details([("note", "the job passes now")])
         except (OSError, MemoryError, SetupError) as error:  # the failure stands all the same
             self.console.details([("note", f"it could not be investigated: {error}")])

@@ -40,6 +40,8 @@ class BuildSpec:
     main: Path | None = None
     stock: bool = False
     design: Design | None = None  # what it was made from, for a simulator that may need a netlist
+    edited: Mapping[Path, bytes] = field(default_factory=dict)  # Verilator builds these in place of the files' own
+    is_throwaway: bool = False  # it runs only short jobs, so compiling it fast counts for more than running it fast
 
 
 def unbuildable(top: str, folder: Path, error: OSError) -> SetupError:

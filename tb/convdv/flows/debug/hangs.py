@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from convdv.device.debug_hooks import DebugHooks, Finding, Handshake
 
+from .handshakes import find_handshakes
 from .report import Line
 from .waves import Waves
 
@@ -14,11 +15,15 @@ _WATCHED_CYCLES = 200  # at the end of those
 def stuck_handshakes(waves: Waves, hooks: DebugHooks, cycle: int) -> Finding | None:
     """Return the stage that takes nothing, for a job whose last bus handshake was in `cycle`.
 
-    A stall backs up against the flow, so the last handshake that is stuck is nearest to the cause.
+    A stall backs up against the flow. So of the adapter's own list of handshakes, the last one that is stuck is
+    nearest to the cause. Without a list, that is taken to be the one that has been stuck for longest.
     """
-    stuck = [handshake for handshake in hooks.handshakes if _is_stuck(handshake, waves, _settled_cycles(cycle))]
+    handshakes = hooks.handshakes or find_handshakes(waves)
+    stuck = [handshake for handshake in handshakes if _is_stuck(handshake, waves, _settled_cycles(cycle))]
     if not stuck:
         return None
+    if not hooks.handshakes:
+        stuck.sort(key=lambda handshake: -max(*waves.changes(handshake.valid), *waves.changes(handshake.ready)))
     nearest = stuck[-1]
     names = "; ".join(handshake.name for handshake in reversed(stuck))
     return Finding(nearest.stage, f"offered and never taken: {names}", cycle, nearest.ready)

@@ -15,7 +15,9 @@ _GROWTH = 4
 
 
 def find_history(alone: Trial, before: Sequence[CaseSpec], failure: Failure, scratch: Path) -> Reproduction | None:
-    """Return a trial that fails in the same way and in the same cycle, or None if even the whole run does not.
+    """Return a trial that fails, or None if even the whole run does not do so again.
+
+    It has earlier jobs only if the case passes alone. With those, it fails in the same way and in the same cycle.
 
     Args:
         alone: The case that failed, with no earlier jobs.
@@ -23,13 +25,16 @@ def find_history(alone: Trial, before: Sequence[CaseSpec], failure: Failure, scr
         failure: How it failed.
         scratch: A folder for the simulator's files.
     """
+    results = alone.run(scratch)
+    if results[-1].failure:
+        return Reproduction(alone.pinned(results), results[-1])
     search = _Search(alone, before, failure, scratch)
-    # The cause is most often the job just before, so try the last 0, 1, 4, 16 and so on.
-    count = 0
+    # The cause is most often the job just before, so try the last 1, 4, 16 and so on.
+    count = 1
     while not search.attempt(range(len(before) - count, len(before))):
         if count == len(before):
             return None
-        count = min(max(1, _GROWTH * count), len(before))
+        count = min(_GROWTH * count, len(before))
     search.thin()
     return search.best
 

@@ -1,6 +1,5 @@
 """Names the stage at fault, and records and shows the waves around it."""
 
-import json
 import shlex
 import shutil
 from collections.abc import Sequence
@@ -24,12 +23,11 @@ from .report import Line
 from .trial import Reproduction, Trial
 from .viewer_files import write_viewer_files
 from .viewers import WAVES_FILE
-from .waves import Waves
-
-FINDINGS_VERSION = 1
+from .waves import SignalGroups, Waves
 
 # Only a window around the fault is recorded, so that a long job still gives a small file.
 _RECORDED_BEFORE_FAULT = 2000
+_RECORDED_WITH_EARLIER_JOBS = 20_000
 _RECORDED_AFTER_FAULT = 200
 _RECORDED_BEFORE_START = 20
 _KINDS_THAT_END_THE_WAVES = ("assertion", "crash", UNKNOWN)
@@ -37,14 +35,25 @@ _FAULT_GROUP = "fault"
 
 
 class Localisation(NamedTuple):
-    """Holds what the console and the report say of where a fault lies."""
+    """Holds where a fault shows.
+
+    Attributes:
+        lines: What the console and the report say of it.
+        finding: The stage at fault, if that is known.
+        cycle: The cycle to look at.
+        waves: The waves around that cycle, if the simulator wrote any.
+        scopes: The whole paths of signals or scopes that are near the fault.
+    """
 
     lines: Sequence[Line]
-    drawing: Drawing
+    finding: Finding | None
+    cycle: int
+    waves: Waves | None = None
+    scopes: Sequence[str] = ()
 
 
 def localise(reproduction: Reproduction, folder: Path, scratch: Path) -> Localisation:
-    """Find the stage at fault, and write the waves, the viewers' files and findings.json into the failure's folder."""
+    """Find the stage at fault, and write the waves into the failure's folder."""
     failure = reproduction.failure
     device = reproduction.trial.sim_config.load_device()
     hooks = device.debug_hooks()
@@ -57,7 +66,7 @@ def localise(reproduction: Reproduction, folder: Path, scratch: Path) -> Localis
     is_hang = failure.kind == "hang"
     if not _record_waves(trial, start_ps, cycle, is_hang, scratch, folder / WAVES_FILE):
         lines.append(("note", "the simulator ended before it wrote any waves"))
-        return Localisation(lines, Drawing())
+        return Localisation(lines, finding, cycle)
     waves = open_waves(folder / WAVES_FILE, device, start_ps)
     if is_hang:
         finding = stuck_handshakes(waves, hooks, cycle)
@@ -69,9 +78,35 @@ def localise(reproduction: Reproduction, folder: Path, scratch: Path) -> Localis
         lines.append(("note", f"a netlist has no inner names; {hint}"))
     elif is_hang:
         lines += state_at_hang(waves, hooks, cycle)
-    lines.append(("waves", shlex.join(["convdv", "waves", str(folder)])))
-    _write_findings(folder / "findings.json", finding, cycle, waves)
-    return Localisation(lines, _show_signals(folder, waves, hooks, failure, finding, cycle))
+    scopes = [text for label, text in failure.details if label == "in"]  # a failed assertion's
+    if finding and finding.signal:
+        scopes.append(waves.full_name(finding.signal))
+    return Localisation(lines, finding, cycle, waves, scopes)
+
+
+def show_signals(
+    folder: Path, located: Localisation, failure: Failure, hooks: DebugHooks, leading: SignalGroups
+) -> tuple[Drawing, list[Line]]:
+    """Write the viewers' files, and return the report's drawing and the command that opens them.
+
+    Both start with the `leading` signals, which go by their whole paths, and then the wrong signal if it is known.
+    """
+    waves = located.waves
+    finding = located.finding
+    if not waves:
+        return Drawing(), []
+    first = {group: [name for path in paths for name in waves.names_of(path)] for group, paths in leading.items()}
+    if finding and finding.signal and finding.signal in waves:
+        first[_FAULT_GROUP] = [finding.signal]
+    first = {group: names for group, names in first.items() if names}
+    groups = first | waves.groups(hooks.signals)
+    write_viewer_files(folder, waves, groups, located.cycle, hooks.hidden_scopes)
+
+    if finding and finding.stage in groups:
+        first[finding.stage] = groups[finding.stage]
+    cycles_after = 0 if failure.kind in _KINDS_THAT_END_THE_WAVES else CYCLES_AFTER
+    drawing = draw_cycles(waves, first | groups, located.cycle, cycles_after, hooks.hidden_scopes)
+    return drawing, [("waves", shlex.join(["convdv", "waves", str(folder)]))]
 
 
 def open_waves(path: Path, device: Device, start_ps: int) -> Waves:
@@ -126,35 +161,13 @@ def _fault_cycle(reproduction: Reproduction, finding: Finding | None) -> int:
 def _record_waves(trial: Trial, start_ps: int, cycle: int, is_hang: bool, scratch: Path, target: Path) -> bool:
     """Run the trial with waves around a cycle of its job, and return whether the simulator wrote any."""
     job_start = start_ps // CLOCK_PERIOD_PS
-    first = max(0, job_start - _RECORDED_BEFORE_START, job_start + cycle - _RECORDED_BEFORE_FAULT)
+    if trial.earlier:  # the fault may lie in those
+        first = max(0, job_start + cycle - _RECORDED_WITH_EARLIER_JOBS)
+    else:
+        first = max(0, job_start - _RECORDED_BEFORE_START, job_start + cycle - _RECORDED_BEFORE_FAULT)
     last = job_start + cycle + (CYCLES_TO_SETTLE if is_hang else _RECORDED_AFTER_FAULT)
     trial.run(scratch, [f"+convdv_waves_from={first}", f"+convdv_waves_until={last}"])
     if not (scratch / WAVES_FILE).exists():
         return False
     shutil.move(scratch / WAVES_FILE, target)
     return True
-
-
-def _show_signals(
-    folder: Path, waves: Waves, hooks: DebugHooks, failure: Failure, finding: Finding | None, cycle: int
-) -> Drawing:
-    """Write the viewers' files, and return the report's drawing. Both start with the wrong signal, if it is known."""
-    groups = waves.groups(hooks.signals)
-    if finding and finding.signal and finding.signal in waves:
-        groups = {_FAULT_GROUP: [finding.signal], **groups}
-    write_viewer_files(folder, waves, groups, cycle, hooks.hidden_scopes)
-
-    suspect_stages = (_FAULT_GROUP, finding.stage) if finding else ()
-    suspects_first = {stage: groups[stage] for stage in suspect_stages if stage in groups} | groups
-    cycles_after = 0 if failure.kind in _KINDS_THAT_END_THE_WAVES else CYCLES_AFTER
-    return draw_cycles(waves, suspects_first, cycle, cycles_after, hooks.hidden_scopes)
-
-
-def _write_findings(path: Path, finding: Finding | None, cycle: int, waves: Waves) -> None:
-    document: dict[str, object] = {"version": FINDINGS_VERSION}
-    if finding:
-        document |= finding._asdict()
-        if finding.signal:
-            document["signal"] = waves.full_name(finding.signal)
-    document |= {"cycle": cycle, "time_ps": waves.time_ps(cycle)}
-    path.write_text(json.dumps(document, indent=1) + "\n")

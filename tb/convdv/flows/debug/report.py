@@ -23,6 +23,14 @@ Line = tuple[str, str]
 """A label and its text, as the console and the report show them. An empty label continues the line above."""
 
 
+class Excerpt(NamedTuple):
+    """Holds some lines of a source file by their numbers, of which one is marked."""
+
+    title: str
+    lines: Mapping[int, str]
+    marked: int
+
+
 class _WrongElement(NamedTuple):
     name: str
     expected: str
@@ -40,7 +48,12 @@ class _JobView(NamedTuple):
 
 
 def write_report(
-    folder: Path, runs: Mapping[str, tuple[Case, Result]], device: Device, lines: Sequence[Line], drawing: Drawing
+    folder: Path,
+    runs: Mapping[str, tuple[Case, Result]],
+    device: Device,
+    lines: Sequence[Line],
+    drawing: Drawing,
+    excerpts: Sequence[Excerpt] = (),
 ) -> None:
     """Write the page into a failure's folder.
 
@@ -50,6 +63,7 @@ def write_report(
         device: The adapter, whose reference gives the expected values.
         lines: What was found.
         drawing: The cycles around the fault.
+        excerpts: The source around each suspect.
     """
     (_, original_result), *_ = runs.values()
     write_page(
@@ -58,6 +72,7 @@ def write_report(
         name=folder.name,
         failure=original_result.failure,
         lines=lines,
+        excerpts=excerpts,
         views=[_job_view(title, case, result, device) for title, (case, result) in runs.items()],
         traces=drawing.traces,
         cycles=drawing.cycles,

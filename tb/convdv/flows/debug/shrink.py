@@ -12,12 +12,15 @@ from convdv.core.results import Result
 from convdv.device.base import refusal_of
 from convdv.run.launch import simulate
 
+from .quick_runs import Worker, cycles_run, quick_runs
 from .simpler import simpler_cases
 from .trial import Reproduction
 
 # Without a time limit the bound is work, so that a busy machine finds the same case. Its unit is a cycle in Verilator.
 _MOST_WORK = 10_000_000
 _WORK_PER_SIMULATOR = 200_000
+_MOST_WORK_FOR_EARLIER_JOBS = 3_000_000
+_WORK_PER_FORK = 20_000
 _WORK_PER_JOB = 3_000
 _WORK_PER_ICARUS_CYCLE = 150
 _STUCK_SECONDS = 900  # for a simulator that hangs
@@ -43,6 +46,39 @@ def shrink(original: Reproduction, seconds: float | None, scratch: Path) -> Repr
         if smallest := original.trial._replace(case=case).reproduce(original.failure.signature, scratch):
             return smallest
     return original
+
+
+def shrink_earlier_jobs(reproduction: Reproduction, scratch: Path) -> Reproduction:
+    """Return the failure with simpler versions of the earlier jobs that it needs, the last of them first."""
+    trial = reproduction.trial
+    # A job whose tensors stay in memory for a later one must keep their shapes.
+    if not trial.earlier or any(case.conditions.labels for case in trial.earlier):
+        return reproduction
+    signature = reproduction.failure.signature
+    device = trial.sim_config.load_device()
+    earlier = list(trial.earlier)
+    work_per_cycle = _WORK_PER_ICARUS_CYCLE if trial.sim_config.has_four_states else 1
+    work_left: float = _MOST_WORK_FOR_EARLIER_JOBS
+
+    def simpler_history(worker: Worker, place: int) -> list[Case] | None:
+        nonlocal work_left
+        for proposal in simpler_cases(earlier[place]):
+            if work_left <= 0:
+                break
+            if not refusal_of(device, proposal.job, proposal.inputs):
+                history = [*earlier[:place], proposal, *earlier[place + 1 :]]
+                results = worker.run([*history, trial.case])
+                work_left -= _WORK_PER_FORK + work_per_cycle * sum(map(cycles_run, results))
+                failure = results[-1].failure
+                if len(results) > len(history) and failure and failure.signature == signature:
+                    return history
+        return None
+
+    with quick_runs(trial.sim_config, count=1) as workers:
+        for place in reversed(range(len(earlier))):
+            while history := workers.map(simpler_history, [place])[0]:
+                earlier = history
+    return trial._replace(earlier=earlier).reproduce(signature, scratch) or reproduction
 
 
 class _Search:
@@ -96,12 +132,7 @@ class _Search:
         with closing(simulate(request, self._scratch)) as running:
             for result in running:
                 results.append(result)
-                self._work_left -= _WORK_PER_JOB + work_per_cycle * _cycles_run(result)
+                self._work_left -= _WORK_PER_JOB + work_per_cycle * cycles_run(result)
                 if self._work_left <= 0:
                     break
         return results
-
-
-def _cycles_run(result: Result) -> float:
-    failure_cycle = result.failure.cycle if result.failure else None
-    return max(result.metrics.get("cycles", 0), failure_cycle or 0)

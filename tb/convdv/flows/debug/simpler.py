@@ -52,7 +52,7 @@ def simpler_cases(case: Case) -> list[Case]:
     proposals = [*_with_other_conditions(case), *_with_other_data(case)]
     conditions = replace(case.conditions, addresses={})
     for job in dict.fromkeys([*_simpler_jobs(case.job), *_with_one_scale(case)]):
-        proposals += [Case(case.name, job, inputs, conditions=conditions) for inputs in _cut_inputs(job, case)]
+        proposals += [Case(case.name, job, inputs, conditions=conditions) for inputs in cut_inputs(job, case)]
     legal = [with_legal_arrays(proposal, case) for proposal in proposals]
     ranked = sorted((complexity(proposal), index) for index, proposal in enumerate(legal))
     own_rank = complexity(case)
@@ -140,7 +140,7 @@ def _capped(value: int | list[int], cap: int) -> int | list[int]:
     return [min(extent, cap) for extent in value] if isinstance(value, list) else min(value, cap)
 
 
-def _cut_inputs(job: Job, case: Case) -> Iterator[Arrays]:
+def cut_inputs(job: Job, case: Case) -> Iterator[Arrays]:
     """Yield the old values from each tensor's start, and from its end, since one of them may be what it takes."""
     fresh = random_inputs(job, np.random.default_rng(0))
     kept = [name for name, spec in job.inputs.items() if _can_keep_values(name, spec, job, case)]

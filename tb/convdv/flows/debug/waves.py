@@ -1,7 +1,9 @@
 """Reads the FST of a failure."""
 
+import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 
 import pywellen
@@ -14,6 +16,7 @@ SignalGroups = Mapping[str, Sequence[str]]
 """The names of some signals, for each stage of a device."""
 
 _PICOSECOND_EXPONENT = -12
+_MOST_PARTS = 4
 _NOT_SIGNALS = ("Parameter", "Real", "String")
 
 
@@ -60,14 +63,49 @@ class Waves:
     def width(self, name: str) -> int:
         return int(self._variables[self.full_name(name)].bitwidth)
 
+    def identity(self, name: str) -> object:
+        """Return a value that is equal for two names of one signal."""
+        return str(self._variables[self.full_name(name)].signal_id)
+
+    def device_signals(self) -> list[str]:
+        """Return the names of all signals in the device."""
+        prefix = f"{self._device_scope}."
+        return [name.removeprefix(prefix) for name in self._variables if name.startswith(prefix)]
+
+    def names_of(self, path: str) -> list[str]:
+        """Return the name of the signal with a whole path, or the names of its first few elements or fields."""
+        found = [path] if path in self._variables else [name for name in self._variables if name.startswith(f"{path}.")]
+        return [
+            name.removeprefix(f"{self._device_scope}.").removeprefix(f"{self._top}.") for name in found[:_MOST_PARTS]
+        ]
+
+    def changes(self, name: str) -> dict[int, object]:
+        """Return a signal's new value for each time, in ps, at which it changes."""
+        return {int(step / self._steps_per_ps): value for step, value in self._variables[self.full_name(name)].signal}
+
+    @cached_property
+    def end_ps(self) -> int:
+        """The time of the last change of any signal."""
+        last_steps = (
+            signal[len(signal) - 1][0] for variable in self._variables.values() if len(signal := variable.signal)
+        )
+        return int(max(last_steps, default=0) / self._steps_per_ps)
+
     def value(self, name: str, cycle: int) -> int | None:
         """Return a signal's value in the middle of a cycle, or None if it has an X or a Z, or was not recorded."""
-        step = max(0, self.steps(self.time_ps(cycle)))
-        value = self._variables[self.full_name(name)].signal.value_at(step)
+        return self.value_at(name, self.time_ps(cycle))
+
+    def value_at(self, name: str, time_ps: int) -> int | None:
+        """Return a signal's value at a time, as `value` does."""
+        value = self._variables[self.full_name(name)].signal.value_at(max(0, self.steps(time_ps)))
         if isinstance(value, int):
             return value
         is_binary = value and not value.strip("01")
         return int(value, 2) if is_binary else None
+
+    def cycle_at(self, time_ps: int) -> int:
+        """Return the first cycle whose middle is not before a time."""
+        return math.ceil((time_ps - self.time_ps(0)) / CLOCK_PERIOD_PS)
 
     def time_ps(self, cycle: int) -> int:
         """Return the time in the middle of a cycle."""

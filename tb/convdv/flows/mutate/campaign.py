@@ -23,6 +23,7 @@ from convdv.files.journal_file import JOURNAL
 from convdv.files.output_folder import OutputFolder
 from convdv.run.adapter_files import adapter_data
 from convdv.run.digests import PACKAGE, modules_of
+from convdv.run.forks.simulator import SERVER_LOG, forking
 from convdv.run.launch import simulate
 from convdv.run.points import check_point
 from convdv.run.process import Build
@@ -32,7 +33,6 @@ from convdv.simulators.interface import BuildSpec, Simulator
 
 from .drawing import draw_all_trials
 from .equivalence import declared_reset, prove_all
-from .forks import SERVER_LOG, forking
 from .planting import Planted, digest, plant, switch_on
 from .report import REPORTS, Findings, outcomes_of, write_reports
 from .search import MutantSearch

@@ -70,6 +70,7 @@ class AxiLiteHost(AxiLiteMaster, RegisterHost):
     async def write_dword(self, address: int, data: int, byteorder: Any = "little", **keywords: Any) -> None:
         word = int(data).to_bytes(4, byteorder)
         if self.overlaps_writes:
+            self._note_caller()
             self._posted.append(self.init_write(address, word, event=_PostedWrite(), **keywords))
         else:
             self._responses.require_okay(await self.write(address, word, **keywords))

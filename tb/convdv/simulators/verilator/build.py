@@ -51,8 +51,8 @@ def build(spec: BuildSpec, stop: Event | None = None) -> Path:
     if pgo_mode() != "off" and _can_be_guided(spec):
         guided = _entry(inputs, is_guided=True)
         if _serves(guided):
-            return _cached(spec.top, inputs, guided, stop)
-    return _cached(spec.top, inputs, _entry(inputs, is_guided=False), stop)
+            return _cached(spec, inputs, guided, stop)
+    return _cached(spec, inputs, _entry(inputs, is_guided=False), stop)
 
 
 def build_guided(spec: BuildSpec, train: Training, stop: Event | None = None) -> Path | None:
@@ -68,22 +68,22 @@ def build_guided(spec: BuildSpec, train: Training, stop: Event | None = None) ->
         log.info("Going on with the plain build: a sample of the run did not pass")
         return None
     try:
-        return _cached(spec.top, inputs, folder, stop, train)
+        return _cached(spec, inputs, folder, stop, train)
     except SetupError as error:
         log.info("Going on with the plain build: %s", error)
         return None
 
 
 def _can_be_guided(spec: BuildSpec) -> bool:
-    return not (spec.waves or spec.coverage or spec.stock) and "OPT_FAST=-O0" not in _optimisation()
+    return not (spec.waves or spec.coverage or spec.stock) and "OPT_FAST=-O0" not in _optimisation(spec)
 
 
 def _inputs(spec: BuildSpec) -> Inputs:
     main = spec.main or (_STOCK_MAIN if spec.stock or spec.waves else _OWN_MAIN)
-    snapshot = take_snapshot((*spec.sources, main), spec.flags)
+    snapshot = take_snapshot((*spec.sources, main), spec.flags).with_edits(spec.edited)
     snapshot = safeguarded(_with_data_file_finder(snapshot))
     arguments = [*_options(spec), *snapshot.arguments]
-    make_variables = () if spec.stock else _optimisation()
+    make_variables = () if spec.stock else _optimisation(spec)
     if main == _OWN_MAIN:
         snapshot = _with_files(snapshot, _MAIN_HEADERS)
         arguments.append("-DCONVDV_LOOP_DRIVES_CLOCK")
@@ -108,15 +108,17 @@ def _serves(folder: Path) -> bool:
     return is_whole(folder, EXECUTABLE) and not outside_inputs_changed(folder)
 
 
-def _cached(top: str, inputs: Inputs, folder: Path, stop: Event | None, train: Training | None = None) -> Path:
+def _cached(spec: BuildSpec, inputs: Inputs, folder: Path, stop: Event | None, train: Training | None = None) -> Path:
     """Return the simulator in a folder of the cache, which is built if it is not there."""
+    top = spec.top
+    level = logging.DEBUG if spec.edited else logging.INFO  # the user has not asked for a build of edits
 
     def fill() -> None:
         how = " again, guided by a profile," if train else ""
-        log.info("Building %s%s with Verilator %s", top, how, inputs.tool.version)
+        log.log(level, "Building %s%s with Verilator %s", top, how, inputs.tool.version)
         start = time.monotonic()
         compile_into(folder, inputs, stop, train)
-        log.info("Built %s in %.0f s", top, time.monotonic() - start)
+        log.log(level, "Built %s in %.0f s", top, time.monotonic() - start)
         _prune(folder.parent)
 
     try:
@@ -159,9 +161,9 @@ def _options(spec: BuildSpec) -> list[str]:
     return options
 
 
-def _optimisation() -> tuple[str, ...]:
+def _optimisation(spec: BuildSpec) -> tuple[str, ...]:
     """Return make's variables. Only the design's level can be chosen, so that all builds share Verilator's library."""
-    level = os.environ.get("CONVDV_OPTIMISE") or "2"
+    level = "0" if spec.is_throwaway else os.environ.get("CONVDV_OPTIMISE") or "2"
     if level not in _LEVELS:
         raise SetupError(f"CONVDV_OPTIMISE is {level!r}, but must be one of {', '.join(_LEVELS)}")
     return f"OPT_FAST=-O{level}", "OPT_GLOBAL=-O2", "OPT_SLOW=-O0"

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from convdv.core.errors import SetupError
+from convdv.simulators.interface import BuildSpec
 from convdv.simulators.verilator import build as builder
 from convdv.simulators.verilator.build import build
 from convdv.tools.cache import entry_for
@@ -147,7 +148,7 @@ def test_the_design_alone_is_compiled_at_the_chosen_level(spec, compiled, monkey
 
     monkeypatch.setenv("CONVDV_OPTIMISE", "0")
     assert build(spec) != usual
-    assert {"OPT_FAST=-O0", "OPT_GLOBAL=-O2"} <= set(builder._optimisation())
+    assert {"OPT_FAST=-O0", "OPT_GLOBAL=-O2"} <= set(builder._optimisation(BuildSpec("top", ())))
 
     monkeypatch.setenv("CONVDV_OPTIMISE", "fast")
     with pytest.raises(SetupError, match="CONVDV_OPTIMISE is 'fast', but must be one of 0, 1, 2, 3, s"):

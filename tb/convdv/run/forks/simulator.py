@@ -1,4 +1,4 @@
-"""Starts simulators in a few hundredths of a second, as forks of one that waits. Mutants need thousands of starts."""
+"""Gives a simulator that starts in a few hundredths of a second, as a fork of one that waits."""
 
 import socket
 import sys
@@ -15,8 +15,8 @@ from convdv.simulators.interface import BuildSpec, Simulator
 from convdv.tools.tether import tethered
 
 SERVER_LOG = "server.log"
-_CLIENT = Path(__file__).with_name("fork_client.py")
-_SERVER_MODULE = f"{__package__}.fork_server"
+_CLIENT = Path(__file__).with_name("client.py")
+_SERVER_MODULE = f"{__package__}.server"
 
 
 class _ForkingSimulator:

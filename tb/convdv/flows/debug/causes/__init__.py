@@ -1,0 +1,1 @@
+"""Finds what kind of error a device makes, and confirms it on other jobs."""
