@@ -1,7 +1,7 @@
 # Sets up, then calls convdv. `make help` lists the targets.
 
 .DEFAULT_GOAL := help
-.PHONY: help setup sim model regress prove waves list test slow nightly mutate lint bench baseline synth registers requirements clean
+.PHONY: help setup sim model regress prove waves list test slow nightly mutate locate lint bench baseline synth registers requirements clean
 .NOTPARALLEL:
 
 PYTHON ?= python3
@@ -70,6 +70,9 @@ nightly: .venv/.installed-dev ## Run the longest tests, among them every planted
 mutate: .venv/.installed ## Count the machine-planted faults that the tests catch: [COUNT= SEED= CYCLES= WORKERS= CONFIG= PARAM= SIM= DEVICE= RTL= OUT=]
 	@$(BIN)/convdv mutate $(call option,COUNT,--count) $(call option,SEED,--seed) $(call option,CYCLES,--cycles) \
 		$(call option,WORKERS,--workers) $(call option,CONFIG,--config) $(POINT) $(SOURCES) $(SIMULATOR) $(call option,OUT,--out)
+
+locate: .venv/.installed ## Count the planted bugs whose line the debugger names: [ONLY=layer_engine|conv_pool|conv_accel COUNT= SEED=]
+	@$(BIN)/python scripts/locate_bugs.py $(call option,ONLY,--only) $(call option,COUNT,--count) $(call option,SEED,--seed)
 
 lint: .venv/.installed-dev ## Check the Python with ruff, mypy and import-linter, and the RTL with Verilator
 	$(BIN)/ruff check

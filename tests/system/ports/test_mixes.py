@@ -67,7 +67,11 @@ def test_registers_beside_streams_pass_with_a_short_adapter(tmp_path, test):
     ("old", "new", "says"),
     [
         ("s_axil_awvalid && s_axil_wvalid &&", "s_axil_awvalid &&", "FAIL"),
-        ("aresetn && (writes ||", "aresetn && (1'b0 ||", "the AXI4-Lite write to 0x4 has no answer"),
+        (
+            "aresetn && (writes ||",
+            "aresetn && (1'b0 ||",
+            r"the AXI4-Lite write to 0x4 has no answer \(.*device\.py:29\)",
+        ),
         ("if (s_axis_tready) begin", "begin", "broke the handshake"),
         (
             "if (!aresetn) m_axis_tvalid <= 1'b0;",
@@ -79,7 +83,7 @@ def test_registers_beside_streams_pass_with_a_short_adapter(tmp_path, test):
 def test_a_bug_on_either_kind_of_port_fails(tmp_path, old, new, says):
     adapter = under_icarus_alone(edited(tmp_path, "pointwise.sv", old, new, POINTWISE))
     failed = pointwise(adapter, tmp_path, "conv_fprop", "--sim=icarus", "--count=12")
-    assert (failed.status, says in failed.out) == (1, True), failed
+    assert (failed.status, bool(re.search(says, failed.out))) == (1, True), failed
 
 
 def test_both_simulators_take_the_same_cycles(tmp_path):

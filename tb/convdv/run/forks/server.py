@@ -2,6 +2,7 @@
 
 import atexit
 import ctypes
+import inspect
 import os
 import select
 import signal
@@ -12,6 +13,8 @@ from multiprocessing.connection import Connection
 
 from convdv.config.channel import DESCRIPTOR_VARIABLE
 from convdv.config.sim_config import SimConfig
+from convdv.coverage.functional import group_names
+from convdv.stimulus.size_tour import declared_steps
 from convdv.testlib.discovery import all_tests
 from convdv.testlib.entry import cases
 
@@ -27,8 +30,7 @@ def _serve() -> None:
     with Connection(int(os.environ[DESCRIPTOR_VARIABLE])) as channel:
         sim_config: SimConfig = channel.recv()
         listener = socket.socket(fileno=channel.recv())
-    all_tests(sim_config.device)
-    list(sim_config.load_device().scenarios)  # an adapter may import them on first use
+    _warm_up(sim_config)
 
     while True:
         client, _ = listener.accept()
@@ -46,6 +48,16 @@ def _serve() -> None:
             os.close(descriptor)
         _report_end(child, ended, client)
         os.close(ended)
+
+
+def _warm_up(sim_config: SimConfig) -> None:
+    """Fill the caches that every fork would otherwise fill for itself. That is most of a short run's time."""
+    device = sim_config.load_device()
+    all_tests(sim_config.device)
+    list(device.scenarios)  # an adapter may import them on first use
+    group_names(device)
+    declared_steps(device)
+    inspect.stack()  # pyuvm calls it for an objection, and the first call looks up every module's file
 
 
 def _take_over_from_client(log: int, channel: int, folder: int) -> None:

@@ -37,4 +37,8 @@ def test_only_the_jobs_that_a_failure_needs_are_kept(search, culprits):
 
 def test_a_failure_that_does_not_come_again_or_comes_in_another_cycle_has_no_history(search):
     assert search(["absent"]) is None
-    assert search([], Failure("mismatch", "1 differs", cycle=8)) is None
+    assert search(["job39"], Failure("mismatch", "1 differs", cycle=8)) is None
+
+
+def test_no_earlier_job_is_claimed_if_the_job_fails_alone_in_any_way(search):
+    assert search([], Failure("hang", "no beat", cycle=8)) == []

@@ -1,0 +1,1 @@
+"""The one-line bugs that scripts/locate_bugs.py plants."""
