@@ -1,5 +1,6 @@
 """Copies slang's syntax trees into plain nodes, which know their text and their parents."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -23,7 +24,11 @@ class SourceFile:
 
     def line_at(self, offset: int) -> int:
         """Return the number, from 1, of the line that holds an offset."""
-        return self.text.count("\n", 0, offset) + 1
+        return bisect_left(self._line_ends, offset) + 1
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [offset for offset, character in enumerate(self.text) if character == "\n"]
 
     def lines(self) -> list[str]:
         """Return the lines, for people to read."""

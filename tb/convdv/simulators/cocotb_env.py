@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 
@@ -17,7 +18,7 @@ _YOUNG_OBJECTS = 50_000  # between collections; cocotb makes many objects that d
 
 def cocotb_environment(top: str, module: str) -> dict[str, str]:
     """Return a whole environment, in which `module` is imported as this process would import it."""
-    libpython = find_libpython()
+    libpython = _libpython()
     if libpython is None:
         raise SetupError(
             f"cocotb needs libpython, and {sys.executable} has none: "
@@ -39,6 +40,11 @@ def cocotb_environment(top: str, module: str) -> dict[str, str]:
         "OPENBLAS_NUM_THREADS": "1",
         "OMP_NUM_THREADS": "1",
     }
+
+
+@cache
+def _libpython() -> str | None:
+    return find_libpython()
 
 
 def _pygpi_library() -> str:

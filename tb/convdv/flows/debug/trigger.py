@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from .neighbours import DATA, Evidence, key_values
 
 _PERIODS = (2, 4, 8)
+_FEWEST_LARGER = 3
 
 
 class _Rule(NamedTuple):
@@ -47,17 +48,23 @@ def _needed_values(evidence: Evidence) -> Iterator[str]:
 def _rules(key: str, failing: Sequence[Any], passing: Sequence[Any]) -> Iterator[_Rule]:
     """Yield the rules that all failing values of a key obey. A bound counts only if the value beside it passes."""
     first = failing[0]
-    if all(type(value) is int for value in (*failing, *passing)):
-        low = min(failing)
-        high = max(failing)
-        if low - 1 in passing:
-            yield _Rule(f"{key} >= {low}", lambda value: value >= low)
-        if high + 1 in passing and low < high:
-            yield _Rule(f"{key} <= {high}", lambda value: value <= high)
-        if low < high:
-            yield from filter(None, (_remainder_rule(key, failing, period) for period in _PERIODS))
-    if all(value == first for value in failing):
-        yield _Rule(f"{key} = {str(first).lower()}", lambda value: value == first)
+    is_one_value = all(value == first for value in failing)
+    equal = _Rule(f"{key} = {str(first).lower()}", lambda value: value == first)
+    if not all(type(value) is int for value in (*failing, *passing)):
+        if is_one_value:
+            yield equal
+        elif set(passing) == {None} and None not in failing:  # `key_values` leaves an option out at its default
+            yield _Rule(key, lambda value: value is not None)
+        return
+    low = min(failing)
+    high = max(failing)
+    if low - 1 in passing:
+        yield _Rule(f"{key} >= {low}", lambda value: value >= low)
+    # One larger value that passes says little: it may only have lost the output that was wrong.
+    if high + 1 in passing and len({value for value in passing if value > high}) >= _FEWEST_LARGER:
+        yield equal if is_one_value else _Rule(f"{key} <= {high}", lambda value: value <= high)
+    if not is_one_value:
+        yield from filter(None, (_remainder_rule(key, failing, period) for period in _PERIODS))
 
 
 def _remainder_rule(key: str, failing: Sequence[int], period: int) -> _Rule | None:

@@ -3,6 +3,7 @@
 import difflib
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from convdv.design.syntax import ENCODING, Node, SourceFile, readable
@@ -24,6 +25,8 @@ EditKind = Literal[
     "deletion",
 ]
 """The kinds of edit, the simplest first."""
+
+Place = tuple[Path, int]  # a file and a line
 
 
 class Change(NamedTuple):
@@ -59,6 +62,10 @@ class Edit(NamedTuple):
     @property
     def line(self) -> int:
         return self.file.line_at(self.change.start)
+
+    @property
+    def place(self) -> Place:
+        return self.file.path, self.line
 
     @property
     def edited_text(self) -> str:

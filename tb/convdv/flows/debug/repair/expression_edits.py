@@ -105,7 +105,7 @@ def _other_constants(node: Node) -> Iterator[Edit]:
     radix, spec = _BASES[(literal["base"] or "d").lower()]
     value = int(literal["digits"].replace("_", ""), radix)
     limit = 1 << int(literal["bits"] or 32)
-    for other in dict.fromkeys((value + 1, value - 1, 0, 2 * value, value // 2)):
+    for other in dict.fromkeys((value - 1, value + 1, 0, 2 * value, value // 2)):
         if 0 <= other < limit and other != value:
             kind = "constant" if abs(other - value) == 1 else "offset"
             yield direct_edit(kind, node, f"{literal['prefix'] or ''}{other:{spec}}")  # type: ignore[arg-type]

@@ -20,7 +20,7 @@ from convdv.simulators.choice import build_spec
 
 from .candidates import Hints, find_candidates
 from .confirm import Confirmation
-from .edit import Edit
+from .edit import Edit, Place
 from .switches import NO_EDIT, Switched, build_switched, switch_on
 
 # Without a time limit the bound is work, so that a busy machine finds the same repair. Its unit is about a CPU second.
@@ -31,7 +31,7 @@ _WORK_PER_BUILD = 4
 _WORK_PER_BUILD_AND_LINE = 0.008
 _FEWEST_BUILDS = 4  # a design of which the work does not pay for so many is searched only on request
 
-_EDITS_PER_BUILD = 1800
+_EDITS_PER_BUILD = 3000
 _EDITS_PER_ROUND = 24  # run side by side, and then judged in their order
 _OWN_BUILDS_FIRST = 2  # of edits that cannot be switched, if the cause points at them
 _FRESH_JOBS_FIRST = 16  # which an edit passes behind its switch, before it gets a build
@@ -98,6 +98,7 @@ class _Search:
         self._deadline = math.inf if seconds is None else time.monotonic() + seconds
         self._build_work = _WORK_PER_BUILD + _WORK_PER_BUILD_AND_LINE * self._lines
         self._scores: dict[Edit, int] = {}  # how many jobs in a row each edit has passed
+        self._line_scores: dict[Place, int] = {}  # the most on each line, without the minimised job
         self._cases = _telling_cases(evidence)
 
     @property
@@ -126,9 +127,9 @@ class _Search:
 
     def partial(self) -> list[Edit]:
         """Return the best edit of each of the lines whose edits got furthest."""
-        best: dict[tuple[object, int], Edit] = {}
+        best: dict[Place, Edit] = {}
         for edit in sorted(self._scores, key=lambda edit: -self._scores[edit]):
-            best.setdefault((edit.file, edit.line), edit)
+            best.setdefault(edit.place, edit)
         return list(best.values())[:_MOST_PARTIAL]
 
     def _modules_outside_device(self) -> set[str]:
@@ -146,12 +147,13 @@ class _Search:
         return self._work_left > work and time.monotonic() < self._deadline
 
     def _try_switched(self, switched: Switched) -> Edit | None:
-        numbers = list(switched.edits)
+        waiting = list(switched.edits)
         with self._failing_workers(switched) as workers:
-            for start in range(0, len(numbers), _EDITS_PER_ROUND):
-                if not self._can_spend():
-                    break
-                chosen = numbers[start : start + _EDITS_PER_ROUND]
+            while waiting and self._can_spend():
+                # Where one edit has mended several jobs, another is likely to mend all.
+                waiting.sort(key=lambda number: -self._line_scores.get(switched.edits[number].place, 0))
+                chosen = waiting[:_EDITS_PER_ROUND]
+                del waiting[:_EDITS_PER_ROUND]
                 for number, passed in zip(chosen, self._score(workers, chosen, self._cases), strict=True):
                     self.tried += 1
                     if self._is_fix(switched.edits[number], passed, workers, number):
@@ -186,6 +188,7 @@ class _Search:
                     return True
         if passed:
             self._scores[edit] = passed
+            self._line_scores[edit.place] = max(passed - 1, self._line_scores.get(edit.place, 0))
         return False
 
     def _score(self, workers: Workers, numbers: Sequence[int], cases: Sequence[Case]) -> list[int]:

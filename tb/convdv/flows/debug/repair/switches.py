@@ -15,7 +15,7 @@ from convdv.simulators.choice import DEFAULT_SIMULATOR
 from convdv.simulators.interface import BuildSpec
 from convdv.tools.cache import generated_file
 
-from .edit import Change, Edit, text_with
+from .edit import Change, Edit, Place, text_with
 from .sites import Site
 
 NO_EDIT = 0  # edits have numbers from 1
@@ -34,8 +34,6 @@ endpackage
 """
 _MOST_CHECKS = 6  # rounds in which slang finds edits that are no legal code
 _MOST_BUILDS = 4  # likewise for Verilator
-
-Place = tuple[Path, int]  # a file and a line
 
 
 class _Piece(NamedTuple):
