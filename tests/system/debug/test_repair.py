@@ -51,6 +51,7 @@ def test_a_narrow_sum_gets_its_cause_its_line_and_a_patch(tmp_path):
     assert (tmp_path / "block/line_buffer_conv.v").read_text() == (EXAMPLE / "line_buffer_conv.v").read_text()
 
 
+@pytest.mark.slow
 def test_a_fault_of_the_adapter_gets_a_cause_and_no_fix(tmp_path):
     run = """\
     async def run(self, job, inputs, pauses):
@@ -96,9 +97,11 @@ def test_a_hang_names_the_stuck_handshakes_and_a_revision_the_first_difference(t
 
     debug = ("debug", "out/failures/job-1", "--device=block/device.py", "--shrink-seconds=0")
     outcome = convdv(*debug, "--against=HEAD", cwd=tmp_path)
-    assert re.search(r"offered and never taken: \S+\.sum_valid / sum_ready; \S+\.tap_valid", outcome.line("stage"))
+    assert re.search(
+        r"taken: u_requantiser\.sum_valid / sum_ready; u_mac\.tap_valid / tap_ready$", outcome.line("stage")
+    )
     assert outcome.line("against") == "on HEAD the job passes"
-    assert re.search(rf"u_requantiser\.sum_ready is 0x0, and was 0x1  {place}", outcome.out)
+    assert re.search(rf"u_requantiser\.sum_ready is 0x0, and was 0x1  {place}", outcome.line("differs"))
 
     refused = convdv(*debug, "--against=no-such-revision", cwd=tmp_path)
     assert (refused.status, "--against: 'no-such-revision' is no folder" in refused.err) == (2, True)

@@ -1,5 +1,6 @@
 """Runs a failing job on another version of the RTL too, and names the first inner signals that differ."""
 
+import math
 import tarfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,6 +22,7 @@ from .viewers import WAVES_FILE
 from .waves import Waves
 
 _MOST_SIGNALS = 6
+_MOST_RANKED = 200
 
 
 class Comparison(NamedTuple):
@@ -72,12 +74,12 @@ def compare_with(reproduction: Reproduction, rtl: Path, name: str, scratch: Path
     ]
     if not (waves and other_waves):
         return Comparison([*lines, ("note", "a simulator ended before it wrote any waves")], [])
-    differences = sorted(_differences(waves, other_waves), key=lambda found: (found.time_ps, -found.name.count(".")))
+    differences = sorted(_differences(waves, other_waves))
     if not differences:
         return Comparison([*lines, ("differs", "no signal that both versions have")], [])
 
     source_map = map_sources(design_of(trial.sim_config))
-    first = list(_without_aliases(differences, waves, source_map))[:_MOST_SIGNALS]
+    first = _causes_first(differences, waves, source_map)[:_MOST_SIGNALS]
     for number, difference in enumerate(first):
         lines.append(("differs" if number == 0 else "", _in_words(difference, waves, other_waves, source_map)))
     return Comparison(lines, [waves.full_name(difference.name) for difference in first])
@@ -117,14 +119,25 @@ def _differences(waves: Waves, other: Waves) -> Iterator[_Difference]:
                 break
 
 
-def _without_aliases(differences: list[_Difference], waves: Waves, source_map: SourceMap) -> Iterator[_Difference]:
-    """Yield one name for each signal: if it can, the name in the module that drives it."""
-    by_identity: dict[object, list[_Difference]] = {}
-    for difference in differences:
-        by_identity.setdefault(waves.identity(difference.name), []).append(difference)
-    for aliases in by_identity.values():
-        driven = (alias for alias in aliases if source_map.where_driven(waves.full_name(alias.name)))
-        yield next(driven, aliases[0])
+def _causes_first(differences: list[_Difference], waves: Waves, source_map: SourceMap) -> list[_Difference]:
+    """Return the differences of signals that the RTL assigns, and so without the ports that only pass one on.
+
+    Of those at one time, a signal comes later if its line reads another that differs by then.
+    """
+    drivers = {found: source_map.where_driven(waves.full_name(found.name)) for found in differences}
+    first_times = {_own_name(found.name): found.time_ps for found in reversed(differences)}
+
+    def follows_another(found: _Difference) -> bool:
+        driver = drivers[found]
+        read = set(map(_own_name, source_map.signals_on(driver.file.path, driver.line))) if driver else set()
+        return any(first_times.get(name, math.inf) <= found.time_ps for name in read - {_own_name(found.name)})
+
+    assigned = [found for found in differences if drivers[found]][:_MOST_RANKED] or differences
+    return sorted(assigned, key=lambda found: (found.time_ps, follows_another(found)))
+
+
+def _own_name(path: str) -> str:
+    return path.rpartition(".")[2]
 
 
 def _in_words(difference: _Difference, waves: Waves, other: Waves, source_map: SourceMap) -> str:

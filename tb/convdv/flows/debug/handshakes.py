@@ -14,11 +14,15 @@ _HARNESS_SCOPE = "u_harness."
 
 
 def find_handshakes(waves: Waves) -> list[Handshake]:
-    """Return the pairs in all scopes of the device. One that ports pass on has only its innermost name."""
-    pairs = {}
-    for handshake in sorted(_pairs(waves), key=lambda handshake: handshake.valid.count(".")):
-        pairs[waves.identity(handshake.valid), waves.identity(handshake.ready)] = handshake
-    return list(pairs.values())
+    """Return the pairs in all scopes of the device. One that ports pass on is named where its ready comes from."""
+
+    def nearness_to_the_taker(handshake: Handshake) -> tuple[bool, int]:
+        return waves.is_output(handshake.ready), handshake.ready.count(".")
+
+    by_waveform = {}
+    for handshake in sorted(_pairs(waves), key=nearness_to_the_taker):
+        by_waveform[repr([waves.changes(handshake.valid), waves.changes(handshake.ready)])] = handshake
+    return list(by_waveform.values())
 
 
 def _pairs(waves: Waves) -> Iterator[Handshake]:

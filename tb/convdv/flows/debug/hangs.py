@@ -23,7 +23,7 @@ def stuck_handshakes(waves: Waves, hooks: DebugHooks, cycle: int) -> Finding | N
     if not stuck:
         return None
     if not hooks.handshakes:
-        stuck.sort(key=lambda handshake: -max(*waves.changes(handshake.valid), *waves.changes(handshake.ready)))
+        stuck.sort(key=lambda handshake: _nearness_to_the_cause(handshake, waves))
     nearest = stuck[-1]
     names = "; ".join(handshake.name for handshake in reversed(stuck))
     return Finding(nearest.stage, f"offered and never taken: {names}", cycle, nearest.ready)
@@ -48,6 +48,13 @@ def state_at_hang(waves: Waves, hooks: DebugHooks, cycle: int) -> list[Line]:
 def _settled_cycles(last_handshake: int) -> range:
     end = last_handshake + CYCLES_TO_SETTLE
     return range(end - _WATCHED_CYCLES, end)
+
+
+def _nearness_to_the_cause(handshake: Handshake, waves: Waves) -> tuple[int, int]:
+    """Rank a handshake by how early it got stuck. Of two that did so together, data reached the nearer later."""
+    offered = max(waves.changes(handshake.valid))
+    refused = max(waves.changes(handshake.ready))
+    return -max(offered, refused), offered
 
 
 def _is_stuck(handshake: Handshake, waves: Waves, cycles: range) -> bool:

@@ -63,9 +63,9 @@ class Waves:
     def width(self, name: str) -> int:
         return int(self._variables[self.full_name(name)].bitwidth)
 
-    def identity(self, name: str) -> object:
-        """Return a value that is equal for two names of one signal."""
-        return str(self._variables[self.full_name(name)].signal_id)
+    def is_output(self, name: str) -> bool:
+        """Return whether a signal is an output port of its module."""
+        return str(self._variables[self.full_name(name)].direction) == "Output"
 
     def device_signals(self) -> list[str]:
         """Return the names of all signals in the device."""
