@@ -74,7 +74,8 @@ def compare_with(reproduction: Reproduction, rtl: Path, name: str, scratch: Path
     ]
     if not (waves and other_waves):
         return Comparison([*lines, ("note", "a simulator ended before it wrote any waves")], [])
-    differences = sorted(_differences(waves, other_waves))
+    starts_alike = trial.sim_config.has_four_states or trial.sim_config.state_seed == ZERO_STATE
+    differences = sorted(_differences(waves, other_waves, starts_alike))
     if not differences:
         return Comparison([*lines, ("differs", "no signal that both versions have")], [])
 
@@ -96,8 +97,8 @@ def _record(trial: Trial, folder: Path) -> tuple[Waves | None, str | None]:
     return open_waves(folder / WAVES_FILE, trial.sim_config.load_device(), last_job_start(folder / "sim.log")), summary
 
 
-def _differences(waves: Waves, other: Waves) -> Iterator[_Difference]:
-    """Yield when each signal first differs after it has been equal, while both simulations ran."""
+def _differences(waves: Waves, other: Waves, starts_alike: bool) -> Iterator[_Difference]:
+    """Yield when each signal first differs while both ran. After random power-ups, it must have been equal before."""
     end_ps = min(waves.end_ps, other.end_ps)
     for name in waves.device_signals():
         if name not in other:
@@ -108,7 +109,7 @@ def _differences(waves: Waves, other: Waves) -> Iterator[_Difference]:
             continue
         own_value: object = None
         other_value: object = None
-        has_been_equal = False
+        has_been_equal = starts_alike
         for time_ps in sorted(own_changes.keys() | other_changes.keys()):
             own_value = own_changes.get(time_ps, own_value)
             other_value = other_changes.get(time_ps, other_value)
@@ -142,7 +143,9 @@ def _own_name(path: str) -> str:
 
 def _in_words(difference: _Difference, waves: Waves, other: Waves, source_map: SourceMap) -> str:
     own_value, other_value = (_shown(each.value_at(difference.name, difference.time_ps)) for each in (waves, other))
-    text = f"cycle {waves.cycle_at(difference.time_ps):,}: {difference.name} is {own_value}, and was {other_value}"
+    cycle = waves.cycle_at(difference.time_ps)
+    when = f"cycle {cycle:,}" if cycle >= 0 else "before the job"
+    text = f"{when}: {difference.name} is {own_value}, and was {other_value}"
     driven = source_map.where_driven(waves.full_name(difference.name))
     return f"{text}  {place_of(driven.file, driven.line)}" if driven else text
 
