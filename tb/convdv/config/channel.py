@@ -30,7 +30,7 @@ class SimRequest(NamedTuple):
     cases: Sequence[CaseSpec]
     keeps_outputs: bool = False  # those of a failure are always kept
     measures_errors: bool = False  # adds the error norms to each result's metrics
-    most_failures: int | None = None  # after so many, the other cases do not run
+    most_failures: int | None = None  # after so many, as `FailureQuota` counts them, the other cases do not run
     time_limit: float | None = None  # seconds
     plusargs: tuple[str, ...] = ()
     rerun: str | None = None  # the command that repeats it, if the cases are only a share of a test's

@@ -1,5 +1,6 @@
 """What became of a case, and what many results add up to."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -30,6 +31,7 @@ _GROUPED_BY_KIND = ("mismatch", "expect", "stray_write", "stray_read", "hang", "
 _CYCLE = re.compile(r" at cycle -?[\d,]+")
 _NUMBER = re.compile(r"\b(0x[0-9a-f]+|\d[\d,]*)\b")
 _USUAL_ACCUMULATOR_BITS = 32
+_WEIGHT_OF_A_REPEAT = 0.25
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,25 @@ def grouped(results: Iterable[Result]) -> Groups:
         if result.failure:
             groups.setdefault(result.failure.signature, []).append(result)
     return groups
+
+
+class FailureQuota:
+    """Says when a run has had enough failures.
+
+    A repeat of a kind counts for less than the first, so that one frequent fault does not hide the others.
+    """
+
+    def __init__(self, most: int | None) -> None:
+        self._left = math.inf if most is None else most
+        self._signatures: set[str] = set()
+
+    def add(self, failure: Failure) -> None:
+        self._left -= _WEIGHT_OF_A_REPEAT if failure.signature in self._signatures else 1
+        self._signatures.add(failure.signature)
+
+    @property
+    def is_spent(self) -> bool:
+        return self._left <= 0
 
 
 class Tally:

@@ -8,7 +8,7 @@ from pathlib import Path
 from threading import Event
 
 from convdv.config.channel import Awaited, SimRequest
-from convdv.core.results import Result
+from convdv.core.results import FailureQuota, Result
 from convdv.design.sources import design_of
 from convdv.simulators.choice import simulator_for
 from convdv.simulators.interface import Simulator
@@ -48,7 +48,8 @@ def simulate(
 def _run_cases(build: Build, request: SimRequest, folder: Path, limits: Limits) -> Iterator[Result]:
     """Run the cases. A failure ends its simulator, and the next case gets a new one."""
     failures = 0
-    while request.cases and failures < (request.most_failures or math.inf):
+    quota = FailureQuota(request.most_failures)
+    while request.cases and not quota.is_spent:
         with started(build, request, folder, limits, number=failures + 1) as process:
             for case in request.cases:
                 while (result := process.next_result(case.name)).is_step:
@@ -59,6 +60,7 @@ def _run_cases(build: Build, request: SimRequest, folder: Path, limits: Limits) 
         if not result.failure or result.failure.kind == "timeout":
             return
         failures += 1
+        quota.add(result.failure)
         request = request._replace(cases=request.cases[result.earlier + 1 :])
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from convdv.config.channel import SimRequest
+from convdv.core.results import FailureQuota
 
 from .batch import Batch, BatchResult
 
@@ -26,8 +27,8 @@ class Partitions:
         if len(self._spans) == 1:
             self.batches = [Batch("", request._replace(rerun=None))]
             return
-        if request.most_failures:  # the repeated case may be one more
-            request = request._replace(most_failures=request.most_failures + 1)
+        if request.most_failures:  # a partition also counts its repeated case, and kinds that an earlier one has had
+            request = request._replace(most_failures=2 * request.most_failures)
         self.batches = [
             Batch(f"sim/{number}", request._replace(cases=request.cases[span.start : span.stop]))
             for number, span in enumerate(self._spans, start=1)
@@ -36,13 +37,13 @@ class Partitions:
     def in_order(self, results: Iterator[BatchResult]) -> Iterator[tuple[int, BatchResult]]:
         """Yield each result with its case's position in the test, up to the last failure that the request allows."""
         queues = _Queues(self.batches, results)
-        failures = 0
+        quota = FailureQuota(self._most_failures)
         for index in range(len(self.batches)):
             for position, found in self._results_of(index, queues):
                 yield position, found
                 if found.result.failure:
-                    failures += 1
-                if failures == self._most_failures:
+                    quota.add(found.result.failure)
+                if quota.is_spent:
                     return
         for _ in results:  # lets the simulators end by themselves
             pass

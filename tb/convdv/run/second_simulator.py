@@ -13,7 +13,7 @@ from pathlib import Path
 from convdv.config.channel import RunCase, SimRequest
 from convdv.core.cases import Case
 from convdv.core.errors import SetupError, waiver_hint
-from convdv.core.results import Result
+from convdv.core.results import FailureQuota, Result
 from convdv.device.checks import is_checked
 from convdv.simulators.choice import DEFAULT_SIMULATOR, simulator_for
 from convdv.simulators.interface import Simulator
@@ -60,7 +60,7 @@ def _run_cases(request: SimRequest, icarus: _Run, verilator: _Run) -> Iterator[R
     ):
         second_verdicts = enumerate(second for second in second_results if not second.is_step)
         place = 0
-        failures = 0
+        quota = FailureQuota(request.most_failures)
         for result in results:
             if result.is_step:
                 yield result
@@ -73,8 +73,8 @@ def _run_cases(request: SimRequest, icarus: _Run, verilator: _Run) -> Iterator[R
             yield result
             place += 1
             if result.failure:
-                failures += 1
-            if failures == request.most_failures:
+                quota.add(result.failure)
+            if quota.is_spent:
                 return
 
 

@@ -44,6 +44,12 @@ class BuildSpec:
     is_throwaway: bool = False  # it runs only short jobs, so compiling it fast counts for more than running it fast
 
 
+class CompileError(SetupError):
+    """Says that the simulator refuses a design's code. `places` has the file and the line of each error."""
+
+    places: Sequence[tuple[Path, int]] = ()
+
+
 def unbuildable(top: str, folder: Path, error: OSError) -> SetupError:
     """Return the error for a build that the file system does not allow."""
     message = f"cannot build {top} in {folder}: {error}"

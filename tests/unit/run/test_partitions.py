@@ -18,7 +18,8 @@ def merged(count, workers, linked, fails):
     found = []
     for batch in reversed(partitions.batches):
         for place, case in enumerate(batch.request.cases):
-            failure = Failure("check", "") if fails(case, place) else None
+            kind = fails(case, place)
+            failure = Failure("hang" if kind == "hang" else "mismatch", "") if kind else None
             found.append(BatchResult(batch, place, Result(str(case), is_step=True)))
             found.append(BatchResult(batch, place, Result(str(case), failure)))
     return partitions, [(position, one.result) for position, one in partitions.in_order(iter(found))]
@@ -38,3 +39,12 @@ def test_a_case_that_fails_only_as_a_partitions_first_is_a_failure():
     _, results = merged(4, 2, 2, lambda case, place: (case, place) == (1, 0))
     verdicts = [(position, result.status) for position, result in results if not result.is_step]
     assert verdicts == list(enumerate(["passed", "failed", "passed", "passed"]))
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_one_kind_of_failure_does_not_hide_the_next(workers):
+    _, results = merged(40, workers, 2, lambda case, _: "hang" if case == 5 else "mismatch")
+    kinds = [result.failure.kind for _, result in results if not result.is_step]
+    assert kinds == [*["mismatch"] * 5, "hang"]
+    _, results = merged(40, workers, 2, lambda case, _: "mismatch")
+    assert sum(not result.is_step for _, result in results) == 9

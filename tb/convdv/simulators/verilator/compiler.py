@@ -13,13 +13,13 @@ from typing import NamedTuple
 from convdv.core.errors import SetupError
 from convdv.design.flag_rules import is_waived
 from convdv.design.snapshot import Snapshot
-from convdv.simulators.interface import BUILD_LOG, EXECUTABLE, Training
+from convdv.simulators.interface import BUILD_LOG, EXECUTABLE, CompileError, Training
 from convdv.tools.cache import cache_folder
 from convdv.tools.runner import run_tool
 from convdv.tools.toolchain import Tool, cores
 
 from .assertion_control import keep_assertions_on
-from .diagnostics import check_elaboration, explained_errors
+from .diagnostics import check_elaboration, error_places, explained_errors
 from .outside_inputs import record_outside_inputs
 from .power_up import randomise_two_state_registers, remove_locations, wait_for_the_reset
 
@@ -60,7 +60,9 @@ def compile_into(folder: Path, inputs: Inputs, stop: Event | None, train: Traini
             if finished.status:
                 check_elaboration(log, inputs.snapshot)
                 errors = explained_errors(finished.output, inputs.snapshot)
-                raise SetupError(f"Verilator could not build the design:\n{errors}\nThe full log is {log}")
+                error = CompileError(f"Verilator could not build the design:\n{errors}\nThe full log is {log}")
+                error.places = error_places(finished.output, inputs.snapshot)
+                raise error
 
         inputs.snapshot.write(work)
         run(str(inputs.tool.path), *inputs.arguments)

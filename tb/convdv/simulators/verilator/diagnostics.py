@@ -20,6 +20,7 @@ NEEDED_WARNINGS = tuple(
 )
 _INSTANCE_FLAG = "-DCONVDV_INSTANCE="
 _ERROR = re.compile(r"^%Error|\berror:|undefined reference")
+_ERROR_PLACE = re.compile(r"^%Error[\w-]*: (?:Internal Error: )?([^:\n]+):(\d+)", re.M)
 _WARNING = re.compile(r"^%Warning-(?P<code>\w+): (?P<file>[^:\n]+):(?P<line>\d+):(?P<column>\d+): (?P<text>.*)", re.M)
 _PORT_WIDTH = re.compile(
     r"port connection '(?P<port>\w+)' expects (?P<wanted>\d+) bits .*"
@@ -188,6 +189,12 @@ def explained_errors(output: str, snapshot: Snapshot) -> str:
     first = next((index for index, line in enumerate(lines) if _ERROR.search(line)), None)
     errors = snapshot.with_original_names(excerpt(last_lines(lines) if first is None else lines[first:]))
     return errors + _advice(errors)
+
+
+def error_places(output: str, snapshot: Snapshot) -> list[tuple[Path, int]]:
+    """Return the user's file and the line of each error that Verilator printed."""
+    places = _ERROR_PLACE.findall(output)
+    return [(snapshot.origins[name], int(line)) for name, line in places if name in snapshot.origins]
 
 
 def _advice(errors: str) -> str:

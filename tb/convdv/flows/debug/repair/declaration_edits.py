@@ -49,12 +49,11 @@ class _Declaration:
             outer for outer in node.ancestors() if outer.kind.endswith(("Block", "BlockStatement", "Declaration"))
         )
         self._uses = [name for name in scope.find(*NAMES) if name_of(name) in self._types and not _is_field(name)]
-        vector_types = [part for part in node.find(*_VECTOR_TYPES) if part.parts and part.parent]
-        self._vector = next((part for part in vector_types if node in (part.parent, part.parent.parent)), None)  # type: ignore[union-attr]
+        self._vector = _vector_type(node)
 
     def other_signedness(self) -> Iterator[Edit]:
         """Yield the declaration with `signed` added or taken away. Casts where it is read imitate that."""
-        if not (self._vector and self._types) or any(value_type.members for value_type in self._types.values()):
+        if not (self._vector and self._types):
             return
         dimension = self._vector.parts[0]
         keyword = next((token for token in self._vector.tokens if token.text == "signed"), None)
@@ -121,6 +120,13 @@ class _Declaration:
 
     def _is_in_site(self, use: Node) -> bool:
         return any(site.node.holds(use.start, use.end) for site in self._sites)
+
+
+def _vector_type(declaration: Node) -> Node | None:
+    """Return a declaration's type if that is a plain vector with a dimension, and so no enumeration or struct."""
+    headers = [part for part in declaration.parts if part.kind.endswith("PortHeader")]
+    types = (headers[0] if headers else declaration).parts
+    return next((part for part in types if part.kind in _VECTOR_TYPES and part.parts), None)
 
 
 def _ports_of_the_same_type(port: Node) -> list[Node]:

@@ -146,7 +146,11 @@ def _casts(node: Node, source_map: SourceMap) -> Iterator[Edit]:
         yield direct_edit("sign", node, _OTHER_CAST[node.text])
     parent = node.parent
     value_type = source_map.type_of(node)
-    if not (parent and value_type and value_type.width > 1) or is_written(node) or _is_member(node):
+    if (
+        not (parent and value_type and value_type.width > 1 and not value_type.members)
+        or is_written(node)
+        or _is_member(node)
+    ):
         return
     is_operand = _binary_operator(parent) in _ARITHMETIC or is_assignment(parent)
     if is_operand and node.kind in (*NAMES, "ScopedName", "ConcatenationExpression", "ParenthesizedExpression"):

@@ -69,7 +69,8 @@ def search_repairs(
         fix = search.run()
     except SetupError as error:
         return Repairs(
-            partial=search.partial(), note=f"the search for a repair ended early: {str(error).splitlines()[0]}"
+            partial=search.partial(),
+            note=f"the search for a repair ended early: {' '.join(str(error).splitlines()[:2])}",
         )
     if fix:
         return Repairs(fix, search.confirmation.other_jobs)

@@ -1,18 +1,16 @@
 """Makes one build that holds many edits. A file in the simulator's folder says which of them is switched on."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from convdv.core.errors import SetupError
 from convdv.design.description import Design
 from convdv.design.elaboration import parsed_design, verilog_of
 from convdv.design.syntax import ENCODING, SourceFile
 from convdv.simulators.choice import DEFAULT_SIMULATOR
-from convdv.simulators.interface import BuildSpec
+from convdv.simulators.interface import BuildSpec, CompileError
 from convdv.tools.cache import generated_file
 
 from .edit import Change, Edit, Place, text_with
@@ -33,7 +31,7 @@ package convdv_edits;
 endpackage
 """
 _MOST_CHECKS = 6  # rounds in which slang finds edits that are no legal code
-_MOST_BUILDS = 4  # likewise for Verilator
+_MOST_BUILDS = 8  # likewise for Verilator
 
 
 class _Piece(NamedTuple):
@@ -67,6 +65,7 @@ def build_switched(design: Design, edits: Sequence[Edit], sites: Mapping[SourceF
         numbered = {number: edit for number, edit in numbered.items() if number not in illegal}
 
     plain = DEFAULT_SIMULATOR.build_spec(design, waves=False, coverage=False)
+    plain = replace(plain, flags=(*plain.flags, "--error-limit", str(len(numbered) + 1)))
     builds_left = _MOST_BUILDS
     while True:
         files = _Files(numbered, sites)
@@ -74,8 +73,8 @@ def build_switched(design: Design, edits: Sequence[Edit], sites: Mapping[SourceF
         builds_left -= 1
         try:
             DEFAULT_SIMULATOR.build(spec)
-        except SetupError as error:
-            illegal = files.blamed(_places_in(str(error), files.contents))
+        except CompileError as error:
+            illegal = files.blamed(error.places)
             if not (illegal and builds_left):
                 raise
             numbered = {number: edit for number, edit in numbered.items() if number not in illegal}
@@ -90,10 +89,6 @@ def _slang_errors(design: Design, contents: Mapping[Path, bytes]) -> list[Place]
         errors = [diagnostic for diagnostic in compilation.getAllDiagnostics() if diagnostic.isError()]
         places = [source.line_of(diagnostic.location) for diagnostic in errors]
     return [(snapshot.origins[name], line) for name, line in places if name in snapshot.origins]
-
-
-def _places_in(message: str, files: Iterable[Path]) -> list[Place]:
-    return [(file, int(line)) for file in files for line in re.findall(rf"{re.escape(str(file))}:(\d+)", message)]
 
 
 class _Files:
