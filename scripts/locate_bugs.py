@@ -51,11 +51,15 @@ class Outcome(NamedTuple):
     cpu_seconds: float
 
 
-def simulate(target: Target, folder: Path, *flags: str) -> int:
-    """Run the target's test on the RTL in a folder, and return the exit status."""
+def convdv(folder: Path, *arguments: str) -> int:
+    """Run a command on the RTL in a folder, and return its exit status."""
     with (folder / "console.txt").open("a") as console:
-        command = [CONVDV, "sim", *target.flags, "--rtl=rtl", *flags]
+        command = [str(CONVDV), *arguments, "--rtl=rtl"]
         return subprocess.run(command, cwd=folder, stdout=console, stderr=console, check=False).returncode
+
+
+def simulate(target: Target, folder: Path, *flags: str) -> int:
+    return convdv(folder, "sim", *target.flags, "--no-debug", *flags)
 
 
 def cpu_seconds() -> float:
@@ -67,16 +71,14 @@ def try_slip(target: Target, slip: Slip, folder: Path) -> Outcome | None:
     """Plant a bug and debug it. Return None if it does not build, or the test does not catch it."""
     shutil.copytree(target.rtl, folder / "rtl")
     slip.plant(folder / "rtl")
-    if simulate(target, folder, "--no-debug", "--out=out") != FAILED:
+    if simulate(target, folder, "--out=out") != FAILED:
         return None
     jobs = json.loads((folder / "out/results.json").read_text())["jobs"]
     failure = Path("out/failures") / next(job["job"] for job in jobs if job["status"] == "failed")
 
     start = cpu_seconds()
     sources = [flag for flag in target.flags if flag.startswith("--device")]
-    with (folder / "console.txt").open("a") as console:
-        command = [CONVDV, "debug", failure, *sources, "--rtl=rtl", *target.debug_flags]
-        subprocess.run(command, cwd=folder, stdout=console, stderr=console, check=False)
+    convdv(folder, "debug", str(failure), *sources, *target.debug_flags)
     seconds = cpu_seconds() - start
 
     findings = json.loads((folder / failure / "findings.json").read_text())
@@ -92,7 +94,7 @@ def judge_patch(target: Target, folder: Path, patch: Path) -> str:
     if not (folder / patch).exists():
         return "none"
     subprocess.run(["patch", "--silent", "-p0", f"--input={patch}"], cwd=folder, check=True)
-    status = simulate(target, folder, "--no-debug", "--out=patched", f"--seed={CHECK_SEED}", "--count=200")
+    status = simulate(target, folder, "--out=patched", f"--seed={CHECK_SEED}", "--count=200")
     return "false" if status else "sound"
 
 

@@ -47,7 +47,8 @@ class SourceMap:
         units: The syntax of those modules, and of the user's packages, by name.
         instances: Each instance's module, by its path from the top module's name on.
         types: The type of each expression and of each declared name that elaboration has reached.
-        input_connections: Where the expressions start that are connected to inputs of the user's modules.
+        input_connections: Where the expressions start that are connected to inputs of the user's modules. A module
+            with only inputs is a checker, and is left out.
         mentions: The uses of signals, by module.
     """
 
@@ -190,7 +191,10 @@ class _Mapper:
         body.visit(add)
 
     def _add_connections(self, instance: Any) -> None:
-        for connection in filter(_is_input, instance.portConnections):
+        inputs = list(filter(_is_input, instance.portConnections))
+        if len(inputs) == len(instance.portConnections):
+            return
+        for connection in inputs:
             span = self._source.span(connection.expression.sourceRange)
             self.map.input_connections.add((span.file, span.start))
 

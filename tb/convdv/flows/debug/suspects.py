@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from convdv.core.errors import SetupError
 from convdv.design.source_map import SourceMap, map_sources
 from convdv.design.sources import design_of
 from convdv.design.syntax import SourceFile
@@ -71,12 +70,12 @@ def find_suspects(evidence: Evidence, hints: Hints, seconds: float | None, folde
     sim_config = evidence.smallest.trial.sim_config
     if sim_config.has_four_states:
         return Suspects(lines=[("note", "`convdv debug --sim verilator` searches for a repair")])
-    design = design_of(sim_config)
     try:
+        design = design_of(sim_config)
         source_map = map_sources(design)
-    except SetupError as error:
-        return Suspects(lines=[("note", f"no repair was sought: {error}")])
-    repairs = search_repairs(evidence, design, source_map, hints, seconds)
+        repairs = search_repairs(evidence, design, source_map, hints, seconds)
+    except Exception as error:  # it reads HDL of any style, and the failure's report must be written all the same
+        return Suspects(lines=[("note", f"the search for a repair gave up: {type(error).__name__}: {error}")])
 
     if fix := repairs.fix:
         passes = f"passes this job and {repairs.other_jobs} others"

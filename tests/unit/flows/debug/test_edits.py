@@ -17,14 +17,13 @@ endmodule
 module leaf (input logic [7:0] a, b, output logic [8:0] total);
   assign total = a + b;  // größer
 endmodule
-module top (input clk, rst, go, ready, input [7:0] x, y, output logic [8:0] total);
+module top (input clk, rst, go, ready, input [7:0] x, y, output logic [8:0] total, output logic busy);
   function automatic int twice(int value);
     return value * 2;
   endfunction
   localparam int Limit = twice(3);
   logic signed [11:0] acc;
   logic [3:0] count;
-  logic busy;
   leaf u_leaf (.a(x), .b(y >> 1), .total);
   always_ff @(posedge clk)
     if (rst) begin
@@ -35,8 +34,13 @@ module top (input clk, rst, go, ready, input [7:0] x, y, output logic [8:0] tota
       for (int i = 0; i < 2; i++) acc <= acc + x;
     end
   always_ff @(posedge clk) if (count > 9) $error("too far");
-  assert property (@(posedge clk) count != 12);
+  int waited;
+  always_ff @(posedge clk) waited <= go ? 0 : waited + 1;
+  always_ff @(posedge clk) if (busy && !rst) assert (waited != 12);
+  watcher u_watcher (.seen(count - 1));
   if (0) assign busy = go || ready;
+endmodule
+module watcher (input [3:0] seen);
 endmodule"""
 
 
@@ -74,7 +78,7 @@ def test_the_usual_slips_can_be_undone(edits, line):
     assert line in {edit.new_line for edit in edits}
 
 
-@pytest.mark.parametrize("words", ["1'b0;", "value * 2", "$error", "assert", "go || ready"])
+@pytest.mark.parametrize("words", ["1'b0;", "value * 2", "$error", "assert", "waited + 1", "u_watcher", "go || ready"])
 def test_checks_constants_and_code_that_is_not_built_are_left_alone(edits, words):
     (number,) = [number for number, line in enumerate(SOURCE.split("\n"), start=1) if words in line]
     assert not [edit.new_line for edit in edits if edit.line == number]

@@ -10,7 +10,8 @@ from convdv.flows.debug.causes.hypothesis import Cause
 from .declaration_edits import declaration_edits
 from .edit import Edit, EditKind
 from .expression_edits import Signals, expression_edits
-from .sites import Site, constant_functions, find_sites, name_of
+from .shapes import name_of
+from .sites import Site, constant_functions, find_sites
 from .statement_edits import statement_edits
 
 _KINDS = get_args(EditKind)

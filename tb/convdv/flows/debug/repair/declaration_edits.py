@@ -1,32 +1,36 @@
 """Proposes other widths, signedness and constants in declarations, each with an imitation that can be switched."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
+from functools import lru_cache
 
 from convdv.design.source_map import SourceMap, ValueType
 from convdv.design.syntax import Node
 
 from .edit import Change, Edit, replacing, text_with
 from .expression_edits import constant_edits
-from .sites import NAMES, Site, is_assignment, is_written, name_of
+from .shapes import NAMES, is_assignment, is_written, name_of
+from .sites import Site
 
 _VARIABLES = ("DataDeclaration", "NetDeclaration")
 _PORTS = ("ImplicitAnsiPort", "PortDeclaration")
 _VECTOR_TYPES = ("LogicType", "RegType", "BitType", "ImplicitType")
+_SCOPES = ("Block", "BlockStatement", "Declaration")  # the endings of their kinds
 _WORD_BITS = 32
 _FEWEST_FOR_A_SUM = 12  # a narrower vector is more likely a counter, which a word would not suit
 
 
 def declaration_edits(unit: Node, sites: Sequence[Site], source_map: SourceMap, is_top: bool) -> Iterator[Edit]:
     """Yield the edits of a module's declarations. The header of the top module is the adapter's too, so it stays."""
+    site_nodes = {site.node for site in sites}
     for node in unit.walk():
         is_fixed = is_top and (node.kind in _PORTS or unit.parts[0].holds(node.start, node.end))
         if node.kind in (*_VARIABLES, *_PORTS):
-            declared = _Declaration(node, sites, source_map)
+            declared = _Declaration(node, site_nodes, source_map)
             yield from declared.other_signedness()
             if not is_fixed:
                 yield from declared.other_widths()
         elif node.kind == "ParameterDeclaration" and not is_fixed:
-            yield from _Declaration(node, sites, source_map).other_values()
+            yield from _Declaration(node, site_nodes, source_map).other_values()
         elif node.kind == "ParameterValueAssignment" or (node.kind == "LoopGenerate" and node.parts):
             for constant in node.parts if node.kind != "LoopGenerate" else node.parts[:2]:
                 yield from (edit._replace(switched=()) for edit in constant_edits(_innermost_value(constant)))
@@ -35,9 +39,9 @@ def declaration_edits(unit: Node, sites: Sequence[Site], source_map: SourceMap, 
 class _Declaration:
     """Holds a declaration of one or more names, and their uses."""
 
-    def __init__(self, node: Node, sites: Sequence[Site], source_map: SourceMap) -> None:
+    def __init__(self, node: Node, site_nodes: Set[Node], source_map: SourceMap) -> None:
         self._node = node
-        self._sites = sites
+        self._site_nodes = site_nodes
         self._declarators = [part for part in node.parts if part.kind == "Declarator"]
         if node.kind == "ImplicitAnsiPort":
             self._declarators += _ports_of_the_same_type(node)
@@ -45,10 +49,8 @@ class _Declaration:
         for declarator in self._declarators:
             if value_type := source_map.type_of(declarator.children[0]):
                 self._types[name_of(declarator)] = value_type
-        scope = next(
-            outer for outer in node.ancestors() if outer.kind.endswith(("Block", "BlockStatement", "Declaration"))
-        )
-        self._uses = [name for name in scope.find(*NAMES) if name_of(name) in self._types and not _is_field(name)]
+        scope = next(outer for outer in node.ancestors() if outer.kind.endswith(_SCOPES))
+        self._uses = [name for name in _names_in(scope) if name_of(name) in self._types]
         self._vector = _vector_type(node)
 
     def other_signedness(self) -> Iterator[Edit]:
@@ -57,18 +59,16 @@ class _Declaration:
             return
         dimension = self._vector.parts[0]
         keyword = next((token for token in self._vector.tokens if token.text == "signed"), None)
-        change = (
-            Change(keyword.start, dimension.start, "")
-            if keyword
-            else Change(dimension.start, dimension.start, "signed ")
-        )
-        cast = "$unsigned" if keyword else "$signed"
+        if keyword:
+            change = Change(keyword.start, dimension.start, "")
+            cast = "$unsigned"
+        else:
+            change = Change(dimension.start, dimension.start, "signed ")
+            cast = "$signed"
         whole = [use for use in self._read_in_sites() if len(use.parts) == self._types[name_of(use)].dimensions]
         outermost = [use for use in whole if not any(outer in whole for outer in use.ancestors())]
-        if outermost:
-            yield Edit(
-                "sign", self._node.file, change, tuple(replacing(use, f"{cast}({use.text})") for use in outermost)
-            )
+        if casts := tuple(replacing(use, f"{cast}({use.text})") for use in outermost):
+            yield Edit("sign", self._node.file, change, casts)
 
     def other_widths(self) -> Iterator[Edit]:
         """Yield the declaration with more bits, and with one less. A twin of that width imitates it."""
@@ -109,9 +109,8 @@ class _Declaration:
         added = [Change(self._node.end, self._node.end, text_with(self._node, [edit.change, *names, *renamed]))]
         for assignment in dict.fromkeys(assignments):
             assert assignment.parent
-            added.append(
-                Change(assignment.parent.end, assignment.parent.end, f"assign {text_with(assignment, renamed)};")
-            )
+            end = assignment.parent.end
+            added.append(Change(end, end, f"assign {text_with(assignment, renamed)};"))
         switched = [change for change, use in zip(renamed, self._uses, strict=True) if self._is_in_site(use)]
         return edit._replace(switched=tuple(switched), added=tuple(added))
 
@@ -119,7 +118,7 @@ class _Declaration:
         return [use for use in self._uses if self._is_in_site(use) and not is_written(use)]
 
     def _is_in_site(self, use: Node) -> bool:
-        return any(site.node.holds(use.start, use.end) for site in self._sites)
+        return not self._site_nodes.isdisjoint((use, *use.ancestors()))
 
 
 def _vector_type(declaration: Node) -> Node | None:
@@ -138,6 +137,11 @@ def _ports_of_the_same_type(port: Node) -> list[Node]:
             break
         declarators += later.parts
     return declarators
+
+
+@lru_cache(maxsize=8)
+def _names_in(scope: Node) -> list[Node]:
+    return [name for name in scope.find(*NAMES) if not _is_field(name)]
 
 
 def _is_field(name: Node) -> bool:

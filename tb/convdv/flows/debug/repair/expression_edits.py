@@ -3,12 +3,13 @@
 import difflib
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from convdv.design.source_map import SourceMap, ValueType
 from convdv.design.syntax import Node
 
-from .edit import Change, Edit, direct_edit, replacing, text_with
-from .sites import NAMES, is_assignment, is_written, name_of, unwrapped
+from .edit import Change, Edit, EditKind, direct_edit, replacing, text_with
+from .shapes import NAMES, is_assignment, is_written, name_of, unwrapped
 
 Signals = Mapping[str, ValueType]  # a module's, by name
 
@@ -107,8 +108,8 @@ def _other_constants(node: Node) -> Iterator[Edit]:
     limit = 1 << int(literal["bits"] or 32)
     for other in dict.fromkeys((value - 1, value + 1, 0, 2 * value, value // 2)):
         if 0 <= other < limit and other != value:
-            kind = "constant" if abs(other - value) == 1 else "offset"
-            yield direct_edit(kind, node, f"{literal['prefix'] or ''}{other:{spec}}")  # type: ignore[arg-type]
+            kind: EditKind = "constant" if abs(other - value) == 1 else "offset"
+            yield direct_edit(kind, node, f"{literal['prefix'] or ''}{other:{spec}}")
     if node.parent and node.parent.kind == "SimpleRangeSelect" and node.parent.parts[0] is node:
         yield from _moved_ranges(node.parent)
 
@@ -132,7 +133,8 @@ def _negations(node: Node, root: Node, source_map: SourceMap) -> Iterator[Edit]:
         "UnaryLogicalNotExpression",
         "UnaryBitwiseNotExpression",
     )
-    if not is_flag or is_negated or _is_member(node):
+    is_cast = node.parent is not None and node.parent.kind == "CastExpression"  # its brackets are the cast's
+    if not is_flag or is_negated or is_cast or _is_member(node):
         return
     if node.kind in (*NAMES, "ScopedName", "ParenthesizedExpression") and not is_written(node):
         yield direct_edit("negation", node, f"!{node.text}")
@@ -196,8 +198,12 @@ def _other_names(node: Node, source_map: SourceMap, signals: Signals) -> Iterato
         yield from (direct_edit("constant", node.children[0], other) for other in others)
     elif name in signals and not is_written(node):
         alike = [other for other, other_type in signals.items() if other != name and other_type == signals[name]]
-        for other in difflib.get_close_matches(name, alike, _MOST_OTHER_NAMES, cutoff=0):
-            yield direct_edit("name", node.children[0], other)
+        yield from (direct_edit("name", node.children[0], other) for other in _most_alike(name, *alike))
+
+
+@lru_cache(maxsize=1024)
+def _most_alike(name: str, *others: str) -> list[str]:
+    return difflib.get_close_matches(name, others, _MOST_OTHER_NAMES, cutoff=0)
 
 
 def _is_member(node: Node) -> bool:

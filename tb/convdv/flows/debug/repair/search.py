@@ -39,6 +39,7 @@ _MOST_OF_EACH = 10  # failing and passing jobs that rank an edit
 _POWER_UPS = 12  # to try, until the build with switches fails as the ordinary one did
 _SECONDS_PER_RUN = 20  # after which an edit counts as an endless loop; a large design gets more
 _MOST_PARTIAL = 5
+_MORE_TIME = "`convdv debug --repair-seconds` allows more work"
 
 
 class Repairs(NamedTuple):
@@ -62,21 +63,18 @@ def search_repairs(
 ) -> Repairs:
     """Search for so many seconds, or with None for a fixed amount of work."""
     search = _Search(evidence, design, source_map, hints, seconds)
-    more = "`convdv debug --repair-seconds` gives the search"
     if not search.is_affordable:
-        return Repairs(note=f"{source_map.lines:,} lines are too many to search for a repair by default; {more} time")
+        return Repairs(note=f"{source_map.lines:,} lines are too many to search for a repair by default; {_MORE_TIME}")
     try:
         fix = search.run()
     except SetupError as error:
-        return Repairs(
-            partial=search.partial(),
-            note=f"the search for a repair ended early: {' '.join(str(error).splitlines()[:2])}",
-        )
+        first_lines = " ".join(str(error).splitlines()[:2])
+        return Repairs(partial=search.partial(), note=f"the search for a repair ended early: {first_lines}")
     if fix:
         return Repairs(fix, search.confirmation.other_jobs)
     note = f"no repair was confirmed among {search.tried:,} small edits"
     if search.tried < search.total:
-        note += f" of {search.total:,}; {more} more time"
+        note += f" of {search.total:,}; {_MORE_TIME}"
     return Repairs(partial=search.partial(), note=note)
 
 

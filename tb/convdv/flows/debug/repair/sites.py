@@ -6,11 +6,9 @@ from typing import Literal, NamedTuple
 from convdv.design.source_map import SourceMap
 from convdv.design.syntax import Node
 
-NAMES = ("IdentifierName", "IdentifierSelectName")
-_WRAPPERS = ("SimplePropertyExpr", "SimpleSequenceExpr", "ConditionalPredicate", "ConditionalPattern")
-_STEPS = ("Postincrement", "Postdecrement", "UnaryPreincrement", "UnaryPredecrement")
-# To change a check is no repair.
-_CHECKS = ("Assert", "Assume", "Cover", "PropertyDeclaration", "SequenceDeclaration", "FinalBlock")
+from .checks import Checks
+from .shapes import STEPS, assignment_in, is_assignment, unwrapped
+
 _UNSWITCHABLE = ("AssignmentPatternExpression", "StreamingConcatenationExpression")
 _DIRECTIVES = ("`if", "`else", "`elsif", "`endif", "`define", "`undef", "`include")
 
@@ -38,15 +36,17 @@ class Site(NamedTuple):
 
 
 def find_sites(unit: Node, source_map: SourceMap, constant_functions: set[str]) -> Iterator[Site]:
-    """Yield the sites in a module or a package, but for those in functions that are also called for constants."""
+    """Yield the sites in a module or a package, but for those of checks and of functions that give constants."""
+    checks = Checks(unit)
     waiting = [unit]
     while waiting:
         node = waiting.pop()
-        if any(word in node.kind for word in _CHECKS) or function_name(node) in constant_functions:
+        if checks.includes(node) or function_name(node) in constant_functions:
             continue
         for site in _sites_of(node, source_map):
             is_elaborated = any(source_map.type_of(part) for part in site.node.walk())
-            if is_elaborated and not any(directive in site.node.text for directive in _DIRECTIVES):
+            has_directive = any(directive in site.node.text for directive in _DIRECTIVES)
+            if is_elaborated and not has_directive and not checks.includes(site.node):
                 yield site
         waiting += reversed(node.parts)
 
@@ -69,46 +69,11 @@ def function_name(node: Node) -> str | None:
     return next((part.text for part in reversed(node.parts[0].parts) if part.kind == "IdentifierName"), None)
 
 
-def is_assignment(node: Node) -> bool:
-    """Return whether a node is an assignment of any kind, without its semicolon."""
-    return node.kind.endswith("AssignmentExpression") and len(node.parts) == 2
-
-
-def assignment_in(statement: Node) -> Node | None:
-    """Return the assignment that a statement consists of, or None."""
-    if statement.kind == "ExpressionStatement" and statement.parts and is_assignment(statement.parts[-1]):
-        return statement.parts[-1]
-    return None
-
-
-def name_of(node: Node) -> str:
-    """Return the identifier with which one of `NAMES` starts."""
-    return node.children[0].text
-
-
-def is_written(name: Node) -> bool:
-    """Return whether one of `NAMES` is what an assignment writes to, or a part of that."""
-    node = name
-    while node.parent and node.parent.kind in ("ConcatenationExpression", "ScopedName"):
-        node = node.parent
-    parent = node.parent
-    return parent is not None and (
-        parent.kind.startswith(_STEPS) or (is_assignment(parent) and parent.parts[0] is node)
-    )
-
-
-def unwrapped(node: Node) -> Node:
-    """Return the expression inside the nodes that slang puts around an argument, a connection or a condition."""
-    while node.kind in _WRAPPERS and len(node.children) == 1:
-        node = node.children[0]
-    return node
-
-
 def _sites_of(node: Node, source_map: SourceMap) -> Iterator[Site]:
     """Yield the sites that a node is, or that are its direct parts."""
     parts = node.parts
     match node.kind:
-        case "ExpressionStatement" if assignment_in(node) or (parts and parts[-1].kind.startswith(_STEPS)):
+        case "ExpressionStatement" if assignment_in(node) or (parts and parts[-1].kind.startswith(STEPS)):
             yield Site(node, "statement")
         case "ReturnStatement" | "ForLoopStatement":
             yield Site(node, "statement")

@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 from convdv.design.source_map import SourceMap
 from convdv.design.syntax import Node
 
-from .edit import Change, Edit, direct_edit, replacing
+from .edit import Edit, direct_edit
 from .expression_edits import Signals
-from .sites import NAMES, Site, assignment_in, is_written, name_of
+from .shapes import NAMES, assignment_in, is_written, name_of
+from .sites import Site
 
 _CLOCKED_BLOCKS = ("AlwaysBlock", "AlwaysFFBlock")
 _RESET = re.compile(r"rst|reset", re.IGNORECASE)
@@ -56,10 +58,10 @@ def _clears(statement: Node, signals: Signals) -> Iterator[Edit]:
             if is_in_sequence
             else f"begin {statement.text} {clear} end"
         )
-        change = replacing(statement, text)
-        yield Edit("reset" if is_reset else "clear", statement.file, change, (change,))
+        yield direct_edit("reset" if is_reset else "clear", statement, text)
 
 
+@lru_cache
 def _registers(node: Node) -> list[str]:
     """Return the names that nonblocking assignments below a node write to."""
     assignments = node.find("NonblockingAssignmentExpression")
@@ -84,12 +86,17 @@ def _guards(value: Node, signals: Signals) -> Iterator[Edit]:
     """Yield a flag with a further term, from the flags that its module uses most."""
     *_, unit = value.ancestors()
     present = {name_of(name) for name in value.find(*NAMES)}
-    uses = Counter(name_of(name) for name in unit.find("IdentifierName") if not is_written(name))
-    flags = [name for name, _ in uses.most_common() if name in signals and name not in present]
+    flags = [name for name in _names_by_use(unit) if name in signals and name not in present]
     flags = [name for name in flags if signals[name].width == 1 and not signals[name].dimensions]
     flags = [name for name in flags if not (_CLOCK.search(name) or _RESET.search(name))]
     operand = f"({value.text})" if value.kind in _LOOSER_THAN_AND else value.text
     for name in flags[:_MOST_GUARDS]:
         for text in (f"{operand} && {name}", f"{operand} && !{name}", f"{value.text} || {name}"):
-            change = Change(value.start, value.end, text)
-            yield Edit("guard", value.file, change, (change,))
+            yield direct_edit("guard", value, text)
+
+
+@lru_cache(maxsize=1)
+def _names_by_use(unit: Node) -> list[str]:
+    """Return the names that a module reads, the most frequent first."""
+    uses = Counter(name_of(name) for name in unit.find("IdentifierName") if not is_written(name))
+    return [name for name, _ in uses.most_common()]
