@@ -16,6 +16,7 @@ from .sites import Site
 _CLOCKED_BLOCKS = ("AlwaysBlock", "AlwaysFFBlock")
 _RESET = re.compile(r"rst|reset", re.IGNORECASE)
 _CLOCK = re.compile(r"clk|clock", re.IGNORECASE)
+_HANDSHAKE = re.compile(r"valid|vld|ready|rdy|gnt|ack", re.IGNORECASE)
 _MOST_GUARDS = 6
 _MOST_CLEARS = 8
 _LOOSER_THAN_AND = ("LogicalOrExpression", "ConditionalExpression")
@@ -83,12 +84,13 @@ def _line_break(statement: Node) -> str:
 
 
 def _guards(value: Node, signals: Signals) -> Iterator[Edit]:
-    """Yield a flag with a further term, from the flags that its module uses most."""
+    """Yield a flag with a further term, from those of handshakes and then those that its module uses most."""
     *_, unit = value.ancestors()
     present = {name_of(name) for name in value.find(*NAMES)}
     flags = [name for name in _names_by_use(unit) if name in signals and name not in present]
     flags = [name for name in flags if signals[name].width == 1 and not signals[name].dimensions]
     flags = [name for name in flags if not (_CLOCK.search(name) or _RESET.search(name))]
+    flags.sort(key=lambda name: not _HANDSHAKE.search(name))
     operand = f"({value.text})" if value.kind in _LOOSER_THAN_AND else value.text
     for name in flags[:_MOST_GUARDS]:
         for text in (f"{operand} && {name}", f"{operand} && !{name}", f"{value.text} || {name}"):
