@@ -70,7 +70,7 @@ def test_registers_beside_streams_pass_with_a_short_adapter(tmp_path, test):
         (
             "aresetn && (writes ||",
             "aresetn && (1'b0 ||",
-            r"the AXI4-Lite write to 0x4 has no answer \(.*device\.py:29\)",
+            r"the AXI4-Lite write to 0x4 has no answer \(.*device\.py:30\)",
         ),
         ("if (s_axis_tready) begin", "begin", "broke the handshake"),
         (

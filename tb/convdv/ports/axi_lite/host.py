@@ -13,7 +13,7 @@ from cocotbext.axi.stream import StreamMonitor
 from convdv.core.errors import CheckError
 from convdv.core.timing import BusTiming
 from convdv.ports.axi4.models import quieten
-from convdv.ports.registers.host import RegisterHost
+from convdv.ports.registers.host import RegisterHost, users_line
 from convdv.ports.registers.responses import ResponseCheck
 
 from . import AxiLitePort
@@ -46,6 +46,7 @@ class AxiLiteHost(AxiLiteMaster, RegisterHost):
         RegisterHost.__init__(self)
         self._handle = handle
         self._posted: list[_PostedWrite] = []
+        self._posted_from: dict[int, str | None] = {}  # by address; a posted write runs in a task of its own
         self._responses = responses
         # Every way to make an access, `init_write` and `init_read` too, ends in one of these two.
         self.write_if.write = self._watched(self.write_if.write, "write to")
@@ -54,7 +55,7 @@ class AxiLiteHost(AxiLiteMaster, RegisterHost):
     def _watched(self, access: Callable[..., Awaitable[Any]], kind: str) -> Callable[..., Awaitable[Any]]:
         async def watched_access(address: int, *arguments: Any, **keywords: Any) -> Any:
             description = f"AXI4-Lite {kind} {address:#x}"
-            with self._awaiting(description):
+            with self._awaiting(description, self._posted_from.pop(address, None)):
                 response = await access(address, *arguments, **keywords)
             return self._responses.watched(response, description)
 
@@ -70,7 +71,7 @@ class AxiLiteHost(AxiLiteMaster, RegisterHost):
     async def write_dword(self, address: int, data: int, byteorder: Any = "little", **keywords: Any) -> None:
         word = int(data).to_bytes(4, byteorder)
         if self.overlaps_writes:
-            self._note_caller()
+            self._posted_from[address] = users_line()
             self._posted.append(self.init_write(address, word, event=_PostedWrite(), **keywords))
         else:
             self._responses.require_okay(await self.write(address, word, **keywords))

@@ -21,7 +21,6 @@ class RegisterHost(PortAgent):
 
     def __init__(self) -> None:
         self._unanswered: list[str] = []
-        self._last_caller: str | None = None
 
     def observe(self, observer: Callable[[RegisterAccess], None]) -> None:
         """Call `observer` at each response from now on."""
@@ -40,20 +39,21 @@ class RegisterHost(PortAgent):
     def waiting_for(self) -> str | None:
         return self._unanswered[0] if self._unanswered else None
 
-    def _note_caller(self) -> None:
-        """Remember the line of the user's code that makes an access. A posted write goes on in a task of its own."""
-        for frame, line in traceback.walk_stack(inspect.currentframe()):
-            package = frame.f_globals.get("__name__", "").partition(".")[0]
-            if package not in _LIBRARIES:
-                self._last_caller = f"{frame.f_code.co_filename}:{line}"
-                return
-
     @contextmanager
-    def _awaiting(self, access: str) -> Iterator[None]:
-        self._note_caller()
-        text = f"the {access} has no answer" + (f" ({self._last_caller})" if self._last_caller else "")
+    def _awaiting(self, access: str, line: str | None = None) -> Iterator[None]:
+        """Remember an access during the block. `line` is the user's line that made it, if that is not the caller."""
+        line = users_line() or line
+        text = f"the {access} has no answer" + (f" ({line})" if line else "")
         self._unanswered.append(text)
         try:
             yield
         finally:
             self._unanswered.remove(text)
+
+
+def users_line() -> str | None:
+    """Return the file and the line of the nearest caller that is neither convdv nor a library, or None."""
+    for frame, line in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in _LIBRARIES:
+            return f"{frame.f_code.co_filename}:{line}"
+    return None
