@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from convdv.config.channel import SimRequest
+from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case, CaseSpec
 from convdv.core.results import Result
 from convdv.device.base import refusal_of
@@ -57,7 +58,6 @@ def shrink_earlier_jobs(reproduction: Reproduction, scratch: Path) -> Reproducti
     signature = reproduction.failure.signature
     device = trial.sim_config.load_device()
     earlier = list(trial.earlier)
-    work_per_cycle = _WORK_PER_ICARUS_CYCLE if trial.sim_config.has_four_states else 1
     work_left: float = _MOST_WORK_FOR_EARLIER_JOBS
 
     def simpler_history(worker: Worker, place: int) -> list[Case] | None:
@@ -68,7 +68,7 @@ def shrink_earlier_jobs(reproduction: Reproduction, scratch: Path) -> Reproducti
             if not refusal_of(device, proposal.job, proposal.inputs):
                 history = [*earlier[:place], proposal, *earlier[place + 1 :]]
                 results = worker.run([*history, trial.case])
-                work_left -= _WORK_PER_FORK + work_per_cycle * sum(map(cycles_run, results))
+                work_left -= _WORK_PER_FORK + sum(_work_of(result, trial.sim_config) for result in results)
                 failure = results[-1].failure
                 if len(results) > len(history) and failure and failure.signature == signature:
                     return history
@@ -125,14 +125,18 @@ class _Search:
     def _run_until_failure(self, cases: Sequence[CaseSpec], seconds: float) -> list[Result]:
         """Return the results up to the first failure, or until the work is spent."""
         sim_config = self._trial.sim_config
-        work_per_cycle = _WORK_PER_ICARUS_CYCLE if sim_config.has_four_states else 1
         request = SimRequest(sim_config, cases, most_failures=1, time_limit=seconds)
         self._work_left -= _WORK_PER_SIMULATOR
         results = []
         with closing(simulate(request, self._scratch)) as running:
             for result in running:
                 results.append(result)
-                self._work_left -= _WORK_PER_JOB + work_per_cycle * cycles_run(result)
+                self._work_left -= _WORK_PER_JOB + _work_of(result, sim_config)
                 if self._work_left <= 0:
                     break
         return results
+
+
+def _work_of(result: Result, sim_config: SimConfig) -> float:
+    """Return the work that a job's cycles took."""
+    return cycles_run(result) * (_WORK_PER_ICARUS_CYCLE if sim_config.has_four_states else 1)

@@ -79,8 +79,9 @@ def find_suspects(evidence: Evidence, hints: Hints, seconds: float | None, folde
 
     if fix := repairs.fix:
         passes = f"passes this job and {repairs.other_jobs} others"
-        found = [Suspect(fix.file, fix.line, f"`{fix.new_line}` {passes}", fix.patch())]
-        (folder / PATCH_FILE).write_bytes(fix.patch())
+        patch = fix.patch()
+        found = [Suspect(fix.file, fix.line, f"`{fix.new_line}` {passes}", patch)]
+        (folder / PATCH_FILE).write_bytes(patch)
         lines = [_suspect_line(found[0]), ("fix", fix.new_line), ("", f"{passes}: {folder / PATCH_FILE}")]
     else:
         found = [_unconfirmed(edit) for edit in repairs.partial]

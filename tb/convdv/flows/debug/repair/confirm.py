@@ -12,7 +12,6 @@ from convdv.config.channel import SimRequest
 from convdv.config.sim_config import ZERO_STATE, state_seed
 from convdv.core.cases import Case
 from convdv.core.errors import SetupError
-from convdv.design.syntax import ENCODING
 from convdv.flows.debug.neighbours import Evidence
 from convdv.run.launch import simulate
 from convdv.run.scheduler import run_tasks
@@ -59,7 +58,7 @@ class Confirmation:
     def passes(self, edit: Edit) -> bool:
         """Build the design with the edit, and return whether every job passes, from several states at power-up."""
         sim_config = self._trial.sim_config
-        spec = replace(build_spec(sim_config), edited={edit.file.path: edit.edited_text.encode(ENCODING)})
+        spec = replace(build_spec(sim_config), edited=edit.edited_files)
         try:
             built = DEFAULT_SIMULATOR.build(spec)
         except SetupError:

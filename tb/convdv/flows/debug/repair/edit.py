@@ -73,6 +73,11 @@ class Edit(NamedTuple):
         return applied(self.file.text, [self.change])
 
     @property
+    def edited_files(self) -> dict[Path, bytes]:
+        """The file after the edit, as a `BuildSpec` takes it."""
+        return {self.file.path: self.edited_text.encode(ENCODING)}
+
+    @property
     def new_line(self) -> str:
         """The lines that the edit leaves in place of those that it changes, as one."""
         text = self.edited_text

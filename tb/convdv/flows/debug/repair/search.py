@@ -13,7 +13,6 @@ from convdv.core.cases import Case
 from convdv.core.errors import SetupError
 from convdv.design.description import Design
 from convdv.design.source_map import SourceMap
-from convdv.design.syntax import ENCODING
 from convdv.flows.debug.neighbours import Evidence
 from convdv.flows.debug.quick_runs import Worker, Workers, cycles_run, quick_runs
 from convdv.simulators.choice import build_spec
@@ -165,8 +164,7 @@ class _Search:
                 break
             self._work_left -= self._build_work
             self.tried += 1
-            edited = {edit.file.path: edit.edited_text.encode(ENCODING)}
-            spec = replace(build_spec(self._trial.sim_config), edited=edited, is_throwaway=True)
+            spec = replace(build_spec(self._trial.sim_config), edited=edit.edited_files, is_throwaway=True)
             try:
                 with quick_runs(self._trial.sim_config, spec, count=1) as workers:
                     (passed,) = self._score(workers, [NO_EDIT], self._cases)
