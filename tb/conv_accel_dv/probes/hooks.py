@@ -16,7 +16,7 @@ from convdv_golden import element_offset, pack
 
 from .boundaries import Probed, Seen, Wanted, findings
 from .lookup import Focus, MemoryImage, find_focus
-from .signals import DEVICE, HANDSHAKES, QUEUES, SIGNALS, STAGES_BY_SCOPE, STATES
+from .signals import DEVICE, QUEUES, SIGNALS, STAGES_BY_SCOPE, STATES
 
 Index = tuple[int, ...]
 
@@ -31,7 +31,6 @@ class ConvAccelDebugHooks(DebugHooks):
     hidden_scopes = (DEVICE, "u_engine")
     writing_stage = "store"
     signals = SIGNALS
-    handshakes = HANDSHAKES
     states = STATES
     queues = QUEUES
 

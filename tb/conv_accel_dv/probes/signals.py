@@ -1,7 +1,5 @@
 """Lists the signals of conv_accel that the debugger shows, by the stage that they belong to."""
 
-from convdv import Handshake
-
 DEVICE = "u_device"
 ENGINE = f"{DEVICE}.u_engine"
 STORE = f"{ENGINE}.u_store"
@@ -22,11 +20,7 @@ def _axi(names: str) -> list[str]:
     return [f"m_axi_{name}" for name in names.split()]
 
 
-def _handshake(stage: str, name: str, scope: str, valid: str, ready: str) -> Handshake:
-    return Handshake(stage, name, f"{scope}.{valid}", f"{scope}.{ready}")
-
-
-# The first of these that is part of an assertion's scope gives its stage.
+# The first of these that is part of a scope gives its stage.
 STAGES_BY_SCOPE = {
     "_loader": "transposer",
     "u_arbiter": "transposer",
@@ -58,24 +52,6 @@ SIGNALS = {
         *_axi("awvalid_o awready_i awaddr_o awlen_o wvalid_o wready_i wdata_o wstrb_o wlast_o bvalid_i"),
     ],
 }
-
-HANDSHAKES = (
-    _handshake("transposer", "row gather to loader", _ROW_LOADER, "gathered_valid", "gathered_ready"),
-    _handshake("transposer", "col gather to loader", _COL_LOADER, "gathered_valid", "gathered_ready"),
-    _handshake("transposer", "row piece queue to transposer", _ROW_LOADER, "queued_valid", "take"),
-    _handshake("transposer", "col piece queue to transposer", _COL_LOADER, "queued_valid", "take"),
-    _handshake("operand feed", "sequencer to buffers", f"{_FEED}.u_sequencer", "active", "step_o"),
-    _handshake("array", "feed to array", _ARRAY, "valid_i", "ready_o"),
-    _handshake("pooling", "feed to pooling lanes", _POOL, "valid_i", "ready_o"),
-    _handshake("depthwise", "feed to depthwise unit", _DEPTHWISE, "valid_i", "ready_o"),
-    _handshake("operand feed", "windows to buffers", f"{_FEED}.u_windows", "active_q", "step_o"),
-    _handshake("store", "tile to drain", STORE, "tile_valid_i", "tile_take_o"),
-    _handshake("epilogue", "drain to prior fetch", STORE, "drained_valid", "drained_ready"),
-    _handshake("epilogue", "prior fetch to channel ring", STORE, "fetched_valid", "fetched_ready"),
-    _handshake("epilogue", "channel ring to epilogue", STORE, "joined_valid", "joined_ready"),
-    _handshake("store", "epilogue to beat packer", STORE, "finished_valid", "finished_ready"),
-    _handshake("store", "beat queue to AXI W", f"{STORE}.u_writer", "beats_valid", "w_valid_o"),
-)
 
 _LOADER_STATE = "gathered_valid mid_slot_q claimed_q filled_o u_client.open_q"
 STATES = {

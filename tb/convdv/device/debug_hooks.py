@@ -51,7 +51,8 @@ class DebugHooks:
     Attributes:
         probe_sources: HDL files that only the debugger's build has.
         signals: The signals to show for each stage, in the order that data flows.
-        handshakes: In the same order. After a hang, the last one that is stuck names the stage.
+        handshakes: In the same order. After a hang, the last one that is stuck names the stage. Give them only if
+            their names do not tell valid and ready.
         states: For each stage, the signals whose values a hang's report quotes.
         queues: For each queue's name, the signal that counts its entries.
         hidden_scopes: Outer instances, outermost first, that a signal's label leaves out.
@@ -81,5 +82,5 @@ class DebugHooks:
         return None
 
     def stage_of(self, scope: str) -> str | None:
-        """Return the stage that holds a failed assertion, or None. `scope` is the assertion's whole path."""
+        """Return the stage that holds a failed assertion or a stuck handshake, or None. `scope` is its path."""
         return None

@@ -129,7 +129,7 @@ def test_a_hang_names_the_stuck_handshakes_when_debugged_later(planted_rtl, tmp_
 
     debugged = convdv("debug", folder, *flags, env=switched_on("hang"))
     assert debugged.status == 1
-    assert "offered and never taken: beat queue to AXI W" in debugged.line("stage")
+    assert re.match(r"store, .* never taken: \S+u_writer\.u_beats\.", debugged.line("stage"))
     for text in (debugged.out, (folder / "report.html").read_text()):
         assert "control: state_q = " in text
         assert "write beats: 1" in text

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from commands import CHECKOUT, contents, convdv
+from convdv_golden import make_job, read_job, save_job
 from small_device import EXAMPLE, write_adapter
 
 
@@ -31,6 +32,15 @@ def findings(folder, outcome):
 @pytest.mark.slow
 def test_a_narrow_sum_gets_its_cause_its_line_and_a_patch(tmp_path):
     place = planted(tmp_path, "line_buffer", "line_buffer_conv.v", "signed [31:0] sum", "signed [15:0] sum")
+    source = tmp_path / "block/line_buffer_conv.v"
+    not_inlined = "  function next(input a); /*verilator no_inline_task*/ next = !a; endfunction\nendmodule"
+    sound = (
+        (EXAMPLE / source.name)
+        .read_text()
+        .replace("endmodule", not_inlined)
+        .replace("!s_axis_tuser", "next(s_axis_tuser)")
+    )
+    source.write_text(sound.replace("signed [31:0] sum", "signed [15:0] sum"))
     before = contents(tmp_path / "block")
     outcome = sim(tmp_path)
     assert outcome.status == 1
@@ -48,7 +58,7 @@ def test_a_narrow_sum_gets_its_cause_its_line_and_a_patch(tmp_path):
     assert re.match(r"divider_add suspect\nvariable_add \S+\.sum\n", (folder / "waves.sucl").read_text())
 
     subprocess.run(["patch", "-p0"], input=suspect["fix"], text=True, cwd=tmp_path, check=True, timeout=60)
-    assert (tmp_path / "block/line_buffer_conv.v").read_text() == (EXAMPLE / "line_buffer_conv.v").read_text()
+    assert source.read_text() == sound
 
 
 @pytest.mark.slow
@@ -62,6 +72,22 @@ def test_a_fault_of_the_adapter_gets_a_cause_and_no_fix(tmp_path):
     outcome = convdv("sim", "conv_fprop", *flags, cwd=tmp_path)
     assert outcome.line("cause") == "the filter is flipped both ways"
     assert findings(tmp_path, outcome)["suspects"] == []
+
+
+@pytest.mark.slow
+def test_an_earlier_job_that_a_failure_needs_is_minimised_and_named_as_the_cause(tmp_path):
+    planted(tmp_path, "line_buffer", "line_buffer_conv.v", "      full_rows <= 0;\n", "")
+    source = tmp_path / "block/line_buffer_conv.v"
+    source.write_text(source.read_text().replace("reg [1:0] full_rows;", "reg [1:0] full_rows = 0;"))
+    for name in "ab":
+        job = make_job(op="conv_fprop", n=1, c=3, k=1, size=[9, 11], filter=3, dtype="int8")
+        save_job(tmp_path / f"{name}.toml", job)
+    flags = ("--device=block/device.py", "--repair-seconds=0", "--out=out")
+    outcome = convdv("run", "a.toml", "b.toml", *flags, cwd=tmp_path)
+    assert outcome.status == 1
+    assert "stale" in [cause["kind"] for cause in findings(tmp_path, outcome)["causes"]]
+    earlier, _ = read_job(tmp_path / "out/failures/b/before-min/1.toml")
+    assert (earlier.c, earlier.size) == (1, (3, 3))
 
 
 @pytest.mark.nightly

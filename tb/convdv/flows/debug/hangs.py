@@ -26,7 +26,8 @@ def stuck_handshakes(waves: Waves, hooks: DebugHooks, cycle: int) -> Finding | N
         stuck.sort(key=lambda handshake: _nearness_to_the_cause(handshake, waves))
     nearest = stuck[-1]
     names = "; ".join(handshake.name for handshake in reversed(stuck))
-    return Finding(nearest.stage, f"offered and never taken: {names}", cycle, nearest.ready)
+    stage = nearest.stage if hooks.handshakes else hooks.stage_of(nearest.stage) or nearest.stage
+    return Finding(stage, f"offered and never taken: {names}", cycle, nearest.ready)
 
 
 def state_at_hang(waves: Waves, hooks: DebugHooks, cycle: int) -> list[Line]:

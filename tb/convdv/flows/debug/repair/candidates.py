@@ -1,6 +1,9 @@
 """Lists all edits of a design, in the order in which they are worth trying."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
+from itertools import product
+from os.path import commonprefix
 from typing import NamedTuple, get_args
 
 from convdv.design.source_map import SourceMap
@@ -41,22 +44,33 @@ class Candidates(NamedTuple):
 
 def find_candidates(source_map: SourceMap, top: str, hints: Hints, outside: Collection[str] = ()) -> Candidates:
     """Return the edits of all modules but those `outside` the device. `top` is the adapter's top module."""
-    near = {holder[1] for scope in hints.scopes if (holder := source_map.module_holding(scope))}
+    distances = _distances(source_map, hints.scopes)
     likely = {kind for cause in hints.causes for kind in _LIKELY_KINDS.get(cause.kind, ())}
     constants = constant_functions(source_map)
     sites: dict[SourceFile, list[Site]] = {}
-    ranks: dict[Edit, tuple[bool, bool, int]] = {}
+    ranks: dict[Edit, tuple[float, bool, int]] = {}
     for name, unit in source_map.units.items():
         if name in outside:
             continue
         own_sites = list(find_sites(unit, source_map, constants))
         sites.setdefault(unit.file, []).extend(own_sites)
         for edit in _edits_of(unit, own_sites, source_map, is_top=name == top):
-            ranks.setdefault(edit, (name not in near, edit.kind not in likely, _KINDS.index(edit.kind)))
+            ranks.setdefault(edit, (distances.get(name, math.inf), edit.kind not in likely, _KINDS.index(edit.kind)))
     distinct: dict[tuple[SourceFile, object], Edit] = {}
     for edit in sorted(ranks, key=ranks.__getitem__):
         distinct.setdefault((edit.file, edit.change), edit)
     return Candidates(list(distinct.values()), sites)
+
+
+def _distances(source_map: SourceMap, scopes: Sequence[str]) -> dict[str, int]:
+    """Return for each module the fewest steps through the hierarchy from one of its instances to one of the scopes."""
+    near = [holder[0].split(".") for scope in scopes if (holder := source_map.module_holding(scope))]
+    distances: dict[str, int] = {}
+    for start, (instance, module) in product(near, source_map.instances.items()):
+        end = instance.split(".")
+        steps = len(start) + len(end) - 2 * len(commonprefix([start, end]))
+        distances[module] = min(steps, distances.get(module, steps))
+    return distances
 
 
 def _edits_of(unit: Node, sites: Sequence[Site], source_map: SourceMap, is_top: bool) -> Iterator[Edit]:

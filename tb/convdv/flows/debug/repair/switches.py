@@ -1,5 +1,6 @@
 """Makes one build that holds many edits. A file in the simulator's folder says which of them is switched on."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -30,6 +31,8 @@ package convdv_edits;
   int number = read_number();
 endpackage
 """
+# Verilator refuses a function that reads a variable such as the switch, unless it may inline that function.
+_NO_INLINE = re.compile(r"/\*\s*verilator\s+no_inline_task\s*\*/|//\s*verilator\s+no_inline_task")
 _MOST_CHECKS = 6  # rounds in which slang finds edits that are no legal code
 _MOST_BUILDS = 8  # likewise for Verilator
 
@@ -99,7 +102,7 @@ class _Files:
         self._edits_at: dict[Place, Sequence[int]] = {}
         for file, own_sites in sites.items():
             own_edits = {number: edit for number, edit in edits.items() if edit.file is file}
-            if own_edits:
+            if own_edits or _NO_INLINE.search(file.text):
                 self._add(file, list(_Writer(file, own_edits, own_sites).pieces()))
 
     def blamed(self, places: Iterable[Place]) -> set[int]:
@@ -116,7 +119,7 @@ class _Files:
                 self._edits_at |= {(file.path, number): piece.edits for number in range(line + 1, line + line_count)}
             texts.append(text)
             line += line_count
-        self.contents[file.path] = "".join(texts).encode(ENCODING)
+        self.contents[file.path] = _NO_INLINE.sub("", "".join(texts)).encode(ENCODING)
 
 
 class _Writer:
