@@ -209,7 +209,7 @@ def _integer_choices(dtype: DType, style: _Style, rng: np.random.Generator) -> A
 def _addend(draw: _Draw, style: str, operands: list[Array]) -> Array:
     """Draw a bias or prior about as large as the scaled sums, so that neither hides the other."""
     job, spec, rng, _ = draw
-    if style == "extreme" and not spec.dtype.is_operand:  # as wide as the sums, so it can make them wrap
+    if style == "extreme" and not spec.dtype.is_narrow:  # as wide as the sums, so it can make them wrap
         wide = spec.dtype.int_format
         return _pick(rng, np.array([wide.low, wide.high, max(-1, wide.low), 0], wide.holder), spec.shape)
     scale = draw.alpha * math.sqrt(job.sum_length) * math.prod(map(_typical_magnitude, operands)) or 1

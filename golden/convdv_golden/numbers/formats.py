@@ -19,7 +19,8 @@ from .blocks import blockwise
 
 Arrays = Mapping[str, Array]
 
-WIDEST_OPERAND = 16
+WIDEST_OPERAND = 32
+WIDEST_NARROW = 16
 WIDEST_INTEGER = 64
 FLOAT32_DIGITS = 24  # float32 holds every integer of so many bits
 FLOAT64_DIGITS = 53
@@ -204,8 +205,13 @@ class DType(OpenEnum):
 
     @property
     def is_operand(self) -> bool:
-        """Whether it can be a job's `dtype`. Wide integers are only for sums and indices."""
+        """Whether it can be a job's `dtype`. Wider integers are only for results."""
         return self.is_float or self.number_format.bits <= WIDEST_OPERAND
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it is a float type, or an integer type that is far narrower than a sum."""
+        return self.is_float or self.number_format.bits <= WIDEST_NARROW
 
     @property
     def sum_type(self) -> "DType":

@@ -145,7 +145,8 @@ def _by_float_rule(job: AddJob, a: Array, b: Array) -> Array:
 
 def _fma(codes: Array | int, scale: float, addend: Array | np.float32) -> Array:
     """Return codes * scale + addend with one rounding, to float32. The product is exact in float64."""
-    return sum_to_odd(np.multiply(codes, scale, dtype=np.float64), addend).astype(np.float32)
+    factors = np.asarray(codes).astype(np.float32)  # which rounds a code of over 24 bits
+    return sum_to_odd(np.multiply(factors, scale, dtype=np.float64), addend).astype(np.float32)
 
 
 def _by_integer_rule(job: AddJob, a: Array, b: Array) -> Array:

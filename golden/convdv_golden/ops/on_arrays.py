@@ -15,7 +15,7 @@ from convdv_golden.errors import JobError
 from convdv_golden.jobs.job import JobT, Op
 from convdv_golden.jobs.keys import KeyValues
 from convdv_golden.jobs.making import make_job
-from convdv_golden.numbers.formats import WIDEST_OPERAND, Array, DType
+from convdv_golden.numbers.formats import WIDEST_NARROW, Array, DType
 from convdv_golden.numbers.requant import Overflow, Requant
 
 from .quantised import CHANNEL_PARAMETERS
@@ -70,7 +70,7 @@ def integer_types(**operands: Array) -> dict[str, str]:
     return {
         key: values.dtype.name
         for key, values in operands.items()
-        if values.dtype.kind in "iu" and 8 * values.itemsize <= WIDEST_OPERAND
+        if values.dtype.kind in "iu" and 8 * values.itemsize <= WIDEST_NARROW
     }
 
 

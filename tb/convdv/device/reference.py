@@ -96,7 +96,7 @@ def _measured(job: Job, inputs: Arrays) -> tuple[Arrays, dict[str, int]]:
 def _saturated_outputs(job: ConvJob, results: Arrays) -> int:
     """Count the outputs at either end of the range that the job's results saturate to, if they do."""
     dtype = job.out_dtype
-    if dtype.is_float or job.overflow == "wrap" or not (job.requant or dtype.is_operand):
+    if dtype.is_float or job.overflow == "wrap" or not (job.requant or dtype.is_narrow):
         return 0
     low, high = job.clamp or (dtype.number_format.low, dtype.number_format.high)
     return int(np.count_nonzero((results["out"] == low) | (results["out"] == high)))

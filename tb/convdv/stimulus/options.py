@@ -156,7 +156,7 @@ def _factors(key: str, options: Keys, space: Space, rng: Random) -> list[float]:
         factors = [*_FLOAT_FACTORS, *(rng.gauss(0, 1) for _ in range(_RANDOM_FACTORS))]
     if key == "beta":
         return factors + [0] * _WEIGHT_OF_NO_BETA
-    narrows = space.op.operation.multiplies and result.is_operand and not result.is_float
+    narrows = space.op.operation.multiplies and result.is_narrow and not result.is_float
     if narrows and rng.random() < _NARROWING_ALPHA_SHARE:  # or nearly every result would saturate
         bits = result.number_format.bits
         return [factor * 2.0 ** -rng.randrange(bits - 1, bits + 5) for factor in factors]

@@ -69,6 +69,8 @@ def _exact_product(left: Array, right: Array, terms: Terms) -> Array:
     # With one term to a sum, as in depthwise layers, matmul would leave BLAS for a slow loop.
     if left.shape[2] == 1:
         return np.asarray(np.multiply(left, right, dtype=terms.sum_type))
+    if terms.largest >> FLOAT64_DIGITS:  # no float holds such a product; int64 wraps, as any accumulator would
+        return np.asarray(left.astype(np.int64) @ right.astype(np.int64))
     total: Array = np.zeros((*left.shape[:2], right.shape[2]), terms.sum_type)
     # No partial sum may pass the point up to which floats hold every integer.
     floats, digits = (np.float32, FLOAT32_DIGITS) if terms.largest < _SMALL_TERM else (np.float64, FLOAT64_DIGITS)

@@ -30,7 +30,7 @@ def conv_sums(job: ConvJob, inputs: Arrays, part: range, wide: bool = False) -> 
 def unwrapped_sums(job: ConvJob, inputs: Arrays, part: range, wide: bool = False) -> Array:
     """Return the sums over one split-K part, in the result's shape.
 
-    Those of integers are exact. Those of floats are float32, or float64 if `wide`.
+    Those of integers are exact up to 64 bits, where they wrap. Those of floats are float32, or float64 if `wide`.
     """
     first_spec, second_spec = job.operands
     first = centred(inputs[first_spec.name], job.x_zero)

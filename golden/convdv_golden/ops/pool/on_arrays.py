@@ -43,10 +43,10 @@ def max_pool(x: Array, filter: PerAxis, stride: PerAxis, **keys: Unpack[PoolKeys
     inputs = images(x=x)
     with located("dtype"):
         dtype = read_type(keys.get("dtype", DType.INT8))
-    if not dtype.is_operand:  # no job takes such a type, so int8 stands in while the other keys are checked
+    if not dtype.is_narrow:  # no job takes such a type, so int8 stands in while the other keys are checked
         keys["dtype"] = DType.INT8
     job = job_on(PoolJob, Op.POOL_FWD, x.shape, x, pool="max", filter=filter, stride=stride, **keys)
-    if not dtype.is_operand:
+    if not dtype.is_narrow:
         job = replace(job, dtype=dtype, out_dtype=dtype)
     results = compute(job, inputs)
     return results["out"], results["mask"]

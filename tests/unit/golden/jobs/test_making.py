@@ -195,7 +195,7 @@ def test_compute_checks_its_arrays():
 @pytest.mark.parametrize(
     "keys",
     [
-        *(CONV | {"dtype": name} for name in ("uint32", "int64", "float64", "bfloat32", "e3m4", "fp8")),
+        *(CONV | {"dtype": name} for name in ("uint33", "int64", "float64", "bfloat32", "e3m4", "fp8")),
         *(CONV | {"layout": name} for name in ("ncwh", "chwn", "nchw_vect_n", "nc16hw16")),
         *(CONV | {"op": name} for name in ("conv_transpose", "deconv", "conv_bgrad", "unpool_fwd")),
         *(CONV | {name: 1} for name in ("padding_mode", "round_mode", "gelu", "relu6", "bits", "dx_dtype", "out_pad")),

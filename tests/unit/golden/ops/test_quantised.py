@@ -141,7 +141,7 @@ def test_a_job_without_a_mask_and_a_gradient_with_a_bias():
         (CONV | {"requant": "floor", "dtype": "float16"}, "requant: is only for integer"),
         (CONV | {"shift": 2}, "shift: is only for jobs with requant"),
         (CONV | {"acc_bits": 33}, "needs requant"),
-        (CONV | {"dtype": "int17"}, "dtype: must be"),
+        (CONV | {"dtype": "int33"}, "dtype: must be"),
         (CONV | {"op": "conv_wgrad"}, "dtype: must be"),
         (CONV | {"pad": "same", "pad_end": 0}, "beside pad_end"),
         (POOL | {"pad": "same", "ceil_mode": True}, "beside ceil_mode"),
