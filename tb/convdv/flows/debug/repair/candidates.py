@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 from itertools import product
-from os.path import commonprefix
 from typing import NamedTuple, get_args
 
 from convdv.design.source_map import SourceMap
@@ -68,7 +67,8 @@ def _distances(source_map: SourceMap, scopes: Sequence[str]) -> dict[str, int]:
     distances: dict[str, int] = {}
     for start, (instance, module) in product(near, source_map.instances.items()):
         end = instance.split(".")
-        steps = len(start) + len(end) - 2 * len(commonprefix([start, end]))
+        shared = sum(start[:depth] == end[:depth] for depth in range(1, min(len(start), len(end)) + 1))
+        steps = len(start) + len(end) - 2 * shared
         distances[module] = min(steps, distances.get(module, steps))
     return distances
 
