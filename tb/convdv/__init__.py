@@ -17,20 +17,25 @@ from .device.packing import Packed
 from .device.proofs import ArithmeticProof, ProtocolProof
 from .device.streaming import Pauses, StreamingDevice
 from .device.windows import Window
+from .ports.ahb import AhbPort
 from .ports.apb import ApbPort
+from .ports.avalon import AvalonPort, AvalonRegisterPort
 from .ports.axi4 import Axi4Port
+from .ports.axi4.registers import Axi4RegisterPort
 from .ports.axi_lite import AxiLitePort
 from .ports.base import Behaviour, PortAgent
 from .ports.bus import Bus
+from .ports.hls import ApControl
 from .ports.memory import MemoryPort
 from .ports.naming import Naming
-from .ports.obi import ObiPort
+from .ports.obi import ObiPort, ObiRegisterPort
 from .ports.pins import ClockPin, DonePin, ResetPin, StartPin
 from .ports.sram import SramPort
 from .ports.stream import InputStream, OutputStream
 from .ports.stream.beats import pack, unpack
 from .ports.tcdm import TcdmPort
 from .ports.wiring import Wiring
+from .ports.wishbone import WishbonePort, WishboneRegisterPort
 from .stimulus.kinds import add_jobs, around, conv_jobs, every_kind, op_jobs, pool_jobs, transpose_jobs
 
 # These need cocotb, which takes half a second to import, so `__getattr__` fetches them when they are first used.
@@ -59,10 +64,15 @@ _SLOW_MODULES = (
 )
 
 __all__ = [
+    "AhbPort",
+    "ApControl",
     "ApbPort",
     "ArithmeticProof",
     "Arrays",
+    "AvalonPort",
+    "AvalonRegisterPort",
     "Axi4Port",
+    "Axi4RegisterPort",
     "AxiLitePort",
     "Behaviour",
     "Bin",
@@ -96,6 +106,7 @@ __all__ = [
     "MemoryTiming",
     "Naming",
     "ObiPort",
+    "ObiRegisterPort",
     "Option",
     "OutputStream",
     "Packed",
@@ -121,6 +132,8 @@ __all__ = [
     "Tensor",
     "Window",
     "Wiring",
+    "WishbonePort",
+    "WishboneRegisterPort",
     "add_jobs",
     "around",
     "conv_jobs",

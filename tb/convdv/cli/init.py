@@ -14,6 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
     parser.add_argument("--clock", metavar="PORT", help="the main clock, if its name does not show it")
     parser.add_argument("--list-root", type=Path, metavar="DIR", help="where the paths in a .f list start")
+    cells_help = "xilinx, intel, lattice, or a folder of the vendor's models"
+    parser.add_argument("--cells", action="append", default=[], metavar="VENDOR", help=cells_help)
     parser.add_argument(
         "-G",
         dest="parameters",
@@ -32,16 +34,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     adapter = args.out / "device.py"
     parameters = dict(args.parameters)
-    request = InitRequest(args.top, args.files, parameters, args.defines, args.includes, args.clock, args.list_root)
-    for label, text in write_adapter(request, adapter):
-        print(f"{label:<21}{text}")
+    request = InitRequest(
+        args.top, args.files, parameters, args.defines, args.includes, args.clock, args.list_root, args.cells
+    )
+    findings, test = write_adapter(request, adapter)
+    for label, text in findings:
+        print(f"{label:<20} {text}")
     print(f"\nWrote {adapter}. Fill in each TODO, and then run")
-    print(f"  convdv sim conv_fprop --device {shlex.quote(str(adapter))}")
+    print(f"  convdv sim {test} --device {shlex.quote(str(adapter))}")
+    print(f"  convdv regress --device {shlex.quote(str(adapter))}  # every test that suits the limits")
     return 0
 
 
 def _parameter(text: str) -> tuple[str, int | str]:
-    found = re.fullmatch(r"(\w+)=(.+)", text)
+    found = re.fullmatch(r"([\w.]+)=(.+)", text)
     if not found:
         raise argparse.ArgumentTypeError(f"must be NAME=VALUE, not '{text}'")
     name, value = found.groups()

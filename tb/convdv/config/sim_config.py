@@ -36,7 +36,7 @@ class SimConfig:
     @property
     def _device_choice(self) -> DeviceChoice:
         parameters = Point(self.point.parameters)
-        return DeviceChoice(self.device, self.config, self.rtl, parameters, has_small_jobs=self.has_four_states)
+        return DeviceChoice(self.device, self.config, self.rtl, parameters, has_small_jobs=self.is_on_icarus)
 
     def load_device(self) -> Device:
         """Return the device. It is made on the first call, and shared by all simulations of the same design."""
@@ -51,7 +51,7 @@ class SimConfig:
         return self._device_choice.parameter_refusal()
 
     @property
-    def has_four_states(self) -> bool:
+    def is_on_icarus(self) -> bool:
         return self.sim == "icarus"
 
     @property
@@ -83,7 +83,7 @@ class SimConfig:
     def label(self) -> str:
         """The design and the simulator in words, such as `tiny with Rows=4 under Icarus`."""
         design = f"{self.config} with {self.point}" if self.point else self.config
-        return f"{design} under Icarus" if self.has_four_states else design
+        return f"{design} under Icarus" if self.is_on_icarus else design
 
     @property
     def sim_facts(self) -> dict[str, str]:

@@ -67,6 +67,7 @@ def _strings(snapshot: Snapshot, values: Iterable[object]) -> list[str]:
     settings = [os.fsencode(str(word)) for word in (*snapshot.arguments, *values)]
     texts = [text for text in (*snapshot.verilog(), *settings) if b'"' in text]
     strings = {string for text in texts for string in read_hdl_file(text).strings}
+    strings.update(snapshot.vhdl_strings)
     return sorted(string for string in strings if string.isprintable() and string.strip("/"))
 
 

@@ -1,10 +1,13 @@
 """Holds the values that describe a design: its files, its modules and their ports."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from convdv.core.modules import ModulePort
+from convdv.harness.wrapper import DEVICE_INSTANCE
+
+from .file_kinds import is_vhdl
 
 
 class Design(NamedTuple):
@@ -19,6 +22,18 @@ class Design(NamedTuple):
     has_streams: bool = False  # the stream engine drives its clocks, and any streams
     instance: str | None = None  # the adapter's `rtl_instance`
     data_folders: tuple[Path, ...] = ()  # where the files that it reads are looked for
+    own_top_path: str = ""  # the instance of the adapter's `top`, if convdv has put modules around that
+    vhdl_libraries: Mapping[str, Sequence[Path]] = {}  # those of `sources` that the adapter puts into libraries
+
+    @property
+    def has_vhdl(self) -> bool:
+        """Whether any of its sources is VHDL."""
+        return any(map(is_vhdl, self.sources))
+
+
+def below_device(path: str | None) -> str:
+    """Return the path that an instance has once convdv has put a module around the top."""
+    return f"{DEVICE_INSTANCE}.{path}" if path else DEVICE_INSTANCE
 
 
 class Instance(NamedTuple):

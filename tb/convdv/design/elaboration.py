@@ -15,6 +15,7 @@ from .description import Design, Instance
 from .file_kinds import is_verilog
 from .flags import parameter_flags
 from .parameters import expression
+from .port_members import CompoundPort, module_port, read_compound_ports, unpacked
 from .slang import VERILATOR_MACROS, Parsed, SlangInput, cached, parsed
 from .snapshot import Snapshot, take_snapshot
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from pyslang import ConstantValue
     from pyslang.ast import InstanceSymbol, ParameterSymbol, Type
 
-_DIRECTIONS = {"In": "input", "Out": "output"}
 _BENCH_PREFIX = "convdv_"
 
 Result = TypeVar("Result")
@@ -51,11 +51,6 @@ class TopModule(NamedTuple):
         return Module(self.name, self.ports, {name: parameter.value for name, parameter in self.parameters.items()})
 
 
-class _Array(NamedTuple):
-    element: "Type"
-    dimensions: str  # the unpacked ones, such as "[0:3]"
-
-
 class _Request(NamedTuple):
     design: SlangInput
     top: str
@@ -65,6 +60,17 @@ class _Request(NamedTuple):
 def read_top(design: Design) -> TopModule:
     """Return the top module, with its ports as wide as the design's parameters make them."""
     return _elaborated(design, _read_top)
+
+
+def read_ports(design: Design) -> list[CompoundPort]:
+    """Return what the top module's ports are made of, or nothing if slang cannot tell."""
+    return cached(read_compound_ports, *_request(design, verilog_of(design)))
+
+
+def verilog_parameters(design: Design) -> dict[str, str]:
+    """Return the values that the configuration and the flags give the top module's parameters, as Verilog."""
+    values = {**parameter_flags(design.flags).values, **design.parameters}
+    return {name: expression(name, value) for name, value in values.items()}
 
 
 def read_parameters(design: Design) -> dict[str, Parameter]:
@@ -100,16 +106,16 @@ def _elaborated(design: Design, read: Callable[[_Request, *Arguments], Result], 
 
 
 def _request(design: Design, snapshot: Snapshot) -> _Request:
-    values = {**parameter_flags(design.flags).values, **design.parameters}
-    return _Request(
-        snapshot.for_slang((*VERILATOR_MACROS, f"CONVDV_TOP={design.top}")),
-        design.top,
-        {name: expression(name, value) for name, value in values.items()},
-    )
+    macros = (*VERILATOR_MACROS, f"CONVDV_TOP={design.top}")
+    return _Request(snapshot.for_slang(macros), design.top, verilog_parameters(design))
 
 
 def _options(request: _Request) -> list[str]:
-    return ["--top", request.top, *(f"-G{name}={value}" for name, value in request.parameters.items())]
+    return [
+        "--top",
+        request.top,
+        *(f"-G{name}={value}" for name, value in request.parameters.items() if "." not in name),
+    ]
 
 
 def _read_top(request: _Request) -> TopModule:
@@ -117,7 +123,7 @@ def _read_top(request: _Request) -> TopModule:
         design = _Elaboration(source, request.top)
         design.check_header()
         ports = design.ports(design.top)
-        non_vectors = [port.name for port in design.top.body.portList if not _unpacked(port.type).element.isIntegral]
+        non_vectors = [port.name for port in design.top.body.portList if not unpacked(port.type)[0].isIntegral]
         return TopModule(request.top, ports, _parameters(design.top), non_vectors, design.module_names)
 
 
@@ -184,15 +190,9 @@ class _Elaboration:
             raise SetupError(f"{module} has the interface port {interface}; put it into a module with plain ports")
         ports = []
         for port in instance.body.portList:
-            element, dimensions = _unpacked(port.type)
-            if element.isError:
+            if unpacked(port.type)[0].isError:
                 raise self._error(f"the type of the port {port.name} of {module} is not known")
-            width = element.bitWidth or element.bitstreamWidth
-            direction = _DIRECTIONS.get(port.direction.name, "inout")
-            is_vector = element.isPackedArray and element.fixedRange.width == width
-            ports.append(
-                ModulePort(port.name, direction, width, dimensions, element.fixedRange.lower if is_vector else 0)
-            )
+            ports.append(module_port(port.name, port.direction.name, port.type))
         return ports
 
     def instances(self) -> dict[str, "InstanceSymbol"]:
@@ -225,16 +225,6 @@ def _interface_port(instance: "InstanceSymbol") -> str | None:
     from pyslang.ast import InterfacePortSymbol
 
     return next((port.name for port in instance.body.portList if isinstance(port, InterfacePortSymbol)), None)
-
-
-def _unpacked(port_type: "Type") -> _Array:
-    """Split a type into its unpacked dimensions, if it has any, and the type of one element."""
-    element = port_type.canonicalType
-    dimensions = ""
-    while element.isUnpackedArray:
-        dimensions += f"[{element.fixedRange.left}:{element.fixedRange.right}]"
-        element = element.arrayElementType.canonicalType
-    return _Array(element, dimensions)
 
 
 def _device_path(top: str, paths: Sequence[str], wanted: str | None, has_harness: bool) -> str:

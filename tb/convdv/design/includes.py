@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from convdv.core.errors import SetupError
+
 from .file_kinds import digest_of, is_verilog, names_a_file, read_source
 from .outline import read_outline
 from .outside_files import paths_in_flags
@@ -33,6 +35,7 @@ class IncludeSearch:
         self._arguments = arguments
         self._unread: list[tuple[Path, bytes]] = []
         self._has_macro_includes = False
+        self._from_beside: set[str] = set()
 
         named = paths_in_flags([word for word in arguments if word not in origins])
         self._compiler_folders = named.folders
@@ -59,6 +62,7 @@ class IncludeSearch:
                 self.names.update(hdl.includes)
                 for name in hdl.includes:
                     self._add(name, [file])
+                    self._copy_from_beside(name, file)
 
     def _follow_expanded_names(self) -> None:
         """Ask the preprocessor for the names that macros put together. A file that this adds may hold more."""
@@ -81,6 +85,22 @@ class IncludeSearch:
                 starts.append(includer.parent)
         for start in dict.fromkeys(starts):
             self._copy_from_folders(start / name)
+
+    def _copy_from_beside(self, name: str, includer: Path) -> None:
+        """Put a file that lies beside its includer, and in no include folder, where the listed sources are."""
+        file = includer.parent / name
+        is_found = any(names_a_file(folder / name) for folder in self._folders.values())
+        is_below = not Path(name).is_absolute() and ".." not in Path(name).parts
+        if is_found or includer in self.outside or not (is_below and names_a_file(file)):
+            return
+        copy = f"src/{Path(name)}"
+        if copy in self._from_beside and self.contents[copy] != read_source(file):
+            raise SetupError(
+                f"{self.origins[copy]} and {file} are both included as {name}; name one's folder with +incdir+"
+            )
+        if copy not in self.contents:
+            self._from_beside.add(copy)
+            self._copy(copy, file)
 
     def _copy_from_folders(self, file: Path) -> None:
         if not names_a_file(file):

@@ -49,6 +49,8 @@ class Rtl:
 
 def device_rtl(design: Design) -> Rtl:
     """Return what Yosys reads of a design: the adapter's `rtl_instance`, with the parameters that it has there."""
+    if design.has_vhdl:  # GHDL's synthesis computes something else than its simulator, for common constructs
+        raise SetupError("this needs a netlist, and convdv makes none of VHDL, since it might not behave as the source")
     instance = read_instance(design)
     own = _own_snapshot(design)
     marked = replace(own, contents=without_wrappers(own)).with_own_keywords()

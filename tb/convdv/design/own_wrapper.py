@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from convdv.core.errors import SetupError
 from convdv.device.base import Device
-from convdv.ports.builtin import MEMORY_PORTS
+from convdv.ports.builtin import MEMORY_PORTS_OF_HAND_WRAPPERS
 from convdv.ports.memory import MemoryPort
 
 from .file_lists import files_of
@@ -20,10 +20,10 @@ def memory_ports_in_wrapper(device: Device) -> tuple[MemoryPort, ...]:
     instantiations = _instantiations(device)
     modules = {instantiation.module for instantiation in instantiations}
     if "convdv_bare_harness" not in modules or "convdv_harness" in modules:
-        return tuple(kind() for kind in MEMORY_PORTS)
+        return tuple(kind() for kind in MEMORY_PORTS_OF_HAND_WRAPPERS)
     return tuple(
         kind.of_instance({name: _number(text) for name, text in instantiation.parameters.items()})
-        for kind in MEMORY_PORTS
+        for kind in MEMORY_PORTS_OF_HAND_WRAPPERS
         for instantiation in instantiations
         if instantiation.module == kind.module
     )

@@ -13,11 +13,12 @@ from pathlib import Path
 
 from convdv.core.errors import SetupError
 
-from .file_kinds import C_HEADERS, HDL_HEADERS, digest_of, is_verilog
+from .file_kinds import C_HEADERS, HDL_HEADERS, digest_of, is_verilog, is_vhdl
 from .flags import include_folders_in, library_suffixes, verilog_years
 from .includes import IncludeSearch
 from .slang import SlangInput, write_files
 from .tokens import read_hdl_file
+from .vhdl_syntax import read_vhdl
 
 # Of an include or library folder, these are copied, and any other file that is included.
 # The logs and results that may lie there would change every key.
@@ -43,7 +44,13 @@ class Snapshot:
     def reads_files(self) -> bool:
         """Whether the design opens files while it runs."""
         texts = (text for text in self.verilog() if b"$readmem" in text or b"$fopen" in text)
-        return any(read_hdl_file(text).reads_files for text in texts)
+        return bool(self.vhdl_strings) or any(read_hdl_file(text).reads_files for text in texts)
+
+    @property
+    def vhdl_strings(self) -> list[str]:
+        """The strings of the VHDL, if that opens files."""
+        files = [read_vhdl(text) for name, text in self.contents.items() if is_vhdl(Path(name))]
+        return [string for file in files for string in file.strings] if any(file.opens_files for file in files) else []
 
     def verilog(self) -> Iterator[bytes]:
         """Yield the text of each Verilog file, whether it is in the copy or outside."""
@@ -84,7 +91,7 @@ def take_snapshot(sources: Sequence[Path], flags: Sequence[str]) -> Snapshot:
         name = re.sub(r"[^\w.-]", "_", source.name)
         folder_name = f"src{len(origins)}" if f"src/{name}" in origins else "src"
         origins[f"{folder_name}/{name}"] = source
-    listed = [name for name in origins if not name.endswith(C_HEADERS)]
+    listed = [name for name in origins if not (name.endswith(C_HEADERS) or is_vhdl(Path(name)))]
 
     renamed_flags, folders = _with_renamed_folders(flags)
     renamed_flags.append("+incdir+src")

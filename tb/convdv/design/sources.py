@@ -1,25 +1,30 @@
 """Turns an adapter's declarations into the files and flags that are built."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
 from convdv.device.base import Device, ports_of
 from convdv.harness import HARNESS_SOURCES, WAVES_SOURCES
-from convdv.harness.wrapper import DEVICE_INSTANCE, simulated_top, wrapper_text
+from convdv.harness.wrapper import simulated_top, wrapper_text
 from convdv.ports.declared import Ports
 from convdv.ports.stream import ENGINE_HDL
 from convdv.tools.cache import generated_file
 
-from .description import Design
-from .elaboration import read_top
+from .adapter_names import names_in_adapter
+from .cells import with_cells
+from .description import Design, below_device
+from .elaboration import read_top, verilog_parameters
 from .file_kinds import is_vhdl
 from .file_lists import Entry, files_of, flags_of, read_entries, search_folders
 from .flag_rules import usable_flags, waiver_flags
 from .flags import parameter_flags
-from .parameters import expression, parameters_in, with_macros
-from .vhdl import names_in_adapter, with_netlists
+from .parameters import parameters_in, with_macros
+from .plain_ports import is_taken_apart, with_plain_ports
+from .vhdl.proxies import is_vhdl_top, with_proxies
 
 
 def design_of(sim_config: SimConfig) -> Design:
@@ -27,6 +32,8 @@ def design_of(sim_config: SimConfig) -> Design:
     device = sim_config.load_device()
     design = own_design(sim_config)
     ports = ports_of(device)
+    if not ports.has_own_wrapper:
+        design = with_plain_ports(design, partial(is_taken_apart, device))
     if not ports.needs_wrapper:
         return design
 
@@ -40,17 +47,16 @@ def design_of(sim_config: SimConfig) -> Design:
             f"the sources have a module {wrapper_name}, which is the name of the wrapper that convdv generates around"
             f" {design.top}; rename that module, or leave it out of `sources`"
         )
-    # A parameter that a flag sets is the device's too, and would otherwise be sought in the wrapper.
-    flags = parameter_flags(design.flags)
-    values = {name: expression(name, value) for name, value in {**flags.values, **design.parameters}.items()}
+    values = verilog_parameters(design)
     wrapper = generated_file(f"{wrapper_name}.sv", wrapper_text(device, top.module, values).encode())
     return design._replace(
         top=wrapper_name,
         sources=(*design.sources, *_bench_sources(ports), wrapper),
         parameters={},
-        flags=tuple(flags.other_flags),
+        flags=tuple(parameter_flags(design.flags).other_flags),  # a -G is the device's, and not the wrapper's
         has_harness=True,
-        instance=f"{DEVICE_INSTANCE}.{design.instance}" if design.instance else DEVICE_INSTANCE,
+        own_top_path=below_device(design.own_top_path),
+        instance=below_device(design.instance),
     )
 
 
@@ -75,14 +81,32 @@ def own_design(sim_config: SimConfig) -> Design:
         has_streams=ports.uses_engine,
         instance=device.rtl_instance,
         data_folders=tuple(_data_folders(sim_config, listed)),
+        vhdl_libraries={name: files_of(_entries(device, (), files)) for name, files in device.vhdl_libraries.items()},
     )
-    return with_netlists(design, names_in_adapter(device)) if any(map(is_vhdl, sources)) else design
+    if design.has_vhdl:
+        design = with_proxies(design, names_in_adapter(device))
+    cells = [device.cells] if isinstance(device.cells, str | Path) else device.cells
+    return with_cells(design, cells, device.rtl) if cells else design
+
+
+def language_of(sim_config: SimConfig) -> Literal["verilog", "vhdl", "mixed"]:
+    """Return what the device is written in. `mixed` is VHDL below a top module in Verilog."""
+    device = sim_config.load_device()
+    sources = own_sources(device)
+    if not any(map(is_vhdl, sources)):
+        return "verilog"
+    return "vhdl" if is_vhdl_top(device.top, sources) else "mixed"
 
 
 def entries_of(device: Device) -> list[Entry]:
     """Return an adapter's flags and sources, with its lists read."""
-    sources = [device.rtl / name for name in device.sources]
-    return read_entries(device.flags, sources, device.rtl, f"{type(device).__name__}.flags", list_root(device))
+    in_libraries = [name for files in device.vhdl_libraries.values() for name in files]
+    return _entries(device, device.flags, [*device.sources, *in_libraries])
+
+
+def _entries(device: Device, flags: Sequence[str], names: Sequence[str]) -> list[Entry]:
+    sources = [device.rtl / name for name in names]
+    return read_entries(flags, sources, device.rtl, f"{type(device).__name__}.flags", list_root(device))
 
 
 def own_sources(device: Device) -> tuple[Path, ...]:

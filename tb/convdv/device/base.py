@@ -56,6 +56,8 @@ class Device:
     rtl_instance: ClassVar[str | None] = None  # what to synthesise, if that is not all of `top`: a path below it
     configs: ClassVar[Mapping[str, Mapping[str, Any]]] = {"default": {}}  # the top module's parameters, and macros
     flags: ClassVar[Sequence[str]] = ()  # for Verilator
+    vhdl_libraries: ClassVar[Mapping[str, Sequence[str]]] = {}  # further files and lists, by their library's name
+    cells: ClassVar[str | Path | Sequence[str | Path]] = ()  # a vendor whose cells it uses, or a folder of models
 
     # Its jobs and its arithmetic.
     limits: ClassVar[Mapping[str, Any] | Sequence[Mapping[str, Any]]] = ()  # the jobs that it takes

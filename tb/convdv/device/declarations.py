@@ -86,6 +86,8 @@ def _value_fault(device: Device | type[Device]) -> str | None:
     rules: dict[str, tuple[Callable[[Any], Any], str]] = {
         "sources": (lambda value: _holds(value, _TEXT), "a list of files"),
         "flags": (lambda value: _holds(value, _TEXT), "a list of flags"),
+        "vhdl_libraries": (_are_libraries, "a dict from each library's name to a list of files"),
+        "cells": (lambda value: isinstance(value, _TEXT) or _holds(value, _TEXT), "a vendor's name or a folder"),
         "edges": (lambda value: _holds(value, Integral) and len(value), "a list of one or more widths"),
         "configs": (_are_configs, "a dict of dicts of parameters"),
         "waivers": (lambda value: not value or isinstance(value, _TEXT), "the path of one file"),
@@ -160,6 +162,12 @@ def _holds(values: object, kind: type | tuple[type, ...]) -> bool:
 
 def _are_configs(configs: object) -> bool:
     return isinstance(configs, Mapping) and _holds(configs.values(), Mapping)
+
+
+def _are_libraries(libraries: object) -> bool:
+    if not (isinstance(libraries, Mapping) and _holds(libraries, str)):
+        return False
+    return all(name.isidentifier() and _holds(files, _TEXT) for name, files in libraries.items())
 
 
 def _are_counters(counters: object) -> bool:

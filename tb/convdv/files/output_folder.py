@@ -29,8 +29,8 @@ _VERDICT_FILES = (*RESULT_FILES, "report.html")
 _SET_ASIDE = ".earlier-"  # before the name of an earlier command's verdict file
 _LOG_HEADING = "convdv: this simulator writes "
 _LONGEST_LOG_HEADING = 200
-_SIMULATOR_FILES = (("sim", "log"), ("waves", "fst"), ("coverage", "dat"))
-_SIMULATOR_FILE = re.compile(r"sim(-.*)?\.log|waves(-.*)?\.fst|coverage(-.*)?\.dat")
+_SIMULATOR_FILES = (("sim", "log"), ("waves", "fst"), ("waves", "ghw"), ("coverage", "dat"))
+_SIMULATOR_FILE = re.compile(r"sim(-.*)?\.log|waves(-.*)?\.(?:fst|ghw)|coverage(-.*)?\.dat")
 # The simulators after the first have a number in their files' names, as in sim-2.log.
 _MOST_DIGITS = 5
 _NUMBER_PATTERNS = ("", *("-[1-9]" + "[0-9]" * more for more in range(_MOST_DIGITS)))

@@ -233,7 +233,7 @@ def check_sim_config(sim_config: SimConfig, simulates: bool) -> None:
         if sim_config.point.memory:
             flags = " and ".join(map(flag_of, sim_config.point.memory))
             raise SetupError(f"{flags}: --on golden simulates nothing, so it has no memory to time")
-        if sim_config.has_four_states:
+        if sim_config.is_on_icarus:
             raise SetupError(f"--sim {sim_config.sim}: --on golden simulates nothing")
     check_point(sim_config)
 

@@ -12,7 +12,7 @@ from convdv.flows.debug.keep import sim_command
 from convdv.flows.session import Origin, RunOptions, Session, open_session
 from convdv.run.partitions import Partitions
 from convdv.run.points import check_point
-from convdv.simulators.choice import build_design, build_spec
+from convdv.simulators.choice import build_design, build_spec, has_four_states
 from convdv.testlib.cycle_counts import CycleCountTest
 from convdv.testlib.discovery import find_test
 from convdv.testlib.named import NamedTest
@@ -39,8 +39,8 @@ def run_named_test(settings: SimSettings, sim_config: SimConfig, out: OutputFold
     test = find_test(settings.test, sim_config.device)
     name = test.name()
     count = test._count_for(sim_config) if settings.count is None else settings.count
-    if settings.zero_state and sim_config.has_four_states:
-        raise SetupError("--zero-state: under Icarus every register powers up unknown; use --sim verilator")
+    if settings.zero_state and has_four_states(sim_config):
+        raise SetupError("--zero-state: under Icarus and GHDL, registers power up unknown")
     if count > _MOST_JOBS:
         raise SetupError(f"--count: must be at most {_MOST_JOBS:,}, not {count:,}")
     sim_config = replace(sim_config, test=name, state_seed=state_seed(settings.seed, settings.zero_state))

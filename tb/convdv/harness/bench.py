@@ -45,10 +45,9 @@ class Bench:
         device: The adapter, whose `dut` is set. Each of its ports' names then gives that port's agent.
         python_memory: Whether a model in Python stands for the main memory port.
         point: Settings of the memory that hold for every job.
-        has_four_states: Whether a pin can be X or Z.
     """
 
-    def __init__(self, device: Device, python_memory: bool, point: Point, has_four_states: bool) -> None:
+    def __init__(self, device: Device, python_memory: bool, point: Point) -> None:
         self.device = device
         self.dut = device.dut
         self.ports = ports_of(device)
@@ -56,6 +55,7 @@ class Bench:
         self.fault: Fault | None = None
         self.failed = Event()
         self.slowness = 1.0
+        self.has_four_states = cocotb.SIM_NAME != "Verilator"
         self._agents: list[base.PortAgent] = []
         self._shared: dict[object, Any] = {}
         self._engine_clocks: dict[str | None, int] = {}
@@ -75,7 +75,7 @@ class Bench:
             self._find_reset_pins()
         for name, port in as_waived(type(device).__name__, self.ports.declared, self.waived).items():
             vars(device)[name] = port.attach(name, self)
-        if has_four_states:
+        if self.has_four_states:
             watch_for_unknowns(self._used_unknown)
 
     @property

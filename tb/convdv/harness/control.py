@@ -61,7 +61,7 @@ class Harness:
         self._seed = 0
         self._timing = BusTiming()
         self._waived = waived
-        self._responses = ResponseCheck(is_on="error_responses" not in waived)
+        self.responses = ResponseCheck(is_on="error_responses" not in waived)
         self._open_prompt_blocks = 0
         self._fault_reported = False
         self._model: PythonMemory | None = None
@@ -81,13 +81,13 @@ class Harness:
 
     def apb_master(self, host: Any) -> ApbMaster:
         """Return a manager on an instance of `convdv_apb_host`."""
-        manager = ApbMaster(host, self._responses)
+        manager = ApbMaster(host, self.responses)
         self.hosts.append(manager)
         return manager
 
     def axil_master(self, host: Any) -> AxiLiteHost:
         """Return cocotbext-axi's manager on an instance of `convdv_axil_host`."""
-        manager = axil_master(host, self._responses)
+        manager = axil_master(host, self.responses)
         self.hosts.append(manager)
         return manager
 
@@ -186,7 +186,7 @@ class Harness:
 
     def check_responses(self) -> None:
         """Raise for an error response to a register access, if the adapter has not looked at it."""
-        self._responses.require_all_seen()
+        self.responses.require_all_seen()
 
     def stale_reads(self) -> str | None:
         """Tell, once, of the job's reads that came before a write's response and got the old data."""

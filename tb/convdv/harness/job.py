@@ -20,7 +20,6 @@ from convdv.device.checks import as_run_on
 from convdv.device.streaming import Pauses, StreamingDevice
 from convdv.ports.behaviours import with_delays
 from convdv.ports.clock import now_ps, wait_cycles
-from convdv.ports.pins import DonePin
 from convdv.ports.stream import InputStream, OutputStream
 from convdv.ports.stream.pauses import shared_pauses
 
@@ -181,7 +180,7 @@ class JobInFlight:
         await self._bench.drain()
         ports = self._bench.ports
         if ports.has_launches:
-            if not (ports.has_own_wrapper or ports.of(DonePin)):
+            if not (ports.has_own_wrapper or ports.has_done):
                 await self.harness.pulse(self._bench.dut[HOST_DONE])
             await self.harness.wait_cycles(_CYCLES_AFTER)
             self.harness.end_job()
@@ -248,7 +247,7 @@ class JobInFlight:
         for side, stall, kind in zip(SIDES, (self.timing.r, self.timing.w), (InputStream, OutputStream), strict=True):
             metrics[f"stalled_{side}"] = self._drawn_pauses[side, True]
             was_drawn = self._drawn_pauses[side, True] or self._drawn_pauses[side, False]
-            if stall.chance and not (was_drawn or ports.of(kind) or ports.has_memory):
+            if stall.chance and ports.can_stall(side) and not (was_drawn or ports.of(kind) or ports.has_memory):
                 metrics["ignored_pauses"] = metrics[f"ignored_{side}"] = 1
         return metrics
 

@@ -132,6 +132,9 @@ class Port:
     leads_to_memory: ClassVar[bool] = False
     """Whether the device reads or writes tensors through it."""
 
+    ends_launches: ClassVar[bool] = False
+    """Whether the device says through it that a launch has ended."""
+
     behaviours: ClassVar[Sequence[Behaviour]] = ()
     """What the bench may do on it at random, besides stalls."""
 

@@ -57,6 +57,11 @@ class Bus(Port):
         return cls.naming.groups(ports)
 
     @classmethod
+    def is_meant(cls, signals: Mapping[str, Signal]) -> bool:
+        """Return whether `convdv init` should take signals that are enough for such a bus to be one."""
+        return True
+
+    @classmethod
     def first_options(cls, signals: Mapping[str, Signal]) -> dict[str, object]:
         """Return the options with which `convdv init` declares such a bus."""
         return {}

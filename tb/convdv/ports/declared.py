@@ -9,8 +9,9 @@ from convdv.core.errors import suggest
 from convdv.core.timing import Side
 
 from .base import Port
-from .builtin import BUSES, PORTS
-from .pins import ClockPin, DonePin, ResetPin
+from .builtin import BUSES_OF_HAND_WRAPPERS, PORTS
+from .pins import ClockPin, ResetPin
+from .registers import RegisterPort
 from .stream import InputStream, OutputStream, Stream
 
 Kind = TypeVar("Kind", bound=Port)
@@ -48,7 +49,12 @@ class Ports:
     @property
     def has_launches(self) -> bool:
         """Whether the harness follows the device's launches, and so counts a job's cycles and watches for a hang."""
-        return self.has_memory or bool(self.of(DonePin))
+        return self.has_memory or self.has_done
+
+    @property
+    def has_done(self) -> bool:
+        """Whether one of its ports says when a launch has ended."""
+        return any(port.ends_launches for port in self.declared.values())
 
     @property
     def has_streams(self) -> bool:
@@ -69,7 +75,7 @@ class Ports:
     def kinds(self) -> tuple[type[Port], ...]:
         """The classes of the ports that it has. A wrapper by hand may have any bus of convdv's."""
         declared = (type(port) for port in self.declared.values())
-        return tuple(dict.fromkeys([*(BUSES if self.has_own_wrapper else ()), *declared]))
+        return tuple(dict.fromkeys([*(BUSES_OF_HAND_WRAPPERS if self.has_own_wrapper else ()), *declared]))
 
     @property
     def checks(self) -> dict[str, str]:
@@ -77,10 +83,15 @@ class Ports:
         return {name: words for kind in (*PORTS, *self.kinds) for name, words in kind.checks.items()}
 
     def can_stall(self, side: Side) -> bool:
-        """Return whether the streams of a side can be stalled. A side without any has `pauses`, or the memory."""
+        """Return whether the streams of a side can be stalled. A side without any has the memory, or `pauses`.
+
+        Beside a register port, it is taken to go through that, which has a timing of its own.
+        """
         streams: list[InputStream | OutputStream] = []
         streams += self.of(InputStream).values() if side == "inputs" else self.of(OutputStream).values()
-        return not streams or any(stream.can_stall for stream in streams)
+        if not streams:
+            return self.has_memory or not self.of(RegisterPort)
+        return any(stream.can_stall for stream in streams)
 
     def fault(self, main_clock: str) -> str | None:
         """Return the name of a declaration that does not go with the others and the cause, or None."""

@@ -28,6 +28,8 @@ class Naming(NamedTuple):
         outputs: The same for the device's outputs.
         needs: The least sets of roles that make a bus, each with spaces between its roles. One of them must be there.
         has_low_suffix: Whether a name that ends in `_n` means the same role, active low.
+        channels: The bus's channels, with whose names its roles start. Each may add its name to the prefix.
+        filler: Words that may follow the prefix in some of the names, as in `out_wr_en` beside `out_addr`.
     """
 
     title: str
@@ -35,6 +37,8 @@ class Naming(NamedTuple):
     outputs: Mapping[str, str]
     needs: Sequence[str]
     has_low_suffix: bool = False
+    channels: Sequence[str] = ()
+    filler: Sequence[str] = ()
 
     def is_whole(self, roles: Collection[str]) -> bool:
         """Return whether these roles are enough for a bus."""
@@ -46,7 +50,20 @@ class Naming(NamedTuple):
         for port in ports:
             for stem, role, is_low in self._readings(port):
                 groups.setdefault(stem, {}).setdefault(role, Signal(port, is_low))
+        for stem, signals in list(groups.items()):
+            if stem and self._is_a_part(stem[-1], signals):
+                rest = groups.setdefault(stem[:-1], {})
+                taken = [signal.port for signal in rest.values()]
+                for role, signal in signals.items():
+                    if signal.port not in taken:
+                        rest.setdefault(role, signal)
         return groups
+
+    def _is_a_part(self, last_word: str, roles: Collection[str]) -> bool:
+        """Return whether signals whose prefix ends with this word belong to the bus whose prefix lacks it."""
+        if last_word in self.channels:
+            return all(role.startswith(last_word) for role in roles)
+        return last_word in self.filler and not self.is_whole(roles)
 
     def _readings(self, port: ModulePort) -> Iterator[tuple[Words, str, bool]]:
         """Yield the other words, the role and the polarity, wherever one or two of a name's words spell a role."""

@@ -15,10 +15,15 @@ _MAYBE_A_KEYWORD = re.compile(r"[a-z0-9_]*[a-z0-9]{2}")
 
 
 def wire_of(port: ModulePort) -> str:
-    """Return the wrapper's wire for a port of the device. It has the port's name, escaped if it might be a keyword."""
-    if re.fullmatch(r"[A-Za-z_]\w*", port.name) and not _MAYBE_A_KEYWORD.fullmatch(port.name):
-        return port.name
-    return f"\\{port.name} "
+    """Return the wrapper's wire for a port of the device. It has the port's name."""
+    return escaped(port.name)
+
+
+def escaped(name: str) -> str:
+    """Return a name as Verilog, escaped if it might be a keyword."""
+    if re.fullmatch(r"[A-Za-z_]\w*", name) and not _MAYBE_A_KEYWORD.fullmatch(name):
+        return name
+    return f"\\{name} "
 
 
 def instance_lines(
@@ -82,6 +87,12 @@ class Wrapper:
         """Drive an input of the device with an expression."""
         self.claim(name, port)
         self.lines.append(f"assign {wire_of(port)} = {value};")
+
+    def end_when(self, name: str, event: str) -> None:
+        """Record that the declaration `name` ends a launch when an expression rises."""
+        if self.done:
+            raise self.error(name, "a device has at most one DonePin or ApControl; combine them in a module around it")
+        self.done = event
 
     def add_clock(self, port: str, reset_n: str) -> None:
         """Record the active-low reset that goes with a further clock."""
@@ -177,10 +188,15 @@ class Wiring:
             return self._slice(role)
         wire = f"{self.name}_{role}"
         self.wrapper.lines.append(f"logic [{width - 1}:0] {wire};")
-        self.assign(
-            role, f"{self.width(role) - missing}'({wire} >> {missing})" if missing else f"{self.width(role)}'({wire})"
-        )
+        self.assign_from(role, wire)
         return wire
+
+    def assign_from(self, role: str, wire: str) -> None:
+        """Drive an input of the device, if it has that input, with as many bits of a wire as it takes."""
+        if self.has(role):
+            missing = self._missing_bits(role)
+            value = f"{wire} >> {missing}" if missing else wire
+            self.assign(role, f"{self.width(role) - missing}'({value})")
 
     def assign(self, role: str, value: str) -> None:
         """Drive an input of the device with an active-high expression, if it has that input."""
@@ -199,6 +215,10 @@ class Wiring:
     def start_when(self, event: str) -> None:
         """Start a launch at each edge of the bus's clock at which an expression holds."""
         self.wrapper.starts.append(self.wrapper.on_main_clock(f"{self.name}_start", event, self._clock))
+
+    def end_when(self, event: str) -> None:
+        """End a launch when an expression on the main clock rises."""
+        self.wrapper.end_when(self._declaration, event)
 
     def instance(
         self, module: str, parameters: Mapping[str, object], connections: Mapping[str, str], suffix: str = ""

@@ -8,7 +8,7 @@ from convdv.core.point import Point, Value, flag_of
 from convdv.design.elaboration import Parameter, read_parameters
 from convdv.design.parameters import is_number, whole_number
 from convdv.design.sources import own_design, own_sources
-from convdv.design.vhdl import entities_in
+from convdv.design.vhdl_syntax import entities_in
 from convdv.device.base import Device, ports_of
 
 _OF_A_WRAPPER = " (a wrapper has only the parameters that it declares and passes on to the device)"
@@ -37,6 +37,7 @@ def _check_parameters(sim_config: SimConfig) -> None:
     given = dict(sim_config.point.parameters)
     if _judges_parameters(device):
         given = {name: value for name, value in given.items() if name not in device.configs[device.config]}
+    given = {name: value for name, value in given.items() if "." not in name}  # those are judged with the interfaces
     if not given:
         return
 
@@ -63,7 +64,7 @@ def _judges_parameters(device: Device) -> bool:
 def _check_generic(name: str, device: Device, parameters: list[str]) -> None:
     """Raise SetupError unless a name that is none of the top module's `parameters` is a generic, which GHDL judges."""
     entities = entities_in(own_sources(device))
-    generics = {key: generic.name for entity in entities.values() for key, generic in entity.items()}
+    generics = {key: generic.name for entity in entities.values() for key, generic in entity.generics.items()}
     if name.lower() not in generics:
         known = [*parameters, *generics.values()]
         hint = suggest(name, known) if known else ", nor any other"

@@ -73,7 +73,7 @@ def _assertion_failure(error: LoggedError, cycle: int | None, sources: Sequence[
     scope = error.scope
     if not error.has_label and (label := _assertion_label(source, error.line)):
         scope += f".{label}"
-    summary = f"assertion {scope.rpartition('.')[2]} failed"
+    summary = f"{error.title or 'assertion ' + scope.rpartition('.')[2]} failed"
     if cycle is not None:
         summary += f" at cycle {cycle:,}"
     if error.text:

@@ -217,7 +217,8 @@ def started(
     environment = build.environment(sim_config, _TEST_MODULE, theirs.fileno())
     with ours, ExitStack() as stack:
         with log.open("w") as output, theirs:
-            print(log_heading(file.name for file in (log, waves, coverage) if file), file=output, flush=True)
+            written = [log, waves, waves and waves.with_suffix(".ghw"), coverage]
+            print(log_heading(file.name for file in written if file), file=output, flush=True)
             process = stack.enter_context(
                 tethered(command, cwd=folder, env=environment, stdout=output, stderr=output, pass_fds=[theirs.fileno()])
             )

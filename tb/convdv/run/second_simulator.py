@@ -14,8 +14,9 @@ from convdv.config.channel import RunCase, SimRequest
 from convdv.core.cases import Case
 from convdv.core.errors import SetupError, waiver_hint
 from convdv.core.results import FailureQuota, Result
+from convdv.design.sources import language_of
 from convdv.device.checks import is_checked
-from convdv.simulators.choice import DEFAULT_SIMULATOR, simulator_for
+from convdv.simulators.choice import simulator_for
 from convdv.simulators.interface import Simulator
 
 # Runs a request in the given simulator, with its logs in a folder.
@@ -27,7 +28,9 @@ _Run = Callable[[SimRequest], Generator[Result, None, None]]
 def needs_second_simulator(request: SimRequest) -> bool:
     """Return whether the request's jobs also run under Verilator."""
     sim_config = request.sim_config
-    return sim_config.has_four_states and is_checked(sim_config.load_device(), "verilator_too")
+    if language_of(sim_config) == "vhdl":  # the same GHDL would run it again
+        return False
+    return sim_config.is_on_icarus and is_checked(sim_config.load_device(), "verilator_too")
 
 
 def on_both_simulators(request: SimRequest, folder: Path, simulate: Simulate) -> Generator[Result, None, None]:
@@ -41,7 +44,7 @@ def on_both_simulators(request: SimRequest, folder: Path, simulate: Simulate) ->
             # The configuration still names Icarus, since that decides the sizes of random jobs.
             request = request._replace(sim_config=replace(request.sim_config, waves=False), plusargs=())
             try:
-                yield from simulate(request, Path(scratch), DEFAULT_SIMULATOR)
+                yield from simulate(request, Path(scratch), simulator_for(replace(request.sim_config, sim="verilator")))
             except SetupError as error:
                 hint = f"Jobs under Icarus also run under Verilator. To leave that out, {waiver_hint('verilator_too')}"
                 raise SetupError(f"{error}\n{hint}") from error

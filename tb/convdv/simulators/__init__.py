@@ -1,1 +1,1 @@
-"""Puts Verilator and Icarus behind one interface."""
+"""Puts Verilator, Icarus and GHDL behind one interface."""

@@ -3,12 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
+from typing import cast
 
 from convdv.config.sim_config import SimConfig
 from convdv.design.description import Design
-from convdv.design.sources import design_of
+from convdv.design.sources import design_of, language_of
 from convdv.tools.toolchain import Tool, verilator
 
+from .ghdl.simulator import WithGhdl
 from .icarus.simulator import Icarus
 from .interface import BuildSpec, Simulator
 from .verilator import lint
@@ -19,8 +21,18 @@ DEFAULT_SIMULATOR: Simulator = Verilator()
 
 
 def simulator_for(sim_config: SimConfig) -> Simulator:
-    """Return the simulator that `--sim` has chosen."""
-    return Icarus(lint.check_design) if sim_config.sim == "icarus" else DEFAULT_SIMULATOR
+    """Return the simulator that `--sim` has chosen, with GHDL beside it for any VHDL.
+
+    The bench of a design that is all VHDL runs under Icarus, so that a U or an X on a port is seen.
+    """
+    language = language_of(sim_config)
+    host: Simulator = Icarus(lint.check_design) if sim_config.is_on_icarus or language == "vhdl" else DEFAULT_SIMULATOR
+    return host if language == "verilog" else cast(Simulator, WithGhdl(host, is_all_vhdl=language == "vhdl"))
+
+
+def has_four_states(sim_config: SimConfig) -> bool:
+    """Return whether registers power up unknown, and not at random. Such a simulation is also slow."""
+    return sim_config.is_on_icarus or language_of(sim_config) == "vhdl"
 
 
 def build_spec(sim_config: SimConfig) -> BuildSpec:

@@ -68,6 +68,7 @@ class LoggedError(NamedTuple):
     scope: str
     text: str  # empty if the assertion has no message of its own
     has_label: bool = True  # the scope ends with the assertion's label, if it has one
+    title: str | None = None  # what has failed, where the scope does not name it
 
 
 class Simulator(Protocol):

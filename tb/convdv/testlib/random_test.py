@@ -78,7 +78,7 @@ class RandomJobsTest(NamedTest):
 
     @classmethod
     def _count_for(cls, sim_config: SimConfig) -> int:
-        return min(cls.count, MOST_JOBS_UNDER_ICARUS) if sim_config.has_four_states else cls.count
+        return min(cls.count, MOST_JOBS_UNDER_ICARUS) if sim_config.is_on_icarus else cls.count
 
     @classmethod
     def _linked(cls) -> int:

@@ -22,7 +22,7 @@ class TourTest(RandomJobsTest):
 
     @classmethod
     def _count_for(cls, sim_config: SimConfig) -> int:
-        if sim_config.has_four_states:
+        if sim_config.is_on_icarus:
             return MOST_JOBS_UNDER_ICARUS
         return len(cls.tour(sim_config.load_device()).stops) or 1
 

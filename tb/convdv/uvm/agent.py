@@ -70,7 +70,7 @@ class JobDriver(uvm_driver):
         job, cycles = self.config.interface.latest, self.quiet_cycles
         if not (job and is_checked(self.device, "quiet_period")):
             return None
-        if self.config.link.request.sim_config.has_four_states:
+        if self.config.bench.has_four_states:
             cycles = min(cycles, _FOUR_STATE_QUIET_CYCLES)
         with _failing(job):
             await self.config.bench.stay_quiet(cycles)

@@ -71,7 +71,7 @@ class EnvConfig:
     def attach_ports(self) -> None:
         """Make the bench, which gives each of the device's ports its agent."""
         sim_config = self.link.request.sim_config
-        self.bench = Bench(self.device, sim_config.memory == "python", sim_config.point, sim_config.has_four_states)
+        self.bench = Bench(self.device, sim_config.memory == "python", sim_config.point)
         if isinstance(self.device, StreamingDevice):
             self.device._in_flight = self.interface.in_flight
 

@@ -107,6 +107,74 @@ def test_a_vhdl_entity_gets_a_wrapper(tmp_path):
     assert "module reader_bench;" in generated_wrapper(tmp_path)
 
 
+def init_says(folder, capsys, name, text, top="top"):
+    (folder / name).write_text(text)
+    assert main(["init", "--top", top, str(folder / name), "--out", str(folder)]) == 0
+    return capsys.readouterr().out
+
+
+def test_the_logic_says_what_a_clock_and_a_reset_are(tmp_path, capsys):
+    text = """module inner(input c, r, d, output reg q);
+      always @(posedge c or posedge r) if (r) q <= 0; else q <= d; endmodule
+    module top(input tick, init, reset, spare_rst, d, output q, output reg p);
+      wire active = !init;
+      inner u (.c(tick), .r(active), .d(d), .q(q));
+      always @(posedge tick) if (reset == 1'b0) p <= 0; else p <= d;
+    endmodule"""
+    lines = [" ".join(line.split()) for line in init_says(tmp_path, capsys, "top.v", text).splitlines()]
+    resets = [
+        "reset init, active low",
+        "reset reset, active low",
+        "reset spare_rst, active high, assumed from its name",
+    ]
+    assert lines[:4] == ["clock tick", *resets]
+
+
+@pytest.mark.skipif(not shutil.which("ghdl"), reason="GHDL is not on PATH")
+def test_it_does_so_in_vhdl_too(tmp_path, capsys):
+    text = """entity inner is port (c, r : in bit; q : out bit); end;
+    architecture a of inner is begin process (c) begin
+      if c'event and c = '1' then if r = '0' then q <= '0'; else q <= c; end if; end if; end process; end;
+    entity top is port (Tick, Reset : in bit; q : out bit); end;
+    architecture a of top is begin u : entity work.inner port map (c => Tick, r => Reset, q => q); end;"""
+    assert init_says(tmp_path, capsys, "top.vhd", text).split()[:6] == [
+        "clock",
+        "Tick",
+        "reset",
+        "Reset,",
+        "active",
+        "low",
+    ]
+
+
+def test_a_wide_tcdm_port_keeps_its_addresses_and_a_pooling_gets_its_test(tmp_path, capsys):
+    text = """module maxpool(input clk, t_gnt, t_r_valid, output t_req, t_wen, t_r_ready, output [31:0] t_add,
+        output [287:0] t_data, input [287:0] t_r_data); endmodule"""
+    assert "convdv sim pool_max" in init_says(tmp_path, capsys, "top.v", text, "maxpool")
+    assert "convdv_hci_port #(.DataBytes(36), .AddrBits(32), .AlignBytes(4)" in generated_wrapper(tmp_path)
+
+
+def test_an_include_is_found_beside_its_source_unless_two_differ(tmp_path, capsys):
+    for name, bits in (("a", 8), ("b", 9)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "sizes.vh").write_text(f"localparam Bits = {bits};")
+        (tmp_path / name / f"{name}.v").write_text(f'module {name}(input clk);\n`include "sizes.vh"\nendmodule')
+    assert main(["init", "--top=a", str(tmp_path / "a/a.v"), f"--out={tmp_path}"]) == 0
+    assert main(["init", "--top=a", str(tmp_path / "a/a.v"), str(tmp_path / "b/b.v"), f"--out={tmp_path}/c"]) == 2
+    assert "are both included as sizes.vh" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "source", ["tests/system/ports/scratchpad.sv", "tests/system/ports/mover.sv", "examples/hls_conv/hls_conv.v"]
+)
+def test_what_is_written_for_the_fpga_buses_wires_them_all(tmp_path, capsys, source):
+    file = ROOT / source
+    assert main(["init", "--top", file.stem, str(file), f"--out={tmp_path}"]) == 0
+    left_over = re.findall(r"not recognised +\w+ (.*)", capsys.readouterr().out)
+    assert left_over in (["fault"], ["bus, fault, source, target, words"], ["rows, cols, taps"])
+    assert "u_harness" in generated_wrapper(tmp_path)
+
+
 @pytest.mark.parametrize(("top", "message"), [("other", "'other' was not found"), ("a", "name it with --clock")])
 def test_bad_input_writes_nothing(top, message, tmp_path, capsys):
     (tmp_path / "a.v").write_text("module a(input tick); endmodule")

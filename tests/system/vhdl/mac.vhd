@@ -1,4 +1,4 @@
--- Sums products, and then scales the sum with the operators that GHDL 2 writes wrongly in Verilog.
+-- Sums products, and then scales the sum with the operators that GHDL 2 synthesises wrongly.
 library ieee;
 use ieee.std_logic_1164.all;
 use ieee.numeric_std.all;

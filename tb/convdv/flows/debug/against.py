@@ -12,6 +12,7 @@ from convdv.core.errors import SetupError
 from convdv.design.source_map import SourceMap, map_sources
 from convdv.design.sources import design_of
 from convdv.run.post_mortem import last_job_start
+from convdv.simulators.choice import has_four_states
 from convdv.tools.runner import run_tool
 
 from .localise import open_waves
@@ -60,7 +61,7 @@ def other_rtl(against: str, sim_config: SimConfig, scratch: Path) -> Path:
 def compare_with(reproduction: Reproduction, rtl: Path, name: str, scratch: Path) -> Comparison:
     """Run the job on its own RTL and on that in the folder `rtl`, which the user calls `name`."""
     trial = reproduction.trial
-    if not trial.sim_config.has_four_states:
+    if not has_four_states(trial.sim_config):
         # Two builds draw other random values for their registers, which would be the first to differ.
         from_zero = trial._replace(sim_config=replace(trial.sim_config, state_seed=ZERO_STATE))
         trial = from_zero if from_zero.reproduce(reproduction.failure.signature, scratch) else trial
@@ -74,7 +75,7 @@ def compare_with(reproduction: Reproduction, rtl: Path, name: str, scratch: Path
     ]
     if not (waves and other_waves):
         return Comparison([*lines, ("note", "a simulator ended before it wrote any waves")], [])
-    starts_alike = trial.sim_config.has_four_states or trial.sim_config.state_seed == ZERO_STATE
+    starts_alike = has_four_states(trial.sim_config) or trial.sim_config.state_seed == ZERO_STATE
     differences = sorted(_differences(waves, other_waves, starts_alike))
     if not differences:
         return Comparison([*lines, ("differs", "no signal that both versions have")], [])
@@ -94,7 +95,7 @@ def _record(trial: Trial, folder: Path) -> tuple[Waves | None, str | None]:
     summary = failure.summary if failure else None
     if not (folder / WAVES_FILE).exists():
         return None, summary
-    return open_waves(folder / WAVES_FILE, trial.sim_config.load_device(), last_job_start(folder / "sim.log")), summary
+    return open_waves(folder / WAVES_FILE, trial.sim_config, last_job_start(folder / "sim.log")), summary
 
 
 def _differences(waves: Waves, other: Waves, starts_alike: bool) -> Iterator[_Difference]:

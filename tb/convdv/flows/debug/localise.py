@@ -7,14 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from convdv.config.sim_config import SimConfig
 from convdv.core.clock import CLOCK_PERIOD_PS
 from convdv.core.errors import SetupError
 from convdv.core.results import NETLIST, UNKNOWN, Failure
-from convdv.device.base import Device
+from convdv.design.sources import design_of, language_of
 from convdv.device.debug_hooks import DebugHooks, Finding
-from convdv.harness.wrapper import DEVICE_INSTANCE, simulated_top
+from convdv.harness.wrapper import DEVICE_INSTANCE
 from convdv.run.post_mortem import last_job_start
-from convdv.simulators.choice import build_design
+from convdv.simulators.choice import build_design, has_four_states
 
 from .drawings import CYCLES_AFTER, Drawing, draw_cycles
 from .hangs import CYCLES_TO_SETTLE, state_at_hang, stuck_handshakes
@@ -67,7 +68,7 @@ def localise(reproduction: Reproduction, folder: Path, scratch: Path) -> Localis
     if not _record_waves(trial, start_ps, cycle, is_hang, scratch, folder / WAVES_FILE):
         lines.append(("note", "the simulator ended before it wrote any waves"))
         return Localisation(lines, finding, cycle)
-    waves = open_waves(folder / WAVES_FILE, device, start_ps)
+    waves = open_waves(folder / WAVES_FILE, trial.sim_config, start_ps)
     if is_hang:
         finding = stuck_handshakes(waves, hooks, cycle)
 
@@ -109,11 +110,12 @@ def show_signals(
     return drawing, [("waves", shlex.join(["convdv", "waves", str(folder)]))]
 
 
-def open_waves(path: Path, device: Device, start_ps: int) -> Waves:
+def open_waves(path: Path, sim_config: SimConfig, start_ps: int) -> Waves:
     """Return a device's waves, in which the names of its `DebugHooks` can be looked up."""
-    top = simulated_top(device)
-    is_wrapped = top != device.top
-    return Waves(path, top, start_ps, DEVICE_INSTANCE if is_wrapped else None)
+    if language_of(sim_config) == "vhdl":
+        return Waves(path, "", start_ps, DEVICE_INSTANCE)
+    design = design_of(sim_config)
+    return Waves(path, design.top, start_ps, design.own_top_path)
 
 
 def probe(trial: Trial, failure: Failure, start_ps: int, hooks: DebugHooks, scratch: Path) -> Finding | None:
@@ -136,7 +138,7 @@ def _with_waves_and_probes(reproduction: Reproduction, hooks: DebugHooks) -> tup
     trial = reproduction.trial
     notes = []
     has_probes = bool(hooks.probe_sources)
-    if has_probes and trial.sim_config.has_four_states:
+    if has_probes and has_four_states(trial.sim_config):
         has_probes = False
         if reproduction.failure.kind == "mismatch":
             notes.append(("note", "probes do not run under Icarus; `convdv debug --sim verilator` may find the stage"))
@@ -169,5 +171,6 @@ def _record_waves(trial: Trial, start_ps: int, cycle: int, is_hang: bool, scratc
     trial.run(scratch, [f"+convdv_waves_from={first}", f"+convdv_waves_until={last}"])
     if not (scratch / WAVES_FILE).exists():
         return False
-    shutil.move(scratch / WAVES_FILE, target)
+    for file in scratch.glob(f"{target.stem}.*"):  # GHDL writes a second one
+        shutil.move(file, target.with_suffix(file.suffix))
     return True

@@ -10,6 +10,7 @@ import numpy as np
 from convdv.core.cases import Case
 from convdv.core.results import Result
 from convdv.device.base import Device, refusal_of
+from convdv.simulators.choice import has_four_states
 from convdv.stimulus.operation import support_of
 from convdv_golden import Job, JobError, job_keys, make_job, random_inputs
 
@@ -147,7 +148,7 @@ def _changed(job: Job, name: str, value: int | None) -> Job:
 def _affordable(neighbours: Iterator[_Neighbour], trial: Trial) -> list[_Neighbour]:
     """Return those that the device takes, as far as a fixed number of cycles lasts."""
     device: Device = trial.sim_config.load_device()
-    cycles_left = _MOST_CYCLES * (_SHARE_UNDER_ICARUS if trial.sim_config.has_four_states else 1)
+    cycles_left = _MOST_CYCLES * (_SHARE_UNDER_ICARUS if has_four_states(trial.sim_config) else 1)
     earlier_cycles = sum(device.estimate(case.job).cycles for case in trial.earlier)
     chosen = []
     for neighbour in neighbours:

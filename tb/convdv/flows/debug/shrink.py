@@ -12,6 +12,7 @@ from convdv.core.cases import Case, CaseSpec
 from convdv.core.results import Result
 from convdv.device.base import refusal_of
 from convdv.run.launch import simulate
+from convdv.simulators.choice import has_four_states
 
 from .quick_runs import Worker, cycles_run, quick_runs
 from .simpler import simpler_cases
@@ -139,4 +140,4 @@ class _Search:
 
 def _work_of(result: Result, sim_config: SimConfig) -> float:
     """Return the work that a job's cycles took."""
-    return cycles_run(result) * (_WORK_PER_ICARUS_CYCLE if sim_config.has_four_states else 1)
+    return cycles_run(result) * (_WORK_PER_ICARUS_CYCLE if has_four_states(sim_config) else 1)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from convdv.design.source_map import SourceMap, map_sources
-from convdv.design.sources import design_of
+from convdv.design.sources import design_of, language_of
 from convdv.design.syntax import SourceFile
 
 from .neighbours import Evidence
@@ -68,7 +68,9 @@ def shown_path(file: SourceFile) -> Path:
 def find_suspects(evidence: Evidence, hints: Hints, seconds: float | None, folder: Path) -> Suspects:
     """Search for a repair for so many seconds, or for a fixed amount of work. A patch goes into `folder`."""
     sim_config = evidence.smallest.trial.sim_config
-    if sim_config.has_four_states:
+    if language_of(sim_config) != "verilog":
+        return Suspects(lines=[("note", "a design with VHDL is not searched for a repair")])
+    if sim_config.is_on_icarus:
         return Suspects(lines=[("note", "`convdv debug --sim verilator` searches for a repair")])
     try:
         design = design_of(sim_config)

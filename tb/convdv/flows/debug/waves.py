@@ -31,13 +31,13 @@ class Waves:
 
         Args:
             path: The FST.
-            top: The module that was simulated.
+            top: The module that was simulated, or nothing if the file has no scope for that.
             start_ps: When the job started.
             device_instance: The device's instance in that module, if it is a generated wrapper.
         """
-        self._top = top
+        self._top_prefix = f"{top}." if top else ""
         self._start_ps = start_ps
-        self._device_scope = f"{top}.{device_instance}" if device_instance else top
+        self._device_scope = f"{self._top_prefix}{device_instance}" if device_instance else top
         self._file = pywellen.Waveform(str(path))
         self._variables = {
             variable.full_name: variable for variable in self._file.all_vars() if variable.var_type not in _NOT_SIGNALS
@@ -52,7 +52,7 @@ class Waves:
     def full_name(self, name: str) -> str:
         """Return a signal's whole path in the file."""
         in_device = f"{self._device_scope}.{name}"
-        return in_device if in_device in self._variables else f"{self._top}.{name}"
+        return in_device if in_device in self._variables else f"{self._top_prefix}{name}"
 
     def gtkwave_name(self, name: str) -> str:
         full_name = self.full_name(name)
@@ -76,7 +76,7 @@ class Waves:
         """Return the name of the signal with a whole path, or the names of its first few elements or fields."""
         found = [path] if path in self._variables else [name for name in self._variables if name.startswith(f"{path}.")]
         return [
-            name.removeprefix(f"{self._device_scope}.").removeprefix(f"{self._top}.") for name in found[:_MOST_PARTS]
+            name.removeprefix(f"{self._device_scope}.").removeprefix(self._top_prefix) for name in found[:_MOST_PARTS]
         ]
 
     def changes(self, name: str) -> dict[int, object]:
@@ -123,7 +123,9 @@ class Waves:
                 groups[stage] = present
         if groups:
             return groups
-        below_top = (name.removeprefix(f"{self._top}.") for name in self._variables if name.startswith(f"{self._top}."))
+        below_top = (
+            name.removeprefix(self._top_prefix) for name in self._variables if name.startswith(self._top_prefix)
+        )
         return {"ports": [name for name in below_top if "." not in name]}
 
 

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from convdv.core.errors import SetupError
+from convdv.design.cells import with_cells
 from convdv.design.description import Design
 from convdv.design.file_lists import files_of, flags_of, read_entries
 
-from .adapter import Build, adapter_text
+from .adapter import Build, adapter_text, first_test
 from .ports import read_module
 from .recognise import recognise
 from .report import findings
@@ -25,15 +26,18 @@ class InitRequest(NamedTuple):
     includes: Sequence[Path]
     clock: str | None  # the main clock, if the user has named it
     list_root: Path | None = None  # where the paths in its lists start, if not in each list's folder
+    cells: Sequence[str] = ()  # vendors, or folders of their models
 
 
-def write_adapter(request: InitRequest, adapter: Path) -> list[tuple[str, str]]:
-    """Write the adapter's file, and return a label and a text for each thing that was found among the ports."""
+def write_adapter(request: InitRequest, adapter: Path) -> tuple[list[tuple[str, str]], str]:
+    """Write the adapter's file, and return a label and a text for each thing that was found, and a test to run."""
     current = Path.cwd()
     entries = read_entries(_flags(request, current), request.files, current, "convdv init", request.list_root)
     flags = tuple(flags_of(entries))
-    module = read_module(Design(request.top, files_of(entries), (), request.parameters, flags, has_harness=False))
-    found = recognise(module.ports, request.clock)
+    design = Design(request.top, files_of(entries), (), request.parameters, flags, has_harness=False)
+    top = read_module(with_cells(design, request.cells, current) if request.cells else design)
+    module = top.module
+    found = recognise(module.ports, top.uses, request.clock)
     if not found.clocks:
         inputs = ", ".join(port.name for port in module.ports if port.direction == "input" and port.width == 1)
         raise SetupError(
@@ -44,11 +48,13 @@ def write_adapter(request: InitRequest, adapter: Path) -> list[tuple[str, str]]:
 
     sources = [_relative(file, adapter.parent) for file in request.files]
     list_root = os.path.relpath(request.list_root.resolve(), adapter.parent.resolve()) if request.list_root else None
-    text = adapter_text(module, found, Build(sources, _flags(request, adapter.parent), request.parameters, list_root))
+    cells = [_relative(Path(entry), adapter.parent) if Path(entry).exists() else entry for entry in request.cells]
+    build = Build(sources, _flags(request, adapter.parent), request.parameters, list_root, cells)
+    text = adapter_text(top, found, build)
     adapter.parent.mkdir(parents=True, exist_ok=True)
     with adapter.open("x", encoding="utf-8") as file:
         file.write(text)
-    return list(findings(module, found))
+    return list(findings(module, found)), first_test(module)[0]
 
 
 def _flags(request: InitRequest, start: Path) -> list[str]:

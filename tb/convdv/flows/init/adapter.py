@@ -4,17 +4,28 @@ import json
 import keyword
 import re
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from convdv.core.modules import Module, ModulePort
 from convdv.ports.builtin import BUSES
+from convdv.ports.memory import MemoryPort
+from convdv.ports.naming import Signal
+from convdv.ports.registers import RegisterPort
 from convdv.ports.stream import InputStream
 
 from .declarations import HANDSHAKE_ROLES, attribute_names, declaration_lines, quoted
-from .recognise import FoundStream, Interfaces
+from .ports import Top
+from .recognise import FoundBus, FoundStream, Interfaces
 
-_LIMITS = '{"op": ["conv_fprop"], "dtype": ["int8"], "n": [1], "c": [1], "k": [1], "size": range(3, 9), "filter": [3]}'
+_SIZES = '"dtype": ["int8"], "n": [1], "c": [1], "size": range(3, 9)'
+# By a word in the module's name: a first test, and the rest of the limits that it needs.
+_FIRST_TESTS = {
+    "conv": ("conv_fprop", '"op": ["conv_fprop"], "k": [1], "filter": [3]'),
+    "avg": ("pool_avg", '"op": ["pool_fwd"], "pool": ["avg"], "filter": [2], "stride": [2]'),
+    "pool": ("pool_max", '"op": ["pool_fwd"], "pool": ["max"], "filter": [2], "stride": [2], "mask": [False]'),
+    "transpos": ("transpose", '"op": ["transpose"]'),
+}
 _OTHER_NAMES = (
     "ClockPin DonePin InputStream MemoryMappedDevice OutputStream ResetPin SetupError StartPin StreamingDevice "
     "Window pack unpack"
@@ -30,13 +41,22 @@ class Build(NamedTuple):
     flags: Sequence[str]
     parameters: Mapping[str, object]
     list_root: str | None
+    cells: Sequence[str]
 
 
-def adapter_text(module: Module, found: Interfaces, build: Build) -> str:
+def first_test(module: Module) -> tuple[str, str]:
+    """Return the test that the module's name suggests, and first limits for it."""
+    word = next((word for word in _FIRST_TESTS if word in module.name.lower()), "conv")
+    test, limits = _FIRST_TESTS[word]
+    return test, f"{{{limits}, {_SIZES}}}"
+
+
+def adapter_text(top: Top, found: Interfaces, build: Build) -> str:
     """Return the Python file. A device with a memory port gets `launch`, and any other `run`."""
+    module = top.module
     members = [*_design_lines(module, build), "", *declaration_lines(module, found)]
     members += _memory_lines(found)
-    members += _connect_lines(found)
+    members += _connect_lines(found, top.arrays)
     if not (found.resets or found.buses):
         members += ["", "async def reset(self):  # TODO: no reset was recognised", "    pass"]
     members += ["", *(_launch_lines(found) if found.memory_ports else _run_lines(found))]
@@ -55,6 +75,8 @@ def _design_lines(module: Module, build: Build) -> Iterator[str]:
     yield from _list_lines("sources", build.sources)
     if build.list_root:
         yield f"list_root = {quoted(build.list_root)}"
+    if build.cells:
+        yield from _list_lines("cells", build.cells)
     if build.flags:
         yield from _list_lines("flags", build.flags)
     if defaults := ", ".join(f"{name}={value}" for name, value in module.parameters.items()):
@@ -62,7 +84,7 @@ def _design_lines(module: Module, build: Build) -> Iterator[str]:
     if build.parameters:
         yield f'configs = {{"default": {json.dumps(build.parameters)}}}'
     yield "# TODO: the jobs that the device takes"
-    yield f"limits = {_LIMITS}"
+    yield f"limits = {first_test(module)[1]}"
 
 
 def _list_lines(name: str, values: Sequence[str]) -> list[str]:
@@ -75,10 +97,23 @@ def _list_lines(name: str, values: Sequence[str]) -> list[str]:
 def _memory_lines(found: Interfaces) -> Iterator[str]:
     if not found.memory_ports:
         return
-    reach = min(kind.reach(signals) for kind, signals in found.memory_ports)
-    if reach < 2**32:
-        word_sizes = [kind.word_bytes(signals) for kind, signals in found.memory_ports]
-        alignment = max(size & -size for size in word_sizes)  # the largest power of two that divides it
+    memories: dict[object, list[tuple[type[MemoryPort], dict[str, Signal]]]] = {}
+    for kind, signals in found.memory_ports:
+        memories.setdefault(kind.first_options(signals).get("memory", ""), []).append((kind, signals))
+    if list(memories) != [""]:
+        yield "# TODO: which tensor lies in which memory. This goes by their order, and by which are written."
+        yield "address_windows = {"
+        inputs = iter(("x", "w", "bias"))
+        results = iter(("out",))
+        for memory, ports in memories.items():
+            is_written = any("wdata" in signals and "rdata" not in signals for _, signals in ports)
+            size = min(kind.reach(signals) for kind, signals in ports)
+            window = f"Window(0, {size:#x}, memory={quoted(str(memory))}, fixed=True)"
+            tensor = next(results if is_written else inputs, None)
+            yield f"    {quoted(tensor)}: {window}," if tensor else f"    # ...: {window},"
+        yield "}"
+    elif (reach := min(kind.reach(signals) for kind, signals in found.memory_ports)) < 2**32:
+        alignment = max(_alignment(kind, signals) for kind, signals in found.memory_ports)
         yield "# TODO: where tensors may lie. This is one memory, as far as every port reaches."
         yield f"address_windows = Window(0, {reach:#x}, alignment={alignment})"
     waivers: dict[str, str] = {}
@@ -88,8 +123,14 @@ def _memory_lines(found: Interfaces) -> Iterator[str]:
         yield f"skip_checks = {json.dumps(waivers)}"
 
 
-def _connect_lines(found: Interfaces) -> Iterator[str]:
-    if inputs := [pin for pin in found.pins if pin.direction == "input" and not pin.unpacked]:
+def _alignment(kind: type[MemoryPort], signals: Mapping[str, Signal]) -> int:
+    size = kind.word_bytes(signals)
+    given = kind.first_options(signals).get("align_bytes")
+    return given if isinstance(given, int) else size & -size  # the largest power of two that divides it
+
+
+def _connect_lines(found: Interfaces, arrays: Collection[str]) -> Iterator[str]:
+    if inputs := [pin for pin in found.pins if pin.direction == "input" and pin.name not in arrays]:
         yield from ("", "def connect(self, parent):  # TODO: each pin's level at rest")
         yield from (f"    {_pin(pin)}.value = 0" for pin in inputs)
 
@@ -100,6 +141,9 @@ def _launch_lines(found: Interfaces) -> Iterator[str]:
     registers = _registers(found)
     if registers:
         yield f'    await self.{registers}.write_dword(0x04, addresses["x"])  # and so on'
+    if found.control:
+        yield f"    await self.{_name_of(found.control, found)}.run()"
+        return
     if found.start:
         yield "    await self.start.pulse()"
     elif registers:
@@ -113,6 +157,8 @@ def _run_lines(found: Interfaces) -> Iterator[str]:
     yield from _stop_lines("run", "send the job's arrays, and collect its result")
     if registers := _registers(found):
         yield f"    await self.{registers}.write_dword(0x00, job.size[1])  # and so on"
+    if found.control:
+        yield f"    await self.{_name_of(found.control, found)}.start()"
     outputs = []
     for name, stream in zip(attribute_names(found)[1], found.streams, strict=True):
         if stream.kind is InputStream:
@@ -124,14 +170,19 @@ def _run_lines(found: Interfaces) -> Iterator[str]:
             keywords = ", ".join(f"{role}=..." for role in sides)
             yield f"    # TODO: give `receive` the right values of the side signals, as {keywords}"
         yield f"    beats = await self.{name}.receive(job.result.shape)  # {_beat(stream)}"
+        if found.control:
+            yield f"    await self.{_name_of(found.control, found)}.wait()"
         bits = min(stream.signals["data"].port.width, 32)
         yield f'    return {{"out": unpack(beats.data, {bits}).reshape(job.result.shape)}}'
 
 
 def _registers(found: Interfaces) -> str | None:
     """Return the name of the first register bus, if there is one."""
-    names = zip(attribute_names(found)[0], found.buses, strict=True)
-    return next((name for name, bus in names if not bus.kind.leads_to_memory), None)
+    return next((_name_of(bus, found) for bus in found.buses if issubclass(bus.kind, RegisterPort)), None)
+
+
+def _name_of(bus: FoundBus, found: Interfaces) -> str:
+    return attribute_names(found)[0][found.buses.index(bus)]
 
 
 def _stop_lines(method: str, task: str) -> tuple[str, str]:

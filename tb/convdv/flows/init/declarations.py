@@ -22,7 +22,7 @@ def quoted(text: str) -> str:
 
 def attribute_names(found: Interfaces) -> tuple[list[str], list[str]]:
     """Return the name under which each bus is declared, and each stream."""
-    names = [bus.prefix or ("memory" if bus.kind.leads_to_memory else "registers") for bus in found.buses]
+    names = [bus.prefix or ("dram" if bus.kind.leads_to_memory else "registers") for bus in found.buses]
     for stream in found.streams:
         names.append(f"{'to' if stream.kind is InputStream else 'from'}_{stream.prefix or 'device'}")
     unique = []
@@ -38,7 +38,7 @@ def declaration_lines(module: Module, found: Interfaces) -> Iterator[str]:
     yield f"clock = {quoted(found.clocks[0].name)}"
     for number, clock in enumerate(found.clocks[1:], start=2):
         yield f"clock_{number} = ClockPin({quoted(clock.name)}, period_ns=10)"
-    for number, (port, is_low) in enumerate(found.resets, start=1):
+    for number, (port, is_low, _) in enumerate(found.resets, start=1):
         name = "rst" if number == 1 else f"rst_{number}"
         yield f"{name} = ResetPin({quoted(port.name)}, active={0 if is_low else 1})"
     bus_names, stream_names = attribute_names(found)
@@ -60,7 +60,7 @@ def _bus(bus: FoundBus, module: Module, found: Interfaces) -> str:
         named = {role: f"!{port.name}" if is_low else port.name for role, (port, is_low) in bus.signals.items()}
         arguments = _keywords(named)
     arguments += _keywords(bus.kind.first_options(bus.signals) | _own_clock(bus.prefix, found.clocks))
-    if is_by_prefix and (pins := bus.kind.look_like_its_own(bus.prefix, found.pins)):
+    if is_by_prefix and not bus.kind.ends_launches and (pins := bus.kind.look_like_its_own(bus.prefix, found.pins)):
         todo = "TODO: if one of these pins is part of the bus, give it by its role"
         return f"{bus.kind.__name__}({', '.join(arguments)}, pins={json.dumps(pins)})  # {todo}"
     return f"{bus.kind.__name__}({', '.join(arguments)})"
@@ -69,7 +69,11 @@ def _bus(bus: FoundBus, module: Module, found: Interfaces) -> str:
 def _stream(stream: FoundStream, found: Interfaces) -> str:
     ports = {role: signal.port.name for role, signal in stream.signals.items()}
     prefix = ports["data"].removesuffix("_tdata")
-    if prefix and all(name == f"{prefix}_t{role}" for role, name in ports.items()):
+    if stream.is_fifo:
+        prefix = ports["data"].rpartition("_")[0]
+        is_usual = all(name.startswith(f"{prefix}_") and name[len(prefix) :].islower() for name in ports.values())
+        arguments = [*([quoted(prefix)] if is_usual else _keywords(ports)), "fifo=True"]
+    elif prefix and all(name == f"{prefix}_t{role}" for role, name in ports.items()):
         arguments = [quoted(prefix)]
     else:
         arguments = _keywords({role: ports.pop(role) for role in HANDSHAKE_ROLES if role in ports})

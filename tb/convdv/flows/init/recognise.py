@@ -1,6 +1,5 @@
-"""Sorts a module's ports into clocks, resets, buses, streams and plain pins, by their names and directions."""
+"""Sorts a module's ports into clocks, resets, buses, streams and plain pins, by their directions, uses and names."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,9 +10,12 @@ from convdv.ports.memory import MemoryPort
 from convdv.ports.naming import Signal, Words, words
 from convdv.ports.stream import InputStream, OutputStream, Stream
 
-_CLOCK = re.compile(r"[aphms]?(clk|clock)|ck")
-_RESET = re.compile(r"(?P<prefix>n?)[aphs]?(?:rst|reset)(?P<suffix>[nb]?)")
-_NOT_A_CLOCK = {"en", "enable", "gate", "div", "sel", "req", "done", "busy"}
+from .clocks import Reset, find_clocks, find_resets
+from .pin_uses import PinUses
+
+_HANDSHAKE = ("valid", "ready")
+_VALID_WORDS = ("valid", "vld")
+_DATA_WORDS = {"data", "tdata", "dat", "din", "dout"}
 _START_WORDS = ("start", "go")
 _DONE_WORDS = ("done", "irq", "interrupt", "intr", "finish", "finished", "evt")
 
@@ -32,13 +34,14 @@ class FoundStream(NamedTuple):
     kind: type[Stream]
     prefix: str
     signals: dict[str, Signal]
+    is_fifo: bool = False
 
 
 class Interfaces(NamedTuple):
     """All of a module's ports, sorted."""
 
     clocks: list[ModulePort]  # the main one comes first
-    resets: list[Signal]
+    resets: list[Reset]
     buses: list[FoundBus]
     streams: list[FoundStream]
     start: ModulePort | None  # these two are looked for only beside a memory port
@@ -46,22 +49,19 @@ class Interfaces(NamedTuple):
     pins: list[ModulePort]  # all the rest
 
     @property
+    def control(self) -> FoundBus | None:
+        """The handshake that starts and ends a launch, if there is one."""
+        return next((bus for bus in self.buses if bus.kind.ends_launches), None)
+
+    @property
     def memory_ports(self) -> list[tuple[type[MemoryPort], dict[str, Signal]]]:
         """The class and the signals of each bus that leads to memory."""
         return [(bus.kind, bus.signals) for bus in self.buses if issubclass(bus.kind, MemoryPort)]
 
 
-def recognise(ports: Sequence[ModulePort], clock: str | None = None) -> Interfaces:
-    """Sort the ports. `clock` names the main clock, if the user has."""
-    bits = [port for port in _bits(ports, "input") if _NOT_A_CLOCK.isdisjoint(words(port.name))]
-    resets = [reset for port in bits if (reset := _as_reset(port))]
-    clocks = [port for port in bits if not _as_reset(port) and any(map(_CLOCK.fullmatch, words(port.name)))]
-    clocks.sort(key=lambda port: len(words(port.name)))
-    if clock:
-        named = [port for port in _bits(ports, "input") if port.name == clock]
-        clocks = [*named, *(port for port in clocks if port not in named)] if named else []
-    free = _without(ports, [*clocks, *(reset.port for reset in resets)])
-
+def recognise(ports: Sequence[ModulePort], uses: PinUses, clock: str | None = None) -> Interfaces:
+    """Sort the ports. Whole buses go first, whatever else their names hold. `clock` is the user's main clock."""
+    free = list(ports)
     buses = []
     for kind in BUSES:
         while bus := max(_buses(kind, free), key=lambda found: len(found.signals), default=None):
@@ -69,12 +69,25 @@ def recognise(ports: Sequence[ModulePort], clock: str | None = None) -> Interfac
             free = _without(free, [signal.port for signal in bus.signals.values()])
     streams = []
     for direction in (InputStream, OutputStream):
-        while stream := max(_streams(direction, free), key=lambda found: len(found.signals), default=None):
-            streams.append(stream)
-            free = _without(free, [signal.port for signal in stream.signals.values()])
+        for stem, signals in direction.fifo_naming.groups(free).items():
+            if direction.fifo_naming.is_whole(signals):
+                streams.append(FoundStream(direction, "_".join(stem), signals, is_fifo=True))
+    free = _without(free, [signal.port for stream in streams for signal in stream.signals.values()])
+
+    handshakes = [
+        signal.port for stream in _all_streams(free) for role, signal in stream.signals.items() if role in _HANDSHAKE
+    ]
+    inputs = _without(_bits(free, "input"), handshakes)
+    clocks = find_clocks(inputs, uses, clock)
+    resets = find_resets(_without(inputs, clocks), uses)
+    free = _without(free, [*clocks, *(reset.port for reset in resets)])
+    while stream := max(_all_streams(free), key=lambda found: len(found.signals), default=None):
+        streams.append(stream)
+        free = _without(free, [signal.port for signal in stream.signals.values()])
+    streams.sort(key=lambda stream: stream.kind is OutputStream)
 
     start = done = None
-    if any(bus.kind.leads_to_memory for bus in buses):
+    if any(bus.kind.leads_to_memory for bus in buses) and not any(bus.kind.ends_launches for bus in buses):
         start = _named_bit(free, "input", _START_WORDS)
         done = _named_bit(free, "output", _DONE_WORDS)
     return Interfaces(clocks, resets, buses, streams, start, done, _without(free, [start, done]))
@@ -93,44 +106,62 @@ def _named_bit(ports: Sequence[ModulePort], direction: str, names: Sequence[str]
     return next((port for name in names for port in _bits(ports, direction) if name in words(port.name)), None)
 
 
-def _as_reset(port: ModulePort) -> Signal | None:
-    parts = words(re.sub(r"(?i)(rst|reset)n", r"\1_n", port.name))
-    found = next(filter(None, map(_RESET.fullmatch, parts)), None)
-    if not found:
-        return None
-    is_low = bool(found["prefix"] or found["suffix"]) or parts[0] == "n" or parts[-1] in ("n", "b", "l")
-    return Signal(port, is_low)
-
-
 def _buses(kind: type[Bus], ports: Sequence[ModulePort]) -> Iterator[FoundBus]:
     for stem, signals in kind.groups(ports).items():
-        if kind.naming.is_whole(signals):
+        if kind.naming.is_whole(signals) and kind.is_meant(signals):
             yield FoundBus(kind, "_".join(stem), signals)
+
+
+def _all_streams(ports: Sequence[ModulePort]) -> Iterator[FoundStream]:
+    for kind in (InputStream, OutputStream):
+        yield from _streams(kind, ports)
 
 
 def _streams(kind: type[Stream], ports: Sequence[ModulePort]) -> Iterator[FoundStream]:
     for stem, signals in kind.naming.groups(ports).items():
-        if "valid" in signals and "data" not in signals:
+        if "valid" in signals:
             signals |= _payload(stem, signals, ports)
         if kind.naming.is_whole(signals) and signals["valid"].port.width == 1:
             yield FoundStream(kind, "_".join(stem), signals)
 
 
 def _payload(stem: Words, signals: dict[str, Signal], ports: Sequence[ModulePort]) -> dict[str, Signal]:
-    """Find data without that word in its name, as `sum` beside `sum_valid`. Of several, it is the widest."""
+    """Find what else travels with a beat, as `sum` beside `sum_valid`. The widest is the data, unless there is one."""
     valid = signals["valid"].port
     others = _without(ports, [signal.port for signal in signals.values()])
     alongside = [port for port in others if port.direction == valid.direction and not port.unpacked]
-    named = [port for port in alongside if stem and stem in (words(port.name)[: len(stem)], words(port.name)[-1:])]
+    for other_valid in [port for port in alongside if words(port.name)[-1].endswith(_VALID_WORDS)]:
+        other_stem = words(other_valid.name)[:-1]
+        if other_stem != stem[: len(other_stem)]:  # what starts so is that stream's
+            alongside = [port for port in alongside if not _starts_with(port, other_stem)]
+    if "data" in signals:  # then only further data, since a pin such as `s_enable` has the prefix too
+        named = [port for port in alongside if _is_data_of(stem, port)]
+    else:
+        named = [port for port in alongside if stem and (_starts_with(port, stem) or stem == words(port.name)[-1:])]
+        named = named or [port for port in alongside if _is_data_of(stem, port)]
     vectors = [port for port in alongside if port.width > 1]
-    if not named and valid.direction == "output" and len(vectors) == 1:
+    if not (named or "data" in signals) and valid.direction == "output" and len(vectors) == 1:
         named = vectors
-    if not named:
-        return {}
-    data = max(named, key=lambda port: port.width)
-    payload = {"data": Signal(data)}
-    for port in _without(named, [data]):
-        side = "_".join(words(port.name)[len(stem) :])
-        if side.isidentifier() and side not in (*signals, "count", "data"):
+
+    payload = {}
+    if named and "data" not in signals:
+        payload["data"] = Signal(max(named, key=lambda port: port.width))
+        named.remove(payload["data"].port)
+    for port in named:
+        side = "_".join(words(port.name)[len(stem) if _starts_with(port, stem) else 0 :])
+        if side.isidentifier() and side not in (*signals, *payload, "count", "data", *_HANDSHAKE):
             payload[side] = Signal(port)
     return payload
+
+
+def _starts_with(port: ModulePort, stem: Words) -> bool:
+    return words(port.name)[: len(stem)] == stem
+
+
+def _is_data_of(stem: Words, port: ModulePort) -> bool:
+    """Return whether a name is that of a stream's data with a letter or a number more, as `sa_data` or `s_data_1`."""
+    parts = words(port.name)
+    rest = "".join(part for part in parts if part not in _DATA_WORDS)
+    extra = rest.removeprefix("".join(stem))
+    is_marked = len(extra) == 1 or extra.isdigit()
+    return not _DATA_WORDS.isdisjoint(parts) and rest.startswith("".join(stem)) and is_marked

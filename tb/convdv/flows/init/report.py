@@ -15,16 +15,23 @@ def findings(module: Module, found: Interfaces) -> Iterator[tuple[str, str]]:
     yield "clock", found.clocks[0].name
     for clock in found.clocks[1:]:
         yield "clock", f"{clock.name}, assumed to have the first one's period"
-    for port, is_low in found.resets:
-        yield "reset", f"{port.name}, active {'low' if is_low else 'high'}"
+    for port, is_low, is_certain in found.resets:
+        yield (
+            "reset",
+            f"{port.name}, active {'low' if is_low else 'high'}{'' if is_certain else ', assumed from its name'}",
+        )
     if not found.resets:
         yield "reset", "none was recognised"
     for bus in found.buses:
-        yield bus.kind.naming.title, f"{_names(bus.signals)}; {', '.join(bus.kind.describe(bus.signals))}"
+        yield (
+            bus.kind.naming.title,
+            "; ".join(filter(None, [_names(bus.signals), ", ".join(bus.kind.describe(bus.signals))])),
+        )
     for stream in found.streams:
         text = f"{_names(stream.signals)}; {stream.signals['data'].port.width} bits"
-        yield stream.kind.naming.title, text if "ready" in stream.signals else f"{text}, valid only"
-    if found.memory_ports:
+        naming = stream.kind.fifo_naming if stream.is_fifo else stream.kind.naming
+        yield naming.title, text if "ready" in stream.signals else f"{text}, valid only"
+    if found.memory_ports and not found.control:
         yield "start", found.start.name if found.start else "none was recognised; a launch starts with the job"
         yield "done", found.done.name if found.done else "none was recognised; a launch ends when `launch` returns"
     for direction in ("input", "output", "inout"):

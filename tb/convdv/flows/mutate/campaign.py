@@ -138,7 +138,7 @@ def run_mutation(settings: MutationSettings, sim_config: SimConfig, out: OutputF
                 log.info("%s", line)
 
     caveats = prove_all(planted, verdicts, reset, settings.proof_seconds)
-    if sim_config.has_four_states:
+    if sim_config.is_on_icarus:
         caveats.append("under Icarus a fault that only spreads an unknown is caught too, so the score may be higher")
     if settings.count > len(planted.mutants):
         caveats.append(f"the design has only {len(planted.mutants):,} places for a fault")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from convdv.config.sim_config import Sim, SimConfig
 from convdv.core.errors import SetupError, suggest
 from convdv.core.point import MEMORY_KEYS, Point, flag_of
+from convdv.design.sources import language_of
 from convdv.files.journal_file import Identity
 from convdv.run.digests import adapter_data_digest, bench_digest, design_digest, imports_digest
 from convdv.run.points import check_point
@@ -19,7 +20,7 @@ from .plan import Feature, Plan, Suite, default_plan, read_plan
 from .points import config_for, on_one_config
 from .runs import Run, planned_runs, proof_runs
 from .selection import known_names, suited_runs, without_refused_parameters
-from .simulator_flag import on_one_sim, short_enough_for_icarus
+from .simulator_flag import on_one_sim, short_enough_for_icarus, without_code_coverage
 
 
 class Regression(NamedTuple):
@@ -89,6 +90,8 @@ def prepare(
     suite = plan.suites[suite_name]
     if sim:
         suite = on_one_sim(suite, sim, left_out)
+    if language_of(without_refused_parameters(sources)) != "verilog":
+        suite = without_code_coverage(suite, left_out)
     proofs = proof_runs(suite, sources, plan.proofs, left_out)
     suite = suite.without(plan.proofs)
     if sources.point.parameters and not config:

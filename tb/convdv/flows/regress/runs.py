@@ -91,7 +91,7 @@ class Run(NamedTuple):
         if self.model:
             seconds += self.model.run.estimated_cycles // _LEAST_CYCLES_PER_SECOND
         seconds *= self.sim_config.point.fixed_in(BusTiming()).slowdown
-        if self.sim_config.has_four_states:
+        if self.sim_config.is_on_icarus:
             seconds *= _ICARUS_SLOWDOWN
         return seconds
 

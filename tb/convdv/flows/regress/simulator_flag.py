@@ -32,6 +32,13 @@ def on_one_sim(suite: Suite, sim: Sim, left_out: list[str]) -> Suite:
     return Suite(tuple(map(_for_icarus, suite.entries)), close=False)
 
 
+def without_code_coverage(suite: Suite, left_out: list[str]) -> Suite:
+    """Return the suite for a design with VHDL. Its runs stay."""
+    if any(entry.code_coverage for entry in suite.entries):
+        left_out.append("left out, since GHDL measures none: code coverage")
+    return suite._replace(entries=tuple(entry._replace(code_coverage=False) for entry in suite.entries))
+
+
 def short_enough_for_icarus(runs: Sequence[Run], planned: Suite, where: str, left_out: list[str]) -> list[Run]:
     """Return the runs that Icarus can take. What the plan itself gives to Icarus stays."""
     meant_for_icarus = {test for entry in planned.entries if entry.sim == "icarus" for test in entry.tests}

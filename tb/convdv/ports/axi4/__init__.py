@@ -14,6 +14,7 @@ _ADDRESS_FIELDS = ("valid", "addr", "id", "len", "size", "burst", "lock", "cache
 _ADDRESS_ROLES = " ".join(channel + field for channel in ("aw", "ar") for field in _ADDRESS_FIELDS)
 REQUESTS = named_as_roles(f"{_ADDRESS_ROLES} wvalid wdata wstrb wlast wid wuser bready rready")
 RESPONSES = named_as_roles("awready wready arready bvalid bid bresp buser rvalid rid rdata rresp rlast ruser")
+CHANNELS = ("aw", "ar", "w", "b", "r")
 LEAST_FOR_READS = "arvalid arready araddr rvalid rdata"
 LEAST_FOR_WRITES = "awvalid awready awaddr wvalid wready wdata"
 
@@ -39,7 +40,7 @@ class Axi4Port(MemoryPort):
         **signals: Ports by their names in the standard, for those that the prefix does not find: `araddr="rd_addr"`.
     """
 
-    naming = Naming("AXI4 manager", RESPONSES, REQUESTS, [LEAST_FOR_READS, LEAST_FOR_WRITES])
+    naming = Naming("AXI4 manager", RESPONSES, REQUESTS, [LEAST_FOR_READS, LEAST_FOR_WRITES], channels=CHANNELS)
     hdl = tuple(Path(__file__).with_name(f"convdv_{name}.sv") for name in _MODULES.split())
     module = "convdv_axi_port"
     address_roles = ("awaddr", "araddr")

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from convdv.core.timing import BusTiming, Delays
-from convdv.ports.axi4 import LEAST_FOR_WRITES, REQUESTS, RESPONSES
+from convdv.ports.axi4 import CHANNELS, LEAST_FOR_WRITES, REQUESTS, RESPONSES
 from convdv.ports.base import Behaviour, Bench
 from convdv.ports.naming import Naming
 from convdv.ports.registers import REGISTER_BITS, RegisterPort
@@ -26,7 +26,7 @@ class AxiLitePort(RegisterPort):
         **signals: Ports by their names in the standard, for those that the prefix does not find.
     """
 
-    naming = Naming("AXI4-Lite registers", REQUESTS, RESPONSES, [LEAST_FOR_WRITES])
+    naming = Naming("AXI4-Lite registers", REQUESTS, RESPONSES, [LEAST_FOR_WRITES], channels=CHANNELS)
     hdl = tuple(Path(__file__).with_name(f"convdv_{name}.sv") for name in ("axil_checker", "host_gate", "axil_host"))
     address_roles = ("awaddr", "araddr")
     data_roles = ("wdata", "rdata")

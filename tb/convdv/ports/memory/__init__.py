@@ -20,6 +20,7 @@ WRITE_ENABLE_NAMES = "we|wr|write|wren|writeen|writeenable|!web|!nwe"
 
 STALL_COUNTERS = frozenset({"stalled_ar", "stalled_aw", "stalled_w"})
 SHARED_HDL = tuple(_HERE / f"convdv_{name}.sv" for name in ("counters", "staller", "words", "port_phase", "word_port"))
+QUEUED_HDL = _HERE / "convdv_queued_port.sv"
 
 
 class MemoryPort(Bus):
@@ -61,9 +62,17 @@ class MemoryPort(Bus):
         return whole_bytes(widest(signals, "rdata", "wdata") // cls.lane_count(signals))
 
     @classmethod
+    def seems_to_count_words(cls, signals: Mapping[str, Signal]) -> bool:
+        """Return whether `convdv init` takes the address to count words, and not bytes."""
+        return False
+
+    @classmethod
     def reach(cls, signals: Mapping[str, Signal]) -> int:
         """Return how many bytes one port's addresses reach, under the options that `convdv init` gives it."""
-        return 1 << widest(signals, *cls.address_roles) // cls.lane_count(signals)
+        addresses = 1 << widest(signals, *cls.address_roles) // cls.lane_count(signals)
+        if cls.seems_to_count_words(signals):
+            return addresses * cls.word_bytes(signals)
+        return addresses << max(signals[role].port.low_index for role in cls.address_roles if role in signals)
 
     @classmethod
     def first_waivers(cls, signals: Mapping[str, Signal]) -> dict[str, str]:
@@ -87,10 +96,12 @@ class MemoryPort(Bus):
     def word_parameters(self, wiring: Wiring, align_bytes: int | None = None) -> dict[str, object]:
         """Return the parameters that every port on `convdv_word_port` takes."""
         data_bytes, address_bits = self.sizes(wiring)
+        # No interconnect rounds an address to a multiple of 36. It drops low bits.
+        natural_alignment = data_bytes & -data_bytes
         return {
             "DataBytes": data_bytes,
             "AddrBits": address_bits,
-            "AlignBytes": align_bytes or data_bytes,
+            "AlignBytes": align_bytes or natural_alignment,
             "Memory": quoted(self.memory),
         }
 

@@ -1,12 +1,15 @@
-"""An OBI manager port of the device."""
+"""Ports of the device with a request and a grant: an OBI manager for memory, and a subordinate for registers."""
 
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from convdv.ports.memory import STALL_COUNTERS, WRITE_ENABLE_NAMES, direction_without_an_enable
 from convdv.ports.memory.granted import REQUEST_NAMES, RESPONSE_NAMES, GrantedPort
 from convdv.ports.naming import Naming
+from convdv.ports.registers.queued import QUEUE_HDL, QueuedPort
 from convdv.ports.wiring import Wiring
+
+_CHANNELS = ("a", "r")
 
 
 class ObiPort(GrantedPort):
@@ -22,7 +25,11 @@ class ObiPort(GrantedPort):
     """
 
     naming = Naming(
-        "OBI port", RESPONSE_NAMES, REQUEST_NAMES | {"we": WRITE_ENABLE_NAMES, "rready": "rready"}, ["req gnt addr"]
+        "OBI port",
+        RESPONSE_NAMES,
+        REQUEST_NAMES | {"we": WRITE_ENABLE_NAMES, "rready": "rready"},
+        ["req gnt addr"],
+        filler=_CHANNELS,
     )
     hdl = (Path(__file__).with_name("convdv_obi_port.sv"),)
     module = "convdv_obi_port"
@@ -50,3 +57,48 @@ class ObiPort(GrantedPort):
             }
             lane.instance(self.module, self.word_parameters(lane, self.align_bytes), pins)
             lane.assign("err", f"{lane.name}.err")
+
+
+class ObiRegisterPort(QueuedPort):
+    """Registers behind a request and a grant, as OBI and PULP's peripheral bus have them.
+
+    Its name gives a manager, as that of an `ApbPort` does. Without `rvalid`, a read's data comes with its grant.
+
+    Args:
+        prefix: What the names of its signals share.
+        start_address: The register whose write starts a launch. Cycles count from there.
+        start_mask: If it is given, the write starts a launch only if it sets one of these bits.
+        word_addressed: Whether the device's address counts words. The adapter's always count bytes.
+        write_response: Whether a write gets an `rvalid` too.
+        clock: The port of a `ClockPin`, if the bus does not run on the main clock.
+        **signals: Ports by role, as for an `ObiPort`. A `wen` is found as a `we` that is active low.
+    """
+
+    naming = Naming(
+        "request/grant registers",
+        REQUEST_NAMES | {"req": "req|valid", "we": f"{WRITE_ENABLE_NAMES}|!wen", "rready": "rready", "id": "id|aid"},
+        RESPONSE_NAMES | {"gnt": "gnt|grant|ready", "err": "err|error", "rid": "rid"},
+        ["req gnt addr we wdata"],
+        filler=_CHANNELS,
+    )
+    hdl = (QUEUE_HDL, Path(__file__).with_name("convdv_obi_host.sv"))
+    module = "convdv_obi_host"
+    title = "OBI"
+
+    def __init__(self, prefix: str = "", *, write_response: bool = True, **options: Any) -> None:
+        super().__init__(prefix, **options)
+        self.write_response = write_response
+
+    def parameters(self, wiring: Wiring) -> dict[str, object]:
+        return {"HasValid": f"1'b{wiring.has('rvalid'):d}", "WriteResponse": f"1'b{self.write_response:d}"}
+
+    def connections(self, wiring: Wiring, address_bits: int, word_bytes: int) -> dict[str, str]:
+        wiring.assign("rready", "1'b1")
+        return {
+            **{f"{role}_o": wiring.drive(role) for role in ("req", "we")},
+            **{f"{role}_i": wiring.read(role) for role in ("gnt", "rvalid", "err")},
+            "addr_o": self.drive_address(wiring, address_bits, word_bytes),
+            "be_o": wiring.drive("be", word_bytes),
+            "wdata_o": wiring.drive("wdata", 8 * word_bytes),
+            "rdata_i": wiring.read("rdata", 8 * word_bytes),
+        }

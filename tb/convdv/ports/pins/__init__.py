@@ -136,15 +136,14 @@ class DonePin(Port):
     clock: str | None = None
 
     needs_wrapper = True
+    ends_launches = True
 
     def __post_init__(self) -> None:
         _check_level(self.active)
 
     def wire(self, name: str, wrapper: Wrapper) -> None:
-        if wrapper.done:
-            raise wrapper.error(name, "a device has at most one DonePin; combine the signals in a module around it")
         wire = wire_of(wrapper.port(name, self.port, "output", is_bit=True))
-        wrapper.done = wire if self.active else f"!{wire}"
+        wrapper.end_when(name, wire if self.active else f"!{wire}")
         if self.clock:
             edge, reset_n = wrapper.clock_and_reset(name, self.clock)
             was_done = f"u_{name}_q"

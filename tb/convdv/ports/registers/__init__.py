@@ -1,4 +1,4 @@
-"""What all register buses share. The bench is their manager, and registers have 32 bits."""
+"""What all register buses share. The bench is their manager."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
@@ -50,18 +50,29 @@ class RegisterPort(Bus):
     def address_bits(self, wiring: Wiring) -> int:
         """Return the width of the address, or raise SetupError if the device's bus is not one that the host drives."""
         if (data_bits := wiring.width(*self.data_roles)) > REGISTER_BITS:
-            raise wiring.error(f"registers have up to {REGISTER_BITS} bits, and this bus has {data_bits}")
+            raise wiring.error(
+                f"it has {data_bits} bits of data, and at most {REGISTER_BITS} fit; Axi4RegisterPort takes more"
+            )
         address_bits = wiring.width(*self.address_roles)
-        if self.start_address is not None and self.start_address >> address_bits:
-            raise wiring.error(f"start_address {self.start_address:#x} is beyond the {address_bits} bits of address")
+        self.check_start_address(wiring, address_bits)
         return address_bits
 
-    def watch_for_start(self, wiring: Wiring, wrote: str, address: str, data: str, strobes: str) -> None:
-        """Let a write to `start_address` start a launch. The arguments are expressions that describe a write."""
+    def check_start_address(self, wiring: Wiring, address_bits: int) -> None:
+        """Raise SetupError if no write could reach `start_address`."""
+        if self.start_address is not None and self.start_address >> address_bits:
+            raise wiring.error(f"start_address {self.start_address:#x} is beyond the {address_bits} bits of address")
+
+    def watch_for_start(
+        self, wiring: Wiring, wrote: str, address: str, data: str, strobes: str, word_bytes: int = REGISTER_BITS // 8
+    ) -> None:
+        """Let a write to `start_address` start a launch. The text arguments are expressions that describe a write."""
         if self.start_address is None:
             return
-        conditions = [wrote, f"{address} == {self.address_bits(wiring)}'d{self.start_address}"]
-        if self.start_mask is not None:
-            strobed = ", ".join(f"{{8{{{strobes}[{lane}]}}}}" for lane in reversed(range(REGISTER_BITS // 8)))
-            conditions.append(f"({data} & {{{strobed}}} & 32'h{self.start_mask:x}) != 0")
-        wiring.start_when(f"({' && '.join(conditions)})")
+        word, first_lane = divmod(self.start_address, word_bytes)
+        hits = []
+        for lane in range(first_lane, min(first_lane + REGISTER_BITS // 8, word_bytes)):
+            hit = f"{strobes}[{lane}]"
+            if self.start_mask is not None:
+                hit += f" && ({data}[{8 * lane} +: 8] & 8'h{self.start_mask >> 8 * (lane - first_lane) & 0xFF:x}) != 0"
+            hits.append(f"({hit})")
+        wiring.start_when(f"({wrote} && 64'({address}) / {word_bytes} == 64'd{word} && ({' || '.join(hits)}))")

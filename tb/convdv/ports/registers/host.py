@@ -4,7 +4,6 @@ import inspect
 import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import ClassVar
 
 from convdv.ports.base import Port, PortAgent
 
@@ -16,7 +15,7 @@ _LIBRARIES = ("convdv", "cocotb", "cocotbext", "pyuvm", "contextlib")
 class RegisterHost(PortAgent):
     """The base class of the managers of register buses. It remembers which accesses have no answer yet."""
 
-    bus: ClassVar[type[Port]]
+    bus: type[Port]
     overlaps_writes = False  # in this job, it starts a write before the last one is answered
 
     def __init__(self) -> None:

@@ -1,5 +1,6 @@
 """A port of the device that leads to an SRAM with a fixed latency."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from convdv.ports.memory import MemoryPort, direction_without_an_enable
 from convdv.ports.naming import Naming, Signal, words
 from convdv.ports.wiring import Wiring, Wrapper
 
+_HLS_ADDRESS = re.compile(r"(\w+)_(?:address[01]|Addr_[AB])")
 _PROCESSOR_ADDRESS_BITS = 32  # an address of this width is taken to count bytes
 
 
@@ -34,7 +36,7 @@ class SramPort(MemoryPort):
         "SRAM port",
         inputs={"rdata": names.READ_DATA_NAMES, "rvalid": "rvalid|rdvalid", "ready": "ready"},
         outputs={
-            "req": "req|en|ena|enable|ce|cs|valid|!cen|!csn|!csb|!ceb|!ncs",
+            "req": "req|en|ena|enable|ce|cs|valid|vld|!cen|!csn|!csb|!ceb|!ncs",
             "re": "re|rd|read|ren|rden|readen|readenable",
             "we": f"{names.WRITE_ENABLE_NAMES}|wen",
             "addr": names.ADDRESS_NAMES,
@@ -44,6 +46,7 @@ class SramPort(MemoryPort):
             "wdata": names.WRITE_DATA_NAMES,
         },
         needs=["addr rdata", "raddr rdata", "addr wdata we", "addr wdata req", "waddr wdata we", "waddr wdata req"],
+        filler=("w", "wr", "write", "r", "rd", "read"),
         has_low_suffix=True,
     )
     hdl = (Path(__file__).with_name("convdv_sram_port.sv"),)
@@ -93,16 +96,15 @@ class SramPort(MemoryPort):
         return signals
 
     @classmethod
-    def reach(cls, signals: Mapping[str, Signal]) -> int:
-        return super().reach(signals) * (cls.word_bytes(signals) if cls._seems_to_count_words(signals) else 1)
-
-    @classmethod
     def first_options(cls, signals: Mapping[str, Signal]) -> dict[str, object]:
         options: dict[str, object] = {}
-        if not cls._seems_to_count_words(signals):
+        if not cls.seems_to_count_words(signals):
             options["word_addressed"] = False
         if "ready" in signals:
             options["stalls"] = True
+        addresses = [signals[role].port.name for role in cls.address_roles if role in signals]
+        if array := _HLS_ADDRESS.fullmatch(addresses[0]):  # each array of an HLS block is a memory of its own
+            options["memory"] = array[1]
         return options
 
     @classmethod
@@ -114,14 +116,14 @@ class SramPort(MemoryPort):
     @classmethod
     def describe(cls, signals: Mapping[str, Signal]) -> Iterator[str]:
         yield from super().describe(signals)
-        yield f"assumed: {'word' if cls._seems_to_count_words(signals) else 'byte'} addresses"
+        yield f"assumed: {'word' if cls.seems_to_count_words(signals) else 'byte'} addresses"
         if "rdata" in signals:
             yield "reads take 1 cycle"
         if active_low := [signal.port.name for signal in signals.values() if signal.is_low]:
             yield f"{' and '.join(active_low)} active low"
 
     @classmethod
-    def _seems_to_count_words(cls, signals: Mapping[str, Signal]) -> bool:
+    def seems_to_count_words(cls, signals: Mapping[str, Signal]) -> bool:
         return widest(signals, *cls.address_roles) < _PROCESSOR_ADDRESS_BITS
 
     def connect(self, wiring: Wiring) -> None:

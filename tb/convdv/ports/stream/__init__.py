@@ -22,6 +22,7 @@ _BEAT_NAMES = {
     **named_as_roles("first sof eof eol sop eop"),
 }
 _READY_NAMES = {"ready": "tready|ready|rdy"}
+_FIFO_SUFFIXES = {"emptyn": "empty_n", "fulln": "full_n"}
 
 
 def spellings(prefix: str, role: str) -> tuple[str, str]:
@@ -41,10 +42,12 @@ class Stream(Port):
     sides: Mapping[str, str] = field(default_factory=dict)
     clock: str | None = None
     stalls: bool = True
+    fifo: bool = False
 
     naming: ClassVar[Naming]
+    fifo_naming: ClassVar[Naming]
     checks: ClassVar = {
-        "stream_handshakes": "the handshake of output streams",
+        "stream_handshakes": "the handshake of output streams and of FIFOs",
         "valid_in_reset": "that output streams are not valid in a reset",
         "surplus_beats": "surplus beats of output streams",
         "null_bytes": "TKEEP and TSTRB of output streams",
@@ -57,11 +60,19 @@ class Stream(Port):
     def __post_init__(self) -> None:
         if not (self.prefix or self.data):
             raise ValueError("a stream needs an AXI-Stream prefix, or its `data` port")
+        if self.fifo and self.prefix:
+            self._name_fifo_ports(self.prefix)
         if not isinstance(self.sides, Mapping) or {"data", "valid", "ready", "count"} & self.sides.keys():
             raise ValueError("sides must be a dict of ports, by names other than data, valid, ready and count")
         for port in (self.prefix, self.data, self.valid, self.ready, self.clock, *self.sides.values()):
             if not isinstance(port, str | None):
                 raise ValueError(f"a port is given by its name, not as {port!r}")
+
+    def _name_fifo_ports(self, prefix: str) -> None:
+        """Put the ports' names, as HLS makes them, in the place of the prefix."""
+        object.__setattr__(self, "prefix", None)
+        for role, suffix in {**self.fifo_naming.inputs, **self.fifo_naming.outputs}.items():
+            object.__setattr__(self, role, getattr(self, role) or f"{prefix}_{_FIFO_SUFFIXES.get(suffix, suffix)}")
 
     def wire(self, name: str, wrapper: Wrapper) -> None:
         # The engine drives the signals, so the wrapper only needs to know that they are spoken for.
@@ -94,11 +105,13 @@ class InputStream(Stream):
         clock: The port of a `ClockPin`, if it does not run on the main clock.
         stalls: False never stalls it, and needs the waiver `stream_stalls`.
         junk: False keeps the last beat while valid is low, and needs the waiver `stream_junk`.
+        fifo: Whether it is an HLS `ap_fifo`, with `PREFIX_dout`, `_empty_n` and `_read`. An empty one must not be read.
     """
 
     junk: bool = True
 
     naming = Naming("input stream", _BEAT_NAMES, _READY_NAMES, ["valid data"])
+    fifo_naming = Naming("input FIFO", {"data": "dout", "valid": "emptyn"}, {"ready": "read"}, ["data valid ready"])
 
     @property
     def can_stall(self) -> bool:
@@ -120,12 +133,14 @@ class OutputStream(Stream):
         stalls: False never stalls it, and needs the waiver `stream_stalls`.
         strict: False lets it withdraw or change a beat, and needs the waiver `stream_handshakes`.
         quiet: Cycles after each job in which it must give no beat. None needs the waiver `surplus_beats`.
+        fifo: Whether it is an HLS `ap_fifo`, with `PREFIX_din`, `_write` and `_full_n`. A full one must not be written.
     """
 
     strict: bool = True
     quiet: int | None = 100
 
     naming = Naming("output stream", _READY_NAMES, _BEAT_NAMES, ["valid data"])
+    fifo_naming = Naming("output FIFO", {"ready": "fulln"}, {"data": "din", "valid": "write"}, ["data valid ready"])
 
     def __post_init__(self) -> None:
         super().__post_init__()

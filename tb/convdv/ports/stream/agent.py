@@ -51,6 +51,7 @@ class Streams(PortAgent):
         if isinstance(stream, InputStream):
             self._bench.claim([ports.valid, *ports.signals.values()])
             self.sources.append(Source(name, stream, ports, clock, self._news, self._bench.posted_writes))
+            self.sources[-1].state.strict = "stream_handshakes" not in self._bench.waived
             return self.sources[-1]
         assert isinstance(stream, OutputStream)
         self._bench.claim([ports.ready])
@@ -165,7 +166,9 @@ class Streams(PortAgent):
         while not (faulty := [end for end in (*self.sinks, *self.sources) if end.state.fault]):
             await self._news.value_change
         first = min(faulty, key=lambda end: end.state.fault_time)
-        if isinstance(first, Sink) and first.state.fault != engine.UNKNOWN_BIT:
+        if first.state.fault == engine.OVERRUN:
+            error = CheckError(first.overrun(), "protocol")
+        elif isinstance(first, Sink) and first.state.fault != engine.UNKNOWN_BIT:
             error = CheckError(first.broken_rule(), "protocol")
         else:
             error = CheckError(first.unknown_bit(), UNKNOWN)

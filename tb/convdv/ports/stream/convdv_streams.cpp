@@ -11,13 +11,13 @@
 namespace {
 
 constexpr uint64_t kNever = UINT64_MAX;
-enum Fault : uint64_t { kNone, kWithdrawn, kChanged, kUnknown };
+enum Fault : uint64_t { kNone, kWithdrawn, kChanged, kUnknown, kOverrun };
 
 // Python reads and writes this in place.
 struct State {
   // After a free cycle, with a chance of so many in 2^32, stall for `shortest` to `longest` cycles.
   uint64_t chance, longest, shortest;
-  uint64_t junk, ready_waits, strict, resting;
+  uint64_t junk, ready_waits, strict, is_fifo, resting;
   uint64_t stall_random, junk_random;
   uint64_t byte_qualifiers;  // a bit for each signal that says which bytes of the first one count
   uint64_t wake_at;  // a value of `passed`
@@ -206,7 +206,7 @@ struct Stream {
     if (state.fault == kUnknown) return;
     if (refused && !offered) fail(kWithdrawn, 0);
     refused = offered && ready && !driven;
-    state.stalled += refused;
+    state.stalled += state.is_fifo ? !driven : refused;  // nothing is offered to a full FIFO
     if (offered && !refused) {
       for (const Signal& signal : signals) {
         for (const s_vpi_vecval& word : signal.words) queue.push_back(word.aval);
@@ -223,6 +223,8 @@ struct Stream {
     if (const vpiHandle theirs = is_input ? ready : valid; theirs && bit_of(theirs).bval) {
       return fail(kUnknown, signals.size());
     }
+    // A FIFO's enable is no offer, and must not be high while the FIFO is empty or full.
+    if (state.is_fifo && !driven && ready && valid && bit_of(is_input ? ready : valid).aval) fail(kOverrun, 0);
     draw_stall();
     is_input ? step_input() : step_output();
   }
@@ -261,11 +263,6 @@ PLI_INT32 toggle(p_cb_data data) {
 
 #pragma GCC visibility push(default)
 extern "C" {
-
-#ifdef CONVDV_ICARUS
-// Beside the harness, the memory's plug-in has the real list.
-__attribute__((weak)) void (*vlog_startup_routines[])() = {nullptr};
-#endif
 
 void convdv_streams_wake_on(const char* path) { news = find(path); }
 

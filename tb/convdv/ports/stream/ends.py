@@ -35,6 +35,7 @@ class StreamEnd:
         is_input = isinstance(declaration, InputStream)
         self._channel = Channel(clock, is_input, [ports.valid, ports.ready, *ports.signals.values()])
         self.state = self._channel.state
+        self.state.is_fifo = declaration.fifo
         self._widths = {role: len(pin) for role, pin in ports.signals.items()}
         self._can_stall = declaration.stalls and (ports.valid if is_input else ports.ready) is not None
         self._turn = Lock()
@@ -78,6 +79,15 @@ class StreamEnd:
             return f"unknown {pins[self.state.fault_signal]._name}: in a valid beat of {self.name}, after {passed}"
         theirs = self.ports.ready if isinstance(self, Source) else self.ports.valid
         return f"unknown {theirs._name}: in the handshake of {self.name}, after {passed}"
+
+    def overrun(self) -> str:
+        """Describe the read of an empty FIFO, or the write to a full one, that the engine has seen."""
+        ports = self.ports
+        enable, flag = (ports.ready, ports.valid) if isinstance(self, Source) else (ports.valid, ports.ready)
+        return (
+            f"the FIFO {self.name} has {enable._name} high while {flag._name} is low, after "
+            f"{beats(self.state.fault_beat - self._counted_from)}; {waiver_hint('stream_handshakes')}"
+        )
 
     async def _pass(self, more: int) -> None:
         """Sleep until so many more beats have passed, or for ever if a reset abandons the run."""
@@ -265,7 +275,7 @@ class Sink(StreamEnd):
     def begin(self, timing: BusTiming, rng: np.random.Generator) -> None:
         super().begin(timing, rng)
         self.set_stall(timing.w)
-        self.state.ready_waits = timing.ready_waits and self._can_stall and self.state.strict
+        self.state.ready_waits = timing.ready_waits and self._can_stall and self.state.strict and not self.state.is_fifo
 
     def abandon(self) -> None:
         super().abandon()

@@ -10,9 +10,9 @@ from cocotb.simtime import convert
 from numpy.typing import NDArray
 
 NEVER = (1 << 64) - 1
-WITHDRAWN, CHANGED, UNKNOWN_BIT = 1, 2, 3  # faults
+WITHDRAWN, CHANGED, UNKNOWN_BIT, OVERRUN = 1, 2, 3, 4  # faults
 _STATE = (
-    "chance longest shortest junk ready_waits strict resting stall_random junk_random byte_qualifiers wake_at "
+    "chance longest shortest junk ready_waits strict is_fifo resting stall_random junk_random byte_qualifiers wake_at "
     "passed queued stalled last_beat_time fault fault_signal fault_beat fault_time"
 )
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.results import Result
-from convdv.design.file_kinds import digest_of, is_vhdl
-from convdv.design.sources import data_folders, entries_of, own_sources
+from convdv.design.file_kinds import digest_of
+from convdv.design.sources import data_folders, entries_of
 from convdv.device.plugins import plugin_at
 from convdv.files.job_files import FileCase
 from convdv.run.adapter_files import absolute_names, adapter_data
@@ -132,8 +132,7 @@ def _design_inputs(sim_config: SimConfig) -> list[Path]:
     """Return every file that a build or a simulation of the design reads."""
     device = sim_config.load_device()
     file_lists = [Path(entry.text) for entry in entries_of(device) if entry.kind == "list"]
-    vhdl = filter(is_vhdl, own_sources(device))  # the worker makes its own netlists of them
-    return [*file_lists, *vhdl, *design_snapshot(sim_config).origins.values(), *design_files(sim_config)]
+    return [*file_lists, *design_snapshot(sim_config).origins.values(), *design_files(sim_config)]
 
 
 def _absolute(path: Path) -> Path:

@@ -18,7 +18,7 @@ from convdv.simulators.interface import BUILD_LOG, EXECUTABLE, BuildSpec, unbuil
 from convdv.tools.cache import entry_for, fill_once
 from convdv.tools.toolchain import icarus
 
-from .plugins import FINDER_SOURCES, library
+from .plugins import FINDER_SOURCES, STARTUP_SOURCE, library
 
 log = logging.getLogger("convdv")
 
@@ -43,7 +43,7 @@ def build(spec: BuildSpec, check: Callable[[Design, Path], None], stop: Event) -
         log.info("Building %s with Icarus %s", spec.top, tool.version)
         check(design, folder / _LINT_LOG)
         if plugin_sources := [file for file in spec.sources if file.suffix == ".cpp" and is_the_benchs(file)]:
-            shutil.copy(library(plugin_sources), folder / PLUGIN)
+            shutil.copy(library([*plugin_sources, STARTUP_SOURCE]), folder / PLUGIN)
         if snapshot.reads_files:
             shutil.copy(library(FINDER_SOURCES), folder / DATA_FILE_FINDER)
         _compile(folder, spec, design, stop)
@@ -93,4 +93,4 @@ def _recipe() -> str:
     """Return a digest of the code that decides what a build holds."""
     packages = (Path(__file__).parent, Path(convdv.design.__file__).parent)
     files = [file for package in packages for file in sorted(package.glob("*.py"))]
-    return hashlib.sha256(b"".join(map(read_source, [*files, *FINDER_SOURCES]))).hexdigest()
+    return hashlib.sha256(b"".join(map(read_source, [*files, *FINDER_SOURCES, STARTUP_SOURCE]))).hexdigest()

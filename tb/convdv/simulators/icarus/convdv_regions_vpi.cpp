@@ -85,7 +85,9 @@ void define(int type, const char* name, Body body) {
   vpi_register_systf(&data);
 }
 
-void start() {
+}  // namespace
+
+void convdv_define_memory() {
   define(vpiSysFunc, "$convdv_memory_number",
          [](const Call& call) { call.give(convdv_memory_number(call.text(0).c_str())); });
   define(vpiSysTask, "$convdv_add_port", [](const Call& call) { convdv_add_port(call.text(0).c_str(), call[1]); });
@@ -104,7 +106,3 @@ void start() {
   define(vpiSysTask, "$convdv_land", [](const Call& call) { convdv_land(call[0], call[1]); });
   define(vpiSysTask, "$convdv_note_read", [](const Call& call) { convdv_note_read(call[0], call[1], call[2]); });
 }
-
-}  // namespace
-
-void (*vlog_startup_routines[])() = {start, nullptr};

@@ -15,6 +15,7 @@ from convdv.tools.toolchain import icarus, verilator
 _HERE = Path(__file__).parent
 HARNESS_PLUGIN = (MEMORY_SOURCE, _HERE / "convdv_regions_vpi.cpp")
 STREAM_PLUGIN = (ENGINE_SOURCE,)
+STARTUP_SOURCE = _HERE / "convdv_startup.cpp"
 FINDER_SOURCES = (_HERE.parent / "verilator/convdv_data_files.cpp", _HERE / "convdv_fopen.cpp")
 _FLAGS = "-std=c++17 -O2 -shared -fPIC -DCONVDV_ICARUS -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL"
 

@@ -1,11 +1,13 @@
 """Finds, among Verilator's many warnings, those that make a simulation meaningless, and explains some errors."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from convdv.core.errors import SetupError, note, waiver_hint
+from convdv.design.cells import VERILOG_ADVICE
 from convdv.design.description import Design
 from convdv.design.file_kinds import is_the_benchs
 from convdv.design.flag_rules import is_waived
@@ -29,6 +31,9 @@ _PORT_WIDTH = re.compile(
 _CUT_WIRE = re.compile(
     r"Operator ASSIGNW expects (?P<wanted>\d+) bits .* RHS's VAR\w*REF '(?P<wire>\w+)' generates (?P<given>\d+)"
 )
+_MISSING_MODULE = re.compile(r":\d+: Cannot find file containing module: '(\w+)'")
+# Verilator's search is in the copy of the sources, so its paths would mean nothing to the user.
+_SEARCH_PATHS = re.compile(r"^ +\.\.\. Looked in:\n(?: +\S+\n)*", re.M)
 _MISSING_INPUT = re.compile(r"missing pin: '(\w+_n?i)'")
 # The bench's modules that a wrapper connects to the device.
 _BENCH_MODULE = re.compile(r"convdv_(\w*harness|\w+_host|\w+_port|axi_attributes|extra_clock)")
@@ -113,9 +118,7 @@ def check_elaboration(log: Path, snapshot: Snapshot) -> None:
     checks_widths = not is_waived("wire_widths", snapshot.arguments)
     faults = []
     wrong_widths = []
-    for found in _WARNING.finditer(log.read_text(errors="replace") if log.is_file() else ""):
-        warning = _Warning(found["code"], found["file"], int(found["line"]), int(found["column"]), found["text"])
-        where = f"{snapshot.with_original_names(warning.file)}:{warning.line}"
+    for where, warning in _warnings(log.read_text(errors="replace") if log.is_file() else "", snapshot):
         if warning.code == "USERWARN":
             note(f"{where}: $warning: {warning.text}")
         elif fault := _refusal(warning) or _open_input(warning, places) or _unworkable_width(warning, places):
@@ -127,6 +130,18 @@ def check_elaboration(log: Path, snapshot: Snapshot) -> None:
         if wrong_widths:
             listed += f"\nGive each wire its port's width, or write the slice or the cast; {waiver_hint('wire_widths')}"
         raise SetupError(f"the design cannot be simulated as it is:{listed}\nThe full log is {log}")
+
+
+def refusals_in(output: str, snapshot: Snapshot) -> list[str]:
+    """Describe each `$error` and `$fatal` at elaboration that Verilator has printed."""
+    return [f"{where}: {fault}" for where, warning in _warnings(output, snapshot) if (fault := _refusal(warning))]
+
+
+def _warnings(output: str, snapshot: Snapshot) -> Iterator[tuple[str, _Warning]]:
+    """Yield each warning, after its place in the user's files."""
+    for found in _WARNING.finditer(output):
+        warning = _Warning(found["code"], found["file"], int(found["line"]), int(found["column"]), found["text"])
+        yield f"{snapshot.with_original_names(warning.file)}:{warning.line}", warning
 
 
 def _refusal(warning: _Warning) -> str | None:
@@ -185,7 +200,7 @@ def _connection(warning: _Warning) -> _Connection | None:
 
 def explained_errors(output: str, snapshot: Snapshot) -> str:
     """Return the first errors that Verilator or the compiler printed, with the user's paths and any advice."""
-    lines = output.splitlines()
+    lines = _SEARCH_PATHS.sub("", output).splitlines()
     first = next((index for index, line in enumerate(lines) if _ERROR.search(line)), None)
     errors = snapshot.with_original_names(excerpt(last_lines(lines) if first is None else lines[first:]))
     return errors + _advice(errors)
@@ -199,11 +214,8 @@ def error_places(output: str, snapshot: Snapshot) -> list[tuple[Path, int]]:
 
 def _advice(errors: str) -> str:
     """Return a line to put after Verilator's errors, if it is known what the design needs."""
-    if "Interfaced port on top level module" in errors:
-        return (
-            "\nVerilator takes no top module with an interface port. Write a wrapper module that has plain ports and"
-            " holds the interface and your module, add it to `sources`, and name it in `top`."
-        )
+    if missing := _MISSING_MODULE.search(errors):
+        return f"\nThe sources have no module {missing[1]}. {VERILOG_ADVICE}"
     if re.search(r"Can't find definition of .*'glbl[.']", errors):
         return (
             "\nXilinx's glbl is a second top module, and Verilator runs only one. List glbl.v in `sources`, and put"

@@ -7,21 +7,23 @@ from convdv.core.errors import SetupError
 from convdv.design.description import Design
 from convdv.design.parameters import literal
 from convdv.design.snapshot import Snapshot, take_snapshot
-from convdv.tools.runner import Finished, run_tool
+from convdv.tools.runner import Finished, excerpt, run_tool
 from convdv.tools.toolchain import verilator
 
-from .diagnostics import NEEDED_WARNINGS, check_elaboration, explained_errors, naming_flags
+from .diagnostics import NEEDED_WARNINGS, check_elaboration, explained_errors, naming_flags, refusals_in
 from .safeguards import safeguarded
 
 _OPTIONS = "--lint-only --timing --timescale 1ns/1ps -Wno-fatal -Wno-lint -Wno-style"
 
 
 def check_readable(design: Design) -> None:
-    """Raise SetupError if Verilator cannot elaborate a design."""
+    """Raise SetupError if Verilator cannot elaborate a design, or the design refuses that."""
     snapshot = take_snapshot(design.sources, design.flags)
-    finished = _lint(design, snapshot)
+    finished = _lint(design, snapshot, *NEEDED_WARNINGS)
     if finished.status:
         raise SetupError(f"Verilator could not read the design:\n{explained_errors(finished.output, snapshot)}")
+    if refusals := refusals_in(finished.output, snapshot):
+        raise SetupError(f"the design cannot be simulated as it is:\n{excerpt(refusals)}")
 
 
 def check_design(design: Design, log: Path) -> None:

@@ -9,6 +9,7 @@ from convdv.core.timing import BusTiming
 from convdv.flows.debug.neighbours import Evidence
 from convdv.flows.debug.quick_runs import Worker, quick_runs
 from convdv.flows.debug.stalls import needed_stalls
+from convdv.simulators.choice import has_four_states
 
 from .hypothesis import Cause
 
@@ -33,7 +34,7 @@ def causes_in_conditions(evidence: Evidence) -> Iterator[Cause]:
         with quick_runs(sim_config, count=1) as workers:
             return all(workers.map(passes, [case]) == [True] for case in failing)
 
-    has_random_state = sim_config.state_seed != ZERO_STATE and not sim_config.has_four_states
+    has_random_state = sim_config.state_seed != ZERO_STATE and not has_four_states(sim_config)
     if has_random_state and all_pass(replace(sim_config, state_seed=ZERO_STATE), lambda case: [*trial.earlier, case]):
         yield Cause("power_up", "it passes if everything powers up as zero, so something is read that has no reset")
     stalls = needed_stalls(timing, sim_config.load_device())

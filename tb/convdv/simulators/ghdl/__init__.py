@@ -1,0 +1,1 @@
+"""Runs GHDL beside the simulator of the bench, for a design's VHDL."""
