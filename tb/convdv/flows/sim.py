@@ -40,7 +40,7 @@ def run_named_test(settings: SimSettings, sim_config: SimConfig, out: OutputFold
     name = test.name()
     count = test._count_for(sim_config) if settings.count is None else settings.count
     if settings.zero_state and has_four_states(sim_config):
-        raise SetupError("--zero-state: under Icarus and GHDL, registers power up unknown")
+        raise SetupError("--zero-state: under Icarus and GHDL, registers power up unknown; use --sim verilator")
     if count > _MOST_JOBS:
         raise SetupError(f"--count: must be at most {_MOST_JOBS:,}, not {count:,}")
     sim_config = replace(sim_config, test=name, state_seed=state_seed(settings.seed, settings.zero_state))

@@ -10,11 +10,16 @@ import pywellen
 
 from convdv.core.clock import CLOCK_PERIOD_PS, JOB_START_PREFIX
 from convdv.harness import HARNESS_SOURCES
+from convdv.ports.builtin import BUSES
 from convdv.tools.toolchain import verilator
 from system.harness.violations import VIOLATIONS
 from system.ports.rules import SCRIPTS
+from system.ports.test_fpga_buses import BROKEN
+from system.ports.test_hls import BUGS as HLS_BUGS
+from system.ports.test_hls import DONE_FALLS
 
 ERROR = re.compile(r"^\[(\d+)\] %Error: .*?Assertion failed in ([\w.]+): (.*)$", re.MULTILINE)
+NUMBER = re.compile(r"%0[dhx]|\d+")
 # Its port finds it by the name of its instance, so it cannot be the top module.
 AROUND_THE_HARNESS = """\
 module around_the_harness #(parameter int unsigned BusBytes = 4, IdBits = 1, AddrBits = 32);
@@ -47,12 +52,24 @@ def test_each_violation_trips_its_rule_and_no_other(simulate, tmp_path):
 
 
 def test_every_rule_has_a_violation():
-    text = "".join(path.read_text() for path in HARNESS_SOURCES)
-    labels = re.findall(r"(\w+) :\s+assert\b", text)
-    assert len(labels) == len(re.findall(r"^\s*assert\b", text, re.MULTILINE))
-    elsewhere = {"writes_only_in_a_launch", "all_of_wdata_is_known"}
-    elsewhere |= {*(script.assertion for script in SCRIPTS if script.assertion)}  # in ports
-    assert set(labels) == {violation.assertion.rpartition(".")[2] for violation in VIOLATIONS} | elsewhere
+    """A rule that no script breaks by its label must have its message among those that a broken device gives."""
+    scripted = {violation.assertion.rpartition(".")[2] for violation in VIOLATIONS}
+    scripted |= {script.assertion for script in SCRIPTS if script.assertion}
+    scripted |= {"writes_only_in_a_launch", "all_of_wdata_is_known"}
+    said = [*(case.values[-1] for case in BROKEN), *(says for *_, says in HLS_BUGS), DONE_FALLS]
+    said = [NUMBER.sub("N", says) for says in said]
+
+    labels, unshown = set(), []
+    for path in {*HARNESS_SOURCES, *(file for bus in BUSES for file in bus.hdl)}:
+        text = path.read_text()
+        rules = re.findall(r'(\w+) :\s+assert\b.*?\$error\(\s*"(.*?)"', text, re.DOTALL)
+        assert len(rules) == len(re.findall(r"^\s*assert\b", text, re.MULTILINE)), path
+        for label, message in rules:
+            labels.add(label)
+            is_scripted = path in HARNESS_SOURCES and label in scripted
+            if not is_scripted and not any(says in NUMBER.sub("N", message) for says in said):
+                unshown.append(f"{path.name}: {label}")
+    assert (unshown, scripted - labels) == ([], set())
 
 
 def read_waves(path):

@@ -38,7 +38,7 @@ module mover (
   assign {wb_stb_o, wb_we_o, wb_adr_o, wb_dat_o} = {bus == Classic && asks, writing, address[31:2], wdata};
   assign wb_cyc_o = wb_stb_o && fault != 2;
   assign {pipe_stb, pipe_we, pipe_adr, pipe_dat_w} = {bus == Pipelined && asks, writing, address[31:2], wdata};
-  assign pipe_cyc = fault == 2 ? pipe_stb : bus == Pipelined && running;
+  assign pipe_cyc = fault == 2 ? pipe_stb : bus == Pipelined && (running || fault == 5);
   assign {avm_address, avm_writedata} = {address + 32'(fault == 3), wdata};
   assign {avm_read, avm_write} = bus == Avalon && asks ? {!writing || fault == 2, writing} : 2'b00;
   assign {burst_address, burst_writedata} = {address, wdata};
@@ -63,7 +63,7 @@ module mover (
     if (asks && taken) asked <= bus == Bursts && !writing ? count : asked + 1;
     if (answer) answered <= answered + 1;
     if (answer && !writing) buffer[answered[2:0]] <= rdata;
-    if (running && (answered == count || (fault == 4 && writing && asked == count))) begin
+    if (running && (answered == count || (fault >= 4 && writing && asked == count && copied + 8'(count) == words))) begin
       {asked, answered, writing} <= {8'd0, !writing};
       if (writing) copied <= copied + 8'(count);
       if (writing && copied + 8'(count) == words) {running, done} <= 2'b01;

@@ -43,13 +43,15 @@ module scratchpad (
   logic ahb_data_phase, ahb_writes;
   logic [7:0] ahb_address;
   logic [2:0] ahb_size;
-  logic axi_writing;
+  logic avs_answers, obi_answers, axi_writing;
   logic [7:0] axi_address, axi_rest;
 
   assign wb_err_o = fault == 6 && wb_ack_o;
   assign pipe_stall = busy;
   assign avs_waitrequest = busy;
+  assign avs_readdatavalid = fault == 3 ? avs_chipselect && avs_read && !busy : avs_answers;
   assign obi_gnt = !busy;
+  assign obi_rvalid = fault == 3 ? obi_req && obi_gnt : obi_answers;
   assign HREADYOUT = !(busy && (ahb_data_phase || fault == 7));
   assign HRESP = fault == 4 && ahb_data_phase && HREADYOUT;
   assign s_awready = !(axi_writing || s_bvalid || s_rvalid || busy);
@@ -68,7 +70,7 @@ module scratchpad (
     pipe_dat_r <= 16'(load({pipe_adr, 1'b0}));
     if (pipe_cyc && pipe_stb && pipe_we && !pipe_stall) store({pipe_adr, 1'b0}, 8'(pipe_sel), 64'(pipe_dat_w));
 
-    avs_readdatavalid <= avs_chipselect && avs_read && (!busy || fault == 2);
+    avs_answers <= avs_chipselect && avs_read && (!busy || fault == 2);
     avs_readdata <= 32'(load({avs_address, 2'b0}));
     if ((avs_chipselect || fault == 1) && avs_write && !busy) store({avs_address, 2'b0}, 8'(avs_byteenable), 64'(avs_writedata));
 
@@ -86,7 +88,7 @@ module scratchpad (
       if (fault != 5 && HADDR[7:2] == ahb_address[7:2] && ahb_size == 2) HRDATA <= HWDATA;
     end
 
-    obi_rvalid <= obi_req && (obi_gnt || fault == 1);
+    obi_answers <= obi_req && (obi_gnt || fault == 1);
     obi_rdata  <= 32'(load(obi_addr));
     if (obi_req && obi_gnt && obi_we) store(obi_addr, fault == 2 ? 8'hf : 8'(obi_be), 64'(obi_wdata));
 
@@ -96,9 +98,11 @@ module scratchpad (
       axi_address <= axi_address + 8;
       if (s_wlast) {axi_writing, s_bvalid} <= 2'b01;
     end
+    if (fault == 5 && s_awvalid && s_awready) s_bvalid <= 1;
+    if (fault == 6 && s_awvalid && s_awready) {s_rvalid, s_rid} <= {1'b1, s_awid};
     if (s_bvalid && (s_bready || fault == 3)) s_bvalid <= 0;
     if (s_arvalid && s_arready) begin
-      {s_rvalid, axi_rest, s_rid, s_rdata} <= {1'b1, s_arlen, s_arid, load(s_araddr & ~8'd7)};
+      {s_rvalid, axi_rest, s_rid, s_rdata} <= {1'b1, s_arlen, fault == 4 ? 3'd0 : s_arid, load(s_araddr & ~8'd7)};
       axi_address <= (s_araddr & ~8'd7) + 8;
     end
     if (s_rvalid && s_rready) begin
@@ -107,7 +111,7 @@ module scratchpad (
     end
 
     if (rst) begin
-      {tick, wb_ack_o, pipe_ack, avs_readdatavalid, ahb_data_phase, obi_rvalid, axi_writing, s_bvalid, s_rvalid} <= '0;
+      {tick, wb_ack_o, pipe_ack, avs_answers, ahb_data_phase, obi_answers, axi_writing, s_bvalid, s_rvalid} <= '0;
       for (int i = 0; i < 256; i++) memory[i] <= 0;
     end
   end

@@ -41,39 +41,45 @@ def nightly(*values):
     return pytest.param(*values, marks=pytest.mark.nightly)
 
 
+BROKEN = [
+    pytest.param("scratchpad", "wishbone", 1, "answers though no transfer waits"),
+    nightly("scratchpad", "wishbone", 2, "answers though no transfer waits"),
+    nightly("scratchpad", "wishbone", 6, "ACK is high together with ERR"),
+    pytest.param("scratchpad", "pipelined", 1, "answers though no transfer waits"),
+    pytest.param("scratchpad", "avalon", 1, "differ|the register holds"),
+    nightly("scratchpad", "avalon", 2, "answers though|very cycle"),
+    nightly("scratchpad", "avalon", 3, "in the very cycle in which its read is taken"),
+    nightly("scratchpad", "fixed", 1, "the register holds"),
+    pytest.param("scratchpad", "ahb", 1, "differ|the register holds|outside a transfer"),
+    nightly("scratchpad", "ahb", 2, "differ|the register holds|outside a transfer"),
+    nightly("scratchpad", "ahb", 7, "HREADYOUT is low or HRESP is high outside a transfer"),
+    nightly("scratchpad", "ahb", 4, "ERROR must take two cycles"),
+    nightly("scratchpad", "ahb", 5, "the register holds"),
+    pytest.param("scratchpad", "obi", 1, "answers though|very cycle"),
+    nightly("scratchpad", "obi", 2, "differ"),
+    nightly("scratchpad", "obi", 3, "in the very cycle of its grant"),
+    pytest.param("scratchpad", "axi", 1, "RLAST is 1 with"),
+    nightly("scratchpad", "axi", 2, "BID is 0"),
+    nightly("scratchpad", "axi", 3, "AXI4 B dropped valid"),
+    nightly("scratchpad", "axi", 4, "RID is 0"),
+    nightly("scratchpad", "axi", 5, "B is valid before a write's address and last data were both taken"),
+    nightly("scratchpad", "axi", 6, "R is valid though no read is in flight"),
+    pytest.param("mover", CLASSIC, 1, "Wishbone's request dropped valid|CYC fell"),
+    nightly("mover", CLASSIC, 2, "STB is high while CYC is low"),
+    pytest.param("mover", PIPELINED, 2, "CYC fell before the last ACK"),
+    nightly("mover", PIPELINED, 4, "CYC fell before the last ACK|before Wishbone's last request"),
+    nightly("mover", PIPELINED, 5, "last request had its answer"),
+    pytest.param("mover", AVALON, 1, "Avalon's command dropped valid"),
+    nightly("mover", AVALON, 2, "read and write are both high"),
+    nightly("mover", AVALON, 3, "is no multiple of"),
+    nightly("mover", BURSTS, 2, "burstcount is 0"),
+    pytest.param("mover", BURSTS, 3, "burst of writes ends 1 beats early"),
+    nightly("mover", HCI, 1, "HCI's request dropped valid"),
+    pytest.param("mover", HCI, 2, "differ|hang"),
+]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("device", "bus", "fault", "says"),
-    [
-        ("scratchpad", "wishbone", 1, "answers though no transfer waits"),
-        nightly("scratchpad", "wishbone", 2, "answers though no transfer waits"),
-        nightly("scratchpad", "wishbone", 6, "ACK is high together with ERR"),
-        ("scratchpad", "pipelined", 1, "answers though no transfer waits"),
-        ("scratchpad", "avalon", 1, "differ|the register holds"),
-        nightly("scratchpad", "avalon", 2, "answers though|very cycle"),
-        nightly("scratchpad", "fixed", 1, "the register holds"),
-        ("scratchpad", "ahb", 1, "differ|the register holds|outside a transfer"),
-        nightly("scratchpad", "ahb", 2, "differ|the register holds|outside a transfer"),
-        nightly("scratchpad", "ahb", 7, "HREADYOUT is low or HRESP is high outside a transfer"),
-        nightly("scratchpad", "ahb", 4, "ERROR must take two cycles"),
-        nightly("scratchpad", "ahb", 5, "the register holds"),
-        ("scratchpad", "obi", 1, "answers though|very cycle"),
-        nightly("scratchpad", "obi", 2, "differ"),
-        ("scratchpad", "axi", 1, "RLAST is 1 with"),
-        nightly("scratchpad", "axi", 2, "BID is 0"),
-        nightly("scratchpad", "axi", 3, "AXI4 B dropped valid"),
-        ("mover", CLASSIC, 1, "Wishbone's request dropped valid|CYC fell"),
-        nightly("mover", CLASSIC, 2, "STB is high while CYC is low"),
-        ("mover", PIPELINED, 2, "CYC fell before the last ACK"),
-        nightly("mover", PIPELINED, 4, "CYC fell before the last ACK|before Wishbone's last request"),
-        ("mover", AVALON, 1, "Avalon's command dropped valid"),
-        nightly("mover", AVALON, 2, "read and write are both high"),
-        nightly("mover", AVALON, 3, "is no multiple of"),
-        nightly("mover", BURSTS, 2, "burstcount is 0"),
-        ("mover", BURSTS, 3, "burst of writes ends 1 beats early"),
-        nightly("mover", HCI, 1, "HCI's request dropped valid"),
-        ("mover", HCI, 2, "differ|hang"),
-    ],
-)
+@pytest.mark.parametrize(("device", "bus", "fault", "says"), BROKEN)
 def test_a_broken_device_fails(run, device, bus, fault, says):
     assert re.search(says, run(device, bus, fault))

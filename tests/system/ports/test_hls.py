@@ -17,7 +17,9 @@ BUGS = [
     ("state == Idle && !ap_start", "state == Idle || state == Drain", "ap_idle is high between ap_start and ap_done"),
     ("ap_ready = ap_done", "ap_ready = 0", "ap_done is high before ap_ready"),
     ("ap_done = state == Done", "ap_done = state == Done || state == Idle", "ap_done is high though no start"),
+    ("state == Idle && !ap_start", "0", "ap_idle is low though the block has not been started"),
 ]
+DONE_FALLS = "ap_done fell before ap_continue"
 
 
 @pytest.fixture(scope="module")
@@ -67,4 +69,4 @@ def test_a_chained_block_holds_done_until_continue(tmp_path, waits, status):
     text = source.read_text().replace("    input  wire        ap_rst,", "input ap_rst, ap_continue,")
     source.write_text(text.replace("default: state <= Idle;", f"default: if ({waits}) state <= Idle;"))
     outcome = convdv("sim", "conv_fprop", "--device=block/device.py", "--count=40", "--no-debug", cwd=tmp_path)
-    assert (outcome.status, "ap_done fell before ap_continue" in outcome.out) == (status, bool(status)), outcome
+    assert (outcome.status, DONE_FALLS in outcome.out) == (status, bool(status)), outcome

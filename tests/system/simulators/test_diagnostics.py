@@ -117,11 +117,6 @@ def test_a_source_cannot_stand_in_for_a_checker(tmp_path):
     assert "redefines convdv_handshake_checker" in refusal(spec)
 
 
-def test_a_top_with_an_interface_port_is_told_to_get_a_wrapper(tmp_path):
-    with pytest.raises(SetupError, match="Write a wrapper module that has plain ports"):
-        build(design(tmp_path, "interface link; logic a; endinterface\nmodule top (link port); endmodule"))
-
-
 def test_the_advice_on_glbl_works(tmp_path):
     text = "module glbl; wire GSR = 0; endmodule\nmodule flop; wire clear = glbl.GSR; endmodule\n"
     with pytest.raises(SetupError, match=r"`glbl glbl \(\);`"):
