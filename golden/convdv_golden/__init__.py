@@ -1,11 +1,11 @@
-"""A bit-exact NumPy model of convolution, pooling, addition and transposition, with its job files and layouts."""
+"""A bit-exact NumPy model of convolution, matrix products, pooling, addition and transposition, with its job files."""
 
 from .errors import JobError, did_you_mean, located, shown
 from .files.job_files import JobFile, load_job, load_tensors, read_job, save_job
 from .files.tables import Table
 from .jobs.additions import Additions, Option, Tensor
 from .jobs.inputs import checked_inputs
-from .jobs.job import Job, Op, Operation
+from .jobs.job import ImageJob, Job, Op, Operation
 from .jobs.keys import Key
 from .jobs.making import edit_job, job_keys, make_job, with_additions
 from .jobs.registry import known_keys, register_operation
@@ -21,8 +21,10 @@ from .numbers.formats import DType, FloatFormat, IntFormat, convert, decode, enc
 from .numbers.requant import requantise
 from .ops.add import AddJob, add
 from .ops.conv import ConvJob, conv_dgrad, conv_fprop, conv_wgrad
+from .ops.matmul import MatmulJob, matmul
 from .ops.pool import PoolJob, avg_pool, avg_pool_backward, max_pool, max_pool_backward
 from .ops.transpose import TransposeJob, transpose_backward, transpose_forward
+from .ops.weighted import WeightedJob
 from .tensors.layouts import Layout, Role, TensorSpec, byte_roles, element_offset, pack, unpack
 from .tensors.windows import same_padding
 from .values import suggestion
@@ -38,6 +40,7 @@ __all__ = [
     "FloatFormat",
     "Floats",
     "Graph",
+    "ImageJob",
     "IntFormat",
     "Job",
     "JobError",
@@ -45,6 +48,7 @@ __all__ = [
     "Key",
     "Layer",
     "Layout",
+    "MatmulJob",
     "Model",
     "ModelTensor",
     "Node",
@@ -58,6 +62,7 @@ __all__ = [
     "Tensor",
     "TensorSpec",
     "TransposeJob",
+    "WeightedJob",
     "add",
     "avg_pool",
     "avg_pool_backward",
@@ -86,6 +91,7 @@ __all__ = [
     "load_tensors",
     "located",
     "make_job",
+    "matmul",
     "max_pool",
     "max_pool_backward",
     "measure",

@@ -46,6 +46,9 @@ _OTHER_NAMES = {
     "e5m2": ("bf8", "float8_e5m2"),
     "nhwc": ("channels_last",),
     "conv_fprop": ("conv", "conv2d", "conv3d"),
+    "matmul": ("gemm", "bmm", "linear", "dense"),
+    "x_transposed": ("transa", "trans_a", "transpose_a", "adj_x"),
+    "w_transposed": ("transb", "trans_b", "transpose_b", "adj_y"),
 }
 _TRANSPOSED = re.compile(r"deconv.*|conv.*transpose.*|transpose.*conv.*")
 

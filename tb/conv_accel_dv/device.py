@@ -21,7 +21,7 @@ from convdv import (
     ResetPin,
     SetupError,
 )
-from convdv_golden import ConvJob, Job, PoolJob, TensorSpec
+from convdv_golden import ConvJob, Job, PoolJob, TensorSpec, WeightedJob
 
 from .configs import CONFIGS, REVISION, Geometry, Parameters, geometry_fault, random_geometry, unknown_parameter
 from .coverage import COUNTERS, COVERPOINTS
@@ -99,10 +99,11 @@ class ConvAccel(MemoryMappedDevice):
     def refusal(self, job: Job) -> str | None:
         if cause := super().refusal(job):
             return cause
-        if isinstance(job, ConvJob) and job.dtype.is_float and not self.geometry.float_macs:
+        if isinstance(job, WeightedJob) and job.dtype.is_float and not self.geometry.float_macs:
             config_lacks_them = not type(self).configs[self.config].get("FloatMacs", 1)
             design = f"the {self.config} configuration" if config_lacks_them else "a design with FloatMacs=0"
-            return f"dtype: {design} has no float multiply-add, so it cannot convolve {job.dtype}"
+            verb = "convolve" if isinstance(job, ConvJob) else "multiply"
+            return f"dtype: {design} has no float multiply-add, so it cannot {verb} {job.dtype}"
         if isinstance(job, PoolJob) and job.c * math.prod(job.filter) > _LONGEST_DEPTH:
             return "filter: the window's taps times the channels must stay below 2^32"
         return None
@@ -165,7 +166,7 @@ def _check_revision(rtl: Path) -> None:
 def _estimate(job: Job, geometry: Geometry) -> Estimate:
     cycles = fill = worst_waits = 0.0
     for launch in plan_anywhere(job, geometry, promising):
-        cycles += launch.cycles + _SETUP_CYCLES
+        cycles += launch.repeats * (launch.cycles + _SETUP_CYCLES)
         fill = max(fill, launch.fill)
         worst_waits += launch.worst_wait
     usual = Estimate(cycles, fill)

@@ -17,13 +17,9 @@ _TENSORS = _any("dims", "layout", "out_layout")
 _WINDOW = _TENSORS | _any("stride", "dilation", "pad", "pad_end")
 _CONV = _WINDOW | _any("groups", "mode", "filter_layout", "bias", "relu", "split_k", "split_k_mode")
 _BLEND = _any("out_dtype", "alpha", "beta")
-_INTEGER_CONV = {
-    **_CONV,
-    "op": ["conv_fprop", "conv_dgrad"],
-    "dtype": BYTES,
-    "w_dtype": BYTES,
-    **_any("x_zero", "w_zero"),
-}
+_INTEGERS = {"dtype": BYTES, "w_dtype": BYTES, **_any("x_zero", "w_zero")}
+_INTEGER_CONV = {**_CONV, "op": ["conv_fprop", "conv_dgrad"], **_INTEGERS}
+_MATMUL = {"op": ["matmul"]} | _any("batch", "shared_w", "x_transposed", "w_transposed", "bias", "relu")
 _REQUANT = {"out_dtype": BYTES} | _any("per_channel", "scale", "multiplier", "shift", "out_zero", "clamp")
 
 LIMITS = [
@@ -48,4 +44,7 @@ LIMITS = [
         **_any("b_zero", "b_scale", "b_multiplier", "b_shift"),
         **_any("relu", "requant", "left_shift", "multiplier", "shift", "out_zero", "clamp"),
     },
+    {**_MATMUL, "dtype": FLOATS, **_BLEND},
+    {**_MATMUL, **_INTEGERS, **_BLEND},
+    {**_MATMUL, **_INTEGERS, "requant": _RULES, **_REQUANT},
 ]

@@ -36,7 +36,7 @@ from .ports.stream.beats import pack, unpack
 from .ports.tcdm import TcdmPort
 from .ports.wiring import Wiring
 from .ports.wishbone import WishbonePort, WishboneRegisterPort
-from .stimulus.kinds import add_jobs, around, conv_jobs, every_kind, op_jobs, pool_jobs, transpose_jobs
+from .stimulus.kinds import add_jobs, around, conv_jobs, every_kind, matmul_jobs, op_jobs, pool_jobs, transpose_jobs
 
 # These need cocotb, which takes half a second to import, so `__getattr__` fetches them when they are first used.
 if TYPE_CHECKING:
@@ -138,6 +138,7 @@ __all__ = [
     "around",
     "conv_jobs",
     "every_kind",
+    "matmul_jobs",
     "op_jobs",
     "pack",
     "pool_jobs",

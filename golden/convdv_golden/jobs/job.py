@@ -32,6 +32,7 @@ class Op(OpenEnum):
     POOL_BWD = "pool_bwd"
     TRANSPOSE = "transpose"
     ADD = "add"
+    MATMUL = "matmul"
 
     @property
     def operation(self) -> "Operation[Any]":
@@ -54,18 +55,12 @@ class Job:
 
     Attributes:
         op: What the job computes.
-        n: The images in the batch.
-        c: The channels of the forward input.
-        size: The spatial size of the forward input: (H, W) or (D, H, W).
         dtype: The type of the operands.
         seed: The seed of the random inputs of a job file that names no arrays.
         own: What a device's additions come to in this job, or None.
     """
 
     op: Annotated[Op, Key.choice(Op.known)]
-    n: ExtentKey
-    c: ExtentKey
-    size: SizeKey
     dtype: KnownOperandTypeKey
     seed: Annotated[int, Key.integer(0, MAX_SEED, default=0)]
     own: Own | None = None
@@ -114,20 +109,6 @@ class Job:
         return self.own.additions if self.own else None
 
     @property
-    def windows(self) -> tuple[Axis, ...]:
-        """How a window moves along each spatial axis. Without keys for one, it holds one element."""
-        ones = (1,) * len(self.size)
-        zeros = (0,) * len(self.size)
-        steps = (self.get(key, ones) for key in ("filter", "stride", "dilation"))
-        pads = (self.get(key, zeros) for key in ("pad", "pad_end"))
-        return tuple(map(Axis, self.size, *steps, *pads))
-
-    @property
-    def out_size(self) -> tuple[int, ...]:
-        """The spatial size of the forward output y."""
-        return tuple(axis.out for axis in self.windows)
-
-    @property
     def operands(self) -> tuple[TensorSpec, ...]:
         """The tensors that are multiplied, pooled, added or moved."""
         return self.operation.operands(self)
@@ -158,7 +139,7 @@ class Job:
 
     @property
     def macs(self) -> int:
-        """The multiply-adds of a convolution, those on padding included; 0 for other operations."""
+        """The multiply-adds of a convolution or a matrix product, those on padding included; 0 for the others."""
         return self.operation.macs(self)
 
     @property
@@ -168,13 +149,42 @@ class Job:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class RegisteredJob(Job):
+class ImageJob(Job):
+    """Holds a job on a batch of images [N, C, *size]. Only a matrix product is not one.
+
+    Attributes:
+        n: The images in the batch.
+        c: The channels of the forward input.
+        size: The spatial size of the forward input: (H, W) or (D, H, W).
+    """
+
+    n: ExtentKey
+    c: ExtentKey
+    size: SizeKey
+
+    @property
+    def windows(self) -> tuple[Axis, ...]:
+        """How a window moves along each spatial axis. Without keys for one, it holds one element."""
+        ones = (1,) * len(self.size)
+        zeros = (0,) * len(self.size)
+        steps = (self.get(key, ones) for key in ("filter", "stride", "dilation"))
+        pads = (self.get(key, zeros) for key in ("pad", "pad_end"))
+        return tuple(map(Axis, self.size, *steps, *pads))
+
+    @property
+    def out_size(self) -> tuple[int, ...]:
+        """The spatial size of the forward output y."""
+        return tuple(axis.out for axis in self.windows)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RegisteredJob(ImageJob):
     """Holds a job of an operation that a user has registered. Each of its keys reads as an attribute.
 
     All such operations share this class, so that a process can unpickle a job before it loads the adapter.
     """
 
-    extra: tuple[tuple[str, Any], ...] = ()  # the keys that `Job` lacks, with their values
+    extra: tuple[tuple[str, Any], ...] = ()  # the keys that `ImageJob` lacks, with their values
 
 
 def ops_with_key(name: str) -> list[Op]:
@@ -194,7 +204,8 @@ JobT = TypeVar("JobT", bound=Job)
 class Operation(Generic[JobT]):
     """Says what the jobs of one `op` mean. A subclass needs `name` and `compute`; see `register_operation`.
 
-    Unless it says otherwise, it reads one tensor `x` [N, C, *size], and writes one of the same shape and type.
+    Unless it says otherwise, it reads one tensor `x` [N, C, *size], and writes one of the same shape and type. One
+    whose jobs are not of `ImageJob` must define `operands` and `result`.
 
     Attributes:
         name: The value of `op` in its jobs.
@@ -207,7 +218,7 @@ class Operation(Generic[JobT]):
 
     name: ClassVar[str]
     job_class: ClassVar[type[Job]] = RegisteredJob
-    keys: ClassVar[Mapping[str, Key]] = keys_of(Job)
+    keys: ClassVar[Mapping[str, Key]] = keys_of(ImageJob)
     required: ClassVar[tuple[str, ...]] = ("op", "n", "c", "size", "dtype")
     multiplies: ClassVar[bool] = False
     constrained: ClassVar[tuple[str, ...]] = ()
@@ -254,6 +265,7 @@ class Operation(Generic[JobT]):
 
     def operands(self, job: JobT) -> tuple[TensorSpec, ...]:
         """Return the inputs that are multiplied, pooled, added or moved."""
+        assert isinstance(job, ImageJob)
         return (self.input_side(job, "x"),)
 
     def parameters(self, job: JobT) -> tuple[TensorSpec, ...]:
@@ -262,19 +274,22 @@ class Operation(Generic[JobT]):
 
     def result(self, job: JobT) -> TensorSpec:
         """Return the main result, whose key is `out`."""
+        assert isinstance(job, ImageJob)
         return self.output_side(job, "y", job.get("out_dtype", None), job.get("out_layout", None))
 
     def other_results(self, job: JobT) -> tuple[TensorSpec, ...]:
         """Return the other results, such as a mask."""
         return ()
 
-    def input_side(self, job: JobT, name: str) -> TensorSpec:
+    def input_side(self, job: ImageJob, name: str) -> TensorSpec:
         """Return a tensor like the forward input x. It follows the keys `layout` and `halo_in`, if there are any."""
         axes = ("n", "c", *"dhw"[-len(job.size) :])
         halo = job.get("halo_in", (0,) * len(job.size))
         return TensorSpec(name, (job.n, job.c, *job.size), axes, job.dtype, job.get("layout", Layout.NCHW), halo)
 
-    def output_side(self, job: JobT, name: str, dtype: DType | None = None, layout: Layout | None = None) -> TensorSpec:
+    def output_side(
+        self, job: ImageJob, name: str, dtype: DType | None = None, layout: Layout | None = None
+    ) -> TensorSpec:
         """Return a tensor like the forward output y. It follows `k`, `layout`, `halo_out` and a window's keys."""
         shape = (job.n, job.get("k", job.c), *job.out_size)
         axes = ("n", "k" if "k" in self.keys else "c", *"zpq"[-len(job.size) :])

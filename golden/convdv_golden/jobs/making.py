@@ -82,7 +82,7 @@ def job_keys(job: Job) -> dict[str, Any]:
     for name, key in operation.keys.items():
         default = key.default_among(values)
         if key.per_axis and default is not None:
-            default = for_each_axis(name, default, len(job.size))
+            default = for_each_axis(name, default, len(values["size"]))
         if values[name] != default or name in operation.required:
             keys[name] = _as_toml(values[name])
     return keys | _chosen_options(job)
@@ -146,9 +146,13 @@ def _read_keys(op: Op, keys: KeyValues) -> dict[str, Any]:
 
 
 def _key_of_another(op: Op, name: str, value: object) -> JobError:
-    # Other tools call the kind of pooling its mode.
-    means_pool = name == "mode" and "pool" in op.operation.keys and isinstance(value, str) and value in ("max", "avg")
-    hint = "; did you mean 'pool'?" if means_pool else ""
+    meant = None
+    # Other tools call the kind of pooling its mode, and the number of images the batch.
+    if name == "mode" and "pool" in op.operation.keys and isinstance(value, str) and value in ("max", "avg"):
+        meant = "pool"
+    elif name == "batch" and "n" in op.operation.keys:
+        meant = "n"
+    hint = f"; did you mean '{meant}'?" if meant else ""
     return JobError(f"key '{name}' is for {', '.join(ops_with_key(name))}, not for {op}{hint}")
 
 

@@ -35,8 +35,8 @@ def measure(job: Job, inputs: Arrays) -> tuple[dict[str, Array], dict[str, int]]
     """Compute a job as `compute` does, and say how far its arithmetic went.
 
     Returns:
-        The results, and figures by name. An integer convolution has `sum_bits`: the signed bits that its largest
-        exact sum needs.
+        The results, and figures by name. An integer convolution or matrix product has `sum_bits`: the signed bits that
+        its largest exact sum needs.
     """
     job = job.plain
     results, figures = job.operation.measure(job, checked_inputs(job, inputs))

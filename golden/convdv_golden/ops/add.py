@@ -8,7 +8,7 @@ from typing import Annotated, TypedDict, Unpack
 import numpy as np
 
 from convdv_golden.errors import JobError, shown
-from convdv_golden.jobs.job import Job, Op, Operation
+from convdv_golden.jobs.job import ImageJob, Op, Operation
 from convdv_golden.jobs.keys import (
     ExtentKey,
     FlagKey,
@@ -50,7 +50,7 @@ _RatioKey = Annotated[float, Key(_read_ratio, default=1.0)]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class AddJob(Job):
+class AddJob(ImageJob):
     """Holds a job of `add`. Each attribute is the job key of its name, and the result has the type `dtype`."""
 
     n: ExtentKey

@@ -19,6 +19,7 @@ from convdv_golden.numbers.formats import WIDEST_NARROW, Array, DType
 from convdv_golden.numbers.requant import Overflow, Requant
 
 from .quantised import CHANNEL_PARAMETERS
+from .weighted import USUAL_ACC_BITS
 
 PerAxis = int | Sequence[int]
 
@@ -45,6 +46,14 @@ class RequantKeys(TypedDict, total=False):
     clamp: Sequence[int] | None
 
 
+class WeightedKeys(RequantKeys, total=False):
+    w_dtype: DType | str
+    w_zero: int
+    acc_bits: int
+    bias: Array | None
+    relu: bool
+
+
 def images(**arrays: Array | None) -> dict[str, Array]:
     """Return the arrays that are given, or raise JobError if one is no batch of 2-D or 3-D images."""
     given = {name: values for name, values in arrays.items() if values is not None}
@@ -58,11 +67,15 @@ def images(**arrays: Array | None) -> dict[str, Array]:
 
 def job_on(job_class: type[JobT], op: Op, shape: Sequence[int], operand: Array, **keys: Any) -> JobT:
     """Return the job whose forward input has `shape`. Unless the keys give `dtype`, it follows from `operand`."""
-    dtype = DType.INT8 if operand.dtype == np.int8 else DType.FLOAT32
     n, c, *size = shape
-    job = make_job(op=op, n=n, c=c, size=size, **{"dtype": dtype} | keys)
+    job = make_job(op=op, n=n, c=c, size=size, **{"dtype": usual_type(operand)} | keys)
     assert isinstance(job, job_class)
     return job
+
+
+def usual_type(operand: Array) -> DType:
+    """Return the `dtype` of a job whose keys say nothing of it."""
+    return DType.INT8 if operand.dtype == np.int8 else DType.FLOAT32
 
 
 def integer_types(**operands: Array) -> dict[str, str]:
@@ -90,4 +103,12 @@ def keys_and_vectors(arguments: KeyValues, channels: int, **operands: Array) -> 
         for name, default in defaults.items():
             values = keys.pop(name, default)
             vectors[name] = np.asarray(values) if np.ndim(values) else np.full(channels, values)
+    return keys, vectors
+
+
+def weighted_keys(arguments: KeyValues, channels: int, x: Array, w: Array) -> tuple[dict[str, Any], dict[str, Array]]:
+    """Return what `keys_and_vectors` does, for the sums of the products of `x` and `w`."""
+    keys, vectors = keys_and_vectors(arguments, channels, dtype=x, w_dtype=w)
+    if not keys.get("requant") and keys.get("acc_bits", 0) > USUAL_ACC_BITS:  # no job gives such sums as they are
+        keys = {"requant": "floor", "out_dtype": "int64"} | keys
     return keys, vectors

@@ -100,7 +100,7 @@ def check_result(job: RequantisedJob, out_dtype: DType) -> None:
 def channel_vector(job: Job, name: str, dtype: DType) -> TensorSpec:
     """Return an input with an entry for each channel of the operation's result."""
     result = job.operation.result(job)
-    return TensorSpec(name, result.shape[1:2], result.axes[1:2], dtype)
+    return TensorSpec(name, (result.channels,), (result.axes[result.channel_axis],), dtype)
 
 
 def parameters(job: RequantisedJob) -> tuple[TensorSpec, ...]:
@@ -129,7 +129,7 @@ def random_parameters(job: RequantisedJob, operands: Arrays, rng: np.random.Gene
     """Draw a bias and per-channel factors that leave most results unsaturated, if the job is requantised."""
     if not (job.requant and job.clamp):
         return None
-    channels = job.operation.result(job).shape[1]
+    channels = job.operation.result(job).channels
     typical = _typical_sum(job, operands)
     inputs = {}
     if bias := job.plain.inputs.get("bias"):

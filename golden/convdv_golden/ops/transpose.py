@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypedDict, Unpack, get_args
 import numpy as np
 
 from convdv_golden.errors import JobError
-from convdv_golden.jobs.job import Job, Op, Operation
+from convdv_golden.jobs.job import ImageJob, Op, Operation
 from convdv_golden.jobs.keys import ExtentKey, Key, KnownOperandTypeKey, SizeKey, keys_of
 from convdv_golden.jobs.results import compute
 from convdv_golden.numbers.blocks import blockwise
@@ -25,7 +25,7 @@ Direction = Literal["forward", "backward"]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class TransposeJob(Job):
+class TransposeJob(ImageJob):
     """Holds a job of `transpose`. Each attribute is the job key of its name."""
 
     n: ExtentKey

@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Annotated, Any, NamedTuple
 
 from convdv_golden.errors import JobError, shown
-from convdv_golden.jobs.job import Job
+from convdv_golden.jobs.job import ImageJob
 from convdv_golden.jobs.keys import MAX_WINDOW, Key, KeyValues, for_each_axis
 from convdv_golden.tensors.windows import Axis, TapSlices, same_padding, tap_slices, taps_inside
 
@@ -42,7 +42,7 @@ def padding_for_same(given: KeyValues) -> dict[str, tuple[int, ...]]:
     return {"pad": pad, "pad_end": pad_end}
 
 
-def check_windows(job: Job, may_be_empty: bool) -> None:
+def check_windows(job: ImageJob, may_be_empty: bool) -> None:
     """Refuse a job without outputs and, unless windows `may_be_empty`, one with a window that holds only padding."""
     for letter, axis in zip("DHW"[-len(job.size) :], job.windows, strict=True):
         if axis.out < 1:

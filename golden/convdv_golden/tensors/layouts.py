@@ -52,6 +52,7 @@ class TensorSpec:
         halo: For each spatial axis, the unused border that is stored on both sides.
         is_filter: Whether it is a filter, which the interleaved layouts store in an order of its own.
         lanes: The channels in a block, if not as many as the layout has.
+        channel_axis: The axis along which a bias and per-channel scales go. Layouts always cut axis 1 into blocks.
     """
 
     name: str
@@ -62,6 +63,12 @@ class TensorSpec:
     halo: tuple[int, ...] = ()
     is_filter: bool = False
     lanes: int | None = None
+    channel_axis: int = 1
+
+    @property
+    def channels(self) -> int:
+        """The length of `channel_axis`."""
+        return self.shape[self.channel_axis]
 
     @property
     def nbytes(self) -> int:

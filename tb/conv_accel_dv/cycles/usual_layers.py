@@ -17,6 +17,8 @@ _TYPES = ("int8",) * 5 + ("bfloat16", "bfloat16", "float16", "float32", "e4m3")
 _LAYOUTS = ("nhwc",) * 3 + ("nchw", "nchw_vect_c") * 2 + ("nc32hw32", "nc64hw64")
 _DIRECTIONS = ("conv_fprop", "conv_fprop", "conv_dgrad", "conv_wgrad")
 _RULES = ("double", "float")
+_TOKENS = (1, 16, 49, 64, 77, 128, 197, 256)
+_HEAD_WIDTHS = (32, 64, 64, 80, 128)
 _WIDEST_POOL = 14
 
 
@@ -107,6 +109,19 @@ def _transpose(rand: Random) -> Keys:
     return keys | {"vector": rand.choice(("c", "c", "c", "n")), "dtype": keys["dtype"].replace("float32", "int8")}
 
 
+def _matmul(rand: Random) -> Keys:
+    """Draw the keys of a projection, or of one of the two products of attention."""
+    tokens = rand.choice(_TOKENS)
+    keys = {"op": "matmul", "m": tokens, "batch": rand.choice(_BATCHES), "dtype": rand.choice(_TYPES)}
+    head = rand.choice(_HEAD_WIDTHS)
+    projection = {"k": rand.choice(_CHANNELS), "n": rand.choice(_CHANNELS), "shared_w": True, "bias": True}
+    keys |= rand.choice((projection, {"k": head, "n": tokens}, {"k": tokens, "n": head}))
+    keys |= {"x_transposed": rand.random() < 0.15, "w_transposed": rand.random() < 0.5}
+    if keys["dtype"] != "int8":
+        return keys | {"out_dtype": keys["dtype"]}
+    return keys | {"requant": rand.choice(_RULES), "per_channel": "bias" in keys}
+
+
 KINDS: dict[str, Callable[[Random], Keys]] = {
     "fprop": _fprop,
     "dgrad": partial(_conv, op="conv_dgrad"),
@@ -116,6 +131,7 @@ KINDS: dict[str, Callable[[Random], Keys]] = {
     "pooling": _pool,
     "add": _add,
     "transpose": _transpose,
+    "matmul": _matmul,
 }
 
 

@@ -1,5 +1,6 @@
 """Holds one launch of the device, as the planner describes it. The manual explains the terms."""
 
+from collections.abc import Iterator
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
@@ -185,6 +186,7 @@ class Launch(NamedTuple):
     sliding: Window | None = None
     skip: int = 0  # the elements of a line from one step to the next, if they are not read in order
     lane_waits: float = 0  # cycles that the pooling lanes are expected to spend on divisions and reciprocals
+    repeats: int = 1  # the host starts it so often, each time with every tensor one group's stride further on
 
     @property
     def writes_mask(self) -> bool:
@@ -195,3 +197,15 @@ class Launch(NamedTuple):
     def groups(self) -> int:
         """Return how many matrices it computes, one after another."""
         return self.result.group.count
+
+    def unrolled(self) -> Iterator["Launch"]:
+        """Yield a launch for each of the repeats."""
+        yield self._replace(repeats=1)
+        for number in range(1, self.repeats):
+            assert self.col_operand
+            yield self._replace(
+                row_operand=self.row_operand._replace(access=self.row_operand.access.groups_later(number)),
+                col_operand=self.col_operand._replace(access=self.col_operand.access.groups_later(number)),
+                result=self.result.groups_later(number),
+                repeats=1,
+            )

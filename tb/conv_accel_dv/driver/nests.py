@@ -58,6 +58,10 @@ class Access(NamedTuple):
         """Return the bytes from one element of a line to the next, in the buffer."""
         return WORD_BYTES if self.packs_lines else self.view.dtype.size
 
+    def groups_later(self, groups: int) -> "Access":
+        """Return the matrix that lies so many of the group's strides further on."""
+        return self._replace(view=self.view._replace(base=self.view.base + groups * self.group.stride))
+
 
 def trips(loops: Iterable[Loop]) -> int:
     """Return how often the body of a nest runs."""

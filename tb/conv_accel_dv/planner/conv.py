@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from conv_accel_dv.configs import Geometry
-from conv_accel_dv.driver.launch import Arithmetic, EngineOp, Epilogue, Launch
+from conv_accel_dv.driver.launch import EngineOp, Epilogue, Launch
 from conv_accel_dv.driver.nests import Access, Loop, around_taps, trips
 from conv_accel_dv.driver.views import WORD_BYTES, View, view_of
-from convdv_golden import ConvJob, DType, Job, Layout, Op, TensorSpec
+from convdv_golden import ConvJob, Job, Layout, Op, TensorSpec
 
 from .choice import Chooser
 from .depthwise import depthwise_launch
 from .lanes import lane_launches
-from .requant import requantising
+from .requant import weighted_epilogue
 from .sweeps import (
     Sweeps,
     all_padding,
@@ -33,7 +33,7 @@ def partial_sums(job: Job) -> list[TensorSpec]:
     """Return the tensors that lie in the workspace, one after another: a sum for each part of a parallel split-K."""
     if not isinstance(job, ConvJob) or job.split_k_mode != "parallel" or len(job.parts) == 1:
         return []
-    return [replace(job.result, name="workspace", dtype=_sum_dtype(job), layout=Layout.NCHW)] * len(job.parts)
+    return [replace(job.result, name="workspace", dtype=job.dtype.sum_type, layout=Layout.NCHW)] * len(job.parts)
 
 
 def conv_launches(job: ConvJob, addresses: Mapping[str, int], geometry: Geometry, choose: Chooser) -> Iterator[Launch]:
@@ -42,7 +42,7 @@ def conv_launches(job: ConvJob, addresses: Mapping[str, int], geometry: Geometry
     first, second = (view_of(spec, addresses[spec.name], zero) for spec, zero in zip(job.operands, zeros, strict=True))
     result = view_of(job.result, addresses["out"])
     partials = partial_sums(job)
-    whole_epilogue = _epilogue(job, addresses)
+    whole_epilogue = weighted_epilogue(job, addresses)
     parts = job.parts
 
     def choices(part: range, sweeps: Sweeps, target: View, epilogue: Epilogue) -> Iterator[Launch]:
@@ -69,19 +69,6 @@ def conv_launches(job: ConvJob, addresses: Mapping[str, int], geometry: Geometry
             yield choose(choices(part, sweeps, target, epilogue), geometry)
     if partials:
         yield choose(_sum_launches(partials, addresses["workspace"], result, whole_epilogue, geometry), geometry)
-
-
-def _sum_dtype(job: ConvJob) -> DType:
-    return DType.FLOAT32 if job.dtype.is_float else DType.INT32
-
-
-def _epilogue(job: ConvJob, addresses: Mapping[str, int]) -> Epilogue:
-    if job.requant:
-        epilogue = requantising(job, addresses)
-    else:
-        arithmetic = Arithmetic.WRAP if job.out_dtype is DType.INT32 else Arithmetic.SCALE
-        epilogue = Epilogue(arithmetic, _sum_dtype(job), job.alpha, job.beta)
-    return epilogue._replace(bias_address=addresses["bias"] if job.bias else None, relu=job.relu)
 
 
 def _sum_launches(

@@ -1,12 +1,22 @@
-"""Describes a job's requantisation as the epilogue takes it."""
+"""Describes a job's scales, bias and requantisation as the epilogue takes them."""
 
 from collections.abc import Mapping
 
-from conv_accel_dv.driver.launch import Epilogue, Requant
-from convdv_golden import ConvJob, DType, PoolJob
+from conv_accel_dv.driver.launch import Arithmetic, Epilogue, Requant
+from convdv_golden import DType, PoolJob, WeightedJob
 
 
-def requantising(job: ConvJob | PoolJob, addresses: Mapping[str, int]) -> Epilogue:
+def weighted_epilogue(job: WeightedJob, addresses: Mapping[str, int]) -> Epilogue:
+    """Return the whole epilogue of a convolution or a matrix product."""
+    if job.requant:
+        epilogue = requantising(job, addresses)
+    else:
+        arithmetic = Arithmetic.WRAP if job.out_dtype is DType.INT32 else Arithmetic.SCALE
+        epilogue = Epilogue(arithmetic, job.dtype.sum_type, job.alpha, job.beta)
+    return epilogue._replace(bias_address=addresses["bias"] if job.bias else None, relu=job.relu)
+
+
+def requantising(job: WeightedJob | PoolJob, addresses: Mapping[str, int]) -> Epilogue:
     """Return the epilogue that requantises an int32 sum. It has no bias and no ReLU."""
     assert job.requant and job.clamp
     by_float = job.requant == "float"

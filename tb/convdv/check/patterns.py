@@ -39,11 +39,12 @@ def patterns_by_place(spec: TensorSpec, wrong: NDArray[np.bool_]) -> Iterator[st
         return
 
     inner = wrong[:, :, *(slice(1, -1) if size > 1 else slice(None) for size in spec.shape[2:])]
-    if not inner.any() and is_no_chance(1 - inner.size / wrong.size):
+    has_planes = spec.channel_axis == 1  # and is no batch of matrices
+    if has_planes and not inner.any() and is_no_chance(1 - inner.size / wrong.size):
         yield "on the border"
         return
     # Tiles run on across rows and images, so the last one is a tail of the flattened positions.
-    by_position = wrong.any(axis=1).ravel()
+    by_position = wrong.any(axis=spec.channel_axis).ravel()
     tail = by_position.size - int(by_position.argmax())
     if is_no_chance(tail / by_position.size) and tail <= by_position.size / 2:
         yield f"in the last {tail} positions"

@@ -7,7 +7,7 @@ from pathlib import Path
 from convdv.check.slowdown import MARGIN
 from convdv.core.errors import SetupError
 from convdv.files.output_folder import output_folder
-from convdv.flows.profile.arguments import ACCUMULATORS, OPERATIONS, SETTINGS, SHAPE, SPELLINGS
+from convdv.flows.profile.arguments import ACCUMULATORS, FLAG_SETTINGS, OPERATIONS, SHAPE, SPELLINGS
 from convdv.flows.profile.collect import ProblemList
 from convdv.flows.profile.profiler import DEFAULT_CLOCK_MHZ, Profile, emit_profile, estimate_profile, run_profile
 from convdv.flows.profile.readers.networks import NETWORKS
@@ -38,6 +38,13 @@ _SETTINGS_HELP = {
     "relu": "0 or 1",
     "pool": "max (default), avg, or avg_in, which counts padding",
     "vector": "c or n: the axis that a transpose packs",
+    "A": "type[:row|column] of a gemm's x; default: s8:row",
+    "B": "the same of its w",
+    "C": "the same of its y",
+    "D": "the same as --C",
+    "shared_w": "0 or 1: whether one w serves a gemm's whole batch",
+    "x_transposed": "0 or 1: the same as --A=:column",
+    "w_transposed": "0 or 1: the same as --B=:column",
 }
 
 
@@ -67,7 +74,7 @@ def main(args: argparse.Namespace) -> int:
 
 def _profile_from(args: argparse.Namespace) -> Profile:
     """Return the profile that the command's arguments ask for."""
-    flags = {name: ",".join(getattr(args, name)) for name in (*SHAPE, *SETTINGS) if getattr(args, name)}
+    flags = {name: ",".join(getattr(args, name)) for name in (*SHAPE, *FLAG_SETTINGS) if getattr(args, name)}
     problems = ProblemList(
         networks=args.network,
         files=args.files,
@@ -135,7 +142,7 @@ def _add_cutlass_arguments(parser: argparse.ArgumentParser) -> None:
     settings = parser.add_argument_group("settings", "For any source. All but --operation take a comma list.")
     settings.add_argument("--operation", type=str.lower, choices=OPERATIONS)
     settings.add_argument("--accumulator-type", "--accum", choices=ACCUMULATORS, help=argparse.SUPPRESS)
-    for name in SETTINGS:
+    for name in FLAG_SETTINGS:
         settings.add_argument(f"--{name}", action="append", metavar="LIST", help=_SETTINGS_HELP.get(name))
 
     shape = parser.add_argument_group(

@@ -64,7 +64,7 @@ DIMS = Coverpoint(
 TAIL = Coverpoint(
     "tail",
     {
-        "whole_words": of_job(Job, lambda job: "c" in job.operation.keys and job.c % _WORD_CHANNELS == 0, c=[4, 8, 12]),
+        "whole_words": of_job(Job, lambda job: job.get("c", 1) % _WORD_CHANNELS == 0, c=[4, 8, 12]),
         "tail": of_job(Job, lambda job: job.get("c", 0) % _WORD_CHANNELS, c=[1, 3, 5, 9]),
     },
 )

@@ -7,7 +7,7 @@ import numpy as np
 
 from convdv.core.cases import Arrays
 from convdv.core.errors import suggest
-from convdv_golden import Job, JobError, Key, Op, job_keys, known_keys, located, same_padding
+from convdv_golden import ImageJob, Job, JobError, Key, Op, job_keys, known_keys, located, same_padding
 
 from .typed_values import read_values
 from .values import Constraints, PerAxis, Values, allows, in_words, on_axis, spelt
@@ -110,10 +110,10 @@ def unused_keys(job: Job) -> set[str]:
 def value_of(job: Job, key: str) -> Any:
     """Return the value of a job key, or of one of the keys that only limits and tests have."""
     if key == "dims":
-        return len(job.size)
-    if key == "channels_per_group":
+        return len(job.get("size", ()))
+    if isinstance(job, ImageJob) and key == "channels_per_group":
         return job.c // job.get("groups", 1)
-    if key == "filters_per_group":
+    if isinstance(job, ImageJob) and key == "filters_per_group":
         return job.get("k", job.c) // job.get("groups", 1)
     return getattr(job, key)
 
@@ -156,13 +156,13 @@ def _faults(limit: Limit, job: Job, inputs: Arrays) -> Iterator[str]:
     if _is_same_padded(limit, job):
         settled |= {"pad", "pad_end"}
     chosen = job_keys(job)
-    if len(job.size) == 3:
+    if value_of(job, "dims") == 3:
         chosen["dims"] = 3
     for key, value in chosen.items():
         if not (key in limit or key in settled or key in BENCH_KEYS or job.operation.needs(key)):
             yield f"{key}: the device takes only the default, not {spelt(value)}, since `limits` leaves {key} out"
     for key, values in limit.items():
-        has_key = key == "dims" or key in job.operation.keys
+        has_key = ("size" if key == "dims" else key) in job.operation.keys
         if values is not None and has_key and key not in settled and not allows(values, key, value_of(job, key)):
             yield _not_among(key, values, value_of(job, key))
     if job.op.is_built_in and job.get("per_channel", False):
@@ -181,7 +181,7 @@ def _channel_faults(limit: Limit, inputs: Arrays) -> Iterator[str]:
 
 def _is_same_padded(limit: Limit, job: Job) -> bool:
     """Return whether the limit has `pad = "same"`, and the job has the numbers that it stands for."""
-    if SAME not in listed(limit, "pad") or job.get("ceil_mode", False):
+    if SAME not in listed(limit, "pad") or not isinstance(job, ImageJob) or job.get("ceil_mode", False):
         return False
     return all(
         (axis.pad, axis.pad_end) == same_padding(axis.size, axis.filter, axis.stride, axis.dilation)

@@ -7,7 +7,7 @@ import numpy as np
 
 from convdv.core.cases import Arrays
 from convdv.core.errors import SetupError
-from convdv_golden import ConvJob, Job, measure
+from convdv_golden import Job, WeightedJob, measure
 
 from .base import Device, computations_of, floats_of
 
@@ -63,7 +63,7 @@ def expected_results(device: Device, job: Job, inputs: Arrays) -> Arrays:
 
 
 def expected_and_measured(device: Device, job: Job, inputs: Arrays) -> tuple[Arrays, dict[str, int]]:
-    """Return the expected results and, for an integer convolution, how far its arithmetic went.
+    """Return the expected results and, for integer sums of products, how far its arithmetic went.
 
     An adapter's own reference may sum other values than the job's, such as weights from a ROM. So its figures are
     those of its call of `super().reference`, and it has none without one.
@@ -77,8 +77,8 @@ def expected_and_measured(device: Device, job: Job, inputs: Arrays) -> tuple[Arr
 
 
 def arithmetic_figures(job: Job, inputs: Arrays) -> dict[str, int]:
-    """Return how far the arithmetic of an integer convolution goes, by the golden model."""
-    if not isinstance(job, ConvJob) or job.dtype.is_float:
+    """Return how far the arithmetic of an integer convolution or matrix product goes, by the golden model."""
+    if not isinstance(job, WeightedJob) or job.dtype.is_float:
         return {}
     _, figures = _measured(job, inputs)
     return figures
@@ -86,14 +86,14 @@ def arithmetic_figures(job: Job, inputs: Arrays) -> dict[str, int]:
 
 def _measured(job: Job, inputs: Arrays) -> tuple[Arrays, dict[str, int]]:
     results, figures = measure(job, inputs)
-    if isinstance(job, ConvJob) and "sum_bits" in figures:
+    if isinstance(job, WeightedJob) and "sum_bits" in figures:
         figures["acc_bits"] = job.acc_bits
         figures["outputs"] = results["out"].size
         figures["saturated"] = _saturated_outputs(job, results)
     return results, figures
 
 
-def _saturated_outputs(job: ConvJob, results: Arrays) -> int:
+def _saturated_outputs(job: WeightedJob, results: Arrays) -> int:
     """Count the outputs at either end of the range that the job's results saturate to, if they do."""
     dtype = job.out_dtype
     if dtype.is_float or job.overflow == "wrap" or not (job.requant or dtype.is_narrow):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from convdv_golden import ConvJob, Job, PoolJob
+from convdv_golden import ConvJob, ImageJob, Job, PoolJob
 
 
 def aligned(cells: Sequence[Sequence[str]], text_columns: int) -> list[str]:
@@ -19,7 +19,9 @@ def aligned(cells: Sequence[Sequence[str]], text_columns: int) -> list[str]:
 
 
 def job_shape(job: Job) -> str:
-    """Return a job's sizes in short, such as `1x64x56x56 k128 g2 3x3/2x2`."""
+    """Return a job's sizes in short, such as `1x64x56x56 k128 g2 3x3/2x2`, or `4x128x64 @ 4x64x128`."""
+    if not isinstance(job, ImageJob):
+        return " @ ".join(by(spec.shape) for spec in job.operands)
     shape = by((job.n, job.c, *job.size))
     if isinstance(job, ConvJob):
         shape += f" k{job.k}"

@@ -17,7 +17,7 @@ from .limit_spaces import spaces_of
 from .operation import support_of
 from .search import taken_near, why_none, witness
 from .shapes import has_shape, shaped_part
-from .sizing import fitted, is_affordable, roughly_fitted, stretched, usual_cycles
+from .sizing import fitted, is_affordable, roughly_fitted, stretched, usual_cycles, without_a_costly_flag
 from .sketch import Sketch, random_sketch
 from .space import DEPTH_AXIS, DIMS, Space
 from .steps import at_step, pinned, steps_of
@@ -76,7 +76,7 @@ def draw_sketch(space: Space, form: Form, budget: float, rng: Random) -> Sketch:
     for _ in range(_FRESH_TRIES):
         sketch = roughly_fitted(random_sketch(space, form, rng), budget, rng)
         if not sketch.refusal:
-            return fitted(sketch, budget, rng)
+            return without_a_costly_flag(fitted(sketch, budget, rng), budget)
     taken = taken_near(sketch, rng)
     assert taken, sketch.refusal
     return fitted(taken, budget, rng)
@@ -181,7 +181,7 @@ def _filling_the_buffers(space: Space, form: Form, budget: float, rng: Random) -
 
 def _with_a_large_key(space: Space, cycles: float, rng: Random) -> Space:
     """Pin one slot to a step of its range. If that job would take too long, take a step about half as far out."""
-    is_always_3d = space.numbers[DIMS][0] == 3
+    is_always_3d = 2 not in space.numbers.get(DIMS, [2])
     slots = [slot for slot in space.free_slots if slot.axis != DEPTH_AXIS or is_always_3d]
     if not slots:
         return space

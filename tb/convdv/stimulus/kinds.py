@@ -103,6 +103,11 @@ def conv_jobs(**constraints: object) -> Jobs:
     return Jobs({"op": Op.CONV_FPROP} | constraints, _CONV_DEFAULTS)
 
 
+def matmul_jobs(**constraints: object) -> Jobs:
+    """Return the kind of random matrix products that meet `constraints`, which are as for `op_jobs`."""
+    return Jobs({"op": Op.MATMUL} | constraints)
+
+
 def pool_jobs(**constraints: object) -> Jobs:
     """Return the kind of random poolings that meet `constraints` (see `op_jobs`). They are forward, unless told."""
     return Jobs({"op": Op.POOL_FWD} | constraints)
@@ -119,7 +124,7 @@ def transpose_jobs(**constraints: object) -> Jobs:
 
 
 def every_kind() -> tuple[Jobs, ...]:
-    """Return kinds that cover every built-in operation and type. Half of their jobs are convolutions."""
+    """Return kinds that cover every built-in operation and type. Over half of their jobs multiply."""
     others = (pool_jobs(), pool_jobs(op=Op.POOL_BWD), transpose_jobs(), add_jobs())
     convolutions = (op_jobs(CONVOLUTIONS),) * len(others)
-    return (*convolutions, *others)
+    return (*convolutions, *others, matmul_jobs())

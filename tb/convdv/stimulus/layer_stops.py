@@ -11,7 +11,7 @@ from .kinds import EXTENT_END
 from .layers import as_in_a_network, forms_within
 from .operation import support_of
 from .sizing import is_affordable, most_cycles, usual_cycles
-from .space import GROUPS, HEIGHT, WIDTH, WIDTH_AXIS, C, K, N, Slot, Space
+from .space import GROUPS, HEIGHT, WIDTH, WIDTH_AXIS, C, K, M, N, Slot, Space
 from .steps import at_step
 from .tours import Stop, spaces_by_op
 
@@ -59,7 +59,8 @@ def whole_tile_stops(device: Device) -> Iterator[Stop]:
     space = spaces[0]  # such a job is slow, so only the first operation has it
     channels = K if K in space.free_slots else C
     wide = space.preferring({"groups": [1]}).preferring({channels.key: _WHOLE_CHANNELS})
-    slot = N if N in wide.free_slots else WIDTH
+    rows = WIDTH if WIDTH in wide.numbers else M
+    slot = N if N in wide.free_slots else rows
     whole = [value for value in wide.numbers[slot][-_TILE_LENGTH:] if value % _TILE_LENGTH == 0]
     part = at_step(wide, slot, whole) if whole else None
     if part and is_affordable(part, space, most_cycles(device)):

@@ -37,7 +37,9 @@ def _space(device: Device, limit: Limit, op: Op, arithmetic: Keys) -> Space | No
         return None
     size_ranges = support.size_ranges(op)
     legal = support.legal_options(op, arithmetic)
-    numbers: dict[Slot, Numbers] = {DIMS: narrowed(list(support.dims), on_axis(limit.get("dims", [2]), WIDTH_AXIS))}
+    numbers: dict[Slot, Numbers] = {}
+    if "size" in op.operation.keys:
+        numbers[DIMS] = narrowed(list(support.dims), on_axis(limit.get("dims", [2]), WIDTH_AXIS))
     options: dict[str, Values] = {}
     for key in op.operation.keys:
         if key in (*BENCH_KEYS, "op"):

@@ -157,7 +157,7 @@ class OperationSupport(Generic[JobT]):
 
     def complexity(self, job: JobT) -> int:
         """Return how intricate a job is beside others of its size, in the unit of one more key."""
-        return 2 * len(job.size)
+        return 2 * len(job.get("size", ()))
 
 
 def short_window_sums(rng: Random, summed: str = "n", kept: str = "c", size: range = range(6, 17)) -> list[Constraints]:

@@ -45,17 +45,22 @@ class NoShapeError(Exception):
 def nearest_shape(space: Space, wishes: Wishes) -> Shape:
     """Return a legal value for each slot. Each is as near to its wish as the slots before it allow."""
     numbers = space.numbers
-    dims = nearest(numbers[DIMS], wishes.get(DIMS, 0))
-    shape = {DIMS: dims}
+    shape = {DIMS: nearest(numbers[DIMS], wishes.get(DIMS, 0))} if DIMS in numbers else {}
+    axes = axes_of(shape)
     if GROUPS in numbers:
         shape |= _channels(numbers, wishes)
-    for axis in AXES[-dims:]:
+    for axis in axes:
         if _WINDOWS[axis].filter in numbers:
             shape |= _window(space, wishes, _WINDOWS[axis])
     for slot, values in numbers.items():
-        if slot not in shape and slot.axis >= -dims and slot not in (C_PER_GROUP, K_PER_GROUP):
+        if slot not in shape and slot.axis >= -len(axes) and slot not in (C_PER_GROUP, K_PER_GROUP):
             shape[slot] = nearest(values, wishes.get(slot, 0))
     return shape
+
+
+def axes_of(shape: Shape) -> tuple[int, ...]:
+    """Return the spatial axes of a shape. That of a matrix product has none."""
+    return AXES[-shape[DIMS] :] if DIMS in shape else ()
 
 
 def has_shape(space: Space) -> bool:
@@ -170,6 +175,11 @@ def _window(space: Space, wishes: Wishes, slots: _WindowSlots) -> Shape:
     return shape | {slots.pad: pad, slots.size: choose(slots.size, sizes)}
 
 
+def cycles_for(elements: int, macs: int) -> float:
+    """Return a rough count of the cycles of one pass over dense tensors that have so many elements in all."""
+    return elements + macs / _MACS_A_CYCLE + elements * _BYTES_AN_ELEMENT / BYTES_A_CYCLE + _CYCLES_A_PASS
+
+
 def rough_cycles(shape: Shape, pixel_bytes: int, runs_in_phases: bool = False) -> float:
     """Return a rough count of a job's cycles. It is far quicker than a device's estimate, and needs no `Job`.
 
@@ -179,7 +189,7 @@ def rough_cycles(shape: Shape, pixel_bytes: int, runs_in_phases: bool = False) -
         runs_in_phases: Whether the job is the gradient of an input, which has a phase for each step of a stride.
     """
     inputs = outputs = taps = phases = stored_inputs = stored_outputs = 1  # positions, multiplied up over the axes
-    for axis in AXES[-shape[DIMS] :]:
+    for axis in axes_of(shape):
         slots = _WINDOWS[axis]
         size = out_size = shape[slots.size]
         if slots.filter in shape:

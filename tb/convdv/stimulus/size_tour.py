@@ -15,6 +15,7 @@ from convdv_golden import Job, Layout, Op
 
 from .generator import choose_space
 from .layer_stops import large_layer_stops, layer_stops, whole_tile_stops
+from .operation import support_of
 from .search import witness
 from .sizing import cycles_of, is_affordable, most_cycles
 from .sketch import Sketch, least_work
@@ -29,7 +30,7 @@ _TRIES_A_SLOT = 3
 _SHARED_GROWTH = 1.2  # by how much further steps may lengthen a job that is past that already
 _SHARED_LEEWAY = 1.5  # the same by the device's estimate
 _VARIED_GROWTH = 2  # by how much the seed's choices may lengthen a job
-_COSTLY_KEYS = ("n", "c", "k", "groups", "size", "filter")  # the others add little until the size grows
+_COSTLY_KEYS = ("batch", "m", "n", "c", "k", "groups", "size", "filter")  # the others add little until the size grows
 _CHEAPEST_SHARE = 0.8  # the share of the long jobs, which take the quickest of a few operations and types
 # At the top of a range, whatever the device reads for each channel is read too.
 _WHOLE_EPILOGUE: tuple[Constraints, ...] = ({"bias": [True]}, {"beta": [1, -1, 2]}, {"per_channel": [True]})
@@ -117,14 +118,16 @@ class _SizeStop(Stop):
 @cache
 def declared_steps(device: Device) -> list[Step]:
     """Return the steps of every range in the device's limits, by operation and slot."""
-    ops_by_range = defaultdict[tuple[Slot, frozenset[Numbers]], list[Op]](list)
+    # A key means the same in two operations only if they have the same counts: n is not the images of a product.
+    ops_by_range = defaultdict[tuple[Slot, frozenset[Numbers], Sequence[str]], list[Op]](list)
     for spaces in spaces_by_op(device):
         for slot in dict.fromkeys(slot for space in spaces for slot in space.numbers):
             ranges = frozenset(_hashable(space.numbers[slot]) for space in spaces if slot in space.size_slots)
             if ranges:
-                ops_by_range[slot, ranges].append(spaces[0].op)
+                op = spaces[0].op
+                ops_by_range[slot, ranges, support_of(op).counts].append(op)
     steps = []
-    for (slot, ranges), ops in ops_by_range.items():
+    for (slot, ranges, _), ops in ops_by_range.items():
         numbers = _union(ranges)
         if len(numbers) == 1:
             continue

@@ -2,19 +2,20 @@
 
 import math
 from bisect import bisect_left
+from dataclasses import replace
 from functools import cache
 from random import Random
 
 from convdv.core.timing import PERIODS, PROMPT, BusTiming, at_most_paced
 from convdv.device.base import Device, has_small_jobs, ports_of
-from convdv.device.values import between, nearest
+from convdv.device.values import allows, between, nearest
 from convdv_golden import Job, Op
 
 from .limit_spaces import spaces_of
 from .search import witness
 from .shapes import BYTES_A_CYCLE
 from .sketch import Move, Sketch, least_work
-from .space import GROUPS, HEIGHT, WIDTH, C, K, N, Slot, Space
+from .space import BATCH, GROUPS, HEIGHT, WIDTH, C, K, M, N, Slot, Space
 
 # The cycles that a job may take.
 _USUAL_CYCLES = 6_000
@@ -32,6 +33,8 @@ _MARGIN = 0.8  # shrinking aims so far below the budget, or it would often take 
 _KEPT_SHARES = (0.3, 0.8)  # the least and the most of a size that one step leaves
 # One of these keeps its value while the others shrink, or the middle of its range would seldom come.
 _SPARED = (C, K, HEIGHT, WIDTH)
+_FAR_TOO_LONG = 16  # budgets
+_FLAG_GAIN = 8  # the factor by which a flag must shorten such a job
 
 # Stalls.
 _STALLED_SCALE = 16  # an ordinary job may take so many budgets under its stalls
@@ -41,7 +44,7 @@ _MOST_STALLED_CYCLES = 4_000_000
 
 # Growing.
 _STRETCHED_SCALE = 6  # times the cycles of an ordinary job
-_STRETCHED_SLOTS = (N, C, C, K, GROUPS, HEIGHT, WIDTH)  # one that is repeated is likelier
+_STRETCHED_SLOTS = (N, C, C, K, GROUPS, HEIGHT, WIDTH, M, BATCH)  # one that is repeated is likelier
 _FILLS = [1, 1, 1.5, 2, 3]  # how many times a job is to fill the buffers
 _TWO_SIZES_SHARE = 0.4  # the share of the jobs in which another size first grows to a part of that
 _FIRST_SIZE_PARTS = [2, 4, 8]
@@ -128,6 +131,22 @@ def fitted(sketch: Sketch, budget: float, rng: Random) -> Sketch:
         smaller = _shrunk(sketch, work, rng, asks_device=False, spared=spared)
         sketch = _shrunk(sketch, work, rng, asks_device=True) if smaller.refusal else smaller
     return sketch if cycles_of(sketch) <= budget / _MARGIN else _smallest_like(sketch)
+
+
+def without_a_costly_flag(sketch: Sketch, budget: float) -> Sketch:
+    """Turn one flag over, if the sketch is far too long and that flag is why.
+
+    A large size is judged with one set of options, and a device may take a much slower path with another.
+    """
+    cycles = cycles_of(sketch)
+    if cycles <= _FAR_TOO_LONG * budget:
+        return sketch
+    for key, value in sketch.options.items():
+        if isinstance(value, bool) and allows(sketch.space.options[key], key, not value):
+            other = replace(sketch, options=sketch.options | {key: not value})
+            if not other.refusal and _FLAG_GAIN * cycles_of(other) < cycles:
+                return other
+    return sketch
 
 
 def _smallest_like(sketch: Sketch) -> Sketch:

@@ -12,8 +12,8 @@ from convdv_golden import Job, JobError, Layout, make_job
 
 from .operation import Keys, support_of
 from .options import draw_options
-from .shapes import NoShapeError, Shape, Wishes, nearest_shape
-from .space import AXES, AXIS_KEYS, DIMS, GROUPS, WIDTH_AXIS, C, K, Slot, Space
+from .shapes import NoShapeError, Shape, Wishes, axes_of, nearest_shape
+from .space import AXIS_KEYS, DIMS, GROUPS, WIDTH_AXIS, C, K, M, N, Slot, Space
 from .wishes import Form
 
 Move = tuple[Slot, ...]
@@ -24,7 +24,7 @@ _BLOCK_BYTES: dict[Layout | None, int] = {Layout.NC32HW32: 128, Layout.NC64HW64:
 _OPTION_TRIES = 8
 # Devices often want these equal: the sides of a square, the two paddings, windows that tile or fill the input.
 _TIED_KEYS = (*((key,) for key in AXIS_KEYS), ("pad", "pad_end"), ("filter", "stride"), ("filter", "size"))
-_TIED_COUNTS = ((C, K), (GROUPS, C, K))
+_TIED_COUNTS = ((C, K), (GROUPS, C, K), (M, N), (M, K))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ class Sketch:
 
     def _keys(self, shape: Shape) -> Keys:
         keys = {"op": self.space.op, **self.options}
-        axes = AXES[-shape[DIMS] :]
+        axes = axes_of(shape)
         for slot, value in shape.items():
             if slot.axis == WIDTH_AXIS:
                 keys[slot.key] = [shape[Slot(slot.key, axis)] for axis in axes]

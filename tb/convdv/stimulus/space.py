@@ -22,7 +22,7 @@ WINDOW_END = 256  # every measure of a window lies below this
 EXTENT = range(1, EXTENT_END)
 
 SIZE_KEYS: dict[str, range] = {
-    **dict.fromkeys(("n", "c", "k", "groups", "size"), EXTENT),
+    **dict.fromkeys(("batch", "m", "n", "c", "k", "groups", "size"), EXTENT),
     **dict.fromkeys(("filter", "stride", "dilation"), range(1, WINDOW_END)),
     **dict.fromkeys(("pad", "halo_in", "halo_out"), range(WINDOW_END)),
     "pad_end": range(1 - WINDOW_END, WINDOW_END),
@@ -45,6 +45,8 @@ class Slot(NamedTuple):
 
 
 DIMS = Slot("dims")
+BATCH = Slot("batch")
+M = Slot("m")
 N = Slot("n")
 C = Slot("c")
 K = Slot("k")
@@ -145,7 +147,7 @@ class Space:
     def size_slots(self) -> list[Slot]:
         """Return the slots that a job of this space sets through a key of its own."""
         slots = [slot for slot in self.numbers if slot.key not in DERIVED_KEYS]
-        if 3 not in self.numbers[DIMS]:
+        if 3 not in self.numbers.get(DIMS, ()):
             slots = [slot for slot in slots if slot.axis != DEPTH_AXIS]
         if self.has_same_padding:
             slots = [slot for slot in slots if slot.key not in ("pad", "pad_end")]

@@ -45,7 +45,8 @@ class InferenceChain(ChainTest):
         pool = draw_job(pools.requiring(**_on_result_of(first)), rng, device)
         second = draw_job(convs.requiring(**_on_result_of(pool)), rng, device)
         additions = first.additions
-        pack = make_job(additions, op="transpose", dtype="int8", n=first.n, c=first.c, size=first.size)
+        images, channels, *size = first.inputs["x"].shape
+        pack = make_job(additions, op="transpose", dtype="int8", n=images, c=channels, size=size)
         unpack = make_job(additions, op="transpose", dtype="int8", direction="backward", **_shape_after(second))
         return [
             Node(pack, {"out": "image"}),

@@ -14,6 +14,7 @@ from convdv.stimulus.kinds import (
     POOLINGS,
     add_jobs,
     conv_jobs,
+    matmul_jobs,
     pool_jobs,
     transpose_jobs,
 )
@@ -71,4 +72,17 @@ class CornersIntegers(_Corners):
         conv_jobs(dtype=INTEGERS, **_DEPTHWISE),
         pool_jobs(dtype=INTEGERS, pool="max"),
         transpose_jobs(dtype=INTEGERS),
+    )
+
+
+class CornersMatmul(_Corners):
+    """The same edges of floats and integers, in matrix products."""
+
+    data = (EDGES, EDGES, EDGES, EDGES, "ties")
+    count = 60
+    jobs = (
+        matmul_jobs(dtype=FLOATS).preferring(**_BARE_SUMS),
+        matmul_jobs(dtype=FLOATS),
+        matmul_jobs(dtype=FLOATS).preferring(**_AWKWARD_SCALES),
+        *(matmul_jobs(dtype=INTEGERS, requant=rule).preferring(**_BOTH_SIGNS) for rule in (*_RULES, None)),
     )

@@ -8,7 +8,7 @@ import numpy as np
 from convdv.core.timing import PROMPT, BusTiming
 from convdv.device.base import Device
 from convdv.stimulus.generator import draw_job
-from convdv.stimulus.kinds import Jobs, conv_jobs, pool_jobs
+from convdv.stimulus.kinds import INTEGERS, Jobs, conv_jobs, matmul_jobs, pool_jobs
 from convdv.testlib import needs
 from convdv.testlib.random_test import Drawn, RandomJobsTest
 
@@ -110,5 +110,7 @@ class LargeProducts(_Large):
         ),
         # One gradient summed over more than 2^19 positions, as a first layer's is over a batch.
         conv_jobs(**_POINTWISE, **_GRADIENT, size=range(725, 760), c=1, k=1),
+        # A second matrix that starts over 2^18 elements after the first.
+        matmul_jobs(batch=2, m=range(513, 560), k=range(513, 560), n=[1, 2], dtype=INTEGERS),
     )
     count = 2 * len(jobs)

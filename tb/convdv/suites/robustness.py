@@ -10,7 +10,7 @@ from convdv.core.cases import Conditions
 from convdv.core.timing import CHANNELS, SIDES, BusTiming, Side, Stall, back_pressure, steady_pace
 from convdv.coverage.port_counters import sides_to_stall
 from convdv.device.base import Device, ports_of
-from convdv.stimulus.kinds import conv_jobs, every_kind, transpose_jobs
+from convdv.stimulus.kinds import conv_jobs, every_kind, matmul_jobs, transpose_jobs
 from convdv.testlib import needs
 from convdv.testlib.random_test import RandomJobsTest
 from convdv.testlib.stall_check import StallCheck
@@ -54,6 +54,7 @@ class BurstsAt4k(RandomJobsTest):
         conv_jobs(n=1, c=range(40, 80), k=range(1, 5), filter=1, stride=1, pad=0, size=range(11, 14), layout="nhwc"),
         conv_jobs(n=1, c=range(1, 5), k=1, filter=1, stride=1, pad=0, size=range(33, 48), out_dtype="int32"),
         transpose_jobs(n=1, c=range(1, 5), size=range(33, 70), vector="c"),
+        matmul_jobs(batch=1, n=range(1, 5)).preferring(m=range(65, 100), k=range(65, 100)),
     )
     _layer_share = 0
     _needs = (

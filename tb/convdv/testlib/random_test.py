@@ -187,7 +187,8 @@ def _check_constraints(kind: Jobs, device: Device, test: str) -> None:
     except JobError as error:
         raise SetupError(f"the test {test}: {error}") from None
     known = [key for op in kind.ops for key in op.operation.keys if key not in BENCH_KEYS]
-    known += DERIVED_KEYS
+    if "size" in known:
+        known += DERIVED_KEYS
     if additions := additions_of(device):
         known += additions.options
     for key in constraints:

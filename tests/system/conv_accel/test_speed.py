@@ -40,12 +40,19 @@ STRIDED_DGRAD = {"op": "conv_dgrad", "n": 1, "c": 16, "k": 32, "size": [16, 16],
 STRIDED_DGRAD |= {"filter": 4, "stride": 2, "pad": 1}
 CHANGING_COUNTS = {"op": "pool_bwd", "pool": "avg", "n": 145, "c": 1, "size": [8, 8], "dtype": "bf16"}
 CHANGING_COUNTS |= {"filter": [1, 4], "stride": 1, "dilation": [1, 2], "pad": [0, 3], "count_pad": False}
+REQUANTISED = {"op": "matmul", "dtype": "int8", "requant": "double", "per_channel": True, "bias": True}
+PRODUCTS = {
+    "cube": REQUANTISED | {"m": 256, "n": 256, "k": 256},
+    "scores": REQUANTISED | {"m": 128, "n": 128, "k": 64},
+    "scores_of_transposed_keys": REQUANTISED | {"m": 128, "n": 128, "k": 64, "w_transposed": True},
+    "values": REQUANTISED | {"m": 128, "n": 64, "k": 128},
+}
 
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     jobs = {name: keys for name, (keys, _) in REAL_LAYERS.items()}
-    jobs |= {"strided_dgrad": STRIDED_DGRAD, "changing_counts": CHANGING_COUNTS}
+    jobs |= {"strided_dgrad": STRIDED_DGRAD, "changing_counts": CHANGING_COUNTS} | PRODUCTS
     for name, shape in POINTWISE_SHAPES.items():
         jobs[f"scaled_{name}"] = SCALED | shape
         jobs[f"quantised_{name}"] = QUANTISED | shape
@@ -56,6 +63,11 @@ def runs(tmp_path_factory):
 def test_a_real_layer_passes_within_its_cycles(name, runs):
     _, most_cycles = REAL_LAYERS[name]
     assert runs[name].cycles <= most_cycles
+
+
+@pytest.mark.parametrize("name", PRODUCTS)
+def test_a_matrix_product_keeps_the_array_85_percent_busy(name, runs):
+    assert runs[name].job.macs / (runs[name].cycles * MACS_A_CYCLE) >= 0.85
 
 
 def test_strided_dgrad_spends_no_step_on_the_taps_that_the_stride_skips(runs):

@@ -2,26 +2,21 @@
 
 import math
 from dataclasses import dataclass
-from operator import itemgetter
 from typing import Annotated, Literal, get_args
 
-from convdv_golden.jobs.job import Op
+from convdv_golden.jobs.job import ImageJob, Op
 from convdv_golden.jobs.keys import (
     MAX_EXTENT,
-    CompareKey,
     ExtentKey,
     FlagKey,
     Key,
-    KeyValues,
     LayoutKey,
     OperandTypeKey,
     OtherLayoutKey,
     SizeKey,
-    read_operand_type,
 )
-from convdv_golden.numbers.formats import WIDEST_INTEGER, DType, read_type
-from convdv_golden.ops.quantised import RequantisedJob, ZeroPointKey
 from convdv_golden.ops.scales import AlphaKey, BetaKey
+from convdv_golden.ops.weighted import OtherOperandTypeKey, OutTypeKey, WeightedJob
 from convdv_golden.ops.window import PadEndKey, PadKey, PerAxisKey
 from convdv_golden.tensors.windows import Axis
 
@@ -29,28 +24,18 @@ Mode = Literal["cross", "conv"]
 SplitKMode = Literal["serial", "parallel"]
 
 MAX_SPLIT_K = 64
-USUAL_ACC_BITS = 32
-INTEGER_KEYS = ("w_dtype", "x_zero", "w_zero", "acc_bits")
 _PART_MULTIPLE = 4
 
 
-def usual_out_dtype(keys: KeyValues) -> DType:
-    """Return the default of `out_dtype`."""
-    dtype: DType = keys["dtype"]
-    return dtype if keys.get("requant") else dtype.sum_type
-
-
-_OtherOperandTypeKey = Annotated[DType, Key(read_operand_type, default=itemgetter("dtype"))]
-
-
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ConvJob(RequantisedJob):
+class ConvJob(WeightedJob, ImageJob):
     """Holds a job of `conv_fprop`, `conv_dgrad` or `conv_wgrad`. Each attribute is the job key of its name.
 
     The sizes are those of the forward direction in all three. A key that a direction lacks, as fprop does
     `dy_dtype` and wgrad the quantised keys, holds its default.
     """
 
+    # Some keys of the base classes are repeated, since random jobs draw the keys in this order.
     n: ExtentKey
     c: ExtentKey
     k: ExtentKey
@@ -63,8 +48,8 @@ class ConvJob(RequantisedJob):
     groups: Annotated[int, Key.integer(1, MAX_EXTENT, default=1)]
     mode: Annotated[Mode, Key.choice(get_args(Mode), default="cross")]
     dtype: OperandTypeKey
-    out_dtype: Annotated[DType, Key(read_type, default=usual_out_dtype)]
-    dy_dtype: _OtherOperandTypeKey
+    out_dtype: OutTypeKey
+    dy_dtype: OtherOperandTypeKey
     layout: LayoutKey
     filter_layout: OtherLayoutKey
     out_layout: OtherLayoutKey
@@ -74,12 +59,6 @@ class ConvJob(RequantisedJob):
     relu: FlagKey
     split_k: Annotated[int, Key.integer(1, MAX_SPLIT_K, default=1)]
     split_k_mode: Annotated[SplitKMode, Key.choice(get_args(SplitKMode), default="serial")]
-    compare: CompareKey
-    # Only for integers
-    w_dtype: _OtherOperandTypeKey
-    x_zero: ZeroPointKey
-    w_zero: ZeroPointKey
-    acc_bits: Annotated[int, Key.integer(2, WIDEST_INTEGER, default=USUAL_ACC_BITS)]
 
     @property
     def windows(self) -> tuple[Axis, ...]:

@@ -7,10 +7,10 @@ from convdv_golden.jobs.inputs import checked_inputs
 from convdv_golden.jobs.job import Op
 from convdv_golden.jobs.keys import KeyValues
 from convdv_golden.jobs.results import compute
-from convdv_golden.numbers.formats import Array, Arrays, DType
-from convdv_golden.ops.on_arrays import PerAxis, RequantKeys, WindowKeys, images, job_on, keys_and_vectors
+from convdv_golden.numbers.formats import Array, Arrays
+from convdv_golden.ops.on_arrays import PerAxis, WeightedKeys, WindowKeys, images, job_on, weighted_keys
 
-from .job import USUAL_ACC_BITS, ConvJob, Mode
+from .job import ConvJob, Mode
 from .sums import conv_sums
 
 
@@ -20,12 +20,8 @@ class ConvKeys(WindowKeys, total=False):
     mode: Mode
 
 
-class QuantisedConvKeys(ConvKeys, RequantKeys, total=False):
-    w_dtype: DType | str
-    w_zero: int
-    acc_bits: int
-    bias: Array | None
-    relu: bool
+class QuantisedConvKeys(ConvKeys, WeightedKeys, total=False):
+    pass
 
 
 def conv_fprop(x: Array, w: Array, **keys: Unpack[QuantisedConvKeys]) -> Array:
@@ -80,9 +76,7 @@ def conv_wgrad(dy: Array, x: Array, filter: PerAxis, **keys: Unpack[ConvKeys]) -
 def _convolved(op: Op, shape: Sequence[int], image: Array, inputs: dict[str, Array], arguments: KeyValues) -> Array:
     w = inputs["w"]
     result_channels = len(w) if op is Op.CONV_FPROP else shape[1]
-    keys, vectors = keys_and_vectors(arguments, result_channels, dtype=image, w_dtype=w)
-    if not keys.get("requant") and keys.get("acc_bits", 0) > USUAL_ACC_BITS:  # no job gives such sums as they are
-        keys = {"requant": "floor", "out_dtype": "int64"} | keys
+    keys, vectors = weighted_keys(arguments, result_channels, image, w)
     job = job_on(ConvJob, op, shape, image, **keys | {"k": len(w), "filter": w.shape[2:]})
     is_raw = not (job.requant or job.bias or job.relu) and job.out_dtype is job.dtype.sum_type
     return _raw_sums(job, inputs) if is_raw else compute(job, inputs | vectors)["out"]

@@ -1,53 +1,40 @@
 """The three directions of convolution: their rules and their tensors."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 from operator import itemgetter
 from typing import Any
-
-import numpy as np
 
 from convdv_golden.errors import JobError
 from convdv_golden.jobs.job import Op, Operation
 from convdv_golden.jobs.keys import KNOWN_OPERAND_TYPE, Key, KeyValues, keys_of
 from convdv_golden.numbers.floats import Floats
 from convdv_golden.numbers.formats import Array, Arrays, DType
-from convdv_golden.numbers.requant import check_parameter, check_within
 from convdv_golden.ops import quantised
-from convdv_golden.ops.scales import resolved_scales
+from convdv_golden.ops.weighted import INTEGER_KEYS, QuantisedSums, WeightedSums, usual_out_dtype
 from convdv_golden.ops.window import check_windows, padding_for_same
 from convdv_golden.tensors.layouts import TensorSpec
 
 from . import bounds, own_floats, results
-from .job import INTEGER_KEYS, USUAL_ACC_BITS, ConvJob, usual_out_dtype
+from .job import ConvJob
 
 
-class _Convolution(Operation[ConvJob]):
+class _Convolution(WeightedSums[ConvJob]):
     job_class = ConvJob
     required = (*Operation.required, "k", "filter")
-    multiplies = True
 
     def shorthands(self, given: KeyValues) -> KeyValues:
         return padding_for_same(given)
 
-    def result_types(self, dtype: DType) -> tuple[DType, ...]:
-        if dtype.is_float:
-            return tuple(other for other in DType.known() if other.is_float)
-        return dtype.sum_type, dtype, DType.FLOAT32
-
     def resolve(self, keys: dict[str, Any]) -> dict[str, Any]:
+        keys = super().resolve(keys)
         dtype = keys["dtype"]
-        out_dtype = keys["out_dtype"]
         dy_dtype = keys.get("dy_dtype", dtype)
-        if not keys.get("requant") and out_dtype not in (allowed := self.result_types(dtype)):
-            hint = "" if dtype.is_float or out_dtype.is_float else "; other integer types need requant"
-            raise JobError(f"out_dtype: from {dtype} it must be one of {', '.join(allowed)}, not {out_dtype}{hint}")
         if dy_dtype is not dtype and (dtype, dy_dtype) != (DType.E4M3, DType.E5M2):
             raise JobError(
                 f"dy_dtype: may differ from dtype only as e5m2 beside e4m3, not as {dy_dtype} beside {dtype}"
             )
-        return keys | resolved_scales(keys, out_dtype)
+        return keys
 
     def check(self, job: ConvJob) -> None:
         if job.c % job.groups or job.k % job.groups:
@@ -55,22 +42,16 @@ class _Convolution(Operation[ConvJob]):
         if job.bias and job.op is Op.CONV_WGRAD:
             raise JobError(f"bias: only conv_fprop and conv_dgrad add a bias, not {job.op}")
         check_windows(job, may_be_empty=True)
+        super().check(job)
 
     def macs(self, job: ConvJob) -> int:
         return job.n * math.prod(job.out_size) * job.k * math.prod(job.filter) * (job.c // job.groups)
-
-    def compute(self, job: ConvJob, inputs: Arrays) -> Arrays:
-        outputs, _ = self.measure(job, inputs)
-        return outputs
 
     def measure(self, job: ConvJob, inputs: Arrays) -> tuple[Arrays, dict[str, int]]:
         accumulator = results.Accumulator(job)
         out = results.convolved(job, inputs, accumulator)
         figures = {} if job.dtype.is_float else {"sum_bits": accumulator.bits_needed}
         return {"out": out}, figures
-
-    def adds_floats(self, job: ConvJob) -> bool:
-        return job.dtype.is_float
 
     def bound(self, job: ConvJob, inputs: Arrays, accumulator: DType) -> Array:
         return bounds.error_bound(job, inputs, accumulator)
@@ -85,43 +66,13 @@ class _Convolution(Operation[ConvJob]):
         return bounds.float_bound(job, inputs, floats, accumulator)
 
 
-class _OfImages(_Convolution):
-    """Is the base of fprop and dgrad, whose results are images. Those may have a bias, and be quantised."""
-
-    constrained = quantised.CHANNEL_PARAMETERS
-
-    def check_given(self, given: KeyValues) -> None:
-        quantised.check_given(given)
-
-    def idle_keys(self, job: ConvJob) -> Mapping[str, str]:
-        if job.dtype.is_float:
-            return dict.fromkeys(("requant", *INTEGER_KEYS, *quantised.REQUANT_KEYS), f"integer jobs, not {job.dtype}")
-        return quantised.idle_keys(job)
+class _OfImages(_Convolution, QuantisedSums[ConvJob]):
+    """Is the base of fprop and dgrad, whose results are images."""
 
     def check(self, job: ConvJob) -> None:
         super().check(job)
-        if job.dtype.is_float:
-            return
-        if job.w_dtype.is_float:
-            raise JobError(f"w_dtype: must be an integer type, as dtype is, not {job.w_dtype}")
-        if job.acc_bits > USUAL_ACC_BITS and not job.requant:
-            raise JobError(f"acc_bits: {job.acc_bits} needs requant, since a plain sum is an int32")
         if job.requant and job.split_k > 1 and job.split_k_mode == "serial":
             raise JobError('split_k: serial split-K cannot stand beside requant; set split_k_mode = "parallel"')
-        check_within("x_zero", job.x_zero, job.dtype.int_format)
-        check_within("w_zero", job.w_zero, job.w_dtype.int_format)
-        quantised.check_result(job, job.out_dtype)
-
-    def parameters(self, job: ConvJob) -> tuple[TensorSpec, ...]:
-        if not job.bias:
-            return quantised.parameters(job)
-        return quantised.channel_vector(job, "bias", _bias_type(job)), *quantised.parameters(job)
-
-    def check_input(self, job: ConvJob, name: str, values: Array) -> None:
-        check_parameter(name, values)
-
-    def random_parameters(self, job: ConvJob, operands: Arrays, rng: np.random.Generator) -> Arrays | None:
-        return quantised.random_parameters(job, operands, rng)
 
 
 class Fprop(_OfImages):
@@ -185,9 +136,3 @@ def _filter(job: ConvJob, name: str) -> TensorSpec:
     shape = (job.k, job.c // job.groups, *job.filter)
     axes = ("k", "c", *"trs"[-len(job.size) :])
     return TensorSpec(name, shape, axes, job.w_dtype, job.filter_layout, halo=(0,) * len(job.size), is_filter=True)
-
-
-def _bias_type(job: ConvJob) -> DType:
-    if not job.requant:
-        return job.out_dtype.epilogue_type
-    return DType("int32" if job.acc_bits <= USUAL_ACC_BITS else "int64")

@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import Annotated, Literal, get_args
 
 from convdv_golden.errors import JobError, shown
-from convdv_golden.jobs.job import Job
+from convdv_golden.jobs.job import ImageJob, Job
 from convdv_golden.jobs.keys import (
     CompareKey,
     ExtentKey,
@@ -51,7 +51,7 @@ class DequantisedJob(Job):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class PoolJob(RequantisedJob, DequantisedJob):
+class PoolJob(RequantisedJob, DequantisedJob, ImageJob):
     """Holds a job of `pool_fwd` or `pool_bwd`. Each attribute is the job key of its name.
 
     The sizes are those of the forward direction in both. A key that `pool_bwd` lacks holds its default.

@@ -58,7 +58,7 @@ class Drawing(NamedTuple):
 
 def error_map(spec: TensorSpec, wrong: NDArray[np.bool_]) -> ErrorMap:
     """Return the map of a result's wrong elements."""
-    channel_axis = 1 if wrong.ndim > 1 else 0
+    channel_axis = spec.channel_axis if wrong.ndim > 1 else 0
     grid = np.moveaxis(wrong, channel_axis, 0).reshape(spec.shape[channel_axis], -1)
     height, width = grid.shape
     patch_height = math.ceil(height / _MOST_ROWS)

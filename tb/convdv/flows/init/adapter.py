@@ -18,13 +18,15 @@ from .declarations import HANDSHAKE_ROLES, attribute_names, declaration_lines, q
 from .ports import Top
 from .recognise import FoundBus, FoundStream, Interfaces
 
-_SIZES = '"dtype": ["int8"], "n": [1], "c": [1], "size": range(3, 9)'
+_IMAGES = '"dtype": ["int8"], "n": [1], "c": [1], "size": range(3, 9)'
+_MATRICES = '"op": ["matmul"], "dtype": ["int8"], "m": range(1, 9), "n": range(1, 9), "k": range(1, 9)'
 # By a word in the module's name: a first test, and the rest of the limits that it needs.
 _FIRST_TESTS = {
     "conv": ("conv_fprop", '"op": ["conv_fprop"], "k": [1], "filter": [3]'),
     "avg": ("pool_avg", '"op": ["pool_fwd"], "pool": ["avg"], "filter": [2], "stride": [2]'),
     "pool": ("pool_max", '"op": ["pool_fwd"], "pool": ["max"], "filter": [2], "stride": [2], "mask": [False]'),
     "transpos": ("transpose", '"op": ["transpose"]'),
+    **dict.fromkeys(("matmul", "gemm", "matrix", "systolic"), ("matmul", _MATRICES)),
 }
 _OTHER_NAMES = (
     "ClockPin DonePin InputStream MemoryMappedDevice OutputStream ResetPin SetupError StartPin StreamingDevice "
@@ -48,7 +50,7 @@ def first_test(module: Module) -> tuple[str, str]:
     """Return the test that the module's name suggests, and first limits for it."""
     word = next((word for word in _FIRST_TESTS if word in module.name.lower()), "conv")
     test, limits = _FIRST_TESTS[word]
-    return test, f"{{{limits}, {_SIZES}}}"
+    return test, f"{{{limits}}}" if limits == _MATRICES else f"{{{limits}, {_IMAGES}}}"
 
 
 def adapter_text(top: Top, found: Interfaces, build: Build) -> str:
@@ -156,7 +158,7 @@ def _run_lines(found: Interfaces) -> Iterator[str]:
     yield "async def run(self, job, inputs, pauses):"
     yield from _stop_lines("run", "send the job's arrays, and collect its result")
     if registers := _registers(found):
-        yield f"    await self.{registers}.write_dword(0x00, job.size[1])  # and so on"
+        yield f"    await self.{registers}.write_dword(0x00, job.result.shape[-1])  # and so on"
     if found.control:
         yield f"    await self.{_name_of(found.control, found)}.start()"
     outputs = []

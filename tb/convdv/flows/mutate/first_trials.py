@@ -7,7 +7,7 @@ from pathlib import Path
 
 from convdv.core.cases import Case
 from convdv.device.base import Device
-from convdv_golden import ConvJob, PoolJob
+from convdv_golden import PoolJob, WeightedJob
 
 from .planting import digest
 from .trial import Trial, store
@@ -48,7 +48,7 @@ def _is_short_and_simple(case: Case, device: Device) -> bool:
 def _traits(case: Case) -> set[Hashable]:
     """Return the job's choices, which select hardware where its sizes only set counters."""
     job = case.job
-    is_depthwise = job.get("groups", 1) == job.c > 1
-    unit = (isinstance(job, ConvJob), isinstance(job, PoolJob), job.dtype.is_float, is_depthwise)
+    is_depthwise = job.get("groups", 1) == job.get("c", 1) > 1
+    unit = (isinstance(job, WeightedJob), isinstance(job, PoolJob), job.dtype.is_float, is_depthwise)
     values = {field.name: getattr(job, field.name) for field in fields(job)}
     return {(unit, name, value) for name, value in values.items() if value and isinstance(value, str | bool | Enum)}

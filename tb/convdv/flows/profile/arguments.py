@@ -6,14 +6,20 @@ from typing import Any, NamedTuple
 
 from convdv_golden import DType, JobError, Layout, located
 
-from .problem import ROLES, Draft, Family, JobKeys, Place, Settings
-from .values import read_integer, read_layout, read_real, read_switch, read_type, read_word
+from .problem import ACTIVATION, FILTER, OUTPUT, ROLES, Draft, Family, JobKeys, Place, Settings
+from .values import read_choice, read_integer, read_layout, read_real, read_switch, read_type, read_word
 from .window import Window, window_keys
 
 ArgumentValues = Mapping[str, Any]
 """The value of each argument that was given. Its type is what the argument's reader returns."""
 
-OPERATIONS: dict[str, Family] = {"conv2d": "conv", "conv3d": "conv", "pool": "pool", "transpose": "transpose"}
+OPERATIONS: dict[str, Family] = {
+    "conv2d": "conv",
+    "conv3d": "conv",
+    "pool": "pool",
+    "transpose": "transpose",
+    "gemm": "gemm",
+}
 ACCUMULATORS = ("s32", "f32")  # both are taken, but the operands' type decides which one a job has
 
 POOLS: dict[str, JobKeys] = {
@@ -41,18 +47,23 @@ HEIGHT = AxisArguments("h", "r", "p", "pad_h", "pad_h_end", "stride_h", "dilatio
 WIDTH = AxisArguments("w", "s", "q", "pad_w", "pad_w_end", "stride_w", "dilation_w")
 AXES = (DEPTH, HEIGHT, WIDTH)
 
-SHAPE = ("n", "c", "k", "g", *(name for names in zip(*AXES, strict=True) for name in names))
-"""The arguments of a problem's shape, in the order of profile.csv. Each is a whole number."""
+GEMM_ONLY = ("m", "batch_count")
+GEMM_SWITCHES = ("shared_w", "x_transposed", "w_transposed")
+
+SHAPE = ("n", "c", "k", "g", *(name for names in zip(*AXES, strict=True) for name in names), *GEMM_ONLY)
+"""The arguments of a problem's shape. Each is a whole number."""
 
 TRANSPOSE_SHAPE = ("n", "c", "h", "w")
+GEMM_SHAPE = ("m", "n", "k", "batch_count")
 CONV_ONLY = ("k", "g")
 
 SPELLINGS = {name: name.replace("_", "::") for axis in AXES for name in (axis.pad, axis.stride, axis.dilation)}
 """cutlass_profiler's other spelling of a flag."""
-SPELLINGS["g"] = "groups"
+SPELLINGS |= {"g": "groups", "batch_count": "batch-count"}
 
 _SIZES_2D = {"n": 1, "c": 64, "k": 64, "g": 1, "h": 16, "w": 16}
 _SIZES_3D = {"n": 1, "c": 32, "k": 32, "g": 1, "d": 8, "h": 14, "w": 14}
+_GEMM_SIZES = {"m": 1024, "n": 1024, "k": 1024, "batch_count": 1}
 
 
 class _Tensor(NamedTuple):
@@ -70,6 +81,21 @@ def _read_tensor(text: str) -> _Tensor:
     return _Tensor(dtype, layout)
 
 
+class _Matrix(NamedTuple):
+    dtype: DType | None
+    is_by_column: bool | None
+
+
+def _read_matrix(text: str) -> _Matrix:
+    """Read `type[:order]`, where `*` leaves either open."""
+    type_text, _, order = text.partition(":")
+    dtype = _read_tensor(type_text).dtype
+    if order in ("", "*"):
+        return _Matrix(dtype, None)
+    with located("layout"):
+        return _Matrix(dtype, read_choice(order, {"row": False, "column": True}, aliases={"t": False, "n": True}))
+
+
 SETTINGS: dict[str, Callable[[str], object]] = {
     "conv_kind": partial(read_word, words=("fprop", "dgrad", "wgrad")),
     **dict.fromkeys(ROLES, _read_tensor),
@@ -82,8 +108,14 @@ SETTINGS: dict[str, Callable[[str], object]] = {
     "relu": read_switch,
     "pool": partial(read_word, words=tuple(POOLS)),
     "vector": partial(read_word, words=("c", "n")),
+    **dict.fromkeys(GEMM_SWITCHES, read_switch),
 }
 """The arguments that are no part of the shape, each with the function that reads it."""
+
+MATRICES = {"A": ACTIVATION, "B": FILTER, "C": OUTPUT, "D": OUTPUT}
+"""cutlass_profiler's names for the tensors of a GEMM. Only a table of GEMMs has such columns, since C is not c."""
+
+FLAG_SETTINGS = SETTINGS | dict.fromkeys(MATRICES, _read_matrix)
 
 # The settings that simply become a key of the job.
 _JOB_KEYS = {
@@ -95,12 +127,13 @@ _JOB_KEYS = {
     "bias": "bias",
     "relu": "relu",
     "vector": "vector",
+    **{switch: switch for switch in GEMM_SWITCHES},
 }
 
 
 def reader_of(argument: str) -> Callable[[str], object]:
     """Return the function that reads one value of an argument."""
-    return SETTINGS.get(argument, read_integer)
+    return FLAG_SETTINGS.get(argument, read_integer)
 
 
 def axes_of(count: int) -> tuple[AxisArguments, ...]:
@@ -127,21 +160,33 @@ def settings_of(values: ArgumentValues) -> Settings:
     keys = {key: values[argument] for argument, key in _JOB_KEYS.items() if argument in values}
     if "pool" in values:
         keys |= POOLS[values["pool"]]
+    types = {role: tensor.dtype for role, tensor in tensors.items() if tensor.dtype}
+    matrices: dict[str, _Matrix] = {role: values[name] for name, role in MATRICES.items() if name in values}
+    types |= {role: matrix.dtype for role, matrix in matrices.items() if matrix.dtype}
+    by_column = {role: matrix.is_by_column for role, matrix in matrices.items() if matrix.is_by_column is not None}
+    for role, key in ((ACTIVATION, "x_transposed"), (FILTER, "w_transposed")):
+        if role in by_column:
+            keys[key] = by_column[role]
     return Settings(
         directions=(values["conv_kind"],) if "conv_kind" in values else (),
-        types={role: tensor.dtype for role, tensor in tensors.items() if tensor.dtype},
+        types=types,
         layouts={role: tensor.layout for role, tensor in tensors.items() if tensor.layout},
         keys=keys,
+        stores_columns=by_column.get(OUTPUT),
     )
 
 
 def draft_of(place: Place, operation: str | None, values: ArgumentValues, repeats: int = 1) -> Draft:
-    """Return the problem that the arguments describe. Without an operation, any depth makes it 3-D."""
-    family = OPERATIONS[operation or "conv2d"]
+    """Return the problem that the arguments describe. Without an operation, m makes it a GEMM, and a depth 3-D."""
+    family = OPERATIONS[operation or ("gemm" if "m" in values else "conv2d")]
     depth_arguments = [name for name in DEPTH if name in values]
     if depth_arguments and operation in ("conv2d", "transpose"):
         raise JobError(f"{depth_arguments[0]}: {operation} has no depth")
     _check_family(family, values)
+    if family == "gemm":
+        sizes = {**_GEMM_SIZES, **values}
+        product = {"m": sizes["m"], "n": sizes["n"], "k": sizes["k"], "batch": sizes["batch_count"]}
+        return Draft(place.name, place.origin, family, product, settings_of(values), repeats)
 
     is_3d = bool(depth_arguments) or operation == "conv3d"
     axes = axes_of(3 if is_3d else 2)
@@ -156,11 +201,19 @@ def draft_of(place: Place, operation: str | None, values: ArgumentValues, repeat
     return Draft(place.name, place.origin, family, shape, settings_of(values), repeats)
 
 
+def is_size_of(family: Family, name: str) -> bool:
+    """Return whether a family of operations has an argument of the shape."""
+    if family == "gemm":
+        return name in GEMM_SHAPE
+    if family == "transpose":
+        return name in TRANSPOSE_SHAPE
+    return name not in GEMM_ONLY and (family == "conv" or name not in CONV_ONLY)
+
+
 def _check_family(family: Family, values: ArgumentValues) -> None:
     """Refuse an argument of the shape that this family of operations does not have."""
     for name in SHAPE:
-        is_foreign = (family == "pool" and name in CONV_ONLY) or (family == "transpose" and name not in TRANSPOSE_SHAPE)
-        if is_foreign and name in values:
+        if name in values and not is_size_of(family, name):
             raise JobError(f"{name}: is not an argument of {family}")
 
 

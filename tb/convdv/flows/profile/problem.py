@@ -11,7 +11,7 @@ from convdv_golden import DType, Job, Layout
 
 MOST_PROBLEMS = 100_000
 
-Family = Literal["conv", "pool", "transpose"]
+Family = Literal["conv", "pool", "transpose", "gemm"]
 Direction = Literal["fprop", "dgrad", "wgrad"]
 
 JobKeys = Mapping[str, Any]
@@ -33,12 +33,14 @@ class Settings:
         types: The type of each tensor, by role.
         layouts: The layout of each tensor, by role.
         keys: Any other keys of its job, such as `relu`.
+        stores_columns: Whether the result of a matrix product lies column by column.
     """
 
     directions: tuple[Direction, ...] = ()
     types: Mapping[str, DType] = field(default_factory=dict)
     layouts: Mapping[str, Layout] = field(default_factory=dict)
     keys: JobKeys = field(default_factory=dict)
+    stores_columns: bool | None = None
 
     def over(self, other: "Settings") -> "Settings":
         """Return these settings, with the other's filling the gaps.
@@ -50,6 +52,7 @@ class Settings:
             types=self.types or other.types,
             layouts=self.layouts or other.layouts,
             keys={**other.keys, **self.keys},
+            stores_columns=other.stores_columns if self.stores_columns is None else self.stores_columns,
         )
 
 

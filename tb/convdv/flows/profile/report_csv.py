@@ -9,9 +9,21 @@ from pathlib import Path
 
 from convdv.core.point import MEMORY_KEYS
 from convdv.files.names import printable
-from convdv_golden import AddJob, ConvJob, ErrorNorms, Job, Op, PoolJob, TensorSpec, TransposeJob
+from convdv_golden import (
+    AddJob,
+    ConvJob,
+    ErrorNorms,
+    ImageJob,
+    Job,
+    MatmulJob,
+    Op,
+    PoolJob,
+    TensorSpec,
+    TransposeJob,
+    WeightedJob,
+)
 
-from .arguments import POOLS, SETTINGS, SHAPE, axes_of, operation_name
+from .arguments import GEMM_ONLY, GEMM_SWITCHES, POOLS, SETTINGS, SHAPE, axes_of, operation_name
 from .metrics import PointResults, Row, figures_of_one_run
 from .problem import ACTIVATION, FILTER, OUTPUT, Refused
 from .values import type_name
@@ -27,15 +39,16 @@ _BUS_STALLS = (AFTER_COUNTERS, "stalled_r", "stalled_aw", "stalled_w", "stalled_
 _ERROR_NORMS = tuple(field.name for field in fields(ErrorNorms))
 _METRICS = ("bytes_read", BEFORE_COUNTERS, *_FIXED_COUNTERS, *_BUS_STALLS, *_ERROR_NORMS)
 POINT_COLUMNS = ("parameters", *MEMORY_KEYS)  # empty where the run left them alone
+_GEMM_COLUMNS = (*GEMM_ONLY, *GEMM_SWITCHES)
 COLUMNS = (
     *("Problem", "Provider", "OperationKind", "Operation", "Disposition", "Status"),
-    *SHAPE,
-    *SETTINGS,
+    *(name for name in (*SHAPE, *SETTINGS) if name not in _GEMM_COLUMNS),
     *("Bytes", "Flops", "Flops/Byte", "Runtime", "GB/s", "GFLOPs"),
     *("name", "source", "repeats", "config", "clock_mhz", "cycles", "macs", "macs_per_cycle", "utilisation"),
     *_METRICS,
     "message",
     *POINT_COLUMNS,
+    *_GEMM_COLUMNS,
 )
 
 _ROLES = {"x": ACTIVATION, "dx": ACTIVATION, "y": OUTPUT, "dy": OUTPUT, "w": FILTER, "dw": FILTER}
@@ -85,12 +98,25 @@ def arguments(job: Job) -> _Cells:
         cells = _pool_arguments(job)
     elif isinstance(job, TransposeJob):
         cells = _transpose_arguments(job)
+    elif isinstance(job, MatmulJob):
+        cells = _gemm_arguments(job)
     else:  # an add, or an operation of the user's own
         cells = {"OperationKind": str(job.op), ACTIVATION: _tensor(job.operands[0]), OUTPUT: _tensor(job.result)}
         if isinstance(job, AddJob):
             cells["relu"] = job.relu
-    sizes = {axis.size: size for axis, size in zip(axes_of(len(job.size)), job.size, strict=True)}
-    return {"Operation": str(job.op), "n": job.n, "c": job.c, **sizes, **cells}
+    if isinstance(job, ImageJob):
+        sizes = {axis.size: size for axis, size in zip(axes_of(len(job.size)), job.size, strict=True)}
+        cells = {"n": job.n, "c": job.c, **sizes, **cells}
+    return {"Operation": str(job.op), **cells}
+
+
+def _gemm_arguments(job: MatmulJob) -> _Cells:
+    return {
+        "OperationKind": "gemm",
+        "batch_count": job.batch,
+        **{_ROLES[spec.name]: type_name(spec.dtype) for spec in (*job.operands, job.result)},
+        **{key: getattr(job, key) for key in ("m", "n", "k", "alpha", "beta", "bias", "relu", *GEMM_SWITCHES)},
+    }
 
 
 def _conv_arguments(job: ConvJob) -> _Cells:
@@ -209,7 +235,8 @@ def _gemm_work(job: Job) -> tuple[int, int]:
     """Return Bytes and Flops as CUTLASS counts them: those of the equivalent GEMM, and not what is really moved."""
     if not isinstance(job, ConvJob):
         tensors = (*job.inputs.values(), job.result)
-        return sum(math.prod(spec.shape) * spec.dtype.size for spec in tensors), 0
+        flops = 2 * (job.macs + math.prod(job.result.shape)) if isinstance(job, WeightedJob) else 0
+        return sum(math.prod(spec.shape) * spec.dtype.size for spec in tensors), flops
     in_positions = job.n * math.prod(job.size)
     out_positions = job.n * math.prod(job.out_size)
     taps = math.prod(job.filter)

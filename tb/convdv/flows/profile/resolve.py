@@ -48,7 +48,8 @@ def default_layout(device: Device) -> Layout:
 def resolve(draft: Draft, overrides: Overrides) -> Iterator[Problem | Refused]:
     """Yield a problem for each choice of settings and each direction."""
     if overrides.batch is not None:
-        draft = replace(draft, shape={**draft.shape, "n": overrides.batch})
+        batch_key = "batch" if draft.family == "gemm" else "n"
+        draft = replace(draft, shape={**draft.shape, batch_key: overrides.batch})
     for choice in overrides.choices:
         chosen = replace(draft, settings=choice.over(draft.settings))
         if choice.layouts:  # layouts from the command line are taken as they are
@@ -66,7 +67,7 @@ def resolve(draft: Draft, overrides: Overrides) -> Iterator[Problem | Refused]:
 
 
 def _check_operation(draft: Draft, wanted: str | None) -> None:
-    found = operation_name(draft.family, len(draft.shape["size"]))
+    found = operation_name(draft.family, len(draft.shape.get("size", ())))
     if wanted not in (None, found):
         raise JobError(f"is a {found} problem, and --operation is {wanted}")
 
@@ -74,6 +75,8 @@ def _check_operation(draft: Draft, wanted: str | None) -> None:
 def _job(draft: Draft, direction: Direction, layout: Layout) -> Job:
     if draft.family == "conv":
         return _conv_job(draft, direction, layout)
+    if draft.family == "gemm":
+        return _gemm_job(draft, direction)
     if draft.family == "pool":
         keys = _pool_keys(draft.settings, direction, layout)
     else:
@@ -101,6 +104,35 @@ def _conv_job(draft: Draft, direction: Direction, layout: Layout) -> Job:
     keys |= _layout_keys(layouts, direction, layout)
     if draft.requantised and direction == "fprop" and keys["dtype"] is DType.INT8:
         keys.setdefault("out_dtype", DType.INT8)
+    return _scaled_job(keys)
+
+
+def _gemm_job(draft: Draft, direction: Direction) -> Job:
+    """Return the job of a matrix product."""
+    settings = draft.settings
+    if direction != "fprop":
+        raise JobError(f"a gemm has no {direction}")
+    if settings.layouts:
+        raise JobError("a gemm's layouts are row and column, as in --A=s8:row --B=s8:column")
+    keys = {"op": Op.MATMUL, **draft.shape, **settings.keys, **_type_keys(settings.types, direction)}
+    keys.pop("split_k_mode", None)
+    if keys.pop("split_k", 1) != 1:
+        raise JobError("split_k_slices: a gemm is not split")
+    if settings.stores_columns:
+        if keys.get("bias") or keys.get("shared_w"):
+            raise JobError("a gemm with a bias or a shared w must store its result by rows")
+        note("a gemm whose result is stored by columns runs as its transpose, with A and B exchanged")
+        keys |= {
+            "m": keys["n"],
+            "n": keys["m"],
+            "x_transposed": not keys.get("w_transposed"),
+            "w_transposed": not keys.get("x_transposed"),
+        }
+    return _scaled_job(keys)
+
+
+def _scaled_job(keys: JobKeys) -> Job:
+    """Return the job of some keys. Unless they give `alpha`, an int8 result gets one that suits it."""
     job = make_job(**keys)
     if job.result.dtype is DType.INT8 and "alpha" not in keys:
         return make_job(**keys, alpha=_alpha_for_int8(job.sum_length))

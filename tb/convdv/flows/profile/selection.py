@@ -51,11 +51,13 @@ def _with_batch(problem: Problem, overrides: Overrides) -> Problem:
     if overrides.operation or list(overrides.choices) != [Settings()]:
         source = "a job file" if problem.is_job_file else "a model's layer"
         raise JobError(f"{source} has its own operation, types and layouts; of the flags only --batch applies")
-    if overrides.batch in (None, problem.job.n):
+    key = "batch" if "batch" in problem.job.operation.keys else "n"
+    batch = problem.job.get(key, 1)
+    if overrides.batch in (None, batch):
         return problem
     if problem.file:
-        raise JobError(f"--batch: the job's tensors have a batch of {problem.job.n}")
-    return problem._replace(job=edit_job(problem.job, n=overrides.batch))
+        raise JobError(f"--batch: the job's tensors have a batch of {batch}")
+    return problem._replace(job=edit_job(problem.job, **{key: overrides.batch}))
 
 
 def _check_patterns(flag: str, patterns: Sequence[str], names: Sequence[str]) -> None:

@@ -4,15 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from random import Random
 from typing import NamedTuple
 
-import numpy as np
-
 from convdv.core.coverpoints import Coverpoint, Cross
 from convdv.device.limits import Limit
 from convdv.device.values import Constraints, Values
-from convdv.ops.shared.support import REQUANT_KEYS, WindowSupport, without
-from convdv.stimulus.draws import Inputs
-from convdv.stimulus.free_keys import FreeKeys
-from convdv.stimulus.kinds import CONVOLUTIONS, INTEGERS
+from convdv.ops.shared.support import WindowSupport
+from convdv.ops.shared.weighted.support import WeightedSupport
+from convdv.ops.shared.weighted.terms import Terms
+from convdv.stimulus.kinds import CONVOLUTIONS
 from convdv.stimulus.operation import Keys, register_support, short_window_sums
 from convdv.stimulus.shapes import Shape, rough_cycles
 from convdv.stimulus.space import C_PER_GROUP, K_PER_GROUP, WIDTH, C, K, N, Slot, Space
@@ -20,13 +18,8 @@ from convdv.stimulus.wishes import Form, image_wishes
 from convdv_golden import ConvJob, DType, Op
 
 from . import bins
-from .data import exact_data, fitted_data
-from .float_edges import float_edge_inputs
-from .integer_edges import integer_edge_data
 from .layers import LAYERS
-
-_ACC_BITS = range(2, 33)
-_REQUANTISED_ACC_BITS = range(2, 65)
+from .terms import conv_terms
 
 
 class _Sum(NamedTuple):
@@ -45,7 +38,7 @@ _SUMS = {
 
 
 @register_support
-class ConvSupport(WindowSupport[ConvJob]):
+class ConvSupport(WeightedSupport[ConvJob], WindowSupport[ConvJob]):
     """Answers for the three directions of a convolution."""
 
     ops = CONVOLUTIONS
@@ -56,8 +49,6 @@ class ConvSupport(WindowSupport[ConvJob]):
         return {
             **super().legal_options(op, arithmetic),
             "dy_dtype": [DType.E4M3, DType.E5M2] if dtype is DType.E4M3 else [dtype],
-            "w_dtype": INTEGERS,
-            "acc_bits": _REQUANTISED_ACC_BITS if arithmetic.get("requant") else _ACC_BITS,
         }
 
     def wishes(self, space: Space, form: Form, rng: Random) -> Shape:
@@ -78,18 +69,8 @@ class ConvSupport(WindowSupport[ConvJob]):
     def key_of_split(self, op: Op) -> str:
         return _SUMS[op].of_a_group.key
 
-    def data(self, job: ConvJob, style: str, free: FreeKeys, rng: np.random.Generator) -> tuple[ConvJob, Inputs]:
-        return fitted_data(job, style, free, rng)
-
-    def edge_data(self, job: ConvJob, free: FreeKeys, rng: np.random.Generator) -> tuple[ConvJob, Inputs]:
-        if job.dtype.is_float:
-            return job, float_edge_inputs(job.plain, rng)
-        return integer_edge_data(job, free, rng)
-
-    def exact_data(
-        self, job: ConvJob, accumulator: DType, free: FreeKeys, rng: np.random.Generator
-    ) -> tuple[ConvJob, Inputs]:
-        return exact_data(job, accumulator, free, rng)
+    def terms(self, job: ConvJob) -> Terms:
+        return conv_terms(job)
 
     def coverpoints(self) -> Sequence[Coverpoint]:
         return bins.COVERPOINTS
@@ -101,10 +82,8 @@ class ConvSupport(WindowSupport[ConvJob]):
         return job.groups if key in ("c", "k") else 1
 
     def fewer_options(self, keys: Keys) -> Iterator[Keys]:
-        """Drop the requantisation or its fixed-point factor as a whole, and take fewer groups of the same size."""
-        if "requant" in keys:
-            yield without(keys, REQUANT_KEYS)
-            yield without(keys, ("multiplier", "shift"))
+        """Also take fewer groups of the same size."""
+        yield from super().fewer_options(keys)
         groups = keys.get("groups", 1)
         if groups > 1:
             for fewer in {1, 2, groups // 2, groups - 1}:

@@ -17,6 +17,8 @@ from convdv.coverage.common_bins import (
 )
 from convdv.device.limits import Limit, listed
 from convdv.ops.shared import quantised_bins as quantised
+from convdv.ops.shared.weighted import bins as weighted
+from convdv.ops.shared.weighted.bins import EPILOGUE, OUT_TYPE
 from convdv.ops.shared.window_bins import DILATION, PADDING, STRIDE, window_coverpoints
 from convdv.stimulus.kinds import CONVOLUTIONS
 from convdv_golden import ConvJob, DType, Layout, Op
@@ -37,12 +39,7 @@ def _multiplies_channels(job: ConvJob) -> bool:
     return 1 < job.groups == job.c < job.k
 
 
-def _has_whole_epilogue(job: ConvJob) -> bool:
-    return job.alpha != 1 and job.beta != 0 and job.bias and job.relu
-
-
 CONVOLUTION = Coverpoint("convolution", by_key("op", CONVOLUTIONS))
-OUT_TYPE = Coverpoint("out_dtype", by_key("out_dtype", DType))
 GRADIENT_TYPE = Coverpoint("gradient_type", {"e5m2_beside_e4m3": with_keys(dtype=DType.E4M3, dy_dtype=DType.E5M2)})
 FILTER_LAYOUT = Coverpoint("filter_layout", by_key("filter_layout", Layout))
 MODE = Coverpoint("mode", by_key("mode", ("cross", "conv")))
@@ -56,44 +53,13 @@ GROUPS = Coverpoint(
     },
 )
 SPLIT_K = Coverpoint("split_k", {mode: _split(mode) for mode in ("serial", "parallel")})
-EPILOGUE = Coverpoint(
-    "epilogue",
-    {
-        "plain": with_keys(alpha=1, beta=0, bias=False, relu=False),
-        "alpha": of_job(ConvJob, lambda job: job.alpha != 1, alpha=2),
-        "beta": of_job(ConvJob, lambda job: job.beta, beta=-1),
-        "bias": with_keys(bias=True),
-        "relu": with_keys(relu=True),
-        "all_of_them": of_job(ConvJob, _has_whole_epilogue, alpha=2, beta=1, bias=True, relu=True),
-    },
-)
 DGRAD_BIAS = Coverpoint(
     "dgrad_bias", {"bias": of_job(ConvJob, lambda job: job.op is Op.CONV_DGRAD and job.bias, bias=True)}
 )
-ACC_BITS = Coverpoint(
-    "acc_bits",
-    {
-        "under_32": quantised.between("acc_bits", 2, 31),
-        "32": quantised.between("acc_bits", 32, 32),
-        "over_32": quantised.between("acc_bits", 33, 64),
-    },
-)
-_OF_QUANTISED_KEYS = (*quantised.OF_REQUANTISED_SUMS, quantised.zero_point("w_zero"), ACC_BITS)
-
-
-def _lacks_out_type(op: str, dtype: str, out_dtype: str) -> bool:
-    if dtype == "int8":
-        return out_dtype not in ("int32", "int8", "float32")
-    return out_dtype in ("int32", "int8")
 
 
 def _lacks_bias(op: str, out_dtype: str, epilogue: str) -> bool:
     return op != "conv_fprop" and epilogue in ("bias", "all_of_them")
-
-
-def _lacks_corner(op: str, out_dtype: str, corner: str) -> bool:
-    saturates = out_dtype in ("e4m3", "e5m2")
-    return out_dtype in ("int8", "int32") or (saturates and corner == "infinity")
 
 
 def _is_wgrad(op: str, *others: str) -> bool:
@@ -102,10 +68,8 @@ def _is_wgrad(op: str, *others: str) -> bool:
 
 COVERPOINTS = (
     *window_coverpoints(CONVOLUTION),
-    *(OUT_TYPE, GRADIENT_TYPE, FILTER_LAYOUT, MODE, GROUPS, SPLIT_K, EPILOGUE, DGRAD_BIAS),
-    *_OF_QUANTISED_KEYS,
-    *quantised.WIDTHS.values(),
-    quantised.RESULT,
+    *(GRADIENT_TYPE, FILTER_LAYOUT, MODE, GROUPS, SPLIT_K, DGRAD_BIAS),
+    *weighted.COVERPOINTS,
 )
 CROSSES = (
     Cross("type_by_layout", CONVOLUTION, TYPE, LAYOUT),
@@ -118,17 +82,17 @@ CROSSES = (
     Cross("conv_mode", CONVOLUTION, MODE, STRIDE),
     Cross("conv_groups", CONVOLUTION, GROUPS, LAYOUT),
     Cross("conv_split_k", CONVOLUTION, SPLIT_K, TYPE),
-    Cross("conv_out_type", CONVOLUTION, TYPE, OUT_TYPE, ignore=_lacks_out_type),
+    Cross("conv_out_type", CONVOLUTION, TYPE, OUT_TYPE, ignore=weighted.lacks_out_type),
     Cross("conv_gradient_type", CONVOLUTION, GRADIENT_TYPE, ignore=lambda op, _: op == "conv_fprop"),
     Cross("conv_epilogue", CONVOLUTION, OUT_TYPE, EPILOGUE, ignore=_lacks_bias),
-    Cross("conv_float_corners", CONVOLUTION, OUT_TYPE, FLOAT_CORNER, ignore=_lacks_corner),
+    Cross("conv_float_corners", CONVOLUTION, OUT_TYPE, FLOAT_CORNER, ignore=weighted.lacks_corner),
 )
 
 
 def quantised_crosses(limits: Sequence[Limit]) -> Iterator[Cross]:
     """Yield the crosses of the quantised keys and types that the limits list. wgrad has none of them."""
     keys_by_kind = {str(op): () if _is_wgrad(op) else op.operation.keys.keys() for op in CONVOLUTIONS}
-    yield from quantised.crosses_by_key(CONVOLUTION, _OF_QUANTISED_KEYS, limits, keys_by_kind)
+    yield from quantised.crosses_by_key(CONVOLUTION, weighted.OF_QUANTISED_KEYS, limits, keys_by_kind)
     if any("bias" in limit and Op.CONV_DGRAD in listed(limit, "op") for limit in limits):
         yield Cross("by_dgrad_bias", CONVOLUTION, DGRAD_BIAS, ignore=lambda op, _: op != "conv_dgrad")
     if "requant" in quantised.listed_keys(limits):

@@ -1,6 +1,6 @@
 """Tests of convolutions."""
 
-from convdv.device.values import Where
+from convdv.ops.shared.weighted.needs import A_QUANTISED_JOB, A_RULE
 from convdv.stimulus.kinds import ANY, INTEGERS, SEVERAL, around, conv_jobs
 from convdv.stimulus.space import SIZE_KEYS
 from convdv.testlib import needs
@@ -11,12 +11,6 @@ _DIRECTIONS = ["conv_fprop", "conv_dgrad", "conv_wgrad"]
 _AROUND_BLOCKS = [1, 2, *around(4, 32, 64)]
 _DEPTHWISE = {"groups": SEVERAL, "channels_per_group": 1}
 _ANY_SHAPE = {"dims": ANY, "groups": ANY, "split_k": ANY}
-_A_RULE = Where(lambda rule: rule is not None, "a rule")
-
-
-def _is_quantised(job: ConvJob) -> bool:
-    has_other_types = job.dtype != "int8" or job.w_dtype != job.dtype
-    return bool(job.requant or job.x_zero or job.w_zero or has_other_types)
 
 
 class ConvFprop(RandomJobsTest):
@@ -96,25 +90,25 @@ class ConvLayouts(RandomJobsTest):
 
 
 class _Quantised(RandomJobsTest):
-    _needs = (needs.a_job_with("quantised job", ConvJob, _is_quantised),)
+    _needs = (A_QUANTISED_JOB,)
 
 
 class QuantisedFprop(_Quantised):
     """Forward convolution with zero points, an integer bias, each rounding rule, scales by channel and clamps."""
 
-    jobs = conv_jobs(dtype=INTEGERS, **_ANY_SHAPE).preferring(requant=_A_RULE)
+    jobs = conv_jobs(dtype=INTEGERS, **_ANY_SHAPE).preferring(requant=A_RULE)
     count = 100
 
 
 class QuantisedDgrad(_Quantised):
     """The same as a transposed convolution, whose bias and scales go by the channels of dx."""
 
-    jobs = conv_jobs(op="conv_dgrad", dtype=INTEGERS, **_ANY_SHAPE).preferring(requant=_A_RULE)
+    jobs = conv_jobs(op="conv_dgrad", dtype=INTEGERS, **_ANY_SHAPE).preferring(requant=A_RULE)
 
 
 class QuantisedDepthwise(_Quantised):
     """The same with a group for each channel, so that neighbouring groups differ in their scales."""
 
     jobs = conv_jobs(op=["conv_fprop", "conv_fprop", "conv_dgrad"], dtype=INTEGERS, **_DEPTHWISE).preferring(
-        requant=_A_RULE, filters_per_group=[1, 1, 1, 2, 3]
+        requant=A_RULE, filters_per_group=[1, 1, 1, 2, 3]
     )

@@ -9,7 +9,7 @@ from convdv.stimulus.free_keys import FreeKeys
 from convdv.stimulus.operation import Keys
 
 from .scales import Scales
-from .support import WindowJobT
+from .support import SummingJobT
 from .targets import FLOAT32_BITS, Levels
 
 _PALETTE = 8  # different scales among a job's channels
@@ -48,8 +48,8 @@ def far_factor(fitting: float, rng: np.random.Generator) -> float:
 
 
 def with_factors(
-    job: WindowJobT, levels: Levels, fitting: float, free: FreeKeys, rng: np.random.Generator, bias_bits: int = 0
-) -> tuple[WindowJobT, Inputs]:
+    job: SummingJobT, levels: Levels, fitting: float, free: FreeKeys, rng: np.random.Generator, bias_bits: int = 0
+) -> tuple[SummingJobT, Inputs]:
     """Return the job with new scales, or its arrays of them. Most are near `fitting`, which fills the range.
 
     `bias_bits` is the accumulator's width if the job has a bias, which can then fill it.
@@ -71,7 +71,7 @@ def with_factors(
 
     if not job.per_channel:
         return free.changed(job, draw()), {}
-    channels = job.plain.result.shape[1]
+    channels = job.plain.result.channels
     palette = [draw() for _ in range(min(channels, _PALETTE))]
     chosen = rng.permutation(channels) % len(palette)
     arrays = {}

@@ -14,10 +14,10 @@ from convdv.core.cases import Arrays
 from convdv.stimulus.draws import Array, Inputs
 from convdv.stimulus.free_keys import FreeKeys
 from convdv.stimulus.operation import FULL_SCALE, Keys
-from convdv_golden import ConvJob, DType, Job, PoolJob, compute, random_inputs
+from convdv_golden import DType, Job, compute, random_inputs
 
 from .scales import Scales, channel_factors
-from .support import WindowJobT
+from .support import SummingJob, SummingJobT
 
 TIES = "ties"  # the golden model's style of data whose results lie halfway between two values
 FEW_BITS = [1, 1, 0.75]  # times a power of two, these are the factors that give ties
@@ -85,7 +85,7 @@ def full_scale_operands(job: Job, zeros: Sequence[int], rng: np.random.Generator
     return inputs
 
 
-def unscaled(job: WindowJobT) -> WindowJobT:
+def unscaled(job: SummingJobT) -> SummingJobT:
     """Return a job whose results are the sums of a requantised one."""
     neutral: Keys = {"requant": "floor", "scale": 1.0, "multiplier": 1, "shift": 0, "per_channel": False}
     neutral |= {"out_dtype": DType("int64"), "out_zero": 0, "overflow": "saturate", "clamp": None}
@@ -93,14 +93,14 @@ def unscaled(job: WindowJobT) -> WindowJobT:
 
 
 def fit_scales(
-    job: WindowJobT,
+    job: SummingJobT,
     sums_job: Job,
     inputs: Inputs,
     zeros: Sequence[int],
     style: str,
     free: FreeKeys,
     rng: np.random.Generator,
-) -> tuple[WindowJobT, Fit]:
+) -> tuple[SummingJobT, Fit]:
     """Return the job with scales that suit the results of `sums_job`.
 
     Scales by channel are put into `inputs`. So are smaller operands, where the limits leave the scale too large.
@@ -150,10 +150,11 @@ def on_ties(job: Job, inputs: Arrays, zeros: Sequence[int], factors: Array) -> I
 
 def _sums(sums_job: Job, inputs: Arrays) -> Array:
     sums = compute(sums_job, inputs)["out"]
-    return np.moveaxis(sums, 1, 0).reshape(sums.shape[1], -1).astype(np.float64)
+    result = sums_job.result
+    return np.moveaxis(sums, result.channel_axis, 0).reshape(result.channels, -1).astype(np.float64)
 
 
-def _fitting_keys(job: ConvJob | PoolJob, sums: Array, scales: Scales, style: str, rng: np.random.Generator) -> Keys:
+def _fitting_keys(job: SummingJob, sums: Array, scales: Scales, style: str, rng: np.random.Generator) -> Keys:
     typical = np.abs(sums).max() if style == FULL_SCALE else np.median(np.abs(sums))
     factor = clamp_span(job.clamp) * _MEDIAN_SHARE / max(1, typical) * 2 ** rng.uniform(*_SPREAD_OCTAVES)
     if style == TIES:

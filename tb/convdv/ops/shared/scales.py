@@ -12,7 +12,9 @@ from convdv.stimulus.draws import Array
 from convdv.stimulus.free_keys import FreeKeys
 from convdv.stimulus.operation import Keys
 from convdv.stimulus.options import INT32, SHIFTS
-from convdv_golden import AddJob, ConvJob, PoolJob
+from convdv_golden import AddJob
+
+from .support import SummingJob
 
 _FIXED_POINT_RANGES = {"multiplier": INT32, "shift": SHIFTS}
 _CLOSE_ENOUGH = 0.01  # octaves from the nearest factor
@@ -26,7 +28,7 @@ class Scales(NamedTuple):
     values: dict[str, Sequence[Any] | None]  # by the key without its prefix
 
     @classmethod
-    def of(cls, job: ConvJob | PoolJob | AddJob, free: FreeKeys, prefix: str = "") -> "Scales":
+    def of(cls, job: SummingJob | AddJob, free: FreeKeys, prefix: str = "") -> "Scales":
         """Return the values allowed for the result's scaling keys, or for an input's with a prefix such as "a_"."""
         names = ("scale",) if job.requant == "float" else _FIXED_POINT_RANGES
         values: dict[str, Sequence[Any] | None] = {}
@@ -73,7 +75,7 @@ def prefixed(prefix: str, keys: Keys) -> Keys:
     return {prefix + name: value for name, value in keys.items()}
 
 
-def channel_factors(job: ConvJob | PoolJob, inputs: Arrays) -> Array:
+def channel_factors(job: SummingJob, inputs: Arrays) -> Array:
     """Return what each channel's sums are multiplied by."""
     job = job.plain
 
@@ -81,7 +83,7 @@ def channel_factors(job: ConvJob | PoolJob, inputs: Arrays) -> Array:
         return np.asarray(inputs[name] if name in job.inputs else getattr(job, name))
 
     factors = by_channel("scale") * np.ldexp(by_channel("multiplier").astype(np.float64), -by_channel("shift"))
-    return np.broadcast_to(factors, job.result.shape[1])
+    return np.broadcast_to(factors, job.result.channels)
 
 
 def _rising(allowed: object, legal: range | None) -> Sequence[Any] | None:

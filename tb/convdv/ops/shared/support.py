@@ -9,9 +9,12 @@ from convdv.stimulus.free_keys import JobT
 from convdv.stimulus.kinds import INTEGERS
 from convdv.stimulus.operation import Defaults, Keys, OperationSupport
 from convdv.stimulus.space import AXIS_KEYS, HEIGHT_AXIS, SIZE_KEYS, WIDTH_AXIS, Slot
-from convdv_golden import ConvJob, Op, PoolJob, make_job
+from convdv_golden import ConvJob, Op, PoolJob, WeightedJob, make_job
 
 WindowJobT = TypeVar("WindowJobT", bound=ConvJob | PoolJob)
+SummingJob = WeightedJob | PoolJob
+"""A job whose sums may be requantised, with one scale or with one for each channel."""
+SummingJobT = TypeVar("SummingJobT", bound=SummingJob)
 REQUANT_KEYS = ("requant", "out_dtype", "per_channel", *CHANNEL_KEYS, "out_zero", "overflow", "clamp")
 
 
@@ -50,15 +53,15 @@ class StandardSupport(OperationSupport[JobT]):
         out_dtypes = INTEGERS if is_requantised else list(op.operation.result_types(arithmetic["dtype"]))
         return {"requant": [None], "out_dtype": out_dtypes, **super().legal_options(op, arithmetic)}
 
+    def has_exact_data(self, job: JobT) -> bool:
+        return job.dtype.is_float and job.operation.adds_floats(job)
+
 
 class WindowSupport(StandardSupport[WindowJobT]):
     """Answers for an operation that slides a window over its input."""
 
     def slots_of_long_sums(self, op: Op) -> Sequence[Slot]:
         return Slot("filter", WIDTH_AXIS), Slot("filter", HEIGHT_AXIS)
-
-    def has_exact_data(self, job: WindowJobT) -> bool:
-        return job.dtype.is_float and job.operation.adds_floats(job)
 
     def smaller_shapes(self, keys: Keys) -> Iterator[Keys]:
         """Shrink the window together with the input, since one that fills the input can shrink in no other way."""

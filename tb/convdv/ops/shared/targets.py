@@ -6,7 +6,9 @@ import numpy as np
 
 from convdv.core.cases import Arrays
 from convdv.stimulus.draws import Array, ArrayShape, cheapest, mixed, signs, weighted
-from convdv_golden import AddJob, ConvJob, DType, PoolJob
+from convdv_golden import AddJob, DType
+
+from .support import SummingJob
 
 Wide = np.longdouble  # holds a 64-bit sum exactly, where the processor has such a type
 FLOAT32_BITS = 24
@@ -82,12 +84,12 @@ class Scaling(NamedTuple):
         return np.asarray(sums * self.factor + self.offset)
 
 
-def first_rounding(job: ConvJob | PoolJob | AddJob, inputs: Arrays) -> Array:
+def first_rounding(job: SummingJob | AddJob, inputs: Arrays) -> Array:
     """Return each channel's `Scaling.first_rounding`: half of 2^31, over the multiplier."""
     multiplier = np.asarray(inputs.get("multiplier", job.multiplier))
     shift = np.asarray(inputs.get("shift", job.shift))
     rounds_twice = (job.requant == "double") & (shift > _FIRST_SHIFT) & (multiplier != 0)
-    return np.broadcast_to(np.where(rounds_twice, 2.0 ** (_FIRST_SHIFT - 1) / multiplier, 0), job.result.shape[1])
+    return np.broadcast_to(np.where(rounds_twice, 2.0 ** (_FIRST_SHIFT - 1) / multiplier, 0), job.result.channels)
 
 
 def edge_sums(scaling: Scaling, now: Array, least: Array, most: Array, rng: np.random.Generator) -> Array:

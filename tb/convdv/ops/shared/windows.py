@@ -99,12 +99,9 @@ def separate_windows(sweep: Sweep, rng: np.random.Generator) -> Windows | None:
         divisor *= axis.divisor
 
     counts = _counts(sweep)
-    terms = counts.depth * len(taps)
     all_windows = counts.images * len(places)
-    filters = some_indices(counts.filters, min(_MOST_FILTERS, _MOST_WEIGHTS // terms), rng)
-    room = min(_MOST_OUTPUTS // len(filters), _MOST_TERMS // terms)
-    groups = some_indices(sweep.groups, room // min(_LEAST_WINDOWS, all_windows), rng)
-    images, chosen = np.divmod(some_indices(all_windows, room // len(groups), rng), len(places))
+    windows, groups, filters = some_outputs(all_windows, sweep.groups, counts.filters, counts.depth * len(taps), rng)
+    images, chosen = np.divmod(windows, len(places))
 
     source_planes, filter_planes, result_planes = _planes(sweep, images, groups, filters)
     return Windows(
@@ -115,9 +112,19 @@ def separate_windows(sweep: Sweep, rng: np.random.Generator) -> Windows | None:
     )
 
 
+def some_outputs(
+    windows: int, groups: int, filters: int, terms: int, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """Return indices below the first three counts: as many as there is time to steer, with `terms` in each sum."""
+    some_filters = some_indices(filters, min(_MOST_FILTERS, _MOST_WEIGHTS // terms), rng)
+    room = min(_MOST_OUTPUTS // len(some_filters), _MOST_TERMS // terms)
+    some_groups = some_indices(groups, room // min(_LEAST_WINDOWS, windows), rng)
+    return some_indices(windows, room // len(some_groups), rng), some_groups, some_filters
+
+
 def channels_of(job: Job, outputs: Array) -> Array:
     """Return the channel of each flat index into a job's result."""
-    return np.asarray(outputs // _plane_size(job.result) % job.result.shape[1])
+    return np.asarray(np.unravel_index(outputs, job.result.shape)[job.result.channel_axis])
 
 
 def _counts(sweep: Sweep) -> _Counts:

@@ -32,6 +32,9 @@ EXTREMES = [
     POOL | {"op": "pool_bwd", "pool": "avg", "count_pad": False, "pad": 1},
     {"op": "add", "n": 1, "c": 2, "size": [300, 300], "dtype": "e4m3"},
     {"op": "transpose", "n": 1, "c": 65_535, "size": [2, 2], "dtype": "int8"},
+    {"op": "matmul", "m": 3, "n": 2, "k": 65_535, "dtype": "float32", "x_transposed": True},
+    {"op": "matmul", "batch": 65_535, "m": 5, "n": 2, "k": 3, "dtype": "int8", "shared_w": True},
+    {"op": "matmul", "batch": 65_535, "m": 1, "n": 2, "k": 3, "dtype": "int8", "bias": True},
 ]
 
 

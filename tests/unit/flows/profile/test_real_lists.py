@@ -108,7 +108,7 @@ def test_is_read(read, text, wanted):
         ("--batch=list", ["includes itself"]),
         ("--dt=f64 ic6oc2ih5kh3", ["not 'f64'"]),
         (verbose("convolution", "forward_training", "", f",,{SHAPE}")[:-12], ["cut short"]),
-        ("cutlass_profiler --operation=Gemm --m=4", ["not 'Gemm'"]),
+        ("cutlass_profiler --operation=Trmm --m=4", ["not 'Trmm'"]),
         ("cutlass_profiler --h=4 --strid_h=2", ["did you mean '--stride_h'"]),
     ],
 )

@@ -57,7 +57,9 @@ def test_a_job_is_frozen_and_has_only_the_keys_of_its_class(keys, job_class):
 
 def test_reading_a_key_of_another_operation_says_whose_it_is():
     job = make_job(**POOL)
-    with pytest.raises(AttributeError, match=r"'relu' is a key of conv_fprop, .*, add, and this job's op is pool_fwd"):
+    with pytest.raises(
+        AttributeError, match=r"'relu' is a key of conv_fprop, .*, matmul, and this job's op is pool_fwd"
+    ):
         _ = job.relu
     with pytest.raises(AttributeError, match="'PoolJob' object has no attribute 'strid'"):
         _ = job.strid
@@ -134,7 +136,7 @@ def test_keys_leave_out_defaults():
         (CONV | {"halo_in": 1}, "'halo_in' is for pool_fwd, pool_bwd, not for conv_fprop"),
         (POOL | {"mode": "max"}, "not for pool_fwd; did you mean 'pool'"),
         (CONV | {"dtype": "bfloat"}, "dtype: must be one of .* did you mean 'bfloat16'"),
-        (CONV | {"dtype": "int32"}, "dtype: must be one of"),
+        (CONV | {"dtype": "int33"}, "dtype: must be one of"),
         (without(CONV, "op"), "missing key 'op'"),
         (without(POOL, "stride"), "missing key 'stride'"),
         (CONV | {"version": 2, "novelty": 1}, "version: .* not 2"),

@@ -5,8 +5,6 @@ import pickle
 import subprocess
 import sys
 from dataclasses import dataclass, replace
-from operator import itemgetter
-from typing import Annotated
 
 import ml_dtypes
 import numpy as np
@@ -112,14 +110,12 @@ def test_an_operation_with_a_job_class_and_sizes_of_its_own_takes_one_definition
         m: ExtentKey
         n: ExtentKey
         k: ExtentKey
-        c: Annotated[int, Key.integer(1, 65_535, default=itemgetter("k"))]
-        size: Annotated[tuple[int, ...], Key(tuple, default=(1, 1))]
 
     @golden.register_operation
     class Product(Operation):
         name = "product"
         job_class = ProductJob
-        keys = keys_of(ProductJob, without=("c", "size"))
+        keys = keys_of(ProductJob)
         required = ("op", "dtype")
 
         def operands(self, job):

@@ -5,13 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from convdv_golden import TensorSpec
+from convdv_golden import MatmulJob, TensorSpec
 
 from .hypothesis import BIT_FAULTS, Array, Hypothesis, Kind, Sample, with_faulty_bit
 
 _MOST_PLACES = 8  # along one axis of the filter, whose products may each be at fault
 _MOST_TAPS = 25
 _LANES = (2, 4, 8)
+_LIKELY_DEPTHS = (8, 16, 32, 64)  # of a tile
+_K_AXES = {"x": 2, "w": 1}  # of the operands of a matrix product
 _AXIS_NAMES = {"c": "input channel", "k": "filter", "t": "filter plane", "r": "filter row", "s": "filter column"}
 
 _Selection = Callable[[Array], Array]  # from the places along an axis, to whether each is chosen
@@ -34,13 +36,27 @@ def turned_filters(first: Sample) -> Iterator[Hypothesis]:
             yield _with_input("filter_order", f"the filter {words}", spec.name, change)
 
 
+def turned_matrices(first: Sample) -> Iterator[Hypothesis]:
+    """Yield operands of a matrix product that are read in the other order than they are stored in."""
+    if not isinstance(first.job, MatmulJob):
+        return
+    kinds: dict[str, Kind] = {"w": "filter_order", "x": "terms"}
+    for name, kind in kinds.items():
+        yield Hypothesis(kind, f"{name}_transposed is ignored", partial(_read_as, name, False))
+        yield Hypothesis(kind, f"{name} is always read as transposed", partial(_read_as, name, True))
+        yield Hypothesis(kind, f"{name}_transposed has the opposite effect", partial(_read_as, name, None))
+        yield _with_input(kind, f"{name} is in reverse order along k", name, partial(np.flip, axis=_K_AXES[name]))
+
+
 def other_terms(first: Sample) -> Iterator[Hypothesis]:
     """Yield products that are missing, doubled or from another place."""
-    for spec in _filters(first):
-        for words, choose in _groups_of_products(spec):
-            without = partial(_without_products, spec.name, choose)
-            yield Hypothesis("terms", f"the products of {words} are missing", without)
-            yield Hypothesis("terms", f"the products of {words} are doubled", partial(_doubled, without))
+    groups = [(spec.name, *group) for spec in _filters(first) for group in _groups_of_products(spec)]
+    if isinstance(first.job, MatmulJob):
+        groups += [("w", *group) for group in _groups_along_k(first.job.k)]
+    for weights, words, choose in groups:
+        without = partial(_without_products, weights, choose)
+        yield Hypothesis("terms", f"the products of {words} are missing", without)
+        yield Hypothesis("terms", f"the products of {words} are doubled", partial(_doubled, without))
     for spec in first.job.operands:
         for axis, name in enumerate(spec.axes):
             for shift, place in ((1, "before"), (-1, "after")):
@@ -108,6 +124,36 @@ def _groups_of_products(spec: TensorSpec) -> Iterator[tuple[str, dict[int, _Sele
         for place in range(min(spec.shape[channel], _MOST_PLACES)):
             yield f"the tap at {words} in input channel {place}", selection | {channel: partial(np.equal, place)}
     yield "the last tap of the last input channel", dict.fromkeys(range(channel, len(spec.shape)), _is_last)
+
+
+def _groups_along_k(length: int) -> Iterator[tuple[str, dict[int, _Selection]]]:
+    """Yield groups of the rows of a matrix product's w, as `_groups_of_products` does."""
+    axis = _K_AXES["w"]
+    for place in range(min(length, _MOST_PLACES)):
+        yield f"k = {place}", {axis: partial(np.equal, place)}
+    yield "the last k", {axis: _is_last}
+    for start in (*range(1, _MOST_PLACES), *_LIKELY_DEPTHS):
+        yield f"k >= {start}", {axis: partial(np.less_equal, start)}
+    for lanes in (*_LANES[:-1], *_LIKELY_DEPTHS):
+        yield f"the k after the last whole group of {lanes}", {axis: partial(_is_in_the_tail, lanes)}
+    for lanes in _LANES:
+        for lane in range(lanes):
+            yield f"k % {lanes} = {lane}", {axis: partial(_is_lane, lanes, lane)}
+
+
+def _read_as(name: str, as_transposed: bool | None, sample: Sample) -> Array:
+    """Return the result of a device that reads an operand in one order, or with None always in the wrong one."""
+    is_transposed = sample.job.get(f"{name}_transposed", False)
+    if as_transposed == is_transposed:
+        return sample.expected
+    values = sample.inputs[name]
+    swapped = values.swapaxes(1, 2)
+    misread = swapped.reshape(values.shape) if is_transposed else values.reshape(swapped.shape).swapaxes(1, 2)
+    return sample.reference({name: misread})
+
+
+def _is_in_the_tail(lanes: int, places: Array) -> Array:
+    return np.asarray(places >= len(places) // lanes * lanes)
 
 
 def _is_last(places: Array) -> Array:

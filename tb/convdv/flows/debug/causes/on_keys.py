@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from convdv.device.reference import arithmetic_figures
-from convdv_golden import DType, JobError, TensorSpec
+from convdv_golden import DType, ImageJob, JobError, TensorSpec
 
 from .hypothesis import Array, Hypothesis, Kind, Sample, wrapped
 
@@ -63,6 +63,8 @@ def other_offsets(first: Sample) -> Iterator[Hypothesis]:
 
 def other_windows(first: Sample) -> Iterator[Hypothesis]:
     """Yield other paddings, strides and dilations."""
+    if not isinstance(first.job, ImageJob):
+        return
     yield _with_keys("padding", "the padding counts in the average", count_pad=True)
     yield _with_keys("padding", "the padding does not count in the average", count_pad=False)
     for key in ("stride", "dilation"):
@@ -104,7 +106,7 @@ def _with_other_signs(names: list[str], sample: Sample) -> Array:
     keys: dict[str, Any] = {}
     arrays = {}
     for spec in job.operands:
-        key = "w_dtype" if spec.is_filter and "w_dtype" in job.operation.keys else "dtype"
+        key = "w_dtype" if spec.name == "w" and "w_dtype" in job.operation.keys else "dtype"
         keys.setdefault(key, spec.dtype)
         if spec.name in names:
             own = spec.dtype.number_format
@@ -131,6 +133,7 @@ def _with_padding_error(axis: int, error: int, sample: Sample) -> Array:
 
 def _padded(mode: Any, sample: Sample) -> Array:
     """Return the result for an image whose padding is a part of it."""
+    assert isinstance(sample.job, ImageJob)
     widths = [(0, 0), (0, 0), *((axis.pad, max(0, axis.pad_end)) for axis in sample.job.windows)]
     image = np.pad(sample.inputs["x"], widths, mode)
     crops = [min(0, axis.pad_end) for axis in sample.job.windows]

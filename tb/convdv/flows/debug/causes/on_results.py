@@ -17,12 +17,12 @@ _FEWEST_BITS = 4
 
 def moved(first: Sample) -> Iterator[Hypothesis]:
     """Yield the ways in which results may be in the wrong places."""
+    has_images = first.spec.channel_axis == 1  # and not matrices
+    other_order = "with the channels last" if has_images else "column by column"
     for shift in _SHIFTS:
         place = f"the one expected {_places(shift)}"
         yield Hypothesis("moved", f"each value is {place}", partial(_shifted_in_order, shift, False))
-        yield Hypothesis(
-            "moved", f"with the channels last, each value is {place}", partial(_shifted_in_order, shift, True)
-        )
+        yield Hypothesis("moved", f"{other_order}, each value is {place}", partial(_shifted_in_order, shift, True))
     for axis, name in enumerate(first.spec.axes):
         for shift in _SHIFTS[:4]:
             text = f"each value is the one expected {_places(shift)} along {name}"
@@ -32,12 +32,11 @@ def moved(first: Sample) -> Iterator[Hypothesis]:
             text = f"each group of {lanes} along {name} is in reverse order"
             yield Hypothesis("moved", text, partial(_reversed, axis, lanes))
     yield Hypothesis("moved", "rows and columns are exchanged", partial(_reordered, -1, -2))
-    yield Hypothesis(
-        "moved", "the results have the channels last, and are read with them first", partial(_reordered, 1, -1)
-    )
-    yield Hypothesis(
-        "moved", "the results have the channels first, and are read with them last", _read_as_channels_last
-    )
+    if has_images:
+        text = "the results have the channels last, and are read with them first"
+        yield Hypothesis("moved", text, partial(_reordered, 1, -1))
+        text = "the results have the channels first, and are read with them last"
+        yield Hypothesis("moved", text, _read_as_channels_last)
     yield Hypothesis("moved", "the bytes of each result are in reverse order", _byte_swapped)
 
 

@@ -18,6 +18,7 @@ from .hypothesis import Cause, Hypothesis, Sample, as_result
 _PROPOSERS = (
     on_results.moved,
     on_inputs.turned_filters,
+    on_inputs.turned_matrices,
     on_keys.other_signs,
     on_keys.other_arithmetic,
     on_keys.other_offsets,

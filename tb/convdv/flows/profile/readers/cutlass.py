@@ -7,7 +7,7 @@ from pathlib import Path
 
 from convdv.core.errors import note
 from convdv.files.names import printable
-from convdv.flows.profile.arguments import ACCUMULATORS, SETTINGS, SHAPE, SPELLINGS
+from convdv.flows.profile.arguments import ACCUMULATORS, FLAG_SETTINGS, SHAPE, SPELLINGS
 from convdv.flows.profile.problem import Draft, Place, Refused
 from convdv.flows.profile.values import read_word
 from convdv_golden import JobError, did_you_mean, located, shown
@@ -20,7 +20,7 @@ _CONTINUATION = re.compile(r"\s*--[A-Za-z]")
 
 # Each spelling of a flag, with the argument that it sets.
 _ARGUMENTS = {
-    **{f"--{name}": name for name in (*SHAPE, *SETTINGS, "operation", "accum")},
+    **{f"--{name}": name for name in (*SHAPE, *FLAG_SETTINGS, "operation", "accum")},
     **{f"--{spelling}": name for name, spelling in SPELLINGS.items()},
     "--accumulator-type": "accum",
     "--split-k-mode": "split_k_mode",
@@ -32,13 +32,13 @@ _ARGUMENTS = {
 _IRRELEVANT_FLAG = re.compile(
     r"""--(
         (ignore-)?kernels | (cta|cluster|warps|inst)_[mnk] | stages | op_class | (min|max)_cc
-        | iterator_algorithm | eq_gemm_provider
+        | iterator_algorithm | eq_gemm_provider | gemm_kind | raster_order | swizzle_size
         | (verification|profiling|warmup|sleep|save|report|workspace|junit|sort)-[\w-]+
         | providers | output | append | tags | verbose | devices? | dist | seed | epsilon | mode
     )""",
     re.VERBOSE,
 )
-_SIGNS_OF_A_CONVOLUTION = {"operation", "h", "w", "c", "conv_kind"}
+_SIGNS_OF_A_PROBLEM = {"operation", "m", "h", "w", "c", "conv_kind"}
 
 
 def has_problems(lines: Sequence[str]) -> bool:
@@ -77,13 +77,13 @@ def _read_command(place: Place, words: Sequence[str]) -> list[Draft]:
             texts[_ARGUMENTS[flag]] = unquoted(text)
         else:
             unused.append(flag)
-    if not texts.keys() & _SIGNS_OF_A_CONVOLUTION:
-        raise JobError("is no convolution: it has neither --operation=conv2d nor --h, --w or --c")
+    if not texts.keys() & _SIGNS_OF_A_PROBLEM:
+        raise JobError("is no convolution or GEMM: it has neither --operation nor --h, --w, --c or --m")
 
     operation = None
     if "operation" in texts:
         with located("--operation"):
-            operation = read_word(texts.pop("operation"), ("conv2d", "conv3d"))
+            operation = read_word(texts.pop("operation"), ("conv2d", "conv3d", "gemm"))
     if "accum" in texts:
         with located("--accumulator-type"):
             read_word(texts.pop("accum"), ACCUMULATORS)

@@ -5,7 +5,7 @@ import math
 import random
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from convdv.flows.profile.arguments import SETTINGS, SHAPE, ArgumentValues, draft_of, reader_of, settings_of
+from convdv.flows.profile.arguments import FLAG_SETTINGS, SHAPE, ArgumentValues, draft_of, reader_of, settings_of
 from convdv.flows.profile.problem import MOST_PROBLEMS, Draft, Place, Settings
 from convdv.flows.profile.values import read_integer
 from convdv_golden import JobError, located, shown
@@ -29,7 +29,7 @@ def read_flags(texts: Mapping[str, str]) -> FlagValues:
 
 def flag_settings(flags: FlagValues) -> list[Settings]:
     """Return each combination of the settings."""
-    return [settings_of(values) for values in _combinations(flags, SETTINGS)]
+    return [settings_of(values) for values in _combinations(flags, FLAG_SETTINGS)]
 
 
 def flag_drafts(flags: FlagValues, operation: str | None) -> Iterator[Draft]:

@@ -80,6 +80,6 @@ def _read_list(path: Path, lines: Sequence[str], operation: str | None) -> Itera
     if benchdnn.has_problems(lines) and (entries := limited(benchdnn.read_problems(path, lines))):
         return entries
     raise JobError(
-        "holds no MIOpenDriver or cutlass_profiler command, no convolution or pooling that oneDNN ran, "
+        "holds no MIOpenDriver or cutlass_profiler command, no convolution, pooling or matmul that oneDNN ran, "
         "no CSV header with columns such as n, h, w, c and k, and no benchdnn descriptor such as ic8ih8oc8kh3"
     )

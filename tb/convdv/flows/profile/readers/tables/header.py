@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from convdv.flows.profile.arguments import AXES, SETTINGS, SHAPE, default_shape
+from convdv.flows.profile.arguments import AXES, GEMM_ONLY, GEMM_SHAPE, MATRICES, SETTINGS, SHAPE, default_shape
 from convdv.flows.profile.report_csv import AFTER_COUNTERS, BEFORE_COUNTERS, COLUMNS
 
 OWN_COLUMNS = (*SHAPE, *SETTINGS, "name", "repeats", "OperationKind")
 """The columns that are read, under their own names."""
 
-INPUT_SIZES = ("h", "w", "c")  # every table of problems has these
+INPUT_SIZES = ("h", "w", "c")  # every table of problems has these, or else the next
+GEMM_SIZES = ("m", "n", "k")
 
 _DELIMITERS = ",;\t|"
 _FEWEST_SHAPE_COLUMNS = 3  # the fewest columns that make a line a header
@@ -36,7 +37,12 @@ COLUMNS_BY_HEADING = {
     **{synonym: column for column, synonyms in _SYNONYMS.items() for synonym in synonyms},
 }
 _SCALE_SIM_COLUMNS = COLUMNS_BY_HEADING | {"strides": "stride", "stride": "stride"}  # it has one for both axes
-_PROFILE_HEADINGS = frozenset(column.lower() for column in COLUMNS)
+_GEMM_COLUMNS = {
+    **{heading: column for heading, column in COLUMNS_BY_HEADING.items() if column not in SHAPE},
+    **{column.lower(): column for column in (*GEMM_SHAPE, *MATRICES)},
+    **dict.fromkeys(_SYNONYMS["n"], "batch_count"),
+}
+_PROFILE_HEADINGS = frozenset(column.lower() for column in COLUMNS if column not in SHAPE)
 
 
 @dataclass(frozen=True)
@@ -63,14 +69,30 @@ class Header:
         return "ifmap_height" in self.headings
 
     @cached_property
+    def is_of_gemms(self) -> bool:
+        """Whether the table has the sizes of a matrix product, and none of an image."""
+        named = {COLUMNS_BY_HEADING.get(heading) for heading in self.headings}
+        return named.issuperset(GEMM_SIZES) and named.isdisjoint(("h", "w"))
+
+    @cached_property
     def columns(self) -> list[str | None]:
         """The column that each heading names, or None for one that is not read."""
+        if self.is_of_gemms:
+            return [_GEMM_COLUMNS.get(heading) for heading in self.headings]
         known = _SCALE_SIM_COLUMNS if self.is_scale_sim else COLUMNS_BY_HEADING
-        return [known.get(heading) for heading in self.headings]
+        columns = [known.get(heading) for heading in self.headings]
+        if "OperationKind" in columns:
+            return columns
+        return [None if column in GEMM_ONLY else column for column in columns]  # some call a layer's filters M
+
+    @property
+    def sizes(self) -> Sequence[str]:
+        """The columns that a table of this kind must have."""
+        return GEMM_SIZES if self.is_of_gemms else INPUT_SIZES
 
     @property
     def has_sizes(self) -> bool:
-        return all(column in self.columns for column in INPUT_SIZES)
+        return all(column in self.columns for column in self.sizes)
 
     @cached_property
     def may_crop(self) -> bool:
@@ -98,6 +120,8 @@ class Header:
         """Return the sizes that the table has no column for, each with the default that stands in for it."""
         if self.is_scale_sim:
             return {}
+        if self.is_of_gemms:
+            return {} if "batch_count" in self.columns else {"batch_count": 1}
         defaults = default_shape(is_3d="d" in self.columns or operation == "conv3d")
         if operation == "transpose":
             defaults = {"n": defaults["n"]}

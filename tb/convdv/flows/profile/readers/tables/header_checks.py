@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from convdv.flows.profile.arguments import SHAPE
+from convdv.flows.profile.arguments import GEMM_ONLY, GEMM_SWITCHES, SHAPE
 from convdv_golden import JobError, did_you_mean, shown
 
-from .header import COLUMNS_BY_HEADING, INPUT_SIZES, OWN_COLUMNS, Header
+from .header import COLUMNS_BY_HEADING, OWN_COLUMNS, Header
 
 # A heading with one of the first words describes the shape whatever its cells hold. With the others it needs sizes.
 _SHAPE_SWITCH_WORDS = re.compile(r"pad|transpos|deconv|ceil")
@@ -16,7 +16,7 @@ _OTHER_NUMBER_WORDS = re.compile(
     r"""(^|[^a-z])(
         id | idx | index | no | nr | number | row | line | rank | year | notes? | comments? | unnamed
         | time | [mun]s | latency | cycles | [gmt]?(flop|mac|op)s? | bytes | params
-        | cta | cluster | warps | inst | stages | cc
+        | cta | cluster | warps | inst | stages | cc | swizzle
     )($|[^a-z]) | ^\#$""",
     re.VERBOSE,
 )
@@ -51,7 +51,7 @@ def check_header(header: Header, rows: Sequence[Sequence[str]], operation: str |
 
 
 def _required_columns(header: Header) -> list[str]:
-    required = list(INPUT_SIZES)
+    required = list(header.sizes)
     if header.is_scale_sim:
         required += ["k", "r", "s"]
         if "stride_h" not in header.columns or "stride_w" not in header.columns:
@@ -71,7 +71,7 @@ def _no_column_k(has_suspects: bool) -> str:
 def _suspect_columns(header: Header, rows: Sequence[Sequence[str]], defaulted: Sequence[str]) -> Iterator[str]:
     """Yield a message for each unknown column that a default might silently stand in for."""
     lacks_common_size = any(name != "g" and not name.startswith("dilation") for name in defaulted)
-    unused_names = [name for name in OWN_COLUMNS if name not in header.columns]
+    unused_names = [name for name in OWN_COLUMNS if name not in (*header.columns, *GEMM_ONLY, *GEMM_SWITCHES)]
     for index, heading in enumerate(header.headings):
         numbers_the_rows = index == 0 and not heading
         if header.columns[index] or heading in header.result_headings or numbers_the_rows:

@@ -9,14 +9,13 @@ from convdv.core.errors import note
 from convdv.files.names import printable
 from convdv.flows.profile.arguments import (
     AXES,
-    CONV_ONLY,
     DEPTH,
     OPERATIONS,
     SHAPE,
-    TRANSPOSE_SHAPE,
     ArgumentValues,
     axes_of,
     draft_of,
+    is_size_of,
 )
 from convdv.flows.profile.problem import Draft, Place, Refused
 from convdv.flows.profile.report_csv import POINT_COLUMNS
@@ -141,6 +140,8 @@ def _read_row(place: Place, cells: Mapping[str, str], header: Header, operation:
     name = cells.get("name", "")
     if _TOTAL.fullmatch(name.lower()):
         raise JobError("is a row of totals, not a problem")
+    if header.is_of_gemms:
+        operation = "gemm"
     if cells.get("OperationKind"):
         with located("OperationKind"):
             operation = read_word(cells["OperationKind"], tuple(OPERATIONS))
@@ -157,7 +158,7 @@ def _read_row(place: Place, cells: Mapping[str, str], header: Header, operation:
         values = _from_scale_sim(name, values)
 
     draft = draft_of(Place(name or place.name, place.origin), operation, values, repeats)
-    if not header.may_crop and draft.family != "transpose":
+    if not header.may_crop and draft.family in ("conv", "pool"):
         _check_out_sizes(draft, values)
     return draft
 
@@ -168,9 +169,7 @@ def _must_be_filled(column: str, cells: Mapping[str, str], operation: str | None
         return False
     if column in DEPTH:
         return operation == "conv3d" or any(cells.get(other) for other in DEPTH)
-    if operation == "transpose":
-        return column in TRANSPOSE_SHAPE
-    return operation != "pool" or column not in CONV_ONLY
+    return is_size_of(OPERATIONS[operation or "conv2d"], column)
 
 
 def _from_scale_sim(name: str, values: ArgumentValues) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from convdv.stimulus.draws import STOCK, Inputs, filled
-from convdv_golden import ConvJob
+from convdv_golden import WeightedJob
 
 _BIAS_BITS = 32
 _MULTIPLIER_BITS = 31
@@ -14,13 +14,13 @@ _RESULT_BITS = 7  # the bits that a sum needs above the point
 _ANY_SHARE = 0.3  # the share of the channels, whose multipliers have all their bits
 
 
-def lone_bit_inputs(job: ConvJob, rng: np.random.Generator) -> Inputs:
-    """Return the inputs of a convolution with a bias and scales by channel, whatever a device's limits."""
+def lone_bit_inputs(job: WeightedJob, rng: np.random.Generator) -> Inputs:
+    """Return the inputs of a job with a bias and scales by channel, whatever a device's limits."""
     vectors = {name: job.inputs[name].dtype.number_format.round(values) for name, values in _on_ties(job, rng).items()}
     return _lone_bits(job, rng) | vectors
 
 
-def _lone_bits(job: ConvJob, rng: np.random.Generator) -> Inputs:
+def _lone_bits(job: WeightedJob, rng: np.random.Generator) -> Inputs:
     """Return operands whose products are 0 or a power of two of either sign, unless a type's range cuts one short."""
     inputs = {}
     for spec, zero in zip(job.operands, (job.x_zero, job.w_zero), strict=True):
@@ -30,7 +30,7 @@ def _lone_bits(job: ConvJob, rng: np.random.Generator) -> Inputs:
     return inputs
 
 
-def _on_ties(job: ConvJob, rng: np.random.Generator) -> Inputs:
+def _on_ties(job: WeightedJob, rng: np.random.Generator) -> Inputs:
     """Return scales, and a bias that alone gives each channel a half within the results' range, or nearly."""
     assert job.clamp
     count = job.inputs["bias"].shape[0]

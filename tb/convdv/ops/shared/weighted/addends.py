@@ -1,4 +1,4 @@
-"""Biases and priors that bring the sums of an integer convolution near their edges.
+"""Biases and priors that bring integer sums near their edges.
 
 Throughout, `means` has what each channel's sums are on average.
 """
@@ -7,7 +7,7 @@ import numpy as np
 
 from convdv.ops.shared.targets import Levels, Scaling, Wide
 from convdv.stimulus.draws import Array, ArrayShape, Inputs, filled, signs, stock_size, weighted
-from convdv_golden import ConvJob, DType
+from convdv_golden import DType, WeightedJob
 
 WIDE_RESULTS = (DType.INT32, DType.FLOAT32)  # in which nothing saturates
 _MIDDLE_HALF = (0.25, 0.75)  # the middle half of the results' range
@@ -16,7 +16,7 @@ _PRIOR_DEVIATION = 1 / 8  # a share of the results' range
 _LAST_PLACES = [-1, 0, 0, 0, 0, 1]  # by which a float bias is moved
 
 
-def requant_bias(job: ConvJob, scaling: Scaling, means: Array, rng: np.random.Generator) -> Inputs:
+def requant_bias(job: WeightedJob, scaling: Scaling, means: Array, rng: np.random.Generator) -> Inputs:
     """Centre most channels between the clamps, and a few on one, far past one, or at the accumulator's end."""
     levels = scaling.levels
     end = Wide(2) ** (job.acc_bits - 1)
@@ -29,7 +29,7 @@ def requant_bias(job: ConvJob, scaling: Scaling, means: Array, rng: np.random.Ge
     return {"bias": np.clip(bias, -end, end - 1).astype(job.inputs["bias"].dtype.holder)}
 
 
-def epilogue_addends(job: ConvJob, scaling: Scaling, means: Array, rng: np.random.Generator) -> Inputs:
+def epilogue_addends(job: WeightedJob, scaling: Scaling, means: Array, rng: np.random.Generator) -> Inputs:
     """Return the bias and the prior of a job without `requant`, where it has them."""
     levels = scaling.levels
     is_wide = job.out_dtype in WIDE_RESULTS

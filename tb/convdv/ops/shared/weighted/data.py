@@ -1,4 +1,4 @@
-"""The ordinary data of a convolution: with fitted scales and biases, or with exact float sums."""
+"""The ordinary data of weighted sums: with fitted scales and biases, or with exact float sums."""
 
 import math
 from dataclasses import replace
@@ -7,17 +7,13 @@ import numpy as np
 
 from convdv.ops.shared import fitted
 from convdv.ops.shared.exact import exact_inputs
-from convdv.ops.shared.windows import Direction, Sweep
 from convdv.stimulus.draws import Array, Inputs
 from convdv.stimulus.free_keys import FreeKeys
 from convdv.stimulus.operation import FULL_SCALE
-from convdv_golden import ConvJob, DType, Op
+from convdv_golden import DType, WeightedJob
 
-_DIRECTIONS: dict[Op, Direction] = {
-    Op.CONV_FPROP: "forward",
-    Op.CONV_DGRAD: "input gradient",
-    Op.CONV_WGRAD: "filter gradient",
-}
+from .terms import Terms, WeightedJobT
+
 _EXACT_SCALES = (0, 0.5, 1, 2)
 
 # Where a bias puts a channel's results: 0 is the low clamp, and 1 the high one.
@@ -28,17 +24,14 @@ _MIDDLE_DEVIATION = 0.12
 _FULL_BIAS_SHARE = 0.2  # the share of the channels of extreme data, whose bias is at an end of the accumulator
 
 
-def sweep_of(job: ConvJob) -> Sweep:
-    """Return a convolution of any direction as filters that slide over a source."""
-    return Sweep(job, _DIRECTIONS[job.op], job.groups, job.k, is_flipped=job.mode == "conv")
-
-
-def fitted_data(job: ConvJob, style: str, free: FreeKeys, rng: np.random.Generator) -> tuple[ConvJob, Inputs]:
+def fitted_data(
+    job: WeightedJobT, terms: Terms, style: str, free: FreeKeys, rng: np.random.Generator
+) -> tuple[WeightedJobT, Inputs]:
     """Return the job with scales, and inputs with a bias, that keep most results between the clamps."""
     zeros = (job.x_zero, job.w_zero)
     inputs = fitted.first_inputs(job, style, bool(job.requant), rng)
     if style == FULL_SCALE and not job.dtype.is_float:
-        inputs |= fitted.full_scale_operands(job, zeros, rng, filter_axis=0 if job.op is Op.CONV_FPROP else 1)
+        inputs |= fitted.full_scale_operands(job, zeros, rng, terms.filter_axis)
     if not job.requant or fitted.keeps_its_scale(style, job.per_channel, rng):
         return job, inputs
     sums_job = replace(fitted.unscaled(job.plain), bias=False, relu=False)
@@ -50,7 +43,7 @@ def fitted_data(job: ConvJob, style: str, free: FreeKeys, rng: np.random.Generat
     return job, inputs
 
 
-def _bias(job: ConvJob, fit: fitted.Fit, style: str, rng: np.random.Generator) -> Array:
+def _bias(job: WeightedJob, fit: fitted.Fit, style: str, rng: np.random.Generator) -> Array:
     """Return a bias that brings each channel near the middle of the results' range, and a few to either end."""
     assert job.clamp
     channels = len(fit.sums)
@@ -67,7 +60,9 @@ def _bias(job: ConvJob, fit: fitted.Fit, style: str, rng: np.random.Generator) -
     return job.inputs["bias"].dtype.number_format.round(np.clip(bias, -end, end - 1))
 
 
-def exact_data(job: ConvJob, accumulator: DType, free: FreeKeys, rng: np.random.Generator) -> tuple[ConvJob, Inputs]:
+def exact_data(
+    job: WeightedJobT, accumulator: DType, free: FreeKeys, rng: np.random.Generator
+) -> tuple[WeightedJobT, Inputs]:
     """Return the job with a power of two for each of `alpha` and `beta` that may change, and exact inputs."""
     for key, scale in (("alpha", job.alpha), ("beta", job.beta)):
         if key not in free.fixed and abs(scale) not in _EXACT_SCALES:
@@ -77,7 +72,7 @@ def exact_data(job: ConvJob, accumulator: DType, free: FreeKeys, rng: np.random.
         accumulator,
         rng,
         can_be_exact=_scales_exactly(job.alpha) and _scales_exactly(job.beta),
-        has_epilogue=bool(job.bias or job.beta or abs(job.alpha) != 1 or job.split_k > 1),
+        has_epilogue=bool(job.bias or job.beta or abs(job.alpha) != 1 or job.get("split_k", 1) > 1),
         is_negated=job.relu and job.alpha < 0,  # or sums of one sign would all become 0
     )
     return job, inputs

@@ -1,4 +1,4 @@
-"""Integer convolutions whose sums are steered onto edges.
+"""Integer sums that are steered onto edges.
 
 A steered filter owns a few terms of the window, at which the other steered filters are zero.
 Its weights there rise from 1 like the places of a number, so the source's elements can spell any sum within reach.
@@ -14,14 +14,14 @@ from convdv.ops.shared.operands import Operand, quietened, typical_sum
 from convdv.ops.shared.scales import channel_factors
 from convdv.ops.shared.steering import reach, steered
 from convdv.ops.shared.targets import FLOAT32_BITS, Levels, Scaling, Wide, edge_sums, first_rounding
-from convdv.ops.shared.windows import Windows, channels_of, separate_windows
+from convdv.ops.shared.windows import Windows, channels_of
 from convdv.stimulus.draws import Array, Inputs, some_indices
 from convdv.stimulus.free_keys import FreeKeys
-from convdv_golden import ConvJob, DType, Op
+from convdv_golden import DType, WeightedJob
 
 from .addends import WIDE_RESULTS, epilogue_addends, requant_bias
-from .data import sweep_of
 from .lone_bits import lone_bit_inputs
+from .terms import Terms, WeightedJobT
 
 _LONE_BITS_SHARE = 0.2  # the share of the jobs that have a bias and scales by channel
 _TYPICAL_SHARE = 1 / 6  # the share of the results' range: few sums then saturate by chance
@@ -34,52 +34,56 @@ _LONG_SHARE = 0.15  # the share of the jobs, in which one filter of a group owns
 _MOST_PLACES = 32  # beyond these, any weight is at its top
 
 
-def integer_edge_data(job: ConvJob, free: FreeKeys, rng: np.random.Generator) -> tuple[ConvJob, Inputs]:
+def integer_edge_data(
+    job: WeightedJobT, terms: Terms, free: FreeKeys, rng: np.random.Generator
+) -> tuple[WeightedJobT, Inputs]:
     """Return the job with new scales, and its inputs."""
     if job.per_channel and job.bias and rng.random() < _LONE_BITS_SHARE:
         inputs = lone_bit_inputs(job.plain, rng)
         if not refusal_of(free.device, job, inputs):
             return job, inputs
-    source, weights = _operands(job.plain)
-    windows = separate_windows(sweep_of(job.plain), rng)
-    terms = windows.terms if windows else 1
-    owned = terms if rng.random() < _LONG_SHARE else min(terms, int(rng.choice(_OWNED_TERMS)))
-    job, inputs = _with_scales(job, owned, free, rng) if job.requant else (job, {})
+    source, weights = _operands(job, terms)
+    windows = terms.separate_windows(rng)
+    length = windows.terms if windows else 1
+    owned = length if rng.random() < _LONG_SHARE else min(length, int(rng.choice(_OWNED_TERMS)))
+    job, inputs = _with_scales(job, terms, owned, free, rng) if job.requant else (job, {})
 
     plain = job.plain
     factors = channel_factors(plain, inputs) * plain.alpha
     wanted = _wanted_sum(plain, factors)
     if rng.random() < _REACHING_SHARE:
-        owned = int(np.clip(2 + _TYPICALS_TO_AN_END * wanted / (source.largest * weights.largest), owned, terms))
+        owned = int(np.clip(2 + _TYPICALS_TO_AN_END * wanted / (source.largest * weights.largest), owned, length))
     quiet_source, quiet_weights, density = quietened(source, weights, job.sum_length, wanted)
     inputs[source.spec.name] = quiet_source.random(rng)
     inputs[weights.spec.name] = quiet_weights.random(rng, density)
     if windows:
-        windows = windows.with_filters(terms // owned)
-        own_terms = some_indices(terms, windows.filters.shape[1] * owned, rng).reshape(-1, owned)
+        windows = windows.with_filters(length // owned)
+        own_terms = some_indices(length, windows.filters.shape[1] * owned, rng).reshape(-1, owned)
         top = weights.within(weights.largest * wanted / typical_sum(quiet_source, weights, owned)).largest
         sizes = np.broadcast_to(_places(source, top, owned), (*windows.filters.shape[:2], owned))
         _set_weights(inputs[weights.spec.name], weights, windows, own_terms, weights.signed(sizes, rng))
 
     scaling = Scaling(_levels(plain), factors, acc_bits=job.acc_bits, first_rounding=first_rounding(plain, inputs))
     if job.bias or job.beta:
-        means = quiet_source.mean * _filter_sums(plain, inputs[weights.spec.name], weights.zero)
+        filter_sums = (terms.channel_means(inputs[weights.spec.name]) - weights.zero) * job.sum_length
+        means = quiet_source.mean * filter_sums
         addends = requant_bias if job.requant else epilogue_addends
         inputs |= addends(plain, scaling, means, rng)
     if windows:
-        _steer(plain, inputs, scaling, windows, own_terms, rng)
+        _steer(plain, terms, inputs, scaling, windows, own_terms, rng)
     return job, inputs
 
 
-def _operands(job: ConvJob) -> tuple[Operand, Operand]:
+def _operands(job: WeightedJob, terms: Terms) -> tuple[Operand, Operand]:
     """Return the source and the weights."""
-    sweep = sweep_of(job)
-    return Operand.of(sweep.source, job.x_zero), Operand.of(sweep.weights, job.w_zero)
+    return Operand.of(terms.source, job.x_zero), Operand.of(terms.weights, job.w_zero)
 
 
-def _with_scales(job: ConvJob, owned: int, free: FreeKeys, rng: np.random.Generator) -> tuple[ConvJob, Inputs]:
+def _with_scales(
+    job: WeightedJobT, terms: Terms, owned: int, free: FreeKeys, rng: np.random.Generator
+) -> tuple[WeightedJobT, Inputs]:
     """Return a requantised job with scales under which `owned` terms can reach the clamps, or its arrays of them."""
-    source, weights = _operands(job.plain)
+    source, weights = _operands(job, terms)
     levels = _levels(job)
     furthest = _places(source, weights.largest, owned).sum() * source.largest
     typical = min(typical_sum(source, weights, job.sum_length), furthest / _TYPICALS_IN_REACH, _half_full(job))
@@ -87,12 +91,12 @@ def _with_scales(job: ConvJob, owned: int, free: FreeKeys, rng: np.random.Genera
     return with_factors(job, levels, fitting, free, rng, bias_bits=job.acc_bits if job.bias else 0)
 
 
-def _half_full(job: ConvJob) -> float:
+def _half_full(job: WeightedJob) -> float:
     """Return the sum that lies halfway to the accumulator's end."""
     return 2.0 ** (job.acc_bits - 2)
 
 
-def _wanted_sum(job: ConvJob, factors: Array) -> float:
+def _wanted_sum(job: WeightedJob, factors: Array) -> float:
     """Return how large a typical sum may be, so that few wrap or saturate by chance."""
     if job.out_dtype in WIDE_RESULTS and not job.requant:
         return _half_full(job)
@@ -100,7 +104,7 @@ def _wanted_sum(job: ConvJob, factors: Array) -> float:
     return min(_half_full(job), _levels(job).span * _TYPICAL_SHARE / median_factor)
 
 
-def _levels(job: ConvJob) -> Levels:
+def _levels(job: WeightedJob) -> Levels:
     if job.out_dtype.is_float:  # from here on, a float32 cannot hold every sum
         end = 2.0**FLOAT32_BITS * (abs(job.alpha) or 1)
         return Levels(-end, end, "float", job.relu)
@@ -124,20 +128,17 @@ def _set_weights(codes: Array, weights: Operand, windows: Windows, own_terms: Ar
     codes.put(np.take_along_axis(windows.filters, own_terms[None], axis=2), weights.codes(offsets))
 
 
-def _filter_sums(job: ConvJob, codes: Array, zero: int) -> Array:
-    """Return for each channel of the result the sum of the weights that one output meets, roughly."""
-    if job.op is Op.CONV_WGRAD:
-        return np.zeros(job.result.shape[1])
-    grouped = codes.reshape(job.groups, job.k // job.groups, job.c // job.groups, -1)
-    means = grouped.mean(axis=(1, 3) if job.op is Op.CONV_DGRAD else (2, 3)).ravel()
-    return np.asarray((means - zero) * job.sum_length)
-
-
 def _steer(
-    job: ConvJob, inputs: Inputs, scaling: Scaling, windows: Windows, own_terms: Array, rng: np.random.Generator
+    job: WeightedJob,
+    terms: Terms,
+    inputs: Inputs,
+    scaling: Scaling,
+    windows: Windows,
+    own_terms: Array,
+    rng: np.random.Generator,
 ) -> None:
     """Change the source's elements under each filter's own terms. `scaling` has an entry for each channel."""
-    source, weights = _operands(job)
+    source, weights = _operands(job, terms)
     values = inputs[source.spec.name].take(windows.source) - float(source.zero)
     filters = inputs[weights.spec.name].take(windows.filters) - float(weights.zero)
     sums = np.einsum("wgt,gft->wgf", values, filters).astype(Wide)

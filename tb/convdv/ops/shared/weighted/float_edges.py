@@ -1,4 +1,4 @@
-"""Float convolutions whose sums are steered onto the result type's ties and limit."""
+"""Float sums that are steered onto the result type's ties and limit."""
 
 import math
 
@@ -12,32 +12,31 @@ from convdv.ops.shared.floats import (
     result_exponents,
     terms_for,
 )
-from convdv.ops.shared.windows import Windows, channels_of, separate_windows
+from convdv.ops.shared.windows import Windows, channels_of
 from convdv.stimulus.corner_values import corner_inputs, float_format
 from convdv.stimulus.draws import Inputs, signs, some_indices
-from convdv_golden import ConvJob, convert
+from convdv_golden import WeightedJob, convert
 
-from .data import sweep_of
+from .terms import Terms
 
 _HEADROOM = 3  # a steered element is about 2^3, so that ordinary elements under its weight give smaller results
 _ADDEND_PLACES = (-2, 3)  # the range of a bias or a prior, in the result's last places
 
 
-def float_edge_inputs(job: ConvJob, rng: np.random.Generator) -> Inputs:
+def float_edge_inputs(job: WeightedJob, terms: Terms, rng: np.random.Generator) -> Inputs:
     """Return corner values, or ordinary ones among which some sums are on an edge."""
-    sweep = sweep_of(job)
-    windows = None if rng.random() < CORNERS_SHARE else separate_windows(sweep, rng)
+    windows = None if rng.random() < CORNERS_SHARE else terms.separate_windows(rng)
     if not windows:
         return corner_inputs(job, rng)
-    inputs = ordinary_floats(job, rng, weights=sweep.weights.name)
-    _steer(job, inputs, windows, rng)
+    inputs = ordinary_floats(job, rng, weights=terms.weights.name)
+    _steer(job, terms, inputs, windows, rng)
     return inputs
 
 
-def _steer(job: ConvJob, inputs: Inputs, windows: Windows, rng: np.random.Generator) -> None:
+def _steer(job: WeightedJob, terms: Terms, inputs: Inputs, windows: Windows, rng: np.random.Generator) -> None:
     """Give each steered filter a few terms of its own, with falling powers of two for weights, and zeros elsewhere."""
-    source = sweep_of(job).source
-    weights = sweep_of(job).weights
+    source = terms.source
+    weights = terms.weights
     precision = float_format(source.dtype).info.nmant + 1
     owned = min(windows.terms, 2 + SUM_FRACTION_BITS // precision)
     windows = windows.with_filters(windows.terms // owned)
