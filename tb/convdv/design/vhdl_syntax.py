@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 ENCODING = "latin-1"  # VHDL's own character set
-_CONTEXT_ITEMS = ("library_clause", "use_clause", "context_reference")
+CONTEXT_ITEMS = ("library_clause", "use_clause", "context_reference")
 _PRIMARY_UNITS = ("entity_declaration", "package_declaration", "configuration_declaration", "context_declaration")
 _STANDARD_LIBRARIES = {"ieee", "std", "work"}
 
@@ -88,7 +88,7 @@ def read_vhdl(text: bytes) -> VhdlFile:
     units = []
     context: list[str] = []
     for item in (item for unit in root.children for item in unit.named_children):
-        if item.type in _CONTEXT_ITEMS:
+        if item.type in CONTEXT_ITEMS:
             context.append(text_of(item))
             continue
         if item.type in _PRIMARY_UNITS:

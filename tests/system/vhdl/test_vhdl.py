@@ -154,12 +154,47 @@ def test_libraries_may_have_units_of_one_name_if_the_adapter_sorts_them(tmp_path
             r"(?is)e\.vhd:1.*dsp48e1.*not bound.*the vendor's VHDL model",
         ),
         ("entity e is port (a : in real; b : out bit); end;", "has the type real"),
-        ("entity e is generic (n : natural); port (a : in bit; b : out bit); end;", "generic n of e has no default"),
+        ("entity e is generic (n, m : natural); port (a : in bit); end;", "e has no default for n, m.*-G n="),
     ],
 )
 def test_an_entity_that_cannot_run_is_refused(tmp_path, text, message):
     with pytest.raises(SetupError, match=message):
         proxied(tmp_path, "e", e=text)
+
+
+def announcing(name):
+    return f'architecture {name} of part is begin assert false report "{name} runs" severity error; end;'
+
+
+PART = "entity part is end;"
+ONE_FILE = f"{PART} {announcing('p')} architecture spare of part is begin x <= y; end; {announcing('q')}"
+BROKEN_BENCH = "entity spare_tb is constant t : time := 10ns end;"
+QUIET = "architecture quiet of part is begin end;"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("choices", "texts", "runs"),
+    [
+        ([""], [ONE_FILE, BROKEN_BENCH], "q"),
+        (["(p)"], [ONE_FILE], "p"),
+        ([""], [PART, announcing("p"), announcing("q")], "q"),
+        (["", "(quiet)"], [PART, QUIET, announcing("q")], "q"),
+        (["(quiet)", ""], [PART, QUIET, announcing("q")], "q"),
+        ([""], [PART + QUIET, announcing("q")], "q"),
+        (["", "(quiet)"], [PART + QUIET, announcing("q")], "q"),
+    ],
+    ids=range(7),
+)
+def test_the_chosen_or_last_architecture_runs_despite_errors_in_unused_code(tmp_path, choices, texts, runs):
+    instances = "".join(f"part_{n} : entity work.part{choice};" for n, choice in enumerate(choices))
+    edited_example(tmp_path, "  s_axis_tready <=", f"{instances} s_axis_tready <=")
+    names = [f"{9 - n}.vhd" for n in range(len(texts))]  # against the alphabet
+    for name, text in zip(names, texts, strict=True):
+        (tmp_path / "block" / name).write_text(text)
+    adapter = tmp_path / "block/device.py"
+    adapter.write_text(adapter.read_text().replace('("fir.vhd",)', repr(("fir.vhd", *names))))
+    assert f"{runs} runs" in first_failure(adapter, "conv_fprop", tmp_path, 1)
 
 
 def wrapped(tmp_path, instances, **parameters):

@@ -15,8 +15,10 @@ from convdv.design.vhdl_syntax import ENCODING
 from convdv.tools.cache import entry_for, fill_once
 from convdv.tools.runner import excerpt, run_tool
 
+from .defaults import files_to_analyse_last
 from .libraries import Libraries
 from .tops import LINKED_TOP, MEASURING_TOP, Tops
+from .unused import used_code
 
 _LINK_PACKAGE = Path(__file__).with_name("convdv_link.vhd")
 _STANDARDS = ("08", "93c")  # in the order in which they are tried
@@ -64,11 +66,14 @@ def analysed(name: str, tops: Tops, libraries: Libraries) -> Analysed:
     machine = f"{program} {program.stat().st_mtime_ns} {folder}"
 
     def fill() -> None:
-        write_files(snapshot.contents, folder)
+        used = used_code(f"{name} {_LINK_PACKAGE.stem} {tops.measuring()}", snapshot.contents)
+        write_files({**snapshot.contents, **used}, folder)
+        needed = {library: [file for file in files if file in used] for library, files in members.items()}
+        last = {library: files_to_analyse_last(files, used) for library, files in needed.items()}
         complaints = []
         for standard in _STANDARDS:
             try:
-                _Analysis(program, folder, standard, libraries.own).run(members, tops)
+                _Analysis(program, folder, standard, libraries.own).run(needed, last, tops)
             except _Refused as refusal:
                 complaints.append(snapshot.with_original_names(str(refusal).replace(f"{folder}/", "")))
             else:
@@ -89,14 +94,20 @@ class _Analysis:
         self._library = library
         self._options = [f"--std={standard}", *_LENIENCE, f"--workdir={folder}", f"-P{folder}"]
 
-    def run(self, members: Mapping[str, Sequence[str]], tops: Tops) -> None:
+    def run(self, members: Mapping[str, Sequence[str]], last: Mapping[str, Sequence[str]], tops: Tops) -> None:
         """Write the widths of the wires and the command that simulates, or raise _Refused."""
         for library, files in members.items():
             self._import(library, files)
         printed = self._checked(self._made(MEASURING_TOP, tops.measuring()))
         widths = re.findall(r"\x01(\d+)", printed)
         (self._folder / _WIDTHS_FILE).write_text(" ".join(widths))
-        command = self._made(LINKED_TOP, tops.linked([int(width) for width in widths]))
+        linked = tops.linked([int(width) for width in widths])
+        command = self._made(LINKED_TOP, linked)
+        late_files = [(library, file) for library, files in last.items() for file in files]
+        for _ in late_files:  # a new default may bring in code that upsets the default of another entity
+            for library, file in late_files:
+                self._checked([self._program, "-a", *self._options, f"--work={library}", str(self._folder / file)])
+            command = self._made(LINKED_TOP, linked)
         (self._folder / _COMMAND_FILE).write_text("".join(f"{word}\n" for word in command))
 
     def _import(self, library: str, files: Sequence[str]) -> None:

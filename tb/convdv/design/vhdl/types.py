@@ -87,13 +87,17 @@ def _bit_string(text: str, number: int | None, generic: Declaration) -> str:
 def generic_values(entity: Entity, types: Types, given: Mapping[str, object]) -> dict[str, str]:
     """Return the VHDL of each generic's value, by its name in lower case. `given` has such keys too."""
     values = {}
+    missing = []
     for key, generic in entity.generics.items():
         if key in given:
             values[key] = types.literal(given[key], generic)
         elif generic.default:
             values[key] = generic.default
         else:
-            raise SetupError(
-                f"the generic {generic.name} of {entity.name} has no default; give it a value in `configs`"
-            )
+            missing.append(generic.name)
+    if missing:
+        raise SetupError(
+            f"{entity.name} has no default for {', '.join(missing)}. Give each generic a value in the adapter's"
+            f" `configs`, or to `convdv init` as -G {missing[0]}=VALUE"
+        )
     return values
