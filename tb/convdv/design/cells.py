@@ -27,8 +27,9 @@ _YOSYS_FILES = {
 }
 _WAYS_OUT = "name a folder with the vendor's own models in `cells`, or add a model or a stand-in to `sources`"
 VERILOG_ADVICE = (
-    f"If it is a vendor's cell, give the adapter `cells`, one of {', '.join(map(repr, _YOSYS_FILES))}, for the models"
-    f" that Yosys has; or {_WAYS_OUT}. For an IP block, have the vendor's tool write its simulation model."
+    "If it is yours, add its file. If it is a vendor's cell, give the adapter `cells` (or `convdv init` --cells), one"
+    f" of {', '.join(map(repr, _YOSYS_FILES))}, for the models that Yosys has; or {_WAYS_OUT}. For an IP block, have"
+    " the vendor's tool write its simulation model."
 )
 VHDL_ADVICE = (
     "Add the missing unit's VHDL to `sources`, or to its library in `vhdl_libraries`. A vendor's cell needs the"

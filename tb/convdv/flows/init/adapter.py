@@ -84,9 +84,16 @@ def _design_lines(module: Module, build: Build) -> Iterator[str]:
     if defaults := ", ".join(f"{name}={value}" for name, value in module.parameters.items()):
         yield from (f"# {row}" for row in textwrap.wrap(f"The parameters of {module.name}: {defaults}", 112))
     if build.parameters:
-        yield f'configs = {{"default": {json.dumps(build.parameters)}}}'
+        yield from _configs_lines(build.parameters)
     yield "# TODO: the jobs that the device takes"
     yield f"limits = {first_test(module)[1]}"
+
+
+def _configs_lines(parameters: Mapping[str, object]) -> list[str]:
+    line = f"configs = {json.dumps({'default': parameters})}"
+    if len(line) <= _LINE_LENGTH:
+        return [line]
+    return f"configs = {json.dumps({'default': parameters}, indent=4)}".splitlines()
 
 
 def _list_lines(name: str, values: Sequence[str]) -> list[str]:

@@ -3,15 +3,18 @@
 import json
 import keyword
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 
 from convdv.core.modules import Module, ModulePort
 from convdv.device.base import Device
-from convdv.ports.naming import prefix_words, words
+from convdv.ports.naming import Signal, prefix_words, words
 from convdv.ports.stream import InputStream
 
 from .recognise import FoundBus, FoundStream, Interfaces
 
 HANDSHAKE_ROLES = ("data", "valid", "ready")
+# By a signal that marks an AMBA bus, this has the name that the standard gives to its clock.
+_STANDARD_CLOCKS = {"psel": "pclk", "htrans": "hclk", "awvalid": "aclk", "arvalid": "aclk", "tvalid": "aclk"}
 _TAKEN_NAMES = {*dir(Device), *Device.__annotations__, "config", "rtl", "device", "run", "launch", "start", "done"}
 
 
@@ -59,7 +62,7 @@ def _bus(bus: FoundBus, module: Module, found: Interfaces) -> str:
     if not is_by_prefix:
         named = {role: f"!{port.name}" if is_low else port.name for role, (port, is_low) in bus.signals.items()}
         arguments = _keywords(named)
-    arguments += _keywords(bus.kind.first_options(bus.signals) | _own_clock(bus.prefix, found.clocks))
+    arguments += _keywords(bus.kind.first_options(bus.signals) | _own_clock(bus.prefix, bus.signals, found.clocks))
     if is_by_prefix and not bus.kind.ends_launches and (pins := bus.kind.look_like_its_own(bus.prefix, found.pins)):
         todo = "TODO: if one of these pins is part of the bus, give it by its role"
         return f"{bus.kind.__name__}({', '.join(arguments)}, pins={json.dumps(pins)})  # {todo}"
@@ -79,16 +82,22 @@ def _stream(stream: FoundStream, found: Interfaces) -> str:
         arguments = _keywords({role: ports.pop(role) for role in HANDSHAKE_ROLES if role in ports})
         if ports:
             arguments.append(f"sides={json.dumps(ports)}")
-    arguments += _keywords(_own_clock(stream.prefix, found.clocks))
+    arguments += _keywords(_own_clock(stream.prefix, stream.signals, found.clocks))
     return f"{stream.kind.__name__}({', '.join(arguments)})"
 
 
-def _own_clock(prefix: str, clocks: list[ModulePort]) -> dict[str, object]:
-    """Return the option that puts a port on a further clock whose name starts as its own does, if there is one."""
-    for clock in clocks[1:]:
-        if words(clock.name)[0] == prefix.split("_")[0]:
-            return {"clock": clock.name}
-    return {}
+def _own_clock(prefix: str, signals: Mapping[str, Signal], clocks: list[ModulePort]) -> dict[str, object]:
+    """Return the option that puts a port on a further clock, if the names say that it belongs there."""
+    standard = {_STANDARD_CLOCKS.get(word) for signal in signals.values() for word in words(signal.port.name)}
+
+    def fit(clock: ModulePort) -> tuple[int, bool]:
+        """Return how many first words a clock shares with the port, and whether its bus calls its clock so."""
+        parts = words(clock.name)
+        pairs = zip(parts, prefix_words(prefix), strict=False)
+        return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs))), not standard.isdisjoint(parts)
+
+    best = max(clocks, key=fit)  # the main clock wins a tie
+    return {} if best is clocks[0] else {"clock": best.name}
 
 
 def _keywords(values: Mapping[str, object]) -> list[str]:

@@ -1,5 +1,6 @@
 """Sorts a module's ports into clocks, resets, buses, streams and plain pins, by their directions, uses and names."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -106,10 +107,17 @@ def _named_bit(ports: Sequence[ModulePort], direction: str, names: Sequence[str]
     return next((port for name in names for port in _bits(ports, direction) if name in words(port.name)), None)
 
 
+def _prefix(stem: Words, signals: dict[str, Signal]) -> str:
+    """Join the words that the signals share, and keep a number with its word if they do, as in `s00_axi`."""
+    pattern = "".join(("_?" if word.isdigit() else "_") + re.escape(word) for word in stem).lstrip("_?")
+    spelt = re.search(pattern, next(iter(signals.values())).port.name.lower())
+    return spelt[0] if spelt else "_".join(stem)
+
+
 def _buses(kind: type[Bus], ports: Sequence[ModulePort]) -> Iterator[FoundBus]:
     for stem, signals in kind.groups(ports).items():
         if kind.naming.is_whole(signals) and kind.is_meant(signals):
-            yield FoundBus(kind, "_".join(stem), signals)
+            yield FoundBus(kind, _prefix(stem, signals), signals)
 
 
 def _all_streams(ports: Sequence[ModulePort]) -> Iterator[FoundStream]:
@@ -122,7 +130,7 @@ def _streams(kind: type[Stream], ports: Sequence[ModulePort]) -> Iterator[FoundS
         if "valid" in signals:
             signals |= _payload(stem, signals, ports)
         if kind.naming.is_whole(signals) and signals["valid"].port.width == 1:
-            yield FoundStream(kind, "_".join(stem), signals)
+            yield FoundStream(kind, _prefix(stem, signals), signals)
 
 
 def _payload(stem: Words, signals: dict[str, Signal], ports: Sequence[ModulePort]) -> dict[str, Signal]:

@@ -51,6 +51,12 @@ def _read_process(process: "Node", sources: Mapping[str, str], uses: PinUses) ->
     for branch in waiting:  # it grows by the branches inside
         waiting += nodes_of(branch, "if_statement")
         level = _LEVEL.match(text_of(branch))
-        values = [text_of(value) for value in nodes_of(branch, "waveform")]
-        if level and level[1] in sources.keys() - clocks and any(map(_CONSTANT.fullmatch, values[:1])):
+        if level and level[1] in sources.keys() - clocks and _sets_mostly_literals(branch):
             uses.reset_levels[sources[level[1]], level[2] == "0"] += 1
+
+
+def _sets_mostly_literals(branch: "Node") -> bool:
+    """Judge an `if` without its other branches. Not all need be literals, since a state's name looks like a signal."""
+    parts = nodes_of(branch, "waveform", "elsif_statement", "else_statement")
+    are_literals = [bool(_CONSTANT.fullmatch(text_of(part))) for part in parts if part.type == "waveform"]
+    return any(are_literals) and 2 * sum(are_literals) >= len(are_literals)

@@ -4,17 +4,22 @@ import re
 
 import pytest
 
-from convdv.core.modules import ModulePort
+from convdv.core.modules import Module, ModulePort
+from convdv.design.description import Design
+from convdv.flows.init.declarations import declaration_lines
 from convdv.flows.init.pin_uses import PinUses
 from convdv.flows.init.recognise import recognise
+from convdv.flows.init.vhdl_pin_uses import vhdl_pin_uses
+
+
+def ports_in(text):
+    """Ports such as `<a`, an input, and `>b:8`, an output of 8 bits."""
+    fields = re.findall(r"([<>])(\w+):?(\d*)", text)
+    return [ModulePort(name, "input" if way == "<" else "output", int(bits or 1)) for way, name, bits in fields]
 
 
 def found_in(text):
-    """Ports such as `<a`, an input, and `>b:8`, an output of 8 bits."""
-    fields = re.findall(r"([<>])(\w+):?(\d*)", text)
-    return recognise(
-        [ModulePort(name, "input" if way == "<" else "output", int(bits or 1)) for way, name, bits in fields], PinUses()
-    )
+    return recognise(ports_in(text), PinUses())
 
 
 @pytest.mark.parametrize(
@@ -98,3 +103,33 @@ def test_only_clocks_are_taken_for_clocks():
 def test_the_usual_names_are_recognised(ports, buses):
     found = {bus.kind.naming.title: set(bus.signals) for bus in (*found_in(ports).buses, *found_in(ports).streams)}
     assert found == {name: set(roles.split()) for name, roles in buses.items()}
+
+
+@pytest.mark.parametrize("prefix", ["s00_axis", "s_0_axis", "in0"])
+def test_a_prefix_is_spelt_as_in_the_ports(prefix):
+    assert [stream.prefix for stream in found_in(f"<{prefix}_tvalid <{prefix}_tdata:8").streams] == [prefix]
+
+
+@pytest.mark.parametrize(
+    ("ports", "option"),
+    [
+        ("<ACLK <PCLK <S_PSEL <S_PENABLE <S_PWRITE <S_PADDR:8 <S_PWDATA:32", 'clock="PCLK"'),
+        ("<clk <m_a_clk <m_b_clk >m_b_tvalid >m_b_tdata:8", 'clock="m_b_clk"'),
+        ("<s_clk <s_other_clk <s_axis_tvalid <s_axis_tdata:8", None),
+    ],
+)
+def test_a_port_gets_the_clock_that_is_named_for_it(ports, option):
+    lines = "\n".join(declaration_lines(Module("top", ports_in(ports), {}), found_in(ports)))
+    assert re.findall(r'clock="\w+"', lines) == ([option] if option else [])
+
+
+def test_a_vhdl_reset_may_set_a_state_and_an_enable_is_no_reset(tmp_path):
+    (tmp_path / "e.vhd").write_text(
+        """entity e is port (c, r, enable : in bit); end;
+        architecture a of e is begin process (c) begin if rising_edge(c) then
+          if r = '0' then state <= idle; count <= 0;
+          elsif enable = '1' then state <= next_state; end if;
+          if enable = '1' then valid <= '1'; a <= b; d <= f; else valid <= '0'; a <= 0; end if;
+        end if; end process; end;"""
+    )
+    assert list(vhdl_pin_uses(Design("e", (tmp_path / "e.vhd",), (), {}, (), False)).reset_levels) == [("r", True)]
