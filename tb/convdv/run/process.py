@@ -3,6 +3,7 @@
 A pass needs the scoreboard's word, a log without errors, and a simulator that ends well.
 """
 
+import signal
 import subprocess
 import time
 from collections.abc import Iterator
@@ -28,6 +29,7 @@ from convdv.simulators.cocotb_env import cocotb_environment
 from convdv.simulators.interface import BuildSpec, Simulator
 from convdv.tools.tether import tethered
 
+from .error_watch import ErrorWatch
 from .post_mortem import cause_of_death, logged_failure
 from .runaways import RunawayWatch
 
@@ -71,6 +73,7 @@ class SimulatorProcess:
     log: Path
     unread_log: TextIO  # what came after the last verdict that was taken
     watch: RunawayWatch
+    errors: ErrorWatch
     _ended_cases: int = 0
     _has_done_its_phases: bool = False
 
@@ -121,6 +124,8 @@ class SimulatorProcess:
             if failure := self._overrun():
                 self._kill()
                 return Result(name, failure, addresses=job.addresses, case=job.case)
+            if self.errors.is_overdue():
+                self.process.send_signal(signal.SIGINT)  # Icarus takes it for $finish, and completes its waves
             match self._receive(name):
                 case SetupError() as error:
                     raise error
@@ -225,7 +230,8 @@ def started(
         watch = RunawayWatch(process.pid, log, is_checked(sim_config.load_device(), "log_size"))
         stack.callback(watch.close)
         unread_log = stack.enter_context(log.open(errors="replace"))
-        simulator = SimulatorProcess(build, request, limits, process, ours, log, unread_log, watch)
+        errors = ErrorWatch(build.simulator, stack.enter_context(log.open(errors="replace")))
+        simulator = SimulatorProcess(build, request, limits, process, ours, log, unread_log, watch, errors)
         simulator.send(sim_config.resolved())
         simulator.send(request._replace(sim_config=sim_config.resolved()))
         yield simulator

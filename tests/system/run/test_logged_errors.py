@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+import pywellen
 
 from commands import CHECKOUT
 from convdv.config.channel import SimRequest
@@ -55,3 +56,18 @@ def test_an_error_after_the_last_job_fails_that_job(run):
     first, last = run([False, False], "+late")
     assert (first.status, last.status, last.failed_at_end) == ("passed", "failed", True)
     assert last.failure.summary.endswith(": late")
+
+
+@pytest.mark.slow
+def test_icarus_is_ended_soon_after_an_error_and_keeps_its_waves(tmp_path):
+    design = shutil.copytree(EXAMPLE, tmp_path / "design") / "line_buffer_conv.v"
+    hang = 'initial begin force m_axis_tvalid = 0; #500 $error("planted"); end endmodule'
+    design.write_text(design.read_text().rpartition("endmodule")[0] + hang)
+    adapter = design.with_name("device.py")
+    adapter.write_text(adapter.read_text().replace("Estimate(cycles=", "Estimate(cycles=100_000 + "))
+    job = make_job(op="conv_fprop", n=1, c=1, k=1, size=[5, 5], filter=3, dtype="int8")
+    case = Case("job", job, random_inputs(job, np.random.default_rng(0)))
+    (result,) = simulate(SimRequest(SimConfig(device=adapter, sim="icarus", waves=True), [case]), tmp_path)
+    assert result.failure.summary.endswith(": planted")
+    assert "hang" not in (tmp_path / "sim.log").read_text().partition("planted")[2]
+    assert list(pywellen.Waveform(str(tmp_path / "waves.fst")).all_vars())
