@@ -47,7 +47,7 @@ def patterns_by_place(spec: TensorSpec, wrong: NDArray[np.bool_]) -> Iterator[st
     by_position = wrong.any(axis=spec.channel_axis).ravel()
     tail = by_position.size - int(by_position.argmax())
     if is_no_chance(tail / by_position.size) and tail <= by_position.size / 2:
-        yield f"in the last {tail} positions"
+        yield "in the last position" if tail == 1 else f"in the last {tail} positions"
 
 
 def _rules(name: str, size: int, indices: NDArray[np.intp]) -> Iterator[_Rule]:

@@ -33,12 +33,19 @@ def test_each_behaviour_is_drawn_has_words_and_a_budget():
         assert 20 < len(values) < 120
         alone = BusTiming(**{name: values[0]})
         assert name not in in_words(BUSES, alone)[name]
-        assert with_delays(BUSES, alone).slowdown > 1 or name in ("overlapping_writes", *behaviours_of([ApbPort]))
+        is_free = name in ("overlapping_writes", "posted_writes", "shared_bus", *behaviours_of([ApbPort]))
+        assert with_delays(BUSES, alone).slowdown > 1 or is_free
 
 
 def test_a_device_gets_only_the_behaviours_of_its_buses_that_it_has_not_waived():
     timing = BusTiming(late_writes=True, shared_apb=True, back_to_back_apb=True)
     assert timing_on([ApbPort], timing, waived=["shared_apb"]) == BusTiming(back_to_back_apb=True)
+
+
+@pytest.mark.parametrize("name", ["aw_waits_for_w", "w_waits_for_aw", "slow_responses"])
+def test_a_handshake_that_a_device_cannot_bear_can_be_waived(name):
+    assert any(name in bus.checks for bus in BUSES)
+    assert timing_on(BUSES, BusTiming(**{name: True}), waived=[name]) == BusTiming()
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,8 @@ class Axi4Port(MemoryPort):
     )
     checks: ClassVar = {
         **MemoryPort.checks,
+        "aw_waits_for_w": "that WVALID does not wait for AWREADY",
+        "w_waits_for_aw": "that AWVALID does not wait for WREADY",
         "single_port": "a single-port AXI4 memory",
         "exclusive_accesses": "the outcome of exclusive AXI4 accesses",
     }

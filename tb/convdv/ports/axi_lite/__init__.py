@@ -37,6 +37,7 @@ class AxiLitePort(RegisterPort):
     )
     checks: ClassVar = {
         **RegisterPort.checks,
+        "slow_responses": "stalls of BREADY and RREADY on AXI4-Lite",
         "split_writes": "split AXI4-Lite writes",
         "overlapping_writes": "overlapping AXI4-Lite writes",
     }

@@ -43,9 +43,11 @@ def _deadlock(stuck: list[str], timing: BusTiming, in_flight: bool) -> str | Non
     if first_served and in_flight and {"ar", "aw", "w"} & set(stuck):
         return f"{single_port}; {waiver_hint('single_port')}"
     if timing.behaviour("aw_waits_for_w") and "aw" in stuck and "w" not in stuck:
-        return "the memory's AWREADY waits for WVALID, and AXI forbids WVALID to wait for AWREADY"
+        rule = "the memory's AWREADY waits for WVALID, and AXI forbids WVALID to wait for AWREADY"
+        return f"{rule}; {waiver_hint('aw_waits_for_w')}"
     if timing.behaviour("w_waits_for_aw") and only_data_waits:
-        return "the memory's WREADY waits for AWVALID, and AXI forbids AWVALID to wait for WREADY"
+        rule = "the memory's WREADY waits for AWVALID, and AXI forbids AWVALID to wait for WREADY"
+        return f"{rule}; {waiver_hint('w_waits_for_aw')}"
     if first_served and only_data_waits:
         return f"{single_port}, and takes no data before its address; {waiver_hint('single_port')}"
     return None
