@@ -81,7 +81,7 @@ def test_a_bus_and_a_reset_may_run_on_a_further_clock():
         (APB, {"registers": ApbPort("s")}, "no APB registers with the prefix 's'.* it has one with the prefix ''"),
         (APB, {"registers": AxiLitePort()}, "awvalid, awready, .* not found; name each by its role"),
         (APB, {"registers": ApbPort(start_address=256)}, "0x100 is beyond the 8 bits"),
-        (APB.replace(":32", ":64"), {"registers": ApbPort()}, "this bus has 64"),
+        (APB.replace(":32", ":64"), {"registers": ApbPort()}, "it has 64 bits of data"),
         (APB, {"a": ApbPort(), "b": ApbPort()}, "Block.b: it drives the port 'psel', and so does `a`"),
         (APB, {"done": DonePin("psel")}, "'psel' must be an output"),
         (APB, {"done": DonePin("prdata")}, "'prdata' must be one bit"),
