@@ -1,16 +1,18 @@
 """Plans matrix products, which are what the engine computes: only the strides depend on the job."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from conv_accel_dv.configs import Geometry
 from conv_accel_dv.driver.launch import Launch
 from conv_accel_dv.driver.nests import Access, Loop
-from conv_accel_dv.driver.views import View
+from conv_accel_dv.driver.views import WORD_BYTES, View
 from convdv_golden import DType, MatmulJob
 
 from .choice import Chooser
 from .requant import weighted_epilogue
-from .tiling import Product, matmul_launches
+from .tiling import Product, matmul_launches, with_roomy_slots
+
+_SHORT_RING = 3  # slots of the row buffer
 
 
 def matmul_launch(job: MatmulJob, addresses: Mapping[str, int], geometry: Geometry, choose: Chooser) -> Launch:
@@ -35,21 +37,23 @@ def matmul_launch(job: MatmulJob, addresses: Mapping[str, int], geometry: Geomet
     x = matrices(_view(addresses["x"], job.dtype, job.x_zero), job.m, job.k, not job.x_transposed, stacked)
     w = matrices(_view(addresses["w"], job.w_dtype, job.w_zero), job.n, job.k, job.w_transposed, 1)
     y = matrices(_view(addresses["out"], job.out_dtype), job.m, job.n, True, stacked)
-    choices = (
-        launch
-        for by_pixel in _ways_to_read(x)
-        for by_channel in _ways_to_read(w)
-        for launch in matmul_launches(Product(by_pixel, by_channel, job.k, y), epilogue, geometry)
-    )
-    return choose(choices, geometry)._replace(repeats=repeats)
+    choices = matmul_launches(Product(x, w, job.k, y), epilogue, geometry)
+    return choose(_with_short_rings(choices, geometry), geometry)._replace(repeats=repeats)
 
 
 def _view(address: int, dtype: DType, zero: int = 0) -> View:
     return View(address, dtype, outer_stride=0, block_stride=dtype.size, zero=zero)
 
 
-def _ways_to_read(operand: Access) -> Iterator[Access]:
-    """Yield the operand as it is and, if its lines are no runs of memory, with its two walkers exchanged."""
-    yield operand
-    if operand.channels[0].stride != operand.view.dtype.size:
-        yield operand._replace(pixels=operand.channels, channels=operand.pixels, transposed=True)
+def _with_short_rings(launches: Iterable[Launch], geometry: Geometry) -> Iterator[Launch]:
+    """Yield the launches and, of those whose columns come in short bursts, also one with a short ring of rows.
+
+    The feed cannot start without its first columns, and they lose the race for the bus to rows in long bursts.
+    """
+    for launch in launches:
+        yield launch
+        assert launch.col_operand
+        traffic = launch.col_operand.traffic
+        if launch.row_operand.panels == 1 and traffic.bursts * geometry.burst_beats > traffic.beats:
+            slot_words = launch.chunk * launch.row_operand.access.pitch // WORD_BYTES
+            yield from with_roomy_slots(launch, [geometry.row_words // _SHORT_RING // slot_words], geometry)

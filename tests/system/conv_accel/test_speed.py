@@ -46,6 +46,7 @@ PRODUCTS = {
     "scores": REQUANTISED | {"m": 128, "n": 128, "k": 64},
     "scores_of_transposed_keys": REQUANTISED | {"m": 128, "n": 128, "k": 64, "w_transposed": True},
     "values": REQUANTISED | {"m": 128, "n": 64, "k": 128},
+    "values_with_one_scale": REQUANTISED | {"m": 128, "n": 64, "k": 128, "per_channel": False, "shift": 10},
 }
 
 
