@@ -30,12 +30,15 @@ from .ports.memory import MemoryPort
 from .ports.naming import Naming
 from .ports.obi import ObiPort, ObiRegisterPort
 from .ports.pins import ClockPin, DonePin, ResetPin, StartPin
+from .ports.pins.interrupt import InterruptPin
 from .ports.sram import SramPort
 from .ports.stream import InputStream, OutputStream
 from .ports.stream.beats import pack, unpack
 from .ports.tcdm import TcdmPort
 from .ports.wiring import Wiring
 from .ports.wishbone import WishbonePort, WishboneRegisterPort
+from .software.c_driver import CDriver
+from .software.registers import RegisterMap
 from .stimulus.kinds import add_jobs, around, conv_jobs, every_kind, matmul_jobs, op_jobs, pool_jobs, transpose_jobs
 
 # These need cocotb, which takes half a second to import, so `__getattr__` fetches them when they are first used.
@@ -49,12 +52,14 @@ if TYPE_CHECKING:
     from .uvm.checking import CoverageCollector, Predictor, Scoreboard
     from .uvm.env import Env
     from .uvm.items import JobTransaction
-    from .uvm.sequences import JobSequence, Scenario
+    from .uvm.scenario import Scenario
+    from .uvm.sequences import JobSequence
 
 _SLOW_MODULES = (
     "testlib.random_test",
     "testlib.directed",
     "testlib.cycle_counts",
+    "uvm.scenario",
     "uvm.sequences",
     "uvm.checking",
     "uvm.env",
@@ -79,6 +84,7 @@ __all__ = [
     "Bus",
     "BusError",
     "BusTiming",
+    "CDriver",
     "Case",
     "CheckError",
     "ClockPin",
@@ -96,6 +102,7 @@ __all__ = [
     "Floats",
     "Handshake",
     "InputStream",
+    "InterruptPin",
     "JobResult",
     "JobSequence",
     "JobTransaction",
@@ -116,6 +123,7 @@ __all__ = [
     "ProtocolProof",
     "RandomJobsTest",
     "RegisterAgent",
+    "RegisterMap",
     "ResetPin",
     "RunResult",
     "Sample",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from convdv.core.results import ERROR_RESPONSES, STALLS, ZERO_STATE, Tally
+from convdv.core.results import ERROR_RESPONSES, OVERLAPS, STALLS, ZERO_STATE, Tally
 from convdv.device.base import Device, MemoryMappedDevice
 from convdv.device.checks import checks_of, skipped_checks
 
@@ -10,6 +10,8 @@ _SCENARIOS = {
     "reset_mid_job": "a reset in mid-job",
     "bus_error": "bus errors",
     "start_while_busy": "a start while busy",
+    "register_reset": "the registers' reset values",
+    "register_bits": "each bit of the registers",
 }
 
 
@@ -17,7 +19,7 @@ def caveats(device: Device, tally: Tally) -> list[str]:
     """Return the text of each NOTE line of a run's summary. A run without a simulator has only the waivers."""
     if not tally.peaks.get("cycles"):
         return list(waivers(device))
-    return [*_not_exercised(device, tally), *waivers(device), *_ignored_stalls(tally), *_arithmetic(tally)]
+    return [*_not_exercised(device, tally), *waivers(device), *_left_to_the_adapter(tally), *_arithmetic(tally)]
 
 
 def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:
@@ -30,6 +32,8 @@ def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:
     left = []
     if STALLS not in tally.exercised:
         left.append("stalls")
+    if device.max_in_flight > 1 and OVERLAPS not in tally.exercised:
+        left.append("several jobs in flight")
     if tally.exercised[ZERO_STATE] == tally.counts.total():
         left.append("random power-up state")
     left += [_SCENARIOS.get(name, name) for name in device.scenarios if name not in tally.exercised]
@@ -45,7 +49,10 @@ def waivers(device: Device) -> Iterator[str]:
         yield f"not checked: {checks_of(device)[name]}, since the adapter waives {name}: {' '.join(reason.split())}"
 
 
-def _ignored_stalls(tally: Tally) -> Iterator[str]:
+def _left_to_the_adapter(tally: Tally) -> Iterator[str]:
+    if jobs := tally.sums["host_results"]:
+        written = f"{tally.sums['host_bytes']:,.0f} bytes in {jobs:,.0f} of {tally.counts.total():,} jobs"
+        yield f"the host wrote results itself ({written}), so those show the driver's work as well as the device's"
     for side in ("inputs", "outputs"):
         if jobs := tally.sums[f"ignored_{side}"]:
             yield f"the adapter ignored the stalls of pauses.{side} in {jobs:,.0f} of {tally.exercised[STALLS]:,} jobs"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from convdv.core.cases import Arrays, Case
 from convdv.core.errors import waiver_hint
-from convdv.core.results import Failure
+from convdv.core.results import BY_THE_HOST, Failure
 from convdv.device.base import Device, floats_of
 from convdv.device.checks import is_checked
 from convdv_golden import (
@@ -156,6 +156,8 @@ def compare(
             if written >= 0:
                 cycle = written
                 details.append(("", f"written to {address:#010x} at cycle {written:,}"))
+            elif written == BY_THE_HOST:
+                details.append(("", f"written to {address:#010x} by the driver"))
             else:
                 details.append(("", f"nothing was written to {address:#010x}"))
         if own_bound is not None:

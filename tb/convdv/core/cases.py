@@ -1,7 +1,7 @@
 """A case: one job with its data, and everything else that its run depends on."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from numpy.typing import NDArray
@@ -36,6 +36,14 @@ class Conditions:
     recorded_cycles: int | None = None  # which it may not exceed by more than a margin
     sequence: tuple[int, int] | None = None  # for a replay: the seed and number of a sequence that runs the job
     recorded_counts: Mapping[str, int] = field(default_factory=dict)  # metrics that must be just these
+    # Partners are jobs that are in flight with this one, and share its timing.
+    ahead: tuple["Case", ...] = ()  # those that start before it, in order
+    behind: tuple["Case", ...] = ()  # those that start after it
+    distance: int = 0  # cycles from the start of the partner before it to its own, if the device has room by then
+
+    @property
+    def partners(self) -> tuple["Case", ...]:
+        return (*self.ahead, *self.behind)
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,26 @@ class Case:
         """Return the case itself, so that it serves as a `CaseSpec`."""
         return self
 
+    def under(self, **conditions: Any) -> "Case":
+        """Return the case with some of its conditions changed."""
+        return replace(self, conditions=replace(self.conditions, **conditions))
+
+    @property
+    def alone(self) -> "Case":
+        """The case without its partners."""
+        return self.under(ahead=(), behind=()) if self.conditions.partners else self
+
+    @property
+    def members(self) -> list["Case"]:
+        """Its job and its partners, each alone, in the order in which they start."""
+        return [*self.conditions.ahead, self.alone, *self.conditions.behind]
+
+    def seen_from(self, place: int) -> "Case":
+        """Return the same run as the case of one of its `members`, by its index."""
+        members = [member.under(timing=BusTiming(), addresses={}) for member in self.members]
+        ahead, behind = tuple(members[:place]), tuple(members[place + 1 :])
+        return members[place].under(timing=self.conditions.timing, ahead=ahead, behind=behind)
+
 
 class CaseSpec(Protocol):
     """Makes the same case in any process, and is small enough to pickle."""
@@ -70,6 +98,11 @@ class CaseSpec(Protocol):
 
     def load(self, device: Any) -> Case:
         """Return the case for a `Device`. That class is written in terms of cases, so it cannot be named here."""
+
+
+def overlap_event(op: str) -> str:
+    """Return the event of a job that has started while one of this operation was in flight."""
+    return f"behind_{op}"
 
 
 def case_name(number: int) -> str:

@@ -12,12 +12,14 @@ from .cases import Arrays, Case
 
 # The conditions that `Result.exercised` may name, beside scenarios.
 STALLS = "stalls"
+OVERLAPS = "overlaps"  # another job was in flight beside it
 ZERO_STATE = "zero state"
 ERROR_RESPONSES = "error responses"  # a memory port of the device could answer with one
 FOUR_STATES = "four states"
 NETLIST = "netlist"  # the simulator could not run the sources themselves
 
 UNKNOWN = "unknown"  # the kind of failure for an X or Z
+BY_THE_HOST = -2  # in place of the cycle in which the device wrote a byte
 
 Status = Literal["passed", "failed", "invalid"]
 
@@ -40,7 +42,7 @@ class Failure:
 
     Attributes:
         kind: One of mismatch, expect, stray_write, stray_read, hang, assertion, unknown, crash, timeout, slowdown,
-            device_error and check.
+            device_error, driver and check.
         summary: What went wrong, in one line.
         details: Further lines, each a label and a text.
         cycle: When it happened, counted from the job's first start, if that is known.
@@ -82,7 +84,13 @@ class Result:
     folder_name: str = ""  # for that folder, if `name` may not suit a file
     exercised: tuple[str, ...] = ()  # the conditions under which it ran
     is_step: bool = False  # it ends no case: a job of a sequence that goes on, or a model's layer on the host
-    case: Case | None = None  # the job of a sequence, which only the simulator could make
+    # The job of a sequence, which only the simulator could make, or the one that failed among a case's partners.
+    case: Case | None = None
+
+    @property
+    def is_of_a_partner(self) -> bool:
+        """Whether the failure is not that of the case's own job, but of one that was in flight with it."""
+        return bool(self.case and self.case.conditions.partners)
 
     @property
     def status(self) -> Status:

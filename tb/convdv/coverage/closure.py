@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
 from random import Random
@@ -20,7 +21,7 @@ from convdv.stimulus.data import checkable, with_data
 from convdv.stimulus.sizing import affordable_timing, fitted, stretched, usual_cycles
 from convdv_golden import Job
 
-from .common_bins import SEVERAL_TILES, SUBNORMAL
+from .common_bins import SEVERAL_TILES, SUBNORMAL, with_keys
 from .declared import declared_bins
 from .forecast import forecast, may_hit, may_hold
 from .functional import all_bins, is_built_in, joint_aim
@@ -96,7 +97,13 @@ class AimedCase(NamedTuple):
             timing = affordable_timing(random_timing(rng), job, device)
             scenario = None
         conditions = Conditions(int(rng.integers(1 << 32)), timing, _ALIGNMENT, scenario=scenario)
+        if op := joint_aim(parts or ()).get("behind"):
+            conditions = replace(conditions, ahead=(self._partner(op, device, rng, key_rng),))
         return Case(self.name, job, inputs, conditions=conditions)
+
+    def _partner(self, op: str, device: Device, rng: np.random.Generator, key_rng: Random) -> Case:
+        job, inputs = self._searched([with_keys(op=op)], device, rng, key_rng)
+        return Case(f"{self.name}.1", job, inputs, conditions=Conditions(int(rng.integers(1 << 32))))
 
     def _from_a_tour(self, device: Device, rng: np.random.Generator, key_rng: Random) -> tuple[Job, Arrays]:
         stop = declared_bins(device)[self.target]

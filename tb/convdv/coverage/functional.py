@@ -18,6 +18,7 @@ from convdv.stimulus.operation import all_supports
 from . import bus_bins, common_bins
 from .declared import DECLARED_GROUPS, declared_hits
 from .options import option_coverpoints
+from .overlap_bins import overlap_crosses
 
 
 class _OwnBin(Bin):
@@ -82,7 +83,7 @@ def joint_aim(parts: Iterable[Bin]) -> dict[str, Any]:
 def _groups(device: Device) -> list[_Group]:
     """Return the crosses of the operations, of the bus, and of the device's options, ports and adapter."""
     of_operations = [cross for support in all_supports() for cross in support.crosses(limits_of(device))]
-    groups = [_looked_up(cross) for cross in (*of_operations, *bus_bins.CROSSES)]
+    groups = [_looked_up(cross) for cross in (*of_operations, *bus_bins.CROSSES, *overlap_crosses(device))]
     of_ports = [coverpoint for kind in ports_of(device).kinds for coverpoint in kind.coverpoints]
     for declared in (*option_coverpoints(device), *of_ports, *device.coverpoints):
         cross = declared if isinstance(declared, Cross) else Cross(declared.name, declared)

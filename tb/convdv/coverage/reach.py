@@ -20,7 +20,7 @@ from convdv_golden import Op
 from .forecast import may_hit
 from .functional import joint_aim
 
-_RUN_KEYS = ("data", "stall", "pace", "scenario")  # the keys of an aim; its others are job keys
+_RUN_KEYS = ("data", "stall", "pace", "scenario", "behind")  # the keys of an aim; its others are job keys
 _TRIES = 120  # besides those that give each space a turn
 _MOST_REFUSED = 12  # sketches, which are moved towards a witness
 

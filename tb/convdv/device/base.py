@@ -66,6 +66,7 @@ class Device:
     job_options: ClassVar[Mapping[str, Option | Tensor]] = {}  # keys and input arrays of its own
     job_results: ClassVar[Mapping[str, Tensor]] = {}  # `out` in another shape or type, and further results
     address_windows: ClassVar[Windows | None] = None  # where tensors may lie in memory; without it, anywhere
+    max_in_flight: ClassVar[int] = 1  # how many calls of `launch` or `run` may be under way at once
     edges: Sequence[int] = (4,)  # widths that random sizes should fall on either side of
 
     # Its verification.
@@ -83,6 +84,8 @@ class Device:
     # In the simulator.
     dut: Any  # the top module, or the wrapper around it, whose signals have the names of its ports
     harness: Any  # Python's side of the harness, if the device has a bus
+    memory: Any  # allocates, reads and writes device memory, unless the adapter gives the name to something else
+    _in_flight: Sequence[Any] = ()  # the bench's own list
 
     def __init__(self, config: str, rtl: Path) -> None:
         self.config = config
@@ -152,6 +155,16 @@ class Device:
         """Return arrays of the driver's own that the device reads. Their addresses have the same names."""
         return {}
 
+    def addresses_of(self, job: Job) -> Mapping[str, int]:
+        """Return the byte address of each tensor that `stored` has put into memory for a job that is running."""
+        addresses: Mapping[str, int] = _in_flight(self, job).addresses
+        return addresses
+
+    def inputs_of(self, job: Job) -> Arrays:
+        """Return the arrays of a job that is running by name, in logical order, for a driver that packs them."""
+        # The reference needs the inputs unspoilt.
+        return {name: values.copy() for name, values in _in_flight(self, job).case.inputs.items()}
+
     def axil_master(self, host: Any) -> Any:
         """Return cocotbext-axi's manager on an instance of `convdv_axil_host` in a wrapper by hand."""
         return self.harness.axil_master(host)
@@ -180,6 +193,14 @@ class MemoryMappedDevice(Device):
             Any metrics of the job by name, such as the values of `counters`.
         """
         raise NotImplementedError
+
+
+def _in_flight(device: Device, job: Job) -> Any:
+    """Return the bench's object for a job that is running."""
+    for flight in device._in_flight:
+        if flight.job is job:
+            return flight
+    raise ValueError("that is not a job that `launch` or `run` was given")
 
 
 def ports_of(device: Device | type[Device]) -> Ports:

@@ -70,7 +70,7 @@ def _port_fault(device: type[Device]) -> str | None:
     """Return what is wrong with the ports that an adapter declares, or None."""
     ports = ports_of(device)
     taken = _members_of(StreamingDevice) | _members_of(MemoryMappedDevice) | {"config", "rtl", "device"}
-    for name in ports.declared:
+    for name in ports.declared.keys() - {"memory"}:
         if name in taken:
             return f".{name}: that name has another meaning, so declare it under any other"
     if issubclass(device, MemoryMappedDevice) and not ports.has_memory:
@@ -88,6 +88,7 @@ def _value_fault(device: Device | type[Device]) -> str | None:
         "flags": (lambda value: _holds(value, _TEXT), "a list of flags"),
         "vhdl_libraries": (_are_libraries, "a dict from each library's name to a list of files"),
         "cells": (lambda value: isinstance(value, _TEXT) or _holds(value, _TEXT), "a vendor's name or a folder"),
+        "max_in_flight": (lambda value: isinstance(value, Integral) and int(value) >= 1, "a whole number from 1"),
         "edges": (lambda value: _holds(value, Integral) and len(value), "a list of one or more widths"),
         "configs": (_are_configs, "a dict of dicts of parameters"),
         "waivers": (lambda value: not value or isinstance(value, _TEXT), "the path of one file"),
@@ -134,6 +135,12 @@ def in_usual_form(device: Device, adapter: Path) -> dict[str, Any]:
         limits_of(device)
     except SetupError as error:
         raise SetupError(f"{adapter}: {error}") from None
+    ending = [name for name, port in ports_of(device).declared.items() if port.ends_launches]
+    if ending and device.max_in_flight > 1:
+        raise SetupError(
+            f"{adapter}: {type(device).__name__}.{ending[0]} says that the device has nothing left to do, which does"
+            " not go with max_in_flight; declare the pin as an InterruptPin"
+        )
     usual: dict[str, Any] = {"flags": [os.fspath(flag) for flag in device.flags]}
     if device.accumulator:
         usual["accumulator"] = _float_type(device.accumulator) or device.accumulator
@@ -141,8 +148,11 @@ def in_usual_form(device: Device, adapter: Path) -> dict[str, Any]:
             raise SetupError(f"{adapter}: floats has a sum_type, which is for sums in order; drop it or accumulator")
     if device.waivers:
         usual["waivers"] = adapter.parent / device.waivers
+    built_in = [name for kind in ports_of(device).kinds for name in kind.scenarios]
     if _can_be_reset_mid_job(device):
-        usual["scenarios"] = {"reset_mid_job": None, **device.scenarios}  # None stands for the built-in one
+        built_in.insert(0, "reset_mid_job")
+    if built_in:
+        usual["scenarios"] = {**dict.fromkeys(built_in), **device.scenarios}  # None stands for the built-in one
     return usual
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from convdv.core.cases import Case
 from convdv.core.errors import SetupError
 from convdv_golden import Additions, Job, JobError, Op, Option, Tensor, with_additions
 
@@ -33,6 +34,15 @@ def job_for(device: Device, job: JobT) -> JobT:
     A job needs this if it was made without the device's additions, or was pickled. Any other comes back as it is.
     """
     return with_additions(job, additions_of(device))
+
+
+def case_for(device: Device, case: Case) -> Case:
+    """Return a case in which `job_for` has made its own job, and those of its partners."""
+    if case.conditions.partners:
+        ahead = tuple(case_for(device, partner) for partner in case.conditions.ahead)
+        behind = tuple(case_for(device, partner) for partner in case.conditions.behind)
+        case = case.under(ahead=ahead, behind=behind)
+    return replace(case, job=job_for(device, case.job))
 
 
 def _read_additions(device: Device) -> Additions | None:

@@ -1,10 +1,9 @@
 """A device that is fed at its pins. docs/guides/own-device.md is the manual."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from convdv.core.cases import Arrays
-from convdv_golden import Job
 
 from .base import AdapterJob, Device
 
@@ -19,8 +18,6 @@ class Pauses(NamedTuple):
 class StreamingDevice(Device):
     """A device that is handed its inputs and gives back its results at its pins. Its adapter defines `run`."""
 
-    _in_flight: Sequence[Any] = ()  # the bench's own list, in the simulator
-
     async def run(self, job: AdapterJob, inputs: Arrays, pauses: Pauses) -> Arrays:
         """Feed one job to the device.
 
@@ -34,8 +31,3 @@ class StreamingDevice(Device):
             A result that `stored` puts into memory is read from there.
         """
         raise NotImplementedError
-
-    def addresses_of(self, job: Job) -> Mapping[str, int]:
-        """Return the byte address of each tensor that `stored` has put into memory for a job that is running."""
-        addresses: Mapping[str, int] = next(flight.addresses for flight in self._in_flight if flight.job is job)
-        return addresses

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Integral
 from random import Random
@@ -15,6 +15,10 @@ _OTHERS = "*"
 _SCATTER_TRIES = 4
 # Shares of the tensors. Each includes those before it.
 _AT_AN_END, _WITHOUT_A_CARRY, _WITHOUT_A_WORD_CARRY = 0.2, 0.5, 0.75
+
+
+class NoRoomError(SetupError):
+    """Tensors do not fit beside what is in memory already."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,10 @@ class Window:
         """The address past its last byte."""
         return self.start + self.size
 
+    def aligned_to(self, alignment: int) -> "Window":
+        """Return the window with this alignment besides its own."""
+        return replace(self, alignment=math.lcm(self.alignment, alignment))
+
     def holds(self, address: int, size: int) -> bool:
         """Return whether a tensor of this size may lie at this address."""
         placed = address == self.start if self.fixed else address >= self.start and address % self.alignment == 0
@@ -60,7 +68,9 @@ Windows = Window | Sequence[Window] | Mapping[str, Window | Sequence[Window]]
 Choices = Mapping[str, tuple[Window, ...]]  # for each tensor; all of one tensor's are in one memory
 
 
-class _Span(NamedTuple):
+class Span(NamedTuple):
+    """Holds the addresses that something takes in one memory."""
+
     memory: str
     start: int
     end: int  # the address past the last
@@ -103,30 +113,43 @@ def lack_of_room(sizes: Mapping[str, int], choices: Choices) -> str | None:
 
 
 def place(
-    sizes: Mapping[str, int], choices: Choices, seed: int, alignment: int, pinned: Mapping[str, int]
+    sizes: Mapping[str, int],
+    choices: Choices,
+    seed: int,
+    alignment: int,
+    pinned: Mapping[str, int],
+    taken: Sequence[Span] = (),
 ) -> dict[str, int]:
-    """Return an address for each tensor. `alignment` and `pinned` are wishes, as the windows may have been edited."""
-    if _are_allowed(pinned, sizes, choices):
+    """Return an address for each tensor, clear of `taken`, or raise NoRoomError.
+
+    `alignment` and `pinned` are wishes, as the windows may have been edited.
+    """
+    if _are_allowed(pinned, sizes, choices, taken):
         return {name: pinned[name] for name in sizes}
     rng = Random(seed)
     wished = alignment if alignment > _USUAL_ALIGNMENT else 1
     # Scattered tensors can leave no gap for another. The last try is that of `lack_of_room`.
     for step, scatter in (*[(wished, rng)] * _SCATTER_TRIES, (1, rng), (1, None)):
-        if not isinstance(placed := _try_to_place(sizes, choices, step, scatter), str):
+        if not isinstance(placed := _try_to_place(sizes, choices, step, scatter, taken), str):
             return {name: placed[name] for name in sizes}
-    raise SetupError(str(lack_of_room(sizes, choices)))
+    crowded = f"what is in the address window of {placed} leaves no room for it"
+    raise NoRoomError(lack_of_room(sizes, choices) or f"{crowded}; give the driver's buffers a window of their own")
 
 
-def _are_allowed(addresses: Mapping[str, int], sizes: Mapping[str, int], choices: Choices) -> bool:
+def _are_allowed(
+    addresses: Mapping[str, int], sizes: Mapping[str, int], choices: Choices, taken: Sequence[Span]
+) -> bool:
     """Return whether each tensor has an address within one of its windows, and no two overlap."""
     for name, size in sizes.items():
         if name not in addresses or not any(window.holds(addresses[name], size) for window in choices[name]):
             return False
-    spans = sorted(_Span(choices[name][0].memory, addresses[name], addresses[name] + sizes[name]) for name in sizes)
-    return all(low.memory != high.memory or low.end <= high.start for low, high in pairwise(spans))
+    own = [Span(choices[name][0].memory, addresses[name], addresses[name] + sizes[name]) for name in sizes]
+    return all(low.memory != high.memory or low.end <= high.start for low, high in pairwise(sorted([*own, *taken])))
 
 
-def _try_to_place(sizes: Mapping[str, int], choices: Choices, step: int, rng: Random | None) -> dict[str, int] | str:
+def _try_to_place(
+    sizes: Mapping[str, int], choices: Choices, step: int, rng: Random | None, before: Sequence[Span] = ()
+) -> dict[str, int] | str:
     """Return the addresses, or else the name of a tensor for which no room was left."""
 
     def leeway(name: str) -> tuple[int, ...]:
@@ -135,18 +158,18 @@ def _try_to_place(sizes: Mapping[str, int], choices: Choices, step: int, rng: Ra
         return sum(0 if window.fixed else window.size for window in windows), -windows[0].alignment, -sizes[name]
 
     addresses: dict[str, int] = {}
-    taken: list[_Span] = []
+    taken = list(before)
     for name in sorted(sizes, key=leeway):
         size = max(sizes[name], 1)
         ranges = [free for window in choices[name] for free in _free_ranges(window, size, step, taken)]
         if not ranges:
             return name
         addresses[name] = ranges[0].start if rng is None else _pick(rng.choice(ranges), size, rng)
-        taken.append(_Span(choices[name][0].memory, addresses[name], addresses[name] + size))
+        taken.append(Span(choices[name][0].memory, addresses[name], addresses[name] + size))
     return addresses
 
 
-def _free_ranges(window: Window, size: int, step: int, taken: list[_Span]) -> list[range]:
+def _free_ranges(window: Window, size: int, step: int, taken: list[Span]) -> list[range]:
     """Return the addresses that the tensor could have, in each gap that holds it."""
     spans = sorted((start, end) for memory, start, end in taken if memory == window.memory)
     gaps = zip([0, *(end for _, end in spans)], [*(start for start, _ in spans), window.end], strict=True)

@@ -9,8 +9,8 @@ import re
 from pathlib import Path
 
 RECORD = ".convdv-written"  # holds the digest of each file that convdv wrote
-JOB_FILES = re.compile(r"(job|before-job/\d+)\.(toml|npz|replay\.json)")
-MINIMISED_FILES = re.compile(r"(min|before-min/\d+)\.(toml|npz|replay\.json)")
+JOB_FILES = re.compile(r"(job|(before|with)-job/(with-\d+/)?\d+)\.(toml|npz|replay\.json)")
+MINIMISED_FILES = re.compile(r"(min|(before|with)-min/(with-\d+/)?\d+)\.(toml|npz|replay\.json)")
 REPORT_FILES = re.compile(r"waves\.(fst|ghw|gtkw|sucl)|report\.html|findings\.json|fix\.patch|sim\.log")
 FAILURE_FILES = re.compile("|".join([JOB_FILES.pattern, MINIMISED_FILES.pattern, REPORT_FILES.pattern, RECORD]))
 

@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,11 +12,12 @@ import numpy as np
 from convdv.core.cases import Case, Conditions
 from convdv.core.errors import SetupError, note
 from convdv.core.timing import random_timing
-from convdv.device.base import Device
+from convdv.device.base import Device, refusal_of
 from convdv.device.job_options import additions_of, job_for
-from convdv_golden import Job, JobFile, load_tensors, read_job
+from convdv_golden import Job, JobError, JobFile, load_tensors, read_job
 
 from .output_folder import failed_jobs
+from .replay import Replay, read_replay
 
 _EMITTED_HEADING = re.compile(r"(#.*\n)+version = 1\n(device = .*\n)?op = ")
 _STALLED_ALIGNMENT = 4  # bytes
@@ -56,6 +58,23 @@ class FileCase(NamedTuple):
     def load(self, device: Device) -> Case:
         loaded = self.file.for_device(device).load()
         return Case(self.name, loaded.job, loaded.inputs, loaded.expect, self.conditions)
+
+
+def replayed_conditions(replay: Replay | None, device: Device) -> Conditions:
+    """Return the conditions of a job file that has this replay file, with any partners loaded."""
+    if not replay:
+        return Conditions()
+
+    def partner(path: Path) -> Case:
+        own = read_replay(path)
+        name = f"{path.parent.name}/{path.stem}"
+        case = FileCase(name, parse_job(path, device), own.conditions if own else Conditions()).load(device)
+        if refusal := refusal_of(device, case.job, case.inputs):
+            raise JobError(f"{path}: {refusal}")
+        return case
+
+    ahead, behind = tuple(map(partner, replay.ahead)), tuple(map(partner, replay.behind))
+    return replace(replay.conditions, ahead=ahead, behind=behind)
 
 
 def stalled(name: str, seed: int) -> Conditions:

@@ -39,6 +39,12 @@ class _Simulation(msgspec.Struct):
     sources: Sources | None = None
     test: str | None = None
     sim: str = "verilator"
+    ahead: list[str] = []
+    behind: list[str] = []
+
+
+# These keys of `Conditions` are stored as they are.
+_PLAIN_CONDITIONS = [field for field in fields(Conditions) if field.name not in ("timing", "ahead", "behind")]
 
 
 class Replay(NamedTuple):
@@ -48,6 +54,8 @@ class Replay(NamedTuple):
     conditions: Conditions
     after: tuple[Path, ...]  # job files that must run first, in the same simulator
     sources: Sources | None  # if the file says
+    ahead: tuple[Path, ...] = ()  # the job files of its partners, which `conditions` lacks
+    behind: tuple[Path, ...] = ()
 
     def check_sources(self, given: SimConfig, job_file: Path) -> str | None:
         """Return why `given` may not be the design that failed, on which a pass would say nothing of the failure.
@@ -93,10 +101,23 @@ def save_case(path: Path, case: Case, sim_config: SimConfig, comment: str = "", 
         "memory": sim_config.memory,
         "state_seed": sim_config.state_seed,
         "after": [earlier.relative_to(path.parent).as_posix() for earlier in after],
-        **asdict(case.conditions),
+        **asdict(case.alone.conditions),
         "timing": case.conditions.timing.to_dict(),
+        **_save_partners(path, case, sim_config),
     }
     replay_path(path).write_text(json.dumps(document, indent=1) + "\n")
+
+
+def _save_partners(path: Path, case: Case, sim_config: SimConfig) -> dict[str, list[str]]:
+    """Write a job file for each partner, named by its place among the jobs. Return them as the replay lists them."""
+    own_place = len(case.conditions.ahead)
+    listed: dict[str, list[str]] = {"ahead": [], "behind": []}
+    for place, member in enumerate(case.members):
+        if place != own_place:
+            name = f"with-{path.stem}/{place + 1}.toml"
+            save_case(path.parent / name, member, sim_config, f"{member.name}, which is in flight with {path.name}")
+            listed["ahead" if place < own_place else "behind"].append(name)
+    return listed
 
 
 def read_replay(job_file: Path) -> Replay | None:
@@ -117,7 +138,7 @@ def _parse(document: dict[str, Any], path: Path) -> Replay:
     version = document["version"]
     if version != FORMAT_VERSION:
         raise SetupError(f"{path}: this release reads version {FORMAT_VERSION} of the format, not {version}")
-    condition_keys = {field.name for field in fields(Conditions)} - {"timing"}
+    condition_keys = {field.name for field in _PLAIN_CONDITIONS}
     known_keys = {"version", "parameters", *MEMORY_KEYS, *_Simulation.__struct_fields__, *condition_keys}
     if unknown := sorted(document.keys() - known_keys):
         raise SetupError(f"{path}: has the key {unknown[0]!r}, which this release does not know")
@@ -133,6 +154,10 @@ def _parse(document: dict[str, Any], path: Path) -> Replay:
         point=Point.from_facts(document),
         sim=msgspec.convert(stored.sim, Sim),
     )
-    conditions = msgspec.convert({key: document[key] for key in condition_keys if key in document}, Conditions)
-    conditions = replace(conditions, timing=BusTiming.from_dict(stored.timing))
-    return Replay(sim_config, conditions, tuple(path.parent / name for name in stored.after), stored.sources)
+    given = msgspec.defstruct("Conditions", [(key.name, key.type) for key in _PLAIN_CONDITIONS if key.name in document])
+    values = msgspec.structs.asdict(msgspec.convert(document, given))
+    conditions = Conditions(**values, timing=BusTiming.from_dict(stored.timing))
+    after, ahead, behind = (
+        tuple(path.parent / name for name in names) for names in (stored.after, stored.ahead, stored.behind)
+    )
+    return Replay(sim_config, conditions, after, stored.sources, ahead, behind)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Awaitable, Callable, Collection, Iterable
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import cocotb
@@ -27,6 +28,7 @@ from convdv.ports.stream.options import as_waived
 from convdv.ports.stream.signals import find_port
 
 from .control import Harness
+from .memory.driver_memory import DriverMemory
 
 _RESET_CYCLES = 4  # the reset's length in cycles of a device that declares no reset
 
@@ -45,9 +47,10 @@ class Bench:
         device: The adapter, whose `dut` is set. Each of its ports' names then gives that port's agent.
         python_memory: Whether a model in Python stands for the main memory port.
         point: Settings of the memory that hold for every job.
+        seed: Decides where the buffers lie that the adapter's `reset` allocates.
     """
 
-    def __init__(self, device: Device, python_memory: bool, point: Point) -> None:
+    def __init__(self, device: Device, python_memory: bool, point: Point, seed: int = 0) -> None:
         self.device = device
         self.dut = device.dut
         self.ports = ports_of(device)
@@ -55,6 +58,8 @@ class Bench:
         self.fault: Fault | None = None
         self.failed = Event()
         self.slowness = 1.0
+        self.is_overlapping = False
+        self._seed = seed
         self.has_four_states = cocotb.SIM_NAME != "Verilator"
         self._agents: list[base.PortAgent] = []
         self._shared: dict[object, Any] = {}
@@ -66,6 +71,11 @@ class Bench:
         self.harness: Any = None
         if self.ports.has_harness:
             self.harness = device.harness = Harness(self.dut.u_harness, python_memory, point, self.waived)
+        self.memory: DriverMemory | None = None
+        if self.ports.has_memory:
+            self.memory = DriverMemory(device, self.harness.memory, self.harness.reaches, self.harness.note_host_read)
+            if not hasattr(device, "memory"):
+                device.memory = self.memory
         if self.ports.uses_engine:
             if python_memory and self.harness:
                 raise SetupError("--memory python does not serve a device with streams")
@@ -132,17 +142,21 @@ class Bench:
         if self.harness:  # until now even the harness has held random values
             cocotb.start_soon(self._watch_harness())
 
-    async def reset(self) -> None:
+    async def reset(self, calls_adapter: bool = True) -> None:
         """Reset the device at any time, and call the adapter's `reset`. Transfers that are under way are dropped."""
         for agent in self.agents:
             agent.abandon()
         await self._apply_resets()
-        await self.device.reset()
+        with self.memory.resetting(self._seed) if self.memory else nullcontext():
+            if calls_adapter:
+                await self.device.reset()
         for agent in self.agents:
             agent.wake()
 
     def begin(self, timing: BusTiming, seed: int) -> None:
         """Give a job's timing to the ports that the harness does not serve."""
+        if self.memory:
+            self.memory.begin(seed)
         for agent in self._agents:
             agent.begin(timing, seed)
 

@@ -130,6 +130,10 @@ class Harness:
         """Return how many bytes each port of a memory can address."""
         return self._table.reaches(memory)
 
+    def note_host_read(self, memory: str, address: int, size: int) -> None:
+        """Let `stale_reads` know of a read by the driver."""
+        self._table.note_read(memory, address, size)
+
     def set_timing(self, timing: BusTiming, seed: int) -> None:
         """Give the register buses a job's timing."""
         self._seed = seed & _MAX_COUNT

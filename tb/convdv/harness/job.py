@@ -51,8 +51,9 @@ class JobInFlight:
         self.case = case
         self.job = case.job
         self.harness = bench.harness
-        self.rng = np.random.default_rng(case.conditions.seed)
         self.timing = _timing_for(case, bench)
+        self.seed = case.members[0].conditions.seed  # partners share their timing, whichever of them is the case's own
+        self.rng = np.random.default_rng(self.seed)
         self.tensors: Tensors | None = None
         self.events: set[str] = set()
         self.returned: Any = None
@@ -79,7 +80,7 @@ class JobInFlight:
         ports = self._bench.ports
         if self.harness:
             self.harness.check_set_up()
-            await self.harness.restart_clocks(self.case.conditions.seed)
+            await self.harness.restart_clocks(self.seed)
         if ports.has_streams or not ports.has_launches:
             await RisingEdge(self._bench.clock)
         self._start_ps = now_ps()
@@ -87,7 +88,7 @@ class JobInFlight:
             print(f"{JOB_START_PREFIX}{self._start_ps}", flush=True)
         if ports.has_memory:
             self.harness.memory.check_reads("stray_reads" not in self._bench.waived)
-            self.tensors = Tensors(self.case, self._device, self.harness.memory, self.harness.reaches)
+            self._lay_out()
         self.begin()
 
     def begin(self, error: BusError | None = None, extra_cycles: int = 0) -> None:
@@ -97,7 +98,7 @@ class JobInFlight:
             error: An error response that the memory is to give.
             extra_cycles: More time for the scenario's own register accesses.
         """
-        seed = self.case.conditions.seed
+        seed = self.seed
         self.deadline = self._deadline(extra_cycles)
         if self._bench.ports.has_launches:
             self.harness.end_job()
@@ -110,19 +111,19 @@ class JobInFlight:
 
     async def run(self) -> None:
         """Call the adapter's `run` or `launch`. The result of the last call is checked."""
-        self.returned = self._returned_ps = None
         for agent in self._bench.agents:
             agent.begin_run()
-        running = self._call_adapter()
-        assert isawaitable(running), "its run must be an `async def`"
-        self.returned = await running
-        self._returned_ps = now_ps()
+        await self._await_adapter()
         for agent in self._bench.agents:
             agent.end_run()
 
-    async def reset(self) -> None:
-        """Drop all transfers, reset the device, and make memory and the counters ready for another `run`."""
-        await self._bench.reset()
+    async def reset(self, calls_adapter: bool = True) -> None:
+        """Drop all transfers, reset the device, and make memory and the counters ready for another `run`.
+
+        Args:
+            calls_adapter: False leaves out the adapter's `reset`, to see the device just as its pins leave it.
+        """
+        await self._bench.reset(calls_adapter)
         self._bench.check()
         if self._bench.ports.has_launches:
             self.begin()
@@ -166,6 +167,16 @@ class JobInFlight:
         end_ps = None if self.error or self._bench.fault else self._returned_ps
         return {**counted, "cycles": self._cycle_at(end_ps or now_ps())}
 
+    async def _await_adapter(self) -> None:
+        self.returned = self._returned_ps = None
+        running = self._call_adapter()
+        assert isawaitable(running), "its run must be an `async def`"
+        self.returned = await running
+        self._returned_ps = now_ps()
+
+    def _lay_out(self) -> None:
+        self.tensors = Tensors(self.case, self._device, self.harness.memory, self.harness.reaches)
+
     def _call_adapter(self) -> Awaitable[Any]:
         if isinstance(self._device, MemoryMappedDevice):
             return self._device.launch(self.job, self.addresses)
@@ -194,17 +205,23 @@ class JobInFlight:
 
     def _deadline(self, extra_cycles: int) -> Deadline:
         ports, has_scenario = self._bench.ports, bool(self.case.conditions.scenario)
-        budget, idle_limit = Deadline.of(self._device.estimate(self.job), self.timing)
+        budget, idle_limit = self._usual_deadline()
+        idle_limit += extra_cycles  # the harness does not see register accesses
         quiet = max((stream.quiet or 0 for stream in ports.of(OutputStream).values()), default=0)
         if not ports.has_launches:
             runs = _SCENARIO_RUNS if has_scenario else 1
             slowness = self._bench.slowness
-            return Deadline(int(runs * (budget + quiet) * slowness), int((idle_limit + runs * quiet) * slowness))
+            return Deadline(
+                int((runs * (budget + quiet) + extra_cycles) * slowness), int((idle_limit + runs * quiet) * slowness)
+            )
         own_cycles = extra_cycles + (_SCENARIO_CYCLES if has_scenario else 0)
         budget *= self.harness.ports.word_latency(self.harness.point) or 1  # the estimate assumes a latency of 1
         budget = int((budget + quiet + own_cycles * self.timing.host_slowdown) * self._bench.slowness)
         # The harness sees only the memory's transfers, so it cannot tell whether a device with streams is idle.
         return Deadline(budget, budget if ports.has_streams or not ports.has_memory else idle_limit)
+
+    def _usual_deadline(self) -> Deadline:
+        return Deadline.of(self._device.estimate(self.job), self.timing)
 
     async def _watch_deadline(self) -> NoReturn:
         budget, idle_limit = self.deadline

@@ -91,6 +91,7 @@ class Bench(Protocol):
     harness: Any  # None for a device that has no wrapper
     waived: Collection[str]  # the names in the adapter's `skip_checks`
     slowness: float  # the slowest clock's period, in cycles of the main clock
+    is_overlapping: bool  # whether the jobs that are running have partners
 
     def add_agent(self, agent: Agent) -> Agent:
         """Have the bench call an agent's hooks from now on, and return the agent."""
@@ -143,6 +144,9 @@ class Port:
 
     coverpoints: ClassVar[Sequence[Coverpoint | Cross]] = ()
     """Bins that every device with such a port gets."""
+
+    scenarios: ClassVar[Sequence[str]] = ()
+    """The names of the built-in scenarios that it makes possible."""
 
     if TYPE_CHECKING:
 

@@ -15,6 +15,7 @@ from convdv.design.snapshot import Snapshot, take_snapshot
 from convdv.design.sources import data_folders
 from convdv.device.plugins import DEFAULT, plugin_at, plugin_home
 from convdv.simulators.choice import build_spec
+from convdv.software.c_driver.build import software_files
 
 from .adapter_files import adapter_data, adapter_modules
 
@@ -31,7 +32,7 @@ def design_snapshot(sim_config: SimConfig) -> Snapshot:
 
 
 def design_files(sim_config: SimConfig) -> list[Path]:
-    """Return the files that are read where they lie: outside includes, libraries and the design's data."""
+    """Return the files that are read where they lie: outside includes, libraries, the design's data and its driver."""
     snapshot = design_snapshot(sim_config)
     # The parameters of every configuration, since one digest stands for all of a regression's.
     values: list[object] = []
@@ -39,7 +40,8 @@ def design_files(sim_config: SimConfig) -> list[Path]:
         values += [literal(name, value) for name, value in parameters_in(config).items()]
         values += with_macros([], config)
     relative = data_files(snapshot, values, data_folders(sim_config))
-    return [*snapshot.outside, *relative.values(), *absolute_data_files(snapshot, values)]
+    software = software_files(sim_config.load_device())
+    return [*snapshot.outside, *relative.values(), *absolute_data_files(snapshot, values), *software]
 
 
 def modules_of(sim_config: SimConfig) -> list[Path]:

@@ -23,7 +23,7 @@ from convdv.core.errors import SetupError
 from convdv.core.results import Failure, Result
 from convdv.design.sources import data_folders
 from convdv.device.checks import is_checked
-from convdv.device.job_options import job_for
+from convdv.device.job_options import case_for
 from convdv.files.output_folder import log_heading
 from convdv.simulators.cocotb_env import cocotb_environment
 from convdv.simulators.interface import BuildSpec, Simulator
@@ -134,7 +134,8 @@ class SimulatorProcess:
                 case Allocated() as allocated:
                     job = allocated._replace(case=self._for_device(allocated.case))
                 case Result() as sent:
-                    result = self._with_logged_error(replace(sent, addresses=job.addresses, case=job.case))
+                    case = self._for_device(sent.case) or job.case
+                    result = self._with_logged_error(replace(sent, addresses=job.addresses, case=case))
                     if result.failure and job.behaviours:
                         return result.with_details(("under", "; ".join(job.behaviours)))
                     return result
@@ -153,7 +154,7 @@ class SimulatorProcess:
 
     def _for_device(self, case: Case | None) -> Case | None:
         """Give a case from the simulator what could not travel with it: the functions of the device's options."""
-        return case and replace(case, job=job_for(self.request.sim_config.load_device(), case.job))
+        return case and case_for(self.request.sim_config.load_device(), case)
 
     def _overrun(self) -> Failure | None:
         runaway = self.watch.failure()

@@ -16,6 +16,7 @@ from convdv.core.errors import SetupError, note
 from convdv.core.memory_need import machine_memory, unless_out_of_memory
 from convdv.core.results import Result
 from convdv.simulators.choice import build_design
+from convdv.software.c_driver.build import software_files
 from convdv.tools.toolchain import cores
 
 from .batch import Batch, BatchEnd, BatchResult
@@ -87,6 +88,7 @@ def _build(batches: Sequence[Batch]) -> None:
     for batch in batches:
         by_build[batch.request.sim_config.build_key].append(batch)
     for sim_config, users in by_build.items():
+        software_files(sim_config.load_device())  # first, since it is quick to find a fault there
         build_design(sim_config)
         build_with_pgo_if_wanted([batch.request for batch in users], sum(batch.cycles for batch in users))
 

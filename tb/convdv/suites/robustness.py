@@ -47,6 +47,17 @@ class StartWhileBusy(RandomJobsTest):
     scenarios = ("start_while_busy",)
 
 
+class Overlap(RandomJobsTest):
+    """Several jobs in flight, which start at random distances from each other, the closest included."""
+
+    jobs = every_kind()
+    count = 30
+    _extents: ClassVar = {"small": 3, "buffers": 1}
+    _reuse_share = 0
+    _overlap_share = 1
+    _needs = (needs.overlaps,)
+
+
 class BurstsAt4k(RandomJobsTest):
     """Tensors that are read and written in long runs across 4 KiB boundaries."""
 

@@ -23,6 +23,11 @@ def stalls(device: Device, jobs: Iterable[Job]) -> str | None:
     return None if sides_to_stall(device) else "none of the device's streams can be stalled"
 
 
+def overlaps(device: Device, jobs: Iterable[Job]) -> str | None:
+    """Ask for a device that takes a job while another is in flight."""
+    return None if device.max_in_flight > 1 else "the device takes one job at a time"
+
+
 def bursts(device: Device, jobs: Iterable[Job]) -> str | None:
     """Ask for a memory port with bursts."""
     return None if has_bursts(device) else "the device has no AXI4 port"

@@ -37,6 +37,12 @@ _SAME_SHAPE_SHARE = 1 / 3  # the share of the jobs that reuse addresses
 _TINY_SHARE = 0.5  # the share of the small jobs that are no layers
 _FREE_PACE = 4  # a slower one makes the job smaller
 _REUSE_STREAM = 1  # whether a job reuses addresses is drawn apart, so that the job is the same either way
+_OVERLAP_STREAM = 2  # likewise, whether it has partners, and which
+_MOST_QUEUED = 2  # partners beyond those that the device has room for, which start as others end
+_MOST_PARTNERS = 9
+_PARTNER_SCALE = 0.25  # of the cycles that a job may take
+_AT_ONCE_SHARE, _CLOSE_SHARE = 0.35, 0.5  # of the distances; the second includes the first
+_CLOSE_CYCLES = 32
 
 
 class Drawn(NamedTuple):
@@ -63,6 +69,7 @@ class RandomJobsTest(NamedTest):
     data: ClassVar[Sequence[str]] = _USUAL_DATA
     _needs: ClassVar[Sequence[Need]] = ()  # where one is not met, the test is left out
     _reuse_share: ClassVar[float] = 0.5  # the share of the even jobs, which take the addresses of the job before
+    _overlap_share: ClassVar[float] = 0.5  # the share of the other jobs, which get partners if the device takes them
     _takes_turns: ClassVar[bool] = False  # through its kinds, so that every seed has them all
     _layer_share: ClassVar[float] = 0.45  # the share of the jobs, which are layers of real networks if the test allows
     _extents: ClassVar[Mapping[Extent, int]] = {"buffers": 5, "one large key": 3, "small": 2}  # with their weights
@@ -97,7 +104,7 @@ class RandomJobsTest(NamedTest):
         roll = self._rng_for(seed, number, _REUSE_STREAM).random()
         if not can_follow or roll >= self._reuse_share:
             case, _ = self._case(seed, number, device)
-            return case
+            return self._with_partners(case, self._rng_for(seed, number, _OVERLAP_STREAM), number, device)
         before, drawn = self._case(seed, number - 1, device)
         has_same_shape = roll < self._reuse_share * _SAME_SHAPE_SHARE
         case, _ = self._case(seed, number, device, drawn._replace(style=None) if has_same_shape else None)
@@ -116,6 +123,23 @@ class RandomJobsTest(NamedTest):
         if self._may_quicken(conditions):
             conditions = replace(conditions, timing=affordable_timing(conditions.timing, job, device))
         return Case(case_name(number), job, inputs, conditions=conditions), drawn
+
+    def _with_partners(self, case: Case, rng: np.random.Generator, number: int, device: Device) -> Case:
+        """Return the case, at times with other jobs of the test that start before and after its own."""
+        if device.max_in_flight == 1 or case.conditions.scenario or rng.random() >= self._overlap_share:
+            return case
+        count = int(rng.integers(1, min(device.max_in_flight + _MOST_QUEUED, _MOST_PARTNERS + 1)))
+        scale = _PARTNER_SCALE * min(1, _FREE_PACE / case.conditions.timing.pace)
+        members = []
+        for index in range(1, count + 1):
+            drawn = self._draw(number + index, Random(int(rng.integers(1 << 63))), device, scale)
+            conditions = Conditions(int(rng.integers(1 << 32)), alignment=case.conditions.alignment)
+            members.append(Case(f"{case.name}.{index}", *self._with_data(drawn, rng, device), conditions=conditions))
+        own_place = int(rng.integers(count + 1))
+        members.insert(own_place, case)
+        for place in range(1, len(members)):
+            members[place] = members[place].under(distance=_distance_behind(members[place - 1], rng, device))
+        return members[own_place].under(ahead=tuple(members[:own_place]), behind=tuple(members[own_place + 1 :]))
 
     def _scenario(self, rng: np.random.Generator, device: Device) -> str | None:
         offered = [name for name in self.scenarios if name is None or name in device.scenarios]
@@ -178,6 +202,15 @@ class RandomJobsTest(NamedTest):
             nearest = next((kind for kind in kinds if listed_ops.intersection(kind.ops)), kinds[0])
             usable_spaces(nearest, device)  # which raises the reason
         return taken
+
+
+def _distance_behind(earlier: Case, rng: np.random.Generator, device: Device) -> int:
+    """Draw the cycles from one job's start to the next one's: none, a few, or up to about its length."""
+    roll = rng.random()
+    if roll < _AT_ONCE_SHARE:
+        return 0
+    longest = _CLOSE_CYCLES if roll < _CLOSE_SHARE else int(device.estimate(earlier.job).cycles) + _CLOSE_CYCLES
+    return int(rng.integers(1, longest + 1))
 
 
 def _check_constraints(kind: Jobs, device: Device, test: str) -> None:

@@ -14,6 +14,7 @@ class TourTest(RandomJobsTest):
     """Runs the stops of a tour in order. A longer run goes round again, with other random numbers."""
 
     _reuse_share = 0  # no stop may give way to a repeat of the one before
+    _overlap_share = 0  # a partner would be the next stop, which has its own turn
 
     @classmethod
     def tour(cls, device: Device) -> Tour:

@@ -19,7 +19,7 @@ from convdv.core.errors import SetupError
 
 from .runner import POLL_SECONDS
 
-Section = Literal["builds", "netlists", "plugins", "vhdl", "generated", "parsed"]
+Section = Literal["builds", "netlists", "plugins", "vhdl", "generated", "parsed", "drivers"]
 """The cache's folders that hold entries by digest. Pruning goes through all of them."""
 
 _COMPLETE = ".complete"

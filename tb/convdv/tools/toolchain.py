@@ -67,6 +67,15 @@ def verilator() -> Tool:
     return _on_path(_VERILATOR) or _in_cache(_VERILATOR)
 
 
+def build_tool(name: str) -> Tool:
+    """Return `c++` or another of the programs with which Verilator compiles. They come with it, or are on PATH."""
+    tool = verilator()
+    path = next(tool.path.parent.glob(f"*-conda-*-{name}"), None) or shutil.which(name)
+    if not path:
+        raise SetupError(f"convdv needs the program {name}, and PATH has none")
+    return Tool(Path(path), tool.version, tool.environment)
+
+
 def icarus() -> Tool:
     """Return Icarus's compiler, with `vvp` beside it, installed on first use unless PATH has one new enough."""
     return _on_path(_ICARUS) or _in_cache(_ICARUS)

@@ -9,18 +9,19 @@ from typing import Any, ClassVar
 
 import cocotb
 import numpy as np
-from cocotb.triggers import SimTimeoutError, with_timeout
+from cocotb.triggers import select
 from cocotb.types import Logic, LogicArray
 from pyuvm import uvm_agent, uvm_analysis_port, uvm_component, uvm_driver, uvm_monitor, uvm_sequencer
 
 from convdv.config.channel import Link
-from convdv.core.clock import CLOCK_PERIOD_PS
 from convdv.core.errors import CheckError, SetupError
 from convdv.core.results import Failure
 from convdv.device.base import MemoryMappedDevice
 from convdv.device.checks import is_checked
 from convdv.device.reference import form_fault
 from convdv.harness.job import JobInFlight
+from convdv.harness.overlap import Overlap, OverlappedJob
+from convdv.ports.clock import wait_cycles
 from convdv.ports.memory.settings import BusCounters
 from convdv_golden import ErrorNorms
 
@@ -30,9 +31,9 @@ from .items import JobItem, JobTransaction
 _RESET_CYCLES = 100_000
 _FOUR_STATE_QUIET_CYCLES = 1_200  # such a simulator is many times slower
 # An adapter's metric never replaces the verdict, or what the bench has counted.
-_RESERVED_METRICS = {"job", "status", "kind", "message", "fill", "checked", "unchecked"} | {
-    counter.name for counters in (BusCounters, ErrorNorms) for counter in fields(counters)
-}
+_RESERVED_METRICS = {"job", "status", "kind", "message", "fill", "checked", "unchecked"}
+_RESERVED_METRICS |= {"host_bytes", "host_results"}
+_RESERVED_METRICS |= {counter.name for counters in (BusCounters, ErrorNorms) for counter in fields(counters)}
 
 
 class JobDriver(uvm_driver):
@@ -56,10 +57,14 @@ class JobDriver(uvm_driver):
 
     async def reset(self) -> None:
         """Bring the device out of its first reset."""
-        try:
-            await with_timeout(self.config.bench.start(), _RESET_CYCLES * CLOCK_PERIOD_PS, "ps")
-        except SimTimeoutError:
-            raise TimeoutError(f"the adapter's reset did not return in {_RESET_CYCLES:,} cycles") from None
+        bench = self.config.bench
+
+        async def time_out() -> None:
+            await wait_cycles(_RESET_CYCLES)
+            cause = f"the adapter's reset did not return in {_RESET_CYCLES:,} cycles"
+            raise TimeoutError("; ".join([cause, *bench.waiting_for()]))
+
+        await select(bench.start(), time_out())
 
     async def drive(self, job: JobInFlight) -> None:
         """Have the adapter run a job that has been set up."""
@@ -72,6 +77,8 @@ class JobDriver(uvm_driver):
             return None
         if self.config.bench.has_four_states:
             cycles = min(cycles, _FOUR_STATE_QUIET_CYCLES)
+        if isinstance(job, OverlappedJob):
+            job = job.overlap
         with _failing(job):
             await self.config.bench.stay_quiet(cycles)
             if job.harness:
@@ -79,6 +86,9 @@ class JobDriver(uvm_driver):
         return job.failure()
 
     async def _serve(self, item: JobItem) -> None:
+        if item.case.conditions.partners:
+            await self._serve_overlap(item)
+            return
         job, interface = JobInFlight(item.case, self.config.bench), self.config.interface
         with _failing(job):
             await job.set_up()
@@ -88,6 +98,24 @@ class JobDriver(uvm_driver):
             with _failing(job):
                 await job.complete(self._play(item, job) if item.scenario else self.drive(job))
         item.transaction = await interface.end(job)
+
+    async def _serve_overlap(self, item: JobItem) -> None:
+        """Run a job and its partners. They are judged when all have ended, since a late fault may be any one's."""
+        overlap, interface = Overlap(item.case, self.config.bench), self.config.interface
+
+        async def drive(job: JobInFlight) -> None:
+            await interface.start(job)
+            job.driven = time.perf_counter()
+            await self.drive(job)
+
+        with _failing(overlap):
+            await overlap.set_up()
+            await overlap.complete(overlap.run_members(drive))
+        # A job that fails takes the device's state with it, so the others that are running get no verdict.
+        for job in overlap.to_be_judged():
+            transaction = await interface.end(job)
+            if job is overlap.own or not item.transaction:
+                item.transaction = transaction
 
     async def _play(self, item: JobItem, job: JobInFlight) -> None:
         name = job.case.conditions.scenario
@@ -159,6 +187,8 @@ class JobMonitor(uvm_monitor):
             failure = Failure("stray_write", summary, cycle=cycle)
         outputs = job.tensors.outputs()
         locate = job.tensors.locate if outputs.keys() == job.job.results.keys() else None
+        if from_host := job.tensors.bytes_from_host():
+            seen = replace(seen, metrics={**seen.metrics, "host_bytes": from_host, "host_results": 1})
         return replace(seen, outputs=outputs, failure=failure, unwritten=job.tensors.unwritten(), locate=locate)
 
 

@@ -8,7 +8,6 @@ from pyuvm import ConfigDB, uvm_component
 
 from convdv.config.channel import Link
 from convdv.device.base import Device
-from convdv.device.streaming import StreamingDevice
 from convdv.harness.bench import Bench
 from convdv.harness.job import JobInFlight
 
@@ -31,7 +30,7 @@ class JobInterface:
     def __init__(self) -> None:
         self.out_of_reset = Event()
         self.in_flight: list[JobInFlight] = []
-        self.latest: JobInFlight | None = None  # the one that started last, which may have ended
+        self.latest: JobInFlight | None = None  # the one that started or ended last
         self._edges = Queue[JobEdge]()
 
     async def start(self, job: JobInFlight) -> None:
@@ -44,7 +43,9 @@ class JobInterface:
         """Tell the monitor that a job has ended, and return what it has sampled."""
         edge = JobEdge(job, is_start=False)
         await self._send(edge)
-        self.in_flight.remove(job)
+        self.latest = job
+        if job in self.in_flight:  # one of several may fail before its start
+            self.in_flight.remove(job)
         assert edge.transaction
         return edge.transaction
 
@@ -71,9 +72,8 @@ class EnvConfig:
     def attach_ports(self) -> None:
         """Make the bench, which gives each of the device's ports its agent."""
         sim_config = self.link.request.sim_config
-        self.bench = Bench(self.device, sim_config.memory == "python", sim_config.point)
-        if isinstance(self.device, StreamingDevice):
-            self.device._in_flight = self.interface.in_flight
+        self.bench = Bench(self.device, sim_config.memory == "python", sim_config.point, sim_config.state_seed)
+        self.device._in_flight = self.interface.in_flight
 
 
 def env_config(component: uvm_component) -> EnvConfig:

@@ -1,7 +1,5 @@
 """The environment, and the test that runs whatever cases the command has sent."""
 
-from dataclasses import replace
-
 from cocotb.triggers import select
 from pyuvm import uvm_env, uvm_test
 
@@ -9,7 +7,7 @@ from convdv.config.channel import Awaited
 from convdv.core.cases import Case, CaseSpec, SequenceRun
 from convdv.core.errors import SetupError
 from convdv.device.base import Device
-from convdv.device.job_options import job_for
+from convdv.device.job_options import case_for
 
 from .agent import JobAgent
 from .checking import CoverageCollector, Predictor, Scoreboard
@@ -94,4 +92,4 @@ def _loaded(spec: CaseSpec, device: Device) -> Case | SequenceRun:
     if case.conditions.sequence:
         return SequenceRun(*case.conditions.sequence)
     # A job that the command has sent has lost the adapter's functions on the way.
-    return replace(case, job=job_for(device, case.job))
+    return case_for(device, case)

@@ -1,4 +1,4 @@
-"""The virtual sequences: one case, a scenario around a job, and the base of a user's directed sequence."""
+"""The virtual sequences: one case, and the base of a user's directed sequence."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,22 +6,21 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from cocotb.triggers import select
-from pyuvm import uvm_sequence, uvm_sequence_item, uvm_sequencer
+from pyuvm import uvm_sequence_item, uvm_sequencer
 
 from convdv.core.cases import Arrays, Case, Conditions
-from convdv.core.clock import CLOCK_PERIOD_PS
 from convdv.core.errors import SetupError
 from convdv.core.timing import BusTiming
 from convdv.device.base import refusal_of
 from convdv.device.job_options import additions_of, job_for
 from convdv.harness.job import JobInFlight
-from convdv.ports.clock import now_ps
 from convdv.stimulus.data import inputs_for
 from convdv_golden import Job, JobError, checked_inputs, make_job
 
 from .config import EnvConfig, env_config
 from .items import JobItem
+from .scenario import VirtualSequence
+from .scenarios import BUILT_IN
 
 
 class VirtualSequencer(uvm_sequencer):
@@ -33,39 +32,7 @@ class VirtualSequencer(uvm_sequencer):
         self.config: EnvConfig = env_config(self)
 
 
-class _VirtualSequence(uvm_sequence):
-    @property
-    def device(self) -> Any:
-        """The adapter, with whatever its `connect` has made."""
-        return self.sequencer.config.device
-
-
-class Scenario(_VirtualSequence):
-    """A sequence that runs in place of a plain `launch` or `run`. Its `body` must leave the job's right result."""
-
-    context: JobInFlight
-    """The job, which has been set up."""
-
-
-class _ResetMidJob(Scenario):
-    """Resets the device at a random cycle of the job, and runs the job again."""
-
-    async def body(self) -> None:
-        context = self.context
-        longest = int(self.device.estimate(context.job).cycles)
-        while True:
-            began = now_ps()
-            await select(context.run(), context.wait_cycles(int(context.rng.integers(1, max(2, longest)))))
-            was_cut_short = not context.has_returned
-            took = (now_ps() - began) // CLOCK_PERIOD_PS
-            await context.reset()
-            if was_cut_short or longest <= 1:
-                break
-            longest = min(took, longest - 1)  # the job is shorter than its estimate, so aim again
-        await context.run()
-
-
-class _CaseRunner(_VirtualSequence):
+class _CaseRunner(VirtualSequence):
     async def _run_case(self, case: Case) -> Arrays:
         name = case.conditions.scenario
         if name and name not in self.device.scenarios:
@@ -76,7 +43,7 @@ class _CaseRunner(_VirtualSequence):
         return item.transaction.outputs
 
     async def _play(self, name: str, job: JobInFlight) -> None:
-        scenario = (self.device.scenarios[name] or _ResetMidJob).create(name)
+        scenario = (self.device.scenarios[name] or BUILT_IN[name]).create(name)
         scenario.context = job
         await scenario.start(self.sequencer)
 

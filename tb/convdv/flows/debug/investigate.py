@@ -14,7 +14,7 @@ from convdv.core.errors import SetupError, note
 from convdv.device.base import Device
 from convdv.device.reference import reference_name
 from convdv.files.failure_folder import REPORT_FILES, findings_folder, record_written
-from convdv.files.job_files import FileCase, parse_job
+from convdv.files.job_files import FileCase, parse_job, replayed_conditions
 from convdv.files.replay import Replay, read_replay
 from convdv.run.points import check_point
 
@@ -28,7 +28,7 @@ from .keep import JOB_FILE, MINIMISED_FILE, replay_command, save_trial
 from .localise import localise, show_signals
 from .neighbours import Evidence, Observation, gather_evidence
 from .repair.candidates import Hints
-from .report import REPORT_FILE, Excerpt, Line, job_in_words, write_report
+from .report import REPORT_FILE, Excerpt, Line, job_in_words, partners_in_words, write_report
 from .shrink import shrink, shrink_earlier_jobs
 from .stalls import needed_stalls, with_fewest_stalls
 from .suspects import PATCH_FILE, Suspects, find_suspects
@@ -94,7 +94,7 @@ def _saved_trial(job_file: Path, sources: SimConfig, sim: Sim | None) -> Trial:
 
 
 def _saved_case(job_file: Path, device: Device) -> Case:
-    conditions = _replay_of(job_file).conditions
+    conditions = replayed_conditions(_replay_of(job_file), device)
     return FileCase(job_file.stem, parse_job(job_file, device), conditions).load(device)
 
 
@@ -169,6 +169,7 @@ class _Investigation:
             ("min", f"{path}: {_outputs(smallest):,} of {_outputs(self._original):,} outputs are left"),
             ("", job_in_words(smallest.trial.case.job)),
         ]
+        lines += [("with", words) for words in partners_in_words(smallest.trial.case)]
         if smallest.failure.summary != self._original.failure.summary:
             lines.append(("", smallest.failure.summary))
         if stalls:

@@ -12,7 +12,7 @@ from convdv.core.cases import CaseSpec, SequenceRun
 from convdv.core.errors import SetupError
 from convdv.core.results import Result
 from convdv.device.checks import as_run_on
-from convdv.files.failure_folder import JOB_FILES, MINIMISED_FILES, has_edited_job, record_written
+from convdv.files.failure_folder import JOB_FILES, MINIMISED_FILES, files_in, has_edited_job, record_written
 from convdv.files.output_folder import OutputFolder
 from convdv.files.replay import save_case
 
@@ -59,14 +59,16 @@ def add_history(result: Result, request: SimRequest, index: int) -> Result:
     """
     if not (result.failure and result.folder):
         return result
-    if result.case:
+    if result.case and not result.is_of_a_partner:
         return _without_its_sequence(result, _by_itself(result, request, index), request.rerun)
-    if not result.earlier or result.failure.kind in ("timeout", "expect"):
+    if result.failure.kind in ("timeout", "expect"):
         return result
     before = request.cases[index - min(result.earlier, MOST_EARLIER) : index]
     try:
         alone = _by_itself(result, request, index)._replace(sim_config=request.sim_config)
-        return _with_earlier_jobs(result, alone, before)
+        if alone.case.conditions.partners and (explained := _with_fewest_partners(result, alone)):
+            return explained
+        return _with_earlier_jobs(result, alone, before) if before else result
     except (OSError, MemoryError, SetupError) as error:
         return result.with_details(("note", f"the search for the jobs that it needs ended early: {error}"))
 
@@ -77,6 +79,9 @@ def save_trial(path: Path, trial: Trial, comment: str) -> None:
     is_original = path.name == JOB_FILE
     if is_original and has_edited_job(folder):
         return
+    for name in files_in(folder, JOB_FILES if is_original else MINIMISED_FILES):
+        if "/" in name:  # the jobs beside it may be fewer this time
+            (folder / name).unlink()
     earlier_files = []
     for number, case in enumerate(trial.earlier, start=1):
         file = folder / f"before-{path.stem}" / f"{number}.toml"
@@ -114,8 +119,33 @@ def _by_itself(result: Result, request: SimRequest, index: int) -> Trial:
         assert result.case
         case = replace(result.case, conditions=replace(result.case.conditions, sequence=(spec.seed, spec.number)))
     else:
-        case = spec.load(device)
+        case = result.case if result.case and result.is_of_a_partner else spec.load(device)
     return Trial(sim_config, (), pinned(as_run_on(device, case), result, device))
+
+
+def _with_fewest_partners(result: Result, overlapped: Trial) -> Result | None:
+    """Find out whether a failure needs its jobs to overlap, and save it without if not.
+
+    Return None if it needs more than these jobs.
+    """
+    assert result.failure and result.folder
+    case = overlapped.case
+    ahead = [partner.under(timing=case.conditions.timing) for partner in case.conditions.ahead]
+    partners = ", ".join(partner.name for partner in case.conditions.partners)
+    choices = [(overlapped._replace(case=case.alone), ("note", "it fails by itself too, as the replay shows"))]
+    if ahead:
+        needs = f"{', '.join(partner.name for partner in ahead)} to run first, as the replay does, but no overlap"
+        choices.append((overlapped._replace(earlier=ahead, case=case.alone), ("needs", needs)))
+    choices.append((overlapped, ("needs", f"an overlap with {partners}; it passes when they run one at a time")))
+    with TemporaryDirectory() as scratch:
+        for trial, finding in choices:
+            results = trial.run(Path(scratch))
+            if failure := results[-1].failure:
+                *earlier, failing = [*trial.earlier, trial.case][: len(results)]
+                failed = trial._replace(earlier=earlier, case=failing).pinned(results)
+                save_trial(result.folder / JOB_FILE, failed, failure.summary)
+                return result.with_details(finding)
+    return None
 
 
 def _with_earlier_jobs(result: Result, alone: Trial, before: Sequence[CaseSpec]) -> Result:

@@ -66,7 +66,7 @@ def gather_evidence(smallest: Reproduction, original: Reproduction) -> Evidence:
 
     def observe(worker: Worker, neighbour: _Neighbour) -> Observation | None:
         results = worker.run([*trial.earlier, neighbour.case])
-        has_run = len(results) > len(trial.earlier) and not results[-1].invalid
+        has_run = len(results) > len(trial.earlier) and not (results[-1].invalid or results[-1].is_of_a_partner)
         return Observation(neighbour.case, results[-1], neighbour.varied) if has_run else None
 
     with quick_runs(trial.sim_config) as workers:

@@ -80,6 +80,16 @@ def write_report(
     )
 
 
+def partners_in_words(case: Case) -> list[str]:
+    """Describe each job that is in flight with a case's own."""
+    own_place = len(case.conditions.ahead)
+    return [
+        f"job {place + 1}, {'ahead of' if place < own_place else 'behind'} it: {job_in_words(member.job)}"
+        for place, member in enumerate(case.members)
+        if place != own_place
+    ]
+
+
 def job_in_words(job: Job) -> str:
     return ", ".join(f"{key} = {value}" for key, value in job_keys(job).items())
 

@@ -10,7 +10,7 @@ from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case, CaseSpec
 from convdv.core.results import Result
-from convdv.device.base import refusal_of
+from convdv.device.base import Device, refusal_of
 from convdv.run.launch import simulate
 from convdv.simulators.choice import has_four_states
 
@@ -66,7 +66,7 @@ def shrink_earlier_jobs(reproduction: Reproduction, scratch: Path) -> Reproducti
         for proposal in simpler_cases(earlier[place]):
             if work_left <= 0:
                 break
-            if not refusal_of(device, proposal.job, proposal.inputs):
+            if _is_taken(proposal, device):
                 history = [*earlier[:place], proposal, *earlier[place + 1 :]]
                 results = worker.run([*history, trial.case])
                 work_left -= _WORK_PER_FORK + sum(_work_of(result, trial.sim_config) for result in results)
@@ -101,7 +101,7 @@ class _Search:
     def simpler_than(self, case: Case) -> Case | None:
         """Return the simplest of the case's proposals that fails in the same way."""
         device = self._trial.sim_config.load_device()
-        proposals = [simpler for simpler in simpler_cases(case) if not refusal_of(device, simpler.job, simpler.inputs)]
+        proposals = [simpler for simpler in simpler_cases(case) if _is_taken(simpler, device)]
         if not self._original.result.failed_at_end:
             return self._first_failing(proposals)
         for proposal in proposals:  # each needs a simulator that ends with it
@@ -117,7 +117,7 @@ class _Search:
             results = self._run_until_failure(cases, seconds)
             reached, place = divmod(len(results) - 1, cases_per_proposal)
             failure = results[-1].failure
-            is_the_proposal = place == len(self._trial.earlier)
+            is_the_proposal = place == len(self._trial.earlier) and not results[-1].is_of_a_partner
             if is_the_proposal and failure and failure.signature == self._original.failure.signature:
                 return proposals[reached]
             proposals = proposals[reached + 1 :]
@@ -131,11 +131,17 @@ class _Search:
         results = []
         with closing(simulate(request, self._scratch)) as running:
             for result in running:
-                results.append(result)
                 self._work_left -= _WORK_PER_JOB + _work_of(result, sim_config)
+                if result.is_step:
+                    continue
+                results.append(result)
                 if self._work_left <= 0:
                     break
         return results
+
+
+def _is_taken(case: Case, device: Device) -> bool:
+    return not any(refusal_of(device, member.job, member.inputs) for member in case.members)
 
 
 def _work_of(result: Result, sim_config: SimConfig) -> float:

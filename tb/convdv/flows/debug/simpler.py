@@ -33,11 +33,15 @@ class Complexity(NamedTuple):
 
 def complexity(case: Case) -> Complexity:
     """Return a case's rank. Every proposal has a lower one than the case that it comes from, so minimising ends."""
+    return Complexity(*map(sum, zip(*map(_own_complexity, case.members), strict=True)))
+
+
+def _own_complexity(case: Case) -> Complexity:
     job = case.job
     conditions = case.conditions
     usual_timing = BusTiming().to_dict()
     unusual = [value != usual_timing.get(name) for name, value in conditions.timing.to_dict().items()]
-    unusual += [bool(conditions.scenario), conditions.alignment != Conditions().alignment]
+    unusual += [bool(conditions.scenario), bool(conditions.distance), conditions.alignment != Conditions().alignment]
     return Complexity(
         outputs=math.prod(job.result.shape),
         inputs=sum(math.prod(spec.shape) for spec in job.operands),
@@ -54,9 +58,22 @@ def simpler_cases(case: Case) -> list[Case]:
     for job in dict.fromkeys([*_simpler_jobs(case.job), *_with_one_scale(case)]):
         proposals += [Case(case.name, job, inputs, conditions=conditions) for inputs in cut_inputs(job, case)]
     legal = [with_legal_arrays(proposal, case) for proposal in proposals]
+    legal += _with_simpler_partners(case)
     ranked = sorted((complexity(proposal), index) for index, proposal in enumerate(legal))
     own_rank = complexity(case)
     return [legal[index] for rank, index in ranked if rank < own_rank]
+
+
+def _with_simpler_partners(case: Case) -> Iterator[Case]:
+    """Yield the case without each partner, and with each in a simpler form. It keeps one, since it needs an overlap."""
+    for side in ("ahead", "behind"):
+        partners: tuple[Case, ...] = getattr(case.conditions, side)
+        for place, partner in enumerate(partners):
+            in_its_place: list[tuple[Case, ...]] = [(simpler,) for simpler in simpler_cases(partner)]
+            if len(case.conditions.partners) > 1:
+                in_its_place.append(())
+            for others in in_its_place:
+                yield case.under(**{side: (*partners[:place], *others, *partners[place + 1 :])})
 
 
 def _simpler_jobs(job: Job) -> Iterator[Job]:
@@ -178,6 +195,7 @@ def _with_other_conditions(case: Case) -> Iterator[Case]:
     for simpler in timings:
         yield replace(case, conditions=replace(conditions, timing=simpler))
     yield replace(case, conditions=replace(conditions, scenario=None))
+    yield case.under(distance=0)
     yield replace(case, conditions=replace(conditions, alignment=Conditions().alignment, addresses={}))
 
 

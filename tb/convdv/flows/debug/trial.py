@@ -10,7 +10,7 @@ from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case, CaseSpec, Conditions
 from convdv.core.results import Failure, Result
 from convdv.device.base import Device
-from convdv.device.job_options import job_for
+from convdv.device.job_options import case_for
 from convdv.run.launch import simulate
 
 
@@ -61,8 +61,11 @@ class Reproduction(NamedTuple):
 
 
 def pinned(case: Case, result: Result, device: Device) -> Case:
-    """Return the case with the addresses that it had in a run. For a sequence, that is the job at which it ended."""
+    """Return the case with the addresses that it had in a run.
+
+    For a sequence, that is the job at which it ended. Among partners, it is the one that failed.
+    """
     sequence = case.conditions.sequence
     if result.case:  # it comes from the simulator's process, and so has lost what the device adds to jobs
-        case = replace(result.case, job=job_for(device, result.case.job))
+        case = case_for(device, result.case)
     return replace(case, conditions=replace(case.conditions, sequence=sequence, addresses=dict(result.addresses)))

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from convdv.config.sim_config import SimConfig, state_seed
-from convdv.core.cases import Conditions
 from convdv.core.errors import SetupError, note
 from convdv.core.memory_need import check_memory
 from convdv.device.base import refusal_of
-from convdv.files.job_files import FileCase, ParsedJob, parse_job, stalled
+from convdv.files.job_files import FileCase, ParsedJob, parse_job, replayed_conditions, stalled
 from convdv.files.replay import Replay, read_replay
 from convdv.run.console import Console
 from convdv.run.points import check_point
@@ -71,7 +70,7 @@ def prepare_job(position: int, name: str, file: ParsedJob, settings: JobSettings
     if settings.stalls is not None:
         conditions = stalled(name, settings.stalls)
     else:
-        conditions = replay.conditions if replay else Conditions()
+        conditions = replayed_conditions(replay, sim_config.load_device())
 
     cycles = 0.0
     if settings.simulates:
@@ -113,5 +112,5 @@ def _check_replay(replay: Replay, path: Path, sim_config: SimConfig, settings: J
 def _earlier_case(path: Path, settings: JobSettings) -> FileCase:
     file = parse_job(path, settings.sim_config.load_device())
     file.load()  # wrong arrays show now, and not in the simulator
-    replay = read_replay(path)
-    return FileCase(path.stem, file.absolute(), replay.conditions if replay else Conditions())
+    conditions = replayed_conditions(read_replay(path), settings.sim_config.load_device())
+    return FileCase(path.stem, file.absolute(), conditions)

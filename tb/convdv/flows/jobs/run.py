@@ -121,7 +121,8 @@ def _on_rtl(jobs: Sequence[PreparedJob], device: Device, session: Session) -> _V
         is_of_earlier_job = place < len(job.earlier)
         if result.is_step or (is_of_earlier_job and result.status == "passed"):
             continue
-        result = replace(result, name=job.case.name, outputs={} if is_of_earlier_job else result.outputs)
+        is_of_another_job = is_of_earlier_job or result.is_of_a_partner
+        result = replace(result, name=job.case.name, outputs={} if is_of_another_job else result.outputs)
         origin = Origin(batch.request, place) if result.failure else None  # a wide bound leaves nothing to debug
         verdict = _held_to_its_bounds(result, job.case, device)
         session.record(job.position, verdict, origin=origin)

@@ -1,6 +1,7 @@
 """The device's memories: named tensors at random addresses, and which of their bytes it may write."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 
@@ -8,18 +9,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from convdv.core.errors import SetupError
+from convdv.core.results import BY_THE_HOST
 from convdv.device.windows import Choices, place
+from convdv.device.windows import Span as WindowSpan
 
 from .address_picker import BLOCK, SPACE, Span, allocate, span_of
 
 MAX_BYTES = 3 << 30
+HOST_STAMP = (1 << 32) - 1  # the shadow entry of a byte that the host wrote last
 _FIRST_CYCLE = 2  # a shadow entry is 0 for forbidden, 1 for allowed, and this plus the cycle once written
 _NEARBY = 1 << 16  # further from a tensor than this, an address has nothing to do with it
+_REMEMBERED = 64  # regions that are gone, and that a stray access may still be aimed at
 
 
 @dataclass(frozen=True)
 class Region:
-    """A tensor, and the old bytes around it up to whole blocks."""
+    """A tensor or a driver's buffer, and the old bytes around it up to whole blocks.
+
+    `data` is a view of an array that has at least a block more on either side of the tensor.
+    """
 
     address: int
     size: int
@@ -28,6 +36,8 @@ class Region:
     writable: bool = False
     memory: str = ""
     tight: bool = False  # it has no bytes around it, since a small window has no room for them
+    is_buffer: bool = False  # the driver has allocated it
+    is_lasting: bool = False  # it is a buffer that outlives jobs
 
     @property
     def span(self) -> Span:
@@ -39,12 +49,22 @@ class Region:
         start = self.address - self.span[0]
         return slice(start, start + self.size)
 
+    def relate(self, address: int, name: str) -> tuple[int, str]:
+        """Return how far an address is from the tensor, which has this name, and the same in words."""
+        offset = address - self.address
+        if 0 <= offset < self.size:
+            return 0, f"byte {offset:,} of {name}"
+        distance, side = (-offset, "before the start") if offset < 0 else (offset - self.size + 1, "past the end")
+        return distance, f"{distance:,} {'byte' if distance == 1 else 'bytes'} {side} of {name}"
+
 
 class AddressSpace:
     """Holds the regions. `on_change` is called whenever the simulator's table of them has gone stale."""
 
     def __init__(self, on_change: Callable[[], None] = lambda: None) -> None:
         self._regions: dict[str, Region] = {}
+        self.former = deque[tuple[str, Region]](maxlen=_REMEMBERED)  # each with its name, and why it is gone
+        self.changes = 0
         self._on_change = on_change
         self.can_be_kept = True  # the tensors lie so that another job can read them
         self.checks_reads = self.allows_any_access = False
@@ -66,24 +86,45 @@ class AddressSpace:
         addresses |= allocate(free, taken.values(), alignment, np.random.default_rng(seed))
         for name, size in sizes.items():
             self._regions[name] = Region(addresses[name], size, _old_bytes(name, addresses[name], size, seed))
-        self._on_change()
+        self._changed()
         return {name: addresses[name] for name in sizes}
 
     def lay_out_in_windows(
         self, sizes: Mapping[str, int], choices: Choices, seed: int, pinned: Mapping[str, int], alignment: int
     ) -> None:
-        """Lay tensors out within their windows, in place of all other tensors."""
-        self._regions = {}
+        """Add such tensors within their windows."""
         self._check_request(sizes, alignment)
-        for name, address in place(sizes, choices, seed, alignment, pinned).items():
+        taken = [WindowSpan(region.memory, *region.span) for region in self._regions.values()]
+        for name, address in place(sizes, choices, seed, alignment, pinned, taken).items():
             old = _old_bytes(name, 0, sizes[name], seed)[: sizes[name]]
             self._regions[name] = Region(address, sizes[name], old, memory=choices[name][0].memory, tight=True)
-        self._on_change()
+        self._changed()
+
+    def give_to_driver(self, name: str, is_lasting: bool) -> None:
+        """Mark a region as one of the driver's buffers."""
+        self._regions[name] = replace(self._regions[name], is_buffer=True, is_lasting=is_lasting)
+
+    def is_free_of_buffers(self, address: int, size: int) -> bool:
+        """Return whether a tensor could lie here without sharing a block with one of the driver's buffers."""
+        start, end = span_of(address, size)
+        spans = (region.span for region in self._regions.values() if region.is_buffer)
+        return all(end <= other_start or other_end <= start for other_start, other_end in spans)
 
     def release(self, keep: Collection[str] = ()) -> None:
-        """Drop every tensor but those named. Views of them stay valid."""
-        self._regions = {name: region for name, region in self._regions.items() if name in keep}
-        self._on_change()
+        """Drop all but the lasting buffers and the tensors that are named. Views of them stay valid."""
+        passing = [name for name, region in self._regions.items() if region.is_buffer and not region.is_lasting]
+        self.take_out(passing, "which was freed when its job ended")
+        self._regions = {name: region for name, region in self._regions.items() if name in keep or region.is_lasting}
+        self._changed()
+
+    def take_out(self, names: Iterable[str], why: str) -> "AddressSpace":
+        """Put regions out of the device's reach, and return a space that holds them. `why` follows their names."""
+        gone = AddressSpace()
+        gone._regions = {name: self._regions.pop(name) for name in list(names)}
+        if gone._regions:
+            self.former.extend((f"{name}, {why}", region) for name, region in gone._regions.items())
+            self._changed()
+        return gone
 
     def address(self, name: str) -> int:
         return self._regions[name].address
@@ -101,36 +142,47 @@ class AddressSpace:
         shadow = np.zeros(region.data.size, np.uint32)
         shadow[region.tensor] = True if allowed is None else allowed.ravel().astype(bool, copy=False)
         self._regions[name] = replace(region, shadow=shadow, writable=True)
-        self._on_change()
+        self._changed()
 
     def forbid_writes(self) -> None:
-        """Make every tensor read-only. `written_at` still tells of the writes so far."""
-        self._regions = {name: replace(region, writable=False) for name, region in self._regions.items()}
-        self._on_change()
+        """Make every tensor read-only, but no buffer. `written_at` still tells of the writes so far."""
+        for name, region in self._regions.items():
+            if not region.is_buffer:
+                self._regions[name] = replace(region, writable=False)
+        self._changed()
 
     def check_reads(self, checked: bool = True) -> None:
         """Make a read that touches no tensor a fault."""
         self.checks_reads = checked
-        self._on_change()
+        self._changed()
 
     def allow_any_access(self) -> None:
         """Until the next job begins, no read or write is a fault. A write that would be one is dropped."""
         self.allows_any_access = True
-        self._on_change()
+        self._changed()
 
     def written_at(self, name: str) -> NDArray[np.int64]:
-        """Return for each byte the job's cycle of its last write since `allow_writes`, or -1."""
+        """Return for each byte the job's cycle of its last write since `allow_writes`, `BY_THE_HOST`, or -1."""
         region = self._regions[name]
         if region.shadow is None:
             return np.full(region.size, -1, np.int64)
         cycles = np.subtract(region.shadow[region.tensor], _FIRST_CYCLE, dtype=np.int64)
-        return np.maximum(cycles, -1, out=cycles)
+        np.maximum(cycles, -1, out=cycles)
+        cycles[cycles == HOST_STAMP - _FIRST_CYCLE] = BY_THE_HOST
+        return cycles
 
     def describe(self, address: int, memory: str = "") -> str:
         """Say where an address lies from the nearest tensor. The byte right after one is 1 byte past its end."""
-        places = [_relate(address, name, region) for name, region in self._regions.items() if region.memory == memory]
+        places = [region.relate(address, name) for name, region in self._regions.items() if region.memory == memory]
         distance, words = min(places, default=(SPACE, ""))
+        for name, region in reversed(self.former) if distance else ():
+            if region.memory == memory and 0 <= address - region.address < region.size:
+                return region.relate(address, name)[1]
         return words if distance <= _NEARBY else "far from every tensor"
+
+    def _changed(self) -> None:
+        self.changes += 1
+        self._on_change()
 
     def _check_request(self, sizes: Mapping[str, int], alignment: int) -> None:
         if alignment < 1 or alignment & (alignment - 1):
@@ -159,11 +211,3 @@ def _old_bytes(name: str, address: int, size: int, seed: int) -> NDArray[np.uint
     start, end = span_of(address, size)
     first = BLOCK - (address - start)
     return noise[first : first + end - start]
-
-
-def _relate(address: int, name: str, region: Region) -> tuple[int, str]:
-    offset = address - region.address
-    if 0 <= offset < region.size:
-        return 0, f"byte {offset:,} of {name}"
-    distance, side = (-offset, "before the start") if offset < 0 else (offset - region.size + 1, "past the end")
-    return distance, f"{distance:,} {'byte' if distance == 1 else 'bytes'} {side} of {name}"

@@ -1,4 +1,4 @@
-// The bytes behind the harness's memory: a table of regions whose NumPy arrays Python owns (agents/memory/regions.py).
+// The bytes behind the harness's memory: a table of regions whose NumPy arrays Python owns (regions.py).
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
@@ -8,7 +8,8 @@
 
 namespace {
 
-// A shadow entry says of one byte: 0 forbidden, 1 allowed, n >= 2 written in cycle n - 2.
+// A shadow entry says of one byte: 0 forbidden, 1 allowed, n >= 2 written in cycle n - 2. The last value is
+// the host's.
 constexpr uint32_t kForbidden = 0;
 constexpr uint64_t kFirstCycle = 2;
 
@@ -131,7 +132,7 @@ void convdv_read(uint32_t memory, unsigned long long address, uint32_t count, ui
 
 int convdv_write(uint32_t memory, unsigned long long address, uint32_t count, const uint32_t* data, uint32_t strobes,
                  unsigned long long cycle, uint8_t store) {
-  const uint32_t stamp = std::min<uint64_t>(cycle + kFirstCycle, UINT32_MAX);
+  const uint32_t stamp = std::min<uint64_t>(cycle + kFirstCycle, UINT32_MAX - 1);
   const Region* whole = find(memory, address, count);
   int stray = -1;
   for (uint32_t lane = 0; lane < count; ++lane) {

@@ -21,6 +21,7 @@ class RegionTable:
         self._library.convdv_set_regions.argtypes = [pointer, word, ctypes.c_uint64]
         self._library.convdv_read.argtypes = [word, ctypes.c_uint64, word, pointer]
         self._library.convdv_store.argtypes = [ctypes.c_uint64, word, pointer]
+        self._library.convdv_note_read.argtypes = [word, ctypes.c_uint64, word]
         self._library.convdv_take_stale_reads.restype = ctypes.c_uint64
         self._library.convdv_memory_name.restype = ctypes.c_char_p
 
@@ -33,6 +34,10 @@ class RegionTable:
 
     def set_rules(self, check_reads: bool, allow_any_access: bool) -> None:
         self._library.convdv_set_rules(check_reads, allow_any_access)
+
+    def note_read(self, memory: str, address: int, size: int) -> None:
+        """Count a read by the host among the stale ones, if a write to those bytes still waits for its response."""
+        self._library.convdv_note_read(self._number(memory), address, size)
 
     def take_stale_reads(self) -> tuple[int, int]:
         """Return how many beats have got old data since the last call, and the address of the first."""

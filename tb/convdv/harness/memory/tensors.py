@@ -1,11 +1,13 @@
 """A job's tensors in device memory. This is all that the host does with tensor data: place it and read it back."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from convdv.core.cases import Arrays, Case, Conditions
 from convdv.core.errors import CheckError, SetupError
+from convdv.core.results import BY_THE_HOST
 from convdv.device.base import Device, memory_sizes, windows_of
 from convdv.device.packing import Packed
 from convdv.device.windows import Choices, Window, Windows, choices_for
@@ -22,10 +24,18 @@ Reaches = Callable[[str], list[int]]  # for each port of a memory, how many byte
 class Tensors:
     """One job's buffers in device memory. Making it lays them out and fills in the inputs.
 
-    An input that an earlier job has left in memory under the same label stays as it is.
+    An input that an earlier job has left in memory under the same label stays as it is. `place` is the job's number
+    among several that overlap, whose tensors stay too.
     """
 
-    def __init__(self, case: Case, device: Device, memory: AddressSpace, reaches: Reaches = lambda _: [SPACE]) -> None:
+    def __init__(
+        self,
+        case: Case,
+        device: Device,
+        memory: AddressSpace,
+        reaches: Reaches = lambda _: [SPACE],
+        place: int | None = None,
+    ) -> None:
         job, conditions = case.job, case.conditions
         stored, tables = device.stored(job), device.tables(job)
         if clashes := sorted(tables.keys() & stored.keys()):
@@ -35,17 +45,16 @@ class Tensors:
         self._formats = _formats(stored, job.inputs | job.results)
         self._labels = {key: key for key in sizes} | {"out": job.result.name} | dict(conditions.labels)
 
-        windows = windows_of(device)
-        reach = min(reaches(""), default=0)
-        if not windows and reach > SPACE:
-            windows = Window(0, reach)
-        _check_reach(choices_for(windows or Window(0, SPACE), list(sizes)), reaches)
-
-        # One job's result may lie in the wrong window for the next job's input, or in the wrong format.
-        can_be_kept = not windows and not any(isinstance(form, Packed) for form in stored.values())
-        memory.release(conditions.keep if can_be_kept and memory.can_be_kept else ())
-        memory.can_be_kept = can_be_kept
-        memory.forbid_writes()
+        windows = windows_within_reach(device, list(sizes), reaches)
+        if place:
+            self._labels = {key: f"{label} of job {place}" for key, label in self._labels.items()}
+            conditions = replace(conditions, addresses={}, reuses=None)
+        else:
+            # One job's result may lie in the wrong window for the next job's input, or in the wrong format.
+            can_be_kept = not windows and not any(isinstance(form, Packed) for form in stored.values())
+            memory.release(conditions.keep if can_be_kept and memory.can_be_kept else ())
+            memory.can_be_kept = can_be_kept
+            memory.forbid_writes()
         fresh = {key: size for key, size in sizes.items() if self._labels[key] not in memory.regions}
         self._lay_out(fresh, windows, conditions)
         self.addresses = {key: memory.address(self._labels[key]) for key in sizes}
@@ -67,6 +76,15 @@ class Tensors:
         if "workspace" in self.addresses:
             self._memory.allow_writes(self._labels["workspace"])
 
+    def withdraw(self) -> None:
+        """Put the tensors out of the device's reach, since other jobs go on. They can still be checked."""
+        self._memory = self._memory.take_out(map(self._labels.__getitem__, self.addresses), "which has ended")
+
+    def bytes_from_host(self) -> int:
+        """Return how many bytes of the results the driver wrote, and not the device."""
+        cycles = (self._memory.written_at(self._labels[key]) for key in self._roles)
+        return sum(int(np.count_nonzero(written == BY_THE_HOST)) for written in cycles)
+
     def outputs(self) -> Arrays:
         """Return the results that lie in memory, in logical order."""
         return {key: self._formats[key].unpack(self._bytes(key)) for key in self._roles}
@@ -75,7 +93,7 @@ class Tensors:
         """Return the elements that were never written, for each result that has any."""
         found = {}
         for key, roles in self._roles.items():
-            missing = (self._memory.written_at(self._labels[key]) < 0) & (roles == Role.ELEMENT)
+            missing = (self._memory.written_at(self._labels[key]) == -1) & (roles == Role.ELEMENT)
             if missing.any() and (elements := self._formats[key].elements_in(missing, self._bytes(key))).any():
                 found[key] = elements
         return found
@@ -94,7 +112,8 @@ class Tensors:
     def _lay_out(self, sizes: Mapping[str, int], windows: Windows | None, conditions: Conditions) -> None:
         labelled = {self._labels[key]: size for key, size in sizes.items()}
         pinned = {self._labels[key]: conditions.addresses[key] for key in sizes if key in conditions.addresses}
-        if conditions.reuses and not pinned and not self._memory.regions:
+        is_empty = all(region.is_buffer for region in self._memory.regions.values())
+        if conditions.reuses and not pinned and is_empty:
             seed, alignment = conditions.seed, conditions.alignment
             reused = reused_addresses(conditions.reuses, sizes, windows, seed, alignment, self._labels["out"])
             pinned = {self._labels[key]: address for key, address in reused.items()}
@@ -103,6 +122,8 @@ class Tensors:
             by_label = {self._labels[key]: own for key, own in choices.items()}
             self._memory.lay_out_in_windows(labelled, by_label, conditions.seed, pinned, conditions.alignment)
         else:
+            is_free = self._memory.is_free_of_buffers
+            pinned = {label: address for label, address in pinned.items() if is_free(address, labelled[label])}
             self._memory.lay_out(labelled, conditions.seed, pinned, conditions.alignment)
 
     def _written(self, key: str, offset: int) -> tuple[int, int]:
@@ -110,6 +131,16 @@ class Tensors:
 
     def _bytes(self, key: str) -> np.ndarray[tuple[int, ...], np.dtype[np.uint8]]:
         return self._memory.view(self._labels[key])
+
+
+def windows_within_reach(device: Device, names: Sequence[str], reaches: Reaches) -> Windows | None:
+    """Return where tensors or buffers of these names may lie, or None for anywhere in 32 bits."""
+    windows = windows_of(device)
+    reach = min(reaches(""), default=0)
+    if not windows and reach > SPACE:
+        windows = Window(0, reach)
+    _check_reach(choices_for(windows or Window(0, SPACE), names), reaches)
+    return windows
 
 
 def _formats(

@@ -66,7 +66,7 @@ class ResetPin(Port):
     checks: ClassVar = {"mid_job_resets": "a reset in mid-job"}
 
     def __post_init__(self) -> None:
-        _check_level(self.active)
+        check_level(self.active)
         check_count("cycles", self.cycles)
 
     def wire(self, name: str, wrapper: Wrapper) -> None:
@@ -139,7 +139,7 @@ class DonePin(Port):
     ends_launches = True
 
     def __post_init__(self) -> None:
-        _check_level(self.active)
+        check_level(self.active)
 
     def wire(self, name: str, wrapper: Wrapper) -> None:
         wire = wire_of(wrapper.port(name, self.port, "output", is_bit=True))
@@ -173,6 +173,7 @@ def check_count(name: str, value: object) -> None:
         raise ValueError(f"{name} must be a whole number from 1, not {value!r}")
 
 
-def _check_level(active: object) -> None:
+def check_level(active: object) -> None:
+    """Raise ValueError unless an option is a level."""
     if active not in (0, 1):
         raise ValueError(f"active must be 0 or 1, not {active!r}")

@@ -1,6 +1,5 @@
 """Compiles the bench's C++ into libraries that Icarus loads."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from convdv.harness import MEMORY_SOURCE
 from convdv.ports.stream import ENGINE_SOURCE
 from convdv.tools.cache import entry_for, fill_once
 from convdv.tools.runner import run_tool
-from convdv.tools.toolchain import icarus, verilator
+from convdv.tools.toolchain import build_tool, icarus
 
 _HERE = Path(__file__).parent
 HARNESS_PLUGIN = (MEMORY_SOURCE, _HERE / "convdv_regions_vpi.cpp")
@@ -30,12 +29,9 @@ def library(sources: Sequence[Path]) -> Path:
 
 def _compile(sources: Sequence[Path], built: Path) -> None:
     """Compile with the compiler that Verilator uses."""
-    tool = verilator()
-    compiler = next(tool.path.parent.glob("*-conda-*-c++"), None) or shutil.which("c++")
-    if not compiler:
-        raise SetupError("the testbench's plug-in for Icarus needs a C++ compiler, and PATH has no c++")
+    compiler = build_tool("c++")
     headers = icarus().path.resolve().parents[1] / "include/iverilog"
-    command: list[str | Path] = [compiler, *_FLAGS.split(), f"-I{headers}", *sources, "-ldl", "-o", built]
-    finished = run_tool(command, built.parent, environment=tool.environment)
+    command: list[str | Path] = [compiler.path, *_FLAGS.split(), f"-I{headers}", *sources, "-ldl", "-o", built]
+    finished = run_tool(command, built.parent, environment=compiler.environment)
     if finished.status:
         raise SetupError(f"cannot compile the testbench's plug-in for Icarus:\n{finished.output}")

@@ -1,0 +1,113 @@
+"""Several jobs in flight, in memory and on streams."""
+
+import json
+import re
+
+import pytest
+
+from commands import CHECKOUT, convdv
+from convdv.config.channel import SimRequest
+from convdv.config.sim_config import SimConfig
+from convdv.core.results import OVERLAPS
+from convdv.run.launch import simulate
+from convdv.testlib.discovery import find_test
+from first_failure import first_failure
+from system.drivers.engine import small_copy
+from system.ports.designs import copy_of, edit
+
+
+def results_of(adapter, folder, count):
+    cases = find_test("overlap", adapter).specs(1, count)
+    return list(simulate(SimRequest(SimConfig(device=adapter, test="overlap"), cases), folder))
+
+
+def test_each_job_gets_a_verdict_and_they_end_out_of_order(tmp_path):
+    adapter = small_copy(tmp_path, jobs_in_flight=2)
+    tell = 'int puts(const char *); if (head % SLOTS == (slot + 1) % SLOTS && slots_in_use != bit) puts("overtook");'
+    edit(tmp_path / "driver.c", "slots_in_use &= ~bit;", f"{tell} slots_in_use &= ~bit;")
+    results = results_of(adapter, tmp_path, 20)
+    cases = [spec.load(SimConfig(device=adapter).load_device()) for spec in find_test("overlap", adapter).specs(1, 20)]
+    assert sorted(result.name for result in results) == sorted(job.name for case in cases for job in case.members)
+    assert [result.name for result in results if not result.is_step] == [case.name for case in cases]
+    assert all(result.status == "passed" and result.metrics["cycles"] for result in results)
+    assert any("overlaps/matmul,behind_matmul" in result.bins for result in results)
+    assert "overtook" in (tmp_path / "sim.log").read_text()
+
+
+def test_jobs_that_do_not_fit_side_by_side_take_turns_and_the_summary_says_so(tmp_path):
+    adapter = small_copy(tmp_path, jobs_in_flight=2)
+    windows = '{"x": Window(0, 64, fixed=True), "*": Window(4096, 4096)}'
+    edit(
+        adapter,
+        "    max_in_flight",
+        f"    from convdv import Window\n    address_windows = {windows}\n    max_in_flight",
+    )
+    outcome = convdv("sim", "overlap", "--device", adapter, "--count=3", cwd=tmp_path)
+    assert (outcome.status, "not exercised in this run: several jobs in flight" in outcome.out) == (0, True), outcome
+
+
+def test_a_write_into_the_result_of_a_job_that_has_ended_is_caught(tmp_path):
+    adapter = small_copy(tmp_path, jobs_in_flight=2)
+    edit(tmp_path / "driver.c", "convdv_address(y)", "head > 2 ? ring[0].y : convdv_address(y)")
+    edit(adapter, '"m": range(1, 5), "n": range(1, 5)', '"m": [1], "n": [1]')
+    summary = first_failure(adapter, "overlap", tmp_path, count=3)
+    assert re.search(r"stray write to \w+ \(byte 0 of y of job 1, which has ended\)", summary), summary
+
+
+def test_a_job_that_hangs_beside_others_is_the_one_that_fails(tmp_path):
+    adapter = small_copy(tmp_path, jobs_in_flight=2)
+    edit(tmp_path / "driver.c", "slots_in_use &= ~bit;", "while (slot == 1) {}\nslots_in_use &= ~bit;")
+    *_, failed = results_of(adapter, tmp_path, 1)
+    assert failed.failure.kind == "hang"
+    assert dict(failed.failure.details)["overlap"].startswith("this is job 2 of")
+
+
+def test_a_fault_that_needs_no_overlap_is_saved_without_one(tmp_path):
+    adapter = small_copy(tmp_path, jobs_in_flight=2)
+    edit(tmp_path / "driver.c", "convdv_address(y)", "convdv_address(y) + 4")
+    outcome = convdv(
+        "sim", "overlap", "--device", adapter, "--count=1", "--seed=1", "--out=out", "--no-debug", cwd=tmp_path
+    )
+    assert "it fails by itself too" in outcome.out, outcome
+    assert not list((tmp_path / "out/failures").rglob("with-job/*"))
+
+
+@pytest.mark.slow
+def test_a_bug_that_needs_an_overlap_says_so_and_is_minimised_with_its_partner(tmp_path):
+    adapter = small_copy(tmp_path, jobs_in_flight=2)
+    edit(tmp_path / "writer.sv", "results[chosen]", "results[!valid[0]]")
+    options = ["--device", adapter, "--seed=1", "--out=out", "--repair-seconds=0"]
+    outcome = convdv("sim", "overlap", *options, cwd=tmp_path)
+    assert outcome.status == 1, outcome
+    assert re.match(r"an overlap with job-\S+.*; it passes when they run one at a time", outcome.line("needs"))
+    assert re.match(r"job \d, (ahead of|behind) it: .*matmul", outcome.line("with"))
+
+    folder = next((tmp_path / "out/failures").rglob("min.toml")).parent
+    replay = json.loads((folder / "min.replay.json").read_text())
+    assert len(replay["ahead"] + replay["behind"]) == 1
+    for name in ("job.toml", "min.toml"):
+        again = convdv("run", folder / name, "--device", adapter, "--out=again", "--no-debug", cwd=tmp_path)
+        assert (again.status, again.line("first") == outcome.line("first") or name == "min.toml") == (1, True), again
+
+    edit(adapter, "max_in_flight = 2", "max_in_flight = 1")
+    assert convdv("sim", "matmul", *options, cwd=tmp_path).status == 0
+
+
+def test_a_streaming_device_gets_its_jobs_without_a_gap(tmp_path):
+    adapter = copy_of(CHECKOUT / "examples/line_buffer", tmp_path / "sound")
+    edit(adapter, "    rst =", "    max_in_flight = 3\n    rst =")
+    racing = copy_of(adapter.parent, tmp_path / "racing")
+    edit(adapter, '"relu": [False, True]', '"relu": [True]')
+    results = results_of(adapter, tmp_path, 6)
+    assert all(result.status == "passed" for result in results)
+    assert any(OVERLAPS in result.exercised for result in results)
+    # The pin `relu` belongs to one job at a time.
+    assert "outputs differ" in first_failure(racing, "overlap", tmp_path, count=10)
+
+
+@pytest.mark.slow
+def test_pulses_wake_each_job_in_flight(tmp_path):
+    """The example's interrupt is a level, so here each cycle of it counts as a pulse."""
+    adapter = small_copy(tmp_path, jobs_in_flight=2)
+    edit(adapter, 'InterruptPin("irq")', 'InterruptPin("irq", pulse=True)')
+    assert first_failure(adapter, "overlap", tmp_path, count=6) == ""
