@@ -12,7 +12,7 @@ from convdv.core.results import OVERLAPS
 from convdv.run.launch import simulate
 from convdv.testlib.discovery import find_test
 from first_failure import first_failure
-from system.drivers.engine import small_copy
+from system.drivers.engine import EXAMPLE, small_copy
 from system.ports.designs import copy_of, edit
 
 
@@ -91,6 +91,15 @@ def test_a_bug_that_needs_an_overlap_says_so_and_is_minimised_with_its_partner(t
 
     edit(adapter, "max_in_flight = 2", "max_in_flight = 1")
     assert convdv("sim", "matmul", *options, cwd=tmp_path).status == 0
+
+
+@pytest.mark.nightly
+def test_an_edit_that_only_keeps_jobs_apart_is_no_fix(tmp_path):
+    adapter = copy_of(EXAMPLE, tmp_path)
+    edit(tmp_path / "writer.sv", "results[chosen]", "results[!valid[0]]")
+    outcome = convdv("sim", "overlap", "--device", adapter, "--seed=1", "--count=1", cwd=tmp_path)
+    assert outcome.status == 1
+    assert "\n  fix " not in outcome.out or "writer.sv" in outcome.line("suspect"), outcome
 
 
 def test_a_streaming_device_gets_its_jobs_without_a_gap(tmp_path):

@@ -212,6 +212,8 @@ class _Investigation:
         seconds = self._settings.repair_seconds
         if self._is_fixed or seconds == 0 or (seconds is None and not self._runs_other_jobs):
             return Suspects()
+        if evidence.smallest.failure.kind == "driver":  # it names its line, which is not in the RTL
+            return Suspects()
         suspects = find_suspects(evidence, hints, seconds, self._folder)
         self._tell(suspects.lines)
         return suspects

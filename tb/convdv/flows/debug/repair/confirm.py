@@ -12,6 +12,7 @@ from convdv.config.channel import SimRequest
 from convdv.config.sim_config import ZERO_STATE, state_seed
 from convdv.core.cases import Case
 from convdv.core.errors import SetupError
+from convdv.core.timing import BusTiming
 from convdv.flows.debug.neighbours import Evidence
 from convdv.run.launch import simulate
 from convdv.run.scheduler import run_tasks
@@ -23,6 +24,7 @@ from .edit import Edit
 
 _FRESH_JOBS = 100
 _FRESH_SEED = 77_003  # any serves that a run is unlikely to have had
+_CLOSE_OVERLAPS = 8
 _MOST_FRESH_CYCLES = 3_000_000
 _POWER_UPS = 3  # besides the failure's own
 _POWER_UPS_FOR_A_RESET = 11  # another build has other random values, so a missing reset may pass by luck
@@ -49,6 +51,12 @@ class Confirmation:
             if cycles > _MOST_FRESH_CYCLES:
                 break
         return cases
+
+    @cached_property
+    def close_overlaps(self) -> list[Case]:
+        """Fresh jobs that each start right behind one like them, with no stalls."""
+        alone = (case.alone.under(timing=BusTiming(), distance=0) for case in self.fresh_cases[:_CLOSE_OVERLAPS])
+        return [case.under(ahead=(replace(case, name=f"{case.name}.1"),)) for case in alone]
 
     @property
     def other_jobs(self) -> int:

@@ -38,6 +38,7 @@ _MOST_OF_EACH = 10  # failing and passing jobs that rank an edit
 _POWER_UPS = 12  # to try, until the build with switches fails as the ordinary one did
 _SECONDS_PER_RUN = 20  # after which an edit counts as an endless loop; a large design gets more
 _MOST_PARTIAL = 5
+_MOST_SLOWDOWN = 1.1
 _MORE_TIME = "`convdv debug --repair-seconds` allows more work"
 
 
@@ -180,6 +181,8 @@ class _Search:
             fresh = self.confirmation.fresh_cases[:_FRESH_JOBS_FIRST]
             passed += self._score(workers, [number], fresh)[0]
             if passed == len(self._cases) + len(fresh):
+                if self._avoids_overlaps(workers, number):
+                    return False
                 self._work_left -= 2 * self._build_work
                 if self.confirmation.passes(edit):
                     return True
@@ -187,6 +190,20 @@ class _Search:
             self._scores[edit] = passed
             self._line_scores[edit.place] = max(passed - 1, self._line_scores.get(edit.place, 0))
         return False
+
+    def _avoids_overlaps(self, workers: Workers, number: int) -> bool:
+        """Return whether an edit slows jobs in flight down. It then passes by keeping them apart, and mends nothing."""
+        if not self._trial.case.conditions.partners:
+            return False
+
+        def cycles(worker: Worker, edit: int) -> list[float | None]:
+            switch_on(edit, worker.folder)
+            results = [worker.run([case])[-1] for case in self.confirmation.close_overlaps]
+            return [None if result.is_of_a_partner else result.metrics.get("cycles") for result in results]
+
+        self._work_left -= 2 * _WORK_PER_RUN * len(self.confirmation.close_overlaps)
+        pairs = [(old, new) for old, new in zip(*workers.map(cycles, [NO_EDIT, number]), strict=True) if old and new]
+        return sum(new / old for old, new in pairs) > _MOST_SLOWDOWN * len(pairs)
 
     def _score(self, workers: Workers, numbers: Sequence[int], cases: Sequence[Case]) -> list[int]:
         """Return how many of the cases in a row pass with each edit."""
