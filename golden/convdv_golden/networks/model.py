@@ -1,6 +1,6 @@
 """A trained model as its readers give it: layers in order, each a job where one can express it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -63,6 +63,10 @@ class Layer:
         is_view: Whether it only gives the bytes of its one input another shape.
         slack: The steps by which a right integer result may be off, as a softmax's may.
         host_macs: The multiply-adds of a layer without a job, or None if they cannot be counted.
+        settled_job: If keys of the job are computed by the model, as a dynamic zero point is, this gives the job for
+            the tensors that the layer has read. `job` then has the same shapes, and typical values for those keys.
+        is_stopped: Whether nothing can run it, as with a custom operator and all that depends on one. `why_host` says
+            why, and the runtime gives none of its tensors.
     """
 
     name: str
@@ -76,6 +80,8 @@ class Layer:
     is_view: bool = False
     slack: int = 0
     host_macs: int | None = 0
+    settled_job: Callable[[Arrays], Job] | None = None
+    is_stopped: bool = False
 
     @property
     def macs(self) -> int | None:
