@@ -37,6 +37,8 @@ class SimRequest(NamedTuple):
     # A feed is for cases that depend on the results before them, such as a model's layers. It is given a function
     # that runs one case in the simulator, and yields the results.
     feed: Callable[[RunCase], Iterator[Result]] | None = None
+    fed_jobs: int = 0  # how many jobs the feed runs, since a case may take several
+    fed_so_far: Callable[[], Sequence[Case]] | None = None  # returns those that it has run
 
 
 class Awaited(NamedTuple):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from convdv.core.cases import Arrays
 from convdv.core.coverpoints import Coverpoint, Cross
@@ -65,6 +66,7 @@ class Device:
     floats: ClassVar[Floats | None] = None  # if it flushes subnormals or truncates
     job_options: ClassVar[Mapping[str, Option | Tensor]] = {}  # keys and input arrays of its own
     job_results: ClassVar[Mapping[str, Tensor]] = {}  # `out` in another shape or type, and further results
+    max_distance: ClassVar[int] = 1  # the steps by which a layer with its `requantiser` may be off a model's runtime
     address_windows: ClassVar[Windows | None] = None  # where tensors may lie in memory; without it, anywhere
     max_in_flight: ClassVar[int] = 1  # how many calls of `launch` or `run` may be under way at once
     edges: Sequence[int] = (4,)  # widths that random sizes should fall on either side of
@@ -130,6 +132,19 @@ class Device:
         """
         vars(self).get("_convdv_computed", []).append((job, inputs))
         return float_results(job, inputs, floats) if (floats := floats_of(self)) else compute(job, inputs)
+
+    def requantiser(self, job: AdapterJob, scales: NDArray[np.float64]) -> Mapping[str, Any] | None:
+        """Convert a model's scales for a device that cannot round as the model's runtime does.
+
+        Args:
+            job: A layer of the model, as a job with the runtime's rule.
+            scales: For each output channel, the real number by which the layer multiplies its sums.
+
+        Returns:
+            The job keys that make the device do about the same, such as `requant`, `multiplier` and `shift`. An array
+            has an entry for each channel. With None, the device gives raw sums if it can.
+        """
+        return None
 
     def peak_macs(self, job: AdapterJob) -> float | None:
         """Return the most multiply-adds a cycle for the job's type, or None if that is not known."""

@@ -89,6 +89,7 @@ def _value_fault(device: Device | type[Device]) -> str | None:
         "vhdl_libraries": (_are_libraries, "a dict from each library's name to a list of files"),
         "cells": (lambda value: isinstance(value, _TEXT) or _holds(value, _TEXT), "a vendor's name or a folder"),
         "max_in_flight": (lambda value: isinstance(value, Integral) and int(value) >= 1, "a whole number from 1"),
+        "max_distance": (lambda value: isinstance(value, Integral) and int(value) >= 0, "a whole number from 0"),
         "edges": (lambda value: _holds(value, Integral) and len(value), "a list of one or more widths"),
         "configs": (_are_configs, "a dict of dicts of parameters"),
         "waivers": (lambda value: not value or isinstance(value, _TEXT), "the path of one file"),

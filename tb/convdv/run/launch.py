@@ -67,7 +67,7 @@ def _run_cases(build: Build, request: SimRequest, folder: Path, limits: Limits) 
 def _run_feed(build: Build, request: SimRequest, folder: Path, limits: Limits) -> Iterator[Result]:
     """Let the feed run its cases one by one, in a simulator that waits for each."""
     assert request.feed
-    waiting = request._replace(cases=[Awaited(case.name) for case in request.cases], feed=None)
+    waiting = request._replace(cases=[Awaited("job")] * request.fed_jobs, feed=None, fed_so_far=None)
     with started(build, waiting, folder, limits) as process:
         yield from request.feed(lambda case: process.next_result(case.name, case))
         process.send(None)  # in case the feed has stopped early

@@ -45,7 +45,7 @@ def hosted(out):
 
 
 def integer_network(path):
-    """line_buffer takes `first` and `last`, but not the four filters of `wide`."""
+    """line_buffer takes `first` and `last` whole, and the four filters of `wide` in two jobs."""
     net = Builder((1, 2, 11, 9), np.int8)
     x = "x"
     for name, shape in {"first": (3, 2), "wide": (4, 3), "last": (2, 4)}.items():
@@ -54,6 +54,12 @@ def integer_network(path):
         if name != "last":
             x = net.node("Cast", net.node("Div", sums, net.constant(2048, np.int32)), to=TensorProto.INT8)
     return net.save(path, sums, dtype=TensorProto.INT32)
+
+
+def with_fault(line):
+    """Return line_buffer's adapter with another line to drive its pin `relu`."""
+    text = LINE_BUFFER.read_text().replace("self.dut.relu.value = job.relu", line)
+    return text.replace("line_buffer_conv.v", str(LINE_BUFFER.with_name("line_buffer_conv.v")))
 
 
 def test_an_onnx_model_runs_in_one_simulator_under_stalls(tmp_path):
@@ -106,25 +112,37 @@ def test_a_planted_bug_is_pinned_to_its_layer(planted_rtl, tmp_path):
     assert entries(tmp_path / "again")[0]["message"] == jobs[-1]["message"]
 
 
-def test_a_streaming_device_leaves_the_host_what_is_outside_its_limits(tmp_path):
+def test_a_streaming_device_gets_in_tiles_what_is_outside_its_limits(tmp_path):
     path = integer_network(tmp_path / "integers.onnx")
-    outcome = convdv("model", path, "--device", LINE_BUFFER, "--out", tmp_path / "out")
+    outcome = convdv("model", path, "--device", LINE_BUFFER, "--stalls=1", "--out", tmp_path / "out")
     assert outcome.status == 0, outcome.out + outcome.err
-    assert [entry["job"] for entry in entries(tmp_path / "out")] == ["first", "last"]
-    assert hosted(tmp_path / "out")["wide"].startswith("outside the device's limits: k: the device takes")
+    jobs = [(entry["job"], entry.get("jobs")) for entry in entries(tmp_path / "out")]
+    assert jobs == [("first", None), ("wide", 2), ("last", None)]
+    assert (tmp_path / "out/report.html").read_text().count("<rect") == 3
+
+
+def test_a_tile_that_needs_the_one_before_it_replays(tmp_path):
+    path = integer_network(tmp_path / "integers.onnx")
+    fault = 'self.dut.relu.value, self.before = getattr(self, "before", None) == job, job'
+    (tmp_path / "device.py").write_text(with_fault(fault))
+    failed = convdv("model", path, "--device=device.py", "--no-debug", "--out=out", cwd=tmp_path)
+    assert (failed.status, "FAIL wide: " in failed.out) == (1, True), failed
+    assert failed.line("part").startswith("job 2 among the layer's 2 jobs")
+    assert failed.line("needs").startswith("wide, job 1 to run first")
+    assert convdv(*failed.replay_arguments[:-1], "--no-debug", "--out=again", cwd=tmp_path).status == 1
 
 
 def test_a_wrong_layer_stops_the_run_and_replays_without_the_model(tmp_path):
     path = integer_network(tmp_path / "integers.onnx")
-    (tmp_path / "device.py").write_text(
-        LINE_BUFFER.read_text()
-        .replace('line_buffer_conv.v",', f'{LINE_BUFFER.with_name("line_buffer_conv.v")}",')
-        .replace("self.dut.relu.value = job.relu", "self.dut.relu.value = job.c == 4")  # as in `last` alone
-    )
+    (tmp_path / "device.py").write_text(with_fault("self.dut.relu.value = job.c == 4"))  # as in `last` alone
     failed = convdv("model", path, "--device=device.py", "--no-debug", "--out=out", cwd=tmp_path)
     assert (failed.status, "FAIL last: " in failed.out) == (1, True), failed
     jobs = entries(tmp_path / "out")
-    assert [(job["job"], job["status"]) for job in jobs] == [("first", "passed"), ("last", "failed")]
+    assert [(job["job"], job["status"]) for job in jobs] == [
+        ("first", "passed"),
+        ("wide", "passed"),
+        ("last", "failed"),
+    ]
 
     path.unlink()
     assert convdv(*failed.replay_arguments[:-1], "--no-debug", "--out=again", cwd=tmp_path).status == 1
@@ -144,10 +162,10 @@ def test_a_plan_lists_models_as_tests(tmp_path):
     assert outcome.status == 1, outcome.out + outcome.err
     results = json.loads((tmp_path / "out/results.json").read_text())
     runs = [(entry["test"], entry["status"], entry["passed"], entry["not_run"]) for entry in results["runs"]]
-    assert runs == [("integers", "passed", 2, 0), ("misled", "failed", 0, 1)]
+    assert runs == [("integers", "passed", 3, 0), ("misled", "failed", 0, 2)]
     assert results["features"][0]["status"] == "passed"
     assert "convdv model plans/integers.onnx --seed 1001 --stalls 1001" in (tmp_path / "out/report.html").read_text()
-    assert "NOTE layers of integers that the host runs, on default: 2 Div, 2 Cast, 1 ConvInteger" in outcome.out
+    assert "NOTE layers of integers that the host runs, on default: 2 Div, 2 Cast" in outcome.out
     replayed = convdv(*outcome.replay_arguments[:-1], "--no-debug", cwd=tmp_path)
     assert replayed.status == 1
     assert "differ from the job's expect" in replayed.out

@@ -64,6 +64,8 @@ def add_history(result: Result, request: SimRequest, index: int) -> Result:
     if result.failure.kind in ("timeout", "expect"):
         return result
     before = request.cases[index - min(result.earlier, MOST_EARLIER) : index]
+    if request.fed_so_far:
+        before = request.fed_so_far()[-1 - MOST_EARLIER : -1]
     try:
         alone = _by_itself(result, request, index)._replace(sim_config=request.sim_config)
         if alone.case.conditions.partners and (explained := _with_fewest_partners(result, alone)):

@@ -70,6 +70,10 @@ class LiveTensors:
         if "out" in conditions.labels and name in self._last_reader:
             self._live[name] = _LiveTensor(conditions.labels["out"], self._stored(placed.job)["out"], values)
 
+    def clear(self) -> None:
+        """Note that nothing lies in memory any more, since jobs have run that kept none of it."""
+        self._live = {}
+
     def _storage_of(self, name: str) -> str:
         return self._viewed.get(name, name)
 

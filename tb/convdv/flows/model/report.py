@@ -1,52 +1,100 @@
 """What a model's run prints, and what its results.json says besides the jobs."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from convdv.files.names import printable
-from convdv.files.tables import aligned, by, job_shape
+from convdv.files.tables import aligned
 
+from .placement import PlacedLayer
+from .rows import NOT_RUN, Row, cycles_of, layer_row, status_of, total_row
 from .run import ModelRun
 
-_TEXT_HEADINGS = ("layer", "operator", "shape")
-_FIGURE_HEADINGS = ("cycles", "util", "bytes")
-_NOT_RUN = "not run"
+_TEXT_COLUMNS = 3
 _LONGEST_NAME = 48  # a converter joins the names of all that it has fused
+# These keep the output to a screen. The page has it all.
+_MOST_ROWS = 12
+_MOST_REASONS = 8
+_MOST_OPERATORS = 4
+_MOST_OUTPUTS = 3
 _MOST_SAMPLES = 4  # the most samples of a batch, whose largest values are shown
+_PARTICULARS = re.compile(r"\d+|'[^']*'")  # in which two layers with one reason may differ
 
 
 def table_lines(run: ModelRun) -> list[str]:
-    """Return a table with a line for each layer, and the total."""
-    lines: list[tuple[str, ...]] = [(*_TEXT_HEADINGS, *_FIGURE_HEADINGS)]
-    for position, placed in enumerate(run.layers):
-        layer = placed.layer
-        if placed.job:
-            shape = job_shape(placed.job)
-        else:
-            shape = by(run.model.tensors[layer.writes[0]].shape) if layer.writes else ""
-        lines.append((_shortened(layer.name), printable(layer.operator), shape, *_layer_figures(run, position)))
-    passed = [position for position in run.on_device if _status(run, position) == "passed"]
-    title = "total" if len(passed) == len(run.on_device) else "total of what passed"
-    lines.append((title, "", "", *_figures(run, passed)))
-    return aligned(lines, len(_TEXT_HEADINGS))
+    """Return a table of the device's slowest layers and any wrong one, in their order, with the total of all."""
+
+    def rank(position: int) -> tuple[bool, float, int]:
+        is_wrong = status_of(run, position) not in ("passed", NOT_RUN)
+        return is_wrong, cycles_of(run, position), run.layers[position].layer.macs or 0
+
+    reached = [position for position in run.results if position in run.on_device or rank(position)[0]]
+    shown = sorted(sorted(reached, key=rank, reverse=True)[:_MOST_ROWS])
+    rows = [Row(*Row._fields), *(layer_row(run, position) for position in shown)]
+    if len(reached) > len(shown):
+        rows.append(Row(f"{len(reached) - len(shown):,} smaller layers", *[""] * (len(Row._fields) - 1)))
+    rows.append(total_row(run))
+    lines = aligned([(_shortened(row.layer), *row[1:-1]) for row in rows], _TEXT_COLUMNS)
+    if not any(row.how for row in rows[1:]):
+        return lines
+    return [f"{line:{len(lines[0])}}  {row.how}".rstrip() for line, row in zip(lines, rows, strict=True)]
 
 
 def host_lines(run: ModelRun) -> Iterator[str]:
-    """Yield a line for each layer on the host, with the reason."""
+    """Yield a line for each reason that keeps layers on the host. Those with the most work come first."""
+    by_reason = defaultdict[str, list[PlacedLayer]](list)
     for placed in run.layers:
         if not placed.job:
-            yield printable(f"HOST {placed.layer.name} ({placed.layer.operator}): {placed.why_host}")
+            is_by_operator = placed.why_host.endswith(f" {placed.layer.operator}")
+            reason = placed.why_host.removesuffix(placed.layer.operator) if is_by_operator else placed.why_host
+            by_reason[_PARTICULARS.sub("", reason)].append(placed)
+    groups = sorted(by_reason.values(), key=lambda group: (-sum(it.layer.macs or 0 for it in group), -len(group)))
+    for group in groups[:_MOST_REASONS]:
+        first = group[0]
+        operators = [operator for operator, _ in Counter(placed.layer.operator for placed in group).most_common()]
+        listed = ", ".join(operators[:_MOST_OPERATORS]) + (", ..." if len(operators) > _MOST_OPERATORS else "")
+        others = f" and {len(group) - 1:,} more" if len(group) > 1 else ""
+        reason = first.why_host
+        if len(operators) > 1 and reason.endswith(f" {first.layer.operator}"):
+            reason = f"{reason.removesuffix(first.layer.operator)}these"
+        yield printable(f"HOST {_shortened(first.layer.name)}{others} ({listed}): {reason}")
+    if rest := groups[_MOST_REASONS:]:
+        yield f"HOST {sum(map(len, rest)):,} more layers, for {len(rest):,} other reasons"
+
+
+def distance_lines(run: ModelRun) -> Iterator[str]:
+    """Yield how far the device's own requantiser has led from the runtime, if a layer has used it."""
+    if not run.distances:
+        return
+    steps = max(run.distances.values())
+    yield f"DISTANCE {len(run.distances):,} layers with the device's requantiser are at most {steps:,} off"
+    for name, agrees in list(top_agreement(run).items())[:_MOST_OUTPUTS]:
+        verdict = "the same as in" if agrees else "NOT the same as in"
+        yield printable(f"DISTANCE the top result of {name} is {verdict} {run.model.runtime.name}")
+
+
+def top_agreement(run: ModelRun) -> dict[str, bool]:
+    """Return for each output whether each sample's largest value lies where it does in the runtime's whole run."""
+    runtime = run.runtime_agreement()
+    agreement = {}
+    for name in run.model.outputs:
+        if runtime and name in run.written and run.written[name].size:
+            ours, theirs = (_as_batch(tensors[name]) for tensors in (run.written, runtime.expected))
+            agreement[name] = all(one.argmax() == other.argmax() for one, other in zip(ours, theirs, strict=False))
+    return agreement
 
 
 def top_lines(run: ModelRun, count: int) -> Iterator[str]:
     """Yield the `count` largest values of each output, with their places. For a classifier those are its classes."""
-    for name in run.model.outputs:
+    for name in run.model.outputs[:_MOST_OUTPUTS]:
         values = run.written.get(name)
         if not count or values is None or not values.size or values.dtype.kind not in "fiu":
             continue
-        batch = values if values.ndim > 1 else values[np.newaxis]
+        batch = _as_batch(values)
         for number, sample in enumerate(batch[:_MOST_SAMPLES]):
             label = f"{name}[{number}]" if len(batch) > 1 else name
             yield printable(f"TOP {label}: {_largest_values(np.squeeze(sample), count)}")
@@ -59,7 +107,7 @@ def facts(run: ModelRun) -> dict[str, object]:
             "layer": placed.layer.name,
             "operator": placed.layer.operator,
             "reason": placed.why_host,
-            "status": _status(run, position),
+            "status": status_of(run, position),
         }
         for position, placed in enumerate(run.layers)
         if not placed.job
@@ -73,7 +121,8 @@ def facts(run: ModelRun) -> dict[str, object]:
         }
         for agreement in run.agreements()
     ]
-    return {"device_macs": run.share.device_macs, "macs": run.share.macs, "host": on_host, "compared": compared}
+    found = {"device_macs": run.share.device_macs, "macs": run.share.macs, "host": on_host, "compared": compared}
+    return found | {"top_agrees": top_agreement(run)} if run.distances else found
 
 
 def caveats(run: ModelRun, simulated: bool) -> Iterator[str]:
@@ -82,6 +131,12 @@ def caveats(run: ModelRun, simulated: bool) -> Iterator[str]:
         yield "no layer of the model can run on the device, so nothing of it was checked"
     elif not simulated:
         yield "no RTL ran: the reference computed the device's layers"
+    if stopped := [placed for placed in run.layers if placed.layer.is_stopped]:
+        yield printable(
+            f"{len(stopped):,} layers from '{stopped[0].layer.name}' on were not run: {stopped[0].why_host}"
+        )
+    if raw := sum(bool(placed.lowering and not placed.lowering.requantiser) for placed in run.layers):
+        yield f"for {raw:,} layers the device gave raw sums, and the host applied zero points, biases and scales"
     runtime = run.runtime_agreement()
     if not runtime:
         yield f"the tensors were not compared with those of {run.model.runtime.name}"
@@ -104,49 +159,8 @@ def layer_counts(run: ModelRun, results_summary: str, simulated: bool) -> str:
     return ", ".join(parts)
 
 
-def _status(run: ModelRun, position: int) -> str:
-    return run.results[position].status if position in run.results else _NOT_RUN
-
-
-def _layer_figures(run: ModelRun, position: int) -> tuple[str, str, str]:
-    """Return a layer's figures, or a word that says why it has none."""
-    status = _status(run, position)
-    if status == _NOT_RUN:
-        return status, "", ""
-    if status != "passed":
-        return status.upper(), "", ""
-    if position not in run.on_device:
-        return "host", "", ""
-    return _figures(run, [position])
-
-
-def _figures(run: ModelRun, positions: Sequence[int]) -> tuple[str, str, str]:
-    """Return the cycles, the utilisation and the bytes of some layers together."""
-    all_metrics = [run.results[position].metrics for position in positions]
-    cycles = sum(metrics.get("cycles", 0) for metrics in all_metrics)
-    byte_counts = [metrics[key] for metrics in all_metrics for key in ("bytes_read", "bytes_written") if key in metrics]
-    utilisation = _utilisation(run, positions)
-    return (
-        f"{cycles:,.0f}" if cycles else "-",
-        "-" if utilisation is None else f"{utilisation:.1%}",
-        f"{sum(byte_counts):,.0f}" if byte_counts else "-",
-    )
-
-
-def _utilisation(run: ModelRun, positions: Sequence[int]) -> float | None:
-    """Return the share of the device's peak, if that is known. Layers that multiply nothing are left out."""
-    cycles = 0.0
-    cycles_at_peak = 0.0
-    for position in positions:
-        job = run.on_device[position]
-        if not job.macs:
-            continue
-        peak = run.device.peak_macs(job)
-        if not peak:
-            return None
-        cycles += run.results[position].metrics.get("cycles", 0)
-        cycles_at_peak += job.macs / peak
-    return cycles_at_peak / cycles if cycles else None
+def _as_batch(values: NDArray[np.generic]) -> NDArray[np.generic]:
+    return values if values.ndim > 1 else values[np.newaxis]
 
 
 def _largest_values(sample: NDArray[np.generic], count: int) -> str:

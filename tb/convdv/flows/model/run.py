@@ -17,13 +17,16 @@ from convdv.core.cases import Arrays, Case, Conditions
 from convdv.core.memory_need import check_memory
 from convdv.core.results import Failure, Result
 from convdv.device.base import Device
-from convdv.device.reference import expected_results
+from convdv.device.reference import expected_results, has_own_reference, reference_name
 from convdv.files.job_files import stalled
-from convdv_golden import Job, JobError, Layer, Model, edit_job, located
+from convdv_golden import Job, JobError, Layer, Model, compute, edit_job, located
 
 from .agreement import Agreement
 from .live_tensors import LiveTensors
-from .placement import PlacedLayer, placed_layers
+from .lowered_run import run_lowered
+from .lowering.canonical import ProductJob
+from .lowering.plan import Lowering
+from .placement import PlacedLayer, as_one_job, placed_layers
 from .share import DEFAULT_MIN_SHARE, Share
 
 _RUNTIME_LOCK = Lock()  # a regression's runs share a model, and an interpreter serves one thread at a time
@@ -45,7 +48,7 @@ class _LayerCase(NamedTuple):
     position: int
 
     def load(self, device: Device) -> Case:
-        return self.run.cases[self.position]
+        return self.run.cases[self.position][-1]
 
 
 class ModelRun:
@@ -53,8 +56,9 @@ class ModelRun:
 
     Attributes:
         layers: Every layer, with where it runs. The dictionaries below go by a layer's position in this list.
-        on_device: The job of each layer that the device runs.
-        cases: The case of each of those that has been reached.
+        on_device: The job of each layer that the device runs, or the first of its jobs.
+        cases: The cases that each of those has run. There are several if it is lowered.
+        distances: For each layer with the device's own requantiser, the most steps by which it was off the runtime.
         results: The result of each layer that has been reached, on the host too.
         written: The tensors that the layers have written so far, by the model's names.
     """
@@ -85,10 +89,12 @@ class ModelRun:
         self.device = device
         self.layers = placed_layers(model, device if has_limits else None)
         self.on_device = {position: placed.job for position, placed in enumerate(self.layers) if placed.job}
-        self.cases: dict[int, Case] = {}
+        self.cases: dict[int, list[Case]] = {}
+        self.distances: dict[int, int] = {}
         self.results: dict[int, Result] = {}
         self.written: dict[str, NDArray[Any]] = {}
         self._checks = checks
+        self._has_limits = has_limits
         self._stalls = stalls
         self._keeps_tensors = keeps_tensors
         self._live_tensors = LiveTensors(self.layers, device)
@@ -109,7 +115,8 @@ class ModelRun:
 
     @cached_property
     def estimated_cycles(self) -> int:
-        return int(sum(self.device.estimate(job).cycles for job in self.on_device.values()))
+        on_device = (placed for placed in self.layers if placed.job)
+        return int(sum(placed.job_count * self.device.estimate(placed.job).cycles for placed in on_device))
 
     @property
     def tensors(self) -> Arrays:
@@ -130,7 +137,15 @@ class ModelRun:
     def request(self, sim_config: SimConfig) -> SimRequest:
         """Return the request that runs the model in one simulator."""
         cases = [_LayerCase(self.layers[position].layer.name, self, position) for position in self.on_device]
-        return SimRequest(sim_config, cases, keeps_outputs=True, most_failures=1, feed=self.feed)
+        return SimRequest(
+            sim_config,
+            cases,
+            keeps_outputs=True,
+            most_failures=1,
+            feed=self.feed,
+            fed_jobs=sum(placed.job_count for placed in self.layers),
+            fed_so_far=lambda: [case for cases in self.cases.values() for case in cases],
+        )
 
     def on_golden(self) -> Generator[Result, None, None]:
         """Yield what `feed` does, with the reference in place of the device."""
@@ -153,6 +168,8 @@ class ModelRun:
         # A result waits for the host's layers after it, so that a run which is cut short there has not passed.
         waiting: list[Result] = []
         for position, placed in enumerate(self.layers):
+            if placed.layer.is_stopped:
+                continue
             if placed.job:
                 yield from waiting
                 waiting = []
@@ -174,7 +191,10 @@ class ModelRun:
     def _run_layer(self, position: int, run_case: RunCase) -> Result:
         placed = self.layers[position]
         try:
-            result = self._run_on_device(position, run_case) if placed.job else self._run_on_host(placed.layer)
+            if placed.lowering:
+                result = self._run_lowered(position, placed.lowering, run_case)
+            else:
+                result = self._run_on_device(position, run_case) if placed.job else self._run_on_host(placed.layer)
         except JobError as error:  # from the runtime, or a shape that has changed
             result = Result("", invalid=str(error), is_step=True)
         return _named(result, placed)
@@ -189,7 +209,7 @@ class ModelRun:
         """Run one layer on the device, and return its result."""
         placed = self.layers[position]
         case = self._make_case(position)
-        self.cases[position] = case
+        self.cases[position] = [case]
         result = run_case(case)
         written = self.model.written_by(placed.layer, result.outputs)
         self.written |= written
@@ -203,23 +223,93 @@ class ModelRun:
         for agreement in self.agreements():
             if failure := agreement.judge(placed.layer, written):
                 if out_name in agreement.expected:  # so that the replay of the failure's folder fails too
-                    self.cases[position] = _expecting(case, placed.layer, agreement.expected)
+                    self.cases[position] = [_expecting(case, placed.layer, agreement.expected)]
                 return replace(result, failure=failure)
+        return self._with_unchecked_outputs(result, out_name)
+
+    def _run_lowered(self, position: int, lowering: Lowering, run_case: RunCase) -> Result:
+        """Run one layer as many jobs, and hold what they give together to the runtime."""
+        placed = self.layers[position]
+        layer = placed.layer
+        read = self._tensors_read_by(layer)
+        job = layer.settled_job(read) if layer.settled_job else lowering.layer_job
+        assert isinstance(job, ProductJob)
+        inputs = self.model.job_inputs(layer, job, read)
+        self._live_tensors.clear()
+        cases = self.cases[position] = []
+
+        def run_part(case: Case) -> Result:
+            cases.append(replace(case, name=f"{layer.name}, {case.name}"))
+            return run_case(cases[-1])
+
+        result = run_lowered(lowering, job, inputs, lambda number: self._conditions(placed, number), run_part)
+        if result.status != "passed":
+            return result
+        written = self.model.written_by(layer, result.outputs)
+        self.written |= written
+        failure = self._judge_lowered(position, Case(layer.name, job, inputs), result.outputs)
+        if position in self.distances:
+            result = replace(result, metrics={**result.metrics, "distance": self.distances[position]})
+            layer = replace(layer, slack=self.device.max_distance)
+        for agreement in self.agreements():
+            failure = failure or agreement.judge(layer, written)
+        if failure:
+            note = ("note", f"each of its jobs agrees with {reference_name(self.device)}, so there is none to replay")
+            return replace(result, failure=failure, is_step=True).with_details(note)
+        return self._with_unchecked_outputs(result, layer.bindings["out"].name)
+
+    def _judge_lowered(self, position: int, whole: Case, outputs: Arrays) -> Failure | None:
+        """Hold a lowered layer to the runtime's on the same input, or without a runtime to the golden model."""
+        layer, _, _, _, lowering = self.layers[position]
+        assert lowering
+        judge = self.model.runtime.name
+        whole = self._with_runtimes_result(whole, layer)
+        if not whole.expect:
+            if lowering.is_exact and has_own_reference(self.device):
+                return None
+            judge = "the golden model"
+            job = edit_job(whole.job, compare="bound") if whole.job.dtype.is_float else whole.job
+            whole = replace(whole, job=job, expect=compute(whole.job, whole.inputs))
+        if lowering.is_exact:
+            failure = against_expect(whole, outputs)
+            return failure and _as_against_runtime(failure, judge, whole.inputs)
+        distance = int(np.abs(whole.expect["out"].astype(np.int64) - outputs["out"]).max())
+        self.distances[position] = distance
+        if distance <= self.device.max_distance:
+            return None
+        allowed = f"the adapter's max_distance is {self.device.max_distance}"
+        return Failure("expect", f"with the device's requantiser it is {distance:,} steps off {judge}, and {allowed}")
+
+    def _with_unchecked_outputs(self, result: Result, out_name: str) -> Result:
+        """Return a layer's pass, as a failure if neither its bound nor a comparison has checked most of its outputs."""
         if any(agreement.has_checked(out_name) for agreement in self.agreements()):
             # That check covers the outputs which the device's own bound leaves free.
             return replace(result, metrics={key: value for key, value in result.metrics.items() if key != "unchecked"})
         return replace(result, failure=mostly_unchecked(result.metrics))
 
     def _make_case(self, position: int) -> Case:
-        """Return a layer's case. It expects what the runtime's layer gives for the same input, where that can hold."""
+        """Return the case of a layer that the device takes whole."""
         placed = self.layers[position]
         layer = placed.layer
         job = self.on_device[position]
-        inputs = self.model.job_inputs(layer, job, self._tensors_read_by(layer))
-        conditions = Conditions() if self._stalls is None else stalled(placed.file_name, self._stalls)
-        conditions = self._live_tensors.conditions_for(position, placed, inputs, conditions)
-        case = Case(layer.name, job, inputs, {}, conditions)
+        read = self._tensors_read_by(layer)
+        if layer.settled_job:
+            job = layer.settled_job(read)
+            found = as_one_job(layer, job, self.device) if self._has_limits else (layer, job)
+            if isinstance(found, str):
+                raise JobError(f"layer '{layer.name}': for this input it is outside the device's limits: {found}")
+            layer, job = found
+        inputs = self.model.job_inputs(layer, job, read)
+        conditions = self._live_tensors.conditions_for(position, placed, inputs, self._conditions(placed))
+        return self._with_runtimes_result(Case(layer.name, job, inputs, {}, conditions), layer)
 
+    def _conditions(self, placed: PlacedLayer, part: int | None = None) -> Conditions:
+        name = f"{placed.file_name}-{part}" if part else placed.file_name
+        return Conditions() if self._stalls is None else stalled(name, self._stalls)
+
+    def _with_runtimes_result(self, case: Case, layer: Layer) -> Case:
+        """Return a case that expects what the runtime's layer gives for the same input, where that can hold."""
+        job = case.job
         runtime = self.runtime_agreement()
         if not runtime or (job.dtype.is_float and not _has_error_bound(job)):
             return case
@@ -282,4 +372,6 @@ def _has_error_bound(job: Job) -> bool:
 def _named(result: Result, placed: PlacedLayer) -> Result:
     """Return a result under its layer's name and with its operator, and without its arrays."""
     metrics: dict[str, Any] = {"operator": placed.layer.operator, **result.metrics}
+    if placed.lowering:
+        metrics |= {"lowering": str(placed.lowering), "jobs": placed.job_count}
     return replace(result, name=placed.layer.name, folder_name=placed.file_name, metrics=metrics, outputs={})

@@ -20,6 +20,7 @@ from convdv.simulators.choice import build_spec
 from . import report
 from .arrays import model_with_inputs, random_inputs, read_expected, save_arrays
 from .emit import job_file_paths, write_job_files
+from .page import PAGE_FILE, write_model_page
 from .run import Checks, ModelRun
 from .share import DEFAULT_MIN_SHARE
 
@@ -75,10 +76,10 @@ def run_model(task: ModelTask, out: OutputFolder, options: RunOptions) -> int:
             session.facts |= report.facts(run)
             session.caveats += report.caveats(run, task.simulated)
             save_arrays(out.path / _TENSORS_FILE, run.tensors)
-        lines = [*report.table_lines(run), *report.host_lines(run), *report.top_lines(run, task.top)]
+        findings = [*report.top_lines(run, task.top), *report.distance_lines(run)]
         if session.tally.exit_status == EXIT_PASSED:
-            lines += [f"AGREES with {agreement}" for agreement in run.agreements()]
-        console.say("\n".join(lines))
+            findings += [f"AGREES with {agreement}" for agreement in run.agreements()]
+        console.say("\n".join([*report.table_lines(run), *report.host_lines(run), *findings]))
         if task.emit_folder:
             console.say(f"job files written to {task.emit_folder}: {write_job_files(run, task.emit_folder):,}")
 
@@ -87,7 +88,10 @@ def run_model(task: ModelTask, out: OutputFolder, options: RunOptions) -> int:
     if session.tally.cycles:
         cost = f"{session.tally.cycles:,} cycles in {cost}"
     counts = report.layer_counts(run, session.summary, task.simulated)
-    console.say(f"{_VERDICTS_BY_STATUS[status]} {task.file.name}: {counts}; {run.share}; {cost}; results in {out.path}")
+    verdict = f"{_VERDICTS_BY_STATUS[status]} {task.file.name}: {counts}; {run.share}; {cost}"
+    with session.failures_outrank_disk_errors():
+        write_model_page(out.path / PAGE_FILE, run, verdict, [*findings, *(f"NOTE {it}" for it in session.caveats)])
+    console.say(f"{verdict}; results in {out.path}, and every layer in its {PAGE_FILE}")
     return status
 
 
@@ -110,7 +114,7 @@ def _prepare(task: ModelTask) -> ModelRun:
 def _begin(task: ModelTask, run: ModelRun, out: OutputFolder, console: Console) -> None:
     """Claim the run's files, unless one of them is an input, and save a random input."""
     random_input = out.path / _RANDOM_INPUT_FILE
-    own_files = [_TENSORS_FILE]
+    own_files = [_TENSORS_FILE, PAGE_FILE]
     reuses_random_input = task.input_file and task.input_file.resolve() == random_input.resolve()
     if not reuses_random_input:
         own_files.append(_RANDOM_INPUT_FILE)

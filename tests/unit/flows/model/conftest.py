@@ -1,5 +1,7 @@
 import pytest
 
+from commands import Outcome
+from convdv import cli
 from convdv.config.sim_config import SimConfig
 from convdv.flows.model.arrays import random_inputs
 from convdv.flows.model.run import Checks, ModelRun
@@ -23,3 +25,20 @@ def new_run():
         return ModelRun(model, random_inputs(model, 1), device, Checks(**checks), stalls=None, has_limits=False)
 
     return prepare
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Return a function that runs a command in this process, in a fresh folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+
+    def run(*arguments):
+        return Outcome(cli.main(list(map(str, arguments))), *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def model(command):
+    return lambda *arguments: command("model", "--on=golden", "--out=out", *arguments)

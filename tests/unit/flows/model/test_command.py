@@ -1,6 +1,7 @@
 """`convdv model` without a simulator."""
 
 import json
+import re
 
 import numpy as np
 import onnxruntime
@@ -8,8 +9,7 @@ import pytest
 from junitparser import JUnitXml
 from onnx import TensorProto, helper
 
-from commands import CHECKOUT, Outcome, entries
-from convdv import cli
+from commands import CHECKOUT, entries
 from convdv.config.sim_config import SimConfig
 from convdv.flows.regress.models import ModelTest
 from convdv_golden import JobError, Table, read_job, read_model
@@ -17,23 +17,6 @@ from models import onnx_models, tflite_models
 from models.onnx_models import Builder
 
 ON_DEVICE = ["stem", "depthwise", "project", "sum", "max", "up", "average", "mean", "logits"]
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """Return a function that runs a command in this process, in a fresh folder."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-
-    def run(*arguments):
-        return Outcome(cli.main(list(map(str, arguments))), *capsys.readouterr())
-
-    return run
-
-
-@pytest.fixture
-def model(command):
-    return lambda *arguments: command("model", "--on=golden", "--out=out", *arguments)
 
 
 def results(folder):
@@ -154,16 +137,11 @@ def test_a_layer_is_said_in_the_way_that_the_device_takes(model, tmp_path):
 
 
 def test_a_model_with_no_layer_on_the_device_fails(command, lite, tmp_path):
-    outcome = command("model", lite, "--device", CHECKOUT / "examples/line_buffer/device.py", "--out=out")
+    outcome = command("model", lite, "--device", CHECKOUT / "examples/conv_pool/device.py", "--out=out")
     assert outcome.status == 1
-    assert "HOST stem (CONV_2D): outside the device's limits" in outcome.out
-    assert "nothing was compared, with no layer on the device" in outcome.out
+    assert re.search(r"HOST stem and \d more \(CONV_2D.*\): outside the device's limits", outcome.out)
+    assert re.search("nothing was compared, .*with no layer on the device", outcome.out)
     assert JUnitXml.fromfile(str(tmp_path / "out/results.xml")).failures == 1
-
-
-def test_a_devices_own_result_is_blamed_on_the_device(model, lite):
-    outcome = model(lite, "--device", CHECKOUT / "examples/conv_pool/device.py")
-    assert "HOST logits (FULLY_CONNECTED): outside the device's limits" in outcome.out
 
 
 @pytest.mark.parametrize(
@@ -270,7 +248,7 @@ def test_the_profiler_takes_a_models_layers(command, tmp_path):
     files = sorted((tmp_path / "jobs").iterdir())
     assert [file.stem[4:] for file in files] == ["stem", "pool", "depthwise", "add", "head", "mean", "classes"]
     assert {read_job(file)[0].n for file in files} == {3}
-    unfit = command("profile", "--from", path, "--device", CHECKOUT / "examples/line_buffer/device.py", "--emit=none")
+    unfit = command("profile", "--from", path, "--device", CHECKOUT / "examples/conv_pool/device.py", "--emit=none")
     assert unfit.status == 2
     assert "no layer of the model can run on the device" in unfit.err
 

@@ -33,7 +33,7 @@ def test_each_layer_reads_what_the_device_gave(new_run, lite):
 def test_activations_stay_in_memory_while_they_are_needed(new_run, lite):
     run = new_run(lite)
     list(run.on_golden())
-    found = {case.name: case.conditions for case in run.cases.values()}
+    found = {case.name: case.conditions for (case,) in run.cases.values()}
     label = {name: conditions.labels["out"] for name, conditions in found.items()}
     assert "x" not in found["project"].labels  # the host wrote it
     assert found["project"].keep == (label["stem"],)

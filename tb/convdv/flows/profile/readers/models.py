@@ -22,7 +22,7 @@ def read_problems(path: Path, device: Device, say: Callable[[str], None]) -> Ite
     for placed in layers:
         layer = placed.layer
         if placed.job:
-            yield Problem(layer.name, f"{path}: {layer.name}", placed.job)
+            yield Problem(layer.name, f"{path}: {layer.name}", placed.job, repeats=placed.job_count)
         else:
             say(printable(f"SKIP {layer.name} ({layer.operator}): {placed.why_host}"))
     if not any(placed.job for placed in layers):
