@@ -44,6 +44,7 @@ from .stimulus.kinds import add_jobs, around, conv_jobs, every_kind, matmul_jobs
 # These need cocotb, which takes half a second to import, so `__getattr__` fetches them when they are first used.
 if TYPE_CHECKING:
     from .api import JobResult, RunResult, run_jobs, run_test
+    from .ports.clock import wait_cycles
     from .ports.registers.agent import RegisterAgent
     from .testlib.cycle_counts import CycleCountTest
     from .testlib.directed import DirectedTest
@@ -64,6 +65,7 @@ _SLOW_MODULES = (
     "uvm.checking",
     "uvm.env",
     "uvm.agent",
+    "ports.clock",
     "ports.registers.agent",
     "api",
 )
@@ -154,6 +156,7 @@ __all__ = [
     "run_test",
     "transpose_jobs",
     "unpack",
+    "wait_cycles",
 ]
 
 

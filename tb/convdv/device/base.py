@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from convdv.core.cases import Arrays
+from convdv.core.cases import Arrays, Case
 from convdv.core.coverpoints import Coverpoint, Cross
 from convdv.core.errors import SetupError
 from convdv.core.point import MemoryTiming
@@ -274,6 +274,11 @@ def use_small_jobs(device: Device) -> None:
 def has_small_jobs(device: Device) -> bool:
     """Return whether `use_small_jobs` holds for the device."""
     return "_convdv_small_jobs" in vars(device)
+
+
+def estimated_cycles(device: Device, case: Case) -> float:
+    """Return about how long a case takes without stalls, with all its partners."""
+    return sum(device.estimate(member.job).cycles for member in case.members)
 
 
 def memory_sizes(device: Device, job: Job, stored: Mapping[str, TensorSpec | Packed], tables: Arrays) -> dict[str, int]:

@@ -214,6 +214,12 @@ class Bench:
         return pin
 
     async def _apply_resets(self) -> None:
+        """Reset the device, and give it the time that it needs to come out of that."""
+        await self._hold_resets()
+        recovery = max((reset.recovery for reset in self.ports.of(ResetPin).values()), default=0)
+        await wait_cycles(recovery * self.slowness)
+
+    async def _hold_resets(self) -> None:
         """Assert and release the device's resets, with the ports at rest meanwhile."""
         resets = self.ports.of(ResetPin).values()
         cycles = math.ceil(max((reset.cycles for reset in resets), default=_RESET_CYCLES) * self.slowness)

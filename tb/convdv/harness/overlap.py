@@ -77,7 +77,7 @@ class Overlap(JobInFlight):
         try:
             await select(drive(member), member.watch_own_deadline())
         except AssertionError:
-            self._has_raised = member
+            self._has_raised = self._has_raised or member  # the first error is the one that is kept
             raise
         self.running.remove(member)
         if member.tensors:

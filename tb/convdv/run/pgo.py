@@ -9,7 +9,7 @@ from statistics import mean
 
 from convdv.config.channel import SimRequest
 from convdv.core.errors import SetupError
-from convdv.device.base import Device
+from convdv.device.base import Device, estimated_cycles
 from convdv.simulators.choice import build_spec, simulator_for
 from convdv.simulators.interface import TRAINING_OVER, TRAINING_PLUSARG
 from convdv.tools.toolchain import pgo_mode
@@ -61,8 +61,8 @@ def _sampled_cycles(requests: Sequence[SimRequest], device: Device) -> float:
     if count < _MANY_CASES:
         return 0
     try:
-        jobs = [sample.cases[0].load(device).job for sample in _samples(requests)]
-        return count * mean(device.estimate(job).cycles for job in jobs)
+        cases = [sample.cases[0].load(device) for sample in _samples(requests)]
+        return count * mean(estimated_cycles(device, case) for case in cases)
     except Exception:  # only a simulator can make a sequence's jobs, and any other fault is the run's to report
         return 0
 

@@ -36,6 +36,7 @@ from .runaways import RunawayWatch
 _TEST_MODULE = "convdv.testlib.entry"
 _POLL_SECONDS = 0.1
 _FINISH_SECONDS = 300  # to write waves or coverage
+_NO_JOB = Allocated({}, None)
 
 
 class Build(NamedTuple):
@@ -74,6 +75,7 @@ class SimulatorProcess:
     unread_log: TextIO  # what came after the last verdict that was taken
     watch: RunawayWatch
     errors: ErrorWatch
+    _job: Allocated = _NO_JOB  # the latest of the case that is running; its partners' results come before its own
     _ended_cases: int = 0
     _has_done_its_phases: bool = False
 
@@ -85,6 +87,7 @@ class SimulatorProcess:
         result = self._receive_result(name, awaited)
         if result.is_step:
             return result
+        self._job = _NO_JOB
         earlier = self._ended_cases
         self._ended_cases += 1
         is_last = self._ended_cases == len(self.request.cases)
@@ -119,11 +122,10 @@ class SimulatorProcess:
 
     def _receive_result(self, name: str, awaited: Case | None) -> Result:
         """Serve the simulator's messages until one case has its result."""
-        job = Allocated({}, None)
         while not self.limits.stop.is_set():
             if failure := self._overrun():
                 self._kill()
-                return Result(name, failure, addresses=job.addresses, case=job.case)
+                return Result(name, failure, addresses=self._job.addresses, case=self._job.case)
             if self.errors.is_overdue():
                 self.process.send_signal(signal.SIGINT)  # Icarus takes it for $finish, and completes its waves
             match self._receive(name):
@@ -132,14 +134,22 @@ class SimulatorProcess:
                 case Awaited():
                     self.send(awaited)
                 case Allocated() as allocated:
-                    job = allocated._replace(case=self._for_device(allocated.case))
+                    self._job = allocated._replace(case=self._for_device(allocated.case))
                 case Result() as sent:
-                    case = self._for_device(sent.case) or job.case
-                    result = self._with_logged_error(replace(sent, addresses=job.addresses, case=case))
-                    if result.failure and job.behaviours:
-                        return result.with_details(("under", "; ".join(job.behaviours)))
-                    return result
+                    return self._completed(sent, name)
         raise CancelledError
+
+    def _completed(self, sent: Result, name: str) -> Result:
+        """Return a result of the case `name` with what was announced of its job, and with any error in the log."""
+        job = self._job
+        result = replace(sent, addresses=job.addresses, case=self._for_device(sent.case) or job.case)
+        if self._has_logged_an_error():
+            if sent.is_step and not job.case:  # the log does not say which of the jobs in flight has caused it
+                result = Result(name, exercised=sent.exercised)
+            result = self._with_logged_error(result)
+        if result.failure and job.behaviours:
+            return result.with_details(("under", "; ".join(job.behaviours)))
+        return result
 
     def _receive(self, name: str) -> object:
         """Return the next message, or None if there is none yet. A simulator's death is a result of the case."""
@@ -163,8 +173,6 @@ class SimulatorProcess:
         return runaway
 
     def _with_logged_error(self, result: Result) -> Result:
-        if not self._has_logged_an_error():
-            return result
         self.connection.close()  # ends the bench when it next sends; a killed one would lose its waves
         failure = logged_failure(self.build.simulator, self.log, self.build.spec.sources)
         return replace(result, failure=failure, bins=frozenset(), is_step=False)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from convdv.config.channel import RunCase, SimRequest
 from convdv.core.cases import Case
@@ -23,6 +24,11 @@ from convdv.simulators.interface import Simulator
 Simulate = Callable[[SimRequest, Path, Simulator], Generator[Result, None, None]]
 # Runs a request in one of the two.
 _Run = Callable[[SimRequest], Generator[Result, None, None]]
+
+
+class _CaseResults(NamedTuple):
+    steps: list[Result]  # the case's other jobs, which have passed: its partners, or those of its sequence
+    verdict: Result
 
 
 def needs_second_simulator(request: SimRequest) -> bool:
@@ -61,24 +67,32 @@ def _run_cases(request: SimRequest, icarus: _Run, verilator: _Run) -> Iterator[R
         closing(icarus(request)) as results,
         closing(verilator(request._replace(most_failures=None))) as second_results,
     ):
-        second_verdicts = enumerate(second for second in second_results if not second.is_step)
-        place = 0
+        second_cases = enumerate(_by_case(second_results))
         quota = FailureQuota(request.most_failures)
-        for result in results:
-            if result.is_step:
-                yield result
-                continue
+        for place, (steps, result) in enumerate(_by_case(results)):
             if result.status == "passed":
-                second = next((second for second_place, second in second_verdicts if second_place == place), None)
+                second = next((second for second_place, second in second_cases if second_place == place), None)
                 if second is None:  # Verilator passed its time limit, in a job that has failed already
                     return
-                result = _combined(result, second)
+                passed_in_both = {step.name for step in second.steps}
+                steps = [step for step in steps if step.name in passed_in_both]
+                result = _combined(result, second.verdict)
+            yield from steps
             yield result
-            place += 1
             if result.failure:
                 quota.add(result.failure)
             if quota.is_spent:
                 return
+
+
+def _by_case(results: Iterator[Result]) -> Iterator[_CaseResults]:
+    steps = []
+    for result in results:
+        if result.is_step:
+            steps.append(result)
+        else:
+            yield _CaseResults(steps, result)
+            steps = []
 
 
 def _run_feed(request: SimRequest, icarus: _Run, verilator: _Run) -> Iterator[Result]:

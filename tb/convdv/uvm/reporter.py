@@ -135,13 +135,15 @@ class Reporter(uvm_component):
         logged.clear()
 
     def _send(self, is_step: bool) -> None:
+        keeps_outputs = self._config.link.request.keeps_outputs
         for partner in self._partners.values():
             if not partner.failure:
-                self._config.link.send(self._with_company(replace(partner, outputs={}, is_step=True)))
+                passed = replace(partner, outputs=partner.outputs if keeps_outputs else {}, is_step=True)
+                self._config.link.send(self._with_company(passed))
         result = replace(self._held, failure=self.failure, seconds=time.perf_counter() - self._began, is_step=is_step)
         if self.failure:
             result = replace(result, bins=frozenset())
-        elif is_step or not self._config.link.request.keeps_outputs:
+        elif is_step or not keeps_outputs:
             result = replace(result, outputs={})
         self._config.link.send(self._with_company(result))
 

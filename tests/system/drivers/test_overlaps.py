@@ -2,15 +2,20 @@
 
 import json
 import re
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from commands import CHECKOUT, convdv
+from convdv import BusTiming, Case
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig
 from convdv.core.results import OVERLAPS
+from convdv.files.replay import save_case
 from convdv.run.launch import simulate
 from convdv.testlib.discovery import find_test
+from convdv_golden import make_job, random_inputs
 from first_failure import first_failure
 from system.drivers.engine import EXAMPLE, small_copy
 from system.ports.designs import copy_of, edit
@@ -19,6 +24,13 @@ from system.ports.designs import copy_of, edit
 def results_of(adapter, folder, count):
     cases = find_test("overlap", adapter).specs(1, count)
     return list(simulate(SimRequest(SimConfig(device=adapter, test="overlap"), cases), folder))
+
+
+def together(*rows):
+    """Return a case of products with so many rows, which start at once. The first is its own."""
+    jobs = [make_job(op="matmul", m=m, n=4, k=16, w_transposed=True, dtype="int8") for m in rows]
+    own, *behind = (Case(f"m{job.m}", job, random_inputs(job, np.random.default_rng(1))) for job in jobs)
+    return own.under(behind=tuple(behind))
 
 
 def test_each_job_gets_a_verdict_and_they_end_out_of_order(tmp_path):
@@ -70,6 +82,45 @@ def test_a_fault_that_needs_no_overlap_is_saved_without_one(tmp_path):
     )
     assert "it fails by itself too" in outcome.out, outcome
     assert not list((tmp_path / "out/failures").rglob("with-job/*"))
+
+
+@pytest.mark.parametrize(
+    ("condition", "says", "earlier"),
+    [("m == 1", "it fails by itself too", 0), ("m == 1 && head > 1", "to run first, as the replay does, but no", 1)],
+)
+def test_a_bus_fault_of_a_younger_job_is_traced_to_it(tmp_path, condition, says, earlier):
+    adapter = small_copy(tmp_path, jobs_in_flight=2)
+    edit(tmp_path / "driver.c", "convdv_address(x)", f"convdv_address(x) + ({condition} ? 4096 : 0)")
+    save_case(tmp_path / "pair.toml", together(4, 1), SimConfig(device=adapter))
+    outcome = convdv("run", "pair.toml", "--device", adapter, "--out=out", "--no-debug", cwd=tmp_path)
+    assert "this is job 1 of 2" in outcome.out, outcome
+    assert "the job that fails is with-pair/2" in outcome.out and says in outcome.out, outcome
+    folder = tmp_path / "out/failures/pair"
+    replay = json.loads((folder / "job.replay.json").read_text())
+    assert (len(replay["after"]), replay["ahead"], replay["behind"]) == (earlier, [], [])
+    assert "m = 1\n" in (folder / "job.toml").read_text()
+
+
+def test_a_partner_keeps_its_outputs_and_a_failure_behind_it_names_the_behaviours(tmp_path):
+    adapter = small_copy(tmp_path, jobs_in_flight=2)
+    edit(tmp_path / "driver.c", "m, n, k};", "m, n, m == 1 ? 4 : k};")
+    case = together(4, 1).under(timing=BusTiming(shared_apb=True))
+    passed, failed = simulate(SimRequest(SimConfig(device=adapter), [case], keeps_outputs=True), tmp_path)
+    assert (passed.name, failed.name) == ("m4", "m1")
+    assert np.array_equal(passed.outputs["out"], case.inputs["x"].astype(int) @ case.inputs["w"])
+    assert "transfers to other completers" in dict(failed.failure.details)["under"]
+
+
+def test_an_error_in_the_log_of_icarus_goes_by_the_name_of_the_case_that_is_saved(tmp_path):
+    adapter = copy_of(CHECKOUT / "examples/line_buffer", tmp_path)
+    edit(adapter, "    rst =", "    max_in_flight = 2\n    rst =")
+    edit(adapter, '"relu": [False, True]', '"relu": [True]')
+    edit(tmp_path / "line_buffer_conv.v", "endmodule", 'always @(posedge m_axis_tlast) $error("planted");\nendmodule')
+    job = make_job(op="conv_fprop", n=1, c=1, k=1, size=[3, 3], filter=3, dtype="int8", relu=True)
+    case = Case("own", job, random_inputs(job, np.random.default_rng(1)))
+    request = SimRequest(SimConfig(device=adapter, sim="icarus"), [case.under(ahead=(replace(case, name="other"),))])
+    (result,) = simulate(request, tmp_path)
+    assert result.name == "own" and "planted" in result.failure.summary
 
 
 @pytest.mark.slow

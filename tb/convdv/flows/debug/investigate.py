@@ -70,7 +70,7 @@ def investigate(folder: Path, sources: SimConfig, settings: Settings, say: Say) 
     with TemporaryDirectory() as name:
         scratch = Path(name)
         earlier_rtl = other_rtl(settings.against, trial.sim_config, scratch) if settings.against else None
-        original = _first_failure(trial, scratch)
+        original = trial.first_failure(scratch)
         if not original:
             return False
         target = findings_folder(folder)
@@ -103,15 +103,6 @@ def _replay_of(job_file: Path) -> Replay:
     if not replay:
         raise SetupError(f"{job_file.parent}: is no failure folder, since {job_file.stem}.replay.json is missing")
     return replay
-
-
-def _first_failure(trial: Trial, scratch: Path) -> Reproduction | None:
-    """Run a trial, and return the first of its jobs that fails. That may be one of the earlier ones."""
-    results = trial.run(scratch)
-    if not results[-1].failure:
-        return None
-    *earlier, failing = [*trial.earlier, trial.case][: len(results)]
-    return Reproduction(Trial(trial.sim_config, earlier, failing).pinned(results), results[-1])
 
 
 class _Investigation:

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import ZERO_STATE, SimConfig
-from convdv.core.cases import CaseSpec, SequenceRun
+from convdv.core.cases import Case, CaseSpec, SequenceRun
 from convdv.core.errors import SetupError
 from convdv.core.results import Result
 from convdv.device.checks import as_run_on
@@ -17,7 +17,7 @@ from convdv.files.output_folder import OutputFolder
 from convdv.files.replay import save_case
 
 from .history import MOST_EARLIER, find_history
-from .trial import Trial, pinned
+from .trial import Reproduction, Trial, pinned
 
 JOB_FILE = "job.toml"
 MINIMISED_FILE = "min.toml"
@@ -128,26 +128,43 @@ def _by_itself(result: Result, request: SimRequest, index: int) -> Trial:
 def _with_fewest_partners(result: Result, overlapped: Trial) -> Result | None:
     """Find out whether a failure needs its jobs to overlap, and save it without if not.
 
-    Return None if it needs more than these jobs.
+    A fault on a bus or in the log may be that of any job in flight, so each gets its turn. Return None if the failure
+    needs more than these jobs.
     """
     assert result.failure and result.folder
     case = overlapped.case
-    ahead = [partner.under(timing=case.conditions.timing) for partner in case.conditions.ahead]
-    partners = ", ".join(partner.name for partner in case.conditions.partners)
-    choices = [(overlapped._replace(case=case.alone), ("note", "it fails by itself too, as the replay shows"))]
-    if ahead:
-        needs = f"{', '.join(partner.name for partner in ahead)} to run first, as the replay does, but no overlap"
-        choices.append((overlapped._replace(earlier=ahead, case=case.alone), ("needs", needs)))
-    choices.append((overlapped, ("needs", f"an overlap with {partners}; it passes when they run one at a time")))
+    own_place = len(case.conditions.ahead)
+    members = [member.under(timing=case.conditions.timing) for member in case.members]
+
     with TemporaryDirectory() as scratch:
-        for trial, finding in choices:
-            results = trial.run(Path(scratch))
-            if failure := results[-1].failure:
-                *earlier, failing = [*trial.earlier, trial.case][: len(results)]
-                failed = trial._replace(earlier=earlier, case=failing).pinned(results)
-                save_trial(result.folder / JOB_FILE, failed, failure.summary)
-                return result.with_details(finding)
-    return None
+
+        def first_failure(cases: Sequence[Case]) -> Reproduction | None:
+            return Trial(overlapped.sim_config, cases[:-1], cases[-1]).first_failure(Path(scratch))
+
+        found = first_failure([members[own_place]])
+        if not found and (found := first_failure(members)):
+            place = len(found.trial.earlier)
+            if place not in (0, own_place):
+                found = first_failure([members[place]]) or found
+        found = found or first_failure([case])
+    if not found:
+        return None
+
+    save_trial(result.folder / JOB_FILE, found.trial, found.failure.summary)
+    failing = found.trial.case
+    if failing.conditions.partners:
+        partners = ", ".join(partner.name for partner in case.conditions.partners)
+        return result.with_details(("needs", f"an overlap with {partners}; it passes when they run one at a time"))
+    details = []
+    if failing.name != case.name:
+        details.append(("note", f"the job that fails is {failing.name}, which was in flight with this one"))
+    if earlier := ", ".join(job.name for job in found.trial.earlier):
+        details.append(("needs", f"{earlier} to run first, as the replay does, but no overlap"))
+    else:
+        details.append(("note", "it fails by itself too, as the replay shows"))
+    if found.failure.signature != result.failure.signature:
+        details.append(("note", f"with no overlap, {found.failure.summary}"))
+    return result.with_details(*details)
 
 
 def _with_earlier_jobs(result: Result, alone: Trial, before: Sequence[CaseSpec]) -> Result:

@@ -9,7 +9,7 @@ import numpy as np
 
 from convdv.core.cases import Case
 from convdv.core.results import Result
-from convdv.device.base import Device, refusal_of
+from convdv.device.base import Device, estimated_cycles, refusal_of
 from convdv.simulators.choice import has_four_states
 from convdv.stimulus.operation import support_of
 from convdv_golden import Job, JobError, job_keys, make_job, random_inputs
@@ -149,13 +149,13 @@ def _affordable(neighbours: Iterator[_Neighbour], trial: Trial) -> list[_Neighbo
     """Return those that the device takes, as far as a fixed number of cycles lasts."""
     device: Device = trial.sim_config.load_device()
     cycles_left = _MOST_CYCLES * (_SHARE_UNDER_ICARUS if has_four_states(trial.sim_config) else 1)
-    earlier_cycles = sum(device.estimate(case.job).cycles for case in trial.earlier)
+    earlier_cycles = sum(estimated_cycles(device, case) for case in trial.earlier)
     chosen = []
     for neighbour in neighbours:
         case = neighbour.case
         if refusal_of(device, case.job, case.inputs):
             continue
-        cycles = earlier_cycles + device.estimate(case.job).cycles * case.conditions.timing.pace
+        cycles = earlier_cycles + estimated_cycles(device, case) * case.conditions.timing.pace
         if cycles <= cycles_left / 4:  # one long job must not crowd out the others
             cycles_left -= cycles
             chosen.append(neighbour)

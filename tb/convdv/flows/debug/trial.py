@@ -36,6 +36,14 @@ class Trial(NamedTuple):
             return Reproduction(self.pinned(results), results[-1])
         return None
 
+    def first_failure(self, scratch: Path) -> "Reproduction | None":
+        """Run, and return the first of its jobs that fails. That may be one of the earlier ones."""
+        results = self.run(scratch)
+        if not results[-1].failure:
+            return None
+        *earlier, failing = [*self.earlier, self.case][: len(results)]
+        return Reproduction(Trial(self.sim_config, earlier, failing).pinned(results), results[-1])
+
     def pinned(self, results: Sequence[Result]) -> "Trial":
         """Return the trial with the addresses of a run, so that a later release places the tensors the same way."""
         cases = [*self.earlier, self.case]

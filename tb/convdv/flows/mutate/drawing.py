@@ -7,7 +7,7 @@ from pathlib import Path
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case, SequenceRun
 from convdv.core.errors import SetupError
-from convdv.device.base import Device
+from convdv.device.base import Device, estimated_cycles
 from convdv.testlib.discovery import all_tests
 from convdv.testlib.named import NamedTest, is_users
 from convdv.testlib.suitability import select
@@ -56,7 +56,7 @@ def draw_trials(test: type[NamedTest], seed: int, share: int, device: Device, fo
 def _cycles(case: Case | SequenceRun, device: Device) -> float:
     if isinstance(case, SequenceRun):
         return _SCENARIO_CYCLES
-    cycles = device.estimate(case.job).cycles + _JOB_CYCLES
+    cycles = estimated_cycles(device, case) + _JOB_CYCLES
     return cycles + _SCENARIO_CYCLES if case.conditions.scenario else cycles
 
 
@@ -75,4 +75,7 @@ def _contents(case: Case | SequenceRun) -> list[bytes]:
     if isinstance(case, SequenceRun):
         return [repr(case).encode()]
     arrays = (group[name].tobytes() for group in (case.inputs, case.expect) for name in sorted(group))
-    return [repr((case.name, case.job, case.conditions)).encode(), *arrays]
+    # The text of a large array leaves most of it out, so partners have their own turn.
+    partners = (part for partner in case.conditions.partners for part in _contents(partner))
+    place = [b"behind %d" % len(case.conditions.ahead)] if case.conditions.partners else []
+    return [repr((case.name, case.job, case.alone.conditions)).encode(), *arrays, *place, *partners]

@@ -6,7 +6,7 @@ from enum import Enum
 from pathlib import Path
 
 from convdv.core.cases import Case
-from convdv.device.base import Device
+from convdv.device.base import Device, estimated_cycles
 from convdv_golden import PoolJob, WeightedJob
 
 from .planting import digest
@@ -42,7 +42,7 @@ def _first_case(trial: Trial, device: Device) -> Case:
 
 def _is_short_and_simple(case: Case, device: Device) -> bool:
     conditions = case.conditions
-    return int(device.estimate(case.job).cycles) in _CYCLES and not (conditions.scenario or conditions.labels)
+    return int(estimated_cycles(device, case)) in _CYCLES and not (conditions.scenario or conditions.labels)
 
 
 def _traits(case: Case) -> set[Hashable]:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from convdv.config.sim_config import Sim
 from convdv.core.cases import SequenceRun
 from convdv.core.errors import SetupError
+from convdv.device.base import estimated_cycles
 from convdv.testlib.random_test import MOST_JOBS_UNDER_ICARUS
 
 from .plan import Entry, Suite
@@ -71,7 +72,7 @@ def _is_long(run: Run) -> bool:
     cycles = 0.0
     for case in run.cases:
         if not isinstance(case, SequenceRun):  # only a simulator can make its jobs
-            cycles += device.estimate(case.load(device).job).cycles
+            cycles += estimated_cycles(device, case.load(device))
         if cycles > _MOST_CYCLES:
             return True
     return False

@@ -52,6 +52,7 @@ class ResetPin(Port):
         port: The input of the top module.
         active: The level that resets.
         cycles: How long it is held, in cycles of the slowest clock.
+        recovery: For how many such cycles after it the device is left alone, as while it passes a synchroniser.
         mid_job: Whether a streaming device is also reset at a random cycle of some jobs.
         clock: In a device with a bus and no stream, the port of the `ClockPin` on whose edges it changes.
     """
@@ -60,6 +61,7 @@ class ResetPin(Port):
     _: KW_ONLY
     active: int = 1
     cycles: int = 8
+    recovery: int = 0
     mid_job: bool = True
     clock: str | None = None
 
@@ -68,6 +70,7 @@ class ResetPin(Port):
     def __post_init__(self) -> None:
         check_level(self.active)
         check_count("cycles", self.cycles)
+        check_count("recovery", self.recovery, least=0)
 
     def wire(self, name: str, wrapper: Wrapper) -> None:
         _, reset_n = wrapper.clock_and_reset(name, self.clock)
@@ -167,10 +170,10 @@ class Done:
         await self._harness.interrupt()
 
 
-def check_count(name: str, value: object) -> None:
-    """Raise ValueError unless an option is a whole number from 1."""
-    if not (isinstance(value, int) and value >= 1):
-        raise ValueError(f"{name} must be a whole number from 1, not {value!r}")
+def check_count(name: str, value: object, least: int = 1) -> None:
+    """Raise ValueError unless an option is a whole number from `least`."""
+    if not (isinstance(value, int) and value >= least):
+        raise ValueError(f"{name} must be a whole number from {least}, not {value!r}")
 
 
 def check_level(active: object) -> None:

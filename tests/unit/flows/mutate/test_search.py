@@ -1,12 +1,13 @@
 """The parts of `convdv mutate` that need no simulator."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from convdv.config.sim_config import SimConfig
-from convdv.core.cases import SequenceRun
+from convdv.core.cases import Case, SequenceRun
 from convdv.core.errors import SetupError
 from convdv.core.results import Failure, Result
 from convdv.flows.mutate.drawing import draw_trials
@@ -16,6 +17,7 @@ from convdv.flows.mutate.search import MutantSearch
 from convdv.flows.mutate.trial import Trial
 from convdv.flows.mutate.verdicts import Verdicts
 from convdv.testlib.discovery import find_test
+from convdv_golden import make_job, random_inputs
 
 NUMBERS = range(1, 65)
 
@@ -101,6 +103,23 @@ def test_a_larger_share_only_adds_trials(tmp_path):
     drawn = test().case(1, 1, device)
     assert (stored.job, stored.conditions) == (drawn.job, drawn.conditions)
     assert np.array_equal(stored.inputs["x"], drawn.inputs["x"])
+
+
+def test_a_trial_counts_the_cycles_and_all_the_data_of_partners(tmp_path):
+    device = SimConfig("tiny").load_device()
+    job = make_job(op="conv_fprop", n=1, c=8, k=1, size=[20, 20], filter=1, dtype="int8")
+    own = Case("own", job, random_inputs(job, np.random.default_rng(1)))
+    x = own.inputs["x"].copy()
+    x[0, 4, 10, 10] ^= 1
+
+    def trial(*partners):
+        class Fixed(find_test("conv_fprop")):
+            specs = staticmethod(lambda seed, count: [own.under(behind=partners)])
+
+        return next(draw_trials(Fixed, 1, 1, device, tmp_path))
+
+    assert trial(own).key == trial(own).key != trial(replace(own, inputs={**own.inputs, "x": x})).key
+    assert trial(own).cycles - trial().cycles == pytest.approx(device.estimate(job).cycles)
 
 
 def test_a_chain_is_one_trial(tmp_path):

@@ -13,6 +13,7 @@ from convdv.config.sim_config import ZERO_STATE, state_seed
 from convdv.core.cases import Case
 from convdv.core.errors import SetupError
 from convdv.core.timing import BusTiming
+from convdv.device.base import estimated_cycles
 from convdv.flows.debug.neighbours import Evidence
 from convdv.run.launch import simulate
 from convdv.run.scheduler import run_tasks
@@ -47,7 +48,7 @@ class Confirmation:
         cycles = 0.0
         for number in range(1, _FRESH_JOBS + 1):
             cases.append(test.case(_FRESH_SEED, number, device))
-            cycles += device.estimate(cases[-1].job).cycles
+            cycles += estimated_cycles(device, cases[-1])
             if cycles > _MOST_FRESH_CYCLES:
                 break
         return cases
