@@ -42,6 +42,16 @@ def select(tests: Mapping[str, type[NamedTest]], device: Device) -> Selection:
     return selection
 
 
+def with_the_means(tests: Mapping[str, type[NamedTest]], device: Device) -> dict[str, type[NamedTest]]:
+    """Return the tests but those whose scenarios or overlaps the device lacks. Unlike `select`, this draws no job."""
+
+    def lacks_means(test: type[RandomJobsTest]) -> bool:
+        has_no_scenario = all(name and name not in device.scenarios for name in test.scenarios)
+        return has_no_scenario or (needs.overlaps in test._needs and bool(needs.overlaps(device, ())))
+
+    return {name: test for name, test in tests.items() if not (issubclass(test, RandomJobsTest) and lacks_means(test))}
+
+
 def try_cases(specs: Iterable[CaseSpec], device: Device) -> None:
     """Make each case, so that one that cannot be made raises SetupError before a build."""
     for spec in specs:

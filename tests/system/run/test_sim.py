@@ -8,8 +8,8 @@ import pytest
 import pywellen
 
 from commands import TIME_LIMIT, convdv, entries, started, statuses
-from convdv.testlib.discovery import all_tests
 from small_device import DEVICE, EXAMPLE, write_adapter
+from usual_tests import USUAL_TESTS
 
 SMALL = ("sim", "conv_fprop", "--count=2", f"--device={EXAMPLE / 'device.py'}")
 
@@ -19,9 +19,9 @@ def sim(test, out, *flags, count=12):
 
 
 @pytest.mark.nightly  # smoke runs them all too
-@pytest.mark.parametrize("test", all_tests())
+@pytest.mark.parametrize("test", USUAL_TESTS)
 def test_every_named_test_passes(test, tmp_path):
-    count = min(15, all_tests()[test].count // 2 + 1)
+    count = min(15, USUAL_TESTS[test].count // 2 + 1)
     outcome = sim(test, tmp_path, count=count)
     assert outcome.status == 0, outcome.out
     assert statuses(tmp_path) == ["passed"] * count

@@ -10,6 +10,7 @@ from convdv.core.errors import SetupError, note
 from convdv.flows.regress.regression import prepare
 from convdv.testlib.discovery import all_tests, find_test
 from convdv.testlib.suitability import select, shortfall
+from usual_tests import USUAL_TESTS
 
 IMPORTS = "from convdv import MemoryMappedDevice, RandomJobsTest, Scenario, StreamingDevice, conv_jobs\n"
 DEVICE = """
@@ -113,7 +114,8 @@ def test_a_test_whose_needs_are_met_stays(adapter):
         find_test("conv_layouts"), SimConfig(device=adapter(limits={"out_layout": None})).load_device()
     )
     device = SimConfig("tiny").load_device()
-    assert not any(shortfall(test, device) for test in all_tests().values())
+    assert all_tests().keys() - USUAL_TESTS.keys() == {"overlap", "register_reset", "register_bits"}
+    assert not any(shortfall(test, device) for test in USUAL_TESTS.values())
 
 
 def test_conv_layouts_draws_each_layout_of_a_device_that_lists_only_its_inputs(adapter):

@@ -15,7 +15,7 @@ from convdv.stimulus.unreached import unreached_limits
 from convdv.testlib.cycle_counts import CycleCountTest
 from convdv.testlib.discovery import all_tests
 from convdv.testlib.named import NamedTest
-from convdv.testlib.suitability import note_left_out, select, shortfall, try_cases
+from convdv.testlib.suitability import note_left_out, select, shortfall, try_cases, with_the_means
 
 from .coverage import cover_points
 from .plan import OPTIONAL_COVER_POINTS, SUCCESSORS, Known
@@ -33,7 +33,8 @@ def known_names(sources: SimConfig) -> Known:
     tests = all_tests(sources.device)
     points = list(dict.fromkeys([*cover_points(device), *OPTIONAL_COVER_POINTS]))
     if not sources.device:
-        return Known(tests, device.configs, points)
+        usual = with_the_means(tests, device)
+        return Known(usual, device.configs, points, left_out=[name for name in tests if name not in usual])
 
     other_configs = [config for config in device.configs if config != sources.config]
     other_designs = [without_refused_parameters(replace(sources, config=config)) for config in other_configs]

@@ -8,8 +8,8 @@ import pytest
 
 from convdv.config.sim_config import SimConfig
 from convdv.flows.debug.simpler import complexity, simpler_cases
-from convdv.testlib.discovery import all_tests
 from convdv_golden import compute
+from usual_tests import USUAL_TESTS
 
 PRINT_PROPOSALS = """
 from convdv.config.sim_config import SimConfig
@@ -41,10 +41,10 @@ def check_simpler_forms(test):
 
 @pytest.mark.parametrize("name", ["conv_fprop", "conv_wgrad", "pool_max", "pool_bwd", "transpose"])
 def test_a_job_has_valid_simpler_forms(name):
-    check_simpler_forms(all_tests()[name])
+    check_simpler_forms(USUAL_TESTS[name])
 
 
 @pytest.mark.slow
 def test_every_kind_of_job_has_valid_simpler_forms():
-    for test in all_tests().values():
+    for test in USUAL_TESTS.values():
         check_simpler_forms(test)

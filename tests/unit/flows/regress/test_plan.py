@@ -7,7 +7,7 @@ from convdv.config.sim_config import SimConfig
 from convdv.core.errors import SetupError
 from convdv.flows.regress.plan import Feature, Known, read_plan
 from convdv.flows.regress.regression import prepare
-from convdv.testlib.discovery import all_tests
+from usual_tests import USUAL_TESTS
 
 KNOWN = Known(["conv_a", "conv_b", "pool"], ["default", "tiny"], ["op", "op_by_type"], own=["pool"])
 MODELS = {"model_onnx", "model_tflite"}
@@ -75,8 +75,8 @@ def test_a_wrong_plan_is_refused(tmp_path, right, wrong, says):
 @pytest.mark.slow
 def test_the_suites_run_every_test(suite, fewest_jobs):
     runs = prepare(None, suite, 1, False, SimConfig()).runs
-    in_smoke = set(all_tests()) - {"every_triple"}
-    assert {run.test for run in runs} == (in_smoke if suite == "smoke" else {*all_tests(), *MODELS, "proofs"})
+    in_smoke = set(USUAL_TESTS) - {"every_triple"}
+    assert {run.test for run in runs} == (in_smoke if suite == "smoke" else {*USUAL_TESTS, *MODELS, "proofs"})
     assert len({run.name for run in runs}) == len(runs)
     assert sum(len(run.cases) for run in runs) >= fewest_jobs
 
@@ -84,7 +84,7 @@ def test_the_suites_run_every_test(suite, fewest_jobs):
 @pytest.mark.slow
 def test_conv_accels_plan_claims_every_test():
     features = prepare(None, "smoke", 1, False, SimConfig()).features
-    assert {test for feature in features for test in feature.tests} == set(all_tests()) | MODELS | {"proofs"}
+    assert {test for feature in features for test in feature.tests} == set(USUAL_TESTS) | MODELS | {"proofs"}
 
 
 def test_a_refusal_writes_nothing(tmp_path):
