@@ -171,3 +171,15 @@ def test_pulses_wake_each_job_in_flight(tmp_path):
     adapter = small_copy(tmp_path, jobs_in_flight=2)
     edit(adapter, 'InterruptPin("irq")', 'InterruptPin("irq", pulse=True)')
     assert first_failure(adapter, "overlap", tmp_path, count=6) == ""
+
+
+@pytest.mark.slow
+def test_an_interrupt_may_be_one_bit_of_a_vector(tmp_path):
+    adapter = small_copy(tmp_path)
+    edit(tmp_path / "matrix_engine.sv", "module matrix_engine (", "module matrix_engine (output [2:0][1:0] events,")
+    edit(tmp_path / "matrix_engine.sv", "endmodule", "assign events = {2'b0, irq, 3'b0};\nendmodule")
+    edit(adapter, 'InterruptPin("irq")', 'InterruptPin("events")')
+    refused = convdv("sim", "matmul", "--device", adapter, "--count=1", cwd=tmp_path)
+    assert (refused.status, "has bits 0 to 5; choose one with bit=" in refused.err) == (2, True), refused
+    edit(adapter, '"events"', '"events", bit=3')
+    assert first_failure(adapter.rename(tmp_path / "chosen.py"), "matmul", tmp_path, count=2) == ""

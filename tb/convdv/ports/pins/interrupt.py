@@ -17,6 +17,7 @@ class InterruptPin(Port):
 
     Args:
         port: The output of the top module.
+        bit: Its place in that output, counted from the lowest bit, if the output is a vector.
         active: The level that asks.
         pulse: Whether it is active for one cycle for each event, and not until the driver clears it.
         clock: The port of a `ClockPin`, if it does not change on the main clock.
@@ -24,6 +25,7 @@ class InterruptPin(Port):
 
     port: str
     _: KW_ONLY
+    bit: int | None = None
     active: int = 1
     pulse: bool = False
     clock: str | None = None
@@ -34,7 +36,10 @@ class InterruptPin(Port):
         check_level(self.active)
 
     def wire(self, name: str, wrapper: Wrapper) -> None:
-        wire = wire_of(wrapper.port(name, self.port, "output", is_bit=True))
+        port = wrapper.port(name, self.port, "output")
+        if (0 if self.bit is None and port.width == 1 else self.bit) not in range(port.width):
+            raise wrapper.error(name, f"'{self.port}' has bits 0 to {port.width - 1}; choose one with bit=")
+        wire = f"1'({wire_of(port)} >> {self.bit})" if self.bit else f"1'({wire_of(port)})"
         edge, reset_n = wrapper.clock_and_reset(name, self.clock)
         asks = f"32'({wire if self.active else f'!{wire}'})"
         seen = f"u_{name}_q"  # the level, or the number of pulses
