@@ -1,5 +1,6 @@
 """Drivers in C and C++: what they may do, and how their faults are told."""
 
+import platform
 import re
 
 import pytest
@@ -11,6 +12,8 @@ from system.ports.designs import edit
 
 WAIT = "while (!(convdv_read_register(ENGINE_DONE) & bit)) convdv_wait_for_interrupt();"
 LAST = "slots_in_use &= ~bit;"
+
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="mapped registers need x86-64")
 
 
 def edited_driver(folder, edits, jobs_in_flight=1):
@@ -43,6 +46,9 @@ def test_the_example_is_short_and_passes_its_regression(tmp_path):
         ("ring[SLOTS].x = 0;", r"wrote 1 byte past the end of buffer 1 \(from driver.c:\d+\)"),
         ("head += x[-1];", "read 1 byte before the start of x"),
         ("void *memset(void *, int, size_t); memset(y, 0, 4 * m * n + 1);", "wrote 1 byte past the end of y"),
+        ("*(int8_t *)x = 0;", "wrote byte 0 of x, which is an input of the job .*input_writes"),
+        ("int8_t *byte = (int8_t *)w; *byte += 1;", "wrote byte 0 of w, which is an input"),
+        ("*(volatile int *)0x4000001c = 1;", "SIGSEGV at 0x4000001c, which is outside the registers"),
         ("convdv_free(ring); ring->x = 0;", "wrote byte 0 of buffer 1 .*, which has been freed"),
         ("convdv_address(&head);", "asked for the address of a pointer that leads to no device memory"),
         ("convdv_write_register(0x4000, 0);", "the address 0x4000 is beyond the 5 bits"),
@@ -105,6 +111,69 @@ def test_a_driver_may_poll_memory_and_write_the_result_itself(tmp_path):
     edit(adapter, "SKIPPED=0", "SKIPPED=1")
     adapter = adapter.rename(tmp_path / "other.py")
     assert "never written" in first_failure(adapter, "matmul", tmp_path, count=1)
+
+
+def test_a_store_that_follows_a_load_of_the_same_place_counts_as_written(tmp_path):
+    edits = {
+        "  ring[slot] =": """
+            int32_t *result = y, *sums = y = convdv_allocate(4 * m * n, CONVDV_DEVICE_READS_AND_WRITES);
+            ring[slot] =""",
+        LAST: f"""
+            for (int32_t *sum = sums; sum < sums + m * n; sum++, result++) *result += *sum - *result;
+            {LAST}""",
+    }
+    assert first_failure(edited_driver(tmp_path, edits), "matmul", tmp_path, count=2) == ""
+
+
+def test_a_write_to_an_input_can_be_waived(tmp_path):
+    adapter = edited_driver(tmp_path, {LAST: f"*(int8_t *)x = 0; {LAST}"})
+    edit(adapter, "    rst =", '    skip_checks = {"input_writes": "x is its scratch"}\n    rst =')
+    assert first_failure(adapter, "matmul", tmp_path, count=1) == ""
+
+
+def mapped_driver(folder, edits, jobs_in_flight=1):
+    """Return an adapter whose driver reaches every register through a pointer. Its flags say where."""
+    macros = """
+        #define REGISTER(address) (*(volatile uint32_t *)(BASE + (address)))
+        #define convdv_read_register(address) REGISTER(address)
+        #define convdv_write_register(address, value) (REGISTER(address) = (value))
+        #define SLOTS 4"""
+    adapter = edited_driver(folder, {"#define SLOTS 4": macros, **edits}, jobs_in_flight)
+    options = 'flags=lambda device: [f"-DBASE={device.base}L"], mapped=range(base, base + 32), base=-base'
+    edit(adapter, 'driver = CDriver("driver.c")', f'base = 0x4000_0000\n    driver = CDriver("driver.c", {options})')
+    return adapter
+
+
+@on_x86
+@pytest.mark.parametrize("test", ["overlap", "reset_mid_job"])
+def test_several_jobs_may_wait_for_mapped_registers(tmp_path, test):
+    adapter = mapped_driver(tmp_path, {" convdv_wait_for_interrupt();": " {}"}, jobs_in_flight=3)
+    assert first_failure(adapter, test, tmp_path, count=4) == ""
+
+
+@on_x86
+def test_mapped_registers_take_integers_of_each_size(tmp_path):
+    accesses = """
+        volatile uint32_t *word = &REGISTER(ENGINE_RING);
+        *word = 0x12345640;
+        *word |= 0x80808080;
+        assert(*word == 0x92b4d6c0);
+        assert(((volatile uint8_t *)word)[1] == 0xd6 && ((volatile int8_t *)word)[3] == -0x6e);
+        assert(((volatile uint16_t *)word)[1] == 0x92b4 && *(volatile int16_t *)word == -0x2940);
+        assert((int64_t)*(volatile int32_t *)word == -0x6d4b2940);
+        assert(*(volatile uint64_t *)word == (*word | (uint64_t)word[1] << 32));
+        *(volatile uint64_t *)word = 0x7fffff80;
+        assert(*word == 0x7fffff80);
+        convdv_write_register(ENGINE_RING"""
+    adapter = mapped_driver(tmp_path, {"convdv_write_register(ENGINE_RING": accesses})
+    assert first_failure(adapter, "matmul", tmp_path, count=1) == ""
+
+
+@on_x86
+def test_any_other_use_of_a_mapped_register_fails_with_its_line(tmp_path):
+    adapter = mapped_driver(tmp_path, {LAST: "__atomic_fetch_add(&REGISTER(4), 1, __ATOMIC_RELAXED);"})
+    summary = first_failure(adapter, "matmul", tmp_path, count=1)
+    assert re.search("the register at 0x40000004 other than by a load or a store.*in engine_matmul", summary), summary
 
 
 def test_a_reset_restarts_the_driver_too(tmp_path):

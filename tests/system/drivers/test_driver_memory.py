@@ -5,7 +5,7 @@ import re
 import pytest
 
 from first_failure import first_failure
-from system.drivers.engine import with_methods
+from system.drivers.engine import small_copy, with_methods
 from system.ports.designs import edit
 
 # Both operands are in one blob, and the device writes into a buffer from which the driver takes the result.
@@ -71,3 +71,9 @@ def test_the_checks_follow_what_it_allocates_and_frees(tmp_path, old, new, says)
     edit(adapter, old, new)
     summary = first_failure(adapter, "matmul", tmp_path, count=2)
     assert re.search(says, summary), summary
+
+
+def test_it_may_not_write_an_input(tmp_path):
+    adapter = small_copy(tmp_path)
+    adapter.write_text(adapter.read_text() + '        self.memory.write(addresses["w"] + 2, b"!")\n')
+    assert "wrote byte 2 of w, which is an input" in first_failure(adapter, "matmul", tmp_path, count=1)

@@ -38,6 +38,7 @@ class Region:
     tight: bool = False  # it has no bytes around it, since a small window has no room for them
     is_buffer: bool = False  # the driver has allocated it
     is_lasting: bool = False  # it is a buffer that outlives jobs
+    is_protected: bool = False  # it is an input, which not even the driver may write
 
     @property
     def span(self) -> Span:
@@ -104,6 +105,11 @@ class AddressSpace:
         """Mark a region as one of the driver's buffers."""
         self._regions[name] = replace(self._regions[name], is_buffer=True, is_lasting=is_lasting)
 
+    def protect(self, name: str) -> None:
+        """Mark a tensor as an input that the driver may not write, until `allow_writes`."""
+        self._regions[name] = replace(self._regions[name], is_protected=True)
+        self._changed()
+
     def is_free_of_buffers(self, address: int, size: int) -> bool:
         """Return whether a tensor could lie here without sharing a block with one of the driver's buffers."""
         start, end = span_of(address, size)
@@ -141,7 +147,7 @@ class AddressSpace:
             raise ValueError(f"{name} has {region.size} bytes, but its mask has {allowed.size} entries")
         shadow = np.zeros(region.data.size, np.uint32)
         shadow[region.tensor] = True if allowed is None else allowed.ravel().astype(bool, copy=False)
-        self._regions[name] = replace(region, shadow=shadow, writable=True)
+        self._regions[name] = replace(region, shadow=shadow, writable=True, is_protected=False)
         self._changed()
 
     def forbid_writes(self) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from convdv.core.errors import CheckError
+from convdv.core.errors import CheckError, waiver_hint
 from convdv.device.base import Device
 from convdv.device.windows import choices_for
 from convdv.ports.registers.host import users_line
@@ -18,6 +18,8 @@ from .address_space import HOST_STAMP, AddressSpace, Region
 from .tensors import Reaches, windows_within_reach
 
 Data = bytes | bytearray | memoryview | NDArray[Any]
+
+WROTE_AN_INPUT = f"which is an input of the job ({waiver_hint('input_writes')})"
 
 _MOST_BUFFERS = 1024
 _NOT_WRITTEN = 1  # a shadow entry
@@ -132,6 +134,8 @@ class DriverMemory:
         """Write bytes, or those of an array, into one tensor or buffer. That may be the job's result."""
         values = _as_bytes(data)
         label, region, span = self._find("wrote", int(address), values.size, memory)
+        if region.is_protected and values.size:
+            raise _driver_error(f"wrote byte {address - region.address:,} of {label}, {WROTE_AN_INPUT}")
         if region.writable and region.shadow is not None:
             for offset in np.flatnonzero(region.shadow[span] == _FORBIDDEN)[:1]:
                 byte = address - region.address + offset

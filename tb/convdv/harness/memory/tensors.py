@@ -63,6 +63,8 @@ class Tensors:
             key = "out" if name == "prior" else name
             if key in fresh:
                 self._formats[key].pack(values, self._bytes(key))
+            if key in sizes and key not in job.results and "input_writes" not in device.skip_checks:
+                memory.protect(self._labels[key])
         for key, table in tables.items():
             self._bytes(key)[:] = np.frombuffer(table.tobytes(), np.uint8)
         self._roles = {key: self._formats[key].roles() for key in job.results if key in stored}

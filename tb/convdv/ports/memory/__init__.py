@@ -34,7 +34,7 @@ class MemoryPort(Bus):
     """
 
     leads_to_memory = True
-    checks: ClassVar = {"stray_reads": "reads outside the tensors"}
+    checks: ClassVar = {"stray_reads": "reads outside the tensors", "input_writes": "the driver's writes to inputs"}
 
     module: ClassVar[str]
     """The module that stands for it in a wrapper."""

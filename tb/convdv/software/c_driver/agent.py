@@ -13,7 +13,7 @@ from cocotb.triggers import Lock
 from convdv.core.errors import CheckError, SetupError
 from convdv.harness.bench import Bench
 from convdv.harness.memory.address_space import AddressSpace
-from convdv.harness.memory.driver_memory import Buffer, DriverMemory
+from convdv.harness.memory.driver_memory import WROTE_AN_INPUT, Buffer, DriverMemory
 from convdv.ports.base import PortAgent
 from convdv.ports.pins.interrupt import InterruptPin
 
@@ -27,6 +27,8 @@ _LONGEST_POLL_CYCLES = 64
 _MOST_SLICES = 250_000  # of computing in a row, which is a billion basic blocks
 _MOST_CALLERS = 3
 _NULL_PAGE = 4096
+_PHYSICAL_SPACE = 1 << 40
+_REGISTER_BYTES = 4
 
 
 class Driver(PortAgent):
@@ -39,7 +41,7 @@ class Driver(PortAgent):
         self._name = name
         self._declaration = declaration
         self._bench = bench
-        self._library = Library(built_driver(declaration, bench.device))
+        self._library = Library(built_driver(declaration, bench.device), declaration.mapped)
         self._pointers = Pointers(bench.memory.space if bench.memory else AddressSpace())
         self._buffers: dict[int, Buffer] = {}  # by pointer
         self._calls: list[Call] = []
@@ -108,7 +110,7 @@ class Driver(PortAgent):
                     await self._read(call)
                 case Request.WRITE:
                     read.clear()
-                    await self._host().write_dword(self._register(call), call.second)
+                    await self._write(call)
                 case Request.INTERRUPT:
                     return self._interrupt()
                 case Request.WAIT:
@@ -153,14 +155,24 @@ class Driver(PortAgent):
         match request:
             case Request.STRAY_LOAD:
                 return f"read {self._pointers.describe(call.first)}"
+            case Request.STRAY_STORE if self._pointers.is_protected(call.first):
+                return f"wrote {self._pointers.describe(call.first)}, {WROTE_AN_INPUT}"
             case Request.STRAY_STORE:
                 return f"wrote {self._pointers.describe(call.first)}"
             case Request.ASSERTION:
                 return f"failed the assertion `{ctypes.string_at(call.first).decode(errors='replace')}`"
             case Request.EXIT:
                 return f"called exit({ctypes.c_int(call.first).value})"
-        is_null = call.first == signal.SIGSEGV and call.second < _NULL_PAGE
-        return f"crashed with {signal.Signals(call.first).name}" + (" on a null pointer" if is_null else "")
+        crashed = f"crashed with {signal.Signals(call.first).name}"
+        if call.first != signal.SIGSEGV:
+            return crashed
+        if call.second in self._declaration.mapped:
+            return f"used the register at {call.second:#x} other than by a load or a store of an integer"
+        if call.second < _NULL_PAGE:
+            return f"{crashed} on a null pointer"
+        if call.second < _PHYSICAL_SPACE:  # any other pointer differs from run to run
+            return f"{crashed} at {call.second:#x}, which is outside the registers that the CDriver has `mapped`"
+        return crashed
 
     def _error(self, call: Call, what: str, kind: str = "driver") -> CheckError:
         return CheckError(f"the driver {what}, {self._place(call)}", kind)
@@ -174,9 +186,19 @@ class Driver(PortAgent):
         return ", called from ".join([f"in {function} at {line}", *(line for _, line in callers[:_MOST_CALLERS])])
 
     async def _read(self, call: Call) -> None:
-        value = await self._host().read_dword(self._register(call))
+        if call.bytes == _REGISTER_BYTES:
+            value = await self._host().read_dword(self._register(call))
+        else:
+            response = await self._host().read(self._register(call), call.bytes)
+            value = int.from_bytes(response.data, "little") if response else 0  # a reset has cut it short
         if self._library.is_alive(call):
             call.answer = value
+
+    async def _write(self, call: Call) -> None:
+        if call.bytes == _REGISTER_BYTES:
+            await self._host().write_dword(self._register(call), call.second)
+        else:
+            await self._host().write(self._register(call), call.second.to_bytes(call.bytes, "little"))
 
     def _register(self, call: Call) -> int:
         """Return the address on the bus of the register that a call asks for."""

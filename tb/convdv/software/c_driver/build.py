@@ -19,6 +19,7 @@ from . import CDriver
 
 _HEADER = Path(__file__).with_name("convdv.h")
 _RUNTIME = Path(__file__).with_name("convdv_runtime.cpp")
+_MOVES = Path(__file__).with_name("convdv_move.h")
 _LIBRARY = "driver.so"
 _RECORD = "read.json"
 # These follow the user's flags. Without optimisation a poll stays a load, and each line keeps its own code.
@@ -26,6 +27,7 @@ _DRIVER_FLAGS = (
     "-c -O0 -g -fno-omit-frame-pointer -fPIC -fno-builtin -fno-lto -fno-gnu-unique -fvisibility=default"
     " -fasynchronous-unwind-tables -U_FORTIFY_SOURCE -fsanitize-coverage=trace-pc -fsanitize=kernel-address"
     " --param=asan-instrumentation-with-call-threshold=0 --param=asan-stack=0 --param=asan-globals=0 -MMD"
+    " -fstrict-volatile-bitfields"
 )
 _LINK_FLAGS = (
     "-std=c++17 -O2 -shared -fPIC -fvisibility=hidden -fno-gnu-unique -Wl,-Bsymbolic,--no-undefined"
@@ -47,8 +49,9 @@ def built_driver(driver: CDriver, device: Device) -> BuiltDriver:
     compiler = build_tool("g++")
     sources = [driver.folder / source for source in driver.sources]
     headers = _register_headers(device)
-    own_files = digest_of([_HEADER, _RUNTIME, Path(__file__)])
-    folder = entry_for("drivers", repr((compiler.path, own_files, driver.folder, sources, driver.flags, headers)))
+    own_files = digest_of([_HEADER, _RUNTIME, _MOVES, Path(__file__)])
+    flags = driver.flags_for(device)
+    folder = entry_for("drivers", repr((compiler.path, own_files, driver.folder, sources, flags, headers)))
 
     def recorded() -> tuple[list[Path], str]:
         names, digest = json.loads((folder / _RECORD).read_bytes())
@@ -61,7 +64,7 @@ def built_driver(driver: CDriver, device: Device) -> BuiltDriver:
     def fill() -> None:
         for name, text in headers.items():
             (folder / name).write_text(text)
-        files = _compile(driver, sources, compiler, folder)
+        files = _compile(driver, sources, flags, compiler, folder)
         (folder / _RECORD).write_text(json.dumps([list(map(str, files)), _ordered_digest(files)]))
 
     fill_once(folder, fill, is_stale=is_stale)
@@ -86,7 +89,7 @@ def _register_headers(device: Device) -> dict[str, str]:
     return {f"{Path(registers.files[-1]).stem}.h": header_text(registers.description) for registers in maps}
 
 
-def _compile(driver: CDriver, sources: list[Path], compiler: Tool, folder: Path) -> list[Path]:
+def _compile(driver: CDriver, sources: list[Path], flags: list[str], compiler: Tool, folder: Path) -> list[Path]:
     """Make the library in `folder`, and return the user's files that were read."""
 
     def run(*arguments: str | Path) -> None:
@@ -95,8 +98,8 @@ def _compile(driver: CDriver, sources: list[Path], compiler: Tool, folder: Path)
             lines = finished.output.splitlines()
             raise SetupError(f"cannot compile the driver:\n{excerpt([*filter(_ERROR.search, lines)] or lines)}")
 
-    for_linking = [flag for flag in driver.flags if _LINKING.match(flag)]
-    for_compiling = [flag for flag in driver.flags if flag not in for_linking]
+    for_linking = [flag for flag in flags if _LINKING.match(flag)]
+    for_compiling = [flag for flag in flags if flag not in for_linking]
     objects = [folder / f"{number}.o" for number in range(len(sources))]
     read = [flag for flag in for_linking if not flag.startswith("-")]
     for source, compiled in zip(sources, objects, strict=True):

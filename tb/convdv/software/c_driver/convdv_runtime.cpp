@@ -2,7 +2,7 @@
 // of one. runtime.py is its other end.
 //
 // The compiler has put a call of this file before each of the driver's basic blocks, loads and stores. That is how a
-// polling loop is seen, and how an access to device memory is checked.
+// polling loop is seen, and how an access to device memory is checked. One to a mapped register is seen by its fault.
 #include <execinfo.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -11,16 +11,24 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <iterator>
+#include <vector>
 
 #include "convdv.h"
+#include "convdv_move.h"
 
 #define EXPORTED __attribute__((visibility("default")))
+
+// The linker gives these names to the C library's functions that it replaces.
+extern "C" void* __real_memmove(void*, const void*, size_t);
+extern "C" void* __real_memset(void*, int, size_t);
 
 namespace {
 
 constexpr size_t kStackBytes = 64 << 20;
 constexpr size_t kGuardBytes = 1 << 20;
+constexpr size_t kSignalStackBytes = 256 << 10;  // after the call's own, which may have overflowed
 constexpr uint64_t kSliceBlocks = 4096;  // basic blocks, after which Python gets a turn
 constexpr uintptr_t kMargin = 64;        // bytes on either side of a region that belong to nothing else
 constexpr uint32_t kHostStamp = UINT32_MAX;
@@ -37,7 +45,8 @@ struct Shared {
   uint64_t function;
   uint64_t integers[16];
   double floats[8];
-  uint64_t request, first, second, answer;
+  uint64_t mapped_start, mapped_size;  // the pointers that lead to registers
+  uint64_t request, first, second, bytes, answer;
   uint64_t frame_count;
   void* frames[kFrames];
 };
@@ -54,6 +63,16 @@ struct Region {
   uint64_t size;
   uint32_t* shadow;  // null if the device may not write it
   uint64_t is_gone;
+  uint64_t is_protected;  // the driver may not write it
+};
+
+// Holds a load from device memory. The compiler reports no store to the same place after it, as in `*sum += term`.
+struct Load {
+  const Region* region;
+  uintptr_t start;
+  uint64_t size;
+  void* instruction;
+  uint8_t old_bytes[16];
 };
 
 const Region* regions;
@@ -63,8 +82,34 @@ ucontext_t python;
 uint64_t blocks;
 bool has_stored;
 uint64_t resumes;
+std::vector<Load> loads;  // since the call was resumed
 
-uint64_t ask(Request request, uint64_t first = 0, uint64_t second = 0) {
+// Records that the host has written these bytes. Returns the first that it may not write, or 0.
+uintptr_t record_store(const Region& region, uintptr_t start, uint64_t size) {
+  if (region.is_protected) return start;
+  for (uint64_t offset = start - region.start; region.shadow && size--; ++offset) {
+    if (!region.shadow[offset]) return region.start + offset;
+    region.shadow[offset] = kHostStamp;
+  }
+  return 0;
+}
+
+// Records the stores that only their effect shows. A stray one takes the place of the call's request.
+void record_hidden_stores(Shared& shared) {
+  for (const Load& load : loads) {
+    if (!std::memcmp(load.old_bytes, reinterpret_cast<void*>(load.start), load.size)) continue;
+    if (const uintptr_t stray = record_store(*load.region, load.start, load.size)) {
+      shared.request = kStrayStore;
+      shared.first = stray;
+      shared.frames[0] = load.instruction;
+      shared.frame_count = 1;
+      break;
+    }
+  }
+  loads.clear();
+}
+
+uint64_t ask(Request request, uint64_t first = 0, uint64_t second = 0, uint64_t bytes = 4) {
   if (!current) {
     std::fputs("convdv: the driver may use convdv.h only in a function that the adapter calls\n", stderr);
     std::abort();
@@ -74,7 +119,9 @@ uint64_t ask(Request request, uint64_t first = 0, uint64_t second = 0) {
   shared.request = request;
   shared.first = first;
   shared.second = second;
+  shared.bytes = bytes;
   shared.frame_count = backtrace(shared.frames, kFrames);
+  record_hidden_stores(shared);
   swapcontext(&call->context, &python);
   return shared.answer;
 }
@@ -93,11 +140,17 @@ void enter() {
   ask(kReturned, result);
 }
 
-void on_fatal_signal(int number, siginfo_t* info, void*) {
-  ask(kSignal, number, reinterpret_cast<uintptr_t>(info->si_addr));
+void on_fatal_signal(int number, siginfo_t* info, void* context) {
+  const uintptr_t address = reinterpret_cast<uintptr_t>(info->si_addr);
+  const auto load = [&](int bytes) { return ask(kRead, address, 0, bytes); };
+  const auto store = [&](int bytes, uint64_t value) { ask(kWrite, address, value, bytes); };
+  const bool is_register = number == SIGSEGV && info->si_code == SEGV_MAPERR && current &&
+                           address - current->shared.mapped_start < current->shared.mapped_size;
+  if (is_register && carry_out_move(*static_cast<ucontext_t*>(context), address, load, store)) return;
+  ask(kSignal, number, address);
 }
 
-void access(uintptr_t start, uint64_t size, bool is_store) {
+void access(uintptr_t start, uint64_t size, bool is_store, void* instruction = nullptr) {
   has_stored |= is_store;
   if (!current || !size) return;
   const Region* const end = regions + region_count;
@@ -109,10 +162,11 @@ void access(uintptr_t start, uint64_t size, bool is_store) {
   const uintptr_t past = region->start + region->size;
   if (region->is_gone || start < region->start) ask(stray, start);
   if (start + size > past) ask(stray, std::max(start, past));
-  if (!is_store || !region->shadow) return;
-  for (uint64_t offset = start - region->start; size--; ++offset) {
-    if (!region->shadow[offset]) ask(stray, region->start + offset);
-    region->shadow[offset] = kHostStamp;
+  if (is_store) {
+    if (const uintptr_t forbidden = record_store(*region, start, size)) ask(stray, forbidden);
+  } else if (instruction) {
+    loads.push_back({region, start, size, instruction, {}});
+    __real_memmove(loads.back().old_bytes, reinterpret_cast<void*>(start), size);
   }
 }
 
@@ -139,8 +193,8 @@ void __sanitizer_cov_trace_pc() {
   if (current && ++blocks == kSliceBlocks) ask(has_stored ? kComputing : kPolling);
 }
 
-#define ACCESSES_OF(bytes)                                                        \
-  void __asan_load##bytes##_noabort(uintptr_t at) { access(at, bytes, false); } \
+#define ACCESSES_OF(bytes)                                                                                   \
+  void __asan_load##bytes##_noabort(uintptr_t at) { access(at, bytes, false, __builtin_return_address(0)); } \
   void __asan_store##bytes##_noabort(uintptr_t at) { access(at, bytes, true); }
 ACCESSES_OF(1)
 ACCESSES_OF(2)
@@ -154,9 +208,6 @@ void __asan_before_dynamic_init(const char*) {}
 void __asan_after_dynamic_init() {}
 
 // The linker puts these in the place of the C library's.
-
-void* __real_memmove(void*, const void*, size_t);
-void* __real_memset(void*, int, size_t);
 
 void* __wrap_memmove(void* to, const void* from, size_t size) {
   access(number_of(from), size, false);
@@ -185,8 +236,8 @@ EXPORTED uint64_t convdv_driver_resumes() { return resumes; }
 
 // Returns a call that has not begun, or null. Python fills in its function and its arguments.
 EXPORTED Call* convdv_driver_new_call() {
-  void* const stack =
-      mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* const stack = mmap(nullptr, kStackBytes + kSignalStackBytes, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (stack == MAP_FAILED) return nullptr;
   mprotect(stack, kGuardBytes, PROT_NONE);
   Call* const call = new Call{};
@@ -198,16 +249,16 @@ EXPORTED Call* convdv_driver_new_call() {
 }
 
 EXPORTED void convdv_driver_delete_call(Call* call) {
-  munmap(call->stack, kStackBytes);
+  munmap(call->stack, kStackBytes + kSignalStackBytes);
   delete call;
 }
 
 // Runs a call until it has a request. Meanwhile a fatal signal is one too.
 EXPORTED void convdv_driver_resume(Call* call) {
-  static char signal_stack[256 << 10];  // the call's own may have overflowed
   if (resumes++ == 0) backtrace(call->shared.frames, 1);  // it loads the unwinder, which a signal handler must not do
 
-  const stack_t own_stack{signal_stack, 0, sizeof signal_stack};
+  // Each call has its own, since it may wait there for a register.
+  const stack_t own_stack{static_cast<char*>(call->stack) + kStackBytes, 0, kSignalStackBytes};
   stack_t usual_stack;
   sigaltstack(&own_stack, &usual_stack);
   struct sigaction own_action {}, usual_actions[std::size(kFatalSignals)];

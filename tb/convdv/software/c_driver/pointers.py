@@ -20,7 +20,7 @@ class Pointers:
         self._seen_changes = -1
         self._live: dict[int, tuple[str, Region]] = {}  # by the pointer to the first byte
         self._gone = deque[tuple[str, Region]](maxlen=_MOST_GONE)
-        self._table = np.zeros((0, 4), np.uint64)
+        self._table = np.zeros((0, 5), np.uint64)
 
     def table(self) -> NDArray[np.uint64]:
         """Return the regions as they are now, in the rows that convdv_runtime.cpp reads."""
@@ -29,7 +29,10 @@ class Pointers:
             live = {_first_byte(region): (label, region) for label, region in self._space.regions.items()}
             self._gone.extend(named for pointer, named in self._live.items() if pointer not in live)
             self._live = live
-            rows = [(_first_byte(region), region.size, _shadow(region), is_gone) for _, region, is_gone in self._all()]
+            rows = [
+                (_first_byte(region), region.size, _shadow(region), is_gone, region.is_protected)
+                for _, region, is_gone in self._all()
+            ]
             self._table = np.array(sorted(rows), np.uint64)
         return self._table
 
@@ -56,6 +59,11 @@ class Pointers:
                     return f"{words}, which {'has been freed' if region.is_buffer else 'has ended'}"
                 return words
         return "a pointer that leads to no device memory"
+
+    def is_protected(self, pointer: int) -> bool:
+        """Return whether a pointer leads into an input that the driver may not write."""
+        regions = self._space.regions.values()
+        return any(region.is_protected and 0 <= pointer - _first_byte(region) < region.size for region in regions)
 
     def _all(self) -> Iterator[tuple[str, Region, bool]]:
         """Yield each region with its label, and whether it is gone."""

@@ -2,10 +2,12 @@
 
 import ctypes
 import os
+import platform
 import struct
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +39,8 @@ class Call(ctypes.Structure):
         ("function", ctypes.c_uint64),
         ("integers", ctypes.c_uint64 * _MOST_INTEGERS),
         ("floats", ctypes.c_uint64 * _MOST_FLOATS),  # their bits
-        *((name, ctypes.c_uint64) for name in ("request", "first", "second", "answer", "frame_count")),
+        *((name, ctypes.c_uint64) for name in ("mapped_start", "mapped_size")),
+        *((name, ctypes.c_uint64) for name in ("request", "first", "second", "bytes", "answer", "frame_count")),
         ("frames", ctypes.c_uint64 * _FRAMES),
     )
 
@@ -49,9 +52,14 @@ class _ObjectInfo(ctypes.Structure):
 
 
 class Library:
-    """A driver's shared library. It is a copy in memory, so a rebuild meanwhile does not change it."""
+    """A driver's shared library. It is a copy in memory, so a rebuild meanwhile does not change it.
 
-    def __init__(self, built: BuiltDriver) -> None:
+    `mapped` holds the pointers that lead to registers.
+    """
+
+    def __init__(self, built: BuiltDriver, mapped: range) -> None:
+        _require_unused(mapped)
+        self._mapped = mapped
         descriptor = os.memfd_create(built.library.name)
         with open(descriptor, "wb", closefd=False) as copy:
             copy.write(built.library.read_bytes())
@@ -84,6 +92,7 @@ class Library:
             raise MemoryError
         call = self._calls[address] = Call.from_address(address)
         call.function = ctypes.cast(function, ctypes.c_void_p).value
+        call.mapped_start, call.mapped_size = self._mapped.start, self._mapped.stop - self._mapped.start
         call.integers[: len(integers)] = integers
         call.floats[: len(floats)] = floats
         return call
@@ -122,6 +131,21 @@ class Library:
         self._library.convdv_driver_new_call.restype = ctypes.c_void_p
         self._library.convdv_driver_resumes.restype = ctypes.c_uint64
         self._base = _base_of(ctypes.cast(self._library.convdv_driver_resume, ctypes.c_void_p).value or 0)
+
+
+def _require_unused(mapped: range) -> None:
+    """Raise SetupError unless an access through any of these pointers faults, and can then be carried out."""
+    if not mapped:
+        return
+    if platform.machine() != "x86_64":
+        raise SetupError("mapped registers need an x86-64 machine; use convdv_read_register and convdv_write_register")
+    for line in Path("/proc/self/maps").read_text(errors="replace").splitlines():
+        start, end = (int(bound, 16) for bound in line.split()[0].split("-"))
+        if start < mapped.stop and mapped.start < end:
+            raise SetupError(
+                f"the simulator's own memory at {start:#x} lies among the driver's mapped registers;"
+                " give the driver another address for them, and make up for it with `base`"
+            )
 
 
 def _float_bits(value: float | np.float32) -> int:
