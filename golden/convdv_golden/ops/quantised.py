@@ -155,6 +155,8 @@ def _typical_sum(job: Job, operands: Arrays) -> float:
         mean_square *= float(np.mean(sample**2))
     terms = job.sum_length
     typical = math.sqrt(terms * mean_square + terms * (terms - 1) * mean**2)
+    if job.get("divide", None):
+        typical /= terms
     largest_sum = float(2 ** (job.get("acc_bits", 32) - 1))
     return min(max(1, typical), largest_sum)
 

@@ -7,12 +7,12 @@ from operator import itemgetter
 from typing import Annotated, Any, NamedTuple
 
 from convdv_golden.errors import JobError, shown
-from convdv_golden.jobs.job import ImageJob
+from convdv_golden.jobs.job import ImageJob, Op
 from convdv_golden.jobs.keys import MAX_WINDOW, Key, KeyValues, for_each_axis
 from convdv_golden.tensors.windows import Axis, TapSlices, same_padding, tap_slices, taps_inside
 
 SAME = "same"  # a value of `pad`
-_NUMERIC_PAD = Key.for_each_axis(0, default=0)
+_NUMERIC_PAD = Key.for_each_axis(-MAX_WINDOW, default=0)
 
 
 def _read_pad(value: object) -> Any:
@@ -44,6 +44,9 @@ def padding_for_same(given: KeyValues) -> dict[str, tuple[int, ...]]:
 
 def check_windows(job: ImageJob, may_be_empty: bool) -> None:
     """Refuse a job without outputs and, unless windows `may_be_empty`, one with a window that holds only padding."""
+    least_pad = min(axis.pad for axis in job.windows)
+    if least_pad < 0 and job.op is not Op.CONV_DGRAD:
+        raise JobError(f"pad: must be from 0 to {MAX_WINDOW}, not {least_pad}; only conv_dgrad takes less")
     for letter, axis in zip("DHW"[-len(job.size) :], job.windows, strict=True):
         if axis.out < 1:
             raise JobError(

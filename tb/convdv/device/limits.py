@@ -161,6 +161,8 @@ def _faults(limit: Limit, job: Job, inputs: Arrays) -> Iterator[str]:
     for key, value in chosen.items():
         if not (key in limit or key in settled or key in BENCH_KEYS or job.operation.needs(key)):
             yield f"{key}: the device takes only the default, not {spelt(value)}, since `limits` leaves {key} out"
+    if job.op is Op.CONV_DGRAD and min(value_of(job, "pad")) < 0 and limit.get("pad") is None:
+        yield "pad: the device takes a negative one only if `limits` lists it"
     for key, values in limit.items():
         has_key = ("size" if key == "dims" else key) in job.operation.keys
         if values is not None and has_key and key not in settled and not allows(values, key, value_of(job, key)):

@@ -66,3 +66,10 @@ def test_limits_hold_where_their_keys_mean_something():
 def test_a_mistake_is_named(limits, cause):
     with pytest.raises(SetupError, match=cause):
         limits_of(device_with(limits))
+
+
+@pytest.mark.parametrize(("pad", "is_taken"), [(None, False), (range(3), False), (range(-1, 2), True)])
+def test_a_negative_pad_must_be_listed(pad, is_taken):
+    device = device_with({"op": ["conv_dgrad"], "dtype": ["int8"], "pad": pad, "pad_end": None})
+    job = make_job(op="conv_dgrad", n=1, c=1, k=1, size=[5, 5], filter=2, pad=-1, pad_end=0, dtype="int8")
+    assert (refusal_of(device, job) is None) == is_taken

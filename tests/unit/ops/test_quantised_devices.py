@@ -13,7 +13,7 @@ from convdv_golden import ConvJob, compute, edit_job
 from devices import cases, device_with
 
 QUANTISED_KEYS = ["requant", "w_dtype", "x_zero", "w_zero", "acc_bits", "per_channel", "scale", "multiplier", "shift"]
-QUANTISED_KEYS += ["out_zero", "overflow", "clamp", "rounding", "ceil_mode", "mask", "x_scale", "out_scale"]
+QUANTISED_KEYS += ["out_zero", "overflow", "clamp", "rounding", "ceil_mode", "mask", "x_scale", "out_scale", "divide"]
 SHAPES = {"n": [1], "c": range(1, 9), "k": range(1, 9), "size": range(3, 12), "filter": [1, 3], "stride": [1, 2]}
 SHAPES |= {"op": ["conv_fprop", "pool_fwd"], "groups": range(1, 9), "bias": [False, True]}
 LIMITS = {

@@ -39,6 +39,7 @@ def _read_scale(value: object) -> float | None:
 
 
 _ScaleKey = Annotated[float | None, Key(_read_scale, default=no_value)]
+_RoundingKey = Annotated[Rounding | None, Key.choice_or_none(get_args(Rounding))]
 _HaloKey = Annotated[tuple[int, ...], Key.for_each_axis(0, default=0)]
 
 
@@ -77,8 +78,9 @@ class PoolJob(RequantisedJob, DequantisedJob, ImageJob):
     # Only forward
     out_dtype: Annotated[DType, Key(read_type, default=itemgetter("dtype"))]
     mask: Annotated[bool, Key.flag(default=True)]
-    rounding: Annotated[Rounding | None, Key.choice_or_none(get_args(Rounding))]
+    rounding: _RoundingKey
     x_zero: ZeroPointKey
+    divide: _RoundingKey
 
     @property
     def windows(self) -> tuple[Axis, ...]:

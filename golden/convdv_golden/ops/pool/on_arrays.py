@@ -24,6 +24,7 @@ class AverageKeys(PoolKeys, total=False):
 
 class QuantisedAverageKeys(AverageKeys, RequantKeys, total=False):
     rounding: Rounding | None
+    divide: Rounding | None
     x_scale: float | None
     out_scale: float | None
 

@@ -25,7 +25,7 @@ from .masks import check_mask, random_mask
 from .sums import dequantised_means, divisors, max_and_mask, pool_sums, whole_sums
 
 _SCALES = tuple(own_keys(DequantisedJob))
-_ONLY_FORWARD = ("out_dtype", "mask", "rounding", "x_zero", *quantised.REQUANT_KEYS, *_SCALES)
+_ONLY_FORWARD = ("out_dtype", "mask", "rounding", "x_zero", "divide", *quantised.REQUANT_KEYS, *_SCALES)
 
 
 class _Pooling(Operation[PoolJob]):
@@ -91,6 +91,8 @@ class PoolForward(_Pooling):
             idle["rounding"] = "averages without requant"
         if not job.requant:
             idle |= dict.fromkeys(("out_dtype", "x_zero"), "convolutions, and averages with requant")
+        if not job.requant or job.x_scale:
+            idle["divide"] = "averages with requant, and without x_scale"
         if job.requant != "float":
             idle |= dict.fromkeys(_SCALES, 'averages with requant = "float"')
         elif job.x_scale:
@@ -123,11 +125,13 @@ class PoolForward(_Pooling):
         if job.out_scale and job.clamp:
             values = dequantised_means(job, x) / np.float32(job.out_scale) + np.float32(job.out_zero)
             return {"out": blockwise(partial(clamped, dtype=job.out_dtype, clamp=job.clamp), values)}
-        if job.requant:
-            return {"out": quantised.requantised(job, whole_sums(job, x), inputs, job.out_dtype)}
-        if job.rounding:
-            means = blockwise(partial(divided, rule=job.rounding), whole_sums(job, x), divisors(job, np.int64))
-            return {"out": means.astype(job.dtype.holder)}
+        if job.requant or job.rounding:
+            sums = whole_sums(job, x)
+            if rule := job.rounding or job.divide:
+                sums = blockwise(partial(divided, rule=rule), sums, divisors(job, np.int64))
+            if job.requant:
+                return {"out": quantised.requantised(job, sums, inputs, job.out_dtype)}
+            return {"out": sums.astype(job.dtype.holder)}
         return super().compute(job, inputs)
 
     def sum_length(self, job: PoolJob) -> int:

@@ -37,10 +37,10 @@ def integer_edge_data(job: PoolJob, free: FreeKeys, rng: np.random.Generator) ->
     if job.x_scale:
         job = _with_two_scales(job, gain, windows.divisor, free, rng)
     elif job.requant:
-        job, inputs = with_factors(job, levels, gain / windows.terms, free, rng)
+        job, inputs = with_factors(job, levels, gain if job.divide else gain / windows.terms, free, rng)
 
     plain = job.plain
-    factors = channel_factors(plain, inputs) / (1 if job.requant else windows.divisor)
+    factors = channel_factors(plain, inputs) / (windows.divisor if job.rounding or job.divide else 1)
     if job.x_scale and job.out_scale:
         factors = factors * job.x_scale / job.out_scale / windows.divisor
     median_factor = np.sort(factors)[len(factors) // 2]

@@ -36,7 +36,7 @@ X_SCALE = Coverpoint(
 )
 _OF_QUANTISED_KEYS = (
     *quantised.OF_REQUANTISED_SUMS,
-    *map(quantised.each_value, ("rounding", "ceil_mode", "mask")),
+    *map(quantised.each_value, ("rounding", "divide", "ceil_mode", "mask")),
     X_SCALE,
 )
 

@@ -177,7 +177,7 @@ def test_no_key_takes_nonsense(base):
     for name, value in itertools.product(
         known_keys(), [None, {}, [], [[1]], ["a", "b"], "", -1e300, [huge, huge], -huge]
     ):
-        if value is None and name in ("requant", "rounding", "clamp", "x_scale", "out_scale"):  # their default
+        if value is None and name in ("requant", "rounding", "divide", "clamp", "x_scale", "out_scale"):  # the default
             continue
         with pytest.raises(JobError, match=name):
             make_job(**base | {name: value})

@@ -159,3 +159,17 @@ def test_each_channels_parameters_are_checked():
     job = make_job(**CONV, requant="double", per_channel=True)
     with pytest.raises(JobError, match="array 'shift': must be a whole number from 0 to 62, not 63"):
         compute(job, random_inputs(job, np.random.default_rng(0)) | {"shift": np.array([0, 63, 1])})
+
+
+def test_an_average_that_divides_before_it_requantises():
+    keys = {"pad": [0, 1], "count_pad": False, "requant": "floor", "divide": "half_away", "x_zero": 10, "out_zero": -3}
+    x = np.int8([[[[11, 12, 5, 10]]]])
+    assert golden.avg_pool(x, [1, 3], stride=1, **keys).ravel().tolist() == [-1, -4, -4, -6]
+
+
+def test_a_negative_pad_puts_the_bias_alone_in_front_of_a_transposed_convolution():
+    dy, w = np.int8([[[[1, 2]]]]), np.int8([[[[10, 100]]]])
+    dx = golden.conv_dgrad(dy, w, [1, 4], pad=[0, -1], pad_end=0, bias=np.int32([7]))
+    assert dx.ravel().tolist() == [7, 17, 127, 207]
+    with pytest.raises(golden.JobError, match="only conv_dgrad"):
+        golden.conv_fprop(dy, w, pad=[0, -1], pad_end=[0, 1])
