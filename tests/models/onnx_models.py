@@ -38,8 +38,13 @@ class Builder:
         results = [helper.make_tensor_value_info(name, dtype, None) for name in outputs]
         graph = helper.make_graph(self.nodes, "test", self.inputs, results, self.constants)
         opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("com.microsoft", 1)]
-        onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=9), path, **options)
+        onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=10), path, **options)
         return path
+
+
+def rounded(net, name, scale, zero, dtype=np.uint8):
+    parameters = net.constant(scale), net.constant(zero, dtype)
+    return net.node("DequantizeLinear", net.node("QuantizeLinear", name, *parameters), *parameters)
 
 
 def small_network(path, batch=1):

@@ -6,12 +6,16 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+_PACKED_BITS = {"int4": 4, "int2": 2}
+
 
 class Net:
     """Builds a model. Each method adds an operator and returns the index of its result."""
 
-    def __init__(self, dtype="int8", seed=0):
+    def __init__(self, dtype="int8", seed=0, w_dtype=None, bias_dtype=None):
         self.dtype = dtype
+        self.w_dtype = w_dtype or ("int8" if dtype == "int16" else dtype)
+        self.bias_dtype = bias_dtype or ("int64" if dtype == "int16" else "int32")
         self.rng = np.random.default_rng(seed)
         self.graph = schema.SubGraphT([], [], [], [])
         self.model = schema.ModelT(3, [], [self.graph], buffers=[schema.BufferT()])
@@ -26,7 +30,7 @@ class Net:
             tensor.quantization = schema.QuantizationParametersT(scale=scales, zeroPoint=zeros, quantizedDimension=axis)
         if values is not None:
             tensor.buffer = len(self.model.buffers)
-            self.model.buffers.append(schema.BufferT(np.frombuffer(np.asarray(values, dtype).tobytes(), np.uint8)))
+            self.model.buffers.append(schema.BufferT(np.frombuffer(_stored_bytes(values, dtype), np.uint8)))
         self.graph.tensors.append(tensor)
         return len(self.graph.tensors) - 1
 
@@ -36,10 +40,15 @@ class Net:
     def random(self, shape):
         return random_array(self.rng, shape, self.dtype)
 
+    def random_weights(self, shape):
+        if bits := _PACKED_BITS.get(self.w_dtype):
+            return self.rng.integers(-(2 ** (bits - 1)), 2 ** (bits - 1), shape)
+        return random_array(self.rng, shape, self.w_dtype)
+
     def zero(self):
         """Draw a zero point near the middle of the type."""
         middle = 128 if self.dtype == "uint8" else 0
-        return middle + int(self.rng.integers(-40, 40))
+        return 0 if self.dtype == "int16" else middle + int(self.rng.integers(-40, 40))
 
     def shape(self, index):
         return tuple(self.graph.tensors[index].shape)
@@ -73,16 +82,18 @@ class Net:
         """Add the filter, bias and result. `given` may fix `w`, `w_scale`, `out_scale` and `out_zero`."""
         k = shape[axis]
         x_scale = self.quantisation(x)[0]
-        w_scale = given.get("w_scale", self.rng.uniform(0.004, 0.01, k if per_channel and self.dtype == "int8" else 1))
+        has_many_scales = per_channel and self.dtype != "uint8"
+        w_scale = given.get("w_scale", self.rng.uniform(0.004, 0.01, k if has_many_scales else 1))
         w_zero = given.get("w_zero", self.zero() if self.dtype == "uint8" else 0)
-        w = self.tensor(shape, None, w_scale, w_zero, values=given.get("w", self.random(shape)), axis=axis)
+        values = given.get("w", self.random_weights(shape))
+        w = self.tensor(shape, None, w_scale, w_zero, self.w_dtype, values, axis)
         if bias is False:
             b = -1
         elif self.dtype == "float32":
             b = self.tensor([k], values=self.random([k]))
         else:
             values = self.rng.integers(-3000, 3000, k) if bias is True else bias
-            b = self.tensor([k], None, np.float32(w_scale) * np.float32(x_scale), dtype="int32", values=values)
+            b = self.tensor([k], None, np.float32(w_scale) * np.float32(x_scale), dtype=self.bias_dtype, values=values)
         out_scale = given.get("out_scale", x_scale * 0.6 * math.sqrt(math.prod(shape) / k))
         return w, b, self.tensor(out_shape, name, out_scale, given.get("out_zero", self.zero()))
 
@@ -215,6 +226,13 @@ def random_array(rng, shape, dtype):
     if np.dtype(dtype).kind == "f":
         return rng.standard_normal(shape).astype(dtype)
     return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+
+
+def _stored_bytes(values, dtype):
+    if dtype not in _PACKED_BITS:
+        return np.asarray(values, dtype).tobytes()
+    bits = np.ravel(values)[:, None] >> np.arange(_PACKED_BITS[dtype]) & 1
+    return np.packbits(bits, bitorder="little").tobytes()
 
 
 def _out_size(size, taps, stride, dilation, padding):

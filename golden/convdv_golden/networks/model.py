@@ -21,21 +21,40 @@ class ModelTensor(NamedTuple):
     dtype: np.dtype[np.generic]
 
 
+class HostScaling(NamedTuple):
+    """Turns a job's sums into codes in float64, with ties away from zero, which no rule of a job does."""
+
+    factors: Array  # one, or one for each index of the model's last axis
+    zero: int
+    clamp: tuple[int, int]
+
+    def codes(self, sums: Array) -> Array:
+        scaled = sums * self.factors
+        whole = np.trunc(scaled)
+        away = np.sign(scaled) * (np.abs(scaled - whole) >= 0.5)
+        return np.asarray(np.clip(whole + away + self.zero, *self.clamp))
+
+
 class Binding(NamedTuple):
     """Ties an array of a job to a tensor of the model. The job's layout has the bytes in the model's order.
 
     Attributes:
         name: The model's name for the tensor.
-        channels_last: Whether the model has the channels on the last axis.
+        channels_last: Whether the job's axis 1 is the model's last. It holds an image's channels, or the rows of
+            matrices that are stored transposed.
         broadcast_to: For an operand that is repeated, the shape that it gets, in the model's order.
+        scaling: For a result, what the host still does to the job's. The tensor then has no form `for_job`.
     """
 
     name: str
     channels_last: bool = False
     broadcast_to: tuple[int, ...] | None = None
+    scaling: HostScaling | None = None
 
     def for_job(self, values: Array, shape: tuple[int, ...]) -> Array:
-        """Return the model's array in the logical order and `shape` of the job."""
+        """Return the model's array in the logical order and `shape` of the job, which holds any float as float32."""
+        if values.dtype == np.float16:
+            values = values.astype(np.float32)
         if self.broadcast_to is not None:
             values = np.broadcast_to(values, self.broadcast_to).copy()
         if not self.channels_last:
@@ -44,7 +63,8 @@ class Binding(NamedTuple):
 
     def for_model(self, values: Array, shape: tuple[int, ...]) -> Array:
         """Return the job's array in the order and `shape` of the model."""
-        return (np.moveaxis(values, 1, -1) if self.channels_last else values).reshape(shape)
+        values = (np.moveaxis(values, 1, -1) if self.channels_last else values).reshape(shape)
+        return self.scaling.codes(values) if self.scaling else values
 
 
 @dataclass(frozen=True)
@@ -66,7 +86,7 @@ class Layer:
         settled_job: If keys of the job are computed by the model, as a dynamic zero point is, this gives the job for
             the tensors that the layer has read. `job` then has the same shapes, and typical values for those keys.
         is_stopped: Whether nothing can run it, as with a custom operator and all that depends on one. `why_host` says
-            why, and the runtime gives none of its tensors.
+            why, and it writes nothing.
     """
 
     name: str
@@ -94,6 +114,11 @@ def view_layer(name: str, operator: str, reads: tuple[str, ...], writes: tuple[s
     return Layer(name, operator, reads, writes, why_host="it only changes the shape", is_view=True)
 
 
+def stopped_layer(name: str, operator: str, reads: tuple[str, ...], why: str, macs: int | None) -> Layer:
+    """Return a layer that nothing can run."""
+    return Layer(name, operator, reads, (), why_host=why, host_macs=macs, is_stopped=True)
+
+
 def changed_shape(name: str, found: tuple[int, ...], known: tuple[int, ...]) -> JobError:
     """Return the error for a tensor whose shape is not the one that it had when the model was read."""
     return JobError(
@@ -117,13 +142,27 @@ class Runtime(Protocol):
 
 
 @dataclass(frozen=True)
+class NoRuntime:
+    """Is the `Runtime` of a model that was read without one."""
+
+    cause: str
+    name: str = "no runtime"
+
+    def run(self, inputs: Arrays) -> dict[str, Array]:
+        raise JobError(self.cause)
+
+    def run_layer(self, layer: Layer, tensors: Arrays) -> dict[str, Array]:
+        raise JobError(self.cause)
+
+
+@dataclass(frozen=True)
 class Model:
     """Holds a model that was read for inputs of one shape, so that every shape is known.
 
     Attributes:
         path: Its file.
         inputs: The names of its inputs.
-        outputs: The names of its outputs.
+        outputs: The names of its outputs, without those of stopped layers.
         tensors: The inputs, and all that the layers write.
         layers: Its layers, in an order in which they can run.
         runtime: What runs the layers that have no job, and the whole for comparison.

@@ -21,14 +21,20 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() in _READERS
 
 
-def read_model(path: str | os.PathLike[str], shapes: Shapes = None, sample: Sample = ones) -> Model:
+def read_model(
+    path: str | os.PathLike[str], shapes: Shapes = None, sample: Sample = ones, *, needs_runtime: bool = True
+) -> Model:
     """Read an ONNX or TFLite model, or raise a JobError that names the file and the cause.
 
     Args:
         path: The model's file.
-        shapes: The shapes of its inputs: by name, or one bare shape for a model with one input. Without them the
-            model must fix or store every size, or all but the batch if `shapes` is that one number.
+        shapes: The shapes of its inputs: by name, or one bare shape for a model with one input. The name of a
+            dynamic size, with a shape of one number, settles that size in all inputs. Without `shapes` the model must
+            fix or store every size, or all but the batch if `shapes` is that one number.
         sample: Gives inputs for a trial run. Shapes that depend on the inputs' values are those of that run.
+        needs_runtime: Whether the model is to be run. If not, and its runtime is missing or refuses it, the shapes
+            come from the file alone, and a layer whose shape only a run could tell is stopped. A batch that `shapes`
+            leaves open is then 1.
 
     Returns:
         The model's layers, and its own runtime.
@@ -41,7 +47,7 @@ def read_model(path: str | os.PathLike[str], shapes: Shapes = None, sample: Samp
         except ImportError as error:
             raise JobError(f"reading it needs the `models` extra: pip install 'convdv[models]' ({error})") from None
     try:
-        model: Model = reader.read(file, shapes, sample)
+        model: Model = reader.read(file, shapes, sample, needs_runtime)
         _check_names(model)
     except OSError as error:
         raise JobError(f"{file}: cannot be read: {error.strerror or error}") from None

@@ -19,12 +19,21 @@ def ones(inputs: Mapping[str, ModelTensor]) -> Arrays:
     return {name: np.ones(tensor.shape, tensor.dtype) for name, tensor in inputs.items()}
 
 
-def input_shapes(declared: Mapping[str, Declared], given: Shapes) -> dict[str, Shape]:
-    """Return the shape of each input, by name. Sizes of one name must agree."""
+def input_shapes(declared: Mapping[str, Declared], given: Shapes, open_batch: int | None = None) -> dict[str, Shape]:
+    """Return the shape of each input, by name. Sizes of one name must agree.
+
+    `open_batch` is the first size of an input that has no shape in `given`, where the model leaves that size open.
+    """
     if isinstance(given, int):
-        declared = {name: _with_batch(sizes, given) for name, sizes in declared.items()}
+        open_batch = given
         given = None
+    if isinstance(given, Mapping):
+        declared, given = _with_named_sizes(declared, given)
     by_name = _by_name(list(declared), given)
+    if open_batch:
+        declared = {
+            name: sizes if name in by_name else _with_batch(sizes, open_batch) for name, sizes in declared.items()
+        }
     named_sizes: dict[str, int] = {}
     shapes = {}
     for name, sizes in declared.items():
@@ -33,6 +42,18 @@ def input_shapes(declared: Mapping[str, Declared], given: Shapes) -> dict[str, S
             if isinstance(size, str) and size.isidentifier() and named_sizes.setdefault(size, actual) != actual:
                 raise JobError(f"input '{name}': the size '{size}' is {actual} here and {named_sizes[size]} before")
     return shapes
+
+
+def _with_named_sizes(
+    declared: Mapping[str, Declared], given: Mapping[str, Shape]
+) -> tuple[dict[str, Declared], dict[str, Shape]]:
+    """Put in the dynamic sizes that `given` names. Return the inputs' sizes, and what is left of `given`."""
+    dynamic = {size for sizes in declared.values() for size in sizes or ()} - declared.keys()
+    settled: dict[int | str | None, int] = {
+        name: shape[0] for name, shape in given.items() if name in dynamic and len(shape) == 1
+    }
+    inputs = {name: sizes and [settled.get(size, size) for size in sizes] for name, sizes in declared.items()}
+    return inputs, {name: shape for name, shape in given.items() if name not in settled}
 
 
 def _with_batch(sizes: Declared, batch: int) -> Declared:
@@ -57,7 +78,7 @@ def _by_name(names: list[str], given: Mapping[str, Shape] | Shape | None) -> Map
 def _fixed(name: str, sizes: Declared) -> Shape:
     """Return the shape of an input that the user has given none for."""
     if sizes is None or not all(isinstance(size, int) for size in sizes):
-        raise JobError(f"input '{name}' has the dynamic shape {_shown(sizes)}, so an input must be given to settle it")
+        raise JobError(f"input '{name}' has the dynamic shape {_shown(sizes)}, so an input or a shape must settle it")
     return tuple(size for size in sizes if isinstance(size, int))
 
 

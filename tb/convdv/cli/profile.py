@@ -1,6 +1,7 @@
 """Run problems on the RTL, check each against the golden model, and report how the hardware did."""
 
 import argparse
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from convdv.files.output_folder import output_folder
 from convdv.flows.profile.arguments import ACCUMULATORS, FLAG_SETTINGS, OPERATIONS, SHAPE, SPELLINGS
 from convdv.flows.profile.collect import ProblemList
 from convdv.flows.profile.profiler import DEFAULT_CLOCK_MHZ, Profile, emit_profile, estimate_profile, run_profile
+from convdv.flows.profile.readers.models import ModelInputs
 from convdv.flows.profile.readers.networks import NETWORKS
 from convdv.flows.profile.values import read_real
 from convdv_golden import JobError
@@ -80,6 +82,7 @@ def _profile_from(args: argparse.Namespace) -> Profile:
         files=args.files,
         flags=flags,
         operation=args.operation,
+        model_inputs=ModelInputs(args.input, args.shape),
         batch=args.batch,
         only=args.only,
         skip=args.skip,
@@ -108,6 +111,15 @@ def _add_source_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="FILE",
         help="MIOpenDriver or cutlass_profiler commands, a oneDNN log, benchdnn shapes, a CSV, job files, or a model",
+    )
+    parser.add_argument("--input", type=Path, metavar="FILE", help="an .npy or .npz that settles a model's sizes")
+    parser.add_argument(
+        "--shape",
+        type=_shape,
+        action="append",
+        default=[],
+        metavar="[NAME=]SIZES",
+        help="the shape of a model's input, such as 1x3x224x224, or one of its dynamic sizes, such as length=16",
     )
     parser.add_argument("--batch", type=_batch, metavar="N", help="replaces the batch of every problem")
     parser.add_argument("--only", action="append", default=[], metavar="PATTERN", help="keep names such as '*_dw'")
@@ -155,6 +167,14 @@ def _add_cutlass_arguments(parser: argparse.ArgumentParser) -> None:
         if name in SPELLINGS:
             flags.append(f"--{SPELLINGS[name]}")
         shape.add_argument(*flags, action="append", help=argparse.SUPPRESS)
+
+
+def _shape(text: str) -> tuple[str, tuple[int, ...]]:
+    """Return the name, which may be empty, and the sizes of a --shape."""
+    name, _, sizes = text.rpartition("=")
+    if not re.fullmatch(r"[1-9][0-9]{0,9}([x,][1-9][0-9]{0,9})*", sizes):
+        raise argparse.ArgumentTypeError(f"must be sizes such as 1x3x224x224, with or without NAME=, not {text!r}")
+    return name, tuple(map(int, re.split("[x,]", sizes)))
 
 
 def _batch(text: str) -> int:

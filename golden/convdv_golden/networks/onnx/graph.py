@@ -2,21 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from graphlib import TopologicalSorter
 from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
-from onnxruntime import OrtValue
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from convdv_golden.errors import JobError
 from convdv_golden.networks.model import ModelTensor
-from convdv_golden.numbers.formats import Array, Arrays
+from convdv_golden.numbers.formats import Array
 
-from .nodes import DEQUANTISE, QUANTISE, input_at, operator_of, reads, writes
-from .sessions import NUMPY_TYPES, assembled, open_session, refusals
+from .nodes import (
+    CONTRIB,
+    DEQUANTISE,
+    NUMPY_TYPES,
+    QUANTISE,
+    constant_names,
+    free_names,
+    in_order,
+    input_at,
+    operator_of,
+    reads,
+    stored_values,
+    writes,
+)
+from .rewriting import Range, Rewriter
+from .survey import Survey
 
 
 class Quantisation(NamedTuple):
@@ -29,31 +41,39 @@ class Quantisation(NamedTuple):
 class Graph:
     """Knows the shape and type of every tensor of a model, and the value of every constant.
 
-    It learns them from one run without optimisation, since shape inference knows neither contrib operators nor values.
-
     Attributes:
-        nodes: The nodes, each after those that it reads from.
+        nodes: The nodes that can run, each after those that it reads from.
+        outputs: The model's outputs among their results, and the activations that stopped nodes read.
         tensors: The shape and type of each tensor, without sequences and the types that NumPy lacks.
         constants: The names of what does not depend on the model's inputs.
         producer: The node that writes each name.
         consumers: The nodes that read each name.
+        operators: The model's own operator for each result whose node was replaced by several.
     """
 
-    def __init__(self, model: ModelProto, inputs: Mapping[str, ModelTensor], sample: Arrays) -> None:
-        self.model = model
-        self.outputs = tuple(dict.fromkeys(value.name for value in model.graph.output))
-        self.tensors = dict(inputs)
-        self._stored = {tensor.name: tensor for tensor in model.graph.initializer}
-        self._values: dict[str, Array] = {}
+    def __init__(self, rewriter: Rewriter, inputs: Mapping[str, ModelTensor], survey: Survey) -> None:
+        self.model = rewriter.model
+        self.operators = rewriter.operators
+        self.nodes = survey.nodes
+        self.constants = constant_names(self.model, self.nodes)
+        self.tensors = {name: form for name, form in survey.tensors.items() if name not in rewriter.hidden}
+        self.tensors |= inputs
+        self._ranges = dict(rewriter.ranges)
+        self._stored = {tensor.name: tensor for tensor in self.model.graph.initializer}
+        self._values = {name: survey.values[name] for name in self.constants & self.tensors.keys() & {*survey.values}}
         self._numbers = count()
-        results = self._trial_run(inputs, sample)
-        self.nodes = _in_order(model.graph.node)
         self._link()
-        self.constants = {*self._stored, *(sparse.values.name for sparse in model.graph.sparse_initializer)}
-        for node in self.nodes:
-            if self.constants.issuperset(reads(node)):
-                self.constants.update(writes(node))
-        self._learn(results)
+        own_outputs = [value.name for value in self.model.graph.output if not survey.is_missing(value.name)]
+        read_in_vain = [name for node, _ in survey.stopped for name in reads(node)]
+        for name, tensor in self._stored.items():
+            is_used = name in self.consumers or name in own_outputs or name in read_in_vain
+            if tensor.data_type in NUMPY_TYPES and is_used:
+                self._keep(name, stored_values(tensor))
+        for name in own_outputs:
+            if name not in self.tensors:
+                raise JobError(f"output '{name}' is not a tensor of numbers that NumPy can hold")
+        last_results = [name for name in read_in_vain if name in self.tensors and name not in self.constants]
+        self.outputs = tuple(dict.fromkeys((*own_outputs, *last_results)))
         self._merge_twin_quantisers()
 
     def _link(self) -> None:
@@ -62,30 +82,6 @@ class Graph:
         for node in self.nodes:
             for name in reads(node):
                 self.consumers[name].append(node)
-
-    def _learn(self, results: Mapping[str, OrtValue]) -> None:
-        """Note the shapes and types that the trial run gave, and the values of the constants."""
-        for name, result in results.items():
-            if result.has_value() and result.is_tensor() and result.element_type() in NUMPY_TYPES:
-                dtype = np.dtype(helper.tensor_dtype_to_np_dtype(result.element_type()))
-                self.tensors[name] = ModelTensor(tuple(result.shape()), dtype)
-                if name in self.constants:
-                    self._values[name] = result.numpy().copy()
-        for name, tensor in self._stored.items():
-            if tensor.data_type in NUMPY_TYPES and (name in self.consumers or name in self.outputs):
-                self._keep(name, _stored_values(tensor))
-        for name in self.outputs:
-            if name not in self.tensors:
-                raise JobError(f"output '{name}' is not a tensor of numbers that NumPy can hold")
-
-    def _trial_run(self, inputs: Mapping[str, ModelTensor], sample: Arrays) -> dict[str, OrtValue]:
-        """Run the model, and return what each node wrote."""
-        nodes = self.model.graph.node
-        names = list(dict.fromkeys((*(name for node in nodes for name in writes(node)), *self.outputs)))
-        given = {name: OrtValue.ortvalue_from_numpy(values) for name, values in sample.items()}
-        with refusals():
-            session = open_session(assembled(self.model, nodes, inputs, self._stored.values(), names), fuses=False)
-            return dict(zip(names, session.run_with_ort_values(names, given), strict=True))
 
     def _merge_twin_quantisers(self) -> None:
         """Where tools gave each reader of a tensor a QuantizeLinear of its own, make all but the first copies."""
@@ -105,6 +101,8 @@ class Graph:
         unrounded = self.fresh_name()
         codes = self.fresh_name(f"{result}_quantised")
         self.tensors |= {unrounded: self.tensors[result], codes: ModelTensor(self.shape(result), zero.dtype)}
+        if like.op_type == DEQUANTISE:
+            self._ranges[codes] = self.code_range(like.input[0])
         node.name = node.name or result  # a layer without a name goes by its result
         node.output[0] = unrounded
         after = next(place for place, other in enumerate(self.nodes, 1) if other is node)
@@ -112,6 +110,12 @@ class Graph:
             helper.make_node(QUANTISE, [unrounded, *parameters], [codes], domain=like.domain),
             helper.make_node(DEQUANTISE, [codes, *parameters], [result], f"{result}_dequantised", domain=like.domain),
         ]
+        self._link()
+
+    def dequantise_instead(self, node: NodeProto, codes: str, like: NodeProto, axis: int) -> None:
+        """Turn a node into a DequantizeLinear of `codes` along `axis`, with the quantisation of `like`."""
+        inputs = [codes, *like.input[1:]]
+        node.CopyFrom(helper.make_node(DEQUANTISE, inputs, node.output, node.name, domain=CONTRIB, axis=axis))
         self._link()
 
     def _keep(self, name: str, values: Array) -> None:
@@ -128,6 +132,19 @@ class Graph:
     def holds_integers(self, name: str) -> bool:
         return self.dtype(name).kind in "iu"
 
+    def code_range(self, name: str) -> Range:
+        """Return the lowest and the highest code that an integer tensor can have, by its type or by a Clip of it."""
+        if name in self._ranges:
+            return self._ranges[name]
+        whole = np.iinfo(self.dtype(name))
+        ends = [int(whole.min), int(whole.max)]
+        source = self.producer.get(name)
+        if source is not None and operator_of(source) == "Clip":
+            for side in range(2):
+                if self.has_value(limit := input_at(source, 1 + side)):
+                    ends[side] = self.value(limit).item()
+        return min(ends), ends[1]  # where the limits cross, all values become the upper one
+
     def has_value(self, name: str) -> bool:
         return name in self._values
 
@@ -142,16 +159,18 @@ class Graph:
         names = chain(preferred, (f"convdv_{number}" for number in self._numbers))
         return next(name for name in names if name not in self.tensors and name not in self.producer)
 
-    def constant(self, values: ArrayLike) -> str:
-        """Add a constant, and return its name."""
+    def constant(self, values: ArrayLike, codes: Range | None = None) -> str:
+        """Add a constant, and return its name. `codes` is its range, if that is not its type's."""
         name = self.fresh_name()
+        if codes:
+            self._ranges[name] = codes
         self._keep(name, np.asarray(values))
         self.constants.add(name)
         return name
 
     def initializers(self, nodes: Sequence[NodeProto], outputs: Iterable[str]) -> list[TensorProto]:
         """Return the constants that a model of just these nodes and outputs must store."""
-        names = dict.fromkeys((*_free_names(nodes), *(name for name in outputs if name not in self.producer)))
+        names = dict.fromkeys((*free_names(nodes), *(name for name in outputs if name not in self.producer)))
         return [
             self._stored[name] if name in self._stored else numpy_helper.from_array(self._values[name], name)
             for name in names
@@ -200,32 +219,10 @@ class Graph:
             return name in self.producer and (name not in self.tensors or is_kept)
 
         nodes = list(nodes)
-        while missing := next(filter(is_inside, _free_names(nodes)), ""):
+        while missing := next(filter(is_inside, free_names(nodes)), ""):
             nodes.append(self.producer[missing])
-        return _in_order(nodes)
+        return in_order(nodes)
 
     def activations_read(self, nodes: Sequence[NodeProto]) -> tuple[str, ...]:
         """Return what some nodes read from outside, without constants."""
-        return tuple(name for name in _free_names(nodes) if name not in self.constants)
-
-
-def _stored_values(tensor: TensorProto) -> Array:
-    try:
-        return numpy_helper.to_array(tensor)
-    except ValueError as error:
-        raise JobError(f"is damaged: the data of '{tensor.name}' does not fit its shape ({error})") from None
-
-
-def _free_names(nodes: Sequence[NodeProto]) -> list[str]:
-    """Return the names that some nodes read, and none of them writes."""
-    made = {name for node in nodes for name in node.output}
-    return list(dict.fromkeys(name for node in nodes for name in reads(node) if name not in made))
-
-
-def _in_order(nodes: Sequence[NodeProto]) -> list[NodeProto]:
-    """Return the nodes, each after those that it reads from. An order that is right already stays."""
-    places = {name: place for place, node in enumerate(nodes) for name in writes(node)}
-    before = {place: [places[name] for name in reads(node) if name in places] for place, node in enumerate(nodes)}
-    if all(source < place for place, sources in before.items() for source in sources):
-        return list(nodes)
-    return [nodes[place] for place in TopologicalSorter(before).static_order()]
+        return tuple(name for name in free_names(nodes) if name not in self.constants)

@@ -1,22 +1,35 @@
 """Divides a graph into layers: each operator with the quantisation nodes and the activation around it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from onnx import NodeProto
+from onnx import NodeProto, helper
 
 from convdv_golden.errors import JobError
 from convdv_golden.networks.model import ORDER_MATTERS
 
-from .fusing import FUSIBLE, fused
+from .fusing import FUSIBLE, SUMS, fused, integer_sums, with_one_zero_point
 from .graph import Graph
-from .nodes import ACTIVATIONS, DEQUANTISE, QUANTISE, attributes, input_at, operator_of, reads, rewired, writes
+from .nodes import (
+    ACTIVATIONS,
+    DEQUANTISE,
+    FLOAT_TYPES,
+    QUANTISE,
+    attributes,
+    input_at,
+    operator_of,
+    reads,
+    rewired,
+    writes,
+)
+from .program import Program
 
 _VIEWS = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Cast", "Dropout")
 _MAXIMA = ("MaxPool", "GlobalMaxPool", "ReduceMax")
 _TAKE_RELU = ("Conv", "ConvTranspose", "Gemm", "MatMul", "Add", "Sum")
-_SUMS = ("Conv", "ConvTranspose", "Gemm", "MatMul", "AveragePool", "GlobalAveragePool", "ReduceMean")
+_SUMS = (*SUMS, "MatMulNBits", "FusedMatMul", "AveragePool", "GlobalAveragePool", "ReduceMean")
 _TAKE_CLAMP = ("QLinearConv", "QLinearMatMul", "QGemm", "QLinearAdd", "QLinearAveragePool", "QLinearGlobalAveragePool")
 
 
@@ -59,12 +72,42 @@ def find_groups(graph: Graph) -> list[Group]:
     for node in graph.nodes:
         results = [name for name in writes(node) if name in graph.tensors]
         if results and not taken.intersection(results) and _is_computed(graph, results):
-            group = _quantised_group(graph, node) or _unquantised_group(graph, node, tuple(results))
-            if operator_of(group.core) in _SUMS and not group.is_quantised and results[0] in quantised_later:
-                group = replace(group, why_host=ORDER_MATTERS)
-            groups.append(group)
-            taken.update(name for member in group.nodes for name in writes(member))
+            found = _groups_of(graph, node, tuple(results), is_quantised_later=results[0] in quantised_later)
+            groups += found
+            taken.update(name for group in found for member in group.nodes for name in writes(member))
     return list(_needed(graph, groups))[::-1]
+
+
+def _groups_of(graph: Graph, node: NodeProto, results: tuple[str, ...], is_quantised_later: bool) -> list[Group]:
+    """Return the one or two groups that start at a node."""
+    group = _quantised_group(graph, node)
+    if group and not group.stays_float:
+        return [group]
+    if operator_of(node) in SUMS and all(map(graph.dequantiser, node.input[:2])):
+        with suppress(JobError):
+            return _sums_and_scaling(graph, node)
+    group = group or _unquantised_group(graph, node, results)
+    if operator_of(group.core) in _SUMS and not group.is_quantised and is_quantised_later:
+        return [replace(group, why_host=ORDER_MATTERS)]
+    return [group]
+
+
+def _sums_and_scaling(graph: Graph, node: NodeProto) -> list[Group]:
+    """Split an operator with dequantised operands and a float result into its integer sums, and their scaling."""
+    result = node.output[0]
+    spatial = (1,) * (len(graph.shape(result)) - 2) if "Conv" in node.op_type else ()
+    bias = graph.value(name) * np.float32(attributes(node).get("beta", 1)) if (name := input_at(node, 2)) else None
+    core, scale = integer_sums(graph, node)
+    program = Program(graph)
+    factor = graph.constant(scale.reshape(-1, *spatial) if scale.ndim else scale)
+    scaled = program.add("Mul", program.floats(core.output[0]), factor, output=result if bias is None else "")
+    if bias is not None:
+        program.add("Add", scaled, graph.constant(bias.reshape(*bias.shape, *spatial)), output=result)
+    scaling = helper.make_node(DEQUANTISE, core.output, [result], f"{node.name or result} scaled")
+    return [
+        Group(main=node, nodes=(core,), core=core, writes=tuple(core.output), is_fused=True),
+        Group(main=scaling, nodes=tuple(program.nodes), core=scaling, writes=(result,)),
+    ]
 
 
 def _is_computed(graph: Graph, results: Sequence[str]) -> bool:
@@ -86,7 +129,9 @@ def _quantised_later(graph: Graph) -> set[str]:
     """Return the tensors whose values go into a quantiser, however far on."""
     names: set[str] = set()
     for node in reversed(graph.nodes):
-        if operator_of(node).startswith((QUANTISE, "DynamicQuantize")) or names.intersection(node.output):
+        is_of_qonnx = not graph.operators.keys().isdisjoint(node.output)
+        quantises = is_of_qonnx or operator_of(node).startswith((QUANTISE, "DynamicQuantize"))
+        if quantises or names.intersection(node.output):
             names.update(reads(node))
     return names
 
@@ -96,12 +141,16 @@ def _unquantised_group(graph: Graph, node: NodeProto, results: tuple[str, ...]) 
     operator = operator_of(node)
     result = results[0]
     group = Group(main=node, nodes=(node,), core=node, writes=results)
+    if result in graph.operators:
+        return replace(group, why_host=f"there is no job for {graph.operators[result]}")
     if operator in _VIEWS:
         return replace(group, is_view=_only_reshapes(graph, node) and graph.dtype(node.input[0]) == graph.dtype(result))
+    if operator == "ConvInteger" and (core := with_one_zero_point(graph, node)):
+        return replace(group, core=core, is_fused=True)
     if operator in _TAKE_CLAMP and graph.holds_integers(result):
         return _with_activations(graph, replace(group, is_fused=True))
     reader = graph.only_reader(result)
-    if operator in _TAKE_RELU and graph.dtype(result) == np.float32 and reader and _is_relu(graph, reader):
+    if operator in _TAKE_RELU and graph.dtype(result) in FLOAT_TYPES and reader and _is_relu(graph, reader):
         return replace(group, nodes=(node, reader), writes=(reader.output[0],), relu=True)
     return group
 

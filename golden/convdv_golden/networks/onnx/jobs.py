@@ -2,73 +2,57 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from onnx import NodeProto
 
 from convdv_golden.errors import JobError
 from convdv_golden.jobs.job import Job
-from convdv_golden.networks.model import Binding
-from convdv_golden.networks.sizes import Keys, dense, elementwise, layer_job, reduction, whole_window, with_leading_ones
-from convdv_golden.numbers.formats import Array
+from convdv_golden.jobs.making import edit_job
+from convdv_golden.networks.model import Binding, Layer
+from convdv_golden.networks.sizes import Keys, elementwise, layer_job, reduction, whole_window, with_leading_ones
+from convdv_golden.numbers.formats import Arrays
 from convdv_golden.tensors.windows import Axis
 
-from .fusing import TRANSPOSED
+from .drafts import X_SCALE, Draft, image, scalar, with_input
+from .fusing import SUMS, TRANSPOSED
 from .graph import Graph
 from .groups import Group
-from .nodes import CODE_TYPES, INTEGER_WEIGHTS, QLINEAR_WEIGHTS, WeightPlaces, attributes, input_at, operator_of
-from .windows import forward_axes, transposed_axes, window_keys
+from .nodes import CODE_TYPES, FLOAT_TYPES, QLINEAR_RESULT, QLINEAR_WEIGHTS, attributes, input_at, operator_of
+from .weighted import float_weighted, integer_weighted, packed_product, quantised_weighted
+from .windows import forward_axes, window_keys
 
-_FLOAT_ONLY = ("Add", "Sum", "ReduceMean")
-
-# Places among an operator's inputs
-_FLOAT_WEIGHTS = 1
-_FLOAT_BIAS = 2
-_X_SCALE = 1  # its place among the inputs of a QLinear operator
-_X_ZERO = 2  # its place among the inputs of ConvInteger and MatMulInteger too
+_FLOAT_ONLY = ("Add", "Sum", "ReduceMean", "Gemm", "MatMul")
 
 
-class _ResultPlaces(NamedTuple):
-    bias: int
-    scale: int
-    zero: int
-
-
-_QGEMM_RESULT = _ResultPlaces(bias=6, scale=7, zero=8)
-_QLINEAR_RESULT = _ResultPlaces(bias=8, scale=6, zero=7)
-
-
-class _Draft(NamedTuple):
-    """Holds a job in the making."""
-
-    keys: Keys
-    activations: Mapping[str, str]  # the model's names, by the job's
-    constants: Mapping[str, Array] = {}
-
-    def adding(self, keys: Mapping[str, object], **constants: Array) -> "_Draft":
-        """Return the draft with more keys and constants."""
-        return self._replace(keys={**self.keys, **keys}, constants={**self.constants, **constants})
-
-
-def job_fields(graph: Graph, group: Group) -> tuple[Job, dict[str, Binding], dict[str, Array]]:
-    """Return a layer's `job`, `bindings` and `constants`."""
+def with_job(layer: Layer, graph: Graph, group: Group) -> Layer:
+    """Return a group's layer with its job, and with all that ties the job to the model."""
     draft = _draft_of(graph, group)
     job = layer_job(draft.keys)
     result = group.writes[0]
     if math.prod(job.result.shape) != math.prod(graph.shape(result)):
         raise JobError(f"onnxruntime gives its result the shape {list(graph.shape(result))}, which a job does not")
-    channels_last = draft.keys.get("layout") == "nhwc"
     specs = job.inputs
-    bindings = {"out": Binding(result, channels_last)}
-    for key, name in draft.activations.items():
-        is_repeated = math.prod(graph.shape(name)) != math.prod(specs[key].shape)
-        bindings[key] = Binding(name, channels_last, graph.shape(result) if is_repeated else None)
-    constants = {key: np.ascontiguousarray(values).reshape(specs[key].shape) for key, values in draft.constants.items()}
-    return job, bindings, constants
+    bindings = {"out": Binding(result, draft.keys.get("layout") == "nhwc")}
+    constants = dict(draft.constants)
+    for key, binding in draft.operands.items():
+        if graph.has_value(binding.name):
+            constants[key] = binding.for_job(graph.value(binding.name), specs[key].shape)
+        else:
+            bindings[key] = binding
+    for key, values in constants.items():
+        constants[key] = np.ascontiguousarray(values, specs[key].dtype.holder).reshape(specs[key].shape)
+    settled_job = partial(_settled, job, draft.computed) if draft.computed else None
+    return replace(layer, job=job, bindings=bindings, constants=constants, settled_job=settled_job)
 
 
-def _draft_of(graph: Graph, group: Group) -> _Draft:
+def _settled(job: Job, computed: Mapping[str, str], tensors: Arrays) -> Job:
+    return edit_job(job, **{key: tensors[name].item() for key, name in computed.items()})
+
+
+def _draft_of(graph: Graph, group: Group) -> Draft:
     """Return the draft of the group's operator, with its type and its activation."""
     core = group.core
     if group.why_host or operator_of(core) not in _DRAFTS:
@@ -76,14 +60,15 @@ def _draft_of(graph: Graph, group: Group) -> _Draft:
     if len(group.writes) > 1:
         raise JobError("its indices are used")
     dtype = graph.dtype(core.input[0])
-    is_float = dtype == np.float32
+    is_float = dtype in FLOAT_TYPES
     if not is_float and (dtype not in CODE_TYPES or core.op_type in _FLOAT_ONLY):
         raise JobError(f"it computes in {dtype}")
+    if not all(name in graph.tensors for name in core.input if name):
+        raise JobError("an operand has a type that NumPy lacks")
     draft = _DRAFTS[core.op_type](graph, core)
-    names = draft.activations.values()
-    if not names or any(name in graph.constants or name not in graph.tensors for name in names):
+    if all(binding.name in graph.constants for binding in draft.operands.values()):
         raise JobError("its input is a constant")
-    keys: Keys = {"dtype": dtype.name}
+    keys: Keys = {"dtype": draft.keys.get("dtype", dtype.name)}
     if group.relu:
         keys["relu"] = True
     if group.clamp:
@@ -93,107 +78,13 @@ def _draft_of(graph: Graph, group: Group) -> _Draft:
     return draft.adding(keys)
 
 
-def _scalar(graph: Graph, node: NodeProto, place: int) -> Any:
-    """Return a scale or a zero point as a NumPy scalar of its own type. One that is left out is 0."""
-    name = input_at(node, place)
-    if not name:
-        return np.int8(0)
-    values = np.unique(graph.value(name))
-    if len(values) != 1:
-        raise JobError(f"'{name}' differs between channels, and a job has one zero point for a tensor")
-    return values[0]
-
-
-def _image(graph: Graph, node: NodeProto, name: str) -> tuple[Keys, list[int]]:
-    """Return the keys of a tensor's batch, channels and layout, and its spatial size."""
-    n, *rest = graph.shape(name)
-    if attributes(node).get("channels_last"):
-        return {"n": n, "c": rest[-1], "layout": "nhwc"}, rest[:-1]
-    return {"n": n, "c": rest[0]}, rest[1:]
-
-
-# Convolutions and matrix products
-
-
-def _convolution(graph: Graph, node: NodeProto, w: Array) -> _Draft:
-    given = attributes(node)
-    keys, size = _image(graph, node, node.input[0])
-    result_keys, out_size = _image(graph, node, node.output[0])
-    keys["groups"] = given.get("group", 1)
-    if node.op_type in ("ConvTranspose", TRANSPOSED):
-        keys |= window_keys(transposed_axes(given, size, w.shape[2:], out_size))
-        keys |= {"op": "conv_dgrad", "c": result_keys["c"], "k": keys["c"]}
-        return _Draft(keys, {"dy": node.input[0]}, {"w": w})
-    keys |= window_keys(forward_axes(given, size, w.shape[2:]))
-    keys |= {"op": "conv_fprop", "k": result_keys["c"]}
-    return _Draft(keys, {"x": node.input[0]}, {"w": w})
-
-
-def _product(graph: Graph, node: NodeProto, w: Array) -> _Draft:
-    given = attributes(node)
-    if given.get("transA"):
-        raise JobError("its input is transposed")
-    if math.prod(w.shape[:-2]) != 1:
-        raise JobError("it has a batch of weight matrices")
-    matrix = w.reshape(-1, w.shape[-1] if w.ndim > 1 else 1)
-    rows = math.prod(graph.shape(node.input[0])[:-1])
-    keys, w = dense(rows, matrix if given.get("transB") else matrix.T)
-    return _Draft(keys, {"x": node.input[0]}, {"w": w})
-
-
-def _weighted(graph: Graph, node: NodeProto, weights_place: int) -> _Draft:
-    w = graph.value(node.input[weights_place])
-    return _convolution(graph, node, w) if "Conv" in node.op_type else _product(graph, node, w)
-
-
-def _with_bias(graph: Graph, draft: _Draft, name: str, factor: float = 1) -> _Draft:
-    if not name:
-        return draft
-    bias = graph.value(name)
-    if math.prod(bias.shape[:-1]) != 1:
-        raise JobError("its bias is not one number for each channel")
-    channels = draft.keys["c" if draft.keys["op"] == "conv_dgrad" else "k"]
-    return draft.adding({"bias": True}, bias=np.broadcast_to(bias.ravel() * bias.dtype.type(factor), channels))
-
-
-def _float_weighted(graph: Graph, node: NodeProto) -> _Draft:
-    given = attributes(node)
-    draft = _weighted(graph, node, _FLOAT_WEIGHTS).adding({"alpha": given.get("alpha", 1)})
-    return _with_bias(graph, draft, input_at(node, _FLOAT_BIAS), given.get("beta", 1))
-
-
-def _integer_weighted(graph: Graph, node: NodeProto, weights: WeightPlaces = INTEGER_WEIGHTS) -> _Draft:
-    draft = _weighted(graph, node, weights.values)
-    zeros = {"x_zero": _scalar(graph, node, _X_ZERO), "w_zero": _scalar(graph, node, weights.zero)}
-    return draft.adding({"w_dtype": draft.constants["w"].dtype.name, **zeros})
-
-
-@np.errstate(all="ignore")
-def _quantised_weighted(graph: Graph, node: NodeProto) -> _Draft:
-    """Return the draft of a job for a quantised convolution or matrix product."""
-    result = _QGEMM_RESULT if node.op_type == "QGemm" else _QLINEAR_RESULT
-    if not input_at(node, result.scale):
-        raise JobError("it scales an integer sum to a float result")
-    draft = _with_bias(graph, _integer_weighted(graph, node, QLINEAR_WEIGHTS), input_at(node, result.bias))
-    x_scale = np.float32(attributes(node).get("alpha", 1)) * _scalar(graph, node, _X_SCALE)
-    w_scales = graph.value(node.input[QLINEAR_WEIGHTS.values + 1]).ravel()
-    scale = x_scale * w_scales / _scalar(graph, node, result.scale)
-    if scale.dtype != np.float32 or not np.isfinite(scale).all():
-        raise JobError("its scale is not a finite float32")
-    out_zero = _scalar(graph, node, result.zero)
-    draft = draft.adding({"requant": "float", "out_zero": out_zero, "out_dtype": graph.dtype(node.output[0]).name})
-    if scale.size == 1:
-        return draft.adding({"scale": scale.item()})
-    return draft.adding({"per_channel": True}, scale=scale)
-
-
 # Pools and reductions
 
 
 def _pool_axes(graph: Graph, node: NodeProto) -> list[Axis]:
     """Return a pool's windows. Without a `kernel_shape` it is global."""
     given = attributes(node)
-    _, size = _image(graph, node, node.input[0])
+    _, size = image(graph, node, node.input[0])
     axes = forward_axes(given, size, given.get("kernel_shape", size))
     if _is_global(axes):
         folded = whole_window(size)
@@ -207,10 +98,10 @@ def _is_global(axes: Sequence[Axis]) -> bool:
     return all(axis.filter == axis.size and axis.pad == axis.pad_end == 0 for axis in axes)
 
 
-def _pool(graph: Graph, node: NodeProto) -> _Draft:
+def _pool(graph: Graph, node: NodeProto) -> Draft:
     given = attributes(node)
     axes = _pool_axes(graph, node)
-    keys, _ = _image(graph, node, node.input[0])
+    keys, _ = image(graph, node, node.input[0])
     keys |= {"op": "pool_fwd", **window_keys(axes)}
     if given.get("ceil_mode") and any(axis.rounded_up().out != axis.out for axis in axes):
         keys["ceil_mode"] = True
@@ -219,14 +110,14 @@ def _pool(graph: Graph, node: NodeProto) -> _Draft:
     else:
         is_padded = any(axis.pad or axis.pad_end for axis in axes) or "ceil_mode" in keys
         keys |= {"pool": "avg", "count_pad": bool(given.get("count_include_pad")) or not is_padded}
-    return _Draft(keys, {"x": node.input[0]})
+    return with_input(keys, "x", node.input[0])
 
 
 @np.errstate(all="ignore")
-def _quantised_average(graph: Graph, node: NodeProto) -> _Draft:
+def _quantised_average(graph: Graph, node: NodeProto) -> Draft:
     draft = _pool(graph, node)
     axes = _pool_axes(graph, node)
-    x_scale, x_zero, y_scale, y_zero = (_scalar(graph, node, _X_SCALE + offset) for offset in range(4))
+    x_scale, x_zero, y_scale, y_zero = (scalar(graph, node, X_SCALE + offset) for offset in range(4))
     draft = draft.adding({"requant": "float", "x_zero": x_zero, "out_zero": y_zero})
     # onnxruntime hands a window that is the whole input to its global kernel.
     if _is_global(axes):
@@ -237,7 +128,7 @@ def _quantised_average(graph: Graph, node: NodeProto) -> _Draft:
     return draft.adding({"x_scale": x_scale, "out_scale": y_scale})
 
 
-def _reduction(graph: Graph, node: NodeProto) -> _Draft:
+def _reduction(graph: Graph, node: NodeProto) -> Draft:
     shape = graph.shape(node.input[0])
     given = attributes(node)
     # From operator set 18 on, the axes are an input and not an attribute.
@@ -246,43 +137,40 @@ def _reduction(graph: Graph, node: NodeProto) -> _Draft:
         axes = range(len(shape))
     keys = reduction(shape, axes)
     keys |= {"pool": "max", "mask": False} if node.op_type == "ReduceMax" else {"pool": "avg"}
-    return _Draft(keys, {"x": node.input[0]})
+    return with_input(keys, "x", node.input[0])
 
 
 # Adds
 
 
-def _sum(graph: Graph, node: NodeProto, operands: Sequence[str]) -> _Draft:
+def _sum(graph: Graph, node: NodeProto, operands: Sequence[str]) -> Draft:
     shape = graph.shape(node.output[0])
-    activations = {}
-    constants = {}
+    bindings = {}
     for key, name in zip("ab", operands, strict=True):
-        if graph.has_value(name):
-            constants[key] = np.broadcast_to(graph.value(name), shape)
-        else:
-            activations[key] = name
+        is_repeated = math.prod(graph.shape(name)) != math.prod(shape)
+        bindings[key] = Binding(name, broadcast_to=shape if is_repeated else None)
     n, c, *spatial = with_leading_ones(shape, 2)
     *outer, height, width = with_leading_ones(spatial, 2)
     size = [math.prod(outer), height, width] if outer else [height, width]
-    return _Draft({"op": "add", **elementwise(n, c, size)}, activations, constants)
+    return Draft({"op": "add", **elementwise(n, c, size)}, bindings)
 
 
-def _float_add(graph: Graph, node: NodeProto) -> _Draft:
+def _float_add(graph: Graph, node: NodeProto) -> Draft:
     if len(node.input) != 2:
         raise JobError(f"it has {len(node.input)} operands, and a job adds two")
     return _sum(graph, node, node.input)
 
 
 @np.errstate(all="ignore")
-def _quantised_add(graph: Graph, node: NodeProto) -> _Draft:
+def _quantised_add(graph: Graph, node: NodeProto) -> Draft:
     # Its inputs are laid out as QLinearMatMul's: each operand is followed by its scale and its zero point.
     places = [0, QLINEAR_WEIGHTS.values]
     if _is_swapped(graph.shape(node.input[0]), graph.shape(node.output[0])):
         places.reverse()
-    keys = {"requant": "float", "out_zero": _scalar(graph, node, _QLINEAR_RESULT.zero)}
+    keys = {"requant": "float", "out_zero": scalar(graph, node, QLINEAR_RESULT.zero)}
     for key, place in zip("ab", places, strict=True):
-        keys[f"{key}_scale"] = _scalar(graph, node, place + 1) / _scalar(graph, node, _QLINEAR_RESULT.scale)
-        keys[f"{key}_zero"] = _scalar(graph, node, place + 2)
+        keys[f"{key}_scale"] = scalar(graph, node, place + 1) / scalar(graph, node, QLINEAR_RESULT.scale)
+        keys[f"{key}_zero"] = scalar(graph, node, place + 2)
     return _sum(graph, node, [node.input[place] for place in places]).adding(keys)
 
 
@@ -297,10 +185,11 @@ def _is_swapped(first: Sequence[int], result: Sequence[int]) -> bool:
     return True
 
 
-_DRAFTS: Mapping[str, Callable[[Graph, NodeProto], _Draft]] = {
-    **dict.fromkeys(("Conv", "ConvTranspose", "Gemm", "MatMul"), _float_weighted),
-    **dict.fromkeys(("ConvInteger", "MatMulInteger"), _integer_weighted),
-    **dict.fromkeys(("QLinearConv", TRANSPOSED, "QGemm", "QLinearMatMul"), _quantised_weighted),
+_DRAFTS: Mapping[str, Callable[[Graph, NodeProto], Draft]] = {
+    **dict.fromkeys(("Conv", "ConvTranspose", "Gemm", "MatMul", "FusedMatMul"), float_weighted),
+    "MatMulNBits": packed_product,
+    **dict.fromkeys(("ConvInteger", "MatMulInteger", *SUMS.values()), integer_weighted),
+    **dict.fromkeys(("QLinearConv", TRANSPOSED, "QGemm", "QLinearMatMul"), quantised_weighted),
     **dict.fromkeys(("MaxPool", "GlobalMaxPool", "AveragePool", "GlobalAveragePool"), _pool),
     **dict.fromkeys(("QLinearAveragePool", "QLinearGlobalAveragePool"), _quantised_average),
     **dict.fromkeys(("ReduceMean", "ReduceMax"), _reduction),

@@ -8,15 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError, Message
-from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto, external_data_helper, helper
+from onnx import GraphProto, ModelProto, TensorProto, TypeProto, external_data_helper, helper
 
 from convdv_golden.errors import JobError, located
 from convdv_golden.networks.model import ModelTensor
 from convdv_golden.networks.reading import MAX_MODEL_BYTES
 from convdv_golden.networks.shapes import Declared, Shapes, input_shapes
 
-from .nodes import operator_of, reads
-from .sessions import NUMPY_TYPES
+from .nodes import NUMPY_TYPES, operator_of, reads
 
 _RANDOM = ("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial")
 
@@ -101,7 +100,7 @@ def _extent(tensor: TensorProto, model: Path) -> _Extent:
     return _Extent(file, offset, length)
 
 
-def declared_inputs(model: ModelProto, shapes: Shapes) -> dict[str, ModelTensor]:
+def declared_inputs(model: ModelProto, shapes: Shapes, open_batch: int | None) -> dict[str, ModelTensor]:
     """Return the shape and type of each input. One that has an initializer counts as a constant."""
     constants = {tensor.name for tensor in model.graph.initializer}
     values = {value.name: value for value in model.graph.input if value.name not in constants}
@@ -109,7 +108,8 @@ def declared_inputs(model: ModelProto, shapes: Shapes) -> dict[str, ModelTensor]
         if value.type.tensor_type.elem_type not in NUMPY_TYPES:
             raise JobError(f"input '{name}' is not a tensor of numbers that NumPy can hold")
     inputs = {}
-    for name, shape in input_shapes({name: _sizes(value) for name, value in values.items()}, shapes).items():
+    declared = {name: sizes_of(value.type) for name, value in values.items()}
+    for name, shape in input_shapes(declared, shapes, open_batch).items():
         dtype = np.dtype(helper.tensor_dtype_to_np_dtype(values[name].type.tensor_type.elem_type))
         if (size := math.prod(shape) * dtype.itemsize) > MAX_MODEL_BYTES:
             raise JobError(f"input '{name}' has {size:,} bytes, and may have {MAX_MODEL_BYTES:,}")
@@ -117,8 +117,9 @@ def declared_inputs(model: ModelProto, shapes: Shapes) -> dict[str, ModelTensor]
     return inputs
 
 
-def _sizes(value: ValueInfoProto) -> Declared:
-    kind = value.type.tensor_type
+def sizes_of(value_type: TypeProto) -> Declared:
+    """Return the sizes that a tensor's type states."""
+    kind = value_type.tensor_type
     if not kind.HasField("shape"):
         return None
     return [dim.dim_value if dim.dim_value > 0 else dim.dim_param or None for dim in kind.shape.dim]

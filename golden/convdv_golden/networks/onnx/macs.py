@@ -1,12 +1,11 @@
 """Counts the multiply-adds of an operator that no job expresses."""
 
 import math
-from collections.abc import Iterator
 
 from onnx import NodeProto
 
 from .graph import Graph
-from .nodes import attributes, input_at, operator_of, subgraphs
+from .nodes import attributes, inner_nodes, input_at, operator_of
 
 # Each with the place of its filter among the inputs.
 _CONVOLUTIONS = {"Conv": 1, "ConvInteger": 1, "FusedConv": 1, "NhwcConv": 1, "DeformConv": 1, "QLinearConv": 3}
@@ -18,8 +17,8 @@ _MULTIPLYING = ("Conv", "MatMul", "Gemm", "Attention", "Einsum", "MoE", *_RECURR
 
 def macs_of(graph: Graph, node: NodeProto) -> int | None:
     """Return the node's multiply-adds, or None if it has some that cannot be counted, as in a loop."""
-    if inner_nodes := list(_inner_nodes(graph, node)):
-        return None if any(map(_multiplies, inner_nodes)) else 0
+    if inner := list(inner_nodes(graph.model, node)):
+        return None if any(map(_multiplies, inner)) else 0
     if not _multiplies(node):
         return 0
     try:
@@ -30,15 +29,6 @@ def macs_of(graph: Graph, node: NodeProto) -> int | None:
 
 def _multiplies(node: NodeProto) -> bool:
     return any(word in node.op_type for word in _MULTIPLYING)
-
-
-def _inner_nodes(graph: Graph, node: NodeProto) -> Iterator[NodeProto]:
-    """Yield the nodes of its subgraphs, and of the model's function that it calls, at any depth."""
-    called = [body for body in graph.model.functions if (body.domain, body.name) == (node.domain, node.op_type)]
-    for nodes in (*(body.node for body in subgraphs(node)), *(body.node for body in called)):
-        for inner in nodes:
-            yield inner
-            yield from _inner_nodes(graph, inner)
 
 
 def _counted(graph: Graph, node: NodeProto) -> int | None:

@@ -12,9 +12,6 @@ from convdv_golden.networks.model import ModelTensor
 
 from .nodes import CONTRIB
 
-_NUMPY_NAMES = "FLOAT16 FLOAT DOUBLE BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64"
-NUMPY_TYPES = frozenset(map(TensorProto.DataType.Value, _NUMPY_NAMES.split()))
-
 # Its exceptions have no base class of their own.
 _OWN_ERRORS = [kind for kind in vars(state).values() if isinstance(kind, type) and issubclass(kind, Exception)]
 _ERRORS: tuple[type[Exception], ...] = (*_OWN_ERRORS, RuntimeError, MemoryError, UnicodeDecodeError)

@@ -4,35 +4,63 @@ Training with fake quantisation rounds a tensor on one side of a MaxPool alone. 
 changes no value, and completes the QDQ group of the operator there.
 """
 
+import numpy as np
 from onnx import NodeProto
 
 from .fusing import FUSIBLE
 from .graph import Graph
-from .nodes import ACTIVATIONS, CODE_TYPES, QUANTISE, operator_of, writes
+from .nodes import ACTIVATIONS, CODE_TYPES, QUANTISE, attributes, operator_of, writes
 
-_MOVES = ("MaxPool", "Reshape", "Transpose", "Squeeze", "Unsqueeze", "Slice")
+_MOVES = ("MaxPool", "Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Slice")
 
 
 def spread_quantisation(graph: Graph) -> None:
     """Add the missing QuantizeLinear and DequantizeLinear nodes to the graph."""
+    for node in graph.nodes:
+        if operator_of(node) == "Transpose" and graph.has_value(node.output[0]):
+            _transpose_codes(graph, node)
     # Forward, from a DequantizeLinear to the layers that read it
     for node in list(graph.nodes):
         source = graph.dequantiser(node.input[0]) if _moves(graph, node) else None
-        if source and _suits_a_kernel(graph, source) and _leads_to_a_layer(graph, node.output[0]):
+        if source and _suits_a_job(graph, source) and _leads_to_a_layer(graph, node.output[0]):
             graph.round_result(node, like=source)
     # Backward, from a QuantizeLinear to the layer that writes it. The nearest move has that quantiser already.
     for node in list(graph.nodes):
-        if operator_of(node) == QUANTISE and _suits_a_kernel(graph, node):
+        if operator_of(node) == QUANTISE and _suits_a_job(graph, node):
             for source in _back_to_a_layer(graph, node)[1:]:
                 graph.round_result(source, like=node)
 
 
+def _transpose_codes(graph: Graph, node: NodeProto) -> None:
+    """Move a Transpose of dequantised weights in front of their DequantizeLinear."""
+    source = graph.dequantiser(node.input[0])
+    if not source or graph.dtype(source.input[0]) not in CODE_TYPES or attributes(source).get("block_size"):
+        return
+    codes = graph.value(source.input[0])
+    order = list(attributes(node).get("perm") or reversed(range(codes.ndim)))
+    if order and graph.dtype(node.output[0]) == np.float32:
+        moved = graph.constant(codes.transpose(order), graph.code_range(source.input[0]))
+        graph.dequantise_instead(
+            node, moved, like=source, axis=order.index(attributes(source).get("axis", 1) % codes.ndim)
+        )
+
+
 def _moves(graph: Graph, node: NodeProto) -> bool:
-    return operator_of(node) in _MOVES and len(writes(node)) == 1 and node.output[0] not in graph.constants
+    only_moves = operator_of(node) in _MOVES or _only_repeats(node)
+    return only_moves and len(writes(node)) == 1 and node.output[0] not in graph.constants
 
 
-def _suits_a_kernel(graph: Graph, node: NodeProto) -> bool:
-    """Return whether a node has one constant scale, and codes that an integer kernel takes."""
+def _only_repeats(node: NodeProto) -> bool:
+    """Return whether a node is a Resize that makes no new values."""
+    if operator_of(node) != "Resize":
+        return False
+    given = attributes(node)
+    extrapolates = given.get("coordinate_transformation_mode") == b"tf_crop_and_resize"
+    return given.get("mode", b"nearest") == b"nearest" and not extrapolates
+
+
+def _suits_a_job(graph: Graph, node: NodeProto) -> bool:
+    """Return whether a node has one constant scale, and codes that a job takes."""
     return graph.same_quantisation(node, node) and graph.quantisation(node).zero.dtype in CODE_TYPES
 
 

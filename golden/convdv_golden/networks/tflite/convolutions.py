@@ -1,4 +1,4 @@
-"""Convolutions of every kind and fully connected layers, as jobs."""
+"""Convolutions of every kind and matrix products, as jobs."""
 
 import math
 
@@ -6,24 +6,20 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from convdv_golden.errors import JobError
+from convdv_golden.networks.model import Binding
+from convdv_golden.networks.products import Matrices, matmul
 from convdv_golden.networks.sizes import Keys, dense
 from convdv_golden.numbers.formats import Array
 
-from .fixed_point import (
-    MULTIPLIER_BITS,
-    check_headroom,
-    clamp_of,
-    fitted_multiplier,
-    multiplier_and_shift,
-    quantisation,
-)
-from .graph import Operator, Tensor
-from .lowering import Lowered, Options, activation, constant, float_activation, image, operand, options, window
+from .graph import PACKED_BITS, Operator, Tensor
+from .lowering import Lowered, Options, constant, float_activation, image, operand, options, window
+from .requantising import Sums, requantisation
 
 # The order in which a job takes the axes of each kind of filter. O and I are output and input channels.
 _OHWI_AS_OIHW = (0, 3, 1, 2)
 _LAST_AXIS_FIRST = (3, 0, 1, 2)  # a depthwise filter is 1HWO, and a transposed convolution's job takes OHWI as IOHW
 _CHANNELS_FIRST_3D = (4, 3, 0, 1, 2)  # DHWIO as OIDHW, or for a transposed convolution DHWOI as IODHW
+_BIAS_TYPES = {"float32": ("float32",), "int16": ("int32", "int64")}  # by the input's type; others have int32
 
 
 def conv_2d(operator: Operator) -> Lowered:
@@ -51,23 +47,36 @@ def fully_connected(operator: Operator) -> Lowered:
     if given.weightsFormat != schema.FullyConnectedOptionsWeightsFormat.DEFAULT:
         raise JobError("its weights are shuffled")
     x = operand(operator, 0)
+    weights = operand(operator, 1)
+    bias = operator.operand(2)
+    if weights.is_activation and len(weights.shape) == 2 and 0 not in weights.shape:
+        rows = Matrices(x.name, (math.prod(x.shape) // weights.shape[1], weights.shape[1]))
+        return _of_matrices(operator, given, rows, Matrices(weights.name, weights.shape, is_transposed=True), bias)
     w = _filter(operator, order=(0, 1))
     keys, w = dense(math.prod(x.shape) // w.shape[1], w)
-    return _weighted(operator, given, keys, x, w, bias=operator.operand(2))
+    return _weighted(operator, given, keys, x, w, bias)
 
 
 def batch_matmul(operator: Operator) -> Lowered:
     """Lower BATCH_MATMUL. With one constant matrix, it is a fully connected layer."""
     given = options(operator, schema.BatchMatMulOptionsT)
     x = operand(operator, 0)
-    w = constant(operand(operator, 1), "second matrix")
-    if given.adjX:
-        raise JobError("its input is transposed")
-    if w.ndim < 2 or math.prod(w.shape[:-2]) != 1:
-        raise JobError("it has a batch of weight matrices")
-    w = w.reshape(w.shape[-2:])
+    weights = operand(operator, 1)
+    if min(len(x.shape), len(weights.shape)) < 2:
+        raise JobError("an operand is no matrix")
+    if weights.is_activation or given.adjX or math.prod(weights.shape[:-2]) != 1:
+        first = Matrices(x.name, x.shape, bool(given.adjX))
+        return _of_matrices(operator, given, first, Matrices(weights.name, weights.shape, bool(given.adjY)), bias=None)
+    w = constant(weights, "second matrix").reshape(weights.shape[-2:])
     keys, w = dense(math.prod(x.shape[:-1]), w if given.adjY else w.T)
     return _weighted(operator, given, keys, x, w, bias=None)
+
+
+def _of_matrices(operator: Operator, given: Options, x: Matrices, w: Matrices, bias: Tensor | None) -> Lowered:
+    keys, bindings = matmul(x, w)
+    lowered = _weighted(operator, given, keys, operand(operator, 0), None, bias)
+    operands = {**lowered.operands, "w": operand(operator, 1)}
+    return lowered._replace(operands=operands, bindings={**lowered.bindings, **bindings})
 
 
 def _filter(operator: Operator, order: tuple[int, ...]) -> Array:
@@ -93,64 +102,39 @@ def _transposed(operator: Operator, given: Options, order: tuple[int, ...]) -> L
     return _weighted(operator, given, keys | {"k": len(w), "filter": w.shape[2:]}, dy, w, bias=operator.operand(3))
 
 
-def _weighted(operator: Operator, given: Options, keys: Keys, x: Tensor, w: Array, bias: Tensor | None) -> Lowered:
-    """Complete a job's sizes with its filter, its bias and its activation or requantisation."""
-    if w.dtype != x.dtype:
-        raise JobError(f"its filter is {w.dtype} and its input {x.dtype}")
-    constants = {"w": w}
+def _weighted(
+    operator: Operator, given: Options, keys: Keys, x: Tensor, w: Array | None, bias: Tensor | None
+) -> Lowered:
+    """Complete a job's sizes with its filter `w`, unless it is a `matmul`, its bias, and what finishes its sums."""
+    weights = operand(operator, 1)
+    if weights.type_name not in _filter_types(operator, x):
+        raise JobError(f"its filter is {weights.type_name} and its input {x.type_name}")
+    constants = {} if w is None else {"w": w}
     if bias and 0 not in bias.shape:
         constants["bias"] = constant(bias, "bias").reshape(-1)
-        if bias.type_name != ("float32" if x.is_float else "int32"):
+        if bias.type_name not in _BIAS_TYPES.get(x.type_name, ("int32",)):
             raise JobError(f"its bias is {bias.type_name}")
     keys = keys | {"bias": "bias" in constants}
     is_transposed = keys["op"] == "conv_dgrad"
     operands = {"dy" if is_transposed else "x": x}
     if x.is_float:
         return Lowered(keys | float_activation(given), operands, constants)
-    by_channel = w.swapaxes(0, 1) if is_transposed else w
-    scaling, vectors = _requantisation(operator, given, x, by_channel, constants.get("bias"))
-    return Lowered(keys | scaling, operands, constants | vectors)
-
-
-def _requantisation(
-    operator: Operator, given: Options, x: Tensor, by_channel: Array, bias: Array | None
-) -> tuple[Keys, dict[str, Array]]:
-    """Return the keys and arrays that scale the sums. `by_channel` is the filter, with the result's channels first."""
-    weights = operand(operator, 1)
-    result = operator.outputs[0]
-    if len(weights.scales) not in (1, len(by_channel)) or len(set(weights.zeros)) != 1:
-        raise JobError("its filter has neither one scale nor one for each channel, or several zero points")
-    if x.type_name == "int8" and weights.zeros[0]:
-        raise JobError("its int8 filter has a zero point")
-    if x.type_name == "uint8" and len(weights.scales) > 1:
-        raise JobError("its uint8 filter has several scales")
-    x_scale, x_zero = quantisation(x)
-    out_scale, out_zero = quantisation(result)
-    w_zero = weights.zeros[0]
-    low, high = clamp_of(activation(given), result)
-    keys: Keys = {"x_zero": x_zero, "w_zero": w_zero, "out_zero": out_zero, "clamp": (low, high)}
-    ratios = [x_scale * w_scale / out_scale for w_scale in weights.scales]
-    if operator.kind == "FULLY_CONNECTED":  # whose kernel scales in float64
-        steps = max(high - out_zero, out_zero - low)
-        keys["requant"] = "half_away"
-        factors = [fitted_multiplier(ratio, steps) for ratio in ratios]
+    if w is None:
+        sums = Sums(x, weights, constants.get("bias"), channels=keys["n"], terms=keys["k"])
     else:
-        keys["requant"] = "double"
-        factors = [multiplier_and_shift(ratio) for ratio in ratios]
-    multipliers = np.array([factor.multiplier for factor in factors], np.int32)
-    shifts = np.array([factor.shift for factor in factors], np.int32)
-    if shifts.min() < MULTIPLIER_BITS:
-        sums = _largest_sums(x, by_channel.astype(np.int64) - w_zero, bias)
-        for largest, shift in np.broadcast(sums, shifts):
-            check_headroom(int(largest), int(shift))
-    if len(factors) == 1:
-        return keys | factors[0]._asdict(), {}
-    return keys | {"per_channel": True}, {"multiplier": multipliers, "shift": shifts}
+        by_channel = w.swapaxes(0, 1) if is_transposed else w
+        sums = Sums(x, weights, constants.get("bias"), len(by_channel), by_channel[0].size, by_channel)
+    scaling, vectors, on_host = requantisation(operator, given, sums)
+    result = Binding(operator.outputs[0].name, channels_last=w is not None, scaling=on_host)
+    return Lowered(keys | scaling | {"w_dtype": weights.type_name}, operands, constants | vectors, {"out": result})
 
 
-def _largest_sums(x: Tensor, centred: Array, bias: Array | None) -> Array:
-    """Return the most that the sum of each channel can reach, either way."""
-    ends = np.iinfo(x.dtype)
-    largest_input = max(ends.max - x.zeros[0], x.zeros[0] - ends.min)
-    sums: Array = np.abs(centred).sum((1, 2, 3)) * largest_input
-    return sums if bias is None or bias.shape != sums.shape else sums + np.abs(bias.astype(np.int64))
+def _filter_types(operator: Operator, x: Tensor) -> tuple[str, ...]:
+    """Return the types of filter that LiteRT multiplies an input by as they are."""
+    if x.type_name not in ("int8", "int16"):
+        return (x.type_name,)
+    if operator.kind == "BATCH_MATMUL":
+        return "int8", x.type_name
+    if operator.kind == "DEPTHWISE_CONV_2D" and x.type_name == "int16":  # its kernel does not unpack a filter
+        return ("int8",)
+    return ("int8", *PACKED_BITS) if operator.kind == "FULLY_CONNECTED" else ("int8", "int4")

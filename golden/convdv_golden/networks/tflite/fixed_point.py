@@ -12,6 +12,7 @@ from .graph import Tensor
 
 _BOUNDS = {"NONE": (-math.inf, math.inf), "RELU": (0, math.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
 MULTIPLIER_BITS = 31  # a multiplier is a fraction of 2^31, so a smaller shift stands for a factor over 1
+_DROPPED_BITS = 16  # of a multiplier, beside a sum of 64 bits
 
 
 class Quantisation(NamedTuple):
@@ -47,6 +48,14 @@ def multiplier_and_shift(real: float) -> Factor:
     if exponent < -MULTIPLIER_BITS:
         return Factor(0, MULTIPLIER_BITS)
     return Factor(multiplier, MULTIPLIER_BITS - exponent)
+
+
+def shortened(factor: Factor) -> Factor:
+    """Round a multiplier to 15 bits, as TFLite does for a sum of 64 bits."""
+    if factor.shift <= _DROPPED_BITS:
+        raise JobError("its factor is too large for a sum of 64 bits")
+    multiplier = (factor.multiplier + (1 << (_DROPPED_BITS - 1))) >> _DROPPED_BITS
+    return Factor(min(multiplier, INT32_MAX >> _DROPPED_BITS), factor.shift - _DROPPED_BITS)
 
 
 def fitted_multiplier(real: float, steps: int) -> Factor:

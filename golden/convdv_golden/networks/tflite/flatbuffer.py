@@ -13,16 +13,14 @@ from ai_edge_litert import schema_py_generated as schema
 
 from convdv_golden.errors import JobError
 
-from .graph import KINDS, NUMPY_TYPES, Graph, Operator, Tensor, listed, number_of
+from .graph import KINDS, NUMPY_TYPES, PACKED_BITS, Graph, Operator, Tensor, listed, number_of
 
 T = TypeVar("T")
 
 _IDENTIFIER = b"TFL3"
 _IDENTIFIER_PLACE = slice(4, 8)
 _LEFT_OUT = -1  # the index of an optional input that is not there
-_BIAS_BYTES = 4  # the size of int32 and float32
 _MOST_CHANNELS = 1 << 24  # so that a damaged shape allocates little
-_KNOWN_CUSTOM = ("TFLite_Detection_PostProcess", "AudioSpectrogram", "Mfcc")  # LiteRT comes with these
 
 
 def read_graph(content: bytes) -> Graph:
@@ -169,7 +167,8 @@ def _tensor(model: schema.ModelT, index: int, name: str) -> Tensor:
         raise JobError(f"tensor '{name}' has its data in an external file, which is not read")
     data = _data(model, stored)
     tensor = Tensor(index, name, tuple(listed(stored.shape)), stored, data)
-    needed = math.prod(tensor.shape) * tensor.dtype.itemsize if tensor.type_name in NUMPY_TYPES else 0
+    bits = 8 * tensor.dtype.itemsize if tensor.type_name in NUMPY_TYPES else PACKED_BITS.get(tensor.type_name, 0)
+    needed = -(-math.prod(tensor.shape) * bits // 8)
     if data and not stored.sparsity and (min(tensor.shape, default=0) < 0 or len(data) < needed):
         raise _damaged(f"tensor '{name}' of shape {list(tensor.shape)} has {len(data):,} bytes")
     if stored.quantization and len(tensor.shape) == 1:
@@ -178,16 +177,12 @@ def _tensor(model: schema.ModelT, index: int, name: str) -> Tensor:
 
 
 def _kind(model: schema.ModelT, operator: schema.OperatorT) -> str:
-    """Return the name of an operator's kind, or raise JobError if LiteRT has no kernel for it."""
+    """Return the name of an operator's kind, or raise JobError if LiteRT does not know its code."""
     code = _item_at(model.operatorCodes, operator.opcodeIndex, "operator code")
     number = number_of(code)
     if number not in KINDS:
         raise JobError(f"operator code {number} is unknown to this version of LiteRT")
-    if KINDS[number] != "CUSTOM":
-        return KINDS[number]
-    if (name := _text(code.customCode)) not in _KNOWN_CUSTOM:
-        raise JobError(f"it has the custom operator '{name}', which has no reference kernel")
-    return name
+    return _text(code.customCode) if KINDS[number] == "CUSTOM" else KINDS[number]
 
 
 def _operator(model: schema.ModelT, tensors: list[Tensor], stored: schema.OperatorT) -> Operator:
@@ -206,12 +201,13 @@ def _operator(model: schema.ModelT, tensors: list[Tensor], stored: schema.Operat
 
 def _zero_bias(index: int, x: Tensor, w: Tensor) -> Tensor:
     """Return a bias of zeros. TFLite Micro takes a CONV_2D without a bias, and LiteRT does not."""
-    stored = schema.TensorT(type=schema.TensorType.INT32 if x.scales else schema.TensorType.FLOAT32)
+    type_name = "int64" if x.type_name == "int16" else "int32" if x.scales else "float32"
+    stored = schema.TensorT(type=getattr(schema.TensorType, type_name.upper()))
     if x.scales:
         scales = [x.scales[0] * scale for scale in w.scales]
         stored.quantization = schema.QuantizationParametersT(scale=scales, zeroPoint=[0] * len(scales))
     channels = min(max(math.prod(w.shape[:1]), 0), _MOST_CHANNELS)
-    return Tensor(index, "no bias", (channels,), stored, bytes(_BIAS_BYTES * channels))
+    return Tensor(index, "no bias", (channels,), stored, np.zeros(channels, type_name).tobytes())
 
 
 def _check_flow(graph: Graph) -> None:
@@ -220,8 +216,6 @@ def _check_flow(graph: Graph) -> None:
 
     def write(tensors: Sequence[Tensor]) -> None:
         for tensor in tensors:
-            if tensor.type_name not in NUMPY_TYPES:
-                raise JobError(f"tensor '{tensor.name}' is of {tensor.type_name}, which no activation may be")
             if tensor.index in known:
                 raise _damaged(f"tensor '{tensor.name}' is written twice")
             known.add(tensor.index)

@@ -1,5 +1,6 @@
 """A model's main subgraph, with its tensors and operators linked."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,6 +19,7 @@ def names_of(enum: type) -> dict[int, str]:
 
 _TYPES = {code: name.lower() for code, name in names_of(schema.TensorType).items()}
 KINDS = names_of(schema.BuiltinOperator)
+PACKED_BITS = {"int4": 4, "int2": 2}  # the types that have several codes in a byte
 NUMPY_TYPES = (
     *("bool", "float16", "float32", "float64", "complex64", "complex128"),
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
@@ -54,10 +56,17 @@ class Tensor:
 
     @property
     def values(self) -> Array | None:
-        """The values of a constant, or None if it is none, or is sparse or packed."""
-        if self.data is None or self.stored.sparsity or self.type_name not in NUMPY_TYPES:
+        """The values of a constant, or None if it is none or is sparse. Packed codes come as int8."""
+        if self.data is None or self.stored.sparsity:
             return None
-        return np.frombuffer(self.data, self.dtype, int(np.prod(self.shape))).reshape(self.shape)
+        count = math.prod(self.shape)
+        if bits := PACKED_BITS.get(self.type_name):
+            # The first code of a byte is in its low bits. Moved to the top, it is extended by its sign on the way down.
+            at_the_top = np.frombuffer(self.data, np.int8)[:, None] << np.arange(8 - bits, -1, -bits, dtype=np.int8)
+            return np.asarray(at_the_top >> (8 - bits)).ravel()[:count].reshape(self.shape)
+        return (
+            np.frombuffer(self.data, self.dtype, count).reshape(self.shape) if self.type_name in NUMPY_TYPES else None
+        )
 
     @property
     def declared(self) -> tuple[int | None, ...]:
@@ -78,7 +87,7 @@ class Operator:
     """Holds an operator of the main subgraph, with its tensors."""
 
     name: str  # unique. Operators have none in the file, so it is that of the output, as tools show it.
-    kind: str  # such as CONV_2D
+    kind: str  # such as CONV_2D, or the name of a custom operator
     inputs: tuple[Tensor | None, ...]  # None for an optional one that is left out
     outputs: tuple[Tensor, ...]
     intermediates: tuple[Tensor, ...]

@@ -37,7 +37,7 @@ _LOWERINGS = {
     "TRANSPOSE_CONV": transpose_conv,
 }
 _VIEWS = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
-_TYPES = ("int8", "uint8", "float32")
+_TYPES = ("int8", "uint8", "int16", "float32")
 # In float, the reference kernels of the other jobs take the same steps as the device.
 _ROUND_OTHERWISE = ("TRANSPOSE_CONV", "CONV_3D_TRANSPOSE", "AVERAGE_POOL_2D", "MEAN", "BATCH_MATMUL")
 
@@ -87,7 +87,9 @@ def layer_of(operator: Operator) -> Layer:
 def _with_job(layer: Layer, operator: Operator, lowered: Lowered) -> Layer:
     """Return the layer with its job, or raise JobError if the operator's tensors do not fit that."""
     result = operator.outputs[0]
-    keys = {"layout": "nhwc"} | lowered.keys | {"dtype": result.type_name}
+    keys = lowered.keys | {"dtype": result.type_name}
+    if keys["op"] != "matmul":
+        keys.setdefault("layout", "nhwc")
     if result.is_float and keys["op"] != "add":
         keys["compare"] = "bound"
     job = layer_job(keys)
@@ -95,12 +97,13 @@ def _with_job(layer: Layer, operator: Operator, lowered: Lowered) -> Layer:
     bindings = {}
     constants = dict(lowered.constants)
     for name, tensor in {**lowered.operands, "out": result}.items():
-        if tensor.type_name != result.type_name:
+        if name != "w" and tensor.type_name != result.type_name:
             raise JobError(f"its input is {tensor.type_name} and its result {result.type_name}")
-        is_repeated = math.prod(tensor.shape) != math.prod(specs[name].shape)
-        if is_repeated and keys["op"] != "add":
+        is_repeated = keys["op"] == "add" and math.prod(tensor.shape) != math.prod(specs[name].shape)
+        usual = Binding(tensor.name, keys.get("layout") == "nhwc", result.shape if is_repeated else None)
+        binding = lowered.bindings.get(name, usual)
+        if math.prod(binding.broadcast_to or tensor.shape) != math.prod(specs[name].shape):
             raise JobError(f"the shape {list(tensor.shape)} of '{tensor.name}' does not fit its other operands")
-        binding = Binding(tensor.name, keys["layout"] == "nhwc", result.shape if is_repeated else None)
         if tensor.is_activation:
             bindings[name] = binding
         else:
@@ -108,4 +111,5 @@ def _with_job(layer: Layer, operator: Operator, lowered: Lowered) -> Layer:
     for name, values in constants.items():
         if values.shape != specs[name].shape:
             raise JobError(f"its {name} has the shape {list(values.shape)}, not {list(specs[name].shape)}")
+        constants[name] = values.astype(specs[name].dtype.holder, copy=False)
     return replace(layer, job=job, bindings=bindings, constants=constants)

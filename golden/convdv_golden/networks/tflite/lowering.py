@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 from ai_edge_litert import schema_py_generated as schema
 
 from convdv_golden.errors import JobError
+from convdv_golden.networks.model import Binding
 from convdv_golden.networks.sizes import Keys
 from convdv_golden.numbers.formats import Array
 
@@ -23,6 +24,7 @@ class Lowered(NamedTuple):
     keys: Keys
     operands: Mapping[str, Tensor]  # in the model's order, whether activations or constants
     constants: Mapping[str, Array]  # in the job's order
+    bindings: Mapping[str, Binding] = {}  # those of its operands and its result that are not the layout's usual ones
 
 
 def operand(operator: Operator, place: int) -> Tensor:

@@ -15,7 +15,6 @@ from .lowering import Lowered, activation, constant, image, operand, options, wi
 
 _RECIPROCAL_BITS = 30  # the bits that a reciprocal has, so that it fits a multiplier when it is rounded up
 _MOST_EXTRA_SHIFT = 32  # the most further shift of a mean's multiplier, in TFLite
-_LARGEST_CODE_DIFFERENCE = 255
 
 
 def pool_2d(operator: Operator) -> Lowered:
@@ -47,7 +46,9 @@ def mean(operator: Operator) -> Lowered:
     if not x.is_float:
         x_scale, x_zero = quantisation(x)
         out_scale, out_zero = quantisation(operator.outputs[0])
-        keys |= {"x_zero": x_zero, "out_zero": out_zero} | _mean_factor(x_scale / out_scale, math.prod(keys["filter"]))
+        steps = 2 ** (8 * x.dtype.itemsize) - 1
+        keys |= {"x_zero": x_zero, "out_zero": out_zero}
+        keys |= _mean_factor(x_scale / out_scale, math.prod(keys["filter"]), steps)
     return Lowered(keys, {"x": x}, {})
 
 
@@ -76,10 +77,10 @@ def _exact_division(count: int) -> Keys:
     return {"requant": "half_away", "multiplier": -(-(1 << shift) // max(count, 1)), "shift": shift}
 
 
-def _mean_factor(ratio: float, count: int) -> Keys:
+def _mean_factor(ratio: float, count: int, largest_term: int) -> Keys:
     """Return the keys of a mean. TFLite divides the scales' multiplier by the count, after as large a shift as fits."""
     multiplier, shift = multiplier_and_shift(ratio)
     count = max(count, 1)
     extra_shift = min(count.bit_length() - 1, _MOST_EXTRA_SHIFT, MAX_SHIFT - shift)
-    check_headroom(_LARGEST_CODE_DIFFERENCE * count, shift + extra_shift)
+    check_headroom(largest_term * count, shift + extra_shift)
     return {"requant": "double", "multiplier": (multiplier << extra_shift) // count, "shift": shift + extra_shift}

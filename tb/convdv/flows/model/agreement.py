@@ -12,6 +12,7 @@ from convdv.files.names import printable
 from convdv_golden import Layer, mismatches, outside_bound
 
 FLOAT_TOLERANCE = 1e-3  # as a share of a tensor's largest magnitude
+_FLOAT16_TOLERANCE = 2e-2  # one rounding to float16 can take up nearly all of the other
 # In units of the last place of 1: a sigmoid or a softmax is no more accurate than that, however small its result is.
 _HOST_ROUNDING_ULPS = 4
 
@@ -45,6 +46,8 @@ class Agreement:
         self.host_rounded: set[str] = set()
         self._may_excuse = may_excuse
         self._from_device: set[str] = set()
+        has_float16 = any(values.dtype == np.float16 for values in expected.values())
+        self._tolerance = _FLOAT16_TOLERANCE if has_float16 else FLOAT_TOLERANCE
 
     def has_exact_inputs(self, layer: Layer) -> bool:
         """Return whether the layer read the very values that the source's did, as far as is known."""
@@ -74,7 +77,7 @@ class Agreement:
             parts.append(f"{len(equal):,} tensors equal bit for bit")
         if close := self.of_device(self.float_errors):
             error = max(self.float_errors[name] for name in close)
-            worst = f"{error:.1e} of their largest value ({FLOAT_TOLERANCE:.0e} is allowed)"
+            worst = f"{error:.1e} of their largest value ({self._tolerance:.0e} is allowed)"
             parts.append(f"{len(close):,} float tensors within {worst}")
         if excused := self.of_device(self.excused):
             parts.append(f"{len(excused):,} not compared")
@@ -91,7 +94,7 @@ class Agreement:
             return None
 
         is_float = _is_float(expected)
-        wrong = _too_far(expected, actual, layer.slack)
+        wrong = _too_far(expected, actual, layer.slack, self._tolerance)
         if not wrong.any():
             if is_float:
                 self.float_errors[name] = _relative_error(expected, actual)
@@ -122,7 +125,7 @@ class Agreement:
         index = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
         details = [("first", f"{printable(name)}{list(index)}  expected {expected[index]!s}  got {actual[index]!s}")]
         if _is_float(expected):
-            details.append(("bound", f"{FLOAT_TOLERANCE * _largest_magnitude(expected):.3g} for every element"))
+            details.append(("bound", f"{self._tolerance * _largest_magnitude(expected):.3g} for every element"))
         summary = f"{np.count_nonzero(wrong):,} of {wrong.size:,} values differ from {self.source}"
         return Failure("expect", summary, tuple(details))
 
@@ -131,9 +134,9 @@ def _is_float(tensor: _Tensor) -> bool:
     return tensor.dtype.kind == "f"
 
 
-def _too_far(expected: _Tensor, actual: _Tensor, slack: int) -> NDArray[np.bool_]:
+def _too_far(expected: _Tensor, actual: _Tensor, slack: int, tolerance: float) -> NDArray[np.bool_]:
     if _is_float(expected):
-        return _further_than(FLOAT_TOLERANCE * _largest_magnitude(expected), expected, actual)
+        return _further_than(tolerance * _largest_magnitude(expected), expected, actual)
     return _further_than(slack, expected, actual) if slack else mismatches(expected, actual)
 
 

@@ -23,20 +23,22 @@ _WIDEST_QUANTISED_BYTES = 2  # wider integers are indices or counts
 _LONGEST_CAUSE = 200
 
 
-def model_with_inputs(file: Path, input_file: Path | None, seed: int = 1) -> tuple[Model, Arrays | None]:
+def model_with_inputs(
+    file: Path, input_file: Path | None, seed: int = 1, needs_runtime: bool = True
+) -> tuple[Model, Arrays | None]:
     """Return a model, and the inputs in `input_file` if there is one.
 
     The inputs settle the model's dynamic sizes, so the two are read together. Without a file, those of `seed` do.
     """
     if input_file is None:
-        model = read_model(file, sample=partial(_draw_inputs, file, seed))
+        model = read_model(file, sample=partial(_draw_inputs, file, seed), needs_runtime=needs_runtime)
         for name in model.open_inputs:
             shape = list(model.tensors[name].shape)
             note(f"{file}: the input '{printable(name)}' has a dynamic size, and gets its stored shape, {shape}")
         return model, None
     given = _load(input_file)
     shapes = {name: values.shape for name, values in given.items()} if isinstance(given, dict) else given.shape
-    model = read_model(file, shapes, partial(_as_inputs, input_file, given))
+    model = read_model(file, shapes, partial(_as_inputs, input_file, given), needs_runtime=needs_runtime)
     return model, _as_inputs(input_file, given, _input_tensors(model))
 
 

@@ -359,9 +359,11 @@ def _as_against_runtime(failure: Failure, runtime: str, inputs: Arrays) -> Failu
 def _expecting(case: Case, layer: Layer, tensors: Arrays) -> Case:
     """Return the case with the layer's result among the tensors as its `expect`."""
     job = case.job
+    out = layer.bindings["out"]
+    if out.scaling:  # the tensor does not tell what the sums were
+        return case
     if job.dtype.is_float and _has_error_bound(job):  # a runtime adds floats in an order of its own
         job = edit_job(job, compare="bound")
-    out = layer.bindings["out"]
     return replace(case, job=job, expect={"out": out.for_job(tensors[out.name], job.result.shape)})
 
 

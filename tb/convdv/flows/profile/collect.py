@@ -28,6 +28,7 @@ class ProblemList:
         files: Lists, job files, folders of job files, and models.
         flags: The comma list of each of cutlass_profiler's arguments that was given, by its name.
         operation: The one operation that the problems must have, if any.
+        model_inputs: What settles the dynamic sizes of the models among `files`.
         batch: Replaces the batch of every problem.
         only: Patterns of the names to keep.
         skip: Patterns of the names to leave out.
@@ -37,6 +38,7 @@ class ProblemList:
     files: Sequence[Path] = ()
     flags: Mapping[str, str] = field(default_factory=dict)
     operation: str | None = None
+    model_inputs: models.ModelInputs = field(default_factory=models.ModelInputs)
     batch: int | None = None
     only: Sequence[str] = ()
     skip: Sequence[str] = ()
@@ -49,6 +51,7 @@ class ProblemList:
         """Return the problems for a device. `out` is the run's output folder, in which no job is looked for."""
         if self.is_empty:
             raise SetupError("give --network NAME, --from FILE, or flags such as --operation=conv2d --h=8:32:8")
+        self.model_inputs.check(self.files)
         flags = read_flags(self.flags)
         entries = limited(self._entries(flags, device, out, console))
         overrides = Overrides(flag_settings(flags), self.operation, self.batch, default_layout(device))
@@ -65,6 +68,6 @@ class ProblemList:
             yield from NETWORKS[name]()
         for path in self.files:
             if is_model_file(path) and not path.is_dir():
-                yield from models.read_problems(path, device, console.say)
+                yield from models.read_problems(path, self.model_inputs, device, console.say)
             else:
                 yield from read_source(path, device, self.operation, out)

@@ -253,10 +253,53 @@ def test_the_profiler_takes_a_models_layers(command, tmp_path):
     assert "no layer of the model can run on the device" in unfit.err
 
 
+def test_the_profiler_takes_dynamic_sizes_from_an_input_or_a_shape(command, tmp_path):
+    net = Builder(("n", 3, "side", "side"))
+    path = net.save(tmp_path / "net.onnx", net.conv("x", 2, 3, 1, 1))
+    np.save("x.npy", onnx_models.sample((1, 3, 7, 7)))
+    for number, flag in enumerate(["--input=x.npy", "--shape=1x3x7x7", "--shape=x=1,3,7,7", "--shape=side=7"]):
+        assert command("profile", "--from", path, flag, f"--emit=jobs{number}").status == 0
+        assert [read_job(file)[0].size for file in (tmp_path / f"jobs{number}").iterdir()] == [(7, 7)]
+    refusals = {
+        "dynamic shape": [path],
+        "no input 'sid'": [path, "--shape=sid=7"],
+        "is 8 here and 7 before": [path, "--shape=1x3x7x8"],
+        "a name of its own": [path, "--shape=1x3x7x7", "--shape=side=7"],
+        "cannot go with --input": [path, "--shape=side=7", "--input=x.npy"],
+        "is for a model": ["jobs0", "--shape=side=7"],
+    }
+    for cause, arguments in refusals.items():
+        outcome = command("profile", "--estimate", "--from", *arguments)
+        assert (outcome.status, cause in outcome.err) == (2, True), outcome
+
+
+def test_what_depends_on_a_custom_operator_is_not_the_devices_share(model, tmp_path):
+    net = tflite_models.Net()
+    x = net.conv(net.input((1, 5, 5, 2)), 2)
+    x = net.operator("CUSTOM", [x], net.like(x))
+    net.model.operatorCodes[-1].customCode = "Mine"
+    net.conv(x, 6)
+    path = net.save(tmp_path / "custom.tflite")
+    outcome = model(path)
+    assert (outcome.status, "25% of the multiply-adds" in outcome.out) == (1, True)
+    outcome = model(path, "--min-share=0.25")
+    assert (outcome.status, "custom operator Mine" in outcome.out) == (0, True)
+
+
+@pytest.mark.parametrize("types", [{"dtype": "int16"}, {"dtype": "int8", "w_dtype": "int4"}], ids=str)
+def test_conv_accel_does_the_multiply_adds_of_other_widths(model, tmp_path, types):
+    net = tflite_models.Net(**types)
+    net.dense(net.conv(net.input((1, 5, 5, 2)), 3), 4)
+    (tmp_path / "adapter.py").write_text("from conv_accel_dv import ConvAccel\nclass Same(ConvAccel): ...")
+    outcome = model(net.save(tmp_path / "net.tflite"), "--device=adapter.py", "--min-share=1")
+    assert all(entry["lowering"] for entry in entries(tmp_path / "out"))
+    assert (outcome.status, "2 tensors equal bit for bit" in outcome.out) == (0, True), outcome
+
+
 def test_a_model_fails_if_the_host_does_most_of_its_multiply_adds(model, tmp_path):
     net = Builder((4, 8))
     x = net.node("MatMul", "x", net.weights(8, 8))
-    square = net.node("MatMul", net.node("Transpose", x), x, name="square")
+    square = net.node("Einsum", x, x, equation="ki,kj->ij", name="square")
     path = net.save(tmp_path / "net.onnx", net.node("Einsum", square, square, equation="ij,jk->ik", name="cube"))
     outcome = model(path)
     assert outcome.status == 1
@@ -298,6 +341,6 @@ def test_a_layer_counts_the_same_multiply_adds_on_the_host(lite, tmp_path, monke
 
     paths = lite, onnx_models.small_network(tmp_path / "net.onnx")
     as_jobs = [[layer.macs for layer in read_model(path).layers] for path in paths]
-    monkeypatch.setattr("convdv_golden.networks.onnx.job_fields", refuse)
+    monkeypatch.setattr("convdv_golden.networks.onnx.with_job", refuse)
     monkeypatch.setattr("convdv_golden.networks.tflite.layers._with_job", refuse)
     assert [[layer.macs for layer in read_model(path).layers] for path in paths] == as_jobs

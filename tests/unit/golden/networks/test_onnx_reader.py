@@ -2,56 +2,16 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from onnx import TensorProto, helper
-from onnxruntime.quantization import QuantType, quantize_dynamic
 
-from convdv_golden import JobError, compute, error_bound, read_model
+from convdv_golden import JobError, read_model
 from convdv_golden.networks.onnx import loading
-from models.onnx_models import SHAPE, Builder, quantised, sample, small_network
+from models.onnx_checks import checked, jobs_of, untouched
+from models.onnx_models import SHAPE, Builder, quantised, rounded, sample, small_network
 
 JOBS = ["stem", "pool", "depthwise", "add", "head", "mean", "classes"]
 POOLS_IN_FLOAT = {"form": "QOperator", "ActivationSymmetric": True}  # the quantiser leaves Relu and MaxPool alone
-
-
-def checked(path, x):
-    """Hold each job to the runtime's layer and, if all are exact, the chain to its whole run."""
-    model = read_model(path, x.shape)
-    tensors = {"x": x}
-    is_exact = True
-    for layer in model.layers:
-        written = model.runtime.run_layer(layer, tensors)
-        assert {name: (it.shape, it.dtype) for name, it in written.items()} == {
-            name: model.tensors[name] for name in layer.writes
-        }
-        if layer.is_view:
-            assert written[layer.writes[0]].tobytes() == tensors[layer.reads[0]].tobytes()
-        if job := layer.job:
-            inputs = dict(layer.constants)
-            for key in job.inputs.keys() - inputs.keys():
-                inputs[key] = layer.bindings[key].for_job(tensors[layer.bindings[key].name], job.inputs[key].shape)
-            expected = layer.bindings["out"].for_job(written[layer.writes[0]], job.result.shape)
-            bound = error_bound(job, inputs) if job.get("compare", "exact") == "bound" else 0
-            assert (abs(compute(job, inputs)["out"].astype(float) - expected) <= bound).all(), layer.name
-            is_exact &= job.get("compare", "exact") == "exact"
-        tensors |= written
-    for name, values in model.runtime.run({"x": x}).items():
-        np.testing.assert_allclose(tensors[name], values, rtol=0, atol=0 if is_exact else 1e-5, err_msg=name)
-    return model, tensors[model.outputs[0]]
-
-
-def untouched(path, x, unsigned_by_signed=False):
-    """Run the file as it is, with onnxruntime's own fusions."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.add_session_config_entry("session.qdqisint8allowed", "1")
-    options.add_session_config_entry("session.x64quantprecision", str(int(unsigned_by_signed)))
-    return onnxruntime.InferenceSession(path, options).run(None, {"x": x})[0]
-
-
-def jobs_of(model):
-    return [layer.name.removesuffix("_quant") for layer in model.layers if layer.job]
 
 
 def test_a_float_network_with_a_dynamic_batch(tmp_path):
@@ -94,31 +54,6 @@ def test_a_quantised_network_gives_the_bits_of_the_untouched_file(tmp_path, opti
         assert "Relu" not in [layer.operator for layer in model.layers]
     is_mixed = options.get("activations") == "QUInt8" and "weights" not in options
     np.testing.assert_array_equal(y, untouched(path, x, is_mixed))
-
-
-@pytest.mark.parametrize(
-    ("options", "hosted"),
-    [
-        ({"activations": "QInt16"}, [name for name in JOBS if name != "add"]),
-        ({"weights": "QInt4", "UseQDQContribOps": True}, ["stem", "depthwise", "head", "classes"]),
-        ({"OpTypesToExcludeOutputQuantization": ["Gemm"]}, []),
-    ],
-    ids=str,
-)
-def test_other_quantisations_run_on_the_host_or_in_float(tmp_path, options, hosted):
-    path = quantised(small_network(tmp_path / "net.onnx"), **options)
-    model, y = checked(path, sample())
-    assert [name for name in JOBS if name not in jobs_of(model)] == hosted
-    np.testing.assert_allclose(y, untouched(path, sample()), atol=1e-4)
-
-
-def test_zero_points_that_the_model_computes_send_a_layer_to_the_host(tmp_path):
-    quantize_dynamic(
-        small_network(tmp_path / "net.onnx"), path := tmp_path / "dynamic.onnx", weight_type=QuantType.QUInt8
-    )
-    model, y = checked(path, sample())
-    assert all("not a constant" in layer.why_host for layer in model.layers if layer.operator == "ConvInteger")
-    np.testing.assert_allclose(y, untouched(path, sample()), atol=1e-4)
 
 
 @pytest.mark.parametrize("form", ["QDQ", "QOperator"])
@@ -268,11 +203,6 @@ def test_adds_that_broadcast_activations(tmp_path, form):
     assert [layer.job.op for layer in model.layers if layer.job].count("add") == len(pairs)
 
 
-def rounded(net, name, scale, zero, dtype=np.uint8):
-    parameters = net.constant(scale), net.constant(zero, dtype)
-    return net.node("DequantizeLinear", net.node("QuantizeLinear", name, *parameters), *parameters)
-
-
 def test_quantisation_on_one_side_of_a_max_pool_serves_both(tmp_path):
     def conv(x, c, name):
         w = net.node("DequantizeLinear", net.constant(codes((4, c, 2, 2)), np.int8), net.constant(0.003))
@@ -336,16 +266,6 @@ def test_constant_nodes_a_cast_and_a_clip_before_the_quantiser(tmp_path):
     model, y = checked(net.save(tmp_path / "clip.onnx", y), sample())
     assert [(layer.name, layer.job.clamp) for layer in model.layers if layer.job] == [("conv", (76, 151))]
     assert (y.min(), y.max()) == (-0.5, 1)
-
-
-def test_zero_points_for_each_channel_send_a_layer_to_the_host(tmp_path):
-    net = Builder(dtype=np.uint8)
-    x = codes(SHAPE)
-    w = net.constant(codes((2, 3, 1, 1)), np.uint8), net.constant([0.01, 0.02]), net.constant([100, 130], np.uint8)
-    y = net.node("Conv", net.node("DequantizeLinear", "x", net.constant(0.1)), net.node("DequantizeLinear", *w, axis=0))
-    path = net.save(tmp_path / "conv.onnx", net.node("QuantizeLinear", y, net.constant(0.5)), dtype=TensorProto.UINT8)
-    model, _ = checked(path, x)
-    assert "zero point for each channel" in model.layers[0].why_host
 
 
 def test_quantised_host_operators_keep_their_fusion(tmp_path):
@@ -437,5 +357,5 @@ def test_bad_files_and_shapes_are_refused(tmp_path):
         assert "damaged" in refusal(path, SHAPE)
     path.write_bytes(whole.replace(b"head", b"he\0d"))
     assert "NUL" in refusal(path, SHAPE)
-    path.write_bytes(whole.replace(b"\x22\x07Sigmoid", b"\x22\x07Unknown"))
-    assert "Unknown" in refusal(path, SHAPE)
+    path.write_bytes(whole.replace(b"\x22\x07Sigmoid", b"\x22\x07Reshape"))
+    assert "Reshape" in refusal(path, SHAPE)

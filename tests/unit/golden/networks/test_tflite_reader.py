@@ -1,6 +1,7 @@
 """The TFLite reader: its jobs give LiteRT's bits, and a bad file gets its cause."""
 
 import sys
+from itertools import product
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from flatbuffers import flexbuffers
 from convdv_golden import JobError, compute, error_bound, is_model_file, read_model
 from models.tflite_models import Net, random_array, small_network
 
-TYPES = ("int8", "uint8", "float32")
+TYPES = ("int8", "uint8", "int16", "float32")
 
 
 @pytest.fixture
@@ -26,17 +27,15 @@ def check(model, on_host=(), inputs=None):
     assert {name: (values.shape, values.dtype) for name, values in tensors.items()} == model.tensors
     hosted = {layer.operator: layer.why_host for layer in model.layers if not layer.job}
     assert set(hosted) == set(on_host) and all(hosted.values()), hosted
-    for layer in model.layers:
+    for layer in (layer for layer in model.layers if not layer.is_stopped):
         reads = {name: tensors[name] for name in layer.reads}
         expected = tensors[layer.writes[0]]
         np.testing.assert_array_equal(model.runtime.run_layer(layer, reads)[layer.writes[0]], expected)
         if job := layer.job:
-            bound = {key: binding for key, binding in layer.bindings.items() if key != "out"}
-            arrays = {key: one.for_job(reads[one.name], job.inputs[key].shape) for key, one in bound.items()}
-            out = compute(job, arrays | layer.constants)["out"]
-            wanted = layer.bindings["out"].for_job(expected, out.shape)
-            assert out.dtype == wanted.dtype
-            assert (np.abs(out.astype(float) - wanted) <= error_bound(job, arrays | layer.constants)).all(), job
+            arrays = model.job_inputs(layer, job, reads)
+            out = model.written_by(layer, compute(job, arrays))[layer.writes[0]]
+            bound = layer.bindings["out"].for_model(error_bound(job, arrays), out.shape) if job.dtype.is_float else 0
+            assert (np.abs(out.astype(float) - expected) <= bound).all(), job
     return tensors
 
 
@@ -121,7 +120,85 @@ def test_random_operators_give_the_runtimes_results(operator, dtype, path):
     check(read_model(net.save(path)))
 
 
-@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize(
+    ("operator", "dtype", "types"),
+    [
+        *((operator, "int8", {"w_dtype": "int4"}) for operator in (conv, depthwise, dense)),
+        *((operator, "int16", {"w_dtype": "int4"}) for operator in (conv, dense)),
+        (dense, "int8", {"w_dtype": "int2"}),
+        *((operator, "int16", {"bias_dtype": "int32"}) for operator in (conv, transpose_conv, dense)),
+    ],
+)
+def test_narrow_weights_and_a_narrow_bias(operator, dtype, types, path):
+    net = Net(dtype, **types)
+    for case in range(8):
+        operator(net, net.input((1, 9, 7, 6), f"x{case}"))
+    model = read_model(net.save(path))
+    check(model)
+    assert {layer.job.w_dtype for layer in model.layers} == {net.w_dtype}
+
+
+def test_a_fully_connected_layer_of_16_bits_is_right_beside_every_tie(path):
+    net = Net("int16")
+    x_scale, w_scale, out_scale = np.float32([0.0213, 0.00731, 171.3]).tolist()
+    bias = np.rint((np.arange(-32_000, 32_000, 97) + 0.5) * out_scale / x_scale / w_scale)
+    x = net.input((9, 1), scale=x_scale)
+    net.dense(x, len(bias), w=np.ones(len(bias)), bias=bias, w_scale=w_scale, out_scale=out_scale)
+    check(read_model(net.save(path)), inputs={"input": np.arange(-4, 5, dtype=np.int16)[:, None]})
+
+
+@pytest.mark.parametrize("shifts_only", [False, True])
+def test_an_add_of_16_bits_whose_scales_are_powers_of_two(shifts_only, path):
+    net = Net("int16")
+    net.add(net.input((9, 40), "a", 2**-10), net.input((9, 40), "b", 2**-12), out_scale=2**-10)
+    net.graph.operators[-1].builtinOptions.potScaleInt16 = shifts_only
+    check(read_model(net.save(path)))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "float32"])
+def test_products_of_two_activations(dtype, path):
+    net = Net(dtype)
+    batches = [((), ()), ((2, 3), (2, 3)), ((2, 3), ()), ((), (3,)), ((2, 1), (1, 3))]
+    out_scale = 10 if dtype == "int16" else 0.1
+    for case, ((x_batch, w_batch), adj_x, adj_y) in enumerate(product(batches, (False, True), (False, True))):
+        x = net.input((*x_batch, *((7, 5) if adj_x else (5, 7))), f"x{case}")
+        w = net.input((*w_batch, *((4, 7) if adj_y else (7, 4))), f"w{case}")
+        y = net.tensor((*np.broadcast_shapes(x_batch, w_batch), 5, 4), None, out_scale, net.zero())
+        net.operator("BATCH_MATMUL", [x, w], y, schema.BatchMatMulOptionsT(adj_x, adj_y))
+    if dtype != "int16":
+        operands = [net.input((2, 5, 7), "rows"), net.input((4, 7), "weights", zero=0), -1]
+        net.operator("FULLY_CONNECTED", operands, net.tensor((10, 4), None, 0.1), schema.FullyConnectedOptionsT())
+    model = read_model(net.save(path))
+    check(model)
+    assert {layer.job.op for layer in model.layers} == {"matmul"}
+
+
+def test_a_custom_operator_stops_only_what_depends_on_it(path):
+    net = Net()
+    x = net.conv(net.input((1, 5, 5, 2)), 3, name="before")
+    custom = net.operator("CUSTOM", [x], net.like(x, name="custom"))
+    net.model.operatorCodes[-1].customCode = "Mine"
+    net.graph.outputs = [net.conv(custom, 2, name="after"), net.conv(x, 2, name="beside")]
+    model = read_model(net.save(path))
+    check(model, on_host=["Mine", "CONV_2D"])
+    assert [(layer.name, layer.macs) for layer in model.layers if layer.is_stopped] == [("custom", 0), ("after", 1350)]
+    assert "depends on Mine" in model.layers[-1].why_host
+    assert model.outputs == ("beside",)
+
+
+def test_the_stored_shapes_serve_where_the_runtime_refuses_a_model(path):
+    net = Net()
+    x = net.conv(net.input((1, 4, 4, 2)), 2)
+    net.operator("SIN", [x], net.tensor((1, 4, 4, 2), dtype="int32"))
+    with pytest.raises(JobError, match="LiteRT"):
+        read_model(net.save(path))
+    model = read_model(path, needs_runtime=False)
+    assert model.layers[0].job.size == (4, 4)
+    with pytest.raises(JobError, match="LiteRT"):
+        model.runtime.run({})
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "float32"])
 def test_a_whole_network(dtype, path, capfd):
     model = read_model(small_network(dtype).save(path))
     tensors = check(model, on_host=["LEAKY_RELU", "RESHAPE", "SOFTMAX"])
