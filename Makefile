@@ -81,7 +81,7 @@ lint: .venv/.installed-dev ## Check the Python with ruff, mypy and import-linter
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python scripts/lint_rtl.py
 
-bench: .venv/.installed ## Measure the bench's speed against its targets: [ONLY=speed|resnet50|size|count|streams|estimate AGAINST=revision]
+bench: .venv/.installed ## Measure the bench's speed against its targets: [ONLY=speed|random|workers|resnet50|size|count|streams|estimate AGAINST=revision]
 	@$(BIN)/python scripts/bench.py $(if $(call given,ONLY),$(call quote,$(call given,ONLY))) $(call option,AGAINST,--against)
 
 baseline: .venv/.installed ## Record anew the cycle counts that smoke holds conv_accel to

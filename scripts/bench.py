@@ -14,9 +14,11 @@ from benchmarks.estimate import estimate
 from benchmarks.growth import job_count, job_size
 from benchmarks.measure import warm_up
 from benchmarks.network import guide_by_resnet50, resnet50
+from benchmarks.random_jobs import random_jobs
 from benchmarks.report import print_machine
 from benchmarks.speed import speed
 from benchmarks.streams import streams
+from benchmarks.workers import workers
 
 from convdv.core.errors import SetupError
 from convdv.tools.toolchain import pgo_mode
@@ -24,6 +26,8 @@ from convdv.tools.toolchain import pgo_mode
 # Each takes a scratch folder, and the number of rounds.
 SECTIONS: dict[str, Callable[[Path, int], None]] = {
     "speed": speed,
+    "random": random_jobs,
+    "workers": workers,
     "resnet50": resnet50,
     "size": job_size,
     "count": job_count,
@@ -36,15 +40,15 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)} (default: all)")
     parser.add_argument("--rounds", type=int, default=3, help="runs behind each median (default: 3)")
-    parser.add_argument("--against", metavar="REVISION", help="run resnet50 beside that of this Git revision")
+    parser.add_argument("--against", metavar="REVISION", help="run random and resnet50 beside this Git revision")
     args = parser.parse_args()
     args.sections = args.sections or list(SECTIONS)
     if unknown := [name for name in args.sections if name not in SECTIONS]:
         parser.error(f"unknown section '{unknown[0]}'; choose from {', '.join(SECTIONS)}")
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
-    if args.against and "resnet50" not in args.sections:
-        parser.error("--against is for the section resnet50")
+    if args.against and not {"random", "resnet50"} & set(args.sections):
+        parser.error("--against is for the sections random and resnet50")
     return args
 
 
@@ -57,7 +61,9 @@ def run_sections(names: Sequence[str], rounds: int, against: str | None, folder:
     print(f"Medians of {rounds}. Ratios are of CPU time. The load average is {os.getloadavg()[0]:.1f}.")
     sections = dict(SECTIONS)
     if against:
-        sections["resnet50"] = partial(resnet50_against, export(against, folder))
+        revision = export(against, folder)
+        sections["random"] = partial(random_jobs, revision=revision)
+        sections["resnet50"] = partial(resnet50_against, revision)
     if set(names) != {"streams"}:  # which has no use for conv_accel
         if is_guided:
             guide_by_resnet50()

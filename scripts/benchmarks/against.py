@@ -8,30 +8,18 @@ import tomllib
 from functools import partial
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import NamedTuple
 
 from convdv.core.errors import SetupError
 
-from .measure import Cost, on_one_core
+from .measure import EXTRA_PACKAGES, OWN_TREE, Cost, Revision, on_one_core, python_path
 from .network import guide_by_resnet50
-from .report import at_most, heading, metric, rows
+from .report import heading, metric, rows
 
-_ROOT = Path(__file__).parents[2]
 _BENCH = "scripts/bench.py"
-_EXTRA_PACKAGES = "extra_packages"
 # Every revision has this function, and prints a row of this form: cycles, CPU seconds and wall seconds.
 _BUILD = "import pathlib, sys; from benchmarks.measure import warm_up; warm_up(pathlib.Path(sys.argv[1]))"
 _ROW = re.compile(r"^ +\d+ layers +([\d,]+) +(\d+\.\d\d) *(\d+\.\d\d) ", re.MULTILINE)
 _PGO_BY_BUILD = {"ordinary build": "off", "profile-guided build": "on"}
-_FIRST_RELEASE = "28bc918"
-_MOST_OF_FIRST_RELEASE = 0.75  # a share of its CPU time
-
-
-class Revision(NamedTuple):
-    """Holds a commit, and the folder with its files."""
-
-    commit: str
-    tree: Path
 
 
 def export(name: str, folder: Path) -> Revision:
@@ -54,7 +42,7 @@ def _install_missing_dependencies(tree: Path) -> None:
     needed = tomllib.loads((tree / "pyproject.toml").read_text())["project"]["dependencies"]
     if missing := [requirement for requirement in needed if not _is_installed(requirement)]:
         install = [sys.executable, "-m", "pip", "install", "--quiet", "--constraint", "requirements.txt"]
-        _output([*install, "--target", _EXTRA_PACKAGES, *missing], f"cannot install {', '.join(missing)}", tree)
+        _output([*install, "--target", EXTRA_PACKAGES, *missing], f"cannot install {', '.join(missing)}", tree)
 
 
 def _is_installed(requirement: str) -> bool:
@@ -64,20 +52,15 @@ def _is_installed(requirement: str) -> bool:
 
 def resnet50_against(revision: Revision, folder: Path, rounds: int) -> None:
     """Print the times of both our builds over the revision's. It is long enough to run once, whatever `rounds` is."""
-    name = revision.commit[:7]
+    name = revision.name
     _python(revision.tree, "off", "-c", _BUILD, folder)
     guide_by_resnet50()
     heading("ResNet-50 fprop, int8, all at once on one core")
-    ours = {build: partial(_resnet50, _ROOT, pgo) for build, pgo in _PGO_BY_BUILD.items()}
+    ours = {build: partial(_resnet50, OWN_TREE, pgo) for build, pgo in _PGO_BY_BUILD.items()}
     costs = on_one_core({**ours, name: partial(_resnet50, revision.tree, "off")})
     rows(costs)
     for build in ours:
-        label = f"CPU time of the {build} over that of {name}"
-        ratio = costs[build].cpu / costs[name].cpu
-        if name == _FIRST_RELEASE:
-            at_most(label, ratio, _MOST_OF_FIRST_RELEASE)
-        else:
-            metric(label, ratio)
+        metric(f"CPU time of the {build} over that of {name}", costs[build].cpu / costs[name].cpu)
 
 
 def _resnet50(tree: Path, pgo: str) -> Cost:
@@ -90,13 +73,13 @@ def _resnet50(tree: Path, pgo: str) -> Cost:
 
 def _python(tree: Path, pgo: str, *arguments: str | Path) -> str:
     """Run Python with a tree's packages ahead of the installed ones, and return what it prints."""
-    path = os.pathsep.join(str(tree / part) for part in ("tb", "golden", "scripts", _EXTRA_PACKAGES))
+    path = python_path(tree)
     return _output(
         [sys.executable, *arguments], f"the benchmark in {tree} failed", tree, PYTHONPATH=path, CONVDV_PGO=pgo
     )
 
 
-def _output(command: list[str | Path], complaint: str, tree: Path = _ROOT, **variables: str) -> str:
+def _output(command: list[str | Path], complaint: str, tree: Path = OWN_TREE, **variables: str) -> str:
     try:
         done = subprocess.run(
             command, cwd=tree, env=os.environ | variables, capture_output=True, text=True, check=False

@@ -25,6 +25,9 @@ from convdv.simulators.interface import Simulator
 from convdv.simulators.verilator.build import build
 from convdv_golden import Job, make_job, random_inputs, save_job
 
+OWN_TREE = Path(__file__).parents[2]
+EXTRA_PACKAGES = "extra_packages"  # in another revision's tree, what only that needs
+
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 
@@ -36,6 +39,22 @@ class Cost(NamedTuple):
     cpu: float
     wall: float
     peak_mib: float = math.nan
+
+    @property
+    def speed(self) -> float:
+        """The cycles of a CPU second."""
+        return self.cycles / self.cpu
+
+
+class Revision(NamedTuple):
+    """Holds a commit, and the folder with its files."""
+
+    commit: str
+    tree: Path
+
+    @property
+    def name(self) -> str:
+        return self.commit[:7]
 
 
 class Simulation(NamedTuple):
@@ -65,9 +84,19 @@ def metered(command: Sequence[str | Path], folder: Path) -> Cost:
     return Cost(0, **json.loads(done.stdout))
 
 
-def convdv(folder: Path, *arguments: str) -> Cost:
+def python_path(tree: Path) -> str:
+    """Return the PYTHONPATH that puts a tree's packages ahead of the installed ones."""
+    return os.pathsep.join(str(tree / part) for part in ("tb", "golden", "scripts", EXTRA_PACKAGES))
+
+
+def command_in(tree: Path) -> list[str | Path]:
+    """Return the words that start the convdv of a tree."""
+    return ["env", f"PYTHONPATH={python_path(tree)}", Path(sys.executable).with_name("convdv")]
+
+
+def convdv(folder: Path, *arguments: str, tree: Path = OWN_TREE) -> Cost:
     """Return the cost of a whole command, as a user runs it."""
-    cost = metered([Path(sys.executable).with_name("convdv"), *arguments, "--out", "out"], folder)
+    cost = metered([*command_in(tree), *arguments, "--out", "out"], folder)
     jobs = json.loads((folder / "out/results.json").read_text())["jobs"]
     return cost._replace(cycles=sum(job["cycles"] for job in jobs))
 

@@ -10,7 +10,8 @@ module plain_top
     parameter int unsigned RowWords   = 0,
     parameter int unsigned ColWords   = 0,
     parameter int unsigned BurstBeats = 0,
-    parameter int unsigned FloatMacs  = 1
+    parameter int unsigned FloatMacs  = 1,
+    parameter bit          Stalls     = 0   // the memory has the timing `timing_i`, and not the usual one
 ) (
     input  logic        clk_i,
     input  logic        reset_i,
@@ -19,6 +20,7 @@ module plain_top
     input  logic [10:0] address_i,
     input  logic [ 3:0] strobes_i,
     input  logic [31:0] data_i,
+    input  timing_t     timing_i,
     output logic [31:0] data_o,
     output logic        written_o,
     output logic        irq_o
@@ -31,10 +33,17 @@ module plain_top
   logic [10:0] address;
   logic [3:0] strobes;
   logic [31:0] data;
-  initial {rst_n, write, read} = '0;
+  timing_t given_timing, timing;
+  count_t noise;
+  initial {rst_n, write, read, noise} = '0;
+  assign timing = Stalls ? given_timing : Timing;
   always @(posedge clk_i) begin
     {rst_n, write, read} <= {!reset_i, write_i, read_i};
     {address, strobes, data} <= {address_i, strobes_i, data_i};
+    if (Stalls) begin
+      if (write_i || reset_i) given_timing <= timing_i;
+      noise <= noise + 64'h9e3779b97f4a7c15;
+    end
   end
 
   logic arvalid, arready, rvalid, rready, rlast, awvalid, awready, wvalid, wready, wlast, bvalid, bready;
@@ -66,13 +75,13 @@ module plain_top
   );
 
   convdv_read_port #(BusBytes) u_read (
-      .clk_i, .rst_ni(rst_n), .phase_i('0), .timing_i(Timing), .noise_i('0), .error_i('0),
+      .clk_i, .rst_ni(rst_n), .phase_i('0), .timing_i(timing), .noise_i(noise), .error_i('0),
       .arvalid_i(arvalid), .arready_o(arready), .ar_i(ar),
       .rvalid_o(rvalid), .rready_i(rready), .r_o(r), .rlast_o(rlast), .rdata_o(rdata)
   );
 
   convdv_write_port #(BusBytes) u_write (
-      .clk_i, .rst_ni(rst_n), .phase_i('0), .timing_i(Timing), .noise_i('0), .error_i('0),
+      .clk_i, .rst_ni(rst_n), .phase_i('0), .timing_i(timing), .noise_i(noise), .error_i('0),
       .awvalid_i(awvalid), .awready_o(awready), .awid_i(aw.id),
       .wvalid_i(wvalid), .wready_o(wready), .wlast_i(wlast), .bvalid_o(bvalid), .bready_i(bready), .b_o(b)
   );
