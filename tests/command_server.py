@@ -13,7 +13,7 @@ from contextlib import suppress
 from importlib import import_module
 
 _PRELOADED = (
-    "convdv.cli",
+    *(f"convdv.cli.{command}" for command in ("sim", "run", "regress", "model", "profile", "debug", "init")),
     "convdv.testlib.discovery",
     "convdv.testlib.suitability",
     "convdv.flows.regress.campaign",

@@ -5,6 +5,7 @@ from enum import StrEnum
 from functools import cache
 from typing import Any, Self, TypeVar
 
+from .caching import forget_cached
 from .errors import JobError
 
 _E = TypeVar("_E", bound="OpenEnum")
@@ -34,6 +35,7 @@ class OpenEnum(StrEnum):
         if member in list(cls) and definitions.get(member, definition) != definition:
             raise JobError(f"'{name}' is built in, and cannot be redefined")
         definitions[member] = definition
+        forget_cached(member)
         return member
 
     @property

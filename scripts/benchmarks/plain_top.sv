@@ -36,6 +36,8 @@ module plain_top
   timing_t given_timing, timing;
   count_t noise;
   initial {rst_n, write, read, noise} = '0;
+  phase_t phase;
+  assign phase = '{running: Stalls, default: 1'b0};
   assign timing = Stalls ? given_timing : Timing;
   always @(posedge clk_i) begin
     {rst_n, write, read} <= {!reset_i, write_i, read_i};
@@ -75,13 +77,13 @@ module plain_top
   );
 
   convdv_read_port #(BusBytes) u_read (
-      .clk_i, .rst_ni(rst_n), .phase_i('0), .timing_i(timing), .noise_i(noise), .error_i('0),
+      .clk_i, .rst_ni(rst_n), .phase_i(phase), .timing_i(timing), .noise_i(noise), .error_i('0),
       .arvalid_i(arvalid), .arready_o(arready), .ar_i(ar),
       .rvalid_o(rvalid), .rready_i(rready), .r_o(r), .rlast_o(rlast), .rdata_o(rdata)
   );
 
   convdv_write_port #(BusBytes) u_write (
-      .clk_i, .rst_ni(rst_n), .phase_i('0), .timing_i(timing), .noise_i(noise), .error_i('0),
+      .clk_i, .rst_ni(rst_n), .phase_i(phase), .timing_i(timing), .noise_i(noise), .error_i('0),
       .awvalid_i(awvalid), .awready_o(awready), .awid_i(aw.id),
       .wvalid_i(wvalid), .wready_o(wready), .wlast_i(wlast), .bvalid_o(bvalid), .bready_i(bready), .b_o(b)
   );

@@ -31,7 +31,7 @@ from .driver.views import WORD_BYTES
 from .limits import LIMITS
 from .planner import plan, plan_anywhere
 from .planner.averages import needs_counts, window_counts
-from .planner.choice import promising
+from .planner.choice import QUICK
 from .planner.conv import partial_sums
 from .planner.pool import stored_mask
 from .probes.hooks import ConvAccelDebugHooks
@@ -97,8 +97,6 @@ class ConvAccel(MemoryMappedDevice):
         return random_geometry(rng)
 
     def refusal(self, job: Job) -> str | None:
-        if cause := super().refusal(job):
-            return cause
         if isinstance(job, WeightedJob) and job.dtype.is_float and not self.geometry.float_macs:
             config_lacks_them = not type(self).configs[self.config].get("FloatMacs", 1)
             design = f"the {self.config} configuration" if config_lacks_them else "a design with FloatMacs=0"
@@ -165,7 +163,7 @@ def _check_revision(rtl: Path) -> None:
 @lru_cache(maxsize=16)
 def _estimate(job: Job, geometry: Geometry) -> Estimate:
     cycles = fill = worst_waits = 0.0
-    for launch in plan_anywhere(job, geometry, promising):
+    for launch in plan_anywhere(job, geometry, QUICK):
         cycles += launch.repeats * (launch.cycles + _SETUP_CYCLES)
         fill = max(fill, launch.fill)
         worst_waits += launch.worst_wait

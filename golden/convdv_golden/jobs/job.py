@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
+from convdv_golden.caching import uncached_state
 from convdv_golden.errors import JobError
 from convdv_golden.names import OpenEnum
 from convdv_golden.numbers.floats import Floats
@@ -34,13 +36,13 @@ class Op(OpenEnum):
     ADD = "add"
     MATMUL = "matmul"
 
-    @property
+    @cached_property
     def operation(self) -> "Operation[Any]":
         """The operation that this name stands for."""
         definition: Operation[Any] = self._definition
         return definition
 
-    @property
+    @cached_property
     def is_built_in(self) -> bool:
         """Whether the golden model defines the operation, and not a user."""
         return type(self.operation).__module__.startswith(_BUILT_IN_MODULES)
@@ -82,6 +84,9 @@ class Job:
             values.update(self.own.options)
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in values.items())})"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return uncached_state(self)
+
     @classmethod
     def has_name(cls, name: str) -> bool:
         """Return whether a name means something in these jobs or their files, so that nothing new can take it."""
@@ -89,7 +94,7 @@ class Job:
 
     def get(self, key: str, default: T) -> T:
         """Return the value of a key, or `default` if the job's operation has no such key."""
-        return getattr(self, key) if key in self.operation.keys else default
+        return getattr(self, key) if key in self.op.operation.keys else default
 
     @property
     def operation(self) -> "Operation[Any]":
@@ -99,7 +104,11 @@ class Job:
     @property
     def plain(self) -> Self:
         """The job without a device's own options, arrays and results: what the golden model computes."""
-        return replace(self, own=None) if self.own else self
+        return self._without_own if self.own else self
+
+    @cached_property
+    def _without_own(self) -> Self:
+        return replace(self, own=None)
 
     @property
     def additions(self) -> Additions | None:
@@ -108,7 +117,7 @@ class Job:
             raise JobError(f"this copy of a job lacks the additions of {self.own.device}; see `with_additions`")
         return self.own.additions if self.own else None
 
-    @property
+    @cached_property
     def operands(self) -> tuple[TensorSpec, ...]:
         """The tensors that are multiplied, pooled, added or moved."""
         return self.operation.operands(self)
@@ -116,6 +125,10 @@ class Job:
     @property
     def inputs(self) -> dict[str, TensorSpec]:
         """Every array that the job reads, by name. `prior` shares the result's memory."""
+        return dict(self._inputs)
+
+    @cached_property
+    def _inputs(self) -> dict[str, TensorSpec]:
         specs = [*self.operands, *self.operation.parameters(self)]
         if self.get("beta", 0.0) != 0:
             specs.append(replace(self.result, name="prior"))
@@ -123,7 +136,7 @@ class Job:
             specs += self.own.inputs
         return {spec.name: spec for spec in specs}
 
-    @property
+    @cached_property
     def result(self) -> TensorSpec:
         """The main tensor that the job writes."""
         own_result = dict(self.own.results).get("out") if self.own else None
@@ -162,7 +175,7 @@ class ImageJob(Job):
     c: ExtentKey
     size: SizeKey
 
-    @property
+    @cached_property
     def windows(self) -> tuple[Axis, ...]:
         """How a window moves along each spatial axis. Without keys for one, it holds one element."""
         ones = (1,) * len(self.size)
@@ -171,7 +184,7 @@ class ImageJob(Job):
         pads = (self.get(key, zeros) for key in ("pad", "pad_end"))
         return tuple(map(Axis, self.size, *steps, *pads))
 
-    @property
+    @cached_property
     def out_size(self) -> tuple[int, ...]:
         """The spatial size of the forward output y."""
         return tuple(axis.out for axis in self.windows)

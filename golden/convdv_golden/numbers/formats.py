@@ -177,7 +177,7 @@ class DType(OpenEnum):
     def _implicit(cls) -> Mapping[str, Any]:
         return _EVERY_WIDTH
 
-    @property
+    @cached_property
     def number_format(self) -> Format:
         """The format that this name stands for."""
         definition: Format = self._definition
@@ -189,16 +189,16 @@ class DType(OpenEnum):
         assert isinstance(self.number_format, IntFormat)
         return self.number_format
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The bytes of an element in device memory."""
         return self.number_format.size
 
-    @property
+    @cached_property
     def is_float(self) -> bool:
         return isinstance(self.number_format, FloatFormat)
 
-    @property
+    @cached_property
     def holder(self) -> np.dtype[Any]:
         """The NumPy type that holds values of this type: float32 for every float type."""
         return self.number_format.holder

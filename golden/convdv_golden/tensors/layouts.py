@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,7 +71,7 @@ class TensorSpec:
         """The length of `channel_axis`."""
         return self.shape[self.channel_axis]
 
-    @property
+    @cached_property
     def nbytes(self) -> int:
         """The bytes of device memory, halos and unused lanes included."""
         return math.prod(_blocked_shape(self)) * self.dtype.size

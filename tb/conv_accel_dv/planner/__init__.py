@@ -8,14 +8,14 @@ from conv_accel_dv.driver.launch import Launch
 from convdv_golden import AddJob, ConvJob, Job, JobError, MatmulJob, PoolJob, TransposeJob
 
 from .add import add_launch
-from .choice import Chooser, fastest
+from .choice import THOROUGH, Chooser
 from .conv import conv_launches
 from .matmul import matmul_launch
 from .pool import pool_launches
 from .transpose import transpose_launch
 
 
-def plan(job: Job, addresses: Mapping[str, int], geometry: Geometry, choose: Chooser = fastest) -> Iterator[Launch]:
+def plan(job: Job, addresses: Mapping[str, int], geometry: Geometry, choose: Chooser = THOROUGH) -> Iterator[Launch]:
     """Return a job's launches, in order. The choices do not depend on the addresses.
 
     Args:
@@ -27,7 +27,7 @@ def plan(job: Job, addresses: Mapping[str, int], geometry: Geometry, choose: Cho
     return (each for launch in _launches(job, addresses, geometry, choose) for each in launch.unrolled())
 
 
-def plan_anywhere(job: Job, geometry: Geometry, choose: Chooser = fastest) -> list[Launch]:
+def plan_anywhere(job: Job, geometry: Geometry, choose: Chooser = THOROUGH) -> list[Launch]:
     """Return a job's launches with every tensor at address 0, to estimate their cycles. Each counts `repeats` times."""
     return list(_launches(job, defaultdict(int), geometry, choose))
 

@@ -12,8 +12,6 @@ from convdv import MemoryTiming
 
 from .tiling import with_roomy_slots
 
-Chooser = Callable[[Iterable[Launch], Geometry], Launch]
-
 _USUAL_MEMORY = MemoryTiming()
 # The search grows with the launch, so that it stays short beside the launch's simulation.
 _FEWEST_TRIES = 2
@@ -23,6 +21,16 @@ _MOST_SAMPLES = 12
 _ROUGH_ERROR = 1.15  # the factor that the rough counts may be off by
 _ROOMY_FACTORS = (2, 4)
 _CLEAR_GAIN = 0.995
+
+
+class Chooser(NamedTuple):
+    """Says how a launch is chosen: by which function, and whether among all tilings or only a few."""
+
+    pick: Callable[[Iterable[Launch], Geometry], Launch]
+    is_thorough: bool = True
+
+    def __call__(self, choices: Iterable[Launch], geometry: Geometry) -> Launch:
+        return self.pick(choices, geometry)
 
 
 class _Finalist(NamedTuple):
@@ -52,6 +60,10 @@ def fastest(choices: Iterable[Launch], geometry: Geometry) -> Launch:
     )
     # Long rings ride out a slower memory better, so they are given up only for a clear gain.
     return min([best, *(launch for launch in roomy if launch.cycles < _CLEAR_GAIN * best.cycles)], key=_cycles)
+
+
+QUICK = Chooser(promising, is_thorough=False)
+THOROUGH = Chooser(fastest)
 
 
 def _roughly_timed(choices: Iterable[Launch], geometry: Geometry) -> list[Launch]:

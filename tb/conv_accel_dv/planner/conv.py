@@ -51,7 +51,7 @@ def conv_launches(job: ConvJob, addresses: Mapping[str, int], geometry: Geometry
         else:
             products = _window_products(job, first, second, target, sweeps, part, geometry)
         for product in products:
-            yield from matmul_launches(product, epilogue, geometry)
+            yield from matmul_launches(product, epilogue, geometry, choose.is_thorough)
         if sliding := depthwise_launch(job, first, second, target, sweeps, epilogue, geometry):
             yield sliding
 

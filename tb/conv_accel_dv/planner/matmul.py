@@ -37,7 +37,7 @@ def matmul_launch(job: MatmulJob, addresses: Mapping[str, int], geometry: Geomet
     x = matrices(_view(addresses["x"], job.dtype, job.x_zero), job.m, job.k, not job.x_transposed, stacked)
     w = matrices(_view(addresses["w"], job.w_dtype, job.w_zero), job.n, job.k, job.w_transposed, 1)
     y = matrices(_view(addresses["out"], job.out_dtype), job.m, job.n, True, stacked)
-    choices = matmul_launches(Product(x, w, job.k, y), epilogue, geometry)
+    choices = matmul_launches(Product(x, w, job.k, y), epilogue, geometry, choose.is_thorough)
     return choose(_with_short_rings(choices, geometry), geometry)._replace(repeats=repeats)
 
 

@@ -33,8 +33,11 @@ class Product(NamedTuple):
     skip: int = 0  # the taps, if a line has those of one channel together and is summed tap by tap
 
 
-def matmul_launches(product: Product, epilogue: Epilogue, geometry: Geometry) -> Iterator[Launch]:
-    """Yield a product's launches, with each operand as the rows. There are none if it does not fit the walkers."""
+def matmul_launches(product: Product, epilogue: Epilogue, geometry: Geometry, is_thorough: bool) -> Iterator[Launch]:
+    """Yield a product's launches, with each operand as the rows. There are none if it does not fit the walkers.
+
+    Unless it `is_thorough`, it yields only a few that are likely to be good.
+    """
     by_pixel = forms_of(product.by_pixel)
     by_channel = forms_of(product.by_channel)
     result = fitted(product.result)
@@ -45,13 +48,15 @@ def matmul_launches(product: Product, epilogue: Epilogue, geometry: Geometry) ->
     room = min(geometry.row_words, geometry.col_words, LONGEST_CHUNK * element // WORD_BYTES)
     slot_sizes = _slot_sizes(line_words, room, may_cut=not product.skip)
     roomy_factors = []
-    if epilogue.channel_arrays or epilogue.reads_prior:  # the store reads too, and the loaders may starve it
+    if not is_thorough:
+        slot_sizes = slot_sizes[:1] if 2 * line_words <= room else slot_sizes[-1:]
+    elif epilogue.channel_arrays or epilogue.reads_prior:  # the store reads too, and the loaders may starve it
         roomy_factors = [geometry.row_words // slots // line_words for slots in _SHORT_RINGS]
 
     for rows, cols, is_swapped in ((by_pixel, by_channel, False), (by_channel, by_pixel, True)):
         target = result._replace(transposed=is_swapped)
         for slot_words in slot_sizes:
-            for launch in _tilings(rows, cols, product, slot_words, target, epilogue, geometry):
+            for launch in _tilings(rows, cols, product, slot_words, target, epilogue, geometry, is_thorough):
                 yield launch
                 if roomy_factors and launch.col_operand and launch.row_operand.panels == launch.col_operand.panels == 1:
                     yield from with_roomy_slots(launch, roomy_factors, geometry)
@@ -107,6 +112,7 @@ def _tilings(
     result: Access,
     epilogue: Epilogue,
     geometry: Geometry,
+    is_thorough: bool,
 ) -> Iterator[Launch]:
     """Yield the launches whose slots hold `slot_words` of each line."""
     dtype = row_forms.merged.view.dtype
@@ -127,7 +133,7 @@ def _tilings(
 
     def loaders(forms: Forms, buffer_lines: int, buffer_words: int) -> Iterator[Loader]:
         lines = forms.merged.lines
-        for panels in PANELS:
+        for panels in PANELS if is_thorough else PANELS[::2]:
             slot_lines = panels * buffer_lines
             fits_twice = 2 * panels * slot_words <= buffer_words
             has_sums = slot_words == line_words or panels <= SUM_SLOTS
@@ -153,7 +159,7 @@ def _tilings(
             col_loads = groups * col_slots * row_slots * chunks
             blocks = [1]
         least_cycles = max(work + max(row.traffic.pieces, col.traffic.pieces), col_loads * col.traffic.pieces)
-        for block_slots in blocks:
+        for block_slots in blocks if is_thorough else blocks[:1]:
             row_loads = groups * row_slots * ceil_div(col_slots, block_slots) * chunks
             beats = row_loads * row.traffic.beats + col_loads * col.traffic.beats
             yield Launch(

@@ -6,40 +6,32 @@ import logging
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
 
 from convdv.core.errors import SetupError
 from convdv.core.memory_need import TOO_LARGE
 from convdv.core.results import EXIT_INVALID
 from convdv_golden import JobError
 
-from . import cache, debug, init, listing, model, mutate, profile, prove, regress, run, setup, sim, vectors, waves
-
-_COMMANDS = {
-    "init": init,
-    "sim": sim,
-    "run": run,
-    "model": model,
-    "regress": regress,
-    "prove": prove,
-    "mutate": mutate,
-    "profile": profile,
-    "debug": debug,
-    "waves": waves,
-    "vectors": vectors,
-    "list": listing,
-    "setup": setup,
-    "cache": cache,
+# By command, its module.
+_MODULES = {
+    **{name: name for name in ("init", "sim", "run", "model", "regress", "prove", "mutate", "profile", "debug")},
+    **{"waves": "waves", "vectors": "vectors", "list": "listing", "setup": "setup", "cache": "cache"},
 }
 _EXIT_INTERRUPTED = 128 + signal.SIGINT
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command that the arguments name, and return its exit status."""
-    args = _parser().parse_args(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # Importing every command's module takes as long as a few jobs do.
+    commands = arguments[:1] if arguments and arguments[0] in _MODULES else list(_MODULES)
+    args = _parser(commands).parse_args(arguments)
     _set_up_output()
     _set_up_signals()
     try:
-        return int(_COMMANDS[args.command].main(args))
+        return int(_module(args.command).main(args))
     except (SetupError, JobError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return EXIT_INVALID
@@ -51,11 +43,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _EXIT_INTERRUPTED
 
 
-def _parser() -> argparse.ArgumentParser:
-    """Return the parser of all commands. Each module's docstring is its command's help."""
+def _module(command: str) -> ModuleType:
+    return import_module(f".{_MODULES[command]}", __name__)
+
+
+def _parser(names: Sequence[str]) -> argparse.ArgumentParser:
+    """Return the parser of these commands. Each module's docstring is its command's help."""
     parser = argparse.ArgumentParser(prog="convdv", description=__doc__, allow_abbrev=False)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, module in _COMMANDS.items():
+    for name in names:
+        module = _module(name)
         summary = (module.__doc__ or "").splitlines()[0]
         module.add_arguments(commands.add_parser(name, help=summary, description=module.__doc__, allow_abbrev=False))
     return parser

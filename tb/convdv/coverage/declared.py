@@ -11,6 +11,7 @@ from convdv.stimulus.layer_stops import LAYERS
 from convdv.stimulus.layers import layer_names
 from convdv.stimulus.option_tour import PAIRS, option_tour, pair_names
 from convdv.stimulus.size_tour import SIZES, Step, declared_steps, size_tour, steps_too_long
+from convdv.stimulus.space import Slot
 from convdv.stimulus.tours import Stop
 from convdv_golden import Job, Op
 
@@ -28,14 +29,21 @@ def declared_bins(device: Device) -> Mapping[str, Stop | None]:
 
 def declared_hits(job: Job, device: Device) -> list[str]:
     """Return the names of the bins that a job hits."""
-    sizes = [step.name for step in _steps_of(device, job.op) if step.holds(job)]
+    sizes = [name for slot in _slots_of(device, job.op) for name in _steps_at(device, job.op, slot, slot.value_in(job))]
     layers = [f"{LAYERS}/{job.op},{name}" for name in layer_names(job)]
     return [*sizes, *layers, *pair_names(job.op, choices_made(job, device))]
 
 
 @cache
-def _steps_of(device: Device, op: Op) -> list[Step]:
-    return [step for step in declared_steps(device) if op in step.ops]
+def _slots_of(device: Device, op: Op) -> list[Slot]:
+    return list(dict.fromkeys(step.slot for step in declared_steps(device) if op in step.ops))
+
+
+@cache
+def _steps_at(device: Device, op: Op, slot: Slot, value: int | None) -> list[str]:
+    """Return the names of the steps that a value of a slot reaches."""
+    steps = (step for step in declared_steps(device) if step.slot == slot and op in step.ops)
+    return [] if value is None else [step.name for step in steps if value in step.values]
 
 
 def visited_ranges(counts: Mapping[str, int], device: Device) -> list[dict[str, Any]]:

@@ -59,13 +59,17 @@ def group_names(device: Device) -> list[str]:
 def bins_hit(sample: Sample, device: Device) -> frozenset[str]:
     """Return the names of the bins that a sample hits."""
 
-    @cache
+    held: dict[Coverpoint, list[str]] = {}
+
     def parts_held(coverpoint: Coverpoint) -> list[str]:
-        return [name for name, part in coverpoint.bins.items() if part.holds(sample)]
+        if coverpoint not in held:
+            held[coverpoint] = [name for name, part in coverpoint.bins.items() if part.holds(sample)]
+        return held[coverpoint]
 
     hit = declared_hits(sample.job, device)
     for group in _groups(device):
-        hit += [name for name, _ in group.combinations(map(parts_held, group.coverpoints))]
+        if all(map(parts_held, group.coverpoints)):  # most crosses are of another operation, which shows at once
+            hit += [name for name, _ in group.combinations(map(parts_held, group.coverpoints))]
     return frozenset(hit)
 
 

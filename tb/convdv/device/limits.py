@@ -111,22 +111,26 @@ def value_of(job: Job, key: str) -> Any:
     """Return the value of a job key, or of one of the keys that only limits and tests have."""
     if key == "dims":
         return len(job.get("size", ()))
-    if isinstance(job, ImageJob) and key == "channels_per_group":
+    if key == "channels_per_group" and isinstance(job, ImageJob):
         return job.c // job.get("groups", 1)
-    if isinstance(job, ImageJob) and key == "filters_per_group":
+    if key == "filters_per_group" and isinstance(job, ImageJob):
         return job.get("k", job.c) // job.get("groups", 1)
     return getattr(job, key)
 
 
 def meets(job: Job, constraints: Constraints) -> bool:
     """Return whether a job has one of the given values for each of the keys."""
-    return all(allows(values, key, value_of(job, key)) for key, values in constraints.items())
+    for key, values in constraints.items():  # noqa: SIM110, since a generator would cost more than the check
+        if not allows(values, key, value_of(job, key)):
+            return False
+    return True
 
 
 def limit_for(limits: Sequence[Limit], job: Job) -> Limit | None:
     """Return the first of the limits that takes the job."""
     candidates = (limit for limit in limits if job.op in listed(limit, "op"))
-    return next((limit for limit in candidates if not any(_faults(limit, job.plain, {}))), None)
+    chosen = _chosen_keys(job.plain)
+    return next((limit for limit in candidates if not any(_faults(limit, job.plain, chosen, {}))), None)
 
 
 def refusal(limits: Sequence[Limit], job: Job, inputs: Arrays | None = None) -> str | None:
@@ -140,32 +144,34 @@ def refusal(limits: Sequence[Limit], job: Job, inputs: Arrays | None = None) -> 
         limits = [limit for limit in limits if value in listed(limit, key)]
         if not limits:
             return _not_among(key, offered, value)
-    faults_by_limit = []
-    for limit in limits:
-        faults = list(_faults(limit, job, inputs or {}))
-        if not faults:
-            return None
-        faults_by_limit.append(faults)
-    fewest = min(faults_by_limit, key=len)
+    chosen = _chosen_keys(job)
+    # Most jobs are taken, so each limit is first asked only for its first fault.
+    if not all(any(_faults(limit, job, chosen, inputs or {})) for limit in limits):
+        return None
+    fewest = min((list(_faults(limit, job, chosen, inputs or {})) for limit in limits), key=len)
     return fewest[0]
 
 
-def _faults(limit: Limit, job: Job, inputs: Arrays) -> Iterator[str]:
+def _chosen_keys(job: Job) -> dict[str, Any]:
+    """Return the keys that a limit must list, since they could have a default and do not have it."""
+    chosen = {key: value for key, value in job_keys(job).items() if not (key in BENCH_KEYS or job.operation.needs(key))}
+    return chosen | {"dims": 3} if value_of(job, "dims") == 3 else chosen
+
+
+def _faults(limit: Limit, job: Job, chosen: Mapping[str, Any], inputs: Arrays) -> Iterator[str]:
     """Yield each reason why one limit does not take a job."""
     settled = unused_keys(job)
     if _is_same_padded(limit, job):
         settled |= {"pad", "pad_end"}
-    chosen = job_keys(job)
-    if value_of(job, "dims") == 3:
-        chosen["dims"] = 3
     for key, value in chosen.items():
-        if not (key in limit or key in settled or key in BENCH_KEYS or job.operation.needs(key)):
+        if key not in limit and key not in settled:
             yield f"{key}: the device takes only the default, not {spelt(value)}, since `limits` leaves {key} out"
     if job.op is Op.CONV_DGRAD and min(value_of(job, "pad")) < 0 and limit.get("pad") is None:
         yield "pad: the device takes a negative one only if `limits` lists it"
     for key, values in limit.items():
-        has_key = ("size" if key == "dims" else key) in job.operation.keys
-        if values is not None and has_key and key not in settled and not allows(values, key, value_of(job, key)):
+        if values is None or key in settled or ("size" if key == "dims" else key) not in job.operation.keys:
+            continue
+        if not allows(values, key, value_of(job, key)):
             yield _not_among(key, values, value_of(job, key))
     if job.op.is_built_in and job.get("per_channel", False):
         yield from _channel_faults(limit, inputs)

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -58,12 +59,14 @@ def allows(values: Values | PerAxis, key: str, value: Any) -> bool:
     """Return whether a set holds this value of `key`. A per-axis value must be held on every axis."""
     if values is None:
         return True
+    if type(value) is int and type(values) is not PerAxis:  # by far the commonest, and asked for in inner loops
+        return value in values  # type: ignore[operator]
     if key == "clamp" and isinstance(value, tuple) and _lists_pairs(values):
         return value in values  # type: ignore[operator]
     if isinstance(values, PerAxis):
         return all(allows(on_axis(values, axis), key, value[axis]) for axis in range(-len(value), 0))
     if isinstance(value, tuple):
-        return all(allows(values, key, entry) for entry in value)
+        return all(map(partial(allows, values, key), value))
     if isinstance(values, range):  # `in` would compare anything but an int with every member
         return isinstance(value, Real) and value % 1 == 0 and math.floor(value) in values
     if key.endswith("scale") and isinstance(value, float) and not isinstance(values, Where):

@@ -1,6 +1,6 @@
 """Draws the layers that real networks have. Devices have fast paths for them, which corner cases seldom take."""
 
-from functools import cache
+from functools import cache, lru_cache
 from random import Random
 
 from convdv.device.limits import meets
@@ -19,7 +19,8 @@ _ROUND_CHANNELS_SHARE = 0.8
 _CHANNEL_MULTIPLES = [8, 8, 16]
 _ONE_LAYOUT_SHARE = 0.8
 _NO_EPILOGUE_SHARE = 0.3
-_NO_EPILOGUE: tuple[Constraints, ...] = ({"alpha": [1]}, {"beta": [0]}, {"bias": [False]}, {"relu": [False]})
+_NO_EPILOGUE = (("alpha", 1), ("beta", 0), ("bias", False), ("relu", False))
+_REMEMBERED_SPACES = 4096
 
 
 def layer_names(job: Job) -> list[str]:
@@ -28,6 +29,7 @@ def layer_names(job: Job) -> list[str]:
     return [name for name, forms in layers.items() if any(meets(job, form) for form in forms)]
 
 
+@lru_cache(maxsize=_REMEMBERED_SPACES)
 def forms_within(space: Space, name: str) -> list[Space]:
     """Return the parts of a space in which every job is this layer."""
     forms = support_of(space.op).layers.get(name, ())
@@ -52,15 +54,24 @@ def as_a_layer(space: Space, rng: Random) -> Space | None:
 
 def as_in_a_network(space: Space, rng: Random) -> Space:
     """Narrow the keys besides the window to those of real layers, as far as the space allows."""
-    wanted: list[Constraints] = [{"mode": ["cross"]}, {"split_k": [1]}]
+    space = _preferring(_preferring(space, ("mode",), ("cross",)), ("split_k",), (1,))
     if rng.random() < _ROUND_CHANNELS_SHARE:
         multiple = rng.choice(_CHANNEL_MULTIPLES)
-        wanted += [{key: range(multiple, EXTENT_END, multiple)} for key in ("c", "k")]
+        for key in ("c", "k"):
+            space = _preferring(space, (key,), range(multiple, EXTENT_END, multiple))
     if rng.random() < _ONE_LAYOUT_SHARE:
-        layout = rng.choice(list(Layout))
-        wanted.append({key: [layout] for key in ("layout", "filter_layout", "out_layout")})
+        space = _preferring(space, ("layout", "filter_layout", "out_layout"), (rng.choice(list(Layout)),))
     if rng.random() < _NO_EPILOGUE_SHARE:
-        wanted += _NO_EPILOGUE
-    for constraints in wanted:
-        space = shaped_part(space, constraints) or space
+        for key, value in _NO_EPILOGUE:
+            space = _preferring(space, (key,), (value,))
     return space
+
+
+@lru_cache(maxsize=_REMEMBERED_SPACES)
+def _preferring(space: Space, keys: tuple[str, ...], values: tuple[object, ...] | range) -> Space:
+    """Return the part in which these keys have these values, or else the whole.
+
+    The same question gives the same object, so that the search for its witness is made only once.
+    """
+    constraints: Constraints = dict.fromkeys(keys, values if isinstance(values, range) else list(values))
+    return shaped_part(space, constraints) or space

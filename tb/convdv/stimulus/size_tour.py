@@ -66,13 +66,8 @@ class Step(NamedTuple):
 
     def holds(self, job: Job) -> bool:
         """Return whether a job reaches this goal."""
-        if job.op not in self.ops:
-            return False
-        value = getattr(job, self.slot.key)
-        if not self.slot.axis:
-            return value in self.values
-        has_axis = -self.slot.axis <= len(value)
-        return has_axis and value[self.slot.axis] in self.values
+        value = self.slot.value_in(job) if job.op in self.ops else None
+        return value is not None and value in self.values
 
 
 @dataclass(frozen=True, eq=False)

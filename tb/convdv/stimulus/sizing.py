@@ -1,14 +1,15 @@
 """Gives a sketch the right size: quick to simulate, or just at the size of the device's buffers."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from random import Random
 
 from convdv.core.timing import PERIODS, PROMPT, BusTiming, at_most_paced
 from convdv.device.base import Device, has_small_jobs, ports_of
-from convdv.device.values import allows, between, nearest
+from convdv.device.values import Numbers, allows, between, nearest
 from convdv_golden import Job, Op
 
 from .limit_spaces import spaces_of
@@ -49,7 +50,7 @@ _FILLS = [1, 1, 1.5, 2, 3]  # how many times a job is to fill the buffers
 _TWO_SIZES_SHARE = 0.4  # the share of the jobs in which another size first grows to a part of that
 _FIRST_SIZE_PARTS = [2, 4, 8]
 _JUST_UNDER_SHARE = 0.15  # the share of the jobs that stop one value before the buffers are full
-_SEARCH_GROWTH = 4
+_MOST_GROWTH = 16  # of a size in one step of the search, since large jobs are slow to estimate
 
 
 def usual_cycles(device: Device) -> float:
@@ -195,6 +196,41 @@ def stretched(sketch: Sketch, rng: Random) -> Sketch | None:
     return _grown(sketch, rng.choice(slots), fill, rng)
 
 
+class _TooSlow(Exception):
+    """A job would take too long before it filled the buffers."""
+
+
+def _first_above(target: float, fill_at: Callable[[int], float], values: Numbers) -> int | None:
+    """Return the index of the first value whose fill is above the target, or None.
+
+    Each fill costs an estimate. But it grows about in step with a size, so the search goes where that points to.
+    """
+    low, low_fill = 0, fill_at(0)
+    if low_fill > target:
+        return 0
+    growth = 1.0
+    while True:
+        if low == len(values) - 1:
+            return None
+        aim = values[low] * min(max(growth, target / low_fill if low_fill else 1), _MOST_GROWTH)
+        high = min(max(bisect_right(values, aim), low + 1), len(values) - 1)
+        if (high_fill := fill_at(high)) > target:
+            break
+        low, low_fill = high, high_fill
+        growth *= 2  # the fill has lagged behind
+
+    is_interpolating = True
+    while high - low > 1:
+        share = (target - low_fill) / (high_fill - low_fill) if is_interpolating and high_fill < math.inf else 0.5
+        middle = min(max(low + round(share * (high - low)), low + 1), high - 1)
+        if (middle_fill := fill_at(middle)) > target:
+            high, high_fill = middle, middle_fill
+        else:
+            low, low_fill = middle, middle_fill
+        is_interpolating = not is_interpolating  # the fill rises in steps, along which interpolating would creep
+    return high
+
+
 def _grown(sketch: Sketch, slot: Slot, fill: float, rng: Random) -> Sketch | None:
     """Return the sketch with one size grown to where it passes `fill`, or None if it cannot get there in time."""
     device = sketch.space.device
@@ -207,26 +243,22 @@ def _grown(sketch: Sketch, slot: Slot, fill: float, rng: Random) -> Sketch | Non
             wishes |= {count: value * (sketch.shape[count] // sketch.shape[GROUPS]) for count in (C, K)}
         return sketch.wishing(wishes)
 
-    def can_be_estimated(grown: Sketch) -> bool:
-        return grown.work <= _ROUGH_ERROR * _FASTEST_DEVICE * budget and not grown.refusal
-
-    def is_too_large(value: int) -> bool:
-        grown = with_value(value)
-        if not can_be_estimated(grown):
-            return True
+    def fill_at(index: int) -> float:
+        """Return how full a value makes the buffers, or infinity for a job that is refused or absurd."""
+        grown = with_value(values[index])
+        if grown.work > _ROUGH_ERROR * _FASTEST_DEVICE * budget or grown.refusal:
+            return math.inf
         estimate = device.estimate(grown.job)
-        return estimate.fill > fill or estimate.cycles > budget
+        if estimate.cycles <= budget or estimate.fill > fill:
+            return estimate.fill
+        raise _TooSlow
 
-    # Large jobs are slow to estimate, so the search works upwards before it bisects.
-    count = 1
-    while not is_too_large(values[count - 1]):
-        if count == len(values):
-            return None
-        count = min(_SEARCH_GROWTH * count, len(values))
-    largest = with_value(values[count - 1])
-    if can_be_estimated(largest) and device.estimate(largest.job).fill <= fill:
-        return None  # it would take too long before it filled them
-    first_over = bisect_left(values, True, count // _SEARCH_GROWTH, count - 1, key=is_too_large)
+    try:
+        first_over = _first_above(fill, fill_at, values)
+    except _TooSlow:
+        return None
+    if first_over is None:
+        return None
     over = with_value(values[first_over])
     if over.refusal or device.estimate(over.job).fill <= fill or cycles_of(over) > _SLACK * budget:
         return None

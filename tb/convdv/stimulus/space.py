@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from convdv.device.base import Device
 from convdv.device.limits import BENCH_KEYS, CHANNEL_KEYS, SAME, Limit
 from convdv.device.values import Constraints, Numbers, PerAxis, Values, allows, intersection, narrowed, on_axis
-from convdv_golden import Op
+from convdv_golden import Job, Op
 
 from .kinds import DERIVED_KEYS, EXTENT_END
 
@@ -42,6 +42,13 @@ class Slot(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.key}.{'dhw'[self.axis]}" if self.axis else self.key
+
+    def value_in(self, job: Job) -> int | None:
+        """Return the number in a job whose operation has this key, or None if the job lacks the axis."""
+        value = getattr(job, self.key)
+        if not self.axis:
+            return int(value)
+        return int(value[self.axis]) if -self.axis <= len(value) else None
 
 
 DIMS = Slot("dims")

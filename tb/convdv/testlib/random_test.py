@@ -53,6 +53,10 @@ class Drawn(NamedTuple):
     style: str | None = None  # the style of the data that it was drawn for
 
 
+# The case that was made last, by its test, seed, number and device. The next one may need it again.
+_latest: dict[tuple[type, int, int, Device], tuple[Case, Drawn]] = {}
+
+
 class RandomJobsTest(NamedTest):
     """Runs random jobs back to back. A subclass is a test, whose name is that of the class in snake case.
 
@@ -103,9 +107,11 @@ class RandomJobsTest(NamedTest):
         can_follow = number >= 2 and number % 2 == 0 and isinstance(device, MemoryMappedDevice)
         roll = self._rng_for(seed, number, _REUSE_STREAM).random()
         if not can_follow or roll >= self._reuse_share:
-            case, _ = self._case(seed, number, device)
+            case, drawn = self._case(seed, number, device)
+            _latest.clear()
+            _latest[type(self), seed, number, device] = case, drawn
             return self._with_partners(case, self._rng_for(seed, number, _OVERLAP_STREAM), number, device)
-        before, drawn = self._case(seed, number - 1, device)
+        before, drawn = _latest.get((type(self), seed, number - 1, device)) or self._case(seed, number - 1, device)
         has_same_shape = roll < self._reuse_share * _SAME_SHAPE_SHARE
         case, _ = self._case(seed, number, device, drawn._replace(style=None) if has_same_shape else None)
         sizes = memory_sizes(device, before.job, device.stored(before.job), device.tables(before.job))

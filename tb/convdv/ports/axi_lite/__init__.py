@@ -10,6 +10,7 @@ from convdv.ports.naming import Naming
 from convdv.ports.registers import REGISTER_BITS, RegisterPort
 from convdv.ports.wiring import Wiring
 
+_MODULES = ("axil_checker", "host_gate", "axil_queue", "axil_host")
 _DELAY_IN_ACCESSES = 2  # the host holds a transfer back for up to 16 cycles, and an access takes about 8
 # What a full AXI4 subordinate gets on the signals that AXI4-Lite lacks: single beats of 32 bits.
 _SINGLE_BEATS = {"wlast": "1'b1", "awsize": "3'd2", "arsize": "3'd2", "awburst": "2'b01", "arburst": "2'b01"}
@@ -27,7 +28,7 @@ class AxiLitePort(RegisterPort):
     """
 
     naming = Naming("AXI4-Lite registers", REQUESTS, RESPONSES, [LEAST_FOR_WRITES], channels=CHANNELS)
-    hdl = tuple(Path(__file__).with_name(f"convdv_{name}.sv") for name in ("axil_checker", "host_gate", "axil_host"))
+    hdl = tuple(Path(__file__).with_name(f"convdv_{name}.sv") for name in _MODULES)
     address_roles = ("awaddr", "araddr")
     data_roles = ("wdata", "rdata")
     behaviours = (

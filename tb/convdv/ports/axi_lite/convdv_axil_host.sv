@@ -1,4 +1,5 @@
-// An AXI4-Lite manager port that cocotbext-axi's AxiLiteMaster drives through the bus_* signals.
+// An AXI4-Lite manager port that cocotbext-axi's AxiLiteMaster drives through the bus_* signals. While that is idle,
+// accesses of whole words come from a queue instead, which spares Python the work of each cycle.
 //
 // Python wakes after a rising edge has taken effect. So what it writes cannot race with that edge, but it is too
 // late to see what the edge sampled, and reads copies that are taken on the falling edge before it.
@@ -73,22 +74,46 @@ module convdv_axil_host #(
   // A new job must not change the bytes of a write that waits.
   always @(posedge clk_i) if (!axil_wvalid_o) lane_junk_q <= junk[31:0];
 
-  assign awaddr = bus_awaddr;
-  assign araddr = bus_araddr;
-  assign wdata = bus_wdata;
-  assign wstrb = bus_wstrb;
-  assign {axil_awvalid_o, axil_wvalid_o, axil_arvalid_o} = {bus_awvalid && aw_open, bus_wvalid && w_open, bus_arvalid};
+  logic queue_writes, queue_reads, queue_address_valid, queue_data_valid;
+  logic [AddrBits-1:0] queue_address;
+  logic [31:0] queue_data;
+  logic awvalid, wvalid, bready, rready;
+
+  convdv_axil_queue #(AddrBits) u_queue (
+      .clk_i,
+      .rst_ni,
+      .writing_o      (queue_writes),
+      .reading_o      (queue_reads),
+      .address_valid_o(queue_address_valid),
+      .address_ready_i(queue_writes ? axil_awready_i && aw_open : axil_arready_i),
+      .address_o      (queue_address),
+      .data_valid_o   (queue_data_valid),
+      .data_ready_i   (axil_wready_i && w_open),
+      .data_o         (queue_data),
+      .response_i     (queue_writes ? axil_bvalid_i && b_open : queue_reads && axil_rvalid_i && r_open),
+      .resp_i         (queue_writes ? axil_bresp_i : axil_rresp_i),
+      .rdata_i        (axil_rdata_i)
+  );
+
+  assign {awvalid, wvalid} = queue_writes ? {queue_address_valid, queue_data_valid} : {bus_awvalid, bus_wvalid};
+  assign {bready, rready} = {bus_bready || queue_writes, bus_rready || queue_reads};
+  assign awaddr = queue_writes ? queue_address : bus_awaddr;
+  assign araddr = queue_reads ? queue_address : bus_araddr;
+  assign wdata = queue_writes ? queue_data : bus_wdata;
+  assign wstrb = queue_writes ? 4'hf : bus_wstrb;
+  assign {axil_awvalid_o, axil_wvalid_o} = {awvalid && aw_open, wvalid && w_open};
+  assign axil_arvalid_o = queue_reads ? queue_address_valid : bus_arvalid;
   assign axil_awaddr_o = axil_awvalid_o ? awaddr : awaddr ^ AddrBits'(junk);
   assign axil_araddr_o = axil_arvalid_o ? araddr : araddr ^ AddrBits'(junk);
   assign axil_wstrb_o = axil_wvalid_o ? wstrb : wstrb ^ junk[35:32];
   assign axil_wdata_o = wdata ^ (axil_wvalid_o ? lane_junk_q & ~strobed : junk[31:0]);
   assign strobed = {{8{wstrb[3]}}, {8{wstrb[2]}}, {8{wstrb[1]}}, {8{wstrb[0]}}};
-  assign {axil_bready_o, axil_rready_o} = {bus_bready && b_open, bus_rready && r_open};
+  assign {axil_bready_o, axil_rready_o} = {bready && b_open, rready && r_open};
 
   always @(negedge clk_i) begin
     // The model knows only a reset that it saw begin, so it must not see the device's state at power-up.
-    bus_bvalid <= rst_ni && axil_bvalid_i && b_open;
-    bus_rvalid <= rst_ni && axil_rvalid_i && r_open;
+    bus_bvalid <= rst_ni && axil_bvalid_i && b_open && !queue_writes;
+    bus_rvalid <= rst_ni && axil_rvalid_i && r_open && !queue_reads;
     {bus_awready, bus_wready, bus_arready} <= {axil_awready_i && aw_open, axil_wready_i && w_open, axil_arready_i};
     {bus_bresp, bus_rdata, bus_rresp} <= {axil_bresp_i, axil_rdata_i, axil_rresp_i};
   end
@@ -98,7 +123,7 @@ module convdv_axil_host #(
       .rst_ni,
       .enable_i(split_writes),
       .key_i   (seed + 64'(awaddr)),
-      .valid_i (bus_awvalid),
+      .valid_i (awvalid),
       .ready_i (axil_awready_i),
       .open_o  (aw_open)
   );
@@ -107,7 +132,7 @@ module convdv_axil_host #(
       .rst_ni,
       .enable_i(split_writes),
       .key_i   (seed + 64'(wdata)),
-      .valid_i (bus_wvalid),
+      .valid_i (wvalid),
       .ready_i (axil_wready_i),
       .open_o  (w_open)
   );
@@ -117,7 +142,7 @@ module convdv_axil_host #(
       .enable_i(slow_responses),
       .key_i   (seed + 64'(awaddr)),
       .valid_i (axil_bvalid_i),
-      .ready_i (bus_bready),
+      .ready_i (bready),
       .open_o  (b_open)
   );
   convdv_host_gate #(convdv_pkg::StallR, 1) u_r_gate (
@@ -126,7 +151,7 @@ module convdv_axil_host #(
       .enable_i(slow_responses),
       .key_i   (seed + 64'(araddr)),
       .valid_i (axil_rvalid_i),
-      .ready_i (bus_rready),
+      .ready_i (rready),
       .open_o  (r_open)
   );
 

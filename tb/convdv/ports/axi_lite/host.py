@@ -1,6 +1,6 @@
 """Python's side of `convdv_axil_host`: cocotbext-axi's manager, made to sleep while it is idle."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from random import Random
 from typing import Any
@@ -8,17 +8,20 @@ from typing import Any
 import cocotb
 from cocotb.triggers import Event
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster
+from cocotbext.axi.axil_master import AxiLiteReadResp, AxiLiteWriteResp
 from cocotbext.axi.stream import StreamMonitor
 
 from convdv.core.errors import CheckError
 from convdv.core.timing import BusTiming
 from convdv.ports.axi4.models import quieten
-from convdv.ports.registers.host import RegisterHost, users_line
+from convdv.ports.registers.host import RegisterHost, unanswered, users_line
 from convdv.ports.registers.responses import ResponseCheck
 
 from . import AxiLitePort
 from .monitor import Observer, start_monitor
+from .queue import DEPTH, Batch, WordQueue
 
+_WORD_BYTES = 4
 _JUNK_BITS = 36  # the bits of WSTRB and WDATA
 
 
@@ -48,14 +51,17 @@ class AxiLiteHost(AxiLiteMaster, RegisterHost):
         self._posted: list[_PostedWrite] = []
         self._posted_from: dict[int, str | None] = {}  # by address; a posted write runs in a task of its own
         self._responses = responses
+        self._queue = WordQueue(handle.u_queue)
+        self._queued_from: str | None = None
         # Every way to make an access, `init_write` and `init_read` too, ends in one of these two.
-        self.write_if.write = self._watched(self.write_if.write, "write to")
-        self.read_if.read = self._watched(self.read_if.read, "read of")
+        self.write_if.write = self._watched(self.write_if.write, is_write=True)
+        self.read_if.read = self._watched(self.read_if.read, is_write=False)
 
-    def _watched(self, access: Callable[..., Awaitable[Any]], kind: str) -> Callable[..., Awaitable[Any]]:
+    def _watched(self, access: Callable[..., Awaitable[Any]], is_write: bool) -> Callable[..., Awaitable[Any]]:
         async def watched_access(address: int, *arguments: Any, **keywords: Any) -> Any:
-            description = f"AXI4-Lite {kind} {address:#x}"
+            description = _described(is_write, address)
             with self._awaiting(description, self._posted_from.pop(address, None)):
+                await self._queue.idle_for(is_write)
                 response = await access(address, *arguments, **keywords)
             return self._responses.watched(response, description)
 
@@ -77,13 +83,11 @@ class AxiLiteHost(AxiLiteMaster, RegisterHost):
             self._responses.require_okay(await self.write(address, word, **keywords))
 
     async def read_dword(self, address: int, byteorder: Any = "little", **keywords: Any) -> int:
-        if (response := await self.read(address, 4, **keywords)) is None:
-            raise CheckError(f"a reset cut the AXI4-Lite read of {address:#x} short")
-        self._responses.require_okay(response)
-        return int.from_bytes(response.data, byteorder)
+        return self._word_of(await self.read(address, _WORD_BYTES, **keywords), address, byteorder)
 
     def observe(self, observer: Observer) -> None:
         start_monitor(self, observer)
+        self._queue.observers.append(observer)
 
     def posted_writes(self) -> list[Awaitable[object]]:
         return [write.wait() for write in self._posted if not write.is_set()]
@@ -97,13 +101,76 @@ class AxiLiteHost(AxiLiteMaster, RegisterHost):
             for write in answered:
                 self._responses.require_okay(write.response)
 
-    async def write(self, *arguments: Any, **keywords: Any) -> Any:
+    async def write(self, address: int, data: bytes, *arguments: Any, **keywords: Any) -> Any:
         await self.writes_answered()
-        return await super().write(*arguments, **keywords)
+        if arguments or keywords or len(data) != _WORD_BYTES or not self._can_queue([address]):
+            return await super().write(address, data, *arguments, **keywords)
+        (response,) = await self._queued(Batch([int(address)], [int.from_bytes(data, "little")]))
+        return response
 
-    async def read(self, *arguments: Any, **keywords: Any) -> Any:
+    async def read(self, address: int, length: int, *arguments: Any, **keywords: Any) -> Any:
         await self.writes_answered()
-        return await super().read(*arguments, **keywords)
+        if arguments or keywords or length != _WORD_BYTES or not self._can_queue([address]):
+            return await super().read(address, length, *arguments, **keywords)
+        (response,) = await self._queued(Batch([int(address)], None))
+        return response
+
+    async def write_registers(self, writes: Sequence[tuple[int, int]]) -> None:
+        await self.writes_answered()
+        for start in range(0, len(writes), DEPTH):
+            some = writes[start : start + DEPTH]
+            addresses, words = ([int(value) for value in values] for values in zip(*some, strict=True))
+            if not (self._can_queue(addresses) and all(0 <= word < 1 << 8 * _WORD_BYTES for word in words)):
+                await RegisterHost.write_registers(self, some)
+                continue
+            for response in await self._queued(Batch(addresses, words, self.overlaps_writes)):
+                self._responses.require_okay(response)
+
+    async def read_registers(self, addresses: Sequence[int]) -> list[int]:
+        await self.writes_answered()
+        if not (0 < len(addresses) <= DEPTH and self._can_queue(addresses)):
+            return await RegisterHost.read_registers(self, addresses)
+        responses = await self._queued(Batch(list(map(int, addresses)), None))
+        return [self._word_of(response, address) for response, address in zip(responses, addresses, strict=True)]
+
+    def waiting_for(self) -> str | None:
+        if batch := self._queue.batch:
+            return unanswered(_described(batch.words is not None, self._queue.stuck_address), self._queued_from)
+        return RegisterHost.waiting_for(self)
+
+    def _can_queue(self, addresses: Sequence[int]) -> bool:
+        """Return whether the queue can stand in for the model, which is idle and has no pauses of the user's."""
+        write, read = self.write_if, self.read_if
+        channels = (write.aw_channel, write.w_channel, write.b_channel, read.ar_channel, read.r_channel)
+        if self._queue.batch or not self.idle() or any(channel.pause or channel._pause_cr for channel in channels):
+            return False
+        return all(address % _WORD_BYTES == 0 and 0 <= address < 1 << self._queue.address_bits for address in addresses)
+
+    async def _queued(self, batch: Batch) -> list[Any]:
+        """Return the response to each access as the model would give it."""
+        self._queued_from = users_line()
+        answers = await self._queue.run(batch)
+        if answers is None:
+            return [None] * len(batch.addresses)
+        is_write = batch.words is not None
+        responses = []
+        for address, (word, resp) in zip(batch.addresses, answers, strict=True):
+            if is_write:
+                response = AxiLiteWriteResp(address, _WORD_BYTES, resp)
+            else:
+                response = AxiLiteReadResp(address, word.to_bytes(_WORD_BYTES, "little"), resp)
+            responses.append(self._responses.watched(response, _described(is_write, address)))
+        return responses
+
+    def _word_of(self, response: Any, address: int, byteorder: Any = "little") -> int:
+        if response is None:
+            raise CheckError(f"a reset cut the AXI4-Lite read of {address:#x} short")
+        self._responses.require_okay(response)
+        return int.from_bytes(response.data, byteorder)
+
+
+def _described(is_write: bool, address: int) -> str:
+    return f"AXI4-Lite {'write to' if is_write else 'read of'} {address:#x}"
 
 
 def _junk(seed: int) -> int:

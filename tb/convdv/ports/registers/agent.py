@@ -1,6 +1,6 @@
 """Drives a pyuvm register model over AXI4-Lite or APB."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cocotbext.axi import AxiResp
@@ -74,6 +74,7 @@ class RegisterAgent(uvm_agent):
         self.model = register_model(table)
         self.bus = bus
         self.by_path: dict[str, uvm_reg] = {register.get_name(): register for register in self.model.get_registers()}
+        self._addresses = {path: address for path, (address, _) in table.items()}
         self._fields = {
             path: {field.get_name(): (field.get_lsb_pos(), 1 << field.get_n_bits()) for field in register.get_fields()}
             for path, register in self.by_path.items()
@@ -105,22 +106,13 @@ class RegisterAgent(uvm_agent):
         """Write the registers that do not hold these values yet."""
         words = {path: self._word(path, fields) for path, fields in values.items()}
         changed = {path: word for path, word in words.items() if word != self.by_path[path].get_mirrored_value()}
-        if self.bus.overlaps_writes:
-            await self._write_together(self.bus, changed)
-            return
-        for path, word in changed.items():
-            await self.write_word(path, word)
+        # These go past the sequencer, which has one access under way at a time. The predictor keeps the mirror.
+        await self.bus.write_registers([(self._addresses[path], word) for path, word in changed.items()])
 
-    async def _write_together(self, bus: Any, words: Mapping[str, int]) -> None:
-        """Write past the sequencer, which has one access under way at a time. The predictor keeps the mirror."""
-        sent = {
-            path: bus.init_write(self.by_path[path].get_address(), word.to_bytes(4, "little"))
-            for path, word in words.items()
-        }
-        for path, answer in sent.items():
-            await answer.wait()
-            okay = answer.data is not None and answer.data.resp == AxiResp.OKAY
-            _check(uvm_status_e.UVM_IS_OK if okay else uvm_status_e.UVM_NOT_OK, f"writing {path}")
+    async def read_words(self, paths: Sequence[str]) -> list[int]:
+        """Read all bits of several registers, which is quicker than one at a time."""
+        words: list[int] = await self.bus.read_registers([self._addresses[path] for path in paths])
+        return words
 
     async def write_word(self, path: str, word: int) -> None:
         """Write all bits of a register."""

@@ -2,7 +2,7 @@
 
 import inspect
 import traceback
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from convdv.ports.base import Port, PortAgent
@@ -25,6 +25,24 @@ class RegisterHost(PortAgent):
         """Call `observer` at each response from now on."""
         raise NotImplementedError
 
+    async def write_dword(self, address: int, data: int) -> None:
+        """Write a 32-bit register. An error response fails the job."""
+        raise NotImplementedError
+
+    async def read_dword(self, address: int) -> int:
+        """Read a 32-bit register. An error response fails the job."""
+        raise NotImplementedError
+
+    async def write_registers(self, writes: Sequence[tuple[int, int]]) -> None:
+        """Write registers in order, each given by its address and its word, and wait for all the responses."""
+        for address, word in writes:
+            await self.write_dword(address, word)
+        await self.writes_answered()
+
+    async def read_registers(self, addresses: Sequence[int]) -> list[int]:
+        """Read registers in order."""
+        return [await self.read_dword(address) for address in addresses]
+
     def posted_writes(self) -> list[Awaitable[object]]:
         """Return something to await for each write that has returned without its response."""
         return []
@@ -41,13 +59,17 @@ class RegisterHost(PortAgent):
     @contextmanager
     def _awaiting(self, access: str, line: str | None = None) -> Iterator[None]:
         """Remember an access during the block. `line` is the user's line that made it, if that is not the caller."""
-        line = users_line() or line
-        text = f"the {access} has no answer" + (f" ({line})" if line else "")
+        text = unanswered(access, users_line() or line)
         self._unanswered.append(text)
         try:
             yield
         finally:
             self._unanswered.remove(text)
+
+
+def unanswered(access: str, line: str | None) -> str:
+    """Say that an access waits, which this line of the user's has made."""
+    return f"the {access} has no answer" + (f" ({line})" if line else "")
 
 
 def users_line() -> str | None:

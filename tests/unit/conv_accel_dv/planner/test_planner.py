@@ -12,7 +12,7 @@ from conv_accel_dv.cycles.job import job_cycles
 from conv_accel_dv.cycles.usual_layers import KINDS, usual_layers
 from conv_accel_dv.driver.encode import encode
 from conv_accel_dv.planner import plan_anywhere
-from conv_accel_dv.planner.choice import fastest
+from conv_accel_dv.planner.choice import Chooser, fastest
 from convdv import MemoryTiming
 from convdv_golden import make_job
 from unit.conv_accel_dv.planner.setup_rules import broken_rules
@@ -47,7 +47,7 @@ def assert_legal(job, geometry):
             assert not broken_rules(encode(launch), geometry), (job, geometry)
         return fastest(choices, geometry)
 
-    for launch in plan_anywhere(job, geometry, checking):
+    for launch in plan_anywhere(job, geometry, Chooser(checking)):
         assert not broken_rules(encode(launch), geometry), (job, geometry)
         assert launch.steps <= launch.cycles < float("inf")
 
