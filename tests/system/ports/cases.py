@@ -34,6 +34,7 @@ class Copier:
         harness, memory = self.harness, self.harness.memory
         windows = {name: (WINDOWS.get(port, Window(0, 1 << 64, 1)),) for name, port in (("x", source), ("y", target))}
         await harness.restart_clocks(seed)
+        memory.release()
         memory.lay_out_in_windows({"x": COUNT, "y": COUNT}, windows, seed, {}, 4)
         memory.allow_writes("y")
         harness.begin_job(timing, seed, 20_000, 1000)

@@ -30,7 +30,7 @@ def test_a_vendors_models_are_found(tmp_path, vendor, instance):
 @pytest.mark.parametrize(
     ("instance", "flags", "says"),
     [
-        ("DSP48E1 u (.CLK(clk));", (), "no module DSP48E1. If it is a vendor's cell, give the adapter `cells`"),
+        ("DSP48E1 u (.CLK(clk));", (), "no module DSP48E1. If it is yours, add its file. If it is a vendor's cell"),
         ("mult_gen_0 u (.CLK(clk));", ("--cells=xilinx",), "no module mult_gen_0"),
         ("RAMB18E1 u (.DOADO(y));", ("--cells=xilinx",), "only an empty shell of the cell RAMB18E1"),
         ("MMCME2_BASE u (.CLKIN1(clk));", ("--cells=xilinx",), "only an empty shell of the cell MMCME2_BASE"),

@@ -118,7 +118,7 @@ def test_the_digest_follows_the_data_and_nothing_else_there(project):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"n": [1]', '"m": [1]', "limits: unknown key 'm'"),
+        ('"n": [1]', '"lanes": [1]', "limits: unknown key 'lanes'"),
         ('"n": [1]', '"n": self.absent', r"device\.py:12: AttributeError"),
         ("    @property\n", "", "limits: must be a dict or a list of dicts, or a property"),
         ("configs = {", "configs = property(len); other = {", "configs: must be a dict"),

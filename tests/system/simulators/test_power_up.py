@@ -25,7 +25,7 @@ def run(tmp_path, monkeypatch):
         request = SimRequest(sim_config, specs, most_failures=1)
         if is_fed:
             case = specs[0].load(sim_config.load_device())
-            request = request._replace(cases=specs[:1], feed=lambda run_case: iter([run_case(case)]))
+            request = request._replace(cases=specs[:1], fed_jobs=1, feed=lambda run_case: iter([run_case(case)]))
         return list(simulate(request, tmp_path))
 
     return run

@@ -79,6 +79,14 @@ module convdv_axil_host #(
   logic [31:0] queue_data;
   logic awvalid, wvalid, bready, rready;
 
+  // An idle channel keeps its last payload, whether that came from the queue or from the model.
+  logic [AddrBits-1:0] awaddr_q, araddr_q;
+  logic [31:0] wdata_q;
+  logic [3:0] wstrb_q;
+
+  initial {awaddr_q, araddr_q, wdata_q, wstrb_q} = '0;
+  always @(posedge clk_i) {awaddr_q, araddr_q, wdata_q, wstrb_q} <= {awaddr, araddr, wdata, wstrb};
+
   convdv_axil_queue #(AddrBits) u_queue (
       .clk_i,
       .rst_ni,
@@ -97,10 +105,9 @@ module convdv_axil_host #(
 
   assign {awvalid, wvalid} = queue_writes ? {queue_address_valid, queue_data_valid} : {bus_awvalid, bus_wvalid};
   assign {bready, rready} = {bus_bready || queue_writes, bus_rready || queue_reads};
-  assign awaddr = queue_writes ? queue_address : bus_awaddr;
-  assign araddr = queue_reads ? queue_address : bus_araddr;
-  assign wdata = queue_writes ? queue_data : bus_wdata;
-  assign wstrb = queue_writes ? 4'hf : bus_wstrb;
+  assign awaddr = !awvalid ? awaddr_q : queue_writes ? queue_address : bus_awaddr;
+  assign araddr = !axil_arvalid_o ? araddr_q : queue_reads ? queue_address : bus_araddr;
+  assign {wdata, wstrb} = !wvalid ? {wdata_q, wstrb_q} : queue_writes ? {queue_data, 4'hf} : {bus_wdata, bus_wstrb};
   assign {axil_awvalid_o, axil_wvalid_o} = {awvalid && aw_open, wvalid && w_open};
   assign axil_arvalid_o = queue_reads ? queue_address_valid : bus_arvalid;
   assign axil_awaddr_o = axil_awvalid_o ? awaddr : awaddr ^ AddrBits'(junk);

@@ -25,14 +25,15 @@ module convdv_axil_queue #(
   logic [7:0] order  /*verilator public_flat_rw*/;  // whether to write, whether to overlap, and how many words
   logic [Depth*AddrBits-1:0] addresses  /*verilator public_flat_rw*/;
   logic [Depth*32-1:0] words  /*verilator public_flat_rw*/;
-  logic answered  /*verilator public_flat_rd*/ = 1'b0;
+  logic answered  /*verilator public_flat_rd*/;
   logic was_reset  /*verilator public_flat_rd*/;
-  logic [5:0] responses  /*verilator public_flat_rd*/ = '0;
+  logic [5:0] responses  /*verilator public_flat_rd*/;
   bit [Depth*34-1:0] answers  /*verilator public_flat_rd*/;  // each response's code, and its data
 
-  logic [5:0] addresses_sent = '0, words_sent = '0;
+  logic [5:0] addresses_sent, words_sent;
 
   initial {writing_o, reading_o, address_valid_o, data_valid_o, address_o, data_o} = '0;
+  initial {answered, responses, addresses_sent, words_sent} = '0;
 
   always @(posedge clk_i) begin
     if (asked != answered) begin

@@ -37,7 +37,7 @@ class WordQueue:
         self.observers: list[Callable[[RegisterAccess], None]] = []
         self.batch: Batch | None = None  # the one under way
         self._handle = handle
-        self._asked = False
+        self._asked = bool(handle.asked.value == 1)  # an earlier test's queue may have flipped it
         self._task: Task[list[Answer] | None] | None = None
 
     @property
