@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.metadata import version
 from types import ModuleType
 
 from convdv.core.errors import SetupError
@@ -50,6 +51,7 @@ def _module(command: str) -> ModuleType:
 def _parser(names: Sequence[str]) -> argparse.ArgumentParser:
     """Return the parser of these commands. Each module's docstring is its command's help."""
     parser = argparse.ArgumentParser(prog="convdv", description=__doc__, allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"convdv {version('convdv')}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name in names:
         module = _module(name)

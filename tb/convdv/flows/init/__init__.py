@@ -1,4 +1,4 @@
-"""Writes a first adapter from a top module's ports."""
+"""Writes a first adapter from a top module's ports, and a workflow that runs its regression."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -14,6 +14,9 @@ from .adapter import Build, adapter_text, first_test
 from .ports import read_module
 from .recognise import recognise
 from .report import findings
+from .workflow import write_workflow
+
+__all__ = ["InitRequest", "WrittenAdapter", "write_adapter", "write_workflow"]
 
 
 class InitRequest(NamedTuple):
@@ -29,8 +32,16 @@ class InitRequest(NamedTuple):
     cells: Sequence[str] = ()  # vendors, or folders of their models
 
 
-def write_adapter(request: InitRequest, adapter: Path) -> tuple[list[tuple[str, str]], str]:
-    """Write the adapter's file, and return a label and a text for each thing that was found, and a test to run."""
+class WrittenAdapter(NamedTuple):
+    """What was learnt while the adapter was written."""
+
+    findings: list[tuple[str, str]]  # a label and a text for each thing that was found
+    first_test: str
+    design: Design  # without the vendors' cells
+
+
+def write_adapter(request: InitRequest, adapter: Path) -> WrittenAdapter:
+    """Write the adapter's file. Raise SetupError if it exists, or if the design cannot be read."""
     current = Path.cwd()
     entries = read_entries(_flags(request, current), request.files, current, "convdv init", request.list_root)
     flags = tuple(flags_of(entries))
@@ -54,7 +65,7 @@ def write_adapter(request: InitRequest, adapter: Path) -> tuple[list[tuple[str, 
     adapter.parent.mkdir(parents=True, exist_ok=True)
     with adapter.open("x", encoding="utf-8") as file:
         file.write(text)
-    return list(findings(module, found)), first_test(module)[0]
+    return WrittenAdapter(list(findings(module, found)), first_test(module)[0], design)
 
 
 def _flags(request: InitRequest, start: Path) -> list[str]:
