@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from convdv.core.results import ERROR_RESPONSES, OVERLAPS, STALLS, ZERO_STATE, Tally
+from convdv.core.wording import counted
 from convdv.device.base import Device, MemoryMappedDevice
 from convdv.device.checks import checks_of, skipped_checks
 
@@ -51,7 +52,7 @@ def waivers(device: Device) -> Iterator[str]:
 
 def _left_to_the_adapter(tally: Tally) -> Iterator[str]:
     if jobs := tally.sums["host_results"]:
-        written = f"{tally.sums['host_bytes']:,.0f} bytes in {jobs:,.0f} of {tally.counts.total():,} jobs"
+        written = f"{tally.sums['host_bytes']:,.0f} bytes in {jobs:,.0f} of {counted(tally.counts.total(), 'job')}"
         yield f"the host wrote results itself ({written}), so those show the driver's work as well as the device's"
     for side in ("inputs", "outputs"):
         if jobs := tally.sums[f"ignored_{side}"]:

@@ -4,13 +4,11 @@ import argparse
 
 from convdv.config.sim_config import SimConfig
 
-from .options import device_argument
+from .options import add_device_option
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--device", type=device_argument, metavar="FILE", help="only the tests that suit this adapter's device"
-    )
+    add_device_option(parser, "only the tests that suit this adapter's device")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -18,7 +16,7 @@ def main(args: argparse.Namespace) -> int:
     from convdv.testlib.suitability import note_left_out, select
 
     tests = all_tests(args.device)
-    if args.device:
+    if args.names_device:
         suited, unmet_needs, impossible = select(tests, SimConfig(device=args.device).load_device())
         note_left_out(tests, unmet_needs, impossible)
         tests = suited

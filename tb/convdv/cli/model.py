@@ -43,6 +43,7 @@ def main(args: argparse.Namespace) -> int:
             file=args.model,
             sim_config=replace(sim_config_from(args), waves=args.waves),
             simulated=args.on == "rtl",
+            names_device=args.names_device,
             input_file=args.input,
             seed=args.seed,
             expect_file=args.expect,

@@ -30,8 +30,24 @@ _MEMORY_HELP = {
 _COMMA_OUTSIDE_QUOTES = re.compile(r',(?=(?:[^"]*"[^"]*")*[^"]*$)')
 
 
+class _DeviceAction(argparse.Action):
+    """Stores the adapter. That is None for the default plug-in, so `names_device` says whether the flag was given."""
+
+    def __call__(self, parser: object, args: argparse.Namespace, name: object, option: str | None = None) -> None:
+        try:
+            args.device = adapter_file(str(name))
+        except SetupError as error:
+            raise argparse.ArgumentError(self, str(error)) from None
+        args.names_device = True
+
+
+def add_device_option(parser: argparse.ArgumentParser, help: str) -> None:
+    parser.add_argument("--device", action=_DeviceAction, metavar="FILE", help=help)
+    parser.set_defaults(names_device=False)
+
+
 def add_source_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--device", type=device_argument, metavar="FILE", help="an adapter's file, or a plug-in's name")
+    add_device_option(parser, "an adapter's file, or a plug-in's name")
     parser.add_argument("--rtl", type=Path, metavar="DIR", help="another copy of the device's sources")
 
 
@@ -165,13 +181,6 @@ def worker_count(text: str) -> int | None:
     if not text.isdecimal() or not 1 <= int(text) <= _MOST_WORKERS:
         raise argparse.ArgumentTypeError(f"must be all or a whole number from 1 to {_MOST_WORKERS:,}, not '{text}'")
     return int(text)
-
-
-def device_argument(text: str) -> Path | None:
-    try:
-        return adapter_file(text)
-    except SetupError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _parameter(text: str) -> tuple[str, Value]:

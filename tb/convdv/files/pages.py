@@ -4,6 +4,8 @@ from pathlib import Path
 
 import jinja2
 
+from convdv.core.wording import counted
+
 
 def write_page(path: Path, template: str, **values: object) -> None:
     """Write a page from one of the templates in templates/, which reads `values`."""
@@ -15,4 +17,5 @@ def write_page(path: Path, template: str, **values: object) -> None:
         lstrip_blocks=True,
     )
     environment.filters["number"] = "{:,}".format
+    environment.filters["counted"] = counted
     path.write_text(environment.get_template(template).render(values), encoding="utf-8", errors="replace")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from convdv.config.channel import SimRequest
 from convdv.config.sim_config import SimConfig, state_seed
 from convdv.core.errors import SetupError, note
+from convdv.core.wording import counted
 from convdv.files.output_folder import OutputFolder, simulator_files
 from convdv.flows.debug.keep import sim_command
 from convdv.flows.session import Origin, RunOptions, Session, open_session
@@ -59,7 +60,7 @@ def run_named_test(settings: SimSettings, sim_config: SimConfig, out: OutputFold
     facts = {"test": name, "seed": settings.seed, "config": sim_config.config}
     with open_session(out, name, count, sim_config, options, **facts) as session:
         build_design(sim_config)
-        options.console.say(f"{name}: {count:,} jobs on {sim_config.label}, seed {settings.seed}")
+        options.console.say(f"{name}: {counted(count, 'job')} on {sim_config.label}, seed {settings.seed}")
         start = time.monotonic()
         workers = _workers(sim_config, options)
         rerun = f"{sim_command(sim_config, settings.seed, count)} --workers {workers}"

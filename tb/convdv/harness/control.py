@@ -267,9 +267,9 @@ class Harness:
             cause = f"no bus handshake for {int(watchdog.idle_limit.value):,} cycles"
         else:
             cause = f"the job and its set-up are over their budget of {int(watchdog.budget.value):,} cycles"
-        interrupt = "the interrupt has not come"
+        ending = "the launch has not ended"
         if self._handle.done_q.value:
-            interrupt = "the interrupt is still high from before this launch; it must fall before it can end another"
-        state = bus_state(watchdog, interrupt, BusTiming() if self._model else self._timing)
+            ending = "the done signal is still high from before this launch; it must fall before it can end another"
+        state = bus_state(watchdog, ending, BusTiming() if self._model else self._timing)
         last_handshake = max(0, cycle - int(watchdog.quiet.value))
         return CheckError(f"hang at cycle {cycle:,}: {cause}; {state}", "hang", last_handshake)

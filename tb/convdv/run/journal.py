@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from convdv.core.results import Failure, Result, Tally
+from convdv.core.wording import counted
 from convdv.files.result_files import JUnitSuite, result_entry, write_results_json, write_results_xml
 
 
@@ -34,7 +35,8 @@ class Section:
         if self.has_passed:
             return []
         if tally.cases != self.planned and not tally.counts["failed"]:
-            return [Result(self.name, invalid=f"{self.planned - tally.cases:,} of {self.planned:,} jobs did not run")]
+            missing = f"{self.planned - tally.cases:,} of {counted(self.planned, 'job')}"
+            return [Result(self.name, invalid=f"{missing} did not run")]
         if tally.compared_nothing:
             return [Result(self.name, Failure("check", "the run compared nothing"))]
         if tally.compared_too_little:

@@ -4,6 +4,7 @@ from pyuvm import uvm_component, uvm_subscriber
 
 from convdv.core.errors import SetupError, waiver_hint
 from convdv.core.timing import SIDES
+from convdv.core.wording import counted
 from convdv.device.checks import is_checked
 from convdv.uvm.config import env_config
 from convdv.uvm.items import JobTransaction
@@ -38,4 +39,4 @@ class StallCheck(uvm_subscriber):
     def check_phase(self) -> None:
         if self._jobs >= _ENOUGH_JOBS and not self._stalled_cycles:
             hint = "to waive that, give `skip_checks` both stalled_inputs and stalled_outputs"
-            self.logger.error(f"nothing was stalled in {self._jobs} jobs; {hint}")
+            self.logger.error(f"nothing was stalled in {counted(self._jobs, 'job')}; {hint}")

@@ -301,7 +301,7 @@ async def hang(dut, harness, timing=DEFAULT, once=None, **held):
 async def a_hang_names_what_is_stuck(dut):
     harness = await set_up(dut)
     assert await hang(dut, harness) == (
-        "hang at cycle 99: no bus handshake for 100 cycles; no handshake is pending, and the interrupt has not come"
+        "hang at cycle 99: no bus handshake for 100 cycles; no handshake is pending, and the launch has not ended"
     )
     message = await hang(dut, harness, once=["arvalid"], take_r=0)
     assert message.endswith("; R is valid and never accepted; 1 read burst waits for data")
@@ -323,7 +323,7 @@ async def a_hang_names_an_interrupt_that_was_never_cleared(dut):
     drive(dut, start=1)
     await RisingEdge(dut.clk)
     drive(dut, start=0)
-    assert "the interrupt is still high from before this launch" in str(await harness.fault())
+    assert "the done signal is still high from before this launch" in str(await harness.fault())
 
 
 @case

@@ -109,7 +109,7 @@ VIOLATIONS = [
     Violation("b_answers_a_write", "B is valid with ID 1", [*WRITE, B | memory(bid=1)]),
     Violation("b_answers_a_write", "all its data", [OPEN | request("aw"), QUIET | B]),
     Violation("b_answers_a_write", "its address", [OPEN | BEAT, QUIET | B]),
-    Violation("idle_at_the_interrupt", "1 read, 0 write", [*READ, {"done": 1}]),
+    Violation("idle_at_the_interrupt", "the launch ended with bursts in flight: 1 read, 0 write", [*READ, {"done": 1}]),
     Violation("idle_at_the_interrupt", "0 read, 1 write", [*WRITE, {"done": 1}]),
     Violation("idle_at_the_interrupt", "0 read, 1 write", [OPEN | BEAT | {"wlast": 0}, QUIET, {"done": 1}]),
     Violation("wlast_ends_the_burst", "WLAST is 0 on beat 1 of 1", [WRITE[0] | {"wlast": 0}]),

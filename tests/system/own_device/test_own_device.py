@@ -94,7 +94,7 @@ def test_a_failed_build_leaves_no_earlier_pass_standing(tmp_path):
     assert convdv(*sim).status == 0
     (copy / "line_buffer_conv.v").write_text("module")
     assert convdv(*sim).status == 2
-    assert "1 of 1 jobs did not run" in (tmp_path / "results.xml").read_text()
+    assert "1 of 1 job did not run" in (tmp_path / "results.xml").read_text()
 
 
 @pytest.mark.slow

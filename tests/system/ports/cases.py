@@ -159,7 +159,7 @@ async def stray_reads(dut):
 async def a_hang(dut):
     copier = await Copier.out_of_reset(dut)
     error = await copier.copy(OBI, OBI, fault=HANGS)
-    assert "no bus handshake for 1,000 cycles; no handshake is pending, and the interrupt has not come" in str(error)
+    assert "no bus handshake for 1,000 cycles; no handshake is pending, and the launch has not ended" in str(error)
     await copier.harness.reset()
     assert not await copier.copy(TCDM, TCDM, BusTiming(ar=Stall(1, 300)))
     assert copier.harness.counters().cycles > 1000

@@ -70,7 +70,7 @@ def test_an_interrupted_regression_resumes(regress, stop):
     left = 3 - regress.saved_runs()
     outcome = regress("--resume")
     assert outcome.status == 0
-    assert f"in {left} runs" in outcome.out
+    assert f"in {left} run" in outcome.out
     assert regress.saved_runs() == 3
     assert regress.report()["totals"]["passed"] == 9
 

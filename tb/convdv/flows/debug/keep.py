@@ -11,6 +11,7 @@ from convdv.config.sim_config import ZERO_STATE, SimConfig
 from convdv.core.cases import Case, CaseSpec, SequenceRun
 from convdv.core.errors import SetupError
 from convdv.core.results import Result
+from convdv.core.wording import counted
 from convdv.device.checks import as_run_on
 from convdv.files.failure_folder import JOB_FILES, MINIMISED_FILES, files_in, has_edited_job, record_written
 from convdv.files.output_folder import OutputFolder
@@ -175,7 +176,8 @@ def _with_earlier_jobs(result: Result, alone: Trial, before: Sequence[CaseSpec])
     with TemporaryDirectory() as scratch:
         found = find_history(alone, before, failure, Path(scratch))
     if not found:
-        return result.with_details(("note", f"it did not fail the same way again after the last {len(before):,} jobs"))
+        note = f"it did not fail the same way again after the last {counted(len(before), 'job')}"
+        return result.with_details(("note", note))
 
     comment = found.failure.summary
     if found.trial.earlier:

@@ -38,6 +38,7 @@ class ModelTask:
         file: An .onnx or .tflite file.
         sim_config: The device.
         simulated: Whether the RTL computes the device's layers. If not, its reference does.
+        names_device: Whether the user chose the device. If so, its limits apply even without a simulation.
         input_file: The model's inputs. Without one they are random.
         seed: That of random inputs.
         expect_file: Tensors that the run must give.
@@ -51,6 +52,7 @@ class ModelTask:
     file: Path
     sim_config: SimConfig
     simulated: bool = True
+    names_device: bool = False
     input_file: Path | None = None
     seed: int = 1
     expect_file: Path | None = None
@@ -104,7 +106,7 @@ def _prepare(task: ModelTask) -> ModelRun:
     expect = (str(task.expect_file), read_expected(task.expect_file, model)) if task.expect_file else None
     checks = Checks(task.against_runtime, expect, task.min_share)
     inputs = random_inputs(model, task.seed) if given_inputs is None else given_inputs
-    has_limits = task.simulated or bool(task.sim_config.device)
+    has_limits = task.simulated or task.names_device
     run = ModelRun(model, inputs, device, checks, task.stalls, has_limits)
     run.check_memory(task.simulated)
     run.runtime_agreement()  # a model that its runtime refuses is bad input too

@@ -10,6 +10,7 @@ from pathlib import Path
 from convdv.config.sim_config import SimConfig, state_seed
 from convdv.core.errors import SetupError
 from convdv.core.results import Groups, Result, grouped
+from convdv.core.wording import counted
 from convdv.coverage.closure import closure_cases
 from convdv.files.journal_file import JOURNAL, JournalFile
 from convdv.files.names import printable
@@ -107,7 +108,8 @@ class Campaign(BaseSession):
             where = f" on {regression.sim_config.label}"
         else:
             where = " under Icarus" if regression.sim == "icarus" else ""
-        self.console.say(f"{title}: {jobs:,} jobs in {len(runs):,} runs{where}, seed {regression.seed}")
+        size = f"{counted(jobs, 'job')} in {counted(len(runs), 'run')}"
+        self.console.say(f"{title}: {size}{where}, seed {regression.seed}")
         with self.console.progress(title, jobs) as advance:
             for run in runs:
                 if run.proofs:

@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from convdv.core.results import Result
+from convdv.core.wording import counted
 from convdv.files.output_folder import replacing
 from convdv.files.pages import write_page
 from convdv.files.result_files import JUnitSuite
@@ -36,7 +37,7 @@ def show_evidence(summary: Facts, console: Console) -> None:
         if metric["waived"]:
             line += f", {metric['waived']:,} waived"
         if not_passed := summary["runs_without_coverage"]:
-            line += f"; incomplete, since {not_passed:,} of {summary['totals']['runs']:,} runs did not pass"
+            line += f"; incomplete, since {not_passed:,} of {counted(summary['totals']['runs'], 'run')} did not pass"
         console.say(line)
     for caveat in summary["caveats"]:
         console.say(f"NOTE {caveat}")

@@ -88,7 +88,7 @@ module convdv_response_checker
       assert (!finish_i || flight == 0)
       else
         $error(
-            "the interrupt rose with bursts in flight: %0d read, %0d write",
+            "the launch ended with bursts in flight: %0d read, %0d write",
             flight.reads,
             flight.writes + 16'(flight.early_data)
         );

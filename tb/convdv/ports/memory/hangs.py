@@ -8,13 +8,13 @@ from convdv.core.timing import CHANNELS, BusTiming
 _RECENT_CYCLES = 1000  # a handshake within so many shows that the device still uses the bus
 
 
-def bus_state(watchdog: Any, interrupt: str, timing: BusTiming) -> str:
-    """Describe the state that the watchdog has kept. `interrupt` says what became of the launch's end."""
+def bus_state(watchdog: Any, ending: str, timing: BusTiming) -> str:
+    """Describe the state that the watchdog has kept. `ending` says what became of the launch's end."""
     if not watchdog.was_running.value:
         return "no launch is running, so the host is stuck, or the device's registers do not answer"
     is_recent = int(watchdog.quiet.value) < min(_RECENT_CYCLES, int(watchdog.budget.value) // 2)
     if is_recent and not watchdog.was_idle.value:
-        return f"the device still uses the bus, and {interrupt}"
+        return f"the device still uses the bus, and {ending}"
 
     bits = f"{int(watchdog.stuck.value):05b}"
     stuck = [channel for channel, bit in zip(CHANNELS, bits, strict=True) if bit == "1"]
@@ -32,7 +32,7 @@ def bus_state(watchdog: Any, interrupt: str, timing: BusTiming) -> str:
         found.append("write data waits for its address")
     if cause := _deadlock(stuck, timing, in_flight=bool(reads or writes)):
         found.append(cause)
-    return "; ".join(found) or f"no handshake is pending, and {interrupt}"
+    return "; ".join(found) or f"no handshake is pending, and {ending}"
 
 
 def _deadlock(stuck: list[str], timing: BusTiming, in_flight: bool) -> str | None:

@@ -121,7 +121,7 @@ module convdv_obi_port
 
       answered_at_the_interrupt :
       assert (!finish || running || waived.obi_responses || (responses.size() == 0 && !(rvalid_o && !rready_i)))
-      else $error("the interrupt rose before OBI's last response was taken; %s", waiver_hint("obi_responses"));
+      else $error("the launch ended before OBI's last response was taken; %s", waiver_hint("obi_responses"));
 
       oldest = responses.size() > 0 ? responses[0] : '0;
       if (rvalid_o && !rready_i) begin

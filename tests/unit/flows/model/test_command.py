@@ -117,6 +117,20 @@ def test_a_reference_that_differs_from_the_runtime_is_named_at_its_first_layer(m
     assert "against the adapter's reference" in unchecked.out
 
 
+def test_the_default_plug_ins_limits_apply_once_it_is_named(model, tmp_path):
+    net = tflite_models.Net()
+    net.conv(net.input((1, 6, 5, 3)), 4)
+    path = net.save(tmp_path / "net.tflite")
+    (tmp_path / "adapter.py").write_text("from conv_accel_dv import ConvAccel\n")
+
+    def refused(*flags):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(type(SimConfig().load_device()), "refusal", lambda device, job: "it takes nothing")
+            return "it takes nothing" in model(path, *flags).out
+
+    assert [refused(), refused("--device=conv_accel"), refused("--device=adapter.py")] == [False, True, True]
+
+
 def test_a_layer_is_said_in_the_way_that_the_device_takes(model, tmp_path):
     (tmp_path / "adapter.py").write_text(
         "from conv_accel_dv import ConvAccel\n"
