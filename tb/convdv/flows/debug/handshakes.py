@@ -1,14 +1,15 @@
 """Finds a design's pairs of valid and ready signals by their names."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from convdv.device.debug_hooks import Handshake
 
 from .waves import Waves
 
 _VALID = re.compile(r"valid|vld")
-_READY = re.compile(r"ready|rdy")
+_TAKERS = (re.compile(r"ready|rdy"), re.compile(r"pop|take"))  # the second is a queue's word for it
 _DIRECTION = re.compile(r"^[io]_|_[io]$")
 _HARNESS_SCOPE = "u_harness."
 
@@ -20,19 +21,32 @@ def find_handshakes(waves: Waves) -> list[Handshake]:
         return waves.is_output(handshake.ready), handshake.ready.count(".")
 
     by_waveform = {}
-    for handshake in sorted(_pairs(waves), key=nearness_to_the_taker):
+    flags = [name for name in waves.device_signals() if waves.width(name) == 1 and _HARNESS_SCOPE not in name]
+    for handshake in sorted(pairs_among(flags), key=nearness_to_the_taker):
         by_waveform[repr([waves.changes(handshake.valid), waves.changes(handshake.ready)])] = handshake
     return list(by_waveform.values())
 
 
-def _pairs(waves: Waves) -> Iterator[Handshake]:
-    flags = [name for name in waves.device_signals() if waves.width(name) == 1 and _HARNESS_SCOPE not in name]
-    readies = {_stem(name, _READY): name for name in flags}
+def pairs_among(flags: Sequence[str]) -> Iterator[Handshake]:
+    """Yield each valid among these one-bit signals with the signal that takes what it offers."""
+    takers = defaultdict[str, list[str]](list)
+    for word in _TAKERS:
+        for name in flags:
+            if stem := _stem(name, word):
+                takers[stem].append(name)
     for valid in flags:
-        stem = _stem(valid, _VALID)
-        if stem and (ready := readies.get(stem)):
-            scope, _, own_name = ready.rpartition(".")
-            yield Handshake(scope or "top", f"{valid} / {own_name}", valid, ready)
+        # A stage has valid_i and ready_o on one side, and valid_o and ready_i on the other.
+        partners = [name for name in takers.get(_stem(valid, _VALID) or "", ()) if not _go_the_same_way(valid, name)]
+        if partners:
+            scope, _, own_name = partners[0].rpartition(".")
+            yield Handshake(scope or "top", f"{valid} / {own_name}", valid, partners[0])
+
+
+def _go_the_same_way(first: str, second: str) -> bool:
+    """Return whether two names are both marked as inputs, or both as outputs."""
+    marks = [_DIRECTION.search(name.rpartition(".")[2].lower()) for name in (first, second)]
+    letters = [mark[0].strip("_") for mark in marks if mark]
+    return letters in (["i", "i"], ["o", "o"])
 
 
 def _stem(name: str, word: re.Pattern[str]) -> str | None:
