@@ -80,9 +80,8 @@ class Host:
 
     async def _finish_and_count(self, launch: Launch) -> dict[str, int]:
         await self.finish()
-        counters = dict(
-            zip(COUNTERS, await self.registers.read_words([f"cycles.{name}" for name in COUNTERS]), strict=True)
-        )
+        words = await self.registers.read_words([f"cycles.{name}" for name in COUNTERS])
+        counters = dict(zip(COUNTERS, words, strict=True))
         steps = counters["stepping"]
         require(steps == launch.steps % (1 << REGISTER_BITS), f"cycles.stepping is {steps:,}, and not {launch.steps:,}")
         return counters

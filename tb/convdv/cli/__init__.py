@@ -15,11 +15,22 @@ from convdv.core.memory_need import TOO_LARGE
 from convdv.core.results import EXIT_INVALID
 from convdv_golden import JobError
 
-# By command, its module.
-_MODULES = {
-    **{name: name for name in ("init", "sim", "run", "model", "regress", "prove", "mutate", "profile", "debug")},
-    **{"waves": "waves", "vectors": "vectors", "list": "listing", "setup": "setup", "cache": "cache"},
-}
+_COMMANDS = (
+    "init",
+    "sim",
+    "run",
+    "model",
+    "regress",
+    "prove",
+    "mutate",
+    "profile",
+    "debug",
+    "waves",
+    "vectors",
+    "list",
+    "setup",
+    "cache",
+)
 _EXIT_INTERRUPTED = 128 + signal.SIGINT
 
 
@@ -27,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command that the arguments name, and return its exit status."""
     arguments = sys.argv[1:] if arguments is None else arguments
     # Importing every command's module takes as long as a few jobs do.
-    commands = arguments[:1] if arguments and arguments[0] in _MODULES else list(_MODULES)
+    commands = arguments[:1] if arguments and arguments[0] in _COMMANDS else _COMMANDS
     args = _parser(commands).parse_args(arguments)
     _set_up_output()
     _set_up_signals()
@@ -45,7 +56,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _module(command: str) -> ModuleType:
-    return import_module(f".{_MODULES[command]}", __name__)
+    name = "listing" if command == "list" else command
+    return import_module(f".{name}", __name__)
 
 
 def _parser(names: Sequence[str]) -> argparse.ArgumentParser:

@@ -59,12 +59,9 @@ def group_names(device: Device) -> list[str]:
 def bins_hit(sample: Sample, device: Device) -> frozenset[str]:
     """Return the names of the bins that a sample hits."""
 
-    held: dict[Coverpoint, list[str]] = {}
-
+    @cache
     def parts_held(coverpoint: Coverpoint) -> list[str]:
-        if coverpoint not in held:
-            held[coverpoint] = [name for name, part in coverpoint.bins.items() if part.holds(sample)]
-        return held[coverpoint]
+        return [name for name, part in coverpoint.bins.items() if part.holds(sample)]
 
     hit = declared_hits(sample.job, device)
     for group in _groups(device):
