@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from convdv.device.base import Device
 from convdv.device.values import Constraints, Numbers
-from convdv_golden import Job, Layout, Op
+from convdv_golden import Layout, Op
 
 from .generator import choose_space
 from .layer_stops import large_layer_stops, layer_stops, whole_tile_stops
@@ -63,11 +63,6 @@ class Step(NamedTuple):
     def reach(self) -> int:
         """Return how far from 0 it lies."""
         return min(abs(self.values[0]), abs(self.values[-1]))
-
-    def holds(self, job: Job) -> bool:
-        """Return whether a job reaches this goal."""
-        value = self.slot.value_in(job) if job.op in self.ops else None
-        return value is not None and value in self.values
 
 
 @dataclass(frozen=True, eq=False)
