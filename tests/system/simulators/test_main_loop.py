@@ -7,6 +7,7 @@ import pytest
 
 from commands import convdv, entries
 from convdv.harness import HARNESS_SOURCES
+from convdv.ports.stream import ENGINE_SOURCE
 from convdv.simulators.cocotb_env import cocotb_environment
 from convdv.simulators.interface import BuildSpec
 from convdv.simulators.verilator.build import build
@@ -59,15 +60,52 @@ async def wait(dut):
 """
 
 
-@pytest.mark.parametrize("waves", [False, pytest.param(True, marks=pytest.mark.slow)])
-def test_edges_and_wakings_come_on_time_under_either_loop(waves, tmp_path, monkeypatch):
-    (tmp_path / "edges.sv").write_text(TOP)
-    (tmp_path / "edges_bench.py").write_text(BENCH)
-    monkeypatch.syspath_prepend(tmp_path)
-    executable = build(BuildSpec("edges", (*HARNESS_SOURCES[:2], tmp_path / "edges.sv"), waves=waves))
+either_loop = pytest.mark.parametrize("waves", [False, pytest.param(True, marks=pytest.mark.slow)])
+
+
+def seen(top, bench, others, waves, folder, monkeypatch):
+    """Run a cocotb bench on the module `edges`, and return what it reports."""
+    (folder / "edges.sv").write_text(top)
+    (folder / "edges_bench.py").write_text(bench)
+    monkeypatch.syspath_prepend(folder)
+    executable = build(BuildSpec("edges", (*others, folder / "edges.sv"), waves=waves))
     environment = cocotb_environment("edges", "edges_bench") | Verilator().environment([])
-    log = subprocess.check_output([executable], cwd=tmp_path, env=environment, text=True, timeout=60)
-    assert re.findall("seen: (.*)", log) == [
+    log = subprocess.check_output([executable], cwd=folder, env=environment, text=True, timeout=60)
+    return re.findall("seen: (.*)", log)
+
+
+@either_loop
+def test_edges_and_wakings_come_on_time_under_either_loop(waves, tmp_path, monkeypatch):
+    assert seen(TOP, BENCH, HARNESS_SOURCES[:2], waves, tmp_path, monkeypatch) == [
         *("17 at 170", "30 at 303", "32 at 325", "38 at 390"),
         *("python_clk 1 at 401000", "python_clk 0 at 405000"),
+    ]
+
+
+ENGINE_TOP = """\
+module edges (input logic clk /*verilator public_flat_rw*/);
+  logic [7:0] count /*verilator public_flat_rd*/ = 0;
+  always @(posedge clk) count <= count + 1;
+endmodule
+"""
+ENGINE_BENCH = """\
+import cocotb
+from cocotb.simtime import get_sim_time
+from cocotb.triggers import RisingEdge, Timer
+from convdv.ports.stream.engine import start_clock
+
+@cocotb.test()
+async def wait(dut):
+    start_clock(dut.clk, 10_000)
+    for trigger in (Timer(70, "ns"), Timer(27, "ns"), Timer(3, "ns"), dut.count.value_change, RisingEdge(dut.clk)):
+        await trigger
+        print(f"seen: {dut.clk.value} {int(dut.count.value)} at {get_sim_time('ns'):.0f}", flush=True)
+"""
+
+
+@either_loop
+def test_a_timer_and_the_engines_edge_come_in_the_order_in_which_they_were_set(waves, tmp_path, monkeypatch):
+    assert seen(ENGINE_TOP, ENGINE_BENCH, [ENGINE_SOURCE], waves, tmp_path, monkeypatch) == [
+        *("0 6 at 70", "0 9 at 97", "1 9 at 100"),
+        *("1 10 at 100", "1 10 at 110"),
     ]

@@ -1,5 +1,5 @@
 // Clocks, and the drivers and monitors of streams, on a design's own ports. engine.py is Python's end.
-// It uses only VPI, so it needs no wrapper and runs under either main loop, and as a plug-in of Icarus.
+// It needs only VPI, so it takes no wrapper and runs under either main loop, and as a plug-in of Icarus.
 #include <algorithm>
 #include <cstdint>
 #include <deque>
@@ -7,6 +7,11 @@
 #include <vector>
 
 #include "vpi_user.h"
+
+#if __has_include("convdv_timers.h")  // it comes with convdv's own main loop
+#include "convdv_timers.h"
+#define CONVDV_LOOP_TIMERS
+#endif
 
 namespace {
 
@@ -43,6 +48,7 @@ vpiHandle find(const char* path) { return path ? vpi_handle_by_name(const_cast<c
 struct Signal {
   vpiHandle pin;
   std::vector<s_vpi_vecval> words;  // as last driven or sampled
+  bool was_driven = false;
 };
 
 void write(vpiHandle pin, s_vpi_vecval* words, int delay) {
@@ -117,8 +123,13 @@ struct Stream {
   template <typename NextWord>
   void drive_signals(NextWord next) {
     for (Signal& signal : signals) {
-      for (s_vpi_vecval& word : signal.words) word.aval = next();
-      write_late(signal.pin, signal.words.data(), signal.words.size());
+      bool is_new = !std::exchange(signal.was_driven, true);
+      for (s_vpi_vecval& word : signal.words) {
+        const auto before = word.aval;
+        word.aval = next();
+        is_new |= word.aval != before;
+      }
+      if (is_new) write_late(signal.pin, signal.words.data(), signal.words.size());
     }
   }
 
@@ -154,9 +165,9 @@ struct Stream {
     }
   }
 
-  void step_input() {
+  void step_input(bool taken) {
     if (driven) {
-      if (ready && !bit_of(ready).aval) return;
+      if (!taken) return;
       drop(1);
       count_beat();
     }
@@ -200,8 +211,7 @@ struct Stream {
     return true;
   }
 
-  void step_output() {
-    const bool offered = bit_of(valid).aval;
+  void step_output(bool offered) {
     if (offered) sample();
     if (state.fault == kUnknown) return;
     if (refused && !offered) fail(kWithdrawn, 0);
@@ -220,13 +230,13 @@ struct Stream {
   // At a rising edge, before the design has seen it.
   void step() {
     if (state.resting || state.fault == kUnknown) return;
-    if (const vpiHandle theirs = is_input ? ready : valid; theirs && bit_of(theirs).bval) {
-      return fail(kUnknown, signals.size());
-    }
+    const vpiHandle their_pin = is_input ? ready : valid;
+    const s_vpi_vecval theirs = their_pin ? bit_of(their_pin) : s_vpi_vecval{1, 0};
+    if (theirs.bval) return fail(kUnknown, signals.size());
     // A FIFO's enable is no offer, and must not be high while the FIFO is empty or full.
-    if (state.is_fifo && !driven && ready && valid && bit_of(is_input ? ready : valid).aval) fail(kOverrun, 0);
+    if (state.is_fifo && !driven && ready && valid && theirs.aval) fail(kOverrun, 0);
     draw_stall();
-    is_input ? step_input() : step_output();
+    is_input ? step_input(theirs.aval) : step_output(theirs.aval);
   }
 };
 
@@ -242,10 +252,15 @@ std::deque<Clock> clocks;
 PLI_INT32 toggle(p_cb_data);
 
 void toggle_after(Clock& clock, uint64_t delay) {
+  auto* const user_data = reinterpret_cast<PLI_BYTE8*>(&clock);
+#ifdef CONVDV_LOOP_TIMERS
+  loop_timers.add(now() + delay, toggle, user_data);
+#else
   s_vpi_time time{vpiSimTime, static_cast<uint32_t>(delay >> 32), static_cast<uint32_t>(delay)};
   s_cb_data callback{cbAfterDelay, toggle, nullptr, &time};
-  callback.user_data = reinterpret_cast<PLI_BYTE8*>(&clock);
+  callback.user_data = user_data;
   vpi_release_handle(vpi_register_cb(&callback));
+#endif
 }
 
 PLI_INT32 toggle(p_cb_data data) {

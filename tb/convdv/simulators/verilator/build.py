@@ -36,7 +36,7 @@ _WAVES = "--trace-fst --trace-structs --trace-max-array 256"
 _COVERAGE = "--coverage-line --coverage-toggle --coverage-user --coverage-per-instance"
 _LEVELS = ("0", "1", "2", "3", "s")
 _OWN_MAIN = Path(__file__).with_name("convdv_main.cpp")
-_MAIN_HEADERS = tuple(Path(__file__).with_name(name) for name in ("convdv_clock.h", "convdv_watched.h"))
+_MAIN_HEADERS = tuple(Path(__file__).with_name(f"convdv_{name}.h") for name in ("clock", "timers", "watched"))
 # Our main loop stands between cocotb and these two, to learn which signals Python waits on.
 _RENAME_VPI = (
     "--eval=verilated_vpi.o: CPPFLAGS += -Dvpi_register_cb=verilated_register_cb -Dvpi_remove_cb=verilated_remove_cb"

@@ -9,6 +9,7 @@
 
 #include "Vtop.h"
 #include "convdv_clock.h"
+#include "convdv_timers.h"
 #include "convdv_watched.h"
 #include "verilated.h"
 #include "verilated_vpi.h"
@@ -33,7 +34,7 @@ bool settle() {
 }
 
 uint64_t next_event(Vtop& top) {
-  return std::min(harness_clock.next_edge(), top.eventsPending() ? top.nextTimeSlot() : kNever);
+  return std::min({harness_clock.next_edge(), loop_timers.next(), top.eventsPending() ? top.nextTimeSlot() : kNever});
 }
 
 // The rest of a time step whose first evaluation is done. Returns whether Python ran.
@@ -69,9 +70,11 @@ bool begin_step(VerilatedContext& context, uint64_t time) {
   bool ran = VerilatedVpi::callCbs(cbNextSimTime);
   settle();
   ran |= VerilatedVpi::callCbs(cbAfterDelay);
-  settle();
-  return ran;
+  loop_timers.call(time);
+  return settle() || ran;
 }
+
+bool wakes_python() { return watched.may_have_changed() && settle(); }
 
 // After a step in which Python did not run, only a timer or a change of value can wake it. Runs the steps before the
 // next timer, up to the first with such a change.
@@ -80,12 +83,23 @@ void run_asleep(VerilatedContext& context, Vtop& top, uint64_t end) {
   watched.remember();
   for (uint64_t time; !context.gotFinish() && (time = next_event(top)) < deadline;) {
     context.time(time);
-    harness_clock.advance_to(time);
-    top.eval_step();
-    if (watched.may_have_changed() && settle()) {
-      finish_step(top, true);
+    const bool may_have_written = loop_timers.call(time);
+    if (may_have_written && wakes_python()) {
+      full_step(context, top, true);
       return;
     }
+    harness_clock.advance_to(time);
+    do {
+      top.eval_step();
+      if (may_have_written) {
+        VerilatedVpi::clearEvalNeeded();
+        VerilatedVpi::doInertialPuts();
+      }
+      if (wakes_python()) {
+        finish_step(top, true);
+        return;
+      }
+    } while (may_have_written && VerilatedVpi::evalNeeded());
     top.eval_end_step();
   }
 }
@@ -116,6 +130,9 @@ void convdv_drive_clock() {
 }
 
 vpiHandle vpi_register_cb(p_cb_data data) {
+  if (data && data->reason == cbAfterDelay) {
+    loop_timers.move_to_vpi(Verilated::threadContextp()->time(), verilated_register_cb);
+  }
   const vpiHandle callback = verilated_register_cb(data);
   if (callback) watched.add(callback, *data);
   return callback;
