@@ -7,7 +7,8 @@ from typing import Any
 def uncached_state(owner: object) -> dict[str, Any]:
     """Return an object's attributes, without the values of its cached properties."""
     kind: type = type(owner)
-    return {name: value for name, value in vars(owner).items() if name not in _cached_names(kind)}
+    cached = _cached_names(kind)
+    return {name: value for name, value in vars(owner).items() if name not in cached}
 
 
 def forget_cached(owner: object) -> None:

@@ -84,15 +84,19 @@ def is_list(value: object) -> TypeGuard[Sequence[Any]]:
 
 def read_name(choices: Iterable[Name], value: object) -> Name:
     """Read one of `choices`, in any case."""
-    by_name = {str(choice): choice for choice in choices}
+    listed = tuple(choices)
     name = usual_spelling(value)
-    if name not in by_name:
-        raise JobError(f"must be one of {', '.join(by_name)}, not {shown(value)}{suggestion(name, by_name)}")
-    return by_name[name]
+    for choice in listed:
+        if choice == name:
+            return choice
+    names = list(map(str, listed))
+    raise JobError(f"must be one of {', '.join(names)}, not {shown(value)}{suggestion(name, names)}")
 
 
 def read_number(value: object) -> int | float:
     """Read a finite number. A boolean is none."""
+    if type(value) is int:
+        return value
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         hint = "; leave out the quotes" if isinstance(value, str) and value[-1:].isdigit() else ""
         raise JobError(f"must be a number, not {shown(value)}{hint}")
@@ -105,6 +109,8 @@ def read_number(value: object) -> int | float:
 
 def read_integer(low: int, high: int, value: object) -> int:
     """Read a whole number from `low` to `high`. 1.0 serves as 1."""
+    if type(value) is int and low <= value <= high:  # by far the commonest, and read in inner loops
+        return value
     number = read_number(value)
     if number != int(number):
         raise JobError(f"must be a whole number, not {number}")
@@ -116,6 +122,8 @@ def read_integer(low: int, high: int, value: object) -> int:
 def read_float32(value: object) -> float:
     """Read a number, and round it to float32, where it must be finite."""
     number = read_number(value)
+    if number in (0, 1):  # the usual scales, which need no rounding
+        return float(number)
     if abs(number) >= _FLOAT32_OVERFLOW:
         raise JobError(f"must be finite in float32, and {shown(number)} is not")
     with np.errstate(all="ignore"):

@@ -160,7 +160,7 @@ def _check_revision(rtl: Path) -> None:
         raise SetupError(f"{package}: states {found}, and this testbench drives only revision {REVISION} of conv_accel")
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=512)  # a job is drawn with several estimates, and may run only many jobs later
 def _estimate(job: Job, geometry: Geometry) -> Estimate:
     cycles = fill = worst_waits = 0.0
     for launch in plan_anywhere(job, geometry, QUICK):

@@ -110,6 +110,12 @@ class Job:
     def _without_own(self) -> Self:
         return replace(self, own=None)
 
+    def _with_own(self, own: Own) -> Self:
+        """Return this plain job with a device's additions. Its `plain` is this one, with all that it has cached."""
+        job = object.__new__(type(self))
+        vars(job).update(uncached_state(self), own=own, _without_own=self)
+        return job
+
     @property
     def additions(self) -> Additions | None:
         """The additions of the device that this job was made for, or None."""
@@ -145,6 +151,10 @@ class Job:
     @property
     def results(self) -> dict[str, TensorSpec]:
         """Every array that the job writes, by name: `out`, and `mask` for forward max pooling."""
+        return dict(self._results)
+
+    @cached_property
+    def _results(self) -> dict[str, TensorSpec]:
         specs = {"out": self.result} | {spec.name: spec for spec in self.operation.other_results(self)}
         if self.own:
             specs.update(self.own.results)

@@ -1,6 +1,7 @@
 """Makes a job from its keys, and the keys from a job."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from convdv_golden.errors import JobError, located, shown
@@ -137,12 +138,17 @@ def _read_keys(op: Op, keys: KeyValues) -> dict[str, Any]:
             given[name] = operation.keys[name].read(value)
         except JobError as error:
             raise JobError(f"{name}: {error}") from None
-    without_default = [name for name, key in operation.keys.items() if key.default is None]
-    missing = [f"'{name}'" for name in dict.fromkeys([*operation.required, *without_default]) if name not in given]
+    missing = [f"'{name}'" for name in _needed_keys(operation) if name not in given]
     if missing:
         noun = "key" if len(missing) == 1 else "keys"
         raise JobError(f"missing {noun} {', '.join(missing)}, which {op} needs")
     return given
+
+
+@cache
+def _needed_keys(operation: Operation[Any]) -> tuple[str, ...]:
+    without_default = [name for name, key in operation.keys.items() if key.default is None]
+    return tuple(dict.fromkeys([*operation.required, *without_default]))
 
 
 def _key_of_another(op: Op, name: str, value: object) -> JobError:
@@ -195,7 +201,7 @@ def _extended(plain: JobT, additions: Additions, given: KeyValues) -> JobT:
     if taken := [name for name in additions.inputs if name in plain.inputs]:
         raise JobError(f"{additions.device} declares an array '{taken[0]}', which this job has already")
     own = _own_options(plain.op, additions, given)
-    job = replace(plain, own=own)  # the device's functions may read its options
+    job = plain._with_own(own)  # the device's functions may read its options
 
     inputs = [tensor.spec(name, job) for name, tensor in additions.inputs.items()]
     usual = plain.results
@@ -205,7 +211,7 @@ def _extended(plain: JobT, additions: Additions, given: KeyValues) -> JobT:
         inputs=tuple(spec for spec in inputs if spec),
         results=tuple((key, spec) for key, spec in results.items() if spec and spec != usual.get(key)),
     )
-    job = replace(plain, own=own)
+    job = plain._with_own(own)
     if job.result != plain.result:
         for key, default in (("beta", 0), ("compare", "exact")):
             if job.get(key, default) != default:

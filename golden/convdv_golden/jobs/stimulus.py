@@ -5,7 +5,7 @@ A job file with a `seed` gets its inputs from here, so the order of the draws is
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -196,13 +196,21 @@ def _own_input(job: Job, spec: TensorSpec, tensor: Tensor, rng: np.random.Genera
 def _integer_choices(dtype: DType, style: _Style, rng: np.random.Generator) -> Array:
     low = dtype.int_format.low
     high = dtype.int_format.high
+    if high - low < _MOST_CHOICES or not style.full_range:
+        return _fixed_choices(dtype, style)
+    return _with_favoured(rng.integers(low, high, _MOST_CHOICES, dtype.holder, endpoint=True), dtype, style)
+
+
+@lru_cache(maxsize=64)
+def _fixed_choices(dtype: DType, style: _Style) -> Array:
+    every = range(dtype.int_format.low, dtype.int_format.high + 1) if style.full_range else ()
+    return _with_favoured(np.array(every, dtype.holder), dtype, style)
+
+
+def _with_favoured(every: Array, dtype: DType, style: _Style) -> Array:
+    low = dtype.int_format.low
+    high = dtype.int_format.high
     favoured = np.array([min(max(value, low), high) for value in style.integers(low, high)], dtype.holder)
-    if not style.full_range:
-        return favoured
-    if high - low < _MOST_CHOICES:
-        every = np.arange(low, high + 1).astype(dtype.holder)
-    else:
-        every = rng.integers(low, high, _MOST_CHOICES, dtype.holder, endpoint=True)
     return np.concatenate([every, np.tile(favoured, max(1, len(every) // _VALUES_PER_REPEAT))])
 
 

@@ -129,7 +129,9 @@ def check_parameter(name: str, values: Array) -> None:
             raise JobError(f"must be finite in float32, not {values[~finite][0]}")
         return
     low, high = _INTEGER_PARAMETERS[name]
-    wrong = (values < low) | (values > high) | (values % 1 != 0)
+    wrong = (values < low) | (values > high)
+    if values.dtype.kind not in "iu":
+        wrong |= values % 1 != 0
     if wrong.any():
         raise JobError(f"must be a whole number from {low:,} to {high:,}, not {values[wrong][0]}")
 

@@ -53,7 +53,7 @@ def check_windows(job: ImageJob, may_be_empty: bool) -> None:
                 f"filter: along {letter} it spans {axis.span} inputs, but size + pad + pad_end is only "
                 f"{axis.size + axis.pad + axis.pad_end}, so the output is empty"
             )
-        if may_be_empty:
+        if may_be_empty or axis.pad == axis.pad_end == axis.cropped == 0:
             continue
         _, counts = taps_inside(axis)
         if not counts.all():

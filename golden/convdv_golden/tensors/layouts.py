@@ -170,7 +170,9 @@ def _interior(words: Array, spec: TensorSpec) -> Array:
     """Return a view of memory in the blocked shape, without the halos."""
     shape = _blocked_shape(spec)
     order = _memory_order(spec)
-    blocked = words.reshape([shape[axis] for axis in order]).transpose(np.argsort(order))
+    blocked = words.reshape([shape[axis] for axis in order]).transpose(
+        [order.index(axis) for axis in range(len(order))]
+    )
     inside = (slice(halo, halo + size) for size, halo in zip(spec.shape[2:], _halo(spec), strict=True))
     return blocked[:, :, :, *inside]
 

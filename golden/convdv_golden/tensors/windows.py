@@ -118,8 +118,9 @@ def taps_inside(axis: Axis) -> tuple[Array, Array]:
 
 def forward_walk(axis: Axis) -> Walk:
     """Return, for each output, its inputs (source) and their taps (partner), by rising tap."""
-    first, _ = taps_inside(axis)
-    tap = (first + axis.pad - np.arange(axis.out) * axis.stride) // axis.dilation
+    origin = np.arange(axis.out) * axis.stride - axis.pad
+    tap = np.maximum(0, -(origin // axis.dilation))
+    first = origin + tap * axis.dilation
     return Walk(Track(first, axis.dilation, axis.size, axis.cropped), Track(tap, 1, axis.filter), axis.most_taps)
 
 

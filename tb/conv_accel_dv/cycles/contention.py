@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from convdv import MemoryTiming
@@ -30,7 +31,8 @@ class Waits(NamedTuple):
     total: float  # once all rings are full
 
 
-def paces(readers: Sequence[Reads], memory: MemoryTiming) -> list[float]:
+@lru_cache(maxsize=256)  # most choices of a launch have the same readers as another
+def paces(readers: tuple[Reads, ...], memory: MemoryTiming) -> Sequence[float]:
     """Return each reader's cycles for an item, while all read as fast as they can.
 
     The arbiter shares out the places in flight, and in one round trip each reader gets what it has under way.
@@ -73,7 +75,7 @@ def starting_waits(demands: Sequence[Demand], work: float, memory: MemoryTiming)
     loaded = {number: 0.0 for number, demand in enumerate(demands) if demand.reads.bursts}
     now = first_wait = total_wait = 0.0
     while loaded:
-        pace_of = dict(zip(loaded, paces([demands[number].reads for number in loaded], memory), strict=True))
+        pace_of = dict(zip(loaded, paces(tuple(demands[number].reads for number in loaded), memory), strict=True))
         feed_speed = min(1, *(work / demands[number].total / pace for number, pace in pace_of.items()))
         worked = max(0, now - total_wait)
         spans = {

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from .views import WORD_BYTES, View
@@ -73,6 +74,7 @@ def around_taps(taps: Loops, inside: int, count: int, stride: int = 0, channels:
     return (Loop(inside, stride, channels), *taps, Loop(count // inside, stride * inside, channels * inside))
 
 
+@lru_cache(maxsize=64)
 def fitted(access: Access, keep_blocks: bool = False) -> Access | None:
     """Return the access with one loop for each of the walkers' loops, or None if it has too many."""
     access = _without_idle_axes(access)
@@ -190,7 +192,7 @@ def _without_idle_blocks(access: Access) -> Access:
         return access
 
     def in_bytes(loop: Loop) -> Loop:
-        return loop._replace(stride=loop.stride + view.channel_offset(loop.channels), channels=0)
+        return Loop(loop.count, loop.stride + view.channel_offset(loop.channels), 0, loop.axis, loop.step)
 
     return access._replace(
         view=view._replace(base=view.base + view.channel_offset(access.first_channel), block=1),

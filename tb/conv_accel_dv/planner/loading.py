@@ -1,16 +1,18 @@
 """Chooses the shape of the pieces in which an operand goes from bus beats into its buffer."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from conv_accel_dv.configs import Geometry
 from conv_accel_dv.cycles.rough import load_along_channels, load_along_pixels
-from conv_accel_dv.driver.launch import Loader
+from conv_accel_dv.driver.launch import Loader, Traffic
 from conv_accel_dv.driver.nests import Access, contiguous_channels, fitted, spanning
 from conv_accel_dv.driver.views import WORD_BYTES
 
 PANELS = (1, 2, 4, 8)  # the numbers of panels that a slot may have
 LONGEST_CHUNK = 0xFFFF  # elements of a line in a slot
+_REMEMBERED = 256  # answers: the choices of one launch share most operands, and so do jobs that differ in one size
 _BUS_WEIGHT = 1 / 8  # between loaders that are about as fast, the one that leaves more of the bus to others wins
 
 
@@ -28,6 +30,7 @@ class _PieceShape(NamedTuple):
     pixel_bytes: int
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def forms_of(access: Access) -> Forms | None:
     """Return an access's forms, or None if it does not fit the walkers."""
     merged = fitted(access)
@@ -37,6 +40,7 @@ def forms_of(access: Access) -> Forms | None:
     return Forms(merged, fitted(access, keep_blocks=True) if has_words else None)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def cheapest_loader(
     forms: Forms, geometry: Geometry, buffer_lines: int, panels: int, lines: int, depth: int, fullness: float
 ) -> Loader:
@@ -59,7 +63,7 @@ def cheapest_loader(
             traffic = load_along_pixels(access, bus, piece_pixels, piece_bytes, pixels, channels)
         else:
             traffic = load_along_channels(access, bus, piece_bytes, pixels, channels)
-        traffic = traffic._replace(bursts=max(traffic.bursts, traffic.beats / geometry.burst_beats))
+        traffic = Traffic(traffic.pieces, traffic.beats, max(traffic.bursts, traffic.beats / geometry.burst_beats))
         loaders.append(Loader(access, panels, pixels_inner, piece_pixels, piece_bytes, traffic.times(fullness)))
     return min(loaders, key=_cost)
 

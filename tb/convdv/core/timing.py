@@ -1,9 +1,8 @@
 """How the bench's side of a device's ports behaves in time during a job."""
 
-from collections.abc import Mapping
-from copy import deepcopy
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -20,6 +19,10 @@ _LARGEST = 0xFFFF  # the harness holds each setting in 16 bits
 _LATENCY = 32
 _WIDEST_BEAT = 128  # bytes
 _READY_WAIT_CYCLES = 3  # the cycles that a transfer loses if ready waits for valid
+_UNSTALLED_SHARE = 0.4  # of the channels
+_LIGHTLY_STALLED_SHARE = 0.4
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -206,10 +209,15 @@ class BusError:
         return 2 if self.response == "SLVERR" else 3
 
 
+def one_of(values: Sequence[T], rng: np.random.Generator) -> T:
+    """Draw what `rng.choice` would, in a fraction of its time and without turning it into a NumPy value."""
+    return values[int(rng.integers(len(values)))]
+
+
 def random_timing(rng: np.random.Generator) -> BusTiming:
     """Draw no, light or heavy stalls for each channel, and a random choice of every other legal behaviour."""
     ar, r, aw, w, b = (_random_stall(rng) for _ in CHANNELS)
-    max_latency = int(rng.choice([1, 4, 16, 32, 64]))
+    max_latency = one_of([1, 4, 16, 32, 64], rng)
     # Few bursts in flight at a long latency would only make the job slow.
     limits = [limit for limit in (1, 2, 4, 8, 16, 16) if max_latency <= 8 * limit]
     timing = BusTiming(
@@ -220,7 +228,7 @@ def random_timing(rng: np.random.Generator) -> BusTiming:
         b=b,
         min_latency=1 if rng.random() < 0.5 else int(rng.integers(1, max_latency + 1)),
         max_latency=max_latency,
-        in_flight=int(rng.choice(limits)),
+        in_flight=one_of(limits, rng),
         reorder=bool(rng.random() < 0.5),
         ready_waits=bool(rng.random() < 0.2),
         junk=True,
@@ -244,7 +252,7 @@ def steady_pace(side: Side, period: int, rng: np.random.Generator) -> BusTiming:
     if side not in SIDES:
         raise ValueError(f"the side must be 'inputs' or 'outputs', not {side!r}")
     stall = Stall.steady(period)
-    in_flight, reorder = int(rng.choice([USUAL_IN_FLIGHT, DEEP_IN_FLIGHT])), bool(rng.random() < 0.5)
+    in_flight, reorder = one_of([USUAL_IN_FLIGHT, DEEP_IN_FLIGHT], rng), bool(rng.random() < 0.5)
     prompt = BusTiming(min_latency=1, max_latency=1, in_flight=in_flight, reorder=reorder, junk=True)
     if side == "outputs":
         return replace(prompt, w=stall)
@@ -256,17 +264,23 @@ def at_most_paced(timing: BusTiming, period: int) -> BusTiming:
     """Return the timing with no steady pace slower than one beat in `period` cycles."""
     stalls = zip(CHANNELS, timing.stalls, strict=True)
     faster: dict[str, Any] = {channel: Stall.steady(period) for channel, stall in stalls if stall.period > period}
-    return replace(timing, **faster)
+    return replace(timing, **faster) if faster else timing
 
 
 def _with_random_behaviours(timing: BusTiming, rng: np.random.Generator) -> BusTiming:
     """Give the timing a seed for the buses' behaviours. It takes nothing from `rng`, which also draws the job."""
-    return replace(timing, behaviour_seed=int(deepcopy(rng).integers(1 << 63)))
+    state = rng.bit_generator.state
+    seed = int(rng.integers(1 << 63))
+    rng.bit_generator.state = state
+    return replace(timing, behaviour_seed=seed)
 
 
 def _random_stall(rng: np.random.Generator) -> Stall:
-    mean = float(rng.choice([0, rng.uniform(0.05, 0.3), rng.uniform(0.7, 2)], p=[0.4, 0.4, 0.2]))
-    if mean == 0:
+    light = rng.uniform(0.05, 0.3)
+    heavy = rng.uniform(0.7, 2)
+    roll = rng.random()
+    if roll < _UNSTALLED_SHARE:
         return Stall()
-    longest = int(rng.choice([1, 3, 8, 24]))
+    mean = light if roll < _UNSTALLED_SHARE + _LIGHTLY_STALLED_SHARE else heavy
+    longest = one_of([1, 3, 8, 24], rng)
     return Stall(min(1.0, round(2 * mean / (longest + 1), 3)), longest)

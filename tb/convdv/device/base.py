@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
@@ -16,10 +16,11 @@ from convdv.core.coverpoints import Coverpoint, Cross
 from convdv.core.errors import SetupError
 from convdv.core.point import MemoryTiming
 from convdv.ports.declared import Ports, declared_ports
-from convdv_golden import DType, Floats, Job, JobError, Option, Tensor, TensorSpec, compute, float_results
+from convdv_golden import DType, Floats, Job, JobError, Option, Tensor, TensorSpec, float_results
 
+from .arithmetic import Figures, measured
 from .debug_hooks import DebugHooks
-from .limits import Limit, read_limits, refusal
+from .limits import Limit, limit_for, read_limits, refusal
 from .packing import Packed
 from .proofs import Proof
 from .windows import Windows, choices_for, lack_of_room
@@ -130,8 +131,13 @@ class Device:
         Returns:
             An array in logical order for each key of `job.results`.
         """
-        vars(self).get("_convdv_computed", []).append((job, inputs))
-        return float_results(job, inputs, floats) if (floats := floats_of(self)) else compute(job, inputs)
+        figures: Figures = {}
+        if job.dtype.is_float and (floats := floats_of(self)):
+            results: Arrays = float_results(job, inputs, floats)
+        else:
+            results, figures = measured(job, inputs)
+        vars(self).get("_convdv_figures", []).append(figures)
+        return results
 
     def requantiser(self, job: AdapterJob, scales: NDArray[np.float64]) -> Mapping[str, Any] | None:
         """Convert a model's scales for a device that cannot round as the model's runtime does.
@@ -242,23 +248,29 @@ def limits_of(device: Device) -> tuple[Limit, ...]:
     return limits
 
 
+@lru_cache(maxsize=16)
+def limit_of(device: Device, job: Job) -> Limit | None:
+    """Return the first of the device's limits that takes a job. A job that is being drawn is asked about often."""
+    return limit_for(limits_of(device), job)
+
+
 def refusal_of(device: Device, job: Job, inputs: Arrays | None = None) -> str | None:
     """Say why the device cannot run a job. Its limits hold whatever its own `refusal` says."""
-    outside = refusal(limits_of(device), job, inputs)
+    outside = refusal(limits_of(device), job, inputs) if inputs or not limit_of(device, job) else None
     if outside or type(device).refusal is Device.refusal:
         return outside or _misfit(device, job)
     return device.refusal(job) or _misfit(device, job)
 
 
 @contextmanager
-def computations_of(device: Device) -> Iterator[list[tuple[Job, Arrays]]]:
-    """Yield a list that gains the arguments of each call of the base class's `reference`."""
-    computed: list[tuple[Job, Arrays]] = []
-    vars(device)["_convdv_computed"] = computed
+def figures_of_references(device: Device) -> Iterator[list[Figures]]:
+    """Yield a list that gains the figures of each call of the base class's `reference`."""
+    figures: list[Figures] = []
+    vars(device)["_convdv_figures"] = figures
     try:
-        yield computed
+        yield figures
     finally:
-        del vars(device)["_convdv_computed"]
+        del vars(device)["_convdv_figures"]
 
 
 def floats_of(device: Device) -> Floats | None:

@@ -128,9 +128,12 @@ def meets(job: Job, constraints: Constraints) -> bool:
 
 def limit_for(limits: Sequence[Limit], job: Job) -> Limit | None:
     """Return the first of the limits that takes the job."""
-    candidates = (limit for limit in limits if job.op in listed(limit, "op"))
-    chosen = _chosen_keys(job.plain)
-    return next((limit for limit in candidates if not any(_faults(limit, job.plain, chosen, {}))), None)
+    job = job.plain
+    chosen = _chosen_keys(job)
+    for limit in limits:
+        if job.op in listed(limit, "op") and not any(_faults(limit, job, chosen, {})):
+            return limit
+    return None
 
 
 def refusal(limits: Sequence[Limit], job: Job, inputs: Arrays | None = None) -> str | None:
@@ -145,11 +148,8 @@ def refusal(limits: Sequence[Limit], job: Job, inputs: Arrays | None = None) -> 
         if not limits:
             return _not_among(key, offered, value)
     chosen = _chosen_keys(job)
-    # Most jobs are taken, so each limit is first asked only for its first fault.
-    if not all(any(_faults(limit, job, chosen, inputs or {})) for limit in limits):
-        return None
     fewest = min((list(_faults(limit, job, chosen, inputs or {})) for limit in limits), key=len)
-    return fewest[0]
+    return fewest[0] if fewest else None
 
 
 def _chosen_keys(job: Job) -> dict[str, Any]:

@@ -7,9 +7,10 @@ import numpy as np
 
 from convdv.core.cases import Arrays
 from convdv.core.errors import SetupError
-from convdv_golden import Job, WeightedJob, measure
+from convdv_golden import Job
 
-from .base import Device, computations_of, floats_of
+from .arithmetic import Figures
+from .base import Device, figures_of_references, floats_of
 
 
 def has_own_reference(device: Device) -> bool:
@@ -62,44 +63,15 @@ def expected_results(device: Device, job: Job, inputs: Arrays) -> Arrays:
     return expected
 
 
-def expected_and_measured(device: Device, job: Job, inputs: Arrays) -> tuple[Arrays, dict[str, int]]:
+def expected_and_measured(device: Device, job: Job, inputs: Arrays) -> tuple[Arrays, Figures]:
     """Return the expected results and, for integer sums of products, how far its arithmetic went.
 
     An adapter's own reference may sum other values than the job's, such as weights from a ROM. So its figures are
     those of its call of `super().reference`, and it has none without one.
     """
-    if not (has_own_reference(device) or floats_of(device)):
-        return _measured(job, inputs)
-    with computations_of(device) as computed:
+    with figures_of_references(device) as figures:
         expected = expected_results(device, job, inputs)
-    figures = arithmetic_figures(*computed[0]) if len(computed) == 1 else {}
-    return expected, figures
-
-
-def arithmetic_figures(job: Job, inputs: Arrays) -> dict[str, int]:
-    """Return how far the arithmetic of an integer convolution or matrix product goes, by the golden model."""
-    if not isinstance(job, WeightedJob) or job.dtype.is_float:
-        return {}
-    _, figures = _measured(job, inputs)
-    return figures
-
-
-def _measured(job: Job, inputs: Arrays) -> tuple[Arrays, dict[str, int]]:
-    results, figures = measure(job, inputs)
-    if isinstance(job, WeightedJob) and "sum_bits" in figures:
-        figures["acc_bits"] = job.acc_bits
-        figures["outputs"] = results["out"].size
-        figures["saturated"] = _saturated_outputs(job, results)
-    return results, figures
-
-
-def _saturated_outputs(job: WeightedJob, results: Arrays) -> int:
-    """Count the outputs at either end of the range that the job's results saturate to, if they do."""
-    dtype = job.out_dtype
-    if dtype.is_float or job.overflow == "wrap" or not (job.requant or dtype.is_narrow):
-        return 0
-    low, high = job.clamp or (dtype.number_format.low, dtype.number_format.high)
-    return int(np.count_nonzero((results["out"] == low) | (results["out"] == high)))
+    return expected, figures[0] if len(figures) == 1 else {}
 
 
 def form_fault(job: Job, results: object) -> str | None:

@@ -97,6 +97,11 @@ class Harness:
         return int(self._job.cycle.value)
 
     @property
+    def has_ended_a_launch(self) -> bool:
+        """Whether a launch has started and ended since the job began."""
+        return bool(int(self._counters["cycles"].value))
+
+    @property
     def clock_level(self) -> Any:
         """The signal that the stream engine toggles to make the clock, in a build in which it does."""
         return self._handle.u_clock.level

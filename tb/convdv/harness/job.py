@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Awaitable, Iterator, Mapping
-from dataclasses import asdict
 from inspect import isawaitable
 from typing import Any, NoReturn
 
@@ -14,7 +13,7 @@ from convdv.core.cases import Case
 from convdv.core.clock import CLOCK_PERIOD_PS, JOB_START_PREFIX
 from convdv.core.errors import CheckError
 from convdv.core.results import UNKNOWN, Failure
-from convdv.core.timing import SIDES, BusError, BusTiming
+from convdv.core.timing import SIDES, BusError, BusTiming, Stall
 from convdv.device.base import MemoryMappedDevice
 from convdv.device.checks import as_run_on
 from convdv.device.streaming import Pauses, StreamingDevice
@@ -163,7 +162,7 @@ class JobInFlight:
         for agent in self._bench.agents:
             counted.update(agent.metrics())
         if self._bench.ports.has_launches:
-            return {**counted, **asdict(self.harness.counters())}
+            return {**counted, **vars(self.harness.counters())}
         end_ps = None if self.error or self._bench.fault else self._returned_ps
         return {**counted, "cycles": self._cycle_at(end_ps or now_ps())}
 
@@ -197,7 +196,8 @@ class JobInFlight:
             self.harness.end_job()
         if self.harness:
             self.harness.check_responses()
-        if ports.has_launches and not (seen := self.harness.counters()).cycles:
+        if ports.has_launches and not self.harness.has_ended_a_launch:
+            seen = self.harness.counters()
             missed = "done_i has not risen since start_i" if seen.launches else "start_i has not been high"
             if not ports.has_own_wrapper:
                 missed = "the DonePin has not ended the launch" if seen.launches else "nothing has started a launch"
@@ -247,16 +247,13 @@ class JobInFlight:
         return max(0, time_ps - self._start_ps) // CLOCK_PERIOD_PS
 
     def _make_pauses(self) -> Pauses:
-        def counted(side: str, pauses: Iterator[bool]) -> Iterator[bool]:
-            for pause in pauses:
+        def counted(side: str, stall: Stall, rng: np.random.Generator) -> Iterator[bool]:
+            for pause in shared_pauses(stall, rng, now_ps):
                 self._drawn_pauses[side, bool(pause)] += 1
                 yield pause
 
         inputs_rng, outputs_rng, _ = self.rng.spawn(3)  # the third is that of the declared streams
-        return Pauses(
-            counted("inputs", shared_pauses(self.timing.r, inputs_rng, now_ps)),
-            counted("outputs", shared_pauses(self.timing.w, outputs_rng, now_ps)),
-        )
+        return Pauses(counted("inputs", self.timing.r, inputs_rng), counted("outputs", self.timing.w, outputs_rng))
 
     def _pause_metrics(self) -> dict[str, int]:
         """Count the stalls that the adapter drew from its `pauses`, and note a side whose stalls nothing took."""

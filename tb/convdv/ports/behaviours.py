@@ -19,19 +19,22 @@ def behaviours_of(kinds: Iterable[type[Port]]) -> dict[str, Behaviour]:
     return {behaviour.name: behaviour for kind in kinds for behaviour in kind.behaviours}
 
 
+_BUILT_IN = behaviours_of(BUSES)
+
+
 def timing_on(kinds: Kinds, timing: BusTiming, waived: Collection[str] = ()) -> BusTiming:
     """Return the timing with the behaviours that these ports get: drawn if they are still to be, and not waived."""
     own = behaviours_of(kinds)
     if timing.behaviour_seed is not None:
         timing = _with_drawn(list(own.values()), timing, np.random.default_rng(timing.behaviour_seed))
-    known = behaviours_of(BUSES) | own
+    known = _BUILT_IN | own
     for name, value in timing.behaviours:
         if name not in known:
             raise SetupError(f"BusTiming has no setting '{name}', nor has any bus{suggest(name, known)}")
         if known[name].values and value not in known[name].values:
             raise SetupError(f"BusTiming: {name} must be one of {', '.join(known[name].values)}, not {value!r}")
     kept = tuple((name, value) for name, value in timing.behaviours if name in own and name not in waived)
-    return replace(timing, behaviours=kept)
+    return timing if kept == timing.behaviours else replace(timing, behaviours=kept)
 
 
 def with_delays(kinds: Kinds, timing: BusTiming) -> BusTiming:
@@ -42,7 +45,7 @@ def with_delays(kinds: Kinds, timing: BusTiming) -> BusTiming:
         sum(delay.wait for delay in delays),
         sum(delay.register_access for delay in delays),
     )
-    return replace(timing, delays=total)
+    return timing if total == timing.delays else replace(timing, delays=total)
 
 
 def in_words(kinds: Iterable[type[Port]], timing: BusTiming) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from inspect import getattr_static
 from typing import TypeVar
 
@@ -31,53 +32,53 @@ class Ports:
         """Return the declarations of one class."""
         return {name: port for name, port in self.declared.items() if isinstance(port, kind)}
 
-    @property
+    @cached_property
     def needs_wrapper(self) -> bool:
         """Whether each build generates a wrapper around the top module."""
         return any(port.needs_wrapper for port in self.declared.values())
 
-    @property
+    @cached_property
     def has_harness(self) -> bool:
         """Whether the clock and the reset come from the harness's HDL."""
         return self.needs_wrapper or self.has_own_wrapper
 
-    @property
+    @cached_property
     def has_memory(self) -> bool:
         """Whether the device can reach tensors in memory."""
         return self.has_own_wrapper or any(port.leads_to_memory for port in self.declared.values())
 
-    @property
+    @cached_property
     def has_launches(self) -> bool:
         """Whether the harness follows the device's launches, and so counts a job's cycles and watches for a hang."""
         return self.has_memory or self.has_done
 
-    @property
+    @cached_property
     def has_done(self) -> bool:
         """Whether one of its ports says when a launch has ended."""
         return any(port.ends_launches for port in self.declared.values())
 
-    @property
+    @cached_property
     def has_streams(self) -> bool:
         """Whether it declares a stream."""
         return bool(self.of(Stream))
 
-    @property
+    @cached_property
     def uses_engine(self) -> bool:
         """Whether the stream engine, which is C++, drives the clocks."""
         return self.has_streams or (bool(self.declared) and not self.has_harness)
 
-    @property
+    @cached_property
     def is_driven_by_python(self) -> bool:
         """Whether the adapter drives every pin but the clock by itself, which is slow."""
         return not (self.declared or self.has_harness)
 
-    @property
+    @cached_property
     def kinds(self) -> tuple[type[Port], ...]:
         """The classes of the ports that it has. A wrapper by hand may have any bus of convdv's."""
         declared = (type(port) for port in self.declared.values())
         return tuple(dict.fromkeys([*(BUSES_OF_HAND_WRAPPERS if self.has_own_wrapper else ()), *declared]))
 
-    @property
+    @cached_property
     def checks(self) -> dict[str, str]:
         """The checks of ports that the adapter may waive, each with what then goes unchecked."""
         return {name: words for kind in (*PORTS, *self.kinds) for name, words in kind.checks.items()}

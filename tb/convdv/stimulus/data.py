@@ -6,8 +6,7 @@ import numpy as np
 
 from convdv.check.mismatch import count_checked, tolerance
 from convdv.core.cases import Arrays, Case
-from convdv.device.base import Device, limits_of
-from convdv.device.limits import limit_for
+from convdv.device.base import Device, limit_of
 from convdv_golden import DATA_STYLES, DType, Job, JobError, compute, did_you_mean, random_inputs
 
 from .draws import Inputs
@@ -28,7 +27,7 @@ def with_data(
     if style not in STYLES:
         raise JobError(f"style: must be one of {', '.join(STYLES)}, not {style!r}{did_you_mean(style, STYLES)}")
     support = support_of(job.op)
-    free = FreeKeys(device, limit_for(limits_of(device), job) or {}, fixed)
+    free = FreeKeys(device, limit_of(device, job) or {}, fixed)
     if style == EXACT and support.has_exact_data(job):
         return support.exact_data(job, DType(device.accumulator or DType.FLOAT32), free, rng)
     if style == EDGES:

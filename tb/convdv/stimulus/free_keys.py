@@ -23,6 +23,8 @@ class FreeKeys(NamedTuple):
 
     def changed(self, job: JobT, keys: Mapping[str, object]) -> JobT:
         """Return the job with these keys, or as it was if the result is invalid or the device refuses it."""
+        if all(repr(getattr(job, key, None)) == repr(value) for key, value in keys.items()):  # -0.0 is a change
+            return job
         try:
             changed = edit_job(job, **keys)
         except JobError:

@@ -19,7 +19,7 @@ from .search import taken_near, why_none, witness
 from .shapes import has_shape, shaped_part
 from .sizing import fitted, is_affordable, roughly_fitted, stretched, usual_cycles, without_a_costly_flag
 from .sketch import Sketch, random_sketch
-from .space import DEPTH_AXIS, DIMS, Space
+from .space import DEPTH_AXIS, DIMS, REMEMBERED_SPACES, Space
 from .steps import at_step, pinned, steps_of
 from .wishes import Form
 
@@ -201,6 +201,7 @@ def _with_a_large_key(space: Space, cycles: float, rng: Random) -> Space:
     return space
 
 
+@lru_cache(maxsize=REMEMBERED_SPACES)
 def _with_long_sums(space: Space, cycles: float) -> Space:
     """Pin the keys that make a sum long to the largest values that there is time for."""
     slots = [slot for slot in support_of(space.op).slots_of_long_sums(space.op) if slot in space.free_slots]

@@ -10,7 +10,7 @@ from convdv_golden import Job, Layout, Op
 from .kinds import EXTENT_END
 from .operation import support_of
 from .shapes import shaped_part
-from .space import Space
+from .space import REMEMBERED_SPACES, Space
 
 _COMMONEST = ("3x3", "3x3", "1x1", "depthwise_3x3", "2x2_stride_2")  # these come more often than the others
 # The share of the layers, which take the first way to be that layer, since it is the most usual.
@@ -20,7 +20,6 @@ _CHANNEL_MULTIPLES = [8, 8, 16]
 _ONE_LAYOUT_SHARE = 0.8
 _NO_EPILOGUE_SHARE = 0.3
 _NO_EPILOGUE = (("alpha", 1), ("beta", 0), ("bias", False), ("relu", False))
-_REMEMBERED_SPACES = 4096
 
 
 def layer_names(job: Job) -> list[str]:
@@ -29,7 +28,7 @@ def layer_names(job: Job) -> list[str]:
     return [name for name, forms in layers.items() if any(meets(job, form) for form in forms)]
 
 
-@lru_cache(maxsize=_REMEMBERED_SPACES)
+@lru_cache(maxsize=REMEMBERED_SPACES)
 def forms_within(space: Space, name: str) -> list[Space]:
     """Return the parts of a space in which every job is this layer."""
     forms = support_of(space.op).layers.get(name, ())
@@ -54,24 +53,20 @@ def as_a_layer(space: Space, rng: Random) -> Space | None:
 
 def as_in_a_network(space: Space, rng: Random) -> Space:
     """Narrow the keys besides the window to those of real layers, as far as the space allows."""
-    space = _preferring(_preferring(space, ("mode",), ("cross",)), ("split_k",), (1,))
+    space = _preferring(_preferring(space, {"mode": ["cross"]}), {"split_k": [1]})
     if rng.random() < _ROUND_CHANNELS_SHARE:
         multiple = rng.choice(_CHANNEL_MULTIPLES)
         for key in ("c", "k"):
-            space = _preferring(space, (key,), range(multiple, EXTENT_END, multiple))
+            space = _preferring(space, {key: range(multiple, EXTENT_END, multiple)})
     if rng.random() < _ONE_LAYOUT_SHARE:
-        space = _preferring(space, ("layout", "filter_layout", "out_layout"), (rng.choice(list(Layout)),))
+        layouts = [rng.choice(list(Layout))]
+        space = _preferring(space, dict.fromkeys(("layout", "filter_layout", "out_layout"), layouts))
     if rng.random() < _NO_EPILOGUE_SHARE:
         for key, value in _NO_EPILOGUE:
-            space = _preferring(space, (key,), (value,))
+            space = _preferring(space, {key: [value]})
     return space
 
 
-@lru_cache(maxsize=_REMEMBERED_SPACES)
-def _preferring(space: Space, keys: tuple[str, ...], values: tuple[object, ...] | range) -> Space:
-    """Return the part in which these keys have these values, or else the whole.
-
-    The same question gives the same object, so that the search for its witness is made only once.
-    """
-    constraints: Constraints = dict.fromkeys(keys, values if isinstance(values, range) else list(values))
+def _preferring(space: Space, constraints: Constraints) -> Space:
+    """Return the part that meets the constraints and whose sizes fit together, or else the whole."""
     return shaped_part(space, constraints) or space

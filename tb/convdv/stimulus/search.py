@@ -21,7 +21,7 @@ from convdv_golden import Layout, Op
 from .limit_spaces import spaces_of
 from .shapes import has_shape
 from .sketch import Move, Sketch, random_sketch, sketch_in
-from .space import Space
+from .space import REMEMBERED_SPACES, Space
 from .wishes import Form
 
 _FIRST_TRIES = 6
@@ -39,7 +39,7 @@ _ROUND_NUMBERS = sorted({*range(1, 17), *(odd << power for odd in (1, 3, 5, 7, 1
 _NUMBER = re.compile(r"\d+")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=REMEMBERED_SPACES)
 def witness(space: Space) -> Sketch | None:
     """Return a small job of the space that the device takes, or None if the search finds none."""
     if not has_shape(space):

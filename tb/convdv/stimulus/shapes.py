@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
 from convdv.device.values import Constraints, Numbers, between, narrowed, nearest
 from convdv_golden import same_padding
 
-from .space import AXES, C_PER_GROUP, DIMS, GROUPS, K_PER_GROUP, SPLIT_K, C, K, N, Slot, Space
+from .space import AXES, C_PER_GROUP, DIMS, GROUPS, K_PER_GROUP, REMEMBERED_SPACES, SPLIT_K, C, K, N, Slot, Space
 
 Shape = dict[Slot, int]
 Wishes = Mapping[Slot, int]
@@ -36,6 +37,7 @@ class _WindowSlots(NamedTuple):
 
 
 _WINDOWS = {axis: _WindowSlots(*(Slot(key, axis) for key in _WindowSlots._fields)) for axis in AXES}
+_HALOS = {axis: (Slot("halo_in", axis), Slot("halo_out", axis)) for axis in AXES}
 
 
 class NoShapeError(Exception):
@@ -63,13 +65,18 @@ def axes_of(shape: Shape) -> tuple[int, ...]:
     return AXES[-shape[DIMS] :] if DIMS in shape else ()
 
 
+@lru_cache(maxsize=REMEMBERED_SPACES)
+def smallest_shape(space: Space) -> Shape:
+    """Return the shape without any wishes, which is empty if there is none. Callers share it."""
+    try:
+        return nearest_shape(space, {})
+    except NoShapeError:
+        return {}
+
+
 def has_shape(space: Space) -> bool:
     """Return whether the sizes of a space fit together at all."""
-    try:
-        nearest_shape(space, {})
-    except NoShapeError:
-        return False
-    return True
+    return bool(smallest_shape(space))
 
 
 def shaped_part(space: Space, constraints: Constraints) -> Space | None:
@@ -200,8 +207,9 @@ def rough_cycles(shape: Shape, pixel_bytes: int, runs_in_phases: bool = False) -
             phases *= min(size, shape[slots.stride])
         inputs *= size
         outputs *= out_size
-        stored_inputs *= size + 2 * shape.get(Slot("halo_in", axis), 0)
-        stored_outputs *= out_size + 2 * shape.get(Slot("halo_out", axis), 0)
+        halo_in, halo_out = _HALOS[axis]
+        stored_inputs *= size + 2 * shape.get(halo_in, 0)
+        stored_outputs *= out_size + 2 * shape.get(halo_out, 0)
 
     images = shape[N]
     channels = shape[C]

@@ -109,8 +109,7 @@ def _least_cycles(device: Device, op: Op) -> float:
 
 def roughly_fitted(sketch: Sketch, budget: float, rng: Random) -> Sketch:
     """Shrink a sketch that no device could run in `budget` cycles. The device is not asked, so it may refuse it."""
-    smallest = Sketch(sketch.space, sketch.options, {})
-    return _shrunk(sketch, max(_FASTEST_DEVICE * budget, _SLACK * smallest.work), rng, asks_device=False)
+    return _shrunk(sketch, max(_FASTEST_DEVICE * budget, _SLACK * sketch.smallest.work), rng, asks_device=False)
 
 
 def fitted(sketch: Sketch, budget: float, rng: Random) -> Sketch:
@@ -152,7 +151,7 @@ def without_a_costly_flag(sketch: Sketch, budget: float) -> Sketch:
 
 def _smallest_like(sketch: Sketch) -> Sketch:
     """Return the smallest sketch with the same options that the device takes."""
-    smallest = Sketch(sketch.space, sketch.options, {})
+    smallest = sketch.smallest
     if smallest.work <= sketch.work and not smallest.refusal:
         return smallest
     return _shrunk(sketch, 0, Random(0), asks_device=True)

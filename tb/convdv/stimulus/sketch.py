@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from random import Random
 
 from convdv.device.base import refusal_of
@@ -12,8 +12,8 @@ from convdv_golden import Job, JobError, Layout, make_job
 
 from .operation import Keys, support_of
 from .options import draw_options
-from .shapes import NoShapeError, Shape, Wishes, axes_of, nearest_shape
-from .space import AXIS_KEYS, DIMS, GROUPS, WIDTH_AXIS, C, K, M, N, Slot, Space
+from .shapes import NoShapeError, Shape, Wishes, axes_of, nearest_shape, smallest_shape
+from .space import AXIS_KEYS, DIMS, GROUPS, WIDTH_AXIS, C, K, M, N, Slot, Space, Spelt
 from .wishes import Form
 
 Move = tuple[Slot, ...]
@@ -22,6 +22,7 @@ Move = tuple[Slot, ...]
 # The bytes of one position in a blocked layout, at four bytes an element.
 _BLOCK_BYTES: dict[Layout | None, int] = {Layout.NC32HW32: 128, Layout.NC64HW64: 256}
 _OPTION_TRIES = 8
+_REMEMBERED_SKETCHES = 256
 # Devices often want these equal: the sides of a square, the two paddings, windows that tile or fill the input.
 _TIED_KEYS = (*((key,) for key in AXIS_KEYS), ("pad", "pad_end"), ("filter", "stride"), ("filter", "size"))
 _TIED_COUNTS = ((C, K), (GROUPS, C, K), (M, N), (M, K))
@@ -38,6 +39,8 @@ class Sketch:
     @cached_property
     def shape(self) -> Shape:
         """Return the sizes that the wishes lead to, which is empty if they lead to none."""
+        if not self.wishes:
+            return smallest_shape(self.space)
         try:
             return nearest_shape(self.space, self.wishes)
         except NoShapeError:
@@ -68,6 +71,11 @@ class Sketch:
         return refusal_of(self.space.device, self._job_or_fault)
 
     @property
+    def smallest(self) -> "Sketch":
+        """Return the sketch with the same options, and no wishes. A device with few options meets each one often."""
+        return _smallest(self.space, Spelt(self.options))
+
+    @property
     def is_legal(self) -> bool:
         """Return whether the job format allows the job, whatever the device says."""
         return isinstance(self._job_or_fault, Job)
@@ -90,7 +98,7 @@ class Sketch:
 
     def wishing(self, wishes: Wishes) -> "Sketch":
         """Return the sketch with some of its sizes wished otherwise."""
-        return replace(self, wishes={**(self.shape or self.wishes), **wishes})
+        return Sketch(self.space, self.options, {**(self.shape or self.wishes), **wishes})
 
     def moves(self) -> Iterator[Move]:
         """Yield each free slot, and then those that devices often tie together."""
@@ -99,6 +107,11 @@ class Sketch:
         tied = [[slot for slot in free if slot.key in keys] for keys in _TIED_KEYS]
         tied += [[slot for slot in slots if slot in free] for slots in _TIED_COUNTS]
         yield from dict.fromkeys(tuple(slots) for slots in tied if len(slots) > 1)
+
+
+@lru_cache(maxsize=_REMEMBERED_SKETCHES)
+def _smallest(space: Space, options: Spelt) -> Sketch:
+    return Sketch(space, dict(options.values), {})
 
 
 def sketch_in(space: Space, wishes: Wishes, rng: Random) -> Sketch:

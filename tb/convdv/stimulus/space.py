@@ -6,7 +6,7 @@ meaning, so the rest can be chosen nearly independently.
 
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from convdv.device.base import Device
@@ -29,6 +29,8 @@ SIZE_KEYS: dict[str, range] = {
     "split_k": range(1, 65),
 }
 """The keys that say how large a job is, with all the values that the job format allows."""
+
+REMEMBERED_SPACES = 4096
 
 FOLLOWED_KEYS = {"pad_end": "pad", "filter_layout": "layout", "out_layout": "layout"}
 """Where the limits leave out one of these keys, it has the value of the key that it follows."""
@@ -72,6 +74,20 @@ def slots_of(key: str) -> tuple[Slot, ...]:
     return tuple(Slot(key, axis) for axis in AXES) if key in AXIS_KEYS else (Slot(key),)
 
 
+class Spelt:
+    """Lets values by key, which may be lists, be the key of a cache. Two are equal if they are written alike."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self.values = values
+        self._spelling = repr(values)
+
+    def __hash__(self) -> int:
+        return hash(self._spelling)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Spelt) and self._spelling == other._spelling
+
+
 @dataclass(frozen=True, eq=False)
 class Space:
     """Holds the values that each key of a job may have."""
@@ -94,7 +110,13 @@ class Space:
         return values[0] if isinstance(values, list) else None
 
     def within(self, constraints: Constraints) -> "Space | None":
-        """Return the part that meets the constraints, or None. Those on keys of other operations are passed over."""
+        """Return the part that meets the constraints, or None. Those on keys of other operations are passed over.
+
+        The same question gives the same object, so that what is known of a part, such as its witness, is found once.
+        """
+        return _remembered_part(self, Spelt(constraints))
+
+    def _narrowed(self, constraints: Constraints) -> "Space | None":
         numbers = dict(self.numbers)
         options = dict(self.options)
         for name, values in self._with_implied(constraints):
@@ -170,3 +192,8 @@ class Space:
         """Return the keys that have an effect and that the limits hold to one default, each with that value."""
         fixed = self.defaults.keys() - self.unused - FOLLOWED_KEYS.keys() - {*BENCH_KEYS}
         return {key: value for key, value in self.defaults.items() if key in fixed}
+
+
+@lru_cache(maxsize=REMEMBERED_SPACES)
+def _remembered_part(space: Space, constraints: Spelt) -> Space | None:
+    return space._narrowed(constraints.values)

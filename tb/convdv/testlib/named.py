@@ -11,7 +11,7 @@ from pyuvm import uvm_component
 
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import CaseSpec, Conditions
-from convdv.core.timing import PERIODS, SIDES, BusTiming, random_timing, steady_pace
+from convdv.core.timing import PERIODS, SIDES, BusTiming, one_of, random_timing, steady_pace
 from convdv.uvm.env import BaseTest
 
 # Shares of the jobs. The others have random stalls.
@@ -64,7 +64,7 @@ class NamedTest(BaseTest):
         """Return the memory's behaviour, or the streams' stalls, during one job, drawn from `rng`."""
         roll = rng.random()
         if roll < _STEADY_SHARE:
-            return steady_pace(SIDES[rng.integers(len(SIDES))], int(rng.choice(PERIODS)), rng)
+            return steady_pace(one_of(SIDES, rng), one_of(PERIODS, rng), rng)
         return BusTiming() if roll < _STEADY_SHARE + _PROMPT_SHARE else random_timing(rng)
 
     def _rng_for(self, seed: int, *numbers: int) -> np.random.Generator:
@@ -73,7 +73,7 @@ class NamedTest(BaseTest):
 
     def _conditions(self, rng: np.random.Generator) -> Conditions:
         """Return the random conditions of one job."""
-        return Conditions(int(rng.integers(1 << 32)), self.timing(rng), alignment=int(rng.choice(_ALIGNMENTS)))
+        return Conditions(int(rng.integers(1 << 32)), self.timing(rng), alignment=one_of(_ALIGNMENTS, rng))
 
 
 def is_users(test: type[NamedTest]) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Arrays, Case, CaseSpec, Conditions, LazySequence, Predecessor, case_name
 from convdv.core.errors import SetupError, note
+from convdv.core.timing import one_of
 from convdv.device.base import Device, MemoryMappedDevice, limits_of, memory_sizes
 from convdv.device.job_options import additions_of
 from convdv.device.limits import BENCH_KEYS, listed, listed_in
@@ -105,11 +106,13 @@ class RandomJobsTest(NamedTest):
         """
         # Only even jobs follow another, so that none depends on more than the one before it.
         can_follow = number >= 2 and number % 2 == 0 and isinstance(device, MemoryMappedDevice)
-        roll = self._rng_for(seed, number, _REUSE_STREAM).random()
-        if not can_follow or roll >= self._reuse_share:
+        roll = self._rng_for(seed, number, _REUSE_STREAM).random() if can_follow else 1
+        if roll >= self._reuse_share:
             case, drawn = self._case(seed, number, device)
             _latest.clear()
             _latest[type(self), seed, number, device] = case, drawn
+            if device.max_in_flight == 1:
+                return case
             return self._with_partners(case, self._rng_for(seed, number, _OVERLAP_STREAM), number, device)
         before, drawn = _latest.get((type(self), seed, number - 1, device)) or self._case(seed, number - 1, device)
         has_same_shape = roll < self._reuse_share * _SAME_SHAPE_SHARE
@@ -132,7 +135,7 @@ class RandomJobsTest(NamedTest):
 
     def _with_partners(self, case: Case, rng: np.random.Generator, number: int, device: Device) -> Case:
         """Return the case, at times with other jobs of the test that start before and after its own."""
-        if device.max_in_flight == 1 or case.conditions.scenario or rng.random() >= self._overlap_share:
+        if case.conditions.scenario or rng.random() >= self._overlap_share:
             return case
         count = int(rng.integers(1, min(device.max_in_flight + _MOST_QUEUED, _MOST_PARTNERS + 1)))
         scale = _PARTNER_SCALE * min(1, _FREE_PACE / case.conditions.timing.pace)
@@ -151,7 +154,7 @@ class RandomJobsTest(NamedTest):
         offered = [name for name in self.scenarios if name is None or name in device.scenarios]
         if not offered:
             raise SetupError(f"{self.name()} needs the scenario '{self.scenarios[0]}', which the device lacks")
-        return offered[int(rng.integers(len(offered)))]
+        return one_of(offered, rng)
 
     def _may_quicken(self, conditions: Conditions) -> bool:
         """Return whether a long job may get a quicker timing. A test's own timing stays, but for convdv's paces."""
@@ -161,7 +164,7 @@ class RandomJobsTest(NamedTest):
 
     def _with_data(self, drawn: Drawn, rng: np.random.Generator, device: Device) -> tuple[Job, Arrays]:
         """Return the job with its inputs. A user's test that names its styles of data gets those alone."""
-        style = drawn.style or str(rng.choice(self.data))
+        style = drawn.style or one_of(self.data, rng)
         has_own_styles = is_users(type(self)) and self.data is not _USUAL_DATA
         if has_own_styles or not reorders(device, drawn.job):
             return with_data(drawn.job, rng, style, device, drawn.fixed)

@@ -6,8 +6,8 @@ import pytest
 from convdv import Sample
 from convdv.coverage.closure import bins_of, closure_cases
 from convdv.coverage.functional import bins_hit
+from convdv.device.arithmetic import arithmetic_figures
 from convdv.device.base import refusal_of
-from convdv.device.reference import arithmetic_figures
 from convdv.flows.debug.simpler import simpler_cases
 from convdv_golden import ConvJob, compute, edit_job
 from devices import cases, device_with

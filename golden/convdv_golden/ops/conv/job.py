@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Literal, get_args
 
 from convdv_golden.jobs.job import ImageJob, Op
@@ -60,7 +61,7 @@ class ConvJob(WeightedJob, ImageJob):
     split_k: Annotated[int, Key.integer(1, MAX_SPLIT_K, default=1)]
     split_k_mode: Annotated[SplitKMode, Key.choice(get_args(SplitKMode), default="serial")]
 
-    @property
+    @cached_property
     def windows(self) -> tuple[Axis, ...]:
         return tuple(map(Axis, self.size, self.filter, self.stride, self.dilation, self.pad, self.pad_end))
 

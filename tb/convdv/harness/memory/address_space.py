@@ -108,7 +108,7 @@ class AddressSpace:
     def protect(self, name: str) -> None:
         """Mark a tensor as an input that the driver may not write, until `allow_writes`."""
         self._regions[name] = replace(self._regions[name], is_protected=True)
-        self._changed()
+        self.changes += 1  # the simulator's table does not hold this
 
     def is_free_of_buffers(self, address: int, size: int) -> bool:
         """Return whether a tensor could lie here without sharing a block with one of the driver's buffers."""
@@ -159,8 +159,9 @@ class AddressSpace:
 
     def check_reads(self, checked: bool = True) -> None:
         """Make a read that touches no tensor a fault."""
-        self.checks_reads = checked
-        self._changed()
+        if checked != self.checks_reads:
+            self.checks_reads = checked
+            self._changed()
 
     def allow_any_access(self) -> None:
         """Until the next job begins, no read or write is a fault. A write that would be one is dropped."""
@@ -176,6 +177,16 @@ class AddressSpace:
         np.maximum(cycles, -1, out=cycles)
         cycles[cycles == HOST_STAMP - _FIRST_CYCLE] = BY_THE_HOST
         return cycles
+
+    def never_written(self, name: str) -> NDArray[np.bool_]:
+        """Return the bytes for which `written_at` gives -1."""
+        region = self._regions[name]
+        return np.ones(region.size, bool) if region.shadow is None else region.shadow[region.tensor] < _FIRST_CYCLE
+
+    def bytes_from_host(self, name: str) -> int:
+        """Return for how many bytes `written_at` gives `BY_THE_HOST`."""
+        region = self._regions[name]
+        return 0 if region.shadow is None else int(np.count_nonzero(region.shadow[region.tensor] == HOST_STAMP))
 
     def describe(self, address: int, memory: str = "") -> str:
         """Say where an address lies from the nearest tensor. The byte right after one is 1 byte past its end."""

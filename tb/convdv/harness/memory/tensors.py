@@ -7,7 +7,6 @@ import numpy as np
 
 from convdv.core.cases import Arrays, Case, Conditions
 from convdv.core.errors import CheckError, SetupError
-from convdv.core.results import BY_THE_HOST
 from convdv.device.base import Device, memory_sizes, windows_of
 from convdv.device.packing import Packed
 from convdv.device.windows import Choices, Window, Windows, choices_for
@@ -74,7 +73,7 @@ class Tensors:
         """Make the results' memory as it was before the device ran, and open it to writes."""
         for key, roles in self._roles.items():
             self._bytes(key)[:] = self._old[key]
-            self._memory.allow_writes(self._labels[key], roles != Role.HALO)
+            self._memory.allow_writes(self._labels[key], roles != Role.HALO.value)
         if "workspace" in self.addresses:
             self._memory.allow_writes(self._labels["workspace"])
 
@@ -84,8 +83,7 @@ class Tensors:
 
     def bytes_from_host(self) -> int:
         """Return how many bytes of the results the driver wrote, and not the device."""
-        cycles = (self._memory.written_at(self._labels[key]) for key in self._roles)
-        return sum(int(np.count_nonzero(written == BY_THE_HOST)) for written in cycles)
+        return sum(self._memory.bytes_from_host(self._labels[key]) for key in self._roles)
 
     def outputs(self) -> Arrays:
         """Return the results that lie in memory, in logical order."""
@@ -95,7 +93,7 @@ class Tensors:
         """Return the elements that were never written, for each result that has any."""
         found = {}
         for key, roles in self._roles.items():
-            missing = (self._memory.written_at(self._labels[key]) == -1) & (roles == Role.ELEMENT)
+            missing = self._memory.never_written(self._labels[key]) & (roles == Role.ELEMENT.value)
             if missing.any() and (elements := self._formats[key].elements_in(missing, self._bytes(key))).any():
                 found[key] = elements
         return found
@@ -104,7 +102,7 @@ class Tensors:
         """Yield the address and write cycle of each byte of an unused lane that is neither as it was nor zero."""
         for key, roles in self._roles.items():
             now = self._bytes(key)
-            for offset in np.flatnonzero((roles == Role.UNUSED_LANE) & (now != self._old[key]) & (now != 0)):
+            for offset in np.flatnonzero((roles == Role.UNUSED_LANE.value) & (now != self._old[key]) & (now != 0)):
                 yield self._written(key, int(offset))
 
     def locate(self, key: str, index: tuple[int, ...]) -> tuple[int, int]:

@@ -42,8 +42,9 @@ class ApbMaster(WordHost):
         host = self._host
         strobes, data = transfer.lanes(_WORD_BYTES)
         async with self._lock:
-            await self._answer(bool(host.asked.value))  # to a transfer whose task was cancelled
-            asked = not host.asked.value
+            was_asked = bool(host.asked.value)
+            await self._answer(was_asked)  # to a transfer whose task was cancelled
+            asked = not was_asked
             host.address.value = transfer.address - transfer.address % _WORD_BYTES
             host.wdata.value = data
             host.strobes.value = strobes if transfer.is_write else 0

@@ -48,7 +48,7 @@ def split(access: Transfer, word_bytes: int) -> Iterator[Transfer]:
     end = start + len(access.data)
     for word in range(start - start % word_bytes, end, word_bytes):
         first = max(word, start)
-        yield access._replace(address=first, data=access.data[first - start : word + word_bytes - start])
+        yield Transfer(access.is_write, first, access.data[first - start : word + word_bytes - start])
 
 
 class WordHost(RegisterHost):

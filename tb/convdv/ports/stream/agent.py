@@ -63,7 +63,7 @@ class Streams(PortAgent):
         for sink in self.sinks:
             sink.drop_surplus("before the job")
         # The first two children of the job's generator are those of the adapter's `pauses`.
-        rng = np.random.default_rng(seed).spawn(3)[2]
+        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[2]))
         # In the order of their names, so that moving a declaration changes no stall.
         for ends in (self.sources, self.sinks):
             for end in sorted(ends, key=lambda end: end.name):

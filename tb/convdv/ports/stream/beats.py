@@ -53,7 +53,9 @@ def from_words(words: NDArray[np.uint32]) -> NDArray[Any]:
     """Return a beat for each row of 32-bit words."""
     if words.shape[1] > 2:
         return np.array([int.from_bytes(row.tobytes(), "little") for row in words], object)
-    return pack(words, 32)
+    halves = np.zeros((len(words), 2), np.uint32)
+    halves[:, : words.shape[1]] = words
+    return halves.view(np.uint64)[:, 0]
 
 
 def word_count(bits: int) -> int:
@@ -71,8 +73,9 @@ def _check_lane(bits: int) -> None:
 
 
 def _integers(given: ArrayLike, what: str) -> NDArray[Any]:
-    # NumPy would make floats of a list with integers on both sides of 2**63.
-    values = np.asarray(given, object if isinstance(given, list | tuple) else None)
+    values = np.asarray(given)
+    if values.dtype.kind == "f" and isinstance(given, list | tuple):  # it may have integers on both sides of 2**63
+        values = np.asarray(given, object)
     if values.dtype == object and all(isinstance(value, int | np.integer | np.bool_) for value in values.flat):
         return np.array([int(value) for value in values.flat], object).reshape(values.shape)
     if values.dtype.kind not in "biu":
@@ -83,8 +86,16 @@ def _integers(given: ArrayLike, what: str) -> NDArray[Any]:
 def _unsigned(given: ArrayLike, bits: int, what: str) -> NDArray[Any]:
     """Return the values in two's complement, or raise ValueError if one does not fit."""
     values = _integers(given, what)
-    for end in (int(values.min()), int(values.max())) if values.size else ():
+    for end in _ends(values, bits):
         if not -(1 << bits - 1) <= end < 1 << bits:
             raise ValueError(f"{end} does not fit {what}, which has {bits} {'bit' if bits == 1 else 'bits'}")
     wide = values if values.dtype == object else values.astype(_kind(bits))
     return np.asarray(wide & ((1 << bits) - 1), _kind(bits))
+
+
+def _ends(values: NDArray[Any], bits: int) -> list[int]:
+    """Return the lowest and the highest value, or nothing if their type has no values of more bits."""
+    kind = values.dtype.kind
+    if not values.size or kind == "b" or (kind != "O" and 8 * values.itemsize <= bits):
+        return []
+    return [int(values.min()), int(values.max())] if values.ndim else [int(values)]

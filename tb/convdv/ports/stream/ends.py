@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Awaitable, Callable, Collection, Mapping
+from itertools import accumulate, pairwise
 from typing import Any
 
 import cocotb
@@ -37,6 +38,9 @@ class StreamEnd:
         self.state = self._channel.state
         self.state.is_fifo = declaration.fifo
         self._widths = {role: len(pin) for role, pin in ports.signals.items()}
+        starts = [0, *accumulate(map(word_count, self._widths.values()))]
+        self._places = {role: slice(*ends) for role, ends in zip(self._widths, pairwise(starts), strict=True)}
+        self._beat_words = starts[-1]
         self._can_stall = declaration.stalls and (ports.valid if is_input else ports.ready) is not None
         self._turn = Lock()
         self._counted_from = 0
@@ -103,14 +107,19 @@ class StreamEnd:
         if unknown := sides.keys() - self.ports.signals.keys():
             raise ValueError(f"the stream {self.name} has no `{min(unknown)}`, only {', '.join(self.ports.signals)}")
 
-    def _words(self, role: str, values: ArrayLike, shape: tuple[int, ...]) -> Any:
-        pin = self.ports.signals[role]
-        words = to_words(values, len(pin), pin._name)
+    def _columns(self, rows: Words) -> dict[str, Words]:
+        """Return views of each signal's words, in an array with a row for each beat."""
+        return {role: rows[:, place] for role, place in self._places.items()}
+
+    def _fill(self, column: Words, role: str, values: ArrayLike, shape: tuple[int, ...]) -> None:
+        """Put a signal's values, broadcast to the shape of the beats, into its column."""
+        given = np.shape(values)
+        words = to_words(values, self._widths[role], self.ports.signals[role]._name)
+        aligned = zip(reversed(given), reversed(shape), strict=False)
+        if len(given) > len(shape) or any(size not in (1, wanted) for size, wanted in aligned):
+            raise ValueError(f"`{role}` has the shape {given}, and the beats {shape}")
         row = words.shape[1:]
-        try:
-            return np.broadcast_to(words.reshape(np.shape(values) + row), shape + row).reshape(-1, *row)
-        except ValueError:
-            raise ValueError(f"`{role}` has the shape {np.shape(values)}, and the beats {shape}") from None
+        column.reshape(shape + row)[...] = words.reshape(given + row)
 
 
 class Source(StreamEnd):
@@ -141,10 +150,13 @@ class Source(StreamEnd):
         given = {"data": data, "keep": -1, "strb": -1, **sides}
         if self._widths.get("keep") == self._widths.get("strb"):  # TSTRB high with TKEEP low is reserved
             given["strb"] = sides.get("strb", given["keep"])
-        columns = {role: self._words(role, given.get(role, 0), np.shape(data)) for role in self.ports.signals}
-        if self.state.junk:
-            columns["data"] = with_null_lanes_inverted(columns, self._widths)
-        rows = np.hstack(list(columns.values()))
+        shape = np.shape(data)
+        rows = np.empty((math.prod(shape), self._beat_words), np.uint32)
+        columns = self._columns(rows)
+        for role, column in columns.items():
+            self._fill(column, role, given.get(role, 0), shape)
+        if self.state.junk and lane_qualifiers(self._widths):
+            columns["data"][:] = with_null_lanes_inverted(columns, self._widths)
         # The adapter has every right to think that the registers which it wrote before are set by now.
         self._held_back = [task for task in self._held_back if not task.done()]
         if earlier := [*self._posted_writes(), *self._held_back[-1:]]:
@@ -196,7 +208,6 @@ class Sink(StreamEnd):
         self._has_received = False
         self.quiet = declaration.quiet
         self.state.strict = declaration.strict
-        self._sizes = [word_count(len(pin)) for pin in ports.signals.values()]
         self._wanted = 0
         for index, (role, pin) in enumerate(ports.signals.items()):
             if role in QUALIFIERS and 8 * len(pin) == len(ports.signals["data"]):
@@ -218,11 +229,12 @@ class Sink(StreamEnd):
             await self._pass(total - self.state.queued)
             self._wanted = 0
             first = self.passed - self.state.queued
-            columns = np.hsplit(self._channel.take(total, sum(self._sizes)), np.cumsum(self._sizes[:-1], dtype=int))
-        words = dict(zip(self.ports.signals, columns, strict=True))
+            words = self._columns(self._channel.take(total, self._beat_words))
         seen = {role: from_words(column) for role, column in words.items()}
         for role, values in expected.items():
-            right = from_words(self._words(role, values, shape))
+            column = np.empty_like(words[role])
+            self._fill(column, role, values, shape)
+            right = from_words(column)
             for at in np.flatnonzero(seen[role] != right)[:1]:
                 port = self.ports.signals[role]._name
                 raise CheckError(
@@ -287,14 +299,16 @@ class Sink(StreamEnd):
 
     def drop_surplus(self, when: str) -> None:
         """Drop the beats that no one has received, and raise for them unless that is waived."""
-        if (count := self.state.queued) and self.quiet:
-            first = from_words(self._channel.take(1, sum(self._sizes))[:, : self._sizes[0]])[0]
+        if not (count := self.state.queued):
+            return
+        if self.quiet:
+            first = from_words(self._columns(self._channel.take(1, self._beat_words))["data"])[0]
             raise CheckError(
                 f"the stream {self.name} gave {beats(count)} too many {when}, "
                 f"after {beats(self.passed - count)}; the first holds {first:#x}; {waiver_hint('surplus_beats')}",
                 "surplus",
             )
-        self._channel.take(count, sum(self._sizes))
+        self._channel.take(count, self._beat_words)
 
     def broken_rule(self) -> str:
         """Describe the rule of the handshake that the engine has seen broken."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from convdv.device.reference import arithmetic_figures
+from convdv.device.arithmetic import arithmetic_figures
 from convdv_golden import DType, ImageJob, JobError, TensorSpec
 
 from .hypothesis import Array, Hypothesis, Kind, Sample, wrapped
