@@ -30,6 +30,7 @@ class SimRequest(NamedTuple):
     cases: Sequence[CaseSpec]
     keeps_outputs: bool = False  # those of a failure are always kept
     measures_errors: bool = False  # adds the error norms to each result's metrics
+    counts_bins: bool = False  # gives each result the bins of functional coverage that its job has hit
     most_failures: int | None = None  # after so many, as `FailureQuota` counts them, the other cases do not run
     time_limit: float | None = None  # seconds
     plusargs: tuple[str, ...] = ()

@@ -58,16 +58,27 @@ def group_names(device: Device) -> list[str]:
 
 def bins_hit(sample: Sample, device: Device) -> frozenset[str]:
     """Return the names of the bins that a sample hits."""
+    return frozenset([*declared_hits(sample.job, device), *_hits(sample, _groups(device))])
 
-    @cache
+
+def try_own_bins(sample: Sample, device: Device) -> None:
+    """Raise SetupError for a fault in the adapter's coverpoints, so that it shows in a run that counts no bins too."""
+    _hits(sample, _own_groups(device))
+
+
+def _hits(sample: Sample, groups: Iterable[_Group]) -> list[str]:
+    held: dict[Coverpoint, list[str]] = {}
+
     def parts_held(coverpoint: Coverpoint) -> list[str]:
-        return [name for name, part in coverpoint.bins.items() if part.holds(sample)]
+        if coverpoint not in held:
+            held[coverpoint] = [name for name, part in coverpoint.bins.items() if part.holds(sample)]
+        return held[coverpoint]
 
-    hit = declared_hits(sample.job, device)
-    for group in _groups(device):
+    hit = []
+    for group in groups:
         if all(map(parts_held, group.coverpoints)):  # most crosses are of another operation, which shows at once
             hit += [name for name, _ in group.combinations(map(parts_held, group.coverpoints))]
-    return frozenset(hit)
+    return hit
 
 
 def is_built_in(part: Bin) -> bool:
@@ -84,8 +95,14 @@ def joint_aim(parts: Iterable[Bin]) -> dict[str, Any]:
 def _groups(device: Device) -> list[_Group]:
     """Return the crosses of the operations, of the bus, and of the device's options, ports and adapter."""
     of_operations = [cross for support in all_supports() for cross in support.crosses(limits_of(device))]
-    groups = [_looked_up(cross) for cross in (*of_operations, *bus_bins.CROSSES, *overlap_crosses(device))]
+    built_in = (*of_operations, *bus_bins.CROSSES, *overlap_crosses(device))
+    return [*map(_looked_up, built_in), *_own_groups(device)]
+
+
+@cache
+def _own_groups(device: Device) -> list[_Group]:
     of_ports = [coverpoint for kind in ports_of(device).kinds for coverpoint in kind.coverpoints]
+    groups = []
     for declared in (*option_coverpoints(device), *of_ports, *device.coverpoints):
         cross = declared if isinstance(declared, Cross) else Cross(declared.name, declared)
         groups.append(_looked_up(_as_own(cross)))

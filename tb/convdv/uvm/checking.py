@@ -11,8 +11,9 @@ from convdv.core.cases import Arrays
 from convdv.core.coverpoints import Sample
 from convdv.core.errors import CheckError
 from convdv.core.results import Failure
-from convdv.coverage.functional import bins_hit
-from convdv.device.reference import arithmetic_figures, expected_and_measured, has_own_reference
+from convdv.coverage.functional import bins_hit, try_own_bins
+from convdv.device.arithmetic import arithmetic_figures
+from convdv.device.reference import expected_and_measured, has_own_reference
 from convdv_golden import error_norms
 
 from .agent import failure_of
@@ -103,10 +104,15 @@ class Scoreboard(_Subscriber):
 
 
 class CoverageCollector(_Subscriber):
-    """Gives the names of the bins that each job hits."""
+    """Gives the names of the bins that each job hits, if anyone subscribes to them."""
 
     def write(self, seen: JobTransaction) -> None:
-        if not seen.failure:
-            timing = seen.case.conditions.timing
-            metrics = {**seen.metrics, "inputs_pace": timing.r.period, "outputs_pace": timing.w.period}
-            self.analysis_port.write(bins_hit(Sample(seen.job, seen.outputs, metrics, seen.events), self.config.device))
+        if seen.failure:
+            return
+        timing = seen.case.conditions.timing
+        metrics = {**seen.metrics, "inputs_pace": timing.r.period, "outputs_pace": timing.w.period}
+        sample = Sample(seen.job, seen.outputs, metrics, seen.events)
+        if self.analysis_port.subscribers:
+            self.analysis_port.write(bins_hit(sample, self.config.device))
+        else:
+            try_own_bins(sample, self.config.device)

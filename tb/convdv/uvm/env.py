@@ -3,13 +3,11 @@
 from cocotb.triggers import select
 from pyuvm import uvm_env, uvm_test
 
-from convdv.config.channel import Awaited
-from convdv.core.cases import Case, CaseSpec, SequenceRun
+from convdv.core.cases import Case, SequenceRun
 from convdv.core.errors import SetupError
-from convdv.device.base import Device
-from convdv.device.job_options import case_for
 
 from .agent import JobAgent
+from .case_supply import cases_of
 from .checking import CoverageCollector, Predictor, Scoreboard
 from .config import env_config
 from .reporter import Reporter
@@ -35,11 +33,12 @@ class Env(uvm_env):
         monitor.analysis_port.connect(self.coverage.analysis_export)
         self.predictor.analysis_port.connect(self.scoreboard.analysis_export)
         self.scoreboard.analysis_port.connect(self.reporter.verdicts)
-        self.coverage.analysis_port.connect(self.reporter.bins)
+        if env_config(self).link.request.counts_bins:
+            self.coverage.analysis_port.connect(self.reporter.bins)
 
 
 class BaseTest(uvm_test):
-    """Runs the cases that the command has sent. It makes each in its turn, so that memory does not grow."""
+    """Runs the cases that the command has sent."""
 
     def build_phase(self) -> None:
         self.env = Env.create("env", self)
@@ -49,12 +48,7 @@ class BaseTest(uvm_test):
         reporter = self.env.reporter
         self.raise_objection()
         await config.interface.out_of_reset.wait()
-        for index, spec in enumerate(config.link.request.cases):
-            if isinstance(spec, Awaited):
-                if not (fetched := config.link.fetch(spec)):
-                    break
-                spec = fetched
-            case = _loaded(spec, config.device)
+        for index, case in enumerate(cases_of(config.link, config.device)):
             reporter.begin_case(case.name, in_sequence=isinstance(case, SequenceRun))
             try:
                 await select(self._run(case), reporter.failed.wait())
@@ -82,14 +76,3 @@ class BaseTest(uvm_test):
 
     async def _run_sequence(self, run: SequenceRun) -> None:
         raise SetupError(f"the job is part of a sequence, and {type(self).__name__} has none")
-
-
-def _loaded(spec: CaseSpec, device: Device) -> Case | SequenceRun:
-    """Return the case to run, or the run of a sequence if only that can make it."""
-    if isinstance(spec, SequenceRun):
-        return spec
-    case = spec.load(device)
-    if case.conditions.sequence:
-        return SequenceRun(*case.conditions.sequence)
-    # A job that the command has sent has lost the adapter's functions on the way.
-    return case_for(device, case)

@@ -15,5 +15,5 @@ WANTED = [
 
 def test_closure_hits_the_bins_that_it_aims_at(tmp_path):
     tiny = SimConfig("tiny")
-    results = simulate(SimRequest(tiny, closure_cases(WANTED, 1, tiny.load_device())), tmp_path)
+    results = simulate(SimRequest(tiny, closure_cases(WANTED, 1, tiny.load_device()), counts_bins=True), tmp_path)
     assert [name for name, result in zip(WANTED, results, strict=True) if name not in result.bins] == []

@@ -23,7 +23,7 @@ from system.ports.designs import copy_of, edit
 
 def results_of(adapter, folder, count):
     cases = find_test("overlap", adapter).specs(1, count)
-    return list(simulate(SimRequest(SimConfig(device=adapter, test="overlap"), cases), folder))
+    return list(simulate(SimRequest(SimConfig(device=adapter, test="overlap"), cases, counts_bins=True), folder))
 
 
 def together(*rows):

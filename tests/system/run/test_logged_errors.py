@@ -36,7 +36,9 @@ def run(tmp_path):
         keys = {"op": "conv_fprop", "n": 1, "c": 1, "k": 1, "size": [5, 5], "filter": 3, "dtype": "int8"}
         jobs = [make_job(**keys, out_dtype="int32", relu=relu) for relu in relus]
         cases = [Case(f"job-{n}", job, random_inputs(job, np.random.default_rng(n))) for n, job in enumerate(jobs)]
-        request = SimRequest(SimConfig(device=design.with_name("device.py"), state_seed=0), cases, plusargs=plusargs)
+        request = SimRequest(
+            SimConfig(device=design.with_name("device.py"), state_seed=0), cases, plusargs=plusargs, counts_bins=True
+        )
         return list(simulate(request, tmp_path, backend=GoesOn()))
 
     return run

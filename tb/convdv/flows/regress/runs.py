@@ -75,7 +75,8 @@ class Run(NamedTuple):
             request = self.model.run.request(self.sim_config)
         else:
             request = SimRequest(self.sim_config, self.cases, most_failures=_MOST_FAILURES)
-        return Batch(self.folder, request._replace(time_limit=self.time_limit or self._usual_time_limit()))
+        time_limit = self.time_limit or self._usual_time_limit()
+        return Batch(self.folder, request._replace(counts_bins=True, time_limit=time_limit))
 
     def command(self, jobs: int) -> str | None:
         """Return the command that repeats the run's first jobs. A run of closure has none."""
