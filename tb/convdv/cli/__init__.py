@@ -1,6 +1,7 @@
 """The `convdv` command. Exit status: 0 all passed, 1 a check failed, 2 the input or the set-up is wrong."""
 
 import argparse
+import gc
 import io
 import logging
 import signal
@@ -11,7 +12,7 @@ from importlib.metadata import version
 from types import ModuleType
 
 from convdv.core.errors import SetupError
-from convdv.core.memory_need import TOO_LARGE
+from convdv.core.memory_need import TOO_LARGE, YOUNG_OBJECTS
 from convdv.core.results import EXIT_INVALID
 from convdv_golden import JobError
 
@@ -36,7 +37,8 @@ _EXIT_INTERRUPTED = 128 + signal.SIGINT
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command that the arguments name, and return its exit status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        return _as_the_process()
     # Importing every command's module takes as long as a few jobs do.
     commands = arguments[:1] if arguments and arguments[0] in _COMMANDS else _COMMANDS
     args = _parser(commands).parse_args(arguments)
@@ -53,6 +55,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return _EXIT_INTERRUPTED
+
+
+def _as_the_process() -> int:
+    """Run the process's own command. Most of its objects come from imports, and are never garbage."""
+    gc.set_threshold(YOUNG_OBJECTS)
+    try:
+        return main(sys.argv[1:])
+    finally:
+        gc.freeze()  # or Python would search them all several times as it exits
 
 
 def _module(command: str) -> ModuleType:

@@ -12,6 +12,7 @@ from convdv_golden import Job, JobError, TensorSpec
 
 from .results import Result
 
+YOUNG_OBJECTS = 50_000  # between two runs of the garbage collector; most objects die at once or live for ever
 TOO_LARGE = "the job needs more memory than this machine gives"
 GIB = 2**30
 

@@ -3,6 +3,7 @@
 A pass needs the scoreboard's word, a log without errors, and a simulator that ends well.
 """
 
+import select
 import signal
 import subprocess
 import time
@@ -35,6 +36,8 @@ from .runaways import RunawayWatch
 
 _TEST_MODULE = "convdv.testlib.entry"
 _POLL_SECONDS = 0.1
+_NAP_SECONDS = 0.03
+_FEWEST_CASES_FOR_A_NAP = 16  # still to come
 _FINISH_SECONDS = 300  # to write waves or coverage
 _NO_JOB = Allocated({}, None)
 
@@ -154,13 +157,23 @@ class SimulatorProcess:
     def _receive(self, name: str) -> object:
         """Return the next message, or None if there is none yet. A simulator's death is a result of the case."""
         try:
-            if not self.connection.poll(_POLL_SECONDS):
+            if not self._has_a_message():
                 return None
             message = self.connection.recv()
         except (EOFError, OSError):
             message = Result(name, self._cause_of_death("before the job was checked"))
         self.watch.note_progress(is_result=isinstance(message, Result))
         return message
+
+    def _has_a_message(self) -> bool:
+        """Wait a little for one. Those of a long run may pile up first, since to wake for each is costly."""
+        channel = select.poll()  # the connection's own `poll` takes ten times as long
+        channel.register(self.connection, select.POLLIN)
+        is_long_run = len(self.request.cases) - self._ended_cases >= _FEWEST_CASES_FOR_A_NAP
+        # A large message would hold the simulator up, and so would the wait for a case of a feed.
+        if is_long_run and not (self.request.keeps_outputs or self.request.fed_jobs or channel.poll(0)):
+            time.sleep(_NAP_SECONDS)
+        return bool(channel.poll(1000 * _POLL_SECONDS))
 
     def _for_device(self, case: Case | None) -> Case | None:
         """Give a case from the simulator what could not travel with it: the functions of the device's options."""

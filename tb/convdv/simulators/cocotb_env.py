@@ -10,10 +10,10 @@ from importlib.util import find_spec
 from find_libpython import find_libpython
 
 from convdv.core.errors import SetupError
+from convdv.core.memory_need import YOUNG_OBJECTS
 
 # Left over from another bench, these would skip tests or change how they run.
 _FOREIGN = ("COCOTB_TEST_FILTER", "COCOTB_TESTCASE", "COCOTB_LIST_TESTS", "COCOTB_RESULTS_FILE", "TESTCASE", "MODULE")
-_YOUNG_OBJECTS = 50_000  # between collections; cocotb makes many objects that die at once
 
 
 def cocotb_environment(top: str, module: str) -> dict[str, str]:
@@ -63,5 +63,5 @@ def _start() -> None:
     del os.environ["PYGPI_USERS"]
     load_entry()
     gc.freeze()
-    gc.set_threshold(_YOUNG_OBJECTS)
+    gc.set_threshold(YOUNG_OBJECTS)
     gc.enable()
