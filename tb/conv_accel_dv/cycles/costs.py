@@ -1,6 +1,5 @@
 """Turns a launch's traffic into cycles, at a memory's timing. The lengths of queues and pipelines are the RTL's."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 from conv_accel_dv.configs import Geometry
@@ -26,7 +25,6 @@ class Reads(NamedTuple):
         return max(self.data, self.places)
 
 
-@lru_cache(maxsize=256)
 def reads_of(traffic: Traffic, queue: int, geometry: Geometry, memory: MemoryTiming) -> Reads:
     """Return the cost of an item's traffic.
 

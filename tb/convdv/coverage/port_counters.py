@@ -4,7 +4,6 @@ from functools import cache
 
 from convdv.core.coverpoints import Bin
 from convdv.core.timing import SIDES, Side
-from convdv.design.own_wrapper import memory_ports_in_wrapper
 from convdv.device.base import Device, ports_of
 from convdv.device.checks import is_checked
 from convdv.ports.memory import MemoryPort
@@ -43,6 +42,8 @@ def has_bursts(device: Device) -> bool:
 
 def _counters(device: Device) -> set[str]:
     """Return the names of the counters that the device's memory ports keep."""
+    from convdv.design.own_wrapper import memory_ports_in_wrapper  # slow to import, and of no use to a simulator
+
     ports = ports_of(device)
     memory_ports = memory_ports_in_wrapper(device) if ports.has_own_wrapper else ports.of(MemoryPort).values()
     return {counter for port in memory_ports for counter in port.counters}

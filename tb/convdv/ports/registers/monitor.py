@@ -1,6 +1,6 @@
 """Observes register accesses at the pins, and keeps a model's mirror in step with them."""
 
-from pyuvm import uvm_analysis_port, uvm_monitor, uvm_predict_e, uvm_reg_block, uvm_subscriber
+from pyuvm import uvm_analysis_port, uvm_door_e, uvm_monitor, uvm_predict_e, uvm_reg_block, uvm_reg_item, uvm_subscriber
 
 from .access import ALL_BYTES, RegisterAccess
 from .host import RegisterHost
@@ -24,18 +24,22 @@ class RegisterPredictor(uvm_subscriber):
     model: uvm_reg_block
 
     def connect_phase(self) -> None:
-        self._map = self.model.get_default_map()
+        # `uvm_reg.predict` would make an item for each access, which takes as long as the prediction.
+        self._item = uvm_reg_item()
+        self._item.set_door(uvm_door_e.UVM_FRONTDOOR)
+        self._item.set_map(self.model.get_default_map())
         self._by_address = {register.get_address(): register for register in self.model.get_registers()}
 
     def write(self, access: RegisterAccess) -> None:
         if not access.okay or (register := self._by_address.get(access.address)) is None:
             return
         kind = uvm_predict_e.UVM_PREDICT_WRITE if access.is_write else uvm_predict_e.UVM_PREDICT_READ
+        self._item.set_value(access.data)
         if access.strobes == ALL_BYTES:
-            register.predict(access.data, kind=kind, map=self._map)
+            register.do_predict(self._item, kind)
             return
         # pyuvm's byte enables take or leave a whole field, and a field may span several bytes.
         before = register.get_mirrored_value()
-        register.predict(access.data, kind=kind, map=self._map)
+        register.do_predict(self._item, kind)
         strobed = sum(0xFF << 8 * lane for lane in range(4) if access.strobes >> lane & 1)
         register.predict(register.get_mirrored_value() & strobed | before & ~strobed)

@@ -113,6 +113,10 @@ class StreamEnd:
 
     def _fill(self, column: Words, role: str, values: ArrayLike, shape: tuple[int, ...]) -> None:
         """Put a signal's values, broadcast to the shape of the beats, into its column."""
+        if type(values) is int and values in (0, 1):  # as most side signals are
+            column[:] = 0
+            column[:, 0] = values
+            return
         given = np.shape(values)
         words = to_words(values, self._widths[role], self.ports.signals[role]._name)
         aligned = zip(reversed(given), reversed(shape), strict=False)
