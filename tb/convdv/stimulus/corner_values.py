@@ -63,13 +63,20 @@ def corner_floats(dtype: DType, shape: ArrayShape, rng: np.random.Generator) -> 
     return decode(sign << (info.nexp + info.nmant) | exponent << info.nmant | fraction, dtype)
 
 
+def corner_significands(dtype: DType, shape: ArrayShape, rng: np.random.Generator) -> Array:
+    """Return values from 1 to 2 with such fractions."""
+    bits = float_format(dtype).info.nmant
+    return np.asarray(1 + np.ldexp(_fractions(bits, shape, rng), -bits))
+
+
 def _exponents(bits: int, shape: ArrayShape, rng: np.random.Generator) -> Array:
     """Return exponents that lie anywhere, at the ends, near that of 1, and where a product leaves the range."""
     top = (1 << bits) - 1
     near = rng.integers(-2, 3, size=shape)
     kinds = [
         rng.integers(top + 1, size=shape),
-        rng.choice([0, 0, 0, 1, 2, top - 1, top - 1, top], size=shape),
+        rng.choice([0, 1, 1, 2, top - 2, top - 1, top - 1, top], size=shape),
+        np.zeros_like(near),  # a subnormal is normalised by one of as many shifts as it has bits
         top // 2 + near,
         top // 2 + near,
         top // 2 + rng.integers(-_ALIGNING_REACH, _ALIGNING_REACH + 1, size=shape) * bits // _FLOAT32_EXPONENT_BITS,

@@ -26,15 +26,17 @@ _AWKWARD_SCALES = {"alpha": _SCALES, "beta": [0, *_SCALES]}
 _ROUNDINGS = ("floor", "toward_zero", "half_up", "half_away", "half_even")
 _RULES = ("float", "double", *_ROUNDINGS)
 _BOTH_SIGNS = {"relu": [False, False, False, False, False, True]}  # since ReLU hides half of the edges
+_WHOLE_EPILOGUE = {"out_dtype": "float32", "bias": True, **_BOTH_SIGNS}
 _BARE_SUMS = {"out_dtype": "float32", "alpha": 1, "beta": 0, "bias": False, "relu": False}
+_PAST_FLOAT32 = {"channels_per_group": range(600, 2400)}  # enough bytes for a sum that a float32 cannot hold
 
 
 class _Corners(RandomJobsTest):
     """Runs small jobs of edge data without stalls, and takes its kinds in turn."""
 
     data: ClassVar[Sequence[str]] = (EDGES,)
-    count = 150
-    mutant_shares = 15
+    count = 400
+    mutant_shares = 50
     _layer_share = 0
     _reuse_share = 0
     _takes_turns = True
@@ -48,8 +50,15 @@ class CornersFloats(_Corners):
     """Floats of every exponent and with awkward fractions, through each adder, multiplier and conversion."""
 
     jobs = (
-        conv_jobs(op=CONVOLUTIONS, dtype=FLOATS).preferring(**_BARE_SUMS),
+        # Only float32 operands and results reach and show every bit of a float32 unit.
         conv_jobs(dtype="float32").preferring(**_BARE_SUMS),
+        conv_jobs(dtype="float32").preferring(**_WHOLE_EPILOGUE, **_AWKWARD_SCALES),
+        pool_jobs(op=POOLINGS, dtype="float32", pool="avg").preferring(filter=([1, 2, 3], [1, 2])),
+        add_jobs(dtype="float32"),
+        conv_jobs(dtype="float32", **_DEPTHWISE).preferring(**_BARE_SUMS),
+        conv_jobs(dtype="float32").preferring(**_WHOLE_EPILOGUE, alpha=1, beta=[0, 1, 1]),
+        conv_jobs(dtype="float32").preferring(bias=True, **_BOTH_SIGNS),
+        conv_jobs(op=CONVOLUTIONS, dtype=FLOATS).preferring(**_BARE_SUMS),
         conv_jobs(dtype=FLOATS),
         conv_jobs(dtype=FLOATS).preferring(**_AWKWARD_SCALES),
         conv_jobs(dtype=FLOATS, **_DEPTHWISE).preferring(**_BARE_SUMS),
@@ -69,6 +78,7 @@ class CornersIntegers(_Corners):
         *(pool_jobs(dtype=INTEGERS, pool="avg", requant=rule) for rule in ("float", *_RULES, None)),
         *(pool_jobs(dtype=INTEGERS, pool="avg", rounding=rule) for rule in _ROUNDINGS),
         conv_jobs(dtype=INTEGERS, op=CONVOLUTIONS),
+        conv_jobs(dtype=INTEGERS).preferring(**_BARE_SUMS, **_PAST_FLOAT32),
         conv_jobs(dtype=INTEGERS, **_DEPTHWISE),
         pool_jobs(dtype=INTEGERS, pool="max"),
         transpose_jobs(dtype=INTEGERS),

@@ -11,7 +11,7 @@ class EverySize(TourTest):
     """Each usual layer, and each size key at its ends, at each power of two and its neighbours, and between those."""
 
     data = ("normal",)  # which hides no wrong element
-    mutant_shares = 60
+    mutant_shares = 400
     count = 200
 
     @classmethod
@@ -22,7 +22,7 @@ class EverySize(TourTest):
 class EveryPair(TourTest):
     """Every two values of an operation's options that a job can have together."""
 
-    mutant_shares = 4
+    mutant_shares = 50
 
     @classmethod
     def tour(cls, device: Device) -> Tour:

@@ -1,11 +1,11 @@
 """Draws the part of each test that the mutants meet."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from convdv.config.sim_config import SimConfig
-from convdv.core.cases import Case, SequenceRun
+from convdv.core.cases import Case, CaseSpec, SequenceRun
 from convdv.core.errors import SetupError
 from convdv.device.base import Device, estimated_cycles
 from convdv.testlib.discovery import all_tests
@@ -28,17 +28,20 @@ def draw_all_trials(sim_config: SimConfig, seed: int, share: int, folder: Path) 
     suited, unmet_needs, impossible = select(tests, device)
     if not suited:
         raise SetupError("no test generates jobs within the device's limits; define one in its adapter")
-    trials = [trial for test in suited.values() for trial in draw_trials(test, seed, share, device, folder)]
+    trials: list[Trial] = []
+    for test in suited.values():
+        trials += draw_trials(test, test.specs(seed, test._count_for(sim_config)), share, device, folder)
     built_in = [trial for trial in trials if not is_users(tests[trial.test])]
     trials += first_trials(built_in, device, folder)
     return trials, {name: reason for name, reason in (unmet_needs | impossible).items() if is_users(tests[name])}
 
 
-def draw_trials(test: type[NamedTest], seed: int, share: int, device: Device, folder: Path) -> Iterator[Trial]:
-    """Yield a test's first trials, until its count is reached or its shares, of `share` cycles each, are spent."""
+def draw_trials(
+    test: type[NamedTest], specs: Sequence[CaseSpec], share: int, device: Device, folder: Path
+) -> Iterator[Trial]:
+    """Yield a test's first trials, until its cases or its shares, of `share` cycles each, are spent."""
     if not test.mutant_shares:
         return
-    specs = test.specs(seed, test.count)
     linked = test._linked()
     spent = 0.0
     for first in range(0, len(specs), linked):

@@ -6,6 +6,7 @@ No one set of scales reaches every edge, so each integer job has an aim:
 - fractions: each operand is rounded, and the result shows its last unit.
 - lopsided: the major operand finds the tie, and the minor one steps beside it.
 - saturating: a scaled operand passes the end of the 32-bit sum.
+- ratios: it stands in for the last under the float rule. Many sums would be ties, so the roundings on the way decide.
 - far: the results lie far past their clamps.
 """
 
@@ -35,6 +36,7 @@ _POWERS_SHARE = 0.4  # the share of the jobs, in which every factor is a power o
 _TIES_SHARE = 0.7  # the share of the usual and the lopsided jobs
 _FAVOURED_TIES = 16  # codes of an operand
 _NEAR_SATURATION = 1.5  # codes
+_DENOMINATORS = [6, 10, 12, 14, 20, 22]
 
 # Ranges of factors, in octaves.
 _AROUND_FILLING = (-0.3, 1)  # above the factor that fills the results' range
@@ -77,7 +79,9 @@ def _largest_offsets(job: AddJob) -> dict[str, int]:
 def _aimed_scales(job: AddJob, free: FreeKeys, rng: np.random.Generator) -> Keys:
     """Draw an aim, and return scales for it."""
     aim = str(rng.choice(list(_AIM_SHARES), p=list(_AIM_SHARES.values())))
-    if aim == "usual" or (aim == "saturating" and job.requant == "float"):
+    if aim == "saturating" and job.requant == "float":
+        return _ratios(job, free, rng)
+    if aim == "usual":
         samples = {name: codes_of(job.dtype, [], rng) for name in ("a", "b")}
         return fitting_scales(job, samples, free, rng, seeks_ties=rng.random() < _TIES_SHARE)
     major, minor = map(str, rng.permutation(["a", "b"]))
@@ -102,6 +106,17 @@ def _aimed_scales(job: AddJob, free: FreeKeys, rng: np.random.Generator) -> Keys
         factor = min(factor, 0.5 / factors[major])
     factor = far_factor(factor, rng) if aim == "far" else min(factor, rng.choice([0.5, 1]))
     return keys | keys_near(Scales.of(job, free), factor, rng, is_power)
+
+
+def _ratios(job: AddJob, free: FreeKeys, rng: np.random.Generator) -> Keys:
+    """Return scales that are fractions with one even denominator, and that together about fill the results' range."""
+    denominator = rng.choice(_DENOMINATORS)
+    keys: Keys = {}
+    for name, largest in _largest_offsets(job).items():
+        filling = _levels(job).span / largest / 2
+        numerator = rng.integers(1, 2 + filling * denominator)
+        keys |= prefixed(f"{name}_", Scales.of(job, free, f"{name}_").near(numerator / denominator, rng))
+    return keys
 
 
 def _float_rule_factors(job: AddJob, aim: str, major: str, minor: str, rng: np.random.Generator) -> dict[str, float]:

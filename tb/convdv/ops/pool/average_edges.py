@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from convdv.ops.shared.factors import with_factors
-from convdv.ops.shared.floats import CORNERS_SHARE, float_edges, ordinary_floats, result_exponents, terms_for
+from convdv.ops.shared.floats import float_aim, float_edges, ordinary_floats, result_exponents, terms_for
 from convdv.ops.shared.operands import Operand
+from convdv.ops.shared.partners import finite, kindred_floats, sum_exponents
 from convdv.ops.shared.scales import Scales, channel_factors
 from convdv.ops.shared.steering import steered
 from convdv.ops.shared.targets import Levels, Scaling, edge_sums, first_rounding
@@ -82,13 +83,18 @@ def _between_clamps(x: Operand, levels: Levels, gain: float, rng: np.random.Gene
 
 
 def float_edge_inputs(job: PoolJob, rng: np.random.Generator) -> Inputs:
-    """Return the inputs of a float average or backward pooling: corner values, or ordinary ones with steered sums."""
-    windows = None if rng.random() < CORNERS_SHARE else separate_windows(sweep_of(job), rng)
-    if not windows:
+    """Return the inputs of a float average or backward pooling: corner values, kindred terms, or steered sums."""
+    aim = float_aim(rng)
+    if aim == "steered sums" and (windows := separate_windows(sweep_of(job), rng)):
+        inputs = random_inputs(job, rng) if job.pool == "max" else ordinary_floats(job, rng)
+        _steer_floats(job, inputs, windows, rng)
+        return inputs
+    if aim != "kindred terms":
         return corner_inputs(job, rng)
-    inputs = random_inputs(job, rng) if job.pool == "max" else ordinary_floats(job, rng)
-    _steer_floats(job, inputs, windows, rng)
-    return inputs
+    spec = job.operands[0]
+    values = filled(kindred_floats(job.dtype, (stock_size(spec.shape),), rng), spec.shape, rng)
+    by_plane = spec.shape[:2] + (1,) * len(job.size)
+    return {spec.name: finite(np.ldexp(values, sum_exponents(job.dtype, by_plane, rng)), job.dtype)}
 
 
 def _steer_floats(job: PoolJob, inputs: Inputs, windows: Windows, rng: np.random.Generator) -> None:

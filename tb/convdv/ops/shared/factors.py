@@ -15,10 +15,18 @@ from .targets import FLOAT32_BITS, Levels
 _PALETTE = 8  # different scales among a job's channels
 _MULTIPLIER_BITS = 31
 _LEAST_HAIR_BITS = 8  # a hair lies at least so many bits below a power of two
+# These have no end in binary. Many sums would be ties with them, so the roundings on the way decide.
+_RATIOS = (2 / 3, 4 / 3, 4 / 5, 6 / 5, 6 / 7, 8 / 7)
 
 # Shares of the factors.
 _NEGATIVE_SHARE = 0.15
-_FORM_SHARES = [0.5, 0.15, 0.15, 0.2]  # a power of two, three quarters of one, a hair beside one, and any
+_FORM_SHARES = [
+    0.5,
+    0.12,
+    0.13,
+    0.15,
+    0.1,
+]  # a power of two, three quarters of one, a hair beside one, a ratio, and any
 _FAR_SHARE = 0.12
 _WIDE_SHARE = 0.25
 _FRACTION_SHARE = 0.7  # the share of those that would be above a half
@@ -36,7 +44,8 @@ def keys_near(scales: Scales, factor: float, rng: np.random.Generator, is_power:
     # A hair beside a power of two, the product's lowest bits decide.
     precision = FLOAT32_BITS if "scale" in scales.values else _MULTIPLIER_BITS
     hair = 2.0 ** -int(rng.integers(_LEAST_HAIR_BITS, precision)) * rng.choice([-1, 1])
-    drawn = rng.choice([power, 0.75 * power, power * (1 + hair), factor], p=_FORM_SHARES)
+    forms = [power, 0.75 * power, power * (1 + hair), power * rng.choice(_RATIOS), factor]
+    drawn = rng.choice(forms, p=_FORM_SHARES)
     sign = -1 if scales.has_negatives and rng.random() < _NEGATIVE_SHARE else 1
     return scales.near(sign * (power if is_power else float(drawn)), rng, exact=True)
 

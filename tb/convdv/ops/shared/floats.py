@@ -1,6 +1,7 @@
 """Float sums on the result type's rounding ties and at its limit."""
 
 from collections.abc import Sequence
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -8,24 +9,36 @@ from convdv.stimulus.corner_values import corner_floats, float_format
 from convdv.stimulus.draws import Array, ArrayShape, Inputs, cheapest, filled, mixed, signs, stock_size, weighted
 from convdv_golden import DType, Job, convert
 
-CORNERS_SHARE = 0.45  # the share of the jobs or pairs, which have corner values in place of steered ones
+from .partners import finite, partners
+
+FloatAim = Literal["corner values", "kindred terms", "steered sums"]
+"""Corner values are for multipliers, kindred terms for adders, and steered sums for the result's rounding."""
+
 SUM_FRACTION_BITS = 23
 PAIR_TRIES = 8
+_CORNERS_SHARE = 0.6  # the share of the pairs, which begin with a corner value in place of a steered one
 _MIDDLING_EXPONENTS = (-2, 9)
 _LEAST_WEIGHT_SCALE = 2.0**-6
 _PLACES_BEYOND = [0.5, 0.5, 0.5, 0.5, 0.5, 0, 1]  # mostly a tie, and else one of its two neighbours
 
 
 def float_pairs(dtype: DType, weights: Sequence[float], count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Return pairs whose weighted sum is on an edge of the type or as near as it comes, among corner values."""
+    """Return pairs whose weighted sum is on an edge of the type or as near as it comes, among other pairs."""
     exponents = np.broadcast_to(result_exponents(dtype, (count,), rng), (PAIR_TRIES, count))
     targets = float_edges(dtype, dtype, exponents, rng)
     terms = terms_for(targets, np.array(weights, np.float64), dtype)
     errors = np.abs((terms * np.array(weights)).sum(axis=-1) - targets)
-    is_corner = rng.random(count) < CORNERS_SHARE
-    first = np.where(is_corner, corner_floats(dtype, (count,), rng), cheapest(terms[..., 0], errors))
-    second = np.where(is_corner, corner_floats(dtype, (count,), rng), cheapest(terms[..., 1], errors))
-    return first, second
+    corners = corner_floats(dtype, (count,), rng)
+    related = finite(partners(corners * np.float64(weights[0]), dtype, rng) / (weights[1] or 1), dtype)
+    is_corner = rng.random(count) < _CORNERS_SHARE
+    first = np.where(is_corner, corners, cheapest(terms[..., 0], errors))
+    second = mixed([related, related, corner_floats(dtype, (count,), rng)], rng)
+    return first, np.where(is_corner, second, cheapest(terms[..., 1], errors))
+
+
+def float_aim(rng: np.random.Generator) -> FloatAim:
+    """Draw what the floats of a job with sums are for."""
+    return get_args(FloatAim)[rng.integers(len(get_args(FloatAim)))]
 
 
 def ordinary_floats(job: Job, rng: np.random.Generator, weights: str | None = None) -> Inputs:

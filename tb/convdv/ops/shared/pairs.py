@@ -65,7 +65,9 @@ def _targets(first: Addend, second: Addend, scaling: Scaling, count: int, rng: n
     far_out = scaling.sum_at(levels.far(np.full(shape, np.abs(reach).max()), rng))
     wrap = 2.0 ** (scaling.acc_bits - 1)
     wraps = rng.choice([-wrap, wrap], shape)
-    targets = weighted([(12, near_ties), (4, clamps), (1, far_out), (1.5, wraps)], rng)
+    powers = scaling.sum_at(levels.powers(shape, rng))
+    kinds = [(12, near_ties), (4, clamps), (1, far_out), (1.5, wraps), (6 if levels.rule == "float" else 0, powers)]
+    targets = weighted(kinds, rng)
     return np.where((least <= targets) & (targets <= most), targets, ties).astype(np.float64)
 
 

@@ -1,5 +1,6 @@
 """The integer sums at which rounding, clamping or wrapping changes its result."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ class Levels(NamedTuple):
     high: float
     rule: str
     relu: bool = False
+    zero: int = 0
 
     @classmethod
     def of(
@@ -32,7 +34,7 @@ class Levels(NamedTuple):
     ) -> "Levels":
         """Return the levels of a result of an integer type. Without a rule, it is rounded to nearest even."""
         low, high = clamp or (dtype.int_format.low, dtype.int_format.high)
-        return cls(float(low - zero), float(high - zero), rule or "half_even", relu)
+        return cls(float(low - zero), float(high - zero), rule or "half_even", relu, zero)
 
     @property
     def bottom(self) -> float:
@@ -56,6 +58,12 @@ class Levels(NamedTuple):
         if self.relu:
             centres.append(0.0)
         return np.asarray(rng.choice(centres, shape).astype(Wide) + _half_units(shape, rng))
+
+    def powers(self, shape: ArrayShape, rng: np.random.Generator) -> Array:
+        """Return levels where a float cancels or carries: 0 and powers of two, with or without the zero point."""
+        exponents = rng.integers(-2, math.ceil(math.log2(self.span)) + 1, shape)
+        sizes = np.where(exponents < 0, 0, np.exp2(exponents))
+        return np.asarray(signs(shape, rng) * sizes - self.zero * rng.integers(2, size=shape))
 
     def far(self, largest: Array, rng: np.random.Generator) -> Array:
         """Return levels of up to that size past the clamps, which a narrower value would wrap to between them."""
@@ -115,6 +123,7 @@ def edge_sums(scaling: Scaling, now: Array, least: Array, most: Array, rng: np.r
         (2, far_out),
         (2.5, wraps),
         (3 if levels.rule == "float" else 0, conversion_ties),
+        (2 if levels.rule == "float" else 0, scaling.sum_at(levels.powers(shape, rng))),
         (0.3, furthest),
     ]
     sums = weighted(kinds, rng)

@@ -96,7 +96,7 @@ def test_a_catch_goes_with_its_trial_and_all_verdicts_with_their_bench(tmp_path)
 def test_a_larger_share_only_adds_trials(tmp_path):
     device = SimConfig("tiny").load_device()
     test = find_test("conv_fprop")
-    few, more = (list(draw_trials(test, 1, share, device, tmp_path)) for share in (1, 20_000))
+    few, more = (list(draw_trials(test, test.specs(1, test.count), share, device, tmp_path)) for share in (1, 20_000))
     assert few == more[:1]
     assert more[-2].due < 20_000 <= more[-1].due
     stored = few[0].cases[0].load(device)
@@ -113,17 +113,15 @@ def test_a_trial_counts_the_cycles_and_all_the_data_of_partners(tmp_path):
     x[0, 4, 10, 10] ^= 1
 
     def trial(*partners):
-        class Fixed(find_test("conv_fprop")):
-            specs = staticmethod(lambda seed, count: [own.under(behind=partners)])
-
-        return next(draw_trials(Fixed, 1, 1, device, tmp_path))
+        return next(draw_trials(find_test("conv_fprop"), [own.under(behind=partners)], 1, device, tmp_path))
 
     assert trial(own).key == trial(own).key != trial(replace(own, inputs={**own.inputs, "x": x})).key
     assert trial(own).cycles - trial().cycles == pytest.approx(device.estimate(job).cycles)
 
 
 def test_a_chain_is_one_trial(tmp_path):
-    trials = draw_trials(find_test("training_step"), 1, 1, SimConfig("tiny").load_device(), tmp_path)
+    test = find_test("training_step")
+    trials = draw_trials(test, test.specs(1, test.count), 1, SimConfig("tiny").load_device(), tmp_path)
     assert [len(trial.cases) for trial in trials] == [5]
 
 
