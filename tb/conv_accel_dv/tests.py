@@ -28,11 +28,16 @@ _SHORT_JOBS = (
 _SLIDING = {"dims": 2, "split_k": 1, "stride": [1, 1, 1, 2, 2, 3], "dilation": [1, 1, 1, 1, 1, 1, 1, 2]}
 _FPROP_OR_DGRAD = ["conv_fprop", "conv_fprop", "conv_dgrad"]
 _MANY_GROUPS = range(1, 65_536)
+# The planner gives wider groups to the array, unless they are many, or their planes small.
+_SUITING_THE_UNIT = {
+    1: {"groups": _MANY_GROUPS},
+    2: {"groups": _MANY_GROUPS[3:], "dtype": BYTES},
+    4: {"groups": _MANY_GROUPS[7:], "dtype": BYTES, "size": range(1, 8), "filter": [1, 2, 3]},
+    8: {"groups": _MANY_GROUPS[7:], "dtype": BYTES, "size": range(1, 4), "filter": [1, 2, 3], "n": 1, "pad": [0, 1]},
+}
 _BY_GROUP_WIDTH = {
-    width: conv_jobs(
-        **_SLIDING, op=_FPROP_OR_DGRAD, groups=_MANY_GROUPS, channels_per_group=width, filters_per_group=width
-    )
-    for width in (1, 2, 4, 8)
+    width: conv_jobs(**_SLIDING, **keys, op=_FPROP_OR_DGRAD, channels_per_group=width, filters_per_group=width)
+    for width, keys in _SUITING_THE_UNIT.items()
 }
 _FLOAT_DEPTHWISE = tuple(
     conv_jobs(**_SLIDING, op=op, dtype=FLOATS, groups=_MANY_GROUPS, channels_per_group=1, filters_per_group=1)
@@ -45,7 +50,7 @@ class DepthwiseUnit(RandomJobsTest):
 
     jobs = (*(_BY_GROUP_WIDTH[width] for width in (1, 1, 2, 4, 8)), *_FLOAT_DEPTHWISE)
     count = 100
-    mutant_shares = 4
+    mutant_shares = 15
 
 
 class Registers(RandomJobsTest):
@@ -71,6 +76,7 @@ class IllegalSetup(RandomJobsTest):
     jobs = (*every_kind(), _BY_GROUP_WIDTH[8], *_FLOAT_DEPTHWISE)
     scenarios = ("illegal_setup",)
     count = 20
+    mutant_shares = 10
 
 
 class QuantisedFaults(RandomJobsTest):

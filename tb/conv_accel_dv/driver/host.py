@@ -75,8 +75,11 @@ class Host:
             set(shown) == set(wanted),
             f"after the interrupt, status shows {', '.join(shown) or 'nothing'} and not {', '.join(wanted)}",
         )
-        await self.registers.write("status", dict.fromkeys(shown, 1))
+        await self.registers.write("status", {"done": 1})
         require(not self.interrupts, "the interrupt stays high after status.done is cleared")
+        if errors:
+            require(set(await self.status()) == set(errors), "clearing status.done clears an error too")
+            await self.registers.write("status", dict.fromkeys(errors, 1))
 
     async def _finish_and_count(self, launch: Launch) -> dict[str, int]:
         await self.finish()

@@ -11,7 +11,7 @@ from conv_accel_dv.driver.encode import DTYPES, LAST_LANE, encode
 from conv_accel_dv.driver.host import require
 from conv_accel_dv.driver.launch import EngineOp, Launch, Loader, Window
 from conv_accel_dv.driver.nests import CHANNEL_AXES
-from conv_accel_dv.driver.registers import SETUP_FIELDS, Setup
+from conv_accel_dv.driver.registers import REGISTER_BITS, SETUP_FIELDS, Setup
 from conv_accel_dv.driver.views import WORD_BYTES, ceil_div
 from convdv import CheckError
 from convdv_golden import DType
@@ -48,7 +48,7 @@ class BrokenRules(PlannedScenario):
 
     async def body(self) -> None:
         launch = self.launches[0]
-        self.context.begin(extra_cycles=20_000)
+        self.context.begin(extra_cycles=40_000)
         self.harness.memory.forbid_writes()
         await self.host.set_up(launch)
         for name, setup in [*illegal_setups(launch, self.geometry), ("noise", noisy_setup(self.rng))]:
@@ -193,7 +193,8 @@ def _window_changes(launch: Launch, window: Window, geometry: Geometry) -> Itera
         yield Change("window.outputs", "rows", window.taps.rows + 1)
         yield Change("window.taps", "rows", window.taps.rows + 1)
     if launch.op is EngineOp.DEPTHWISE:
-        yield Change("schedule.depth", "value", launch.depth + 1)
+        yield from _each_bit_flipped("schedule.depth", launch.depth)
+    yield from _each_bit_flipped("schedule.cols", launch.cols)
     if launch.result.packs_lines:
         yield Change("result.live_cols", "value", WORD_BYTES * launch.rows + 1)
         wider_than_a_tile = geometry.cols // WORD_BYTES
@@ -205,11 +206,19 @@ def _window_changes(launch: Launch, window: Window, geometry: Geometry) -> Itera
 
 
 def _lane_changes(launch: Launch) -> Iterator[Change]:
-    yield Change("schedule.window", "value", launch.window + 1)
-    yield Change("schedule.cols", "value", launch.cols + 1)
+    yield from _each_bit_flipped("schedule.window", launch.window)
+    yield from _each_bit_flipped("schedule.cols", launch.cols)
+    # The depth is rounded up to whole steps, which are at most words.
+    yield from _each_bit_flipped("schedule.depth", launch.depth, lowest=WORD_BYTES.bit_length() - 1)
     if launch.col_operand:
         for register in _OPERAND_FORMATS:
             yield Change(register, "panels_log", 1)
+
+
+def _each_bit_flipped(register: str, count: int, lowest: int = 0) -> Iterator[Change]:
+    """Yield changes of a count that must agree with others, since each bit has its own place in the comparison."""
+    for bit in range(lowest, REGISTER_BITS):
+        yield Change(register, "value", count ^ (1 << bit))
 
 
 def _empty_loops(nest: str) -> Iterator[Change]:

@@ -122,11 +122,19 @@ class RegisterAccess(_RegisterScenario):
                 response = access.data.resp
                 require(response == AxiResp.SLVERR, f"the unmapped address {address:#x} answers {response.name}")
 
+    async def _write_no_command(self) -> None:
+        """Write zeros to `control`, and ones to those of its bytes that hold no command."""
+        await self.registers.write_word("control", 0)
+        await self.registers.bus.write(ADDRESSES["control"] + 1, bytes([0xFF] * (REGISTER_BYTES - 1)))
+
     async def _launch_with_the_interrupt_masked(self) -> None:
         await self.host.set_up(self.launches[0])
         await self.registers.write("interrupt", {"enable": 0})
+        await self._write_no_command()
+        require(not await self.host.status(), "a write to control without its start bit starts a launch")
         await self.host.start()
         require("busy" in await self.host.status(), "status.busy is low right after a start")
+        await self._write_no_command()  # which must neither abort the launch nor count as a second start
         while "done" not in await self.host.status():
             await self.harness.wait_cycles(_POLL_CYCLES)
         require(not self.host.interrupts, "the interrupt is high though it is not enabled")

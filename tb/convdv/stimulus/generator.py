@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from convdv.core.errors import SetupError
 from convdv.device.base import Device, limits_of
 from convdv.device.limits import NO_LIMITS, SAME, listed
-from convdv.device.values import Constraints, between, in_words
+from convdv.device.values import Constraints, Numbers, between, in_words
 from convdv_golden import Job
 
 from .kinds import Jobs
@@ -19,16 +19,18 @@ from .search import taken_near, why_none, witness
 from .shapes import has_shape, shaped_part
 from .sizing import fitted, is_affordable, roughly_fitted, stretched, usual_cycles, without_a_costly_flag
 from .sketch import Sketch, random_sketch
-from .space import DEPTH_AXIS, DIMS, REMEMBERED_SPACES, Space
+from .space import DEPTH_AXIS, DIMS, REMEMBERED_SPACES, Slot, Space
 from .steps import at_step, pinned, steps_of
 from .wishes import Form
 
-Extent = Literal["small", "one large key", "buffers", "long sums", "short sums"]
+Extent = Literal["small", "one large key", "several large keys", "buffers", "long sums", "short sums"]
 """What is large in a job, if anything. With "buffers", it is grown until it fills those of the device."""
 
 _FRESH_TRIES = 4  # the number of sketches, before a refused one is moved towards a witness
 _STRETCH_TRIES = 6
 _LARGE_SCALE = 6  # times the cycles of an ordinary job, for the smallest job that has the large key
+_LARGE_KEYS = 3
+_LARGE_KEYS_SHARE = 1 / 3  # of a job's cycles; the rest lets the loops of its other keys go round
 _LONG_SUM_SCALE = 4
 _LONG_SUM_POWERS = (1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3)  # the top of each range is raised to these in turn
 _LONG_SUM_TRIES = 6  # values of one slot
@@ -64,6 +66,8 @@ def draw_job(
         return _filling_the_buffers(space, form, budget, rng).job
     if extent == "one large key":
         space = _with_a_large_key(space, _LARGE_SCALE * budget, rng)
+    elif extent == "several large keys":
+        space = _with_several_large_keys(space, _LARGE_KEYS_SHARE * budget, rng)
     elif extent == "long sums":
         space = _with_long_sums(space, _LONG_SUM_SCALE * budget)
     elif extent == "short sums":
@@ -179,10 +183,14 @@ def _filling_the_buffers(space: Space, form: Form, budget: float, rng: Random) -
     return sketch
 
 
-def _with_a_large_key(space: Space, cycles: float, rng: Random) -> Space:
-    """Pin one slot to a step of its range. If that job would take too long, take a step about half as far out."""
+def _growable_slots(space: Space) -> list[Slot]:
     is_always_3d = 2 not in space.numbers.get(DIMS, [2])
-    slots = [slot for slot in space.free_slots if slot.axis != DEPTH_AXIS or is_always_3d]
+    return [slot for slot in space.free_slots if slot.axis != DEPTH_AXIS or is_always_3d]
+
+
+def _with_a_large_key(space: Space, cycles: float, rng: Random) -> Space:
+    """Pin one slot to a random step of its range, as far as there is time for."""
+    slots = _growable_slots(space)
     if not slots:
         return space
     # A long range has more ways to go wrong.
@@ -194,7 +202,22 @@ def _with_a_large_key(space: Space, cycles: float, rng: Random) -> Space:
     of_any_value = rng.choices(range(len(steps)), [len(step) for step in steps])[0]
     any_far_step = rng.randrange(len(steps) // 3, len(steps))
     furthest = rng.choice([len(steps) - 1, of_any_value, any_far_step])
-    for step in steps[furthest::-_STEPS_A_DOUBLING]:
+    return _at_an_affordable_step(space, slot, steps[: furthest + 1], cycles, rng)
+
+
+def _with_several_large_keys(space: Space, cycles: float, rng: Random) -> Space:
+    """Pin a few slots to the upper half of their steps. Each takes what time the ones before it have left."""
+    slots = _growable_slots(space)
+    for slot in rng.sample(slots, min(_LARGE_KEYS, len(slots))):
+        steps = steps_of(space.numbers[slot])
+        furthest = rng.randrange(len(steps) // 2, len(steps))
+        space = _at_an_affordable_step(space, slot, steps[: furthest + 1], cycles, rng)
+    return space
+
+
+def _at_an_affordable_step(space: Space, slot: Slot, steps: Sequence[Numbers], cycles: float, rng: Random) -> Space:
+    """Pin a slot to the last of these steps. If that job would take too long, take one about half as far out."""
+    for step in steps[::-_STEPS_A_DOUBLING]:
         part = at_step(space, slot, [rng.choice(step)])
         if part and is_affordable(part, space, cycles):
             return part

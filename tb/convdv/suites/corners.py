@@ -72,9 +72,11 @@ class CornersIntegers(_Corners):
     """Integer sums, scaled operands and quotients at a saturation, on a tie, and one unit beside it."""
 
     data = (EDGES, EDGES, EDGES, "ties", "ties")
+    count = 800  # a job has one set of scales, and most edges need their own
+    mutant_shares = 100
     jobs = (
         *(conv_jobs(dtype=INTEGERS, requant=rule).preferring(**_BOTH_SIGNS) for rule in (*_RULES, None)),
-        *(add_jobs(dtype=INTEGERS, requant=rule).preferring(**_BOTH_SIGNS) for rule in ("float", *_RULES)),
+        *(add_jobs(dtype=INTEGERS, requant=rule).preferring(**_BOTH_SIGNS) for rule in ("float", "float", *_RULES)),
         *(pool_jobs(dtype=INTEGERS, pool="avg", requant=rule) for rule in ("float", *_RULES, None)),
         *(pool_jobs(dtype=INTEGERS, pool="avg", rounding=rule) for rule in _ROUNDINGS),
         conv_jobs(dtype=INTEGERS, op=CONVOLUTIONS),

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from random import Random
+from typing import ClassVar
 
 import numpy as np
 
 from convdv.core.timing import PROMPT, BusTiming
 from convdv.device.base import Device
-from convdv.stimulus.generator import draw_job
-from convdv.stimulus.kinds import INTEGERS, Jobs, conv_jobs, matmul_jobs, pool_jobs
+from convdv.stimulus.generator import Extent, draw_job
+from convdv.stimulus.kinds import CONVOLUTIONS, INTEGERS, Jobs, conv_jobs, every_kind, matmul_jobs, pool_jobs
 from convdv.testlib import needs
 from convdv.testlib.random_test import Drawn, RandomJobsTest
 
@@ -18,6 +19,7 @@ _UNPADDED = {"dilation": 1, "pad": 0, "pad_end": 0}
 _POINTWISE = {**_UNPADDED, "filter": 1, "stride": 1}
 _UNBLOCKED = {"layout": ["nchw", "nhwc"], "out_layout": ["nchw", "nhwc"], "halo_in": 0, "halo_out": 0}
 _GRADIENT = {"op": "conv_wgrad", "n": 1, "layout": "nchw", "out_dtype": "int32", "beta": 0}
+_DEPTHWISE = {"groups": range(2, 65_536), "channels_per_group": 1, "filters_per_group": 1}
 _FAR_APART = {"dims": 2, "n": 1, "size": range(300, 520), "filter": [1, 2], "stride": range(129, 256)}
 
 
@@ -25,7 +27,8 @@ class _Large(RandomJobsTest):
     """Takes its kinds in turn, so that every seed has them all."""
 
     data = ("normal",)
-    mutant_shares = 8
+    _extent: ClassVar[Extent] = "small"  # of the keys that a kind leaves open
+    mutant_shares = 50
     _reuse_share = 0  # there are too few to spend one on the same shape
 
     def timing(self, rng: np.random.Generator) -> BusTiming:
@@ -34,7 +37,7 @@ class _Large(RandomJobsTest):
     def _draw(self, number: int, rng: Random, device: Device, scale: float) -> Drawn:
         kinds = self._kinds(device)
         kind = kinds[(number - 1) % len(kinds)]
-        return Drawn(draw_job(kind, rng, device, scale=_CYCLES_SCALE), list(kind.constraints))
+        return Drawn(draw_job(kind, rng, device, extent=self._extent, scale=_CYCLES_SCALE), list(kind.constraints))
 
 
 def _aliased_planes() -> Iterator[Jobs]:
@@ -53,6 +56,21 @@ class LargeStrides(_Large):
     jobs = tuple(_aliased_planes())
     count = len(jobs)
     _needs = (needs.memory,)
+
+
+class LargeKeys(_Large):
+    """A few keys in the hundreds or thousands at once, in every kind of job, since each kind has loops of its own."""
+
+    jobs = (
+        *every_kind(),
+        conv_jobs(op=CONVOLUTIONS, **_DEPTHWISE),
+        conv_jobs(**_DEPTHWISE).preferring(stride=[1, 2], dilation=1, split_k=1),
+        conv_jobs(op="conv_wgrad"),
+        pool_jobs(pool="max"),
+    )
+    count = 400
+    mutant_shares = 200
+    _extent = "several large keys"
 
 
 class LargeProducts(_Large):

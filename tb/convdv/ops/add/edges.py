@@ -43,7 +43,7 @@ _AROUND_FILLING = (-0.3, 1)  # above the factor that fills the results' range
 _PAST_THE_SUM = (0.3, 2)  # above the one that fills the sum
 _MINOR_BELOW_MAJOR = (0.6, 2)
 _LOPSIDED_MINOR = (4, 26)  # below 1
-_FRACTIONS = (LEAST_FRACTION_OCTAVES, 3)  # below 1
+_FRACTIONS = (LEAST_FRACTION_OCTAVES, 6)  # below 1
 
 
 def float_edge_inputs(job: AddJob, rng: np.random.Generator) -> Inputs:
