@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from conv_accel_dv.planner import plan
+from conv_accel_dv.planner import plan, plan_anywhere
 from convdv.config.sim_config import SimConfig
 from convdv.coverage.declared import declared_hits
 from convdv.stimulus.size_tour import declared_steps, size_tour
@@ -47,6 +47,28 @@ def test_the_jobs_reach_the_edges():
         "just past the buffers": lambda job: 1 < device.estimate(job).fill < 1.1,
     }
     assert [name for name, holds in edges.items() if not any(map(holds, jobs))] == []
+
+
+def jobs_of(name, count):
+    device = SimConfig("tiny").load_device()
+    return device, [spec.load(device).job for spec in find_test(name).specs(1, count)]
+
+
+@pytest.mark.slow
+def test_groups_of_every_width_reach_the_depthwise_unit():
+    device, jobs = jobs_of("depthwise_unit", find_test("depthwise_unit").count)
+    launches = [launch for job in jobs for launch in plan_anywhere(job, device.geometry)]
+    assert {launch.sliding.members for launch in launches if launch.sliding} == {1, 2, 4, 8}
+
+
+def test_large_keys_come_together():
+    def large_keys(job):
+        values = [job.get(key, 0) for key in ("n", "c", "k", "m", "batch")]
+        values += [value for key in ("size", "filter", "stride", "dilation", "pad") for value in job.get(key, ())]
+        return sum(value >= 16 for value in values)
+
+    _, jobs = jobs_of("large_keys", 13)
+    assert np.median([large_keys(job) for job in jobs]) >= 2
 
 
 def test_a_job_follows_from_its_seed_and_number_alone():

@@ -30,6 +30,12 @@ DESIGNS = {
     "never so high": (COUNTER.format(100), REACHABLE),
     "high after 128 cycles": (COUNTER.format(200), None),
     "no reset, so it may power up high": (COUNTER.format(100).replace("rst || ", ""), None),
+    "only the junk of power-up is stirred": (
+        "reg [7:0] n, q; always @(posedge clk) {n, q} <= {rst || n == 100 ? 8'd0 : n + 8'd1, q ^ (on && n[7])};"
+        "assign y = q;",
+        REACHABLE,
+    ),
+    "a harmful reset": ("reg [7:0] q; always @(posedge clk) if (rst) q <= {7'd0, on}; assign y = q;", None),
     "a reset is lost": ("reg [7:0] q; always @(posedge clk) if (rst && !on) q <= 0; assign y = q;", None),
     "stored at the first edge": (
         "reg done = 0; reg [7:0] q; always @(posedge clk) {done, q} <= {1'b1, done ? q : a ^ on}; assign y = q;",

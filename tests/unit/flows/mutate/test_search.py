@@ -10,7 +10,7 @@ from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Case, SequenceRun
 from convdv.core.errors import SetupError
 from convdv.core.results import Failure, Result
-from convdv.flows.mutate.drawing import draw_trials
+from convdv.flows.mutate.drawing import draw_all_trials, draw_trials
 from convdv.flows.mutate.mutants import Mutant, parse_mutants
 from convdv.flows.mutate.report import Findings, Outcome, report_lines, write_reports
 from convdv.flows.mutate.search import MutantSearch
@@ -18,6 +18,7 @@ from convdv.flows.mutate.trial import Trial
 from convdv.flows.mutate.verdicts import Verdicts
 from convdv.testlib.discovery import find_test
 from convdv_golden import make_job, random_inputs
+from devices import EXAMPLES
 
 NUMBERS = range(1, 65)
 
@@ -117,6 +118,15 @@ def test_a_trial_counts_the_cycles_and_all_the_data_of_partners(tmp_path):
 
     assert trial(own).key == trial(own).key != trial(replace(own, inputs={**own.inputs, "x": x})).key
     assert trial(own).cycles - trial().cycles == pytest.approx(device.estimate(job).cycles)
+
+
+def test_mutants_meet_a_whole_tour(tmp_path, monkeypatch):
+    tour = find_test("every_pair")
+    monkeypatch.setattr(tour, "count", 1)
+    monkeypatch.setattr("convdv.flows.mutate.drawing.all_tests", lambda _: {"every_pair": tour})
+    sim_config = SimConfig(device=EXAMPLES / "conv_pool/device.py")
+    trials, _ = draw_all_trials(sim_config, 1, 40_000, tmp_path)
+    assert sum(trial.test == "every_pair" for trial in trials) == len(tour.tour(sim_config.load_device()).stops) > 1
 
 
 def test_a_chain_is_one_trial(tmp_path):

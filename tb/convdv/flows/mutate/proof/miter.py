@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from .aig import FALSE, TRUE, Aig, literal_of, node_of
+from .aig import FALSE, TRUE, Aig, inverse, literal_of, node_of
 from .circuit import Circuit
 from .solver import is_never_true, may_be_true
 
@@ -143,6 +143,9 @@ def _holds_over_time(
     Both designs power up in the same state, which may be any. With a reset, the first cycle is one of reset, and the
     outputs count from its end, unless initial values give them a meaning. The registers count at once, since what the
     first edge stores may stay for ever.
+
+    Without initial values, the mutant has one more cycle of reset before that, and the sound design powers up in
+    whatever state this leaves. So a fault that only stirs the junk of power-up does not count.
     """
     exposed = _exposed(circuit, switch, differing)
     if differing:
@@ -155,7 +158,10 @@ def _holds_over_time(
 
     # A variable goes by its node, and by whether it is the mutant's own. Only one that may differ has such a twin.
     aig = Aig()
-    started = aig.variable()
+    powered = aig.variable()  # true from the second cycle
+    has_head_start = reset and not circuit.has_initial_values
+    is_sound = powered if has_head_start else TRUE  # until then, the sound design follows the mutant
+    started = aig.variable() if has_head_start else powered  # true after the reset
     latches: dict[tuple[int, bool], int] = {}
     for node in modelled:
         latches[node, False] = aig.variable()
@@ -168,12 +174,13 @@ def _holds_over_time(
 
     def value(node: int, is_faulty: bool) -> int:
         if node in circuit.switches:
-            return TRUE if node == switch and is_faulty else FALSE
+            return FALSE if node != switch else TRUE if is_faulty else inverse(is_sound)
         if reset and node == reset.node:
             return aig.choose(started, free(node, False), TRUE if reset.level else FALSE)
         is_twin = is_faulty and node in differing
-        after_power_up = latches[node, is_twin] if node in modelled else free(node, is_twin)
-        return aig.choose(started, after_power_up, free(node, False))
+        if node in modelled:
+            return aig.choose(powered, latches[node, is_twin], free(node, False))
+        return aig.choose(started, free(node, is_twin), free(node, False))
 
     sound = aig.copier(circuit.aig, lambda node: value(node, is_faulty=False))
     faulty = aig.copier(circuit.aig, lambda node: value(node, is_faulty=True))
@@ -181,10 +188,10 @@ def _holds_over_time(
         variable: aig.any(aig.differ(sound(cause), faulty(cause)) for cause in causes)
         for variable, causes in exposed.items()
     }
-    if reset and _PORTS in differences and not circuit.has_initial_values:
+    if has_head_start and _PORTS in differences:
         differences[_PORTS] = aig.both(started, differences[_PORTS])
     any_differs = aig.any(differences.values())
-    next_values = {started: TRUE}
+    next_values = {powered: TRUE, started: powered} if has_head_start else {powered: TRUE}
     for (node, is_twin), latch in latches.items():
         copy = faulty if is_twin else sound
         next_values[latch] = copy(circuit.steps[node])
