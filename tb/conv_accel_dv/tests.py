@@ -28,16 +28,15 @@ _SHORT_JOBS = (
 _SLIDING = {"dims": 2, "split_k": 1, "stride": [1, 1, 1, 2, 2, 3], "dilation": [1, 1, 1, 1, 1, 1, 1, 2]}
 _FPROP_OR_DGRAD = ["conv_fprop", "conv_fprop", "conv_dgrad"]
 _MANY_GROUPS = range(1, 65_536)
-# The planner gives wider groups to the array, unless they are many, or their planes small.
-_SUITING_THE_UNIT = {
-    1: {"groups": _MANY_GROUPS},
-    2: {"groups": _MANY_GROUPS[3:], "dtype": BYTES},
-    4: {"groups": _MANY_GROUPS[7:], "dtype": BYTES, "size": range(1, 8), "filter": [1, 2, 3]},
-    8: {"groups": _MANY_GROUPS[7:], "dtype": BYTES, "size": range(1, 4), "filter": [1, 2, 3], "n": 1, "pad": [0, 1]},
-}
 _BY_GROUP_WIDTH = {
-    width: conv_jobs(**_SLIDING, **keys, op=_FPROP_OR_DGRAD, channels_per_group=width, filters_per_group=width)
-    for width, keys in _SUITING_THE_UNIT.items()
+    width: conv_jobs(
+        **_SLIDING,
+        op=_FPROP_OR_DGRAD,
+        groups=_MANY_GROUPS[3:] if width > 1 else _MANY_GROUPS,  # the planner gives a few wide groups to the array
+        channels_per_group=width,
+        filters_per_group=width,
+    )
+    for width in (1, 2, 4, 8)
 }
 _FLOAT_DEPTHWISE = tuple(
     conv_jobs(**_SLIDING, op=op, dtype=FLOATS, groups=_MANY_GROUPS, channels_per_group=1, filters_per_group=1)
@@ -48,9 +47,10 @@ _FLOAT_DEPTHWISE = tuple(
 class DepthwiseUnit(RandomJobsTest):
     """Convolutions that suit the depthwise unit: every width of group, quantised or not, and float wgrad."""
 
-    jobs = (*(_BY_GROUP_WIDTH[width] for width in (1, 1, 2, 4, 8)), *_FLOAT_DEPTHWISE)
-    count = 100
-    mutant_shares = 15
+    # The wider a group is, the less often the planner chooses the unit for it.
+    jobs = (*(_BY_GROUP_WIDTH[width] for width in (1, 1, 1, 2, 4, 4, 8, 8, 8)), *_FLOAT_DEPTHWISE)
+    count = 150
+    mutant_shares = 25
 
 
 class Registers(RandomJobsTest):

@@ -35,8 +35,9 @@ class _Corners(RandomJobsTest):
     """Runs small jobs of edge data without stalls, and takes its kinds in turn."""
 
     data: ClassVar[Sequence[str]] = (EDGES,)
-    count = 400
-    mutant_shares = 50
+    count = 150
+    mutant_shares = 100
+    _mutant_runs = 3
     _layer_share = 0
     _reuse_share = 0
     _takes_turns = True
@@ -72,8 +73,7 @@ class CornersIntegers(_Corners):
     """Integer sums, scaled operands and quotients at a saturation, on a tie, and one unit beside it."""
 
     data = (EDGES, EDGES, EDGES, "ties", "ties")
-    count = 800  # a job has one set of scales, and most edges need their own
-    mutant_shares = 100
+    _mutant_runs = 6  # a job has one set of scales, and most edges need their own
     jobs = (
         *(conv_jobs(dtype=INTEGERS, requant=rule).preferring(**_BOTH_SIGNS) for rule in (*_RULES, None)),
         *(add_jobs(dtype=INTEGERS, requant=rule).preferring(**_BOTH_SIGNS) for rule in ("float", "float", *_RULES)),
@@ -92,6 +92,7 @@ class CornersMatmul(_Corners):
 
     data = (EDGES, EDGES, EDGES, EDGES, "ties")
     count = 60
+    _mutant_runs = 1
     jobs = (
         matmul_jobs(dtype=FLOATS).preferring(**_BARE_SUMS),
         matmul_jobs(dtype=FLOATS),

@@ -68,8 +68,9 @@ class LargeKeys(_Large):
         conv_jobs(op="conv_wgrad"),
         pool_jobs(pool="max"),
     )
-    count = 400
+    count = 5 * len(jobs)
     mutant_shares = 200
+    _mutant_runs = 6
     _extent = "several large keys"
 
 

@@ -29,6 +29,7 @@ class NamedTest(BaseTest):
     count: ClassVar[int]  # cases, unless the command says otherwise
     # Its share of `convdv mutate --cycles`; more for a test that aims at rare faults.
     mutant_shares: ClassVar[float] = 1
+    _mutant_runs: ClassVar[int] = 1  # mutants meet up to so many runs' cases, as a nightly suite has several seeds
     _is_for_smoke: ClassVar[bool] = True  # or, without a plan, only nightly runs it
 
     def __init__(self, name: str = "", parent: uvm_component | None = None) -> None:

@@ -30,7 +30,8 @@ def draw_all_trials(sim_config: SimConfig, seed: int, share: int, folder: Path) 
         raise SetupError("no test generates jobs within the device's limits; define one in its adapter")
     trials: list[Trial] = []
     for test in suited.values():
-        trials += draw_trials(test, test.specs(seed, test._count_for(sim_config)), share, device, folder)
+        specs = test.specs(seed, test._mutant_runs * test._count_for(sim_config))
+        trials += draw_trials(test, specs, share, device, folder)
     built_in = [trial for trial in trials if not is_users(tests[trial.test])]
     trials += first_trials(built_in, device, folder)
     return trials, {name: reason for name, reason in (unmet_needs | impossible).items() if is_users(tests[name])}

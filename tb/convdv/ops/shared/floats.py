@@ -38,7 +38,8 @@ def float_pairs(dtype: DType, weights: Sequence[float], count: int, rng: np.rand
 
 def float_aim(rng: np.random.Generator) -> FloatAim:
     """Draw what the floats of a job with sums are for."""
-    return get_args(FloatAim)[rng.integers(len(get_args(FloatAim)))]
+    aims: Sequence[FloatAim] = get_args(FloatAim)
+    return aims[int(rng.integers(len(aims)))]
 
 
 def ordinary_floats(job: Job, rng: np.random.Generator, weights: str | None = None) -> Inputs:

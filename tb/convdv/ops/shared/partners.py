@@ -49,7 +49,7 @@ def finite(values: Array, dtype: DType) -> Array:
 def _last_places(sizes: Array, dtype: DType) -> Array:
     info = float_format(dtype).info
     _, exponents = np.frexp(sizes)
-    return np.ldexp(1.0, np.maximum(exponents - 1, info.minexp) - info.nmant)
+    return np.asarray(np.ldexp(1.0, np.maximum(exponents - 1, info.minexp) - info.nmant))
 
 
 def _low_bits(dtype: DType, shape: ArrayShape, rng: np.random.Generator) -> Array:
@@ -65,7 +65,7 @@ def _nearly_equal(sizes: Array, dtype: DType, rng: np.random.Generator) -> Array
 def _smaller(sizes: Array, dtype: DType, rng: np.random.Generator) -> Array:
     _, exponents = np.frexp(sizes)
     gaps = rng.integers(1, float_format(_ADDER).info.nmant + _GUARD_BITS + 2, sizes.shape)
-    return np.ldexp(corner_significands(dtype, sizes.shape, rng), exponents - 1 - gaps)
+    return np.asarray(np.ldexp(corner_significands(dtype, sizes.shape, rng), exponents - 1 - gaps))
 
 
 def _tying(sizes: Array, rng: np.random.Generator) -> Array:

@@ -18,7 +18,7 @@ from convdv.flows.mutate.trial import Trial
 from convdv.flows.mutate.verdicts import Verdicts
 from convdv.testlib.discovery import find_test
 from convdv_golden import make_job, random_inputs
-from devices import EXAMPLES
+from small_device import EXAMPLE
 
 NUMBERS = range(1, 65)
 
@@ -124,7 +124,7 @@ def test_mutants_meet_a_whole_tour(tmp_path, monkeypatch):
     tour = find_test("every_pair")
     monkeypatch.setattr(tour, "count", 1)
     monkeypatch.setattr("convdv.flows.mutate.drawing.all_tests", lambda _: {"every_pair": tour})
-    sim_config = SimConfig(device=EXAMPLES / "conv_pool/device.py")
+    sim_config = SimConfig(device=EXAMPLE / "device.py")
     trials, _ = draw_all_trials(sim_config, 1, 40_000, tmp_path)
     assert sum(trial.test == "every_pair" for trial in trials) == len(tour.tour(sim_config.load_device()).stops) > 1
 

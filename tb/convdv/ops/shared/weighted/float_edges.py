@@ -61,7 +61,8 @@ def _weights_for(job: WeightedJob, terms: Terms, exponents: Array) -> Array:
     """Return the powers of two under which a steered or kindred element gives results of about these exponents."""
     info = float_format(terms.weights.dtype).info
     _, alpha_exponent = math.frexp(job.alpha or 1)
-    return np.ldexp(1.0, np.clip(exponents - alpha_exponent - _HEADROOM, info.minexp - info.nmant, info.maxexp - 1))
+    powers = np.clip(exponents - alpha_exponent - _HEADROOM, info.minexp - info.nmant, info.maxexp - 1)
+    return np.asarray(np.ldexp(1.0, powers))
 
 
 def _partner_addends(job: WeightedJob, inputs: Inputs, rng: np.random.Generator) -> Inputs:
