@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from convdv.core.errors import SetupError
 from convdv.design.netlist import NETLIST_MODULE, Rtl, synthesised
-from convdv.design.yosys_json import Signal, Value, initial_value, read_netlist, write_netlist
+from convdv.design.yosys_json import Netlist, Signal, Value, initial_value, read_netlist, write_netlist
 from convdv.tools.cache import fill_once
 from convdv.tools.yosys import run_yosys
 
@@ -27,6 +27,7 @@ _PREPARE = (
 _FOR_SPEED = "rename -hide w:*; opt_clean -purge; pmuxtree; bwmuxmap; splitnets -driver; opt_clean -purge"
 _FOR_SIMULATION = "design -push-copy; delete -input w:convdv_mutant_*; write_verilog -noattr planted.v; design -pop"
 _FOR_PROOFS = "dffunmap; bmuxmap; demuxmap; opt_clean -purge; write_json mutants.json"
+_CLOCKED_READ_PIN = re.compile(r" -cell (?P<memory>\S+) -port RD_(?:EN|CLK|ARST|SRST) -portbit (?P<port>\d+)")
 
 
 class Planted(NamedTuple):
@@ -74,22 +75,36 @@ def _plant_drawn(folder: Path) -> None:
     if not mutants:
         raise SetupError("the device has no logic to mutate: synthesis leaves no cell that reaches an output")
     commands = (folder / "drawn.ys").read_text(errors="replace").splitlines()
-    faults = [re.split(" -(?:wire|src) ", command)[0] for command in commands]  # the rest holds the user's names
-    lines = [f"{fault} -ctrl {mutant.switch} 1 1\n" for fault, mutant in zip(faults, mutants, strict=True)]
-    (folder / "plant.ys").write_text("".join(lines))
+    run_yosys("read_rtlil ../sound.il; write_json sound.json", folder)
+    sound = read_netlist(folder / "sound.json", NETLIST_MODULE)
+    lines = [_planting(command, mutant, sound) for command, mutant in zip(commands, mutants, strict=True)]
+    (folder / "plant.ys").write_text("".join(f"{line}\n" for line in lines))
     read = "read_rtlil ../sound.il; script plant.ys"
-    if b"attribute \\init " in (folder.parent / "sound.il").read_bytes():
-        run_yosys("read_rtlil ../sound.il; write_json sound.json; script plant.ys; write_json planted.json", folder)
-        _restore_initial_values(folder / "sound.json", folder / "planted.json")
+    if sound.initial_values():
+        run_yosys(f"{read}; write_json planted.json", folder)
+        _restore_initial_values(sound, folder / "planted.json")
         read = "read_json planted.json"
     run_yosys(f"{read}; {_FOR_SPEED}; {_FOR_SIMULATION}; {_FOR_PROOFS}", folder)
     (folder / "convdv_mutants.v").write_text(_with_switches((folder / "planted.v").read_text(), mutants))
     (folder / "planted.v").unlink()
 
 
-def _restore_initial_values(sound_file: Path, planted_file: Path) -> None:
+def _planting(command: str, mutant: Mutant, sound: Netlist) -> str:
+    """Return the command that plants a fault behind its switch.
+
+    Yosys also draws pins that only a clocked read port has. On any other port such a fault is no change, and Yosys
+    would stop at it, so the mutant gets its switch alone.
+    """
+    fault = re.split(" -(?:wire|src) ", command)[0]  # the rest holds the user's names
+    if found := _CLOCKED_READ_PIN.search(fault):
+        clocked_ports = sound.cells[found["memory"]].number("RD_CLK_ENABLE")
+        if not (clocked_ports >> int(found["port"])) & 1:
+            return f"add -input {mutant.switch} 1"
+    return f"{fault} -ctrl {mutant.switch} 1 1"
+
+
+def _restore_initial_values(sound: Netlist, planted_file: Path) -> None:
     """Give each register its initial value again, which belongs to a wire that a fault at its output moves it off."""
-    sound = read_netlist(sound_file, NETLIST_MODULE)
     planted = read_netlist(planted_file, NETLIST_MODULE)
     values = sound.initial_values()
     planted.remove_initial_values()

@@ -98,6 +98,22 @@ def test_a_fault_at_a_registers_output_keeps_the_initial_value(tmp_path):
     assert [values.get(bit) for bit in module["cells"]["cell0"]["connections"]["Q"]] == ["0", "1"]
 
 
+def test_a_fault_on_any_pin_of_a_memory_is_planted_and_is_equivalent_where_there_is_no_such_pin(tmp_path):
+    (tmp_path / "top.v").write_text(f"module convdv_netlist({PORTS}); {MEMORY.format(0, 0, 0)} endmodule")
+    run_yosys("read_verilog top.v; proc; opt; memory_collect; write_rtlil sound.il", tmp_path)
+    (folder := tmp_path / "mutants").mkdir()
+    absent = ["RD_EN", "RD_CLK", "RD_ARST", "RD_SRST"]
+    pins = [*absent, "RD_ADDR", "RD_DATA", "WR_CLK", "WR_EN", "WR_ADDR", "WR_DATA"]
+    faults = [f"mutate -mode inv -module convdv_netlist -cell m -port {pin} -portbit 0\n" for pin in pins]
+    (folder / "drawn.ys").write_text("".join(faults))
+    _plant_drawn(folder)
+    switches = {f"convdv_mutant_{number}": pin for number, pin in enumerate(pins, start=1)}
+    circuit = Circuit(folder / "mutants.json", switches)
+    proved = [pin for switch, pin in switches.items() if prove_equivalent(circuit, circuit.inputs[switch][0], None, 60)]
+    assert proved == absent
+    assert all(f"wire {switch};" in (folder / "convdv_mutants.v").read_text() for switch in switches)
+
+
 def test_no_time_is_no_proof(tmp_path):
     circuit = circuit_of(tmp_path, PORTS, DESIGNS["masked"][0])
     assert prove_equivalent(circuit, circuit.inputs["on"][0], None, 0) is None
