@@ -37,8 +37,9 @@ _EXIT_INTERRUPTED = 128 + signal.SIGINT
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command that the arguments name, and return its exit status."""
-    if arguments is None:
-        return _as_the_process()
+    if arguments is None:  # the process is the command's own
+        gc.set_threshold(YOUNG_OBJECTS)
+        arguments = sys.argv[1:]
     # Importing every command's module takes as long as a few jobs do.
     commands = arguments[:1] if arguments and arguments[0] in _COMMANDS else _COMMANDS
     args = _parser(commands).parse_args(arguments)
@@ -55,15 +56,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return _EXIT_INTERRUPTED
-
-
-def _as_the_process() -> int:
-    """Run the process's own command. Most of its objects come from imports, and are never garbage."""
-    gc.set_threshold(YOUNG_OBJECTS)
-    try:
-        return main(sys.argv[1:])
-    finally:
-        gc.freeze()  # or Python would search them all several times as it exits
 
 
 def _module(command: str) -> ModuleType:

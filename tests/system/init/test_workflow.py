@@ -60,3 +60,9 @@ def test_it_can_be_left_out(tmp_path):
     (tmp_path / "a.v").write_text("module a(input clk); endmodule")
     assert convdv("init", "--top=a", "a.v", "--no-workflow", cwd=tmp_path).status == 0
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.v", "device.py"]
+
+
+def test_a_command_that_has_parsed_a_design_ends_in_silence(tmp_path):
+    (tmp_path / "a.v").write_text("module a(input clk, input rst, input d, output q); assign q = d; endmodule")
+    outcome = convdv("init", "--top=a", "a.v", "--no-workflow", cwd=tmp_path, fresh=True)
+    assert (outcome.status, outcome.err) == (0, "")
