@@ -127,7 +127,7 @@ def test_an_error_in_the_log_of_icarus_goes_by_the_name_of_the_case_that_is_save
 def test_a_bug_that_needs_an_overlap_says_so_and_is_minimised_with_its_partner(tmp_path):
     adapter = small_copy(tmp_path, jobs_in_flight=2)
     edit(tmp_path / "writer.sv", "results[chosen]", "results[!valid[0]]")
-    options = ["--device", adapter, "--seed=1", "--out=out", "--repair-seconds=0"]
+    options = ["--device", adapter, "--seed=4", "--out=out", "--repair-seconds=0"]
     outcome = convdv("sim", "overlap", *options, cwd=tmp_path)
     assert outcome.status == 1, outcome
     assert re.match(r"an overlap with job-\S+.*; it passes when they run one at a time", outcome.line("needs"))
@@ -142,6 +142,15 @@ def test_a_bug_that_needs_an_overlap_says_so_and_is_minimised_with_its_partner(t
 
     edit(adapter, "max_in_flight = 2", "max_in_flight = 1")
     assert convdv("sim", "matmul", *options, cwd=tmp_path).status == 0
+
+
+@pytest.mark.slow
+def test_a_failure_that_needs_an_earlier_job_and_an_overlap_names_both(tmp_path):
+    adapter = small_copy(tmp_path, jobs_in_flight=2)
+    edit(tmp_path / "writer.sv", "results[chosen]", "results[!valid[0]]")
+    options = ["--device", adapter, "--seed=1", "--count=9", "--repair-seconds=0"]
+    outcome = convdv("sim", "overlap", *options, cwd=tmp_path)
+    assert re.search(r"needs +job-3 to run first.*\n +needs +an overlap with job-9\.1", outcome.out), outcome
 
 
 @pytest.mark.nightly

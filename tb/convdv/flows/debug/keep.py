@@ -135,7 +135,7 @@ def _with_fewest_partners(result: Result, overlapped: Trial) -> Result | None:
     assert result.failure and result.folder
     case = overlapped.case
     own_place = len(case.conditions.ahead)
-    members = [member.under(timing=case.conditions.timing) for member in case.members]
+    members = _one_at_a_time(case)
 
     with TemporaryDirectory() as scratch:
 
@@ -154,8 +154,7 @@ def _with_fewest_partners(result: Result, overlapped: Trial) -> Result | None:
     save_trial(result.folder / JOB_FILE, found.trial, found.failure.summary)
     failing = found.trial.case
     if failing.conditions.partners:
-        partners = ", ".join(partner.name for partner in case.conditions.partners)
-        return result.with_details(("needs", f"an overlap with {partners}; it passes when they run one at a time"))
+        return result.with_details(_needs_an_overlap(case))
     details = []
     if failing.name != case.name:
         details.append(("note", f"the job that fails is {failing.name}, which was in flight with this one"))
@@ -166,6 +165,25 @@ def _with_fewest_partners(result: Result, overlapped: Trial) -> Result | None:
     if found.failure.signature != result.failure.signature:
         details.append(("note", f"with no overlap, {found.failure.summary}"))
     return result.with_details(*details)
+
+
+def _one_at_a_time(case: Case) -> list[Case]:
+    """Return a case and its partners as cases of their own, with the timing that they ran under."""
+    return [member.under(timing=case.conditions.timing) for member in case.members]
+
+
+def _needs_an_overlap(case: Case) -> tuple[str, str]:
+    partners = ", ".join(partner.name for partner in case.conditions.partners)
+    return "needs", f"an overlap with {partners}; it passes when they run one at a time"
+
+
+def _passes_without_its_overlap(trial: Trial) -> bool:
+    """Return whether a trial's case has partners, and all pass after the earlier jobs if they run one at a time."""
+    if not trial.case.conditions.partners:
+        return False
+    *earlier, last = *trial.earlier, *_one_at_a_time(trial.case)
+    with TemporaryDirectory() as scratch:
+        return not Trial(trial.sim_config, earlier, last).first_failure(Path(scratch))
 
 
 def _with_earlier_jobs(result: Result, alone: Trial, before: Sequence[CaseSpec]) -> Result:
@@ -184,6 +202,8 @@ def _with_earlier_jobs(result: Result, alone: Trial, before: Sequence[CaseSpec])
         needs = f"{', '.join(case.name for case in found.trial.earlier)} to run first, as the replay does"
         result = result.with_details(("needs", needs))
         comment += f"\nIt needs {needs}."
+        if _passes_without_its_overlap(found.trial):
+            result = result.with_details(_needs_an_overlap(found.trial.case))
     if found.failure.summary != failure.summary:
         result = result.with_details(("note", f"without the other jobs before it, {found.failure.summary}"))
     save_trial(job_file, found.trial, comment)
