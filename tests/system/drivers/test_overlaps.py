@@ -123,10 +123,16 @@ def test_an_error_in_the_log_of_icarus_goes_by_the_name_of_the_case_that_is_save
     assert result.name == "own" and "planted" in result.failure.summary
 
 
+def copy_that_swaps_results(folder):
+    """Return the adapter of a small copy whose writer can take the result of the other job in flight."""
+    adapter = small_copy(folder, jobs_in_flight=2)
+    edit(folder / "writer.sv", "results[chosen]", "results[!valid[0]]")
+    return adapter
+
+
 @pytest.mark.slow
 def test_a_bug_that_needs_an_overlap_says_so_and_is_minimised_with_its_partner(tmp_path):
-    adapter = small_copy(tmp_path, jobs_in_flight=2)
-    edit(tmp_path / "writer.sv", "results[chosen]", "results[!valid[0]]")
+    adapter = copy_that_swaps_results(tmp_path)
     options = ["--device", adapter, "--seed=4", "--out=out", "--repair-seconds=0"]
     outcome = convdv("sim", "overlap", *options, cwd=tmp_path)
     assert outcome.status == 1, outcome
@@ -146,8 +152,7 @@ def test_a_bug_that_needs_an_overlap_says_so_and_is_minimised_with_its_partner(t
 
 @pytest.mark.slow
 def test_a_failure_that_needs_an_earlier_job_and_an_overlap_names_both(tmp_path):
-    adapter = small_copy(tmp_path, jobs_in_flight=2)
-    edit(tmp_path / "writer.sv", "results[chosen]", "results[!valid[0]]")
+    adapter = copy_that_swaps_results(tmp_path)
     options = ["--device", adapter, "--seed=1", "--count=9", "--repair-seconds=0"]
     outcome = convdv("sim", "overlap", *options, cwd=tmp_path)
     assert re.search(r"needs +job-3 to run first.*\n +needs +an overlap with job-9\.1", outcome.out), outcome

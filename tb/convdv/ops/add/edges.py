@@ -6,7 +6,7 @@ No one set of scales reaches every edge, so each integer job has an aim:
 - fractions: each operand is rounded, and the result shows its last unit.
 - lopsided: the major operand finds the tie, and the minor one steps beside it.
 - saturating: a scaled operand passes the end of the 32-bit sum.
-- ratios: it stands in for the last under the float rule. Many sums would be ties, so the roundings on the way decide.
+  The float rule has no such sum, and gets scales like 3/10 instead, which put many sums a rounding error from a tie.
 - far: the results lie far past their clamps.
 """
 
@@ -76,6 +76,11 @@ def _largest_offsets(job: AddJob) -> dict[str, int]:
     return {spec.name: Operand.of(spec, zero).largest for spec, zero in zip(job.operands, zeros, strict=True)}
 
 
+def _filling_factor(job: AddJob, name: str) -> float:
+    """Return the factor with which one operand alone about fills the results' range."""
+    return _levels(job).span / _largest_offsets(job)[name] / 2
+
+
 def _aimed_scales(job: AddJob, free: FreeKeys, rng: np.random.Generator) -> Keys:
     """Draw an aim, and return scales for it."""
     aim = str(rng.choice(list(_AIM_SHARES), p=list(_AIM_SHARES.values())))
@@ -112,16 +117,15 @@ def _ratios(job: AddJob, free: FreeKeys, rng: np.random.Generator) -> Keys:
     """Return scales that are fractions with one even denominator, and that together about fill the results' range."""
     denominator = rng.choice(_DENOMINATORS)
     keys: Keys = {}
-    for name, largest in _largest_offsets(job).items():
-        filling = _levels(job).span / largest / 2
-        numerator = rng.integers(1, 2 + filling * denominator)
+    for name in ("a", "b"):
+        numerator = rng.integers(1, 2 + _filling_factor(job, name) * denominator)
         keys |= prefixed(f"{name}_", Scales.of(job, free, f"{name}_").near(numerator / denominator, rng))
     return keys
 
 
 def _float_rule_factors(job: AddJob, aim: str, major: str, minor: str, rng: np.random.Generator) -> dict[str, float]:
     """Return each operand's factor, which under this rule leads straight to the result."""
-    filling = _levels(job).span / _largest_offsets(job)[major] / 2
+    filling = _filling_factor(job, major)
     of_major = far_factor(filling, rng) if aim == "far" else filling * 2 ** rng.uniform(*_AROUND_FILLING)
     of_minor = of_major * 2 ** -rng.uniform(*_MINOR_BELOW_MAJOR)
     if aim == "lopsided":

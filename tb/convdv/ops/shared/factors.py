@@ -20,13 +20,8 @@ _RATIOS = (2 / 3, 4 / 3, 4 / 5, 6 / 5, 6 / 7, 8 / 7)
 
 # Shares of the factors.
 _NEGATIVE_SHARE = 0.15
-_FORM_SHARES = [
-    0.5,
-    0.12,
-    0.13,
-    0.15,
-    0.1,
-]  # a power of two, three quarters of one, a hair beside one, a ratio, and any
+# Of a power of two, three quarters of one, a hair beside one, a ratio, and any.
+_FORM_SHARES = [0.5, 0.12, 0.13, 0.15, 0.1]
 _FAR_SHARE = 0.12
 _WIDE_SHARE = 0.25
 _FRACTION_SHARE = 0.7  # the share of those that would be above a half

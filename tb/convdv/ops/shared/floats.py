@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from convdv.core.timing import one_of
 from convdv.stimulus.corner_values import corner_floats, float_format
 from convdv.stimulus.draws import Array, ArrayShape, Inputs, cheapest, filled, mixed, signs, stock_size, weighted
 from convdv_golden import DType, Job, convert
@@ -39,7 +40,7 @@ def float_pairs(dtype: DType, weights: Sequence[float], count: int, rng: np.rand
 def float_aim(rng: np.random.Generator) -> FloatAim:
     """Draw what the floats of a job with sums are for."""
     aims: Sequence[FloatAim] = get_args(FloatAim)
-    return aims[int(rng.integers(len(aims)))]
+    return one_of(aims, rng)
 
 
 def ordinary_floats(job: Job, rng: np.random.Generator, weights: str | None = None) -> Inputs:

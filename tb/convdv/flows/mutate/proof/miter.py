@@ -160,7 +160,7 @@ def _holds_over_time(
     aig = Aig()
     powered = aig.variable()  # true from the second cycle
     has_head_start = reset and not circuit.has_initial_values
-    is_sound = powered if has_head_start else TRUE  # until then, the sound design follows the mutant
+    follows_the_mutant = inverse(powered) if has_head_start else FALSE  # said of the sound design
     started = aig.variable() if has_head_start else powered  # true after the reset
     latches: dict[tuple[int, bool], int] = {}
     for node in modelled:
@@ -173,8 +173,10 @@ def _holds_over_time(
         return aig.variable()
 
     def value(node: int, is_faulty: bool) -> int:
+        if node == switch:
+            return TRUE if is_faulty else follows_the_mutant
         if node in circuit.switches:
-            return FALSE if node != switch else TRUE if is_faulty else inverse(is_sound)
+            return FALSE
         if reset and node == reset.node:
             return aig.choose(started, free(node, False), TRUE if reset.level else FALSE)
         is_twin = is_faulty and node in differing
