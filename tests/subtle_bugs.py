@@ -58,6 +58,7 @@ _MEMORY = {
             ".r_ready_o(m_axi_rready_o)": ".r_ready_o(takes_a_beat)",
         },
         "single port",
+        "conv_fprop every_pair",
     ),
     "padding_is_fetched": SubtleBug(
         "memory/gather.sv",
@@ -128,7 +129,7 @@ _STIMULUS_AND_SPEED = {
         "store/prior_fetch.sv",
         {"      has_beat_q <= 1'b0;": "      has_beat_q <= BUG && has_beat_q && reads_prior_i;"},
         "",
-        "every_pair conv_split_k every_size reset_mid_job",
+        "every_size",
     ),
     "bursts_of_one_beat": SubtleBug("memory/read_client.sv", {"extend = «open_q» &&": "1'b0"}, _SLOWER, "cycle_counts"),
     "no_double_buffering": SubtleBug(

@@ -11,18 +11,15 @@ from .kinds import EXTENT_END
 from .layers import as_in_a_network, forms_within
 from .operation import support_of
 from .sizing import is_affordable, most_cycles, usual_cycles
-from .space import GROUPS, HEIGHT, WIDTH, WIDTH_AXIS, C, K, M, N, Slot, Space
+from .space import GROUPS, HEIGHT, WIDTH, C, K, N, Slot, Space
 from .steps import at_step
 from .tours import Stop, spaces_by_op
 
 LAYERS = "layers"  # the names of the goals start with it
 _FAST_PATHS = ("3x3", "1x1", "depthwise_3x3", "2x2_stride_2")
-_LARGE_SCALE = 4  # times the cycles of an ordinary job
+LARGE_SCALE = 4  # times the cycles of an ordinary job
 _PAST_POWERS = (4100, 1030, 260, 70)  # each lies a little past a field's likely width
 _WIDE: Constraints = {"k": range(4, EXTENT_END), "split_k": [1]}  # or a fast path may not pay
-_SQUARE_SIDES = (256, 64, 16)
-_TILE_LENGTH = 64  # a multiple of this most likely ends on a full tile
-_WHOLE_CHANNELS = range(4, EXTENT_END, 4)
 
 
 def layer_stops(device: Device) -> Iterator[Stop]:
@@ -32,12 +29,12 @@ def layer_stops(device: Device) -> Iterator[Stop]:
         for name in support_of(spaces[0].op).layers:
             if form := _form_of(name, spaces, rng):
                 usual = as_in_a_network(form, rng)
-                is_usual = is_affordable(usual, form, _LARGE_SCALE * usual_cycles(device))
+                is_usual = is_affordable(usual, form, LARGE_SCALE * usual_cycles(device))
                 yield Stop(usual if is_usual else form, [f"{LAYERS}/{form.op},{name}"])
 
 
 def large_layer_stops(device: Device) -> Iterator[Stop]:
-    """Yield the commonest layers with each count large in turn, and then large squares."""
+    """Yield the commonest layers with each count large in turn."""
     rng = Random(0)
     for spaces in spaces_by_op(device):
         for name in _FAST_PATHS:
@@ -45,26 +42,6 @@ def large_layer_stops(device: Device) -> Iterator[Stop]:
             for slot in (N, *counts, HEIGHT, WIDTH):
                 if (form := _form_of(name, spaces, rng)) and (large := _large_in(form.preferring(_WIDE), slot)):
                     yield Stop(large, [])
-        for pool in dict.fromkeys(space.only("pool") for space in spaces):
-            first = next(space for space in spaces if space.only("pool") == pool)
-            for key in ("filter", "size"):
-                if square := _square_in(first, key):
-                    yield Stop(square, [])
-
-
-def whole_tile_stops(device: Device) -> Iterator[Stop]:
-    """Yield the longest job that ends on a full tile. The top of a range is mostly odd, so its last tile is ragged."""
-    if not (spaces := next(spaces_by_op(device), None)):
-        return
-    space = spaces[0]  # such a job is slow, so only the first operation has it
-    channels = K if K in space.free_slots else C
-    wide = space.preferring({"groups": [1]}).preferring({channels.key: _WHOLE_CHANNELS})
-    rows = WIDTH if WIDTH in wide.numbers else M
-    slot = N if N in wide.free_slots else rows
-    whole = [value for value in wide.numbers[slot][-_TILE_LENGTH:] if value % _TILE_LENGTH == 0]
-    part = at_step(wide, slot, whole) if whole else None
-    if part and is_affordable(part, space, most_cycles(device)):
-        yield Stop(part, [])
 
 
 def _form_of(name: str, spaces: Sequence[Space], rng: Random) -> Space | None:
@@ -83,15 +60,6 @@ def _large_in(form: Space, slot: Slot) -> Space | None:
     numbers = form.numbers[slot]
     for value in dict.fromkeys(between(numbers, high=most)[-1] for most in _PAST_POWERS if most >= numbers[0]):
         part = at_step(form, slot, [value])
-        if part and is_affordable(part, form, _LARGE_SCALE * usual_cycles(form.device)):
+        if part and is_affordable(part, form, LARGE_SCALE * usual_cycles(form.device)):
             return part
     return None
-
-
-def _square_in(space: Space, key: str) -> Space | None:
-    """Return a part in which a key is a square of a power of two. A narrow count loses the one bit of its area."""
-    if Slot(key, WIDTH_AXIS) not in space.free_slots:
-        return None
-    parts = (space.within({"dims": [2], key: [side], "pad": [0]}) for side in _SQUARE_SIDES)
-    cycles = _LARGE_SCALE * usual_cycles(space.device)
-    return next((part for part in parts if part and is_affordable(part, space, cycles)), None)

@@ -15,7 +15,7 @@ from itertools import groupby, islice
 from random import Random
 
 from convdv.device.base import Device
-from convdv.device.values import allows, between
+from convdv.device.values import Constraints, allows, between
 from convdv_golden import Layout, Op
 
 from .limit_spaces import spaces_of
@@ -56,6 +56,14 @@ def witness(space: Space) -> Sketch | None:
     if found := _first_taken(starts):
         return found
     return _search(starts[:1], _NEAR_SEARCH, rng) if starts else None
+
+
+def as_far_as_taken(space: Space, preferences: Iterable[Constraints]) -> Space:
+    """Return the part of a space that meets each preference in turn, but for those that would leave no witness."""
+    for constraints in preferences:
+        if witness(part := space.preferring(constraints)):
+            space = part
+    return space
 
 
 def why_none(space: Space) -> str:

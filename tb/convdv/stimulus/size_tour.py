@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
 from random import Random
 from typing import NamedTuple
 
@@ -14,9 +13,10 @@ from convdv.device.values import Constraints, Numbers
 from convdv_golden import Layout, Op
 
 from .generator import choose_space
-from .layer_stops import large_layer_stops, layer_stops, whole_tile_stops
+from .layer_stops import large_layer_stops, layer_stops
 from .operation import support_of
-from .search import witness
+from .search import as_far_as_taken, witness
+from .shape_stops import smallest_stops, square_stops, whole_tile_stops
 from .sizing import cycles_of, is_affordable, most_cycles
 from .sketch import Sketch, least_work
 from .space import Slot, Space
@@ -89,10 +89,7 @@ class _SizeStop(Stop):
             wanted += _WHOLE_EPILOGUE
         if is_long and lead.slot.key not in ("c", "k", "groups"):
             wanted += _UNBLOCKED
-        for constraints in wanted:
-            if witness(part := space.preferring(constraints)):
-                space = part
-        return space
+        return as_far_as_taken(space, wanted)
 
     def _variants(self, rng: Random) -> list[Space]:
         """Return a few random spaces that reach the same steps, and whose jobs are not much longer."""
@@ -141,8 +138,9 @@ def _union(ranges: frozenset[Numbers]) -> Numbers:
 
 @cache
 def size_tour(device: Device) -> Tour:
-    """Return the tour of each usual layer, and of each step of each range."""
-    return Tour(chain(layer_stops(device), large_layer_stops(device), whole_tile_stops(device), _size_stops(device)))
+    """Return the tour of each usual layer, of the shapes that matter whole, and of each step of each range."""
+    legs = (layer_stops, large_layer_stops, square_stops, whole_tile_stops, smallest_stops, _size_stops)
+    return Tour(stop for leg in legs for stop in leg(device))
 
 
 @cache

@@ -10,9 +10,11 @@ import pytest
 from conv_accel_dv.planner import plan, plan_anywhere
 from convdv.config.sim_config import SimConfig
 from convdv.coverage.declared import declared_hits
+from convdv.stimulus.kinds import CONVOLUTIONS
+from convdv.stimulus.shape_stops import smallest_stops, square_stops
 from convdv.stimulus.size_tour import declared_steps, size_tour
 from convdv.testlib.discovery import find_test
-from convdv_golden import ConvJob, Layout
+from convdv_golden import ConvJob, Layout, Op
 from devices import nightly, slow
 
 
@@ -99,3 +101,21 @@ def test_the_tour_of_sizes_reaches_every_limit():
     assert min(min(job.get("pad_end", [0])) for job in jobs) == -255
     hit = {name for job in jobs for name in declared_hits(job, device)}
     assert {step.name for step in declared_steps(device)} - hit == set()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_way_to_average_has_a_whole_window_whose_area_is_a_power_of_two(seed):
+    jobs = [stop.job(Random(seed)) for stop in square_stops(SimConfig("tiny").load_device())]
+    averages = [job for job in jobs if job.op == "pool_fwd" and job.pool == "avg" and job.filter == (64, 64)]
+    assert {(job.pad, job.pad_end, job.ceil_mode) for job in averages} == {((0, 0), (0, 0), False)}
+    ways = {(job.dtype.is_float, bool(job.requant), bool(job.rounding)) for job in averages}
+    assert ways == {(True, False, False), (False, False, False), (False, True, False), (False, False, True)}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_operation_has_a_result_of_one_element_and_convolutions_have_it_split_too(seed):
+    jobs = [stop.job(Random(seed)) for stop in smallest_stops(SimConfig("tiny").load_device())]
+    assert {job.op for job in jobs} == {op for op in Op if op.is_built_in}
+    assert {np.prod(job.result.shape) for job in jobs if job.op != "transpose"} == {1}
+    split = {(job.op, job.split_k_mode) for job in jobs if isinstance(job, ConvJob) and len(job.parts) == 3}
+    assert split == {(op, mode) for op in CONVOLUTIONS for mode in ("serial", "parallel")}
