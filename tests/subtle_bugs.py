@@ -91,6 +91,12 @@ _HOST = {
         "the interrupt is lost",
         "host_races",
     ),
+    "error_cleared_with_done": SubtleBug(
+        _REGISTERS,
+        {"read_error.value & ~(«decoded_wr_data[3:3]»": "(decoded_wr_data[3:3] | decoded_wr_data[1:1])"},
+        "clears an error too",
+        "bus_errors",
+    ),
     "ignored_start_takes_the_new_setup": SubtleBug(
         _TOP,
         {".capture_i(«capture»)": "regs.control.start.value", "(«capture» || decode)": "regs.control.start.value"},

@@ -1,10 +1,12 @@
 """How the bench's side of a device's ports behaves in time during a job."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import Any, Literal, NamedTuple, Self, TypeVar
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+
+from .chance import one_of
 
 CHANNELS = ("ar", "r", "aw", "w", "b")
 """What can stall: read requests, read data, write requests, write data and write responses."""
@@ -21,8 +23,6 @@ _WIDEST_BEAT = 128  # bytes
 _READY_WAIT_CYCLES = 3  # the cycles that a transfer loses if ready waits for valid
 _UNSTALLED_SHARE = 0.4  # of the channels
 _LIGHTLY_STALLED_SHARE = 0.4
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -207,11 +207,6 @@ class BusError:
     def code(self) -> int:
         """The value of RRESP or BRESP."""
         return 2 if self.response == "SLVERR" else 3
-
-
-def one_of(values: Sequence[T], rng: np.random.Generator) -> T:
-    """Draw what `rng.choice` would, in a fraction of its time and without turning it into a NumPy value."""
-    return values[int(rng.integers(len(values)))]
 
 
 def random_timing(rng: np.random.Generator) -> BusTiming:

@@ -11,7 +11,8 @@ from pyuvm import uvm_component
 
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import CaseSpec, Conditions
-from convdv.core.timing import PERIODS, SIDES, BusTiming, one_of, random_timing, steady_pace
+from convdv.core.chance import one_of
+from convdv.core.timing import PERIODS, SIDES, BusTiming, random_timing, steady_pace
 from convdv.uvm.env import BaseTest
 
 # Shares of the jobs. The others have random stalls.

@@ -10,8 +10,8 @@ import numpy as np
 
 from convdv.config.sim_config import SimConfig
 from convdv.core.cases import Arrays, Case, CaseSpec, Conditions, LazySequence, Predecessor, case_name
+from convdv.core.chance import one_of
 from convdv.core.errors import SetupError, note
-from convdv.core.timing import one_of
 from convdv.device.base import Device, MemoryMappedDevice, limits_of, memory_sizes
 from convdv.device.job_options import additions_of
 from convdv.device.limits import BENCH_KEYS, listed, listed_in

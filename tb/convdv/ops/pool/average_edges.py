@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from convdv.ops.shared.counterparts import finite, kindred_floats
+from convdv.ops.shared.exponents import result_exponents, sum_exponents
 from convdv.ops.shared.factors import with_factors
-from convdv.ops.shared.floats import float_aim, float_edges, ordinary_floats, result_exponents, terms_for
+from convdv.ops.shared.floats import float_aim, float_edges, ordinary_floats, terms_for
 from convdv.ops.shared.operands import Operand
-from convdv.ops.shared.partners import finite, kindred_floats, sum_exponents
 from convdv.ops.shared.scales import Scales, channel_factors
 from convdv.ops.shared.steering import steered
 from convdv.ops.shared.targets import Levels, Scaling, edge_sums, first_rounding

@@ -5,12 +5,13 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from convdv.core.timing import one_of
+from convdv.core.chance import one_of
 from convdv.stimulus.corner_values import corner_floats, float_format
-from convdv.stimulus.draws import Array, ArrayShape, Inputs, cheapest, filled, mixed, signs, stock_size, weighted
+from convdv.stimulus.draws import Array, Inputs, cheapest, filled, mixed, signs, stock_size, weighted
 from convdv_golden import DType, Job, convert
 
-from .partners import finite, partners
+from .counterparts import counterparts, finite
+from .exponents import result_exponents
 
 FloatAim = Literal["corner values", "kindred terms", "steered sums"]
 """Corner values are for multipliers, kindred terms for adders, and steered sums for the result's rounding."""
@@ -18,7 +19,6 @@ FloatAim = Literal["corner values", "kindred terms", "steered sums"]
 SUM_FRACTION_BITS = 23
 PAIR_TRIES = 8
 _CORNERS_SHARE = 0.6  # the share of the pairs, which begin with a corner value in place of a steered one
-_MIDDLING_EXPONENTS = (-2, 9)
 _LEAST_WEIGHT_SCALE = 2.0**-6
 _PLACES_BEYOND = [0.5, 0.5, 0.5, 0.5, 0.5, 0, 1]  # mostly a tie, and else one of its two neighbours
 
@@ -30,7 +30,7 @@ def float_pairs(dtype: DType, weights: Sequence[float], count: int, rng: np.rand
     terms = terms_for(targets, np.array(weights, np.float64), dtype)
     errors = np.abs((terms * np.array(weights)).sum(axis=-1) - targets)
     corners = corner_floats(dtype, (count,), rng)
-    related = finite(partners(corners * np.float64(weights[0]), dtype, rng) / (weights[1] or 1), dtype)
+    related = finite(counterparts(corners * np.float64(weights[0]), dtype, rng) / (weights[1] or 1), dtype)
     is_corner = rng.random(count) < _CORNERS_SHARE
     first = np.where(is_corner, corners, cheapest(terms[..., 0], errors))
     second = mixed([related, related, corner_floats(dtype, (count,), rng)], rng)
@@ -51,15 +51,6 @@ def ordinary_floats(job: Job, rng: np.random.Generator, weights: str | None = No
         stock = convert(rng.normal(0, scale, stock_size(spec.shape)), spec.dtype)
         inputs[name] = filled(stock, spec.shape, rng)
     return inputs
-
-
-def result_exponents(dtype: DType, shape: ArrayShape, rng: np.random.Generator) -> Array:
-    """Return exponents of results: mostly middling ones, else the greatest, and those of subnormals."""
-    info = float_format(dtype).info
-    middling = np.minimum(rng.integers(*_MIDDLING_EXPONENTS, shape), info.maxexp - 2)
-    greatest = np.full(shape, info.maxexp - 1)
-    lowest = info.minexp - rng.integers(2, size=shape)
-    return weighted([(6, middling), (2, greatest), (1, lowest)], rng)
 
 
 def float_edges(result: DType, operand: DType, exponents: Array, rng: np.random.Generator) -> Array:

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from convdv.ops.shared.counterparts import counterparts, finite, kindred_floats
+from convdv.ops.shared.exponents import result_exponents, sum_exponents
 from convdv.ops.shared.floats import (
     SUM_FRACTION_BITS,
     float_aim,
     float_edges,
     ordinary_floats,
-    result_exponents,
     terms_for,
 )
-from convdv.ops.shared.partners import finite, kindred_floats, partners, sum_exponents
 from convdv.ops.shared.windows import Windows, channels_of
 from convdv.stimulus.corner_values import corner_inputs, float_format
 from convdv.stimulus.draws import Array, Inputs, cheapest, filled, mixed, signs, some_indices, stock_size
@@ -71,14 +71,14 @@ def _partner_addends(job: WeightedJob, inputs: Inputs, rng: np.random.Generator)
     sums = compute(sums_job, inputs)["out"]
     addends = {}
     if job.beta:
-        priors = finite(partners(sums, job.out_dtype, rng) / job.beta, job.out_dtype)
+        priors = finite(counterparts(sums, job.out_dtype, rng) / job.beta, job.out_dtype)
         addends["prior"] = np.where(job.bias & (rng.random(sums.shape) < _UNBLENDED_SHARE), np.float32(0), priors)
     if job.bias:
         dtype = job.inputs["bias"].dtype
         by_channel = np.moveaxis(sums, job.result.channel_axis, 0).reshape(job.result.channels, -1)
         samples = by_channel.T[rng.integers(by_channel.shape[1], size=_BIAS_SAMPLES)]
-        major = cheapest(samples, -np.abs(samples))  # among kindred terms, the others are partners of this one
-        addends["bias"] = finite(mixed([major, partners(major, dtype, rng)], rng), dtype)
+        major = cheapest(samples, -np.abs(samples))  # the other kindred terms are its counterparts
+        addends["bias"] = finite(mixed([major, counterparts(major, dtype, rng)], rng), dtype)
     return addends
 
 

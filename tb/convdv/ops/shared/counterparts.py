@@ -10,7 +10,7 @@ _ADDER = DType.FLOAT32  # the type in which the sums are made
 _GUARD_BITS = 3  # so far below the last place of a sum, an addend still does more than set the sticky bit
 
 
-def partners(values: Array, dtype: DType, rng: np.random.Generator) -> Array:
+def counterparts(values: Array, dtype: DType, rng: np.random.Generator) -> Array:
     """Return for each value an addend that cancels it to some depth, lies some bits below it, or makes a tie of it.
 
     The addends are float64, and are meant to be rounded to `dtype`. A zero, an infinity or a NaN gets a corner value.
@@ -22,22 +22,9 @@ def partners(values: Array, dtype: DType, rng: np.random.Generator) -> Array:
 
 
 def kindred_floats(dtype: DType, shape: ArrayShape, rng: np.random.Generator) -> Array:
-    """Return one value from 1 to 2, of either sign, among its partners. Any two are then likely to be partners."""
+    """Return one value from 1 to 2, of either sign, among its counterparts. Any two then likely suit each other."""
     stems = np.full(shape, corner_significands(dtype, (), rng))
-    return weighted([(1, stems * signs(shape, rng)), (3, partners(stems, dtype, rng))], rng)
-
-
-def sum_exponents(dtype: DType, shape: ArrayShape, rng: np.random.Generator) -> Array:
-    """Return exponents for sums of a type: any, those near 1, the two ends, and each that only a subnormal has."""
-    info = float_format(dtype).info
-    kinds = [
-        (2, rng.integers(info.minexp, info.maxexp, shape)),
-        (2, rng.integers(-2, 3, shape)),
-        (1, np.full(shape, info.maxexp - 1)),
-        (1, np.full(shape, info.minexp)),
-        (2, info.minexp - rng.integers(info.nmant + 1, size=shape)),
-    ]
-    return weighted(kinds, rng)
+    return weighted([(1, stems * signs(shape, rng)), (3, counterparts(stems, dtype, rng))], rng)
 
 
 def finite(values: Array, dtype: DType) -> Array:
