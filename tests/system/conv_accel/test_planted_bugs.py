@@ -59,7 +59,12 @@ def test_a_planted_bug_is_caught_replayed_shrunk_placed_and_shown(name, planted_
     smallest, _ = read_job(folder / "min.toml")
     replay = read_replay(folder / "min.toml")
     assert math.prod(smallest.result.shape) <= 64 or bug.needs == "tiles"
-    assert (replay.conditions.timing != BusTiming()) == (bug.needs == "stalls")
+    # A queue fills behind stalls or behind a slow job, so some bugs need stalls only in some jobs.
+    if replay.conditions.timing == BusTiming():
+        assert bug.needs != "stalls"
+    else:
+        unstalled = without_timing(folder, tmp_path / "unstalled")
+        assert convdv(command, unstalled, *flags, "--no-debug", "--out", tmp_path / "calm", env=environment).status == 0
 
     findings = json.loads((folder / "findings.json").read_text())
     assert findings.get("stage", "") == bug.stage
@@ -83,6 +88,14 @@ def test_a_planted_bug_in_the_control_is_caught(name, planted_rtl, tmp_path):
     failed = convdv("sim", CONTROL_BUGS[name].test, *flags, env=switched_on(name))
     assert failed.status == 1
     assert re.search(CONTROL_BUGS[name].says, failed.out), failed.out
+
+
+def without_timing(folder, copy):
+    """Return the smallest job in a copy of a failure folder, in which it has the default timing."""
+    shutil.copytree(folder, copy)
+    replay = copy / "min.replay.json"
+    replay.write_text(json.dumps(json.loads(replay.read_text()) | {"timing": BusTiming().to_dict()}))
+    return copy / "min.toml"
 
 
 def check_waves(folder, findings):
