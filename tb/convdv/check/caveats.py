@@ -37,7 +37,10 @@ def _not_exercised(device: Device, tally: Tally) -> Iterator[str]:
         left.append("several jobs in flight")
     if tally.exercised[ZERO_STATE] == tally.counts.total():
         left.append("random power-up state")
-    left += [_SCENARIOS.get(name, name) for name in device.scenarios if name not in tally.exercised]
+    scenarios = [name for name in device.scenarios if name not in tally.exercised]
+    left += [words for name, words in _SCENARIOS.items() if name in scenarios]
+    if own := [name for name in scenarios if name not in _SCENARIOS]:
+        left.append(f"the {'scenario' if len(own) == 1 else 'scenarios'} {', '.join(own)}")
     if left:
         yield f"not exercised in this run: {', '.join(left)}"
     if lacking := [_SCENARIOS[name] for name in usual if name not in device.scenarios]:

@@ -131,3 +131,6 @@ def test_a_hang_names_the_stuck_handshakes_and_a_revision_the_first_difference(t
 
     refused = convdv(*debug, "--against=no-such-revision", cwd=tmp_path)
     assert (refused.status, "--against: 'no-such-revision' is no folder" in refused.err) == (2, True)
+    shutil.copytree(tmp_path / "block", tmp_path / "untracked")
+    refused = convdv(*debug, "--rtl=untracked", "--against=HEAD", cwd=tmp_path)
+    assert (refused.status, "'HEAD' does not have the RTL's folder, untracked" in refused.err) == (2, True)

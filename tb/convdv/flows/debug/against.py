@@ -55,7 +55,10 @@ def other_rtl(against: str, sim_config: SimConfig, scratch: Path) -> Path:
     git(root, "archive", f"--output={archive}", "--end-of-options", against)
     with tarfile.open(archive) as files:
         files.extractall(scratch / "revision", filter="tar")
-    return scratch / "revision" / rtl.relative_to(root)
+    folder = rtl.relative_to(root)
+    if not (scratch / "revision" / folder).is_dir():
+        raise SetupError(f"--against: the revision '{against}' does not have the RTL's folder, {folder}")
+    return scratch / "revision" / folder
 
 
 def compare_with(reproduction: Reproduction, rtl: Path, name: str, scratch: Path) -> Comparison:

@@ -47,7 +47,7 @@ def write_workflow(adapter: Path, design: Design, others: Iterable[Path]) -> lis
     if not repository:
         lines.append(f"  There is no git repository here, so its paths start at {root}.")
     if source:
-        lines.append(f"  It installs convdv from {source}.")
+        lines.append(f"  It installs convdv from: {source}")
     else:
         lines.append("  This convdv has no URL, so set the repository's variable CONVDV_SOURCE to one for pip.")
     needed = [path.resolve() for path in (*design.sources, *others)]

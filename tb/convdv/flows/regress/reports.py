@@ -49,7 +49,9 @@ def show_evidence(summary: Facts, console: Console) -> None:
 def last_line(summary: Facts) -> str:
     """Return the verdict with its counts."""
     totals = summary["totals"]
-    counts = [f"{totals['passed']:,} passed ({totals['several_tiles']:,} estimated to need several tiles)"]
+    counts = [f"{totals['passed']:,} passed"]
+    if totals["several_tiles"]:
+        counts[0] += f" ({totals['several_tiles']:,} estimated to need several tiles)"
     for key in ("failed", "not_run", "unchecked_outputs"):
         if totals[key]:
             counts.append(f"{totals[key]:,} {key.replace('_', ' ')}")

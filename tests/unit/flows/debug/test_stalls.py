@@ -23,7 +23,7 @@ def test_caveats_follow_from_the_results():
         "a", metrics=metrics | {"sum_bits": 12, "outputs": 20, "acc_bits": 20, "saturated": 19, "ignored_outputs": 1}
     )
     assert caveats(device, Tally([*thorough[1:], weak])) == [
-        "not exercised in this run: registers",
+        "not exercised in this run: the scenario registers",
         f"the adapter ignored the stalls of pauses.outputs in 1 of {len(thorough) - 1} jobs",
         "the largest sum needed 12 of the accumulator's 20 bits",
         f"19 of {len(thorough) + 19} outputs lay at a clamp, where a wrong sum does not show",
