@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from convdv import BusTiming, RandomJobsTest, add_jobs, conv_jobs, every_kind, pool_jobs, transpose_jobs
+from convdv import BusTiming, RandomJobsTest, Stall, add_jobs, conv_jobs, every_kind, pool_jobs, transpose_jobs
 
 from .limits import BYTES, FLOATS
 
-_QUANTISED = {"dtype": BYTES, "requant": ["float", "double", "floor", "half_up", "half_away", "half_even"]}
+_ROUNDINGS = ["floor", "half_up", "half_away", "half_even"]
+_QUANTISED = {"dtype": BYTES, "requant": ["float", "double", *_ROUNDINGS]}
 # For scenarios that launch a job many times.
 _SMALL = {"n": [1, 2], "c": range(1, 10), "size": range(2, 6)}
 _WINDOW = {"dims": 2, "filter": [1, 2, 3], "stride": [1, 1, 2], "dilation": 1, "pad": [0, 1], "pad_end": [0, 1]}
@@ -128,6 +129,26 @@ class AbortsUnderLoad(RandomJobsTest):
 
     def timing(self, rng: np.random.Generator) -> BusTiming:
         return BusTiming(min_latency=150, max_latency=150, in_flight=256)
+
+
+class AveragesUnderLoad(RandomJobsTest):
+    """Quantised averages of short windows into a memory that writes slowly, so that quotients wait for the store."""
+
+    jobs = pool_jobs(
+        pool="avg",
+        dtype=BYTES,
+        rounding=_ROUNDINGS,
+        dims=2,
+        n=1,
+        c=range(8, 17),
+        size=range(8, 13),
+        filter=[1, 2],
+        stride=1,
+    )
+    count = 4
+
+    def timing(self, rng: np.random.Generator) -> BusTiming:
+        return BusTiming(w=Stall.steady(64))
 
 
 class RandomSetups(RandomJobsTest):
