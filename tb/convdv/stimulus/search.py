@@ -59,7 +59,7 @@ def witness(space: Space) -> Sketch | None:
 
 
 def as_far_as_taken(space: Space, preferences: Iterable[Constraints]) -> Space:
-    """Return the part of a space that meets each preference in turn, but for those that would leave no witness."""
+    """Narrow a space by each preference in turn, skipping any that would leave the device no job."""
     for constraints in preferences:
         if witness(part := space.preferring(constraints)):
             space = part

@@ -71,7 +71,7 @@ def smallest_stops(device: Device) -> Iterator[Stop]:
 def _one_of_each_arithmetic(spaces: Sequence[Space]) -> list[Space]:
     """Return one space for each way to reduce and to scale, since a device may have a unit for each.
 
-    It is that of the widest type, in which rounding hides the least.
+    Each has the widest type on offer, in which rounding hides the least.
     """
     firsts: dict[tuple[object, ...], Space] = {}
     for space in sorted(spaces, key=lambda space: -space.only("dtype").number_format.bits):
@@ -93,8 +93,9 @@ def _square_in(space: Space, key: str) -> Space | None:
 def _split_in_each_way(space: Space) -> Iterator[Space]:
     """Yield, for each mode of split-K, the part of a space whose sums have a few parts."""
     for mode in ("serial", "parallel"):
-        of_mode = space.within({"split_k_mode": [mode]})
-        counts = between(of_mode.numbers.get(SPLIT_K, ()), low=_LEAST_PARTS) if of_mode else ()
-        part = at_step(of_mode, SPLIT_K, counts[:1]) if of_mode and counts else None
+        if not (of_mode := space.within({"split_k_mode": [mode]})):
+            continue
+        counts = between(of_mode.numbers.get(SPLIT_K, ()), low=_LEAST_PARTS)
+        part = at_step(of_mode, SPLIT_K, counts[:1]) if counts else None
         if part and is_affordable(part, space, usual_cycles(space.device)):
             yield part

@@ -7,13 +7,7 @@ import numpy as np
 
 from convdv.ops.shared.counterparts import counterparts, finite, kindred_floats
 from convdv.ops.shared.exponents import result_exponents, sum_exponents
-from convdv.ops.shared.floats import (
-    SUM_FRACTION_BITS,
-    float_aim,
-    float_edges,
-    ordinary_floats,
-    terms_for,
-)
+from convdv.ops.shared.floats import SUM_FRACTION_BITS, float_aim, float_edges, ordinary_floats, terms_for
 from convdv.ops.shared.windows import Windows, channels_of
 from convdv.stimulus.corner_values import corner_inputs, float_format
 from convdv.stimulus.draws import Array, Inputs, cheapest, filled, mixed, signs, some_indices, stock_size
@@ -39,7 +33,7 @@ def float_edge_inputs(job: WeightedJob, terms: Terms, rng: np.random.Generator) 
     if aim == "kindred terms":
         inputs |= _kindred_operands(job, terms, rng)
     if job.bias or job.beta:
-        inputs |= _partner_addends(job, inputs, rng)
+        inputs |= _counterpart_addends(job, inputs, rng)
     return inputs
 
 
@@ -65,8 +59,8 @@ def _weights_for(job: WeightedJob, terms: Terms, exponents: Array) -> Array:
     return np.asarray(np.ldexp(1.0, powers))
 
 
-def _partner_addends(job: WeightedJob, inputs: Inputs, rng: np.random.Generator) -> Inputs:
-    """Return a prior that is a partner of each scaled sum, and a bias that is one of its channel's, or a partner."""
+def _counterpart_addends(job: WeightedJob, inputs: Inputs, rng: np.random.Generator) -> Inputs:
+    """Return priors that are counterparts of the scaled sums, and biases that equal a sum or are its counterpart."""
     sums_job = replace(job, out_dtype=DType.FLOAT32, beta=0.0, bias=False, relu=False)
     sums = compute(sums_job, inputs)["out"]
     addends = {}
